@@ -1,0 +1,1 @@
+"""The `errata` command and local mode."""

@@ -1,0 +1,1 @@
+"""What every component shares: resources, lifecycle, judge, engine client and store."""

@@ -1,0 +1,24 @@
+"""What the store remembers of a model, for when the resources' status is lost."""
+
+from typing import Literal
+
+from errata.resources import ActiveRevision, AdapterRevisionStatus, Model, RepairPhase
+
+
+class Retirement(Model):
+    """A request that must not be trained again until it is edited."""
+
+    generation: int
+    phase: RepairPhase
+    reason: str | None
+    message: str | None
+
+
+class Record(Model):
+    version: Literal[1] = 1
+    last_revision: int = 0
+    active_revisions: list[ActiveRevision] = []
+    revisions: dict[str, AdapterRevisionStatus] = {}
+    """The status of the active and previous revisions, by name."""
+    retired: dict[str, Retirement] = {}
+    """By request UID."""

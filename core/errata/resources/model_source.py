@@ -1,0 +1,169 @@
+"""ModelSource: a checkpoint, and how it is served and repaired."""
+
+import re
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+from pydantic_core import PydanticCustomError
+
+from errata.resources.common import (
+    MODEL_NAME_LENGTH,
+    Answer,
+    Digest,
+    Model,
+    Name,
+    Question,
+    Resource,
+    Status,
+    rule,
+)
+
+_URI = (
+    r"^(hf://[A-Za-z0-9][A-Za-z0-9_.-]*/[A-Za-z0-9][A-Za-z0-9_.-]*(@[A-Za-z0-9_.-]+)?/?"
+    r"|pvc://[a-z0-9]([-a-z0-9.]*[a-z0-9])?(/.*)?|file:///.+)$"
+)
+_URI_FORMS = "must be hf://OWNER/REPO[@REVISION], pvc://CLAIM[/PATH] or file:///PATH"
+LONG_NAME = f"a ModelSource's name can have at most {MODEL_NAME_LENGTH} characters"
+
+
+def _known_uri(uri: str) -> str:
+    if not re.fullmatch(_URI, uri):
+        raise PydanticCustomError("uri", _URI_FORMS)
+    return uri
+
+
+Quantity = Annotated[
+    str | int,
+    WithJsonSchema(
+        {
+            "x-kubernetes-int-or-string": True,
+            "pattern": r"^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$",
+        }
+    ),
+]
+
+
+class Resources(Model):
+    requests: dict[str, Quantity] | None = None
+    """What the container is guaranteed, such as `cpu` and `memory`."""
+    limits: dict[str, Quantity] | None = None
+    """The most that the container may use, such as `memory` and `nvidia.com/gpu`."""
+
+
+class Source(Model):
+    uri: Annotated[str, Field(max_length=1024), AfterValidator(_known_uri)] = Field(
+        json_schema_extra=rule(f"self.matches(r'{_URI}')", _URI_FORMS)
+    )
+    """A Llama, Qwen2 or Qwen3 checkpoint in safetensors form: hf://OWNER/REPO[@REVISION],
+    pvc://CLAIM[/PATH] or file:///PATH. It is copied into the store once."""
+    token_secret: Name | None = None
+    """A Secret whose key `token` holds a Hugging Face token, for gated or private models."""
+
+
+class Runtime(Model):
+    engine: Literal["llama.cpp"] = "llama.cpp"
+    """The program that serves the model."""
+    replicas: int = Field(default=1, ge=1, le=100)
+    """How many engine pods serve the model."""
+    resources: Resources | None = None
+    """The resources of each engine pod."""
+    context_size: int = Field(default=8192, ge=256, le=1_048_576)
+    """The tokens of prompt and reply that an engine holds, shared by its running requests."""
+    max_tokens: int = Field(default=2048, ge=1, le=1_048_576)
+    """The longest reply, in tokens. A client can ask for less."""
+    thinking: bool = False
+    """Whether a chat request that does not say otherwise gets thinking, if the model can think."""
+
+
+class Training(Model):
+    resources: Resources | None = None
+    """The resources of the prepare and train Jobs. They use a GPU if they are given one."""
+    deadline_seconds: int = Field(default=3600, ge=10, le=604_800)
+    """How long one attempt at a step, or loading a candidate into the engine, may take."""
+    shard_size: int = Field(default=16, ge=1, le=64)
+    """How many repairs one adapter takes before the next one opens."""
+
+
+class Control(Model):
+    question: Question
+    """A question that the model already answers rightly."""
+    answer: Answer
+    """Whole words that a right reply contains."""
+
+
+class Validation(Model):
+    controls: list[Control] = Field(default=[], max_length=100)
+    """Questions that no adapter may break, asked beside the built-in ones."""
+
+
+class ModelSourceSpec(Model):
+    source: Source
+    """Where the checkpoint comes from."""
+    runtime: Runtime = Runtime()
+    """How the model is served."""
+    training: Training = Training()
+    """How the model is prepared and its adapters are trained."""
+    validation: Validation = Validation()
+    """What a candidate must not break."""
+    suspend: bool = False
+    """Start no training and promote nothing. Serving, deleting and withdrawing go on."""
+
+
+class Base(Model):
+    uri: str
+    """The source that was prepared."""
+    fingerprint: Digest
+    """The SHA-256 over weights, configuration, tokenizer and chat template."""
+    architecture: str
+    """The checkpoint's architecture."""
+    commit: str | None = None
+    """The commit that an hf:// source resolved to."""
+    can_think: bool = False
+    """Whether the chat template has a thinking mode."""
+
+
+class ActiveRevision(Model):
+    shard: int
+    """The shard's number."""
+    revision: str
+    """The AdapterRevision that serves the shard."""
+    previous: str | None = None
+    """The revision that takes over if that one is withdrawn. The engine keeps it loaded."""
+
+
+class ModelSourceStatus(Status):
+    base: Base | None = None
+    """The prepared checkpoint that is being served."""
+    active_revisions: list[ActiveRevision] | None = None
+    """What the gateway routes to, one entry per shard. Changing it is the promotion."""
+    last_revision: int = 0
+    """The number of the newest revision, so that no name is used twice."""
+    repairs: int = 0
+    """How many repairs are being served."""
+    ready_replicas: int = 0
+    """How many engine pods take requests."""
+    failed_attempt: str | None = None
+    """Identifies the spec whose preparation failed, so that it is not tried again unchanged."""
+
+
+class ModelSource(Resource):
+    """A language model that Errata serves and repairs. Its name is the OpenAI `model`."""
+
+    plural: ClassVar[str] = "modelsources"
+
+    kind: Literal["ModelSource"] = "ModelSource"
+    spec: ModelSourceSpec
+    """The checkpoint, and how it is served and repaired."""
+    status: ModelSourceStatus = ModelSourceStatus()
+    """What is being served. Conditions: Ready, Reconciling and Stalled."""
+
+    @model_validator(mode="after")
+    def _short_name(self) -> Self:
+        if len(self.name) > MODEL_NAME_LENGTH:
+            raise PydanticCustomError("name", LONG_NAME)
+        return self
+
+    def thinks(self, asked: bool | None) -> bool:
+        """The mode that a request gets when it asks for this one, or does not say."""
+        can_think = self.status.base is not None and self.status.base.can_think
+        return can_think and (self.spec.runtime.thinking if asked is None else asked)

@@ -1,0 +1,148 @@
+"""The files that a step reads and writes: its task, and its output or failure."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from errata.resources import (
+    Adapter,
+    Base,
+    Control,
+    Digest,
+    Message,
+    Model,
+    Repair,
+    TrainingFigures,
+    Verdict,
+)
+
+# Where a prepare Job finds the claim of a pvc:// source.
+SOURCE_MOUNT = "/source"
+
+
+class Failure(Model):
+    reason: str
+    message: str
+    permanent: bool = False
+    """Trying again unchanged would fail the same way."""
+
+
+class StepError(Exception):
+    """A step cannot finish, for a cause that its user can act on."""
+
+    def __init__(self, reason: str, message: str, *, permanent: bool = False) -> None:
+        super().__init__(message)
+        self.failure = Failure(reason=reason, message=message, permanent=permanent)
+
+
+class PrepareTask(Model):
+    kind: Literal["prepare"] = "prepare"
+    uri: str
+
+
+class Prepared(Model):
+    kind: Literal["prepare"] = "prepare"
+    base: Base
+
+
+class Ask(Model):
+    """A wording, with the adapter that the gateway sends it to now (none: the base)."""
+
+    wording: str
+    served_by: Digest | None = None
+
+
+class Trial(Model):
+    """A new repair, and the wordings to try it with. The flagged question comes first."""
+
+    repair: Repair
+    asks: list[Ask]
+
+
+class GroundTask(Model):
+    kind: Literal["ground"] = "ground"
+    engines: list[str]
+    context_size: int
+    max_tokens: int
+    trials: list[Trial]
+
+
+class Grounding(Model):
+    name: str
+    before: str | None = None
+    skip: Failure | None = None
+
+
+class Grounded(Model):
+    kind: Literal["ground"] = "ground"
+    groundings: list[Grounding]
+
+
+class Lesson(Model):
+    """An answer, and the conversations that must get it, with thinking off."""
+
+    answer: str
+    prompts: list[list[Message]]
+
+
+class TrainTask(Model):
+    kind: Literal["train"] = "train"
+    fingerprint: Digest
+    seed: int
+    lessons: list[Lesson]
+
+
+class Rendering(Model):
+    """A prompt as the trainer saw it, to compare with the engine's own rendering."""
+
+    messages: list[Message]
+    token_ids: list[int]
+
+
+class Trained(Model):
+    kind: Literal["train"] = "train"
+    adapter: Adapter
+    figures: TrainingFigures
+    rendering: Rendering
+
+
+class ValidateTask(Model):
+    kind: Literal["validate"] = "validate"
+    engines: list[str]
+    digest: Digest
+    trials: list[Trial]
+    earlier: list[Repair]
+    controls: list[Control]
+    """The user's own; the step adds the built-in ones."""
+    rendering: Rendering | None = None
+
+
+class Validated(Model):
+    kind: Literal["validate"] = "validate"
+    verdict: Verdict
+
+
+Task = PrepareTask | GroundTask | TrainTask | ValidateTask
+Output = Prepared | Grounded | Trained | Validated
+
+
+class Step(Model):
+    """One attempt at a task: the content of `input.json`."""
+
+    version: Literal[1] = 1
+    name: str
+    deadline: datetime
+    started_at: datetime
+    holds: list[str] = []
+    """The UIDs of the requests whose text is in the task, so that deleting one purges it."""
+    task: Annotated[Task, Field(discriminator="kind")]
+
+
+class Result(Model):
+    """The content of `result.json`. Exactly one of output and failure is set."""
+
+    version: Literal[1] = 1
+    finished_at: datetime
+    output: Annotated[Output, Field(discriminator="kind")] | None = None
+    failure: Failure | None = None

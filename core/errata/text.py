@@ -1,0 +1,42 @@
+"""When two pieces of text count as the same."""
+
+import re
+import unicodedata
+
+_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_CLOSING = " .?!\u2026\u3002\uff1f\uff01"
+_UNIT = re.compile(r"((?<=\d) ?(?!(?i:st|nd|rd|th|am|pm)\b)[^\W\d]{1,3}\b)")
+
+
+def _tidy(text: str) -> str:
+    # NFC, not NFKC, which would turn a square into a trailing 2.
+    return " ".join(unicodedata.normalize("NFC", text).translate(_QUOTES).split())
+
+
+def fold(text: str) -> str:
+    """An answer apart from case, spacing and closing punctuation."""
+    tidy = _tidy(text).casefold()
+    return tidy.rstrip(_CLOSING) or tidy
+
+
+def normalise(question: str) -> str:
+    """A question apart from case, spacing and closing punctuation, unless they carry meaning.
+
+    They do in a unit after a number (5 mW is not 5 MW) and in a factorial.
+    """
+    tidy = _tidy(question)
+    stem = tidy.rstrip(_CLOSING) or tidy
+    if stem[-1:].isdigit() and tidy[len(stem) :].startswith("!"):
+        stem += "!"
+    parts = _UNIT.split(stem)
+    return "".join(part if index % 2 else part.casefold() for index, part in enumerate(parts))
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", fold(text))
+
+
+def quote(text: str, limit: int = 160) -> str:
+    """Text as it stands inside a status message."""
+    tidy = " ".join(text.split())
+    return f'"{tidy}"' if len(tidy) <= limit else f'"{tidy[:limit]}..."'

@@ -1,0 +1,1 @@
+"""The Kubernetes platform: custom resources, Jobs and Deployments."""

@@ -1,0 +1,1 @@
+"""The steps: prepare, ground, train (with export) and validate."""
