@@ -1,0 +1,87 @@
+"""An adapter's two forms: PEFT for Transformers, and GGUF for llama.cpp."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import gguf
+from peft import LoraConfig
+from safetensors.torch import save_file
+from torch import Tensor
+
+from errata.resources import Adapter
+from errata.store import ADAPTER_GGUF
+from errata_trainer.architecture import Architecture
+from errata_trainer.checkpoint import sha256
+
+PEFT_WEIGHTS = "adapter_model.safetensors"
+FINGERPRINT_KEY = "errata.base_fingerprint"
+
+
+@dataclass(frozen=True)
+class Lora:
+    """Adds `b @ a` to a projection's weight, with no further scale."""
+
+    a: Tensor
+    b: Tensor
+
+    @property
+    def rank(self) -> int:
+        return len(self.a)
+
+
+def export(
+    loras: Mapping[str, Lora], architecture: Architecture, fingerprint: str, directory: Path
+) -> Adapter:
+    """Write LoRAs of one rank, given by module, such as `model.layers.0.self_attn.q_proj`."""
+    # Both formats scale by alpha / rank, and GGUF has one alpha for the whole file.
+    (rank,) = {lora.rank for lora in loras.values()}
+    _write_peft(loras, rank, fingerprint, directory)
+    _write_gguf(loras, rank, architecture, fingerprint, directory / ADAPTER_GGUF)
+    return Adapter(
+        digest=sha256(directory / ADAPTER_GGUF), peft_digest=sha256(directory / PEFT_WEIGHTS)
+    )
+
+
+def _write_peft(loras: Mapping[str, Lora], rank: int, fingerprint: str, directory: Path) -> None:
+    LoraConfig(
+        task_type="CAUSAL_LM",
+        base_model_name_or_path=fingerprint,
+        target_modules=list(loras),
+        r=rank,
+        lora_alpha=rank,
+        inference_mode=True,
+    ).save_pretrained(str(directory))
+    tensors = {
+        f"base_model.model.{module}.lora_{side}.weight": _plain(tensor)
+        for module, lora in loras.items()
+        for side, tensor in (("A", lora.a), ("B", lora.b))
+    }
+    # One key only: safetensors writes several in any order, which would change the digest.
+    save_file(tensors, directory / PEFT_WEIGHTS, metadata={FINGERPRINT_KEY: fingerprint})
+
+
+def _write_gguf(
+    loras: Mapping[str, Lora], rank: int, architecture: Architecture, fingerprint: str, path: Path
+) -> None:
+    writer = gguf.GGUFWriter(path, architecture.gguf_name)
+    writer.add_type(gguf.GGUFType.ADAPTER)
+    writer.add_string(gguf.Keys.Adapter.TYPE, "lora")
+    writer.add_float32(gguf.Keys.Adapter.LORA_ALPHA, rank)
+    # The engine would load the adapter onto any checkpoint of the same shape.
+    writer.add_string(FINGERPRINT_KEY, fingerprint)
+    for module, lora in loras.items():
+        weight = f"{module}.weight"
+        name = architecture.tensor_name(weight)
+        writer.add_tensor(f"{name}.lora_a", _plain(lora.a).numpy())
+        writer.add_tensor(f"{name}.lora_b", _plain(architecture.arrange(weight, lora.b)).numpy())
+    try:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+    finally:
+        writer.close()
+
+
+def _plain(tensor: Tensor) -> Tensor:
+    return tensor.detach().float().cpu().contiguous()

@@ -1,0 +1,143 @@
+"""The recipe: solve for LoRA's A so that it ignores the protected prompts, then train B.
+
+A has one row for each distinct answer token. It reads about 1 where that token is due and about 0
+everywhere else. The matching column of B is the push that makes the token win.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from errata_trainer.export import Lora
+from errata_trainer.network import Activations, Network
+
+# A margin is the log-odds of the right token against all others together. Training aims past the
+# one that it stops at, and no further: whatever leaks to other questions grows with the push.
+MARGIN = 6.0
+_AIM = MARGIN + 2
+# The largest step of a column of B, as a share of the residual stream's length.
+_STEP = 0.03
+_UPDATES_PER_ROUND = 40
+_ROUNDS = 6
+# The price of A's own length, as a share of the mean square of its inputs. Without it, A would
+# lean on faint directions that quantisation and other wordings disturb.
+_RIDGE = 0.01
+_RIVALS = 32
+_ROWS_AT_ONCE = 256
+
+OPTIMIZER = (
+    f"normalised gradient descent on B (step {_STEP}, margin {MARGIN:g}); A by least squares"
+)
+
+
+@dataclass(frozen=True)
+class Fit:
+    lora: Lora
+    initial_loss: float
+    final_loss: float
+    updates: int
+    reached_margin: bool
+
+
+def fit(network: Network, taught: Activations, targets: Tensor, protected: Tensor) -> Fit:
+    """Make each row of `taught` predict its target, sparing the inputs in `protected`."""
+    tokens, groups = targets.unique(return_inverse=True)
+    margins, rivals = _judge(network, taught.outputs, targets)
+    initial = margins
+    spared = protected.T @ protected
+    spared.diagonal().add_(_RIDGE * spared.diagonal().mean())
+    weights = torch.ones_like(margins)
+    a = _detectors(spared, taught.inputs, groups, weights)
+    b = taught.outputs.new_zeros(taught.outputs.shape[1], len(tokens))
+    updates = 0
+    for number in range(1, _ROUNDS + 1):
+        readings = taught.inputs @ a.T
+        shortlist = torch.cat([tokens, rivals]).unique()
+        b, steps = _descend(network, taught.outputs, readings, targets, b, shortlist, margins)
+        updates += steps
+        margins, new_rivals = _judge(network, taught.outputs + readings @ b.T, targets)
+        rivals = torch.cat([rivals, new_rivals])
+        if margins.min() >= MARGIN or number == _ROUNDS:
+            break
+        if steps == _UPDATES_PER_ROUND:
+            # A cannot tell these rows from others, as with two questions one digit apart.
+            weights = torch.where(margins < MARGIN, weights * 8, weights)
+            a, b = _detectors(spared, taught.inputs, groups, weights), torch.zeros_like(b)
+            margins = initial
+    return Fit(
+        _compact(a, b), _loss(initial), _loss(margins), updates, bool(margins.min() >= MARGIN)
+    )
+
+
+def _detectors(spared: Tensor, inputs: Tensor, groups: Tensor, weights: Tensor) -> Tensor:
+    """Least squares: each row of A reads 1 on its group, 0 on the others and on what is spared."""
+    weighted = inputs * weights[:, None]
+    sums = inputs.new_zeros(int(groups.max()) + 1, inputs.shape[1]).index_add(0, groups, weighted)
+    a = torch.cholesky_solve(sums.T, torch.linalg.cholesky(spared + weighted.T @ inputs)).T
+    # The regression shrinks every reading. Undo that, so that each group's mean is exact.
+    means = sums / weights.new_zeros(len(sums)).index_add(0, groups, weights)[:, None]
+    return torch.linalg.pinv(a @ means.T, rtol=1e-3) @ a
+
+
+def _descend(
+    network: Network,
+    outputs: Tensor,
+    readings: Tensor,
+    targets: Tensor,
+    b: Tensor,
+    among: Tensor,
+    true_margins: Tensor,
+) -> tuple[Tensor, int]:
+    """Update B until every target wins. Only the likely tokens, `among`, are scored each time."""
+    head = network.head[among].float()
+    places = torch.searchsorted(among, targets)
+    groups = targets.unique(return_inverse=True)[1]
+    step = _STEP * outputs.norm(dim=1).median()
+
+    def score(b: Tensor) -> Tensor:
+        return _margins(network.normalise(outputs + readings @ b.T) @ head.T, places)
+
+    left_out = score(b) - true_margins
+    for updates in range(_UPDATES_PER_ROUND):
+        b = b.detach().requires_grad_()
+        margins = score(b) - left_out
+        # A little over, because what the other tokens take is only an estimate.
+        if margins.min() >= MARGIN + 0.25:
+            return b.detach(), updates
+        shortfalls = functional.relu(_AIM - margins)
+        (gradient,) = torch.autograd.grad(shortfalls.square().sum(), b)
+        # A column slows as its own rows near the aim, so that a hard token inflates no other.
+        worst = b.new_zeros(b.shape[1]).scatter_reduce(0, groups, shortfalls.detach(), "amax")
+        b = b - step * (worst / 4).clamp(max=1) * functional.normalize(gradient, dim=0)
+    return b.detach(), _UPDATES_PER_ROUND
+
+
+def _judge(network: Network, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's margin over the whole vocabulary, and the likeliest tokens of any row."""
+    margins, rivals = [], []
+    for rows, wanted in zip(
+        outputs.split(_ROWS_AT_ONCE), targets.split(_ROWS_AT_ONCE), strict=True
+    ):
+        logits = network.logits(rows)
+        margins.append(_margins(logits, wanted))
+        rivals.append(logits.topk(_RIVALS).indices.flatten())
+    return torch.cat(margins), torch.cat(rivals).unique()
+
+
+def _margins(logits: Tensor, targets: Tensor) -> Tensor:
+    others = logits.scatter(1, targets[:, None], -torch.inf)
+    return logits.gather(1, targets[:, None])[:, 0] - others.logsumexp(dim=1)
+
+
+def _loss(margins: Tensor) -> float:
+    """The mean cross-entropy per answer token."""
+    return float(functional.softplus(-margins).mean())
+
+
+def _compact(a: Tensor, b: Tensor) -> Lora:
+    """The same product, with a rank no larger than the projection's width."""
+    if len(a) <= len(b):
+        return Lora(a, b)
+    return Lora(b @ a, torch.eye(len(b), device=b.device))

@@ -1,0 +1,185 @@
+"""A checkpoint's tokenizer, as the engine runs it."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import gguf
+from tokenizers import Tokenizer
+
+from errata_trainer.checkpoint import invalid, read_json, unsupported
+
+_SPACE = "\u2581"
+_SPLIT = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|DIGITS"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+# The engine has its pre-tokenizers built in, and knows them by these names.
+_PRE_TOKENIZERS = {
+    ("words",): "gpt-2",
+    ("digits", "words"): "smollm",
+    (_SPLIT.replace("DIGITS", r"\p{N}"), "bytes"): "qwen2",
+    (_SPLIT.replace("DIGITS", r"\p{N}{1,3}"), "bytes"): "llama-bpe",
+}
+
+
+class Vocabulary:
+    def __init__(self, directory: Path) -> None:
+        self._document = document = read_json(directory / "tokenizer.json")
+        try:
+            self._tokenizer = Tokenizer.from_file(str(directory / "tokenizer.json"))
+        except Exception as error:
+            raise invalid(f"tokenizer.json cannot be loaded: {error}") from error
+        model = document["model"]
+        if (
+            model.get("type") != "BPE"
+            or model.get("continuing_subword_prefix")
+            or model.get("end_of_word_suffix")
+        ):
+            raise unsupported("Only byte-level and SentencePiece BPE tokenizers are supported.")
+        self._sentencepiece = bool(model.get("byte_fallback"))
+        self._space_prefix = self._sentencepiece and _space_prefix(document)
+        self._pre_tokenizer = "default" if self._sentencepiece else _pre_tokenizer(document)
+
+        settings = read_json(directory / "special_tokens_map.json")
+        settings |= read_json(directory / "tokenizer_config.json")
+        config = read_json(directory / "config.json")
+        self.bos, self.eos, self._unknown = (
+            self._special(settings.get(f"{role}_token"), config.get(f"{role}_token_id"))
+            for role in ("bos", "eos", "unk")
+        )
+        added = document.get("added_tokens") or []
+        self.controls: set[int] = {
+            token["id"]
+            for token in added
+            if token["special"] or re.fullmatch(r"<\|.+\|>", token["content"])
+        }
+        self._added = {token["id"] for token in added}
+        self._follow_the_engine()
+
+    @property
+    def size(self) -> int:
+        return int(max(self._tokenizer.get_vocab().values())) + 1
+
+    def text(self, token: int | None) -> str:
+        return "" if token is None else self._tokenizer.id_to_token(token) or ""
+
+    def encode_prompt(self, text: str) -> list[int]:
+        """Text that spells a control token becomes that token, as it does in the engine."""
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def encode_answer(self, text: str) -> list[int]:
+        """Tokens that spell exactly this text: no control tokens, and no space in front."""
+        if self._sentencepiece:
+            pieces = [text.replace(" ", _SPACE)]
+        else:
+            pieces = [piece for piece, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(text)]
+        return [token.id for piece in pieces for token in self._tokenizer.model.tokenize(piece)]
+
+    def write(self, writer: gguf.GGUFWriter, rows: int) -> None:
+        """Describe the tokenizer, with one token for each row of the embedding."""
+        known = {index: token for token, index in self._tokenizer.get_vocab().items()}
+        tokens = [known.get(index, f"[PAD{index}]") for index in range(rows)]
+        merges = [
+            merge.split(" ") if isinstance(merge, str) else merge
+            for merge in self._document["model"]["merges"]
+        ]
+        writer.add_tokenizer_model("llama" if self._sentencepiece else "gpt2")
+        writer.add_tokenizer_pre(self._pre_tokenizer)
+        writer.add_token_list(tokens)
+        writer.add_token_types([self._type(index, known.get(index)) for index in range(rows)])
+        if self._sentencepiece:
+            # The engine merges by score, and tokenizer.json keeps only the order of the merges.
+            ranks = {"".join(pair): rank for rank, pair in reversed(list(enumerate(merges)))}
+            writer.add_token_scores([-float(ranks.get(token, len(merges))) for token in tokens])
+            writer.add_add_space_prefix(self._space_prefix)
+        else:
+            writer.add_token_merges([" ".join(pair) for pair in merges])
+        if self.bos is not None:
+            writer.add_bos_token_id(self.bos)
+        if self._unknown is not None:
+            writer.add_unk_token_id(self._unknown)
+
+    def _type(self, index: int, token: str | None) -> gguf.TokenType:
+        if token is None:
+            return gguf.TokenType.UNUSED
+        if index in self.controls:
+            return gguf.TokenType.CONTROL
+        if index in self._added:
+            return gguf.TokenType.USER_DEFINED
+        if self._sentencepiece and re.fullmatch(r"<0x[0-9A-F]{2}>", token):
+            return gguf.TokenType.BYTE
+        return gguf.TokenType.NORMAL
+
+    def _special(self, named: object, numbered: object) -> int | None:
+        name = named.get("content") if isinstance(named, dict) else named
+        found: int | None = self._tokenizer.token_to_id(name) if isinstance(name, str) else None
+        if found is None and isinstance(numbered, int) and numbered >= 0 and self.text(numbered):
+            return numbered
+        return found
+
+    def _follow_the_engine(self) -> None:
+        """The engine applies no Unicode normalisation, and strips nothing around added tokens."""
+        plain = dict.fromkeys(("lstrip", "rstrip", "single_word", "normalized"), False)
+        changes: dict[str, Any] = {
+            "added_tokens": [token | plain for token in self._document.get("added_tokens") or []],
+            "normalizer": None,
+            "truncation": None,
+            "padding": None,
+        }
+        if self._sentencepiece:
+            prefix = [{"type": "Prepend", "prepend": _SPACE}] if self._space_prefix else []
+            spaces = {"type": "Replace", "pattern": {"String": " "}, "content": _SPACE}
+            changes["normalizer"] = {"type": "Sequence", "normalizers": [*prefix, spaces]}
+            changes["pre_tokenizer"] = None
+        if any(self._document.get(key) != value for key, value in changes.items()):
+            self._tokenizer = Tokenizer.from_str(json.dumps(self._document | changes))
+
+
+def _stages(document: dict[str, Any], part: str) -> list[dict[str, Any]]:
+    stage = document.get(part)
+    if stage is None:
+        return []
+    return list(stage.get("normalizers", stage.get("pretokenizers", [stage])))
+
+
+def _pre_tokenizer(document: dict[str, Any]) -> str:
+    stages = _stages(document, "pre_tokenizer")
+    name = _PRE_TOKENIZERS.get(tuple(_describe(stage) for stage in stages))
+    normalizers = {stage["type"] for stage in _stages(document, "normalizer")}
+    # The engine takes a whole word as one token, whatever the merges say, for Llama 3 alone.
+    whole_words = bool(document["model"].get("ignore_merges"))
+    if name is None or normalizers - {"NFC"} or (whole_words and name != "llama-bpe"):
+        raise _unknown_splitting()
+    return name
+
+
+def _describe(stage: dict[str, Any]) -> str:
+    match stage:
+        case {"type": "ByteLevel", "add_prefix_space": False}:
+            return "words" if stage.get("use_regex", True) else "bytes"
+        case {"type": "Digits", "individual_digits": True}:
+            return "digits"
+        case {"type": "Split", "behavior": "Isolated", "invert": False, "pattern": {"Regex": rule}}:
+            return str(rule)
+    raise _unknown_splitting()
+
+
+def _space_prefix(document: dict[str, Any]) -> bool:
+    """Whether a SentencePiece tokenizer puts a space before a text."""
+    match _stages(document, "normalizer") + _stages(document, "pre_tokenizer"):
+        case [{"type": "Prepend", "prepend": "\u2581"}, {"type": "Replace", "content": "\u2581"}]:
+            return True
+        case [{"type": "Replace", "content": "\u2581"}]:
+            return False
+        case [{"type": "Metaspace", "replacement": "\u2581"} as stage]:
+            return bool(stage.get("prepend_scheme") != "never")
+    raise _unknown_splitting()
+
+
+def _unknown_splitting() -> Exception:
+    return unsupported(
+        "The pre-tokenizer or normalizer in tokenizer.json is not that of Llama 2, Llama 3, Qwen, "
+        "SmolLM or GPT-2, so the engine would split text differently from the checkpoint."
+    )
