@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from errata.resources import Digest, Model, Runtime
 from errata.steps import Failure
 
+# Where steps and the gateway find the key that engines ask for.
+KEY_VARIABLE = "ERRATA_ENGINE_KEY"
+
 
 class EngineFiles(Model):
     """What one engine process loads."""

@@ -67,7 +67,7 @@ class Client:
     def __init__(self, session: aiohttp.ClientSession, url: str, key: str) -> None:
         self._session = session
         self._url = url
-        self._headers = {"Authorization": f"Bearer {key}"}
+        self._headers = {"Authorization": f"Bearer {key.strip()}"}
 
     async def adapter_ids(self) -> dict[str, int]:
         """By digest. Asked afresh each time: an unknown id silently gets the base."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from errata.resources import ActiveRevision, AdapterRevisionStatus, Model, RepairPhase
+from errata.resources import ActiveRevision, AdapterRevisionStatus, Base, Model, RepairPhase
 
 
 class Retirement(Model):
@@ -16,6 +16,7 @@ class Retirement(Model):
 
 class Record(Model):
     version: Literal[1] = 1
+    base: Base | None = None
     last_revision: int = 0
     active_revisions: list[ActiveRevision] = []
     revisions: dict[str, AdapterRevisionStatus] = {}

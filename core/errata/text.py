@@ -40,3 +40,8 @@ def quote(text: str, limit: int = 160) -> str:
     """Text as it stands inside a status message."""
     tidy = " ".join(text.split())
     return f'"{tidy}"' if len(tidy) <= limit else f'"{tidy[:limit]}..."'
+
+
+def last_lines(log: str) -> str:
+    """The end of a log, where a program says why it died, short enough for a status message."""
+    return " ".join(" ".join(log.strip().splitlines()[-5:]).split())[-500:]

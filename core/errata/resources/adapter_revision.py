@@ -9,7 +9,7 @@ from pydantic import Field
 from errata.resources.common import Digest, Message, Model, ModelName, Resource, Status
 
 
-class RequestVersion(Model):
+class RequestVersion(Model, frozen=True):
     uid: str
     """The RepairRequest's UID."""
     generation: int
@@ -170,6 +170,10 @@ class AdapterRevision(Resource):
     """What the adapter is trained on."""
     status: AdapterRevisionStatus = AdapterRevisionStatus()
     """Digests, training figures and the verdict. Conditions: Active and Finished."""
+
+    @property
+    def model_name(self) -> str:
+        return self.spec.model
 
     @property
     def introduced(self) -> list[Repair]:

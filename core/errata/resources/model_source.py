@@ -163,6 +163,10 @@ class ModelSource(Resource):
             raise PydanticCustomError("name", LONG_NAME)
         return self
 
+    @property
+    def model_name(self) -> str:
+        return self.name
+
     def thinks(self, asked: bool | None) -> bool:
         """The mode that a request gets when it asks for this one, or does not say."""
         can_think = self.status.base is not None and self.status.base.can_think

@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, Field
 from pydantic_core import PydanticCustomError
 
+from errata.resources.adapter_revision import RequestVersion
 from errata.resources.common import (
     Answer,
     Message,
@@ -92,6 +93,10 @@ class RepairRequestStatus(Status):
     """The AdapterRevision that brings this repair, or tried to."""
     started_at: datetime | None = None
     """When the operator first saw this generation of the spec."""
+    batch_limit: int | None = None
+    """The most new repairs that it may be trained with, after a larger batch failed."""
+    ledger_generation: int | None = None
+    """Set when an edit needed no training: the earlier generation whose ledger entry serves it."""
     basis: str | None = None
     """Identifies the checkpoint and settings under which the request was Rejected, Skipped or
     Failed. When they change, it is tried again."""
@@ -107,3 +112,19 @@ class RepairRequest(Resource):
     """The question and its answer. Edit it to change the repair; delete it to end the repair."""
     status: RepairRequestStatus = RepairRequestStatus()
     """How far the repair has come. Conditions: Accepted and Finished."""
+
+    @property
+    def model_name(self) -> str:
+        return self.spec.model
+
+    @property
+    def phase(self) -> RepairPhase | None:
+        """The phase of the current spec: none just after an edit."""
+        current = self.status.observed_generation == self.metadata.generation
+        return self.status.phase if current else None
+
+    @property
+    def version(self) -> RequestVersion:
+        """What this request's ledger entry is known by."""
+        earlier = self.status.ledger_generation if self.phase else None
+        return RequestVersion(uid=self.metadata.uid, generation=earlier or self.metadata.generation)

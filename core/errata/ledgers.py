@@ -1,0 +1,80 @@
+"""Which repairs are served: the active ledgers, less every entry that has been undone.
+
+The operator and the gateway both work this out from the resources, so deleting a request or
+withdrawing a revision takes effect even while the operator is down.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from errata.resources import (
+    ActiveRevision,
+    AdapterRevision,
+    ModelSource,
+    Repair,
+    RepairPhase,
+    RepairRequest,
+)
+
+
+@dataclass(frozen=True)
+class Route:
+    repair: Repair
+    revision: str
+    shard: int
+    digest: str
+
+
+class Ledgers:
+    """One model's revisions, read against its requests."""
+
+    def __init__(
+        self, revisions: Iterable[AdapterRevision], requests: Iterable[RepairRequest]
+    ) -> None:
+        self._revisions = {revision.name: revision for revision in revisions}
+        self._requests = {request.metadata.uid: request for request in requests}
+        withdrawn = [revision for revision in self._revisions.values() if revision.spec.withdrawn]
+        self._withdrawn = {revision.name for revision in withdrawn}
+        self._reinstated = {
+            repair.replaces for revision in withdrawn for repair in revision.introduced
+        }
+
+    def is_live(self, repair: Repair) -> bool:
+        request = self._requests.get(repair.request.uid)
+        if request is None or repair.introduced_by in self._withdrawn:
+            return False
+        if request.version != repair.request:
+            return True  # Edited: the old entry serves until the new one is promoted.
+        if request.phase is RepairPhase.SUPERSEDED:
+            return repair.request in self._reinstated
+        return request.phase is not RepairPhase.ROLLED_BACK
+
+    def live(self, revision: AdapterRevision) -> list[Repair]:
+        return [repair for repair in revision.spec.repairs if self.is_live(repair)]
+
+    def holds_deleted(self, revision: AdapterRevision) -> bool:
+        return any(repair.request.uid not in self._requests for repair in revision.spec.repairs)
+
+    def servable(self, active: ActiveRevision, fingerprint: str | None) -> list[AdapterRevision]:
+        """A shard's revisions that may be routed to, the one to use first."""
+        named = (self._revisions.get(name or "") for name in (active.revision, active.previous))
+        return [
+            revision
+            for revision in named
+            if revision is not None
+            and revision.validated
+            and not revision.spec.withdrawn
+            and fingerprint in (None, revision.spec.base_fingerprint)
+        ]
+
+    def routes(self, model: ModelSource) -> list[Route]:
+        base = model.status.base
+        if base is None:
+            return []
+        return [
+            Route(repair, revision.name, active.shard, revision.digest)
+            for active in model.status.active_revisions or ()
+            for revision in self.servable(active, base.fingerprint)[:1]
+            if revision.digest
+            for repair in self.live(revision)
+        ]

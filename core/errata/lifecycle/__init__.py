@@ -1,0 +1,41 @@
+"""The lifecycle: a pure function from what was observed, and the time, to what should be done.
+
+It keeps nothing between calls, so a crash after any action leaves a state that the next call
+carries on from.
+"""
+
+from datetime import datetime
+
+from errata.lifecycle import (
+    base,
+    batching,
+    candidate,
+    cleanup,
+    grounding,
+    loading,
+    requests,
+    shards,
+    status,
+)
+from errata.lifecycle.draft import Draft
+from errata.lifecycle.state import Observed, Plan
+
+
+def plan(observed: Observed, now: datetime) -> Plan:
+    draft = Draft(observed, now)
+    model = draft.model
+    if model:
+        base.prepare(draft, model)
+    shards.settle(draft)
+    shards.report(draft)
+    candidate.advance(draft)
+    shards.report(draft)
+    requests.settle(draft)
+    if model and base.prepared(model) and not model.spec.suspend:
+        grounding.ground(draft, model)
+        batching.propose(draft, model)
+    loading.load(draft)
+    cleanup.clean(draft)
+    if model:
+        base.report(draft, model)
+    return Plan([*status.writes(draft), *draft.actions], draft.wake_at)

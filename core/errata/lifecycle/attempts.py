@@ -1,0 +1,113 @@
+"""Running one piece of work as a bounded series of steps."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TypeVar
+
+from errata.lifecycle.draft import Draft
+from errata.lifecycle.state import FailStep, StartStep, StopJob
+from errata.resources import ModelSource
+from errata.steps import Failure, Output, Result, Step, Task
+
+ATTEMPTS = 3
+_BACKOFF = timedelta(seconds=5)
+
+_O = TypeVar("_O", bound=Output)
+
+
+@dataclass(frozen=True)
+class Waiting:
+    step: str
+    trouble: Failure | None = None
+
+    def report(self, reason: str, doing: str) -> tuple[str, str]:
+        """A reason and message for status; the trouble, if there is any, takes the reason."""
+        message = f"{doing} (step {self.step})."
+        if self.trouble is None:
+            return reason, message
+        return self.trouble.reason, f"{message} {self.trouble.message}"
+
+
+def work_of(step: str) -> str:
+    return step.rpartition("-")[0]
+
+
+def run(
+    draft: Draft,
+    model: ModelSource,
+    work: str,
+    task: Callable[[], Task | None],
+    expected: type[_O],
+    holds: Iterable[str] = (),
+) -> _O | Failure | Waiting:
+    """Move the work on. `task` gives the input of a new attempt, or None if it cannot start yet."""
+    draft.works.add(work)
+    failure, not_before = None, draft.now
+    for attempt in range(1, ATTEMPTS + 1):
+        name = f"{work}-{attempt}"
+        files = draft.observed.steps.get(name)
+        if files is None or files.step is None:
+            if draft.now < not_before:
+                draft.wake(not_before)
+            elif name in draft.observed.jobs:
+                draft.actions.append(StopJob(name))  # Left from earlier work of the same name.
+            elif ready := task():
+                deadline = draft.now + timedelta(seconds=model.spec.training.deadline_seconds)
+                step = Step(
+                    name=name, started_at=draft.now, deadline=deadline, holds=[*holds], task=ready
+                )
+                draft.actions.append(StartStep(model, step))
+            return Waiting(name, _earlier(failure))
+        if files.result is None:
+            return Waiting(name, _watch(draft, model, files.step) or _earlier(failure))
+        if isinstance(files.result.output, expected):
+            return files.result.output
+        failure = files.result.failure or _no_result(name)
+        if failure.permanent:
+            break
+        not_before = files.result.finished_at + _BACKOFF * attempt**2
+    assert failure is not None
+    return failure
+
+
+def _earlier(failure: Failure | None) -> Failure | None:
+    if failure is None:
+        return None
+    return Failure(reason=failure.reason, message=f"The attempt before failed: {failure.message}")
+
+
+def _no_result(name: str) -> Failure:
+    return Failure(reason="ResultMissing", message=f"Step {name} ended without a result.")
+
+
+def _watch(draft: Draft, model: ModelSource, step: Step) -> Failure | None:
+    """Look after a step that has no result yet, and return what troubles it."""
+    job = draft.observed.jobs.get(step.name)
+    trouble = job.trouble if job else None
+    if job and job.ended:
+        failure = trouble or _no_result(step.name)
+    elif draft.now >= step.deadline:
+        draft.actions.append(StopJob(step.name))
+        failure = _overdue(step, trouble)
+    else:
+        draft.wake(step.deadline)
+        if job is None:
+            draft.actions.append(StartStep(model, step))
+        elif trouble and job.outdated:
+            draft.actions.append(StopJob(step.name))
+        return trouble
+    draft.actions.append(FailStep(step.name, Result(finished_at=draft.now, failure=failure)))
+    return failure
+
+
+def _overdue(step: Step, trouble: Failure | None) -> Failure:
+    if trouble:
+        # The platform has been retrying for the whole of the deadline already.
+        return trouble.model_copy(update={"permanent": True})
+    seconds = (step.deadline - step.started_at).total_seconds()
+    return Failure(
+        reason="DeadlineExceeded",
+        message=f"Step {step.name} did not finish in {seconds:.0f} s. "
+        "Raise the ModelSource's spec.training.deadlineSeconds if it needs longer.",
+    )

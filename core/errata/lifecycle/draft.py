@@ -1,0 +1,99 @@
+"""The working copy that one pass of the lifecycle fills in."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TypeVar
+
+from errata.ledgers import Ledgers, Route
+from errata.lifecycle.state import Action, Observed
+from errata.resources import (
+    RETRY_ANNOTATION,
+    ActiveRevision,
+    AdapterRevision,
+    ModelSource,
+    RepairRequest,
+    digest_of,
+)
+from errata.steps import Failure
+
+_R = TypeVar("_R", ModelSource, RepairRequest, AdapterRevision)
+
+
+def _editable(resource: _R) -> _R:
+    return resource.model_copy(update={"status": resource.status.model_copy()})
+
+
+class Draft:
+    """Stages set statuses on these copies and append other actions; `status.py` writes them."""
+
+    def __init__(self, observed: Observed, now: datetime) -> None:
+        self.observed = observed
+        self.now = now
+        self.model = _editable(observed.model) if observed.model else None
+        self.requests = [_editable(request) for request in observed.requests]
+        self.revisions = {
+            revision.name: _editable(revision)
+            for revision in sorted(observed.revisions, key=lambda each: each.spec.number)
+        }
+        self.actions: list[Action] = []
+        self.wake_at: datetime | None = None
+        self.works: set[str] = set()
+        """The work that is still wanted. Every other step is cleaned up."""
+        self.stalled: Failure | None = None
+        """Why the model will not reach its spec unless someone acts."""
+
+        # With no ModelSource, or one whose status was lost, the record says what was active.
+        held = self.model.status.active_revisions if self.model else None
+        self._active = observed.record.active_revisions if held is None else held
+        self.active = self._active
+        self.last_revision = max(
+            observed.record.last_revision,
+            self.model.status.last_revision if self.model else 0,
+            *(revision.spec.number for revision in observed.revisions),
+        )
+
+    @property
+    def active(self) -> list[ActiveRevision]:
+        return self._active
+
+    @active.setter
+    def active(self, active: list[ActiveRevision]) -> None:
+        self._active = sorted(active, key=lambda each: each.shard)
+        if self.model:
+            self.model.status.active_revisions = self._active
+
+    @property
+    def fingerprint(self) -> str | None:
+        base = self.model.status.base if self.model else None
+        return base.fingerprint if base else None
+
+    @property
+    def retry_basis(self) -> str:
+        """Changes when the user has done something that could cure a failed step."""
+        if self.model is None:
+            return ""
+        retry = (self.model.metadata.annotations or {}).get(RETRY_ANNOTATION)
+        return digest_of(self.model.spec.source, self.model.spec.training, retry)
+
+    @property
+    def candidate(self) -> AdapterRevision | None:
+        phased = ((each, each.status.phase) for each in self.revisions.values())
+        return next((each for each, phase in phased if phase and phase.candidate), None)
+
+    def serving(self) -> dict[int, AdapterRevision]:
+        """The active revision of each shard."""
+        return {active.shard: self.revisions[active.revision] for active in self.active}
+
+    def held(self) -> Iterator[AdapterRevision]:
+        """The active and previous revisions."""
+        for active in self.active:
+            yield from (self.revisions[name] for name in (active.revision, active.previous) if name)
+
+    def ledgers(self) -> Ledgers:
+        return Ledgers(self.revisions.values(), self.requests)
+
+    def routes(self) -> list[Route]:
+        return self.ledgers().routes(self.model) if self.model else []
+
+    def wake(self, at: datetime) -> None:
+        self.wake_at = min(at, self.wake_at or at)

@@ -1,0 +1,70 @@
+"""Asking the served model a batch of new questions, to find those that need training."""
+
+from datetime import timedelta
+
+from errata.lifecycle import attempts, loading
+from errata.lifecycle.draft import Draft
+from errata.lifecycle.entries import entry, trial
+from errata.lifecycle.requests import age, give_up, queue, set_phase
+from errata.resources import ModelSource, RepairPhase, RepairRequest, digest_of
+from errata.scopes import Scopes
+from errata.steps import Failure, Grounded, GroundTask
+
+# One `kubectl apply` creates its requests one after another. A batch starts once none has come
+# for the first of these times, or the oldest has waited for the second.
+_QUIET, _PATIENCE = timedelta(seconds=1), timedelta(seconds=10)
+
+
+def ground(draft: Draft, model: ModelSource) -> None:
+    batch = _in_phase(draft, RepairPhase.GROUNDING) or _gather(draft, model)
+    if not batch:
+        return
+
+    def task() -> GroundTask | None:
+        if not loading.steady(draft):
+            return None
+        scopes = Scopes(draft.routes())
+        return GroundTask(
+            engines=draft.observed.engine.urls,
+            context_size=model.spec.runtime.context_size,
+            max_tokens=model.spec.runtime.max_tokens,
+            trials=[trial(entry(model, request), scopes) for request in batch],
+        )
+
+    # The baseline holds only while the routes do, so they are part of the work's name.
+    served = [route.repair.request for route in draft.routes()]
+    identity = digest_of([each.version for each in batch], served, draft.fingerprint)
+    work = f"{model.name}-ground-{digest_of(identity, draft.retry_basis)}"
+    holds = [request.metadata.uid for request in batch]
+    match attempts.run(draft, model, work, task, Grounded, holds):
+        case attempts.Waiting() as waiting:
+            report = waiting.report("Grounding", "Asking the model what it answers now")
+            for request in batch:
+                set_phase(request, RepairPhase.GROUNDING, *report)
+        case Failure() as failure:
+            for request in batch:
+                give_up(draft, request, RepairPhase.FAILED, failure.reason, failure.message)
+        case Grounded(groundings=groundings):
+            for request, grounding in zip(batch, groundings, strict=True):
+                request.status.answer = request.spec.answer.strip()
+                request.status.before = grounding.before
+                if skip := grounding.skip:
+                    give_up(draft, request, RepairPhase.SKIPPED, skip.reason, skip.message)
+                else:
+                    queue(request)
+
+
+def _in_phase(draft: Draft, phase: RepairPhase) -> list[RepairRequest]:
+    return sorted((request for request in draft.requests if request.phase is phase), key=age)
+
+
+def _gather(draft: Draft, model: ModelSource) -> list[RepairRequest]:
+    pending = _in_phase(draft, RepairPhase.PENDING)
+    if not pending or draft.candidate or _in_phase(draft, RepairPhase.TRAINING):
+        return []
+    first, last = (each.status.started_at or draft.now for each in (pending[0], pending[-1]))
+    start = min(last + _QUIET, first + _PATIENCE)
+    if draft.now < start:
+        draft.wake(start)
+        return []
+    return pending[: model.spec.training.shard_size] if loading.steady(draft) else []

@@ -1,0 +1,206 @@
+"""Each request's phase, derived from the ledgers and the revisions that tried it."""
+
+from datetime import datetime
+
+from errata.ledgers import Route
+from errata.lifecycle import base
+from errata.lifecycle.draft import Draft
+from errata.lifecycle.entries import covers, entry
+from errata.resources import (
+    RETRY_ANNOTATION,
+    AdapterRevision,
+    RepairPhase,
+    RepairRequest,
+    RepairRequestStatus,
+    RevisionPhase,
+    digest_of,
+)
+from errata.scopes import question_key
+
+# Failures that one request of a batch can cause. Any other would befall each half as well.
+_WORTH_SPLITTING = {"OutOfMemory", "DeadlineExceeded", "Crashed"}
+
+
+def set_phase(request: RepairRequest, phase: RepairPhase, reason: str, message: str) -> None:
+    status = request.status
+    status.phase, status.reason, status.message = phase, reason, message
+
+
+def give_up(
+    draft: Draft, request: RepairRequest, phase: RepairPhase, reason: str, message: str
+) -> None:
+    """End a request as Rejected, Skipped or Failed."""
+    if phase is RepairPhase.FAILED:
+        message += (
+            " To try again, edit this request or the ModelSource's spec.training, "
+            f"or change the ModelSource's annotation {RETRY_ANNOTATION}."
+        )
+    set_phase(request, phase, reason, message)
+    request.status.basis = _basis(draft, phase)
+
+
+def _basis(draft: Draft, phase: RepairPhase) -> str:
+    return digest_of(draft.fingerprint, draft.retry_basis if phase is RepairPhase.FAILED else None)
+
+
+def age(request: RepairRequest) -> tuple[datetime | None, datetime | None, str]:
+    """Sorts the oldest first. An edit makes a request new."""
+    return request.status.started_at, request.metadata.creation_timestamp, request.name
+
+
+def settle(draft: Draft) -> None:
+    for request in draft.requests:
+        if request.phase is None:
+            _begin(draft, request)
+
+    live = {route.repair.request.uid: route for route in draft.routes()}
+    rolled_back = {
+        repair.request: revision.name
+        for revision in draft.revisions.values()
+        if revision.status.phase is RevisionPhase.WITHDRAWN
+        for repair in revision.introduced
+    }
+    replaced = {
+        repair.replaces: repair.name
+        for revision in draft.serving().values()
+        for repair in revision.spec.repairs
+    }
+    candidate = draft.candidate
+    in_training = {repair.request for repair in candidate.introduced} if candidate else set()
+
+    for request in draft.requests:
+        route, version = live.get(request.metadata.uid), request.version
+        if route and _serves(draft, route, request):
+            _accept(draft, request, route)
+        elif version in rolled_back:
+            request.status.revision = name = rolled_back[version]
+            message = f"Revision {name} was withdrawn. Edit the request to train it again."
+            set_phase(request, RepairPhase.ROLLED_BACK, "RevisionWithdrawn", message)
+        elif request.status.phase and request.status.phase.retired:
+            pass
+        elif version in replaced:
+            _supersede(request, replaced[version])
+        elif candidate and version in in_training:
+            _follow(request, candidate)
+        else:
+            _wait(draft, request)
+    _supersede_waiting(draft)
+
+
+def _begin(draft: Draft, request: RepairRequest) -> None:
+    generation = request.metadata.generation
+    request.status = RepairRequestStatus(
+        phase=RepairPhase.PENDING,
+        observed_generation=generation,
+        started_at=draft.now,
+        conditions=request.status.conditions,
+    )
+    recorded = draft.observed.record.retired.get(request.metadata.uid)
+    if recorded and recorded.generation == generation:
+        set_phase(request, recorded.phase, recorded.reason or "", recorded.message or "")
+
+
+def _serves(draft: Draft, route: Route, request: RepairRequest) -> bool:
+    if route.repair.request == request.version:
+        return True
+    return (
+        draft.model is not None
+        and request.phase is RepairPhase.PENDING
+        and request.spec.approved
+        and covers(route.repair, entry(draft.model, request))
+    )
+
+
+def _accept(draft: Draft, request: RepairRequest, route: Route) -> None:
+    status, repair = request.status, route.repair
+    if repair.request.generation != request.metadata.generation:
+        status.ledger_generation = repair.request.generation
+    known = repair.introduced_by in draft.revisions
+    status.revision = repair.introduced_by if known else route.revision
+    status.answer, status.batch_limit, status.basis = repair.answer, None, None
+    message = "The repair passed validation on the serving engine, and is being served."
+    set_phase(request, RepairPhase.ACCEPTED, "Promoted", message)
+
+
+def _supersede(request: RepairRequest, by: str) -> None:
+    message = f"{by} is a newer request for the same question."
+    set_phase(request, RepairPhase.SUPERSEDED, "Superseded", message)
+
+
+def _follow(request: RepairRequest, candidate: AdapterRevision) -> None:
+    status = candidate.status
+    training = status.phase is RevisionPhase.TRAINING
+    phase = RepairPhase.TRAINING if training else RepairPhase.VALIDATING
+    request.status.revision = candidate.name
+    set_phase(request, phase, status.reason or "", status.message or "")
+
+
+def queue(request: RepairRequest, why: str = "Waiting for the next revision.") -> None:
+    """Mark a request as grounded and ready to train."""
+    request.status.revision = None
+    set_phase(request, RepairPhase.TRAINING, "Queued", why)
+
+
+def _wait(draft: Draft, request: RepairRequest) -> None:
+    """A request that is neither served nor in the candidate."""
+    model, status, phase = draft.model, request.status, request.status.phase
+    if phase and phase.unsuccessful:
+        if draft.fingerprint is None or status.basis == _basis(draft, phase):
+            return
+        status.basis = status.batch_limit = None
+    grounded = phase in (RepairPhase.TRAINING, RepairPhase.VALIDATING)
+    if grounded and draft.fingerprint:
+        if status.revision:
+            _conclude(draft, request, draft.revisions.get(status.revision))
+        return
+
+    status.revision = None
+    if not request.spec.approved:
+        status.answer = request.spec.answer.strip()
+        message = "Set spec.approved to true to train it."
+        set_phase(request, RepairPhase.AWAITING_APPROVAL, "ApprovalRequired", message)
+    elif model is None:
+        message = f"Waiting for a ModelSource named {request.spec.model}."
+        set_phase(request, RepairPhase.PENDING, "ModelNotFound", message)
+    elif not base.prepared(model) or not draft.observed.engine.urls:
+        message = (
+            f"Waiting for ModelSource {model.name} to be Ready; its status says why it is not."
+        )
+        set_phase(request, RepairPhase.PENDING, "ModelNotReady", message)
+    elif model.spec.suspend:
+        message = f"ModelSource {model.name} has spec.suspend set."
+        set_phase(request, RepairPhase.PENDING, "Suspended", message)
+    elif phase is not RepairPhase.GROUNDING:
+        set_phase(request, RepairPhase.PENDING, "Queued", "Waiting for the next batch.")
+
+
+def _conclude(draft: Draft, request: RepairRequest, tried: AdapterRevision | None) -> None:
+    """The revision that held this request was not promoted: give up, or try a smaller batch."""
+    if tried is None or tried.status.phase not in (RevisionPhase.REJECTED, RevisionPhase.FAILED):
+        queue(request)
+        return
+    status, size = tried.status, len(tried.introduced)
+    rejected = status.phase is RevisionPhase.REJECTED
+    if size == 1 or not (rejected or status.reason in _WORTH_SPLITTING):
+        phase = RepairPhase.REJECTED if rejected else RepairPhase.FAILED
+        give_up(draft, request, phase, status.reason or "", status.message or "")
+        return
+    findings = status.verdict.findings if status.verdict else []
+    suspects = {finding.repair for finding in findings if finding.repair}
+    if request.name in suspects:
+        request.status.batch_limit = 1
+    else:
+        request.status.batch_limit = size - len(suspects) if suspects else size // 2
+    queue(request, f"Revision {tried.name} was not accepted. Trying again in a smaller batch.")
+
+
+def _supersede_waiting(draft: Draft) -> None:
+    """Of several requests for one question, only the newest is worth training."""
+    if draft.model is None or all(each.phase is not RepairPhase.PENDING for each in draft.requests):
+        return
+    newest: dict[object, RepairRequest] = {}
+    for request in sorted(draft.requests, key=age, reverse=True):
+        if request.phase in (RepairPhase.PENDING, RepairPhase.ACCEPTED):
+            newer = newest.setdefault(question_key(entry(draft.model, request)), request)
+            if newer is not request and request.phase is RepairPhase.PENDING:
+                _supersede(request, newer.name)

@@ -1,0 +1,79 @@
+"""Which revision serves each shard: recovery, rollback, and the phases that follow from it."""
+
+from errata.ledgers import Ledgers
+from errata.lifecycle.draft import Draft
+from errata.resources import ActiveRevision, AdapterRevision, RevisionPhase
+
+
+def settle(draft: Draft) -> None:
+    """Take out of the active set whatever may no longer serve. A shard falls back or closes."""
+    for name, status in draft.observed.record.revisions.items():
+        if name in draft.revisions and draft.revisions[name].status.phase is None:
+            draft.revisions[name].status = status.model_copy()
+
+    ledgers = draft.ledgers()
+    kept = []
+    for active in draft.active:
+        usable = [
+            revision
+            for revision in ledgers.servable(active, draft.fingerprint)
+            if revision.digest in draft.observed.adapters
+            # Without its ModelSource a shard cannot be retrained, and a purge must not wait.
+            and (draft.model or not ledgers.holds_deleted(revision))
+        ]
+        if not usable or not ledgers.live(usable[0]):
+            continue
+        revision, *rest = usable
+        previous = rest[0] if rest else None
+        if previous and _due_for_purge(draft, ledgers, previous, revision):
+            previous = None
+        kept.append(
+            ActiveRevision(
+                shard=active.shard,
+                revision=revision.name,
+                previous=previous.name if previous else None,
+            )
+        )
+    draft.active = kept
+
+
+def _due_for_purge(
+    draft: Draft, ledgers: Ledgers, previous: AdapterRevision, active: AdapterRevision
+) -> bool:
+    if ledgers.holds_deleted(active):
+        return False  # Both go once the shard has been retrained.
+    return any(map(ledgers.holds_deleted, [previous, *withdrawn_sources(draft, previous)]))
+
+
+def withdrawn_sources(draft: Draft, revision: AdapterRevision) -> list[AdapterRevision]:
+    """The revisions whose withdrawal is all that keeps entries of this ledger from serving."""
+    names = {repair.introduced_by for repair in revision.spec.repairs}
+    sources = (draft.revisions.get(name) for name in names)
+    return [source for source in sources if source and source.spec.withdrawn]
+
+
+def report(draft: Draft) -> None:
+    """Set the phase of every revision that is not on its way to a verdict."""
+    serving = {active.revision for active in draft.active}
+    promoted = {each.name for each in draft.held()} | {
+        repair.introduced_by for each in draft.held() for repair in each.spec.repairs
+    }
+    for revision in draft.revisions.values():
+        phase = revision.status.phase
+        if phase and phase.unsuccessful:
+            continue
+        if revision.spec.withdrawn:
+            message = "Withdrawn: the repairs that it introduced are rolled back."
+            set_phase(revision, RevisionPhase.WITHDRAWN, "Withdrawn", message)
+        elif revision.name in serving:
+            message = f"Serving shard {revision.spec.shard}."
+            set_phase(revision, RevisionPhase.ACTIVE, "Promoted", message)
+        elif phase is RevisionPhase.ACTIVE or revision.name in promoted:
+            set_phase(revision, RevisionPhase.RETIRED, "Retired", "It no longer serves its shard.")
+
+
+def set_phase(revision: AdapterRevision, phase: RevisionPhase, reason: str, message: str) -> None:
+    status = revision.status
+    status.phase, status.reason, status.message = phase, reason, message
+    if phase is not RevisionPhase.LOADING:
+        status.load_deadline = None

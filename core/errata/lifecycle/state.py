@@ -1,0 +1,132 @@
+"""What the lifecycle is shown, and what it can ask for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from errata.engine import EngineSpec, EngineState
+from errata.record import Record
+from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.steps import Failure, Result, Step
+
+
+@dataclass(frozen=True)
+class Job:
+    """The process or Kubernetes Job that runs a step."""
+
+    ended: bool = False
+    trouble: Failure | None = None
+    """Why it died or, if it has not ended, why it is not starting."""
+    outdated: bool = False
+    """The platform would start it differently now."""
+
+
+@dataclass(frozen=True)
+class StepFiles:
+    step: Step | None
+    """None for a directory that a crash left without its input."""
+    result: Result | None = None
+
+
+@dataclass(frozen=True)
+class Observed:
+    """Everything that concerns one model's name. The ModelSource itself may not exist."""
+
+    name: str
+    model: ModelSource | None = None
+    requests: Sequence[RepairRequest] = ()
+    revisions: Sequence[AdapterRevision] = ()
+    jobs: Mapping[str, Job] = field(default_factory=dict)
+    engine: EngineState = field(default_factory=EngineState)
+    steps: Mapping[str, StepFiles] = field(default_factory=dict)
+    bases: frozenset[str] = frozenset()
+    adapters: frozenset[str] = frozenset()
+    record: Record = field(default_factory=Record)
+
+
+@dataclass(frozen=True)
+class WriteStatus:
+    """Only if the resource is still at the version that was observed."""
+
+    resource: AnyResource
+    event: Literal["Normal", "Warning"] | None = None
+
+
+@dataclass(frozen=True)
+class WriteRecord:
+    record: Record
+
+
+@dataclass(frozen=True)
+class CreateRevision:
+    revision: AdapterRevision
+
+
+@dataclass(frozen=True)
+class DeleteRevision:
+    revision: AdapterRevision
+
+
+@dataclass(frozen=True)
+class StartStep:
+    model: ModelSource
+    step: Step
+
+
+@dataclass(frozen=True)
+class StopJob:
+    name: str
+
+
+@dataclass(frozen=True)
+class FailStep:
+    """Write the result of a step that will not write its own."""
+
+    name: str
+    result: Result
+
+
+@dataclass(frozen=True)
+class RunEngine:
+    model: ModelSource
+    spec: EngineSpec
+
+
+@dataclass(frozen=True)
+class StopEngine:
+    pass
+
+
+@dataclass(frozen=True)
+class RemoveFiles:
+    area: Literal["bases", "adapters", "steps"]
+    name: str
+
+
+@dataclass(frozen=True)
+class ForgetModel:
+    """Nothing refers to the model any more: remove its directory from the store."""
+
+
+Action = (
+    WriteStatus
+    | WriteRecord
+    | CreateRevision
+    | DeleteRevision
+    | StartStep
+    | StopJob
+    | FailStep
+    | RunEngine
+    | StopEngine
+    | RemoveFiles
+    | ForgetModel
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    actions: list[Action]
+    """To be applied in order, stopping at the first that fails."""
+    wake_at: datetime | None = None
+    """When to look again, even if nothing changes."""

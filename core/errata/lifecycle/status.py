@@ -1,0 +1,116 @@
+"""The one writer of status: adds conditions to the draft, and writes what differs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+from errata.lifecycle import base
+from errata.lifecycle.draft import Draft
+from errata.lifecycle.state import Action, WriteRecord, WriteStatus
+from errata.record import Record, Retirement
+from errata.resources import (
+    AdapterRevision,
+    AnyResource,
+    Condition,
+    ModelSource,
+    RepairPhase,
+    RepairRequest,
+    RevisionPhase,
+)
+
+# The reasons of things going as they should. An Event with any other is a Warning.
+_ORDINARY = {
+    *("Preparing", "EngineStarting", "Serving", "Suspended"),
+    *("Queued", "ModelNotReady", "ApprovalRequired", "Grounding", "AlreadyCorrect"),
+    *("Training", "Loading", "Validating", "Validated", "Promoted"),
+    *("Superseded", "RevisionWithdrawn", "Withdrawn", "Retired", "Abandoned"),
+}
+_STILL_SERVING = " The version before the edit is still served."
+
+
+def writes(draft: Draft) -> Iterator[Action]:
+    """The model comes first: its write is the promotion, and the others report it."""
+    observed = draft.observed
+    if draft.model and observed.model:
+        yield from _write(draft, draft.model, observed.model, _model_conditions(draft, draft.model))
+    for revision in observed.revisions:
+        drafted = draft.revisions[revision.name]
+        yield from _write(draft, drafted, revision, _revision_conditions(drafted))
+    served = {route.repair.request.uid for route in draft.routes()}
+    for request, before in zip(draft.requests, observed.requests, strict=True):
+        request.status.message = (request.status.message or "").removesuffix(_STILL_SERVING)
+        if request.metadata.uid in served and request.phase is not RepairPhase.ACCEPTED:
+            request.status.message += _STILL_SERVING
+        yield from _write(draft, request, before, _request_conditions(request))
+    record = _record(draft)
+    if record != observed.record and (draft.model or draft.requests or draft.revisions):
+        yield WriteRecord(record)
+
+
+def _model_conditions(draft: Draft, model: ModelSource) -> dict[str, bool | None]:
+    ready = base.prepared(model) and model.status.ready_replicas > 0
+    stalled = draft.stalled is not None
+    return {"Ready": ready, "Reconciling": not ready and not stalled, "Stalled": stalled}
+
+
+def _revision_conditions(revision: AdapterRevision) -> dict[str, bool | None]:
+    phase = revision.status.phase
+    return {
+        "Active": phase is RevisionPhase.ACTIVE,
+        "Finished": bool(phase and not phase.candidate),
+    }
+
+
+def _request_conditions(request: RepairRequest) -> dict[str, bool | None]:
+    finished = bool(request.phase and request.phase.finished)
+    accepted = request.phase is RepairPhase.ACCEPTED if finished else None
+    return {"Accepted": accepted, "Finished": finished}
+
+
+def _write(
+    draft: Draft, resource: AnyResource, before: AnyResource, holds: dict[str, bool | None]
+) -> Iterator[WriteStatus]:
+    status = resource.status
+    status.observed_generation = resource.metadata.generation
+    status.conditions = [
+        _condition(resource, kind, value, draft.now) for kind, value in holds.items()
+    ]
+    if status != before.status:
+        event: Literal["Normal", "Warning"] = "Normal" if status.reason in _ORDINARY else "Warning"
+        yield WriteStatus(resource, event if status.reason != before.status.reason else None)
+
+
+def _condition(resource: AnyResource, kind: str, holds: bool | None, now: datetime) -> Condition:
+    status = resource.status
+    value: Literal["True", "False", "Unknown"] = (
+        "Unknown" if holds is None else "True" if holds else "False"
+    )
+    same = (each for each in status.conditions if (each.type, each.status) == (kind, value))
+    since = next((each.last_transition_time for each in same), now.replace(microsecond=0))
+    return Condition(
+        type=kind,
+        status=value,
+        reason=status.reason or "Unknown",
+        message=status.message or "",
+        observed_generation=resource.metadata.generation,
+        last_transition_time=since,
+    )
+
+
+def _record(draft: Draft) -> Record:
+    return Record(
+        base=draft.model.status.base if draft.model else draft.observed.record.base,
+        last_revision=draft.last_revision,
+        active_revisions=draft.active,
+        revisions={revision.name: revision.status for revision in draft.held()},
+        retired={
+            request.metadata.uid: Retirement(
+                generation=request.metadata.generation,
+                phase=request.phase,
+                reason=request.status.reason,
+                message=request.status.message,
+            )
+            for request in draft.requests
+            if request.phase and request.phase.retired
+        },
+    )

@@ -1,0 +1,82 @@
+"""Reading the resource files that people write."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from errata.resources import ModelSource, RepairRequest
+
+MOST_BYTES = 16 * 2**20
+_KINDS: dict[str, type[ModelSource | RepairRequest]] = {
+    "ModelSource": ModelSource,
+    "RepairRequest": RepairRequest,
+}
+
+
+class ManifestError(Exception):
+    """A file cannot be used; the message names it and says why."""
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        # PyYAML would keep the last, so a forgotten `---` would silently drop a whole resource.
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = f"{key.value} is given twice; is a `---` between resources missing?"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def explain(error: ValidationError) -> str:
+    problems = []
+    for each in error.errors()[:5]:
+        message = each["msg"]
+        if each["type"] == "extra_forbidden":
+            message = "there is no such field"
+        elif each["type"] == "string_type" and not isinstance(each["input"], dict | list | None):
+            message = "must be text; put it in quotes"
+        where = ".".join(map(str, each["loc"]))
+        problems.append(f"{where}: {message}" if where else message)
+    return "; ".join(problems)
+
+
+def read(path: Path) -> list[ModelSource | RepairRequest]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+        if len(content) > MOST_BYTES:
+            raise ManifestError(f"{path}: a file can have at most {MOST_BYTES} bytes")
+        documents = [each for each in yaml.load_all(content, _Loader) if each is not None]
+    except OSError as error:
+        raise ManifestError(f"{path}: {error.strerror}") from error
+    except yaml.reader.ReaderError as error:
+        raise ManifestError(f"{path}: save it as UTF-8 text ({error.reason})") from error
+    except RecursionError as error:
+        raise ManifestError(f"{path}: it is nested too deeply") from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise ManifestError(f"{path}: it is not valid YAML: {error}") from error
+    if not documents:
+        raise ManifestError(f"{path}: it holds no resource")
+    return [_resource(each, f"{path}, resource {n}") for n, each in enumerate(documents, 1)]
+
+
+def _resource(document: object, where: str) -> ModelSource | RepairRequest:
+    name = document.get("kind") if isinstance(document, dict) else None
+    if not isinstance(document, dict) or not isinstance(name, str) or name not in _KINDS:
+        raise ManifestError(f"{where}: kind must be ModelSource or RepairRequest")
+    # What `kubectl get -o yaml` adds is the platform's to set.
+    wanted = {key: value for key, value in document.items() if key != "status"}
+    if isinstance(metadata := wanted.get("metadata"), dict):
+        wanted["metadata"] = {
+            key: metadata[key] for key in ("name", "labels", "annotations") if key in metadata
+        }
+    try:
+        return _KINDS[name].model_validate(wanted, extra="forbid", by_name=False)
+    except ValidationError as error:
+        raise ManifestError(f"{where}: {explain(error)}") from error

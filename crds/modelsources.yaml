@@ -1,0 +1,321 @@
+# Generated from core/errata/resources by scripts/crds. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: modelsources.errata.dev
+spec:
+  group: errata.dev
+  scope: Namespaced
+  names:
+    kind: ModelSource
+    plural: modelsources
+    singular: modelsource
+    shortNames:
+    - ms
+    categories:
+    - errata
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Engine
+      type: string
+      jsonPath: .spec.runtime.engine
+      priority: 0
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+      priority: 0
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
+      priority: 0
+    - name: Repairs
+      type: integer
+      jsonPath: .status.repairs
+      priority: 0
+    - name: Source
+      type: string
+      jsonPath: .spec.source.uri
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+      priority: 0
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: A language model that Errata serves and repairs. Its name is the OpenAI `model`.
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              source:
+                properties:
+                  uri:
+                    description: 'A Llama, Qwen2 or Qwen3 checkpoint in safetensors form: hf://OWNER/REPO[@REVISION],
+                      pvc://CLAIM[/PATH] or file:///PATH. It is copied into the store once.'
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be hf://OWNER/REPO[@REVISION], pvc://CLAIM[/PATH] or file:///PATH
+                      rule: self.matches(r'^(hf://[A-Za-z0-9][A-Za-z0-9_.-]*/[A-Za-z0-9][A-Za-z0-9_.-]*(@[A-Za-z0-9_.-]+)?/?|pvc://[a-z0-9]([-a-z0-9.]*[a-z0-9])?(/.*)?|file:///.+)$')
+                  tokenSecret:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A Secret whose key `token` holds a Hugging Face token, for gated or private
+                      models.
+                required:
+                - uri
+                type: object
+                description: Where the checkpoint comes from.
+              runtime:
+                properties:
+                  engine:
+                    description: The program that serves the model.
+                    type: string
+                    enum:
+                    - llama.cpp
+                    default: llama.cpp
+                  replicas:
+                    description: How many engine pods serve the model.
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                    default: 1
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                        description: What the container is guaranteed, such as `cpu` and `memory`.
+                      limits:
+                        additionalProperties:
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                        description: The most that the container may use, such as `memory` and `nvidia.com/gpu`.
+                    type: object
+                    description: The resources of each engine pod.
+                  contextSize:
+                    description: The tokens of prompt and reply that an engine holds, shared by its running
+                      requests.
+                    maximum: 1048576
+                    minimum: 256
+                    type: integer
+                    default: 8192
+                  maxTokens:
+                    description: The longest reply, in tokens. A client can ask for less.
+                    maximum: 1048576
+                    minimum: 1
+                    type: integer
+                    default: 2048
+                  thinking:
+                    description: Whether a chat request that does not say otherwise gets thinking, if
+                      the model can think.
+                    type: boolean
+                    default: false
+                type: object
+                description: How the model is served.
+                default: {}
+              training:
+                properties:
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                        description: What the container is guaranteed, such as `cpu` and `memory`.
+                      limits:
+                        additionalProperties:
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                        description: The most that the container may use, such as `memory` and `nvidia.com/gpu`.
+                    type: object
+                    description: The resources of the prepare and train Jobs. They use a GPU if they are
+                      given one.
+                  deadlineSeconds:
+                    description: How long one attempt at a step, or loading a candidate into the engine,
+                      may take.
+                    maximum: 604800
+                    minimum: 10
+                    type: integer
+                    default: 3600
+                  shardSize:
+                    description: How many repairs one adapter takes before the next one opens.
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                    default: 16
+                type: object
+                description: How the model is prepared and its adapters are trained.
+                default: {}
+              validation:
+                properties:
+                  controls:
+                    description: Questions that no adapter may break, asked beside the built-in ones.
+                    items:
+                      properties:
+                        question:
+                          description: A question that the model already answers rightly.
+                          maxLength: 2000
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must not be blank
+                            rule: self.matches(r'[\pL\pN\pP\pS]')
+                        answer:
+                          description: Whole words that a right reply contains.
+                          maxLength: 1000
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must not be blank
+                            rule: self.matches(r'[\pL\pN\pP\pS]')
+                      required:
+                      - question
+                      - answer
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
+                description: What a candidate must not break.
+                default: {}
+              suspend:
+                description: Start no training and promote nothing. Serving, deleting and withdrawing
+                  go on.
+                type: boolean
+                default: false
+            required:
+            - source
+            type: object
+            description: The checkpoint, and how it is served and repaired.
+          status:
+            properties:
+              reason:
+                type: string
+                description: Why the resource is in this state, in one word.
+              message:
+                type: string
+                description: What is happening, or what happened and what to do about it.
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status describes.
+              conditions:
+                description: The state in the form that `kubectl wait` reads.
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    message:
+                      description: Why, in a sentence.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      type: integer
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              base:
+                properties:
+                  uri:
+                    description: The source that was prepared.
+                    type: string
+                  fingerprint:
+                    description: The SHA-256 over weights, configuration, tokenizer and chat template.
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                  architecture:
+                    description: The checkpoint's architecture.
+                    type: string
+                  commit:
+                    type: string
+                    description: The commit that an hf:// source resolved to.
+                  canThink:
+                    description: Whether the chat template has a thinking mode.
+                    type: boolean
+                required:
+                - uri
+                - fingerprint
+                - architecture
+                type: object
+                description: The prepared checkpoint that is being served.
+              activeRevisions:
+                items:
+                  properties:
+                    shard:
+                      description: The shard's number.
+                      type: integer
+                    revision:
+                      description: The AdapterRevision that serves the shard.
+                      type: string
+                    previous:
+                      type: string
+                      description: The revision that takes over if that one is withdrawn. The engine keeps
+                        it loaded.
+                  required:
+                  - shard
+                  - revision
+                  type: object
+                type: array
+                description: What the gateway routes to, one entry per shard. Changing it is the promotion.
+              lastRevision:
+                description: The number of the newest revision, so that no name is used twice.
+                type: integer
+              repairs:
+                description: How many repairs are being served.
+                type: integer
+              readyReplicas:
+                description: How many engine pods take requests.
+                type: integer
+              failedAttempt:
+                type: string
+                description: Identifies the spec whose preparation failed, so that it is not tried again
+                  unchanged.
+            type: object
+            description: 'What is being served. Conditions: Ready, Reconciling and Stalled.'
+        x-kubernetes-validations:
+        - rule: size(self.metadata.name) <= 40
+          message: a ModelSource's name can have at most 40 characters

@@ -1,0 +1,237 @@
+# Generated from core/errata/resources by scripts/crds. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: repairrequests.errata.dev
+spec:
+  group: errata.dev
+  scope: Namespaced
+  names:
+    kind: RepairRequest
+    plural: repairrequests
+    singular: repairrequest
+    shortNames:
+    - repair
+    - repairs
+    categories:
+    - errata
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Model
+      type: string
+      jsonPath: .spec.model
+      priority: 0
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+      priority: 0
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
+      priority: 0
+    - name: Revision
+      type: string
+      jsonPath: .status.revision
+      priority: 0
+    - name: Question
+      type: string
+      jsonPath: .spec.question
+      priority: 1
+    - name: Answer
+      type: string
+      jsonPath: .status.answer
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+      priority: 0
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: A question that a model answers wrongly, with the right answer.
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              model:
+                description: The ModelSource to repair. If it does not exist yet, the request waits for
+                  it.
+                maxLength: 40
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+                x-kubernetes-validations:
+                - message: cannot be changed; make a new RepairRequest
+                  rule: self == oldSelf
+              question:
+                description: The question that gets a wrong answer, as a user asks it.
+                maxLength: 2000
+                type: string
+                x-kubernetes-validations:
+                - message: must not be blank
+                  rule: self.matches(r'[\pL\pN\pP\pS]')
+              answer:
+                description: The right answer, as the model should give it.
+                maxLength: 1000
+                type: string
+                x-kubernetes-validations:
+                - message: must not be blank
+                  rule: self.matches(r'[\pL\pN\pP\pS]')
+              paraphrases:
+                description: Other wordings of the same question. They are trained, validated and routed
+                  too.
+                items:
+                  maxLength: 2000
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must not be blank
+                    rule: self.matches(r'[\pL\pN\pP\pS]')
+                maxItems: 16
+                type: array
+              context:
+                description: The messages before the question. The repair then applies only after these
+                  messages.
+                items:
+                  properties:
+                    role:
+                      description: Who speaks.
+                      enum:
+                      - system
+                      - user
+                      - assistant
+                      type: string
+                    content:
+                      description: What is said.
+                      maxLength: 16000
+                      type: string
+                  required:
+                  - role
+                  - content
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-validations:
+                - message: the messages can have at most 16000 characters together
+                  rule: self.map(m, size(m.content)).sum() <= 16000
+              thinking:
+                type: boolean
+                description: The mode to repair; by default the model's `runtime.thinking`. A repair with
+                  thinking on is Skipped.
+              approved:
+                description: While false, the request waits in AwaitingApproval.
+                type: boolean
+                default: true
+            required:
+            - model
+            - question
+            - answer
+            type: object
+            description: The question and its answer. Edit it to change the repair; delete it to end the
+              repair.
+          status:
+            properties:
+              reason:
+                type: string
+                description: Why the resource is in this state, in one word.
+              message:
+                type: string
+                description: What is happening, or what happened and what to do about it.
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status describes.
+              conditions:
+                description: The state in the form that `kubectl wait` reads.
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    message:
+                      description: Why, in a sentence.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      type: integer
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              phase:
+                enum:
+                - Pending
+                - Grounding
+                - AwaitingApproval
+                - Training
+                - Validating
+                - Accepted
+                - Rejected
+                - Skipped
+                - Superseded
+                - RolledBack
+                - Failed
+                type: string
+                description: Pending, AwaitingApproval, Grounding, Training or Validating; then Accepted,
+                  Rejected, Skipped, Superseded, RolledBack or Failed.
+              answer:
+                type: string
+                description: The answer that is trained.
+              before:
+                type: string
+                description: How the served reply began before the repair.
+              revision:
+                type: string
+                description: The AdapterRevision that brings this repair, or tried to.
+              startedAt:
+                format: date-time
+                type: string
+                description: When the operator first saw this generation of the spec.
+              batchLimit:
+                type: integer
+                description: The most new repairs that it may be trained with, after a larger batch failed.
+              ledgerGeneration:
+                type: integer
+                description: 'Set when an edit needed no training: the earlier generation whose ledger
+                  entry serves it.'
+              basis:
+                type: string
+                description: Identifies the checkpoint and settings under which the request was Rejected,
+                  Skipped or Failed. When they change, it is tried again.
+            type: object
+            description: 'How far the repair has come. Conditions: Accepted and Finished.'
