@@ -1,0 +1,81 @@
+"""Run one step: `python -m errata_trainer STORE MODEL STEP`."""
+
+import argparse
+import asyncio
+import errno
+import logging
+import shutil
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from errata import steps
+from errata.steps import Failure, Output, Result, StepError, Task
+from errata.store import Store
+
+log = logging.getLogger("errata_trainer")
+
+
+def perform(task: Task, store: Store, scratch: Path) -> Output:
+    # Imported late: ground and validate would wait seconds for torch, which they do not use.
+    match task:
+        case steps.PrepareTask():
+            from errata_trainer.prepare import prepare
+
+            return prepare(task, store, scratch)
+        case steps.GroundTask():
+            from errata_trainer.ground import ground
+
+            return asyncio.run(ground(task))
+        case steps.TrainTask():
+            from errata_trainer.train import train
+
+            return train(task, store, scratch)
+        case steps.ValidateTask():
+            from errata_trainer.validate import validate
+
+            return asyncio.run(validate(task, store))
+
+
+def explain(error: Exception) -> Failure:
+    if isinstance(error, StepError):
+        return error.failure
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Failure(reason="StoreFull", message="The store has no space left.")
+    cause = f"{type(error).__name__}: {error}"[:600]
+    if isinstance(error, MemoryError) or "out of memory" in str(error):
+        return Failure(reason="OutOfMemory", message=f"The step ran out of memory. {cause}")
+    return Failure(reason="Crashed", message=cause)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path)
+    parser.add_argument("model")
+    parser.add_argument("step")
+    arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+
+    store, name = Store(arguments.store, arguments.model), arguments.step
+    step = store.read_step(name)
+    if step is None:
+        parser.error(f"the store has no step {name}")
+    scratch = store.scratch(name)
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+
+    output = failure = None
+    try:
+        output = perform(step.task, store, scratch)
+    except Exception as error:
+        failure = explain(error)
+        log.error("%s: %s", failure.reason, failure.message, exc_info=not failure.permanent)
+    # Before the result, which may need the space.
+    shutil.rmtree(scratch, ignore_errors=True)
+    store.write_result(name, Result(finished_at=datetime.now(UTC), output=output, failure=failure))
+    log.info("Step %s %s", name, "failed" if failure else "finished")
+    return 1 if failure else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
