@@ -1,0 +1,56 @@
+"""Why a pod is not running, in words that its owner can act on."""
+
+from errata.kube import Json
+from errata.steps import Failure
+from errata.text import last_lines
+
+_IMAGE = {"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}
+_CONTAINER = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
+
+
+def trouble(pod: Json, resources_field: str) -> Failure | None:
+    """`resources_field` is where in the ModelSource this pod's resources are set."""
+    status = pod.get("status", {})
+    if status.get("phase") == "Failed" and status.get("reason"):
+        return Failure(reason=status["reason"], message=status.get("message", "The pod failed."))
+    for each in status.get("conditions", []):
+        if (each["type"], each.get("reason")) == ("PodScheduled", "Unschedulable"):
+            message = f"No node can run the pod: {each.get('message', '')}"
+            return Failure(reason="Unschedulable", message=message)
+    for container in status.get("containerStatuses", []):
+        if not container.get("ready") and (found := _container(container, resources_field)):
+            return found
+    return None
+
+
+def _container(container: Json, resources_field: str) -> Failure | None:
+    state = container.get("state", {})
+    waiting = state.get("waiting", {})
+    if waiting.get("reason") in _IMAGE:
+        # Without the kubelet's message for a back-off, which would make the status flap.
+        message = f"The image {container['image']} cannot be pulled. The pod's Events say why."
+        return Failure(reason="ImagePullFailed", message=message)
+    if waiting.get("reason") in _CONTAINER:
+        message = f"The container cannot start: {waiting.get('message', '')}"
+        return Failure(reason="ContainerCannotStart", message=message)
+
+    ended = state.get("terminated") or container.get("lastState", {}).get("terminated")
+    if not ended or ended["exitCode"] == 0:
+        return None
+    # A container that is running again may be loading well this time.
+    again = container.get("restartCount", 0) >= 2 and "running" not in state
+    if ended.get("reason") == "OOMKilled":
+        message = f"The pod ran out of memory. Raise the ModelSource's {resources_field}."
+        return Failure(reason="OutOfMemory", message=message, permanent=again)
+    message = f"It exited with code {ended['exitCode']}. {last_lines(ended.get('message', ''))}"
+    return Failure(reason="Crashed", message=message.strip(), permanent=again)
+
+
+def is_ready(pod: Json) -> bool:
+    return bool(condition(pod, "Ready")) and "deletionTimestamp" not in pod["metadata"]
+
+
+def condition(resource: Json, kind: str) -> Json | None:
+    """The condition of this type, if it is true."""
+    conditions = resource.get("status", {}).get("conditions", [])
+    return next((c for c in conditions if (c["type"], c["status"]) == (kind, "True")), None)
