@@ -1,0 +1,90 @@
+"""The gateway's routes. Nothing else is forwarded, so no request can go around the router."""
+
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from errata_gateway import bodies, chat, conversation, repairs
+from errata_gateway.catalog import Catalog, Desk
+from errata_gateway.engines import Engines
+from errata_gateway.errors import Refusal, unavailable
+from errata_gateway.keys import Keys
+
+
+def create(catalog: Catalog, desk: Desk, engines: Engines, keys: Keys) -> FastAPI:
+    app = FastAPI(title="Errata", openapi_url=None)
+
+    def require_ready() -> None:
+        if not catalog.ready:
+            raise unavailable("gateway_starting", "The gateway has not read its routes yet.")
+
+    async def client(request: Request) -> None:
+        keys.require_client(request)
+        require_ready()
+
+    async def admin(request: Request) -> None:
+        keys.require_admin(request)
+        require_ready()
+
+    def no_model(name: object) -> Refusal:
+        known = ", ".join(sorted(catalog.models)) or "none"
+        message = f"There is no model {str(name)[:80]!r}. The models are: {known}."
+        return Refusal(404, "model_not_found", message, "model")
+
+    def card(name: str) -> dict[str, Any]:
+        created = catalog.models[name].metadata.creation_timestamp
+        seconds = int(created.timestamp()) if created else 0
+        return {"id": name, "object": "model", "created": seconds, "owned_by": "errata"}
+
+    @app.post("/v1/chat/completions")
+    async def complete(request: Request) -> Response:
+        await client(request)
+        body = await bodies.read_object(request)
+        if not isinstance(name := body.get("model"), str):
+            raise Refusal(400, "invalid_value", "`model` must be a model's name.", "model")
+        if (model := catalog.models.get(name)) is None:
+            raise no_model(name)
+        if model.status.base is None and not catalog.engines.get(name):
+            why = model.status.reason or "Preparing"
+            raise unavailable("model_not_ready", f"The model {name} is not ready: {why}.")
+        body = conversation.for_engine(body, model)
+        return chat.Completion(engines, name, body, chat.decide(catalog, model, body))
+
+    @app.get("/v1/models", dependencies=[Depends(client)])
+    async def list_models() -> dict[str, Any]:
+        return {"object": "list", "data": [card(name) for name in sorted(catalog.models)]}
+
+    @app.get("/v1/models/{name}", dependencies=[Depends(client)])
+    async def get_model(name: str) -> dict[str, Any]:
+        if name not in catalog.models:
+            raise no_model(name)
+        return card(name)
+
+    app.include_router(repairs.router(catalog, desk, engines), dependencies=[Depends(admin)])
+
+    @app.get("/healthz")
+    async def healthy() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/readyz")
+    async def ready() -> dict[str, str]:
+        require_ready()
+        return {"status": "ok"}
+
+    @app.exception_handler(Refusal)
+    async def refused(_: Request, refusal: Refusal) -> Response:
+        return refusal.response()
+
+    @app.exception_handler(HTTPException)
+    async def no_route(request: Request, error: HTTPException) -> Response:
+        message = f"Errata does not serve {request.method} {request.url.path[:200]}. "
+        message += "Chat is at POST /v1/chat/completions."
+        return Refusal(error.status_code, "unknown_route", message, None, error.headers).response()
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(_: Request, __: ClientDisconnect) -> Response:
+        return Response(status_code=499)
+
+    return app

@@ -1,0 +1,74 @@
+"""The gateway's copy of the resources. It stays as it is while their source is away."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from errata.ledgers import Ledgers, Route
+from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.scopes import Scopes
+
+
+class Desk(Protocol):
+    """Where resources are changed: the Kubernetes API, or local mode's database."""
+
+    async def create_repair(self, request: RepairRequest) -> RepairRequest: ...
+    async def delete_repair(self, name: str) -> None: ...
+    async def withdraw(self, name: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Routing:
+    scopes: Scopes
+    by_request: dict[str, Route]
+    """By the request's UID."""
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.models: dict[str, ModelSource] = {}
+        self.requests: dict[str, RepairRequest] = {}
+        self.revisions: dict[str, AdapterRevision] = {}
+        self.engines: dict[str, list[str]] = {}
+        """The URLs of each model's ready replicas."""
+        self.ready = False
+        """Everything has been read once. Before that, a repaired question would get the base."""
+        self._routing: dict[str, Routing] = {}
+
+    def put(self, resource: AnyResource) -> None:
+        match resource:
+            case ModelSource():
+                self.models[resource.name] = resource
+            case RepairRequest():
+                self.requests[resource.name] = resource
+            case AdapterRevision():
+                self.revisions[resource.name] = resource
+        self._routing.pop(resource.model_name, None)
+
+    def find(self, like: AnyResource) -> AnyResource | None:
+        """The held resource of the same kind and name."""
+        return self._held(type(like)).get(like.name)
+
+    def drop(self, resource: AnyResource) -> None:
+        self._held(type(resource)).pop(resource.name, None)
+        self._routing.pop(resource.model_name, None)
+
+    def replace(self, kind: type[AnyResource], resources: Iterable[AnyResource]) -> None:
+        self._held(kind).clear()
+        self._routing.clear()
+        for resource in resources:
+            self.put(resource)
+
+    def _held(
+        self, kind: type[AnyResource]
+    ) -> dict[str, ModelSource] | dict[str, RepairRequest] | dict[str, AdapterRevision]:
+        if kind is ModelSource:
+            return self.models
+        return self.requests if kind is RepairRequest else self.revisions
+
+    def routing(self, model: ModelSource) -> Routing:
+        if model.name not in self._routing:
+            routes = Ledgers(self.revisions.values(), self.requests.values()).routes(model)
+            by_request = {route.repair.request.uid: route for route in routes}
+            self._routing[model.name] = Routing(Scopes(routes), by_request)
+        return self._routing[model.name]

@@ -1,0 +1,109 @@
+"""Keeping the catalog current from Kubernetes, and writing to it."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import aiohttp
+from yarl import URL
+
+from errata.kube import MODEL_LABEL, Api, ApiError, Json, Kind
+from errata.resources import KINDS, AdapterRevision, AnyResource, RepairRequest
+from errata_gateway.catalog import Catalog
+from errata_gateway.errors import Refusal, unavailable
+
+log = logging.getLogger(__name__)
+
+_SLICES = Kind("discovery.k8s.io/v1", "endpointslices")
+
+
+class Cluster:
+    def __init__(self, api: Api, catalog: Catalog) -> None:
+        self._api = api
+        self._catalog = catalog
+        self._unread = {*map(Kind.of, KINDS), _SLICES}
+        self._slices: dict[str, Json] = {}
+
+    async def follow(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for kind in KINDS:
+                tasks.create_task(self._follow_resources(kind))
+            tasks.create_task(
+                self._follow(_SLICES, self._all_slices, self._one_slice, labelSelector=MODEL_LABEL)
+            )
+
+    async def _follow_resources(self, kind: type[AnyResource]) -> None:
+        def replace(items: list[Json]) -> None:
+            self._catalog.replace(kind, [kind.model_validate(item) for item in items])
+
+        def change(item: Json, gone: bool) -> None:
+            (self._catalog.drop if gone else self._catalog.put)(kind.model_validate(item))
+
+        await self._follow(Kind.of(kind), replace, change)
+
+    async def _follow(
+        self,
+        kind: Kind,
+        replace: Callable[[list[Json]], None],
+        change: Callable[[Json, bool], None],
+        **query: str,
+    ) -> None:
+        while True:
+            try:
+                items, version = await self._api.snapshot(kind, **query)
+                replace(items)
+                self._unread.discard(kind)
+                self._catalog.ready = not self._unread
+                async for event, item in self._api.watch(kind, version, **query):
+                    change(item, event == "DELETED")
+            except Exception as error:
+                log.warning("Cannot follow %s; keeping what is known: %r", kind.plural, error)
+                await asyncio.sleep(1)
+
+    def _all_slices(self, items: list[Json]) -> None:
+        self._slices = {item["metadata"]["name"]: item for item in items}
+        self._publish_engines()
+
+    def _one_slice(self, item: Json, gone: bool) -> None:
+        self._slices[item["metadata"]["name"]] = item
+        if gone:
+            del self._slices[item["metadata"]["name"]]
+        self._publish_engines()
+
+    def _publish_engines(self) -> None:
+        engines: dict[str, list[str]] = defaultdict(list)
+        for item in self._slices.values():
+            engines[item["metadata"]["labels"][MODEL_LABEL]] += [
+                str(URL.build(scheme="http", host=endpoint["addresses"][0], port=port["port"]))
+                for endpoint in item.get("endpoints") or ()
+                for port in item.get("ports") or ()
+                if endpoint.get("conditions", {}).get("ready", True)
+            ]
+        self._catalog.engines = dict(engines)
+
+    async def create_repair(self, request: RepairRequest) -> RepairRequest:
+        body = request.document() | {"metadata": {"name": request.name}}
+        async with _refusing():
+            created = await self._api.create(Kind.of(RepairRequest), body)
+        return RepairRequest.model_validate(created)
+
+    async def delete_repair(self, name: str) -> None:
+        async with _refusing():
+            await self._api.delete(Kind.of(RepairRequest), name)
+
+    async def withdraw(self, name: str) -> None:
+        async with _refusing():
+            await self._api.merge(Kind.of(AdapterRevision), name, {"spec": {"withdrawn": True}})
+
+
+@asynccontextmanager
+async def _refusing() -> AsyncIterator[None]:
+    try:
+        yield
+    except (ApiError, aiohttp.ClientError, TimeoutError) as error:
+        if isinstance(error, ApiError) and error.status in (404, 409, 422):
+            raise Refusal(error.status, "refused", str(error)) from error
+        message = f"The Kubernetes API did not take the change: {error}"
+        raise unavailable("cluster_unavailable", message) from error

@@ -1,0 +1,83 @@
+"""Reading a chat request: what is asked, and what the engine is sent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from errata import llama_cpp
+from errata.resources import ModelSource
+from errata.scopes import Decision, Turns
+from errata_gateway.errors import Refusal
+
+_TOKEN_LIMITS = ("max_completion_tokens", "max_tokens")
+# Each of these makes the engine continue a different prompt, or constrains what it may say.
+_CONSTRAINTS = ("grammar", "json_schema", "logit_bias", "chat_template", "function_call")
+_ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+
+
+@dataclass(frozen=True)
+class Asked:
+    question: str
+    context: Turns
+    thinking: bool
+
+
+def _invalid(param: str, message: str) -> Refusal:
+    return Refusal(400, "invalid_value", f"`{param}` {message}.", param)
+
+
+def for_engine(body: dict[str, Any], model: ModelSource) -> dict[str, Any]:
+    """The client's own body, less the fields that control the engine, with the token limit."""
+    messages = body.get("messages")
+    if not (messages and isinstance(messages, list) and all(type(m) is dict for m in messages)):
+        raise _invalid("messages", "must be a list of one or more message objects")
+    limits = {name: body[name] for name in _TOKEN_LIMITS if body.get(name) is not None}
+    for name, limit in limits.items():
+        # Some clients send -1, which llama.cpp reads as no limit.
+        if type(limit) is not int or (limit < 1 and limit != -1):
+            raise _invalid(name, "must be a whole number of at least 1")
+    most, asked = model.spec.runtime.max_tokens, next(iter(limits.values()), -1)
+    dropped = llama_cpp.CONTROL_FIELDS.union(_TOKEN_LIMITS)
+    kept = {name: value for name, value in body.items() if name not in dropped}
+    return kept | {"max_tokens": most if asked == -1 else min(asked, most)}
+
+
+def read(body: dict[str, Any], model: ModelSource) -> Asked | Decision:
+    """The plain question in a request, or why it can only go to the base."""
+    options = body.get("chat_template_kwargs") or {}
+    if not isinstance(options, dict) or not set(options) <= {"enable_thinking"}:
+        return Decision("template-options")
+    thinking = options.get("enable_thinking")
+    if not isinstance(thinking, bool | None) or body.get("add_generation_prompt") is False:
+        return Decision("template-options")
+    if body.get("response_format") not in (None, {"type": "text"}):
+        return Decision("constrained-output")
+    if body.get("tool_choice") not in (None, "auto", "none"):
+        return Decision("forced-tool")
+    if any(body.get(name) for name in _CONSTRAINTS):
+        return Decision("constrained-output")
+
+    turns = []
+    for message in body["messages"]:
+        role, text = _ROLES.get(str(message.get("role"))), _text(message.get("content"))
+        if role is None or message.get("tool_calls"):
+            return Decision("tool-turn")
+        if text is None:
+            return Decision("not-text")
+        turns.append((role, text))
+    *context, (role, question) = turns
+    if role != "user":
+        return Decision("no-question")
+    return Asked(question, tuple(context), model.thinks(thinking))
+
+
+def _text(content: object) -> str | None:
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, list):
+        return None
+    texts = [
+        part["text"]
+        for part in content
+        if isinstance(part, dict) and part.get("type") == "text" and type(part.get("text")) is str
+    ]
+    return "\n".join(texts) if len(texts) == len(content) else None

@@ -1,0 +1,100 @@
+"""Choosing a replica, and sending it a chat request for the right weights."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+
+from errata import llama_cpp
+from errata.llama_cpp import Client, EngineError
+from errata_gateway import bodies
+from errata_gateway.catalog import Catalog
+from errata_gateway.errors import unavailable
+
+# How long a request waits for an engine that is restarting.
+WAIT_SECONDS = 20.0
+_LOADING = 503
+
+
+class AdapterNotLoaded(Exception):
+    """Replicas are ready, but none of them holds the adapter."""
+
+
+@dataclass(frozen=True)
+class Engines:
+    catalog: Catalog
+    session: aiohttp.ClientSession
+    key: str
+    load: Counter[str]
+
+    def _replicas(self, model: str) -> list[tuple[str, Client]]:
+        urls = sorted(self.catalog.engines.get(model, ()), key=self.load.__getitem__)
+        return [(url, Client(self.session, url, self.key)) for url in urls]
+
+    async def hold(self, model: str, digest: str) -> bool:
+        for _, client in self._replicas(model):
+            try:
+                if digest in await client.adapter_ids():
+                    return True
+            except (aiohttp.ClientError, EngineError, TimeoutError):
+                continue
+        return False
+
+    @asynccontextmanager
+    async def chat(
+        self, model: str, body: dict[str, Any], digest: str | None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """The response of the least busy replica that holds these weights (None: the base).
+
+        Leaving the block early closes the connection, which ends the engine's generation.
+        """
+        deadline = time.monotonic() + WAIT_SECONDS
+        while True:
+            replicas, lacking = self._replicas(model), 0
+            for url, client in replicas:
+                self.load[url] += 1
+                try:
+                    try:
+                        response = await _send(client, body, digest)
+                    except AdapterNotLoaded:
+                        lacking += 1
+                        continue
+                    except (aiohttp.ClientError, EngineError, TimeoutError):
+                        continue  # Nothing has reached the client, so another replica can answer.
+                    async with response:
+                        if response.status != _LOADING:
+                            yield response
+                            return
+                finally:
+                    self.load[url] -= 1
+                    if not self.load[url]:
+                        del self.load[url]
+            if replicas and lacking == len(replicas):
+                raise AdapterNotLoaded
+            if time.monotonic() >= deadline:
+                raise unavailable("engine_unavailable", f"No engine of {model} is ready.")
+            await asyncio.sleep(0.1)
+
+
+async def _send(client: Client, body: dict[str, Any], digest: str | None) -> aiohttp.ClientResponse:
+    adapter_id = None
+    if digest and (adapter_id := (await client.adapter_ids()).get(digest)) is None:
+        raise AdapterNotLoaded
+    return await client.post_chat(bodies.write({**body, "lora": llama_cpp.selection(adapter_id)}))
+
+
+@asynccontextmanager
+async def connect(catalog: Catalog, key: str) -> AsyncIterator[Engines]:
+    async with aiohttp.ClientSession(
+        # llama-server closes an idle connection after 5 s.
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=3),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=2),
+        # Room for a whole reply: a slow reader must not keep its end in a pod that has drained.
+        read_bufsize=2**20,
+    ) as session:
+        yield Engines(catalog, session, key, Counter())
