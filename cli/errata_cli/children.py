@@ -1,0 +1,56 @@
+"""Child processes that end when `errata serve` does."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from errata.steps import Failure
+from errata.text import last_lines
+from errata_cli import tether
+
+
+class Child:
+    def __init__(
+        self, command: Sequence[str], env: Mapping[str, str], directory: Path, log: Path
+    ) -> None:
+        self._log = log
+        with log.open("wb") as output:
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-S", tether.__file__, *command],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                cwd=directory,
+                env=env,
+            )
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    async def wait(self) -> None:
+        while self.running:  # noqa: ASYNC110 - asyncio's own processes would close the tether
+            await asyncio.sleep(0.05)
+
+    async def stop(self) -> None:
+        """End it and everything that it started, and remove its log."""
+        assert self._process.stdin is not None
+        self._process.stdin.close()
+        self._process.kill()
+        await self.wait()
+        self._log.unlink(missing_ok=True)
+
+    def failure(self) -> Failure | None:
+        code = self._process.poll()
+        if not code:
+            return None
+        if code == -signal.SIGKILL:
+            return Failure(reason="Killed", message="It was killed, perhaps for want of memory.")
+        with self._log.open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
+            end = last_lines(log.read().decode(errors="replace"))
+        return Failure(reason="Crashed", message=f"It exited with code {code}. {end}".strip())

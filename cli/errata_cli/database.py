@@ -1,0 +1,94 @@
+"""Local mode's resources, in SQLite."""
+
+import sqlite3
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from errata.reconciler import Conflict
+from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata_gateway.catalog import Catalog
+from errata_gateway.errors import Refusal
+
+_FORMAT = 1
+
+
+class NewerFormat(Exception):
+    pass
+
+
+class Database:
+    """Every change is committed, then shown to the gateway's catalog and to the lifecycle."""
+
+    def __init__(self, path: Path, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self.on_change: Callable[[str], None] = lambda model: None
+        self._connection = sqlite3.connect(path, isolation_level=None)
+        (found,) = self._connection.execute("PRAGMA user_version").fetchone()
+        if found > _FORMAT:
+            self.close()
+            raise NewerFormat(f"{path} was written by a newer Errata (format {found}).")
+        self._connection.executescript(
+            f"""
+            PRAGMA secure_delete = ON; -- A deleted repair's text must not stay in free pages.
+            CREATE TABLE IF NOT EXISTS resources (
+                kind TEXT, name TEXT, document TEXT NOT NULL, PRIMARY KEY (kind, name));
+            PRAGMA user_version = {_FORMAT};
+            """
+        )
+        for kind in (ModelSource, RepairRequest, AdapterRevision):
+            query = "SELECT document FROM resources WHERE kind = ?"
+            rows = self._connection.execute(query, (kind.__name__,))
+            catalog.replace(kind, [kind.model_validate_json(document) for (document,) in rows])
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def apply(self, wanted: AnyResource) -> None:
+        """Create the resource, or give the existing one this spec, labels and annotations."""
+        held, resource = self._catalog.find(wanted), wanted.model_copy(deep=True)
+        metadata = resource.metadata
+        if held is None:
+            metadata.uid, metadata.creation_timestamp = str(uuid.uuid4()), datetime.now(UTC)
+            self._save(resource)
+            return
+        metadata.uid = held.metadata.uid
+        metadata.creation_timestamp = held.metadata.creation_timestamp
+        metadata.generation = held.metadata.generation + (resource.spec != held.spec)
+        self._save(resource.model_copy(update={"status": held.status}))
+
+    def write_status(self, resource: AnyResource) -> None:
+        held = self._catalog.find(resource)
+        if held is None or held.metadata.resource_version != resource.metadata.resource_version:
+            raise Conflict
+        self._save(resource.model_copy(deep=True))
+
+    def delete(self, resource: AnyResource) -> None:
+        query = "DELETE FROM resources WHERE kind = ? AND name = ?"
+        self._connection.execute(query, (resource.kind, resource.name))
+        self._catalog.drop(resource)
+        self.on_change(resource.model_name)
+
+    def _save(self, resource: AnyResource) -> None:
+        resource.metadata.resource_version = uuid.uuid4().hex
+        self._connection.execute(
+            "INSERT OR REPLACE INTO resources VALUES (?, ?, ?)",
+            (resource.kind, resource.name, resource.model_dump_json(exclude_none=True)),
+        )
+        self._catalog.put(resource)
+        self.on_change(resource.model_name)
+
+    async def create_repair(self, request: RepairRequest) -> RepairRequest:
+        if request.name in self._catalog.requests:
+            raise Refusal(409, "refused", f"A repair named {request.name} exists.")
+        self.apply(request)
+        return self._catalog.requests[request.name]
+
+    async def delete_repair(self, name: str) -> None:
+        self.delete(self._catalog.requests[name])
+
+    async def withdraw(self, name: str) -> None:
+        revision = self._catalog.revisions[name].model_copy(deep=True)
+        revision.spec.withdrawn = True
+        self.apply(revision)

@@ -1,0 +1,97 @@
+"""The lifecycle's view of one machine: resources in SQLite, steps and engines as children."""
+
+import logging
+import os
+import sys
+from collections.abc import Mapping, Sequence
+
+from errata.engine import KEY_VARIABLE, EngineSpec, EngineState
+from errata.lifecycle.state import Job
+from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.steps import Step
+from errata_cli.children import Child
+from errata_cli.database import Database
+from errata_cli.local_engine import Host, LocalEngine
+from errata_gateway.catalog import Catalog
+
+log = logging.getLogger(__name__)
+
+
+class Machine:
+    def __init__(self, host: Host, database: Database, catalog: Catalog) -> None:
+        self._host = host
+        self._database = database
+        self._catalog = catalog
+        self._jobs: dict[str, tuple[str, Child]] = {}
+        self._engines: dict[str, LocalEngine] = {}
+
+    async def close(self) -> None:
+        for name in list(self._jobs):
+            await self.stop_job(name)
+
+    async def resources(
+        self, model: str
+    ) -> tuple[ModelSource | None, Sequence[AdapterRevision], Sequence[RepairRequest]]:
+        catalog = self._catalog
+        return (
+            catalog.models.get(model),
+            [each for each in catalog.revisions.values() if each.model_name == model],
+            [each for each in catalog.requests.values() if each.model_name == model],
+        )
+
+    async def write_status(self, resource: AnyResource) -> None:
+        self._database.write_status(resource)
+
+    async def announce(self, resource: AnyResource, kind: str, reason: str, message: str) -> None:
+        level = logging.WARNING if kind == "Warning" else logging.INFO
+        log.log(level, "%s %s: %s. %s", resource.kind, resource.name, reason, message)
+
+    async def create_revision(self, revision: AdapterRevision) -> None:
+        self._database.apply(revision)
+
+    async def delete_revision(self, revision: AdapterRevision) -> None:
+        self._database.delete(revision)
+
+    async def jobs(self, name: str, model: ModelSource | None) -> Mapping[str, Job]:
+        return {
+            step: Job() if child.running else Job(ended=True, trouble=child.failure())
+            for step, (owner, child) in self._jobs.items()
+            if owner == name
+        }
+
+    async def start_job(self, model: ModelSource, step: Step) -> None:
+        host = self._host
+        child = Child(
+            [sys.executable, "-m", "errata_trainer", str(host.store), model.name, step.name],
+            {**os.environ, KEY_VARIABLE: host.engine_key},
+            host.store,
+            host.logs / f"{step.name}.log",
+        )
+        self._jobs[step.name] = model.name, child
+
+        async def report() -> None:
+            await child.wait()
+            self._database.on_change(model.name)
+
+        host.tasks.create_task(report())
+
+    async def stop_job(self, name: str) -> None:
+        if name in self._jobs:
+            await self._jobs.pop(name)[1].stop()
+
+    async def engine(self, name: str, model: ModelSource | None) -> EngineState:
+        return self._engines[name].state() if name in self._engines else EngineState()
+
+    async def run_engine(self, model: ModelSource, spec: EngineSpec) -> None:
+        name = model.name
+
+        def changed() -> None:
+            self._catalog.engines[name] = self._engines[name].state().urls
+            self._database.on_change(name)
+
+        if name not in self._engines:
+            self._engines[name] = LocalEngine(self._host, name, changed)
+        self._engines[name].run(spec)
+
+    async def stop_engine(self, name: str) -> None:
+        self._engines[name].run(None)

@@ -1,0 +1,164 @@
+"""`errata serve`: the lifecycle, an engine and the gateway in one process tree."""
+
+import asyncio
+import logging
+import os
+import secrets
+import shutil
+import signal
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import uvicorn
+import uvloop
+from filelock import FileLock, Timeout
+
+from errata import manifest
+from errata.reconciler import Reconciler
+from errata.resources import RETRY_ANNOTATION, ModelSource, RepairPhase, RepairRequest
+from errata_cli import programs
+from errata_cli.database import Database, NewerFormat
+from errata_cli.local_engine import Host
+from errata_cli.machine import Machine
+from errata_gateway import app, engines
+from errata_gateway.catalog import Catalog
+from errata_gateway.keys import Keys
+
+log = logging.getLogger(__name__)
+
+_SHUTDOWN_SECONDS = 5
+
+
+class CannotServe(Exception):
+    pass
+
+
+class _Stopped(Exception):
+    """Raised to end a task group's other tasks."""
+
+
+def serve(files: Sequence[Path], state: Path, port: int) -> None:
+    wanted = _read(files)
+    catalog, state = Catalog(), state.absolute()
+    with ExitStack() as stack:
+        try:
+            state.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(FileLock(state / "lock", blocking=False))
+            database = stack.enter_context(closing(Database(state / "resources.db", catalog)))
+        except Timeout as error:
+            raise CannotServe(f"Another `errata serve` is using {state}.") from error
+        except (OSError, NewerFormat) as error:
+            raise CannotServe(f"Cannot use {state}: {error}") from error
+        listener = stack.enter_context(_listen(port))
+        _apply(wanted, database, catalog)
+        keys = Keys(admin=_admin_key(state), client=os.environ.get("ERRATA_CLIENT_KEY"))
+        uvloop.run(_run(state, _llama_server(), listener, database, catalog, keys))
+
+
+def _read(files: Sequence[Path]) -> list[ModelSource | RepairRequest]:
+    found: dict[tuple[str, str], ModelSource | RepairRequest] = {}
+    for path in files:
+        try:
+            resources = manifest.read(path)
+        except manifest.ManifestError as error:
+            raise CannotServe(str(error)) from error
+        for resource in resources:
+            if found.setdefault((resource.kind, resource.name), resource) != resource:
+                raise CannotServe(f"{path}: there are two {resource.kind}s named {resource.name}.")
+    return list(found.values())
+
+
+def _apply(wanted: list[ModelSource | RepairRequest], database: Database, catalog: Catalog) -> None:
+    for resource in wanted:
+        held = catalog.find(resource)
+        if held and held.model_name != resource.model_name:
+            message = f"RepairRequest {resource.name}: spec.model cannot be changed. Rename it."
+            raise CannotServe(message)
+    if not catalog.models and not any(isinstance(each, ModelSource) for each in wanted):
+        raise CannotServe("There is no model to serve. Pass a file with a ModelSource to -f.")
+    for resource in wanted:
+        database.apply(resource)
+    # Starting again is how someone at a terminal says "try again".
+    failed = {r.model_name for r in catalog.requests.values() if r.phase is RepairPhase.FAILED}
+    for model in list(catalog.models.values()):
+        if model.status.failed_attempt or model.name in failed:
+            retried = model.model_copy(deep=True)
+            annotations = retried.metadata.annotations or {}
+            retried.metadata.annotations = annotations | {RETRY_ANNOTATION: secrets.token_hex(4)}
+            database.apply(retried)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port), backlog=2048)
+    except OSError as error:
+        raise CannotServe(f"Cannot listen on port {port}: {error.strerror}") from error
+
+
+def _llama_server() -> Path:
+    try:
+        return programs.llama_server()
+    except Exception as error:
+        message = f"llama-server is not on PATH, and conda-forge did not supply it: {error}"
+        raise CannotServe(message) from error
+
+
+def _admin_key(state: Path) -> str:
+    if key := os.environ.get("ERRATA_API_KEY", "").strip():
+        return key
+    path = state / "admin-key"
+    path.touch(mode=0o600)
+    if not path.read_text():
+        path.write_text(secrets.token_urlsafe(24))
+    print(f"Admin key: {path.read_text()}", flush=True)
+    return path.read_text()
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        # Uvicorn's own would raise the signal again before the children have been stopped.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, self.handle_exit, number, None)
+        yield
+
+
+async def _run(
+    state: Path,
+    llama_server: Path,
+    listener: socket.socket,
+    database: Database,
+    catalog: Catalog,
+    keys: Keys,
+) -> None:
+    store, logs, engine_key = state / "store", state / "logs", secrets.token_urlsafe(24)
+    shutil.rmtree(logs, ignore_errors=True)
+    for directory in (store, logs):
+        directory.mkdir(exist_ok=True)
+    try:
+        async with engines.connect(catalog, engine_key) as replicas, asyncio.TaskGroup() as tasks:
+            host = Host(store, logs, llama_server, engine_key, replicas.session, tasks)
+            machine = Machine(host, database, catalog)
+            reconciler = Reconciler(machine, store)
+            database.on_change = reconciler.notice
+            for model in {*catalog.models, *(r.model_name for r in catalog.requests.values())}:
+                reconciler.notice(model)
+            working = tasks.create_task(reconciler.run())
+
+            catalog.ready = True
+            config = uvicorn.Config(
+                app.create(catalog, database, replicas, keys),
+                access_log=False,
+                log_level="warning",
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+            )
+            log.info("Serving on http://127.0.0.1:%d/v1", listener.getsockname()[1])
+            await _Server(config).serve([listener])
+            working.cancel()
+            await machine.close()
+            raise _Stopped
+    except* _Stopped:
+        log.info("Stopped")
