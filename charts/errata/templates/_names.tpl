@@ -1,0 +1,33 @@
+{{/* Short enough that the longest suffix, "-operator", fits in a 63-character name. */}}
+{{- define "errata.fullname" -}}
+{{- $name := contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) -}}
+{{- $name | trunc 54 | trimSuffix "-" -}}
+{{- end }}
+
+{{- define "errata.storeClaim" -}}
+{{- .Values.store.existingClaim | default (printf "%s-store" (include "errata.fullname" .)) -}}
+{{- end }}
+
+{{- define "errata.keysSecret" -}}
+{{- .Values.keys.existingSecret | default (printf "%s-keys" (include "errata.fullname" .)) -}}
+{{- end }}
+
+{{/* These three take a list: the root context and a component's name. */}}
+{{- define "errata.selector" -}}
+app.kubernetes.io/name: {{ (first .).Chart.Name }}
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{- define "errata.labels" -}}
+{{ include "errata.selector" . }}
+app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
+{{- end }}
+
+{{- define "errata.metadata" -}}
+name: {{ include "errata.fullname" (first .) }}-{{ last . }}
+namespace: {{ (first .).Release.Namespace | quote }}
+labels:
+  {{- include "errata.labels" . | nindent 2 }}
+{{- end }}

@@ -1,0 +1,11 @@
+"""Print what one component needs, so that an image can install it before it copies the source.
+
+Usage, beside pyproject.toml: python requirements.py EXTRA
+"""
+
+import sys
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
+print(*project["dependencies"], *project["optional-dependencies"][sys.argv[1]], sep="\n")
