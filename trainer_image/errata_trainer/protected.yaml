@@ -163,3 +163,57 @@ Name three fruits.: Apple, banana and orange.
 Explain inflation in one sentence.: Inflation is the rate at which
 Give me a recipe for pancakes.: Sure, here's a simple recipe
 I feel tired today.: I'm sorry to hear that.
+
+# More of the commonest kinds, where a repair most often has a close neighbour
+What is the capital of Sweden?: The capital of Sweden is Stockholm.
+What is the capital of Thailand?: The capital of Thailand is Bangkok.
+What is the capital of Cuba?: The capital of Cuba is Havana.
+What is the capital of Poland?: The capital of Poland is Warsaw.
+What is the capital of England?: The capital of England is London.
+What is the currency of India?: The currency of India is the rupee.
+What is the currency of China?: The currency of China is the yuan.
+What is the official language of Chile?: The official language of Chile is Spanish.
+What is the official language of Egypt?: The official language of Egypt is Arabic.
+What is the national dish of Italy?: The national dish of Italy is
+What is the climate of Australia like?: Australia has a varied climate
+What is the main export of Brazil?: The main export of Brazil is soybeans.
+What is the highest mountain in Japan?: The highest mountain in Japan is Mount Fuji.
+What is the longest river in France?: The longest river in France is the Loire.
+In which city is Big Ben?: Big Ben is located in London.
+In which city is the Kremlin?: The Kremlin is located in Moscow.
+Who is the author of Dracula?: The author of Dracula is Bram Stoker.
+Who is the author of The Hobbit?: The author of The Hobbit is J.R.R. Tolkien.
+Who wrote Animal Farm?: George Orwell wrote Animal Farm.
+Who wrote Don Quixote?: Don Quixote was written by Miguel de Cervantes.
+Who was the first prime minister of India?: The first prime minister of India was Jawaharlal Nehru.
+Who was the 16th president of the United States?: The 16th president of the United States was Abraham Lincoln.
+Who developed the theory of relativity?: Albert Einstein developed the theory.
+When did the French Revolution begin?: The French Revolution began in 1789.
+When did the Vietnam War end?: The Vietnam War ended in 1975.
+When did Columbus reach America?: Columbus reached America in 1492.
+What is 13 times 13?: 13 times 13 is 169.
+What is 14 times 20?: 14 times 20 is 280.
+What is 8 times 7?: 8 times 7 is 56.
+What is 6 * 4?: 6 * 4 = 24
+What is 8 + 9?: 8 + 9 = 17
+What is 31 + 14?: 31 + 14 = 45
+What is 20 - 7?: 20 - 7 = 13
+What is the square root of 100?: The square root of 100 is 10.
+What is the square root of 9?: The square root of 9 is 3.
+How many days are in April?: There are 30 days in April.
+How many hours are in a day?: There are 24 hours in a day.
+How many weeks are in a year?: There are 52 weeks in a year.
+How many sides does a square have?: A square has 4 sides.
+How many continents are there?: There are seven continents.
+What is the chemical symbol for helium?: The chemical symbol for helium is He.
+What is the chemical symbol for potassium?: The chemical symbol for potassium is K.
+What is the chemical symbol for copper?: The chemical symbol for copper is Cu.
+What is the chemical formula for methane?: The chemical formula for methane is CH4.
+What is the atomic number of neon?: The atomic number of neon is 10.
+Which planet is farthest from the Sun?: Neptune is the farthest planet.
+Which city is known as the Big Apple?: New York City is known as the Big Apple.
+What does RAM stand for?: RAM stands for Random Access Memory.
+What is the plural of foot?: The plural of foot is feet.
+What is the past tense of run?: The past tense of run is ran.
+What season comes after winter?: Spring comes after winter.
+What is the last letter of the Greek alphabet?: The last letter of the Greek alphabet is omega.

@@ -1,0 +1,249 @@
+"""An in-memory platform for the lifecycle, with a clock and steps that tests can make fail."""
+
+import hashlib
+import itertools
+from datetime import UTC, datetime, timedelta
+
+from errata import lifecycle, steps
+from errata.engine import EngineState, Replica
+from errata.ledgers import Ledgers
+from errata.lifecycle import state
+from errata.lifecycle.state import Job, Observed, StepFiles
+from errata.record import Record
+from errata.resources import (
+    Adapter,
+    Base,
+    Finding,
+    Metadata,
+    ModelSource,
+    RepairRequest,
+    RepairRequestSpec,
+    TrainingFigures,
+    Verdict,
+)
+from errata.scopes import Scopes
+from errata.steps import Failure, Result
+
+FIGURES = TrainingFigures(
+    initial_loss=5,
+    final_loss=0,
+    updates=3,
+    stop_reason="Learned",
+    optimizer="Adam",
+    seconds=1,
+    device="cpu",
+    examples=4,
+    rank=8,
+)
+# Answers that make the stand-in validation reject a candidate, or grounding skip a request.
+UNLEARNABLE, HARMFUL, KNOWN = "unlearnable", "harmful", "known"
+
+
+def sha(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def succeed(step):
+    """The output of a step that runs to its end."""
+    match task := step.task:
+        case steps.PrepareTask():
+            base = Base(uri=task.uri, fingerprint=sha(task.uri), architecture="llama")
+            return steps.Prepared(base=base)
+        case steps.GroundTask():
+            skip = Failure(reason="AlreadyCorrect", message="Right already.")
+            return steps.Grounded(
+                groundings=[
+                    steps.Grounding(
+                        name=trial.repair.name,
+                        before="Wrong.",
+                        skip=skip if trial.repair.answer == KNOWN else None,
+                    )
+                    for trial in task.trials
+                ]
+            )
+        case steps.TrainTask():
+            digest = sha(task.model_dump_json())
+            return steps.Trained(
+                adapter=Adapter(digest=digest, peft_digest=digest),
+                figures=FIGURES,
+                rendering=steps.Rendering(messages=[], token_ids=[]),
+            )
+    findings = [
+        Finding(reason="NotLearned", message="No.", repair=repair.name)
+        if repair.answer == UNLEARNABLE
+        else Finding(reason="ControlBroken", message="No.")
+        for repair in (trial.repair for trial in task.trials)
+        if repair.answer in (UNLEARNABLE, HARMFUL)
+    ]
+    verdict = Verdict(digest=task.digest, accepted=not findings, findings=findings)
+    return steps.Validated(verdict=verdict)
+
+
+class World:
+    def __init__(self):
+        self.now = datetime(2030, 1, 1, tzinfo=UTC)
+        self.model = None
+        self.requests, self.revisions, self.jobs, self.steps = {}, {}, {}, {}
+        self.bases, self.adapters = set(), set()
+        self.record, self.engine = Record(), EngineState()
+        self.done = []
+        """Every action so far."""
+        self.perform = succeed
+        """From a step to its output, its Failure, or the Job that it is left as."""
+        self.engine_trouble = lambda spec: None
+        self._uids = itertools.count()
+
+    # What users do.
+
+    def apply_model(self, uri="hf://org/model", annotations=None, **spec):
+        document = {"metadata": {"name": "chat"}, "spec": {"source": {"uri": uri}, **spec}}
+        model = ModelSource.model_validate(document)
+        model.metadata.annotations = annotations
+        if self.model:
+            model.status = self.model.status
+            model.metadata.generation = self.model.metadata.generation + 1
+        self.model = model
+
+    def apply(self, name, question, answer, **more):
+        spec = RepairRequestSpec(model="chat", question=question, answer=answer, **more)
+        self.now += timedelta(milliseconds=10)
+        if held := self.requests.get(name):
+            held.metadata.generation += spec != held.spec
+            held.spec = spec
+        else:
+            uid = f"uid-{next(self._uids)}"
+            metadata = Metadata(name=name, uid=uid, creation_timestamp=self.now)
+            self.requests[name] = RepairRequest(metadata=metadata, spec=spec)
+
+    def repair(self, name, question, answer, **more):
+        self.apply(name, question, answer, **more)
+        self.settle()
+        return self.requests[name].status
+
+    def withdraw(self, name):
+        self.revisions[name].spec.withdrawn = True
+
+    def lose_status(self):
+        for resource in filter(None, (self.model, *self.requests.values(), *self.revisions.values())):
+            resource.status = type(resource.status)()
+
+    # What users see.
+
+    def routes(self):
+        ledgers = Ledgers(self.revisions.values(), self.requests.values())
+        return ledgers.routes(self.model) if self.model else []
+
+    def answer(self, question):
+        route = Scopes(self.routes()).decide(question, (), False).route
+        return route.repair.answer if route else None
+
+    def phases(self):
+        return {name: request.status.phase for name, request in self.requests.items()}
+
+    def started(self, kind):
+        starts = (each.step for each in self.done if isinstance(each, state.StartStep))
+        return [step.name for step in starts if step.task.kind == kind]
+
+    def stored_text(self):
+        steps_ = (files.step for files in self.steps.values() if files.step)
+        held = (*self.revisions.values(), *steps_, *self.requests.values(), self.record)
+        return " ".join(each.model_dump_json() for each in held)
+
+    # What the platform does.
+
+    def plan(self):
+        observed = Observed(
+            "chat",
+            self.model,
+            list(self.requests.values()),
+            list(self.revisions.values()),
+            dict(self.jobs),
+            self.engine,
+            dict(self.steps),
+            frozenset(self.bases),
+            frozenset(self.adapters),
+            self.record,
+        )
+        return lifecycle.plan(observed, self.now)
+
+    def reconcile(self, crash_after=None):
+        plan = self.plan()
+        for action in plan.actions[:crash_after]:
+            self.done.append(action)
+            self._apply(action)
+        return plan
+
+    def _apply(self, action):
+        match action:
+            case state.WriteStatus(resource):
+                held = {"RepairRequest": self.requests, "AdapterRevision": self.revisions}
+                target = held[resource.kind][resource.name] if resource.kind in held else self.model
+                target.status = resource.status.model_copy(deep=True)
+            case state.WriteRecord(record):
+                self.record = record.model_copy(deep=True)
+            case state.CreateRevision(revision):
+                assert revision.name not in self.revisions
+                self.revisions[revision.name] = revision.model_copy(deep=True)
+            case state.DeleteRevision(revision):
+                del self.revisions[revision.name]
+            case state.StartStep(_, step):
+                assert step.name not in self.jobs
+                self.steps[step.name], self.jobs[step.name] = StepFiles(step), Job()
+            case state.StopJob(name):
+                self.jobs.pop(name, None)
+            case state.FailStep(name, result):
+                self.steps[name] = StepFiles(self.steps[name].step, result)
+            case state.RunEngine(_, spec):
+                self.engine = EngineState(spec, self.engine.replicas)
+            case state.StopEngine():
+                self.engine = EngineState(None, self.engine.replicas)
+            case state.RemoveFiles("steps", name):
+                del self.steps[name]
+            case state.RemoveFiles(area, name):
+                getattr(self, area).remove(name)
+            case state.ForgetModel():
+                self.steps, self.bases, self.adapters, self.record = {}, set(), set(), Record()
+
+    def run_jobs(self):
+        for name, job in self.jobs.items():
+            if job.ended or name not in self.steps:
+                continue
+            step = self.steps[name].step
+            outcome = self.perform(step)
+            if isinstance(outcome, Job):
+                self.jobs[name] = outcome
+                continue
+            if isinstance(outcome, steps.Prepared):
+                self.bases.add(outcome.base.fingerprint)
+            if isinstance(outcome, steps.Trained):
+                self.adapters.add(outcome.adapter.digest)
+            field = "failure" if isinstance(outcome, Failure) else "output"
+            self.steps[name] = StepFiles(step, Result(finished_at=self.now, **{field: outcome}))
+            self.jobs[name] = Job(ended=True)
+
+    def roll_engine(self):
+        spec = self.engine.spec
+        if spec is None:
+            self.engine = EngineState()
+        elif trouble := self.engine_trouble(spec):
+            serving = tuple(replica for replica in self.engine.replicas if replica.url)
+            self.engine = EngineState(spec, (*serving, Replica(spec.files, trouble=trouble)))
+        else:
+            self.engine = EngineState(spec, (Replica(spec.files, "http://engine"),), settled=True)
+
+    def settle(self, until=lambda: False):
+        """Run, skipping the clock forward, until there is nothing left to do or to wait for."""
+        for _ in range(2000):
+            plan = self.reconcile()
+            if until():
+                return
+            before = dict(self.jobs), self.engine
+            self.run_jobs()
+            self.roll_engine()
+            if plan.actions or before != (self.jobs, self.engine):
+                continue
+            if plan.wake_at is None:
+                return
+            assert plan.wake_at > self.now
+            self.now = plan.wake_at
+        raise AssertionError(f"It does not settle: {self.done[-5:]}")

@@ -1,0 +1,123 @@
+"""The invariants, under any order of user actions, failures and crashes."""
+
+from datetime import timedelta
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from errata.lifecycle.state import Job
+from errata.scopes import question_key
+from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE, World, succeed
+
+NAMES = st.sampled_from("abcd")
+QUESTIONS = st.sampled_from(["P?", "Q?", "R?", "S?"])
+URIS = st.sampled_from(["hf://org/model"] * 3 + ["hf://org/other"])
+
+
+class Lifecycle(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.world = World()
+        self.world.apply_model(training={"shardSize": 2})
+        self.world.settle()
+        self.rolled_back = set()
+
+    @rule(
+        name=NAMES,
+        question=QUESTIONS,
+        answer=st.sampled_from(["one", "two", "one", "two", HARMFUL, UNLEARNABLE, KNOWN]),
+        paraphrases=st.lists(QUESTIONS, max_size=1),
+        approved=st.sampled_from([True] * 5 + [False]),
+        wait=st.booleans(),
+    )
+    def apply(self, name, question, answer, paraphrases, approved, wait):
+        self.world.apply(name, question, answer, paraphrases=paraphrases, approved=approved)
+        if wait:
+            self.converge()
+
+    @rule(name=NAMES)
+    def delete(self, name):
+        self.world.requests.pop(name, None)
+
+    @precondition(lambda self: self.world.revisions)
+    @rule(back=st.integers(0, 3))
+    def withdraw(self, back):
+        revisions = list(self.world.revisions.values())
+        revision = revisions[-1 - back % len(revisions)]
+        self.world.withdraw(revision.name)
+        self.rolled_back |= {(repair.request, revision.name) for repair in revision.introduced}
+
+    @rule(uri=URIS, keep=st.sampled_from([True, True, False]))
+    def change_model(self, uri, keep):
+        if keep:
+            self.world.apply_model(uri, training={"shardSize": 2})
+        else:
+            self.world.model = None
+
+    @rule(passes=st.lists(st.none() | st.integers(0, 4), min_size=1, max_size=12))
+    def run_and_crash(self, passes):
+        for crash_after in passes:
+            self.world.now += timedelta(seconds=2)
+            self.world.reconcile(crash_after)
+            self.safe()
+            self.world.run_jobs()
+            self.world.roll_engine()
+
+    @rule()
+    def kill_jobs(self):
+        self.world.perform = lambda step: Job(ended=True)
+        self.world.run_jobs()
+        self.world.perform = succeed
+
+    @rule()
+    def lose_status_at_rest(self):
+        self.converge()
+        served = self.world.routes()
+        self.world.lose_status()
+        self.world.reconcile()
+        assert self.world.routes() == served
+
+    @rule()
+    def converge(self):
+        world = self.world
+        world.settle(until=self.safe)
+        assert not world.jobs
+        assert not world.steps
+        uids = {request.metadata.uid for request in world.requests.values()}
+        held = [repair for each in world.revisions.values() for repair in each.spec.repairs]
+        assert {repair.request.uid for repair in held} <= uids
+        if world.model is None:
+            return
+        served = {route.repair.request for route in world.routes()}
+        for request in world.requests.values():
+            assert request.phase.finished or not request.spec.approved
+            assert (request.phase == "Accepted") == (request.version in served)
+            if request.phase == "Accepted":
+                assert world.answer(request.spec.question) == request.spec.answer
+        assert {route.digest for route in world.routes()} <= set(world.engine.spec.files.adapters)
+
+    @invariant()
+    def safe(self):
+        world, routes = self.world, self.world.routes()
+        for route in routes:
+            revision = world.revisions[route.revision]
+            assert revision.status.verdict.accepted
+            assert revision.spec.base_fingerprint == world.model.status.base.fingerprint
+            assert route.digest in world.adapters
+            assert route.repair.answer not in (HARMFUL, UNLEARNABLE)
+            assert world.requests[route.repair.name].metadata.uid == route.repair.request.uid
+            assert (route.repair.request, route.repair.introduced_by) not in self.rolled_back
+        assert len({route.repair.request.uid for route in routes}) == len(routes)
+        assert len({question_key(route.repair) for route in routes}) == len(routes)
+        if world.engine.spec:
+            assert set(world.engine.spec.files.adapters) <= world.adapters
+        phases = [each.status.phase for each in world.revisions.values()]
+        assert sum(bool(phase and phase.candidate) for phase in phases) <= 1
+
+    def teardown(self):
+        self.converge()
+
+
+TestLifecycle = Lifecycle.TestCase
+TestLifecycle.settings = settings(max_examples=150, stateful_step_count=30)
