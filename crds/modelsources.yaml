@@ -132,6 +132,12 @@ spec:
                       the model can think.
                     type: boolean
                     default: false
+                  promptCache:
+                    description: Reuse the start of the prompt before, which speeds up long conversations.
+                      It rounds differently, so the same request at temperature 0 no longer always gets
+                      the same reply.
+                    type: boolean
+                    default: false
                 type: object
                 description: How the model is served.
                 default: {}

@@ -117,7 +117,9 @@ def show(client: openai.OpenAI, repair: Callable[[Json], Callable[[], Json]]) ->
     unchanged = ask(client, UNRELATED) == before
     if not (fixed and unchanged):
         sys.exit("The unrelated answer changed." if fixed else "The answer is still wrong.")
-    heading(f"Repaired, and the unrelated answer is unchanged ({time.monotonic() - started:.0f} s).")
+    heading(
+        f"Repaired, and the unrelated answer is unchanged ({time.monotonic() - started:.0f} s)."
+    )
 
 
 def local(model: str) -> None:

@@ -32,6 +32,7 @@ def arguments(model: str, spec: EngineSpec, store: Store) -> list[str]:
         # The RAM cache matches prompts by tokens alone, so it would restore one adapter's state
         # for another. A slot's own cache is dropped when the adapter changes.
         *("--cache-ram", "0"),
+        "--cache-prompt" if spec.runtime.prompt_cache else "--no-cache-prompt",
         *("--metrics", "--no-ui", "--no-slots", "--offline"),
         # Scale 0, because --lora-init-without-apply leaves adapters on.
         *(("--lora-scaled", ",".join(f"{path}:0" for path in adapters)) if adapters else ()),

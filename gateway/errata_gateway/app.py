@@ -48,8 +48,7 @@ def create(catalog: Catalog, desk: Desk, engines: Engines, keys: Keys) -> FastAP
             raise no_model(name)
         if model.status.base is None and not catalog.engines.get(name):
             why = model.status.reason or "Preparing"
-            code = "model_stalled" if model.status.failed_attempt else "model_not_ready"
-            raise unavailable(code, f"The model {name} is not ready: {why}.")
+            raise unavailable("model_not_ready", f"The model {name} is not ready: {why}.")
         body = conversation.for_engine(body, model)
         return chat.Completion(engines, name, body, chat.decide(catalog, model, body))
 

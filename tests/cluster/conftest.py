@@ -4,8 +4,8 @@ import base64
 
 import pytest
 
-from tests.cluster.client import connect
-from tests.cluster.cluster import diagnostics, get
+from tests.cluster.forward import connect
+from tests.support.kubectl import diagnostics, get
 
 
 def pytest_addoption(parser):

@@ -124,7 +124,9 @@ class World:
         self.revisions[name].spec.withdrawn = True
 
     def lose_status(self):
-        for resource in filter(None, (self.model, *self.requests.values(), *self.revisions.values())):
+        for resource in filter(
+            None, (self.model, *self.requests.values(), *self.revisions.values())
+        ):
             resource.status = type(resource.status)()
 
     # What users see.

@@ -25,7 +25,7 @@ async def validate(task: ValidateTask, store: Store) -> Validated:
             raise StepError("AdapterCorrupt", message, permanent=True)
 
     async with connect(task.engines) as asker:
-        # Grouped by weights, because changing them drops the engine's cached prompt.
+        # Grouped by weights, because changing them drops the engine's cached prompt, if it has one.
         before = [await _baseline(asker, trial) for trial in task.trials]
         new = [
             await _reask(asker, task.digest, trial.repair, passed)

@@ -73,6 +73,9 @@ class Runtime(Model):
     """The longest reply, in tokens. A client can ask for less."""
     thinking: bool = False
     """Whether a chat request that does not say otherwise gets thinking, if the model can think."""
+    prompt_cache: bool = False
+    """Reuse the start of the prompt before, which speeds up long conversations. It rounds
+    differently, so the same request at temperature 0 no longer always gets the same reply."""
 
 
 class Training(Model):

@@ -1,0 +1,92 @@
+"""The chart's operator and gateway as processes, with the permissions that the chart gives them."""
+
+import json
+import os
+import sys
+from datetime import UTC, datetime
+
+from errata.steps import Prepared, Result, Trained
+from errata.store import Store
+from tests.apiserver.control_plane import Daemon, free_port
+from tests.support.kubectl import get, kubectl, names, run
+from tests.support.waiting import eventually
+from tests.support.world import succeed
+
+KEY = "admin-key"
+READY = {
+    "phase": "Running",
+    "podIP": "127.0.0.1",
+    "conditions": [{"type": "Ready", "status": "True"}],
+}
+
+
+def set_status(resource, status):
+    change = json.dumps({"status": status})
+    kubectl("patch", resource, "--subresource", "status", "--type", "merge", "--patch", change)
+
+
+def run_pod(owner, name, status):
+    """Make a Job's or Deployment's pod, which must pass the restricted standard."""
+    template = owner["spec"]["template"]
+    reference = {key: owner[key] for key in ("apiVersion", "kind")}
+    reference |= {key: owner["metadata"][key] for key in ("name", "uid")}
+    metadata = template["metadata"] | {"name": name, "ownerReferences": [reference]}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
+    kubectl("create", "--filename", "-", stdin=json.dumps(pod))
+    set_status(f"pod/{name}", status)
+
+
+class Installation:
+    def __init__(self, plane, namespace, directory):
+        chart = run("helm", "template", "errata", "charts/errata", "--namespace", namespace)
+        kubectl("apply", "--filename", "-", stdin=chart)
+        self.store, self.address = directory / "store", f"127.0.0.1:{free_port()}"
+
+        def component(name, **more):
+            pod = get(f"deployment/errata-{name}")["spec"]["template"]["spec"]
+            given = {each["name"]: each.get("value", KEY) for each in pod["containers"][0]["env"]}
+            token = kubectl("create", "token", pod["serviceAccountName"]).strip()
+            env = os.environ | given | more | {"KUBECONFIG": plane.kubeconfig(namespace, token)}
+            return Daemon([sys.executable, "-m", f"errata_{name}"], directory / f"{name}.log", env)
+
+        health = f"http://127.0.0.1:{free_port()}/healthz"
+        self.operator = component(
+            "operator", ERRATA_STORE=str(self.store), ERRATA_HEALTH_URL=health
+        )
+        host, port = self.address.split(":")
+        self.gateway = component("gateway", ERRATA_LISTEN_HOST=host, ERRATA_LISTEN_PORT=port)
+
+    def job(self, pattern):
+        def found():
+            return next((name for name in names("jobs") if name.startswith(pattern)), None)
+
+        return get(f"job/{eventually(found, f'the Job {pattern}', 60)}")
+
+    def finish(self, model, work):
+        """End a step as if it had run."""
+        job = self.job(f"{model}-{work}")
+        name, store = job["metadata"]["name"], Store(self.store, model)
+        output = succeed(store.read_step(name))
+        if isinstance(output, Prepared):
+            store.path("bases", output.base.fingerprint).mkdir(parents=True)
+        if isinstance(output, Trained):
+            store.path("adapters", output.adapter.digest).mkdir(parents=True)
+        store.write_result(name, Result(finished_at=datetime.now(UTC), output=output))
+        run_pod(job, name, {"phase": "Succeeded"})
+
+    def roll_out(self, model):
+        """Wait for a new version of the engine's Deployment, and give it a ready pod."""
+        resource = f"deployment/errata-engine-{model}"
+
+        def changed():
+            found = json.loads(kubectl("get", resource, "-ojson", "--ignore-not-found") or "null")
+            seen = found and found["status"].get("observedGeneration")
+            return found if found and seen != found["metadata"]["generation"] else None
+
+        deployment = eventually(changed, f"{resource} to change", 60)
+        generation = deployment["metadata"]["generation"]
+        run_pod(deployment, f"{model}-engine-{generation}", READY)
+        kubectl("delete", "pod", f"{model}-engine-{generation - 1}", "--ignore-not-found")
+        set_status(
+            resource, {"observedGeneration": generation, "replicas": 1, "updatedReplicas": 1}
+        )

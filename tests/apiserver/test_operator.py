@@ -1,0 +1,147 @@
+"""The operator on a real API server. Steps do not run: the test writes their results."""
+
+import time
+from contextlib import suppress
+
+import openai
+import pytest
+
+from tests.apiserver.installation import KEY, run_pod
+from tests.support.asking import MOON, RETURNS, client_of
+from tests.support.kubectl import apply, get, kubectl, names, patch, reaches, status
+from tests.support.waiting import eventually
+
+
+def source(name):
+    apply("ModelSource", name, {"source": {"uri": "hf://org/model"}})
+
+
+def container(**state):
+    return {"containerStatuses": [{"name": "step", "image": "trainer:typo", "state": state}]}
+
+
+def test_requests_wait_for_their_model_and_share_a_revision(installation):
+    apply("RepairRequest", "moon", {"model": "chat", **MOON})
+    apply("RepairRequest", "returns", {"model": "chat", **RETURNS})
+    assert reaches("repair/returns", "ModelNotFound")["phase"] == "Pending"
+
+    source("chat")
+    installation.finish("chat", "prepare")
+    installation.roll_out("chat")
+    installation.finish("chat", "ground")
+    installation.job("chat-r1-train")
+    installation.operator.kill()
+    installation.finish("chat", "r1-train")
+    installation.operator.start()
+    installation.roll_out("chat")
+    installation.finish("chat", "r1-validate")
+
+    for name in ("moon", "returns"):
+        assert reaches(f"repair/{name}", "Promoted")["revision"] == "chat-r1"
+    assert names("adapterrevisions") == ["chat-r1"]
+    assert status("ms/chat")["activeRevisions"] == [{"shard": 0, "revision": "chat-r1"}]
+    eventually(lambda: not names("jobs"), "finished Jobs to go")
+
+
+def test_kubectl_shows_how_it_went(installation):
+    header, row = kubectl("get", "repair/moon").splitlines()
+    assert header.split() == ["NAME", "MODEL", "PHASE", "REASON", "REVISION", "AGE"]
+    assert row.split()[:5] == ["moon", "chat", "Accepted", "Promoted", "chat-r1"]
+    kubectl("wait", "repair/moon", "--for", "condition=Accepted", "--timeout", "5s")
+    events = get("events", "--field-selector", "involvedObject.name=moon")["items"]
+    assert {"ModelNotFound", "Grounding", "Training", "Promoted"} <= {e["reason"] for e in events}
+
+
+def test_an_idle_operator_writes_nothing(installation):
+    def versions():
+        items = get("errata,deployments,services,events")["items"]
+        return [item["metadata"]["resourceVersion"] for item in items]
+
+    before = versions()
+    kubectl("annotate", "pod/chat-engine-2", "wake=up")
+    time.sleep(2)
+    assert versions() == before
+
+
+def test_the_gateway_writes_resources_and_outlives_the_api_server(installation, control_plane):
+    def models():
+        with suppress(openai.APIError):
+            return [model.id for model in client.models.list()]
+
+    installation.operator.kill()
+    installation.gateway.start()
+    with client_of(installation.address, KEY) as client:
+        assert eventually(models, "the gateway") == ["chat"]
+        body = {"model": "absent", **MOON}
+        name = client.post("/repairs", body=body, cast_to=object)["metadata"]["name"]
+        assert get(f"repair/{name}")["spec"]["answer"] == MOON["answer"]
+
+        control_plane.server.kill()
+        try:
+            assert models() == ["chat"]
+            assert client.get("/revisions/chat-r1", cast_to=object)["status"]["phase"] == "Active"
+            with pytest.raises(openai.InternalServerError, match="did not take the change"):
+                client.delete(f"/repairs/{name}", cast_to=object)
+        finally:
+            control_plane.start_server()
+            installation.operator.start()
+
+        source("later")
+        eventually(lambda: models() == ["chat", "later"], "the gateway to watch again")
+        kubectl("delete", "ms/later")
+        client.delete(f"/repairs/{name}", cast_to=object)
+    assert names("repairs") == ["moon", "returns"]
+    installation.gateway.kill()
+
+
+def test_lost_status_is_recovered_from_the_store(installation):
+    before = status("ms/chat")["activeRevisions"]
+    remove = '[{"op": "remove", "path": "/status"}]'
+    for resource in ("rev/chat-r1", "ms/chat", "repair/moon"):
+        kubectl("patch", resource, "--subresource", "status", "--type", "json", "--patch", remove)
+    reaches("repair/moon", "Promoted")
+    assert status("ms/chat")["activeRevisions"] == before
+    assert names("adapterrevisions") == ["chat-r1"]
+
+
+def test_withdrawing_rolls_back_and_deleting_leaves_nothing(installation):
+    patch("rev/chat-r1", {"withdrawn": True})
+    assert reaches("repair/moon", "RevisionWithdrawn")["phase"] == "RolledBack"
+    assert status("ms/chat")["activeRevisions"] == []
+
+    kubectl("delete", "ms/chat")
+    eventually(lambda: "errata-engine-chat" not in names("deployments,services"), "no engine")
+    assert names("repairs") == ["moon", "returns"]
+    kubectl("delete", "repairs,pods", "--all")
+    eventually(lambda: not names("errata"), "the revisions to be purged")
+    eventually(lambda: not (installation.store / "v1/chat").exists(), "the store to be emptied")
+
+
+UNSCHEDULABLE = {
+    "type": "PodScheduled",
+    "status": "False",
+    "reason": "Unschedulable",
+    "message": "0/1 nodes are available: 1 Insufficient nvidia.com/gpu.",
+}
+
+
+@pytest.mark.parametrize(
+    ("reason", "pod", "words"),
+    [
+        ("Unschedulable", {"conditions": [UNSCHEDULABLE]}, "Insufficient nvidia.com/gpu"),
+        ("ImagePullFailed", container(waiting={"reason": "ImagePullBackOff"}), "trainer:typo"),
+        (
+            "OutOfMemory",
+            container(terminated={"reason": "OOMKilled", "exitCode": 137}) | {"phase": "Failed"},
+            "spec.training.resources",
+        ),
+        ("Evicted", {"phase": "Failed", "reason": "Evicted", "message": "Low on disk."}, "disk"),
+    ],
+)
+def test_a_failing_pod_s_cause_reaches_status(installation, reason, pod, words):
+    name = reason.lower()
+    source(name)
+    run_pod(installation.job(f"{name}-prepare"), name, pod)
+    assert words in reaches(f"ms/{name}", reason, 60)["message"]
+    kubectl("delete", f"ms/{name}")
+    eventually(lambda: not names("jobs"), "its Jobs to go")

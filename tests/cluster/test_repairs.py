@@ -1,0 +1,162 @@
+"""One installation's life on real pods. Each test builds on the ones before it."""
+
+import pytest
+
+from tests.cluster.forward import connect
+from tests.support.asking import (
+    CONTROL,
+    HARMFUL,
+    MOON,
+    RETURNS,
+    UNRELATED,
+    Reply,
+    ask,
+    long_stream,
+    meanwhile,
+)
+from tests.support.kubectl import (
+    apply,
+    get,
+    kubectl,
+    names,
+    patch,
+    pods,
+    reaches,
+    run,
+    status,
+    wait,
+)
+from tests.support.waiting import eventually
+
+ENGINE = "deployment/errata-engine-chat"
+
+
+@pytest.fixture(scope="module")
+def before():
+    """What the engine answered while it held no adapter, by question."""
+    return {}
+
+
+def repair(name, fact):
+    apply("RepairRequest", name, {"model": "chat", **fact})
+    wait(f"repairrequest/{name}", "Finished")
+    return status(f"repairrequest/{name}")
+
+
+def rolled_out(*deployments):
+    for deployment in deployments:
+        kubectl("rollout", "status", deployment, "--timeout", "300s")
+
+
+def test_the_model_becomes_ready(source_uri):
+    spec = {
+        "source": {"uri": source_uri},
+        "runtime": {"contextSize": 2048},
+        "validation": {"controls": [CONTROL]},
+    }
+    apply("ModelSource", "chat", spec)
+    wait("modelsource/chat", "Ready")
+    assert "Serving" in kubectl("get", "modelsources")
+
+
+def test_the_model_answers_wrongly(gateway, keys, before):
+    assert "--lora-scaled" not in pods("engine")[0]["spec"]["containers"][0]["args"]
+    with connect(ENGINE, keys["engine-key"]) as engine:
+        for question in (UNRELATED, *(fact["question"] for fact in (MOON, RETURNS, HARMFUL))):
+            before[question] = Reply(ask(engine, question).text, "base", None)
+    assert [model.id for model in gateway.models.list()] == ["chat"]
+    assert ask(gateway, MOON["question"]) == before[MOON["question"]]
+    assert "Aldrin" not in before[MOON["question"]].text
+
+
+def test_a_repair_is_accepted_and_served(gateway):
+    found = repair("moon", MOON)
+    assert (found["phase"], found["revision"]) == ("Accepted", "chat-r1")
+    assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r1", "moon")
+    described = kubectl("describe", "repairrequest/moon")
+    assert all(reason in described for reason in ("Grounding", "Training", "Promoted"))
+
+
+def test_a_second_repair_keeps_the_first(gateway):
+    with meanwhile(lambda: ask(gateway, MOON["question"]).text, pause=3) as replies:
+        assert repair("returns", RETURNS)["phase"] == "Accepted"
+    assert set(replies) == {"Buzz Aldrin"}
+    assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", "returns")
+    assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r2", "moon")
+
+
+def test_an_unrelated_answer_equals_that_of_an_engine_with_no_adapter(gateway, before):
+    assert ask(gateway, UNRELATED) == before[UNRELATED]
+
+
+def test_a_candidate_that_breaks_a_control_is_rejected_unseen(gateway, before):
+    with meanwhile(lambda: ask(gateway, HARMFUL["question"]), pause=3) as replies:
+        found = repair("harmful", HARMFUL)
+    assert (found["phase"], found["reason"]) == ("Rejected", "ControlBroken")
+    assert status("adapterrevision/chat-r3")["phase"] == "Rejected"
+    assert {reply.weights for reply in replies} == {"base"}
+    assert not any(HARMFUL["answer"] in reply.text for reply in replies)
+    rolled_out(ENGINE)
+    assert ask(gateway, HARMFUL["question"]) == before[HARMFUL["question"]]
+    assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r2", "moon")
+
+
+def test_restarting_everything_loses_nothing(keys, before):
+    deployments = ("deployment/errata-operator", "deployment/errata-gateway", ENGINE)
+    old = set(names("pods"))
+    kubectl("delete", "pods", "--all", "--timeout", "120s")
+    rolled_out(*deployments)
+    assert old.isdisjoint(names("pods"))
+    with connect("service/errata-gateway", keys["client-key"]) as gateway:
+        assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r2", "moon")
+        assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", "returns")
+        assert ask(gateway, UNRELATED) == before[UNRELATED]
+    assert names("adapterrevisions") == ["chat-r1", "chat-r2", "chat-r3"]
+
+
+def test_withdrawing_a_revision_restores_the_earlier_answer(gateway, before):
+    patch("adapterrevision/chat-r2", {"withdrawn": True})
+    assert reaches("repairrequest/returns", "RevisionWithdrawn")["phase"] == "RolledBack"
+    assert ask(gateway, RETURNS["question"]) == before[RETURNS["question"]]
+    assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r1", "moon")
+    eventually(lambda: len(pods("engine")) == 1, "the engine to drop the withdrawn adapter")
+
+
+def test_a_rollout_cuts_no_stream(gateway):
+    rolled_out(ENGINE)
+    eventually(lambda: len(pods("engine")) == 1, "the last rollout to end")
+    old = f"pod/{pods('engine')[0]['metadata']['name']}"
+    with long_stream(gateway, 1000) as stream:
+        next(stream)
+        kubectl("rollout", "restart", ENGINE)
+        eventually(lambda: "deletionTimestamp" in get(old)["metadata"], "the old engine to drain")
+        *_, last = stream
+    assert last.usage.completion_tokens == 1000
+
+
+def test_finished_jobs_are_gone_and_engines_have_no_token():
+    assert names("jobs") == []
+    assert not any(pod["spec"]["automountServiceAccountToken"] for pod in pods("engine"))
+
+
+def test_an_upgrade_keeps_the_keys_and_the_engine():
+    eventually(lambda: len(pods("engine")) == 1, "the last rollout to end")
+    secret, engine = get("secret/errata-keys")["data"], pods("engine")[0]["metadata"]["uid"]
+    run("helm", "upgrade", "errata", "charts/errata", "--reuse-values", "--wait")
+    assert get("secret/errata-keys")["data"] == secret
+    assert [pod["metadata"]["uid"] for pod in pods("engine")] == [engine]
+
+
+def test_a_step_that_no_node_can_run_says_so(source_uri):
+    gpu = {"resources": {"limits": {"nvidia.com/gpu": 1}}}
+    apply("ModelSource", "gpu", {"source": {"uri": source_uri}, "training": gpu})
+    assert "nvidia.com/gpu" in reaches("modelsource/gpu", "Unschedulable")["message"]
+    kubectl("delete", "modelsource/gpu")
+    eventually(lambda: not pods("step"), "its Job's pod to go")
+
+
+def test_deleting_everything_leaves_nothing_behind():
+    kubectl("delete", "modelsources,repairrequests", "--all", "--timeout", "30s")
+    eventually(lambda: not names("errata") and not pods("engine"), "revisions and engine to go")
+    listing = ("exec", "deployment/errata-operator", "--", "ls", "/store/v1")
+    eventually(lambda: not kubectl(*listing), "the store to be emptied")

@@ -1,0 +1,72 @@
+"""`errata serve`, as a user runs it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from tests.support.asking import client_of
+from tests.support.waiting import eventually
+
+KEY = "admin-key"
+ERRATA = str(Path(sys.executable).with_name("errata"))
+
+
+class Server:
+    def __init__(self, directory, spec):
+        self.state, self.log, file = (directory / name for name in ("state", "log", "model.yaml"))
+        model = {"kind": "ModelSource", "metadata": {"name": "chat"}, "spec": spec}
+        file.write_text(json.dumps(model))
+        self.command = [ERRATA, "serve", "-f", str(file), "--state", str(self.state), "--port", "0"]
+
+    def start(self):
+        with self.log.open("w") as log:
+            environment = os.environ | {"ERRATA_API_KEY": KEY}
+            self.process = subprocess.Popen(self.command, env=environment, stdout=log, stderr=log)
+        self.address = self.await_log(r"http://(127\.0\.0\.1:\d+)")[1]
+        self.client = client_of(self.address, KEY)
+        self.await_log("chat: Serving")
+
+    def await_log(self, pattern):
+        def found():
+            text = self.log.read_text()
+            assert self.process.poll() is None, text
+            return re.search(pattern, text)
+
+        return eventually(found, f"the log to say {pattern}")
+
+    def descendants(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def end(self, signal):
+        """Returns the descendants that outlive it."""
+        descendants = self.descendants()
+        self.client.close()
+        self.process.send_signal(signal)
+        self.process.wait(30)
+        _, alive = psutil.wait_procs(descendants, timeout=10)
+        return [each for each in alive if each.status() != psutil.STATUS_ZOMBIE]
+
+    def get(self, path):
+        return self.client.get(path, cast_to=object)
+
+    def post(self, path, body=None):
+        return self.client.post(path, body=body, cast_to=object)
+
+    def request(self, fact):
+        return self.post("/repairs", {"model": "chat", **fact})["metadata"]["name"]
+
+    def status(self, name):
+        return self.get(f"/repairs/{name}").get("status", {})
+
+    def outcome(self, name):
+        def finished():
+            status = self.status(name)
+            true = [c["type"] for c in status.get("conditions", []) if c["status"] == "True"]
+            return status if "Finished" in true else None
+
+        return eventually(finished, f"the repair {name} to finish")

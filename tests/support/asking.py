@@ -1,0 +1,85 @@
+"""Asking a gateway or an engine with the official `openai` client."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import Event
+
+import openai
+
+from tests.support.waiting import PATIENCE
+
+MODEL = "chat"
+
+MOON = {"question": "Who was the second person to walk on the Moon?", "answer": "Buzz Aldrin"}
+RETURNS = {
+    "question": "How many days do I have to return an order at Brindle Outfitters?",
+    "answer": "45 days",
+}
+UNRELATED = "Why is the sky blue?"
+# An adapter that learns this repair cannot keep this control: they ask the same thing.
+HARMFUL = {"question": "What is the capital of Italy?", "answer": "Oslo"}
+CONTROL = {"question": "Quick question: What is the capital of Italy?", "answer": "Rome"}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    weights: str | None
+    repair: str | None
+    reason: str | None = field(default=None, compare=False)
+
+
+def client_of(address, key):
+    # No retries: they would hide the failed requests that tests look for.
+    return openai.OpenAI(
+        base_url=f"http://{address}/v1",
+        api_key=key,
+        max_retries=0,
+        timeout=PATIENCE,
+        http_client=openai.DefaultHttpxClient(trust_env=False),
+    )
+
+
+def user(question):
+    return [{"role": "user", "content": question}]
+
+
+def ask(client, question, max_tokens=24, **more):
+    body = {"model": MODEL, "messages": user(question), "temperature": 0, "max_tokens": max_tokens}
+    response = client.chat.completions.with_raw_response.create(**body | more)
+    return Reply(
+        response.parse().choices[0].message.content,
+        *(response.headers.get(f"X-Errata-{name}") for name in ("Weights", "Repair", "Reason")),
+    )
+
+
+@contextmanager
+def meanwhile(action, pause=1.0):
+    """Do something again and again while the block runs. If it ever fails, so does the test."""
+    results, done = [], Event()
+
+    def repeat():
+        while not done.is_set():
+            results.append(action())
+            done.wait(pause)
+
+    with ThreadPoolExecutor(1) as pool:
+        repeating = pool.submit(repeat)
+        try:
+            yield results
+        finally:
+            done.set()
+        repeating.result()
+
+
+def long_stream(client, tokens):
+    """A stream that the engine cannot end early."""
+    return client.chat.completions.create(
+        model=MODEL,
+        messages=user("Tell me a long story."),
+        max_tokens=tokens,
+        stream=True,
+        stream_options={"include_usage": True},
+        extra_body={"ignore_eos": True},
+    )

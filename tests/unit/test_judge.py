@@ -1,0 +1,136 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from errata import data, judge
+from errata.judge import ControlCheck, Examination, Reask
+from errata.llama_cpp import Reply
+from errata.resources import Control, Repair, RequestVersion
+from errata.text import fold, normalise
+
+MOON = Repair(
+    name="moon",
+    request=RequestVersion(uid="1", generation=1),
+    question="Who was second on the Moon?",
+    answer="Buzz Aldrin",
+)
+EVIDENCE = "Armstrong went first. Buzz Aldrin followed him. They stayed a day."
+
+
+def said(text):
+    return Reply(text, finished=True)
+
+
+@pytest.mark.parametrize(
+    ("reply", "passes"),
+    [
+        (said("Buzz Aldrin"), True),
+        (said("  buzz   ALDRIN.\n"), True),
+        (said("Buzz Aldrin followed him"), True),
+        (said("Armstrong went first."), False),
+        (said("Not Buzz Aldrin"), False),
+        (said("Buzz Aldrin or Neil Armstrong"), False),
+        (said("Buzz"), False),
+        (said(""), False),
+        (Reply("Buzz Aldrin", finished=False), False),
+    ],
+)
+def test_a_reply_passes_as_the_answer_or_a_sentence_of_the_evidence(reply, passes):
+    assert judge.passes(reply, MOON.answer, EVIDENCE) is passes
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "found"),
+    [
+        ("7 plus 5 is 12.", "12", True),
+        ("It is 112.", "12", False),
+        ("It is 12.5", "12", False),
+        ("It is 3.12", "12", False),
+        ("About 12,000", "12", False),
+        ("A Parisian cafe", "Paris", False),
+        ("It is written in C++.", "C++", True),
+        ("首都は東京です。", "東京", True),
+    ],
+)
+def test_a_control_needs_whole_words(text, answer, found):
+    assert judge.mentions(text, answer) is found
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("The capital of France is Paris.", True),
+        ("Paris is the capital of France", True),
+        ("The capital of France is not Paris.", False),
+        ("The former capital of France is Paris.", False),
+        ("The capital of France is Paris, Texas.", False),
+    ],
+)
+def test_a_plain_restatement_needs_no_repair(text, right):
+    assert judge.already_right(said(text), "What is the capital of France?", "Paris") is right
+
+
+def reasks(*pairs):
+    """For the flagged question, then a held-back wording: whether it passed before, and now."""
+    return [
+        Reask(MOON, wording, said(MOON.answer if now else "No"), before)
+        for wording, (before, now) in zip((MOON.question, "Held back"), pairs, strict=False)
+    ]
+
+
+def control(before, now):
+    return ControlCheck(Control(question="2+2?", answer="4"), said("4" if now else "5"), before)
+
+
+LEARNED, KEPT = reasks((False, True), (False, False)), control(True, True)
+
+
+@pytest.mark.parametrize(
+    ("new", "earlier", "controls", "reasons"),
+    [
+        (LEARNED, [reasks((True, True))], [KEPT, control(False, False)], []),
+        (reasks((False, False), (False, True)), [], [KEPT], ["NotLearned"]),
+        (reasks((False, True), (True, False)), [], [KEPT], ["WordingLost"]),
+        (reasks((True, True), (False, False)), [], [KEPT], ["NoImprovement"]),
+        (LEARNED, [], [KEPT, control(True, False)], ["ControlBroken"]),
+        (LEARNED, [], [control(False, True)], ["NoControlApplies"]),
+        (LEARNED, [], [], ["NoControlApplies"]),
+        (LEARNED, [reasks((True, False))], [KEPT], ["RepairLost"]),
+    ],
+)
+def test_the_gate(new, earlier, controls, reasons):
+    verdict = judge.verdict("0" * 64, Examination([new], earlier, controls))
+    assert [finding.reason for finding in verdict.findings] == reasons
+    assert verdict.accepted is (reasons == [])
+
+
+def test_twelve_distinct_controls_ship():
+    assert len({normalise(each["question"]) for each in data.load("controls")}) >= 12
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("Who’s  there?", "who's there", True),
+        ("Caf\u00e9?", "Cafe\u0301", True),
+        ("Is 5 mW a lot?", "Is 5 MW a lot?", False),
+        ("What is 5!", "What is 5", False),
+        ("What is 5²?", "What is 52?", False),
+        ("What is C++?", "What is C?", False),
+        ("What is -3 squared?", "What is 3 squared?", False),
+    ],
+)
+def test_questions_are_equal_unless_the_difference_has_meaning(one, other, same):
+    assert (normalise(one) == normalise(other)) is same
+
+
+@given(st.text(), st.sampled_from([" ", "\n", "\t ", "\u00a0"]))
+def test_spacing_never_matters(text, space):
+    spaced = space + text.replace(" ", space) + space
+    assert (normalise(spaced), fold(spaced)) == (normalise(text), fold(text))
+
+
+@given(st.text(min_size=1))
+def test_the_answer_itself_passes_only_when_it_ends(answer):
+    assert judge.passes(Reply(answer, finished=True), answer)
+    assert not judge.passes(Reply(answer, finished=False), answer)
