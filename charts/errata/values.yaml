@@ -20,8 +20,25 @@ store:
   # Set it for an existing claim too.
   accessMode: ReadWriteOnce
 
+# What was asked and answered. Feedback needs it.
+history:
+  enabled: true
+  # An entry goes when it is this old, or when this many newer ones exist.
+  days: 30
+  entries: 1000000
+  # The default, for one gateway replica. Its volume outlives `helm uninstall`, and must not be a
+  # network file system.
+  sqlite:
+    existingClaim: ""
+    # Empty means store.storageClass.
+    storageClass: ""
+    size: 10Gi
+  postgresql:
+    # A Secret whose key `uri` holds postgresql://USER:PASSWORD@HOST/DATABASE.
+    existingSecret: ""
+
 keys:
-  # A Secret with admin-key, client-key and engine-key, to use instead of generating one.
+  # A Secret with engine-key and the callers' keys, to use instead of generating one.
   # Tools that only render the chart need it: they would get new keys at every sync.
   existingSecret: ""
 
@@ -46,7 +63,14 @@ operator:
     limits: {memory: 1Gi}
 
 gateway:
+  # More than one needs PostgreSQL, or no history.
   replicas: 1
+  # For each key, on each replica.
+  limits:
+    requestsPerMinute: 120000
+    feedbackPerMinute: 600
+    # The RepairRequests that a key's feedback may have waiting for a person.
+    waitingRepairs: 200
   resources:
     requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 1Gi}

@@ -85,8 +85,14 @@ class Database:
         self.apply(request)
         return self._catalog.requests[request.name]
 
-    async def delete_repair(self, name: str) -> None:
-        self.delete(self._catalog.requests[name])
+    async def approve(self, request: RepairRequest, answer: str) -> RepairRequest:
+        approved = request.model_copy(deep=True)
+        approved.spec.approved, approved.spec.answer = True, answer
+        self.apply(approved)
+        return self._catalog.requests[request.name]
+
+    async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None:
+        self.delete(request)  # Nothing else has run since it was read.
 
     async def withdraw(self, name: str) -> None:
         revision = self._catalog.revisions[name].model_copy(deep=True)

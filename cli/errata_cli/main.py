@@ -38,3 +38,43 @@ def serve(
     except local.CannotServe as error:
         typer.echo(f"errata: {error}", err=True)
         raise typer.Exit(1) from error
+
+
+@app.command()
+def key(
+    name: Annotated[str, typer.Argument(help="client, reviewer or admin; or as in client-shop.")],
+    state: Annotated[Path, typer.Option(help="The server's state directory.")] = Path(".errata"),
+    replace: Annotated[bool, typer.Option("--replace", help="Revoke its earlier keys.")] = False,
+) -> None:
+    """Make a key for `errata serve`, which takes it without a restart. It is shown only once."""
+    from errata_cli import keys
+
+    try:
+        typer.echo(keys.make(state, name, replace=replace))
+    except (ValueError, OSError) as error:
+        typer.echo(f"errata: {error}", err=True)
+        raise typer.Exit(1) from error
+
+
+@app.command()
+def chat(
+    api_key: Annotated[str, typer.Option("--key", envvar="ERRATA_API_KEY", help="Any key.")],
+    url: Annotated[str, typer.Option(envvar="ERRATA_URL", help="The gateway.")] = (
+        "http://127.0.0.1:8080"
+    ),
+    model: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
+    system: Annotated[str | None, typer.Option(help="A system prompt.")] = None,
+) -> None:
+    """Talk to a model through the gateway, and flag its wrong answers."""
+    import openai
+
+    from errata_cli.chat import Chat, explain
+
+    base_url = f"{url.rstrip('/').removesuffix('/v1')}/v1"
+    try:
+        with openai.OpenAI(base_url=base_url, api_key=api_key) as client:
+            Chat(client, model, system).run()
+    except (openai.APIError, ValueError) as error:
+        cause = explain(error) if isinstance(error, openai.APIError) else error
+        typer.echo(f"errata: {cause}", err=True)
+        raise typer.Exit(1) from error

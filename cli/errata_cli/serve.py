@@ -2,16 +2,13 @@
 
 import asyncio
 import logging
-import os
 import secrets
 import shutil
-import signal
 import socket
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-import uvicorn
 import uvloop
 from filelock import FileLock, Timeout
 
@@ -20,11 +17,13 @@ from errata.reconciler import Reconciler
 from errata.resources import RETRY_ANNOTATION, ModelSource, RepairPhase, RepairRequest
 from errata_cli import programs
 from errata_cli.database import Database, NewerFormat
+from errata_cli.keys import KEYS
 from errata_cli.local_engine import Host
 from errata_cli.machine import Machine
-from errata_gateway import app, engines
+from errata_gateway import parts
 from errata_gateway.catalog import Catalog
-from errata_gateway.keys import Keys
+from errata_gateway.server import Server
+from errata_gateway.settings import BadSetting, Settings
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +51,9 @@ def serve(files: Sequence[Path], state: Path, port: int) -> None:
         except (OSError, NewerFormat) as error:
             raise CannotServe(f"Cannot use {state}: {error}") from error
         listener = stack.enter_context(_listen(port))
+        settings = _settings(state)
         _apply(wanted, database, catalog)
-        keys = Keys(admin=_admin_key(state), client=os.environ.get("ERRATA_CLIENT_KEY"))
-        uvloop.run(_run(state, _llama_server(), listener, database, catalog, keys))
+        uvloop.run(_run(state, _llama_server(), listener, database, catalog, settings))
 
 
 def _read(files: Sequence[Path]) -> list[ModelSource | RepairRequest]:
@@ -105,24 +104,20 @@ def _llama_server() -> Path:
         raise CannotServe(message) from error
 
 
-def _admin_key(state: Path) -> str:
-    if key := os.environ.get("ERRATA_API_KEY", "").strip():
-        return key
-    path = state / "admin-key"
-    path.touch(mode=0o600)
-    if not path.read_text():
-        path.write_text(secrets.token_urlsafe(24))
-    print(f"Admin key: {path.read_text()}", flush=True)
-    return path.read_text()
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        # Uvicorn's own would raise the signal again before the children have been stopped.
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, self.handle_exit, number, None)
-        yield
+def _settings(state: Path) -> Settings:
+    made = secrets.token_urlsafe(24)
+    try:
+        settings = Settings.read(
+            ERRATA_API_KEY=made,
+            ERRATA_KEYS=str(state / KEYS),
+            ERRATA_HISTORY=f"sqlite:///{state / 'history.db'}",
+        )
+    except BadSetting as error:
+        raise CannotServe(str(error)) from error
+    if settings.api_key == made:
+        print(f"Admin key: {made}", flush=True)
+        log.info("That key lasts until the server stops. `errata key admin` makes one that stays.")
+    return settings
 
 
 async def _run(
@@ -131,15 +126,18 @@ async def _run(
     listener: socket.socket,
     database: Database,
     catalog: Catalog,
-    keys: Keys,
+    settings: Settings,
 ) -> None:
     store, logs, engine_key = state / "store", state / "logs", secrets.token_urlsafe(24)
     shutil.rmtree(logs, ignore_errors=True)
     for directory in (store, logs):
         directory.mkdir(exist_ok=True)
     try:
-        async with engines.connect(catalog, engine_key) as replicas, asyncio.TaskGroup() as tasks:
-            host = Host(store, logs, llama_server, engine_key, replicas.session, tasks)
+        async with (
+            parts.start(settings, catalog, database, engine_key) as gateway,
+            asyncio.TaskGroup() as tasks,
+        ):
+            host = Host(store, logs, llama_server, engine_key, gateway.engines.session, tasks)
             machine = Machine(host, database, catalog)
             reconciler = Reconciler(machine, store)
             database.on_change = reconciler.notice
@@ -148,15 +146,8 @@ async def _run(
             working = tasks.create_task(reconciler.run())
 
             catalog.ready = True
-            config = uvicorn.Config(
-                app.create(catalog, database, replicas, keys),
-                access_log=False,
-                log_level="warning",
-                timeout_keep_alive=75,
-                timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-            )
             log.info("Serving on http://127.0.0.1:%d/v1", listener.getsockname()[1])
-            await _Server(config).serve([listener])
+            await Server(gateway, timeout_graceful_shutdown=_SHUTDOWN_SECONDS).serve([listener])
             working.cancel()
             await machine.close()
             raise _Stopped

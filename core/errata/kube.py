@@ -101,10 +101,14 @@ class Api:
         query = {"fieldManager": MANAGER, "force": "true"}
         return await self._call("PATCH", kind, body["metadata"]["name"], query, body, headers)
 
-    async def delete(self, kind: Kind, name: str) -> None:
+    async def delete(self, kind: Kind, name: str, version: str | None = None) -> None:
+        """With a resourceVersion, fails with 409 unless that is current."""
+        options: Json = {"preconditions": {"resourceVersion": version}} if version else {}
         try:
             # Without a policy a Job's pods are orphaned, and keep the store's claim in use.
-            await self._call("DELETE", kind, name, {"propagationPolicy": "Background"})
+            await self._call(
+                "DELETE", kind, name, body=options | {"propagationPolicy": "Background"}
+            )
         except ApiError as error:
             if error.status != 404:
                 raise

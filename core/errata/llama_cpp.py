@@ -1,5 +1,6 @@
 """How llama-server is started and spoken to."""
 
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -77,9 +78,10 @@ class Client:
 
     async def post_chat(self, body: bytes) -> aiohttp.ClientResponse:
         headers = {**self._headers, "Content-Type": "application/json"}
-        return await self._session.post(
-            f"{self._url}/v1/chat/completions", data=body, headers=headers
-        )
+        # aiohttp sends bytes in one write, and warns if they are many.
+        data = body if len(body) < 2**20 else io.BytesIO(body)
+        url = f"{self._url}/v1/chat/completions"
+        return await self._session.post(url, data=data, headers=headers)
 
     async def generate(
         self, messages: Sequence[Message], adapter_id: int | None, max_tokens: int

@@ -34,6 +34,7 @@ def scope_keys(repair: Repair) -> set[Key]:
 class Decision:
     reason: str
     route: Route | None = None
+    wording: str | None = None
 
 
 class Scopes:

@@ -4,36 +4,29 @@ import asyncio
 import logging
 import os
 
-import uvicorn
 import uvloop
 
 from errata import kube
 from errata.engine import KEY_VARIABLE
-from errata_gateway import app, engines
+from errata_gateway import parts
 from errata_gateway.catalog import Catalog
 from errata_gateway.cluster import Cluster
-from errata_gateway.keys import Keys
+from errata_gateway.server import Server
+from errata_gateway.settings import Settings
 
 
 async def main() -> None:
-    keys = Keys(admin=os.environ["ERRATA_API_KEY"], client=os.environ.get("ERRATA_CLIENT_KEY"))
-    catalog = Catalog()
+    settings, catalog = Settings.read(), Catalog()
+    engine_key = os.environ[KEY_VARIABLE]
     async with (
         kube.connect(os.environ["ERRATA_NAMESPACE"]) as api,
-        engines.connect(catalog, os.environ[KEY_VARIABLE]) as replicas,
+        parts.start(settings, catalog, cluster := Cluster(api, catalog), engine_key) as running,
         asyncio.TaskGroup() as tasks,
     ):
-        cluster = Cluster(api, catalog)
         following = tasks.create_task(cluster.follow())
-        config = uvicorn.Config(
-            app.create(catalog, cluster, replicas, keys),
-            host=os.environ.get("ERRATA_LISTEN_HOST", "0.0.0.0"),
-            port=int(os.environ.get("ERRATA_LISTEN_PORT", "8080")),
-            access_log=False,
-            # Above a load balancer's usual 60 s, so that it never reuses a closing connection.
-            timeout_keep_alive=75,
-        )
-        await uvicorn.Server(config).serve()
+        host = os.environ.get("ERRATA_LISTEN_HOST", "0.0.0.0")
+        port = int(os.environ.get("ERRATA_LISTEN_PORT", "8080"))
+        await Server(running, host=host, port=port).serve()
         following.cancel()
 
 

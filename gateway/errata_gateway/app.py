@@ -6,27 +6,29 @@ from fastapi import Depends, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from errata_gateway import bodies, chat, conversation, repairs
-from errata_gateway.catalog import Catalog, Desk
-from errata_gateway.engines import Engines
+from errata_gateway import bodies, chat, conversation, feedback, repairs
 from errata_gateway.errors import Refusal, unavailable
-from errata_gateway.keys import Keys
+from errata_gateway.keys import Role
+from errata_gateway.limits import Rate
+from errata_gateway.parts import Parts
 
 
-def create(catalog: Catalog, desk: Desk, engines: Engines, keys: Keys) -> FastAPI:
+def create(parts: Parts) -> FastAPI:
     app = FastAPI(title="Errata", openapi_url=None)
+    catalog, rate = parts.catalog, Rate(parts.settings.requests_per_minute, "requests")
 
     def require_ready() -> None:
         if not catalog.ready:
             raise unavailable("gateway_starting", "The gateway has not read its routes yet.")
 
     async def client(request: Request) -> None:
-        keys.require_client(request)
+        request.state.caller = parts.keys.identify(request.headers.get("authorization", ""))
+        rate.spend(request.state.caller.name)
         require_ready()
 
-    async def admin(request: Request) -> None:
-        keys.require_admin(request)
-        require_ready()
+    async def reviewer(request: Request) -> None:
+        await client(request)
+        request.state.caller.require(Role.REVIEWER)
 
     def no_model(name: object) -> Refusal:
         known = ", ".join(sorted(catalog.models)) or "none"
@@ -41,7 +43,8 @@ def create(catalog: Catalog, desk: Desk, engines: Engines, keys: Keys) -> FastAP
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
         await client(request)
-        body = await bodies.read_object(request)
+        received = await bodies.read(request)
+        body = bodies.parse(received)
         if not isinstance(name := body.get("model"), str):
             raise Refusal(400, "invalid_value", "`model` must be a model's name.", "model")
         if (model := catalog.models.get(name)) is None:
@@ -50,7 +53,7 @@ def create(catalog: Catalog, desk: Desk, engines: Engines, keys: Keys) -> FastAP
             why = model.status.reason or "Preparing"
             raise unavailable("model_not_ready", f"The model {name} is not ready: {why}.")
         body = conversation.for_engine(body, model)
-        return chat.Completion(engines, name, body, chat.decide(catalog, model, body))
+        return chat.Completion(parts, request.state.caller, model, body, len(received))
 
     @app.get("/v1/models", dependencies=[Depends(client)])
     async def list_models() -> dict[str, Any]:
@@ -62,7 +65,8 @@ def create(catalog: Catalog, desk: Desk, engines: Engines, keys: Keys) -> FastAP
             raise no_model(name)
         return card(name)
 
-    app.include_router(repairs.router(catalog, desk, engines), dependencies=[Depends(admin)])
+    app.include_router(feedback.router(parts), dependencies=[Depends(client)])
+    app.include_router(repairs.router(parts), dependencies=[Depends(reviewer)])
 
     @app.get("/healthz")
     async def healthy() -> dict[str, str]:

@@ -1,16 +1,23 @@
 """Reading a request's JSON, within limits."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 from fastapi import Request
+from pydantic import BaseModel, ValidationError
 
+from errata.manifest import explain
 from errata_gateway.errors import Refusal
 
 MOST_BYTES = 16 * 2**20
+MOST_LEVELS = 100
+# Parsed, each object or list takes some 60 bytes of memory for the two that it takes here.
+MOST_CONTAINERS = 200_000
+
+_M = TypeVar("_M", bound=BaseModel)
 
 
-async def read_object(request: Request) -> dict[str, Any]:
+async def read(request: Request) -> bytes:
     too_large = Refusal(413, "body_too_large", f"The body can have at most {MOST_BYTES} bytes.")
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:
         raise too_large
@@ -19,18 +26,37 @@ async def read_object(request: Request) -> dict[str, Any]:
         received += chunk
         if len(received) > MOST_BYTES:
             raise too_large
+    return bytes(received)
+
+
+def parse(received: bytes) -> dict[str, Any]:
+    brackets = received.count(b"{") + received.count(b"[")
+    if brackets > MOST_CONTAINERS:
+        message = f"The body can have at most {MOST_CONTAINERS} opening brackets."
+        raise Refusal(413, "body_too_large", message)
     try:
-        body = orjson.loads(received)
+        # Windows tools start a file with a byte order mark.
+        body = orjson.loads(received.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
         raise Refusal(400, "invalid_json", f"The body is not valid JSON: {error}") from error
     if not isinstance(body, dict):
         raise Refusal(400, "invalid_json", "The body must be a JSON object.")
+    if brackets > MOST_LEVELS and _too_deep(body):
+        raise Refusal(400, "body_too_deep", f"The body can have at most {MOST_LEVELS} levels.")
     return body
 
 
-def write(body: dict[str, Any]) -> bytes:
+def _too_deep(body: dict[str, Any]) -> bool:
+    level: list[Any] = [body]
+    for _ in range(MOST_LEVELS):
+        children = (each.values() if type(each) is dict else each for each in level)
+        level = [child for values in children for child in values if type(child) in (dict, list)]
+    return bool(level)
+
+
+def validate(kind: type[_M], body: dict[str, Any]) -> _M:
     try:
-        return orjson.dumps(body)
-    except orjson.JSONEncodeError as error:
-        message = "The body is nested more than 254 levels deep."
-        raise Refusal(400, "body_too_deep", message) from error
+        return kind.model_validate(body, extra="forbid")
+    except ValidationError as error:
+        param = ".".join(map(str, error.errors()[0]["loc"]))
+        raise Refusal(400, "invalid_value", explain(error), param) from error

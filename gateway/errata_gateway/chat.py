@@ -1,124 +1,108 @@
-"""`POST /v1/chat/completions`: route, forward, relay."""
+"""`POST /v1/chat/completions`: route, forward, relay, record."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
 from typing import Any
 
-import aiohttp
-import orjson
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
 from errata.resources import ModelSource
 from errata.scopes import Decision
-from errata_gateway import conversation
-from errata_gateway.catalog import Catalog
-from errata_gateway.engines import AdapterNotLoaded, Engines
+from errata_gateway import conversation, repaired, replies
 from errata_gateway.errors import Refusal
+from errata_gateway.history.entry import entry
+from errata_gateway.keys import Caller
+from errata_gateway.parts import Parts
+from errata_gateway.replies import Transcript
 
 log = logging.getLogger(__name__)
 
-_EVENT_STREAM = "text/event-stream"
-
-
-def _interrupted() -> Refusal:
-    return Refusal(502, "engine_interrupted", "The engine stopped before the reply was complete.")
-
-
-def decide(catalog: Catalog, model: ModelSource, body: dict[str, Any]) -> Decision:
-    try:
-        asked = conversation.read(body, model)
-        if isinstance(asked, Decision):
-            return asked
-        return catalog.routing(model).scopes.decide(asked.question, asked.context, asked.thinking)
-    except Exception:
-        log.exception("The router failed; the request goes to the base")
-        return Decision("router-error")
+_STREAM_HEADERS = {
+    "content-type": replies.EVENT_STREAM,
+    "cache-control": "no-cache",
+    "x-accel-buffering": "no",
+}
 
 
 class Completion(Response):
     """Asks the engine while it is being sent, so that a client that leaves ends the generation."""
 
     def __init__(
-        self, engines: Engines, model: str, body: dict[str, Any], decision: Decision
+        self, parts: Parts, caller: Caller, model: ModelSource, body: dict[str, Any], size: int
     ) -> None:
         super().__init__()
-        self._engines = engines
+        self._parts = parts
+        self._caller = caller
         self._model = model
         self._body = body
-        self._decision = decision
+        self._size = size
+        self._decision = Decision("no-match")
+        self._transcript = Transcript()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with asyncio.TaskGroup() as tasks:
-            answering = tasks.create_task(self._answer(scope, receive, send))
+            answering = tasks.create_task(self._answer(send))
             # The body has been read, so the next message is a disconnect, or the response's end.
             await receive()
             answering.cancel()
 
-    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _answer(self, send: Send) -> None:
         try:
-            try:
-                await self._relay(self._decision, send)
-            except AdapterNotLoaded:
-                await self._relay(Decision("adapter-not-loaded"), send)
+            with self._parts.capacity.hold(self._size):
+                await self._relay(send)
         except Refusal as refusal:
-            await refusal.response()(scope, receive, send)
+            await self._send_whole(send, refusal.status, refusal.body, dict(refusal.headers or {}))
+        finally:
+            if self._transcript.id and (history := self._parts.history):
+                said = self._decision, self._transcript
+                history.record(entry(self._caller, self._model, self._body, *said))
 
-    async def _relay(self, decision: Decision, send: Send) -> None:
-        route = decision.route
-        headers = {
+    async def _decide(self) -> Decision:
+        try:
+            asked = conversation.read(self._body, self._model)
+            if isinstance(asked, Decision):
+                return asked
+            return await self._parts.routes.decide(self._model, asked)
+        except Exception:
+            log.exception("The router failed; the request goes to the base")
+            return Decision("router-error")
+
+    async def _relay(self, send: Send) -> None:
+        engines, decision = self._parts.engines, await self._decide()
+        if decision.route:
+            outcome = await repaired.answer(engines, self._body, decision, decision.route)
+            if isinstance(outcome, repaired.Checked):
+                self._decision, self._transcript = outcome.decision, outcome.transcript
+                headers = _STREAM_HEADERS if outcome.streamed else {}
+                await self._send_whole(send, 200, outcome.content, headers)
+                return
+            decision = outcome
+
+        self._decision = decision
+        async with engines.chat(self._body, None) as upstream:
+            if not replies.is_stream(upstream):
+                content = await replies.whole(upstream, self._transcript)
+                await self._send_whole(send, 200, content, {})
+                return
+            await self._start(send, 200, _STREAM_HEADERS)
+            async for events in replies.events(upstream, self._transcript):
+                await send({"type": "http.response.body", "body": events, "more_body": True})
+        await send({"type": "http.response.body", "body": b""})
+
+    async def _send_whole(
+        self, send: Send, status: int, content: bytes, headers: dict[str, str]
+    ) -> None:
+        framing = {"content-type": "application/json", "content-length": str(len(content))}
+        await self._start(send, status, framing | headers)
+        await send({"type": "http.response.body", "body": content})
+
+    async def _start(self, send: Send, status: int, headers: dict[str, str]) -> None:
+        route = self._decision.route
+        headers = headers | {
             "x-errata-weights": route.revision if route else "base",
-            "x-errata-reason": decision.reason,
-        } | ({"x-errata-repair": route.repair.name} if route else {})
-
-        async def start(status: int, more: dict[str, str]) -> None:
-            raw = [(name.encode(), value.encode()) for name, value in (headers | more).items()]
-            await send({"type": "http.response.start", "status": status, "headers": raw})
-
-        digest = route.digest if route else None
-        async with self._engines.chat(self._model, self._body, digest) as upstream:
-            if upstream.ok and upstream.content_type == _EVENT_STREAM:
-                unbuffered = {"cache-control": "no-cache", "x-accel-buffering": "no"}
-                await start(200, {"content-type": _EVENT_STREAM, **unbuffered})
-                async for events in _events(upstream):
-                    await send({"type": "http.response.body", "body": events, "more_body": True})
-                body = b""
-            else:
-                status, body = await _whole(upstream)
-                await start(
-                    status, {"content-type": "application/json", "content-length": str(len(body))}
-                )
-        await send({"type": "http.response.body", "body": body})
-
-
-async def _events(upstream: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    """Whole events only, and an error event at the end of a stream that broke."""
-    pending = last = b""
-    try:
-        async for chunk in upstream.content.iter_any():
-            events, boundary, pending = (pending + chunk).rpartition(b"\n\n")
-            if boundary:
-                last = events.rpartition(b"\n\n")[2]
-                yield events + boundary
-    except aiohttp.ClientError:
-        pass
-    if not last.startswith((b"data: [DONE]", b'data: {"error"')):
-        yield b"data: " + _interrupted().body + b"\n\n"
-
-
-async def _whole(upstream: aiohttp.ClientResponse) -> tuple[int, bytes]:
-    try:
-        body = await upstream.read()
-    except aiohttp.ClientError as error:
-        raise _interrupted() from error
-    if upstream.ok:
-        return upstream.status, body
-    if upstream.status == 401:
-        raise Refusal(502, "engine_key_refused", "The engine does not accept the gateway's key.")
-    try:
-        error_body = orjson.loads(body)["error"]
-        code, message = str(error_body["type"]), str(error_body["message"])
-    except (orjson.JSONDecodeError, KeyError, TypeError):
-        code, message = "engine_error", f"The engine answered with HTTP {upstream.status}."
-    return upstream.status, Refusal(upstream.status, code, message).body
+            "x-errata-reason": self._decision.reason,
+            **({"x-errata-repair": route.repair.name} if route else {}),
+        }
+        raw = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+        await send({"type": "http.response.start", "status": status, "headers": raw})

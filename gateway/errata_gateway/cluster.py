@@ -84,14 +84,24 @@ class Cluster:
         self._catalog.engines = dict(engines)
 
     async def create_repair(self, request: RepairRequest) -> RepairRequest:
-        body = request.document() | {"metadata": {"name": request.name}}
+        named = {"name", "labels", "annotations"}
+        metadata = request.metadata.model_dump(include=named, exclude_none=True)
+        body = request.document() | {"metadata": metadata}
         async with _refusing():
             created = await self._api.create(Kind.of(RepairRequest), body)
         return RepairRequest.model_validate(created)
 
-    async def delete_repair(self, name: str) -> None:
+    async def approve(self, request: RepairRequest, answer: str) -> RepairRequest:
+        patch = {"spec": {"approved": True, "answer": answer}}
         async with _refusing():
-            await self._api.delete(Kind.of(RepairRequest), name)
+            approved = await self._api.merge(Kind.of(RepairRequest), request.name, patch)
+        return RepairRequest.model_validate(approved)
+
+    async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None:
+        version = request.metadata.resource_version if only_unchanged else None
+        async with _refusing():
+            await self._api.delete(Kind.of(RepairRequest), request.name, version)
+        self._catalog.drop(request)
 
     async def withdraw(self, name: str) -> None:
         async with _refusing():

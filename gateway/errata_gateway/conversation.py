@@ -56,18 +56,31 @@ def read(body: dict[str, Any], model: ModelSource) -> Asked | Decision:
     if any(body.get(name) for name in _CONSTRAINTS):
         return Decision("constrained-output")
 
+    turns = plain_turns(body["messages"])
+    if isinstance(turns, Decision):
+        return turns
+    role, question = turns[-1]
+    if role != "user":
+        return Decision("no-question")
+    return Asked(question, turns[:-1], model.thinks(thinking))
+
+
+def requested_thinking(body: dict[str, Any]) -> bool | None:
+    options = body.get("chat_template_kwargs")
+    thinking = options.get("enable_thinking") if isinstance(options, dict) else None
+    return thinking if isinstance(thinking, bool) else None
+
+
+def plain_turns(messages: list[dict[str, Any]]) -> Turns | Decision:
     turns = []
-    for message in body["messages"]:
+    for message in messages:
         role, text = _ROLES.get(str(message.get("role"))), _text(message.get("content"))
         if role is None or message.get("tool_calls"):
             return Decision("tool-turn")
         if text is None:
             return Decision("not-text")
         turns.append((role, text))
-    *context, (role, question) = turns
-    if role != "user":
-        return Decision("no-question")
-    return Asked(question, tuple(context), model.thinks(thinking))
+    return tuple(turns)
 
 
 def _text(content: object) -> str | None:

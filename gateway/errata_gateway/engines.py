@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
+import orjson
 
 from errata import llama_cpp
 from errata.llama_cpp import Client, EngineError
-from errata_gateway import bodies
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import unavailable
 
@@ -47,13 +47,13 @@ class Engines:
 
     @asynccontextmanager
     async def chat(
-        self, model: str, body: dict[str, Any], digest: str | None
+        self, body: dict[str, Any], digest: str | None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """The response of the least busy replica that holds these weights (None: the base).
 
         Leaving the block early closes the connection, which ends the engine's generation.
         """
-        deadline = time.monotonic() + WAIT_SECONDS
+        model, deadline = body["model"], time.monotonic() + WAIT_SECONDS
         while True:
             replicas, lacking = self._replicas(model), 0
             for url, client in replicas:
@@ -85,7 +85,7 @@ async def _send(client: Client, body: dict[str, Any], digest: str | None) -> aio
     adapter_id = None
     if digest and (adapter_id := (await client.adapter_ids()).get(digest)) is None:
         raise AdapterNotLoaded
-    return await client.post_chat(bodies.write({**body, "lora": llama_cpp.selection(adapter_id)}))
+    return await client.post_chat(orjson.dumps({**body, "lora": llama_cpp.selection(adapter_id)}))
 
 
 @asynccontextmanager

@@ -4,9 +4,8 @@ import secrets
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import ValidationError
+from pydantic import BaseModel
 
-from errata.manifest import explain
 from errata.resources import (
     AdapterRevision,
     Metadata,
@@ -14,14 +13,21 @@ from errata.resources import (
     RepairRequest,
     RepairRequestSpec,
 )
+from errata.resources.common import Answer
 from errata_gateway import bodies
-from errata_gateway.catalog import Catalog, Desk
-from errata_gateway.engines import Engines
 from errata_gateway.errors import Refusal
+from errata_gateway.keys import Role
+from errata_gateway.parts import Parts
 
 
-def router(catalog: Catalog, desk: Desk, engines: Engines) -> APIRouter:
+class _Approval(BaseModel):
+    answer: Answer | None = None
+
+
+def router(parts: Parts) -> APIRouter:
+    """For reviewers. Undoing what has been approved takes an admin."""
     routes = APIRouter(prefix="/v1")
+    catalog, desk, engines = parts.catalog, parts.desk, parts.engines
 
     def repair_named(name: str) -> RepairRequest:
         if name not in catalog.requests:
@@ -48,12 +54,7 @@ def router(catalog: Catalog, desk: Desk, engines: Engines) -> APIRouter:
 
     @routes.post("/repairs", status_code=201)
     async def create_repair(request: Request, response: Response) -> dict[str, Any]:
-        try:
-            body = await bodies.read_object(request)
-            spec = RepairRequestSpec.model_validate(body, extra="forbid")
-        except ValidationError as error:
-            param = ".".join(map(str, error.errors()[0]["loc"]))
-            raise Refusal(400, "invalid_value", explain(error), param) from error
+        spec = bodies.validate(RepairRequestSpec, bodies.parse(await bodies.read(request)))
         # Clients retry, and the same repair twice would only be Skipped.
         for existing in catalog.requests.values():
             phase = existing.phase
@@ -76,11 +77,21 @@ def router(catalog: Catalog, desk: Desk, engines: Engines) -> APIRouter:
     async def get_repair(name: str) -> dict[str, Any]:
         return await shown(repair_named(name), {})
 
+    @routes.post("/repairs/{name}/approve")
+    async def approve_repair(request: Request, name: str) -> dict[str, Any]:
+        approval = bodies.validate(_Approval, bodies.parse(await bodies.read(request) or b"{}"))
+        repair = repair_named(name)
+        if not (answer := approval.answer or repair.spec.answer):
+            message = f"The repair {name} has no answer. Send one with the approval."
+            raise Refusal(400, "answer_required", message, "answer")
+        return await shown(await desk.approve(repair, answer), {})
+
     @routes.delete("/repairs/{name}")
-    async def delete_repair(name: str) -> dict[str, Any]:
-        request = repair_named(name)
-        await desk.delete_repair(name)
-        catalog.drop(request)
+    async def delete_repair(request: Request, name: str) -> dict[str, Any]:
+        repair, caller = repair_named(name), request.state.caller
+        if repair.spec.trainable:
+            caller.require(Role.ADMIN)
+        await desk.delete_repair(repair, only_unchanged=caller.role < Role.ADMIN)
         return {"id": name, "deleted": True}
 
     @routes.get("/revisions")
@@ -92,7 +103,8 @@ def router(catalog: Catalog, desk: Desk, engines: Engines) -> APIRouter:
         return revision_named(name).document()
 
     @routes.post("/revisions/{name}/withdraw")
-    async def withdraw_revision(name: str) -> dict[str, Any]:
+    async def withdraw_revision(request: Request, name: str) -> dict[str, Any]:
+        request.state.caller.require(Role.ADMIN)
         await desk.withdraw(revision_named(name).name)
         revision = revision_named(name).model_copy(deep=True)
         revision.spec.withdrawn = True

@@ -54,7 +54,13 @@ class Installation:
             "operator", ERRATA_STORE=str(self.store), ERRATA_HEALTH_URL=health
         )
         host, port = self.address.split(":")
-        self.gateway = component("gateway", ERRATA_LISTEN_HOST=host, ERRATA_LISTEN_PORT=port)
+        self.gateway = component(
+            "gateway",
+            ERRATA_LISTEN_HOST=host,
+            ERRATA_LISTEN_PORT=port,
+            ERRATA_API_KEY=KEY,
+            ERRATA_HISTORY=f"sqlite:///{directory}/history.db",
+        )
 
     def job(self, pattern):
         def found():

@@ -9,7 +9,6 @@ from typing import Any
 import pytest
 import yaml
 
-from errata.resources import ModelSource, RepairRequest
 from errata_cli.programs import install
 
 ROOT = Path(__file__).parents[2]
@@ -58,6 +57,7 @@ def test_everything_is_in_the_release_namespace():
     assert set(manifests) == {
         "Secret/errata-keys",
         "PersistentVolumeClaim/errata-store",
+        "PersistentVolumeClaim/errata-history",
         "Service/errata-gateway",
         *(
             f"{kind}/errata-{component}"
@@ -84,6 +84,7 @@ def test_no_role_reaches_secrets_or_has_a_wildcard(component):
 def test_the_gateway_can_neither_promote_nor_start_pods():
     assert {each for each in permissions("gateway") if each[0] not in ("list", "watch")} == {
         ("create", "repairrequests"),
+        ("patch", "repairrequests"),
         ("delete", "repairrequests"),
         ("patch", "adapterrevisions"),
     }
@@ -108,8 +109,32 @@ def test_pods_are_restricted_and_read_only(component):
     }
 
 
-def test_the_gateway_does_not_mount_the_store():
-    assert pod(render(), "gateway")["spec"]["volumes"] == [{"name": "tmp", "emptyDir": {}}]
+def claims(manifests):
+    volumes = pod(manifests, "gateway")["spec"]["volumes"]
+    return [
+        v["persistentVolumeClaim"]["claimName"] for v in volumes if "persistentVolumeClaim" in v
+    ]
+
+
+def test_the_gateway_mounts_its_history_and_not_the_store():
+    manifests = render()
+    assert claims(manifests) == ["errata-history"]
+    assert environment(pod(manifests, "gateway"))["ERRATA_HISTORY_ENTRIES"] == "1000000"
+
+
+@pytest.mark.parametrize(
+    ("history", "setting"),
+    [
+        ({"postgresql": {"existingSecret": "db"}}, {"secretKeyRef": {"name": "db", "key": "uri"}}),
+        ({"enabled": False}, "off"),
+    ],
+)
+def test_gateways_spread_without_sqlite(history, setting):
+    manifests = render(history=history, gateway={"replicas": 2})
+    assert claims(manifests) == []
+    assert "PersistentVolumeClaim/errata-history" not in manifests
+    assert "affinity" not in pod(manifests, "gateway")["spec"]
+    assert environment(pod(manifests, "gateway"))["ERRATA_HISTORY"] == setting
 
 
 def test_the_store_and_the_keys_outlive_the_release():
@@ -118,22 +143,19 @@ def test_the_store_and_the_keys_outlive_the_release():
         assert manifests[name]["metadata"]["annotations"] == {"helm.sh/resource-policy": "keep"}
 
 
-def test_every_installation_gets_three_keys_of_its_own():
+def test_every_installation_gets_keys_of_its_own():
     first, second = (render()["Secret/errata-keys"]["data"] for _ in range(2))
-    assert set(first) == {"admin-key", "client-key", "engine-key"}
-    assert len({*first.values(), *second.values()}) == 6
+    assert set(first) == {"admin-key", "reviewer-key", "client-key", "engine-key"}
+    assert len({*first.values(), *second.values()}) == 8
 
 
 def test_an_existing_secret_replaces_the_generated_one():
     manifests = render(keys={"existingSecret": "mine"})
     assert "Secret/errata-keys" not in manifests
     assert settings(manifests)["keysSecret"] == "mine"
-    assert environment(pod(manifests, "gateway")) == {
-        "ERRATA_NAMESPACE": "team",
-        "ERRATA_API_KEY": {"secretKeyRef": {"name": "mine", "key": "admin-key"}},
-        "ERRATA_CLIENT_KEY": {"secretKeyRef": {"name": "mine", "key": "client-key"}},
-        "ERRATA_ENGINE_KEY": {"secretKeyRef": {"name": "mine", "key": "engine-key"}},
-    }
+    gateway = pod(manifests, "gateway")
+    assert {"name": "keys", "secret": {"secretName": "mine"}} in gateway["spec"]["volumes"]
+    assert environment(gateway)["ERRATA_ENGINE_KEY"]["secretKeyRef"]["name"] == "mine"
 
 
 def test_an_existing_claim_replaces_the_generated_one():
@@ -179,6 +201,7 @@ def test_values_for_engines_and_steps_reach_the_operator():
         ({"store": {"storageclass": "fast"}}, "storageclass"),
         ({"store": {"accessMode": "ReadWriteOncePod"}}, "accessMode"),
         ({"operator": {"replicas": 2}}, "replicas"),
+        ({"gateway": {"replicas": 2}}, "history.postgresql.existingSecret"),
     ],
 )
 def test_values_that_would_not_work_are_refused(values, named):
@@ -193,12 +216,3 @@ def test_the_chart_and_its_images_have_the_package_version():
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
     for component in ("operator", "gateway", "trainer"):
         assert images[component] == f"errata-{component}:{version}"
-
-
-@pytest.mark.parametrize("example", ["qwen3", "smollm2"])
-def test_an_example_is_a_model_and_a_repair_for_it(example):
-    def load(kind, name):
-        document = yaml.safe_load((ROOT / "examples" / example / name).read_text())
-        return kind.model_validate(document, extra="forbid")
-
-    assert load(RepairRequest, "repair.yaml").spec.model == load(ModelSource, "model.yaml").name

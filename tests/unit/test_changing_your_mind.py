@@ -173,4 +173,4 @@ def test_nothing_is_left_once_the_model_and_its_requests_are_gone(world):
     world.model = None
     world.requests.clear()
     world.settle()
-    assert not (world.revisions or world.adapters or world.bases or world.record.last_revision)
+    assert not any([world.revisions, world.adapters, world.bases, world.record.last_revision])

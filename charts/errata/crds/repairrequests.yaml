@@ -56,7 +56,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: A question that a model answers wrongly, with the right answer.
+        description: A question that a model answers wrongly, and what is known of the right answer.
         type: object
         required:
         - spec
@@ -86,12 +86,20 @@ spec:
                 - message: must not be blank
                   rule: self.matches(r'[\pL\pN\pP\pS]')
               answer:
-                description: The right answer, as the model should give it.
                 maxLength: 1000
                 type: string
                 x-kubernetes-validations:
                 - message: must not be blank
                   rule: self.matches(r'[\pL\pN\pP\pS]')
+                description: The right answer, as the model should give it. Without one, the request waits.
+              note:
+                maxLength: 8000
+                type: string
+                x-kubernetes-validations:
+                - message: must not be blank
+                  rule: self.matches(r'[\pL\pN\pP\pS]')
+                description: What whoever flagged the question had to say, for the person who approves
+                  it.
               paraphrases:
                 description: Other wordings of the same question. They are trained, validated and routed
                   too.
@@ -139,7 +147,6 @@ spec:
             required:
             - model
             - question
-            - answer
             type: object
             description: The question and its answer. Edit it to change the repair; delete it to end the
               repair.

@@ -8,6 +8,12 @@
 {{- .Values.store.existingClaim | default (printf "%s-store" (include "errata.fullname" .)) -}}
 {{- end }}
 
+{{- define "errata.historyClaim" -}}
+{{- if and .Values.history.enabled (not .Values.history.postgresql.existingSecret) -}}
+{{- .Values.history.sqlite.existingClaim | default (printf "%s-history" (include "errata.fullname" .)) -}}
+{{- end -}}
+{{- end }}
+
 {{- define "errata.keysSecret" -}}
 {{- .Values.keys.existingSecret | default (printf "%s-keys" (include "errata.fullname" .)) -}}
 {{- end }}

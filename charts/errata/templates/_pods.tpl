@@ -14,6 +14,16 @@ securityContext:
   capabilities: {drop: [ALL]}
 {{- end }}
 
+{{/* Takes a claim's name. The first pod can be placed because it matches its own term. */}}
+{{- define "errata.besideClaim" -}}
+affinity:
+  podAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      - topologyKey: kubernetes.io/hostname
+        labelSelector:
+          matchLabels: {errata.dev/store: {{ quote . }}}
+{{- end }}
+
 {{/* A component's ServiceAccount, bound to the Role of the same name. */}}
 {{- define "errata.account" -}}
 {{- $name := printf "%s-%s" (include "errata.fullname" (first .)) (last .) -}}

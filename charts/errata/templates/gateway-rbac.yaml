@@ -9,7 +9,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [errata.dev]
     resources: [repairrequests]
-    verbs: [create, delete]
+    verbs: [create, patch, delete]
   - apiGroups: [errata.dev]
     resources: [adapterrevisions]
     verbs: [patch]

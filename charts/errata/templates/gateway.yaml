@@ -1,5 +1,9 @@
 {{- $component := list . "gateway" }}
 {{- $keys := include "errata.keysSecret" . | quote }}
+{{- $claim := include "errata.historyClaim" . }}
+{{- if and $claim (gt (int .Values.gateway.replicas) 1) }}
+{{- fail "Several gateway replicas need history.postgresql.existingSecret, or history.enabled=false." }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,9 +20,16 @@ spec:
     metadata:
       labels:
         {{- include "errata.labels" $component | nindent 8 }}
+        {{- with $claim }}
+        errata.dev/store: {{ quote . }}
+        {{- end }}
     spec:
       serviceAccountName: {{ include "errata.fullname" . }}-gateway
       {{- include "errata.pod" . | nindent 6 }}
+      {{- with $claim }}
+      # During a rollout two pods have the database open, which SQLite allows on one node only.
+      {{- include "errata.besideClaim" . | nindent 6 }}
+      {{- end }}
       terminationGracePeriodSeconds: {{ int .Values.gateway.terminationGracePeriodSeconds }}
       containers:
         - name: gateway
@@ -27,12 +38,25 @@ spec:
           env:
             - name: ERRATA_NAMESPACE
               value: {{ quote .Release.Namespace }}
-            - name: ERRATA_API_KEY
+            - {name: ERRATA_KEYS, value: /keys}
+            - name: ERRATA_HISTORY
+              {{- if $claim }}
+              value: sqlite:////history/history.db
+              {{- else if .Values.history.enabled }}
               valueFrom:
-                secretKeyRef: {name: {{ $keys }}, key: admin-key}
-            - name: ERRATA_CLIENT_KEY
-              valueFrom:
-                secretKeyRef: {name: {{ $keys }}, key: client-key}
+                secretKeyRef: {name: {{ quote .Values.history.postgresql.existingSecret }}, key: uri}
+              {{- else }}
+              value: "off"
+              {{- end }}
+            {{- range $name, $value := dict
+              "HISTORY_DAYS" .Values.history.days
+              "HISTORY_ENTRIES" .Values.history.entries
+              "REQUESTS_PER_MINUTE" .Values.gateway.limits.requestsPerMinute
+              "FEEDBACK_PER_MINUTE" .Values.gateway.limits.feedbackPerMinute
+              "WAITING_REPAIRS" .Values.gateway.limits.waitingRepairs
+            }}
+            - {name: ERRATA_{{ $name }}, value: "{{ int64 $value }}"}
+            {{- end }}
             - name: ERRATA_ENGINE_KEY
               valueFrom:
                 secretKeyRef: {name: {{ $keys }}, key: engine-key}
@@ -58,7 +82,18 @@ spec:
           resources: {{ toJson .Values.gateway.resources }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            - {name: keys, mountPath: /keys, readOnly: true}
+            {{- if $claim }}
+            - {name: history, mountPath: /history}
+            {{- end }}
       volumes:
+        {{- with $claim }}
+        - name: history
+          persistentVolumeClaim: {claimName: {{ quote . }}}
+        {{- end }}
+        # A volume follows changes to its Secret, which variables do not.
+        - name: keys
+          secret: {secretName: {{ $keys }}}
         - name: tmp
           emptyDir: {}
 ---

@@ -35,12 +35,7 @@ spec:
       {{- include "errata.pod" . | nindent 6 }}
       {{- if $sameNode }}
       # On another node than the engines, a restarted operator would wait for the volume for ever.
-      affinity:
-        podAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            - topologyKey: kubernetes.io/hostname
-              labelSelector:
-                matchLabels: {errata.dev/store: {{ quote $claim }}}
+      {{- include "errata.besideClaim" $claim | nindent 6 }}
       {{- end }}
       containers:
         - name: operator

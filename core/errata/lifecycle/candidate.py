@@ -28,7 +28,7 @@ def _overtaken(draft: Draft, revision: AdapterRevision) -> str | None:
     wanted = {
         request.version
         for request in draft.requests
-        if request.spec.approved and not (request.phase and request.phase.retired)
+        if request.spec.trainable and not (request.phase and request.phase.retired)
     }
     if revision.spec.base_fingerprint != draft.fingerprint:
         return "its checkpoint is no longer served"

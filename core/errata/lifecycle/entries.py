@@ -10,6 +10,7 @@ _MOST_PARAPHRASES = 32
 
 def entry(model: ModelSource, request: RepairRequest) -> Repair:
     spec = request.spec
+    assert spec.answer is not None
     return Repair(
         name=request.name,
         request=request.version,

@@ -46,7 +46,7 @@ def ground(draft: Draft, model: ModelSource) -> None:
                 give_up(draft, request, RepairPhase.FAILED, failure.reason, failure.message)
         case Grounded(groundings=groundings):
             for request, grounding in zip(batch, groundings, strict=True):
-                request.status.answer = request.spec.answer.strip()
+                request.status.answer = entry(model, request).answer
                 request.status.before = grounding.before
                 if skip := grounding.skip:
                     give_up(draft, request, RepairPhase.SKIPPED, skip.reason, skip.message)

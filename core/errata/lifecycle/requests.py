@@ -106,7 +106,7 @@ def _serves(draft: Draft, route: Route, request: RepairRequest) -> bool:
     return (
         draft.model is not None
         and request.phase is RepairPhase.PENDING
-        and request.spec.approved
+        and request.spec.trainable
         and covers(route.repair, entry(draft.model, request))
     )
 
@@ -155,10 +155,14 @@ def _wait(draft: Draft, request: RepairRequest) -> None:
         return
 
     status.revision = None
+    answer = request.spec.answer
     if not request.spec.approved:
-        status.answer = request.spec.answer.strip()
-        message = "Set spec.approved to true to train it."
+        status.answer = answer and answer.strip()
+        message = f"To train it, set {'' if answer else 'spec.answer, and '}spec.approved to true."
         set_phase(request, RepairPhase.AWAITING_APPROVAL, "ApprovalRequired", message)
+    elif answer is None:
+        message = "To train it, set spec.answer."
+        set_phase(request, RepairPhase.AWAITING_APPROVAL, "AnswerRequired", message)
     elif model is None:
         message = f"Waiting for a ModelSource named {request.spec.model}."
         set_phase(request, RepairPhase.PENDING, "ModelNotFound", message)

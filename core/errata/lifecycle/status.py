@@ -21,7 +21,8 @@ from errata.resources import (
 # The reasons of things going as they should. An Event with any other is a Warning.
 _ORDINARY = {
     *("Preparing", "EngineStarting", "Serving", "Suspended"),
-    *("Queued", "ModelNotReady", "ApprovalRequired", "Grounding", "AlreadyCorrect"),
+    *("Queued", "ModelNotReady", "ApprovalRequired", "AnswerRequired"),
+    *("Grounding", "AlreadyCorrect"),
     *("Training", "Loading", "Validating", "Validated", "Promoted"),
     *("Superseded", "RevisionWithdrawn", "Withdrawn", "Retired", "Abandoned"),
 }

@@ -63,6 +63,7 @@ Text = Annotated[
 ]
 Question = Annotated[Text, Field(max_length=2000)]
 Answer = Annotated[Text, Field(max_length=1000)]
+Note = Annotated[Text, Field(max_length=8000)]
 
 
 class Message(Model):

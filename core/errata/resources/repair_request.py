@@ -13,6 +13,7 @@ from errata.resources.common import (
     Message,
     Model,
     ModelName,
+    Note,
     Question,
     Resource,
     Status,
@@ -36,8 +37,10 @@ class RepairRequestSpec(Model):
     """The ModelSource to repair. If it does not exist yet, the request waits for it."""
     question: Question
     """The question that gets a wrong answer, as a user asks it."""
-    answer: Answer
-    """The right answer, as the model should give it."""
+    answer: Answer | None = None
+    """The right answer, as the model should give it. Without one, the request waits."""
+    note: Note | None = None
+    """What whoever flagged the question had to say, for the person who approves it."""
     paraphrases: list[Question] = Field(default=[], max_length=16)
     """Other wordings of the same question. They are trained, validated and routed too."""
     context: Annotated[list[Message], Field(max_length=32), AfterValidator(_short_context)] = Field(
@@ -52,6 +55,11 @@ class RepairRequestSpec(Model):
     is Skipped."""
     approved: bool = True
     """While false, the request waits in AwaitingApproval."""
+
+    @property
+    def trainable(self) -> bool:
+        """Whether it needs nothing more from a person."""
+        return self.approved and self.answer is not None
 
 
 class RepairPhase(StrEnum):
@@ -103,7 +111,7 @@ class RepairRequestStatus(Status):
 
 
 class RepairRequest(Resource):
-    """A question that a model answers wrongly, with the right answer."""
+    """A question that a model answers wrongly, and what is known of the right answer."""
 
     plural: ClassVar[str] = "repairrequests"
 

@@ -1,0 +1,140 @@
+"""`/v1/history` and `/v1/feedback`."""
+
+import time
+from typing import Annotated, Any, Literal
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from errata.resources import RepairRequestSpec
+from errata.resources.common import Answer, Note
+from errata_gateway import bodies, conversation
+from errata_gateway.errors import Refusal
+from errata_gateway.history import History
+from errata_gateway.history.database import Feedback, Json
+from errata_gateway.keys import Caller, Role
+from errata_gateway.limits import Rate
+from errata_gateway.parts import Parts
+
+Word = Annotated[str, Field(max_length=253, pattern=r"^[\w.:-]+$")]
+# A form sends a field that was left empty.
+_Optional = BeforeValidator(lambda text: text.strip() or None if isinstance(text, str) else text)
+
+
+class _Rating(BaseModel):
+    completion_id: Word
+    rating: Literal["up", "down"]
+    note: Annotated[Note | None, _Optional] = None
+    answer: Annotated[Answer | None, _Optional] = None
+
+
+class _Filters(BaseModel):
+    owner: Word | None = None
+    model: Word | None = None
+    weights: Word | None = None
+    repair: Word | None = None
+    reason: Word | None = None
+
+
+class _Page(_Filters):
+    limit: int = Field(default=20, ge=1, le=100)
+    after: Word | None = None
+    since: float | None = Field(default=None, allow_inf_nan=False)
+
+
+class _Completion(BaseModel):
+    id: Word
+
+
+def router(parts: Parts) -> APIRouter:
+    routes = APIRouter(prefix="/v1")
+    rate = Rate(parts.settings.feedback_per_minute, "ratings")
+
+    def history() -> History:
+        if parts.history is None:
+            message = "History is turned off, and feedback with it. Use POST /v1/repairs."
+            raise Refusal(404, "history_off", message)
+        return parts.history
+
+    @routes.get("/history")
+    async def list_history(request: Request) -> Response:
+        page, own = bodies.validate(_Page, dict(request.query_params)), _own(request.state.caller)
+        if own and page.owner not in (None, own):
+            request.state.caller.require(Role.REVIEWER)
+        page.owner = own or page.owner
+        equal = page.model_dump(include=set(_Filters.model_fields), exclude_none=True)
+        await history().catch_up()
+        found = await history().query(
+            lambda database: database.entries(
+                equal, limit=page.limit + 1, after=page.after, since=page.since, sender=own
+            )
+        )
+        shown = found[: page.limit]
+        last = shown[-1]["id"] if shown else None
+        listing = {"object": "list", "data": shown, "last_id": last, "has_more": found != shown}
+        return Response(orjson.dumps(listing), media_type="application/json")
+
+    @routes.get("/history/{completion}")
+    async def get_entry(request: Request, completion: str) -> Response:
+        bodies.validate(_Completion, {"id": completion})
+        found = await history().find(completion, _own(request.state.caller))
+        return Response(orjson.dumps(found), media_type="application/json")
+
+    @routes.post("/feedback")
+    async def give_feedback(request: Request, response: Response) -> dict[str, Any]:
+        caller: Caller = request.state.caller
+        rate.spend(caller.name)
+        rating = bodies.validate(_Rating, bodies.parse(await bodies.read(request)))
+        entry = await history().find(rating.completion_id, _own(caller))
+        spec = _spec(entry, rating, caller) if rating.rating == "down" else None
+        given = Feedback(
+            completion=rating.completion_id,
+            sender=caller.name,
+            created=time.time(),
+            document=rating.model_dump_json(exclude={"completion_id"}),
+            queued=spec.model_dump_json() if isinstance(spec, RepairRequestSpec) else None,
+        )
+        stored = await history().query(lambda database: database.give(given))
+        repair = await parts.flags.deliver(history(), stored) if stored.queued else stored.repair
+
+        status, message = "recorded", "The rating is stored."
+        if isinstance(spec, str):
+            status = "unfit"
+            message += f" This completion cannot be flagged for training: {spec}."
+        elif repair:
+            status, message = "flagged", f"The RepairRequest {repair} holds it."
+        elif spec:
+            status, response.status_code = "queued", 202
+            message += " Its RepairRequest is made as soon as there is room for it."
+        return rating.model_dump() | {"status": status, "repair": repair, "message": message}
+
+    return routes
+
+
+def _own(caller: Caller) -> str | None:
+    """The one owner whose history the caller may see, or None for everyone's."""
+    return caller.name if caller.role < Role.REVIEWER else None
+
+
+def _spec(entry: Json, rating: _Rating, caller: Caller) -> RepairRequestSpec | str:
+    """The repair that a thumbs-down asks for, or why there can be none."""
+    if entry["unfit"]:
+        return str(entry["unfit"])
+    turns = conversation.plain_turns(entry["messages"])
+    assert isinstance(turns, tuple)
+    *context, (_, question) = turns
+    try:
+        return RepairRequestSpec.model_validate(
+            {
+                "model": entry["model"],
+                "question": question,
+                "context": [{"role": role, "content": text} for role, text in context],
+                "thinking": entry["thinking"]["effective"],
+                "answer": rating.answer,
+                "note": rating.note,
+                "approved": caller.role >= Role.REVIEWER,
+            }
+        )
+    except ValidationError as error:
+        return "no-question" if error.errors()[0]["type"] == "blank" else "too-long"

@@ -1,0 +1,120 @@
+"""Turning thumbs-down into RepairRequests: repeats merge, and no sender can fill the cluster."""
+
+import asyncio
+import logging
+from collections import Counter
+from contextlib import suppress
+
+from errata import scopes
+from errata.resources import GROUP, Metadata, RepairRequest, RepairRequestSpec, digest_of
+from errata.text import fold
+from errata_gateway.catalog import Catalog, Desk
+from errata_gateway.errors import Refusal
+from errata_gateway.history import History
+from errata_gateway.history.database import Feedback
+
+log = logging.getLogger(__name__)
+
+SENDER_LABEL = f"{GROUP}/sender"
+_QUESTION_LABEL = f"{GROUP}/question"
+COMPLETION_ANNOTATION = f"{GROUP}/completion"
+
+_DELIVERY_SECONDS = 5
+_RETRY_SECONDS = 2
+
+
+class Flags:
+    def __init__(self, catalog: Catalog, desk: Desk, most_waiting: int) -> None:
+        self._catalog = catalog
+        self._desk = desk
+        self._most_waiting = most_waiting
+        self._one_at_a_time = asyncio.Lock()
+
+    async def deliver(self, history: History, given: Feedback) -> str | None:
+        """The request that now holds this feedback, or None if it stays queued."""
+        try:
+            async with asyncio.timeout(_DELIVERY_SECONDS), self._one_at_a_time:
+                name = await self._request_for(given)
+        except (Refusal, TimeoutError) as error:
+            log.warning("Feedback on %s stays queued: %r", given.completion, error)
+            return None
+        if name:
+            await history.query(lambda database: database.delivered(given, name))
+        return name
+
+    async def deliver_queued(self, history: History) -> None:
+        while True:
+            await asyncio.sleep(_RETRY_SECONDS)
+            if self._catalog.ready:
+                with suppress(Refusal):
+                    await self._deliver_some(history)
+
+    async def _deliver_some(self, history: History) -> None:
+        full = self._full()
+        for given in await history.query(lambda database: database.queued(full, 100)):
+            await self.deliver(history, given)
+
+    def _full(self) -> set[str]:
+        """The senders that have as many requests waiting for a person as they may."""
+        requests = (each for each in self._catalog.requests.values() if not each.spec.trainable)
+        counts = Counter((each.metadata.labels or {}).get(SENDER_LABEL) for each in requests)
+        return {name for name, count in counts.items() if name and count >= self._most_waiting}
+
+    async def _request_for(self, given: Feedback) -> str | None:
+        assert given.queued is not None
+        spec = RepairRequestSpec.model_validate_json(given.queued)
+        question = digest_of(_question(spec))
+        labels = {_QUESTION_LABEL: question, SENDER_LABEL: given.sender}
+        earlier = [
+            each
+            for each in self._catalog.requests.values()
+            if (each.metadata.labels or {}).get(_QUESTION_LABEL) == question
+            and _question(each.spec) == _question(spec)
+        ]
+        if holder := next((each for each in earlier if _absorbs(each, spec)), None):
+            return holder.name
+        if given.sender in self._full() and not spec.trainable:
+            return None
+
+        # Replicas that get the same flag at once choose the same name.
+        claim = question, _claim(spec), spec.approved
+        name = f"{spec.model}-{digest_of(claim)}"
+        while name in self._catalog.requests:
+            name = f"{spec.model}-{digest_of(claim, name)}"
+        annotations = {COMPLETION_ANNOTATION: given.completion}
+        metadata = Metadata(name=name, labels=labels, annotations=annotations)
+        created = await self._desk.create_repair(RepairRequest(metadata=metadata, spec=spec))
+        if name not in self._catalog.requests:
+            self._catalog.put(created)
+        for each in earlier:
+            if _replaces(spec, each):
+                with suppress(Refusal):  # Someone has just changed it, so it stays.
+                    await self._desk.delete_repair(each, only_unchanged=True)
+        return name
+
+
+def _question(spec: RepairRequestSpec) -> tuple[str, scopes.Key]:
+    return spec.model, scopes.key(spec.question, scopes.turns(spec.context), bool(spec.thinking))
+
+
+def _claim(spec: RepairRequestSpec) -> tuple[str, str]:
+    """What a request says is right: an answer, failing that a note, failing that nothing."""
+    return (fold(spec.answer), "") if spec.answer else ("", fold(spec.note or ""))
+
+
+def _absorbs(request: RepairRequest, flag: RepairRequestSpec) -> bool:
+    """Whether the flag adds nothing. A flag never edits a request that someone may be reading."""
+    phase, held = request.phase, request.spec
+    if phase and (phase.retired or phase.unsuccessful):
+        return False
+    if flag.approved or flag.answer:
+        return _claim(held) == _claim(flag) and held.approved >= flag.approved
+    # A complaint about a repair that is being served is news.
+    return not (phase and phase.finished) and bool(held.answer or held.note or not flag.note)
+
+
+def _replaces(flag: RepairRequestSpec, request: RepairRequest) -> bool:
+    """Whether the flag says all that a waiting request does, with no less authority."""
+    held = request.spec
+    says_less = _claim(held) in (_claim(flag), ("", ""))
+    return not held.trainable and says_less and flag.approved >= held.approved

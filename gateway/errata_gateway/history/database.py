@@ -1,0 +1,144 @@
+"""The history's queries, for SQLite and PostgreSQL. Every method blocks."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import alembic.command
+import alembic.config
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from errata_gateway.history.entry import Entry
+from errata_gateway.history.tables import completions, feedback
+
+Json = dict[str, Any]
+
+_MIGRATION_LOCK = int.from_bytes(b"errata")
+_EXPIRED_AT_ONCE = 2000
+_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+_POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000"}
+
+
+@dataclass(frozen=True)
+class Feedback:
+    completion: str
+    sender: str
+    created: float
+    document: str
+    queued: str | None = None
+    repair: str | None = None
+
+
+class Database:
+    def __init__(self, url: str, days: float, most_entries: int) -> None:
+        self._seconds = days * 86_400
+        self._most_entries = most_entries
+        self._sqlite = url.startswith("sqlite")
+        self._insert = sqlite.insert if self._sqlite else postgresql.insert
+        if self._sqlite:
+            # Not parsed as a URL, since a path can hold ? or %.
+            address = sa.URL.create("sqlite", database=url.removeprefix("sqlite:///"))
+        else:
+            address = sa.make_url(url).set(drivername="postgresql+psycopg")
+            address = address.set(query=_POSTGRESQL_TIMEOUTS | dict(address.query))
+        # Parameters are hidden so that no error puts a conversation into the log.
+        self.engine = sa.create_engine(address, hide_parameters=True, pool_pre_ping=True)
+        if self._sqlite:
+            sa.event.listen(self.engine, "connect", _set_pragmas)
+
+    def migrate(self) -> None:
+        with self.engine.begin() as connection:
+            # Replicas start together, and a crash must not leave half of a migration.
+            lock = f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else lock)
+            config = alembic.config.Config(attributes={"connection": connection})
+            scripts = str(Path(__file__).with_name("migrations"))
+            config.set_main_option("script_location", scripts.replace("%", "%%"))
+            alembic.command.upgrade(config, "head")
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        """Safe to repeat, for a commit whose acknowledgement was lost."""
+        with self.engine.begin() as connection:
+            insert = self._insert(completions).on_conflict_do_nothing()
+            connection.execute(insert, [vars(entry) for entry in entries])
+
+    def expire(self) -> bool:
+        """Delete some of the entries that are too old or too many. Returns whether more remain."""
+        number, more = completions.c.number, False
+        newest = sa.select(sa.func.max(number)).scalar_subquery()
+        for doomed in (~self._current(), number <= newest - self._most_entries):
+            some = sa.select(number).where(doomed).limit(_EXPIRED_AT_ONCE)
+            with self.engine.begin() as connection:
+                deleted = connection.execute(sa.delete(completions).where(number.in_(some)))
+            more |= deleted.rowcount == _EXPIRED_AT_ONCE
+        return more
+
+    def entries(
+        self,
+        equal: Mapping[str, str],
+        *,
+        limit: int,
+        after: str | None = None,
+        since: float | None = None,
+        sender: str | None = None,
+    ) -> list[Json]:
+        """The newest first, each with its feedback: all of it, or only that of `sender`."""
+        columns = completions.c
+        query = sa.select(columns.document).order_by(columns.number.desc()).limit(limit)
+        query = query.where(self._current(), *(columns[key] == equal[key] for key in equal))
+        if after is not None:
+            cursor = sa.select(columns.number).where(columns.id == after).correlate(None)
+            query = query.where(columns.number < cursor.scalar_subquery())
+        if since is not None:
+            query = query.where(columns.created >= since)
+        with self.engine.connect() as connection:
+            documents = map(orjson.loads, connection.scalars(query).all())
+            found = {document["id"]: document | {"feedback": []} for document in documents}
+            given = sa.select(feedback).where(feedback.c.completion.in_(found))
+            if sender is not None:
+                given = given.where(feedback.c.sender == sender)
+            for row in connection.execute(given.order_by(feedback.c.created)):
+                about = {"sender": row.sender, "created": int(row.created), "repair": row.repair}
+                found[row.completion]["feedback"].append(orjson.loads(row.document) | about)
+        return list(found.values())
+
+    def give(self, given: Feedback) -> Feedback:
+        """Store feedback in place of the sender's last. A repeat changes nothing."""
+        insert = self._insert(feedback).values(vars(given))
+        upsert = insert.on_conflict_do_update(
+            index_elements=list(feedback.primary_key),
+            set_=vars(given),
+            where=feedback.c.document != given.document,
+        )
+        with self.engine.begin() as connection:
+            connection.execute(upsert)
+            return Feedback(*connection.execute(sa.select(feedback).where(_same(given))).one())
+
+    def queued(self, except_from: Collection[str], limit: int) -> list[Feedback]:
+        waiting = feedback.c.queued.is_not(None) & feedback.c.sender.not_in(except_from)
+        query = sa.select(feedback).where(waiting).order_by(feedback.c.created).limit(limit)
+        with self.engine.connect() as connection:
+            return [Feedback(*row) for row in connection.execute(query)]
+
+    def delivered(self, given: Feedback, repair: str) -> None:
+        with self.engine.begin() as connection:
+            connection.execute(
+                sa.update(feedback).where(_same(given)).values(queued=None, repair=repair)
+            )
+
+    def _current(self) -> sa.ColumnElement[bool]:
+        return completions.c.created > time.time() - self._seconds
+
+
+def _same(given: Feedback) -> sa.ColumnElement[bool]:
+    names = ("completion", "sender", "document")
+    return sa.and_(*(feedback.c[name] == getattr(given, name) for name in names))
+
+
+def _set_pragmas(connection: Any, _: object) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,93 @@
+"""What the history keeps of one completion."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from errata.resources import ModelSource
+from errata.scopes import Decision
+from errata_gateway import conversation
+from errata_gateway.keys import Caller
+from errata_gateway.replies import Choice, Transcript
+
+MOST_MESSAGE_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What entries are filtered by, and the whole entry as JSON."""
+
+    id: str
+    created: float
+    owner: str
+    model: str
+    weights: str
+    repair: str | None
+    reason: str
+    document: str
+
+
+def entry(
+    caller: Caller,
+    model: ModelSource,
+    body: dict[str, Any],
+    decision: Decision,
+    transcript: Transcript,
+) -> Entry:
+    assert transcript.id is not None
+    route, created = decision.route, time.time()
+    requested = conversation.requested_thinking(body)
+    first, *others = [choice for _, choice in sorted(transcript.choices.items())] or [Choice()]
+    messages = orjson.dumps([_without_files(message) for message in body["messages"]])
+    kept = len(messages) <= MOST_MESSAGE_BYTES
+    columns: dict[str, Any] = {
+        "id": transcript.id,
+        "owner": caller.name,
+        "model": model.name,
+        "weights": route.revision if route else "base",
+        "repair": route.repair.name if route else None,
+        "reason": decision.reason,
+    }
+    document = {
+        **columns,
+        "created": int(created),
+        "scope": (decision.wording or route.repair.question) if route else None,
+        "messages": orjson.Fragment(messages) if kept else None,
+        "thinking": {"requested": requested, "effective": model.thinks(requested)},
+        **vars(first),
+        "other_choices": others,
+        "usage": transcript.usage,
+        "unfit": _unfit(model, body, transcript) or (None if kept else "too-long"),
+    }
+    return Entry(**columns, created=created, document=orjson.dumps(document).decode())
+
+
+def _without_files(message: dict[str, Any]) -> dict[str, Any]:
+    """Of an image, a sound or a file, only its type is kept."""
+    if not isinstance(parts := message.get("content"), list):
+        return message
+    content = [
+        {"type": part.get("type")} if isinstance(part, dict) and "text" not in part else part
+        for part in parts
+    ]
+    return message | {"content": content}
+
+
+def _unfit(model: ModelSource, body: dict[str, Any], transcript: Transcript) -> str | None:
+    """Why this completion cannot be flagged for training, if it cannot."""
+    choices = transcript.choices.values()
+    if not transcript.complete or any(choice.finish_reason == "length" for choice in choices):
+        return "truncated"
+    if any(choice.tool_calls for choice in choices):
+        return "tool-turn"
+    if transcript.malformed or not choices or any(map(_malformed, choices)):
+        return "malformed"
+    asked = conversation.read(body, model)
+    return asked.reason if isinstance(asked, Decision) else None
+
+
+def _malformed(choice: Choice) -> bool:
+    thought = "<think>" in choice.answer or "</think>" in choice.answer
+    return choice.finish_reason != "stop" or not choice.answer.strip() or thought

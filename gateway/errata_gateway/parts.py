@@ -1,0 +1,53 @@
+"""What a running gateway is made of."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from errata_gateway import engines
+from errata_gateway.catalog import Catalog, Desk
+from errata_gateway.engines import Engines
+from errata_gateway.flags import Flags
+from errata_gateway.history import History
+from errata_gateway.keys import Keys
+from errata_gateway.limits import Capacity
+from errata_gateway.routes import Routes
+from errata_gateway.settings import Settings
+
+
+@dataclass(frozen=True)
+class Parts:
+    settings: Settings
+    catalog: Catalog
+    desk: Desk
+    engines: Engines
+    routes: Routes
+    keys: Keys
+    capacity: Capacity
+    history: History | None
+    flags: Flags
+
+
+@asynccontextmanager
+async def start(
+    settings: Settings, catalog: Catalog, desk: Desk, engine_key: str
+) -> AsyncIterator[Parts]:
+    fixed = {
+        "admin": settings.api_key,
+        "reviewer": settings.reviewer_key,
+        "client": settings.client_key,
+    }
+    keys, routes = Keys(settings.keys, fixed), Routes(catalog)
+    flags = Flags(catalog, desk, settings.waiting_repairs)
+    async with AsyncExitStack() as stack:
+        replicas = await stack.enter_async_context(engines.connect(catalog, engine_key))
+        history, work = None, [keys.follow()]
+        if settings.history != "off":
+            history = History(settings)
+            stack.push_async_callback(history.close)
+            work += [history.keep(), flags.deliver_queued(history)]
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
+        for each in work:
+            stack.callback(tasks.create_task(each).cancel)
+        yield Parts(settings, catalog, desk, replicas, routes, keys, Capacity(), history, flags)

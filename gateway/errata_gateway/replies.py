@@ -1,0 +1,106 @@
+"""Reading an engine's reply, streamed or whole."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+import orjson
+
+from errata_gateway.errors import Refusal
+
+EVENT_STREAM = "text/event-stream"
+
+
+@dataclass
+class Choice:
+    answer: str = ""
+    reasoning: str = ""
+    tool_calls: list[Any] = field(default_factory=list)
+    """From a stream, these are the fragments as they came."""
+    finish_reason: str | None = None
+
+
+@dataclass
+class Transcript:
+    """What an engine has said so far."""
+
+    id: str | None = None
+    choices: dict[int, Choice] = field(default_factory=dict)
+    usage: Any = None
+    complete: bool = False
+    malformed: bool = False
+
+    def add(self, document: bytes) -> None:
+        """A whole completion, or one chunk of a stream."""
+        try:
+            parsed = orjson.loads(document)
+            self.id = self.id or str(parsed["id"])
+            self.usage = parsed.get("usage") or self.usage
+            for each in parsed["choices"]:
+                choice = self.choices.setdefault(int(each["index"]), Choice())
+                said = each.get("delta") or each.get("message") or {}
+                choice.answer += said.get("content") or ""
+                choice.reasoning += said.get("reasoning_content") or said.get("reasoning") or ""
+                choice.tool_calls += said.get("tool_calls") or ()
+                choice.finish_reason = each.get("finish_reason") or choice.finish_reason
+        except (ValueError, LookupError, TypeError, AttributeError):
+            self.malformed = True
+
+
+def interrupted() -> Refusal:
+    return Refusal(502, "engine_interrupted", "The engine stopped before the reply was complete.")
+
+
+def is_stream(upstream: aiohttp.ClientResponse) -> bool:
+    return upstream.ok and upstream.content_type == EVENT_STREAM
+
+
+async def events(upstream: aiohttp.ClientResponse, transcript: Transcript) -> AsyncIterator[bytes]:
+    """Whole events only, and an error event at the end of a stream that broke."""
+    pending = b""
+    with suppress(aiohttp.ClientError):
+        async for chunk in upstream.content.iter_any():
+            *whole, pending = (pending + chunk).split(b"\n\n")
+            for index, event in enumerate(whole):
+                data = event.partition(b"data:")[2].strip()
+                if data.startswith(b'{"error"'):
+                    yield _joined(whole[: index + 1])
+                    return
+                if data == b"[DONE]":
+                    reasons = [choice.finish_reason for choice in transcript.choices.values()]
+                    transcript.complete = bool(reasons) and all(reasons)
+                    if not transcript.complete:
+                        yield _joined([*whole[:index], b"data: " + interrupted().body])
+                        return
+                elif data:
+                    transcript.add(data)
+            if whole:
+                yield _joined(whole)
+    if not transcript.complete:
+        yield _joined([b"data: " + interrupted().body])
+
+
+def _joined(whole: list[bytes]) -> bytes:
+    return b"\n\n".join(whole) + b"\n\n"
+
+
+async def whole(upstream: aiohttp.ClientResponse, transcript: Transcript) -> bytes:
+    """Raises the engine's error, in OpenAI's shape."""
+    try:
+        body = await upstream.read()
+    except aiohttp.ClientError as error:
+        raise interrupted() from error
+    if upstream.ok:
+        transcript.add(body)
+        transcript.complete = True
+        return body
+    if upstream.status == 401:
+        raise Refusal(502, "engine_key_refused", "The engine does not accept the gateway's key.")
+    try:
+        error_body = orjson.loads(body)["error"]
+        code, message = str(error_body["type"]), str(error_body["message"])
+    except (orjson.JSONDecodeError, KeyError, TypeError):
+        code, message = "engine_error", f"The engine answered with HTTP {upstream.status}."
+    raise Refusal(upstream.status, code, message)

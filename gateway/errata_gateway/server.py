@@ -1,0 +1,36 @@
+"""The HTTP server."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import uvicorn
+
+from errata_gateway import app
+from errata_gateway.parts import Parts
+
+
+class Server(uvicorn.Server):
+    def __init__(self, parts: Parts, **options: Any) -> None:
+        logging.getLogger("alembic").setLevel(logging.WARNING)
+        super().__init__(
+            uvicorn.Config(
+                app.create(parts),
+                access_log=False,
+                log_level="warning",
+                proxy_headers=False,
+                # Above a load balancer's usual 60 s, so that it never reuses a closing connection.
+                timeout_keep_alive=75,
+                **options,
+            )
+        )
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        # Uvicorn's own would raise the signal again, before the history's queue has been written.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, self.handle_exit, number, None)
+        yield

@@ -1,0 +1,72 @@
+"""An engine that misbehaves on demand, in llama-server's wire format."""
+
+import asyncio
+import json
+import secrets
+import socket
+
+from aiohttp import web
+
+
+class Engine:
+    def __init__(self, adapters=()):
+        self.adapters = list(adapters)
+        self.received = []
+        """The bodies of chat requests."""
+        self.say = lambda body, adapter: adapter or "From the base."
+        """From a body and the digest that it selects to a text, a dict of fields, or a response."""
+        self.damage = lambda events: events
+        """Changes the pieces of a stream on their way out."""
+        self.gate, self.abandoned = asyncio.Event(), asyncio.Event()
+        self.gate.set()
+
+    async def start(self):
+        app = web.Application(client_max_size=2**25)
+        app.router.add_get("/lora-adapters", self._adapters)
+        app.router.add_post("/v1/chat/completions", self._chat)
+        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
+        await self._runner.setup()
+        listener = socket.create_server(("127.0.0.1", 0))
+        await web.SockSite(self._runner, listener).start()
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        return self
+
+    async def stop(self):
+        await self._runner.cleanup()
+
+    async def _adapters(self, _):
+        paths = (f"/store/adapters/{digest}/adapter.gguf" for digest in self.adapters)
+        return web.json_response([{"id": id_, "path": path} for id_, path in enumerate(paths)])
+
+    async def _chat(self, request):
+        self.received.append(body := await request.json())
+        try:
+            await self.gate.wait()
+            return await self._reply(request, body)
+        except asyncio.CancelledError:
+            self.abandoned.set()
+            raise
+
+    async def _reply(self, request, body):
+        (lora,) = body["lora"]
+        said = self.say(body, self.adapters[lora["id"]] if lora["scale"] else None)
+        if isinstance(said, web.Response):
+            return said
+        message = {"content": said} if isinstance(said, str) else dict(said)
+        finish = {"finish_reason": message.pop("finish_reason", "stop")}
+        head = {"id": f"chatcmpl-{secrets.token_hex(8)}", "model": body["model"]}
+        indexes = range(body.get("n", 1))
+        if not body.get("stream"):
+            choices = [{"index": index, "message": message} | finish for index in indexes]
+            return web.json_response(head | {"choices": choices})
+
+        deltas = [{name: letter} for name, text in message.items() for letter in text]
+        choices = [{"index": index, "delta": delta} for delta in deltas for index in indexes]
+        choices += [{"index": index, "delta": {}} | finish for index in indexes]
+        chunks = [json.dumps(head | {"choices": [each]}, ensure_ascii=False) for each in choices]
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
+        for piece in self.damage([f"data: {each}\n\n".encode() for each in (*chunks, "[DONE]")]):
+            await (asyncio.sleep(60) if piece is None else response.write(piece))
+            await asyncio.sleep(0)
+        return response

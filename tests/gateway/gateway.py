@@ -1,0 +1,83 @@
+"""The real gateway on a socket, in the test's own event loop, with local mode's resources."""
+
+import asyncio
+import socket
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+
+import openai
+
+from errata_cli import keys
+from errata_cli.database import Database
+from errata_gateway import parts
+from errata_gateway.catalog import Catalog
+from errata_gateway.server import Server
+from errata_gateway.settings import Settings
+from tests.support.asking import user
+
+CALLERS = ("client", "client-other", "reviewer", "admin")
+
+
+class Gateway:
+    def __init__(self, running, url, clients):
+        self.parts, self.catalog, self.url = running, running.catalog, url
+        self.client, self.other, self.reviewer, self.admin = clients
+
+    def show(self, world):
+        """Give the gateway the resources of a simulated lifecycle."""
+        for resource in (world.model, *world.requests.values(), *world.revisions.values()):
+            self.catalog.put(resource.model_copy(deep=True))
+
+    async def ask(self, question, client=None, **more):
+        """The completion, and its headers."""
+        body = {"model": "chat", "messages": user(question)} | more
+        response = await (client or self.client).chat.completions.with_raw_response.create(**body)
+        return response.parse(), response.headers
+
+    async def flag(self, completion, client=None, **more):
+        body = {"completion_id": completion.id, "rating": "down"} | more
+        return await post(client or self.client, "/feedback", body)
+
+    def flagged(self):
+        return [each for each in self.catalog.requests.values() if each.metadata.labels]
+
+
+async def get(client, path, **query):
+    return await client.get(path, cast_to=object, options={"params": query})
+
+
+async def post(client, path, body=None):
+    return await client.post(path, body=body, cast_to=object)
+
+
+async def until(check, seconds=20):
+    async with asyncio.timeout(seconds):
+        while not check():
+            await asyncio.sleep(0.02)
+
+
+@asynccontextmanager
+async def serve(directory, catalog=None, **settings):
+    made = [keys.make(directory, name, replace=False) for name in CALLERS]
+    given = {f"ERRATA_{name.upper()}": value for name, value in settings.items()}
+    given["ERRATA_KEYS"] = directory / keys.KEYS
+    async with AsyncExitStack() as stack:
+        catalog = catalog or Catalog()
+        desk = stack.enter_context(closing(Database(directory / "resources.db", catalog)))
+        starting = parts.start(Settings.model_validate(given), catalog, desk, "engine-key")
+        running = await stack.enter_async_context(starting)
+        catalog.ready = True
+
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = Server(running, timeout_graceful_shutdown=1)
+        serving = asyncio.create_task(server._serve([listener]))
+        stack.push_async_callback(asyncio.wait_for, serving, 10)
+        stack.callback(setattr, server, "should_exit", True)
+
+        def client(key):
+            direct = openai.DefaultAsyncHttpxClient(trust_env=False, verify=False)
+            return openai.AsyncOpenAI(
+                base_url=f"{url}/v1", api_key=key, max_retries=0, http_client=direct
+            )
+
+        yield Gateway(running, url, [await stack.enter_async_context(client(key)) for key in made])

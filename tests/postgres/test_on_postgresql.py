@@ -1,0 +1,17 @@
+import psycopg
+
+from tests.gateway.test_feedback import *  # noqa: F403
+from tests.gateway.test_history import *  # noqa: F403
+from tests.gateway.test_history import questions
+
+
+async def test_connections_that_the_server_has_dropped_are_made_again(gateway, history_url):
+    await gateway.ask("Before")
+    assert await questions(gateway.client) == ["Before"]
+    with psycopg.connect(history_url) as connection:
+        connection.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+            " WHERE datname = current_database() AND pid <> pg_backend_pid() AND state = 'idle'"
+        )
+    await gateway.ask("After")
+    assert await questions(gateway.client) == ["After", "Before"]
