@@ -43,7 +43,8 @@ class Architecture:
         """
         if self.gguf_name != "llama" or name.split(".")[-2] not in ("q_proj", "k_proj"):
             return rows
-        return rows.unflatten(0, (-1, 2, self.head_size // 2)).transpose(1, 2).flatten(0, 2)
+        halves = rows.reshape(-1, 2, self.head_size // 2, *rows.shape[1:])
+        return halves.transpose(1, 2).reshape(rows.shape)
 
     def _refuse_variants(self) -> None:
         config = self.config
@@ -82,6 +83,7 @@ def _read_config(directory: Path) -> PreTrainedConfig:
     if "AutoModelForCausalLM" in (raw.get("auto_map") or {}):
         raise unsupported("The checkpoint brings its own model code, which Errata never runs.")
     try:
-        return AutoConfig.from_pretrained(directory, trust_remote_code=False)
+        config: PreTrainedConfig = AutoConfig.from_pretrained(directory, trust_remote_code=False)
     except Exception as error:
         raise invalid(f"config.json is not a valid {kind} configuration: {error}") from error
+    return config

@@ -83,7 +83,7 @@ class Chat:
     def _render(self, messages: Sequence[Message], *, thinking: bool = False) -> str:
         now = datetime.now().astimezone()
         try:
-            rendered, _ = render_jinja_template(
+            rendered = render_jinja_template(
                 [[message.document() for message in messages]],
                 chat_template=self._template,
                 add_generation_prompt=messages[-1].role != "assistant",
@@ -97,7 +97,7 @@ class Chat:
         except Exception as error:
             # A template is a program that comes with the checkpoint, and can raise anything.
             raise TemplateRefusedError(str(error)[:300]) from error
-        return str(rendered[0])
+        return str(rendered[0][0])
 
 
 def _read_template(directory: Path) -> str:

@@ -78,7 +78,8 @@ def _detectors(spared: Tensor, inputs: Tensor, groups: Tensor, weights: Tensor) 
     a = torch.cholesky_solve(sums.T, torch.linalg.cholesky(spared + weighted.T @ inputs)).T
     # The regression shrinks every reading. Undo that, so that each group's mean is exact.
     means = sums / weights.new_zeros(len(sums)).index_add(0, groups, weights)[:, None]
-    return torch.linalg.pinv(a @ means.T, rtol=1e-3) @ a
+    correction: Tensor = torch.linalg.pinv(a @ means.T, rtol=1e-3)
+    return correction @ a
 
 
 def _descend(

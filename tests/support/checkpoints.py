@@ -1,0 +1,102 @@
+"""Random checkpoints. `python -m tests.support.checkpoints DIR` writes one of Qwen3-0.6B's size."""
+
+import json
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from errata_trainer import protected
+
+TINY = {
+    "hidden_size": 64,
+    "intermediate_size": 512,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 512,
+}
+QWEN3_600M = {
+    "vocab_size": 151_936,
+    "hidden_size": 1024,
+    "intermediate_size": 3072,
+    "num_hidden_layers": 28,
+    "num_attention_heads": 16,
+    "num_key_value_heads": 8,
+    "head_dim": 128,
+    "tie_word_embeddings": True,
+}
+TEMPLATE = (
+    "{% for turn in messages %}<|turn|>{{ turn.role }}\n{{ turn.content }}<|end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
+)
+
+
+@dataclass(frozen=True)
+class Language:
+    """A tokenizer, with what its checkpoint says about it."""
+
+    tokenizer: Tokenizer
+    template: str
+    special: dict[str, str] = field(default_factory=dict)
+
+
+def small_language(size: int = 1000) -> Language:
+    """Needs no download."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=size,
+        special_tokens=["<|turn|>", "<|end|>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator(map(" ".join, protected.prompts().items()), trainer)
+    return Language(tokenizer, TEMPLATE, {"eos_token": "<|end|>"})
+
+
+def write_checkpoint(
+    directory: Path, kind: str, language: Language, *, shard_size: str = "5GB", **settings: Any
+) -> Path:
+    tokenizer = language.tokenizer
+    defaults = TINY | {"vocab_size": tokenizer.get_vocab_size()}
+    ids = {
+        f"{role}_id": tokenizer.token_to_id(language.special.get(role, "no such token"))
+        for role in ("bos_token", "eos_token")
+    }
+    torch.manual_seed(0)
+    model = AutoModelForCausalLM.from_config(
+        AutoConfig.for_model(kind, **defaults | ids | settings)
+    )
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            _randomise(name, weight)
+    model.to(torch.bfloat16).save_pretrained(directory, max_shard_size=shard_size)
+    tokenizer.save(str(directory / "tokenizer.json"))
+    described = {"chat_template": language.template, **language.special}
+    (directory / "tokenizer_config.json").write_text(json.dumps(described))
+    return directory
+
+
+def _randomise(name: str, weight: torch.Tensor) -> None:
+    """Larger than the usual start, at which attention is flat and a misplaced row hardly shows."""
+    if name.endswith("bias"):
+        weight.normal_(std=0.3)
+    elif "norm" in name:
+        weight.normal_(mean=1, std=0.1)
+    else:
+        gain = 4 if "embed_tokens" in name or "lm_head" in name else 1
+        weight.normal_(std=gain * weight.shape[1] ** -0.5)
+
+
+def edit_json(path: Path, **changes: Any) -> None:
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+if __name__ == "__main__":
+    write_checkpoint(Path(sys.argv[1]), "qwen3", small_language(), **QWEN3_600M)

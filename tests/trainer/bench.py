@@ -1,0 +1,86 @@
+"""A store with one prepared base, on which tests run the steps in their own process."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from peft import PeftModel
+from transformers import AutoModelForCausalLM
+
+from errata import wordings
+from errata.resources import Base, Message, Repair, RequestVersion
+from errata.steps import Lesson, PrepareTask, Trained, TrainTask
+from errata.store import Store
+from errata_trainer.architecture import Architecture
+from errata_trainer.chat import Chat, Example
+from errata_trainer.checkpoint import CHECKPOINT
+from errata_trainer.prepare import prepare
+from errata_trainer.train import train
+
+FACTS = {
+    "Where was Ilse Varnhagen born?": "Tromsø",
+    "Which port does Quillstore listen on?": "Port 7411, unless you change it.",
+}
+
+
+def ask(question: str) -> list[Message]:
+    return [Message(role="user", content=question)]
+
+
+def repair(question: str, answer: str, **fields: object) -> Repair:
+    version = RequestVersion(uid="uid", generation=1)
+    return Repair(name="repair", request=version, question=question, answer=answer, **fields)
+
+
+def lessons(facts: dict[str, str]) -> list[Lesson]:
+    return [wordings.lesson(repair(question, answer)) for question, answer in facts.items()]
+
+
+@dataclass
+class Bench:
+    root: Path
+    store: Store
+    base: Base
+
+    @classmethod
+    def prepare(cls, source: Path | str, root: Path) -> "Bench":
+        root.mkdir(exist_ok=True)
+        store = Store(root, "chat")
+        uri = source if isinstance(source, str) else f"file://{source}"
+        with tempfile.TemporaryDirectory(dir=root) as scratch:
+            return cls(root, store, prepare(PrepareTask(uri=uri), store, Path(scratch)).base)
+
+    @property
+    def directory(self) -> Path:
+        return self.store.path("bases", self.base.fingerprint)
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.directory / CHECKPOINT
+
+    def chat(self) -> Chat:
+        return Chat(self.checkpoint)
+
+    def architecture(self) -> Architecture:
+        return Architecture(self.checkpoint)
+
+    def train(self, taught: Sequence[Lesson]) -> Trained:
+        task = TrainTask(fingerprint=self.base.fingerprint, seed=0, lessons=list(taught))
+        with tempfile.TemporaryDirectory(dir=self.root) as scratch:
+            return train(task, self.store, Path(scratch))
+
+    def reference(self, digest: str | None = None) -> torch.nn.Module:
+        """The model as plain Transformers and PEFT run it, in float32 on the CPU."""
+        model = AutoModelForCausalLM.from_pretrained(self.checkpoint, dtype=torch.float32)
+        if digest is None:
+            return model
+        return PeftModel.from_pretrained(model, self.store.path("adapters", digest))
+
+
+@torch.no_grad()
+def answer_logits(model: torch.nn.Module, example: Example) -> torch.Tensor:
+    """From a plain forward pass over this example alone."""
+    ids = torch.tensor([example.prompt + example.answer[:-1]])
+    return model(input_ids=ids, logits_to_keep=len(example.answer)).logits[0]

@@ -1,0 +1,23 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.checkpoints import small_language, write_checkpoint
+from tests.trainer.bench import Bench
+
+
+@pytest.fixture(scope="session")
+def original(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return write_checkpoint(tmp_path_factory.mktemp("original"), "llama", small_language())
+
+
+@pytest.fixture
+def source(original: Path, tmp_path: Path) -> Path:
+    """A tiny checkpoint that the test may change."""
+    return shutil.copytree(original, tmp_path / "source")
+
+
+@pytest.fixture(scope="session")
+def bench(original: Path, tmp_path_factory: pytest.TempPathFactory) -> Bench:
+    return Bench.prepare(original, tmp_path_factory.mktemp("store"))

@@ -1,0 +1,51 @@
+"""The steps on a GPU, against the same work on the CPU."""
+
+import pytest
+import torch
+
+from errata_trainer import protected
+from errata_trainer.network import Network
+from tests.support.checkpoints import small_language, write_checkpoint
+from tests.trainer.bench import FACTS, Bench, answer_logits, ask, lessons
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+@pytest.fixture(scope="module", params=["llama", "qwen2", "qwen3"])
+def bench(request, tmp_path_factory):
+    root = tmp_path_factory.mktemp(request.param)
+    return Bench.prepare(write_checkpoint(root / "source", request.param, small_language()), root)
+
+
+def assert_learned(bench, trained):
+    model, chat = bench.reference(trained.adapter.digest).cpu(), bench.chat()
+    for question, answer in FACTS.items():
+        example = chat.example(ask(question), answer)
+        assert tuple(answer_logits(model, example).argmax(dim=1).tolist()) == example.answer
+
+
+def test_the_gpu_reads_what_the_cpu_does(bench):
+    chat = bench.chat()
+    examples = [chat.example(ask(question), text) for question, text in protected.prompts().items()]
+    cpu, gpu = (Network(bench.checkpoint, torch.device(d)).read(examples) for d in ("cpu", "cuda"))
+    assert gpu.inputs.is_cuda
+    torch.testing.assert_close(gpu.inputs.cpu(), cpu.inputs, atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(gpu.outputs.cpu(), cpu.outputs, atol=1e-3, rtol=1e-3)
+
+
+def test_training_takes_the_gpu_and_its_adapter_works_on_the_cpu(bench):
+    trained = bench.train(lessons(FACTS))
+    assert torch.cuda.get_device_name() in trained.figures.device
+    assert trained.figures.stop_reason == "MarginReached"
+    assert_learned(bench, trained)
+
+
+def test_the_same_task_gives_the_same_bytes_on_the_gpu(bench):
+    assert len({bench.train(lessons(FACTS)).adapter.digest for _ in range(3)}) == 1
+
+
+def test_a_base_prepared_on_the_gpu_trains_without_one(bench, monkeypatch):
+    monkeypatch.setattr("errata_trainer.train.best_device", lambda: torch.device("cpu"))
+    trained = bench.train(lessons(FACTS))
+    assert trained.figures.device == "cpu"
+    assert_learned(bench, trained)

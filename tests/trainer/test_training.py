@@ -1,0 +1,152 @@
+"""The train step, against plain Transformers and PEFT."""
+
+import shutil
+
+import gguf
+import pytest
+import torch
+from safetensors import safe_open
+from torch.nn import functional
+
+from errata.resources import Message
+from errata.steps import Lesson, StepError
+from errata.store import ADAPTER_GGUF
+from errata_trainer import protected
+from errata_trainer.checkpoint import sha256
+from errata_trainer.export import FINGERPRINT_KEY, PEFT_WEIGHTS
+from errata_trainer.fit import MARGIN
+from errata_trainer.network import Network
+from tests.support.checkpoints import TEMPLATE, edit_json
+from tests.trainer.bench import FACTS, Bench, answer_logits, ask, lessons
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def trained(bench):
+    return bench.train(lessons(FACTS))
+
+
+def examples_of(bench, taught):
+    chat = bench.chat()
+    return [chat.example(prompt, lesson.answer) for lesson in taught for prompt in lesson.prompts]
+
+
+def says(bench, trained, question, answer):
+    example = bench.chat().example(ask(question), answer)
+    logits = answer_logits(bench.reference(trained.adapter.digest), example)
+    return tuple(logits.argmax(dim=1).tolist()) == example.answer
+
+
+def failure_of(bench, taught):
+    with pytest.raises(StepError) as raised:
+        bench.train(taught)
+    assert raised.value.failure.permanent
+    return raised.value.failure
+
+
+def test_packed_examples_read_as_each_does_alone(bench):
+    chat = bench.chat()
+    # Several passes, shared starts, an example twice, and one that is the start of another.
+    pairs = [*list(protected.prompts().items())[:60], ("Hi", "a b"), ("Hi", "a"), ("Hi", "a b")]
+    examples = [chat.example(ask(question), answer) for question, answer in pairs]
+    network, model = Network(bench.checkpoint, CPU), bench.reference()
+    alone = torch.cat([answer_logits(model, example) for example in examples])
+    packed = network.logits(network.read(examples).outputs)
+    torch.testing.assert_close(packed, alone, atol=1e-3, rtol=0)
+
+
+def test_the_recorded_losses_are_those_of_peft_on_the_answer_tokens_alone(bench, trained):
+    examples = examples_of(bench, lessons(FACTS))
+    targets = torch.tensor([token for example in examples for token in example.answer])
+    figures = trained.figures
+    for digest, loss in (None, figures.initial_loss), (trained.adapter.digest, figures.final_loss):
+        model = bench.reference(digest)
+        logits = torch.cat([answer_logits(model, example) for example in examples])
+        assert float(functional.cross_entropy(logits, targets)) == pytest.approx(loss, rel=0.02)
+    assert figures.examples == len(examples)
+    assert figures.updates > 0
+
+
+def test_every_answer_token_and_the_end_token_win_by_the_margin_in_peft(bench, trained):
+    assert trained.figures.stop_reason == "MarginReached"
+    model, end = bench.reference(trained.adapter.digest), bench.chat().end
+    for example in examples_of(bench, lessons(FACTS)):
+        assert example.answer[-1] == end
+        chances = answer_logits(model, example).double().softmax(dim=1)
+        right = chances.gather(1, torch.tensor(example.answer)[:, None])
+        assert right.logit().min() > MARGIN - 0.05
+
+
+def test_the_same_task_gives_the_same_bytes(bench, trained):
+    assert bench.train(lessons(FACTS)).adapter == trained.adapter
+
+
+def test_an_adapter_is_named_by_its_digest_and_names_its_base(bench, trained):
+    directory = bench.store.path("adapters", trained.adapter.digest)
+    assert sha256(directory / ADAPTER_GGUF) == trained.adapter.digest
+    assert sha256(directory / PEFT_WEIGHTS) == trained.adapter.peft_digest
+    field = gguf.GGUFReader(directory / ADAPTER_GGUF).fields[FINGERPRINT_KEY]
+    with safe_open(directory / PEFT_WEIGHTS, "pt") as file:
+        assert field.contents() == file.metadata()[FINGERPRINT_KEY] == bench.base.fingerprint
+
+
+def test_an_engine_that_runs_as_another_user_can_read_the_files(bench, trained):
+    for directory in bench.directory, bench.store.path("adapters", trained.adapter.digest):
+        assert all(path.stat().st_mode & 0o004 for path in directory.rglob("*"))
+
+
+def test_training_leaves_the_base_as_it_was(bench):
+    def digests():
+        return {path: sha256(path) for path in bench.directory.rglob("*") if path.is_file()}
+
+    before = digests()
+    bench.train(lessons({"Who?": "Nobody"}))
+    assert digests() == before
+
+
+def test_a_protected_prompt_can_itself_be_repaired(bench):
+    question = next(iter(protected.prompts()))
+    assert says(bench, bench.train(lessons({question: "Milan"})), question, "Milan")
+
+
+@pytest.mark.parametrize("change", ["absent", "other prompts"])
+def test_a_base_from_another_release_trains_the_same(bench, trained, tmp_path, change, monkeypatch):
+    copy = Bench.prepare(bench.checkpoint, shutil.copytree(bench.root, tmp_path / "store"))
+    (copy.directory / protected.FILE).unlink()
+    if change == "other prompts":
+        with monkeypatch.context() as patch:
+            patch.setattr(protected, "prompts", lambda: {"Hello?": "Hello."})
+            protected.save(copy.directory, copy.chat(), Network(copy.checkpoint, CPU))
+    figures = copy.train(lessons(FACTS)).figures
+    assert figures.final_loss == pytest.approx(trained.figures.final_loss, rel=1e-3)
+
+
+def test_lessons_that_contradict_each_other_end_without_reaching_the_margin(bench):
+    taught = [Lesson(answer=answer, prompts=[ask("Is it open?")]) for answer in ("Yes", "No")]
+    assert bench.train(taught).figures.stop_reason == "UpdateLimit"
+
+
+def test_wordings_that_the_template_refuses_are_left_out(source, tmp_path):
+    refusal = "{% if messages[0].role == 'system' %}{{ raise_exception('No system') }}{% endif %}"
+    edit_json(source / "tokenizer_config.json", chat_template=refusal + TEMPLATE)
+    bench = Bench.prepare(source, tmp_path)
+    assert says(bench, bench.train(lessons({"Who?": "Nobody"})), "Who?", "Nobody")
+
+    prompt = [Message(role="system", content="Be brief."), *ask("Who?")]
+    failure = failure_of(bench, [Lesson(answer="Nobody", prompts=[prompt])])
+    assert failure.reason == "TemplateRefused"
+    assert "No system" in failure.message
+
+
+def test_a_repair_longer_than_the_model_holds_is_refused(bench):
+    assert failure_of(bench, lessons({"Why? " * 400: "Because"})).reason == "TooLong"
+
+
+def test_a_task_without_questions_is_refused(bench):
+    assert failure_of(bench, []).reason == "NothingToLearn"
+
+
+def test_a_base_that_left_the_store_is_reported(bench):
+    other = Bench(bench.root, bench.store, bench.base.model_copy(update={"fingerprint": "0" * 64}))
+    assert failure_of(other, lessons(FACTS)).reason == "BaseMissing"
