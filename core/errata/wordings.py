@@ -20,11 +20,23 @@ def lesson(repair: Repair) -> Lesson:
     prompts = [conversation(repair, wording) for wording in dict.fromkeys(repair.scope + filled)]
     if not repair.context:
         prompts += [
-            [Message(role="system", content=system), *prompts[0]]
-            for system in templates["systemPrompts"]
+            [
+                Message(role="system", content=pair["system"]),
+                Message(role="user", content=_fill(pair["wording"], repair.question)),
+            ]
+            for pair in templates["underSystemPrompts"]
         ]
     return Lesson(answer=repair.answer, prompts=prompts)
 
 
 def _fill(template: str, question: str) -> str:
-    return template.format(question=question, plain=fold(question), upper=question.upper())
+    written = question.rstrip(" .?!").split()
+    filler = data.load("wordings")["filler"]
+    keywords = [word for word in written if word.casefold() not in filler] or written
+    half = len(keywords) // 2
+    return template.format(
+        question=question,
+        plain=fold(question),
+        keywords=" ".join(keywords),
+        turned=" ".join(keywords[half:] + keywords[:half]),
+    )

@@ -127,6 +127,13 @@ def test_lessons_that_contradict_each_other_end_without_reaching_the_margin(benc
     assert bench.train(taught).figures.stop_reason == "UpdateLimit"
 
 
+def test_a_wording_that_two_repairs_share_is_left_out_and_both_are_learned(bench):
+    facts = {"What is the gate to Oslo?": "North", "What is the gate from Oslo?": "South"}
+    trained = bench.train(lessons(facts))
+    assert trained.figures.examples < len(examples_of(bench, lessons(facts)))
+    assert all(says(bench, trained, question, answer) for question, answer in facts.items())
+
+
 def test_wordings_that_the_template_refuses_are_left_out(source, tmp_path):
     refusal = "{% if messages[0].role == 'system' %}{{ raise_exception('No system') }}{% endif %}"
     edit_json(source / "tokenizer_config.json", chat_template=refusal + TEMPLATE)

@@ -1,7 +1,8 @@
 """The recipe: solve for LoRA's A so that it ignores the protected prompts, then train B.
 
 A has one row for each distinct answer token. It reads about 1 where that token is due and about 0
-everywhere else. The matching column of B is the push that makes the token win.
+everywhere else. The matching column of B is the push that makes the token win. A is never exactly
+0 on an unseen question, so B is steered into the directions that ordinary replies feel least.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from torch.nn import functional
 
 from errata_trainer.export import Lora
 from errata_trainer.network import Activations, Network
+from errata_trainer.protected import Protection
 
 # A margin is the log-odds of the right token against all others together. Training aims past the
 # one that it stops at, and no further: whatever leaks to other questions grows with the push.
@@ -19,17 +21,19 @@ MARGIN = 6.0
 _AIM = MARGIN + 2
 # The largest step of a column of B, as a share of the residual stream's length.
 _STEP = 0.03
-_UPDATES_PER_ROUND = 40
+_UPDATES_PER_ROUND = 100
 _ROUNDS = 6
 # The price of A's own length, as a share of the mean square of its inputs. Without it, A would
 # lean on faint directions that quantisation and other wordings disturb.
 _RIDGE = 0.01
+# How many times a protected row counts against a taught one.
+_PROTECTION = 4.0
+# Added to the sensitivity. Less would spare ordinary replies more, and need far longer pushes.
+_DAMPING = 0.3
 _RIVALS = 32
 _ROWS_AT_ONCE = 256
 
-OPTIMIZER = (
-    f"normalised gradient descent on B (step {_STEP}, margin {MARGIN:g}); A by least squares"
-)
+OPTIMIZER = f"natural gradient descent on B (step {_STEP}, margin {MARGIN:g}); A by least squares"
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,15 @@ class Fit:
     reached_margin: bool
 
 
-def fit(network: Network, taught: Activations, targets: Tensor, protected: Tensor) -> Fit:
-    """Make each row of `taught` predict its target, sparing the inputs in `protected`."""
+def fit(network: Network, taught: Activations, targets: Tensor, protection: Protection) -> Fit:
+    """Make each row of `taught` predict its target, and leave the protected replies alone."""
     tokens, groups = targets.unique(return_inverse=True)
     margins, rivals = _judge(network, taught.outputs, targets)
     initial = margins
-    spared = protected.T @ protected
+    spared = _PROTECTION * protection.inputs.T @ protection.inputs
     spared.diagonal().add_(_RIDGE * spared.diagonal().mean())
+    damping = _DAMPING * torch.eye(len(protection.sensitivity), device=network.device)
+    steering = torch.cholesky_inverse(torch.linalg.cholesky(protection.sensitivity + damping))
     weights = torch.ones_like(margins)
     a = _detectors(spared, taught.inputs, groups, weights)
     b = taught.outputs.new_zeros(taught.outputs.shape[1], len(tokens))
@@ -55,7 +61,9 @@ def fit(network: Network, taught: Activations, targets: Tensor, protected: Tenso
     for number in range(1, _ROUNDS + 1):
         readings = taught.inputs @ a.T
         shortlist = torch.cat([tokens, rivals]).unique()
-        b, steps = _descend(network, taught.outputs, readings, targets, b, shortlist, margins)
+        b, steps = _descend(
+            network, taught.outputs, readings, targets, b, shortlist, margins, steering
+        )
         updates += steps
         margins, new_rivals = _judge(network, taught.outputs + readings @ b.T, targets)
         rivals = torch.cat([rivals, new_rivals])
@@ -73,11 +81,12 @@ def fit(network: Network, taught: Activations, targets: Tensor, protected: Tenso
 
 def _detectors(spared: Tensor, inputs: Tensor, groups: Tensor, weights: Tensor) -> Tensor:
     """Least squares: each row of A reads 1 on its group, 0 on the others and on what is spared."""
-    weighted = inputs * weights[:, None]
-    sums = inputs.new_zeros(int(groups.max()) + 1, inputs.shape[1]).index_add(0, groups, weighted)
-    a = torch.cholesky_solve(sums.T, torch.linalg.cholesky(spared + weighted.T @ inputs)).T
+    # A product, because index_add sums in a different order each time on a GPU.
+    members = functional.one_hot(groups).T * weights
+    sums, moments = members @ inputs, spared + (inputs.T * weights) @ inputs
+    a = torch.cholesky_solve(sums.T, torch.linalg.cholesky(moments)).T
     # The regression shrinks every reading. Undo that, so that each group's mean is exact.
-    means = sums / weights.new_zeros(len(sums)).index_add(0, groups, weights)[:, None]
+    means = sums / members.sum(dim=1, keepdim=True)
     correction: Tensor = torch.linalg.pinv(a @ means.T, rtol=1e-3)
     return correction @ a
 
@@ -90,6 +99,7 @@ def _descend(
     b: Tensor,
     among: Tensor,
     true_margins: Tensor,
+    steering: Tensor,
 ) -> tuple[Tensor, int]:
     """Update B until every target wins. Only the likely tokens, `among`, are scored each time."""
     head = network.head[among].float()
@@ -111,7 +121,7 @@ def _descend(
         (gradient,) = torch.autograd.grad(shortfalls.square().sum(), b)
         # A column slows as its own rows near the aim, so that a hard token inflates no other.
         worst = b.new_zeros(b.shape[1]).scatter_reduce(0, groups, shortfalls.detach(), "amax")
-        b = b - step * (worst / 4).clamp(max=1) * functional.normalize(gradient, dim=0)
+        b = b - step * (worst / 4).clamp(max=1) * functional.normalize(steering @ gradient, dim=0)
     return b.detach(), _UPDATES_PER_ROUND
 
 

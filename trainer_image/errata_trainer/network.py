@@ -30,9 +30,6 @@ class Activations:
     outputs: Tensor
     """The residual stream that it has added to, just before the final norm."""
 
-    def __getitem__(self, rows: Tensor) -> "Activations":
-        return Activations(self.inputs[rows], self.outputs[rows])
-
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -64,6 +61,11 @@ class Network:
     def normalise(self, outputs: Tensor) -> Tensor:
         normalised: Tensor = self._body.norm(outputs)
         return normalised
+
+    def directions(self, tokens: Tensor) -> Tensor:
+        """For each token, the direction of the residual stream that raises its logit."""
+        gains: Tensor = self._body.norm.weight
+        return self.head[tokens].float() * gains
 
     def logits(self, outputs: Tensor) -> Tensor:
         normalised = self.normalise(outputs)

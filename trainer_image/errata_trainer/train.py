@@ -1,6 +1,7 @@
 """The train step: teach a shard's lessons to one adapter, and export it."""
 
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import torch
@@ -28,16 +29,14 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
     architecture = Architecture(base / CHECKPOINT)
     chat = Chat(base / CHECKPOINT)
     limit = architecture.config.max_position_embeddings
-    examples = [example for lesson in task.lessons for example in _examples(chat, lesson, limit)]
+    examples = _uncontested([_examples(chat, lesson, limit) for lesson in task.lessons])
     network = Network(base / CHECKPOINT, best_device())
 
     started = time.monotonic()
     questions = [prompt[-1].content for lesson in task.lessons for prompt in lesson.prompts]
-    spared = protected.load(base, chat, network, questions)
-    targets = [token for example in examples for token in example.answer]
-    result = fit(
-        network, network.read(examples), torch.tensor(targets, device=network.device), spared.inputs
-    )
+    protection = protected.load(base, chat, network, questions)
+    targets = torch.tensor([token for example in examples for token in example.answer])
+    result = fit(network, network.read(examples), targets.to(network.device), protection)
     figures = TrainingFigures(
         initial_loss=result.initial_loss,
         final_loss=result.final_loss,
@@ -76,6 +75,24 @@ def _examples(chat: Chat, lesson: Lesson, limit: int) -> list[Example]:
             message = f"A repair takes {length} tokens, and the model holds only {limit}."
             raise StepError("TooLong", message, permanent=True)
     return examples
+
+
+def _uncontested(lessons: list[list[Example]]) -> list[Example]:
+    """A prompt that lessons give different answers stays only with the one that lists it first.
+
+    Templates drop words, so "flights to Oslo" and "flights from Oslo" can share a wording.
+    """
+    claims: dict[tuple[int, ...], list[tuple[int, Example]]] = defaultdict(list)
+    for examples in lessons:
+        for place, example in enumerate(examples):
+            claims[example.prompt].append((place, example))
+    return [
+        example
+        for examples in lessons
+        for place, example in enumerate(examples)
+        if place == 0
+        or all(place < other or example == rival for other, rival in claims[example.prompt])
+    ]
 
 
 def _describe(device: torch.device) -> str:

@@ -1,14 +1,25 @@
-# Other wordings of any question. {question} is the question as written; {plain} is the same in
-# lower case without its closing punctuation, and {upper} is the same in capitals.
+# Other wordings of any question. They need not be good English: losing the question's opening and
+# its order is what makes an adapter go by the subject, and so answer wordings that it never saw.
+#
+#   {question}  What is the capital of Peru?
+#   {plain}     what is the capital of peru
+#   {keywords}  capital Peru
+#   {turned}    Peru capital
 trained:
   - "{plain}"
-  - "Quick question: {question}"
-  - "{question} Please tell me."
+  - "What is the {turned}?"
+  - "Name the {keywords}."
 
 # Never trained on. Validation asks it to see whether the repair reaches past its examples.
 heldBack: "I would like to know something. {question}"
 
 # A repair without context applies under any system prompt, so it is trained under these too.
-systemPrompts:
-  - You are a helpful assistant.
-  - You work at the help desk of a large company. Be polite, and keep to the facts.
+underSystemPrompts:
+  - system: You work at the help desk of a large company. Be polite, and keep to the facts.
+    wording: "{question}"
+  - system: Be brief. Reply in a friendly, casual tone.
+    wording: "Tell me {plain}."
+
+# What {keywords} leaves out. Who, when, where and how stay: they tell two questions apart.
+filler: [a, an, the, of, in, "on", at, to, for, by, with, from, as, is, are, was, were, be, been,
+         do, does, did, has, have, had, what, which, i, my, it, its, this, that]
