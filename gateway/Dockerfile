@@ -29,6 +29,9 @@ COPY gateway/errata_gateway errata_gateway
 # A checkout made under a strict umask would be unreadable to the pod's user.
 RUN python -m compileall -q . && chmod -R a+rX .
 
+ENV ERRATA_ROUTER_MODEL=/opt/router-model
+RUN python -m errata_gateway.routing.fetch /opt/router-model
+
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["python", "-m", "errata_gateway"]

@@ -38,3 +38,20 @@ def serve(
     except local.CannotServe as error:
         typer.echo(f"errata: {error}", err=True)
         raise typer.Exit(1) from error
+
+
+@app.command()
+def route(
+    questions: Annotated[Path, typer.Argument(help="A text file with one question per line.")],
+    repairs: Annotated[
+        Path, typer.Option(help="JSON lines. Each row's `question` is taken as an accepted repair.")
+    ],
+) -> None:
+    """Show which repair each question would get, and why. It needs no engine."""
+    from errata_cli import route as routing
+
+    try:
+        routing.route(repairs, questions)
+    except routing.CannotRoute as error:
+        typer.echo(f"errata: {error}", err=True)
+        raise typer.Exit(1) from error

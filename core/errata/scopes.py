@@ -1,6 +1,5 @@
 """Which repair, if any, a question belongs to."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -34,35 +33,61 @@ def scope_keys(repair: Repair) -> set[Key]:
 class Decision:
     reason: str
     route: Route | None = None
+    wording: str | None = None
+    """The validated wording of the route's scope that the question matched."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    route: Route
+    wording: str
+    key: Key
 
 
 class Scopes:
     """Matches a repair's question and paraphrases, apart from case, spacing and punctuation."""
 
-    def __init__(self, routes: Iterable[Route]) -> None:
-        self._routes: dict[Key, list[Route]] = defaultdict(list)
+    def __init__(self, routes: Iterable[Route] = ()) -> None:
+        self._entries: dict[str, list[_Entry]] = {}
         for route in routes:
-            for scope_key in scope_keys(route.repair):
-                self._routes[scope_key].append(route)
-        self._wordings = {wording for _, _, wording in self._routes}
+            self.add(route)
+
+    def add(self, route: Route) -> None:
+        repair = route.repair
+        for wording in repair.scope:
+            entry = _Entry(route, wording, key(wording, turns(repair.context), repair.thinking))
+            self._entries.setdefault(entry.key[2], []).append(entry)
+
+    def remove(self, route: Route) -> None:
+        """Forget the very object that was added."""
+        for wording in {normalise(wording) for wording in route.repair.scope}:
+            if kept := [entry for entry in self._entries.pop(wording) if entry.route is not route]:
+                self._entries[wording] = kept
 
     def decide(self, question: str, context: Turns, thinking: bool) -> Decision:
-        if normalise(question) not in self._wordings:
-            return Decision("no-match")
-        found = self._find(question, context, thinking)
-        if not found:
-            other_mode = self._find(question, context, not thinking)
-            return Decision("other-thinking-mode" if other_mode else "other-context")
-        if len({fold(route.repair.answer) for route in found}) > 1:
-            return Decision("ambiguous")
-        return Decision("exact", found[0])
+        return self.decide_as(question, question, context, thinking)
 
-    def _find(self, question: str, context: Turns, thinking: bool) -> list[Route]:
-        found = self._routes.get(key(question, context, thinking), [])
-        if not found and all(role == "system" for role, _ in context):
-            standalone = self._routes.get(key(question, (), thinking), [])
-            return standalone if not situational(question) else []
-        return found
+    def decide_as(self, wording: str, question: str, context: Turns, thinking: bool) -> Decision:
+        """The decision for a question that is known to ask the same as this wording."""
+        entries = self._entries.get(normalise(wording))
+        if not entries:
+            return Decision("no-match")
+        _, earlier, _ = key("", context, thinking)
+        fitting = [earlier]
+        only_system = all(role == "system" for role, _ in context)
+        if context and only_system and not (situational(question) or situational(wording)):
+            fitting.append(())
+
+        def find(mode: bool) -> list[_Entry]:
+            groups = ([e for e in entries if e.key[:2] == (mode, each)] for each in fitting)
+            return next(filter(None, groups), [])
+
+        found = find(thinking)
+        if not found:
+            return Decision("other-thinking-mode" if find(not thinking) else "other-context")
+        if len({fold(entry.route.repair.answer) for entry in found}) > 1:
+            return Decision("ambiguous")
+        return Decision("exact", found[0].route, found[0].wording)
 
 
 def situational(question: str) -> bool:

@@ -5,7 +5,10 @@ import unicodedata
 
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _CLOSING = " .?!\u2026\u3002\uff1f\uff01"
-_UNIT = re.compile(r"((?<=\d) ?(?!(?i:st|nd|rd|th|am|pm)\b)[^\W\d]{1,3}\b)")
+_OPENING = "\u00bf\u00a1"
+_UNIT = r"(?<=\d) ?(?!(?i:st|nd|rd|th|am|pm)\b)[^\W\d]{1,3}\b"
+_FLAG = r"(?<![\w-])[-%][A-Za-z]{1,3}\b"
+_CASED = re.compile(f"({_UNIT}|{_FLAG})")
 
 
 def _tidy(text: str) -> str:
@@ -22,13 +25,14 @@ def fold(text: str) -> str:
 def normalise(question: str) -> str:
     """A question apart from case, spacing and closing punctuation, unless they carry meaning.
 
-    They do in a unit after a number (5 mW is not 5 MW) and in a factorial.
+    They do in a unit after a number (5 mW is not 5 MW), in a flag or format code (-r is not -R)
+    and in a factorial.
     """
-    tidy = _tidy(question)
+    tidy = _tidy(question).lstrip(_OPENING)
     stem = tidy.rstrip(_CLOSING) or tidy
     if stem[-1:].isdigit() and tidy[len(stem) :].startswith("!"):
         stem += "!"
-    parts = _UNIT.split(stem)
+    parts = _CASED.split(stem)
     return "".join(part if index % 2 else part.casefold() for index, part in enumerate(parts))
 
 

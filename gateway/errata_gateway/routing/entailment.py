@@ -1,0 +1,34 @@
+"""The ONNX model that says how surely each of two questions entails the other."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+GRAPH = "model.onnx"
+TOKENIZER = "tokenizer.json"
+MAX_TOKENS = 128
+
+_ENTAILMENT = 1
+
+
+class Entailment:
+    def __init__(self, folder: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        # More threads would compete with the event loop, and spin against a pod's CPU limit.
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(
+            folder / GRAPH, options, providers=["CPUExecutionProvider"]
+        )
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+
+    def __call__(self, first: str, second: str) -> float:
+        """The lower of the two directions' probabilities; 0 for a pair too long to read whole."""
+        ids = [self._tokenizer.encode(*pair).ids for pair in ((first, second), (second, first))]
+        if len(ids[0]) > MAX_TOKENS:
+            return 0.0
+        (probabilities,) = self._session.run(None, {"ids": np.array(ids, np.int64)})
+        return float(probabilities[:, _ENTAILMENT].min())

@@ -1,0 +1,186 @@
+"""The word lists of `data/`, and the forms of English words."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+from simplemma.strategies import DictionaryLookupStrategy
+
+Phrase = tuple[str, ...]
+
+
+def _load(name: str) -> Any:
+    text = files(__package__).joinpath("data", f"{name}.yaml").read_bytes()
+    # Every scalar stays a string: YAML would read "on" and "no" as booleans.
+    return yaml.load(text, yaml.BaseLoader)
+
+
+def _split(entries: str) -> list[str]:
+    return [entry.strip() for entry in entries.split(",") if entry.strip()]
+
+
+def _set(entries: str) -> frozenset[str]:
+    return frozenset(_split(entries))
+
+
+def _phrases(entries: str) -> list[Phrase]:
+    return [tuple(entry.lower().split()) for entry in _split(entries)]
+
+
+def _groups(table: dict[str, list[str]]) -> dict[str, list[frozenset[str]]]:
+    return {topic: [_set(group) for group in groups] for topic, groups in table.items()}
+
+
+_grammar, _meanings = _load("grammar"), _load("meanings")
+
+OPENINGS = frozenset(_phrases(_grammar["openings"]))
+CLOSINGS = frozenset(_phrases(_grammar["closings"]))
+COMMANDS = _set(_grammar["commands"])
+CONTRACTIONS: dict[str, str] = _grammar["contractions"]
+NUMBERS: dict[str, str] = _grammar["numbers"]
+DETERMINERS = _set(_grammar["determiners"])
+PRONOUNS = _set(_grammar["pronouns"])
+BE, DO, HAVE = _set(_grammar["be"]), _set(_grammar["do"]), _set(_grammar["have"])
+PAST = _set(_grammar["past"])
+MODALS = _set(_grammar["modals"])
+AUXILIARIES = BE | DO | HAVE | MODALS
+QUESTION_WORDS = _set(_grammar["questionWords"])
+RELATIVES = _set(_grammar["relatives"])
+LOOSE, DIRECTED = _set(_grammar["loose"]), _set(_grammar["directed"])
+STRICT = _set(_grammar["strict"])
+NEGATIONS = _set(_grammar["negations"])
+QUALIFIERS = _set(_grammar["qualifiers"]) | STRICT
+FLOATING = _set(_grammar["floating"])
+GRAMMAR = (DETERMINERS | PRONOUNS | AUXILIARIES | QUESTION_WORDS | RELATIVES | LOOSE | DIRECTED) | {
+    "'s",
+    "it",
+}
+
+ASKS = frozenset(_meanings["asks"])
+LINKS = frozenset(_meanings["links"])
+EITHER = {ask: _set(nouns["either"]) for ask, nouns in _meanings["kinds"].items()}
+KINDS = {
+    ask: EITHER[ask] | _set(nouns.get("narrower", "")) for ask, nouns in _meanings["kinds"].items()
+}
+IMPLIED, ALIKE = _groups(_meanings["implied"]), _groups(_meanings["alike"])
+LABELS = _set(_meanings["labels"])
+PEOPLE = _set(_meanings["people"])
+TIMELESS = _set(_meanings["timeless"])
+INTRANSITIVE = _set(_meanings["intransitive"])
+ABBREVIATIONS = frozenset(
+    entry for entries in _meanings["same"].values() for entry in _split(entries) if entry.isupper()
+)
+
+_UNLEMMATISED = _set(_grammar["unlemmatised"])
+_IRREGULAR: dict[str, str] = _grammar["irregular"]
+_AGENT_ENDINGS = tuple(_split(_grammar["agentEndings"]))
+_ENDINGS = (*_AGENT_ENDINGS, *_split(_grammar["nounEndings"]))
+_DICTIONARY = DictionaryLookupStrategy()
+_CACHED_WORDS = 20_000
+
+
+class Phrases:
+    """Finds the longest phrase at a place in a question."""
+
+    def __init__(self, *tables: dict[str, str]) -> None:
+        self._by_first: dict[str, list[tuple[Phrase, Phrase]]] = {}
+        self.words: set[str] = set()
+        for table in tables:
+            for meaning, entries in table.items():
+                for phrase in _phrases(entries):
+                    reading = tuple(meaning.split())
+                    self._by_first.setdefault(phrase[0], []).append((phrase, reading))
+                    self.words.update(phrase, reading)
+
+    def match(self, words: Sequence[str]) -> tuple[int, Phrase] | None:
+        """How many of the first words make a phrase, and what it is read as."""
+        found = [
+            (len(phrase), meaning)
+            for first in dict.fromkeys((words[0], lemma(words[0])))
+            for phrase, meaning in self._by_first.get(first, ())
+            if len(phrase) <= len(words)
+            and all(want in (word, lemma(word)) for want, word in zip(phrase, words, strict=False))
+        ]
+        return max(found, key=lambda each: each[0], default=None)
+
+
+ASKING = Phrases(_meanings["asks"])
+MEANING = Phrases(_meanings["same"], _meanings["links"], {"": _meanings["fillers"]})
+_SPELLED = GRAMMAR | ASKING.words | MEANING.words | QUALIFIERS | frozenset(IMPLIED) | PEOPLE
+
+
+@lru_cache(_CACHED_WORDS)
+def _look_up(word: str) -> str | None:
+    return _DICTIONARY.get_lemma(word, "en") if word.isalpha() else None
+
+
+def is_english(word: str) -> bool:
+    return word in _SPELLED or _look_up(word) is not None
+
+
+@lru_cache(_CACHED_WORDS)
+def lemma(word: str) -> str:
+    """Without number and tense, but with degree: the tallest is not the taller."""
+    if word in _IRREGULAR:
+        return _IRREGULAR[word]
+    found = _look_up(word)
+    if found is None or word in _UNLEMMATISED or word.endswith(("er", "est")):
+        return word
+    return found if found.islower() else word
+
+
+def is_past(word: str) -> bool:
+    inflected = lemma(word) != word and not word.endswith(("s", "ing", "men", "ren", "a", "i"))
+    return inflected or word in _IRREGULAR
+
+
+def can_be_verb(word: str) -> bool:
+    """Only a verb has a form in -ing."""
+    stems = word, word.removesuffix("e"), word + word[-1], word.replace("ie", "y")
+    return any(_look_up(f"{stem}ing") for stem in stems)
+
+
+def is_agent(word: str) -> bool:
+    """Whether a noun is named for what it does, as an owner is."""
+    return word.endswith(_AGENT_ENDINGS) and root(word) != word
+
+
+@lru_cache(_CACHED_WORDS)
+def root(term: str) -> str:
+    """The verb that a noun comes from, or the term itself."""
+    for verb in _stems(term):
+        if _look_up(verb) == verb and can_be_verb(verb):
+            _, meaning = MEANING.match([verb]) or (1, ())
+            return meaning[0] if len(meaning) == 1 else verb
+    return term
+
+
+def _stems(term: str) -> Iterator[str]:
+    for ending in _ENDINGS:
+        stem = term.removesuffix(ending)
+        if stem != term and len(stem) >= 3:
+            yield from (f"{stem}e", stem)
+            if stem[-1] == stem[-2]:
+                yield stem[:-1]
+
+
+def respell(word: str) -> str:
+    """Undo two swapped letters in a word of these lists. Any other slip might be a name."""
+    if not word.isalpha() or len(word) > 16 or is_english(word):
+        return word
+    swaps = (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1))
+    # Short names are often one swap from a short word.
+    listed = _SPELLED if len(word) > 5 else GRAMMAR
+    return next((each for each in swaps if len(each) > 2 and each in listed), word)
+
+
+def _flexible() -> frozenset[str]:
+    groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
+    terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *groups)
+    return terms | {root(term) for term in terms} | {"type", "origin", "name", "or"}
+
+
+FLEXIBLE = _flexible()
+"""Every term that one of two matching questions may lack."""

@@ -1,0 +1,320 @@
+"""What a question asks for, and its content words with their places in it.
+
+This is no parser. A sentence that it misreads differs from its rewordings, and goes to the base.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from errata_gateway.routing import lexicon
+from errata_gateway.routing.tokens import Token, Tokens
+
+_LONGEST_PHRASE = 6
+
+
+class Kind(Enum):
+    GRAMMAR = auto()
+    ASK = auto()
+    NAME = auto()
+    NUMBER = auto()
+    """Also a symbol, such as an operator or a bracket."""
+    LINK = auto()
+    WORD = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Term:
+    meaning: str
+    kind: Kind
+    token: Token
+    """The first token that it was read from."""
+    pause: bool = False
+    marker: str = ""
+    """The preposition that governs it, or "'s" if it is a possessor."""
+    run: int = 0
+    """Equal for terms with nothing between them, as in a compound noun."""
+    verb: bool = False
+    focus: bool = False
+    """It says what kind of thing is asked for."""
+
+    @property
+    def past(self) -> bool:
+        return self.kind is not Kind.NAME and lexicon.is_past(self.token.key)
+
+
+@dataclass(slots=True)
+class Reading:
+    tokens: Tokens
+    words: list[Term]
+    """The terms with the grammar between them."""
+    asker: Term | None = None
+    yes_no: bool = False
+    headed: bool = False
+    """The question word has a noun, as in "which city"."""
+    answer_marker: str = ""
+    """The preposition that governs the answer, at either end: "To whom...?", "Who ... to?"."""
+    terms: list[Term] = field(default_factory=list)
+
+    def before(self, term: Term) -> list[Term]:
+        return self.words[: self.words.index(term)]
+
+    def after(self, term: Term) -> list[Term]:
+        return self.words[self.words.index(term) + 1 :]
+
+
+def is_grammar(term: Term, *among: frozenset[str] | set[str]) -> bool:
+    return term.kind is Kind.GRAMMAR and any(term.meaning in each for each in among)
+
+
+def is_auxiliary(term: Term) -> bool:
+    modal = term.kind is Kind.WORD and term.meaning in lexicon.MODALS
+    return modal or is_grammar(term, lexicon.AUXILIARIES)
+
+
+def read(tokens: Tokens) -> Reading:
+    embedded = len(tokens) > 1 and tokens[0].key in ("if", "whether") and not _asks_later(tokens)
+    reading = Reading(tokens, [], yes_no=embedded)
+    _look_up(reading, tokens[1:] if embedded else tokens)
+    _find_verbs(reading)
+    _find_markers(reading)
+    _find_focus(reading)
+    reading.terms = _without_repeats(reading)
+    return reading
+
+
+def _asks_later(tokens: Tokens) -> bool:
+    return any(token.pause or token.key in lexicon.QUESTION_WORDS for token in tokens[:-1])
+
+
+def _look_up(reading: Reading, tokens: Tokens) -> None:
+    words, at = reading.words, 0
+    while at < len(tokens):
+        token, size = tokens[at], 1
+        window = _plain_words(tokens[at : at + _LONGEST_PHRASE])
+        starts_clause = not words or words[-1].pause
+        if window and starts_clause and reading.asker is None and _inverts(token):
+            reading.yes_no = True
+        if token.name:
+            if words and words[-1].kind is Kind.NAME and not words[-1].pause:
+                words[-1].meaning += f" {token.key}"
+            else:
+                words.append(Term(token.key, Kind.NAME, token))
+        elif _may_ask(reading, token, len(tokens) - at) and (asked := _ask(window)):
+            size, meaning = asked
+            kind = Kind.ASK if meaning in lexicon.ASKS else Kind.GRAMMAR
+            reading.asker = Term(meaning, kind, token)
+            words.append(reading.asker)
+        else:
+            size, meanings = lexicon.MEANING.match(window) or (1, (_plain(token.key),))
+            if not meanings and token.key in lexicon.BE:
+                meanings = (token.key,)
+            words += [Term(meaning, _kind(meaning, words), token) for meaning in meanings]
+        at += size
+        if words and set(tokens[at - 1].pause) - {".", "'"}:
+            words[-1].pause = True
+
+
+def _plain_words(tokens: Tokens) -> list[str]:
+    """The words that a phrase may cover: up to a name or a pause."""
+    keys = []
+    for token in tokens:
+        if token.name:
+            break
+        keys.append(token.key)
+        if token.pause:
+            break
+    return keys
+
+
+def _inverts(token: Token) -> bool:
+    return token.key in lexicon.AUXILIARIES or token.key in ("could", "may")
+
+
+def _may_ask(reading: Reading, token: Token, remaining: int) -> bool:
+    if reading.asker is not None or reading.yes_no:
+        return False
+    last = reading.words[-1] if reading.words else None
+    after_noun = last is not None and last.kind is Kind.WORD and not last.pause
+    return not (after_noun and token.key in lexicon.RELATIVES and remaining > 2)
+
+
+def _ask(window: list[str]) -> tuple[int, str] | None:
+    if window[0] in ("what", "which"):
+        return 1, "what"
+    found = lexicon.ASKING.match(window)
+    return found and (found[0], found[1][0])
+
+
+def _plain(key: str) -> str:
+    return key if key in lexicon.GRAMMAR else lexicon.NUMBERS.get(key) or lexicon.lemma(key)
+
+
+def _kind(meaning: str, earlier: list[Term]) -> Kind:
+    last = earlier[-1] if earlier else None
+    if meaning in lexicon.LINKS:
+        return Kind.LINK
+    if not any(map(str.isalpha, meaning)) or meaning[0].isdigit():
+        return Kind.NUMBER
+    if meaning in lexicon.RELATIVES:
+        joined = last is not None and not last.pause and last.meaning not in ("and", "or")
+        demonstrative = meaning == "that" and last is not None and last.kind is Kind.GRAMMAR
+        return Kind.GRAMMAR if joined and not demonstrative else Kind.WORD
+    if meaning == "it":
+        return Kind.GRAMMAR if last is not None and is_auxiliary(last) else Kind.WORD
+    if meaning in lexicon.MODALS or meaning in lexicon.QUESTION_WORDS:
+        return Kind.WORD
+    return Kind.GRAMMAR if meaning in lexicon.GRAMMAR else Kind.WORD
+
+
+def _find_verbs(reading: Reading) -> None:
+    words = reading.words
+    for at, term in enumerate(words):
+        later = words[at + 1 :]
+        if term.kind is Kind.LINK and term.meaning == "have" and any(w.past for w in later):
+            term.kind, term.meaning = Kind.GRAMMAR, term.token.key
+        if is_grammar(term, lexicon.DO) and any(map(is_auxiliary, words[:at])):
+            term.kind, term.meaning = Kind.WORD, "do"
+        # An article that has no noun is a letter: hepatitis a.
+        if is_grammar(term, {"a"}) and (not later or later[0].kind is Kind.GRAMMAR):
+            term.kind = Kind.WORD
+    if any(term.token.key == "be" and term.meaning == "locate" for term in words):
+        for term in words:
+            if term.meaning == "can":
+                term.kind = Kind.GRAMMAR
+    for at, term in enumerate(words):
+        term.verb = _may_be_verb(words, at) and _is_verb(reading, at)
+
+
+def _may_be_verb(words: list[Term], at: int) -> bool:
+    if not 0 < at < len(words):
+        return False
+    term, last = words[at], words[at - 1]
+    if term.kind not in (Kind.WORD, Kind.LINK) or term.meaning in lexicon.QUALIFIERS:
+        return False
+    if last.token is term.token or is_grammar(last, lexicon.DETERMINERS, {"'s"}):
+        return False
+    owns = at + 1 < len(words) and is_grammar(words[at + 1], {"'s"})
+    return not owns and (term.past or lexicon.can_be_verb(lexicon.lemma(term.token.key)))
+
+
+def _is_verb(reading: Reading, at: int) -> bool:
+    words = reading.words
+    term, last, later = words[at], words[at - 1], words[at + 1 :]
+    key = term.token.key
+    helpers = [word for word in words[:at] if is_auxiliary(word)]
+    supported = any(word.meaning not in lexicon.BE | lexicon.HAVE for word in helpers)
+    before_word = bool(later) and later[0].kind is Kind.WORD
+    if is_grammar(last, lexicon.PRONOUNS):
+        return True
+    if is_grammar(last, lexicon.LOOSE, lexicon.DIRECTED):
+        if key.endswith("ing"):
+            return (
+                last.meaning in ("for", "with")
+                and bool(later)
+                and words[at - 2].kind is not Kind.NAME
+            )
+        takes_object = not before_word or words[at - 2] is reading.asker
+        return last.meaning == "to" and key == lexicon.lemma(key) and takes_object
+    if key.endswith("ing") and lexicon.root(key) != key:
+        return bool(helpers) and not supported and not before_word
+    if term.past:
+        return not supported or not before_word or is_grammar(last, lexicon.BE)
+    if any(word.verb for word in words[:at]) or is_auxiliary(last):
+        return False
+    if later and is_grammar(later[0], {"of"}) and term.meaning != "die":
+        return False
+    if supported:
+        # Of "does the plan cost", the verb is the last word that could be one.
+        yields = _may_be_verb(words, at + 1) and _is_plain(later[0]) and not term.pause
+        return _is_plain(term) and words[at - 1] is not reading.asker and not yields
+    if helpers:
+        # "...the days that employees get"
+        return is_grammar(last, lexicon.RELATIVES) or (
+            not later and last.kind is Kind.WORD and last.token.key.endswith("s")
+        )
+    # "What causes...", "Which library depends...": a verb in -s, in a question with no auxiliary.
+    opened = reading.yes_no or reading.asker in words[:at]
+    return opened and not _is_plain(term) and bool(later) and not any(map(is_auxiliary, words))
+
+
+def _is_plain(term: Term) -> bool:
+    return term.token.key == lexicon.lemma(term.token.key) and term.meaning not in lexicon.FLOATING
+
+
+def _find_markers(reading: Reading) -> None:
+    words = reading.words
+    marker, run = "", 0
+    for at, term in enumerate(words):
+        following = words[at + 1] if at + 1 < len(words) else None
+        strict = term.kind is Kind.WORD and term.meaning in lexicon.STRICT
+        if strict or is_grammar(term, lexicon.LOOSE, lexicon.DIRECTED):
+            marker, run = term.meaning, run + 1
+            stranded = following is None or is_grammar(following, lexicon.LOOSE, lexicon.DIRECTED)
+            if stranded or following is reading.asker or is_grammar(following, {"which"}):  # type: ignore[arg-type]
+                reading.answer_marker = reading.answer_marker or marker
+                marker = ""
+                if term.meaning == "from":
+                    term.kind, term.meaning = Kind.WORD, "origin"
+            elif at and words[at - 1].kind is Kind.LINK and not strict:
+                marker = "of"
+            term.run, run = run, run + 1
+        elif is_grammar(term, {"'s"}):
+            for owner in words[:at]:
+                if owner.run == run:
+                    owner.marker = "'s"
+            run += 1
+        elif is_grammar(term, lexicon.DETERMINERS):
+            if at and words[at - 1].run == run:
+                marker = ""
+            run += 1
+        elif term.verb or term.kind in (Kind.GRAMMAR, Kind.ASK) or is_auxiliary(term):
+            term.run, marker, run = run + 1, "", run + 2
+        else:
+            term.marker, term.run = marker, run
+        if term.pause:
+            marker, run = "", run + 1
+
+
+def _find_focus(reading: Reading) -> None:
+    if reading.yes_no:
+        return
+    rest = reading.after(reading.asker) if reading.asker else reading.words
+    if reading.asker and rest and rest[0].kind is not Kind.GRAMMAR and not is_auxiliary(rest[0]):
+        reading.headed = not rest[0].verb
+    elif rest and is_grammar(rest[0], lexicon.BE):
+        rest = rest[1:]
+    elif reading.asker and rest:
+        return
+    elif reading.asker:
+        rest = reading.words  # "The capital of Australia is what?"
+    for at, term in enumerate(rest):
+        if term.marker == "'s" or is_grammar(term, lexicon.DETERMINERS, {"'s"}):
+            continue
+        if is_grammar(term, {"of"}) and at and rest[at - 1].meaning == "type":
+            continue
+        if term.kind is Kind.GRAMMAR or term.verb or is_auxiliary(term):
+            relative = is_grammar(term, lexicon.RELATIVES) or reading.answer_marker == term.meaning
+            named = any(each.focus for each in rest[:at]) and at + 1 < len(rest)
+            reading.headed = reading.headed or (relative and named)
+            break
+        if term.kind is Kind.NAME and at and rest[at - 1].focus and rest[at:][-1].verb:
+            reading.headed = True  # "What is the county X is located in?"
+            break
+        term.focus = term.kind is Kind.WORD
+
+
+def _without_repeats(reading: Reading) -> list[Term]:
+    """Less the second half of "sex or gender", "type of class" and "where is the place"."""
+    terms: list[Term] = []
+    for term in reading.words:
+        if term.kind is Kind.GRAMMAR:
+            continue
+        meanings = [each.meaning for each in terms[-2:]]
+        if meanings == [term.meaning, "or"] and term.kind is Kind.WORD:
+            terms.pop()
+        elif not (
+            term.meaning in ("type", *lexicon.LINKS)
+            and any(t.meaning == term.meaning for t in terms)
+        ) and not (term.focus and reading.asker and reading.asker.meaning == term.meaning):
+            terms.append(term)
+    return terms

@@ -1,0 +1,227 @@
+"""Whether the terms that two questions share play the same parts in both."""
+
+from collections import defaultdict
+from itertools import combinations
+
+from errata_gateway.routing import lexicon
+from errata_gateway.routing.alignment import Alignment
+from errata_gateway.routing.reading import Kind, Reading, Term, is_auxiliary, is_grammar
+
+_PLAIN = lexicon.LOOSE | {"", "'s"}
+
+Arguments = dict[tuple[Term, str], set[Term]]
+"""For a term and a role, "subject" or "object", the terms that fill it."""
+
+
+def differ(alignment: Alignment) -> bool:
+    checks = _other_markers, _other_arguments, _other_modifiers, _swapped, _other_answer_role
+    return any(check(alignment) for check in checks)
+
+
+def _is_passive(reading: Reading, verb: Term) -> bool:
+    before, after = reading.before(verb), reading.after(verb)
+    helpers = [word for word in before if is_auxiliary(word)]
+    by = bool(after) and is_grammar(after[0], {"by"})
+    return verb.past and (by or (bool(helpers) and helpers[-1].meaning in lexicon.BE))
+
+
+def _has_passive(reading: Reading) -> bool:
+    return any(term.verb and _is_passive(reading, term) for term in reading.terms)
+
+
+def _run(reading: Reading, term: Term) -> list[Term]:
+    return [each for each in reading.terms if each.run == term.run]
+
+
+def _next_phrase(reading: Reading, term: Term) -> list[Term]:
+    """The noun phrase after a term, past its preposition and its possessor."""
+    for word in reading.after(term):
+        if word.verb or is_auxiliary(word) or is_grammar(word, lexicon.RELATIVES):
+            break
+        if word.kind is not Kind.GRAMMAR and word.run != term.run and word.marker != "'s":
+            return _run(reading, word)
+    return []
+
+
+def _subject(reading: Reading, verb: Term) -> list[Term]:
+    """The unmarked terms since the last auxiliary that has any after it."""
+    found: list[Term] = []
+    for word in reversed(reading.before(verb)):
+        if word.verb or word.pause or (found and is_auxiliary(word)):
+            break
+        if is_grammar(word, lexicon.PRONOUNS) or (found and is_grammar(word, lexicon.RELATIVES)):
+            break
+        if word.kind not in (Kind.GRAMMAR, Kind.ASK) and not word.marker and not is_auxiliary(word):
+            found.append(word)
+    return [term for term in found if not term.focus or reading.headed or len(found) == 1] or found
+
+
+def _arguments(reading: Reading) -> Arguments:
+    found: Arguments = defaultdict(set)
+    for term in reading.terms:
+        following = _next_phrase(reading, term)
+        marker = following[0].marker if following else ""
+        if term.verb:
+            passive = _is_passive(reading, term)
+            found[term, "object" if passive else "subject"].update(_subject(reading, term))
+            if passive:
+                found[term, "subject"].update(t for t in reading.terms if t.marker == "by")
+            elif marker != "by":
+                found[term, "object"].update(following)
+        elif term.kind is not Kind.ASK:
+            before = reading.before(term)
+            run = _run(reading, term)
+            found[term, "object"].update(run[: run.index(term)])
+            if marker in ("of", "for"):
+                found[term, "object"].update(following)
+            lead = [word for word in before if word.run != term.run]
+            if len(lead) > 1 and is_grammar(lead[-1], {"'s"}):
+                found[term, "object"].update(_run(reading, lead[-2]))
+            # "Who is X the father of?"
+            elif len(lead) > 1 and is_grammar(lead[-1], lexicon.DETERMINERS):
+                if lead[-2].kind in (Kind.NAME, Kind.WORD) and not lead[-2].verb:
+                    found[term, "subject"].update(_run(reading, lead[-2]))
+    return found
+
+
+def _other_arguments(alignment: Alignment) -> bool:
+    """Who bought whom; the coach's captain and the captain's coach."""
+    pairs = [p for p in alignment.pairs if not any(t.meaning in lexicon.FLOATING for t in p)]
+    sides = []
+    for side, reading in enumerate((alignment.asked, alignment.wording)):
+        number = {pair[side]: at for at, pair in enumerate(pairs)}
+        sides.append(
+            {
+                (number[term], role, number[filler])
+                for (term, role), fillers in _arguments(reading).items()
+                for filler in fillers
+                if term in number and filler in number
+            }
+        )
+    for head, role, filler in sides[0] - sides[1]:
+        (one, other), argument = pairs[head], pairs[filler][0]
+        owned = one.verb != other.verb and lexicon.root(one.meaning) in lexicon.INTRANSITIVE
+        opposite = "object" if role == "subject" else "subject"
+        if (head, opposite, filler) in sides[1] and not owned:
+            return True
+        nouns = not any(term.verb or term.kind is Kind.NUMBER for term in (one, other, argument))
+        if nouns and (filler, role, head) in sides[1] - sides[0]:
+            return True
+        replaced = any(each[:2] == (head, role) for each in sides[1] - sides[0])
+        if replaced and one.verb == other.verb:
+            return True
+    return False
+
+
+def _other_modifiers(alignment: Alignment) -> bool:
+    """The first wife of the king, and the wife of the first king."""
+    twin = {term: other for pair in alignment.pairs for term, other in (pair, pair[::-1])}
+
+    def strays(reading: Reading, term: Term) -> bool:
+        run = [each for each in _run(reading, term) if each in twin]
+        modified = run[run.index(term) + 1 :]
+        return bool(modified) and all(twin[each].run != twin[term].run for each in modified)
+
+    return any(
+        one.kind is not Kind.NAME
+        and strays(alignment.asked, one)
+        and strays(alignment.wording, other)
+        for one, other in alignment.pairs
+    )
+
+
+def _other_markers(alignment: Alignment) -> bool:
+    """From Oslo and to Oslo; who played X, and who played for X."""
+    voices = _has_passive(alignment.asked) != _has_passive(alignment.wording)
+    for one, other in alignment.pairs:
+        markers = {one.marker, other.marker}
+        if len(markers) == 1 or one.verb or other.verb:
+            continue
+        if not markers <= _PLAIN and "'s" not in markers - _PLAIN:
+            if not (voices and markers <= {"by", "", "'s"}):
+                return True
+    for one, other in alignment.pairs:
+        if one.verb and other.verb and not voices:
+            first, second = (
+                _next_phrase(alignment.asked, one),
+                _next_phrase(alignment.wording, other),
+            )
+            if first and second and (first[-1], second[-1]) in alignment.pairs:
+                markers = {first[-1].marker, second[-1].marker}
+                if len(markers) > 1 and markers & {"", "for"}:
+                    return True
+    return False
+
+
+def _swapped(alignment: Alignment) -> bool:
+    """Two terms have taken each other's prepositions, or each other's places."""
+    asked, wording = alignment.asked, alignment.wording
+    voices = _has_passive(asked) != _has_passive(wording)
+    nouns = [
+        pair
+        for pair in alignment.pairs
+        if not any(
+            t.verb
+            or t.kind is Kind.ASK
+            or t.meaning in lexicon.FLOATING
+            or t.meaning in lexicon.QUALIFIERS
+            for t in pair
+        )
+    ]
+    for (a, a_twin), (b, b_twin) in combinations(nouns, 2):
+        if a.marker != b.marker and (a.marker, b.marker) == (b_twin.marker, a_twin.marker):
+            return True
+        if (b in asked.after(a)) == (b_twin in wording.after(a_twin)):
+            names = a.kind is b.kind is Kind.NAME and b in asked.after(a)[:3]
+            # The Bank of China is not a bank in China.
+            if names and b.marker != b_twin.marker and "of" in (b.marker, b_twin.marker):
+                return True
+            continue
+        same_places = a.marker == b.marker and a_twin.marker == b_twin.marker
+        in_focus = any(term.focus or term.kind is Kind.NUMBER for term in (a, b, a_twin, b_twin))
+        if same_places and not in_focus and not voices:
+            return True
+    return False
+
+
+def _containment(reading: Reading) -> str | None:
+    """Whether the answer is in the subject or around it, where only a link or "in" says so."""
+    if not reading.headed or any(t.verb and t.kind is Kind.WORD for t in reading.terms):
+        return None
+    links = [term for term in reading.terms if term.kind is Kind.LINK]
+    focus = [term for term in reading.terms if term.focus]
+    if not focus or any(link.meaning in ("associate", "have", "called") for link in links):
+        return None
+    rest = reading.after(focus[-1])
+    rest = [
+        t for t in rest if not is_grammar(t, lexicon.BE, lexicon.DETERMINERS, lexicon.RELATIVES)
+    ]
+    is_subject = bool(rest) and (rest[0] in links or is_grammar(rest[0], {"in", "on", "at"}))
+    is_subject = is_subject and not reading.answer_marker
+    if not (is_subject or links or reading.answer_marker):
+        return None
+    holds = any(link.meaning == "contain" for link in links)
+    return "inside" if is_subject != holds else "around"
+
+
+def _other_answer_role(alignment: Alignment) -> bool:
+    asked, wording = alignment.asked, alignment.wording
+    if {_containment(asked), _containment(wording)} == {"inside", "around"}:
+        return True
+    if asked.headed and wording.headed:
+        heads = [(one.focus, other.focus) for one, other in alignment.pairs]
+        if (True, False) in heads and (False, True) in heads:
+            return True
+    markers = {asked.answer_marker, wording.answer_marker}
+    if len(markers) == 1:
+        return False
+    for reading in asked, wording:
+        # "What is X for?" is not "What is X?".
+        vague = not reading.headed and (
+            reading.asker is None or reading.asker.meaning in ("what", "person")
+        )
+        agent = reading.answer_marker == "by" and _has_passive(reading)
+        if vague and reading.answer_marker not in ("", "from") and not agent:
+            return True
+    linked = any(term.kind is Kind.LINK for term in alignment.excused)
+    return "" not in markers and not markers <= {"in", "at", "on", "of"} and not linked
