@@ -35,10 +35,12 @@ class Alignment:
                 self.pairs.append((term, other))
 
     def excuse(self, needless: Callable[[Term, Reading], bool]) -> None:
-        for left, reading in (self.left_in_asked, self.asked), (self.left_in_wording, self.wording):
-            excused = [term for term in left if needless(term, reading)]
-            left[:] = [term for term in left if term not in excused]
-            self.excused += excused
+        sides = (self.left_in_asked, self.asked), (self.left_in_wording, self.wording)
+        self.excused += [
+            term for left, reading in sides for term in left if needless(term, reading)
+        ]
+        for left, _ in sides:
+            left[:] = [term for term in left if term not in self.excused]
 
 
 def align(asked_tokens: Tokens, wording_tokens: Tokens) -> Alignment:
@@ -46,7 +48,9 @@ def align(asked_tokens: Tokens, wording_tokens: Tokens) -> Alignment:
     asked, wording = (read(with_names(each, known)) for each in (asked_tokens, wording_tokens))
     alignment = Alignment(asked, wording, list(asked.terms), list(wording.terms))
     alignment.pair(_same)
-    alignment.pair(_same_kind_of_answer)
+    if _heads_may_differ(asked) and _heads_may_differ(wording):
+        alignment.pair(_same_head)
+    alignment.pair(lambda one, other: _same_kind_of_answer(one, other, alignment))
     alignment.pair(lambda one, other: _derived(one, other, alignment))
     _pair_by_topic(alignment)
     _excuse_implied(alignment)
@@ -58,7 +62,7 @@ def _same(one: Term, other: Term) -> bool:
     if one.meaning != other.meaning or (one.kind is Kind.NAME) != (other.kind is Kind.NAME):
         return False
     if Kind.ASK in (one.kind, other.kind):
-        return all(term.kind is Kind.ASK or term.focus for term in (one, other))
+        return all(term.kind is Kind.ASK or term.focus or term.verb for term in (one, other))
     if lexicon.lemma(one.token.key) != lexicon.lemma(other.token.key):
         return True
     # Parking is not a park.
@@ -66,8 +70,25 @@ def _same(one: Term, other: Term) -> bool:
     return both_or_neither or one.verb or other.verb
 
 
-def _same_kind_of_answer(asked: Term, wording: Term) -> bool:
+def _heads_may_differ(reading: Reading) -> bool:
+    """Not where things are counted, ranked or defined: the largest town is not the largest city."""
+    ranked = any(term.meaning.endswith(("est", "most")) for term in reading.terms)
+    return reading.asks in ("what", "person") and not ranked and not reading.indefinite
+
+
+def _same_head(one: Term, other: Term) -> bool:
+    return (
+        one.focus and other.focus and any({one.meaning, other.meaning} <= g for g in lexicon.HEADS)
+    )
+
+
+def _same_kind_of_answer(asked: Term, wording: Term, alignment: Alignment) -> bool:
     """A city is a fair answer to "where", but the answer to "where" may not name a country."""
+    if "length" in (asked.meaning, wording.meaning):
+        # "How many days" and "what is the period" ask how long. "What day" and "what time" do not.
+        sides = (asked, alignment.asked), (wording, alignment.wording)
+        if any(t.focus and r.headed and r.asks != "number" for t, r in sides):
+            return False
     if asked.kind is Kind.ASK and wording.focus:
         return wording.meaning in lexicon.KINDS.get(asked.meaning, ())
     if wording.kind is Kind.ASK and asked.focus:
@@ -100,9 +121,8 @@ def _is_in(term: Term, group: frozenset[str]) -> bool:
 
 
 def _pair_by_topic(alignment: Alignment) -> None:
-    topics = alignment.topics | {
-        term.meaning for term, _ in alignment.pairs if term.kind is Kind.NAME
-    }
+    # The last word of a name may say what it is: the Harbour Act.
+    topics = alignment.topics | {term.meaning.rpartition(" ")[2] for term, _ in alignment.pairs}
     groups = _groups(lexicon.ALIKE, topics) + _groups(lexicon.IMPLIED, alignment.topics)
     alignment.pair(lambda one, other: any(_is_in(one, g) and _is_in(other, g) for g in groups))
 
@@ -112,7 +132,8 @@ def _excuse_implied(alignment: Alignment) -> None:
     groups = _groups(lexicon.IMPLIED, alignment.topics)
 
     def implied(term: Term) -> bool:
-        return any(_is_in(term, group) for group in groups)
+        counts = term.kind is Kind.ASK and term.meaning == "number"  # Not a port's number.
+        return not counts and any(_is_in(term, group) for group in groups)
 
     sides = alignment.left_in_asked, alignment.left_in_wording
     rivals = all(
@@ -134,25 +155,62 @@ def _needless(term: Term, reading: Reading, alignment: Alignment) -> bool:
     match term.meaning:
         case "person":
             return about_people and (term.kind is Kind.ASK or term.focus)
+        case "method":  # "How is X classified" for "what type is X".
+            return any(each.meaning == "type" and each.verb and each.past for each in paired)
         case "name":
             return about_people and term.focus
         case "number":  # "How many days" for "how long".
             return term.kind is Kind.ASK and any(
                 each.kind is Kind.ASK and each.meaning == "length" for each in paired
             )
+        case "price":  # "How much does it cost" for "how much is it".
+            other = alignment.wording if reading is alignment.asked else alignment.asked
+            bare = not other.headed and not any(each.verb for each in other.terms)
+            return term.verb and bare and not reading.headed and "amount" in alignment.topics
+        case "should" | "must":  # "When should I pay" for "when do I pay".
+            other = alignment.wording if reading is alignment.asked else alignment.asked
+            plain = not any(word.meaning in lexicon.MODALS for word in other.words)
+            return (
+                plain
+                and not reading.yes_no
+                and all(any(w.meaning == "i" for w in r.words) for r in (reading, other))
+            )
         case "type":  # "What kind of ship" for "what ship".
             return term.focus and len(after) > 1 and after[0].meaning == "of" and after[1].focus
+    if _is_what_the_subject_is(term, reading, alignment):
+        return True
     if term.meaning in lexicon.LABELS:
         return bool(before) and before[-1].kind is Kind.NAME and not term.verb
     # "Which director directed" says one thing twice.
     verbs = {each.meaning for each in paired if each.verb}
     repeats = lexicon.is_agent(term.meaning) and lexicon.root(term.meaning) in verbs
-    return term.focus and reading.headed and repeats
+    agent = (
+        term.meaning in lexicon.EITHER["person"]
+        and about_people
+        and not any(e.focus for e in paired if e in reading.terms)
+    )
+    twice = any(
+        each.meaning == term.meaning and not each.focus and each in reading.terms for each in paired
+    )
+    return term.focus and reading.headed and (repeats or agent or twice)
+
+
+def _is_what_the_subject_is(term: Term, reading: Reading, alignment: Alignment) -> bool:
+    """ "What type of event is X?" only adds to "What type is X?" that X is an event."""
+    other_left = (
+        alignment.left_in_wording if reading is alignment.asked else alignment.left_in_asked
+    )
+    rest = [each for each in reading.terms if not each.focus and each not in alignment.excused]
+    rest = [each for each in rest if each.meaning != "type"]
+    named = len(rest) == 1 and rest[0].kind is Kind.NAME and not rest[0].marker
+    typed = any(each.meaning == "type" and each.focus for each in reading.before(term))
+    rival = any(each.focus for each in other_left)
+    return term.focus and typed and named and "type" in alignment.topics and not rival
 
 
 def _may_lack_link(term: Term, reading: Reading) -> bool:
     """ "What is X part of?" is not "What is X?", but "Which family is X part of?" needs no verb."""
-    asks = reading.asker.meaning if reading.asker else ""
+    asks = reading.asks
     if term.meaning == "locate" and (reading.yes_no or asks == "place"):
         return True
     if term.meaning == "called":

@@ -1,4 +1,4 @@
-"""The ONNX model that says how surely each of two questions entails the other."""
+"""The ONNX model that says whether two questions ask the same."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
 MAX_TOKENS = 128
 
-_ENTAILMENT = 1
+_CONTRADICTION, _ENTAILMENT = 0, 1
 
 
 class Entailment:
@@ -26,9 +26,13 @@ class Entailment:
         self._tokenizer.no_truncation()
 
     def __call__(self, first: str, second: str) -> float:
-        """The lower of the two directions' probabilities; 0 for a pair too long to read whole."""
+        """How surely one entails the other and neither contradicts; 0 if too long to read whole.
+
+        One direction is enough, because "where" does not entail "in which city".
+        """
         ids = [self._tokenizer.encode(*pair).ids for pair in ((first, second), (second, first))]
         if len(ids[0]) > MAX_TOKENS:
             return 0.0
         (probabilities,) = self._session.run(None, {"ids": np.array(ids, np.int64)})
-        return float(probabilities[:, _ENTAILMENT].min())
+        highest = probabilities.max(axis=0)
+        return float(min(highest[_ENTAILMENT], 1 - highest[_CONTRADICTION]))

@@ -1,14 +1,14 @@
-"""Finds the wordings that a question could match, in constant time."""
+"""Finds the wordings that a question could match, without a scan."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from errata_gateway.routing import lexicon
-from errata_gateway.routing.reading import Kind, read
+from errata_gateway.routing.reading import Kind, Term, read
 from errata_gateway.routing.tokens import Tokens
 
 
-@dataclass(frozen=True, slots=True)
-class Signature:
+class Signature(NamedTuple):
     """The terms that no rewording can add or drop."""
 
     subject: str
@@ -16,11 +16,20 @@ class Signature:
     """Its numbers, negations and qualifiers."""
 
 
-def signature(tokens: Tokens) -> Signature:
+def signatures(tokens: Tokens) -> tuple[Signature, ...]:
+    """Two questions that pass the vetoes have one of these in common."""
     # Blind to names, which a question in lower case does not show.
-    blind = tuple(replace(token, name=False) if token.name else token for token in tokens)
+    terms = read(tuple(replace(each, name=False) if each.name else each for each in tokens)).terms
+    found = [_sign(terms)]
+    if any(term.focus and term.meaning == "type" for term in terms):
+        # "What type of event is X?" may lose its noun.
+        found.append(_sign([term for term in terms if not term.focus]))
+    return tuple(dict.fromkeys(found))
+
+
+def _sign(terms: list[Term]) -> Signature:
     subject, details = set(), set()
-    for term in read(blind).terms:
+    for term in terms:
         root = lexicon.root(term.meaning)
         if root in lexicon.FLEXIBLE or term.meaning in lexicon.FLEXIBLE:
             continue
@@ -34,27 +43,29 @@ def signature(tokens: Tokens) -> Signature:
 
 class Index:
     def __init__(self) -> None:
-        self._signatures: dict[str, Signature] = {}
+        self._signatures: dict[str, tuple[Signature, ...]] = {}
         self._subjects: dict[str, dict[str, list[str]]] = {}
 
     def add(self, wording: str, tokens: Tokens) -> None:
-        signed = self._signatures[wording] = signature(tokens)
-        self._subjects.setdefault(signed.subject, {}).setdefault(signed.details, []).append(wording)
+        self._signatures[wording] = signatures(tokens)
+        for subject, details in self._signatures[wording]:
+            self._subjects.setdefault(subject, {}).setdefault(details, []).append(wording)
 
     def discard(self, wording: str) -> None:
-        if (signed := self._signatures.pop(wording, None)) is None:
-            return
-        by_details = self._subjects[signed.subject]
-        by_details[signed.details].remove(wording)
-        if not by_details[signed.details]:
-            del by_details[signed.details]
-        if not by_details:
-            del self._subjects[signed.subject]
+        for subject, details in self._signatures.pop(wording, ()):
+            by_details = self._subjects[subject]
+            by_details[details].remove(wording)
+            if not by_details[details]:
+                del by_details[details]
+            if not by_details:
+                del self._subjects[subject]
 
-    def candidates(self, tokens: Tokens) -> list[str]:
+    def candidates(self, tokens: Tokens) -> set[str]:
         """Those with the same signature. Failing that, one on its subject, to give a reason."""
-        signed = signature(tokens)
-        by_details = self._subjects.get(signed.subject)
-        if not by_details:
-            return []
-        return by_details.get(signed.details) or next(iter(by_details.values()))[:1]
+        found: set[str] = set()
+        nearest: set[str] = set()
+        for subject, details in signatures(tokens):
+            if by_details := self._subjects.get(subject):
+                found.update(by_details.get(details, ()))
+                nearest = {next(iter(by_details.values()))[0]}
+        return found or nearest

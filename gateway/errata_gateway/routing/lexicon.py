@@ -40,8 +40,10 @@ CLOSINGS = frozenset(_phrases(_grammar["closings"]))
 COMMANDS = _set(_grammar["commands"])
 CONTRACTIONS: dict[str, str] = _grammar["contractions"]
 NUMBERS: dict[str, str] = _grammar["numbers"]
+PARTICLES = _set(_grammar["particles"])
 DETERMINERS = _set(_grammar["determiners"])
-PRONOUNS = _set(_grammar["pronouns"])
+SPEAKER, ANAPHORS = _set(_grammar["speaker"]), _set(_grammar["anaphors"])
+PRONOUNS = SPEAKER | ANAPHORS - DETERMINERS
 BE, DO, HAVE = _set(_grammar["be"]), _set(_grammar["do"]), _set(_grammar["have"])
 PAST = _set(_grammar["past"])
 MODALS = _set(_grammar["modals"])
@@ -58,13 +60,17 @@ GRAMMAR = (DETERMINERS | PRONOUNS | AUXILIARIES | QUESTION_WORDS | RELATIVES | L
     "it",
 }
 
-ASKS = frozenset(_meanings["asks"])
+ASKS = frozenset(ask.split()[0] for ask in _meanings["asks"])
 LINKS = frozenset(_meanings["links"])
 EITHER = {ask: _set(nouns["either"]) for ask, nouns in _meanings["kinds"].items()}
 KINDS = {
     ask: EITHER[ask] | _set(nouns.get("narrower", "")) for ask, nouns in _meanings["kinds"].items()
 }
 IMPLIED, ALIKE = _groups(_meanings["implied"]), _groups(_meanings["alike"])
+HEADS = [_set(group) for group in _meanings["heads"]]
+ABOUT_WORDS = _set(_meanings["aboutWords"])
+NAMED = _set(_meanings["named"])
+TIMELESS_FOR_TITLES = _set(_meanings["timelessForTitles"])
 LABELS = _set(_meanings["labels"])
 PEOPLE = _set(_meanings["people"])
 TIMELESS = _set(_meanings["timeless"])
@@ -75,6 +81,7 @@ ABBREVIATIONS = frozenset(
 
 _UNLEMMATISED = _set(_grammar["unlemmatised"])
 _IRREGULAR: dict[str, str] = _grammar["irregular"]
+_LEMMAS: dict[str, str] = _IRREGULAR | _grammar["lemmas"]
 _AGENT_ENDINGS = tuple(_split(_grammar["agentEndings"]))
 _ENDINGS = (*_AGENT_ENDINGS, *_split(_grammar["nounEndings"]))
 _DICTIONARY = DictionaryLookupStrategy()
@@ -89,8 +96,8 @@ class Phrases:
         self.words: set[str] = set()
         for table in tables:
             for meaning, entries in table.items():
+                reading = tuple(meaning.split())
                 for phrase in _phrases(entries):
-                    reading = tuple(meaning.split())
                     self._by_first.setdefault(phrase[0], []).append((phrase, reading))
                     self.words.update(phrase, reading)
 
@@ -123,17 +130,41 @@ def is_english(word: str) -> bool:
 @lru_cache(_CACHED_WORDS)
 def lemma(word: str) -> str:
     """Without number and tense, but with degree: the tallest is not the taller."""
-    if word in _IRREGULAR:
-        return _IRREGULAR[word]
+    if word in _LEMMAS:
+        return _LEMMAS[word]
     found = _look_up(word)
-    if found is None or word in _UNLEMMATISED or word.endswith(("er", "est")):
+    if (
+        found is None
+        or word in _UNLEMMATISED
+        or word.endswith(("er", "est"))
+        or not found.islower()
+    ):
         return word
-    return found if found.islower() else word
+    if found == word or not word.endswith(("s", "ed", "ing")):
+        return found
+    # The dictionary gives some forms an archaic lemma (playing is "playe"), so the forms vote.
+    rivals = (found[:-1], f"{found}e", f"{found[:-2]}y")
+    fitting = [each for each in rivals if each and word in _forms(each)]
+    return max(
+        (found, *fitting), key=lambda verb: max(1, sum(_look_up(f) == verb for f in _forms(verb)))
+    )
+
+
+def _forms(verb: str) -> set[str]:
+    stem = verb.removesuffix("e")
+    regular = {f"{verb}s", f"{verb}es", f"{stem}ed", f"{stem}ing"}
+    if verb.endswith("y"):
+        return regular | {f"{verb[:-1]}ies", f"{verb[:-1]}ied"}
+    return regular | {f"{verb}led", f"{verb}ling"} if verb.endswith("el") else regular
 
 
 def is_past(word: str) -> bool:
-    inflected = lemma(word) != word and not word.endswith(("s", "ing", "men", "ren", "a", "i"))
-    return inflected or word in _IRREGULAR
+    if word in _IRREGULAR or word.endswith("ed"):
+        return lemma(word) != word or word in _IRREGULAR
+    has_plural = _look_up(f"{word}s") == word
+    return lemma(word) != word and not (
+        has_plural or word.endswith(("s", "ing", "men", "ren", "a"))
+    )
 
 
 def can_be_verb(word: str) -> bool:
@@ -166,20 +197,33 @@ def _stems(term: str) -> Iterator[str]:
                 yield stem[:-1]
 
 
+def _slips(word: str) -> Iterator[str]:
+    """A word with two letters swapped, or, if it is long, one dropped or doubled."""
+    for at in range(1, len(word) - 1):
+        yield word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+        if len(word) > 6:
+            yield word[:at] + word[at + 1 :]
+            yield word[: at + 1] + word[at:]
+
+
+# Short names are often one slip from a short word.
+_SLIPS = {
+    slip: word
+    for word in sorted(_SPELLED)
+    if len(word) > 5 or word in GRAMMAR
+    for slip in _slips(word)
+}
+
+
 def respell(word: str) -> str:
-    """Undo two swapped letters in a word of these lists. Any other slip might be a name."""
-    if not word.isalpha() or len(word) > 16 or is_english(word):
-        return word
-    swaps = (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1))
-    # Short names are often one swap from a short word.
-    listed = _SPELLED if len(word) > 5 else GRAMMAR
-    return next((each for each in swaps if len(each) > 2 and each in listed), word)
+    """Undo a slip in a word of these lists. In any other word, it might be another name."""
+    return _SLIPS[word] if word in _SLIPS and not is_english(word) else word
 
 
 def _flexible() -> frozenset[str]:
     groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
-    terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *groups)
-    return terms | {root(term) for term in terms} | {"type", "origin", "name", "or"}
+    terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *groups)
+    return terms | {root(term) for term in terms} | {"type", "origin", "name", "or", "must"}
 
 
 FLEXIBLE = _flexible()

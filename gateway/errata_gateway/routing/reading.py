@@ -55,6 +55,16 @@ class Reading:
     """The preposition that governs the answer, at either end: "To whom...?", "Who ... to?"."""
     terms: list[Term] = field(default_factory=list)
 
+    @property
+    def asks(self) -> str:
+        return self.asker.meaning if self.asker else "what"
+
+    @property
+    def indefinite(self) -> bool:
+        """It asks "what is a...", for a definition or an example."""
+        first = next((at for at, word in enumerate(self.words) if word.focus), 0)
+        return first > 0 and is_grammar(self.words[first - 1], {"a", "an"})
+
     def before(self, term: Term) -> list[Term]:
         return self.words[: self.words.index(term)]
 
@@ -100,10 +110,9 @@ def _look_up(reading: Reading, tokens: Tokens) -> None:
             else:
                 words.append(Term(token.key, Kind.NAME, token))
         elif _may_ask(reading, token, len(tokens) - at) and (asked := _ask(window)):
-            size, meaning = asked
-            kind = Kind.ASK if meaning in lexicon.ASKS else Kind.GRAMMAR
-            reading.asker = Term(meaning, kind, token)
-            words.append(reading.asker)
+            size, (meaning, *more) = asked
+            reading.asker = Term(meaning, Kind.GRAMMAR if meaning == "what" else Kind.ASK, token)
+            words += [reading.asker, *(Term(each, Kind.WORD, token) for each in more)]
         else:
             size, meanings = lexicon.MEANING.match(window) or (1, (_plain(token.key),))
             if not meanings and token.key in lexicon.BE:
@@ -138,11 +147,10 @@ def _may_ask(reading: Reading, token: Token, remaining: int) -> bool:
     return not (after_noun and token.key in lexicon.RELATIVES and remaining > 2)
 
 
-def _ask(window: list[str]) -> tuple[int, str] | None:
-    if window[0] in ("what", "which"):
-        return 1, "what"
-    found = lexicon.ASKING.match(window)
-    return found and (found[0], found[1][0])
+def _ask(window: list[str]) -> tuple[int, lexicon.Phrase] | None:
+    return lexicon.ASKING.match(window) or (
+        (1, ("what",)) if window[0] in ("what", "which") else None
+    )
 
 
 def _plain(key: str) -> str:
@@ -159,6 +167,10 @@ def _kind(meaning: str, earlier: list[Term]) -> Kind:
         joined = last is not None and not last.pause and last.meaning not in ("and", "or")
         demonstrative = meaning == "that" and last is not None and last.kind is Kind.GRAMMAR
         return Kind.GRAMMAR if joined and not demonstrative else Kind.WORD
+    if meaning in lexicon.ANAPHORS:
+        return Kind.GRAMMAR if any(term.kind is Kind.NAME for term in earlier) else Kind.WORD
+    if meaning == "when" and any(t.meaning in ("date", "year") for t in earlier[-3:]):
+        return Kind.GRAMMAR  # "the year when"
     if meaning == "it":
         return Kind.GRAMMAR if last is not None and is_auxiliary(last) else Kind.WORD
     if meaning in lexicon.MODALS or meaning in lexicon.QUESTION_WORDS:
@@ -183,6 +195,8 @@ def _find_verbs(reading: Reading) -> None:
                 term.kind = Kind.GRAMMAR
     for at, term in enumerate(words):
         term.verb = _may_be_verb(words, at) and _is_verb(reading, at)
+        if term.verb and term.meaning.endswith("ing"):
+            term.meaning = lexicon.root(term.meaning)
 
 
 def _may_be_verb(words: list[Term], at: int) -> bool:
@@ -193,8 +207,10 @@ def _may_be_verb(words: list[Term], at: int) -> bool:
         return False
     if last.token is term.token or is_grammar(last, lexicon.DETERMINERS, {"'s"}):
         return False
-    owns = at + 1 < len(words) and is_grammar(words[at + 1], {"'s"})
-    return not owns and (term.past or lexicon.can_be_verb(lexicon.lemma(term.token.key)))
+    if at + 1 < len(words) and is_grammar(words[at + 1], {"'s"}):
+        return False
+    key = term.token.key
+    return term.past or key.endswith("ing") or lexicon.can_be_verb(lexicon.lemma(key))
 
 
 def _is_verb(reading: Reading, at: int) -> bool:
@@ -206,6 +222,10 @@ def _is_verb(reading: Reading, at: int) -> bool:
     before_word = bool(later) and later[0].kind is Kind.WORD
     if is_grammar(last, lexicon.PRONOUNS):
         return True
+    if last.meaning in lexicon.QUALIFIERS - lexicon.MODALS - lexicon.FLOATING and is_grammar(
+        words[at - 2], lexicon.DETERMINERS
+    ):
+        return False  # "the next train"
     if is_grammar(last, lexicon.LOOSE, lexicon.DIRECTED):
         if key.endswith("ing"):
             return (
@@ -216,10 +236,13 @@ def _is_verb(reading: Reading, at: int) -> bool:
         takes_object = not before_word or words[at - 2] is reading.asker
         return last.meaning == "to" and key == lexicon.lemma(key) and takes_object
     if key.endswith("ing") and lexicon.root(key) != key:
-        return bool(helpers) and not supported and not before_word
+        has_subject = not is_auxiliary(last) or words[at - 2] is not reading.asker
+        return bool(helpers) and not supported and not before_word and has_subject
+    if term.past and last is reading.asker and any(map(is_auxiliary, later)) and before_word:
+        return False  # "Which protected area is..."
     if term.past:
         return not supported or not before_word or is_grammar(last, lexicon.BE)
-    if any(word.verb for word in words[:at]) or is_auxiliary(last):
+    if any(word.verb for word in words[:at]) or is_grammar(last, lexicon.AUXILIARIES):
         return False
     if later and is_grammar(later[0], {"of"}) and term.meaning != "die":
         return False
@@ -255,8 +278,12 @@ def _find_markers(reading: Reading) -> None:
                 marker = ""
                 if term.meaning == "from":
                     term.kind, term.meaning = Kind.WORD, "origin"
-            elif at and words[at - 1].kind is Kind.LINK and not strict:
+            elif at and words[at - 1].kind is Kind.LINK and marker in ("to", "with"):
                 marker = "of"
+            elif (
+                at > 1 and words[at - 2] is reading.asker and is_grammar(words[at - 1], lexicon.BE)
+            ):
+                term.kind = Kind.WORD  # "What is in X?" is not "What is X?".
             term.run, run = run, run + 1
         elif is_grammar(term, {"'s"}):
             for owner in words[:at]:
@@ -279,6 +306,8 @@ def _find_focus(reading: Reading) -> None:
     if reading.yes_no:
         return
     rest = reading.after(reading.asker) if reading.asker else reading.words
+    while reading.asker and rest and rest[0].token is reading.asker.token:
+        rest = rest[1:]
     if reading.asker and rest and rest[0].kind is not Kind.GRAMMAR and not is_auxiliary(rest[0]):
         reading.headed = not rest[0].verb
     elif rest and is_grammar(rest[0], lexicon.BE):
@@ -290,31 +319,36 @@ def _find_focus(reading: Reading) -> None:
     for at, term in enumerate(rest):
         if term.marker == "'s" or is_grammar(term, lexicon.DETERMINERS, {"'s"}):
             continue
-        if is_grammar(term, {"of"}) and at and rest[at - 1].meaning == "type":
+        if is_grammar(term, {"of"}) and at and rest[at - 1].meaning in ("type", "class"):
             continue
         if term.kind is Kind.GRAMMAR or term.verb or is_auxiliary(term):
             relative = is_grammar(term, lexicon.RELATIVES) or reading.answer_marker == term.meaning
             named = any(each.focus for each in rest[:at]) and at + 1 < len(rest)
             reading.headed = reading.headed or (relative and named)
             break
-        if term.kind is Kind.NAME and at and rest[at - 1].focus and rest[at:][-1].verb:
-            reading.headed = True  # "What is the county X is located in?"
+        if term.kind is Kind.NAME and at and rest[at - 1].focus:
+            # "What is the county X is located in?"
+            clause = any(each.verb or is_auxiliary(each) for each in rest[at:])
+            reading.headed = reading.headed or clause
             break
         term.focus = term.kind is Kind.WORD
 
 
 def _without_repeats(reading: Reading) -> list[Term]:
-    """Less the second half of "sex or gender", "type of class" and "where is the place"."""
+    """Less the second half of "spouse or spouse", "type of class" and "where is the place"."""
     terms: list[Term] = []
     for term in reading.words:
-        if term.kind is Kind.GRAMMAR:
+        meanings = [each.meaning for each in terms]
+        if term.kind is Kind.GRAMMAR or (term.focus and term.meaning == reading.asks):
             continue
-        meanings = [each.meaning for each in terms[-2:]]
-        if meanings == [term.meaning, "or"] and term.kind is Kind.WORD:
+        if term.kind is Kind.WORD and meanings[-1:] == ["or"] and _alike(terms[-2:-1], term):
             terms.pop()
-        elif not (
-            term.meaning in ("type", *lexicon.LINKS)
-            and any(t.meaning == term.meaning for t in terms)
-        ) and not (term.focus and reading.asker and reading.asker.meaning == term.meaning):
+        elif term.meaning not in meanings or term.meaning not in ("type", "origin", *lexicon.LINKS):
             terms.append(term)
     return terms
+
+
+def _alike(earlier: list[Term], term: Term) -> bool:
+    both = {term.meaning, *(each.meaning for each in earlier)}
+    heads = any(each.focus for each in earlier) and any(both <= group for group in lexicon.HEADS)
+    return bool(earlier) and (len(both) == 1 or heads)

@@ -1,7 +1,7 @@
 """Whether the terms that two questions share play the same parts in both."""
 
 from collections import defaultdict
-from itertools import combinations
+from itertools import combinations, permutations
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.alignment import Alignment
@@ -10,19 +10,36 @@ from errata_gateway.routing.reading import Kind, Reading, Term, is_auxiliary, is
 _PLAIN = lexicon.LOOSE | {"", "'s"}
 
 Arguments = dict[tuple[Term, str], set[Term]]
-"""For a term and a role, "subject" or "object", the terms that fill it."""
+"""For a term and a role ("subject", "object", or "oblique" after a preposition), what fills it."""
 
 
 def differ(alignment: Alignment) -> bool:
-    checks = _other_markers, _other_arguments, _other_modifiers, _swapped, _other_answer_role
-    return any(check(alignment) for check in checks)
+    return any(check(alignment) for check in _CHECKS)
+
+
+def _placed(alignment: Alignment) -> list[tuple[Term, Term]]:
+    """The pairs whose place in the question matters."""
+    return [p for p in alignment.pairs if not any(t.meaning in lexicon.FLOATING for t in p)]
+
+
+def _is_loose_link(one: Term, other: Term) -> bool:
+    same_word = lexicon.lemma(one.token.key) == lexicon.lemma(other.token.key)
+    directed = one.meaning in ("have", "contain") or (one.meaning == "belong" and same_word)
+    return one.kind is Kind.LINK and not directed
 
 
 def _is_passive(reading: Reading, verb: Term) -> bool:
-    before, after = reading.before(verb), reading.after(verb)
-    helpers = [word for word in before if is_auxiliary(word)]
-    by = bool(after) and is_grammar(after[0], {"by"})
-    return verb.past and (by or (bool(helpers) and helpers[-1].meaning in lexicon.BE))
+    if not verb.past:
+        return False
+    if any(is_grammar(word, {"by"}) for word in reading.after(verb)[:1]):
+        return True
+    for distance, word in enumerate(reversed(reading.before(verb))):
+        if is_auxiliary(word):
+            return word.meaning in lexicon.BE
+        # "What is the post (that) X held": the auxiliary belongs to another clause.
+        if is_grammar(word, lexicon.RELATIVES) or (word.focus and distance and reading.headed):
+            break
+    return False
 
 
 def _has_passive(reading: Reading) -> bool:
@@ -53,7 +70,7 @@ def _subject(reading: Reading, verb: Term) -> list[Term]:
             break
         if word.kind not in (Kind.GRAMMAR, Kind.ASK) and not word.marker and not is_auxiliary(word):
             found.append(word)
-    return [term for term in found if not term.focus or reading.headed or len(found) == 1] or found
+    return [term for term in found if not term.focus] or found
 
 
 def _arguments(reading: Reading) -> Arguments:
@@ -67,26 +84,32 @@ def _arguments(reading: Reading) -> Arguments:
             if passive:
                 found[term, "subject"].update(t for t in reading.terms if t.marker == "by")
             elif marker != "by":
-                found[term, "object"].update(following)
+                found[term, "oblique" if marker else "object"].update(following)
         elif term.kind is not Kind.ASK:
             before = reading.before(term)
             run = _run(reading, term)
-            found[term, "object"].update(run[: run.index(term)])
+            modifiers = run[: run.index(term)]
+            found[term, "object"].update(t for t in modifiers if term.focus or not t.focus)
             if marker in ("of", "for"):
                 found[term, "object"].update(following)
             lead = [word for word in before if word.run != term.run]
+            lead = [word for word in lead if not is_grammar(word, lexicon.BE)]
             if len(lead) > 1 and is_grammar(lead[-1], {"'s"}):
                 found[term, "object"].update(_run(reading, lead[-2]))
             # "Who is X the father of?"
-            elif len(lead) > 1 and is_grammar(lead[-1], lexicon.DETERMINERS):
-                if lead[-2].kind in (Kind.NAME, Kind.WORD) and not lead[-2].verb:
-                    found[term, "subject"].update(_run(reading, lead[-2]))
+            elif (
+                len(lead) > 1
+                and is_grammar(lead[-1], lexicon.DETERMINERS)
+                and lead[-2].kind in (Kind.NAME, Kind.WORD)
+                and not lead[-2].verb
+            ):
+                found[term, "subject"].update(_run(reading, lead[-2]))
     return found
 
 
 def _other_arguments(alignment: Alignment) -> bool:
     """Who bought whom; the coach's captain and the captain's coach."""
-    pairs = [p for p in alignment.pairs if not any(t.meaning in lexicon.FLOATING for t in p)]
+    pairs = [pair for pair in _placed(alignment) if not _is_loose_link(*pair)]
     sides = []
     for side, reading in enumerate((alignment.asked, alignment.wording)):
         number = {pair[side]: at for at, pair in enumerate(pairs)}
@@ -100,15 +123,22 @@ def _other_arguments(alignment: Alignment) -> bool:
         )
     for head, role, filler in sides[0] - sides[1]:
         (one, other), argument = pairs[head], pairs[filler][0]
-        owned = one.verb != other.verb and lexicon.root(one.meaning) in lexicon.INTRANSITIVE
-        opposite = "object" if role == "subject" else "subject"
-        if (head, opposite, filler) in sides[1] and not owned:
+        alone = all(sum(each[0] == head for each in side) == 1 for side in sides)
+        owned = (
+            (alone or one.verb != other.verb)
+            and lexicon.root(one.meaning) in lexicon.INTRANSITIVE
+            and "person" not in alignment.topics
+        )
+        opposites = ("object", "oblique") if role == "subject" else ("subject",)
+        if any((head, each, filler) in sides[1] for each in opposites) and not owned:
             return True
         nouns = not any(term.verb or term.kind is Kind.NUMBER for term in (one, other, argument))
         if nouns and (filler, role, head) in sides[1] - sides[0]:
             return True
-        replaced = any(each[:2] == (head, role) for each in sides[1] - sides[0])
-        if replaced and one.verb == other.verb:
+        gained = sides[1] - sides[0]
+        replaced = any(each[:2] == (head, role) for each in gained)
+        moved = one.verb or any(each[2] == filler for each in gained)
+        if replaced and moved and one.verb == other.verb:
             return True
     return False
 
@@ -133,20 +163,25 @@ def _other_modifiers(alignment: Alignment) -> bool:
 def _other_markers(alignment: Alignment) -> bool:
     """From Oslo and to Oslo; who played X, and who played for X."""
     voices = _has_passive(alignment.asked) != _has_passive(alignment.wording)
-    for one, other in alignment.pairs:
+    for one, other in _placed(alignment):
         markers = {one.marker, other.marker}
-        if len(markers) == 1 or one.verb or other.verb:
+        if (
+            len(markers) == 1
+            or one.verb
+            or other.verb
+            or one.kind is Kind.LINK
+            or (one.focus and other.focus)
+        ):
             continue
-        if not markers <= _PLAIN and "'s" not in markers - _PLAIN:
-            if not (voices and markers <= {"by", "", "'s"}):
-                return True
+        if not (markers <= _PLAIN or (voices and markers <= {"by", "", "'s"})):
+            return True
     for one, other in alignment.pairs:
-        if one.verb and other.verb and not voices:
+        if one.verb and other.verb and one.kind is Kind.WORD and not voices:
             first, second = (
                 _next_phrase(alignment.asked, one),
                 _next_phrase(alignment.wording, other),
             )
-            if first and second and (first[-1], second[-1]) in alignment.pairs:
+            if first and second and (first[-1], second[-1]) in _placed(alignment):
                 markers = {first[-1].marker, second[-1].marker}
                 if len(markers) > 1 and markers & {"", "for"}:
                     return True
@@ -190,7 +225,7 @@ def _containment(reading: Reading) -> str | None:
         return None
     links = [term for term in reading.terms if term.kind is Kind.LINK]
     focus = [term for term in reading.terms if term.focus]
-    if not focus or any(link.meaning in ("associate", "have", "called") for link in links):
+    if not focus or any(link.meaning in ("associate", "called") for link in links):
         return None
     rest = reading.after(focus[-1])
     rest = [
@@ -200,7 +235,7 @@ def _containment(reading: Reading) -> str | None:
     is_subject = is_subject and not reading.answer_marker
     if not (is_subject or links or reading.answer_marker):
         return None
-    holds = any(link.meaning == "contain" for link in links)
+    holds = any(link.meaning in ("contain", "have") for link in links)
     return "inside" if is_subject != holds else "around"
 
 
@@ -208,10 +243,13 @@ def _other_answer_role(alignment: Alignment) -> bool:
     asked, wording = alignment.asked, alignment.wording
     if {_containment(asked), _containment(wording)} == {"inside", "around"}:
         return True
-    if asked.headed and wording.headed:
-        heads = [(one.focus, other.focus) for one, other in alignment.pairs]
-        if (True, False) in heads and (False, True) in heads:
-            return True
+    heads = [(one, other) for one, other in alignment.pairs if one.focus and other.focus]
+    plural = {
+        term.token.key != lexicon.lemma(term.token.key) for pair in heads[-1:] for term in pair
+    }
+    # "Which region is X in?" and "What are the regions of X?"
+    if len(plural) > 1 and "around" in (_containment(asked), _containment(wording)):
+        return True
     markers = {asked.answer_marker, wording.answer_marker}
     if len(markers) == 1:
         return False
@@ -223,5 +261,58 @@ def _other_answer_role(alignment: Alignment) -> bool:
         agent = reading.answer_marker == "by" and _has_passive(reading)
         if vague and reading.answer_marker not in ("", "from") and not agent:
             return True
-    linked = any(term.kind is Kind.LINK for term in alignment.excused)
+    linked = any(
+        term.kind is Kind.LINK or term.meaning == "type" for term in asked.terms + wording.terms
+    )
     return "" not in markers and not markers <= {"in", "at", "on", "of"} and not linked
+
+
+def _other_head(alignment: Alignment) -> bool:
+    """What one question asks for, the other only mentions."""
+    twin = {term: other for pair in alignment.pairs for term, other in (pair, pair[::-1])}
+    for reading, other in permutations((alignment.asked, alignment.wording)):
+        head = [twin[term] for term in reading.terms if term.focus and term in twin]
+        if reading.headed and head and reading.asks != "person":
+            asked_for = any(term.focus or term.verb or term.kind is Kind.ASK for term in head)
+            if other.indefinite or not (
+                asked_for or any(term.focus for term in other.terms if term.meaning in lexicon.ASKS)
+            ):
+                return True
+    return False
+
+
+def _other_verb(alignment: Alignment) -> bool:
+    """To support a contact, and to contact support."""
+    verbs = {
+        (one.verb, other.verb)
+        for one, other in alignment.pairs
+        if one.token.key == other.token.key and one.kind is Kind.WORD
+    }
+    return {(True, False), (False, True)} <= verbs
+
+
+def _speaker_role(reading: Reading) -> str | None:
+    speakers = [word for word in reading.words if is_grammar(word, lexicon.SPEAKER)]
+    if not speakers:
+        return None
+    verbs = [word for word in reading.after(speakers[0]) if word.verb]
+    acted_on = speakers[0].meaning == "me" or (verbs and _is_passive(reading, verbs[0]))
+    return "object" if acted_on else "subject"
+
+
+def _other_speaker(alignment: Alignment) -> bool:
+    """When do I pay, and when am I paid; who can I call, and who can call."""
+    found = {_speaker_role(alignment.asked), _speaker_role(alignment.wording)}
+    return len(found) > 1 and ("object" in found or "person" in alignment.topics)
+
+
+_CHECKS = (
+    _other_markers,
+    _other_arguments,
+    _other_modifiers,
+    _swapped,
+    _other_answer_role,
+    _other_head,
+    _other_verb,
+    _other_speaker,
+)

@@ -63,6 +63,10 @@ def tokenise(question: str) -> Tokens:
             found.append(_token(part, found[-1] if found else None, quoted, shouted))
         found[-1] = replace(found[-1], pause=pause)
         quoted = quoted and not set(pause) & set("\"'") and not word.endswith("\"'s")
+    for at in range(1, len(found) - 1):
+        before, token, after = found[at - 1 : at + 2]
+        if token.key in lexicon.PARTICLES and before.name and after.name and not before.pause:
+            found[at] = replace(token, name=True)
     return _without_courtesies(tuple(found))
 
 

@@ -1,10 +1,15 @@
 """Reasons why two questions may not ask the same. Each check names its finding."""
 
+import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from errata_gateway.routing import lexicon, roles
 from errata_gateway.routing.alignment import Alignment
-from errata_gateway.routing.reading import Kind, Reading, is_auxiliary, is_grammar
+from errata_gateway.routing.reading import Kind, Reading, Term, is_auxiliary, is_grammar
+
+_YEAR = re.compile(r"(18|19|20)\d\d")
+_OPERATOR = re.compile(r"[-+*/%=<>!&|^~:?]+")
 
 
 def other_language(alignment: Alignment) -> bool:
@@ -42,8 +47,23 @@ def other_qualifier(alignment: Alignment) -> bool:
 
 
 def other_answer_type(alignment: Alignment) -> bool:
-    other_form = alignment.asked.yes_no != alignment.wording.yes_no
-    return other_form or any(term.kind is Kind.ASK for term in alignment.left)
+    asked, wording = alignment.asked, alignment.wording
+    if asked.yes_no != wording.yes_no or any(term.kind is Kind.ASK for term in alignment.left):
+        return True
+    # How much parking is there, and how much is parking.
+    if asked.asks == wording.asks == "amount" and asked.headed != wording.headed:
+        return True
+    # The name of a river is the river, but the name of a policy is not the policy.
+    if _asks_name(asked) != _asks_name(wording) and not any(
+        map(_has_name, asked.terms + wording.terms)
+    ):
+        return True
+    # "When" asks for a time of day only if the thing recurs.
+    hours = (
+        one.meaning == "time" and one.focus and other.kind is Kind.ASK
+        for one, other in alignment.pairs
+    )
+    return _tense(asked) == "past" and any(hours)
 
 
 def other_words(alignment: Alignment) -> bool:
@@ -51,17 +71,30 @@ def other_words(alignment: Alignment) -> bool:
     return bool(alignment.left) or not alignment.pairs
 
 
-def other_tense(alignment: Alignment) -> bool:
-    if {_tense(alignment.asked), _tense(alignment.wording)} != {"past", "present"}:
-        return False
-    dated = any(
-        len(t.meaning) == 4
-        and t.meaning.isdigit()
-        and t.marker in ("in", "")
-        and t.meaning[:2] in ("18", "19", "20")
-        for t in alignment.asked.terms
+def other_spelling(alignment: Alignment) -> bool:
+    """In a question about a word or about code, a synonym, a plural or a quote is a change."""
+    if _code(alignment.asked) != _code(alignment.wording):
+        return True
+    return not lexicon.ABOUT_WORDS.isdisjoint(alignment.topics) and any(
+        one.token.key != other.token.key
+        for one, other in alignment.pairs
+        if Kind.ASK not in (one.kind, other.kind) and one.meaning not in lexicon.ABOUT_WORDS
     )
-    return not dated and lexicon.TIMELESS.isdisjoint(alignment.topics)
+
+
+def other_tense(alignment: Alignment) -> bool:
+    readings = alignment.asked, alignment.wording
+    if {_tense(reading) for reading in readings} != {"past", "present"}:
+        return False
+    if any(_YEAR.fullmatch(t.meaning) and t.marker == "in" for r in readings for t in r.terms):
+        return False
+    meanings = {term.meaning for pair in alignment.pairs for term in pair}
+    copular = any(is_grammar(word, lexicon.BE) for reading in readings for word in reading.words)
+    # A film keeps its director. "The" before a name suggests an institution, which does not.
+    words = alignment.wording.words
+    title = not any(is_grammar(a, {"the"}) and b.kind is Kind.NAME for a, b in pairwise(words))
+    timeless = lexicon.TIMELESS | lexicon.TIMELESS_FOR_TITLES if title else lexicon.TIMELESS
+    return not copular or timeless.isdisjoint(meanings)
 
 
 def other_roles(alignment: Alignment) -> bool:
@@ -77,6 +110,7 @@ VETOES: tuple[Callable[[Alignment], bool], ...] = (
     other_qualifier,
     other_answer_type,
     other_words,
+    other_spelling,
     other_tense,
     other_roles,
 )
@@ -91,7 +125,36 @@ def _is_english(reading: Reading) -> bool:
         return True
     words = [token.key for token in reading.tokens if not token.name and token.key.isalpha()]
     unknown = sum(not lexicon.is_english(word) for word in words)
-    return unknown * 3 <= len(words) if reading.yes_no else bool(words) and not unknown or not words
+    return unknown * 3 <= len(words)
+
+
+def _asks_name(reading: Reading) -> bool:
+    return any(t.key in ("name", "names", "called") and not t.name for t in reading.tokens)
+
+
+def _has_name(term: Term) -> bool:
+    """Whether the term asks for a thing that is known by its name."""
+    kinds = (
+        lexicon.NAMED,
+        lexicon.PEOPLE,
+        lexicon.KINDS["place"],
+        lexicon.KINDS["person"],
+        {"person", "place"},
+    )
+    named = lexicon.is_agent(term.meaning) or any(term.meaning in each for each in kinds)
+    return named and (term.focus or term.kind is Kind.ASK)
+
+
+def _code(reading: Reading) -> list[tuple[str, bool, str]]:
+    """The tokens on either side of an operator, exactly as they are written."""
+    tokens = reading.tokens
+    operators = [at for at, token in enumerate(tokens) if _OPERATOR.fullmatch(token.key)]
+    beside = [
+        tokens[near] for at in operators for near in (at - 1, at + 1) if 0 <= near < len(tokens)
+    ]
+    return [
+        (t.key, t.name, t.pause if t is not tokens[-1] else t.pause.strip("?.")) for t in beside
+    ]
 
 
 def _has_letter(alignment: Alignment) -> bool:

@@ -36,9 +36,15 @@ contractions:
   i'm: i am
   i'd: i would
   "&": and
+  u: you
+  ur: your
 
+# Between two names, these are part of one.
+particles: de, da, do, du, di, del, della, des, dos, la, le, van, von, der, den, y, bin, al, el
 determiners: the, a, an, my, its, his, her, their
-pronouns: i, me, he, she, they, him, them
+speaker: i, me
+# After a name these only point back to it. With none before them, they are content.
+anaphors: he, she, they, him, them, his, her, their
 be: is, are, am, was, were, be, been, being
 do: do, does, did
 have: has, have, had
@@ -65,7 +71,9 @@ qualifiers: >-
   also, still, again, ever, always, usually, daily, weekly, monthly, yearly, hourly, can, must,
   should, will, would, might, and, or, if, today, tomorrow, yesterday
 # Modifiers that stand before or after their noun with one meaning: the maximum size, the size limit.
-floating: maximum, minimum, default, daily, weekly, monthly, yearly, hourly, length, origin, type
+floating: >-
+  limit, maximum, minimum, default, daily, weekly, monthly, yearly, hourly, length, origin, type,
+  example
 
 # Forms that are not their dictionary lemma in meaning.
 unlemmatised: >-
@@ -74,8 +82,10 @@ unlemmatised: >-
   united, used, lent, felt, shot
 # Past forms that the lemmatiser leaves alone.
 irregular: {won: win, born: born, left: leave, used: use, felt: feel, shot: shoot, lent: lend}
-# A noun with one of these endings stands for its verb: approval for approve.
-nounEndings: ation, ion, ment, ance, ence, al, age, ing, y
+# Forms that it gets wrong.
+lemmas: {making: make}
+# A noun with one of these endings stands for its verb: payment for pay.
+nounEndings: ation, ion, ment, ance, ence, ing
 agentEndings: er, or
 
 numbers:

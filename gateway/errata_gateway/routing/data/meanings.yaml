@@ -7,9 +7,13 @@ asks:
   person: who
   place: where, whereabouts
   time: when
-  reason: why, how come, for what reason
-  method: how, how do you, how can you, how does one, how do one
+  reason: why, how come, for what reason, what is the reason why, what is the reason that
+  method: >-
+    how, how do you, how can you, how does one, what is the way to, what are the steps to, what is the procedure to, what is the process to,
+    what is the best way to, what is the process for, steps to
   number: how many
+  number employee: how many people work
+  amount price: how expensive
   amount: how much
   length: how long
   age: how old
@@ -28,7 +32,7 @@ asks:
 fillers: >-
   specific, specifically, particular, particularly, exactly, actually, precisely, currently,
   is there, are there, the name of, the names of, in terms of, considered, considered to be,
-  considered as, regarded as, in order
+  considered as, regarded as, in order, right now, at present, at the moment, presently
 
 # On the left, the terms that a phrase on the right is read as. Capitals mark an abbreviation
 # that is not a name.
@@ -43,7 +47,7 @@ same:
   versus: vs
   before: prior to
   about: regarding, concerning
-  maximum: max, upper limit, limit, at most
+  maximum: max, upper limit, at most
   minimum: min, lower limit, at least
   default: by default
   daily: per day, each day, every day
@@ -65,26 +69,67 @@ same:
   geographic: geographical, geographically
   astronomical: astronomically
   fictional: fictitious, fiction
+  approximately: roughly
+  mandatory: compulsory, obligatory
+  free: free of charge, for free
+  nearest: closest
+  furthest: farthest
+  richest: wealthiest
+  prohibit: forbid, banned
+  statistical: statistically
+  physical: physically
+  religion: religious affiliation
 
-  type: kind, sort, category, class, classification, classify, categorize, categorise
+  type: kind of, sort of, category, classification, classified, classified as, categorized, categorized as, categorised, class of, type of class, type or class
+  example: example and member, example or member, instance and member, instance or member, instance of
   place: location
   length: duration
-  reason: reason why
-  method: way, steps, procedure
-  city: town
-  country: nation
+  country: nation, sovereign state
+  territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit
+  constituency: electoral district
   company: corporation, firm
   organization: organisation
   film: movie, motion picture
   television: TV
   ship: vessel
+  airplane: aeroplane
+  bicycle: bike
+  taxi: cab
+  petrol: gasoline
+  fridge: refrigerator
+  photo: photograph
+  advertisement: advert
+  information: info
+  examination: exam
+  laboratory: lab
+  mathematics: math, maths
+  university: uni
+  vaccine: vaccination
+  hypertension: high blood pressure
+  hypotension: low blood pressure
+  heart attack: myocardial infarction
+  refund: money back
+  surgery: surgical operation
+  wifi: wi fi
+  username: user name
+  filename: file name
+  timeout: time out
+  timezone: time zone
+  backup: back up
+  2fa: two factor authentication, 2FA
+  percent: per cent, percentage
+  kilometer: kilometre
+  meter: metre
+  liter: litre
+  program: programme
+  open hour: opening times, business hours, hours of operation, operating hours, opening hours
   car: automobile
   baggage: luggage
   vacation: paid time off, PTO
   employee: staff, staff member
   doctor: physician
   lawyer: attorney
-  medicine: medication, drug
+  medicine: medication
   dose: dosage
   disease: illness
   side effect: adverse effect, adverse reaction
@@ -98,7 +143,6 @@ same:
   database: DB
   repository: repo
   documentation: docs
-  application: app
   operating system: OS
   url: URL, web address
   website: web site
@@ -116,6 +160,7 @@ same:
   weigh: weight
   boil point: boiling point, boiling temperature
   melt point: melting point, melting temperature
+  freeze point: freezing point
   headquarters: headquarter, headquartered, head office, HQ
   chief executive: CEO, chief executive officer
   chief financial officer: CFO
@@ -127,21 +172,20 @@ same:
   father: dad, male parent
   mother: mom, mum, female parent
   spouse: married to
-  gender: sex
-  nationality: citizenship, citizen, country of citizenship
+  nationality: citizenship, a citizen, its citizen, country of citizenship
   occupation: profession, do for a living
   native language: mother tongue, native tongue
-  given name: first name, forename
+  forename: first name, given name
   surname: last name, family name
   birth: born
-  place birth: birthplace
-  date birth: birthdate, DOB
+  birth place: birthplace
+  birth date: birthdate, DOB
   die: death, pass away
   live: reside, residence
   eponym: named after, named for, named in honor of, named in honour of
   origin: originate, come from, originate from, hail from, originally from
 
-  establish: founded, founding, foundation, formed, formation, incepted, inception, come into being, come into existence, first exist
+  establish: founded, founding, foundation of, formed, formation of, incepted, inception, come into being, come into existence, first exist
   establisher: founder
   dissolve: dissolution, disband, cease to exist
   writer: author
@@ -171,6 +215,40 @@ same:
   get: receive, obtain
   allow: permitted
   choose: select
+  delete: erase
+  reboot: restart
+  release: come out
+  contagious: infectious
+  number employee: headcount
+  treat: treatment
+  return: send back
+  pay: make a payment
+  apply: submit an application
+  expire: expiry, expiration
+  publish: publication
+  deliver: delivery
+  discover: discovery
+  recover: recovery
+  store: storage
+  approve: approval
+  arrive: arrival
+  depart: departure
+  remove: removal
+  renew: renewal
+  withdraw: withdrawal
+  marry: marriage, get married
+  cancel: cancellation
+  subscribe: subscription
+  produce: production
+  compose: composition
+  hire: recruit
+  bury: burial, interred
+  assassinate: assassination
+  invade: invasion
+  graduate: graduation
+  effective: take effect, come into force, come into effect, go into effect, enter into force
+  head: leader
+  responsible: in charge of, tasked with
   eat: feed on
   contact: get in touch with
   participate: take part
@@ -180,35 +258,86 @@ same:
 # Verbs that only tie the answer to the subject. One question may lack them if it names the kind
 # of its answer: "Which county is X located in?" and "What is the county of X?".
 links:
-  locate: located, situated, be found, found in, found on, can i find, can you find, would you find, do you find, lie, exist, home to
+  locate: located, situated, be found, found in, found on, can i find, can you find, would you find, do you find, lie, exist
   belong: belong, part, member, fall under, fall, pertain
-  associate: associated, connected, related, linked, affiliated, involved, association
-  contain: contains, houses
+  associate: associated, connected, related, linked, affiliated, involved, have associations, associations
+  contain: contains, houses, include, encompass, home to
   have: have
   called: called, named, titled, known as
+
+# Nouns that may stand for each other only as the thing asked for: "Which town...?"
+heads:
+  - city, town
+  - type, class, kind
+  - gender, sex
+  - medicine, drug
+  - occupation, job
+  - company, business
+  - team, club
+  - network, channel
+  - position, role
+  - territory, region
+  - division, region
+  - war, conflict
+  - stadium, venue
+  - artist, performer, musician
+  - field, area
+  - flag, option, switch
+  - university, college
+  - price, fare
+  - price, fee
+  - salary, pay, wage
+  - award, prize, honor, honour
+  - subject, topic, focus
+  - organization, entity
+  - purpose, function
+
+# With one of these, a question may be about a word itself, so no synonym stands for it.
+aboutWords: >-
+  mean, define, spell, spelling, pronounce, pronunciation, plural, singular, synonym, antonym,
+  opposite, say, translate, translation, rhyme, word, letter, syllable, abbreviation, stand, tense,
+  etymology, difference, differ, anagram
 
 # A question word and the nouns that may take its place. A repair for "where" serves a question
 # for a noun in `either`; one for a noun in `either` or `narrower` serves "where".
 kinds:
   place:
-    either: city
+    either: city, town
     narrower: country, village, region, state, street, stadium, directory, observatory, address
   time:
     either: year, date
     narrower: day, month
   person:
-    either: team, company, organization, entity, individual, artist
+    either: team, club, company, organization, entity, individual, artist
     narrower: man, woman, actor, player, band, group
   length:
-    either: day, hour, minutes, minute, week, month, year, period, window
+    either: day, hour, minutes, minute, week, month, year, period, window, time
   amount:
-    either: price, fee
+    either: price, fee, fare
 
 # With the topic on the left in both questions, the words of a group on the right may stand for
 # each other, and the whole group may be missing from one question. Two groups never stand for
 # each other.
 implied:
-  method: [can, should, go about]
+  method: [can, should]
+  eponym: [person]
+  life: [length]
+  fare: ["amount, price"]
+  rent: [amount]
+  tax: [amount]
+  deposit: ["amount, price"]
+  allowance: [amount]
+  budget: [amount]
+  capacity: [amount]
+  deadline: ["time, date"]
+  hour: [time]
+  birthday: [time]
+  address: [place]
+  altitude: [height]
+  eat: [food]
+  spouse: [person]
+  manufacturer: [company]
+  genre: [type]
   capital: [city]
   price: [amount]
   fee: ["amount, price, charge, pay"]
@@ -221,24 +350,40 @@ implied:
   population: [people]
   distance: [away]
   number: [total]
+  maximum: ["allow, can"]
   phone: [number]
   email: [address]
   port: ["listen, use, run", number]
+  protocol: [use]
+  format: [use]
+  algorithm: [use]
+  plug: [use]
+  voltage: [use]
+  timezone: [use]
+  gender: [identify]
   default: [use]
   command: ["use, run"]
   version: [number]
-  currency: [use]
+  currency: [use, "they, people"]
   license: ["use, release"]
   material: ["use, make"]
-  language: ["write, use", speak]
-  type: ["example, instance, represent, exemplify, apply", under]
+  language: ["write, use, implement", speak, programming, "they, people"]
+  rate: ["pay, offer, charge"]
+  symptom: [cause]
+  train: ["leave, depart"]
+  flight: ["leave, depart"]
+  bus: ["leave, depart"]
+  height: [stand]
+  employee: [work]
+  river: [flow]
+  type: ["example, instance, represent, exemplify, apply, identify, belong", under]
   date: [happen]
   year: [happen]
   time: [happen]
   place: ["happen, hold"]
   country: [happen]
   headquarters: [base]
-  position: ["hold, occupy", play]
+  position: ["hold, occupy, take", play]
   role: ["hold, serve", play]
   title: [hold]
   rank: [hold]
@@ -249,20 +394,25 @@ implied:
   team: [play, sport]
   league: ["play, participate, compete"]
   instrument: [play, musical]
-  war: ["fight, participate, serve"]
+  war: ["fight, participate, serve", historic]
   conflict: ["fight, participate, serve"]
   battle: ["fight, participate"]
   university: ["attend, study, go"]
   stadium: [play]
   series: ["origin, appear"]
-  fictional: ["appear, origin, character"]
+  fictional: ["appear, origin, character, figure"]
+  universe: [fictional]
+  family: [genus]
   constellation: [star]
   label: [record, "release, responsible"]
-  network: [broadcast]
-  channel: [broadcast]
+  network: ["broadcast, air"]
+  channel: ["broadcast, air"]
   voice: [type]
-  architect: [design]
-  direct: [film]
+  architect: ["design, work"]
+  director: [film, "direct, work, helm"]
+  publisher: ["publish, release"]
+  airport: [operate]
+  direct: [film, responsible]
   write: ["book, novel"]
   publish: [book]
   sing: [song]
@@ -274,26 +424,61 @@ implied:
 
 # Like `implied`, but the word must be on both sides in one form or another.
 alike:
+  size: ["maximum, limit, can"]
+  length: ["maximum, limit, can"]
+  number: ["maximum, limit, can"]
+  amount: ["maximum, limit"]
+  weigh: ["maximum, limit, can"]
+  withdraw: ["maximum, limit"]
+  discover: ["place, observatory"]
+  bury: ["place, cemetery"]
+  store: ["place, directory"]
+  study: ["place, university"]
+  birth: ["place, city"]
+  free: ["ship, deliver"]
+  price: ["ship, deliver"]
+  fee: ["ship, deliver"]
+  password: ["change, update"]
+  address: ["change, update"]
+  account: ["delete, remove", "create, open"]
+  book: ["publish, release"]
+  edition: ["publish, release"]
+  version: ["latest, current"]
+  river: ["flow, run"]
+  support: ["contact, reach"]
+  die: ["method, cause"]
+  boil: ["point, temperature"]
+  melt: ["point, temperature"]
+  freeze: ["point, temperature"]
+  place: ["headquarters, base"]
+  city: ["headquarters, base"]
+  do: ["flag, option"]
+  battery: ["life, last"]
   mountain: ["tallest, highest"]
   peak: ["tallest, highest"]
   dose: ["maximum, highest", "minimum, lowest"]
-  age: ["minimum, lowest"]
+  age: ["minimum, lowest, must"]
   speed: ["maximum, top"]
   company: ["acquire, buy", "manufacture, make, produce"]
-  person: ["acquire, buy", "manufacture, make"]
-  time: ["acquire, buy"]
-  year: ["acquire, buy"]
+  person: ["acquire, buy", "manufacture, make", "establish, start", "head, lead, run", "winner, champion"]
+  time: ["acquire, buy", "establish, start"]
+  year: ["acquire, buy", "establish, start", "dissolve, end"]
   act: ["pass, enact"]
   law: ["pass, enact"]
-  file: ["store, keep, save"]
+  file: ["store, keep, save", "delete, remove"]
   temperature: ["store, keep"]
   flight: ["depart, leave"]
   train: ["depart, leave"]
   terminal: ["depart, leave"]
   order: ["ship, deliver"]
-  broadcast: ["network, channel"]
-  fight: ["war, conflict"]
-  play: ["position, role"]
+
+# Things known by their names, besides people and places: to ask for one is to ask for its name.
+named: >-
+  capital, currency, language, river, lake, sea, mountain, island, continent, county, province,
+  district, territory, constituency, area, airport, station, bridge, building, university, school,
+  league, label, network, channel, series, film, book, novel, album, song, work, universe, award,
+  constellation, planet, body, family, species, ship, war, battle, party, command, file, function,
+  medicine, drug, disease, mascot, dog, cat, cemetery, hospital, museum, product
 
 # Nouns that may follow a name without changing what it names.
 labels: plan, tier
@@ -306,9 +491,12 @@ people: >-
 # With these, "is" and "was" ask the same, because the fact does not change.
 timeless: >-
   birth, die, father, mother, brother, sister, son, daughter, write, establish, dissolve, discover,
-  invent, create, design, architect, build, direct, compose, paint, publish, release, launch, eponym,
+  invent, create, design, architect, build, compose, paint, publish, eponym,
   origin, happen, continent, constellation, fictional, native, gender, war, battle, manufacture,
-  material, date
+  material, writer, establisher, discoverer, inventor, creator, composer, painter, illustrator,
+  illustrate, tributary
+
+timelessForTitles: direct, director
 
 # The subject of these verbs is the owner of their noun: "X died" and "the death of X".
-intransitive: price, die, mean, weigh, live, origin, start, end, happen, specialize, spouse, nationality, open, close, depart, arrive, expire, dissolve, launch, material, eponym
+intransitive: price, die, mean, weigh, live, origin, start, end, happen, specialize, spouse, nationality, open, close, depart, arrive, expire, dissolve, launch, material, eponym, marry, establish, release, headquarters, birth, boil, melt, freeze
