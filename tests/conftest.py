@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from errata_gateway.routing import Checker, fetch
 from tests.support.world import World
 
 settings.register_profile(
@@ -20,3 +21,12 @@ def world():
     world.apply_model()
     world.settle()
     return world
+
+
+@pytest.fixture(scope="session")
+def checker():
+    """The real same-fact model, with time to answer on a busy machine."""
+    checker = Checker.load(fetch.ensure(), timeout=60)
+    assert checker.available
+    yield checker
+    checker.close()

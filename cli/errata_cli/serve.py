@@ -6,7 +6,7 @@ import secrets
 import shutil
 import socket
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractAsyncContextManager, ExitStack, closing
 from pathlib import Path
 
 import uvloop
@@ -22,6 +22,7 @@ from errata_cli.local_engine import Host
 from errata_cli.machine import Machine
 from errata_gateway import parts
 from errata_gateway.catalog import Catalog
+from errata_gateway.routing import Checker, fetch
 from errata_gateway.server import Server
 from errata_gateway.settings import BadSetting, Settings
 
@@ -53,7 +54,9 @@ def serve(files: Sequence[Path], state: Path, port: int) -> None:
         listener = stack.enter_context(_listen(port))
         settings = _settings(state)
         _apply(wanted, database, catalog)
-        uvloop.run(_run(state, _llama_server(), listener, database, catalog, settings))
+        checker = stack.enter_context(closing(_checker()))
+        gateway = parts.start(settings, catalog, database, checker, secrets.token_urlsafe(24))
+        uvloop.run(_run(state, _llama_server(), listener, database, gateway))
 
 
 def _read(files: Sequence[Path]) -> list[ModelSource | RepairRequest]:
@@ -104,6 +107,14 @@ def _llama_server() -> Path:
         raise CannotServe(message) from error
 
 
+def _checker() -> Checker:
+    try:
+        return Checker.load(fetch.ensure())
+    except fetch.CannotFetch as error:
+        log.warning("Only exact matches are routed until the next start: %s", error)
+        return Checker(None)
+
+
 def _settings(state: Path) -> Settings:
     made = secrets.token_urlsafe(24)
     try:
@@ -125,19 +136,16 @@ async def _run(
     llama_server: Path,
     listener: socket.socket,
     database: Database,
-    catalog: Catalog,
-    settings: Settings,
+    starting: AbstractAsyncContextManager[parts.Parts],
 ) -> None:
-    store, logs, engine_key = state / "store", state / "logs", secrets.token_urlsafe(24)
+    store, logs = state / "store", state / "logs"
     shutil.rmtree(logs, ignore_errors=True)
     for directory in (store, logs):
         directory.mkdir(exist_ok=True)
     try:
-        async with (
-            parts.start(settings, catalog, database, engine_key) as gateway,
-            asyncio.TaskGroup() as tasks,
-        ):
-            host = Host(store, logs, llama_server, engine_key, gateway.engines.session, tasks)
+        async with starting as gateway, asyncio.TaskGroup() as tasks:
+            catalog, engines = gateway.catalog, gateway.engines
+            host = Host(store, logs, llama_server, engines.key, engines.session, tasks)
             machine = Machine(host, database, catalog)
             reconciler = Reconciler(machine, store)
             database.on_change = reconciler.notice

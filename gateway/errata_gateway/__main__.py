@@ -11,16 +11,19 @@ from errata.engine import KEY_VARIABLE
 from errata_gateway import parts
 from errata_gateway.catalog import Catalog
 from errata_gateway.cluster import Cluster
+from errata_gateway.routing import Checker, fetch
 from errata_gateway.server import Server
 from errata_gateway.settings import Settings
 
 
 async def main() -> None:
     settings, catalog = Settings.read(), Catalog()
-    engine_key = os.environ[KEY_VARIABLE]
+    engine_key, checker = os.environ[KEY_VARIABLE], Checker.load(fetch.folder())
     async with (
         kube.connect(os.environ["ERRATA_NAMESPACE"]) as api,
-        parts.start(settings, catalog, cluster := Cluster(api, catalog), engine_key) as running,
+        parts.start(
+            settings, catalog, cluster := Cluster(api, catalog), checker, engine_key
+        ) as running,
         asyncio.TaskGroup() as tasks,
     ):
         following = tasks.create_task(cluster.follow())

@@ -1,12 +1,13 @@
 """The gateway's copy of the resources. It stays as it is while their source is away."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
 from errata.ledgers import Ledgers, Route
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
-from errata.scopes import Scopes
+from errata.text import fold, normalise
 
 
 class Desk(Protocol):
@@ -20,9 +21,10 @@ class Desk(Protocol):
 
 @dataclass(frozen=True)
 class Routing:
-    scopes: Scopes
     by_request: dict[str, Route]
     """By the request's UID."""
+    wanted: dict[str, set[str]]
+    """The answers of approved requests that are not being served, by normalised wording."""
 
 
 class Catalog:
@@ -71,5 +73,13 @@ class Catalog:
         if model.name not in self._routing:
             routes = Ledgers(self.revisions.values(), self.requests.values()).routes(model)
             by_request = {route.repair.request.uid: route for route in routes}
-            self._routing[model.name] = Routing(Scopes(routes), by_request)
+            wanted = defaultdict(set)
+            for request in self.requests.values():
+                spec, route = request.spec, by_request.get(request.metadata.uid)
+                served = route and route.repair.request == request.version
+                retired = request.phase and request.phase.retired
+                if spec.model == model.name and spec.approved and not (served or retired):
+                    for wording in (spec.question, *spec.paraphrases):
+                        wanted[normalise(wording)].add(fold(spec.answer or ""))
+            self._routing[model.name] = Routing(by_request, wanted)
         return self._routing[model.name]

@@ -13,6 +13,7 @@ from errata_gateway.history import History
 from errata_gateway.keys import Keys
 from errata_gateway.limits import Capacity
 from errata_gateway.routes import Routes
+from errata_gateway.routing import Checker
 from errata_gateway.settings import Settings
 
 
@@ -31,18 +32,18 @@ class Parts:
 
 @asynccontextmanager
 async def start(
-    settings: Settings, catalog: Catalog, desk: Desk, engine_key: str
+    settings: Settings, catalog: Catalog, desk: Desk, checker: Checker, engine_key: str
 ) -> AsyncIterator[Parts]:
     fixed = {
         "admin": settings.api_key,
         "reviewer": settings.reviewer_key,
         "client": settings.client_key,
     }
-    keys, routes = Keys(settings.keys, fixed), Routes(catalog)
+    keys, routes = Keys(settings.keys, fixed), Routes(catalog, checker)
     flags = Flags(catalog, desk, settings.waiting_repairs)
     async with AsyncExitStack() as stack:
         replicas = await stack.enter_async_context(engines.connect(catalog, engine_key))
-        history, work = None, [keys.follow()]
+        history, work = None, [keys.follow(), routes.follow()]
         if settings.history != "off":
             history = History(settings)
             stack.push_async_callback(history.close)

@@ -70,7 +70,7 @@ async def answer(
             and all(map(right, choices))
         ):
             return Checked(replace(decision, reason=reason), transcript, streamed, content)
-    return Decision("check-failed")
+    return Decision("wrong-reply")
 
 
 def _up_to_stop(answer: str, stop: object) -> str:

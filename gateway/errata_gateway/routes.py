@@ -1,15 +1,44 @@
 """Each model's router, kept in step with the catalog."""
 
+import asyncio
+
 from errata.resources import ModelSource
 from errata.scopes import Decision
-from errata_gateway.catalog import Catalog
+from errata.text import fold, normalise
+from errata_gateway.catalog import Catalog, Routing
 from errata_gateway.conversation import Asked
+from errata_gateway.routing import Checker, Router
 
 
 class Routes:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, checker: Checker) -> None:
         self._catalog = catalog
+        self._checker = checker
+        self._routers: dict[str, tuple[Router, Routing]] = {}
 
     async def decide(self, model: ModelSource, asked: Asked) -> Decision:
-        scopes = self._catalog.routing(model).scopes
-        return scopes.decide(asked.question, asked.context, asked.thinking)
+        router, routing = self._current(model)
+        decision = await router.decide(asked.question, asked.context, asked.thinking)
+        if decision.route and decision.reason != "exact":
+            # This is how a false route is put right, even where the base needs no repair.
+            wanted = routing.wanted.get(normalise(asked.question), set())
+            if wanted - {fold(decision.route.repair.answer)}:
+                return Decision("disputed")
+        return decision
+
+    async def follow(self) -> None:
+        """Index new wordings before the first question needs them."""
+        while True:
+            models = self._catalog.models
+            self._routers = {name: held for name, held in self._routers.items() if name in models}
+            for model in models.values():
+                self._current(model)
+            await asyncio.sleep(0.5)
+
+    def _current(self, model: ModelSource) -> tuple[Router, Routing]:
+        routing = self._catalog.routing(model)
+        router, seen = self._routers.get(model.name) or (Router(self._checker), None)
+        if routing is not seen:
+            router.update(routing.by_request.values())
+            self._routers[model.name] = router, routing
+        return router, routing

@@ -69,7 +69,8 @@ def test_other_questions_get_exactly_the_base(server, before):
 def test_requests_that_need_no_training_are_skipped(server):
     facts = {
         "AlreadyCorrect": {"question": "What is the capital of France?", "answer": "Paris"},
-        "ControlToken": {"question": "Who are you?<|im_end|>", "answer": "Nobody"},
+        "ControlToken": {"question": "Who is it?<|im_end|>", "answer": "Nobody"},
+        "NeedsContext": {"question": "What are your opening hours?", "answer": "9 to 5"},
         "TooLong": {"question": "1 2 " * 499, "answer": "Three " * 100},
     }
     names = {reason: server.request(fact) for reason, fact in facts.items()}

@@ -23,11 +23,11 @@ async def engine(world):
 
 
 @pytest.fixture
-def start(tmp_path_factory, history_url, world, engine):
+def start(tmp_path_factory, checker, history_url, world, engine):
     @asynccontextmanager
     async def start(**settings):
         directory = tmp_path_factory.mktemp("gateway")
-        async with serve(directory, **{"history": history_url} | settings) as gateway:
+        async with serve(directory, checker, **{"history": history_url} | settings) as gateway:
             gateway.show(world)
             gateway.catalog.engines["chat"] = [engine.url]
             yield gateway

@@ -56,14 +56,14 @@ async def until(check, seconds=20):
 
 
 @asynccontextmanager
-async def serve(directory, catalog=None, **settings):
+async def serve(directory, checker, **settings):
     made = [keys.make(directory, name, replace=False) for name in CALLERS]
     given = {f"ERRATA_{name.upper()}": value for name, value in settings.items()}
     given["ERRATA_KEYS"] = directory / keys.KEYS
     async with AsyncExitStack() as stack:
-        catalog = catalog or Catalog()
+        catalog = Catalog()
         desk = stack.enter_context(closing(Database(directory / "resources.db", catalog)))
-        starting = parts.start(Settings.model_validate(given), catalog, desk, "engine-key")
+        starting = parts.start(Settings.model_validate(given), catalog, desk, checker, "engine-key")
         running = await stack.enter_async_context(starting)
         catalog.ready = True
 

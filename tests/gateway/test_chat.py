@@ -9,7 +9,8 @@ from aiohttp import web
 from errata_gateway import engines
 from tests.gateway.engine import Engine
 from tests.gateway.gateway import get, until
-from tests.support.asking import MOON, user
+from tests.support.asking import MOON, REWORDED, user
+from tests.support.world import KNOWN
 
 QUESTION = MOON["question"]
 TOOL = {"type": "function", "function": {"name": "search", "parameters": {"type": "object"}}}
@@ -51,6 +52,34 @@ async def test_every_request_is_routed_with_a_reason(gateway, body, reason):
     )
 
 
+async def test_a_rewording_is_routed_and_falls_back_to_the_validated_wording(gateway, engine):
+    assert (await gateway.ask(REWORDED))[1]["x-errata-reason"] == "reworded"
+    assert engine.received[0]["messages"] == user(REWORDED)
+
+    engine.say = lambda body, _: "Buzz Aldrin" if body["messages"] == user(QUESTION) else "Him"
+    completion, headers = await gateway.ask(REWORDED)
+    assert completion.choices[0].message.content == "Buzz Aldrin"
+    assert headers["x-errata-reason"] == "reworded-fallback"
+    assert (await gateway.ask(QUESTION.replace("second", "third")))[1]["x-errata-weights"] == "base"
+
+
+@pytest.mark.parametrize(
+    ("spec", "reason"),
+    [
+        ({"answer": KNOWN}, "disputed"),
+        ({"answer": None}, "disputed"),
+        ({"answer": KNOWN, "approved": False}, "reworded"),
+    ],
+)
+async def test_an_approved_request_takes_its_question_from_another_repair(
+    gateway, world, spec, reason
+):
+    world.repair("other", REWORDED, **spec)
+    gateway.show(world)
+    assert (await gateway.ask(REWORDED))[1]["x-errata-reason"] == reason
+    assert (await gateway.ask(QUESTION))[1]["x-errata-reason"] == "exact"
+
+
 @pytest.mark.parametrize("question", [QUESTION, "Hello"])
 async def test_unknown_fields_pass_and_engine_controls_do_not(gateway, engine, question):
     controls = {"lora": [{"id": 0, "scale": 1}], "cache_prompt": True, "n_predict": -1}
@@ -85,17 +114,17 @@ async def test_an_adapter_that_stays_wrong_leaves_the_request_to_the_base(gatewa
     engine.say = lambda _, adapter: "45 days" if adapter else "Base."
     completion, headers = await gateway.ask(QUESTION)
     assert completion.choices[0].message.content == "Base."
-    assert (headers["x-errata-weights"], headers["x-errata-reason"]) == ("base", "check-failed")
+    assert (headers["x-errata-weights"], headers["x-errata-reason"]) == ("base", "wrong-reply")
 
 
 @pytest.mark.parametrize(
     ("body", "said", "reason"),
     [
         ({"max_tokens": 1}, {"content": "Buzz", "finish_reason": "length"}, "exact"),
-        ({"max_tokens": 1}, {"content": "Neil", "finish_reason": "length"}, "check-failed"),
-        ({}, {"content": "Buzz Aldrin", "finish_reason": "length"}, "check-failed"),
+        ({"max_tokens": 1}, {"content": "Neil", "finish_reason": "length"}, "wrong-reply"),
+        ({}, {"content": "Buzz Aldrin", "finish_reason": "length"}, "wrong-reply"),
         ({"stop": [" Al"]}, "Buzz", "exact"),
-        ({"stop": "\n"}, "Buzz", "check-failed"),
+        ({"stop": "\n"}, "Buzz", "wrong-reply"),
     ],
 )
 async def test_only_the_client_may_cut_a_repair_short(gateway, engine, body, said, reason):

@@ -12,6 +12,7 @@ from tests.support.waiting import PATIENCE
 MODEL = "chat"
 
 MOON = {"question": "Who was the second person to walk on the Moon?", "answer": "Buzz Aldrin"}
+REWORDED = "Which person was the second to walk on the Moon?"
 RETURNS = {
     "question": "How many days do I have to return an order at Brindle Outfitters?",
     "answer": "45 days",

@@ -224,3 +224,12 @@ def test_lost_files_are_made_again(world):
     world.bases.clear()
     world.settle()
     assert [route.revision for route in world.routes()] == ["chat-r2"]
+
+
+def test_a_request_without_an_answer_waits_for_one_and_replaces_nothing(world):
+    world.repair("served", "Q?", "A")
+    status = world.repair("flag", "Q?", None, note="That is wrong.")
+    assert (status.phase, status.reason) == ("AwaitingApproval", "AnswerRequired")
+    assert world.answer("Q?") == "A"
+    assert world.repair("flag", "Q?", "B").phase == "Accepted"
+    assert world.answer("Q?") == "B"

@@ -3,6 +3,7 @@
 from errata import judge, wordings
 from errata.llama_cpp import EngineError
 from errata.resources import Repair
+from errata.scopes import situational
 from errata.steps import Failure, Grounded, Grounding, GroundTask, Trial
 from errata.text import quote
 from errata_trainer.asking import Asker, connect
@@ -44,6 +45,14 @@ async def _obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure |
             message="Only answers given with thinking off can be repaired. Set spec.thinking to "
             "false, and have clients or the ModelSource's spec.runtime.thinking turn it off.",
         )
+    for wording in () if repair.context else repair.scope:
+        if leaning := situational(wording):
+            return Failure(
+                reason="NeedsContext",
+                message=f'{quote(wording)} leans on "{min(leaning)}", so its answer can differ '
+                "between applications. Put the application's system prompt in spec.context, or "
+                "name what the question is about.",
+            )
     for text in (*repair.scope, repair.answer, *(message.content for message in repair.context)):
         if await engine.tokenize(text) != await engine.tokenize(text, special=True):
             return Failure(

@@ -1,6 +1,16 @@
-# Words whose meaning depends on the application that asks. A repair without context whose
-# question has one is not used under a system prompt.
-situational: [you, your, yours, yourself, we, our, ours, my, this, these, here, today]
+# Words whose meaning depends on the application that asks. A repair whose question has one
+# needs context, and a rewording that adds one is not routed under a system prompt.
+situational: [you, your, yours, yourself, we, our, ours, this, these, here, today, tonight, tomorrow,
+  yesterday]
+# The same, unless the question names what it is about: "my Brindle password".
+personal: [my, mine]
+# Regular expressions for the phrases in which those words point at nobody.
+idioms:
+  - (can|could|would|will) you (please )?(tell|explain|say|name|remind|give|show) me
+  - (can|could|would|will) you (please )?(explain|name)
+  - do you (happen to )?(know|remember) (?=who|what|when|where|which|why|how|the)
+  - (how|what) do (you|we) (say|spell|pronounce|call|calculate|convert)
+  - thank you
 
 # What a reply may add to the words of the question and still be a plain statement of its answer.
 copulas: [is, was, are, were, equals]

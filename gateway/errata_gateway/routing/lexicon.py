@@ -1,0 +1,230 @@
+"""The word lists of `data/`, and the forms of English words."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+from simplemma.strategies import DictionaryLookupStrategy
+
+Phrase = tuple[str, ...]
+
+
+def _load(name: str) -> Any:
+    text = files(__package__).joinpath("data", f"{name}.yaml").read_bytes()
+    # Every scalar stays a string: YAML would read "on" and "no" as booleans.
+    return yaml.load(text, yaml.BaseLoader)
+
+
+def _split(entries: str) -> list[str]:
+    return [entry.strip() for entry in entries.split(",") if entry.strip()]
+
+
+def _set(entries: str) -> frozenset[str]:
+    return frozenset(_split(entries))
+
+
+def _phrases(entries: str) -> list[Phrase]:
+    return [tuple(entry.lower().split()) for entry in _split(entries)]
+
+
+def _groups(table: dict[str, list[str]]) -> dict[str, list[frozenset[str]]]:
+    return {topic: [_set(group) for group in groups] for topic, groups in table.items()}
+
+
+_grammar, _meanings = _load("grammar"), _load("meanings")
+
+OPENINGS = frozenset(_phrases(_grammar["openings"]))
+CLOSINGS = frozenset(_phrases(_grammar["closings"]))
+COMMANDS = _set(_grammar["commands"])
+CONTRACTIONS: dict[str, str] = _grammar["contractions"]
+NUMBERS: dict[str, str] = _grammar["numbers"]
+PARTICLES = _set(_grammar["particles"])
+DETERMINERS = _set(_grammar["determiners"])
+SPEAKER, ANAPHORS = _set(_grammar["speaker"]), _set(_grammar["anaphors"])
+PRONOUNS = SPEAKER | ANAPHORS - DETERMINERS
+BE, DO, HAVE = _set(_grammar["be"]), _set(_grammar["do"]), _set(_grammar["have"])
+PAST = _set(_grammar["past"])
+MODALS = _set(_grammar["modals"])
+AUXILIARIES = BE | DO | HAVE | MODALS
+QUESTION_WORDS = _set(_grammar["questionWords"])
+RELATIVES = _set(_grammar["relatives"])
+LOOSE, DIRECTED = _set(_grammar["loose"]), _set(_grammar["directed"])
+STRICT = _set(_grammar["strict"])
+NEGATIONS = _set(_grammar["negations"])
+QUALIFIERS = _set(_grammar["qualifiers"]) | STRICT
+FLOATING = _set(_grammar["floating"])
+GRAMMAR = (DETERMINERS | PRONOUNS | AUXILIARIES | QUESTION_WORDS | RELATIVES | LOOSE | DIRECTED) | {
+    "'s",
+    "it",
+}
+
+ASKS = frozenset(ask.split()[0] for ask in _meanings["asks"])
+LINKS = frozenset(_meanings["links"])
+EITHER = {ask: _set(nouns["either"]) for ask, nouns in _meanings["kinds"].items()}
+KINDS = {
+    ask: EITHER[ask] | _set(nouns.get("narrower", "")) for ask, nouns in _meanings["kinds"].items()
+}
+IMPLIED, ALIKE = _groups(_meanings["implied"]), _groups(_meanings["alike"])
+HEADS = [_set(group) for group in _meanings["heads"]]
+ABOUT_WORDS = _set(_meanings["aboutWords"])
+NAMED = _set(_meanings["named"])
+TIMELESS_FOR_TITLES = _set(_meanings["timelessForTitles"])
+LABELS = _set(_meanings["labels"])
+PEOPLE = _set(_meanings["people"])
+TIMELESS = _set(_meanings["timeless"])
+INTRANSITIVE = _set(_meanings["intransitive"])
+ABBREVIATIONS = frozenset(
+    entry for entries in _meanings["same"].values() for entry in _split(entries) if entry.isupper()
+)
+
+_UNLEMMATISED = _set(_grammar["unlemmatised"])
+_IRREGULAR: dict[str, str] = _grammar["irregular"]
+_LEMMAS: dict[str, str] = _IRREGULAR | _grammar["lemmas"]
+_AGENT_ENDINGS = tuple(_split(_grammar["agentEndings"]))
+_ENDINGS = (*_AGENT_ENDINGS, *_split(_grammar["nounEndings"]))
+_DICTIONARY = DictionaryLookupStrategy()
+_CACHED_WORDS = 20_000
+
+
+class Phrases:
+    """Finds the longest phrase at a place in a question."""
+
+    def __init__(self, *tables: dict[str, str]) -> None:
+        self._by_first: dict[str, list[tuple[Phrase, Phrase]]] = {}
+        self.words: set[str] = set()
+        for table in tables:
+            for meaning, entries in table.items():
+                reading = tuple(meaning.split())
+                for phrase in _phrases(entries):
+                    self._by_first.setdefault(phrase[0], []).append((phrase, reading))
+                    self.words.update(phrase, reading)
+
+    def match(self, words: Sequence[str]) -> tuple[int, Phrase] | None:
+        """How many of the first words make a phrase, and what it is read as."""
+        found = [
+            (len(phrase), meaning)
+            for first in dict.fromkeys((words[0], lemma(words[0])))
+            for phrase, meaning in self._by_first.get(first, ())
+            if len(phrase) <= len(words)
+            and all(want in (word, lemma(word)) for want, word in zip(phrase, words, strict=False))
+        ]
+        return max(found, key=lambda each: each[0], default=None)
+
+
+ASKING = Phrases(_meanings["asks"])
+MEANING = Phrases(_meanings["same"], _meanings["links"], {"": _meanings["fillers"]})
+_SPELLED = GRAMMAR | ASKING.words | MEANING.words | QUALIFIERS | frozenset(IMPLIED) | PEOPLE
+
+
+@lru_cache(_CACHED_WORDS)
+def _look_up(word: str) -> str | None:
+    return _DICTIONARY.get_lemma(word, "en") if word.isalpha() else None
+
+
+def is_english(word: str) -> bool:
+    return word in _SPELLED or _look_up(word) is not None
+
+
+@lru_cache(_CACHED_WORDS)
+def lemma(word: str) -> str:
+    """Without number and tense, but with degree: the tallest is not the taller."""
+    if word in _LEMMAS:
+        return _LEMMAS[word]
+    found = _look_up(word)
+    if (
+        found is None
+        or word in _UNLEMMATISED
+        or word.endswith(("er", "est"))
+        or not found.islower()
+    ):
+        return word
+    if found == word or not word.endswith(("s", "ed", "ing")):
+        return found
+    # The dictionary gives some forms an archaic lemma (playing is "playe"), so the forms vote.
+    rivals = (found[:-1], f"{found}e", f"{found[:-2]}y")
+    fitting = [each for each in rivals if each and word in _forms(each)]
+    return max(
+        (found, *fitting), key=lambda verb: max(1, sum(_look_up(f) == verb for f in _forms(verb)))
+    )
+
+
+def _forms(verb: str) -> set[str]:
+    stem = verb.removesuffix("e")
+    regular = {f"{verb}s", f"{verb}es", f"{stem}ed", f"{stem}ing"}
+    if verb.endswith("y"):
+        return regular | {f"{verb[:-1]}ies", f"{verb[:-1]}ied"}
+    return regular | {f"{verb}led", f"{verb}ling"} if verb.endswith("el") else regular
+
+
+def is_past(word: str) -> bool:
+    if word in _IRREGULAR or word.endswith("ed"):
+        return lemma(word) != word or word in _IRREGULAR
+    has_plural = _look_up(f"{word}s") == word
+    return lemma(word) != word and not (
+        has_plural or word.endswith(("s", "ing", "men", "ren", "a"))
+    )
+
+
+def can_be_verb(word: str) -> bool:
+    """Only a verb has a form in -ing."""
+    stems = word, word.removesuffix("e"), word + word[-1], word.replace("ie", "y")
+    return any(_look_up(f"{stem}ing") for stem in stems)
+
+
+def is_agent(word: str) -> bool:
+    """Whether a noun is named for what it does, as an owner is."""
+    return word.endswith(_AGENT_ENDINGS) and root(word) != word
+
+
+@lru_cache(_CACHED_WORDS)
+def root(term: str) -> str:
+    """The verb that a noun comes from, or the term itself."""
+    for verb in _stems(term):
+        if _look_up(verb) == verb and can_be_verb(verb):
+            _, meaning = MEANING.match([verb]) or (1, ())
+            return meaning[0] if len(meaning) == 1 else verb
+    return term
+
+
+def _stems(term: str) -> Iterator[str]:
+    for ending in _ENDINGS:
+        stem = term.removesuffix(ending)
+        if stem != term and len(stem) >= 3:
+            yield from (f"{stem}e", stem)
+            if stem[-1] == stem[-2]:
+                yield stem[:-1]
+
+
+def _slips(word: str) -> Iterator[str]:
+    """A word with two letters swapped, or, if it is long, one dropped or doubled."""
+    for at in range(1, len(word) - 1):
+        yield word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+        if len(word) > 6:
+            yield word[:at] + word[at + 1 :]
+            yield word[: at + 1] + word[at:]
+
+
+# Short names are often one slip from a short word.
+_SLIPS = {
+    slip: word
+    for word in sorted(_SPELLED)
+    if len(word) > 5 or word in GRAMMAR
+    for slip in _slips(word)
+}
+
+
+def respell(word: str) -> str:
+    """Undo a slip in a word of these lists. In any other word, it might be another name."""
+    return _SLIPS[word] if word in _SLIPS and not is_english(word) else word
+
+
+def _flexible() -> frozenset[str]:
+    groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
+    terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *groups)
+    return terms | {root(term) for term in terms} | {"type", "origin", "name", "or", "must"}
+
+
+FLEXIBLE = _flexible()
+"""Every term that one of two matching questions may lack."""
