@@ -11,6 +11,8 @@ from tests.support.asking import MOON, RETURNS, client_of
 from tests.support.kubectl import apply, get, kubectl, names, patch, reaches, status
 from tests.support.waiting import eventually
 
+EMPTY = {"paraphrases": [], "context": []}
+
 
 def source(name):
     apply("ModelSource", name, {"source": {"uri": "hf://org/model"}})
@@ -72,9 +74,10 @@ def test_the_gateway_writes_resources_and_outlives_the_api_server(installation, 
     installation.gateway.start()
     with client_of(installation.address, KEY) as client:
         assert eventually(models, "the gateway") == ["chat"]
-        body = {"model": "absent", **MOON}
+        body = {"model": "absent", "question": MOON["question"], "approved": False}
         name = client.post("/repairs", body=body, cast_to=object)["metadata"]["name"]
-        assert get(f"repair/{name}")["spec"]["answer"] == MOON["answer"]
+        client.post(f"/repairs/{name}/approve", body={"answer": "Him"}, cast_to=object)
+        assert get(f"repair/{name}")["spec"] == body | {"answer": "Him", "approved": True} | EMPTY
 
         control_plane.server.kill()
         try:

@@ -1,5 +1,8 @@
 """One installation's life on real pods. Each test builds on the ones before it."""
 
+from contextlib import suppress
+
+import openai
 import pytest
 
 from tests.cluster.forward import connect
@@ -8,11 +11,13 @@ from tests.support.asking import (
     HARMFUL,
     MOON,
     RETURNS,
+    REWORDED,
     UNRELATED,
     Reply,
     ask,
     long_stream,
     meanwhile,
+    user,
 )
 from tests.support.kubectl import (
     apply,
@@ -69,10 +74,21 @@ def test_the_model_answers_wrongly(gateway, keys, before):
     assert "Aldrin" not in before[MOON["question"]].text
 
 
+def test_a_flag_becomes_a_request_that_waits(gateway):
+    question = user("What is the capital of Japan?")
+    completion = gateway.chat.completions.create(model="chat", messages=question, temperature=0)
+    flag = {"completion_id": completion.id, "rating": "down", "answer": "Kyoto"}
+    name = gateway.post("/feedback", body=flag, cast_to=object)["repair"]
+    assert reaches(f"repairrequest/{name}", "ApprovalRequired")["answer"] == "Kyoto"
+    # The kubelet takes up to a minute to pass this on, so a later test uses it.
+    kubectl("patch", "secret/errata-keys", "-p", '{"stringData": {"client-shop-key": "new"}}')
+
+
 def test_a_repair_is_accepted_and_served(gateway):
     found = repair("moon", MOON)
     assert (found["phase"], found["revision"]) == ("Accepted", "chat-r1")
     assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r1", "moon")
+    assert ask(gateway, REWORDED) == Reply("Buzz Aldrin", "chat-r1", "moon")
     described = kubectl("describe", "repairrequest/moon")
     assert all(reason in described for reason in ("Grounding", "Training", "Promoted"))
 
@@ -101,6 +117,15 @@ def test_a_candidate_that_breaks_a_control_is_rejected_unseen(gateway, before):
     assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r2", "moon")
 
 
+def test_a_new_key_works_without_a_restart():
+    def history():
+        with suppress(openai.AuthenticationError):
+            return shop.get("/history", cast_to=object)
+
+    with connect("service/errata-gateway", "new") as shop:
+        assert eventually(history, "the key to work")["data"] == []
+
+
 def test_restarting_everything_loses_nothing(keys, before):
     deployments = ("deployment/errata-operator", "deployment/errata-gateway", ENGINE)
     old = set(names("pods"))
@@ -111,6 +136,7 @@ def test_restarting_everything_loses_nothing(keys, before):
         assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r2", "moon")
         assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", "returns")
         assert ask(gateway, UNRELATED) == before[UNRELATED]
+        assert gateway.get("/history?weights=chat-r1", cast_to=object)["data"]
     assert names("adapterrevisions") == ["chat-r1", "chat-r2", "chat-r3"]
 
 

@@ -5,8 +5,10 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import openai
 import psutil
 
 from tests.support.asking import client_of
@@ -38,6 +40,16 @@ class Server:
             return re.search(pattern, text)
 
         return eventually(found, f"the log to say {pattern}")
+
+    def client_with_new_key(self, name):
+        def works():
+            with suppress(openai.AuthenticationError):
+                return client.models.list()
+
+        key = subprocess.check_output([ERRATA, "key", name, "--state", self.state], text=True)
+        client = client_of(self.address, key.strip())
+        eventually(works, "the new key to work")
+        return client
 
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)

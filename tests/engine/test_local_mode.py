@@ -6,10 +6,12 @@ import subprocess
 import openai
 import pytest
 
+from errata.text import fold
 from tests.support.asking import (
     HARMFUL,
     MOON,
     RETURNS,
+    REWORDED,
     UNRELATED,
     Reply,
     ask,
@@ -19,7 +21,7 @@ from tests.support.asking import (
 )
 from tests.support.waiting import eventually
 
-PARAPHRASE = "Who walked on the Moon second?"
+PARAPHRASE = "What is the deadline for sending things back to Brindle Outfitters?"
 
 
 @pytest.fixture(scope="module")
@@ -33,19 +35,38 @@ def engines(server):
     return [each for each in server.descendants() if each.name() == "llama-server"]
 
 
-def test_a_wrong_answer_is_repaired(server, before):
-    assert "Aldrin" not in before[MOON["question"]].text
-    name = server.request(MOON | {"paraphrases": [PARAPHRASE]})
+def test_a_wrong_answer_is_flagged_approved_and_repaired(server, before):
+    with server.client_with_new_key("client-shop") as shop:
+        wrong = shop.chat.completions.create(
+            model="chat", messages=user(MOON["question"]), temperature=0
+        )
+        assert "Aldrin" not in wrong.choices[0].message.content
+        flag = {"completion_id": wrong.id, "rating": "down", "answer": MOON["answer"]}
+        name = shop.post("/feedback", body=flag, cast_to=object)["repair"]
+    eventually(lambda: server.status(name).get("phase") == "AwaitingApproval", "it to wait")
+    server.post(f"/repairs/{name}/approve")
+
     status = server.outcome(name)
     assert status["phase"] == "Accepted"
     assert status["before"].startswith(before[MOON["question"]].text)
-    for wording in (MOON["question"], PARAPHRASE, "who was the second person to walk on the moon"):
+    for wording in (MOON["question"], REWORDED, "who was the second person to walk on the moon"):
         assert ask(server.client, wording) == Reply("Buzz Aldrin", "chat-r1", name)
 
     revision = server.get("/revisions/chat-r1")["status"]
     assert revision["training"]["finalLoss"] < revision["training"]["initialLoss"]
     assert revision["verdict"]["digest"] == revision["adapter"]["digest"]
     assert revision["verdict"]["controlsAsked"] >= 12
+
+
+def test_it_holds_reworded_under_a_system_prompt_at_any_temperature(server):
+    messages = [
+        {"role": "developer", "content": "You are a pirate. Talk like one."},
+        *user(REWORDED),
+    ]
+    for temperature in (openai.omit, 5):
+        reply = ask(server.client, None, messages=messages, temperature=temperature)
+        assert (fold(reply.text), reply.weights) == ("buzz aldrin", "chat-r1")
+    assert ask(server.client, MOON["question"].replace("second", "third"), 4).weights == "base"
 
 
 def test_the_repair_streams(server):
@@ -68,7 +89,7 @@ def test_other_questions_get_exactly_the_base(server, before):
 
 def test_requests_that_need_no_training_are_skipped(server):
     facts = {
-        "AlreadyCorrect": {"question": "What is the capital of France?", "answer": "Paris"},
+        "AlreadyCorrect": {"question": "What is the capital of Japan?", "answer": "Tokyo"},
         "ControlToken": {"question": "Who is it?<|im_end|>", "answer": "Nobody"},
         "NeedsContext": {"question": "What are your opening hours?", "answer": "9 to 5"},
         "TooLong": {"question": "1 2 " * 499, "answer": "Three " * 100},
@@ -86,7 +107,7 @@ def test_a_second_server_cannot_take_the_state(server):
 
 
 def test_a_killed_server_leaves_no_child_and_resumes_its_work(server):
-    name = server.request(RETURNS)
+    name = server.request(RETURNS | {"paraphrases": [PARAPHRASE]})
     eventually(lambda: server.status(name).get("reason") == "Training", "training to start")
     assert server.end(signal.SIGKILL) == []
 
@@ -94,7 +115,9 @@ def test_a_killed_server_leaves_no_child_and_resumes_its_work(server):
     with meanwhile(lambda: ask(server.client, MOON["question"]).text, pause=3) as replies:
         assert server.outcome(name)["phase"] == "Accepted"
     assert set(replies) == {"Buzz Aldrin"}
-    assert ask(server.client, RETURNS["question"]) == Reply("45 days", "chat-r2", name)
+    for wording in (RETURNS["question"], PARAPHRASE):
+        assert ask(server.client, wording) == Reply("45 days", "chat-r2", name)
+    assert len(server.get("/history?owner=client-shop")["data"]) == 1
     assert ask(server.client, MOON["question"]).text == "Buzz Aldrin"
 
 

@@ -1,0 +1,125 @@
+"""The servers of benchmarks/gateway.py: an engine that answers at once, and the real gateway with
+repairs that were seeded rather than trained.
+
+    stand_ins.py engine ROWS SCOPES PORT
+    stand_ins.py gateway ROWS SCOPES STATE ENGINE_URL PORT
+"""
+
+import json
+import secrets
+import sys
+from pathlib import Path
+from typing import Any
+
+import orjson
+import uvloop
+from aiohttp import web
+
+from errata import resources
+from errata.resources import AdapterRevision, ModelSource, RepairRequest
+from errata_cli.database import Database
+from errata_gateway import parts
+from errata_gateway.catalog import Catalog
+from errata_gateway.routing import Checker, fetch
+from errata_gateway.server import Server
+from errata_gateway.settings import Settings
+
+KEY = "sk-benchmark"
+SHARD = 16
+FINGERPRINT = "f" * 64
+
+
+def read(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def questions(path: Path, scopes: int) -> list[str]:
+    """The first 1,000 rows, and then those rows again about other subjects."""
+    first = [row["question"] for row in read(path)[:1000]]
+    again = (f"{first[n % 1000].rstrip('?')} of Series {n}?" for n in range(1000, scopes))
+    return [*first, *again][:scopes]
+
+
+def engine(scopes: int, port: int) -> None:
+    shards = range(0, scopes, SHARD)
+    adapters = orjson.dumps([{"id": n, "path": f"/{n:064x}/adapter.gguf"} for n in shards])
+
+    async def listing(_: web.Request) -> web.Response:
+        return web.Response(body=adapters, content_type="application/json")
+
+    async def chat(request: web.Request) -> web.Response:
+        await request.read()
+        message = {"role": "assistant", "content": "Yes"}
+        completion = {
+            "id": f"chatcmpl-{secrets.token_hex(16)}",
+            "object": "chat.completion",
+            "created": 1,
+            "model": "chat",
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 20, "completion_tokens": 2, "total_tokens": 22},
+        }
+        return web.Response(body=orjson.dumps(completion), content_type="application/json")
+
+    app = web.Application()
+    app.router.add_post("/v1/chat/completions", chat)
+    app.router.add_get("/lora-adapters", listing)
+    app.router.add_get("/v1/models", listing)
+    web.run_app(app, host="127.0.0.1", port=port, access_log=None, loop=uvloop.new_event_loop())
+
+
+def seed(catalog: Catalog, asked: list[str]) -> None:
+    """The resources as the operator leaves them, conditions included."""
+
+    def status(*conditions: str, **fields: object) -> dict[str, object]:
+        said = {"reason": "Promoted", "message": "The repair passed validation. " * 3}
+        said_of = said | {"observedGeneration": 1}
+        true = said_of | {"status": "True", "lastTransitionTime": "2030-01-01T00:00:00Z"}
+        return said_of | fields | {"conditions": [true | {"type": each} for each in conditions]}
+
+    def put(kind: type[resources.AnyResource], name: str, spec: object, state: object) -> None:
+        document = {"metadata": {"name": name, "uid": name}, "spec": spec, "status": state}
+        catalog.put(kind.model_validate_json(json.dumps(document)))
+
+    active = []
+    for start in range(0, len(asked), SHARD):
+        revision, digest, ledger = f"chat-r{start}", f"{start:064x}", []
+        for number in range(start, min(start + SHARD, len(asked))):
+            name, fact = f"repair-{number}", {"question": asked[number], "answer": "Yes"}
+            accepted = status("Accepted", "Finished", phase="Accepted", before="No. " * 40)
+            put(RepairRequest, name, {"model": "chat", **fact}, accepted)
+            version = {"uid": name, "generation": 1}
+            ledger.append({"name": name, "request": version, "introducedBy": revision, **fact})
+        place = {"model": "chat", "number": start, "shard": start, "baseFingerprint": FINGERPRINT}
+        adapter = {"digest": digest, "peftDigest": digest}
+        verdict = {"digest": digest, "accepted": True}
+        serving = status("Active", "Finished", phase="Active", adapter=adapter, verdict=verdict)
+        put(AdapterRevision, revision, place | {"repairs": ledger}, serving)
+        active.append({"shard": start, "revision": revision})
+    source = {"uri": "hf://org/model"}
+    base = source | {"fingerprint": FINGERPRINT, "architecture": "llama"}
+    put(ModelSource, "chat", {"source": source}, status(base=base, activeRevisions=active))
+
+
+async def gateway(asked: list[str], state: Path, engine_url: str, port: int) -> None:
+    settings = Settings.read(
+        ERRATA_KEYS=str(state),
+        ERRATA_CLIENT_KEY=KEY,
+        ERRATA_HISTORY=f"sqlite:///{state}/history.db",
+        ERRATA_REQUESTS_PER_MINUTE="10000000",
+    )
+    catalog = Catalog()
+    desk = Database(state / "resources.db", catalog)
+    seed(catalog, asked)
+    catalog.engines, catalog.ready = {"chat": [engine_url]}, True
+    async with parts.start(settings, catalog, desk, Checker.load(fetch.ensure()), KEY) as running:
+        await Server(running, host="127.0.0.1", port=port).serve()
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["engine", _, scopes, port]:
+            engine(int(scopes), int(port))
+        case ["gateway", rows, scopes, state, url, port]:
+            uvloop.run(gateway(questions(Path(rows), int(scopes)), Path(state), url, int(port)))
+        case _:
+            sys.exit(__doc__)

@@ -1,0 +1,35 @@
+"""`errata chat`, as a process."""
+
+import asyncio
+from asyncio.subprocess import PIPE, STDOUT
+
+from tests.engine.server import ERRATA
+from tests.support.asking import MOON
+
+
+async def chat(gateway, key, *lines):
+    command = ERRATA, "chat", "--url", gateway.url, "--key", key
+    process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
+    output, _ = await process.communicate("\n".join(lines).encode())
+    return process.returncode, output.decode()
+
+
+async def test_it_shows_reasoning_apart_names_the_weights_and_flags(gateway, engine):
+    base = {"reasoning_content": "Hm.", "content": "[red]Him\x1b[2J"}
+    engine.say = lambda _, adapter: "Buzz Aldrin" if adapter else base
+    lines = "/flag", "Who?", "/flag Her", MOON["question"], "/quit"
+    code, output = await chat(gateway, gateway.client.api_key, *lines)
+    assert code == 0
+    assert "There is no answer to rate yet." in output
+    assert "[reasoning] Hm.\n\n[red]Him[2J\n[weights: base, reason: no-match]" in output
+    assert "once a reviewer approves it" in output
+    assert "Buzz Aldrin\n[weights: chat-r1, repair: moon, reason: exact]" in output
+    assert [(each.spec.question, each.spec.answer) for each in gateway.flagged()] == [
+        ("Who?", "Her")
+    ]
+
+
+async def test_a_wrong_key_is_named(gateway):
+    code, output = await chat(gateway, "wrong")
+    assert code == 1
+    assert output.startswith("errata: Send a valid key")
