@@ -29,6 +29,9 @@ COPY gateway/errata_gateway errata_gateway
 # A checkout made under a strict umask would be unreadable to the pod's user.
 RUN python -m compileall -q . && chmod -R a+rX .
 
+# For a mirror of the model hub.
+ARG HF_ENDPOINT=https://huggingface.co
+ARG HF_HUB_DISABLE_XET=0
 ENV ERRATA_ROUTER_MODEL=/opt/router-model
 RUN python -m errata_gateway.routing.fetch /opt/router-model
 

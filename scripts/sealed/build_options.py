@@ -1,6 +1,6 @@
-"""Print the buildah options, one a line, that let pip in a build reach this machine's sources.
+"""Print the buildah options, one a line, that let a build reach this machine's pip and hub.
 
-Usage: python pip_options.py FILE. The build's pip.conf is written to FILE. All of it is mounted
+Usage: python build_options.py FILE. The build's pip.conf is written to FILE. It is mounted
 rather than copied, so that no index address or password ends up in an image.
 """
 
@@ -13,6 +13,8 @@ from pathlib import Path
 
 SOURCES = ("index-url", "extra-index-url", "find-links", "no-index")
 CONNECTION = ("cert", "client-cert", "trusted-host", "proxy", "timeout", "default-timeout")
+HUB = ("HF_ENDPOINT", "HF_HUB_DISABLE_XET")
+SYSTEM_BUNDLE = Path("/etc/ssl/certs/ca-certificates.crt")
 
 
 def host_settings() -> dict[str, str]:
@@ -49,6 +51,11 @@ def main(config: Path) -> None:
     print(f"--volume={config}:/etc/pip.conf:ro")
     for path in sorted(local_paths(settings)):
         print(f"--volume={path}:{path}:ro")
+    if bundle and SYSTEM_BUNDLE not in local_paths(settings):
+        print(f"--volume={bundle}:{SYSTEM_BUNDLE}:ro")
+    for name in HUB:
+        if name in os.environ:
+            print(f"--build-arg={name}={os.environ[name]}")
 
 
 if __name__ == "__main__":
