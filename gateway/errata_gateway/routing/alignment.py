@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from errata_gateway.routing import lexicon
-from errata_gateway.routing.reading import Kind, Reading, Term, read
+from errata_gateway.routing.reading import Kind, Reading, Term, is_grammar, read
 from errata_gateway.routing.tokens import Tokens, names, with_names
 
 
@@ -12,88 +12,106 @@ from errata_gateway.routing.tokens import Tokens, names, with_names
 class Alignment:
     asked: Reading
     wording: Reading
-    left_in_asked: list[Term]
-    left_in_wording: list[Term]
+    left: list[Term]
+    """The terms of either question that nothing accounts for."""
     pairs: list[tuple[Term, Term]] = field(default_factory=list)
     """The asked question's term, and the wording's."""
-    excused: list[Term] = field(default_factory=list)
 
     @property
-    def left(self) -> list[Term]:
-        return self.left_in_asked + self.left_in_wording
+    def paired(self) -> list[Term]:
+        return [term for pair in self.pairs for term in pair]
 
     @property
     def topics(self) -> set[str]:
-        terms = [term for pair in self.pairs for term in pair if term.kind is not Kind.NAME]
-        return {each for term in terms for each in (term.meaning, lexicon.root(term.meaning))}
+        return {topic for term in self.paired for topic in _topics(term)}
 
-    def pair(self, fits: Callable[[Term, Term], bool]) -> None:
-        for term in list(self.left_in_asked):
-            if other := next((each for each in self.left_in_wording if fits(term, each)), None):
-                self.left_in_asked.remove(term)
-                self.left_in_wording.remove(other)
-                self.pairs.append((term, other))
+    def home(self, term: Term) -> Reading:
+        return self.asked if term in self.asked.terms else self.wording
 
-    def excuse(self, needless: Callable[[Term, Reading], bool]) -> None:
-        sides = (self.left_in_asked, self.asked), (self.left_in_wording, self.wording)
-        self.excused += [
-            term for left, reading in sides for term in left if needless(term, reading)
-        ]
-        for left, _ in sides:
-            left[:] = [term for term in left if term not in self.excused]
+    def away(self, term: Term) -> Reading:
+        return self.wording if term in self.asked.terms else self.asked
+
+    def left_in(self, reading: Reading) -> list[Term]:
+        return [term for term in self.left if term in reading.terms]
 
 
 def align(asked_tokens: Tokens, wording_tokens: Tokens) -> Alignment:
     known = names(asked_tokens) | names(wording_tokens)
     asked, wording = (read(with_names(each, known)) for each in (asked_tokens, wording_tokens))
-    alignment = Alignment(asked, wording, list(asked.terms), list(wording.terms))
-    alignment.pair(_same)
-    if _heads_may_differ(asked) and _heads_may_differ(wording):
-        alignment.pair(_same_head)
-    alignment.pair(lambda one, other: _same_kind_of_answer(one, other, alignment))
-    alignment.pair(lambda one, other: _derived(one, other, alignment))
-    _pair_by_topic(alignment)
-    _excuse_implied(alignment)
-    alignment.excuse(lambda term, reading: _needless(term, reading, alignment))
+    alignment = Alignment(asked, wording, asked.terms + wording.terms)
+    for fits in _PAIRINGS:
+        for term in alignment.left_in(asked):
+            others = (each for each in alignment.left_in(wording) if fits(term, each, alignment))
+            if other := next(others, None):
+                alignment.left.remove(term)
+                alignment.left.remove(other)
+                alignment.pairs.append((term, other))
+    for excuses in _EXCUSES:
+        alignment.left = [
+            term
+            for term in alignment.left
+            if term.kind is Kind.NAME or not excuses(term, alignment)
+        ]
     return alignment
 
 
-def _same(one: Term, other: Term) -> bool:
+def _topics(term: Term) -> set[str]:
+    return set() if term.kind is Kind.NAME else {term.meaning, lexicon.root(term.meaning)}
+
+
+def _is_asked_for(term: Term) -> bool:
+    return term.focus or term.kind is Kind.ASK
+
+
+def _same(one: Term, other: Term, alignment: Alignment) -> bool:
     if one.meaning != other.meaning or (one.kind is Kind.NAME) != (other.kind is Kind.NAME):
         return False
     if Kind.ASK in (one.kind, other.kind):
-        return all(term.kind is Kind.ASK or term.focus or term.verb for term in (one, other))
-    if lexicon.lemma(one.token.key) != lexicon.lemma(other.token.key):
-        return True
+        return all(_is_asked_for(term) or term.verb for term in (one, other))
+    keys = one.token.key, other.token.key
+    if lexicon.lemma(keys[0]) != lexicon.lemma(keys[1]):
+        # To be a part of is to be a member of, but parts are not members.
+        return one.kind is not Kind.LINK or all(_ties(each, alignment) for each in (one, other))
     # Parking is not a park.
-    both_or_neither = one.token.key.endswith("ing") == other.token.key.endswith("ing")
-    return both_or_neither or one.verb or other.verb
+    return keys[0].endswith("ing") == keys[1].endswith("ing") or one.verb or other.verb
 
 
-def _heads_may_differ(reading: Reading) -> bool:
+def _same_head(one: Term, other: Term, alignment: Alignment) -> bool:
     """Not where things are counted, ranked or defined: the largest town is not the largest city."""
-    ranked = any(term.meaning.endswith(("est", "most")) for term in reading.terms)
-    return reading.asks in ("what", "person") and not ranked and not reading.indefinite
-
-
-def _same_head(one: Term, other: Term) -> bool:
-    return (
-        one.focus and other.focus and any({one.meaning, other.meaning} <= g for g in lexicon.HEADS)
-    )
+    for reading in alignment.asked, alignment.wording:
+        ranked = any(term.meaning.endswith(("est", "most")) for term in reading.terms)
+        if reading.asks not in ("what", "person") or ranked or reading.indefinite:
+            return False
+    both = {one.meaning, other.meaning}
+    return one.focus and other.focus and any(both <= group for group in lexicon.HEADS)
 
 
 def _same_kind_of_answer(asked: Term, wording: Term, alignment: Alignment) -> bool:
     """A city is a fair answer to "where", but the answer to "where" may not name a country."""
-    if "length" in (asked.meaning, wording.meaning):
-        # "How many days" and "what is the period" ask how long. "What day" and "what time" do not.
-        sides = (asked, alignment.asked), (wording, alignment.wording)
-        if any(t.focus and r.headed and r.asks != "number" for t, r in sides):
-            return False
-    if asked.kind is Kind.ASK and wording.focus:
-        return wording.meaning in lexicon.KINDS.get(asked.meaning, ())
-    if wording.kind is Kind.ASK and asked.focus:
-        return asked.meaning in lexicon.EITHER.get(wording.meaning, ())
-    return False
+    if {asked.meaning, wording.meaning} == {"amount", "price"}:
+        return _asks_price(alignment.asked) or _asks_price(alignment.wording)
+    question_word, noun = (asked, wording) if asked.kind is Kind.ASK else (wording, asked)
+    if question_word.kind is not Kind.ASK or not noun.focus:
+        return False
+    # "How many days" and "what is the period" ask how long. "What day" and "what time" do not.
+    reading = alignment.home(noun)
+    if question_word.meaning == "length" and reading.headed and reading.asks != "number":
+        return False
+    # "Which team is the owner on?" does not ask who the owner is.
+    markers = {alignment.asked.answer_marker, alignment.wording.answer_marker}
+    linked = any(term.kind is Kind.LINK for term in alignment.left)
+    if question_word.meaning == "person" and (
+        linked or (len(markers) > 1 and markers != {"", "by"})
+    ):
+        return False
+    nouns = lexicon.KINDS if question_word is asked else lexicon.EITHER
+    return noun.meaning in nouns.get(question_word.meaning, ())
+
+
+def _asks_price(reading: Reading) -> bool:
+    """As "how much is X?" does, and "how much salt is in X?" does not."""
+    copular = not any(term.verb for term in reading.terms)
+    return reading.asks == "amount" and not reading.headed and copular
 
 
 def _derived(one: Term, other: Term, alignment: Alignment) -> bool:
@@ -101,124 +119,161 @@ def _derived(one: Term, other: Term, alignment: Alignment) -> bool:
     verb, noun = (one, other) if one.verb else (other, one)
     if not verb.verb or noun.kind is not Kind.WORD or lexicon.root(noun.meaning) != verb.meaning:
         return False
-    if not lexicon.is_agent(noun.meaning):
-        return True
-    readings = alignment.asked, alignment.wording
-    return noun.focus and any(_asks_who(each) for each in readings if verb in each.terms)
-
-
-def _asks_who(reading: Reading) -> bool:
     people = {"person", *lexicon.KINDS["person"]}
-    return any(t.meaning in people and (t.focus or t.kind is Kind.ASK) for t in reading.terms)
+    asks_who = any(t.meaning in people and _is_asked_for(t) for t in alignment.home(verb).terms)
+    return not lexicon.is_agent(noun.meaning) or (noun.focus and asks_who)
 
 
-def _groups(table: dict[str, list[frozenset[str]]], topics: set[str]) -> list[frozenset[str]]:
-    return [group for topic in topics for group in table.get(topic, ())]
-
-
-def _is_in(term: Term, group: frozenset[str]) -> bool:
-    return term.kind is not Kind.NAME and term.meaning in group
-
-
-def _pair_by_topic(alignment: Alignment) -> None:
-    # The last word of a name may say what it is: the Harbour Act.
-    topics = alignment.topics | {term.meaning.rpartition(" ")[2] for term, _ in alignment.pairs}
-    groups = _groups(lexicon.ALIKE, topics) + _groups(lexicon.IMPLIED, alignment.topics)
-    alignment.pair(lambda one, other: any(_is_in(one, g) and _is_in(other, g) for g in groups))
-
-
-def _excuse_implied(alignment: Alignment) -> None:
-    """The language of a person may be the one they speak or write, but those are not the same."""
-    groups = _groups(lexicon.IMPLIED, alignment.topics)
-
-    def implied(term: Term) -> bool:
-        counts = term.kind is Kind.ASK and term.meaning == "number"  # Not a port's number.
-        return not counts and any(_is_in(term, group) for group in groups)
-
-    sides = alignment.left_in_asked, alignment.left_in_wording
-    rivals = all(
-        any(implied(t) and (t.verb or t.meaning in lexicon.MODALS) for t in s) for s in sides
-    )
-    if not rivals:
-        alignment.excuse(lambda term, _: implied(term))
-
-
-def _needless(term: Term, reading: Reading, alignment: Alignment) -> bool:
-    paired = [each for pair in alignment.pairs for each in pair]
-    focus = [each.meaning for each in paired if each.focus]
-    about_people = any(each in lexicon.PEOPLE or lexicon.is_agent(each) for each in focus)
-    if term.kind is Kind.LINK:
-        return _may_lack_link(term, reading)
-    if term.kind is Kind.NAME:
+def _alike(one: Term, other: Term, alignment: Alignment) -> bool:
+    both = {one.meaning, other.meaning}
+    if Kind.NAME in (one.kind, other.kind):
         return False
-    before, after = reading.before(term), reading.after(term)
-    match term.meaning:
-        case "person":
-            return about_people and (term.kind is Kind.ASK or term.focus)
-        case "method":  # "How is X classified" for "what type is X".
-            return any(each.meaning == "type" and each.verb and each.past for each in paired)
-        case "name":
-            return about_people and term.focus
-        case "number":  # "How many days" for "how long".
-            return term.kind is Kind.ASK and any(
-                each.kind is Kind.ASK and each.meaning == "length" for each in paired
-            )
-        case "price":  # "How much does it cost" for "how much is it".
-            other = alignment.wording if reading is alignment.asked else alignment.asked
-            bare = not other.headed and not any(each.verb for each in other.terms)
-            return term.verb and bare and not reading.headed and "amount" in alignment.topics
-        case "should" | "must":  # "When should I pay" for "when do I pay".
-            other = alignment.wording if reading is alignment.asked else alignment.asked
-            plain = not any(word.meaning in lexicon.MODALS for word in other.words)
-            return (
-                plain
-                and not reading.yes_no
-                and all(any(w.meaning == "i" for w in r.words) for r in (reading, other))
-            )
-        case "type":  # "What kind of ship" for "what ship".
-            return term.focus and len(after) > 1 and after[0].meaning == "of" and after[1].focus
-    if _is_what_the_subject_is(term, reading, alignment):
+    for topic in alignment.paired:
+        # The last word of a name may say what it is: the Harbour Act.
+        topics = _topics(topic) | {topic.meaning.rpartition(" ")[2]}
+        bears = one.verb or other.verb or not _is_acted_on(topic, alignment.home(topic))
+        if bears and any(both <= g for each in topics for g in lexicon.ALIKE.get(each, ())):
+            return True
+    return not _implying(one, alignment).isdisjoint(_implying(other, alignment))
+
+
+def _is_acted_on(term: Term, reading: Reading) -> bool:
+    """The current version is the latest if it is asked for, but not if it is to be checked."""
+    return not term.verb and any(each.verb for each in reading.before(term))
+
+
+def _implying(term: Term, alignment: Alignment) -> set[frozenset[str]]:
+    """The groups that hold this term, of the shared topics that it stands close enough to."""
+    reading = alignment.home(term)
+    before_name = any(each.kind is Kind.NAME for each in reading.after(term)[:1])
+    small = term.meaning in lexicon.QUALIFIERS | lexicon.ANAPHORS | {"people"}
+
+    def close(topic: Term) -> bool:
+        if term.verb or small:  # "What symptoms does X cause", but not "what causes the symptoms".
+            return _is_asked_for(topic) or topic.meaning in lexicon.FLOATING
+        attached = before_name or topic.run == term.run or topic.meaning == "type"
+        return attached or _is_asked_for(term)
+
+    return {
+        group
+        for topic in alignment.paired
+        if topic in reading.terms and close(topic)
+        for each in _topics(topic)
+        for group in lexicon.IMPLIED.get(each, ())
+        if term.meaning in group
+    }
+
+
+def _implied(term: Term, alignment: Alignment) -> bool:
+    """Someone's language may be the one they speak or write, but those are not the same."""
+
+    def acts(each: Term) -> bool:
+        return (each.verb or each.meaning in lexicon.MODALS) and bool(_implying(each, alignment))
+
+    rival = acts(term) and any(map(acts, alignment.left_in(alignment.away(term))))
+    return not rival and bool(_implying(term, alignment))
+
+
+def _ties(link: Term, alignment: Alignment) -> bool:
+    """Whether a link is used as one, and not as a noun: "how many members", "the spare part"."""
+    reading = alignment.home(link)
+    before, after = reading.before(link), reading.after(link)
+    if link.verb or link.meaning == "locate":
         return True
-    if term.meaning in lexicon.LABELS:
-        return bool(before) and before[-1].kind is Kind.NAME and not term.verb
-    # "Which director directed" says one thing twice.
-    verbs = {each.meaning for each in paired if each.verb}
-    repeats = lexicon.is_agent(term.meaning) and lexicon.root(term.meaning) in verbs
-    agent = (
-        term.meaning in lexicon.EITHER["person"]
-        and about_people
-        and not any(e.focus for e in paired if e in reading.terms)
-    )
-    twice = any(
-        each.meaning == term.meaning and not each.focus and each in reading.terms for each in paired
-    )
-    return term.focus and reading.headed and (repeats or agent or twice)
+    if not before or before[-1] is reading.asker or lexicon.is_plural(link.token.key):
+        return False
+    alone = before[-1].run != link.run or before[-1].kind in (Kind.NAME, Kind.NUMBER)
+    return alone and (not after or is_grammar(after[0], {"of"}))
 
 
-def _is_what_the_subject_is(term: Term, reading: Reading, alignment: Alignment) -> bool:
-    """ "What type of event is X?" only adds to "What type is X?" that X is an event."""
-    other_left = (
-        alignment.left_in_wording if reading is alignment.asked else alignment.left_in_asked
-    )
-    rest = [each for each in reading.terms if not each.focus and each not in alignment.excused]
-    rest = [each for each in rest if each.meaning != "type"]
-    named = len(rest) == 1 and rest[0].kind is Kind.NAME and not rest[0].marker
-    typed = any(each.meaning == "type" and each.focus for each in reading.before(term))
-    rival = any(each.focus for each in other_left)
-    return term.focus and typed and named and "type" in alignment.topics and not rival
-
-
-def _may_lack_link(term: Term, reading: Reading) -> bool:
-    """ "What is X part of?" is not "What is X?", but "Which family is X part of?" needs no verb."""
-    asks = reading.asks
-    if term.meaning == "locate" and (reading.yes_no or asks == "place"):
+def _needless_link(term: Term, alignment: Alignment) -> bool:
+    """In "Which family is X part of?" the link adds nothing. In "What is X part of?" it does."""
+    if term.kind is not Kind.LINK:
+        return False
+    reading = alignment.home(term)
+    rivals = {each.meaning for each in alignment.left if each.kind is Kind.LINK}
+    if "associate" in rivals and not rivals.isdisjoint({"locate", "contain", "have"}):
+        return False
+    if term.meaning == "locate" and (reading.yes_no or reading.asks == "place"):
         return True
     if term.meaning == "called":
         return reading.headed or any(each.focus for each in reading.terms)
-    if not reading.headed and asks not in ("population", "amount"):
+    return (reading.headed or reading.asks == "population") and _ties(term, alignment)
+
+
+def _said_already(term: Term, alignment: Alignment) -> bool:
+    """The question word or its noun repeats what another word says: "which director directed"."""
+    reading, paired = alignment.home(term), alignment.paired
+    focus = [each for each in paired if each.focus]
+    of_people = any(t.meaning in lexicon.PEOPLE or lexicon.is_agent(t.meaning) for t in focus)
+    verbs = {each.meaning for each in paired if each.verb}
+    if term.meaning in ("person", "name"):
+        return of_people and _is_asked_for(term)
+    if term.kind is Kind.ASK:
+        # "How many days" for "how long"; "how is X classified" for "what type is X".
+        counts_time = term.meaning == "number" and any(t.meaning == "length" for t in paired)
+        return counts_time or (term.meaning == "method" and "type" in verbs)
+    if not reading.headed:
         return False
-    # As a noun of its own it is content: "how many members", "the spare part".
+    own = [each for each in paired if each in reading.terms]
+    if not verbs and any(t.meaning == term.meaning and (t.focus or term.focus) for t in own):
+        return True
+    does = lexicon.is_agent(term.meaning) and lexicon.root(term.meaning) in verbs
+    is_one = (
+        term.meaning in lexicon.EITHER["person"] and of_people and not any(t.focus for t in own)
+    )
+    return term.focus and (does or is_one)
+
+
+def _idiom(term: Term, alignment: Alignment) -> bool:
+    reading, other = alignment.home(term), alignment.away(term)
     before, after = reading.before(term), reading.after(term)
-    alone = not before or before[-1].run != term.run or before[-1].kind is Kind.NAME
-    governs = bool(after) and after[0].meaning == "of"
-    return term.verb or (alone and not term.token.key.endswith("s") and (not after or governs))
+    match term.meaning:
+        case "price":  # "How much does it cost" for "how much is it".
+            return (
+                term.verb and reading.asks == "amount" and not reading.headed and _asks_price(other)
+            )
+        case "maximum":  # "The maximum number I can add" for "how many can I add".
+            return "can" in alignment.topics and any(t.meaning in lexicon.ASKS for t in after[:1])
+        case "should" | "must":  # "When should I pay" for "when do I pay".
+            plain = not any(word.meaning in lexicon.MODALS for word in other.words)
+            mine = all(any(w.meaning == "i" for w in each.words) for each in (reading, other))
+            return plain and mine and not reading.yes_no
+        case "last":  # A trial is as long as it lasts, but a battery is not.
+            return (
+                reading.asks == "length"
+                and not lexicon.LASTING.isdisjoint(alignment.topics)
+                and not any(t.verb for t in other.terms)
+                and all(t.kind is Kind.GRAMMAR for t in after[:1])
+            )
+    labels = term.meaning in lexicon.LABELS and not term.verb
+    return labels and any(each.kind is Kind.NAME for each in before[-1:])
+
+
+def _what_the_subject_is(term: Term, alignment: Alignment) -> bool:
+    """To "What type is X?", "What type of event is X?" only adds that X is an event."""
+    reading = alignment.home(term)
+    typed = any(
+        t.meaning == "type" and t.focus and t in alignment.paired for t in reading.before(term)
+    )
+    rest = [t for t in reading.terms if not t.focus and t.meaning not in ("type", "example")]
+    named = len(rest) == 1 and rest[0].kind is Kind.NAME and not rest[0].marker
+    copular = not any(t.verb and t.meaning != "type" for t in reading.terms)
+    rival = any(each.focus for each in alignment.left_in(alignment.away(term)))
+    return term.focus and typed and named and copular and not rival
+
+
+_PAIRINGS: tuple[Callable[[Term, Term, Alignment], bool], ...] = (
+    _same,
+    _same_head,
+    _same_kind_of_answer,
+    _derived,
+    _alike,
+)
+_EXCUSES: tuple[Callable[[Term, Alignment], bool], ...] = (
+    _implied,
+    _needless_link,
+    _said_already,
+    _idiom,
+    _what_the_subject_is,
+)

@@ -67,10 +67,14 @@ KINDS = {
     ask: EITHER[ask] | _set(nouns.get("narrower", "")) for ask, nouns in _meanings["kinds"].items()
 }
 IMPLIED, ALIKE = _groups(_meanings["implied"]), _groups(_meanings["alike"])
+for _word, _topics in _meanings["impliedBy"].items():
+    for _topic in _split(_topics):
+        IMPLIED.setdefault(_topic, []).append(frozenset([_word]))
 HEADS = [_set(group) for group in _meanings["heads"]]
 ABOUT_WORDS = _set(_meanings["aboutWords"])
 NAMED = _set(_meanings["named"])
 TIMELESS_FOR_TITLES = _set(_meanings["timelessForTitles"])
+LASTING = _set(_meanings["lasting"])
 LABELS = _set(_meanings["labels"])
 PEOPLE = _set(_meanings["people"])
 TIMELESS = _set(_meanings["timeless"])
@@ -82,10 +86,12 @@ ABBREVIATIONS = frozenset(
 _UNLEMMATISED = _set(_grammar["unlemmatised"])
 _IRREGULAR: dict[str, str] = _grammar["irregular"]
 _LEMMAS: dict[str, str] = _IRREGULAR | _grammar["lemmas"]
+_VERBS_OF_NOUNS: dict[str, str] = _grammar["verbsOfNouns"]
 _AGENT_ENDINGS = tuple(_split(_grammar["agentEndings"]))
 _ENDINGS = (*_AGENT_ENDINGS, *_split(_grammar["nounEndings"]))
 _DICTIONARY = DictionaryLookupStrategy()
 _CACHED_WORDS = 20_000
+_SHORTEST_MENDED, _LONGEST_WORD = 6, 16
 
 
 class Phrases:
@@ -140,22 +146,13 @@ def lemma(word: str) -> str:
         or not found.islower()
     ):
         return word
-    if found == word or not word.endswith(("s", "ed", "ing")):
-        return found
-    # The dictionary gives some forms an archaic lemma (playing is "playe"), so the forms vote.
-    rivals = (found[:-1], f"{found}e", f"{found[:-2]}y")
-    fitting = [each for each in rivals if each and word in _forms(each)]
-    return max(
-        (found, *fitting), key=lambda verb: max(1, sum(_look_up(f) == verb for f in _forms(verb)))
-    )
-
-
-def _forms(verb: str) -> set[str]:
-    stem = verb.removesuffix("e")
-    regular = {f"{verb}s", f"{verb}es", f"{stem}ed", f"{stem}ing"}
-    if verb.endswith("y"):
-        return regular | {f"{verb[:-1]}ies", f"{verb[:-1]}ied"}
-    return regular | {f"{verb}led", f"{verb}ling"} if verb.endswith("el") else regular
+    # The dictionary gives some regular forms an archaic lemma: playing is "playe".
+    if word.endswith("es") and not word.endswith(("ses", "xes", "zes", "hes", "oes", "ies")):
+        return word[:-1] if _look_up(word[:-1]) == word[:-1] else found
+    shorter = f"{found[:-2]}y" if found.endswith("ie") else found[:-1]
+    archaic = word != found and found.endswith(("e", "ll"))
+    forms = (f"{shorter}ed", f"{shorter}ing", f"{shorter[:-1]}ied")
+    return shorter if archaic and shorter in map(_look_up, forms) else found
 
 
 def is_past(word: str) -> bool:
@@ -165,6 +162,10 @@ def is_past(word: str) -> bool:
     return lemma(word) != word and not (
         has_plural or word.endswith(("s", "ing", "men", "ren", "a"))
     )
+
+
+def is_plural(word: str) -> bool:
+    return word.endswith("s") and lemma(word) != word
 
 
 def can_be_verb(word: str) -> bool:
@@ -181,6 +182,8 @@ def is_agent(word: str) -> bool:
 @lru_cache(_CACHED_WORDS)
 def root(term: str) -> str:
     """The verb that a noun comes from, or the term itself."""
+    if term in _VERBS_OF_NOUNS:
+        return _VERBS_OF_NOUNS[term]
     for verb in _stems(term):
         if _look_up(verb) == verb and can_be_verb(verb):
             _, meaning = MEANING.match([verb]) or (1, ())
@@ -197,33 +200,37 @@ def _stems(term: str) -> Iterator[str]:
                 yield stem[:-1]
 
 
-def _slips(word: str) -> Iterator[str]:
-    """A word with two letters swapped, or, if it is long, one dropped or doubled."""
-    for at in range(1, len(word) - 1):
-        yield word[:at] + word[at + 1] + word[at] + word[at + 2 :]
-        if len(word) > 6:
+def _mendings(word: str) -> Iterator[str]:
+    """The word with two letters swapped, or with a letter doubled or undoubled."""
+    for at in range(1, len(word)):
+        yield word[:at] + word[at + 1 : at + 2] + word[at] + word[at + 2 :]
+        yield word[: at + 1] + word[at:]
+        if word[at] == word[at - 1]:
             yield word[:at] + word[at + 1 :]
-            yield word[: at + 1] + word[at:]
 
 
-# Short names are often one slip from a short word.
-_SLIPS = {
-    slip: word
-    for word in sorted(_SPELLED)
-    if len(word) > 5 or word in GRAMMAR
-    for slip in _slips(word)
-}
-
-
+@lru_cache(_CACHED_WORDS)
 def respell(word: str) -> str:
-    """Undo a slip in a word of these lists. In any other word, it might be another name."""
-    return _SLIPS[word] if word in _SLIPS and not is_english(word) else word
+    """Undo a slip of the fingers. A short word may be a name, one slip from another word."""
+    if not (word.isascii() and word.isalpha()) or len(word) > _LONGEST_WORD or is_english(word):
+        return word
+    long = len(word) >= _SHORTEST_MENDED
+    found = {
+        each
+        for each in _mendings(word)
+        if each in GRAMMAR or (long and (_look_up(each) or "").islower())
+    }
+    return found.pop() if len(found) == 1 else word
 
 
 def _flexible() -> frozenset[str]:
     groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
     terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *groups)
-    return terms | {root(term) for term in terms} | {"type", "origin", "name", "or", "must"}
+    return (
+        terms
+        | {root(term) for term in terms}
+        | {"type", "origin", "name", "or", "must", "last", "number", "numeral"}
+    )
 
 
 FLEXIBLE = _flexible()

@@ -3,7 +3,7 @@
 This is no parser. A sentence that it misreads differs from its rewordings, and goes to the base.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from errata_gateway.routing import lexicon
@@ -82,6 +82,7 @@ def is_auxiliary(term: Term) -> bool:
 
 
 def read(tokens: Tokens) -> Reading:
+    tokens = tuple(map(_respelled, tokens))
     embedded = len(tokens) > 1 and tokens[0].key in ("if", "whether") and not _asks_later(tokens)
     reading = Reading(tokens, [], yes_no=embedded)
     _look_up(reading, tokens[1:] if embedded else tokens)
@@ -90,6 +91,11 @@ def read(tokens: Tokens) -> Reading:
     _find_focus(reading)
     reading.terms = _without_repeats(reading)
     return reading
+
+
+def _respelled(token: Token) -> Token:
+    key = token.key if token.name else lexicon.respell(token.key)
+    return token if key == token.key else replace(token, key=key)
 
 
 def _asks_later(tokens: Tokens) -> bool:
@@ -144,6 +150,7 @@ def _may_ask(reading: Reading, token: Token, remaining: int) -> bool:
         return False
     last = reading.words[-1] if reading.words else None
     after_noun = last is not None and last.kind is Kind.WORD and not last.pause
+    after_noun = after_noun and last is not None and last.meaning not in lexicon.STRICT
     return not (after_noun and token.key in lexicon.RELATIVES and remaining > 2)
 
 
@@ -186,6 +193,17 @@ def _find_verbs(reading: Reading) -> None:
             term.kind, term.meaning = Kind.GRAMMAR, term.token.key
         if is_grammar(term, lexicon.DO) and any(map(is_auxiliary, words[:at])):
             term.kind, term.meaning = Kind.WORD, "do"
+        # A phone number is not a number of phones.
+        if term.kind is Kind.WORD and term.meaning == "number":
+            modified = (
+                at > 0
+                and words[at - 1].kind is not Kind.GRAMMAR
+                and words[at - 1].meaning not in lexicon.QUALIFIERS
+            )
+            counts = term.token.key not in ("number", "numbers") or (
+                bool(later) and is_grammar(later[0], {"of"}) and not modified
+            )
+            term.meaning = "number" if counts else "numeral"
         # An article that has no noun is a letter: hepatitis a.
         if is_grammar(term, {"a"}) and (not later or later[0].kind is Kind.GRAMMAR):
             term.kind = Kind.WORD
@@ -257,7 +275,8 @@ def _is_verb(reading: Reading, at: int) -> bool:
         )
     # "What causes...", "Which library depends...": a verb in -s, in a question with no auxiliary.
     opened = reading.yes_no or reading.asker in words[:at]
-    return opened and not _is_plain(term) and bool(later) and not any(map(is_auxiliary, words))
+    agrees = _is_plain(term) == (last.kind is Kind.WORD and lexicon.is_plural(last.token.key))
+    return opened and agrees and bool(later) and not any(map(is_auxiliary, words))
 
 
 def _is_plain(term: Term) -> bool:
@@ -322,7 +341,7 @@ def _find_focus(reading: Reading) -> None:
         if is_grammar(term, {"of"}) and at and rest[at - 1].meaning in ("type", "class"):
             continue
         if term.kind is Kind.GRAMMAR or term.verb or is_auxiliary(term):
-            relative = is_grammar(term, lexicon.RELATIVES) or reading.answer_marker == term.meaning
+            relative = any(is_grammar(each, lexicon.RELATIVES) for each in rest[at : at + 2])
             named = any(each.focus for each in rest[:at]) and at + 1 < len(rest)
             reading.headed = reading.headed or (relative and named)
             break

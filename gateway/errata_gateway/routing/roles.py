@@ -60,17 +60,25 @@ def _next_phrase(reading: Reading, term: Term) -> list[Term]:
     return []
 
 
+def _head(phrase: list[Term]) -> list[Term]:
+    return ([term for term in phrase if term.kind is not Kind.NUMBER] or phrase)[-1:]
+
+
 def _subject(reading: Reading, verb: Term) -> list[Term]:
-    """The unmarked terms since the last auxiliary that has any after it."""
-    found: list[Term] = []
+    """The nearest noun before it that no preposition governs."""
     for word in reversed(reading.before(verb)):
-        if word.verb or word.pause or (found and is_auxiliary(word)):
+        if word.verb or word.pause or is_grammar(word, lexicon.PRONOUNS):
             break
-        if is_grammar(word, lexicon.PRONOUNS) or (found and is_grammar(word, lexicon.RELATIVES)):
-            break
-        if word.kind not in (Kind.GRAMMAR, Kind.ASK) and not word.marker and not is_auxiliary(word):
-            found.append(word)
-    return [term for term in found if not term.focus] or found
+        adverb = word.meaning in lexicon.QUALIFIERS | lexicon.NEGATIONS
+        if word.kind not in (Kind.GRAMMAR, Kind.ASK) and not word.marker and not adverb:
+            return _head(
+                [
+                    each
+                    for each in _run(reading, word)
+                    if each is word or word in reading.after(each)
+                ]
+            )
+    return []
 
 
 def _arguments(reading: Reading) -> Arguments:
@@ -82,9 +90,9 @@ def _arguments(reading: Reading) -> Arguments:
             passive = _is_passive(reading, term)
             found[term, "object" if passive else "subject"].update(_subject(reading, term))
             if passive:
-                found[term, "subject"].update(t for t in reading.terms if t.marker == "by")
+                found[term, "subject"].update(_head([t for t in reading.terms if t.marker == "by"]))
             elif marker != "by":
-                found[term, "oblique" if marker else "object"].update(following)
+                found[term, "oblique" if marker else "object"].update(_head(following))
         elif term.kind is not Kind.ASK:
             before = reading.before(term)
             run = _run(reading, term)
@@ -137,7 +145,7 @@ def _other_arguments(alignment: Alignment) -> bool:
             return True
         gained = sides[1] - sides[0]
         replaced = any(each[:2] == (head, role) for each in gained)
-        moved = one.verb or any(each[2] == filler for each in gained)
+        moved = (one.verb and role != "oblique") or any(each[2] == filler for each in gained)
         if replaced and moved and one.verb == other.verb:
             return True
     return False
@@ -221,8 +229,10 @@ def _swapped(alignment: Alignment) -> bool:
 
 def _containment(reading: Reading) -> str | None:
     """Whether the answer is in the subject or around it, where only a link or "in" says so."""
-    if not reading.headed or any(t.verb and t.kind is Kind.WORD for t in reading.terms):
+    if any(t.verb and t.kind is Kind.WORD for t in reading.terms):
         return None
+    if not reading.headed:
+        return "around" if reading.asks == "place" else None
     links = [term for term in reading.terms if term.kind is Kind.LINK]
     focus = [term for term in reading.terms if term.focus]
     if not focus or any(link.meaning in ("associate", "called") for link in links):

@@ -1,6 +1,7 @@
 """The stages in order: exact match, index, vetoes, same-fact check."""
 
 import asyncio
+import logging
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -14,6 +15,8 @@ from errata_gateway.routing.checker import Checker
 from errata_gateway.routing.index import Index
 from errata_gateway.routing.tokens import Tokens, spoken, tokenise
 from errata_gateway.routing.vetoes import veto
+
+log = logging.getLogger(__name__)
 
 MAX_CHARACTERS = 300
 MAX_WORDS = 48
@@ -60,7 +63,7 @@ class Router:
             self._routes[identity] = route
             self._add(route)
             gone += [old] if old else []
-        # After the additions, so that a wording that only moves to a new revision is not read again.
+        # After the additions, so that a wording that moves to a new revision is not read again.
         for route in (*gone, *held.values()):
             self._remove(route)
         self._start_indexing()
@@ -95,8 +98,11 @@ class Router:
         deadline = time.monotonic() + _SLICE_SECONDS
         while self._unindexed and time.monotonic() < deadline:
             wording = self._unindexed.pop()
-            if tokens := _tokens(wording):
-                self._index.add(wording, tokens)
+            try:
+                if tokens := _tokens(wording):
+                    self._index.add(wording, tokens)
+            except Exception:  # One wording must not keep the others out of the index.
+                log.exception("A wording cannot be read; only its exact matches are routed")
 
     async def indexed(self) -> None:
         """Return once every wording can be found from its rewordings."""
@@ -107,7 +113,7 @@ class Router:
     async def decide(self, question: str, context: Turns, thinking: bool) -> Decision:
         if not self._routes:
             return Decision("no-match")
-        # Twice the longest wording leaves room for spacing, and spares normalising a whole document.
+        # Spares normalising a whole document. Twice the longest wording leaves room for spacing.
         if len(question) > max(MAX_CHARACTERS, 2 * self._longest):
             return Decision("too-long")
         exact = self._scopes.decide(question, context, thinking)

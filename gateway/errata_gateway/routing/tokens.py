@@ -11,7 +11,7 @@ _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d`", '\'\'"""')
 _BULLET = re.compile(r"^- (?=[A-Z])")
 _CHUNK = re.compile(r"[()\[\]{}]|[^\s()\[\]{}]+")
 _EDGES = re.compile(r"""(["'\u00bf\u00a1]*)(.*?)(["'?!.,;:]*)""")
-_HYPHENATED = re.compile(r"[^\W\d_]{2,}(-[^\W\d_]{2,})+|[eE]-mail")
+_HYPHENATED = re.compile(r"[^\W\d_]{2,}(-[^\W\d_]{2,})+")
 _MEASURE = re.compile(r"(\d[\d.,]*)(?!(?:st|nd|rd|th)$)([^\W\d_]{1,3})")
 _CASED = re.compile(r"[-%][A-Za-z]{1,3}")
 _SUFFIXES = {"n't": "not", "'re": "are", "'ll": "will", "'ve": "have", "'s": "'s"}
@@ -97,13 +97,9 @@ def _token(text: str, before: Token | None, quoted: bool, shouted: bool) -> Toke
     if key == "i":
         numeral = before is not None and not before.pause and before.key not in lexicon.GRAMMAR
         return Token(text, key, name=numeral and (before is None or before.key != "if"))
-    if shouted or text == text.lower() or text in lexicon.ABBREVIATIONS:
-        spelled = lexicon.respell(key)
-        return Token(text if spelled == key else spelled, spelled)
-    if (before is None or before.ends_sentence or ":" in before.pause) and text.istitle():
-        spelled = lexicon.respell(key)
-        return Token(text, spelled if spelled in lexicon.GRAMMAR else key)
-    return Token(text, key, name=True)
+    opens = before is None or before.ends_sentence or ":" in before.pause
+    plain = shouted or text == text.lower() or text in lexicon.ABBREVIATIONS
+    return Token(text, key, name=not (plain or (opens and text.istitle())))
 
 
 def _without_courtesies(tokens: Tokens) -> Tokens:

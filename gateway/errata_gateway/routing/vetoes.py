@@ -164,7 +164,12 @@ def _has_letter(alignment: Alignment) -> bool:
             following = alignment.asked.after(one)[:1], alignment.wording.after(other)[:1]
             letters = [any(is_grammar(t, {"a"}) for t in each) for each in following]
             articles = [any(is_grammar(t, lexicon.DETERMINERS) for t in each) for each in following]
-            if any(letters) and not all(articles) and one.kind is Kind.WORD:
+            if (
+                any(letters)
+                and not all(articles)
+                and one.kind is Kind.WORD
+                and one.meaning not in lexicon.QUALIFIERS
+            ):
                 return True
     return False
 

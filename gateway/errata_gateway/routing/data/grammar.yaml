@@ -36,6 +36,8 @@ contractions:
   i'm: i am
   i'd: i would
   "&": and
+  wi-fi: wifi
+  e-mail: email
   u: you
   ur: your
 
@@ -83,10 +85,15 @@ unlemmatised: >-
 # Past forms that the lemmatiser leaves alone.
 irregular: {won: win, born: born, left: leave, used: use, felt: feel, shot: shoot, lent: lend}
 # Forms that it gets wrong.
-lemmas: {making: make}
+lemmas: {making: make, made: make, makes: make}
 # A noun with one of these endings stands for its verb: payment for pay.
 nounEndings: ation, ion, ment, ance, ence, ing
 agentEndings: er, or
+verbsOfNouns:
+  {delivery: deliver, discovery: discover, recovery: recover, storage: store, approval: approve,
+   arrival: arrive, departure: depart, removal: remove, renewal: renew, withdrawal: withdraw,
+   publication: publish, cancellation: cancel, subscription: subscribe, composition: compose,
+   acquisition: acquire, invasion: invade}
 
 numbers:
   {zero: "0", one: "1", two: "2", three: "3", four: "4", five: "5", six: "6", seven: "7",

@@ -4,13 +4,16 @@
 
 # What a question word asks for.
 asks:
+  what: >-
+    which one, which ones, what specific, which specific, what particular, which particular
   person: who
   place: where, whereabouts
   time: when
   reason: why, how come, for what reason, what is the reason why, what is the reason that
   method: >-
     how, how do you, how can you, how does one, what is the way to, what are the steps to, what is the procedure to, what is the process to,
-    what is the best way to, what is the process for, steps to
+    what is the best way to, what is the process for, steps to, what do i do to,
+    what do i need to do to
   number: how many
   number employee: how many people work
   amount price: how expensive
@@ -30,17 +33,18 @@ asks:
 
 # Words that add nothing.
 fillers: >-
-  specific, specifically, particular, particularly, exactly, actually, precisely, currently,
+  specifically, exactly, actually, precisely, currently,
   is there, are there, the name of, the names of, in terms of, considered, considered to be,
-  considered as, regarded as, in order, right now, at present, at the moment, presently
+  considered as, regarded as, right now, at present, at the moment, presently
 
 # On the left, the terms that a phrase on the right is read as. Capitals mark an abbreviation
 # that is not a name.
 same:
-  can: could, may, able to, is it possible to, is it okay to, is it ok to
+  can: could, may, allowed to, permitted to, able to, is it possible to, is it okay to, is it ok to
   must: have to, need to, required to, obliged to
   should: ought to, supposed to
-  to: into, onto
+  to: into, onto, in order to
+  specific: particular
   over: above
   under: below, beneath
   on: upon
@@ -192,7 +196,6 @@ same:
   write: authored, penned, writing
   build: construct, construction
   manufacturer: maker
-  acquire: acquisition
   buy: purchase
   start: begin, commence
   end: finish, come to an end
@@ -217,35 +220,29 @@ same:
   choose: select
   delete: erase
   reboot: restart
+  close: shut
+  handle: deal with
+  environment variable: env var, env variable
+  memory: RAM
+  lifespan: life span
+  cause: lead to, result in
+  replace: take over from
+  reach: get hold of
+  use: utilize, utilise, make use of
+  help: assist
+  stay: remain
+  repair: mend
+  maintain: upkeep
   release: come out
   contagious: infectious
   number employee: headcount
-  treat: treatment
   return: send back
   pay: make a payment
   apply: submit an application
   expire: expiry, expiration
-  publish: publication
-  deliver: delivery
-  discover: discovery
-  recover: recovery
-  store: storage
-  approve: approval
-  arrive: arrival
-  depart: departure
-  remove: removal
-  renew: renewal
-  withdraw: withdrawal
   marry: marriage, get married
-  cancel: cancellation
-  subscribe: subscription
-  produce: production
-  compose: composition
   hire: recruit
   bury: burial, interred
-  assassinate: assassination
-  invade: invasion
-  graduate: graduation
   effective: take effect, come into force, come into effect, go into effect, enter into force
   head: leader
   responsible: in charge of, tasked with
@@ -258,8 +255,8 @@ same:
 # Verbs that only tie the answer to the subject. One question may lack them if it names the kind
 # of its answer: "Which county is X located in?" and "What is the county of X?".
 links:
-  locate: located, situated, be found, found in, found on, can i find, can you find, would you find, do you find, lie, exist
-  belong: belong, part, member, fall under, fall, pertain
+  locate: located, situated, be found, found in, found on, can i find, can you find, would you find, do you find, lie in, exist in
+  belong: belong, part, member, fall under, fall into, pertain
   associate: associated, connected, related, linked, affiliated, involved, have associations, associations
   contain: contains, houses, include, encompass, home to
   have: have
@@ -308,52 +305,42 @@ kinds:
     either: year, date
     narrower: day, month
   person:
-    either: team, club, company, organization, entity, individual, artist
+    either: team, club, company, organization, entity, individual, artist, architect
     narrower: man, woman, actor, player, band, group
   length:
     either: day, hour, minutes, minute, week, month, year, period, window, time
+  height:
+    either: altitude
   amount:
     either: price, fee, fare
 
 # With the topic on the left in both questions, the words of a group on the right may stand for
 # each other, and the whole group may be missing from one question. Two groups never stand for
-# each other.
+# each other. A verb counts only where its topic is the thing asked for.
 implied:
   method: [can, should]
   eponym: [person]
-  life: [length]
   fare: ["amount, price"]
-  rent: [amount]
-  tax: [amount]
-  deposit: ["amount, price"]
-  allowance: [amount]
-  budget: [amount]
-  capacity: [amount]
   deadline: ["time, date"]
   hour: [time]
   birthday: [time]
   address: [place]
-  altitude: [height]
   eat: [food]
   spouse: [person]
   manufacturer: [company]
   genre: [type]
   capital: [city]
-  price: [amount]
-  fee: ["amount, price, charge, pay"]
+  fee: ["amount, price, charge", pay]
   salary: ["amount, earn"]
   revenue: ["amount, make, generate"]
-  weigh: [amount]
-  dose: [amount]
-  length: ["take, last"]
-  warranty: ["length, period, last"]
+  length: [take]
+  warranty: ["length, period"]
   population: [people]
   distance: [away]
-  number: [total]
   maximum: ["allow, can"]
-  phone: [number]
-  email: [address]
-  port: ["listen, use, run", number]
+  phone: [numeral]
+  email: [address, use]
+  port: ["listen, use, run", numeral]
   protocol: [use]
   format: [use]
   algorithm: [use]
@@ -363,20 +350,17 @@ implied:
   gender: [identify]
   default: [use]
   command: ["use, run"]
-  version: [number]
+  version: [numeral]
+  numeral: ["phone", "call, dial"]
   currency: [use, "they, people"]
-  license: ["use, release"]
+  license: ["use, release", under]
   material: ["use, make"]
-  language: ["write, use, implement", speak, programming, "they, people"]
-  rate: ["pay, offer, charge"]
+  language: ["write, use, implement", speak, "they, people"]
+  rate: ["pay, offer", charge]
   symptom: [cause]
-  train: ["leave, depart"]
-  flight: ["leave, depart"]
-  bus: ["leave, depart"]
   height: [stand]
-  employee: [work]
   river: [flow]
-  type: ["example, instance, represent, exemplify, apply, identify, belong", under]
+  type: ["example, instance, represent, exemplify, apply, identify, belong, fall", under]
   date: [happen]
   year: [happen]
   time: [happen]
@@ -402,7 +386,6 @@ implied:
   series: ["origin, appear"]
   fictional: ["appear, origin, character, figure"]
   universe: [fictional]
-  family: [genus]
   constellation: [star]
   label: [record, "release, responsible"]
   network: ["broadcast, air"]
@@ -413,7 +396,7 @@ implied:
   publisher: ["publish, release"]
   airport: [operate]
   direct: [film, responsible]
-  write: ["book, novel"]
+  write: ["book, novel", programming]
   publish: [book]
   sing: [song]
   discover: [make]
@@ -421,6 +404,19 @@ implied:
   person: ["responsible, credit"]
   organization: [responsible]
   company: [responsible]
+
+# The same, the other way round: the word on the left may be missing with any of these topics.
+impliedBy:
+  amount: >-
+    price, weigh, dose, rent, tax, deposit, allowance, budget, capacity, wage, rate, premium, fine,
+    penalty, discount, pension, tuition, toll, balance, profit, income, limit, interest, charge,
+    surcharge, bonus, deductible
+  length: life, period, lifespan, timeout, interval, window, notice, wait, runtime, limitation
+  height: altitude, rate
+  specific: type, class, example, place
+  current: >-
+    price, wage, population, capital, executive, president, owner, coach, manager, mayor, minister,
+    chairman, head, director, fee, address, team, currency, champion, captain
 
 # Like `implied`, but the word must be on both sides in one form or another.
 alike:
@@ -435,9 +431,9 @@ alike:
   store: ["place, directory"]
   study: ["place, university"]
   birth: ["place, city"]
-  free: ["ship, deliver"]
-  price: ["ship, deliver"]
-  fee: ["ship, deliver"]
+  free: ["ship, deliver, delivery"]
+  price: ["ship, deliver, delivery"]
+  fee: ["ship, deliver, delivery"]
   password: ["change, update"]
   address: ["change, update"]
   account: ["delete, remove", "create, open"]
@@ -450,18 +446,23 @@ alike:
   boil: ["point, temperature"]
   melt: ["point, temperature"]
   freeze: ["point, temperature"]
-  place: ["headquarters, base"]
+  place: ["headquarters, base", "study, educate"]
   city: ["headquarters, base"]
   do: ["flag, option"]
   battery: ["life, last"]
   mountain: ["tallest, highest"]
   peak: ["tallest, highest"]
-  dose: ["maximum, highest", "minimum, lowest"]
+  dose: ["maximum, highest", "minimum, lowest", "start, initial"]
+  platform: ["depart, leave"]
+  gate: ["depart, leave"]
+  pressure: ["decrease, lower"]
+  risk: ["decrease, lower"]
+  discount: ["offer, have, give"]
   age: ["minimum, lowest, must"]
   speed: ["maximum, top"]
   company: ["acquire, buy", "manufacture, make, produce"]
-  person: ["acquire, buy", "manufacture, make", "establish, start", "head, lead, run", "winner, champion"]
-  time: ["acquire, buy", "establish, start"]
+  person: ["acquire, buy", "manufacture, make", "establish, start", "head, lead", "winner, champion", "defeat, beat"]
+  time: ["acquire, buy", "establish, start", "depart, leave"]
   year: ["acquire, buy", "establish, start", "dissolve, end"]
   act: ["pass, enact"]
   law: ["pass, enact"]
@@ -470,7 +471,7 @@ alike:
   flight: ["depart, leave"]
   train: ["depart, leave"]
   terminal: ["depart, leave"]
-  order: ["ship, deliver"]
+  order: ["ship, deliver, delivery"]
 
 # Things known by their names, besides people and places: to ask for one is to ask for its name.
 named: >-
@@ -479,6 +480,11 @@ named: >-
   league, label, network, channel, series, film, book, novel, album, song, work, universe, award,
   constellation, planet, body, family, species, ship, war, battle, party, command, file, function,
   medicine, drug, disease, mascot, dog, cat, cemetery, hospital, museum, product
+
+# Things that are as long as they last.
+lasting: >-
+  warranty, trial, course, flight, journey, tour, lease, contract, subscription, session, season,
+  term, film, show, exam, examination, meeting, period, program, membership, concert, shift
 
 # Nouns that may follow a name without changing what it names.
 labels: plan, tier
@@ -491,7 +497,7 @@ people: >-
 # With these, "is" and "was" ask the same, because the fact does not change.
 timeless: >-
   birth, die, father, mother, brother, sister, son, daughter, write, establish, dissolve, discover,
-  invent, create, design, architect, build, compose, paint, publish, eponym,
+  invent, create, design, architect, build, compose, paint, release, publish, eponym,
   origin, happen, continent, constellation, fictional, native, gender, war, battle, manufacture,
   material, writer, establisher, discoverer, inventor, creator, composer, painter, illustrator,
   illustrate, tributary
