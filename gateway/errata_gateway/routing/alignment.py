@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from errata_gateway.routing import lexicon
-from errata_gateway.routing.reading import Kind, Reading, Term, is_grammar, read
+from errata_gateway.routing.reading import read
+from errata_gateway.routing.terms import Kind, Reading, Term, is_grammar
 from errata_gateway.routing.tokens import Tokens, names, with_names
 
 
@@ -219,9 +220,10 @@ def _said_already(term: Term, alignment: Alignment) -> bool:
     if not verbs and any(t.meaning == term.meaning and (t.focus or term.focus) for t in own):
         return True
     does = lexicon.is_agent(term.meaning) and lexicon.root(term.meaning) in verbs
-    is_one = (
-        term.meaning in lexicon.EITHER["person"] and of_people and not any(t.focus for t in own)
-    )
+    # "Which company is the maker of X", but not "which company is the maker of X in".
+    plain = not reading.answer_marker and not any(t.kind is Kind.LINK for t in reading.terms)
+    unpaired = not any(t.focus for t in own)
+    is_one = term.meaning in lexicon.EITHER["person"] and of_people and plain and unpaired
     return term.focus and (does or is_one)
 
 

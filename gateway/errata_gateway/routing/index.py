@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from errata_gateway.routing import lexicon
-from errata_gateway.routing.reading import Kind, Term, read
+from errata_gateway.routing.reading import read
+from errata_gateway.routing.terms import Kind, Term
 from errata_gateway.routing.tokens import Tokens
 
 

@@ -33,7 +33,7 @@ def _groups(table: dict[str, list[str]]) -> dict[str, list[frozenset[str]]]:
     return {topic: [_set(group) for group in groups] for topic, groups in table.items()}
 
 
-_grammar, _meanings = _load("grammar"), _load("meanings")
+_grammar, _meanings, _synonyms = _load("grammar"), _load("meanings"), _load("synonyms")
 
 OPENINGS = frozenset(_phrases(_grammar["openings"]))
 CLOSINGS = frozenset(_phrases(_grammar["closings"]))
@@ -80,7 +80,7 @@ PEOPLE = _set(_meanings["people"])
 TIMELESS = _set(_meanings["timeless"])
 INTRANSITIVE = _set(_meanings["intransitive"])
 ABBREVIATIONS = frozenset(
-    entry for entries in _meanings["same"].values() for entry in _split(entries) if entry.isupper()
+    entry for entries in _synonyms.values() for entry in _split(entries) if entry.isupper()
 )
 
 _UNLEMMATISED = _set(_grammar["unlemmatised"])
@@ -120,7 +120,7 @@ class Phrases:
 
 
 ASKING = Phrases(_meanings["asks"])
-MEANING = Phrases(_meanings["same"], _meanings["links"], {"": _meanings["fillers"]})
+MEANING = Phrases(_synonyms, _meanings["links"], {"": _meanings["fillers"]})
 _SPELLED = GRAMMAR | ASKING.words | MEANING.words | QUALIFIERS | frozenset(IMPLIED) | PEOPLE
 
 

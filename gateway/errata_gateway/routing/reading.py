@@ -3,82 +3,14 @@
 This is no parser. A sentence that it misreads differs from its rewordings, and goes to the base.
 """
 
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from dataclasses import replace
 
 from errata_gateway.routing import lexicon
+from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
 from errata_gateway.routing.tokens import Token, Tokens
+from errata_gateway.routing.verbs import mark_verbs
 
 _LONGEST_PHRASE = 6
-
-
-class Kind(Enum):
-    GRAMMAR = auto()
-    ASK = auto()
-    NAME = auto()
-    NUMBER = auto()
-    """Also a symbol, such as an operator or a bracket."""
-    LINK = auto()
-    WORD = auto()
-
-
-@dataclass(eq=False, slots=True)
-class Term:
-    meaning: str
-    kind: Kind
-    token: Token
-    """The first token that it was read from."""
-    pause: bool = False
-    marker: str = ""
-    """The preposition that governs it, or "'s" if it is a possessor."""
-    run: int = 0
-    """Equal for terms with nothing between them, as in a compound noun."""
-    verb: bool = False
-    focus: bool = False
-    """It says what kind of thing is asked for."""
-
-    @property
-    def past(self) -> bool:
-        return self.kind is not Kind.NAME and lexicon.is_past(self.token.key)
-
-
-@dataclass(slots=True)
-class Reading:
-    tokens: Tokens
-    words: list[Term]
-    """The terms with the grammar between them."""
-    asker: Term | None = None
-    yes_no: bool = False
-    headed: bool = False
-    """The question word has a noun, as in "which city"."""
-    answer_marker: str = ""
-    """The preposition that governs the answer, at either end: "To whom...?", "Who ... to?"."""
-    terms: list[Term] = field(default_factory=list)
-
-    @property
-    def asks(self) -> str:
-        return self.asker.meaning if self.asker else "what"
-
-    @property
-    def indefinite(self) -> bool:
-        """It asks "what is a...", for a definition or an example."""
-        first = next((at for at, word in enumerate(self.words) if word.focus), 0)
-        return first > 0 and is_grammar(self.words[first - 1], {"a", "an"})
-
-    def before(self, term: Term) -> list[Term]:
-        return self.words[: self.words.index(term)]
-
-    def after(self, term: Term) -> list[Term]:
-        return self.words[self.words.index(term) + 1 :]
-
-
-def is_grammar(term: Term, *among: frozenset[str] | set[str]) -> bool:
-    return term.kind is Kind.GRAMMAR and any(term.meaning in each for each in among)
-
-
-def is_auxiliary(term: Term) -> bool:
-    modal = term.kind is Kind.WORD and term.meaning in lexicon.MODALS
-    return modal or is_grammar(term, lexicon.AUXILIARIES)
 
 
 def read(tokens: Tokens) -> Reading:
@@ -86,7 +18,8 @@ def read(tokens: Tokens) -> Reading:
     embedded = len(tokens) > 1 and tokens[0].key in ("if", "whether") and not _asks_later(tokens)
     reading = Reading(tokens, [], yes_no=embedded)
     _look_up(reading, tokens[1:] if embedded else tokens)
-    _find_verbs(reading)
+    _tell_senses_apart(reading)
+    mark_verbs(reading)
     _find_markers(reading)
     _find_focus(reading)
     reading.terms = _without_repeats(reading)
@@ -149,9 +82,9 @@ def _may_ask(reading: Reading, token: Token, remaining: int) -> bool:
     if reading.asker is not None or reading.yes_no:
         return False
     last = reading.words[-1] if reading.words else None
-    after_noun = last is not None and last.kind is Kind.WORD and not last.pause
-    after_noun = after_noun and last is not None and last.meaning not in lexicon.STRICT
-    return not (after_noun and token.key in lexicon.RELATIVES and remaining > 2)
+    if last is None or last.kind is not Kind.WORD or last.pause or last.meaning in lexicon.STRICT:
+        return True
+    return token.key not in lexicon.RELATIVES or remaining <= 2  # Not in "the city where X is".
 
 
 def _ask(window: list[str]) -> tuple[int, lexicon.Phrase] | None:
@@ -185,7 +118,8 @@ def _kind(meaning: str, earlier: list[Term]) -> Kind:
     return Kind.GRAMMAR if meaning in lexicon.GRAMMAR else Kind.WORD
 
 
-def _find_verbs(reading: Reading) -> None:
+def _tell_senses_apart(reading: Reading) -> None:
+    """Of the few words that are grammar in one place and content in another."""
     words = reading.words
     for at, term in enumerate(words):
         later = words[at + 1 :]
@@ -211,76 +145,13 @@ def _find_verbs(reading: Reading) -> None:
         for term in words:
             if term.meaning == "can":
                 term.kind = Kind.GRAMMAR
-    for at, term in enumerate(words):
-        term.verb = _may_be_verb(words, at) and _is_verb(reading, at)
-        if term.verb and term.meaning.endswith("ing"):
-            term.meaning = lexicon.root(term.meaning)
 
 
-def _may_be_verb(words: list[Term], at: int) -> bool:
-    if not 0 < at < len(words):
-        return False
-    term, last = words[at], words[at - 1]
-    if term.kind not in (Kind.WORD, Kind.LINK) or term.meaning in lexicon.QUALIFIERS:
-        return False
-    if last.token is term.token or is_grammar(last, lexicon.DETERMINERS, {"'s"}):
-        return False
-    if at + 1 < len(words) and is_grammar(words[at + 1], {"'s"}):
-        return False
-    key = term.token.key
-    return term.past or key.endswith("ing") or lexicon.can_be_verb(lexicon.lemma(key))
-
-
-def _is_verb(reading: Reading, at: int) -> bool:
-    words = reading.words
-    term, last, later = words[at], words[at - 1], words[at + 1 :]
-    key = term.token.key
-    helpers = [word for word in words[:at] if is_auxiliary(word)]
-    supported = any(word.meaning not in lexicon.BE | lexicon.HAVE for word in helpers)
-    before_word = bool(later) and later[0].kind is Kind.WORD
-    if is_grammar(last, lexicon.PRONOUNS):
+def _governs_answer(following: Term | None, reading: Reading) -> bool:
+    """Whether a preposition with this after it has no noun of its own."""
+    if following is None or following is reading.asker:
         return True
-    if last.meaning in lexicon.QUALIFIERS - lexicon.MODALS - lexicon.FLOATING and is_grammar(
-        words[at - 2], lexicon.DETERMINERS
-    ):
-        return False  # "the next train"
-    if is_grammar(last, lexicon.LOOSE, lexicon.DIRECTED):
-        if key.endswith("ing"):
-            return (
-                last.meaning in ("for", "with")
-                and bool(later)
-                and words[at - 2].kind is not Kind.NAME
-            )
-        takes_object = not before_word or words[at - 2] is reading.asker
-        return last.meaning == "to" and key == lexicon.lemma(key) and takes_object
-    if key.endswith("ing") and lexicon.root(key) != key:
-        has_subject = not is_auxiliary(last) or words[at - 2] is not reading.asker
-        return bool(helpers) and not supported and not before_word and has_subject
-    if term.past and last is reading.asker and any(map(is_auxiliary, later)) and before_word:
-        return False  # "Which protected area is..."
-    if term.past:
-        return not supported or not before_word or is_grammar(last, lexicon.BE)
-    if any(word.verb for word in words[:at]) or is_grammar(last, lexicon.AUXILIARIES):
-        return False
-    if later and is_grammar(later[0], {"of"}) and term.meaning != "die":
-        return False
-    if supported:
-        # Of "does the plan cost", the verb is the last word that could be one.
-        yields = _may_be_verb(words, at + 1) and _is_plain(later[0]) and not term.pause
-        return _is_plain(term) and words[at - 1] is not reading.asker and not yields
-    if helpers:
-        # "...the days that employees get"
-        return is_grammar(last, lexicon.RELATIVES) or (
-            not later and last.kind is Kind.WORD and last.token.key.endswith("s")
-        )
-    # "What causes...", "Which library depends...": a verb in -s, in a question with no auxiliary.
-    opened = reading.yes_no or reading.asker in words[:at]
-    agrees = _is_plain(term) == (last.kind is Kind.WORD and lexicon.is_plural(last.token.key))
-    return opened and agrees and bool(later) and not any(map(is_auxiliary, words))
-
-
-def _is_plain(term: Term) -> bool:
-    return term.token.key == lexicon.lemma(term.token.key) and term.meaning not in lexicon.FLOATING
+    return is_grammar(following, lexicon.LOOSE, lexicon.DIRECTED, {"which"})
 
 
 def _find_markers(reading: Reading) -> None:
@@ -291,8 +162,7 @@ def _find_markers(reading: Reading) -> None:
         strict = term.kind is Kind.WORD and term.meaning in lexicon.STRICT
         if strict or is_grammar(term, lexicon.LOOSE, lexicon.DIRECTED):
             marker, run = term.meaning, run + 1
-            stranded = following is None or is_grammar(following, lexicon.LOOSE, lexicon.DIRECTED)
-            if stranded or following is reading.asker or is_grammar(following, {"which"}):  # type: ignore[arg-type]
+            if _governs_answer(following, reading):
                 reading.answer_marker = reading.answer_marker or marker
                 marker = ""
                 if term.meaning == "from":

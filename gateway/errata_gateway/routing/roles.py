@@ -1,16 +1,22 @@
 """Whether the terms that two questions share play the same parts in both."""
 
-from collections import defaultdict
 from itertools import combinations, permutations
+from typing import NamedTuple
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.alignment import Alignment
-from errata_gateway.routing.reading import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
 
 _PLAIN = lexicon.LOOSE | {"", "'s"}
 
-Arguments = dict[tuple[Term, str], set[Term]]
-"""For a term and a role ("subject", "object", or "oblique" after a preposition), what fills it."""
+
+class _Argument(NamedTuple):
+    """Terms by their place among the pairs, so that two questions can be compared."""
+
+    head: int
+    role: str
+    """Subject, object, or oblique after a preposition."""
+    filler: int
 
 
 def differ(alignment: Alignment) -> bool:
@@ -46,6 +52,10 @@ def _has_passive(reading: Reading) -> bool:
     return any(term.verb and _is_passive(reading, term) for term in reading.terms)
 
 
+def _other_voice(alignment: Alignment) -> bool:
+    return _has_passive(alignment.asked) != _has_passive(alignment.wording)
+
+
 def _run(reading: Reading, term: Term) -> list[Term]:
     return [each for each in reading.terms if each.run == term.run]
 
@@ -69,83 +79,81 @@ def _subject(reading: Reading, verb: Term) -> list[Term]:
     for word in reversed(reading.before(verb)):
         if word.verb or word.pause or is_grammar(word, lexicon.PRONOUNS):
             break
-        adverb = word.meaning in lexicon.QUALIFIERS | lexicon.NEGATIONS
-        if word.kind not in (Kind.GRAMMAR, Kind.ASK) and not word.marker and not adverb:
-            return _head(
-                [
-                    each
-                    for each in _run(reading, word)
-                    if each is word or word in reading.after(each)
-                ]
-            )
+        adverb = word.meaning in lexicon.QUALIFIERS or word.meaning in lexicon.NEGATIONS
+        if word in reading.terms and word.kind is not Kind.ASK and not word.marker and not adverb:
+            run = _run(reading, word)
+            return _head(run[: run.index(word) + 1])
     return []
 
 
-def _arguments(reading: Reading) -> Arguments:
-    found: Arguments = defaultdict(set)
-    for term in reading.terms:
-        following = _next_phrase(reading, term)
-        marker = following[0].marker if following else ""
-        if term.verb:
-            passive = _is_passive(reading, term)
-            found[term, "object" if passive else "subject"].update(_subject(reading, term))
-            if passive:
-                found[term, "subject"].update(_head([t for t in reading.terms if t.marker == "by"]))
-            elif marker != "by":
-                found[term, "oblique" if marker else "object"].update(_head(following))
-        elif term.kind is not Kind.ASK:
-            before = reading.before(term)
-            run = _run(reading, term)
-            modifiers = run[: run.index(term)]
-            found[term, "object"].update(t for t in modifiers if term.focus or not t.focus)
-            if marker in ("of", "for"):
-                found[term, "object"].update(following)
-            lead = [word for word in before if word.run != term.run]
-            lead = [word for word in lead if not is_grammar(word, lexicon.BE)]
-            if len(lead) > 1 and is_grammar(lead[-1], {"'s"}):
-                found[term, "object"].update(_run(reading, lead[-2]))
-            # "Who is X the father of?"
-            elif (
-                len(lead) > 1
-                and is_grammar(lead[-1], lexicon.DETERMINERS)
-                and lead[-2].kind in (Kind.NAME, Kind.WORD)
-                and not lead[-2].verb
-            ):
-                found[term, "subject"].update(_run(reading, lead[-2]))
-    return found
+def _verb_arguments(reading: Reading, verb: Term) -> dict[str, list[Term]]:
+    if _is_passive(reading, verb):
+        agent = [term for term in reading.terms if term.marker == "by"]
+        return {"object": _subject(reading, verb), "subject": _head(agent)}
+    following = _head(_next_phrase(reading, verb))
+    return {
+        "subject": _subject(reading, verb),
+        "object": [term for term in following if not term.marker],
+        "oblique": [term for term in following if term.marker not in ("", "by")],
+    }
+
+
+def _noun_arguments(reading: Reading, noun: Term) -> dict[str, list[Term]]:
+    """X is the object of "the X owner", "X's owner" and "the owner of X", as of "who owns X"."""
+    run = _run(reading, noun)
+    objects = [term for term in run[: run.index(noun)] if noun.focus or not term.focus]
+    objects += [term for term in _next_phrase(reading, noun) if term.marker in ("of", "for")]
+    lead = [w for w in reading.before(noun) if w not in run and not is_grammar(w, lexicon.BE)]
+    if len(lead) < 2:
+        return {"object": objects}
+    earlier, joint = lead[-2:]
+    if is_grammar(joint, {"'s"}):
+        return {"object": objects + _run(reading, earlier)}
+    # "Who is X the owner of?"
+    is_noun = earlier.kind in (Kind.NAME, Kind.WORD) and not earlier.verb
+    stated = is_noun and is_grammar(joint, lexicon.DETERMINERS)
+    return {"object": objects, "subject": _run(reading, earlier) if stated else []}
+
+
+def _arguments(reading: Reading, terms: list[Term]) -> set[_Argument]:
+    return {
+        _Argument(head, role, terms.index(filler))
+        for head, term in enumerate(terms)
+        if term.kind is not Kind.ASK
+        for role, fillers in (_verb_arguments if term.verb else _noun_arguments)(
+            reading, term
+        ).items()
+        for filler in fillers
+        if filler in terms
+    }
+
+
+def _may_change_sides(one: Term, other: Term, alignment: Alignment) -> bool:
+    """X died, and the death of X; when X opened, and when X was opened."""
+    if lexicon.root(one.meaning) not in lexicon.INTRANSITIVE or "person" in alignment.topics:
+        return False
+    adverbial = not alignment.topics.isdisjoint({"time", "year", "date", "place", "city"})
+    return one.verb != other.verb or adverbial
 
 
 def _other_arguments(alignment: Alignment) -> bool:
     """Who bought whom; the coach's captain and the captain's coach."""
     pairs = [pair for pair in _placed(alignment) if not _is_loose_link(*pair)]
-    sides = []
-    for side, reading in enumerate((alignment.asked, alignment.wording)):
-        number = {pair[side]: at for at, pair in enumerate(pairs)}
-        sides.append(
-            {
-                (number[term], role, number[filler])
-                for (term, role), fillers in _arguments(reading).items()
-                for filler in fillers
-                if term in number and filler in number
-            }
-        )
-    for head, role, filler in sides[0] - sides[1]:
-        (one, other), argument = pairs[head], pairs[filler][0]
-        alone = all(sum(each[0] == head for each in side) == 1 for side in sides)
-        owned = (
-            (alone or one.verb != other.verb)
-            and lexicon.root(one.meaning) in lexicon.INTRANSITIVE
-            and "person" not in alignment.topics
-        )
+    asked = _arguments(alignment.asked, [one for one, _ in pairs])
+    wording = _arguments(alignment.wording, [other for _, other in pairs])
+    gained = wording - asked
+    for head, role, filler in asked - wording:
+        one, other = pairs[head]
         opposites = ("object", "oblique") if role == "subject" else ("subject",)
-        if any((head, each, filler) in sides[1] for each in opposites) and not owned:
+        alone = all(sum(each.head == head for each in side) == 1 for side in (asked, wording))
+        excused = (alone or one.verb != other.verb) and _may_change_sides(one, other, alignment)
+        if any((head, each, filler) in wording for each in opposites) and not excused:
             return True
-        nouns = not any(term.verb or term.kind is Kind.NUMBER for term in (one, other, argument))
-        if nouns and (filler, role, head) in sides[1] - sides[0]:
+        nouns = not any(t.verb or t.kind is Kind.NUMBER for t in (one, other, pairs[filler][0]))
+        if nouns and (filler, role, head) in gained:
             return True
-        gained = sides[1] - sides[0]
-        replaced = any(each[:2] == (head, role) for each in gained)
-        moved = (one.verb and role != "oblique") or any(each[2] == filler for each in gained)
+        replaced = any((each.head, each.role) == (head, role) for each in gained)
+        moved = (one.verb and role != "oblique") or any(each.filler == filler for each in gained)
         if replaced and moved and one.verb == other.verb:
             return True
     return False
@@ -169,47 +177,38 @@ def _other_modifiers(alignment: Alignment) -> bool:
 
 
 def _other_markers(alignment: Alignment) -> bool:
-    """From Oslo and to Oslo; who played X, and who played for X."""
-    voices = _has_passive(alignment.asked) != _has_passive(alignment.wording)
+    """From Oslo, and to Oslo."""
+    alike = [_PLAIN, {"by", "", "'s"}] if _other_voice(alignment) else [_PLAIN]
     for one, other in _placed(alignment):
         markers = {one.marker, other.marker}
-        if (
-            len(markers) == 1
-            or one.verb
-            or other.verb
-            or one.kind is Kind.LINK
-            or (one.focus and other.focus)
-        ):
-            continue
-        if not (markers <= _PLAIN or (voices and markers <= {"by", "", "'s"})):
+        free = one.verb or other.verb or one.kind is Kind.LINK or (one.focus and other.focus)
+        if len(markers) > 1 and not free and not any(markers <= each for each in alike):
             return True
+    return False
+
+
+def _other_object(alignment: Alignment) -> bool:
+    """Who played X, and who played for X."""
+    if _other_voice(alignment):
+        return False
     for one, other in alignment.pairs:
-        if one.verb and other.verb and one.kind is Kind.WORD and not voices:
-            first, second = (
-                _next_phrase(alignment.asked, one),
-                _next_phrase(alignment.wording, other),
-            )
-            if first and second and (first[-1], second[-1]) in _placed(alignment):
-                markers = {first[-1].marker, second[-1].marker}
-                if len(markers) > 1 and markers & {"", "for"}:
-                    return True
+        if one.verb and other.verb and one.kind is Kind.WORD:
+            asked = _next_phrase(alignment.asked, one)[-1:]
+            wording = _next_phrase(alignment.wording, other)[-1:]
+            markers = {term.marker for term in asked + wording}
+            same = (*asked, *wording) in _placed(alignment)
+            if same and len(markers) > 1 and markers & {"", "for"}:
+                return True
     return False
 
 
 def _swapped(alignment: Alignment) -> bool:
     """Two terms have taken each other's prepositions, or each other's places."""
     asked, wording = alignment.asked, alignment.wording
-    voices = _has_passive(asked) != _has_passive(wording)
     nouns = [
         pair
-        for pair in alignment.pairs
-        if not any(
-            t.verb
-            or t.kind is Kind.ASK
-            or t.meaning in lexicon.FLOATING
-            or t.meaning in lexicon.QUALIFIERS
-            for t in pair
-        )
+        for pair in _placed(alignment)
+        if not any(t.verb or t.kind is Kind.ASK or t.meaning in lexicon.QUALIFIERS for t in pair)
     ]
     for (a, a_twin), (b, b_twin) in combinations(nouns, 2):
         if a.marker != b.marker and (a.marker, b.marker) == (b_twin.marker, a_twin.marker):
@@ -222,7 +221,7 @@ def _swapped(alignment: Alignment) -> bool:
             continue
         same_places = a.marker == b.marker and a_twin.marker == b_twin.marker
         in_focus = any(term.focus or term.kind is Kind.NUMBER for term in (a, b, a_twin, b_twin))
-        if same_places and not in_focus and not voices:
+        if same_places and not in_focus and not _other_voice(alignment):
             return True
     return False
 
@@ -254,9 +253,7 @@ def _other_answer_role(alignment: Alignment) -> bool:
     if {_containment(asked), _containment(wording)} == {"inside", "around"}:
         return True
     heads = [(one, other) for one, other in alignment.pairs if one.focus and other.focus]
-    plural = {
-        term.token.key != lexicon.lemma(term.token.key) for pair in heads[-1:] for term in pair
-    }
+    plural = {lexicon.is_plural(term.token.key) for pair in heads[-1:] for term in pair}
     # "Which region is X in?" and "What are the regions of X?"
     if len(plural) > 1 and "around" in (_containment(asked), _containment(wording)):
         return True
@@ -265,9 +262,7 @@ def _other_answer_role(alignment: Alignment) -> bool:
         return False
     for reading in asked, wording:
         # "What is X for?" is not "What is X?".
-        vague = not reading.headed and (
-            reading.asker is None or reading.asker.meaning in ("what", "person")
-        )
+        vague = not reading.headed and reading.asks in ("what", "person")
         agent = reading.answer_marker == "by" and _has_passive(reading)
         if vague and reading.answer_marker not in ("", "from") and not agent:
             return True
@@ -284,9 +279,8 @@ def _other_head(alignment: Alignment) -> bool:
         head = [twin[term] for term in reading.terms if term.focus and term in twin]
         if reading.headed and head and reading.asks != "person":
             asked_for = any(term.focus or term.verb or term.kind is Kind.ASK for term in head)
-            if other.indefinite or not (
-                asked_for or any(term.focus for term in other.terms if term.meaning in lexicon.ASKS)
-            ):
+            measured = any(term.focus and term.meaning in lexicon.ASKS for term in other.terms)
+            if other.indefinite or not (asked_for or measured):
                 return True
     return False
 
@@ -318,6 +312,7 @@ def _other_speaker(alignment: Alignment) -> bool:
 
 _CHECKS = (
     _other_markers,
+    _other_object,
     _other_arguments,
     _other_modifiers,
     _swapped,

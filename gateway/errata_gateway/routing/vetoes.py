@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from errata_gateway.routing import lexicon, roles
 from errata_gateway.routing.alignment import Alignment
-from errata_gateway.routing.reading import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
 
 _YEAR = re.compile(r"(18|19|20)\d\d")
 _OPERATOR = re.compile(r"[-+*/%=<>!&|^~:?]+")
@@ -54,9 +54,8 @@ def other_answer_type(alignment: Alignment) -> bool:
     if asked.asks == wording.asks == "amount" and asked.headed != wording.headed:
         return True
     # The name of a river is the river, but the name of a policy is not the policy.
-    if _asks_name(asked) != _asks_name(wording) and not any(
-        map(_has_name, asked.terms + wording.terms)
-    ):
+    named = any(map(_has_name, asked.terms + wording.terms))
+    if _asks_name(asked) != _asks_name(wording) and not named:
         return True
     # "When" asks for a time of day only if the thing recurs.
     hours = (
@@ -164,12 +163,8 @@ def _has_letter(alignment: Alignment) -> bool:
             following = alignment.asked.after(one)[:1], alignment.wording.after(other)[:1]
             letters = [any(is_grammar(t, {"a"}) for t in each) for each in following]
             articles = [any(is_grammar(t, lexicon.DETERMINERS) for t in each) for each in following]
-            if (
-                any(letters)
-                and not all(articles)
-                and one.kind is Kind.WORD
-                and one.meaning not in lexicon.QUALIFIERS
-            ):
+            noun = one.kind is Kind.WORD and one.meaning not in lexicon.QUALIFIERS
+            if noun and any(letters) and not all(articles):
                 return True
     return False
 

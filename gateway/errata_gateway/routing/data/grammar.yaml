@@ -1,5 +1,5 @@
 # The words that give a question its shape. Lists are separated by commas. Any word that is in
-# neither this file nor meanings.yaml is a content word, which both questions must have.
+# none of these files is a content word, which both questions must have.
 
 # Courtesies around a question. They are removed before anything else reads it.
 openings: >-

@@ -1,0 +1,76 @@
+"""A question as the vetoes see it."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from errata_gateway.routing import lexicon
+from errata_gateway.routing.tokens import Token, Tokens
+
+
+class Kind(Enum):
+    GRAMMAR = auto()
+    ASK = auto()
+    NAME = auto()
+    NUMBER = auto()
+    """Also a symbol, such as an operator or a bracket."""
+    LINK = auto()
+    WORD = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Term:
+    meaning: str
+    kind: Kind
+    token: Token
+    """The first token that it was read from."""
+    pause: bool = False
+    marker: str = ""
+    """The preposition that governs it, or "'s" if it is a possessor."""
+    run: int = 0
+    """Equal for terms with nothing between them, as in a compound noun."""
+    verb: bool = False
+    focus: bool = False
+    """It says what kind of thing is asked for."""
+
+    @property
+    def past(self) -> bool:
+        return self.kind is not Kind.NAME and lexicon.is_past(self.token.key)
+
+
+@dataclass(slots=True)
+class Reading:
+    tokens: Tokens
+    words: list[Term]
+    """The terms with the grammar between them."""
+    asker: Term | None = None
+    yes_no: bool = False
+    headed: bool = False
+    """The question word has a noun, as in "which city"."""
+    answer_marker: str = ""
+    """The preposition that governs the answer, at either end: "To whom...?", "Who ... to?"."""
+    terms: list[Term] = field(default_factory=list)
+
+    @property
+    def asks(self) -> str:
+        return self.asker.meaning if self.asker else "what"
+
+    @property
+    def indefinite(self) -> bool:
+        """It asks "what is a...", for a definition or an example."""
+        first = next((at for at, word in enumerate(self.words) if word.focus), 0)
+        return first > 0 and is_grammar(self.words[first - 1], {"a", "an"})
+
+    def before(self, term: Term) -> list[Term]:
+        return self.words[: self.words.index(term)]
+
+    def after(self, term: Term) -> list[Term]:
+        return self.words[self.words.index(term) + 1 :]
+
+
+def is_grammar(term: Term, *among: frozenset[str] | set[str]) -> bool:
+    return term.kind is Kind.GRAMMAR and any(term.meaning in each for each in among)
+
+
+def is_auxiliary(term: Term) -> bool:
+    modal = term.kind is Kind.WORD and term.meaning in lexicon.MODALS
+    return modal or is_grammar(term, lexicon.AUXILIARIES)
