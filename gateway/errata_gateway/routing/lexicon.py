@@ -139,12 +139,8 @@ def lemma(word: str) -> str:
     if word in _LEMMAS:
         return _LEMMAS[word]
     found = _look_up(word)
-    if (
-        found is None
-        or word in _UNLEMMATISED
-        or word.endswith(("er", "est"))
-        or not found.islower()
-    ):
+    kept = word in _UNLEMMATISED or word.endswith(("er", "est"))
+    if kept or found is None or not found.islower():
         return word
     # The dictionary gives some regular forms an archaic lemma: playing is "playe".
     if word.endswith("es") and not word.endswith(("ses", "xes", "zes", "hes", "oes", "ies")):
@@ -159,9 +155,8 @@ def is_past(word: str) -> bool:
     if word in _IRREGULAR or word.endswith("ed"):
         return lemma(word) != word or word in _IRREGULAR
     has_plural = _look_up(f"{word}s") == word
-    return lemma(word) != word and not (
-        has_plural or word.endswith(("s", "ing", "men", "ren", "a"))
-    )
+    other_form = word.endswith(("s", "ing", "men", "ren", "a"))
+    return lemma(word) != word and not (has_plural or other_form)
 
 
 def is_plural(word: str) -> bool:
@@ -226,11 +221,8 @@ def respell(word: str) -> str:
 def _flexible() -> frozenset[str]:
     groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
     terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *groups)
-    return (
-        terms
-        | {root(term) for term in terms}
-        | {"type", "origin", "name", "or", "must", "last", "number", "numeral"}
-    )
+    idioms = {"type", "origin", "name", "or", "must", "last", "number", "numeral"}
+    return terms | {root(term) for term in terms} | idioms
 
 
 FLEXIBLE = _flexible()

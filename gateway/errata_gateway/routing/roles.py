@@ -116,16 +116,13 @@ def _noun_arguments(reading: Reading, noun: Term) -> dict[str, list[Term]]:
 
 
 def _arguments(reading: Reading, terms: list[Term]) -> set[_Argument]:
-    return {
-        _Argument(head, role, terms.index(filler))
-        for head, term in enumerate(terms)
-        if term.kind is not Kind.ASK
-        for role, fillers in (_verb_arguments if term.verb else _noun_arguments)(
-            reading, term
-        ).items()
-        for filler in fillers
-        if filler in terms
-    }
+    found = set()
+    for head, term in enumerate(terms):
+        if term.kind is not Kind.ASK:
+            roles = (_verb_arguments if term.verb else _noun_arguments)(reading, term)
+            for role, fillers in roles.items():
+                found |= {_Argument(head, role, terms.index(t)) for t in fillers if t in terms}
+    return found
 
 
 def _may_change_sides(one: Term, other: Term, alignment: Alignment) -> bool:

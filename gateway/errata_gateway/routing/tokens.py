@@ -15,6 +15,7 @@ _HYPHENATED = re.compile(r"[^\W\d_]{2,}(-[^\W\d_]{2,})+")
 _MEASURE = re.compile(r"(\d[\d.,]*)(?!(?:st|nd|rd|th)$)([^\W\d_]{1,3})")
 _CASED = re.compile(r"[-%][A-Za-z]{1,3}")
 _SUFFIXES = {"n't": "not", "'re": "are", "'ll": "will", "'ve": "have", "'s": "'s"}
+_BEFORE_I = lexicon.GRAMMAR | {"if"}
 _LONGEST_COURTESY = max(map(len, lexicon.OPENINGS | lexicon.CLOSINGS))
 
 
@@ -49,7 +50,7 @@ def tokenise(question: str) -> Tokens:
         assert edges is not None
         opening, word, pause = edges.groups()
         if not word:
-            if found and "." * 2 not in chunk and set(chunk) <= set("?.,\"'"):
+            if found and ".." not in chunk and set(chunk) <= set("?.,\"'"):
                 found[-1] = replace(found[-1], pause=found[-1].pause + chunk)
                 quoted = quoted and not set(chunk) & set("\"'")
                 continue
@@ -95,8 +96,8 @@ def _token(text: str, before: Token | None, quoted: bool, shouted: bool) -> Toke
     if quoted:
         return Token(text, key, name=True)
     if key == "i":
-        numeral = before is not None and not before.pause and before.key not in lexicon.GRAMMAR
-        return Token(text, key, name=numeral and (before is None or before.key != "if"))
+        numeral = before is not None and not before.pause and before.key not in _BEFORE_I
+        return Token(text, key, name=numeral)
     opens = before is None or before.ends_sentence or ":" in before.pause
     plain = shouted or text == text.lower() or text in lexicon.ABBREVIATIONS
     return Token(text, key, name=not (plain or (opens and text.istitle())))
@@ -125,7 +126,7 @@ def _is_one_of(tokens: Tokens, phrases: frozenset[lexicon.Phrase]) -> bool:
 
 
 def _may_follow_courtesy(last: Token, rest: Tokens) -> bool:
-    """ "Can you tell me..." is a courtesy. "Can you swim?" and "Hello Kitty's age?" are not."""
+    """As in "Can you tell me...", but not in "Can you swim?" or "Hello Kitty's age?"."""
     keys = tuple(token.key for token in rest)
     if last.pause or last.key == "me" or keys[0] in lexicon.QUESTION_WORDS:
         return True

@@ -1,0 +1,146 @@
+"""The vetoes and the index alone: what they guarantee with a model that agrees to anything."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from errata.text import normalise
+from errata_gateway.routing import lexicon
+from errata_gateway.routing.alignment import align
+from errata_gateway.routing.index import signatures
+from errata_gateway.routing.tokens import spoken, tokenise
+from errata_gateway.routing.vetoes import VETOES, veto
+
+ROOT = Path(__file__).parents[2]
+ROWS = [
+    json.loads(line)
+    for line in (ROOT / "benchmarks/data/routing-tuning.jsonl").read_bytes().splitlines()
+]
+QUESTIONS = st.sampled_from([row["question"] for row in ROWS])
+
+
+def finding(question, wording):
+    return veto(align(tokenise(question), tokenise(wording)))
+
+
+@pytest.mark.parametrize(
+    ("wording", "question", "expected"),
+    [
+        ("Who owns Norvane?", "Who is the owner of Norvane?", None),
+        ("Who owns Norvane?", "hi, can you tell me who owns norvane? thanks", None),
+        ("When did Nordvik buy Pelagia?", "What year was Pelagia acquired by Nordvik?", None),
+        ("Where was Ilse Holt born?", "What is Ilse Holt's birthplace?", None),
+        ("Which platform is the Coastliner on?", "whcih platfrom is the coastliner on", None),
+        ("In which country was Ilse Holt born?", "Where was Ilse Holt born?", None),
+        ("Where was Ilse Holt born?", "In which country was Ilse Holt born?", "other-answer-type"),
+        ("Where was Ilse Holt born?", "When was Ilse Holt born?", "other-answer-type"),
+        ("¿Quién ama a Lucía?", "¿A quién ama Lucía?", "other-language"),
+        ("Who owns Norvane?", "Who owns Norvane and why?", "extra-task"),
+        ("Who owns Marrow Labs?", "who owns marow labs", "other-name"),
+        ("Is hepatitis contagious?", "is hepatitis a contagious", "other-name"),
+        ("What is 17 - 9?", "What's 9 - 17?", "other-number"),
+        ("Who won the cup?", "Who didn't win the cup?", "negation"),
+        ("Who is the mayor of Marvik?", "Who is the deputy mayor of Marvik?", "other-qualifier"),
+        ("What is Norvane's revenue?", "What is Norvane's profit?", "other-words"),
+        ("What is the plural of child?", "What's the plural of kid?", "other-spelling"),
+        ("Who is the mayor of Marvik?", "Who was the mayor of Marvik?", "other-tense"),
+        ("Who sued Norvane?", "Who did Norvane sue?", "other-roles"),
+        ("What does Norvane release?", "What releases Norvane?", "other-roles"),
+    ],
+)
+def test_findings(wording, question, expected):
+    assert finding(question, wording) == expected
+
+
+@pytest.mark.parametrize("typed", [str, str.lower, str.upper], ids=["as-is", "lower", "upper"])
+def test_no_near_miss_passes(typed):
+    passed = [
+        (row["question"], question)
+        for row in ROWS
+        for miss in row["near_misses"]
+        # A near miss may differ in case alone, as -r and -R do.
+        if (question := typed(miss["question"])) == miss["question"]
+        or miss["question"].lower() != row["question"].lower()
+        if finding(question, row["question"]) is None
+    ]
+    assert passed == []
+
+
+def test_the_index_finds_whatever_passes():
+    pairs = [(each, row["question"]) for row in ROWS for each in row["paraphrases"]]
+    passing = [pair for pair in pairs if finding(*pair) is None]
+    assert len(passing) > 0.8 * len(pairs)
+    for question, wording in passing:
+        assert set(signatures(tokenise(question))) & set(signatures(tokenise(wording))), question
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("¿Dónde está Marvik?", "dónde está marvik", True),
+        ("What does ls -r do?", "What does ls -R do?", False),
+        ("What does %d print?", "What does %D print?", False),
+        ("Is it a Two-Way street?", "is it a two-way street", True),
+    ],
+)
+def test_exact_matching(one, other, same):
+    assert (normalise(one) == normalise(other)) == same
+
+
+def test_every_veto_is_documented():
+    page = (ROOT / "docs/routing.md").read_text()
+    assert all(f"`{check.__name__.replace('_', '-')}`" in page for check in VETOES)
+
+
+UNLISTED = st.sampled_from(
+    ["spare", "purple", "rental", "Zorblat", "zorblat", "not", "12", "второй"]
+)
+
+
+@given(QUESTIONS, UNLISTED, st.integers(0, 20))
+def test_an_added_word_is_refused_in_both_directions(question, word, place):
+    words = question.rstrip("?.").split()
+    words.insert(place % (len(words) + 1), word)
+    assume(words[-2:] != ["or", "not"])
+    assert finding(" ".join(words), question)
+    assert finding(question, " ".join(words))
+
+
+@given(
+    st.sampled_from(
+        [
+            "When did {} buy {}?",
+            "Is {} older than {}?",
+            "How do I get from {} to {}?",
+            "Was {} founded by {}?",
+            "Why is {} a rival of {}?",
+            "What did {} give {}?",
+            "Does {} belong to {}?",
+            "How much does {} pay for {}?",
+        ]
+    ),
+    st.permutations(["Nordvik", "Pelagia", "Kestrel Foods", "Ilse Holt", "zorblat"]),
+    st.sampled_from([str, str.lower]),
+)
+def test_swapped_arguments_are_refused(template, names, typed):
+    assert finding(typed(template.format(names[1], names[0])), template.format(*names))
+
+
+WORDS = sorted(lexicon.GRAMMAR | lexicon.FLEXIBLE | lexicon.MEANING.words)
+SALAD = st.lists(
+    st.sampled_from(sorted(lexicon.GRAMMAR))
+    | st.sampled_from(WORDS)
+    | st.sampled_from(["Norvane", "5", "'", '"', "?", ",", "(", "'s", "n't", "-", "please", "or"]),
+    max_size=10,
+).map(" ".join)
+
+
+@given(st.text(max_size=40) | SALAD, SALAD)
+def test_any_text_can_be_read(question, wording):
+    signatures(tokenise(question))
+    spoken(tokenise(question))
+    finding(question, wording)
+    finding(wording, wording)
