@@ -150,6 +150,9 @@ def _implying(term: Term, alignment: Alignment) -> set[frozenset[str]]:
     small = term.meaning in lexicon.QUALIFIERS | lexicon.ANAPHORS | {"people"}
 
     def close(topic: Term) -> bool:
+        agent = topic.meaning in lexicon.PEOPLE | lexicon.MAKERS or lexicon.is_agent(topic.meaning)
+        if term.verb and before_name and not agent:  # Which team played X is not X's team.
+            return False
         if term.verb or small:  # "What symptoms does X cause", but not "what causes the symptoms".
             return _is_asked_for(topic) or topic.meaning in lexicon.FLOATING
         attached = before_name or topic.run == term.run or topic.meaning == "type"

@@ -146,6 +146,9 @@ def _other_arguments(alignment: Alignment) -> bool:
         excused = (alone or one.verb != other.verb) and _may_change_sides(one, other, alignment)
         if any((head, each, filler) in wording for each in opposites) and not excused:
             return True
+        crossed = {"object": "oblique", "oblique": "object"}.get(role)
+        if one.verb and other.verb and (head, crossed, filler) in gained:
+            return True
         nouns = not any(t.verb or t.kind is Kind.NUMBER for t in (one, other, pairs[filler][0]))
         if nouns and (filler, role, head) in gained:
             return True
@@ -292,6 +295,20 @@ def _other_verb(alignment: Alignment) -> bool:
     return {(True, False), (False, True)} <= verbs
 
 
+def _unread_and_reordered(alignment: Alignment) -> bool:
+    """Where a verb is due and none was found, only the same order shows the same roles."""
+
+    def lacks_verb(reading: Reading) -> bool:
+        copular = any(is_grammar(word, lexicon.BE, lexicon.HAVE) for word in reading.words)
+        due = reading.yes_no or reading.asker is not None
+        return due and not copular and not any(term.verb for term in reading.terms)
+
+    twin = dict(alignment.pairs)
+    places = [alignment.wording.terms.index(twin[t]) for t in alignment.asked.terms if t in twin]
+    unread = lacks_verb(alignment.asked) or lacks_verb(alignment.wording)
+    return unread and places != sorted(places)
+
+
 def _speaker_role(reading: Reading) -> str | None:
     speakers = [word for word in reading.words if is_grammar(word, lexicon.SPEAKER)]
     if not speakers:
@@ -317,4 +334,5 @@ _CHECKS = (
     _other_head,
     _other_verb,
     _other_speaker,
+    _unread_and_reordered,
 )

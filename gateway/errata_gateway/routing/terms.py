@@ -58,7 +58,8 @@ class Reading:
     def indefinite(self) -> bool:
         """It asks "what is a...", for a definition or an example."""
         first = next((at for at, word in enumerate(self.words) if word.focus), 0)
-        return first > 0 and is_grammar(self.words[first - 1], {"a", "an"})
+        lead = [word for word in self.words[:first] if word.kind is not Kind.NAME]
+        return bool(lead) and is_grammar(lead[-1], {"a", "an"})
 
     def before(self, term: Term) -> list[Term]:
         return self.words[: self.words.index(term)]

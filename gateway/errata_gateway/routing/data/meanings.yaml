@@ -279,6 +279,9 @@ people: >-
   father, mother, spouse, wife, husband, son, daughter, sister, brother, child, architect, artist,
   president, executive, chairman, captain, coach, head, star, eponym, king, queen
 
+# Like people, these do things to what they belong to: X's network is the one that aired X.
+makers: network, channel, label, company, organization
+
 # With these, "is" and "was" ask the same, because the fact does not change.
 timeless: >-
   birth, die, father, mother, brother, sister, son, daughter, write, establish, dissolve, discover,
