@@ -79,7 +79,7 @@ def route(repairs: Path, questions: Path) -> None:
     try:
         folder = fetch.ensure()
     except fetch.CannotFetch as error:
-        raise CannotRoute(f"{error}. {fetch.VARIABLE} can name a folder that holds it") from error
+        raise CannotRoute(f"{error} ({fetch.VARIABLE} can name a folder that has it)") from error
     checker = Checker.load(folder, timeout=_TIMEOUT_SECONDS)
     if not checker.available:
         raise CannotRoute(f"the model in {folder} does not load; delete it to fetch it again")

@@ -142,7 +142,7 @@ async def test_without_a_model_only_exact_matches_are_routed(tmp_path, broken):
 
 async def test_a_run_that_timed_out_holds_its_place_in_the_queue():
     model = Stuck()
-    router = router_with(route(), score=model, queue=1, timeout=0.2)
+    router = router_with(route(), score=model, queue=1, timeout=0.5)
     assert await reason(router) == "check-timeout"
     assert await reason(router) == "check-overloaded"
     model.go.set()

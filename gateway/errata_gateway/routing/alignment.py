@@ -182,7 +182,7 @@ def _ties(link: Term, alignment: Alignment) -> bool:
     """Whether a link is used as one, and not as a noun: "how many members", "the spare part"."""
     reading = alignment.home(link)
     before, after = reading.before(link), reading.after(link)
-    if link.verb or link.meaning == "locate":
+    if link.verb or link.meaning == "locate" or link.token.key == "home":
         return True
     if not before or before[-1] is reading.asker or lexicon.is_plural(link.token.key):
         return False

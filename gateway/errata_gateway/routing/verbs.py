@@ -75,4 +75,5 @@ def _is_verb(reading: Reading, at: int) -> bool:
 
 
 def _is_plain(term: Term) -> bool:
-    return term.token.key == lexicon.lemma(term.token.key) and term.meaning not in lexicon.FLOATING
+    adverb = term.meaning in lexicon.FLOATING and term.meaning != "origin"
+    return term.token.key == lexicon.lemma(term.token.key) and not adverb
