@@ -72,7 +72,7 @@ gateway:
     # The RepairRequests that a key's feedback may have waiting for a person.
     waitingRepairs: 200
   resources:
-    requests: {cpu: 100m, memory: 192Mi}
+    requests: {cpu: 100m, memory: 512Mi}
     limits: {memory: 1Gi}
   # How long a stopping gateway may go on with the replies that it has begun.
   terminationGracePeriodSeconds: 600
