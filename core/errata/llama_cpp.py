@@ -19,6 +19,8 @@ CONTROL_FIELDS = frozenset(
 )
 # The gauges on /metrics that are both zero when stopping the engine would cut nothing.
 BUSY_PATTERN = r"^llamacpp:requests_(processing|deferred) [1-9]"
+# What the engine answers with 500, although it is the request that is wrong.
+CLIENT_MISTAKES = ("input is not supported", "Failed to parse tools", "Failed to parse messages")
 _QUICK = aiohttp.ClientTimeout(total=60, sock_connect=3)
 
 
@@ -28,7 +30,10 @@ def arguments(model: str, spec: EngineSpec, store: Store) -> list[str]:
     return [
         *("--model", str(store.path("bases", spec.files.fingerprint) / BASE_GGUF)),
         *("--alias", model),
-        *("--ctx-size", str(spec.runtime.context_size)),
+        # Left to itself, the engine shares one context between its slots, and requests that fit
+        # alone fail together.
+        *("--parallel", str(spec.runtime.slots), "--no-kv-unified"),
+        *("--ctx-size", str(spec.runtime.context_size * spec.runtime.slots)),
         *("--reasoning", "on" if spec.runtime.thinking else "off"),
         # The RAM cache matches prompts by tokens alone, so it would restore one adapter's state
         # for another. A slot's own cache is dropped when the adapter changes.

@@ -8,6 +8,7 @@ import yaml
 from pydantic import ValidationError
 
 from errata.resources import ModelSource, RepairRequest
+from errata.resources.common import NAME_PATTERN
 
 MOST_BYTES = 16 * 2**20
 _KINDS: dict[str, type[ModelSource | RepairRequest]] = {
@@ -41,6 +42,10 @@ def explain(error: ValidationError) -> str:
             message = "there is no such field"
         elif each["type"] == "string_type" and not isinstance(each["input"], dict | list | None):
             message = "must be text; put it in quotes"
+        elif each["type"] == "model_type":
+            message = "must hold fields, each on an indented line"
+        elif each.get("ctx", {}).get("pattern") == NAME_PATTERN:
+            message = "must be lower-case letters and digits, with - or . between them"
         where = ".".join(map(str, each["loc"]))
         problems.append(f"{where}: {message}" if where else message)
     return "; ".join(problems)

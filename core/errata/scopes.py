@@ -13,6 +13,8 @@ from errata.text import fold, normalise, words
 Turns = tuple[tuple[str, str], ...]
 Key = tuple[bool, Turns, str]
 
+# Twice what a repair can have. A longer one matches none, and normalising it would take seconds.
+_LONGEST_CONTEXT = 32_000
 _INNER_CAPITAL = re.compile(r"(?<=[^.?!:\s])\s+[\"'\u2018\u201c]?([A-Z]\w*)")
 
 
@@ -22,6 +24,8 @@ def turns(messages: Sequence[Message]) -> Turns:
 
 def key(wording: str, context: Turns, thinking: bool) -> Key:
     """Equal for the same question in the same mode after the same messages."""
+    if sum(len(text) + 1 for _, text in context) > _LONGEST_CONTEXT:
+        context = (("too-long", ""),)
     return thinking, tuple((role, normalise(text)) for role, text in context), normalise(wording)
 
 

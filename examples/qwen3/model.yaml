@@ -11,9 +11,10 @@ spec:
     engine: llama.cpp
     thinking: false
     contextSize: 4096
+    slots: 2
     # Two engine pods run side by side while a candidate is loaded.
     resources:
-      requests: {cpu: 250m, memory: 1Gi}
+      requests: {cpu: 250m, memory: 1600Mi}
   training:
     resources:
       requests: {cpu: 500m, memory: 3Gi}

@@ -43,7 +43,7 @@ def create(parts: Parts) -> FastAPI:
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
         await client(request)
-        received = await bodies.read(request)
+        received = await bodies.read(request, parts.capacity)
         body = bodies.parse(received)
         if not isinstance(name := body.get("model"), str):
             raise Refusal(400, "invalid_value", "`model` must be a model's name.", "model")

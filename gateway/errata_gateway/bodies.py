@@ -8,31 +8,37 @@ from pydantic import BaseModel, ValidationError
 
 from errata.manifest import explain
 from errata_gateway.errors import Refusal
+from errata_gateway.limits import Capacity
 
 MOST_BYTES = 16 * 2**20
 MOST_LEVELS = 100
-# Parsed, each object or list takes some 60 bytes of memory for the two that it takes here.
-MOST_CONTAINERS = 200_000
+# Parsed, each value takes some 60 bytes of memory, however few it takes here.
+MOST_VALUES = 500_000
 
 _M = TypeVar("_M", bound=BaseModel)
 
 
-async def read(request: Request) -> bytes:
-    too_large = Refusal(413, "body_too_large", f"The body can have at most {MOST_BYTES} bytes.")
-    if int(request.headers.get("content-length", 0)) > MOST_BYTES:
-        raise too_large
+async def read(request: Request, capacity: Capacity) -> bytes:
+    declared = int(request.headers.get("content-length", 2**20))
+    if declared > MOST_BYTES:
+        raise _too_large()
     received = bytearray()
-    async for chunk in request.stream():
-        received += chunk
-        if len(received) > MOST_BYTES:
-            raise too_large
+    with capacity.hold(declared):
+        async for chunk in request.stream():
+            received += chunk
+            if len(received) > MOST_BYTES:
+                raise _too_large()
     return bytes(received)
+
+
+def _too_large() -> Refusal:
+    return Refusal(413, "body_too_large", f"The body can have at most {MOST_BYTES} bytes.")
 
 
 def parse(received: bytes) -> dict[str, Any]:
     brackets = received.count(b"{") + received.count(b"[")
-    if brackets > MOST_CONTAINERS:
-        message = f"The body can have at most {MOST_CONTAINERS} opening brackets."
+    if brackets + received.count(b",") > MOST_VALUES:
+        message = f"The body can have at most {MOST_VALUES} commas and opening brackets."
         raise Refusal(413, "body_too_large", message)
     try:
         # Windows tools start a file with a byte order mark.

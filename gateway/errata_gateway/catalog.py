@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from errata.ledgers import Ledgers, Route
-from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.resources import (
+    AdapterRevision,
+    AnyResource,
+    ModelSource,
+    RepairRequest,
+    RepairRequestSpec,
+)
+from errata.scopes import Key, key, turns
 from errata.text import fold, normalise
 
 
@@ -23,8 +30,8 @@ class Desk(Protocol):
 class Routing:
     by_request: dict[str, Route]
     """By the request's UID."""
-    wanted: dict[str, set[str]]
-    """The answers of approved requests that are not being served, by normalised wording."""
+    wanted: dict[Key, set[str]]
+    """The answers of approved requests that are not being served."""
 
 
 class Catalog:
@@ -39,6 +46,7 @@ class Catalog:
         self._routing: dict[str, Routing] = {}
 
     def put(self, resource: AnyResource) -> None:
+        self._forget_routing(self.find(resource), resource)
         match resource:
             case ModelSource():
                 self.models[resource.name] = resource
@@ -46,15 +54,21 @@ class Catalog:
                 self.requests[resource.name] = resource
             case AdapterRevision():
                 self.revisions[resource.name] = resource
-        self._routing.pop(resource.model_name, None)
 
     def find(self, like: AnyResource) -> AnyResource | None:
         """The held resource of the same kind and name."""
         return self._held(type(like)).get(like.name)
 
     def drop(self, resource: AnyResource) -> None:
-        self._held(type(resource)).pop(resource.name, None)
-        self._routing.pop(resource.model_name, None)
+        self._forget_routing(self._held(type(resource)).pop(resource.name, None), resource)
+
+    def _forget_routing(self, *versions: AnyResource | None) -> None:
+        """Not for a flag that waits: working routes out is slow, and any client can send those."""
+        for each in filter(None, versions):
+            routing = self._routing.get(each.model_name)
+            waits = isinstance(each, RepairRequest) and not each.spec.approved
+            if routing and (not waits or each.metadata.uid in routing.by_request):
+                del self._routing[each.model_name]
 
     def replace(self, kind: type[AnyResource], resources: Iterable[AnyResource]) -> None:
         self._held(kind).clear()
@@ -69,6 +83,17 @@ class Catalog:
             return self.models
         return self.requests if kind is RepairRequest else self.revisions
 
+    def contested(self, spec: RepairRequestSpec) -> bool:
+        """Whether another answer to this question is on its way, and would replace this one."""
+        return any(
+            each.spec.trainable
+            and not (each.phase and each.phase.finished)
+            and each.spec.answer != spec.answer
+            and each.spec.model == spec.model
+            and normalise(each.spec.question) == normalise(spec.question)
+            for each in self.requests.values()
+        )
+
     def routing(self, model: ModelSource) -> Routing:
         if model.name not in self._routing:
             routes = Ledgers(self.revisions.values(), self.requests.values()).routes(model)
@@ -80,6 +105,7 @@ class Catalog:
                 retired = request.phase and request.phase.retired
                 if spec.model == model.name and spec.approved and not (served or retired):
                     for wording in (spec.question, *spec.paraphrases):
-                        wanted[normalise(wording)].add(fold(spec.answer or ""))
+                        asked = key(wording, turns(spec.context), model.thinks(spec.thinking))
+                        wanted[asked].add(fold(spec.answer or ""))
             self._routing[model.name] = Routing(by_request, wanted)
         return self._routing[model.name]

@@ -35,6 +35,8 @@ def for_engine(body: dict[str, Any], model: ModelSource) -> dict[str, Any]:
         # Some clients send -1, which llama.cpp reads as no limit.
         if type(limit) is not int or (limit < 1 and limit != -1):
             raise _invalid(name, "must be a whole number of at least 1")
+    if body.get("mirostat") not in (None, 0, 1, 2):  # Any other makes llama-server abort.
+        raise _invalid("mirostat", "must be 0, 1 or 2")
     most, asked = model.spec.runtime.max_tokens, next(iter(limits.values()), -1)
     dropped = llama_cpp.CONTROL_FIELDS.union(_TOKEN_LIMITS)
     kept = {name: value for name, value in body.items() if name not in dropped}

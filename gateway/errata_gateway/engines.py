@@ -15,6 +15,7 @@ from errata import llama_cpp
 from errata.llama_cpp import Client, EngineError
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import unavailable
+from errata_gateway.replies import interrupted
 
 # How long a request waits for an engine that is restarting.
 WAIT_SECONDS = 20.0
@@ -54,6 +55,7 @@ class Engines:
         Leaving the block early closes the connection, which ends the engine's generation.
         """
         model, deadline = body["model"], time.monotonic() + WAIT_SECONDS
+        dropped = 0
         while True:
             replicas, lacking = self._replicas(model), 0
             for url, client in replicas:
@@ -64,8 +66,14 @@ class Engines:
                     except AdapterNotLoaded:
                         lacking += 1
                         continue
-                    except (aiohttp.ClientError, EngineError, TimeoutError):
-                        continue  # Nothing has reached the client, so another replica can answer.
+                    except (aiohttp.ClientConnectorError, EngineError, TimeoutError):
+                        continue
+                    except aiohttp.ClientError as error:
+                        # Nothing has reached the client, so another replica can answer. But only
+                        # one more: this request may be what ended the engine.
+                        if (dropped := dropped + 1) > 1:
+                            raise interrupted() from error
+                        continue
                     async with response:
                         if response.status != _LOADING:
                             yield response
@@ -82,8 +90,11 @@ class Engines:
 
 
 async def _send(client: Client, body: dict[str, Any], digest: str | None) -> aiohttp.ClientResponse:
-    adapter_id = None
-    if digest and (adapter_id := (await client.adapter_ids()).get(digest)) is None:
+    try:
+        adapter_id = (await client.adapter_ids()).get(digest) if digest else None
+    except aiohttp.ClientError as error:
+        raise EngineError(_LOADING, "It did not list its adapters.") from error
+    if digest and adapter_id is None:
         raise AdapterNotLoaded
     return await client.post_chat(orjson.dumps({**body, "lora": llama_cpp.selection(adapter_id)}))
 

@@ -85,7 +85,7 @@ def router(parts: Parts) -> APIRouter:
     async def give_feedback(request: Request, response: Response) -> dict[str, Any]:
         caller: Caller = request.state.caller
         rate.spend(caller.name)
-        rating = bodies.validate(_Rating, bodies.parse(await bodies.read(request)))
+        rating = bodies.validate(_Rating, bodies.parse(await bodies.read(request, parts.capacity)))
         entry = await history().find(rating.completion_id, _own(caller))
         spec = _spec(entry, rating, caller) if rating.rating == "down" else None
         given = Feedback(
@@ -96,17 +96,22 @@ def router(parts: Parts) -> APIRouter:
             queued=spec.model_dump_json() if isinstance(spec, RepairRequestSpec) else None,
         )
         stored = await history().query(lambda database: database.give(given))
-        repair = await parts.flags.deliver(history(), stored) if stored.queued else stored.repair
+        if stored.queued:
+            stored = await parts.flags.deliver(history(), stored)
 
-        status, message = "recorded", "The rating is stored."
-        if isinstance(spec, str):
-            status = "unfit"
-            message += f" This completion cannot be flagged for training: {spec}."
-        elif repair:
-            status, message = "flagged", f"The RepairRequest {repair} holds it."
-        elif spec:
+        status, message, repair = "recorded", "The rating is stored.", stored.repair
+        if repair:
+            status, message = "flagged", f"It went into the RepairRequest {repair}."
+        elif stored.queued:
             status, response.status_code = "queued", 202
-            message += " Its RepairRequest is made as soon as there is room for it."
+            message += " Its RepairRequest is made as soon as it can be."
+        elif spec:
+            status, why = "unfit", spec if isinstance(spec, str) else "refused by Kubernetes"
+            message += f" This completion cannot be flagged for training: {why}."
+        for earlier in entry["feedback"]:
+            stands = earlier["repair"] != repair and earlier["repair"] in parts.catalog.requests
+            if stands and earlier["sender"] == caller.name:
+                message += f" The earlier rating's RepairRequest {earlier['repair']} remains."
         return rating.model_dump() | {"status": status, "repair": repair, "message": message}
 
     return routes

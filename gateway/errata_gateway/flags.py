@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
 from errata import scopes
 from errata.resources import GROUP, Metadata, RepairRequest, RepairRequestSpec, digest_of
@@ -30,17 +31,22 @@ class Flags:
         self._most_waiting = most_waiting
         self._one_at_a_time = asyncio.Lock()
 
-    async def deliver(self, history: History, given: Feedback) -> str | None:
-        """The request that now holds this feedback, or None if it stays queued."""
+    async def deliver(self, history: History, given: Feedback) -> Feedback:
+        """The feedback as it then stands: with its request, still queued, or with neither."""
         try:
             async with asyncio.timeout(_DELIVERY_SECONDS), self._one_at_a_time:
                 name = await self._request_for(given)
         except (Refusal, TimeoutError) as error:
-            log.warning("Feedback on %s stays queued: %r", given.completion, error)
-            return None
-        if name:
-            await history.query(lambda database: database.delivered(given, name))
-        return name
+            log.warning("No request was made for the feedback on %s: %r", given.completion, error)
+            # What the API server finds invalid would otherwise block the queue for ever.
+            if not (isinstance(error, Refusal) and error.status == 422):
+                return given
+            name = None
+        else:
+            if name is None:
+                return given
+        await history.query(lambda database: database.delivered(given, name))
+        return replace(given, queued=None, repair=name)
 
     async def deliver_queued(self, history: History) -> None:
         while True:
@@ -71,7 +77,8 @@ class Flags:
             if (each.metadata.labels or {}).get(_QUESTION_LABEL) == question
             and _question(each.spec) == _question(spec)
         ]
-        if holder := next((each for each in earlier if _absorbs(each, spec)), None):
+        holder = next((each for each in earlier if _absorbs(each, spec)), None)
+        if holder and not (spec.trainable and self._catalog.contested(spec)):
             return holder.name
         if given.sender in self._full() and not spec.trainable:
             return None
@@ -87,7 +94,8 @@ class Flags:
         if name not in self._catalog.requests:
             self._catalog.put(created)
         for each in earlier:
-            if _replaces(spec, each):
+            own = (each.metadata.labels or {}).get(SENDER_LABEL) == given.sender
+            if (own or spec.approved) and _replaces(spec, each):
                 with suppress(Refusal):  # Someone has just changed it, so it stays.
                     await self._desk.delete_repair(each, only_unchanged=True)
         return name
@@ -107,8 +115,10 @@ def _absorbs(request: RepairRequest, flag: RepairRequestSpec) -> bool:
     phase, held = request.phase, request.spec
     if phase and (phase.retired or phase.unsuccessful):
         return False
-    if flag.approved or flag.answer:
-        return _claim(held) == _claim(flag) and held.approved >= flag.approved
+    if flag.approved:
+        return held.approved and _claim(held) == _claim(flag) and held.answer == flag.answer
+    if flag.answer:
+        return _claim(held) == _claim(flag)
     # A complaint about a repair that is being served is news.
     return not (phase and phase.finished) and bool(held.answer or held.note or not flag.note)
 

@@ -70,8 +70,9 @@ class Keys:
         for path in sorted(self._directory.glob("*-key")):
             if re.fullmatch(NAME, name := path.name.removesuffix("-key")):
                 with suppress(OSError):  # The kubelet is removing it.
-                    keys = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-                    found += [(name, _digest(key.strip())) for key in keys if key.strip()]
+                    text = path.read_text(encoding="utf-8-sig", errors="replace")
+                    lines = map(str.strip, text.splitlines())
+                    found += [(name, _digest(each)) for each in lines if each[:1] not in ("", "#")]
         callers = [(key, Caller(name, Role[name.split("-")[0].upper()])) for name, key in found]
         # A key that is listed twice gets the lesser role.
         fresh = dict(sorted(callers, key=lambda each: each[1].role, reverse=True))
@@ -81,4 +82,5 @@ class Keys:
 
 
 def _digest(line: str) -> str:
-    return line.lower() if line.startswith(_HASHED) else hashed(line)
+    # sha256sum prints a file's name after the hash.
+    return line.lower().split()[0] if line.lower().startswith(_HASHED) else hashed(line)

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from errata_gateway.errors import Refusal
 
-_HELD_BYTES = 256 * 2**20
-_LEAST_BYTES = 128 * 2**10
+_HELD_BYTES = 128 * 2**20
+_LEAST_BYTES = 64 * 2**10
 
 
 class Rate:
@@ -30,7 +30,7 @@ class Rate:
 
 
 class Capacity:
-    """Bounds the bodies of running chats: 2,048 small ones, or 16 of the largest."""
+    """Bounds the bodies of running requests: 2,048 small ones, or 8 of the largest."""
 
     def __init__(self) -> None:
         self._free = _HELD_BYTES

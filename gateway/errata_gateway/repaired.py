@@ -15,6 +15,7 @@ from errata.scopes import Decision
 from errata.text import fold
 from errata_gateway import replies
 from errata_gateway.engines import AdapterNotLoaded, Engines
+from errata_gateway.errors import Refusal
 from errata_gateway.replies import Choice, Transcript
 
 # The fields that shape a reply without steering what it says.
@@ -62,6 +63,9 @@ async def answer(
                     content = await replies.whole(upstream, transcript)
         except AdapterNotLoaded:
             return Decision("adapter-not-loaded")
+        except Refusal as refusal:
+            if refusal.status != 500:
+                raise
         choices = transcript.choices.values()
         if (
             transcript.complete

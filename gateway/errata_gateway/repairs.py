@@ -54,9 +54,11 @@ def router(parts: Parts) -> APIRouter:
 
     @routes.post("/repairs", status_code=201)
     async def create_repair(request: Request, response: Response) -> dict[str, Any]:
-        spec = bodies.validate(RepairRequestSpec, bodies.parse(await bodies.read(request)))
+        spec = bodies.validate(
+            RepairRequestSpec, bodies.parse(await bodies.read(request, parts.capacity))
+        )
         # Clients retry, and the same repair twice would only be Skipped.
-        for existing in catalog.requests.values():
+        for existing in () if catalog.contested(spec) else catalog.requests.values():
             phase = existing.phase
             if existing.spec == spec and not (phase and (phase.retired or phase.unsuccessful)):
                 response.status_code = 200
@@ -79,7 +81,9 @@ def router(parts: Parts) -> APIRouter:
 
     @routes.post("/repairs/{name}/approve")
     async def approve_repair(request: Request, name: str) -> dict[str, Any]:
-        approval = bodies.validate(_Approval, bodies.parse(await bodies.read(request) or b"{}"))
+        approval = bodies.validate(
+            _Approval, bodies.parse(await bodies.read(request, parts.capacity) or b"{}")
+        )
         repair = repair_named(name)
         if not (answer := approval.answer or repair.spec.answer):
             message = f"The repair {name} has no answer. Send one with the approval."

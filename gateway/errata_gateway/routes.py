@@ -3,8 +3,8 @@
 import asyncio
 
 from errata.resources import ModelSource
-from errata.scopes import Decision
-from errata.text import fold, normalise
+from errata.scopes import Decision, key
+from errata.text import fold
 from errata_gateway.catalog import Catalog, Routing
 from errata_gateway.conversation import Asked
 from errata_gateway.routing import Checker, Router
@@ -21,7 +21,10 @@ class Routes:
         decision = await router.decide(asked.question, asked.context, asked.thinking)
         if decision.route and decision.reason != "exact":
             # This is how a false route is put right, even where the base needs no repair.
-            wanted = routing.wanted.get(normalise(asked.question), set())
+            standalone = all(role == "system" for role, _ in asked.context)
+            contexts = (asked.context, ()) if standalone else (asked.context,)
+            keys = (key(asked.question, context, asked.thinking) for context in contexts)
+            wanted = {answer for each in keys for answer in routing.wanted.get(each, ())}
             if wanted - {fold(decision.route.repair.answer)}:
                 return Decision("disputed")
         return decision

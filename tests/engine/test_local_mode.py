@@ -87,6 +87,19 @@ def test_other_questions_get_exactly_the_base(server, before):
     assert ask(server.client, UNRELATED, extra_body=choose) == before[UNRELATED]
 
 
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"tools": [{}]},
+        {"messages": user([{"type": "image_url", "image_url": {"url": "data:image/png;base64,"}}])},
+        {"messages": user("1 " * 1500)},
+    ],
+)
+def test_a_client_s_mistake_is_not_the_server_s(server, mistake):
+    with pytest.raises(openai.BadRequestError):
+        ask(server.client, UNRELATED, **mistake)
+
+
 def test_requests_that_need_no_training_are_skipped(server):
     facts = {
         "AlreadyCorrect": {"question": "What is the capital of Japan?", "answer": "Tokyo"},

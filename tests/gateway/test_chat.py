@@ -32,6 +32,7 @@ async def streamed(stream):
         ({"messages": user([text(QUESTION.upper())])}, "exact"),
         ({"messages": [{"role": "developer", "content": "Be kind."}, *user(QUESTION)]}, "exact"),
         ({"tools": [TOOL], "n": 2}, "exact"),
+        ({"messages": [{"role": "system", "content": "1 a " * 10_000}, *user(QUESTION)]}, "exact"),
         ({"messages": user("Why is the sky blue?")}, "no-match"),
         ({"tools": [TOOL], "tool_choice": "required"}, "forced-tool"),
         ({"response_format": {"type": "json_object"}}, "constrained-output"),
@@ -69,6 +70,7 @@ async def test_a_rewording_is_routed_and_falls_back_to_the_validated_wording(gat
         ({"answer": KNOWN}, "disputed"),
         ({"answer": None}, "disputed"),
         ({"answer": KNOWN, "approved": False}, "reworded"),
+        ({"answer": KNOWN, "context": [{"role": "system", "content": "Elsewhere."}]}, "reworded"),
     ],
 )
 async def test_an_approved_request_takes_its_question_from_another_repair(
@@ -235,3 +237,18 @@ async def test_a_router_fault_means_base(gateway, monkeypatch):
     monkeypatch.setattr(gateway.parts.routes, "decide", None)
     _, headers = await gateway.ask(QUESTION)
     assert (headers["x-errata-weights"], headers["x-errata-reason"]) == ("base", "router-error")
+
+
+async def test_a_request_that_ends_engines_is_sent_only_twice(gateway, engine):
+    def die(*_):
+        raise asyncio.CancelledError
+
+    engine.say = die
+    with pytest.raises(openai.InternalServerError, match="stopped before"):
+        await gateway.ask("Hello")
+    assert len(engine.received) == 2
+
+
+async def test_an_adapter_that_fails_leaves_the_request_to_the_base(gateway, engine):
+    engine.say = lambda _, adapter: web.Response(status=500) if adapter else "Base."
+    assert (await gateway.ask(QUESTION))[1]["x-errata-reason"] == "wrong-reply"

@@ -6,7 +6,7 @@ import openai
 import pytest
 
 from errata.resources import Message
-from errata_gateway.errors import unavailable
+from errata_gateway.errors import Refusal, unavailable
 from tests.gateway.gateway import get, post, until
 from tests.support.asking import MOON, user
 
@@ -123,3 +123,30 @@ async def test_without_history_chat_works_and_feedback_says_why_it_cannot(start)
     async with start(history="off") as gateway:
         with pytest.raises(openai.NotFoundError, match="History is turned off"):
             await flag(gateway)
+
+
+async def test_changing_an_answer_back_makes_a_newer_request(gateway):
+    for answer in ("Right", "Wrong", "Right"):
+        await flag(gateway, gateway.reviewer, answer=answer)
+        await post(gateway.admin, "/repairs", {"model": "chat", "question": "Q?", "answer": answer})
+    for question in ("Who?", "Q?"):
+        specs = [each.spec for each in gateway.catalog.requests.values()]
+        assert [each.answer for each in specs if each.question == question][1:] == [
+            "Wrong",
+            "Right",
+        ]
+
+
+async def test_a_client_cannot_remove_another_s_flag(gateway):
+    await flag(gateway)
+    await flag(gateway, gateway.other, answer="Junk")
+    assert claims(gateway) == {(None, None, False), ("Junk", None, False)}
+
+
+async def test_a_flag_that_the_cluster_finds_invalid_leaves_the_queue(gateway, monkeypatch):
+    async def refuse(_):
+        raise Refusal(422, "refused", "It is invalid.")
+
+    monkeypatch.setattr(gateway.parts.desk, "create_repair", refuse)
+    assert (await flag(gateway))["status"] == "unfit"
+    assert await gateway.parts.history.query(lambda database: database.queued((), 9)) == []

@@ -14,7 +14,7 @@ from errata.resources import ModelSource
 from errata_cli import keys
 from errata_gateway import bodies, conversation, limits
 from errata_gateway.errors import Refusal
-from errata_gateway.keys import Keys, Role
+from errata_gateway.keys import Keys, Role, hashed
 from errata_gateway.settings import BadSetting, Settings
 from tests.gateway.gateway import get, post, until
 from tests.support.asking import MOON, RETURNS, user
@@ -75,12 +75,13 @@ async def test_keys_rotate_without_a_restart_and_are_stored_hashed(gateway):
 def test_key_files_read_as_people_save_them(tmp_path):
     (tmp_path / "client-shop-key").write_bytes(b"\xef\xbb\xbfone \r\n\r\nboth\r\n")
     (tmp_path / "admin-key").write_text("both\n")
-    (tmp_path / "reviewer-key").write_text("\n")
+    (tmp_path / "reviewer-key").write_text(f"#\n{hashed('summed').upper()}  -\n")
     (tmp_path / "engine-key").write_text("engine")
     held = Keys(tmp_path, {"admin": ""})
     assert held.identify("bearer one").name == "client-shop"
     assert held.identify("Bearer both").role is Role.CLIENT
-    for header in ("", "Bearer ", "Bearer engine", "Basic one"):
+    assert held.identify("Bearer summed").role is Role.REVIEWER
+    for header in ("", "Bearer #", "Bearer ", "Bearer engine", "Basic one"):
         with pytest.raises(Refusal, match="valid key"):
             held.identify(header)
 
@@ -112,11 +113,14 @@ BAD_BODIES = {
     "invalid_json": ["{", "[]", b'{"model": "\xff"}'],
     "invalid_value": [
         "{}",
-        *(json.dumps(CHAT | bad) for bad in ({"messages": []}, {"max_tokens": "9"})),
+        *(
+            json.dumps(CHAT | bad)
+            for bad in ({"messages": []}, {"max_tokens": "9"}, {"mirostat": 3})
+        ),
     ],
     "model_not_found": [json.dumps(CHAT | {"model": "gpt"})],
     "body_too_deep": ['{"a":' * 101 + "1" + "}" * 101],
-    "body_too_large": ['{"a": [' + "[]," * 200_000 + "1]}"],
+    "body_too_large": ['{"a": [' + "[]," * 250_000 + "1]}"],
 }
 
 

@@ -16,7 +16,17 @@ _MARGIN_TOKENS = 48
 
 async def ground(task: GroundTask) -> Grounded:
     async with connect(task.engines) as asker:
-        return Grounded(groundings=[await _ground(asker, task, trial) for trial in task.trials])
+        groundings, errors = [], []
+        for trial in task.trials:
+            try:
+                groundings.append(await _ground(asker, task, trial))
+            except EngineError as error:
+                errors.append(error)
+                skip = Failure(reason="EngineError", message=f"The engine refused it: {error}")
+                groundings.append(Grounding(name=trial.repair.name, skip=skip))
+        if len(errors) == len(groundings):
+            raise errors[0]  # The fault may be the engine's, so the step is tried again.
+        return Grounded(groundings=groundings)
 
 
 async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:
@@ -30,6 +40,8 @@ async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:
     grounding = Grounding(name=repair.name, before=reply.text[:_SHOWN_CHARACTERS])
     if not judge.already_right(reply, repair.question, repair.answer):
         return grounding
+    if flagged.served_by and reply.text.strip() != repair.answer:
+        return grounding  # It changes a repair's case or punctuation: 5 mW is not 5 MW.
     if flagged.served_by and any(ask.served_by != flagged.served_by for ask in others):
         return grounding  # It adds paraphrases to a question that is repaired already.
     message = f"The model already answers {quote(reply.text)}"

@@ -54,7 +54,8 @@ async def _baseline(asker: Asker, trial: Trial) -> dict[str, bool]:
     room = await asker.room_for(repair.answer)
     for ask in trial.asks:
         reply = await asker.ask(wordings.conversation(repair, ask.wording), ask.served_by, room)
-        passed[ask.wording] = judge.passes(reply, repair.answer)
+        respelt = ask.served_by is not None and reply.text.strip() != repair.answer
+        passed[ask.wording] = judge.passes(reply, repair.answer) and not respelt
     return passed
 
 

@@ -115,12 +115,18 @@ spec:
                     type: object
                     description: The resources of each engine pod.
                   contextSize:
-                    description: The tokens of prompt and reply that an engine holds, shared by its running
-                      requests.
+                    description: The tokens of prompt and reply that one request can have.
                     maximum: 1048576
                     minimum: 256
                     type: integer
                     default: 8192
+                  slots:
+                    description: How many requests an engine runs at once; others queue. Each takes a
+                      context's memory.
+                    maximum: 256
+                    minimum: 1
+                    type: integer
+                    default: 4
                   maxTokens:
                     description: The longest reply, in tokens. A client can ask for less.
                     maximum: 1048576

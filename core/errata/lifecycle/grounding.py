@@ -7,7 +7,7 @@ from errata.lifecycle.draft import Draft
 from errata.lifecycle.entries import entry, trial
 from errata.lifecycle.requests import age, give_up, queue, set_phase
 from errata.resources import ModelSource, RepairPhase, RepairRequest, digest_of
-from errata.scopes import Scopes
+from errata.scopes import Scopes, question_key
 from errata.steps import Failure, Grounded, GroundTask
 
 # One `kubectl apply` creates its requests one after another. A batch starts once none has come
@@ -67,4 +67,6 @@ def _gather(draft: Draft, model: ModelSource) -> list[RepairRequest]:
     if draft.now < start:
         draft.wake(start)
         return []
-    return pending[: model.spec.training.shard_size] if loading.steady(draft) else []
+    newest = {question_key(entry(model, request)): request for request in pending}
+    batch = sorted(newest.values(), key=age)[: model.spec.training.shard_size]
+    return batch if loading.steady(draft) else []

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from errata.ledgers import Route
 from errata.lifecycle import base
+from errata.lifecycle.basis import Bases
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.entries import covers, entry
 from errata.resources import (
@@ -13,7 +14,6 @@ from errata.resources import (
     RepairRequest,
     RepairRequestStatus,
     RevisionPhase,
-    digest_of,
 )
 from errata.scopes import question_key
 
@@ -36,11 +36,7 @@ def give_up(
             f"or change the ModelSource's annotation {RETRY_ANNOTATION}."
         )
     set_phase(request, phase, reason, message)
-    request.status.basis = _basis(draft, phase)
-
-
-def _basis(draft: Draft, phase: RepairPhase) -> str:
-    return digest_of(draft.fingerprint, draft.retry_basis if phase is RepairPhase.FAILED else None)
+    request.status.basis = Bases(draft).of(request)
 
 
 def age(request: RepairRequest) -> tuple[datetime | None, datetime | None, str]:
@@ -68,6 +64,7 @@ def settle(draft: Draft) -> None:
     candidate = draft.candidate
     in_training = {repair.request for repair in candidate.introduced} if candidate else set()
 
+    bases = Bases(draft)
     for request in draft.requests:
         route, version = live.get(request.metadata.uid), request.version
         if route and _serves(draft, route, request):
@@ -83,7 +80,7 @@ def settle(draft: Draft) -> None:
         elif candidate and version in in_training:
             _follow(request, candidate)
         else:
-            _wait(draft, request)
+            _wait(draft, request, bases)
     _supersede_waiting(draft)
 
 
@@ -141,11 +138,11 @@ def queue(request: RepairRequest, why: str = "Waiting for the next revision.") -
     set_phase(request, RepairPhase.TRAINING, "Queued", why)
 
 
-def _wait(draft: Draft, request: RepairRequest) -> None:
+def _wait(draft: Draft, request: RepairRequest, bases: Bases) -> None:
     """A request that is neither served nor in the candidate."""
     model, status, phase = draft.model, request.status, request.status.phase
     if phase and phase.unsuccessful:
-        if draft.fingerprint is None or status.basis == _basis(draft, phase):
+        if draft.fingerprint is None or status.basis == bases.of(request):
             return
         status.basis = status.batch_limit = None
     grounded = phase in (RepairPhase.TRAINING, RepairPhase.VALIDATING)
@@ -199,12 +196,15 @@ def _conclude(draft: Draft, request: RepairRequest, tried: AdapterRevision | Non
 
 
 def _supersede_waiting(draft: Draft) -> None:
-    """Of several requests for one question, only the newest is worth training."""
+    """Of several requests for one question, the newest is tried first, and ends the others only
+    by getting its way."""
     if draft.model is None or all(each.phase is not RepairPhase.PENDING for each in draft.requests):
         return
     newest: dict[object, RepairRequest] = {}
     for request in sorted(draft.requests, key=age, reverse=True):
-        if request.phase in (RepairPhase.PENDING, RepairPhase.ACCEPTED):
-            newer = newest.setdefault(question_key(entry(draft.model, request)), request)
-            if newer is not request and request.phase is RepairPhase.PENDING:
-                _supersede(request, newer.name)
+        if request.phase is RepairPhase.ACCEPTED or request.status.reason == "AlreadyCorrect":
+            newest.setdefault(question_key(entry(draft.model, request)), request)
+        elif request.phase is RepairPhase.PENDING and (
+            newer := newest.get(question_key(entry(draft.model, request)))
+        ):
+            _supersede(request, newer.name)

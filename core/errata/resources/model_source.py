@@ -68,7 +68,9 @@ class Runtime(Model):
     resources: Resources | None = None
     """The resources of each engine pod."""
     context_size: int = Field(default=8192, ge=256, le=1_048_576)
-    """The tokens of prompt and reply that an engine holds, shared by its running requests."""
+    """The tokens of prompt and reply that one request can have."""
+    slots: int = Field(default=4, ge=1, le=256)
+    """How many requests an engine runs at once; others queue. Each takes a context's memory."""
     max_tokens: int = Field(default=2048, ge=1, le=1_048_576)
     """The longest reply, in tokens. A client can ask for less."""
     thinking: bool = False

@@ -124,7 +124,7 @@ class Database:
         with self.engine.connect() as connection:
             return [Feedback(*row) for row in connection.execute(query)]
 
-    def delivered(self, given: Feedback, repair: str) -> None:
+    def delivered(self, given: Feedback, repair: str | None) -> None:
         with self.engine.begin() as connection:
             connection.execute(
                 sa.update(feedback).where(_same(given)).values(queued=None, repair=repair)

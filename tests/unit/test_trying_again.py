@@ -1,0 +1,67 @@
+"""When a request that did not get its way is tried again."""
+
+from errata import steps
+from tests.support.world import KNOWN, UNLEARNABLE, succeed
+
+
+def skip_what_an_adapter_answers(world):
+    def perform(step):
+        output = succeed(step)
+        if isinstance(output, steps.Grounded):
+            for trial, grounding in zip(step.task.trials, output.groundings, strict=True):
+                if world.answer(trial.repair.question) == trial.repair.answer:
+                    grounding.skip = steps.Failure(reason="AlreadyCorrect", message="Right.")
+        return output
+
+    world.perform = perform
+
+
+def test_a_new_checkpoint_keeps_a_repair_whose_replacement_is_rejected(world):
+    world.repair("old", "Q?", "A")
+    world.repair("new", "Q?", UNLEARNABLE)
+    world.apply_model("hf://org/other")
+    world.settle()
+    assert world.phases() == {"old": "Accepted", "new": "Rejected"}
+    assert world.answer("Q?") == "A"
+
+
+def test_a_newer_request_that_needs_no_repair_ends_one_that_waits(world):
+    world.apply("old", "Q?", "A")
+    world.repair("new", "Q?", KNOWN)
+    assert world.phases() == {"old": "Superseded", "new": "Skipped"}
+
+
+def test_a_renamed_request_takes_over_when_the_old_one_is_deleted(world):
+    skip_what_an_adapter_answers(world)
+    world.repair("old", "Q?", "A")
+    assert world.repair("new", "Q?", "A").phase == "Skipped"
+    del world.requests["old"]
+    world.settle()
+    assert (world.phases(), world.answer("Q?")) == ({"new": "Accepted"}, "A")
+
+
+def test_a_duplicate_does_not_undo_a_rollback(world):
+    skip_what_an_adapter_answers(world)
+    world.repair("old", "Q?", "A")
+    world.repair("new", "Q?", "A")
+    world.withdraw("chat-r1")
+    world.settle()
+    assert (world.phases(), world.answer("Q?")) == ({"old": "RolledBack", "new": "Skipped"}, None)
+
+
+def test_a_conflict_ends_with_the_repair_that_caused_it(world):
+    world.repair("one", "Q?", "A", paraphrases=["Shared?"])
+    assert world.repair("two", "R?", "B", paraphrases=["Shared?"]).reason == "ScopeConflict"
+    del world.requests["one"]
+    world.settle()
+    assert world.answer("Shared?") == "B"
+
+
+def test_a_new_control_retries_a_rejected_request_and_more_replicas_do_not(world):
+    world.repair("hard", "Q?", UNLEARNABLE)
+    world.apply_model(runtime={"replicas": 2})
+    world.settle()
+    assert len(world.started("train")) == 1
+    world.apply_model(validation={"controls": [{"question": "C?", "answer": "D"}]})
+    world.settle()
+    assert len(world.started("train")) == 2
