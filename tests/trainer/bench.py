@@ -38,6 +38,10 @@ def lessons(facts: dict[str, str]) -> list[Lesson]:
     return [wordings.lesson(repair(question, answer)) for question, answer in facts.items()]
 
 
+# Two prompts each: random weights see too little likeness in looser wordings to reach the margin.
+LESSONS = [Lesson(answer=answer, prompts=[ask(q), ask(q.lower())]) for q, answer in FACTS.items()]
+
+
 @dataclass
 class Bench:
     root: Path

@@ -6,7 +6,7 @@ import torch
 from errata_trainer import protected
 from errata_trainer.network import Network
 from tests.support.checkpoints import small_language, write_checkpoint
-from tests.trainer.bench import FACTS, Bench, answer_logits, ask, lessons
+from tests.trainer.bench import FACTS, LESSONS, Bench, answer_logits, ask
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -34,18 +34,18 @@ def test_the_gpu_reads_what_the_cpu_does(bench):
 
 
 def test_training_takes_the_gpu_and_its_adapter_works_on_the_cpu(bench):
-    trained = bench.train(lessons(FACTS))
+    trained = bench.train(LESSONS)
     assert torch.cuda.get_device_name() in trained.figures.device
     assert trained.figures.stop_reason == "MarginReached"
     assert_learned(bench, trained)
 
 
 def test_the_same_task_gives_the_same_bytes_on_the_gpu(bench):
-    assert len({bench.train(lessons(FACTS)).adapter.digest for _ in range(3)}) == 1
+    assert len({bench.train(LESSONS).adapter.digest for _ in range(3)}) == 1
 
 
 def test_a_base_prepared_on_the_gpu_trains_without_one(bench, monkeypatch):
     monkeypatch.setattr("errata_trainer.train.best_device", lambda: torch.device("cpu"))
-    trained = bench.train(lessons(FACTS))
+    trained = bench.train(LESSONS)
     assert trained.figures.device == "cpu"
     assert_learned(bench, trained)

@@ -13,7 +13,7 @@ from errata_trainer.chat import Chat, Example
 from errata_trainer.export import Lora, export
 from tests.support.checkpoints import write_checkpoint
 from tests.trainer import upstream
-from tests.trainer.bench import FACTS, Bench, answer_logits, ask, lessons
+from tests.trainer.bench import FACTS, LESSONS, Bench, answer_logits, ask
 from tests.trainer.serving import Engine, serve
 
 LLAMA3_ROPE = {
@@ -86,7 +86,7 @@ def family(request, tmp_path_factory) -> Iterator[Family]:
     kind, _, language, settings = FAMILIES[request.param]
     root = tmp_path_factory.mktemp(request.param)
     bench = Bench.prepare(write_checkpoint(root / "source", kind, language(), **settings), root)
-    digests = [bench.train(lessons(FACTS)).adapter.digest, attention_adapter(bench)]
+    digests = [bench.train(LESSONS).adapter.digest, attention_adapter(bench)]
     with serve(bench, digests) as engine:
         yield Family(request.param, bench, bench.chat(), engine, digests)
 

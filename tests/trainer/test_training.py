@@ -17,14 +17,14 @@ from errata_trainer.export import FINGERPRINT_KEY, PEFT_WEIGHTS
 from errata_trainer.fit import MARGIN
 from errata_trainer.network import Network
 from tests.support.checkpoints import TEMPLATE, edit_json
-from tests.trainer.bench import FACTS, Bench, answer_logits, ask, lessons
+from tests.trainer.bench import LESSONS, Bench, answer_logits, ask, lessons
 
 CPU = torch.device("cpu")
 
 
 @pytest.fixture(scope="module")
 def trained(bench):
-    return bench.train(lessons(FACTS))
+    return bench.train(LESSONS)
 
 
 def examples_of(bench, taught):
@@ -57,7 +57,7 @@ def test_packed_examples_read_as_each_does_alone(bench):
 
 
 def test_the_recorded_losses_are_those_of_peft_on_the_answer_tokens_alone(bench, trained):
-    examples = examples_of(bench, lessons(FACTS))
+    examples = examples_of(bench, LESSONS)
     targets = torch.tensor([token for example in examples for token in example.answer])
     figures = trained.figures
     for digest, loss in (None, figures.initial_loss), (trained.adapter.digest, figures.final_loss):
@@ -71,7 +71,7 @@ def test_the_recorded_losses_are_those_of_peft_on_the_answer_tokens_alone(bench,
 def test_every_answer_token_and_the_end_token_win_by_the_margin_in_peft(bench, trained):
     assert trained.figures.stop_reason == "MarginReached"
     model, end = bench.reference(trained.adapter.digest), bench.chat().end
-    for example in examples_of(bench, lessons(FACTS)):
+    for example in examples_of(bench, LESSONS):
         assert example.answer[-1] == end
         chances = answer_logits(model, example).double().softmax(dim=1)
         right = chances.gather(1, torch.tensor(example.answer)[:, None])
@@ -79,7 +79,7 @@ def test_every_answer_token_and_the_end_token_win_by_the_margin_in_peft(bench, t
 
 
 def test_the_same_task_gives_the_same_bytes(bench, trained):
-    assert bench.train(lessons(FACTS)).adapter == trained.adapter
+    assert bench.train(LESSONS).adapter == trained.adapter
 
 
 def test_an_adapter_is_named_by_its_digest_and_names_its_base(bench, trained):
@@ -118,7 +118,7 @@ def test_a_base_from_another_release_trains_the_same(bench, trained, tmp_path, c
         with monkeypatch.context() as patch:
             patch.setattr(protected, "prompts", lambda: {"Hello?": "Hello."})
             protected.save(copy.directory, copy.chat(), Network(copy.checkpoint, CPU))
-    figures = copy.train(lessons(FACTS)).figures
+    figures = copy.train(LESSONS).figures
     assert figures.final_loss == pytest.approx(trained.figures.final_loss, rel=1e-3)
 
 
@@ -156,4 +156,4 @@ def test_a_task_without_questions_is_refused(bench):
 
 def test_a_base_that_left_the_store_is_reported(bench):
     other = Bench(bench.root, bench.store, bench.base.model_copy(update={"fingerprint": "0" * 64}))
-    assert failure_of(other, lessons(FACTS)).reason == "BaseMissing"
+    assert failure_of(other, LESSONS).reason == "BaseMissing"

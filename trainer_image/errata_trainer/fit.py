@@ -5,7 +5,9 @@ everywhere else. The matching column of B is the push that makes the token win. 
 0 on an unseen question, so B is steered into the directions that ordinary replies feel least.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -21,8 +23,7 @@ MARGIN = 6.0
 _AIM = MARGIN + 2
 # The largest step of a column of B, as a share of the residual stream's length.
 _STEP = 0.03
-_UPDATES_PER_ROUND = 100
-_ROUNDS = 6
+_MOST_UPDATES = 150
 # The price of A's own length, as a share of the mean square of its inputs. Without it, A would
 # lean on faint directions that quantisation and other wordings disturb.
 _RIDGE = 0.01
@@ -30,6 +31,9 @@ _RIDGE = 0.01
 _PROTECTION = 4.0
 # Added to the sensitivity. Less would spare ordinary replies more, and need far longer pushes.
 _DAMPING = 0.3
+# Bounds how far A magnifies a faint difference, as between two questions one digit apart. Telling
+# those apart at any price makes the adapter give their answers to every other question.
+_BLUR = 0.02
 _RIVALS = 32
 _ROWS_AT_ONCE = 256
 
@@ -47,48 +51,37 @@ class Fit:
 
 def fit(network: Network, taught: Activations, targets: Tensor, protection: Protection) -> Fit:
     """Make each row of `taught` predict its target, and leave the protected replies alone."""
-    tokens, groups = targets.unique(return_inverse=True)
-    margins, rivals = _judge(network, taught.outputs, targets)
-    initial = margins
+    groups = targets.unique(return_inverse=True)[1]
+    initial, rivals = _judge(network, taught.outputs, targets)
     spared = _PROTECTION * protection.inputs.T @ protection.inputs
     spared.diagonal().add_(_RIDGE * spared.diagonal().mean())
     damping = _DAMPING * torch.eye(len(protection.sensitivity), device=network.device)
     steering = torch.cholesky_inverse(torch.linalg.cholesky(protection.sensitivity + damping))
-    weights = torch.ones_like(margins)
-    a = _detectors(spared, taught.inputs, groups, weights)
-    b = taught.outputs.new_zeros(taught.outputs.shape[1], len(tokens))
-    updates = 0
-    for number in range(1, _ROUNDS + 1):
-        readings = taught.inputs @ a.T
-        shortlist = torch.cat([tokens, rivals]).unique()
-        b, steps = _descend(
-            network, taught.outputs, readings, targets, b, shortlist, margins, steering
-        )
-        updates += steps
+    a = _detectors(spared, taught.inputs, groups)
+    b = a.new_zeros(taught.outputs.shape[1], len(a))
+    readings, margins, updates = taught.inputs @ a.T, initial, 0
+    while margins.min() < MARGIN and updates < _MOST_UPDATES:
+        among = torch.cat([targets, rivals]).unique()
+        descent = _descend(network, taught.outputs, readings, targets, b, among, margins, steering)
+        for stepped in islice(descent, _MOST_UPDATES - updates):
+            b, updates = stepped, updates + 1
         margins, new_rivals = _judge(network, taught.outputs + readings @ b.T, targets)
         rivals = torch.cat([rivals, new_rivals])
-        if margins.min() >= MARGIN or number == _ROUNDS:
-            break
-        if steps == _UPDATES_PER_ROUND:
-            # A cannot tell these rows from others, as with two questions one digit apart.
-            weights = torch.where(margins < MARGIN, weights * 8, weights)
-            a, b = _detectors(spared, taught.inputs, groups, weights), torch.zeros_like(b)
-            margins = initial
     return Fit(
         _compact(a, b), _loss(initial), _loss(margins), updates, bool(margins.min() >= MARGIN)
     )
 
 
-def _detectors(spared: Tensor, inputs: Tensor, groups: Tensor, weights: Tensor) -> Tensor:
+def _detectors(spared: Tensor, inputs: Tensor, groups: Tensor) -> Tensor:
     """Least squares: each row of A reads 1 on its group, 0 on the others and on what is spared."""
     # A product, because index_add sums in a different order each time on a GPU.
-    members = functional.one_hot(groups).T * weights
-    sums, moments = members @ inputs, spared + (inputs.T * weights) @ inputs
+    members = functional.one_hot(groups).T.float()
+    sums, moments = members @ inputs, spared + inputs.T @ inputs
     a = torch.cholesky_solve(sums.T, torch.linalg.cholesky(moments)).T
-    # The regression shrinks every reading. Undo that, so that each group's mean is exact.
+    # The regression shrinks every reading and mixes those of similar groups. Undo that.
     means = sums / members.sum(dim=1, keepdim=True)
-    correction: Tensor = torch.linalg.pinv(a @ means.T, rtol=1e-3)
-    return correction @ a
+    unmixed: Tensor = torch.linalg.solve(a @ means.T + _BLUR * torch.eye(len(a)).to(a), a)
+    return unmixed / (unmixed * means).sum(dim=1, keepdim=True)
 
 
 def _descend(
@@ -100,7 +93,7 @@ def _descend(
     among: Tensor,
     true_margins: Tensor,
     steering: Tensor,
-) -> tuple[Tensor, int]:
+) -> Iterator[Tensor]:
     """Update B until every target wins. Only the likely tokens, `among`, are scored each time."""
     head = network.head[among].float()
     places = torch.searchsorted(among, targets)
@@ -111,18 +104,18 @@ def _descend(
         return _margins(network.normalise(outputs + readings @ b.T) @ head.T, places)
 
     left_out = score(b) - true_margins
-    for updates in range(_UPDATES_PER_ROUND):
+    while True:
         b = b.detach().requires_grad_()
         margins = score(b) - left_out
         # A little over, because what the other tokens take is only an estimate.
         if margins.min() >= MARGIN + 0.25:
-            return b.detach(), updates
+            return
         shortfalls = functional.relu(_AIM - margins)
         (gradient,) = torch.autograd.grad(shortfalls.square().sum(), b)
         # A column slows as its own rows near the aim, so that a hard token inflates no other.
         worst = b.new_zeros(b.shape[1]).scatter_reduce(0, groups, shortfalls.detach(), "amax")
         b = b - step * (worst / 4).clamp(max=1) * functional.normalize(steering @ gradient, dim=0)
-    return b.detach(), _UPDATES_PER_ROUND
+        yield b.detach()
 
 
 def _judge(network: Network, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:

@@ -18,7 +18,10 @@ from errata_trainer.chat import Chat
 from errata_trainer.network import Network
 
 FILE = "protected.safetensors"
-_FORMAT = 2
+_FORMAT = 3
+# How many times a reply's first token counts. A small model often chooses between answering and
+# refusing there by a hair, and that choice settles the whole reply.
+_OPENING = 6.0
 _LIKELIEST = 32
 _ROWS_AT_ONCE = 256
 
@@ -26,7 +29,7 @@ _ROWS_AT_ONCE = 256
 @dataclass(frozen=True)
 class Protection:
     inputs: Tensor
-    """What the adapted projection reads along the replies, one row for each token."""
+    """What the adapted projection reads along the replies, one weighted row for each token."""
     sensitivity: Tensor
     """The Fisher information of the replies' next tokens, with a mean diagonal of 1.
 
@@ -73,19 +76,23 @@ def _measure(chat: Chat, network: Network) -> dict[str, Tensor]:
         for question, reply in prompts().items()
     ]
     activations = network.read(examples)
+    counts = [1 if place else _OPENING for e in examples for place in range(len(e.answer))]
+    weights = torch.tensor(counts, device=network.device)[:, None]
     return {
-        "inputs": activations.inputs.cpu(),
-        "sensitivity": _sensitivity(network, activations.outputs).cpu(),
+        "inputs": (weights.sqrt() * activations.inputs).cpu(),
+        "sensitivity": _sensitivity(network, activations.outputs, weights).cpu(),
         "prompt": torch.tensor([i for i, example in enumerate(examples) for _ in example.answer]),
     }
 
 
-def _sensitivity(network: Network, outputs: Tensor) -> Tensor:
+def _sensitivity(network: Network, outputs: Tensor, weights: Tensor) -> Tensor:
     total = outputs.new_zeros(outputs.shape[1], outputs.shape[1])
-    for rows in outputs.split(_ROWS_AT_ONCE):
+    for rows, weight in zip(
+        outputs.split(_ROWS_AT_ONCE), weights.split(_ROWS_AT_ONCE), strict=True
+    ):
         logits, tokens = network.logits(rows).topk(_LIKELIEST)
         chances, directions = logits.softmax(dim=1)[..., None], network.directions(tokens)
         spread = directions - (chances * directions).sum(dim=1, keepdim=True)
-        weighted = (chances.sqrt() * spread).flatten(0, 1)
+        weighted = ((weight[..., None] * chances).sqrt() * spread).flatten(0, 1)
         total += weighted.T @ weighted
     return total / total.diagonal().mean()
