@@ -37,7 +37,7 @@ def read_arguments() -> argparse.Namespace:
     add("rows", type=Path, nargs="+")
     add("--source", default="hf://HuggingFaceTB/SmolLM2-360M-Instruct")
     add("--store", type=Path, help="keep the prepared base here, for the next run")
-    add("--shards", nargs="+", default=["1x3", "4x1", "16x1"], metavar="FACTSxCOUNT")
+    add("--shards", nargs="*", default=["1x3", "4x1", "16x1"], metavar="FACTSxCOUNT")
     add("--twins", type=int, default=8, metavar="PAIRS", help="a shard of look-alike questions")
     add("--skip", type=int, default=0, help="leave out this many rows at the start")
     add("--sentences", type=int, default=4, metavar="N", help="every Nth answer is a sentence")

@@ -24,6 +24,8 @@ _AIM = MARGIN + 2
 # The largest step of a column of B, as a share of the residual stream's length.
 _STEP = 0.03
 _MOST_UPDATES = 150
+# Updates score only the likely tokens. A long push raises others, so the list is drawn up again.
+_UPDATES_PER_LIST = 40
 # The price of A's own length, as a share of the mean square of its inputs. Without it, A would
 # lean on faint directions that quantisation and other wordings disturb.
 _RIDGE = 0.01
@@ -63,7 +65,7 @@ def fit(network: Network, taught: Activations, targets: Tensor, protection: Prot
     while margins.min() < MARGIN and updates < _MOST_UPDATES:
         among = torch.cat([targets, rivals]).unique()
         descent = _descend(network, taught.outputs, readings, targets, b, among, margins, steering)
-        for stepped in islice(descent, _MOST_UPDATES - updates):
+        for stepped in islice(descent, min(_UPDATES_PER_LIST, _MOST_UPDATES - updates)):
             b, updates = stepped, updates + 1
         margins, new_rivals = _judge(network, taught.outputs + readings @ b.T, targets)
         rivals = torch.cat([rivals, new_rivals])
