@@ -50,7 +50,7 @@ def job(settings: Settings, model: ModelSource, step: Step) -> Json:
     pod = _pod(settings, model, "step", settings.trainer_image)
     container = pod["spec"]["containers"][0]
     container["args"] = [str(STORE_MOUNT), model.name, step.name]
-    container["resources"] = _resources(_ASKING if asks else model.spec.training.resources)
+    _size(container, _ASKING if asks else model.spec.training.resources, "OMP_NUM_THREADS")
     pod["spec"]["restartPolicy"] = "Never"
     pod["spec"]["terminationGracePeriodSeconds"] = 1
     if asks:
@@ -94,13 +94,13 @@ def deployment(settings: Settings, model: ModelSource, spec: EngineSpec) -> Json
     container["env"].append(
         _from_secret(llama_cpp.KEY_VARIABLE, settings.keys_secret, "engine-key")
     )
+    _size(container, spec.runtime.resources, "LLAMA_ARG_THREADS")
     health = {"httpGet": {"path": "/health", "port": "http"}, "timeoutSeconds": 5}
     container |= {
         "args": [
             *llama_cpp.arguments(model.name, spec, Store(STORE_MOUNT, model.name)),
             *("--host", "0.0.0.0", "--port", str(ENGINE_PORT)),
         ],
-        "resources": _resources(spec.runtime.resources),
         "ports": [{"name": "http", "containerPort": ENGINE_PORT, "protocol": "TCP"}],
         "startupProbe": health | {"periodSeconds": 1, "failureThreshold": 1800},
         "readinessProbe": health | {"periodSeconds": 2},
@@ -189,8 +189,12 @@ def _pod(settings: Settings, model: ModelSource, component: str, image: str) -> 
     return pod
 
 
-def _resources(resources: Resources | None) -> Json:
-    return resources.document() if resources else {}
+def _size(container: Json, resources: Resources | None, threads_variable: str) -> None:
+    container["resources"] = resources.document() if resources else {}
+    if "cpu" in container["resources"].get("limits", {}):
+        # Otherwise it starts a thread for each of the node's cores, all throttled together.
+        limit = {"resourceFieldRef": {"resource": "limits.cpu"}}
+        container["env"].append({"name": threads_variable, "valueFrom": limit})
 
 
 def _from_secret(variable: str, secret: str, key: str) -> Json:

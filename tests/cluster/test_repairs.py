@@ -56,7 +56,10 @@ def rolled_out(*deployments):
 def test_the_model_becomes_ready(source_uri):
     spec = {
         "source": {"uri": source_uri},
-        "runtime": {"contextSize": 2048},
+        "runtime": {
+            "contextSize": 2048,
+            "resources": {"requests": {"cpu": "100m"}, "limits": {"cpu": 2}},
+        },
         "validation": {"controls": [CONTROL]},
     }
     apply("ModelSource", "chat", spec)
@@ -137,7 +140,7 @@ def test_restarting_everything_loses_nothing(keys, before):
         assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", "returns")
         assert ask(gateway, UNRELATED) == before[UNRELATED]
         assert gateway.get("/history?weights=chat-r1", cast_to=object)["data"]
-    assert names("adapterrevisions") == ["chat-r1", "chat-r2", "chat-r3"]
+    assert names("adapterrevisions") == ["chat-r1", "chat-r2", "chat-r3", "chat-r4"]
 
 
 def test_withdrawing_a_revision_restores_the_earlier_answer(gateway, before):

@@ -1,6 +1,7 @@
 """When a request that did not get its way is tried again."""
 
 from errata import steps
+from errata.resources import Finding
 from tests.support.world import KNOWN, UNLEARNABLE, succeed
 
 
@@ -65,3 +66,21 @@ def test_a_new_control_retries_a_rejected_request_and_more_replicas_do_not(world
     world.apply_model(validation={"controls": [{"question": "C?", "answer": "D"}]})
     world.settle()
     assert len(world.started("train")) == 2
+
+
+def test_repairs_that_break_a_control_only_together_get_shards_of_their_own(world):
+    def perform(step):
+        output = succeed(step)
+        if isinstance(output, steps.Validated) and len(step.task.trials + step.task.earlier) > 2:
+            output.verdict.accepted = False
+            output.verdict.findings = [Finding(reason="ControlBroken", message="No.")]
+        return output
+
+    world.perform = perform
+    for name in "abcd":
+        world.apply(name, f"{name}?", name)
+    world.repair("e", "e?", "e")
+    world.repair("f", "f?", "f")
+    world.repair("g", "g?", "g")
+    assert set(world.phases().values()) == {"Accepted"}
+    assert len({route.shard for route in world.routes()}) == 4

@@ -232,6 +232,10 @@ spec:
               batchLimit:
                 type: integer
                 description: The most new repairs that it may be trained with, after a larger batch failed.
+              newShard:
+                type: boolean
+                description: Set when it is to be tried in an empty shard, after a rejection that others
+                  had a part in.
               ledgerGeneration:
                 type: integer
                 description: 'Set when an edit needed no training: the earlier generation whose ledger

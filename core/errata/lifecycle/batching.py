@@ -1,7 +1,6 @@
 """Drawing up the next revision: which shard, and which ledger."""
 
 from collections.abc import Iterable
-from itertools import count
 
 from errata.ledgers import Route
 from errata.lifecycle.attempts import ATTEMPTS
@@ -77,14 +76,15 @@ def _train_queued(draft: Draft, model: ModelSource) -> None:
     wanted = [(request, entry(model, request)) for request in queued]
     originals = {repair.name: _original(repair, routes) for _, repair in wanted}
 
-    first = wanted[0][1]
+    foremost, first = wanted[0]
     fresh = [repair for _, repair in wanted if originals[repair.name] is None]
     original = originals[first.name]
-    shard = original.shard if original else _open_shard(routes, size, fresh)
+    room = 0 if foremost.status.new_shard else size
+    shard = original.shard if original else _open_shard(routes, room, fresh)
     ledger = [route.repair for route in routes if route.shard == shard]
     elsewhere = [route.repair for route in routes if route.shard != shard]
 
-    added = 0
+    added, empty = 0, not ledger
     for request, repair in wanted:
         if added >= (request.status.batch_limit or size):
             break
@@ -92,7 +92,7 @@ def _train_queued(draft: Draft, model: ModelSource) -> None:
             if original.shard != shard or original.repair not in ledger:
                 continue
             repair = _replacing(repair, original.repair)
-        elif len(ledger) >= size or (ledger and _bytes([*ledger, repair]) > _FULL_BYTES):
+        elif _full(ledger, repair, size) or (request.status.new_shard and not empty):
             continue
         others = [each for each in ledger if not original or each != original.repair]
         repair.introduced_by = _name(model, draft.last_revision + 1)
@@ -120,13 +120,18 @@ def _replacing(repair: Repair, original: Repair) -> Repair:
 
 
 def _open_shard(routes: list[Route], size: int, fresh: list[Repair]) -> int:
-    """The first shard with room for the whole batch."""
+    """The last shard if it has room for the whole batch, or else an empty one.
 
-    def fits(shard: int) -> bool:
-        held = [route.repair for route in routes if route.shard == shard]
-        return not held or (len(held + fresh) <= size and _bytes(held + fresh) <= _FULL_BYTES)
+    Never an earlier one: it may have been left behind because it could take no more.
+    """
+    last = max((route.shard for route in routes), default=0)
+    held = [route.repair for route in routes if route.shard == last]
+    fits = len(held + fresh) <= size and _bytes(held + fresh) <= _FULL_BYTES
+    return last if fits or not held else last + 1
 
-    return next(filter(fits, count()))
+
+def _full(ledger: list[Repair], repair: Repair, size: int) -> bool:
+    return len(ledger) >= size or (bool(ledger) and _bytes([*ledger, repair]) > _FULL_BYTES)
 
 
 def _admit(

@@ -114,7 +114,8 @@ def _accept(draft: Draft, request: RepairRequest, route: Route) -> None:
         status.ledger_generation = repair.request.generation
     known = repair.introduced_by in draft.revisions
     status.revision = repair.introduced_by if known else route.revision
-    status.answer, status.batch_limit, status.basis = repair.answer, None, None
+    status.answer = repair.answer
+    status.batch_limit = status.new_shard = status.basis = None
     message = "The repair passed validation on the serving engine, and is being served."
     set_phase(request, RepairPhase.ACCEPTED, "Promoted", message)
 
@@ -144,7 +145,7 @@ def _wait(draft: Draft, request: RepairRequest, bases: Bases) -> None:
     if phase and phase.unsuccessful:
         if draft.fingerprint is None or status.basis == bases.of(request):
             return
-        status.basis = status.batch_limit = None
+        status.basis = status.batch_limit = status.new_shard = None
     grounded = phase in (RepairPhase.TRAINING, RepairPhase.VALIDATING)
     if grounded and draft.fingerprint:
         if status.revision:
@@ -182,12 +183,20 @@ def _conclude(draft: Draft, request: RepairRequest, tried: AdapterRevision | Non
         return
     status, size = tried.status, len(tried.introduced)
     rejected = status.phase is RevisionPhase.REJECTED
+    findings = status.verdict.findings if status.verdict else []
+    suspects = {finding.repair for finding in findings if finding.repair}
+    # A shard may be too full for one more, or hold a question that is too much like this one.
+    new = all(each.replaces is None for each in tried.introduced if each.name == request.name)
+    if rejected and new and (request.name in suspects or not suspects):
+        crowded = len(tried.spec.repairs) > size and not request.status.new_shard
+        request.status.new_shard = True
+        if crowded:
+            queue(request, f"Revision {tried.name} was rejected. Trying again in an empty shard.")
+            return
     if size == 1 or not (rejected or status.reason in _WORTH_SPLITTING):
         phase = RepairPhase.REJECTED if rejected else RepairPhase.FAILED
         give_up(draft, request, phase, status.reason or "", status.message or "")
         return
-    findings = status.verdict.findings if status.verdict else []
-    suspects = {finding.repair for finding in findings if finding.repair}
     if request.name in suspects:
         request.status.batch_limit = 1
     else:

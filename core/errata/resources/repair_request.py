@@ -103,6 +103,8 @@ class RepairRequestStatus(Status):
     """When the operator first saw this generation of the spec."""
     batch_limit: int | None = None
     """The most new repairs that it may be trained with, after a larger batch failed."""
+    new_shard: bool | None = None
+    """Set when it is to be tried in an empty shard, after a rejection that others had a part in."""
     ledger_generation: int | None = None
     """Set when an edit needed no training: the earlier generation whose ledger entry serves it."""
     basis: str | None = None
