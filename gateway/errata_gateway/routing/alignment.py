@@ -73,8 +73,9 @@ def _same(one: Term, other: Term, alignment: Alignment) -> bool:
     if lexicon.lemma(keys[0]) != lexicon.lemma(keys[1]):
         # To be a part of is to be a member of, but parts are not members.
         return one.kind is not Kind.LINK or all(_ties(each, alignment) for each in (one, other))
-    # Parking is not a park.
-    return keys[0].endswith("ing") == keys[1].endswith("ing") or one.verb or other.verb
+    # Parking is not a park, and leaving is not leave.
+    bare = [term for term in (one, other) if not term.token.key.endswith("ing")]
+    return len(bare) != 1 or bare[0].verb or bare[0].past
 
 
 def _same_head(one: Term, other: Term, alignment: Alignment) -> bool:
@@ -118,7 +119,9 @@ def _asks_price(reading: Reading) -> bool:
 def _derived(one: Term, other: Term, alignment: Alignment) -> bool:
     """A verb and its noun. The winner is who won, but a printer is not a print."""
     verb, noun = (one, other) if one.verb else (other, one)
-    if not verb.verb or noun.kind is not Kind.WORD or lexicon.root(noun.meaning) != verb.meaning:
+    if not verb.verb or noun.kind is not Kind.WORD or noun.meaning == verb.meaning:
+        return False
+    if lexicon.root(noun.meaning) != verb.meaning:
         return False
     people = {"person", *lexicon.KINDS["person"]}
     asks_who = any(t.meaning in people and _is_asked_for(t) for t in alignment.home(verb).terms)
@@ -201,7 +204,9 @@ def _needless_link(term: Term, alignment: Alignment) -> bool:
     if term.meaning == "locate" and (reading.yes_no or reading.asks == "place"):
         return True
     if term.meaning == "called":
-        return reading.headed or any(each.focus for each in reading.terms)
+        # Not where it is all that is asked: "Which county is called X?"
+        sole = reading.headed and any(is_grammar(w, lexicon.BE) for w in reading.before(term)[-1:])
+        return not sole and (reading.headed or any(each.focus for each in reading.terms))
     return (reading.headed or reading.asks == "population") and _ties(term, alignment)
 
 

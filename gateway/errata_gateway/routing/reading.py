@@ -138,6 +138,8 @@ def _tell_senses_apart(reading: Reading) -> None:
                 bool(later) and is_grammar(later[0], {"of"}) and not modified
             )
             term.meaning = "number" if counts else "numeral"
+        if term.meaning in lexicon.MODALS and at and is_grammar(words[at - 1], lexicon.DETERMINERS):
+            term.meaning = f"a {term.meaning}"  # A will, a can.
         # An article that has no noun is a letter: hepatitis a.
         if is_grammar(term, {"a"}) and (not later or later[0].kind is Kind.GRAMMAR):
             term.kind = Kind.WORD

@@ -1,11 +1,12 @@
 """Whether the terms that two questions share play the same parts in both."""
 
-from itertools import combinations, permutations
+from itertools import combinations
 from typing import NamedTuple
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.alignment import Alignment
 from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.verbs import has_passive, is_passive
 
 _PLAIN = lexicon.LOOSE | {"", "'s"}
 
@@ -34,26 +35,8 @@ def _is_loose_link(one: Term, other: Term) -> bool:
     return one.kind is Kind.LINK and not directed
 
 
-def _is_passive(reading: Reading, verb: Term) -> bool:
-    if not verb.past:
-        return False
-    if any(is_grammar(word, {"by"}) for word in reading.after(verb)[:1]):
-        return True
-    for distance, word in enumerate(reversed(reading.before(verb))):
-        if is_auxiliary(word):
-            return word.meaning in lexicon.BE
-        # "What is the post (that) X held": the auxiliary belongs to another clause.
-        if is_grammar(word, lexicon.RELATIVES) or (word.focus and distance and reading.headed):
-            break
-    return False
-
-
-def _has_passive(reading: Reading) -> bool:
-    return any(term.verb and _is_passive(reading, term) for term in reading.terms)
-
-
 def _other_voice(alignment: Alignment) -> bool:
-    return _has_passive(alignment.asked) != _has_passive(alignment.wording)
+    return has_passive(alignment.asked) != has_passive(alignment.wording)
 
 
 def _run(reading: Reading, term: Term) -> list[Term]:
@@ -87,7 +70,7 @@ def _subject(reading: Reading, verb: Term) -> list[Term]:
 
 
 def _verb_arguments(reading: Reading, verb: Term) -> dict[str, list[Term]]:
-    if _is_passive(reading, verb):
+    if is_passive(reading, verb):
         agent = [term for term in reading.terms if term.marker == "by"]
         return {"object": _subject(reading, verb), "subject": _head(agent)}
     following = _head(_next_phrase(reading, verb))
@@ -226,65 +209,6 @@ def _swapped(alignment: Alignment) -> bool:
     return False
 
 
-def _containment(reading: Reading) -> str | None:
-    """Whether the answer is in the subject or around it, where only a link or "in" says so."""
-    if any(t.verb and t.kind is Kind.WORD for t in reading.terms):
-        return None
-    if not reading.headed:
-        return "around" if reading.asks == "place" else None
-    links = [term for term in reading.terms if term.kind is Kind.LINK]
-    focus = [term for term in reading.terms if term.focus]
-    if not focus or any(link.meaning in ("associate", "called") for link in links):
-        return None
-    rest = reading.after(focus[-1])
-    rest = [
-        t for t in rest if not is_grammar(t, lexicon.BE, lexicon.DETERMINERS, lexicon.RELATIVES)
-    ]
-    is_subject = bool(rest) and (rest[0] in links or is_grammar(rest[0], {"in", "on", "at"}))
-    is_subject = is_subject and not reading.answer_marker
-    if not (is_subject or links or reading.answer_marker):
-        return None
-    holds = any(link.meaning in ("contain", "have") for link in links)
-    return "inside" if is_subject != holds else "around"
-
-
-def _other_answer_role(alignment: Alignment) -> bool:
-    asked, wording = alignment.asked, alignment.wording
-    if {_containment(asked), _containment(wording)} == {"inside", "around"}:
-        return True
-    heads = [(one, other) for one, other in alignment.pairs if one.focus and other.focus]
-    plural = {lexicon.is_plural(term.token.key) for pair in heads[-1:] for term in pair}
-    # "Which region is X in?" and "What are the regions of X?"
-    if len(plural) > 1 and "around" in (_containment(asked), _containment(wording)):
-        return True
-    markers = {asked.answer_marker, wording.answer_marker}
-    if len(markers) == 1:
-        return False
-    for reading in asked, wording:
-        # "What is X for?" is not "What is X?".
-        vague = not reading.headed and reading.asks in ("what", "person")
-        agent = reading.answer_marker == "by" and _has_passive(reading)
-        if vague and reading.answer_marker not in ("", "from") and not agent:
-            return True
-    linked = any(
-        term.kind is Kind.LINK or term.meaning == "type" for term in asked.terms + wording.terms
-    )
-    return "" not in markers and not markers <= {"in", "at", "on", "of"} and not linked
-
-
-def _other_head(alignment: Alignment) -> bool:
-    """What one question asks for, the other only mentions."""
-    twin = {term: other for pair in alignment.pairs for term, other in (pair, pair[::-1])}
-    for reading, other in permutations((alignment.asked, alignment.wording)):
-        head = [twin[term] for term in reading.terms if term.focus and term in twin]
-        if reading.headed and head and reading.asks != "person":
-            asked_for = any(term.focus or term.verb or term.kind is Kind.ASK for term in head)
-            measured = any(term.focus and term.meaning in lexicon.ASKS for term in other.terms)
-            if other.indefinite or not (asked_for or measured):
-                return True
-    return False
-
-
 def _other_verb(alignment: Alignment) -> bool:
     """To support a contact, and to contact support."""
     verbs = {
@@ -301,7 +225,7 @@ def _unread_and_reordered(alignment: Alignment) -> bool:
     def lacks_verb(reading: Reading) -> bool:
         copular = any(is_grammar(word, lexicon.BE, lexicon.HAVE) for word in reading.words)
         due = reading.yes_no or reading.asker is not None
-        return due and not copular and not any(term.verb for term in reading.terms)
+        return due and not copular and not any(word.verb for word in reading.words)
 
     twin = dict(alignment.pairs)
     places = [alignment.wording.terms.index(twin[t]) for t in alignment.asked.terms if t in twin]
@@ -314,7 +238,7 @@ def _speaker_role(reading: Reading) -> str | None:
     if not speakers:
         return None
     verbs = [word for word in reading.after(speakers[0]) if word.verb]
-    acted_on = speakers[0].meaning == "me" or (verbs and _is_passive(reading, verbs[0]))
+    acted_on = speakers[0].meaning == "me" or (verbs and is_passive(reading, verbs[0]))
     return "object" if acted_on else "subject"
 
 
@@ -324,15 +248,28 @@ def _other_speaker(alignment: Alignment) -> bool:
     return len(found) > 1 and ("object" in found or "person" in alignment.topics)
 
 
+def _other_doer(alignment: Alignment) -> bool:
+    """Can I pay, and can X pay; where do I park, and where is the park."""
+    for pair in alignment.pairs:
+        for verb, twin in pair, pair[::-1]:
+            own, other = alignment.home(verb), alignment.home(twin)
+            if not (verb.verb and any(is_grammar(w, {"i"}) for w in own.before(verb)[-1:])):
+                continue
+            if twin.verb and not is_passive(other, twin) and _subject(other, twin):
+                return True
+            if twin.token.key == verb.token.key and twin.focus:
+                return True
+    return False
+
+
 _CHECKS = (
     _other_markers,
     _other_object,
     _other_arguments,
     _other_modifiers,
     _swapped,
-    _other_answer_role,
-    _other_head,
     _other_verb,
     _other_speaker,
+    _other_doer,
     _unread_and_reordered,
 )

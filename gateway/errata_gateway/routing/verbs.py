@@ -77,3 +77,21 @@ def _is_verb(reading: Reading, at: int) -> bool:
 def _is_plain(term: Term) -> bool:
     adverb = term.meaning in lexicon.FLOATING and term.meaning != "origin"
     return term.token.key == lexicon.lemma(term.token.key) and not adverb
+
+
+def is_passive(reading: Reading, verb: Term) -> bool:
+    if not verb.past:
+        return False
+    if any(is_grammar(word, {"by"}) for word in reading.after(verb)[:1]):
+        return True
+    for distance, word in enumerate(reversed(reading.before(verb))):
+        if is_auxiliary(word):
+            return word.meaning in lexicon.BE
+        # "What is the post (that) X held": the auxiliary belongs to another clause.
+        if is_grammar(word, lexicon.RELATIVES) or (word.focus and distance and reading.headed):
+            break
+    return False
+
+
+def has_passive(reading: Reading) -> bool:
+    return any(term.verb and is_passive(reading, term) for term in reading.terms)

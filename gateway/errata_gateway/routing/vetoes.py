@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
-from errata_gateway.routing import lexicon, roles
+from errata_gateway.routing import answers, lexicon, roles
 from errata_gateway.routing.alignment import Alignment
 from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
 
@@ -97,7 +97,7 @@ def other_tense(alignment: Alignment) -> bool:
 
 
 def other_roles(alignment: Alignment) -> bool:
-    return roles.differ(alignment)
+    return roles.differ(alignment) or answers.differ(alignment)
 
 
 VETOES: tuple[Callable[[Alignment], bool], ...] = (

@@ -1,0 +1,116 @@
+"""Whether the answer stands in the same relation to the subject in both questions."""
+
+from itertools import permutations
+
+from errata_gateway.routing import lexicon
+from errata_gateway.routing.alignment import Alignment
+from errata_gateway.routing.terms import Kind, Reading, is_grammar
+from errata_gateway.routing.verbs import has_passive
+
+_PLACING = frozenset({"in", "at", "on"})
+
+
+def differ(alignment: Alignment) -> bool:
+    return any(check(alignment) for check in _CHECKS)
+
+
+def _containment(reading: Reading, alignment: Alignment) -> str | None:
+    """Whether the answer is in the subject or around it, where only a link or "in" says so."""
+    if verbs := [t for t in reading.terms if t.verb and t.kind is Kind.WORD]:
+        # The league that X plays in is around X, even where "plays" may go unsaid.
+        unsaid = not any(verb in alignment.paired for verb in verbs)
+        return "around" if unsaid and reading.answer_marker in ("in", "for") else None
+    if not reading.headed:
+        return "around" if reading.asks == "place" else None
+    links = [term for term in reading.terms if term.kind is Kind.LINK]
+    focus = [term for term in reading.terms if term.focus]
+    if not focus or any(link.meaning in ("associate", "called") for link in links):
+        return None
+    rest = reading.after(focus[-1])
+    rest = [
+        t for t in rest if not is_grammar(t, lexicon.BE, lexicon.DETERMINERS, lexicon.RELATIVES)
+    ]
+    is_subject = bool(rest) and (rest[0] in links or is_grammar(rest[0], _PLACING))
+    is_subject = is_subject and not reading.answer_marker
+    if not (is_subject or links or reading.answer_marker):
+        return None
+    holds = any(link.meaning in ("contain", "have") for link in links)
+    return "inside" if is_subject != holds else "around"
+
+
+def _other_containment(alignment: Alignment) -> bool:
+    found = {_containment(each, alignment) for each in (alignment.asked, alignment.wording)}
+    if found == {"inside", "around"}:
+        return True
+    heads = [(one, other) for one, other in alignment.pairs if one.focus and other.focus]
+    plural = {lexicon.is_plural(term.token.key) for pair in heads[-1:] for term in pair}
+    # "Which region is X in?" and "What are the regions of X?"
+    return len(plural) > 1 and "around" in found
+
+
+def _other_preposition(alignment: Alignment) -> bool:
+    asked, wording = alignment.asked, alignment.wording
+    markers = {asked.answer_marker, wording.answer_marker}
+    if len(markers) == 1:
+        return False
+    for reading in asked, wording:
+        # "What is X for?" is not "What is X?".
+        vague = not reading.headed and reading.asks in ("what", "person")
+        agent = reading.answer_marker == "by" and has_passive(reading)
+        if vague and reading.answer_marker not in ("", "from") and not agent:
+            return True
+    # The team that X plays is not the team that X plays for.
+    same_verb = any(a.verb and b.verb and a.kind is Kind.WORD for a, b in alignment.pairs)
+    if same_verb and "" in markers and markers & {"for", "to"} and asked.headed and wording.headed:
+        return True
+    linked = any(
+        term.kind is Kind.LINK or term.meaning == "type" for term in asked.terms + wording.terms
+    )
+    return "" not in markers and not markers <= _PLACING | {"of"} and not linked
+
+
+def _other_head(alignment: Alignment) -> bool:
+    """What one question asks for, the other only mentions."""
+    twin = {term: other for pair in alignment.pairs for term, other in (pair, pair[::-1])}
+    for reading, other in permutations((alignment.asked, alignment.wording)):
+        head = [twin[term] for term in reading.terms if term.focus and term in twin]
+        if reading.headed and head and reading.asks != "person":
+            asked_for = any(term.focus or term.verb or term.kind is Kind.ASK for term in head)
+            # The award that X won is not what X awarded.
+            acts = any(term.verb and term.kind is Kind.WORD for term in reading.terms)
+            if acts and head[-1].verb and head[-1].meaning == twin[head[-1]].meaning != "type":
+                return True
+            measured = any(term.focus and term.meaning in lexicon.ASKS for term in other.terms)
+            if other.indefinite or not (asked_for or measured):
+                return True
+    return False
+
+
+def _is_classified(reading: Reading) -> bool | None:
+    """True of "What type of drug is X?"; False if the drug is in X or for X; else None."""
+    if not any(term.focus and term.meaning == "type" for term in reading.terms):
+        return None
+    rest = [term for term in reading.terms if not term.focus]
+    links = {term.meaning for term in rest if term.kind is Kind.LINK}
+    # X is part of a class, but to be part of a type of drug is to be an ingredient.
+    part = any(term.token.key == "part" for term in rest) and any(
+        term.focus and term.meaning not in ("type", "class") for term in reading.terms
+    )
+    sorts = links == {"belong"} or any(term.meaning in ("type", "example") for term in rest)
+    if (
+        part
+        or links - {"belong", "called"}
+        or (reading.answer_marker not in ("", "as") and not sorts)
+    ):
+        return False
+    if rest and rest[0].kind is not Kind.LINK and rest[0].marker not in ("", "of", "'s"):
+        return False
+    acts = any(term.verb and term.meaning != "type" for term in rest)
+    return True if reading.headed and not acts else None
+
+
+def _other_classification(alignment: Alignment) -> bool:
+    return {_is_classified(alignment.asked), _is_classified(alignment.wording)} == {True, False}
+
+
+_CHECKS = (_other_containment, _other_preposition, _other_classification, _other_head)
