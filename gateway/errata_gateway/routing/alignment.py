@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.reading import read
-from errata_gateway.routing.terms import Kind, Reading, Term, is_grammar
+from errata_gateway.routing.terms import Kind, Reading, Term, has_as, is_grammar
 from errata_gateway.routing.tokens import Tokens, names, with_names
 
 
@@ -21,6 +21,10 @@ class Alignment:
     @property
     def paired(self) -> list[Term]:
         return [term for pair in self.pairs for term in pair]
+
+    @property
+    def twins(self) -> dict[Term, Term]:
+        return {term: other for pair in self.pairs for term, other in (pair, pair[::-1])}
 
     @property
     def topics(self) -> set[str]:
@@ -98,6 +102,12 @@ def _same_kind_of_answer(asked: Term, wording: Term, alignment: Alignment) -> bo
     # "How many days" and "what is the period" ask how long. "What day" and "what time" do not.
     reading = alignment.home(noun)
     if question_word.meaning == "length" and reading.headed and reading.asks != "number":
+        return False
+    # The team captain is no team.
+    following = reading.after(noun)[:1]
+    if question_word.meaning == "person" and any(
+        t.focus and t.meaning not in lexicon.DUTIES for t in following
+    ):
         return False
     # "Which team is the owner on?" does not ask who the owner is.
     markers = {alignment.asked.answer_marker, alignment.wording.answer_marker}
@@ -217,7 +227,9 @@ def _said_already(term: Term, alignment: Alignment) -> bool:
     of_people = any(t.meaning in lexicon.PEOPLE or lexicon.is_agent(t.meaning) for t in focus)
     verbs = {each.meaning for each in paired if each.verb}
     if term.meaning in ("person", "name"):
-        return of_people and _is_asked_for(term)
+        # "Who is the company that..." is "which company".
+        body = any(t.meaning in lexicon.EITHER["person"] for t in focus if t in reading.terms)
+        return (of_people or (body and term.kind is Kind.ASK)) and _is_asked_for(term)
     if term.kind is Kind.ASK:
         # "How many days" for "how long"; "how is X classified" for "what type is X".
         counts_time = term.meaning == "number" and any(t.meaning == "length" for t in paired)
@@ -225,8 +237,8 @@ def _said_already(term: Term, alignment: Alignment) -> bool:
     if not reading.headed:
         return False
     own = [each for each in paired if each in reading.terms]
-    if not verbs and any(t.meaning == term.meaning and (t.focus or term.focus) for t in own):
-        return True
+    if any(t.meaning == term.meaning and (t.focus or term.focus) for t in own):
+        return not verbs or term.marker == "as"
     does = lexicon.is_agent(term.meaning) and lexicon.root(term.meaning) in verbs
     # "Which company is the maker of X", but not "which company is the maker of X in".
     plain = not reading.answer_marker and not any(t.kind is Kind.LINK for t in reading.terms)
@@ -245,10 +257,11 @@ def _idiom(term: Term, alignment: Alignment) -> bool:
             )
         case "maximum":  # "The maximum number I can add" for "how many can I add".
             return "can" in alignment.topics and any(t.meaning in lexicon.ASKS for t in after[:1])
-        case "should" | "must":  # "When should I pay" for "when do I pay".
+        case "should" | "must" | "can":  # "When should I pay" for "when do I pay".
             plain = not any(word.meaning in lexicon.MODALS for word in other.words)
             mine = all(any(w.meaning == "i" for w in each.words) for each in (reading, other))
-            return plain and mine and not reading.yes_no
+            asks = reading.asks == "place" if term.meaning == "can" else not reading.yes_no
+            return plain and mine and asks
         case "last":  # A trial is as long as it lasts, but a battery is not.
             return (
                 reading.asks == "length"
@@ -256,6 +269,17 @@ def _idiom(term: Term, alignment: Alignment) -> bool:
                 and not any(t.verb for t in other.terms)
                 and all(t.kind is Kind.GRAMMAR for t in after[:1])
             )
+        case duty if duty in lexicon.DUTIES:
+            doing = [t for t in after[1:2] if t.token.key.endswith("ing") and t.verb]
+            twins = [twin for each in doing if (twin := alignment.twins.get(each))]
+            return any(t.verb or lexicon.is_agent(t.meaning) for t in twins) and not reading.yes_no
+        case "make":  # "Make a delivery" for "deliver".
+            return term.verb and any(
+                noun in reading.terms and verb.verb and noun.meaning != verb.meaning
+                for noun, verb in alignment.twins.items()
+            )
+        case "have":
+            return has_as(reading)
     labels = term.meaning in lexicon.LABELS and not term.verb
     return labels and any(each.kind is Kind.NAME for each in before[-1:])
 
@@ -266,8 +290,10 @@ def _what_the_subject_is(term: Term, alignment: Alignment) -> bool:
     typed = any(
         t.meaning == "type" and t.focus and t in alignment.paired for t in reading.before(term)
     )
-    rest = [t for t in reading.terms if not t.focus and t.meaning not in ("type", "example")]
-    named = len(rest) == 1 and rest[0].kind is Kind.NAME and not rest[0].marker
+    sorting = ("type", "example", "specific", "belong")
+    rest = [t for t in reading.terms if not t.focus and t.meaning not in sorting]
+    named = bool(rest) and all(t.kind in (Kind.NAME, Kind.NUMBER) for t in rest)
+    named = named and not rest[0].marker
     copular = not any(t.verb and t.meaning != "type" for t in reading.terms)
     rival = any(each.focus for each in alignment.left_in(alignment.away(term)))
     return term.focus and typed and named and copular and not rival

@@ -4,8 +4,8 @@ from itertools import permutations
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.alignment import Alignment
-from errata_gateway.routing.terms import Kind, Reading, is_grammar
-from errata_gateway.routing.verbs import has_passive
+from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.verbs import has_passive, is_passive
 
 _PLACING = frozenset({"in", "at", "on"})
 
@@ -71,9 +71,12 @@ def _other_preposition(alignment: Alignment) -> bool:
 
 def _other_head(alignment: Alignment) -> bool:
     """What one question asks for, the other only mentions."""
-    twin = {term: other for pair in alignment.pairs for term, other in (pair, pair[::-1])}
+    twin = alignment.twins
     for reading, other in permutations((alignment.asked, alignment.wording)):
         head = [twin[term] for term in reading.terms if term.focus and term in twin]
+        # Where is the warehouse, and where in the warehouse.
+        if reading.asks == other.asks == "place" and head and head[-1].marker in _PLACING:
+            return True
         if reading.headed and head and reading.asks != "person":
             asked_for = any(term.focus or term.verb or term.kind is Kind.ASK for term in head)
             # The award that X won is not what X awarded.
@@ -86,26 +89,54 @@ def _other_head(alignment: Alignment) -> bool:
     return False
 
 
+def _heads_swapped(alignment: Alignment) -> bool:
+    """The tax on shares, and the share of tax."""
+    readings, twin = (alignment.asked, alignment.wording), alignment.twins
+    if any(reading.headed or reading.asks != "what" for reading in readings):
+        return False
+    for reading in readings:
+        heads = [t for t in reading.terms if t.focus and t.meaning not in lexicon.FLOATING]
+        if heads and (other := twin.get(heads[-1])) and other.marker and not other.focus:
+            return True
+    return False
+
+
+def _opens_with(reading: Reading, verb: Term) -> bool:
+    """Whether only the answer stands before the verb, and so is its subject."""
+    return reading.asker is not None and all(
+        word is reading.asker or (word.focus and reading.headed) or is_auxiliary(word)
+        for word in reading.before(verb)
+    )
+
+
+def _other_side_of_verb(alignment: Alignment) -> bool:
+    """Who pays, and who is paid."""
+    for active, passive in alignment.twins.items():
+        one, other = alignment.home(active), alignment.home(passive)
+        voices = is_passive(one, active), is_passive(other, passive)
+        if active.verb and active.kind is Kind.WORD and passive.verb and voices == (False, True):
+            gerund = active.token.key.endswith("ing")  # "Who is responsible for paying?"
+            if (gerund or _opens_with(one, active)) and _opens_with(other, passive):
+                return True
+    return False
+
+
 def _is_classified(reading: Reading) -> bool | None:
     """True of "What type of drug is X?"; False if the drug is in X or for X; else None."""
-    if not any(term.focus and term.meaning == "type" for term in reading.terms):
+    focus = {term.meaning for term in reading.terms if term.focus}
+    if "type" not in focus:
         return None
     rest = [term for term in reading.terms if not term.focus]
-    links = {term.meaning for term in rest if term.kind is Kind.LINK}
-    # X is part of a class, but to be part of a type of drug is to be an ingredient.
-    part = any(term.token.key == "part" for term in rest) and any(
-        term.focus and term.meaning not in ("type", "class") for term in reading.terms
-    )
-    sorts = links == {"belong"} or any(term.meaning in ("type", "example") for term in rest)
-    if (
-        part
-        or links - {"belong", "called"}
-        or (reading.answer_marker not in ("", "as") and not sorts)
-    ):
-        return False
-    if rest and rest[0].kind is not Kind.LINK and rest[0].marker not in ("", "of", "'s"):
-        return False
+    links = {term.meaning for term in rest if term.kind is Kind.LINK} - {"called"}
     acts = any(term.verb and term.meaning != "type" for term in rest)
+    # X may belong to a class and be of it. What belongs to a type of company is no company.
+    if focus <= {"type", "class", *lexicon.FLOATING}:
+        tied = links - {"belong"} or (reading.answer_marker in ("for", "with", "by") and not links)
+    else:
+        example = any(word.meaning in ("type", "example") and not word.focus for word in rest)
+        tied = bool(acts or links or reading.answer_marker not in ("", "as")) and not example
+    if tied or (rest and rest[0].marker not in ("", "of", "'s")):
+        return False
     return True if reading.headed and not acts else None
 
 
@@ -113,4 +144,11 @@ def _other_classification(alignment: Alignment) -> bool:
     return {_is_classified(alignment.asked), _is_classified(alignment.wording)} == {True, False}
 
 
-_CHECKS = (_other_containment, _other_preposition, _other_classification, _other_head)
+_CHECKS = (
+    _other_containment,
+    _other_preposition,
+    _other_classification,
+    _other_head,
+    _heads_swapped,
+    _other_side_of_verb,
+)

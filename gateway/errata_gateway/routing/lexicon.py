@@ -71,14 +71,18 @@ for _word, _topics in _meanings["impliedBy"].items():
     for _topic in _split(_topics):
         IMPLIED.setdefault(_topic, []).append(frozenset([_word]))
 HEADS = [_set(group) for group in _meanings["heads"]]
+ALTERNATIVES = [_set(group) for group in _meanings["alternatives"]]
+PLACED = _set(_meanings["placed"])
 ABOUT_WORDS = _set(_meanings["aboutWords"])
 NAMED = _set(_meanings["named"])
 TIMELESS_FOR_TITLES = _set(_meanings["timelessForTitles"])
 LASTING = _set(_meanings["lasting"])
+DUTIES = _set(_meanings["duties"])
 MAKERS = _set(_meanings["makers"])
 LABELS = _set(_meanings["labels"])
 PEOPLE = _set(_meanings["people"])
 TIMELESS = _set(_meanings["timeless"])
+MUTUAL = _set(_meanings["mutual"])
 INTRANSITIVE = _set(_meanings["intransitive"])
 ABBREVIATIONS = frozenset(
     entry for entries in _synonyms.values() for entry in _split(entries) if entry.isupper()
@@ -222,7 +226,7 @@ def respell(word: str) -> str:
 def _flexible() -> frozenset[str]:
     groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
     terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *groups)
-    idioms = {"type", "origin", "name", "or", "must", "last", "number", "numeral"}
+    idioms = DUTIES | {"type", "origin", "name", "or", "must", "last", "number", "numeral", "a can"}
     return terms | {root(term) for term in terms} | idioms
 
 

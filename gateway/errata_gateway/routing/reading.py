@@ -14,7 +14,7 @@ _LONGEST_PHRASE = 6
 
 
 def read(tokens: Tokens) -> Reading:
-    tokens = tuple(map(_respelled, tokens))
+    tokens = _with_verb_whole(_with_kind_first(tuple(map(_respelled, tokens))))
     embedded = len(tokens) > 1 and tokens[0].key in ("if", "whether") and not _asks_later(tokens)
     reading = Reading(tokens, [], yes_no=embedded)
     _look_up(reading, tokens[1:] if embedded else tokens)
@@ -29,6 +29,27 @@ def read(tokens: Tokens) -> Reading:
 def _respelled(token: Token) -> Token:
     key = token.key if token.name else lexicon.respell(token.key)
     return token if key == token.key else replace(token, key=key)
+
+
+def _with_kind_first(tokens: Tokens) -> Tokens:
+    """Reads "Where is X in terms of county?" as "In which county is X?"."""
+    keys = [token.key for token in tokens]
+    at = next((at for at in range(len(keys)) if keys[at : at + 3] == ["in", "terms", "of"]), 0)
+    kind = [token for token in tokens[at + 3 :] if token.key not in lexicon.DETERMINERS]
+    if not at or keys[0] != "where" or not kind or any(token.name for token in kind):
+        return tokens
+    kind[-1] = replace(kind[-1], pause="")
+    return (Token("in", "in"), Token("which", "which"), *kind, *tokens[1:at])
+
+
+def _with_verb_whole(tokens: Tokens) -> Tokens:
+    """Reads "After whom is X named?" as "Who is X named after?"."""
+    if len(tokens) < 4 or tokens[1].key not in lexicon.QUESTION_WORDS or tokens[-1].name:
+        return tokens
+    size, _ = lexicon.MEANING.match([tokens[-1].key, tokens[0].key]) or (0, ())
+    if size < 2 or tokens[0].key not in ("after", "for"):
+        return tokens
+    return (*tokens[1:-1], replace(tokens[-1], pause=""), tokens[0])
 
 
 def _asks_later(tokens: Tokens) -> bool:
@@ -48,7 +69,7 @@ def _look_up(reading: Reading, tokens: Tokens) -> None:
                 words[-1].meaning += f" {token.key}"
             else:
                 words.append(Term(token.key, Kind.NAME, token))
-        elif _may_ask(reading, token, len(tokens) - at) and (asked := _ask(window)):
+        elif _may_ask(reading, tokens[at:]) and (asked := _ask(window)):
             size, (meaning, *more) = asked
             reading.asker = Term(meaning, Kind.GRAMMAR if meaning == "what" else Kind.ASK, token)
             words += [reading.asker, *(Term(each, Kind.WORD, token) for each in more)]
@@ -78,13 +99,16 @@ def _inverts(token: Token) -> bool:
     return token.key in lexicon.AUXILIARIES or token.key in ("could", "may")
 
 
-def _may_ask(reading: Reading, token: Token, remaining: int) -> bool:
+def _may_ask(reading: Reading, rest: Tokens) -> bool:
     if reading.asker is not None or reading.yes_no:
         return False
     last = reading.words[-1] if reading.words else None
     if last is None or last.kind is not Kind.WORD or last.pause or last.meaning in lexicon.STRICT:
         return True
-    return token.key not in lexicon.RELATIVES or remaining <= 2  # Not in "the city where X is".
+    # In "under the contract who pays", but not in "the city where X is".
+    fronted = reading.words[0].meaning in lexicon.LOOSE | lexicon.STRICT
+    only = not any(token.key in lexicon.QUESTION_WORDS for token in rest[1:])
+    return rest[0].key not in lexicon.RELATIVES or len(rest) <= 2 or (fronted and only)
 
 
 def _ask(window: list[str]) -> tuple[int, lexicon.Phrase] | None:
@@ -138,8 +162,11 @@ def _tell_senses_apart(reading: Reading) -> None:
                 bool(later) and is_grammar(later[0], {"of"}) and not modified
             )
             term.meaning = "number" if counts else "numeral"
-        if term.meaning in lexicon.MODALS and at and is_grammar(words[at - 1], lexicon.DETERMINERS):
+        determined = at and is_grammar(words[at - 1], lexicon.DETERMINERS, {"'s"})
+        if term.meaning in lexicon.MODALS and determined:
             term.meaning = f"a {term.meaning}"  # A will, a can.
+        if term.kind is Kind.WORD and later and _means_in(term, later[0], reading):
+            term.kind, term.meaning = Kind.GRAMMAR, "in"
         # An article that has no noun is a letter: hepatitis a.
         if is_grammar(term, {"a"}) and (not later or later[0].kind is Kind.GRAMMAR):
             term.kind = Kind.WORD
@@ -147,6 +174,14 @@ def _tell_senses_apart(reading: Reading) -> None:
         for term in words:
             if term.meaning == "can":
                 term.kind = Kind.GRAMMAR
+
+
+def _means_in(term: Term, following: Term, reading: Reading) -> bool:
+    """Within a town is in it, but a transfer within a bank is not any transfer at it."""
+    if following is reading.asker:
+        return term.meaning in ("within", "during") and following.meaning == "what"
+    placed = any(w.meaning in lexicon.PLACED and w.kind is not Kind.NAME for w in reading.words)
+    return term.meaning == "within" and placed and following.kind is not Kind.NUMBER
 
 
 def _governs_answer(following: Term | None, reading: Reading) -> bool:
@@ -189,8 +224,14 @@ def _find_markers(reading: Reading) -> None:
             term.run, marker, run = run + 1, "", run + 2
         else:
             term.marker, term.run = marker, run
-        if term.pause:
+        if term.pause and not _continues_name(reading, term, following):
             marker, run = "", run + 1
+
+
+def _continues_name(reading: Reading, term: Term, following: Term | None) -> bool:
+    """As after the comma in "Who lives in Leith, Edinburgh?", but not in "In Leith, Anna..."."""
+    named = following is not None and following.kind in (Kind.NAME, Kind.NUMBER)
+    return named and term.kind is Kind.NAME and reading.asker in reading.before(term)
 
 
 def _find_focus(reading: Reading) -> None:
@@ -232,7 +273,7 @@ def _without_repeats(reading: Reading) -> list[Term]:
         meanings = [each.meaning for each in terms]
         if term.kind is Kind.GRAMMAR or (term.focus and term.meaning == reading.asks):
             continue
-        if term.kind is Kind.WORD and meanings[-1:] == ["or"] and _alike(terms[-2:-1], term):
+        if term.kind is not Kind.NAME and meanings[-1:] == ["or"] and _alike(terms[-2:-1], term):
             terms.pop()
         elif term.meaning not in meanings or term.meaning not in ("type", "origin", *lexicon.LINKS):
             terms.append(term)
@@ -241,5 +282,6 @@ def _without_repeats(reading: Reading) -> list[Term]:
 
 def _alike(earlier: list[Term], term: Term) -> bool:
     both = {term.meaning, *(each.meaning for each in earlier)}
-    heads = any(each.focus for each in earlier) and any(both <= group for group in lexicon.HEADS)
+    groups = lexicon.HEADS + lexicon.ALTERNATIVES
+    heads = any(each.focus for each in earlier) and any(both <= group for group in groups)
     return bool(earlier) and (len(both) == 1 or heads)

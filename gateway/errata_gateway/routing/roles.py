@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.alignment import Alignment
-from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.terms import Kind, Reading, Term, has_as, is_auxiliary, is_grammar
 from errata_gateway.routing.verbs import has_passive, is_passive
 
 _PLAIN = lexicon.LOOSE | {"", "'s"}
@@ -63,6 +63,7 @@ def _subject(reading: Reading, verb: Term) -> list[Term]:
         if word.verb or word.pause or is_grammar(word, lexicon.PRONOUNS):
             break
         adverb = word.meaning in lexicon.QUALIFIERS or word.meaning in lexicon.NEGATIONS
+        adverb = adverb or (word.kind is Kind.WORD and word.token.key.endswith("ally"))
         if word in reading.terms and word.kind is not Kind.ASK and not word.marker and not adverb:
             run = _run(reading, word)
             return _head(run[: run.index(word) + 1])
@@ -70,10 +71,12 @@ def _subject(reading: Reading, verb: Term) -> list[Term]:
 
 
 def _verb_arguments(reading: Reading, verb: Term) -> dict[str, list[Term]]:
+    following = _head(_next_phrase(reading, verb))
     if is_passive(reading, verb):
         agent = [term for term in reading.terms if term.marker == "by"]
-        return {"object": _subject(reading, verb), "subject": _head(agent)}
-    following = _head(_next_phrase(reading, verb))
+        # Who is named after X, but who is married to X is who X is married to.
+        kept = [t for t in following if not (t.marker or t.focus or verb.meaning in lexicon.MUTUAL)]
+        return {"object": _subject(reading, verb), "subject": _head(agent), "oblique": kept}
     return {
         "subject": _subject(reading, verb),
         "object": [term for term in following if not term.marker],
@@ -144,7 +147,7 @@ def _other_arguments(alignment: Alignment) -> bool:
 
 def _other_modifiers(alignment: Alignment) -> bool:
     """The first wife of the king, and the wife of the first king."""
-    twin = {term: other for pair in alignment.pairs for term, other in (pair, pair[::-1])}
+    twin = alignment.twins
 
     def strays(reading: Reading, term: Term) -> bool:
         run = [each for each in _run(reading, term) if each in twin]
@@ -161,7 +164,10 @@ def _other_modifiers(alignment: Alignment) -> bool:
 
 def _other_markers(alignment: Alignment) -> bool:
     """From Oslo, and to Oslo."""
-    alike = [_PLAIN, {"by", "", "'s"}] if _other_voice(alignment) else [_PLAIN]
+    alike = [_PLAIN, frozenset({"by", "", "'s"})] if _other_voice(alignment) else [_PLAIN]
+    # What type of program X is, and what type X is as a program.
+    if "type" in alignment.topics or has_as(alignment.asked) or has_as(alignment.wording):
+        alike.append(frozenset({"as", "of", ""}))
     for one, other in _placed(alignment):
         markers = {one.marker, other.marker}
         free = one.verb or other.verb or one.kind is Kind.LINK or (one.focus and other.focus)
@@ -199,7 +205,8 @@ def _swapped(alignment: Alignment) -> bool:
         if (b in asked.after(a)) == (b_twin in wording.after(a_twin)):
             names = a.kind is b.kind is Kind.NAME and b in asked.after(a)[:3]
             # The Bank of China is not a bank in China.
-            if names and b.marker != b_twin.marker and "of" in (b.marker, b_twin.marker):
+            governed = names and a.run != b.run
+            if governed and b.marker != b_twin.marker and "of" in (b.marker, b_twin.marker):
                 return True
             continue
         same_places = a.marker == b.marker and a_twin.marker == b_twin.marker
@@ -250,14 +257,11 @@ def _other_speaker(alignment: Alignment) -> bool:
 
 def _other_doer(alignment: Alignment) -> bool:
     """Can I pay, and can X pay; where do I park, and where is the park."""
-    for pair in alignment.pairs:
-        for verb, twin in pair, pair[::-1]:
-            own, other = alignment.home(verb), alignment.home(twin)
-            if not (verb.verb and any(is_grammar(w, {"i"}) for w in own.before(verb)[-1:])):
-                continue
-            if twin.verb and not is_passive(other, twin) and _subject(other, twin):
-                return True
-            if twin.token.key == verb.token.key and twin.focus:
+    for verb, twin in alignment.twins.items():
+        own, other = alignment.home(verb), alignment.home(twin)
+        if verb.verb and any(is_grammar(word, {"i"}) for word in own.before(verb)[-1:]):
+            acts = twin.verb and not is_passive(other, twin) and _subject(other, twin)
+            if acts or (twin.token.key == verb.token.key and twin.focus):
                 return True
     return False
 

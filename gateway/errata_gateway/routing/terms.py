@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import pairwise
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.tokens import Token, Tokens
@@ -75,3 +76,9 @@ def is_grammar(term: Term, *among: frozenset[str] | set[str]) -> bool:
 def is_auxiliary(term: Term) -> bool:
     modal = term.kind is Kind.WORD and term.meaning in lexicon.MODALS
     return modal or is_grammar(term, lexicon.AUXILIARIES)
+
+
+def has_as(reading: Reading) -> bool:
+    """As in "Who did X have as a coach?", which asks who X's coach was."""
+    pairs = pairwise(reading.words)
+    return any(one.meaning == "have" and is_grammar(other, {"as"}) for one, other in pairs)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from errata_gateway.routing import lexicon
 
@@ -64,11 +65,23 @@ def tokenise(question: str) -> Tokens:
             found.append(_token(part, found[-1] if found else None, quoted, shouted))
         found[-1] = replace(found[-1], pause=pause)
         quoted = quoted and not set(pause) & set("\"'") and not word.endswith("\"'s")
-    for at in range(1, len(found) - 1):
-        before, token, after = found[at - 1 : at + 2]
-        if token.key in lexicon.PARTICLES and before.name and after.name and not before.pause:
-            found[at] = replace(token, name=True)
-    return _without_courtesies(tuple(found))
+    return _without_courtesies(_with_whole_names(found))
+
+
+def _with_whole_names(tokens: list[Token]) -> Tokens:
+    """Between two names, particles, dashes and foreign words are part of one."""
+    named = [at for at, token in enumerate(tokens) if token.name]
+    for start, end in pairwise(named):
+        gap = tokens[start + 1 : end]
+        if not any(token.pause for token in tokens[start:end]) and all(map(_joins_names, gap)):
+            tokens[start + 1 : end] = [replace(token, name=True) for token in gap]
+    return tuple(tokens)
+
+
+def _joins_names(token: Token) -> bool:
+    word = token.key
+    foreign = word.isalpha() and not lexicon.is_english(lexicon.respell(word))
+    return foreign or word in lexicon.PARTICLES
 
 
 def _parts(word: str) -> Iterator[str]:
@@ -96,8 +109,9 @@ def _token(text: str, before: Token | None, quoted: bool, shouted: bool) -> Toke
     if quoted:
         return Token(text, key, name=True)
     if key == "i":
-        numeral = before is not None and not before.pause and before.key not in _BEFORE_I
-        return Token(text, key, name=numeral)
+        if before is None or before.pause or before.key in _BEFORE_I:
+            return Token(text, key)
+        return Token(text, key, name=before.name or not lexicon.is_plural(before.key))
     opens = before is None or before.ends_sentence or ":" in before.pause
     plain = shouted or text == text.lower() or text in lexicon.ABBREVIATIONS
     return Token(text, key, name=not (plain or (opens and text.istitle())))

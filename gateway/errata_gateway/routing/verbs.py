@@ -17,7 +17,10 @@ def _may_be_verb(words: list[Term], at: int) -> bool:
     if not 0 < at < len(words):
         return False
     term, last = words[at], words[at - 1]
-    if term.kind not in (Kind.WORD, Kind.LINK) or term.meaning in lexicon.QUALIFIERS:
+    lasts = term.meaning == "last" and words[0].meaning == "length"  # "How long does it last?"
+    if term.kind not in (Kind.WORD, Kind.LINK) or (
+        term.meaning in lexicon.QUALIFIERS and not lasts
+    ):
         return False
     if last.token is term.token or is_grammar(last, lexicon.DETERMINERS, {"'s"}):
         return False
@@ -36,6 +39,8 @@ def _is_verb(reading: Reading, at: int) -> bool:
     before_word = bool(later) and later[0].kind is Kind.WORD
     if is_grammar(last, lexicon.PRONOUNS):
         return True
+    if last is reading.asker and last.meaning == "method":
+        return _is_plain(term)  # "Steps to copy a file"
     if last.meaning in _ADJECTIVES and is_grammar(words[at - 2], lexicon.DETERMINERS):
         return False  # "the next train"
     if is_grammar(last, lexicon.LOOSE, lexicon.DIRECTED):
@@ -68,7 +73,7 @@ def _is_verb(reading: Reading, at: int) -> bool:
             not later and last.kind is Kind.WORD and last.token.key.endswith("s")
         )
     # "What causes...", "Which library depends...": a verb in -s, in a question with no auxiliary.
-    opened = reading.yes_no or reading.asker in words[:at]
+    opened = reading.yes_no or reading.asker in (words if last.kind is Kind.NAME else words[:at])
     agrees = _is_plain(term) == (last.kind is Kind.WORD and lexicon.is_plural(last.token.key))
     agrees = agrees or (last is reading.asker and not before_word)  # "Who beat X?"
     return opened and agrees and bool(later) and not any(map(is_auxiliary, words))

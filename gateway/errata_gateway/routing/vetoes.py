@@ -175,6 +175,8 @@ def _tense(reading: Reading) -> str | None:
             if term.meaning in lexicon.MODALS:
                 return None if term.kind is Kind.GRAMMAR else "present"
             return "past" if term.meaning in lexicon.PAST | lexicon.HAVE else "present"
+        if term.verb and term.past and reading.asker is None:
+            return None  # "Language spoken in Tarn": a participle has no tense.
         if term.verb and not term.token.key.endswith("ing"):
             return "past" if term.past else "present"
     # "Australia's capital?" asks about now.

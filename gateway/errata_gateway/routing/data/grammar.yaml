@@ -8,7 +8,8 @@ openings: >-
   tell me, remind me, remind me of, let me know, give me, do you know, do you happen to know,
   do you remember, does anyone know, anyone know, any idea, i wonder, i was wondering,
   i am wondering, i want to know, i need to know, i would like to know,
-  i would like to know something, i am curious, i forgot, i forget, i have a question, kindly
+  i would like to know something, i am curious, i forgot, i forget, i have a question, kindly,
+  explain, show me, help me understand, does anybody know, does someone know, i am not sure, btw
 # These open a request only before one of `determiners` or a name.
 commands: name, list, state, identify, give, provide, specify
 closings: >-
@@ -42,7 +43,8 @@ contractions:
   ur: your
 
 # Between two names, these are part of one.
-particles: de, da, do, du, di, del, della, des, dos, la, le, van, von, der, den, y, bin, al, el
+particles: >-
+  de, da, do, du, di, del, della, des, dos, la, le, van, von, der, den, y, bin, al, el, no, -, –
 determiners: the, a, an, my, its, his, her, their
 speaker: i, me
 # After a name these only point back to it. With none before them, they are content.
@@ -75,7 +77,7 @@ qualifiers: >-
 # Modifiers that stand before or after their noun with one meaning: the maximum size, the size limit.
 floating: >-
   limit, maximum, minimum, default, daily, weekly, monthly, yearly, hourly, length, origin, type,
-  example
+  example, historic, geographic, specific
 
 # Forms that are not their dictionary lemma in meaning.
 unlemmatised: >-
@@ -85,7 +87,9 @@ unlemmatised: >-
 # Past forms that the lemmatiser leaves alone.
 irregular: {won: win, born: born, left: leave, used: use, felt: feel, shot: shoot, lent: lend}
 # Forms that it gets wrong.
-lemmas: {making: make, made: make, makes: make}
+lemmas:
+  {making: make, made: make, makes: make, crossing: cross, crosses: cross, exemplified: exemplify,
+   exemplifying: exemplify}
 # A noun with one of these endings stands for its verb: payment for pay.
 nounEndings: ation, ion, ment, ance, ence, ing
 agentEndings: er, or
@@ -93,7 +97,8 @@ verbsOfNouns:
   {delivery: deliver, discovery: discover, recovery: recover, storage: store, approval: approve,
    arrival: arrive, departure: depart, removal: remove, renewal: renew, withdrawal: withdraw,
    publication: publish, cancellation: cancel, subscription: subscribe, composition: compose,
-   acquisition: acquire, invasion: invade}
+   acquisition: acquire, invasion: invade, successor: succeed, predecessor: precede,
+   complaint: complain, representative: represent}
 
 numbers:
   {zero: "0", one: "1", two: "2", three: "3", four: "4", five: "5", six: "6", seven: "7",

@@ -18,7 +18,7 @@ asks:
   number employee: how many people work
   amount price: how expensive
   amount: how much
-  length: how long
+  length: how long, how much time
   age: how old
   height: how tall, how high
   size: how big, how large
@@ -64,6 +64,7 @@ heads:
   - stadium, venue
   - artist, performer, musician
   - field, area
+  - industry, sector
   - flag, option, switch
   - university, college
   - price, fare
@@ -73,6 +74,14 @@ heads:
   - subject, topic, focus
   - organization, entity
   - purpose, function
+
+# Joined by "or" as the thing asked for, the second adds nothing: "What role or title...?"
+alternatives:
+  - position, role, title, occupation, job
+  - award, prize, honor, honour, recognition, title
+
+# With one of these, "within" means no more than "in".
+placed: locate, belong, position, role, title, type
 
 # With one of these, a question may be about a word itself, so no synonym stands for it.
 aboutWords: >-
@@ -145,20 +154,26 @@ implied:
   symptom: [cause]
   height: [stand]
   river: [flow]
-  type: ["example, instance, represent, exemplify, apply, identify, belong, fall", under]
+  type:
+    - example, instance, represent, exemplify, apply, identify, belong, fall, describe, assign, correspond
+    - under
+    - distinct
   date: [happen]
   year: [happen]
   time: [happen]
   place: ["happen, hold"]
   country: [happen]
   headquarters: [base]
-  position: ["hold, occupy, take", play]
-  role: ["hold, serve", play]
+  position: ["hold, occupy, fill, fulfill, serve", play]
+  role: ["hold, occupy, fill, fulfill, serve", play]
+  religion: ["follow, practice, practise, adhere"]
   title: [hold]
   rank: [hold]
   nationality: [hold, country]
   occupation: [work]
   award: ["get, win"]
+  prize: ["get, win"]
+  honor: ["get, win"]
   sport: ["play, participate, compete"]
   team: [play, sport]
   league: ["play, participate, compete"]
@@ -186,9 +201,6 @@ implied:
   sing: [song]
   discover: [make]
   origin: [country]
-  person: ["responsible, credit"]
-  organization: [responsible]
-  company: [responsible]
 
 # The same, the other way round: the word on the left may be missing with any of these topics.
 impliedBy:
@@ -199,6 +211,7 @@ impliedBy:
   length: life, period, lifespan, timeout, interval, window, notice, wait, runtime, limitation
   height: altitude, rate
   specific: type, class, example, place
+  geographic: locate, region, territory, division
   current: >-
     price, wage, population, capital, executive, president, owner, coach, manager, mayor, minister,
     chairman, head, director, fee, address, team, currency, champion, captain
@@ -212,7 +225,13 @@ alike:
   weigh: ["maximum, limit, can"]
   withdraw: ["maximum, limit"]
   discover: ["place, observatory"]
-  bury: ["place, cemetery"]
+  bury: ["place, cemetery, site"]
+  sport: ["participate, compete"]
+  write: ["work, piece"]
+  fictional: ["work, piece"]
+  vaccine: ["give, administer"]
+  industry: ["operate, work"]
+  sector: ["operate, work"]
   store: ["place, directory"]
   study: ["place, university"]
   birth: ["place, city"]
@@ -231,13 +250,13 @@ alike:
   boil: ["point, temperature"]
   melt: ["point, temperature"]
   freeze: ["point, temperature"]
-  place: ["headquarters, base", "study, educate"]
+  place: ["headquarters, base", "study, educate", "hold, conduct"]
   city: ["headquarters, base"]
   do: ["flag, option"]
   battery: ["life, last"]
   mountain: ["tallest, highest"]
   peak: ["tallest, highest"]
-  dose: ["maximum, highest", "minimum, lowest", "start, initial"]
+  dose: ["maximum, highest", "minimum, lowest", "start, initial", "give, administer"]
   platform: ["depart, leave"]
   gate: ["depart, leave"]
   pressure: ["decrease, lower"]
@@ -248,7 +267,7 @@ alike:
   company: ["acquire, buy", "manufacture, make, produce"]
   person: ["acquire, buy", "manufacture, make", "establish, start", "head, lead", "winner, champion", "defeat, beat"]
   time: ["acquire, buy", "establish, start", "depart, leave"]
-  year: ["acquire, buy", "establish, start", "dissolve, end"]
+  year: ["acquire, buy", "establish, start", "dissolve, end", "manufacture, make, produce"]
   act: ["pass, enact"]
   law: ["pass, enact"]
   file: ["store, keep, save", "delete, remove"]
@@ -291,6 +310,12 @@ timeless: >-
   illustrate, tributary
 
 timelessForTitles: direct, director
+
+# These hold both ways, so their two sides may change places.
+mutual: spouse, marry
+
+# Before a verb in -ing these add nothing: to be responsible for publishing is to publish.
+duties: responsible, credit, tasked
 
 # The subject of these verbs is the owner of their noun: "X died" and "the death of X".
 intransitive: price, die, mean, weigh, live, origin, start, end, happen, specialize, spouse, nationality, open, close, depart, arrive, expire, dissolve, launch, material, eponym, marry, establish, release, headquarters, birth, boil, melt, freeze

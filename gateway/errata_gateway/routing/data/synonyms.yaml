@@ -1,6 +1,9 @@
 # On the left, the terms that a phrase on the right is read as, wherever it stands. A synonym that
 # holds only for some topics belongs in meanings.yaml. Capitals mark an abbreviation that is no name.
 
+was: served as, functioned as, held the position of, held the role of, held the post of
+is: >-
+  serves as, functions as, holds the position of, holds the role of, holds the post of
 can: could, may, allowed to, permitted to, able to, is it possible to, is it okay to, is it ok to
 must: have to, need to, required to, obliged to
 should: ought to, supposed to
@@ -11,6 +14,8 @@ under: below, beneath
 on: upon
 versus: vs
 before: prior to
+near: close to, in close proximity to, in proximity to
+adjacent to: next to
 about: regarding, concerning
 maximum: max, upper limit, at most
 minimum: min, lower limit, at least
@@ -30,13 +35,15 @@ larger: bigger
 faster: quicker
 fastest: quickest
 cheapest: least expensive
-historic: historical, historically
+historic: >-
+  historical, historically, historically significant, with historical significance,
+  with a historical significance, of historical significance
 geographic: geographical, geographically
 astronomical: astronomically
 fictional: fictitious, fiction
 approximately: roughly
 mandatory: compulsory, obligatory
-free: free of charge, for free
+free: free of charge
 nearest: closest
 furthest: farthest
 richest: wealthiest
@@ -45,7 +52,7 @@ statistical: statistically
 physical: physically
 religion: religious affiliation
 
-type: kind of, sort of, category, classification, classified, classified as, categorized, categorized as, categorised, class of, type of class, type or class
+type: kind of, sort of, category, classification, classified, classified as, categorization, categorized, categorized as, categorised, class of, type of class, type or class
 example: example and member, example or member, instance and member, instance or member, instance of
 place: location
 length: duration
@@ -87,6 +94,9 @@ kilometer: kilometre
 meter: metre
 liter: litre
 program: programme
+neighborhood: neighbourhood
+theater: theatre
+artist: artiste
 open hour: opening times, business hours, hours of operation, operating hours, opening hours
 car: automobile
 baggage: luggage
@@ -116,6 +126,8 @@ center: centre
 license: licence
 specialize: specialise, specialty, speciality, specialization
 price: cost, pricing
+price monthly: cost a month
+price yearly: cost a year
 penalty: punishment
 legal: lawful
 illegal: unlawful
@@ -132,12 +144,13 @@ chief financial officer: CFO
 chief technology officer: CTO
 chief operate officer: COO
 chairman: chairperson
-record label: music label
+record label: music label, record company
 
 father: dad, male parent
 mother: mom, mum, female parent
 spouse: married to
 nationality: citizenship, a citizen, its citizen, country of citizenship
+position: job title
 occupation: profession, do for a living
 native language: mother tongue, native tongue
 forename: first name, given name
@@ -206,7 +219,8 @@ hire: recruit
 bury: burial, interred
 effective: take effect, come into force, come into effect, go into effect, enter into force
 head: leader
-responsible: in charge of, tasked with
+tasked for: in charge of, tasked with
+credit for: credited with
 eat: feed on
 contact: get in touch with
 participate: take part
