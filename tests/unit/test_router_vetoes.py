@@ -17,7 +17,8 @@ from errata_gateway.routing.vetoes import VETOES, veto
 ROOT = Path(__file__).parents[2]
 ROWS = [
     json.loads(line)
-    for line in (ROOT / "benchmarks/data/routing-tuning.jsonl").read_bytes().splitlines()
+    for name in ("tuning", "traps")
+    for line in (ROOT / f"benchmarks/data/routing-{name}.jsonl").read_bytes().splitlines()
 ]
 QUESTIONS = st.sampled_from([row["question"] for row in ROWS])
 
@@ -35,6 +36,13 @@ def finding(question, wording):
         ("Where was Ilse Holt born?", "What is Ilse Holt's birthplace?", None),
         ("Which platform is the Coastliner on?", "whcih platfrom is the coastliner on", None),
         ("In which country was Ilse Holt born?", "Where was Ilse Holt born?", None),
+        ("Who was Ilse Holt's coach?", "Who served as the coach of Ilse Holt?", None),
+        ("Who was Ilse Holt's coach?", "Whom did Ilse Holt have as her coach?", None),
+        ("Who published Salt?", "Which company was responsible for publishing Salt?", None),
+        ("Who is Marvik named after?", "After whom is Marvik named?", None),
+        ("Which county is Marvik in?", "Where is Marvik located in terms of county?", None),
+        ("Which county is Marvik located in?", "Within which county is Marvik?", None),
+        ("Where is Lagu untuk Ibu from?", "From where does Lagu untuk Ibu originate?", None),
         ("Where was Ilse Holt born?", "In which country was Ilse Holt born?", "other-answer-type"),
         ("Where was Ilse Holt born?", "When was Ilse Holt born?", "other-answer-type"),
         ("¿Quién ama a Lucía?", "¿A quién ama Lucía?", "other-language"),
@@ -49,6 +57,11 @@ def finding(question, wording):
         ("Who is the mayor of Marvik?", "Who was the mayor of Marvik?", "other-tense"),
         ("Who sued Norvane?", "Who did Norvane sue?", "other-roles"),
         ("What does Norvane release?", "What releases Norvane?", "other-roles"),
+        ("Which app is Halo available on?", "Which app is available on Halo?", "other-roles"),
+        ("Who pays the rent?", "Who is paid the rent?", "other-roles"),
+        ("Who is Marvik named after?", "Who is named after Marvik?", "other-roles"),
+        ("What type of drug is Zorvex?", "What type of drug is in Zorvex?", "other-roles"),
+        ("What is the fee for storage?", "What is the fee with storage?", "other-roles"),
     ],
 )
 def test_findings(wording, question, expected):

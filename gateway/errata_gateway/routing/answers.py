@@ -63,7 +63,7 @@ def _other_preposition(alignment: Alignment) -> bool:
     same_verb = any(a.verb and b.verb and a.kind is Kind.WORD for a, b in alignment.pairs)
     if same_verb and "" in markers and markers & {"for", "to"} and asked.headed and wording.headed:
         return True
-    linked = any(
+    linked = "by" not in markers and any(
         term.kind is Kind.LINK or term.meaning == "type" for term in asked.terms + wording.terms
     )
     return "" not in markers and not markers <= _PLACING | {"of"} and not linked
@@ -86,6 +86,17 @@ def _other_head(alignment: Alignment) -> bool:
             measured = any(term.focus and term.meaning in lexicon.ASKS for term in other.terms)
             if other.indefinite or not (asked_for or measured):
                 return True
+    return False
+
+
+def _preposition_moved(alignment: Alignment) -> bool:
+    """Which network is X available on, and which network is available on X."""
+    for term, twin in alignment.twins.items():
+        one, other = alignment.home(term), alignment.home(twin)
+        moved = twin.marker == one.answer_marker != other.answer_marker and not term.marker
+        subject = not (term.focus or term.verb) and twin.marker in _PLACING | {"for"}
+        if one.headed and other.headed and moved and subject and not other.answer_marker:
+            return True
     return False
 
 
@@ -147,6 +158,7 @@ def _other_classification(alignment: Alignment) -> bool:
 _CHECKS = (
     _other_containment,
     _other_preposition,
+    _preposition_moved,
     _other_classification,
     _other_head,
     _heads_swapped,

@@ -170,7 +170,8 @@ def _other_markers(alignment: Alignment) -> bool:
         alike.append(frozenset({"as", "of", ""}))
     for one, other in _placed(alignment):
         markers = {one.marker, other.marker}
-        free = one.verb or other.verb or one.kind is Kind.LINK or (one.focus and other.focus)
+        verbal = (one.verb or other.verb) and markers.isdisjoint({"by", "with", "from"})
+        free = verbal or one.kind is Kind.LINK or (one.focus and other.focus)
         if len(markers) > 1 and not free and not any(markers <= each for each in alike):
             return True
     return False

@@ -45,11 +45,7 @@ def _is_verb(reading: Reading, at: int) -> bool:
         return False  # "the next train"
     if is_grammar(last, lexicon.LOOSE, lexicon.DIRECTED):
         if key.endswith("ing"):
-            return (
-                last.meaning in ("for", "with")
-                and bool(later)
-                and words[at - 2].kind is not Kind.NAME
-            )
+            return last.meaning == "for" and bool(later) and words[at - 2].kind is not Kind.NAME
         takes_object = not before_word or words[at - 2] is reading.asker
         return last.meaning == "to" and key == lexicon.lemma(key) and takes_object
     if key.endswith("ing") and lexicon.root(key) != key:
