@@ -58,6 +58,11 @@ def finding(question, wording):
         ("Who sued Norvane?", "Who did Norvane sue?", "other-roles"),
         ("What does Norvane release?", "What releases Norvane?", "other-roles"),
         ("Which app is Halo available on?", "Which app is available on Halo?", "other-roles"),
+        (
+            "Who wrote the report for Norvane?",
+            "Who wrote the report on Norvane?",
+            "other-qualifier",
+        ),
         ("Who pays the rent?", "Who is paid the rent?", "other-roles"),
         ("Who is Marvik named after?", "Who is named after Marvik?", "other-roles"),
         ("What type of drug is Zorvex?", "What type of drug is in Zorvex?", "other-roles"),

@@ -72,6 +72,7 @@ for _word, _topics in _meanings["impliedBy"].items():
         IMPLIED.setdefault(_topic, []).append(frozenset([_word]))
 HEADS = [_set(group) for group in _meanings["heads"]]
 ALTERNATIVES = [_set(group) for group in _meanings["alternatives"]]
+TOPICAL = _set(_meanings["topical"])
 PLACED = _set(_meanings["placed"])
 ABOUT_WORDS = _set(_meanings["aboutWords"])
 NAMED = _set(_meanings["named"])

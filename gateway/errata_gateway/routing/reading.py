@@ -167,6 +167,8 @@ def _tell_senses_apart(reading: Reading) -> None:
             term.meaning = f"a {term.meaning}"  # A will, a can.
         if term.kind is Kind.WORD and later and _means_in(term, later[0], reading):
             term.kind, term.meaning = Kind.GRAMMAR, "in"
+        if is_grammar(term, {"on"}) and at and words[at - 1].meaning in lexicon.TOPICAL:
+            term.kind, term.meaning = Kind.WORD, "about"
         # An article that has no noun is a letter: hepatitis a.
         if is_grammar(term, {"a"}) and (not later or later[0].kind is Kind.GRAMMAR):
             term.kind = Kind.WORD

@@ -80,6 +80,9 @@ alternatives:
   - position, role, title, occupation, job
   - award, prize, honor, honour, recognition, title
 
+# After one of these, "on" means "about": a position on X is not a position at X.
+topical: position, view, opinion, report, book, article, paper, film, research, study, lecture
+
 # With one of these, "within" means no more than "in".
 placed: locate, belong, position, role, title, type
 
