@@ -17,7 +17,10 @@ def _may_be_verb(words: list[Term], at: int) -> bool:
     if not 0 < at < len(words):
         return False
     term, last = words[at], words[at - 1]
-    if term.kind not in (Kind.WORD, Kind.LINK) or term.meaning in lexicon.QUALIFIERS:
+    lasts = term.meaning == "last" and words[0].meaning == "length"  # "How long does it last?"
+    if term.kind not in (Kind.WORD, Kind.LINK) or (
+        term.meaning in lexicon.QUALIFIERS and not lasts
+    ):
         return False
     if last.token is term.token or is_grammar(last, lexicon.DETERMINERS, {"'s"}):
         return False
@@ -36,15 +39,13 @@ def _is_verb(reading: Reading, at: int) -> bool:
     before_word = bool(later) and later[0].kind is Kind.WORD
     if is_grammar(last, lexicon.PRONOUNS):
         return True
+    if last is reading.asker and last.meaning == "method":
+        return _is_plain(term)  # "Steps to copy a file"
     if last.meaning in _ADJECTIVES and is_grammar(words[at - 2], lexicon.DETERMINERS):
         return False  # "the next train"
     if is_grammar(last, lexicon.LOOSE, lexicon.DIRECTED):
         if key.endswith("ing"):
-            return (
-                last.meaning in ("for", "with")
-                and bool(later)
-                and words[at - 2].kind is not Kind.NAME
-            )
+            return last.meaning == "for" and bool(later) and words[at - 2].kind is not Kind.NAME
         takes_object = not before_word or words[at - 2] is reading.asker
         return last.meaning == "to" and key == lexicon.lemma(key) and takes_object
     if key.endswith("ing") and lexicon.root(key) != key:
@@ -68,7 +69,7 @@ def _is_verb(reading: Reading, at: int) -> bool:
             not later and last.kind is Kind.WORD and last.token.key.endswith("s")
         )
     # "What causes...", "Which library depends...": a verb in -s, in a question with no auxiliary.
-    opened = reading.yes_no or reading.asker in words[:at]
+    opened = reading.yes_no or reading.asker in (words if last.kind is Kind.NAME else words[:at])
     agrees = _is_plain(term) == (last.kind is Kind.WORD and lexicon.is_plural(last.token.key))
     agrees = agrees or (last is reading.asker and not before_word)  # "Who beat X?"
     return opened and agrees and bool(later) and not any(map(is_auxiliary, words))
@@ -77,3 +78,21 @@ def _is_verb(reading: Reading, at: int) -> bool:
 def _is_plain(term: Term) -> bool:
     adverb = term.meaning in lexicon.FLOATING and term.meaning != "origin"
     return term.token.key == lexicon.lemma(term.token.key) and not adverb
+
+
+def is_passive(reading: Reading, verb: Term) -> bool:
+    if not verb.past:
+        return False
+    if any(is_grammar(word, {"by"}) for word in reading.after(verb)[:1]):
+        return True
+    for distance, word in enumerate(reversed(reading.before(verb))):
+        if is_auxiliary(word):
+            return word.meaning in lexicon.BE
+        # "What is the post (that) X held": the auxiliary belongs to another clause.
+        if is_grammar(word, lexicon.RELATIVES) or (word.focus and distance and reading.headed):
+            break
+    return False
+
+
+def has_passive(reading: Reading) -> bool:
+    return any(term.verb and is_passive(reading, term) for term in reading.terms)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
-from errata_gateway.routing import lexicon, roles
+from errata_gateway.routing import answers, lexicon, roles
 from errata_gateway.routing.alignment import Alignment
 from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
 
@@ -97,7 +97,7 @@ def other_tense(alignment: Alignment) -> bool:
 
 
 def other_roles(alignment: Alignment) -> bool:
-    return roles.differ(alignment)
+    return roles.differ(alignment) or answers.differ(alignment)
 
 
 VETOES: tuple[Callable[[Alignment], bool], ...] = (
@@ -175,6 +175,8 @@ def _tense(reading: Reading) -> str | None:
             if term.meaning in lexicon.MODALS:
                 return None if term.kind is Kind.GRAMMAR else "present"
             return "past" if term.meaning in lexicon.PAST | lexicon.HAVE else "present"
+        if term.verb and term.past and reading.asker is None:
+            return None  # "Language spoken in Tarn": a participle has no tense.
         if term.verb and not term.token.key.endswith("ing"):
             return "past" if term.past else "present"
     # "Australia's capital?" asks about now.
