@@ -105,7 +105,7 @@ def train_shards(
     taught = [[wordings.lesson(fact.repair) for fact in group] for group in groups]
     for group, lessons in zip(groups, taught, strict=True):
         task, started = (
-            TrainTask(fingerprint=fingerprint, seed=0, lessons=lessons),
+            TrainTask(fingerprint=fingerprint, lessons=lessons),
             time.monotonic(),
         )
         trained = train(task, store, Path(tempfile.mkdtemp(dir=scratch)))

@@ -89,7 +89,6 @@ class Lesson(Model):
 class TrainTask(Model):
     kind: Literal["train"] = "train"
     fingerprint: Digest
-    seed: int
     lessons: list[Lesson]
 
 

@@ -75,6 +75,7 @@ def create(parts: Parts) -> FastAPI:
     @app.get("/readyz")
     async def ready() -> dict[str, str]:
         require_ready()
+        await parts.routes.catch_up()
         return {"status": "ok"}
 
     @app.exception_handler(Refusal)

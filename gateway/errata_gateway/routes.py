@@ -29,13 +29,17 @@ class Routes:
                 return Decision("disputed")
         return decision
 
+    async def catch_up(self) -> None:
+        """Return once the rewordings of every repair are routed."""
+        models = self._catalog.models
+        self._routers = {name: held for name, held in self._routers.items() if name in models}
+        for router, _ in [self._current(model) for model in models.values()]:
+            await router.indexed()
+
     async def follow(self) -> None:
         """Index new wordings before the first question needs them."""
         while True:
-            models = self._catalog.models
-            self._routers = {name: held for name, held in self._routers.items() if name in models}
-            for model in models.values():
-                self._current(model)
+            await self.catch_up()
             await asyncio.sleep(0.5)
 
     def _current(self, model: ModelSource) -> tuple[Router, Routing]:

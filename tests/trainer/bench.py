@@ -71,7 +71,7 @@ class Bench:
         return Architecture(self.checkpoint)
 
     def train(self, taught: Sequence[Lesson]) -> Trained:
-        task = TrainTask(fingerprint=self.base.fingerprint, seed=0, lessons=list(taught))
+        task = TrainTask(fingerprint=self.base.fingerprint, lessons=list(taught))
         with tempfile.TemporaryDirectory(dir=self.root) as scratch:
             return train(task, self.store, Path(scratch))
 

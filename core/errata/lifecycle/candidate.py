@@ -78,8 +78,7 @@ def _fail(revision: AdapterRevision, failure: Failure) -> None:
 def _train(draft: Draft, model: ModelSource, revision: AdapterRevision) -> None:
     def task() -> TrainTask:
         lessons = [wordings.lesson(repair) for repair in revision.spec.repairs]
-        spec = revision.spec
-        return TrainTask(fingerprint=spec.base_fingerprint, seed=spec.number, lessons=lessons)
+        return TrainTask(fingerprint=revision.spec.base_fingerprint, lessons=lessons)
 
     match attempts.run(draft, model, _work(revision, "train"), task, Trained, _holds(revision)):
         case attempts.Waiting() as waiting:
