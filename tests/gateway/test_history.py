@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
@@ -136,11 +137,11 @@ async def test_chat_goes_on_while_the_database_fails_and_its_queue_is_bounded(
         assert (await gateway.ask(question))[0].choices[0].message.content == "Base."
     with pytest.raises(openai.InternalServerError, match="history database"):
         await questions(gateway.client)
+    await until(lambda: "1 entries were dropped" in caplog.text)
 
     rename("away", "errata_completions")
     await until(lambda: not gateway.parts.history._trouble)
     assert await questions(gateway.client) == ["Private"]
-    assert "1 entries were dropped" in caplog.text
     assert "Private" not in caplog.text
 
 
@@ -150,3 +151,11 @@ def test_the_migrations_make_the_tables(database):
     with database.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "errata_version"})
         assert compare_metadata(context, tables.metadata) == []
+
+
+def test_gateways_can_open_a_new_database_together(history_url):
+    databases = [Database(history_url, days=30, most_entries=3) for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(Database.migrate, databases)) == [None] * 4
+    for database in databases:
+        database.engine.dispose()

@@ -1,7 +1,9 @@
 """The history's queries, for SQLite and PostgreSQL. Every method blocks."""
 
+import sqlite3
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ Json = dict[str, Any]
 
 _MIGRATION_LOCK = int.from_bytes(b"errata")
 _EXPIRED_AT_ONCE = 2000
-_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
+_PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
 _POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000"}
 
 
@@ -142,3 +144,9 @@ def _same(given: Feedback) -> sa.ColumnElement[bool]:
 def _set_pragmas(connection: Any, _: object) -> None:
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+    # SQLite does not wait for the lock that this takes, which another new gateway may hold.
+    for _ in range(100):
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        time.sleep(0.02)
