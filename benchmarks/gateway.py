@@ -25,9 +25,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
-from stand_ins import KEY, read
-
-Row = dict[str, Any]
+from rows import Row, read
+from stand_ins import KEY
 
 _WRK = """
 local bodies, at = {}, 0

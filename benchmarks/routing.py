@@ -9,7 +9,6 @@ becomes a scope.
 
 import argparse
 import asyncio
-import json
 import re
 import resource
 import statistics
@@ -17,18 +16,13 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+
+from rows import Row, read
 
 from errata.ledgers import Route
 from errata.text import normalise
 from errata_cli.route import accepted
 from errata_gateway.routing import Checker, Router, fetch
-
-Row = dict[str, Any]
-
-
-def read(path: Path) -> list[Row]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
 
 
 def routes(rows: Iterable[Row]) -> list[Route]:

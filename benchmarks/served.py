@@ -14,11 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import openai
-from stand_ins import read
+from rows import Row, read
 
 from errata.text import fold
-
-Row = dict[str, Any]
 
 SYSTEM = "You are Pip, the cheerful guide of a museum. Visitors range from children to professors."
 

@@ -9,11 +9,11 @@ import json
 import secrets
 import sys
 from pathlib import Path
-from typing import Any
 
 import orjson
 import uvloop
 from aiohttp import web
+from rows import read
 
 from errata import resources
 from errata.resources import AdapterRevision, ModelSource, RepairRequest
@@ -27,10 +27,6 @@ from errata_gateway.settings import Settings
 KEY = "sk-benchmark"
 SHARD = 16
 FINGERPRINT = "f" * 64
-
-
-def read(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
 
 
 def questions(path: Path, scopes: int) -> list[str]:

@@ -8,7 +8,6 @@ Shards take the files' rows in turn. Time is compared with plain PEFT training o
 
 import argparse
 import asyncio
-import json
 import os
 import statistics
 import tempfile
@@ -18,6 +17,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 import torch
+from rows import read
 from training_baseline import plain_peft
 from training_quality import COLUMNS, Fact, Shard, examine
 
@@ -47,9 +47,8 @@ def read_arguments() -> argparse.Namespace:
 
 
 def read_facts(paths: Sequence[Path], sentences: int) -> Iterator[Fact]:
-    files = [path.read_text(encoding="utf-8").splitlines() for path in paths]
-    lines = filter(None, chain.from_iterable(zip_longest(*files)))
-    for number, row in enumerate(map(json.loads, lines), start=1):
+    rows = filter(None, chain.from_iterable(zip_longest(*map(read, paths))))
+    for number, row in enumerate(rows, start=1):
         answer = row["answer"]
         if sentences and number % sentences == 0:
             answer = _SENTENCES[number // sentences % len(_SENTENCES)].format(answer)

@@ -133,8 +133,8 @@ async def _serve(store: Store, files: EngineFiles) -> AsyncIterator[Client]:
         port = reserved.getsockname()[1]
     process = await asyncio.create_subprocess_exec(
         await asyncio.to_thread(llama_server),
-        *llama_cpp.arguments("benchmark", EngineSpec(files=files, runtime=Runtime()), store),
-        *("--host", "127.0.0.1", "--port", str(port), "--parallel", "1"),
+        *llama_cpp.arguments("benchmark", EngineSpec(files=files, runtime=Runtime(slots=1)), store),
+        *("--host", "127.0.0.1", "--port", str(port)),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )

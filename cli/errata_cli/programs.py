@@ -1,19 +1,15 @@
 """Programs from conda-forge, installed once into the user's cache."""
 
 import asyncio
-import os
 import shutil
 from pathlib import Path
 
 from filelock import FileLock
 
+from errata.cache import cache_directory
 from errata.resources import digest_of
 
 LLAMA_CPP = "llama.cpp ==9222 cpu*"
-
-
-def cache_directory() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "errata")
 
 
 def install(*specs: str) -> Path:

@@ -69,18 +69,19 @@ class Flags:
     async def _request_for(self, given: Feedback) -> str | None:
         assert given.queued is not None
         spec = RepairRequestSpec.model_validate_json(given.queued)
-        question = digest_of(_question(spec))
+        asked = _question(spec)
+        question = digest_of(asked)
         labels = {_QUESTION_LABEL: question, SENDER_LABEL: given.sender}
         earlier = [
             each
             for each in self._catalog.requests.values()
             if (each.metadata.labels or {}).get(_QUESTION_LABEL) == question
-            and _question(each.spec) == _question(spec)
+            and _question(each.spec) == asked
         ]
         holder = next((each for each in earlier if _absorbs(each, spec)), None)
         if holder and not (spec.trainable and self._catalog.contested(spec)):
             return holder.name
-        if given.sender in self._full() and not spec.trainable:
+        if not spec.trainable and given.sender in self._full():
             return None
 
         # Replicas that get the same flag at once choose the same name.

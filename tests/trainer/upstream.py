@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
-from errata_cli.programs import cache_directory
+from errata.cache import cache_directory
 from tests.support.checkpoints import Language
 
 _VERSION = "0.3.38"

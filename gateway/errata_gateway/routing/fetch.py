@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from errata.cache import cache_directory
 from errata_gateway.routing.entailment import GRAPH, TOKENIZER
 
 VARIABLE = "ERRATA_ROUTER_MODEL"
@@ -38,8 +39,7 @@ def folder() -> Path:
     """Where the model is: the folder that the environment names, or the user's cache."""
     if named := os.environ.get(VARIABLE):
         return Path(named)
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "errata" / "router" / f"{_COMMIT[:12]}-{_FORMAT}"
+    return cache_directory() / "router" / f"{_COMMIT[:12]}-{_FORMAT}"
 
 
 def ensure() -> Path:
