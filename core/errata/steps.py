@@ -93,6 +93,8 @@ class Ask(Model):
 
     wording: str
     served_by: Digest | None = None
+    passed: bool | None = None
+    """Whether those weights answer it rightly, if an earlier step has asked them."""
 
 
 class Trial(Model):
@@ -109,11 +111,15 @@ class GroundTask(Model):
     context_size: int
     max_tokens: int
     trials: list[Trial]
+    at_once: int = 1
+    """How many questions the engine is asked together."""
 
 
 class Grounding(Model):
     name: str
     before: str | None = None
+    passed: bool | None = None
+    """Whether that reply counts as right in validation's baseline."""
     thoughts: list[Thought] = []
     skip: Failure | None = None
 
