@@ -7,7 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 import openai
-from rich.console import Console
+
+from errata_cli.client import explain, only_model
+from errata_cli.terminal import plain_console, printable
 
 HELP = """\
 /flag [ANSWER]  the last answer is wrong; give the right one if you know it
@@ -16,18 +18,15 @@ HELP = """\
 /new            forget the conversation
 /quit           leave"""
 
-# A model's text must not move the cursor or retitle the window.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
 
 class Chat:
     def __init__(self, client: openai.OpenAI, model: str | None, system: str | None) -> None:
         self._client = client
-        self._model = model or _only_model(client)
+        self._model = model or only_model(client)
         self._opening: list[Any] = [{"role": "system", "content": system}] if system else []
         self._messages = self._before = self._opening
         self._last: str | None = None
-        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._console = plain_console()
 
     def run(self) -> None:
         if sys.stdin.isatty():
@@ -120,7 +119,7 @@ class Chat:
             time.sleep(0.5)
 
     def _say(self, text: str, style: str | None = None, end: str = "\n") -> None:
-        self._console.print(_CONTROLS.sub("", text), style=style, end=end)
+        self._console.print(printable(text), style=style, end=end)
 
 
 def _finding(evidence: dict[str, Any]) -> str | None:
@@ -129,16 +128,3 @@ def _finding(evidence: dict[str, Any]) -> str | None:
     heading = "Found" if evidence["outcome"] == "Found" else "Unsure"
     source = evidence.get("source", evidence["kind"])
     return f"{heading}: {evidence['answer']}\n  {source}: {evidence.get('quote', '')}"
-
-
-def _only_model(client: openai.OpenAI) -> str:
-    names = [model.id for model in client.models.list()]
-    if len(names) != 1:
-        raise ValueError(f"choose a model with --model; there are: {', '.join(names) or 'none'}")
-    return names[0]
-
-
-def explain(error: openai.APIError) -> str:
-    if isinstance(error, openai.APIConnectionError):
-        return f"cannot reach {error.request.url}"
-    return str(error.body.get("message")) if isinstance(error.body, dict) else error.message

@@ -2,12 +2,32 @@
 
 import logging
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+Url = Annotated[str, typer.Option(envvar="ERRATA_URL", help="The gateway.")]
+_LOCAL_URL = "http://127.0.0.1:8080"
+
+
+@contextmanager
+def _explained(*kinds: type[Exception]) -> Iterator[None]:
+    """End with the cause alone, on a gateway's refusal or one of these errors."""
+    import openai
+
+    from errata_cli.client import explain
+    from errata_cli.terminal import tell
+
+    try:
+        yield
+    except (openai.APIError, *kinds) as error:
+        tell(f"errata: {explain(error) if isinstance(error, openai.APIError) else error}")
+        raise typer.Exit(1) from error
 
 
 @app.callback()
@@ -60,25 +80,101 @@ def key(
 @app.command()
 def chat(
     api_key: Annotated[str, typer.Option("--key", envvar="ERRATA_API_KEY", help="Any key.")],
-    url: Annotated[str, typer.Option(envvar="ERRATA_URL", help="The gateway.")] = (
-        "http://127.0.0.1:8080"
-    ),
+    url: Url = _LOCAL_URL,
     model: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
     system: Annotated[str | None, typer.Option(help="A system prompt.")] = None,
 ) -> None:
     """Talk to a model through the gateway, and flag its wrong answers."""
-    import openai
+    from errata_cli.chat import Chat
+    from errata_cli.client import connect
 
-    from errata_cli.chat import Chat, explain
+    with _explained(ValueError), connect(url, api_key) as client:
+        Chat(client, model, system).run()
 
-    base_url = f"{url.rstrip('/').removesuffix('/v1')}/v1"
-    try:
-        with openai.OpenAI(base_url=base_url, api_key=api_key) as client:
-            Chat(client, model, system).run()
-    except (openai.APIError, ValueError) as error:
-        cause = explain(error) if isinstance(error, openai.APIError) else error
-        typer.echo(f"errata: {cause}", err=True)
-        raise typer.Exit(1) from error
+
+@app.command("import")
+def import_repairs(
+    files: Annotated[
+        list[Path], typer.Argument(help="CSV, TSV, JSONL, JSON or YAML; - for standard input.")
+    ],
+    api_key: Annotated[
+        str | None, typer.Option("--key", envvar="ERRATA_API_KEY", help="A reviewer's key.")
+    ] = None,
+    url: Url = _LOCAL_URL,
+    model: Annotated[
+        str | None, typer.Option(help="Needed if there are several, and the rows name none.")
+    ] = None,
+    form: Annotated[
+        Literal["csv", "tsv", "jsonl", "json", "yaml"] | None,
+        typer.Option("--format", help="Default: by the extension, or else the content."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="Unless it is UTF-8, UTF-16 or Windows-1252.")
+    ] = None,
+    wait: Annotated[bool, typer.Option(help="Wait for each repair's outcome.")] = True,
+    timeout: Annotated[
+        float | None, typer.Option(min=1, help="Stop waiting after this many seconds.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")] = False,
+    manifests: Annotated[
+        bool, typer.Option("--manifests", help="Print RepairRequests for kubectl; send nothing.")
+    ] = False,
+) -> None:
+    """Request a repair for each row's question and answer. It is safe to run again.
+
+    The exit status is 1 if a row was bad, or was neither accepted nor already correct.
+    """
+    from errata_cli.bulk import importing, rows
+    from errata_cli.client import connect, only_model
+    from errata_cli.terminal import tell
+
+    def unknown_model() -> str:
+        if manifests:
+            raise ValueError("a manifest must name its model; give --model")
+        return "any"
+
+    if not (api_key or manifests or dry_run):
+        raise typer.BadParameter("give a reviewer's key with --key or ERRATA_API_KEY.")
+    with _explained(ValueError):
+        if manifests or not api_key:
+            sheet = rows.read(files, model, unknown_model, form=form, encoding=encoding)
+            well = importing.print_manifests(sheet) if manifests else importing.check(sheet)
+            raise typer.Exit(0 if well else 1)
+        with connect(url, api_key) as client:
+            # This also shows a wrong address or key at once, where later calls are patient.
+            client.models.retrieve(model) if model else client.models.list()
+            sheet = rows.read(
+                files, model, lambda: only_model(client), form=form, encoding=encoding
+            )
+            try:
+                well = importing.run(client, sheet, dry_run=dry_run, wait=timeout if wait else 0)
+            except KeyboardInterrupt:
+                tell("Interrupted. What was sent goes on; import again for the rest.")
+                raise typer.Exit(130) from None
+    raise typer.Exit(0 if well else 1)
+
+
+@app.command("export")
+def export_repairs(
+    api_key: Annotated[
+        str, typer.Option("--key", envvar="ERRATA_API_KEY", help="A reviewer's key.")
+    ],
+    output: Annotated[
+        Path | None, typer.Argument(help="The file to write. Default: standard output.")
+    ] = None,
+    url: Url = _LOCAL_URL,
+    model: Annotated[str | None, typer.Option(help="Only this model's repairs.")] = None,
+    form: Annotated[
+        Literal["csv", "tsv", "jsonl", "json", "yaml", "manifests"] | None,
+        typer.Option("--format", help="Default: by the extension, or jsonl."),
+    ] = None,
+) -> None:
+    """Write the repairs as rows that `errata import` takes. For weights, see export-model."""
+    from errata_cli.bulk import exporting
+    from errata_cli.client import connect
+
+    with _explained(ValueError, OSError), connect(url, api_key) as client:
+        exporting.run(client, output, form, model)
 
 
 @app.command()

@@ -74,8 +74,7 @@ async def _print(routes: list[Route], questions: list[str], checker: Checker) ->
         print(json.dumps({"question": question, "repair": repair, "reason": decision.reason}))
 
 
-def route(repairs: Path, questions: Path) -> None:
-    routes, asked = list(_routes(repairs)), [line for _, line in _lines(questions)]
+def patient_checker() -> Checker:
     try:
         folder = fetch.ensure()
     except fetch.CannotFetch as error:
@@ -83,6 +82,12 @@ def route(repairs: Path, questions: Path) -> None:
     checker = Checker.load(folder, timeout=_TIMEOUT_SECONDS)
     if not checker.available:
         raise CannotRoute(f"the model in {folder} does not load; delete it to fetch it again")
+    return checker
+
+
+def route(repairs: Path, questions: Path) -> None:
+    routes, asked = list(_routes(repairs)), [line for _, line in _lines(questions)]
+    checker = patient_checker()
     try:
         asyncio.run(_print(routes, asked, checker))
     finally:

@@ -21,7 +21,7 @@ class ManifestError(Exception):
     """A file cannot be used; the message names it and says why."""
 
 
-class _Loader(yaml.SafeLoader):
+class Constructor(yaml.constructor.SafeConstructor):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         # PyYAML would keep the last, so a forgotten `---` would silently drop a whole resource.
         seen = set()
@@ -32,6 +32,10 @@ class _Loader(yaml.SafeLoader):
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
+
+
+class _Loader(Constructor, yaml.SafeLoader):
+    pass
 
 
 def explain(error: ValidationError) -> str:

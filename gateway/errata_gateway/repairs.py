@@ -1,28 +1,51 @@
 """`/v1/repairs` and `/v1/revisions`: the resources, for those without kubectl."""
 
+import heapq
 import secrets
+from collections import Counter
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from pydantic import Field, StrictBool
 
 from errata.ledgers import Route
 from errata.resources import (
     AdapterRevision,
     Metadata,
+    Model,
     RepairPhase,
     RepairRequest,
     RepairRequestSpec,
 )
 from errata_gateway import approval, bodies
+from errata_gateway.batches import MOST_ROWS, Batches, Row
 from errata_gateway.errors import Refusal
 from errata_gateway.keys import Role
 from errata_gateway.parts import Parts
+
+MOST_NAMES = 100_000
+
+
+class _Batch(Model):
+    rows: list[Row] = Field(max_length=MOST_ROWS)
+    dry_run: StrictBool = False
+
+
+class _Names(Model):
+    names: list[str] = Field(max_length=MOST_NAMES)
+
+
+class _Page(Model):
+    model: str | None = None
+    after: str = ""
+    limit: int | None = Field(default=None, ge=1)
 
 
 def router(parts: Parts) -> APIRouter:
     """For reviewers. Undoing what has been approved takes an admin."""
     routes = APIRouter(prefix="/v1")
     catalog, desk, engines = parts.catalog, parts.desk, parts.engines
+    batches = Batches(catalog, desk)
 
     def repair_named(name: str) -> RepairRequest:
         if name not in catalog.requests:
@@ -38,17 +61,20 @@ def router(parts: Parts) -> APIRouter:
         model = catalog.models.get(request.spec.model)
         return catalog.routing(model).by_request.get(request.metadata.uid) if model else None
 
-    async def shown(request: RepairRequest, loaded: dict[str, bool]) -> dict[str, Any]:
+    async def as_served(request: RepairRequest, loaded: dict[str, bool]) -> RepairRequest:
         """Accepted only once this gateway would route it, so that asking at once is safe."""
         if request.phase is not RepairPhase.ACCEPTED:
-            return request.document()
+            return request
         model, route = catalog.models.get(request.spec.model), route_of(request)
         if model and route and route.repair.request == request.version:
             if route.digest not in loaded:
                 loaded[route.digest] = await engines.hold(model, route.digest)
             if loaded[route.digest]:
-                return request.document()
-        return _not_live(request).document()
+                return request
+        return _not_live(request)
+
+    async def shown(request: RepairRequest, loaded: dict[str, bool]) -> dict[str, Any]:
+        return (await as_served(request, loaded)).document()
 
     @routes.post("/repairs", status_code=201)
     async def create_repair(request: Request, response: Response) -> dict[str, Any]:
@@ -56,7 +82,8 @@ def router(parts: Parts) -> APIRouter:
             RepairRequestSpec, bodies.parse(await bodies.read(request, parts.capacity))
         )
         # Clients retry, and the same repair twice would only be Skipped.
-        for existing in () if catalog.contested(spec) else catalog.requests.values():
+        same = [each for each in catalog.requests.values() if each.spec.question == spec.question]
+        for existing in () if same and catalog.contested(spec) else same:
             phase = existing.phase
             if existing.spec == spec and not (phase and (phase.retired or phase.unsuccessful)):
                 response.status_code = 200
@@ -67,11 +94,48 @@ def router(parts: Parts) -> APIRouter:
             catalog.put(created)
         return created.document()
 
-    @routes.get("/repairs")
-    async def list_repairs() -> dict[str, Any]:
+    @routes.post("/repairs/batch")
+    async def take_batch(request: Request) -> dict[str, Any]:
+        batch = bodies.validate(_Batch, bodies.parse(await bodies.read(request, parts.capacity)))
+        data = [
+            {"change": "refused", "message": str(result)}
+            if isinstance(result, Refusal)
+            else {"change": result[0], "name": result[1].name}
+            for result in await batches.take(batch.rows, dry_run=batch.dry_run)
+        ]
+        return {"object": "list", "data": data}
+
+    @routes.post("/repairs/progress")
+    async def report_progress(request: Request) -> dict[str, Any]:
+        """Those that have come to rest by name, and only a count of the others."""
+        asked = bodies.validate(_Names, bodies.parse(await bodies.read(request, parts.capacity)))
         loaded: dict[str, bool] = {}
-        requests = list(catalog.requests.values())
-        return {"object": "list", "data": [await shown(each, loaded) for each in requests]}
+        settled, missing, waiting = {}, [], Counter[str]()
+        for name in asked.names:
+            if name not in catalog.requests:
+                missing.append(name)
+                continue
+            repair = await as_served(catalog.requests[name], loaded)
+            phase, reason = repair.phase, repair.status.reason
+            if phase and (phase.finished or phase is RepairPhase.AWAITING_APPROVAL):
+                settled[name] = {"phase": phase, "reason": reason, "message": repair.status.message}
+            elif phase and reason and reason != phase:
+                waiting[f"{phase} ({reason})"] += 1
+            else:
+                waiting[phase or RepairPhase.PENDING] += 1
+        return {"settled": settled, "missing": missing, "waiting": waiting}
+
+    @routes.get("/repairs")
+    async def list_repairs(request: Request) -> dict[str, Any]:
+        page, loaded = bodies.validate(_Page, dict(request.query_params)), dict[str, bool]()
+        found = [
+            each
+            for name, each in catalog.requests.items()
+            if name > page.after and page.model in (None, each.spec.model)
+        ]
+        first = heapq.nsmallest(page.limit or len(found), found, key=lambda each: each.name)
+        data = [await shown(each, loaded) for each in first]
+        return {"object": "list", "data": data, "has_more": len(first) < len(found)}
 
     @routes.get("/repairs/{name}")
     async def get_repair(name: str) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""`errata import` and `errata export`: repairs as files of rows."""

@@ -1,0 +1,134 @@
+"""`errata export`: the repairs that are wanted now, as rows that `errata import` takes."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import openai
+
+from errata import scopes
+from errata.resources import Metadata, RepairPhase, RepairRequest
+from errata.store.directory import flush
+from errata_cli.bulk import files, tables, trees
+from errata_cli.terminal import counted, tell
+from errata_gateway.batches import Row
+
+_PAGE = 500
+_COLUMNS = (
+    *("name", "model", "question", "answer", "approved", "paraphrases", "context", "thinking"),
+    *("note", "documents", "lookup", "phase"),
+)
+
+
+def run(client: openai.OpenAI, output: Path | None, form: str | None, model: str | None) -> None:
+    output = None if output == files.STDIN else output
+    form = form or (files.SUFFIXES.get(output.suffix.lower()) if output else "jsonl")
+    if form is None:
+        raise ValueError(f"{output}: name it .csv, .tsv, .jsonl, .json or .yaml, or give --format")
+    requests = list(_fetch(client, model))
+    if model and not requests:
+        client.models.retrieve(model)  # A slip in its name must not pass for an empty backup.
+    wanted = current(requests)
+    text = render(wanted, form)
+    if output is None:
+        sys.stdout.buffer.write(text.encode())
+    else:
+        # Without a byte order mark, Excel takes UTF-8 for its own code page.
+        marked = form in ("csv", "tsv") and not text.isascii()
+        _replace(output, text.encode("utf-8-sig" if marked else "utf-8"))
+    left = len(requests) - len(wanted)
+    rest = f", and left out {left:,} that were rolled back or gave way to another" * bool(left)
+    tell(f"Exported {counted(len(wanted), 'repair')}{rest}.")
+
+
+def _fetch(client: openai.OpenAI, model: str | None) -> Iterator[RepairRequest]:
+    query: dict[str, Any] = {"limit": _PAGE} | ({"model": model} if model else {})
+    while True:
+        page: Any = client.get("/repairs", cast_to=object, options={"params": query})
+        yield from map(RepairRequest.model_validate, page["data"])
+        if not page["has_more"]:
+            return
+        query["after"] = page["data"][-1]["metadata"]["name"]
+
+
+def current(requests: Iterable[RepairRequest]) -> list[RepairRequest]:
+    """Every proposal, and one approved request for each question. An import of the others would
+    revive what was undone, or contradict itself."""
+    chosen: dict[object, RepairRequest] = {}
+    for request in sorted(requests, key=_precedence):
+        spec = request.spec
+        if not (request.phase and request.phase.retired):
+            asked = scopes.key(spec.question, scopes.turns(spec.context), bool(spec.thinking))
+            chosen[(spec.model, asked) if spec.approved else request.name] = request
+    return sorted(chosen.values(), key=lambda each: (each.spec.model, _made(each), each.name))
+
+
+def _made(request: RepairRequest) -> float:
+    made = request.metadata.creation_timestamp
+    return made.timestamp() if made else 0
+
+
+def _precedence(request: RepairRequest) -> tuple[bool, bool, float]:
+    """An answer that is served or on its way, before one that failed; then the newest."""
+    phase, started = request.phase, request.status.started_at if request.phase else None
+    right = request.status.reason == "AlreadyCorrect" and phase is RepairPhase.SKIPPED
+    standing = request.answer is not None and not (phase and phase.unsuccessful)
+    return standing, standing or right, started.timestamp() if started else float("inf")
+
+
+def _row(request: RepairRequest) -> Row:
+    """A found answer is written down: looking again might find another."""
+    return Row(name=request.name, spec=request.spec.model_copy(update={"answer": request.answer}))
+
+
+def _flat(request: RepairRequest) -> dict[str, Any]:
+    spec = _row(request).spec
+    fields = spec.model_dump(mode="json", exclude_defaults=True)
+    fields |= {"name": request.name, "approved": spec.approved}
+    fields |= {"phase": (request.phase or RepairPhase.PENDING).value}
+    if spec.answer is None:
+        fields["lookup"] = spec.lookup
+    return {name: fields[name] for name in _COLUMNS if name in fields}
+
+
+def render(requests: list[RepairRequest], form: str) -> str:
+    if form == "manifests":
+        return manifests(map(_row, requests))
+    rows = list(map(_flat, requests))
+    if form in ("csv", "tsv"):
+        return tables.write(rows, _COLUMNS, "," if form == "csv" else "\t")
+    if form == "yaml":
+        return trees.write_yaml([rows])
+    lines = [json.dumps(row, ensure_ascii=False) for row in rows]
+    if form == "json":
+        return "[\n" + ",\n".join(lines) + "\n]\n"
+    return "".join(f"{line}\n" for line in lines)
+
+
+def manifests(rows: Iterable[Row]) -> str:
+    documents = []
+    for row in rows:
+        request = RepairRequest(metadata=Metadata(name=row.stable_name), spec=row.spec)
+        head = {"apiVersion": request.api_version, "kind": request.kind}
+        documents.append(head | request.model_dump(mode="json", exclude_defaults=True))
+    return trees.write_yaml(documents)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """Whole or not at all. A pipe or a device can only be written to."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)
+        return
+    path = path.resolve()
+    if not path.parent.is_dir():
+        raise ValueError(f"there is no directory {path.parent}")
+    with tempfile.TemporaryDirectory(prefix=".errata-export-", dir=path.parent) as directory:
+        staged = Path(directory, path.name)
+        staged.write_bytes(content)
+        if path.exists():
+            staged.chmod(path.stat().st_mode)
+        flush(staged)
+        staged.replace(path)

@@ -1,0 +1,73 @@
+"""From a file, as someone saved it, to its records."""
+
+import re
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
+
+from errata_cli.bulk import tables, trees
+from errata_cli.bulk.records import Parsed, Unreadable
+
+MOST_BYTES = 64 * 2**20
+STDIN = Path("-")
+SUFFIXES = {
+    **{".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".yaml": "yaml", ".yml": "yaml"},
+    **{".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"},
+}
+_PARSERS = {
+    **{"csv": tables.parse, "tsv": tables.parse, "yaml": trees.parse_yaml},
+    **{"jsonl": trees.parse_json, "json": trees.parse_json},
+}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def parse(path: Path, form: str | None = None, encoding: str | None = None) -> Parsed:
+    content = _content(path)
+    if content.startswith(_WORKBOOKS):
+        raise Unreadable("it is a workbook or an archive; save the sheet as CSV UTF-8")
+    text, notices = _text(content, encoding)
+    if "\0" in text[:8]:
+        raise Unreadable("it is not UTF-8 text; name its encoding, as in --encoding utf-16-le")
+    text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    if not text.strip():
+        raise Unreadable("it is empty")
+    parsed = _PARSERS[form or SUFFIXES.get(path.suffix.lower()) or _guess(text)](text)
+    parsed.notices += notices
+    return parsed
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise Unreadable(error.strerror) from error
+    if len(content) > MOST_BYTES:
+        raise Unreadable(f"a file can have at most {MOST_BYTES >> 20} MiB; split it")
+    return content
+
+
+def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    if encoding:
+        try:
+            return content.decode(encoding), []
+        except (LookupError, UnicodeError) as error:
+            raise Unreadable(f"it cannot be read as {encoding}: {error}") from error
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text, found = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if found.startswith("utf"):
+        return text, []
+    sample = re.search(r"\w*[^\x00-\x7f]\w*", text[:100_000], re.ASCII)
+    shown = f", as in {sample[0][:40]!r}" if sample else ""
+    return text, [f"it is not UTF-8, so it is read as {found}{shown}; --encoding names another"]
+
+
+def _guess(text: str) -> str:
+    if text.lstrip().startswith(("{", "[")):
+        return "json"
+    if tables.has_header(text) and not re.search(r"^[- ]*\w+:\s", text[:1000], re.MULTILINE):
+        return "csv"
+    first = next((line for line in text[:10_000].split("\n") if line.strip()[:1] not in "#"), "")
+    return "yaml" if re.match(r"\s*(?:---|-(?!\S)|%YAML|\w+:(?!\S))", first) else "csv"

@@ -1,0 +1,28 @@
+"""What every format is read into, before anything is checked."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+
+class Unreadable(Exception):
+    """A whole file cannot be used."""
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    fields: Any = None
+    problem: str | None = None
+    """Why it could not be parsed."""
+
+
+@dataclass
+class Parsed:
+    records: list[Record] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+def column(heading: object) -> str:
+    """A field's name apart from case, spaces and punctuation: `Near misses` is `nearmisses`."""
+    return re.sub(r"[\W_]", "", str(heading).casefold())

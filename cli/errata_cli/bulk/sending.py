@@ -1,0 +1,94 @@
+"""Sending rows to a gateway, and following them to their outcomes."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import openai
+
+from errata.resources import RepairPhase
+from errata_gateway.batches import MOST_ROWS, Row
+
+# Well within the gateway's limits on a body's bytes, and on its commas and brackets.
+_BATCH_CHARACTERS = 400_000
+# Every call can be repeated, so a rate limit or a gateway's restart is waited out.
+_RETRIES = 10
+# Another replica may not have seen a new request yet.
+_MISSING_SECONDS = 10
+_NAMES_A_SECOND = 2000
+
+
+@dataclass(frozen=True)
+class Receipt:
+    change: str
+    """created, updated, unchanged or refused."""
+    name: str = ""
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    phase: str
+    reason: str | None = None
+    message: str | None = None
+
+    @property
+    def accepted(self) -> bool:
+        return self.phase == RepairPhase.ACCEPTED
+
+    @property
+    def already_correct(self) -> bool:
+        return self.reason == "AlreadyCorrect"
+
+    @property
+    def label(self) -> str:
+        plain = self.accepted or self.reason in (None, self.phase)
+        return self.phase if plain else f"{self.phase} ({self.reason})"
+
+
+@dataclass(frozen=True)
+class News:
+    settled: dict[str, Outcome]
+    """Since the last news, by name."""
+    waiting: dict[str, int]
+    """How many are in each other state."""
+
+
+def _post(client: openai.OpenAI, path: str, body: dict[str, Any]) -> Any:
+    return client.post(path, body=body, cast_to=object, options={"max_retries": _RETRIES})
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[dict[str, Any]]]:
+    batch, size = list[dict[str, Any]](), 0
+    for row in rows:
+        document = row.model_dump(mode="json", exclude_defaults=True)
+        if batch and (len(batch) == MOST_ROWS or size > _BATCH_CHARACTERS):
+            yield batch
+            batch, size = [], 0
+        batch.append(document)
+        size += len(str(document))
+    if batch:
+        yield batch
+
+
+def send(client: openai.OpenAI, rows: Iterable[Row], *, dry_run: bool = False) -> Iterator[Receipt]:
+    for batch in _batches(rows):
+        reply = _post(client, "/repairs/batch", {"rows": batch, "dryRun": dry_run})
+        yield from (Receipt(**each) for each in reply["data"])
+
+
+def follow(client: openai.OpenAI, names: Iterable[str], pause: float = 0.5) -> Iterator[News]:
+    """Until each has finished or waits for a person. The more there are, the less often it asks."""
+    seen = dict.fromkeys(names, time.monotonic())
+    while seen:
+        reply, now = _post(client, "/repairs/progress", {"names": list(seen)}), time.monotonic()
+        settled = {name: Outcome(**each) for name, each in reply["settled"].items()}
+        for name in reply["missing"]:
+            if now - seen[name] > _MISSING_SECONDS:
+                settled[name] = Outcome("Deleted", message="Someone has deleted it.")
+        missing = {name: seen[name] for name in reply["missing"]}
+        seen = {name: missing.get(name, now) for name in seen if name not in settled}
+        yield News(settled, reply["waiting"])
+        if seen:
+            time.sleep(max(pause, len(seen) / _NAMES_A_SECOND))

@@ -1,0 +1,25 @@
+"""Showing other people's text in a terminal."""
+
+import re
+
+from rich.console import Console
+
+# It must not move the cursor or retitle the window.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub("", text)
+
+
+def plain_console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def tell(text: str) -> None:
+    """On standard error, which leaves standard output to the result."""
+    plain_console(stderr=True).print(printable(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,207 @@
+"""Taking many repairs at once, so that sending the same ones again changes nothing."""
+
+import asyncio
+import hashlib
+import json
+from collections import defaultdict
+from typing import Literal
+
+from errata import scopes
+from errata.resources import (
+    GROUP,
+    Metadata,
+    Model,
+    RepairPhase,
+    RepairRequest,
+    RepairRequestSpec,
+    digest_of,
+)
+from errata.resources.common import Name
+from errata.text import normalise, quote
+from errata_gateway.catalog import Catalog, Desk
+from errata_gateway.errors import Refusal, unavailable
+
+MOST_ROWS = 1000
+# Counts the imports of one question. Creation times are only exact to a second.
+_TURN = f"{GROUP}/import"
+_AT_ONCE = 50
+_WATCH_SECONDS = 5
+
+Change = Literal["created", "updated", "unchanged"]
+_Question = tuple[str, scopes.Key]
+
+
+class Row(Model):
+    name: Name | None = None
+    spec: RepairRequestSpec
+
+    @property
+    def stable_name(self) -> str:
+        """The same for every answer, except that several proposals can wait side by side."""
+        spec = self.spec
+        asked = scopes.key(spec.question, scopes.turns(spec.context), False)
+        identity = asked, spec.thinking, None if spec.approved else claim(spec)
+        digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        return self.name or f"{spec.model}-{digest[:16]}"
+
+
+def claim(spec: RepairRequestSpec) -> list[list[str]]:
+    """What a spec says is right: its answer or, without one, where that is to be found."""
+    if spec.answer is not None:
+        return [_lines(spec.answer)]
+    return [[], _lines(spec.note or ""), *(_lines(each.text) for each in spec.documents)]
+
+
+def _lines(text: str) -> list[str]:
+    """Saving a file changes its line ends."""
+    return text.strip().splitlines()
+
+
+def _turn(request: RepairRequest) -> int:
+    turn = (request.metadata.annotations or {}).get(_TURN, "")
+    return int(turn) if turn.isdecimal() else 0
+
+
+def _agrees(request: RepairRequest, spec: RepairRequestSpec) -> bool:
+    """An answer that was found, or that a reviewer gave, is no reason to start again."""
+    answer = request.answer if spec.answer else None
+    return claim(request.spec.model_copy(update={"answer": answer})) == claim(spec)
+
+
+def _covers(request: RepairRequest, spec: RepairRequestSpec) -> bool:
+    held = (spec.question, *request.spec.paraphrases, *(request.status.inherited or ()))
+    return set(map(normalise, spec.paraphrases)) <= set(map(normalise, held))
+
+
+def _under_way(request: RepairRequest) -> bool:
+    return request.spec.approved and not (request.phase and request.phase.finished)
+
+
+def _standing(request: RepairRequest) -> tuple[bool, bool, bool, int]:
+    accepted = request.phase is RepairPhase.ACCEPTED
+    return _under_way(request), accepted, request.spec.approved, _turn(request)
+
+
+def holder(spec: RepairRequestSpec, held: list[RepairRequest]) -> RepairRequest | None:
+    """Of the requests for its question, the one that already says what a row does.
+
+    However that one ended, it stands, so that a file never undoes what was decided since. Only a
+    later import of another answer makes the row a change again.
+    """
+    same = [each for each in held if _agrees(each, spec) and _covers(each, spec)]
+    last = max(map(_turn, same), default=0)
+    overtaken = spec.approved and any(
+        _turn(each) > last
+        and not _agrees(each, spec)
+        and (_under_way(each) or each.phase is RepairPhase.ACCEPTED)
+        for each in held
+    )
+    return None if overtaken else max(same, key=_standing, default=None)
+
+
+class Batches:
+    def __init__(self, catalog: Catalog, desk: Desk) -> None:
+        self._catalog = catalog
+        self._desk = desk
+        self._one_at_a_time = asyncio.Lock()
+        self._normalised: dict[str, str] = {}
+
+    async def take(
+        self, rows: list[Row], *, dry_run: bool
+    ) -> list[tuple[Change, RepairRequest] | Refusal]:
+        """What became of each row. Raises if the resources cannot be written at all."""
+        async with self._one_at_a_time:
+            names, results = self._names(), []
+            for start in range(0, len(rows), _AT_ONCE):
+                placing = (self._place(row, names, dry_run) for row in rows[start:][:_AT_ONCE])
+                for result in await asyncio.gather(*placing, return_exceptions=True):
+                    own = isinstance(result, Refusal) and result.status < 500
+                    if isinstance(result, BaseException) and not own:
+                        raise result
+                    assert isinstance(result, tuple | Refusal)
+                    results.append(result)
+            return results
+
+    def _names(self) -> defaultdict[str, set[str]]:
+        """The requests' names, by their normalised question."""
+        known, self._normalised = self._normalised, {}
+        names = defaultdict(set)
+        for name, request in self._catalog.requests.items():
+            question = request.spec.question
+            self._normalised[question] = known.get(question) or normalise(question)
+            names[self._normalised[question]].add(name)
+        return names
+
+    def _question(self, spec: RepairRequestSpec) -> _Question:
+        model = self._catalog.models.get(spec.model)
+        thinks = model.spec.runtime.thinking if model and spec.thinking is None else spec.thinking
+        return spec.model, scopes.key(spec.question, scopes.turns(spec.context), bool(thinks))
+
+    async def _place(
+        self, row: Row, names: defaultdict[str, set[str]], dry_run: bool
+    ) -> tuple[Change, RepairRequest]:
+        spec, requests, asked = row.spec, self._catalog.requests, self._question(row.spec)
+        if spec.model not in self._catalog.models:
+            raise Refusal(404, "model_not_found", f"There is no model {spec.model!r}.")
+        similar = names[normalise(spec.question)]
+        while True:
+            found = (requests[name] for name in similar if name in requests)
+            held = [each for each in found if self._question(each.spec) == asked]
+            if same := holder(spec, held):
+                return await self._keep(same, spec, dry_run)
+            request = self._new(row, held)
+            change: Change = "updated" if any(each.spec.approved for each in held) else "created"
+            if dry_run:
+                return change, request
+            similar.add(request.name)
+            if await self._create(request):
+                return change, requests[request.name]
+
+    async def _keep(
+        self, request: RepairRequest, spec: RepairRequestSpec, dry_run: bool
+    ) -> tuple[Change, RepairRequest]:
+        ended = request.phase and request.phase.finished
+        if request.spec.approved or not spec.approved or ended:
+            return "unchanged", request
+        if not dry_run:
+            request = await self._desk.approve(request, request.spec.answer, spec.lookup)
+            if not self._catalog.requests.get(request.name, request).spec.approved:
+                self._catalog.put(request)
+        return "updated", request
+
+    def _new(self, row: Row, held: list[RepairRequest]) -> RepairRequest:
+        """Every replica chooses the same name, so that only one of them can make the request."""
+        name, earlier = row.stable_name, {each.name for each in held}
+        taken = self._catalog.requests.get(name)
+        if row.name and taken and self._question(taken.spec) != self._question(row.spec):
+            message = (
+                f"The name {name} belongs to {taken.spec.model}'s repair of "
+                f"{quote(taken.spec.question)}. Delete that one, or choose another name."
+            )
+            raise Refusal(409, "name_taken", message)
+        # A request that another replica has just made must be met, not stepped around.
+        while name in earlier or (
+            (taken := self._catalog.requests.get(name))
+            and self._question(taken.spec) != self._question(row.spec)
+        ):
+            name = f"{row.stable_name[:240].rstrip('.-')}-{digest_of(name)}"
+        turn = {_TURN: str(1 + max(map(_turn, held), default=0))}
+        return RepairRequest(metadata=Metadata(name=name, annotations=turn), spec=row.spec)
+
+    async def _create(self, request: RepairRequest) -> bool:
+        """False if another has made one of that name, which the catalog then holds."""
+        catalog = self._catalog
+        try:
+            created = await self._desk.create_repair(request)
+        except Refusal as refusal:
+            if refusal.status != 409:
+                raise
+            for _ in range(_WATCH_SECONDS * 20):
+                if request.name in catalog.requests:
+                    return False
+                await asyncio.sleep(0.05)
+            message = f"This gateway has not seen the repair {request.name} yet."
+            raise unavailable("gateway_behind", message) from refusal
+        if request.name not in catalog.requests:
+            catalog.put(created)
+        return True
