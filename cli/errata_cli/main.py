@@ -30,6 +30,13 @@ def _explained(*kinds: type[Exception]) -> Iterator[None]:
         raise typer.Exit(1) from error
 
 
+def _interrupt_on_signals() -> None:
+    """So that these too remove what has been written."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+
+
 @app.callback()
 def errata() -> None:
     """Correct a self-hosted language model, one wrong answer at a time."""
@@ -178,6 +185,55 @@ def export_repairs(
 
 
 @app.command()
+def bench(
+    model: Annotated[
+        str, typer.Argument(help="A file with a ModelSource, or a source such as hf://OWNER/REPO.")
+    ],
+    rows: Annotated[
+        Path | None,
+        typer.Argument(
+            help="question, answer, paraphrases and near_misses. Default: 22 invented facts."
+        ),
+    ] = None,
+    engine: Annotated[
+        Literal["llama.cpp", "vllm", "ollama", "lmstudio"] | None,
+        typer.Option(help="Default: the ModelSource's, or llama.cpp."),
+    ] = None,
+    facts: Annotated[
+        int | None, typer.Option(min=1, help="How many rows to import. Default: all but singles.")
+    ] = None,
+    singles: Annotated[
+        int, typer.Option(min=0, help="Repairs to time alone, both before and after the import.")
+    ] = 3,
+    sample: Annotated[
+        int, typer.Option(min=0, help="Facts to compare with the base and the prompt.")
+    ] = 32,
+    output: Annotated[Path, typer.Option("--json", help="Where the result is saved.")] = Path(
+        "errata-bench.json"
+    ),
+    state: Annotated[
+        Path | None, typer.Option(help="A new directory to work in, which is then kept.")
+    ] = None,
+    prepared: Annotated[
+        Path | None, typer.Option(help="A state directory whose prepared base is reused.")
+    ] = None,
+) -> None:
+    """Measure how fast and how well a model is repaired, on a private server of its own."""
+    from errata_cli.bench import inputs, report, run
+    from errata_cli.terminal import tell
+
+    _interrupt_on_signals()
+    with _explained(inputs.CannotBench, OSError):
+        source = inputs.model(model, engine)
+        work = run.plan(inputs.facts(rows, source.name), facts, singles, sample)
+        result = run.bench(source, work, output, state, prepared)
+        report.show(result)
+        tell(f"Saved {output}.")
+        if result.error is not None:
+            raise inputs.CannotBench(f"the benchmark stopped early: {result.error}")
+
+
+@app.command()
 def export_model(
     model: Annotated[str, typer.Argument(help="The ModelSource's name.")],
     output: Annotated[Path, typer.Argument(help="A new file, or for peft a new directory.")],
@@ -219,10 +275,7 @@ def export_model(
         raise typer.BadParameter("--all-repairs makes a fused model, and takes no --revision.")
     logging.basicConfig(format="%(message)s")
     logging.getLogger(export.__name__).setLevel(logging.INFO)
-    # So that these too remove what has been written.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    _interrupt_on_signals()
     source: export.Source = (
         export.Cluster(model, namespace, context)
         if in_cluster

@@ -28,7 +28,7 @@ def showing(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
     def show(done: int, detail: str) -> None:
         nonlocal last, due
         line = f"{title} {done:,}/{total:,}{f'; {detail}' if detail else ''}"
-        if line != last and (done == total or time.monotonic() >= due):
+        if total and line != last and (done == total or time.monotonic() >= due):
             last, due = line, time.monotonic() + _LINE_SECONDS
             tell(line)
 

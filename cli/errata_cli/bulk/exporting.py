@@ -17,6 +17,7 @@ from errata_cli.terminal import counted, tell
 from errata_gateway.batches import Row
 
 _PAGE = 500
+_MOST_PARAPHRASES = 16
 _COLUMNS = (
     *("name", "model", "question", "answer", "approved", "paraphrases", "context", "thinking"),
     *("note", "documents", "lookup", "phase"),
@@ -81,7 +82,10 @@ def _precedence(request: RepairRequest) -> tuple[bool, bool, float]:
 
 def _row(request: RepairRequest) -> Row:
     """A found answer is written down: looking again might find another."""
-    return Row(name=request.name, spec=request.spec.model_copy(update={"answer": request.answer}))
+    spec = request.spec
+    wordings = [*spec.paraphrases, *(request.status.inherited or ())][:_MOST_PARAPHRASES]
+    known = {"answer": request.answer, "paraphrases": wordings}
+    return Row(name=request.name, spec=spec.model_copy(update=known))
 
 
 def _flat(request: RepairRequest) -> dict[str, Any]:

@@ -84,8 +84,7 @@ def _await(
     with progress.showing("Finished", len(names)) as show:
         for news in sending.follow(client, names):
             outcomes |= news.settled
-            states = sorted(news.waiting.items())
-            show(len(outcomes), ", ".join(f"{count:,} {state}" for state, count in states))
+            show(len(outcomes), news.detail)
             if wait is not None and time.monotonic() - started >= wait:
                 return outcomes, news.waiting
     return outcomes, {}

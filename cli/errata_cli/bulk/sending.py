@@ -54,6 +54,10 @@ class News:
     waiting: dict[str, int]
     """How many are in each other state."""
 
+    @property
+    def detail(self) -> str:
+        return ", ".join(f"{count:,} {state}" for state, count in sorted(self.waiting.items()))
+
 
 def _post(client: openai.OpenAI, path: str, body: dict[str, Any]) -> Any:
     return client.post(path, body=body, cast_to=object, options={"max_retries": _RETRIES})

@@ -1,0 +1,3 @@
+from errata_cli.main import app
+
+app(prog_name="errata")

@@ -1,0 +1,88 @@
+"""The model and the facts that a benchmark runs on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from errata import manifest
+from errata.resources import ModelSource, RepairRequestSpec
+from errata.text import normalise
+from errata_cli.bulk import importing, rows
+from errata_gateway.batches import Row
+
+_BUILT_IN = Path(__file__).with_name("facts.yaml")
+# The others could hold answers back, or read the user's documents.
+_MEASURED = {"source", "runtime", "training", "validation"}
+
+
+class CannotBench(Exception):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    row: Row
+    """What is sent: never the paraphrases."""
+    answer: str
+    unseen: list[str]
+    near_misses: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.row.stable_name
+
+    @property
+    def spec(self) -> RepairRequestSpec:
+        return self.row.spec
+
+
+def model(source: str, engine: str | None) -> ModelSource:
+    """From a file with one ModelSource, or from a source's URI."""
+    name, spec = "chat", dict[str, Any](source={"uri": source})
+    try:
+        if "://" not in source:
+            found = [each for each in manifest.read(Path(source)) if isinstance(each, ModelSource)]
+            if len(found) != 1:
+                raise CannotBench(f"{source} must hold one ModelSource, not {len(found)}")
+            name = found[0].name
+            spec = found[0].spec.model_dump(mode="json", include=_MEASURED, exclude_none=True)
+        if engine:
+            spec["runtime"] = spec.get("runtime", {}) | {"engine": engine}
+        return ModelSource.model_validate({"metadata": {"name": name}, "spec": spec})
+    except manifest.ManifestError as error:
+        raise CannotBench(str(error)) from error
+    except ValidationError as error:
+        raise CannotBench(manifest.explain(error)) from error
+
+
+def facts(path: Path | None, name: str) -> list[Fact]:
+    """Rows that cannot be used are named, and left out."""
+    sheet, found = rows.read([path or _BUILT_IN], name, lambda: name, more=["nearmisses"]), []
+    asked = {normalise(entry.row.spec.question) for entry in sheet.entries}
+    for entry in sheet.entries:
+        spec, near = entry.row.spec, entry.more.get("nearmisses", [])
+        near = [each.get("question") if isinstance(each, dict) else each for each in near]
+        if spec.answer is None:
+            sheet.problems.append(f"{entry.where}: a benchmark needs the answer")
+        elif not all(isinstance(each, str) for each in near):
+            sheet.problems.append(f"{entry.where}: near_misses must be questions")
+        else:
+            sent = RepairRequestSpec(
+                model=name,
+                question=spec.question,
+                answer=spec.answer,
+                context=spec.context,
+                thinking=spec.thinking,
+            )
+            unseen, near = (_other_than(asked, each) for each in (spec.paraphrases, near))
+            found.append(Fact(Row(spec=sent), spec.answer, unseen, near))
+    importing.report(sheet)
+    return found
+
+
+def _other_than(asked: set[str], wordings: list[str]) -> list[str]:
+    """A wording that is trained is neither unseen nor a miss."""
+    distinct = {normalise(each): each for each in wordings}
+    return [each for plain, each in distinct.items() if plain not in asked]

@@ -1,0 +1,152 @@
+"""What a benchmark found. A stage that was not reached is left out."""
+
+from collections.abc import Iterable
+from statistics import median
+from typing import Any, Literal, Self
+
+from errata.resources import Model
+
+Method = Literal["served", "adapter", "base", "prompt"]
+Kind = Literal["question", "unseen", "nearMiss", "control"]
+
+
+class Share(Model):
+    count: int
+    of: int
+
+    @classmethod
+    def among(cls, findings: Iterable[bool]) -> Self:
+        found = list(findings)
+        return cls(count=sum(found), of=len(found))
+
+    @property
+    def ratio(self) -> float | None:
+        return self.count / self.of if self.of else None
+
+    def __str__(self) -> str:
+        return f"{self.count} of {self.of} ({self.ratio:.1%})" if self.of else "none asked"
+
+
+class Said(Model):
+    """One reply, and how it was judged."""
+
+    method: Method
+    kind: Kind
+    question: str
+    answer: str
+    reply: str
+    strict: bool
+    """It ended, and is the answer or only restates the question around it."""
+    mentions: bool
+    seconds: float
+    prompt_tokens: int | None = None
+    repair: str | None = None
+    """The one whose adapter gave it, by the gateway's word."""
+    reason: str | None = None
+
+    @property
+    def routed(self) -> bool:
+        """The gateway also turns to the base when the adapter's reply is wrong."""
+        return bool(self.repair) or self.reason in ("wrong-reply", "reasoning-cut")
+
+
+class Scores(Model):
+    strict: Share
+    mentions: Share
+
+    @classmethod
+    def of(cls, said: Iterable[Said]) -> Self:
+        replies = list(said)
+        return cls(
+            strict=Share.among(each.strict for each in replies),
+            mentions=Share.among(each.mentions for each in replies),
+        )
+
+
+class Single(Model):
+    outcome: str
+    seconds: float
+    """From the request to the gateway's answer."""
+    served: bool
+    """It was accepted, and that answer was right."""
+
+
+def typical(singles: list[Single]) -> float | None:
+    """The median time of those that were served. The others skipped some of the work."""
+    times = [each.seconds for each in singles if each.served]
+    return median(times) if times else None
+
+
+class Imported(Model):
+    facts: int
+    seconds: float
+    seconds_per_fact: float
+    """For each that needed a repair."""
+    accepted: Share
+    """Of those that needed a repair."""
+    already_correct: int
+    outcomes: dict[str, int]
+    failures: list[str]
+
+
+class Unseen(Model):
+    served: Scores
+    """The paraphrases of every imported fact, accepted or not."""
+    routed: Share
+    adapter_alone: Scores | None = None
+    """Those of accepted facts, with no router and no fallback."""
+
+
+class Controls(Model):
+    base: Share
+    served: Share
+    lost: int
+    """Right on the base, and wrong as served."""
+    shards: list[Share]
+    """What each serving adapter passed in validation."""
+    lost_on_shards: int
+
+
+class Compared(Model):
+    questions: Scores
+    unseen: Scores
+    prompt_tokens: float | None
+    """The mean."""
+    seconds: float
+    """The median."""
+
+
+class Point(Model):
+    """The imported facts that came to their outcomes next."""
+
+    repairs: int
+    """How many had, with these."""
+    seconds: float
+    """Since the import began."""
+    questions: Share | None = None
+    """Of these, strictly right as served at the very end."""
+    unseen: Share | None = None
+
+
+class Result(Model):
+    version: Literal[1] = 1
+    model: dict[str, Any]
+    """The ModelSource's spec."""
+    machine: str
+    program: str | None = None
+    """The engine's command."""
+    error: str | None = None
+    """Why it stopped early."""
+    start_seconds: float | None = None
+    alone: list[Single] = []
+    imported: Imported | None = None
+    after: list[Single] = []
+    stages: dict[str, dict[str, float]] = {}
+    """Seconds by stage: the mean for a repair alone and after, and the sum for the import."""
+    curve: list[Point] = []
+    retention: Share | None = None
+    unseen: Unseen | None = None
+    near_misses_routed: Share | None = None
+    controls: Controls | None = None
+    comparison: dict[Method, Compared] = {}
+    replies: list[Said] = []

@@ -1,0 +1,96 @@
+"""`errata serve` in a state directory of its own, so that no real repair is touched."""
+
+import asyncio
+import os
+import re
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import openai
+
+from errata.record import Record
+from errata.resources import AnyResource, ModelSource
+from errata.store import Store
+from errata.store.directory import LAYOUT, entries
+from errata_cli import database
+from errata_cli.bench.inputs import CannotBench
+from errata_cli.children import Child
+from errata_gateway.settings import Settings
+
+_R = TypeVar("_R", bound=AnyResource)
+
+
+def borrow_base(prepared: Path, state: Path, model: ModelSource) -> None:
+    """Link the files of a base that another state directory holds. That one is only read."""
+    for name in entries(prepared / "store" / LAYOUT):
+        theirs = Store(prepared.absolute() / "store", name)
+        base = theirs.read_record().base
+        if base and base.uri == model.spec.source.uri:
+            ours = Store(state / "store", model.name)
+            paths = (store.path("bases", base.fingerprint) for store in (theirs, ours))
+            shutil.copytree(next(paths), next(paths), copy_function=os.symlink)
+            ours.write_record(Record(base=base))
+            return
+    raise CannotBench(f"{prepared} holds no prepared {model.spec.source.uri}")
+
+
+@dataclass(frozen=True)
+class Server:
+    state: Path
+    url: str
+    key: str
+    client: openai.OpenAI
+    child: Child
+
+    def held(self, kind: type[_R]) -> list[_R]:
+        resources = database.read(self.state / "resources.db")
+        return [each for each in resources if isinstance(each, kind)]
+
+    def model(self) -> ModelSource:
+        """Raises if there is no use in waiting for it."""
+        _require_running(self.child)
+        (model,) = self.held(ModelSource)
+        if any(
+            each.type == "Stalled" and each.status == "True" for each in model.status.conditions
+        ):
+            raise CannotBench(f"{model.status.reason}: {model.status.message}")
+        return model
+
+
+def _require_running(child: Child) -> None:
+    if not child.running:
+        failure = child.failure()
+        raise CannotBench(f"the server has stopped. {failure.message if failure else ''}")
+
+
+@contextmanager
+def running(state: Path, model: ModelSource) -> Iterator[Server]:
+    """Once its engine takes requests."""
+    key, file, log = secrets.token_urlsafe(24), state / "model.yaml", state / "running.log"
+    file.write_text(model.model_dump_json(exclude_none=True), encoding="utf-8")
+    # These could name the real history database, or limit the rate.
+    theirs = {field.alias for field in Settings.model_fields.values()}
+    env = {name: value for name, value in os.environ.items() if name not in theirs}
+    options = "-f", str(file), "--state", str(state), "--port", "0"
+    command = sys.executable, "-m", "errata_cli", "serve", *options
+    child = Child(command, env | {"ERRATA_API_KEY": key}, state, log)
+    try:
+        while not (found := re.search(rb"Serving on (http://\S+)/v1", log.read_bytes())):
+            _require_running(child)
+            time.sleep(0.1)
+        url, direct = found[1].decode(), openai.DefaultHttpxClient(trust_env=False)
+        with openai.OpenAI(base_url=f"{url}/v1", api_key=key, http_client=direct) as client:
+            server = Server(state, url, key, client, child)
+            while server.model().status.reason != "Serving":
+                time.sleep(0.1)
+            yield server
+    finally:
+        child.keep_log(state / "server.log")
+        asyncio.run(child.stop())

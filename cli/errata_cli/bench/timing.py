@@ -1,0 +1,125 @@
+"""Making the repairs, alone and in one import, and timing them."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from errata.endpoint import Endpoint, relaying_session
+from errata.resources import ModelSource
+from errata.text import quote
+from errata_cli import progress
+from errata_cli.bench import asking
+from errata_cli.bench.inputs import CannotBench, Fact
+from errata_cli.bench.result import Imported, Point, Said, Share, Single
+from errata_cli.bench.server import Server
+from errata_cli.bulk import sending
+from errata_cli.bulk.sending import Outcome
+
+_ALONE_PAUSE, _IMPORT_PAUSE = 0.05, 0.5
+_POINTS = 8
+
+
+@dataclass(frozen=True)
+class Ended:
+    fact: Fact
+    outcome: Outcome
+    seconds: float
+
+
+class Timer:
+    def __init__(self, server: Server, model: ModelSource) -> None:
+        self._server = server
+        self._model = model
+        self._revisions: dict[str, dict[str, float]] = {}
+        self._counted: set[str] = set()
+        self.ended: list[Ended] = []
+
+    def alone(self, title: str, facts: Sequence[Fact], singles: list[Single]) -> None:
+        """Adds each to `singles` as it ends."""
+        with progress.showing(title, len(facts)) as show:
+            for fact in facts:
+                started = time.monotonic()
+                (ended,) = self._repair(
+                    [fact], _ALONE_PAUSE, lambda _, rest: show(len(singles), rest)
+                )
+                said = asyncio.run(self._ask(fact))
+                seconds = round(time.monotonic() - started, 3)
+                served = ended.outcome.accepted and said.strict and said.repair == fact.name
+                singles.append(Single(outcome=ended.outcome.label, seconds=seconds, served=served))
+            show(len(facts), "")
+
+    async def _ask(self, fact: Fact) -> Said:
+        async with relaying_session() as session:
+            asker = asking.Asker(Endpoint(session, self._server.url, self._server.key), self._model)
+            return await asker.ask(asking.question(fact), "served")
+
+    def together(self, facts: Sequence[Fact]) -> list[Ended]:
+        """In the order of their outcomes."""
+        with progress.showing("Import", len(facts)) as show:
+            return self._repair(facts, _IMPORT_PAUSE, show)
+
+    def _repair(
+        self, facts: Sequence[Fact], pause: float, show: Callable[[int, str], None]
+    ) -> list[Ended]:
+        client, started, ended = self._server.client, time.monotonic(), list[Ended]()
+        named = {fact.name: fact for fact in facts}
+        for receipt in sending.send(client, (fact.row for fact in facts)):
+            if receipt.name not in named:
+                raise CannotBench(receipt.message or "two rows ask the same question")
+        for news in sending.follow(client, named, pause):
+            seconds = round(time.monotonic() - started, 3)
+            ended += [Ended(named[name], each, seconds) for name, each in news.settled.items()]
+            show(len(ended), news.detail)
+            if news.settled and len(ended) < len(facts):
+                self._note_revisions()  # Before the lifecycle removes the old ones.
+            if any("ModelNotReady" in state for state in news.waiting):
+                self._server.model()
+        self.ended += ended
+        return ended
+
+    def _note_revisions(self) -> None:
+        listed: Any = self._server.client.get("/revisions", cast_to=object)
+        for each in listed["data"]:
+            self._revisions[each["metadata"]["name"]] = each["status"].get("seconds", {})
+
+    def stages(self, divisor: int = 1) -> dict[str, float]:
+        """The seconds of the revisions that have been made since the last call."""
+        self._note_revisions()
+        totals: dict[str, float] = {}
+        for name, seconds in self._revisions.items():
+            for stage, taken in () if name in self._counted else seconds.items():
+                totals[stage] = totals.get(stage, 0) + taken / max(divisor, 1)
+        self._counted |= set(self._revisions)
+        return {stage: round(taken, 3) for stage, taken in totals.items()}
+
+
+def summary(ended: list[Ended]) -> Imported:
+    needed = [each for each in ended if not each.outcome.already_correct]
+    return Imported(
+        facts=len(ended),
+        seconds=ended[-1].seconds,
+        seconds_per_fact=round(ended[-1].seconds / max(len(needed), 1), 3),
+        accepted=Share.among(each.outcome.accepted for each in needed),
+        already_correct=len(ended) - len(needed),
+        outcomes=Counter(each.outcome.label for each in ended),
+        failures=[
+            f"{quote(each.fact.spec.question)}: {each.outcome.label}. {each.outcome.message}"
+            for each in needed
+            if not each.outcome.accepted
+        ],
+    )
+
+
+def curve(ended: list[Ended]) -> list[tuple[Point, list[Fact]]]:
+    """Groups of about equal size, which never part the facts that ended together."""
+    points, group = [], []
+    for count, each in enumerate(ended, 1):
+        group.append(each.fact)
+        full = len(group) >= len(ended) / _POINTS
+        if count == len(ended) or (full and ended[count].seconds > each.seconds):
+            points.append((Point(repairs=count, seconds=each.seconds), group))
+            group = []
+    return points
