@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import unicodedata
 from collections import defaultdict
 from typing import Literal
 
@@ -53,8 +54,8 @@ def claim(spec: RepairRequestSpec) -> list[list[str]]:
 
 
 def _lines(text: str) -> list[str]:
-    """Saving a file changes its line ends."""
-    return text.strip().splitlines()
+    """Saving a file can change its line ends, and how its accents are stored."""
+    return unicodedata.normalize("NFC", text).strip().splitlines()
 
 
 def _turn(request: RepairRequest) -> int:

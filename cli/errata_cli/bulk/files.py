@@ -27,10 +27,13 @@ def parse(path: Path, form: str | None = None, encoding: str | None = None) -> P
     content = _content(path)
     if content.startswith(_WORKBOOKS):
         raise Unreadable("it is a workbook or an archive; save the sheet as CSV UTF-8")
-    text, notices = _text(content, encoding)
+    text, notices = _text(content, encoding) if content else ("", [])
     if "\0" in text[:8]:
         raise Unreadable("it is not UTF-8 text; name its encoding, as in --encoding utf-16-le")
     text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    # Copied from a chat or a README. The lines keep their numbers.
+    if fenced := re.match(r"```\w*(\n.*\n)```\s*\Z", text, re.DOTALL):
+        text = fenced[1]
     if not text.strip():
         raise Unreadable("it is empty")
     parsed = _PARSERS[form or SUFFIXES.get(path.suffix.lower()) or _guess(text)](text)
@@ -57,6 +60,8 @@ def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
             raise Unreadable(f"it cannot be read as {encoding}: {error}") from error
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text, found = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if decoded.contains_replacement_characters:
+        raise Unreadable("it is damaged, or in another encoding; name that with --encoding")
     if found.startswith("utf"):
         return text, []
     sample = re.search(r"\w*[^\x00-\x7f]\w*", text[:100_000], re.ASCII)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -109,13 +110,15 @@ def _drafts(
             fields, others = _fields(given)
             if whole and others:
                 raise _BadRow(f"spec.{min(others)}: there is no such field")
-            if not whole and "question" in fields and not _answerable(fields):
+            if not whole and not _answerable(fields):
                 raise _BadRow(
                     "it has no answer. Give one, or a note or documents that hold it, "
                     "or set lookup to true to have it searched for"
                 )
             kept = {
-                name: as_list(name, value) for name, value in others.items() if column(name) in more
+                name: _as_list(name, value)
+                for name, value in others.items()
+                if column(name) in more
             }
         except _BadRow as error:
             sheet.problems.append(f"{where}: {error}")
@@ -164,8 +167,8 @@ def _fields(given: dict[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         name = column(heading)
         blank = value is None or (isinstance(value, str) and not value.strip())
         if re.fullmatch(r"paraphrases?\d*", name):
-            wordings = [] if blank else as_list(heading, value)
-            fields["paraphrases"] = [*fields.get("paraphrases", ()), *wordings]
+            wordings = [] if blank else _as_list(heading, value)
+            fields["paraphrases"] = [*fields.get("paraphrases", ()), *map(_tidy, wordings)]
         elif name not in _FIELDS:
             others[str(heading)] = None if blank else value
         elif blank:
@@ -177,11 +180,20 @@ def _fields(given: dict[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         elif name in _TEXTS and isinstance(value, bool):
             fields[name] = json.dumps(value)
         else:
-            fields[name] = value.strip() if isinstance(value, str) else value
+            fields[name] = _tidy(value)
+    if "question" not in fields:
+        raise _BadRow("it has no question")
     return fields, others
 
 
-def as_list(name: str, value: object) -> list[Any]:
+def _tidy(value: object) -> object:
+    """macOS stores accents apart, and a model would be taught to spell them so."""
+    if not isinstance(value, str):
+        return value
+    return unicodedata.normalize("NFC", value.rstrip("\0").strip())
+
+
+def _as_list(name: str, value: object) -> list[Any]:
     """Questions in one cell: a JSON list, one a line, or with | or ; after each question mark."""
     if not isinstance(value, str):
         return value if isinstance(value, list) else [] if value is None else [value]

@@ -128,8 +128,16 @@ def _broken(error: Exception, first: int) -> Record:
     return Record(first, problem=f"not valid YAML: {cause}")
 
 
+class _Dumper(yaml.CSafeDumper):
+    pass
+
+
+# So that these are quoted too: kubectl reads y, 1e3 and 089 as a truth value and numbers.
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[yYnN]$|[-+.]?\d\S*$"), None)
+
+
 def write_yaml(documents: list[Any]) -> str:
     text: str = yaml.dump_all(
-        documents, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=2**30
+        documents, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30
     )
     return text
