@@ -70,8 +70,10 @@ def _agrees(request: RepairRequest, spec: RepairRequestSpec) -> bool:
 
 
 def _covers(request: RepairRequest, spec: RepairRequestSpec) -> bool:
+    """A row approves a proposal only if that would add no wording of its own."""
     held = (spec.question, *request.spec.paraphrases, *(request.status.inherited or ()))
-    return set(map(normalise, spec.paraphrases)) <= set(map(normalise, held))
+    has, wanted = (set(map(normalise, each)) for each in (held, (spec.question, *spec.paraphrases)))
+    return wanted == has if spec.approved and not request.spec.approved else wanted <= has
 
 
 def _under_way(request: RepairRequest) -> bool:
@@ -165,7 +167,9 @@ class Batches:
         if request.spec.approved or not spec.approved or ended:
             return "unchanged", request
         if not dry_run:
-            request = await self._desk.approve(request, request.spec.answer, spec.lookup)
+            request = await self._desk.approve(
+                request, spec.answer or request.spec.answer, spec.lookup
+            )
             if not self._catalog.requests.get(request.name, request).spec.approved:
                 self._catalog.put(request)
         return "updated", request

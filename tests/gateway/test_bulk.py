@@ -135,14 +135,15 @@ async def test_an_export_restores_what_is_wanted_and_approves_nothing(
         "undone": ({"answer": "Me"}, "RolledBack", {}),
         "kept": ({"answer": "You"}, "Accepted", {}),
         "failed": ({"answer": "Them"}, "Rejected", {}),
+        "clash": ({"question": "Whom?", "answer": "Us", "paraphrases": ["Who?"]}, "Skipped", {}),
     }
     for name, (spec, phase, evidence) in held.items():
-        spec = RepairRequestSpec(model="chat", question="Who?", **spec)
+        spec = RepairRequestSpec(model="chat", **{"question": "Who?"} | spec)
         gateway.parts.desk.apply(RepairRequest(metadata=Metadata(name=name), spec=spec))
         gateway.report(name, phase, **evidence)
     file = tmp_path / "repairs.csv"
     result = await errata(gateway, "export", file)
-    assert "Exported 4 repairs, and left out 2" in result.stderr
+    assert "Exported 4 repairs, and left out 3" in result.stderr
     lines = (await errata(gateway, "export")).stdout.splitlines()
     assert {json.loads(line)["name"] for line in lines} == {"moon", "found", "flag", "kept"}
 

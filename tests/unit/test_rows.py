@@ -124,7 +124,7 @@ ITEMS = "- question: A?\n  answer: a\n{}\n- question: Z?\n  answer: z\n"
         (ITEMS, "- question: Which: B?", "not valid YAML"),
         (ITEMS, "- {question: B, answer: null}", "it has no answer"),
         (ITEMS, "- {question: B, question: C}", "given twice"),
-        (ITEMS, "- " + "[" * 100_000, "nested too deeply"),
+        (ITEMS, "- " + "[" * 100_000, "nesting depth"),
         (ITEMS, "- {kind: RepairRequest, spec: {question: B, aproved: no}}", "no such field"),
         (ITEMS, "- {kind: RepairRequest, spec: {question: B}, approved: no}", "no such field"),
     ],

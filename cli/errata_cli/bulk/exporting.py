@@ -9,12 +9,11 @@ from typing import Any
 
 import openai
 
-from errata import scopes
 from errata.resources import Metadata, RepairPhase, RepairRequest
 from errata.store.directory import flush
-from errata_cli.bulk import files, tables, trees
+from errata_cli.bulk import files, rows, tables, trees
 from errata_cli.terminal import counted, tell
-from errata_gateway.batches import Row
+from errata_gateway.batches import Row, claim
 
 _PAGE = 500
 _MOST_PARAPHRASES = 16
@@ -55,16 +54,28 @@ def _fetch(client: openai.OpenAI, model: str | None) -> Iterator[RepairRequest]:
         query["after"] = page["data"][-1]["metadata"]["name"]
 
 
-def current(requests: Iterable[RepairRequest]) -> list[RepairRequest]:
+def current(requests: list[RepairRequest]) -> list[RepairRequest]:
     """Every proposal, and one approved request for each question. An import of the others would
     revive what was undone, or contradict itself."""
-    chosen: dict[object, RepairRequest] = {}
-    for request in sorted(requests, key=_precedence):
-        spec = request.spec
-        if not (request.phase and request.phase.retired):
-            asked = scopes.key(spec.question, scopes.turns(spec.context), bool(spec.thinking))
-            chosen[(spec.model, asked) if spec.approved else request.name] = request
-    return sorted(chosen.values(), key=lambda each: (each.spec.model, _made(each), each.name))
+    undone = {
+        (rows.asked(each.spec, each.spec.question), each.answer)
+        for each in requests
+        if each.phase is RepairPhase.ROLLED_BACK
+    }
+    chosen, questions, claims = [], set(), dict[object, object]()
+    for request in sorted(requests, key=_precedence, reverse=True):
+        spec, phase = _row(request).spec, request.phase
+        question, *others = (rows.asked(spec, each) for each in (spec.question, *spec.paraphrases))
+        if phase and (phase.retired or (phase.unsuccessful and (question, spec.answer) in undone)):
+            continue
+        if spec.approved:
+            said = dict.fromkeys((question, *others), claim(spec))
+            if question in questions or any(claims.get(k, v) != v for k, v in said.items()):
+                continue
+            questions.add(question)
+            claims.update(said.items())
+        chosen.append(request)
+    return sorted(chosen, key=lambda each: (each.spec.model, _made(each), each.name))
 
 
 def _made(request: RepairRequest) -> float:
@@ -101,20 +112,20 @@ def _flat(request: RepairRequest) -> dict[str, Any]:
 def render(requests: list[RepairRequest], form: str) -> str:
     if form == "manifests":
         return manifests(map(_row, requests))
-    rows = list(map(_flat, requests))
+    flat = list(map(_flat, requests))
     if form in ("csv", "tsv"):
-        return tables.write(rows, _COLUMNS, "," if form == "csv" else "\t")
+        return tables.write(flat, _COLUMNS, "," if form == "csv" else "\t")
     if form == "yaml":
-        return trees.write_yaml([rows])
-    lines = [json.dumps(row, ensure_ascii=False) for row in rows]
+        return trees.write_yaml([flat])
+    lines = [json.dumps(row, ensure_ascii=False) for row in flat]
     if form == "json":
         return "[\n" + ",\n".join(lines) + "\n]\n"
     return "".join(f"{line}\n" for line in lines)
 
 
-def manifests(rows: Iterable[Row]) -> str:
+def manifests(wanted: Iterable[Row]) -> str:
     documents = []
-    for row in rows:
+    for row in wanted:
         request = RepairRequest(metadata=Metadata(name=row.stable_name), spec=row.spec)
         head = {"apiVersion": request.api_version, "kind": request.kind}
         documents.append(head | request.model_dump(mode="json", exclude_defaults=True))

@@ -222,7 +222,7 @@ def _answerable(fields: dict[str, Any]) -> bool:
     return waits or "lookup" in fields or any(map(fields.get, ("answer", "note", "documents")))
 
 
-def _asked(spec: RepairRequestSpec, wording: str) -> tuple[str, scopes.Key]:
+def asked(spec: RepairRequestSpec, wording: str) -> tuple[str, scopes.Key]:
     return spec.model, scopes.key(wording, scopes.turns(spec.context), bool(spec.thinking))
 
 
@@ -232,9 +232,9 @@ def _drop_contradictions(sheet: Sheet) -> None:
     for entry in sheet.entries:
         spec, said = entry.row.spec, json.dumps(claim(entry.row.spec))
         for wording in (spec.question, *spec.paraphrases) if spec.approved else ():
-            sayings[_asked(spec, wording)][said].append(entry)
+            sayings[asked(spec, wording)][said].append(entry)
         if entry.row.name:
-            sayings[entry.row.name][f"{_asked(spec, spec.question)}{said}"].append(entry)
+            sayings[entry.row.name][f"{asked(spec, spec.question)}{said}"].append(entry)
     problems: dict[int, str] = {}
     for subject, groups in sayings.items():
         first, *others = groups.values()
@@ -254,7 +254,7 @@ def _merge_repeats(sheet: Sheet) -> None:
     kept: dict[object, Entry] = {}
     for entry in sheet.entries:
         spec = entry.row.spec
-        identity = _asked(spec, spec.question), json.dumps(claim(spec)), spec.approved
+        identity = asked(spec, spec.question), json.dumps(claim(spec)), spec.approved
         if (first := kept.setdefault(identity, entry)) is entry:
             continue
         held = first.row.spec

@@ -10,6 +10,7 @@ import yaml
 
 from errata import manifest
 from errata_cli.bulk.records import Parsed, Record, Unreadable, column
+from errata_cli.terminal import counted
 
 # Each one costs a pass over the file.
 _MOST_SYNTAX_ERRORS = 1000
@@ -46,8 +47,12 @@ def parse_json(text: str) -> Parsed:
             if (errors := errors + 1) > _MOST_SYNTAX_ERRORS:
                 raise Unreadable(f"over {_MOST_SYNTAX_ERRORS} of its lines are not JSON") from None
             cause = _NESTED if isinstance(error, RecursionError) else getattr(error, "msg", error)
-            parsed.records.append(Record(line, problem=f"not valid JSON: {cause}"))
             at = _next_object(text, start)
+            if isinstance(error, json.JSONDecodeError) and error.pos < at:
+                cause = f"{cause} (line {error.lineno}, column {error.colno})"
+            if (lost := text.count('"question"', start, at) - 1) > 0:
+                cause = f"{cause}, which also hides {counted(lost, 'more row')}"
+            parsed.records.append(Record(line, problem=f"not valid JSON: {cause}"))
         else:
             wraps = isinstance(value, dict) and _wraps(list(value))
             lists = [each for each in value.values() if isinstance(each, list)] if wraps else []
@@ -64,17 +69,11 @@ def _next_object(text: str, start: int) -> int:
     return found.start() if found else len(text)
 
 
-class _Loader(yaml.composer.Composer, manifest.Constructor, yaml.CSafeLoader):
-    """libyaml parses. Python composes, because deep nesting overflows libyaml's stack."""
-
+class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers = {
         first: [each for each in resolvers if each[0].endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
-
-    def __init__(self, text: str) -> None:
-        yaml.CSafeLoader.__init__(self, text)
-        yaml.composer.Composer.__init__(self)
 
 
 def parse_yaml(text: str) -> Parsed:
