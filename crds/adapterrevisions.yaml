@@ -361,6 +361,26 @@ spec:
                 - rank
                 type: object
                 description: How training went. These figures never decide the verdict.
+              seconds:
+                properties:
+                  ground:
+                    type: number
+                    description: Asking what was answered before, for the repairs that it introduces.
+                  train:
+                    type: number
+                    description: From starting the train step to its result.
+                  load:
+                    type: number
+                    description: From then until validation started, with any wait for its turn.
+                  validate:
+                    type: number
+                    description: From starting the validate step to its result.
+                type: object
+                description: The wall time of each stage; of the last round, if training was resumed.
+              trainedAt:
+                format: date-time
+                type: string
+                description: When the train step ended.
               resumed:
                 type: integer
                 description: How many times training went on, because validation found only that it had

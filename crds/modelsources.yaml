@@ -314,6 +314,13 @@ spec:
                     minimum: 1
                     type: integer
                     default: 16
+                  parallel:
+                    description: How many shards are worked on at once. A repair that does not come in
+                      a crowd gets a place beyond them. With device yield, it is always one at a time.
+                    maximum: 32
+                    minimum: 1
+                    type: integer
+                    default: 2
                   maxShards:
                     minimum: 1
                     type: integer

@@ -364,6 +364,17 @@ spec:
               groundedFor:
                 type: string
                 description: Identifies the checkpoint and mode that `before` and `thoughts` hold for.
+              wrongWith:
+                pattern: ^[0-9a-f]{64}$
+                type: string
+                description: The base or adapter that gave `before`, so that validation need not ask it
+                  again.
+              groundSeconds:
+                type: number
+                description: Its share of the time that its batch was grounded in.
+              bulk:
+                type: boolean
+                description: Set while it waits in a crowd, as from an import. Other requests go first.
               batchLimit:
                 type: integer
                 description: The most new repairs that it may be trained with, after a larger batch failed.

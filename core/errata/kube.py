@@ -1,11 +1,13 @@
 """The Kubernetes API as plain JSON, for the operator and the gateway."""
 
+import asyncio
 import json
+import logging
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import aiohttp
 from kubernetes.aio import config
@@ -13,7 +15,10 @@ from kubernetes.aio.client import ApiClient, Configuration
 
 from errata.resources import GROUP, VERSION, AnyResource
 
+log = logging.getLogger(__name__)
+
 Json = dict[str, Any]
+_T = TypeVar("_T")
 
 MODEL_LABEL = f"{GROUP}/model"
 MANAGED_LABEL = "app.kubernetes.io/managed-by"
@@ -23,7 +28,7 @@ _REQUEST = aiohttp.ClientTimeout(total=30, sock_connect=10)
 _WATCH_SECONDS = 120
 # Longer than the server's own limit, so this ends only a connection that has silently died.
 _WATCH = aiohttp.ClientTimeout(total=_WATCH_SECONDS + 15, sock_connect=10)
-_PAGE = 500
+_PAGE = 250
 
 
 @dataclass(frozen=True)
@@ -57,19 +62,41 @@ class Api:
                 return None
             raise
 
-    async def snapshot(self, kind: Kind, **query: str) -> tuple[list[Json], str]:
-        """Every object, and the version to watch from."""
-        items: list[Json] = []
+    async def snapshot(
+        self, kind: Kind, parse: Callable[[Json], _T], **query: str
+    ) -> tuple[list[_T], str]:
+        """Every object, and the version to watch from. Only a page is ever held as JSON."""
+        items: list[_T] = []
         paging = {"limit": str(_PAGE)}
         while True:
             page = await self._call("GET", kind, query=query | paging)
-            items += page["items"]
+            items += map(parse, page["items"])
             if not page["metadata"].get("continue"):
                 return items, page["metadata"]["resourceVersion"]
             paging["continue"] = page["metadata"]["continue"]
 
     async def items(self, kind: Kind, **query: str) -> list[Json]:
-        return (await self.snapshot(kind, **query))[0]
+        return (await self.snapshot(kind, lambda item: item, **query))[0]
+
+    async def follow(
+        self,
+        kind: Kind,
+        parse: Callable[[Json], _T],
+        replace: Callable[[list[_T], str], None],
+        change: Callable[[_T, bool], None],
+        **query: str,
+    ) -> None:
+        """Give all objects and their version, then each change and whether the object is gone."""
+        while True:
+            try:
+                items, version = await self.snapshot(kind, parse, **query)
+                replace(items, version)
+                del items
+                async for event, item in self.watch(kind, version, **query):
+                    change(parse(item), event == "DELETED")
+            except Exception as error:
+                log.warning("Cannot follow %s; keeping what is known: %r", kind.plural, error)
+                await asyncio.sleep(1)
 
     async def watch(self, kind: Kind, since: str, **query: str) -> AsyncIterator[tuple[str, Json]]:
         """Changes after a snapshot. Raises ApiError once that is too long ago."""

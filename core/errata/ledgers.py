@@ -82,12 +82,15 @@ class Ledgers:
             and (model is None or fits(revision, model))
         ]
 
-    def routes(self, model: ModelSource) -> list[Route]:
+    def routes(
+        self, model: ModelSource, shards: Iterable[ActiveRevision] | None = None
+    ) -> list[Route]:
+        """Of these shards, or else of all."""
         if model.status.base is None:
             return []
         return [
             Route(repair, revision.name, active.shard, revision.digest)
-            for active in model.status.active_revisions or ()
+            for active in (model.status.active_revisions or () if shards is None else shards)
             for revision in self.servable(active, model)[:1]
             if revision.digest
             for repair in self.live(revision)

@@ -11,9 +11,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Protocol, assert_never
 
-from errata import lifecycle
 from errata.engine import PLACES, EngineSpec, EngineState
 from errata.lifecycle import state
+from errata.lifecycle.sleep import Planner
 from errata.lifecycle.state import Action, Job, Observed, StepFiles
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.steps import Result, Step, StepError
@@ -67,6 +67,7 @@ class Reconciler:
         # A store that hangs must not take all of the loop's threads, which also resolve names.
         self._readers = asyncio.Semaphore(4)
         self._warned: dict[str, tuple[str, float]] = {}
+        self._planners: dict[str, Planner] = {}
         self._swept: dict[str, datetime] = {}
 
     def notice(self, model: str) -> None:
@@ -117,7 +118,11 @@ class Reconciler:
         """One pass. Returns the seconds until the next, or None if the model has left no trace."""
         observed = await self.observe(name)
         await self._sweep(observed, now)
-        plan = lifecycle.plan(observed, now)
+        # In a thread: the first pass over thousands of repairs would stall local mode's gateway.
+        planner = self._planners.pop(name, None) or Planner()
+        plan = await asyncio.to_thread(planner.plan, observed, now)
+        if observed != Observed(name):
+            self._planners[name] = planner
         for action in plan.actions:
             try:
                 await self.apply(name, action)

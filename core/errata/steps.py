@@ -195,6 +195,8 @@ class Step(Model):
     """Whether it may use a GPU."""
     yields: int = 0
     """How many times an engine has given up its GPU for it."""
+    engine: str | None = None
+    """Identifies the engine's spec when it started, if it asks the engine."""
     task: Annotated[Task, Field(discriminator="kind")]
 
 

@@ -1,11 +1,8 @@
 """The gateway's copy of the resources. It stays as it is while their source is away."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Protocol
 
-from errata.ledgers import Ledgers, Route
 from errata.resources import (
     AdapterRevision,
     AnyResource,
@@ -13,9 +10,9 @@ from errata.resources import (
     RepairRequest,
     RepairRequestSpec,
 )
-from errata.scopes import Key, key, turns
-from errata.text import fold, normalise
+from errata.text import normalise
 from errata_gateway.approval import waits
+from errata_gateway.table import Table
 
 
 class Desk(Protocol):
@@ -31,14 +28,6 @@ class Desk(Protocol):
     async def withdraw(self, name: str) -> None: ...
 
 
-@dataclass(frozen=True)
-class Routing:
-    by_request: dict[str, Route]
-    """By the request's UID."""
-    wanted: dict[Key, set[str]]
-    """The answers of approved requests that are not being served."""
-
-
 class Catalog:
     def __init__(self) -> None:
         self.models: dict[str, ModelSource] = {}
@@ -50,10 +39,12 @@ class Catalog:
         """Everything has been read once. Before that, a repaired question would get the base."""
         self.on_request: Callable[[RepairRequest], None] = lambda request: None
         """Sees each version of each request."""
-        self._routing: dict[str, Routing] = {}
+        self._tables: dict[str, Table] = {}
+        self._asking: dict[tuple[str, str], set[str]] = {}
 
     def put(self, resource: AnyResource) -> None:
-        self._forget_routing(self.find(resource), resource)
+        self._index(self.find(resource), gone=True)
+        self._index(resource, gone=False)
         match resource:
             case ModelSource():
                 self.models[resource.name] = resource
@@ -68,21 +59,29 @@ class Catalog:
         return self._held(type(like)).get(like.name)
 
     def drop(self, resource: AnyResource) -> None:
-        self._forget_routing(self._held(type(resource)).pop(resource.name, None), resource)
+        self._index(self._held(type(resource)).pop(resource.name, None), gone=True)
+        if isinstance(resource, ModelSource):
+            self._tables.pop(resource.name, None)
 
-    def _forget_routing(self, *versions: AnyResource | None) -> None:
-        """Not for a flag that waits: working routes out is slow, and any client can send those."""
-        for each in filter(None, versions):
-            routing = self._routing.get(each.model_name)
-            unapproved = isinstance(each, RepairRequest) and not each.spec.approved
-            if routing and (not unapproved or each.metadata.uid in routing.by_request):
-                del self._routing[each.model_name]
+    def _index(self, resource: AnyResource | None, *, gone: bool) -> None:
+        if resource is None or isinstance(resource, ModelSource):
+            return
+        if table := self._tables.get(resource.model_name):
+            table.notice(resource, gone=gone)
+        if isinstance(resource, RepairRequest):
+            asked = resource.model_name, normalise(resource.spec.question)
+            names = self._asking.pop(asked, set())
+            if names := names - {resource.name} if gone else names | {resource.name}:
+                self._asking[asked] = names
 
     def replace(self, kind: type[AnyResource], resources: Iterable[AnyResource]) -> None:
-        self._held(kind).clear()
-        self._routing.clear()
-        for resource in resources:
-            self.put(resource)
+        fresh = {resource.name: resource for resource in resources}
+        for held in [*self._held(kind).values()]:
+            if held.name not in fresh:
+                self.drop(held)
+        for resource in fresh.values():
+            if resource != self.find(resource):
+                self.put(resource)
 
     def _held(
         self, kind: type[AnyResource]
@@ -91,31 +90,27 @@ class Catalog:
             return self.models
         return self.requests if kind is RepairRequest else self.revisions
 
+    def asking(self, model: str, question: str) -> list[RepairRequest]:
+        """The requests for this question, in any mode and context."""
+        names = self._asking.get((model, normalise(question)), ())
+        return [self.requests[name] for name in sorted(names)]
+
     def contested(self, spec: RepairRequestSpec) -> bool:
         """Whether another answer to this question may be on its way, to replace this one."""
         return any(
-            each.spec.model == spec.model
-            and not (waits(each) or (each.phase and each.phase.finished))
-            and not _agrees(each, spec)
-            and normalise(each.spec.question) == normalise(spec.question)
-            for each in self.requests.values()
+            not (waits(each) or (each.phase and each.phase.finished)) and not _agrees(each, spec)
+            for each in self.asking(spec.model, spec.question)
         )
 
-    def routing(self, model: ModelSource) -> Routing:
-        if model.name not in self._routing:
-            routes = Ledgers(self.revisions.values(), self.requests.values()).routes(model)
-            by_request = {route.repair.request.uid: route for route in routes}
-            wanted = defaultdict(set)
-            for request in self.requests.values():
-                spec, route = request.spec, by_request.get(request.metadata.uid)
-                served = route and route.repair.request == request.version
-                retired = request.phase and request.phase.retired
-                if spec.model == model.name and spec.approved and not (served or retired):
-                    for wording in (spec.question, *spec.paraphrases):
-                        asked = key(wording, turns(spec.context), model.thinks(spec.thinking))
-                        wanted[asked].add(fold(request.answer or ""))
-            self._routing[model.name] = Routing(by_request, wanted)
-        return self._routing[model.name]
+    def routing(self, model: ModelSource) -> Table:
+        if model.name not in self._tables:
+            table = self._tables[model.name] = Table()
+            for held in (self.requests, self.revisions):
+                for resource in held.values():
+                    if resource.model_name == model.name:
+                        table.notice(resource, gone=False)
+        self._tables[model.name].refresh(self.models.get(model.name, model), self.revisions)
+        return self._tables[model.name]
 
 
 def _agrees(request: RepairRequest, spec: RepairRequestSpec) -> bool:

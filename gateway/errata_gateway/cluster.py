@@ -1,9 +1,8 @@
 """Keeping the catalog current from Kubernetes, and writing to it."""
 
 import asyncio
-import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import aiohttp
@@ -13,8 +12,6 @@ from errata.kube import MODEL_LABEL, Api, ApiError, Json, Kind
 from errata.resources import KINDS, AdapterRevision, AnyResource, RepairRequest
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal, unavailable
-
-log = logging.getLogger(__name__)
 
 _SLICES = Kind("discovery.k8s.io/v1", "endpointslices")
 
@@ -30,39 +27,25 @@ class Cluster:
         async with asyncio.TaskGroup() as tasks:
             for kind in KINDS:
                 tasks.create_task(self._follow_resources(kind))
-            tasks.create_task(
-                self._follow(_SLICES, self._all_slices, self._one_slice, labelSelector=MODEL_LABEL)
-            )
+            handlers = self._all_slices, self._one_slice
+            tasks.create_task(self._api.follow(_SLICES, dict, *handlers, labelSelector=MODEL_LABEL))
 
     async def _follow_resources(self, kind: type[AnyResource]) -> None:
-        def replace(items: list[Json]) -> None:
-            self._catalog.replace(kind, [kind.model_validate(item) for item in items])
+        def replace(resources: list[AnyResource], _: str) -> None:
+            self._catalog.replace(kind, resources)
+            self._read(Kind.of(kind))
 
-        def change(item: Json, gone: bool) -> None:
-            (self._catalog.drop if gone else self._catalog.put)(kind.model_validate(item))
+        def change(resource: AnyResource, gone: bool) -> None:
+            (self._catalog.drop if gone else self._catalog.put)(resource)
 
-        await self._follow(Kind.of(kind), replace, change)
+        await self._api.follow(Kind.of(kind), kind.model_validate, replace, change)
 
-    async def _follow(
-        self,
-        kind: Kind,
-        replace: Callable[[list[Json]], None],
-        change: Callable[[Json, bool], None],
-        **query: str,
-    ) -> None:
-        while True:
-            try:
-                items, version = await self._api.snapshot(kind, **query)
-                replace(items)
-                self._unread.discard(kind)
-                self._catalog.ready = not self._unread
-                async for event, item in self._api.watch(kind, version, **query):
-                    change(item, event == "DELETED")
-            except Exception as error:
-                log.warning("Cannot follow %s; keeping what is known: %r", kind.plural, error)
-                await asyncio.sleep(1)
+    def _read(self, kind: Kind) -> None:
+        self._unread.discard(kind)
+        self._catalog.ready = not self._unread
 
-    def _all_slices(self, items: list[Json]) -> None:
+    def _all_slices(self, items: list[Json], _: str) -> None:
+        self._read(_SLICES)
         self._slices = {item["metadata"]["name"]: item for item in items}
         self._publish_engines()
 

@@ -11,7 +11,7 @@ import kopf
 from errata import kube
 from errata.kube import MANAGED_LABEL, MANAGER, MODEL_LABEL, Kind
 from errata.reconciler import Reconciler
-from errata.resources import KINDS, ModelSource
+from errata.resources import ModelSource
 from errata_operator.namespace import DEPLOYMENTS, JOBS, PODS, Namespace
 from errata_operator.pods import STORE_MOUNT
 from errata_operator.settings import Settings
@@ -28,10 +28,11 @@ def _registry(reconciler: Reconciler) -> kopf.OperatorRegistry:
     async def changed(body: kopf.Body, resource: kopf.Resource, **_: Any) -> None:
         if resource.plural == ModelSource.plural:
             reconciler.notice(body["metadata"]["name"])
-        elif model := body["spec"].get("model") or body.metadata.labels.get(MODEL_LABEL):
+        elif model := body.metadata.labels.get(MODEL_LABEL):
             reconciler.notice(model)
 
-    for kind in (*map(Kind.of, KINDS), *_CHILDREN):
+    # Not the requests and revisions: kopf would list thousands at once, and start a task for each.
+    for kind in (Kind.of(ModelSource), *_CHILDREN):
         kopf.on.event(kind.api_version, kind.plural, registry=registry, id=kind.plural)(changed)
     return registry
 
@@ -56,9 +57,11 @@ async def main() -> None:
     store = Path(os.environ.get("ERRATA_STORE", STORE_MOUNT))
     health = os.environ.get("ERRATA_HEALTH_URL", "http://0.0.0.0:8081/healthz")
     async with kube.connect(namespace) as api, asyncio.TaskGroup() as tasks:
-        reconciler = Reconciler(Namespace(api, settings), store)
-        # In one group, so that the process ends if either does, and is never healthy but idle.
-        working = tasks.create_task(reconciler.run())
+        platform = Namespace(api, settings)
+        reconciler = Reconciler(platform, store)
+        platform.on_change = reconciler.notice
+        # In one group, so that the process ends if any does, and is never healthy but idle.
+        working = [tasks.create_task(each) for each in (reconciler.run(), platform.follow())]
         await kopf.operator(
             registry=_registry(reconciler),
             settings=_kopf_settings(),
@@ -66,7 +69,8 @@ async def main() -> None:
             standalone=True,
             liveness_endpoint=health,
         )
-        working.cancel()
+        for task in working:
+            task.cancel()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """The lifecycle's view of a Kubernetes namespace."""
 
+import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -13,6 +14,7 @@ from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRe
 from errata.steps import Failure, Step, StepError
 from errata_operator import deployments, diagnosis, jobs, placement, replicas
 from errata_operator.deployments import engine_name
+from errata_operator.mirror import Mirror
 from errata_operator.pods import BUILD_ANNOTATION, selector
 from errata_operator.settings import Settings
 
@@ -31,32 +33,48 @@ class Namespace:
     def __init__(self, api: Api, settings: Settings) -> None:
         self._api = api
         self._settings = settings
+        self.on_change: Callable[[str], None] = lambda model: None
+        self._requests = Mirror(api, RepairRequest, lambda model: self.on_change(model))
+        self._revisions = Mirror(api, AdapterRevision, lambda model: self.on_change(model))
+        self._models: dict[str, ModelSource] = {}
+        """As last read or written."""
         self._refused: dict[tuple[str, int], tuple[tuple[str, int], Failure]] = {}
         """By model and place: the UID and generation whose Deployment was refused, and why."""
+
+    async def follow(self) -> None:
+        await asyncio.gather(self._requests.follow(), self._revisions.follow())
 
     async def resources(
         self, model: str
     ) -> tuple[ModelSource | None, Sequence[AdapterRevision], Sequence[RepairRequest]]:
-        async def of_model(kind: type[AnyResource]) -> list[Json]:
-            items = await self._api.items(Kind.of(kind))
-            return [item for item in items if item["spec"]["model"] == model]
-
-        source = await self._api.get(Kind.of(ModelSource), model)
-        if source and "deletionTimestamp" in source["metadata"]:
-            source = None  # Children made now would keep a foreground deletion waiting.
-        return (
-            ModelSource.model_validate(source) if source else None,
-            [AdapterRevision.model_validate(item) for item in await of_model(AdapterRevision)],
-            [RepairRequest.model_validate(item) for item in await of_model(RepairRequest)],
-        )
+        found, source = await self._api.get(Kind.of(ModelSource), model), self._models.get(model)
+        # Children made now would keep a foreground deletion waiting.
+        if found is None or "deletionTimestamp" in found["metadata"]:
+            self._models.pop(model, None)
+            source = None
+        elif not source or source.metadata.resource_version != found["metadata"]["resourceVersion"]:
+            before, source = source, ModelSource.model_validate(found)
+            if before and before.status != source.status:
+                # Another operator or a restore wrote it, and perhaps what it names as well.
+                await self._revisions.catch_up()
+                await self._requests.catch_up()
+            self._models[model] = source
+        return source, await self._revisions.of(model), await self._requests.of(model)
 
     async def write_status(self, resource: AnyResource) -> None:
+        mirror = self._requests if isinstance(resource, RepairRequest) else self._revisions
         try:
-            await self._api.replace_status(Kind.of(type(resource)), resource.document())
+            written = await self._api.replace_status(Kind.of(type(resource)), resource.document())
         except ApiError as error:
-            if error.status in (404, 409):
-                raise Conflict from error
-            raise
+            if error.status not in (404, 409):
+                raise
+            if not isinstance(resource, ModelSource):
+                await mirror.reread(resource.name)
+            raise Conflict from error
+        if isinstance(resource, ModelSource):
+            self._models[resource.name] = ModelSource.model_validate(written)
+        else:
+            mirror.written(written)
 
     async def announce(self, resource: AnyResource, kind: str, reason: str, message: str) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
@@ -86,10 +104,17 @@ class Namespace:
     async def create_revision(self, revision: AdapterRevision) -> None:
         body = revision.document()
         body["metadata"] = {"name": revision.name, "labels": revision.metadata.labels}
-        await self._create(Kind.of(AdapterRevision), body)
+        try:
+            self._revisions.written(
+                await self._create(Kind.of(AdapterRevision), body), created=True
+            )
+        except Conflict:
+            await self._revisions.reread(revision.name)
+            raise
 
     async def delete_revision(self, revision: AdapterRevision) -> None:
         await self._api.delete(Kind.of(AdapterRevision), revision.name)
+        self._revisions.drop(revision.name)
 
     async def jobs(self, name: str, model: ModelSource | None) -> Mapping[str, Job]:
         found = await self._children(JOBS, name, "step")
@@ -201,9 +226,9 @@ class Namespace:
             raise ApiError(409, f"{kind.plural}/{name} exists and was not made by Errata")
         return found is not None
 
-    async def _create(self, kind: Kind, body: Json) -> None:
+    async def _create(self, kind: Kind, body: Json) -> Json:
         try:
-            await self._api.create(kind, body)
+            return await self._api.create(kind, body)
         except ApiError as error:
             if error.status != 409:
                 raise

@@ -8,6 +8,7 @@ from errata import lifecycle, steps
 from errata.engine import EngineState, Replica
 from errata.ledgers import Ledgers
 from errata.lifecycle import state
+from errata.lifecycle.sleep import Planner
 from errata.lifecycle.state import Job, Observed, StepFiles
 from errata.record import Record
 from errata.resources import (
@@ -74,6 +75,7 @@ def succeed(step):
                     steps.Grounding(
                         name=trial.repair.name,
                         before="Wrong.",
+                        passed=False,
                         thoughts=[
                             Thought(wording=wording, reasoning=task.fingerprint)
                             for wording in trial.repair.scope
@@ -116,6 +118,9 @@ class World:
         self.perform = succeed
         """From a step to its output, its Failure, or the Job that it is left as."""
         self.engine_trouble = lambda spec: None
+        self.planner, self._shown = Planner(), {}
+        self.compares = False
+        """Check each plan against the one for the whole state, with nothing asleep."""
         self._uids = itertools.count()
 
     # What users do.
@@ -190,8 +195,8 @@ class World:
         observed = Observed(
             "chat",
             self.model,
-            list(self.requests.values()),
-            list(self.revisions.values()),
+            sorted(map(self.shown, self.requests.values()), key=lambda each: each.name),
+            list(map(self.shown, self.revisions.values())),
             dict(self.jobs),
             self.engines,
             dict(self.steps),
@@ -199,7 +204,17 @@ class World:
             frozenset(self.adapters),
             self.record,
         )
-        return lifecycle.plan(observed, self.now)
+        plan = self.planner.plan(observed, self.now)
+        if self.compares:
+            assert plan == lifecycle.plan(observed, self.now)
+        return plan
+
+    def shown(self, resource):
+        """As a platform shows it: the same object until it changes."""
+        key, text = (resource.kind, resource.name), resource.model_dump_json()
+        if self._shown.get(key, [None])[0] != text:
+            self._shown[key] = text, resource.model_copy(deep=True)
+        return self._shown[key][1]
 
     def reconcile(self, crash_after=None):
         plan = self.plan()

@@ -22,7 +22,7 @@ def test_a_repair_goes_through_every_phase_and_leaves_nothing_behind(world):
     status = world.repair("a", "Q?", "A")
     writes = [each.resource for each in world.done if isinstance(each, WriteStatus)]
     phases = dict.fromkeys(each.status.phase for each in writes if each.name == "a")
-    assert list(phases) == ["Pending", "Grounding", "Training", "Validating", "Accepted"]
+    assert list(phases) == ["Grounding", "Training", "Validating", "Accepted"]
     assert (status.answer, status.revision, status.before) == ("A", "chat-r1", "Wrong.")
     assert conditions(world.requests["a"]) == {"Accepted": "True", "Finished": "True"}
     true = {kind for kind, status in conditions(world.model).items() if status != "False"}

@@ -2,25 +2,37 @@
 
 from datetime import timedelta
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from errata.lifecycle import cleanup
 from errata.lifecycle.state import Job
+from errata.resources import AdapterRevision, ModelSource, RepairRequest
 from errata.scopes import question_key
+from errata_gateway.catalog import Catalog
 from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE, World, succeed
 
-NAMES = st.sampled_from("abcd")
+NAMES = st.sampled_from("abcde")
 QUESTIONS = st.sampled_from(["P?", "Q?", "R?", "S?"])
 URIS = st.sampled_from(["hf://org/model"] * 2 + ["hf://org/other", "hf://org/third"])
+
+
+@pytest.fixture(autouse=True)
+def short_history(monkeypatch):
+    """The shards of the newest revisions stay awake, and some must sleep here."""
+    monkeypatch.setattr(cleanup, "HISTORY", 2)
 
 
 class Lifecycle(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.world = World()
+        self.world.compares = True
         self.world.apply_model(training={"shardSize": 2})
         self.world.settle()
+        self.catalog = Catalog()
         self.rolled_back, self.undone = set(), set()
 
     @rule(
@@ -37,6 +49,15 @@ class Lifecycle(RuleBasedStateMachine):
         self.world.apply(name, question, paraphrases=paraphrases, approved=approved, **given)
         if wait:
             self.converge()
+
+    @rule(
+        answers=st.lists(
+            st.sampled_from(["one"] * 4 + [HARMFUL, UNLEARNABLE]), min_size=3, max_size=4
+        )
+    )
+    def crowd(self, answers):
+        for name, question, answer in zip("efab", ["T?", "U?", "V?", "P?"], answers, strict=False):
+            self.world.apply(name, question, answer)
 
     @rule(name=NAMES)
     def delete(self, name):
@@ -125,8 +146,19 @@ class Lifecycle(RuleBasedStateMachine):
         for files in (engine.spec.files for engine in world.engines if engine.spec):
             assert set(files.adapters) <= world.adapters
             assert {world.trained_on[digest] for digest in files.adapters} <= {files.fingerprint}
-        phases = [each.status.phase for each in world.revisions.values()]
-        assert sum(bool(phase and phase.candidate) for phase in phases) <= 1
+        phased = ((each.spec.shard, each.status.phase) for each in world.revisions.values())
+        busy = [shard for shard, phase in phased if phase and phase.candidate]
+        assert len(set(busy)) == len(busy) <= 3
+
+    @invariant()
+    def the_gateway_follows(self):
+        world, catalog = self.world, self.catalog
+        catalog.replace(ModelSource, map(world.shown, filter(None, [world.model])))
+        catalog.replace(RepairRequest, map(world.shown, world.requests.values()))
+        catalog.replace(AdapterRevision, map(world.shown, world.revisions.values()))
+        if world.model:
+            routes = {route.repair.request.uid: route for route in world.routes()}
+            assert catalog.routing(world.model).by_request == routes
 
     def teardown(self):
         self.converge()

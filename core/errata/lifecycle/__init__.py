@@ -13,6 +13,7 @@ from errata.lifecycle import (
     cleanup,
     evidence,
     grounding,
+    lanes,
     loading,
     requests,
     shards,
@@ -38,8 +39,10 @@ def plan(observed: Observed, now: datetime) -> Plan:
         evidence.gather(draft, model)
     requests.settle(draft)
     if model and working:
-        grounding.ground(draft, model)
-        batching.propose(draft, model)
+        lanes.mark_crowd(draft, model)
+        for bulk in (False, True):
+            if not grounding.ground(draft, model, bulk=bulk):
+                batching.propose(draft, model, bulk=bulk)
     loading.load(draft)
     cleanup.clean(draft)
     if model:

@@ -7,13 +7,15 @@ from typing import TypeVar
 
 from errata.lifecycle import gpus
 from errata.lifecycle.draft import Draft
-from errata.lifecycle.state import FailStep, StartStep, StopJob
-from errata.resources import ModelSource
-from errata.steps import Failure, Output, Result, Step, Task
+from errata.lifecycle.state import FailStep, RemoveFiles, StartStep, StopJob
+from errata.resources import ModelSource, digest_of
+from errata.steps import EvidenceTask, Failure, Output, Result, Step, Task
 
 ATTEMPTS = 3
 _BACKOFF = timedelta(seconds=5)
 _YIELDING = Failure(reason="Yielding", message="An engine is giving up its GPU.")
+
+_ENGINE_GONE = ("EngineUnreachable", "EngineError", "AdapterNotLoaded")
 
 _O = TypeVar("_O", bound=Output)
 
@@ -63,9 +65,14 @@ def run(
                     holds=[*holds],
                     task=ready,
                     gpu=gpus.allowed(model, ready, attempt),
+                    engine=_engine(draft) if hasattr(ready, "engines") else None,
                 )
                 draft.actions.append(StartStep(model, step))
             return Waiting(name, _earlier(failure))
+        if _interrupted(draft, files.step, files.result):
+            # No fault of its own, so the attempt is made anew and not counted.
+            draft.actions += [StopJob(name), RemoveFiles("steps", name)]
+            return Waiting(name)
         if files.result is None:
             return Waiting(name, _watch(draft, model, files.step) or _earlier(failure))
         if isinstance(files.result.output, expected):
@@ -76,6 +83,31 @@ def run(
         not_before = files.result.finished_at + _BACKOFF * attempt**2
     assert failure is not None
     return failure
+
+
+def last(draft: Draft, work: str) -> tuple[Step, Result]:
+    """The attempt that ended the work."""
+    attempts = (draft.observed.steps.get(f"{work}-{n}") for n in range(ATTEMPTS, 0, -1))
+    return next((each.step, each.result) for each in attempts if each and each.step and each.result)
+
+
+def seconds(draft: Draft, work: str) -> float:
+    step, result = last(draft, work)
+    return round(max(0.0, (result.finished_at - step.started_at).total_seconds()), 2)
+
+
+def _engine(draft: Draft) -> str:
+    spec = draft.engine.spec
+    return digest_of(spec.files, spec.runtime.model_dump(exclude={"replicas"})) if spec else ""
+
+
+def _interrupted(draft: Draft, step: Step, result: Result | None) -> bool:
+    """Whether its engine has been told to make way for another."""
+    if step.engine is None or step.engine == _engine(draft):
+        return False
+    if result is None:
+        return not isinstance(step.task, EvidenceTask)  # Most readings do without the engine.
+    return result.failure is not None and result.failure.reason in _ENGINE_GONE
 
 
 def _earlier(failure: Failure | None) -> Failure | None:

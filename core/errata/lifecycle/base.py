@@ -50,7 +50,7 @@ def report(draft: Draft, model: ModelSource) -> None:
     status, engine, serving = model.status, draft.engine, draft.outgoing or model
     base, public = serving.status.base, draft.observed.engines[draft.place(serving)]
     status.last_revision = draft.last_revision
-    status.repairs = len(draft.served())
+    status.repairs = len(draft.served()) + draft.observed.asleep.repairs
     status.replicas = sum(not replica.leaving for replica in public.replicas)
     status.selector = public.selector
     status.ready_replicas = sum(

@@ -1,12 +1,14 @@
 """Drawing up the next revision: which shard, and which ledger."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from errata.ledgers import Route
+from errata.lifecycle import lanes
 from errata.lifecycle.attempts import ATTEMPTS
 from errata.lifecycle.draft import Draft
-from errata.lifecycle.entries import to_train
-from errata.lifecycle.requests import age, give_up
+from errata.lifecycle.entries import Originals
+from errata.lifecycle.requests import age, give_up, have_come
 from errata.lifecycle.state import CreateRevision
 from errata.resources import (
     GROUP,
@@ -33,64 +35,95 @@ _ALL_FULL = (
 )
 
 
-def propose(draft: Draft, model: ModelSource) -> None:
-    phases = {request.phase for request in draft.requests if request.answer}
-    if draft.candidate or RepairPhase.GROUNDING in phases:
+def propose(draft: Draft, model: ModelSource, *, bulk: bool) -> None:
+    """At most one revision a pass, so that each sees the ones before it."""
+    proposed = any(isinstance(action, CreateRevision) for action in draft.actions)
+    if bulk:
+        # Before the import, because a purge waits for it.
+        room = not proposed and lanes.has_room(draft, model, bulk=True)
+        proposed = _retrain(draft, model, now=room) or proposed
+    queued = lanes.lane(draft, RepairPhase.TRAINING, bulk=bulk)
+    if proposed or not queued or not lanes.has_room(draft, model, bulk=bulk):
         return
-    if RepairPhase.TRAINING in phases:
-        _train_queued(draft, model)
-    else:
-        _retrain(draft, model)
+    size = model.spec.training.shard_size
+    queued.sort(key=age)
+    if len(queued) >= size or have_come(draft, queued):
+        # Those that a failed batch cast no doubt on go first.
+        queued.sort(key=lambda request: -(request.status.batch_limit or size))
+        _train_queued(draft, model, queued)
 
 
-def failed_retrains(draft: Draft, serving: AdapterRevision) -> list[AdapterRevision]:
-    live = draft.ledgers().live(serving)
-    return [
-        revision
-        for revision in draft.revisions.values()
-        if revision.spec.parent == serving.name
-        and revision.status.phase in (RevisionPhase.REJECTED, RevisionPhase.FAILED)
-        and revision.spec.repairs == live
-    ]
+def failed_retrains(draft: Draft) -> dict[str, list[AdapterRevision]]:
+    """By the serving revision that they were to follow."""
+    ledgers, failed = draft.ledgers(), defaultdict(list)
+    serving = {revision.name: revision for revision in draft.serving().values()}
+    for revision in draft.revisions.values():
+        parent = serving.get(revision.spec.parent or "")
+        unsuccessful = revision.status.phase in (RevisionPhase.REJECTED, RevisionPhase.FAILED)
+        if parent and unsuccessful and revision.spec.repairs == ledgers.live(parent):
+            failed[parent.name].append(revision)
+    return failed
 
 
-def _retrain(draft: Draft, model: ModelSource) -> None:
+def _retrain(draft: Draft, model: ModelSource, *, now: bool) -> bool:
     """Train a shard again without its deleted and rolled back repairs."""
-    ledgers = draft.ledgers()
+    ledgers, failures = draft.ledgers(), failed_retrains(draft)
+    busy = {each.spec.shard for each in draft.candidates}
     for shard, serving in draft.serving().items():
-        live = ledgers.live(serving)
-        if live == serving.spec.repairs:
+        live, failed = ledgers.live(serving), failures[serving.name]
+        if len(live) == len(serving.spec.repairs) or shard in busy:
             continue
-        failed = failed_retrains(draft, serving)
-        if len(failed) < ATTEMPTS:
+        if len(failed) >= ATTEMPTS:
+            draft.stalled = Failure(
+                reason="RetrainFailed",
+                message=f"Shard {shard} could not be retrained without its undone repairs, which "
+                f"are no longer routed. {failed[-1].status.message} To try again, delete "
+                f"AdapterRevision {failed[-1].name}.",
+            )
+        elif now:
             _create(draft, model, shard, live)
-            return
-        draft.stalled = Failure(
-            reason="RetrainFailed",
-            message=f"Shard {shard} could not be retrained without its undone repairs, which are "
-            f"no longer routed. {failed[-1].status.message} To try again, delete "
-            f"AdapterRevision {failed[-1].name}.",
-        )
+            return True
+    return False
 
 
-def _train_queued(draft: Draft, model: ModelSource) -> None:
+def _train_queued(draft: Draft, model: ModelSource, queued: list[RepairRequest]) -> None:
     size, routes = model.spec.training.shard_size, draft.routes()
-    queued = [request for request in draft.requests if request.phase is RepairPhase.TRAINING]
-    # Those that a failed batch cast no doubt on go first.
-    queued.sort(key=lambda request: (-(request.status.batch_limit or size), age(request)))
-    wanted = [(request, *to_train(draft, model, request, routes)) for request in queued]
+    busy, originals = {each.spec.shard for each in draft.candidates}, Originals(draft, routes)
+    # What a candidate holds may or may not come to be served, so its rivals wait to see.
+    contested = {
+        wording
+        for each in draft.candidates
+        for new in each.introduced
+        for wording in scope_keys(new)
+    }
+    wanted = [
+        (request, repair, original)
+        for request in queued
+        for repair, original in [originals.to_train(model, request)]
+        if not (original and original.shard in busy) and contested.isdisjoint(scope_keys(repair))
+    ]
+    if not wanted:
+        return
 
     foremost, first, original = wanted[0]
     fresh = [repair for _, repair, replaced in wanted if replaced is None]
     room = 0 if foremost.status.new_shard else size
-    shard = original.shard if original else _open_shard(routes, room, fresh)
+    shard = original.shard if original else _open_shard(draft, routes, room, fresh[:size])
     if not draft.may_open_shard and all(route.shard != shard for route in routes):
-        if (emptiest := _emptiest(routes, first, size)) is None:
-            give_up(draft, foremost, RepairPhase.SKIPPED, "ShardLimit", _ALL_FULL)
+        idle = [route for route in routes if route.shard not in busy]
+        if (emptiest := _emptiest(idle, first, size)) is None:
+            if not busy:
+                give_up(draft, foremost, RepairPhase.SKIPPED, "ShardLimit", _ALL_FULL)
             return
         shard = emptiest
     ledger = [route.repair for route in routes if route.shard == shard]
     elsewhere = [route.repair for route in routes if route.shard != shard]
+    placed = {route.repair.request.uid for route in routes}
+    elsewhere += [each for uid, each in draft.carried.items() if uid not in placed]
+    covering = defaultdict(list)
+    for other in elsewhere:
+        for wording in scope_keys(other):
+            covering[wording].append(other)
 
     added, shared = 0, bool(ledger) and draft.may_open_shard
     for request, repair, original in wanted:
@@ -102,23 +135,27 @@ def _train_queued(draft: Draft, model: ModelSource) -> None:
         elif _full(ledger, repair, size) or (request.status.new_shard and shared):
             continue
         others = [each for each in ledger if not original or each != original.repair]
+        here = {each.request.uid for each in (repair, *others)}
+        rivals = (each for wording in scope_keys(repair) for each in covering[wording])
         repair.introduced_by = _name(model, draft.last_revision + 1)
-        if _admit(draft, request, repair, others, elsewhere):
+        if _admit(draft, request, repair, others, [r for r in rivals if r.request.uid not in here]):
             ledger = [*others, repair]
             added += 1
     if added:
         _create(draft, model, shard, ledger)
 
 
-def _open_shard(routes: list[Route], size: int, fresh: list[Repair]) -> int:
+def _open_shard(draft: Draft, routes: list[Route], size: int, fresh: list[Repair]) -> int:
     """The last shard if it has room for the whole batch, or else an empty one.
 
     Never an earlier one: it may have been left behind because it could take no more.
     """
-    last = max((route.shard for route in routes), default=0)
+    taken = {each.spec.shard for each in draft.candidates}
+    taken |= {each.shard for each in draft.observed.asleep.active}
+    last = max((*taken, *(route.shard for route in routes)), default=0)
     held = [route.repair for route in routes if route.shard == last]
     fits = len(held + fresh) <= size and _bytes(held + fresh) <= _FULL_BYTES
-    return last if fits or not held else last + 1
+    return last if (fits or not held) and last not in taken else last + 1
 
 
 def _emptiest(routes: list[Route], repair: Repair, size: int) -> int | None:
@@ -143,9 +180,7 @@ def _admit(
 ) -> bool:
     """Skip the request if its entry cannot stand beside the others."""
     question, scope = question_key(repair), scope_keys(repair)
-    placed = {each.request.uid for each in (repair, *neighbours, *elsewhere)}
-    to_come = [each for uid, each in draft.carried.items() if uid not in placed]
-    for other in (*neighbours, *elsewhere, *to_come):
+    for other in (*neighbours, *sorted(elsewhere, key=lambda each: each.name)):
         differs = fold(other.answer) != fold(repair.answer)
         if question_key(other) == question or (differs and scope & scope_keys(other)):
             message = (

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from errata import wordings
-from errata.lifecycle import attempts, loading
+from errata.lifecycle import attempts, lanes, loading
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.entries import trial
 from errata.lifecycle.shards import set_phase
@@ -13,43 +13,60 @@ from errata.resources import (
     AdapterRevision,
     Finding,
     ModelSource,
+    Repair,
     RevisionPhase,
+    Seconds,
 )
 from errata.scopes import Scopes
 from errata.steps import Failure, Trained, TrainTask, Validated, ValidateTask
 
 
 def advance(draft: Draft) -> None:
+    going = []
     for revision in draft.revisions.values():
         if revision.status.phase and not revision.status.phase.candidate:
             continue
         if change := _overtaken(draft, revision):
             set_phase(revision, RevisionPhase.ABANDONED, "Abandoned", f"Given up: {change}.")
-        elif draft.model:
+        else:
+            revision.status.phase = revision.status.phase or RevisionPhase.TRAINING
+            going.append(revision)
+    if draft.model:
+        for revision in sorted(going, key=lambda each: not lanes.urgent(draft, each)):
             _advance(draft, draft.model, revision)
 
 
 def _overtaken(draft: Draft, revision: AdapterRevision) -> str | None:
     """What has changed since the ledger was drawn up, if that makes it wrong to promote."""
-    serving = draft.serving().get(revision.spec.shard)
-    wanted = {
-        request.version
-        for request in draft.requests
-        if request.spec.approved and not (request.phase and request.phase.retired)
-    }
-    if revision.spec.base_fingerprint != draft.fingerprint:
+    spec = revision.spec
+    if spec.base_fingerprint != draft.fingerprint:
         return "its checkpoint is no longer served"
-    if draft.model and revision.spec.engine != draft.model.spec.runtime.engine:
+    if draft.model and spec.engine != draft.model.spec.runtime.engine:
         return "its engine is no longer used"
-    if revision.spec.number != draft.last_revision:
+    # The record is written after a revision's first status, so this one has lost its own.
+    lost = revision.status.phase is None and spec.number <= draft.observed.record.last_revision
+    if lost and spec.number != draft.last_revision:
         return "a newer revision was made"
-    if revision.spec.parent != (serving.name if serving else None):
+    serving = draft.serving().get(spec.shard)
+    if spec.parent != (serving.name if serving else None):
         return "its parent no longer serves the shard"
-    if any(repair.request not in wanted for repair in revision.introduced):
+    if not all(_wanted(draft, repair) for repair in revision.introduced):
         return "one of its requests was edited or deleted"
-    if draft.ledgers().live(revision) != revision.spec.repairs:
+    if draft.ledgers().live(revision) != spec.repairs:
         return "one of its earlier repairs was deleted or rolled back"
     return None
+
+
+def _wanted(draft: Draft, repair: Repair) -> bool:
+    request = draft.by_uid.get(repair.request.uid)
+    if request is None or (request.phase and request.phase.retired):
+        return False
+    return request.spec.approved and request.version == repair.request
+
+
+def _gives_way(draft: Draft, revision: AdapterRevision) -> bool:
+    """Whether its next step waits, so as not to slow an urgent candidate."""
+    return not lanes.urgent(draft, revision) and lanes.urgent_candidate(draft)
 
 
 def _advance(draft: Draft, model: ModelSource, revision: AdapterRevision) -> None:
@@ -58,7 +75,7 @@ def _advance(draft: Draft, model: ModelSource, revision: AdapterRevision) -> Non
         _train(draft, model, revision)
     elif revision.digest not in draft.observed.adapters:
         _fail(revision, Failure(reason="AdapterMissing", message="Its files have left the store."))
-    elif not loading.steady(draft):
+    elif loading.awaits_turn(draft, revision) or not loading.steady(draft):
         _await_engine(draft, model, revision)
     elif not revision.validated:
         _validate(draft, model, revision, revision.status.adapter)
@@ -85,7 +102,9 @@ def _fail(revision: AdapterRevision, failure: Failure) -> None:
 
 
 def _train(draft: Draft, model: ModelSource, revision: AdapterRevision) -> None:
-    def task() -> TrainTask:
+    def task() -> TrainTask | None:
+        if _gives_way(draft, revision):
+            return None
         parent = draft.serving().get(revision.spec.shard)
         return TrainTask(
             fingerprint=revision.spec.base_fingerprint,
@@ -102,6 +121,11 @@ def _train(draft: Draft, model: ModelSource, revision: AdapterRevision) -> None:
             _fail(revision, failure)
         case Trained() as trained:
             revision.status.adapter, revision.status.training = trained.adapter, trained.figures
+            work, status = _work(revision, "train"), revision.status
+            requests = (draft.by_uid[repair.request.uid] for repair in revision.introduced)
+            ground = round(sum(each.status.ground_seconds or 0.0 for each in requests), 2)
+            status.seconds = Seconds(ground=ground, train=attempts.seconds(draft, work))
+            status.trained_at = attempts.last(draft, work)[1].finished_at
             _await_engine(draft, model, revision)
 
 
@@ -109,6 +133,12 @@ def _await_engine(draft: Draft, model: ModelSource, revision: AdapterRevision) -
     engine, seconds = draft.engine, model.spec.training.deadline_seconds
     if not model.spec.runtime.replicas:
         set_phase(revision, RevisionPhase.LOADING, "ScaledToZero", "Waiting for an engine.")
+        revision.status.load_deadline = None
+        return
+    # A restart for another candidate is not this one's to fail.
+    loaded = any(each.url and revision.digest in each.files.adapters for each in engine.replicas)
+    if loading.awaits_turn(draft, revision) or (loaded and len(draft.candidates) > 1):
+        set_phase(revision, RevisionPhase.LOADING, "Loading", "Waiting for its turn on the engine.")
         revision.status.load_deadline = None
         return
     everywhere = not model.spec.runtime.restarts_to_load
@@ -131,23 +161,31 @@ def _await_engine(draft: Draft, model: ModelSource, revision: AdapterRevision) -
 def _validate(
     draft: Draft, model: ModelSource, revision: AdapterRevision, adapter: Adapter
 ) -> None:
-    def task() -> ValidateTask:
+    def task() -> ValidateTask | None:
+        if _gives_way(draft, revision):
+            return None
         scopes, new = Scopes(draft.routes()), revision.introduced
+        trials = [trial(repair, scopes, wordings.held_back(repair)) for repair in new]
+        for each in trials:
+            flagged, known = each.asks[0], draft.by_uid[each.repair.request.uid].status.wrong_with
+            flagged.passed = False if known == (flagged.served_by or draft.fingerprint) else None
         return ValidateTask(
             engines=draft.engine.urls,
             fingerprint=revision.spec.base_fingerprint,
             adapter=adapter,
-            trials=[trial(repair, scopes, wordings.held_back(repair)) for repair in new],
+            trials=trials,
             earlier=[repair for repair in revision.spec.repairs if repair not in new],
             controls=model.spec.validation.controls,
             context_size=model.spec.runtime.context_size,
             max_tokens=model.spec.runtime.max_tokens,
-            # The other engines have few slots, which clients need.
-            at_once=16 if model.spec.runtime.engine == "vllm" else 1,
+            at_once=model.spec.runtime.at_once,
         )
 
     work = _work(revision, "validate")
-    match attempts.run(draft, model, work, task, Validated, _holds(revision)):
+    outcome = attempts.run(draft, model, work, task, Validated, _holds(revision))
+    if isinstance(outcome, Validated):
+        _time_validation(draft, revision, work)
+    match outcome:
         case attempts.Waiting() as waiting:
             report = waiting.report("Validating", "Asking the candidate on the serving engine")
             set_phase(revision, RevisionPhase.VALIDATING, *report)
@@ -168,6 +206,14 @@ def _validate(
             revision.status.verdict = verdict
             finding = verdict.findings[0]
             set_phase(revision, RevisionPhase.REJECTED, finding.reason, finding.message)
+
+
+def _time_validation(draft: Draft, revision: AdapterRevision, work: str) -> None:
+    status = revision.status
+    if status.seconds and status.trained_at:
+        waited = (attempts.last(draft, work)[0].started_at - status.trained_at).total_seconds()
+        times = {"load": round(max(0.0, waited), 2), "validate_": attempts.seconds(draft, work)}
+        status.seconds = status.seconds.model_copy(update=times)
 
 
 def _worth_resuming(revision: AdapterRevision, findings: list[Finding]) -> bool:

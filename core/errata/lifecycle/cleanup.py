@@ -12,7 +12,7 @@ from errata.steps import Prepared, PrepareTask, Trained, TrainTask
 
 # A failed step keeps its Job for this long, so that its log can be read.
 _FAILED_STEP_LIFE = timedelta(hours=1)
-_HISTORY = 10
+HISTORY = 10
 
 
 def clean(draft: Draft) -> None:
@@ -51,17 +51,16 @@ def _revisions(draft: Draft) -> None:
         revision.name
         for revision in (
             *held,
-            draft.candidate,
+            *draft.candidates,
             *(source for each in held for source in withdrawn_sources(draft, each)),
         )
-        if revision
     }
     # These can still be withdrawn, explain a request's outcome, or count a shard's attempts.
     useful = {
-        *list(draft.revisions)[-_HISTORY:],
+        *list(draft.revisions)[-HISTORY:],
         *(repair.introduced_by for each in held for repair in each.spec.repairs),
         *(request.status.revision for request in draft.requests),
-        *(each.name for one in draft.serving().values() for each in failed_retrains(draft, one)),
+        *(each.name for failed in failed_retrains(draft).values() for each in failed),
     }
     for name, revision in draft.revisions.items():
         if name not in needed and (name not in useful or ledgers.holds_deleted(revision)):
@@ -70,11 +69,10 @@ def _revisions(draft: Draft) -> None:
 
 def _artifacts(draft: Draft) -> None:
     observed = draft.observed
-    keep = {draft.fingerprint, *(each.digest for each in (*draft.held(), draft.candidate) if each)}
+    keep = {draft.fingerprint, *observed.asleep.adapters, *(each.digest for each in draft.held())}
+    keep |= {each.digest or each.status.resumed_from for each in draft.candidates}
     if draft.outgoing and draft.outgoing.status.base:
         keep.add(draft.outgoing.status.base.fingerprint)
-    if draft.candidate and not draft.candidate.digest:
-        keep.add(draft.candidate.status.resumed_from)
     # A replica that restarts loads its files again.
     for holder in (each for engine in observed.engines for each in (engine.spec, *engine.replicas)):
         if holder:

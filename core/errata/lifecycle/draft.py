@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from operator import attrgetter
 from typing import TypeVar
 
 from errata.engine import PLACES, EngineState
@@ -34,10 +35,12 @@ class Draft:
         self.now = now
         self.model = _editable(observed.model) if observed.model else None
         self.requests = [_editable(request) for request in observed.requests]
+        self.by_uid = {request.metadata.uid: request for request in self.requests}
         self.revisions = {
             revision.name: _editable(revision)
             for revision in sorted(observed.revisions, key=lambda each: each.spec.number)
         }
+        self.withdrawn = [each for each in self.revisions.values() if each.spec.withdrawn]
         self.actions: list[Action] = []
         self.wake_at: datetime | None = None
         self.works: set[str] = set()
@@ -53,8 +56,9 @@ class Draft:
 
         # With no ModelSource, or one whose status was lost, the record says what was active.
         held = self.model.status.active_revisions if self.model else None
-        self._active = observed.record.active_revisions if held is None else held
-        self.active = self._active
+        asleep = {active.shard for active in observed.asleep.active}
+        known = observed.record.active_revisions if held is None else held
+        self.active = [active for active in known if active.shard not in asleep]
         self.last_revision = max(
             observed.record.last_revision,
             self.model.status.last_revision if self.model else 0,
@@ -63,13 +67,18 @@ class Draft:
 
     @property
     def active(self) -> list[ActiveRevision]:
+        """Of the shards that are awake."""
         return self._active
 
     @active.setter
     def active(self, active: list[ActiveRevision]) -> None:
-        self._active = sorted(active, key=lambda each: each.shard)
+        self._active = sorted(active, key=attrgetter("shard"))
         if self.model:
-            self.model.status.active_revisions = self._active
+            self.model.status.active_revisions = self.all_active
+
+    @property
+    def all_active(self) -> list[ActiveRevision]:
+        return sorted((*self._active, *self.observed.asleep.active), key=attrgetter("shard"))
 
     @property
     def fingerprint(self) -> str | None:
@@ -111,9 +120,10 @@ class Draft:
         return digest_of(spec.source, spec.runtime.engine, spec.training, spec.steps, retry)
 
     @property
-    def candidate(self) -> AdapterRevision | None:
+    def candidates(self) -> list[AdapterRevision]:
+        """The oldest first."""
         phased = ((each, each.status.phase) for each in self.revisions.values())
-        return next((each for each, phase in phased if phase and phase.candidate), None)
+        return [each for each, phase in phased if phase and phase.candidate]
 
     def serving(self) -> dict[int, AdapterRevision]:
         """The active revision of each shard."""
@@ -131,7 +141,8 @@ class Draft:
     @property
     def may_open_shard(self) -> bool:
         most = self.model.max_shards if self.model else None
-        return most is None or len(self.active) < most
+        taken = {each.shard for each in self.active} | {each.spec.shard for each in self.candidates}
+        return most is None or len(taken) < most
 
     def ledgers(self) -> Ledgers:
         return Ledgers(self.revisions.values(), self.requests)

@@ -30,24 +30,28 @@ def entry(model: ModelSource, request: RepairRequest) -> Repair:
     )
 
 
-def to_train(
-    draft: Draft, model: ModelSource, request: RepairRequest, routes: list[Route]
-) -> tuple[Repair, Route | None]:
-    """The request's entry, and the one that it replaces: its own, or one for the same question.
+class Originals:
+    """The served entries that new ones may take the place of."""
 
-    It keeps the wordings of that one, and those that it has on an outgoing base.
-    """
-    repair, uid = entry(model, request), request.metadata.uid
-    wanted = question_key(repair)
-    own = (route for route in routes if route.repair.request.uid == uid)
-    same = (route for route in routes if question_key(route.repair) == wanted)
-    original = next(own, None) or (None if uid in draft.carried else next(same, None))
-    for earlier in (original and original.repair, draft.carried.get(uid)):
-        if earlier and question_key(earlier) == wanted:
-            merged = [*repair.paraphrases, *earlier.paraphrases]
-            repair.paraphrases = distinct(repair.question, merged)
-    repair.replaces = original.repair.request if original else None
-    return repair, original
+    def __init__(self, draft: Draft, routes: list[Route]) -> None:
+        self._carried = draft.carried
+        self._own = {route.repair.request.uid: route for route in routes}
+        self._same = {question_key(route.repair): route for route in routes}
+
+    def to_train(self, model: ModelSource, request: RepairRequest) -> tuple[Repair, Route | None]:
+        """The request's entry, and the one that it replaces: its own, or one for the same question.
+
+        It keeps the wordings of that one, and those that it has on an outgoing base.
+        """
+        repair, uid = entry(model, request), request.metadata.uid
+        wanted, carried = question_key(repair), self._carried.get(uid)
+        original = self._own.get(uid) or (None if carried else self._same.get(wanted))
+        for earlier in (original and original.repair, carried):
+            if earlier and question_key(earlier) == wanted:
+                merged = [*repair.paraphrases, *earlier.paraphrases]
+                repair.paraphrases = distinct(repair.question, merged)
+        repair.replaces = original.repair.request if original else None
+        return repair, original
 
 
 def grounded_for(draft: Draft, model: ModelSource, request: RepairRequest) -> str:

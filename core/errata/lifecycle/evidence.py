@@ -67,6 +67,7 @@ def _batch(draft: Draft) -> list[RepairRequest]:
     reading = [request for request in unread if request.phase is RepairPhase.GROUNDING]
     due = [request for request in unread if request.status.reason == "Queued"]
     approved = [request for request in due if request.spec.approved]
+    approved = [request for request in approved if not request.status.bulk] or approved
     if reading and (reading[0].spec.approved or not approved):
         return reading
     for flag in reading:

@@ -31,8 +31,11 @@ def share(draft: Draft, model: ModelSource, step: Step, job: Job | None) -> bool
         if job and _starving(engine):
             draft.actions.append(StopJob(step.name))
         return _starving(engine)
+    others = (each for name, each in draft.observed.jobs.items() if name != step.name)
     refused = job and job.trouble and job.trouble.reason in _NOT_ADMITTED
-    if job and job.gpu and (device == "cpu" or refused or _starving(engine)):
+    # Another shard's turn on the GPU is shorter than this one's would be on a CPU.
+    in_turn = any(each.gpu and not (each.ended or each.trouble) for each in others)
+    if job and job.gpu and (device == "cpu" or (refused and not in_turn) or _starving(engine)):
         on_cpu = step.model_copy(update={"gpu": False})
         draft.actions += [StopJob(step.name), StartStep(model, on_cpu)]
         return True

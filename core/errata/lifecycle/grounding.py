@@ -1,34 +1,54 @@
 """Asking the served model a batch of new questions, to find those that need training."""
 
-from errata.lifecycle import attempts, loading
+from errata.lifecycle import attempts, lanes, loading
 from errata.lifecycle.draft import Draft
-from errata.lifecycle.entries import entry, grounded_for, to_train, trial
-from errata.lifecycle.requests import age, give_up, have_come, queue, set_phase
+from errata.lifecycle.entries import Originals, entry, grounded_for, trial
+from errata.lifecycle.requests import age, give_up, queue, set_phase, supersede_waiting
+from errata.lifecycle.succession import AWAITING_TAKEOVER
 from errata.resources import ModelSource, RepairPhase, RepairRequest, digest_of
 from errata.scopes import Scopes, question_key
 from errata.steps import Failure, Grounded, GroundTask
 
+_UNDER_WAY = (RepairPhase.GROUNDING, RepairPhase.TRAINING, RepairPhase.VALIDATING)
 
-def ground(draft: Draft, model: ModelSource) -> None:
-    batch = _in_phase(draft, RepairPhase.GROUNDING) or _gather(draft, model)
-    if not batch:
-        return
+
+def ground(draft: Draft, model: ModelSource, *, bulk: bool) -> bool:
+    """Returns whether the lane's next revision should wait for more."""
+    batch = sorted(lanes.lane(draft, RepairPhase.GROUNDING, bulk=bulk), key=age)
+    if batch:
+        # A batch that became part of a crowd may have met that lane's own.
+        size = model.spec.training.shard_size
+        for request in batch[size:]:
+            set_phase(request, RepairPhase.PENDING, "Queued", "Waiting for the next batch.")
+        if not _ask(draft, model, batch[:size]):
+            return True
+        supersede_waiting(draft)
+    batch = _gather(draft, model, bulk=bulk)
+    if batch and loading.steady(draft):
+        _ask(draft, model, batch)
+    return bool(batch)
+
+
+def _ask(draft: Draft, model: ModelSource, batch: list[RepairRequest]) -> bool:
+    """Returns whether it is done."""
+    routes = draft.routes()
+    scopes, originals = Scopes(routes), Originals(draft, routes)
+    trials = [trial(originals.to_train(model, each)[0], scopes) for each in batch]
 
     def task() -> GroundTask | None:
         if draft.fingerprint is None or not loading.steady(draft):
             return None
-        routes = draft.routes()
-        scopes = Scopes(routes)
         return GroundTask(
             engines=draft.engine.urls,
             fingerprint=draft.fingerprint,
             context_size=model.spec.runtime.context_size,
             max_tokens=model.spec.runtime.max_tokens,
-            trials=[trial(to_train(draft, model, each, routes)[0], scopes) for each in batch],
+            trials=trials,
+            at_once=model.spec.runtime.at_once,
         )
 
-    # The baseline holds only while the routes do, so they are part of the work's name.
-    served = [route.repair.request for route in draft.routes()]
+    # The baseline holds only while these weights serve, so they are part of the work's name.
+    served = [each.asks for each in trials]
     asked = [(each.version, grounded_for(draft, model, each)) for each in batch]
     work = f"{model.name}-ground-{digest_of(asked, served, draft.retry_basis)}"
     holds = [request.metadata.uid for request in batch]
@@ -37,11 +57,16 @@ def ground(draft: Draft, model: ModelSource) -> None:
             report = waiting.report("Grounding", "Asking the model what it answers now")
             for request in batch:
                 set_phase(request, RepairPhase.GROUNDING, *report)
+            return False
         case Failure() as failure:
             for request in batch:
                 give_up(draft, request, RepairPhase.FAILED, failure.reason, failure.message)
         case Grounded(groundings=groundings):
-            for request, grounding in zip(batch, groundings, strict=True):
+            share = round(attempts.seconds(draft, work) / len(batch), 3)
+            for request, tried, grounding in zip(batch, trials, groundings, strict=True):
+                weights = tried.asks[0].served_by or draft.fingerprint
+                request.status.wrong_with = weights if grounding.passed is False else None
+                request.status.ground_seconds = share
                 request.status.grounded_for = grounded_for(draft, model, request)
                 request.status.thoughts = grounding.thoughts or None
                 request.status.before = grounding.before
@@ -49,16 +74,26 @@ def ground(draft: Draft, model: ModelSource) -> None:
                     give_up(draft, request, RepairPhase.SKIPPED, skip.reason, skip.message)
                 else:
                     queue(request)
+    return True
 
 
-def _in_phase(draft: Draft, phase: RepairPhase) -> list[RepairRequest]:
-    return sorted((each for each in draft.requests if each.phase is phase and each.answer), key=age)
-
-
-def _gather(draft: Draft, model: ModelSource) -> list[RepairRequest]:
-    pending = [r for r in _in_phase(draft, RepairPhase.PENDING) if r.status.reason == "Queued"]
-    if draft.candidate or _in_phase(draft, RepairPhase.TRAINING) or not have_come(draft, pending):
+def _gather(draft: Draft, model: ModelSource, *, bulk: bool) -> list[RepairRequest]:
+    """As many as fill the lane's next revision. One question is worked on by one at a time."""
+    ready = lanes.lane(draft, RepairPhase.TRAINING, bulk=bulk)
+    room = model.spec.training.shard_size - len(ready)
+    retrying = any(each.status.batch_limit or each.status.new_shard for each in ready)
+    # Those that trickle in wait for each other, or each would open a shard.
+    if room <= 0 or retrying or lanes.urgent_candidate(draft):
         return []
-    newest = {question_key(entry(model, request)): request for request in pending}
-    batch = sorted(newest.values(), key=age)[: model.spec.training.shard_size]
-    return batch if loading.steady(draft) else []
+    pending = [
+        each for each in draft.requests if lanes.queued(each, RepairPhase.PENDING) and each.answer
+    ]
+    if not pending or not lanes.has_room(draft, model, bulk=bulk):
+        return []
+    newest = {question_key(entry(model, each)): each for each in sorted(pending, key=age)}
+    for request in draft.requests:
+        through = request.status.reason == AWAITING_TAKEOVER
+        if request.phase in _UNDER_WAY and request.answer and not through:
+            newest.pop(question_key(entry(model, request)), None)
+    own = (each for each in newest.values() if bool(each.status.bulk) == bulk)
+    return sorted(own, key=age)[:room]

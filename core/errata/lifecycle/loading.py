@@ -1,11 +1,14 @@
 """What each engine should have loaded."""
 
 from errata.engine import EngineFiles, EngineSpec, EngineState
+from errata.lifecycle import lanes
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.state import RunEngine, StopEngine
-from errata.resources import AdapterRevision, Base, ModelSource, RevisionPhase, Runtime
+from errata.resources import AdapterRevision, Base, ModelSource, RepairPhase, RevisionPhase, Runtime
+from errata.steps import GroundTask
 
 _UNROUTED = (RevisionPhase.REJECTED, RevisionPhase.WITHDRAWN)
+_TO_COME = (RepairPhase.TRAINING, RepairPhase.VALIDATING)
 
 
 def wanted(draft: Draft, model: ModelSource | None) -> EngineSpec | None:
@@ -13,12 +16,13 @@ def wanted(draft: Draft, model: ModelSource | None) -> EngineSpec | None:
     if model is None or (base := model.status.base) is None:
         return None
     engine = draft.observed.engines[draft.place(model)]
-    held = (*draft.held(), draft.candidate)
-    revisions = [each for each in held if each and each.spec.base_fingerprint == base.fingerprint]
+    held = (*draft.held(), *(each for each in draft.candidates if not awaits_turn(draft, each)))
+    revisions = [each for each in held if each.spec.base_fingerprint == base.fingerprint]
     runtime = model.spec.runtime if model.prepared else _as_before(draft, model, base)
     if not base.loads_on(runtime.engine):
         return None
     recipes = {model.spec.training.recipe, *(each.spec.recipe for each in revisions)}
+    recipes |= draft.observed.asleep.recipes
     files = EngineFiles(
         fingerprint=base.fingerprint,
         can_think=base.can_think,
@@ -31,6 +35,24 @@ def wanted(draft: Draft, model: ModelSource | None) -> EngineSpec | None:
         files.adapters = _adapters(draft, engine, base.fingerprint, revisions)
     spec = EngineSpec(files=files, runtime=runtime)
     return spec.model_copy(update={"unavailable": _unavailable(engine, spec)})
+
+
+def awaits_turn(draft: Draft, candidate: AdapterRevision) -> bool:
+    """A restart interrupts whatever asks the engine, and one that fails must have a single cause.
+    So candidates are loaded one by one, and only an urgent one interrupts."""
+    spec = draft.engine.spec
+    if not (spec and spec.runtime.restarts_to_load and candidate.digest):
+        return False
+    trained = [each for each in draft.candidates if each.digest and not each.validated]
+    if candidate.digest in spec.files.adapters or candidate.validated:
+        return False
+    urgent = [each for each in trained if lanes.urgent(draft, each)]
+    rivals = urgent or trained
+    if candidate is not rivals[0] or any(each.digest in spec.files.adapters for each in rivals):
+        return True
+    # Not by the requests' phases: those would wait for an engine that waits for them.
+    unfinished = (files.step for files in draft.observed.steps.values() if not files.result)
+    return not urgent and any(step and isinstance(step.task, GroundTask) for step in unfinished)
 
 
 def _as_before(draft: Draft, model: ModelSource, base: Base) -> Runtime:
@@ -59,12 +81,15 @@ def _adapters(
 ) -> list[str]:
     """The active, previous and candidate adapters, and those that are not worth a restart."""
     needed = {digest for each in held if (digest := each.digest or each.status.resumed_from)}
+    needed |= draft.observed.asleep.adapters
     if engine.spec is None or engine.spec.files.fingerprint != fingerprint:
         return sorted(needed)
 
     # An adapter that has only retired goes with the next candidate. So does any other that is not
-    # routed to, where a restart may mean an outage. One that is purged or failed goes at once.
-    may_stay = (RevisionPhase.RETIRED, *(_UNROUTED if engine.gpu else ()))
+    # routed to, where a restart may mean an outage or another is due. One that is purged or failed
+    # goes at once.
+    more_to_come = any(each.phase in _TO_COME for each in draft.requests)
+    may_stay = (RevisionPhase.RETIRED, *(_UNROUTED if engine.gpu or more_to_come else ()))
     ledgers, loaded = draft.ledgers(), engine.spec.files.adapters
     harmless = {
         revision.digest

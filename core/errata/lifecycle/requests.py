@@ -27,6 +27,8 @@ _QUIET, _PATIENCE = timedelta(seconds=1), timedelta(seconds=10)
 def set_phase(request: RepairRequest, phase: RepairPhase, reason: str, message: str) -> None:
     status = request.status
     status.phase, status.reason, status.message = phase, reason, message
+    if phase.finished:
+        status.bulk = None
 
 
 def give_up(
@@ -62,8 +64,8 @@ def have_come(draft: Draft, oldest_first: list[RepairRequest]) -> bool:
 def begin(draft: Draft) -> None:
     """Give a status to the requests that are new or edited, or have lost theirs."""
     new = [request for request in draft.requests if request.phase is None]
-    held = (*draft.held(), draft.candidate) if new else ()
-    entries = {repair.request: repair for each in held if each for repair in each.spec.repairs}
+    held = (*draft.held(), *draft.candidates) if new else ()
+    entries = {repair.request: repair for each in held for repair in each.spec.repairs}
     for request in new:
         _begin(draft, request)
         if request.answer is None and request.version in entries:
@@ -83,10 +85,9 @@ def settle(draft: Draft) -> None:
         for revision in draft.serving().values()
         for repair in revision.spec.repairs
     }
-    candidate = draft.candidate
-    in_training = {repair.request for repair in candidate.introduced} if candidate else set()
+    in_training = {repair.request: each for each in draft.candidates for repair in each.introduced}
 
-    bases = Bases(draft)
+    waiting = []
     for request in draft.requests:
         route, version = live.get(request.metadata.uid), request.version
         carried = request.metadata.uid in draft.carried
@@ -100,11 +101,15 @@ def settle(draft: Draft) -> None:
             pass
         elif version in replaced:
             _supersede(request, replaced[version])
-        elif candidate and version in in_training:
-            _follow(request, candidate)
+        elif version in in_training:
+            _follow(request, in_training[version])
         else:
-            _wait(draft, request, bases)
-    _supersede_waiting(draft)
+            waiting.append(request)
+    # Afterwards, because their bases depend on which of the others are rolled back.
+    bases = Bases(draft)
+    for request in waiting:
+        _wait(draft, request, bases)
+    supersede_waiting(draft)
 
 
 def _begin(draft: Draft, request: RepairRequest) -> None:
@@ -144,7 +149,7 @@ def _accept(draft: Draft, request: RepairRequest, route: Route) -> None:
     own = {wording.strip() for wording in request.spec.paraphrases}
     status.inherited = [each for each in repair.paraphrases if each not in own] or None
     status.batch_limit = status.new_shard = status.basis = None
-    status.thoughts = status.grounded_for = None
+    status.thoughts = status.grounded_for = status.wrong_with = status.ground_seconds = None
     served = draft.carried.get(request.metadata.uid) if draft.outgoing else repair
     if served and served.request == repair.request:
         message = "The repair passed validation on the serving engine, and is being served."
@@ -222,7 +227,8 @@ def _not_now(draft: Draft, request: RepairRequest, *, postponed: bool) -> Hindra
     if postponed and request.answer:
         message = f"Waiting for the new base of ModelSource {model.name} to take over."
         return Hindrance(pending, "ChangingBase", message)
-    if not model.prepared or not draft.engine.urls:
+    # A crowd is not told of each restart: that would be a write for each of them.
+    if not model.prepared or not (draft.engine.urls or request.status.bulk):
         message = (
             f"Waiting for ModelSource {model.name} to be Ready; its status says why it is not."
         )
@@ -262,7 +268,7 @@ def _conclude(draft: Draft, request: RepairRequest, tried: AdapterRevision | Non
     queue(request, f"Revision {tried.name} was not accepted. Trying again in a smaller batch.")
 
 
-def _supersede_waiting(draft: Draft) -> None:
+def supersede_waiting(draft: Draft) -> None:
     """Of several requests for one question, the newest is tried first, and ends the others only
     by getting its way."""
     if draft.model is None or draft.outgoing:

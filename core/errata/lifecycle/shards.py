@@ -8,9 +8,10 @@ from errata.resources import ActiveRevision, AdapterRevision, ModelSource, Revis
 
 def settle(draft: Draft) -> None:
     """Take out of the active set whatever may no longer serve. A shard falls back or closes."""
-    for name, status in draft.observed.record.revisions.items():
-        if name in draft.revisions and draft.revisions[name].status.phase is None:
-            draft.revisions[name].status = status.model_copy()
+    recorded = draft.observed.record.revisions
+    for name, revision in draft.revisions.items():
+        if revision.status.phase is None and name in recorded:
+            revision.status = recorded[name].model_copy()
 
     draft.active = _servable(draft, draft.active, draft.model)
     if outgoing := draft.outgoing:
@@ -56,9 +57,8 @@ def _due_for_purge(
 
 def withdrawn_sources(draft: Draft, revision: AdapterRevision) -> list[AdapterRevision]:
     """The revisions whose withdrawal is all that keeps entries of this ledger from serving."""
-    withdrawn = (each for each in draft.revisions.values() if each.spec.withdrawn)
     versions = {repair.request for repair in revision.spec.repairs}
-    return [each for each in withdrawn if any(r.request in versions for r in each.introduced)]
+    return [each for each in draft.withdrawn if any(r.request in versions for r in each.introduced)]
 
 
 def report(draft: Draft) -> None:

@@ -1,13 +1,20 @@
 """What the lifecycle is shown, and what it can ask for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from errata.engine import EngineSpec, EngineState
 from errata.record import Record
-from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.resources import (
+    ActiveRevision,
+    AdapterRevision,
+    AnyResource,
+    ModelSource,
+    Recipe,
+    RepairRequest,
+)
 from errata.steps import Failure, Result, Step
 
 
@@ -34,6 +41,20 @@ class StepFiles:
 
 
 @dataclass(frozen=True)
+class Asleep:
+    """What a pass must know of the settled shards and requests that it is not shown."""
+
+    active: Sequence[ActiveRevision] = ()
+    revisions: Container[str] = frozenset()
+    """The names of their active and previous revisions."""
+    adapters: frozenset[str] = frozenset()
+    recipes: frozenset[Recipe] = frozenset()
+    repairs: int = 0
+    has_request: Callable[[str], bool] = frozenset[str]().__contains__
+    """By UID."""
+
+
+@dataclass(frozen=True)
 class Observed:
     """Everything that concerns one model's name. The ModelSource itself may not exist."""
 
@@ -48,6 +69,7 @@ class Observed:
     bases: frozenset[str] = frozenset()
     adapters: frozenset[str] = frozenset()
     record: Record = field(default_factory=Record)
+    asleep: Asleep = field(default=Asleep(), compare=False)
 
 
 @dataclass(frozen=True)

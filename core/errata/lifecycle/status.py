@@ -89,7 +89,10 @@ def _write(
     ]
     if status != before.status:
         event: Literal["Normal", "Warning"] = "Normal" if status.reason in _ORDINARY else "Warning"
-        yield WriteStatus(resource, event if status.reason != before.status.reason else None)
+        # An import would bury the namespace's other Events.
+        crowded = isinstance(resource, RepairRequest) and resource.status.bulk and event == "Normal"
+        news = status.reason != before.status.reason and not crowded
+        yield WriteStatus(resource, event if news else None)
 
 
 def _condition(resource: AnyResource, kind: str, holds: bool | None, now: datetime) -> Condition:
@@ -114,14 +117,20 @@ def _condition(resource: AnyResource, kind: str, holds: bool | None, now: dateti
 
 
 def _record(draft: Draft, model: ModelSource | None) -> Record:
-    return Record(
+    before, asleep = draft.observed.record, draft.observed.asleep
+    # Not validated again: most of it is what was read.
+    return Record.model_construct(
         # A base that is being prepared again stays on record, with its commit.
-        base=(model and model.status.base) or draft.observed.record.base,
-        runtime=model.spec.runtime if model and model.prepared else draft.observed.record.runtime,
+        base=(model and model.status.base) or before.base,
+        runtime=model.spec.runtime if model and model.prepared else before.runtime,
         last_revision=draft.last_revision,
-        active_revisions=draft.active_outgoing if draft.outgoing else draft.active,
-        revisions={revision.name: revision.status for revision in draft.held()},
-        retired={
+        active_revisions=draft.active_outgoing if draft.outgoing else draft.all_active,
+        revisions={
+            name: kept for name, kept in before.revisions.items() if name in asleep.revisions
+        }
+        | {revision.name: revision.status for revision in draft.held()},
+        retired={uid: kept for uid, kept in before.retired.items() if asleep.has_request(uid)}
+        | {
             request.metadata.uid: Retirement(
                 generation=request.metadata.generation,
                 phase=request.phase,
@@ -131,7 +140,8 @@ def _record(draft: Draft, model: ModelSource | None) -> Record:
             for request in draft.requests
             if request.phase and request.phase.retired
         },
-        served_as={
+        served_as={uid: kept for uid, kept in before.served_as.items() if asleep.has_request(uid)}
+        | {
             request.metadata.uid: (request.metadata.generation, served)
             for request in draft.requests
             if (served := request.status.ledger_generation)

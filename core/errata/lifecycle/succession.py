@@ -62,7 +62,7 @@ def _through(request: RepairRequest) -> bool:
 def _ready(draft: Draft) -> bool:
     """Every replica that can start has: the new engine gets all the traffic at once."""
     starting = (r for r in draft.engine.replicas if r.placed and not (r.url or r.leaving))
-    return not draft.candidate and loading.steady(draft) and all(r.trouble for r in starting)
+    return not draft.candidates and loading.steady(draft) and all(r.trouble for r in starting)
 
 
 def _losses(draft: Draft, base: Base, carried: list[RepairRequest]) -> Failure | None:

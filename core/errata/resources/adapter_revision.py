@@ -119,6 +119,17 @@ class TrainingFigures(Model):
     """Whether training can go on from here with a larger budget of updates."""
 
 
+class Seconds(Model):
+    ground: float | None = None
+    """Asking what was answered before, for the repairs that it introduces."""
+    train: float | None = None
+    """From starting the train step to its result."""
+    load: float | None = None
+    """From then until validation started, with any wait for its turn."""
+    validate_: float | None = Field(default=None, alias="validate")
+    """From starting the validate step to its result."""
+
+
 class Finding(Model):
     reason: str
     """The check that failed."""
@@ -184,6 +195,10 @@ class AdapterRevisionStatus(Status):
     """The trained files."""
     training: TrainingFigures | None = None
     """How training went. These figures never decide the verdict."""
+    seconds: Seconds | None = None
+    """The wall time of each stage; of the last round, if training was resumed."""
+    trained_at: datetime | None = None
+    """When the train step ended."""
     resumed: int | None = None
     """How many times training went on, because validation found only that it had not improved."""
     resumed_from: Digest | None = None

@@ -96,6 +96,11 @@ class Serving(Model):
         return self
 
     @property
+    def at_once(self) -> int:
+        """How many questions a step asks together."""
+        return 16 if self.engine == "vllm" else self.slots or 4
+
+    @property
     def restarts_to_load(self) -> bool:
         return self.engine == "llama.cpp"
 
@@ -120,6 +125,9 @@ class Training(Model):
     """How long one attempt at a step, or loading a candidate into the engine, may take."""
     shard_size: int = Field(default=16, ge=1, le=64)
     """How many repairs one adapter takes before the next one opens."""
+    parallel: int = Field(default=2, ge=1, le=32)
+    """How many shards are worked on at once. A repair that does not come in a crowd gets a place
+    beyond them. With device yield, it is always one at a time."""
     max_shards: Annotated[int, Field(ge=1)] | None = None
     """The most shards. On Ollama and LM Studio each costs a whole model, and the default is 4."""
 

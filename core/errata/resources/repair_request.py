@@ -10,6 +10,7 @@ from pydantic_core import PydanticCustomError
 from errata.resources.adapter_revision import RequestVersion, Thought
 from errata.resources.common import (
     Answer,
+    Digest,
     Message,
     Model,
     ModelName,
@@ -139,6 +140,12 @@ class RepairRequestStatus(Status):
     """The wordings that it has from an entry that it replaced."""
     grounded_for: str | None = None
     """Identifies the checkpoint and mode that `before` and `thoughts` hold for."""
+    wrong_with: Digest | None = None
+    """The base or adapter that gave `before`, so that validation need not ask it again."""
+    ground_seconds: float | None = None
+    """Its share of the time that its batch was grounded in."""
+    bulk: bool | None = None
+    """Set while it waits in a crowd, as from an import. Other requests go first."""
     batch_limit: int | None = None
     """The most new repairs that it may be trained with, after a larger batch failed."""
     new_shard: bool | None = None

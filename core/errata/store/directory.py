@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -122,7 +123,8 @@ class Store:
             write_file(self.path("steps", name) / RESULT, result)
 
     def read_record(self) -> Record:
-        return self._read(RECORD, Record) or Record()
+        content = self._content(RECORD)
+        return Record() if content is None else _record(content, self._directory.name)
 
     def write_record(self, record: Record) -> None:
         self._directory.mkdir(parents=True, exist_ok=True)
@@ -136,10 +138,16 @@ class Store:
         return read_file(self._directory / file)
 
 
+@lru_cache(maxsize=4)
+def _record(content: bytes, model: str) -> Record:
+    """It grows with the shards, and most passes find it as it was."""
+    return parse(Record, content, f"{model}/{RECORD}")
+
+
 def entries(directory: Path) -> list[str]:
     # Not glob, to which a directory that it may not read is empty.
     try:
-        return sorted(path.name for path in directory.iterdir())
+        return sorted(os.listdir(directory))  # noqa: PTH208 - a Path for each is slow
     except FileNotFoundError:
         return []
 

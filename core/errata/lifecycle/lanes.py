@@ -1,0 +1,80 @@
+"""Who goes first: a request that comes alone overtakes those that came in a crowd."""
+
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from errata.lifecycle.draft import Draft
+from errata.resources import AdapterRevision, ModelSource, RepairPhase, RepairRequest
+
+# Kubernetes gives creation times in whole seconds.
+_PAUSE = timedelta(seconds=1)
+
+
+def queued(request: RepairRequest, phase: RepairPhase) -> bool:
+    return request.phase is phase and request.status.reason == "Queued"
+
+
+def mark_crowd(draft: Draft, model: ModelSource) -> None:
+    """More than a shard's worth of waiting requests are bulk, but for any that came after them."""
+
+    def arrival(request: RepairRequest) -> datetime:
+        created = request.metadata.creation_timestamp if request.metadata.generation == 1 else None
+        return created or request.status.started_at or draft.now
+
+    waiting = [
+        each
+        for each in draft.requests
+        if each.spec.approved
+        and not each.status.bulk
+        and (each.status.reason == "Queued" or each.phase is RepairPhase.GROUNDING)
+    ]
+    size = model.spec.training.shard_size
+    if len(waiting) <= size:
+        return
+    waiting.sort(key=arrival)
+    gaps = enumerate(pairwise(map(arrival, waiting)), 1)
+    pause = max((place for place, (one, next_) in gaps if next_ - one > _PAUSE), default=0)
+    later = waiting[pause:]
+    if len(later) > size:
+        new = [each for each in later if each.status.started_at == draft.now]
+        later = new if len(new) == 1 else []
+    spared = {each.name for each in later}
+    for request in waiting:
+        request.status.bulk = request.name not in spared or None
+
+
+def lane(draft: Draft, phase: RepairPhase, *, bulk: bool) -> list[RepairRequest]:
+    """Those that have an answer and are in no candidate."""
+    return [
+        each
+        for each in draft.requests
+        if each.phase is phase
+        and bool(each.status.bulk) == bulk
+        and each.answer
+        and (phase is RepairPhase.GROUNDING or queued(each, phase))
+    ]
+
+
+def urgent(draft: Draft, revision: AdapterRevision) -> bool:
+    requests = (draft.by_uid.get(repair.request.uid) for repair in revision.introduced)
+    return any(request and not request.status.bulk for request in requests)
+
+
+def urgent_candidate(draft: Draft) -> bool:
+    return any(urgent(draft, each) for each in draft.candidates)
+
+
+def has_room(draft: Draft, model: ModelSource, *, bulk: bool) -> bool:
+    """Whether the lane may start on another batch."""
+    training, candidates = model.spec.training, draft.candidates
+    if training.device == "yield":
+        # The next train step would take the engine from whatever is asking it.
+        grounding = lane(draft, RepairPhase.GROUNDING, bulk=not bulk)
+        if candidates or grounding:
+            return False
+    if not bulk:
+        return not urgent_candidate(draft) or len(candidates) < training.parallel
+    ahead = (RepairPhase.GROUNDING, RepairPhase.TRAINING)
+    if urgent_candidate(draft) or any(lane(draft, phase, bulk=False) for phase in ahead):
+        return False
+    return len(candidates) < training.parallel

@@ -1,0 +1,245 @@
+"""Leaving settled shards and requests out of a pass, so that its cost does not grow with them.
+
+The plan is the one that the whole state would get. Requests and shards bear on each other only
+through a UID, a revision's name or a wording, so whatever shares one with something awake is woken
+too. All of this is a cache: after a restart, everything is looked at once.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+from typing import TypeVar
+
+from errata import lifecycle
+from errata.ledgers import Ledgers
+from errata.lifecycle import cleanup, lanes
+from errata.lifecycle.requests import age
+from errata.lifecycle.state import Asleep, Observed, Plan, WriteStatus
+from errata.resources import AdapterRevision, ModelSource, RepairPhase, RepairRequest
+from errata.text import normalise
+
+# A request by its UID, or a shard by its number.
+Member = str | int
+# How many new requests a pass takes in. Each costs a write, which urgent work would wait behind.
+_INTAKE = 128
+
+_R = TypeVar("_R", RepairRequest, AdapterRevision)
+
+
+class _Links:
+    """Which members share a tag."""
+
+    def __init__(self) -> None:
+        self.tags: dict[Member, frozenset[str]] = {}
+        self._members: dict[str, list[Member]] = {}
+
+    def tag(self, member: Member, tags: Iterable[str]) -> set[Member]:
+        """Returns those that it was linked with by a tag that it has lost."""
+        before, after = self.tags.pop(member, frozenset()), frozenset(tags)
+        if after:
+            self.tags[member] = after
+        for tag in after - before:
+            self._members.setdefault(tag, []).append(member)
+        left: set[Member] = set()
+        for tag in before - after:
+            self._members[tag].remove(member)
+            left.update(self._members[tag] or self._members.pop(tag))
+        return left
+
+    def reach(self, members: Iterable[Member]) -> set[Member]:
+        found, followed = set(members), set[str]()
+        edge = list(found)
+        while edge:
+            for tag in self.tags.get(edge.pop(), frozenset()) - followed:
+                followed.add(tag)
+                edge += (each for each in self._members[tag] if each not in found)
+                found.update(self._members[tag])
+        return found
+
+
+class Planner:
+    """For one model. A resource that has not changed must be the very same object."""
+
+    def __init__(self) -> None:
+        self._requests: dict[int, RepairRequest] = {}
+        """By the object's identity, as is the next."""
+        self._revisions: dict[int, AdapterRevision] = {}
+        self._by_uid: dict[str, RepairRequest] = {}
+        self._shards: dict[int, dict[str, AdapterRevision]] = defaultdict(dict)
+        self._newest: list[int] = []
+        self._links = _Links()
+        self._awake: set[Member] = set()
+        self._unseen: dict[str, None] = {}
+        """The requests that have never had a status, in the order that they came."""
+        self._backlog: dict[str, object] = {}
+        """The age of each request that only waits for its turn in a crowd."""
+        self._setting: object = None
+        self._active: set[tuple[int, str, str | None]] = set()
+
+    def plan(self, observed: Observed, now: datetime) -> Plan:
+        self._notice_requests(observed)
+        self._notice_revisions(observed)
+        model = observed.model
+        if model is None or not _steady(observed, model):
+            self._setting = None
+            return lifecycle.plan(observed, now)
+        self._notice_model(observed, model)
+        shown = self._narrowed(observed, model)
+        plan = lifecycle.plan(shown, now)
+        written = {
+            each.resource.metadata.uid for each in plan.actions if isinstance(each, WriteStatus)
+        }
+        if plan.actions:
+            self._awake = {
+                each for each in self._awake if each in written or each not in self._backlog
+            }
+        else:
+            self._awake = set(_restless(shown, model)) | set(self._newest)
+        return plan
+
+    def _notice_requests(self, observed: Observed) -> None:
+        self._requests, gone, new = _changes(self._requests, observed.requests)
+        for request in gone:
+            uid = request.metadata.uid
+            for index in (self._by_uid, self._unseen, self._backlog):
+                index.pop(uid, None)
+        for request in sorted(new, key=lambda each: str(each.metadata.creation_timestamp)):
+            uid, spec, status = request.metadata.uid, request.spec, request.status
+            self._by_uid[uid] = request
+            wordings = map(normalise, (spec.question, *spec.paraphrases, *(status.inherited or ())))
+            self._awake |= self._links.tag(uid, {uid, status.revision or uid, *wordings})
+            if status.phase is None:
+                self._unseen[uid] = None
+                continue
+            self._awake.add(uid)
+            if _in_backlog(request):
+                self._backlog[uid] = tuple(map(str, age(request)))
+        for uid in {request.metadata.uid for request in gone} - self._by_uid.keys():
+            self._awake |= self._links.tag(uid, ())
+
+    def _notice_revisions(self, observed: Observed) -> None:
+        self._revisions, gone, new = _changes(self._revisions, observed.revisions)
+        for revision in gone:
+            del self._shards[revision.spec.shard][revision.name]
+        for revision in new:
+            self._shards[revision.spec.shard][revision.name] = revision
+        for shard in {revision.spec.shard for revision in (*gone, *new)}:
+            self._awake |= {shard} | self._links.tag(shard, _tags(self._shards[shard].values()))
+        if gone or new:
+            newest = heapq.nlargest(cleanup.HISTORY, observed.revisions, key=_number)
+            self._newest = [each.spec.shard for each in newest]
+
+    def _notice_model(self, observed: Observed, model: ModelSource) -> None:
+        metadata = model.metadata
+        setting = metadata.uid, metadata.annotations, model.spec, model.status.base
+        if setting != self._setting:
+            self._awake |= self._links.tags.keys() - self._unseen.keys()
+        active = {(a.shard, a.revision, a.previous) for a in model.status.active_revisions or ()}
+        self._awake |= {shard for shard, *_ in active ^ self._active}
+        self._setting, self._active = setting, active
+        for shard, *names in active:
+            held = self._shards[shard]
+            for name in filter(None, names):
+                stored = name in held and held[name].digest in observed.adapters
+                if not stored or name not in observed.record.revisions:
+                    self._awake.add(shard)
+
+    def _narrowed(self, observed: Observed, model: ModelSource) -> Observed:
+        active = model.status.active_revisions or []
+        steps = (files.step for files in observed.steps.values() if files.step)
+        front = heapq.nsmallest(
+            2 * model.spec.training.shard_size,
+            self._backlog,
+            key=self._backlog.__getitem__,  # type: ignore[arg-type]
+        )
+        self._awake.update(
+            self._newest,
+            (each.shard for each in active[-1:]),  # The one that takes new repairs.
+            (uid for step in steps for uid in step.holds),
+            front,
+            islice(self._unseen, _INTAKE),
+            islice(reversed(self._unseen), 1),
+        )
+        awake = self._awake = self._links.reach(self._awake)
+        sleeping = [each for each in active if each.shard not in awake]
+        held = [
+            self._shards[each.shard][name]
+            for each in sleeping
+            for name in (each.revision, each.previous)
+            if name
+        ]
+        requests = (self._by_uid.get(each) for each in awake if isinstance(each, str))
+        shards = (self._shards[each] for each in awake if isinstance(each, int))
+        by_uid = self._by_uid
+        return replace(
+            observed,
+            requests=sorted(filter(None, requests), key=lambda each: each.name),
+            revisions=sorted((each for shard in shards for each in shard.values()), key=_number),
+            asleep=Asleep(
+                active=sleeping,
+                revisions={each.name for each in held},
+                adapters=frozenset(filter(None, (each.digest for each in held))),
+                recipes=frozenset(each.spec.recipe for each in held),
+                repairs=sum(len(self._shards[a.shard][a.revision].spec.repairs) for a in sleeping),
+                has_request=lambda uid: uid in by_uid and uid not in awake,
+            ),
+        )
+
+
+def _number(revision: AdapterRevision) -> int:
+    return revision.spec.number
+
+
+def _changes(
+    before: Mapping[int, _R], resources: Iterable[_R]
+) -> tuple[dict[int, _R], list[_R], list[_R]]:
+    """By identity: all of them, those that have gone, and those that are new."""
+    after = {id(each): each for each in resources}
+    gone, new = before.keys() - after.keys(), after.keys() - before.keys()
+    return after, [before[each] for each in gone], [after[each] for each in new]
+
+
+def _steady(observed: Observed, model: ModelSource) -> bool:
+    """Otherwise a pass may concern every shard. With a limit on shards, there are few."""
+    status = model.status
+    recorded = status.base == observed.record.base and status.active_revisions is not None
+    stored = model.prepared and model.fingerprint in observed.bases
+    return recorded and stored and not status.successor and model.max_shards is None
+
+
+def _tags(revisions: Iterable[AdapterRevision]) -> set[str]:
+    tags, wordings = set(), set()
+    for revision in revisions:
+        tags.add(revision.name)
+        for repair in revision.spec.repairs:
+            tags |= {each.uid for each in (repair.request, repair.replaces) if each}
+            wordings.update(repair.scope)
+    return tags | set(map(normalise, wordings))
+
+
+def _in_backlog(request: RepairRequest) -> bool:
+    return bool(request.status.bulk and request.answer) and lanes.queued(
+        request, RepairPhase.PENDING
+    )
+
+
+def _restless(shown: Observed, model: ModelSource) -> Iterator[Member]:
+    """After a pass with nothing to do: those that a later one may have work for all the same."""
+    for request in shown.requests:
+        phase = request.phase
+        waits = phase is RepairPhase.AWAITING_APPROVAL and not request.status.retry_at
+        suspended = request.status.reason == "Suspended" and phase is RepairPhase.PENDING
+        if not (phase and (phase.finished or waits or suspended or _in_backlog(request))):
+            yield request.metadata.uid
+    ledgers, active = Ledgers(shown.revisions, shown.requests), model.status.active_revisions or ()
+    serving = {each.revision for each in active}
+    held = serving | {each.previous for each in active}
+    for revision in shown.revisions:
+        phase = revision.status.phase
+        undone = revision.name in serving and ledgers.live(revision) != revision.spec.repairs
+        left_over = revision.name not in held and revision.digest in shown.adapters
+        if phase is None or phase.candidate or undone or left_over:
+            yield revision.spec.shard

@@ -1,0 +1,178 @@
+"""Imports: shards in parallel, bad facts set apart, urgent repairs first, and passes kept small."""
+
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+
+from errata import lifecycle
+from errata.lifecycle.state import FailStep, Job, RunEngine, WriteStatus
+from errata.steps import Failure
+from tests.support.world import HARMFUL, UNLEARNABLE, succeed
+
+
+def crowd(world, count, answers=None, **training):
+    world.apply_model(training={"shardSize": 4, **training})
+    for number in range(count):
+        world.apply(f"n{number:03}", f"Question {number}?", (answers or {}).get(number, "A"))
+
+
+def candidates(world):
+    phased = ((each, each.status.phase) for each in world.revisions.values())
+    return [each for each, phase in phased if phase and phase.candidate]
+
+
+def stuck(*prefixes):
+    return lambda step: Job() if step.name.startswith(prefixes) else succeed(step)
+
+
+def urgent(world, question="Urgent?"):
+    world.now += timedelta(seconds=3)
+    world.apply("urgent", question, "Now")
+    world.settle(until=lambda: world.answer(question) == "Now")
+    assert world.answer(question) == "Now"
+
+
+@pytest.mark.parametrize(
+    ("training", "most"),
+    [({"parallel": 1}, 1), ({"parallel": 3}, 3), ({"parallel": 3, "device": "yield"}, 1)],
+)
+def test_shards_train_in_parallel_up_to_the_limit(world, training, most):
+    crowd(world, 24, **training)
+    seen, asked = [], Counter()
+
+    def slow_to_train(step):
+        asked[step.name] += 1
+        return Job() if step.task.kind == "train" and asked[step.name] < 12 else succeed(step)
+
+    world.perform = slow_to_train
+    for _ in range(300):
+        world.reconcile()
+        seen.append(len(candidates(world)))
+        world.run_jobs()
+        world.roll_engine()
+    assert max(seen) == most
+    assert set(world.phases().values()) == {"Accepted"}
+    assert len(world.revisions) == len(world.model.status.active_revisions) == 6
+    # No restart has interrupted a step.
+    assert len(world.started("validate")) == len(world.started("ground")) == 6
+
+
+@pytest.mark.parametrize("engine", ["llama.cpp", "vllm"])
+def test_bad_facts_are_rejected_and_the_rest_accepted(world, engine):
+    bad = {2: HARMFUL, 3: UNLEARNABLE, 9: UNLEARNABLE, 17: HARMFUL}
+    crowd(world, 20, bad)
+    world.apply_model(training={"shardSize": 4}, runtime={"engine": engine})
+    world.settle()
+    assert world.phases() == {f"n{n:03}": "Rejected" if n in bad else "Accepted" for n in range(20)}
+
+
+@pytest.mark.parametrize("kind", ["ground", "train", "validate"])
+def test_an_urgent_repair_does_not_wait_for_a_step_of_an_import(world, kind):
+    def slow_in_bulk(step):
+        return Job() if step.task.kind == kind and len(step.holds) > 1 else succeed(step)
+
+    world.perform = slow_in_bulk
+    crowd(world, 20)
+    world.settle(until=lambda: world.started(kind))
+    before = world.now
+    urgent(world)
+    assert world.now - before < timedelta(seconds=5)
+    assert world.model.status.repairs <= 1
+
+    world.perform = succeed
+    world.settle()
+    assert set(world.phases().values()) == {"Accepted"}
+    assert not any(isinstance(action, FailStep) for action in world.done)
+
+
+def test_an_urgent_answer_wins_over_one_that_waits_in_an_import(world):
+    crowd(world, 40)
+    world.reconcile()
+    urgent(world, "Question 39?")
+    world.settle()
+    assert (world.answer("Question 39?"), world.phases()["n039"]) == ("Now", "Superseded")
+
+
+def test_an_urgent_answer_replaces_one_that_is_being_trained(world):
+    crowd(world, 12)
+    world.settle(until=lambda: world.started("train"))
+    urgent(world, "Question 0?")
+    world.settle()
+    assert (world.answer("Question 0?"), world.phases()["n000"]) == ("Now", "Superseded")
+
+
+def test_a_candidate_that_will_not_load_fails_no_other(world):
+    crowd(world, 8)
+    world.perform = stuck("chat-r1-validate")
+    world.settle(until=lambda: world.started("validate"))
+    broken = Failure(reason="Crashed", message="bad magic", permanent=True)
+
+    def trouble(spec):
+        name = world.requests["urgent"].status.revision
+        return broken if name and world.revisions[name].digest in spec.files.adapters else None
+
+    world.now += timedelta(seconds=3)
+    world.apply("urgent", "Urgent?", "Now")
+    world.engine_trouble = trouble
+    world.settle(until=lambda: world.phases()["urgent"] == "Failed")
+    world.perform = succeed
+    world.settle()
+    assert [name for name, phase in world.phases().items() if phase != "Accepted"] == ["urgent"]
+    assert world.revisions["chat-r1"].status.phase == "Active"
+
+
+def test_a_purge_does_not_wait_for_an_import(world):
+    world.apply("kept", "Kept?", "A")
+    world.repair("secret", "Secret?", "A")
+    crowd(world, 60)
+    world.reconcile()
+    del world.requests["secret"]
+    world.settle(until=lambda: "Secret?" not in world.stored_text())
+    assert world.model.status.repairs < 20
+
+
+def test_a_rejection_in_an_import_costs_no_restart_of_its_own(world):
+    crowd(world, 12, {1: UNLEARNABLE}, parallel=1)
+    world.done.clear()
+    world.settle()
+    assert (
+        sum(isinstance(each, RunEngine) for each in world.done)
+        <= len(world.started("validate")) + 2
+    )
+
+
+def test_stages_are_timed_and_the_baseline_is_not_asked_twice(world):
+    def slowly(step):
+        world.now += timedelta(seconds={"ground": 2, "train": 3, "validate": 5}[step.task.kind])
+        return succeed(step)
+
+    world.perform = slowly
+    world.repair("a", "Q?", "A")
+    seconds = world.revisions["chat-r1"].status.seconds.document()
+    assert seconds == {"ground": 2, "train": 3, "load": 0, "validate": 5}
+    (trial,) = world.tasks("validate")[0].trials
+    assert [ask.passed for ask in trial.asks] == [False, None]
+
+
+def test_a_pass_is_shown_no_more_for_the_repairs_that_have_settled(world, monkeypatch):
+    crowd(world, 160)
+    world.settle()
+    assert world.model.status.repairs == 160
+    shown, plan = [], lifecycle.plan
+    monkeypatch.setattr(
+        lifecycle, "plan", lambda seen, now: shown.append(len(seen.requests)) or plan(seen, now)
+    )
+    world.done.clear()
+    urgent(world)
+    world.apply("n000", "Question 0?", "B")
+    del world.requests["n020"]
+    world.settle()
+    assert max(shown) < 60
+    written = {each.resource.name for each in world.done if isinstance(each, WriteStatus)}
+    neighbours = {"n021", "n022", "n023"}  # Their revision is purged.
+    assert {each for each in written if "chat" not in each} == {"urgent", "n000"} | neighbours
+    assert (world.answer("Question 0?"), world.answer("Question 20?")) == ("B", None)
+    assert world.model.status.repairs == len(world.routes()) == 160
+    world.compares = True
+    assert world.plan().actions == []
