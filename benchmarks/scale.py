@@ -30,7 +30,8 @@ from errata_cli import programs
 from errata_operator.namespace import DEPLOYMENTS, JOBS, PODS
 from tests.apiserver.control_plane import CLIENTS, ControlPlane, Daemon
 from tests.apiserver.installation import Installation
-from tests.support.kubectl import kubectl, reaches
+from tests.support.kubectl import kubectl, names, reaches
+from tests.support.waiting import eventually
 
 _ETCD_LIMIT = 1_572_864
 # Longer than the operator leaves a model without looking at it.
@@ -61,6 +62,7 @@ async def install(
     await scale_seed.seed(api, Store(installation.store, MODEL), count, revisions_per_shard)
     for daemon in (installation.operator, installation.gateway):
         stack.callback(daemon.start().kill)
+    eventually(lambda: f"errata-engine-{MODEL}" in names("deployments"), "the operator to start")
     installation.roll_out(MODEL)
     assert reaches(f"ms/{MODEL}", "Serving")["repairs"] == count
     return Size(count, api, installation)
@@ -147,7 +149,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as directory:
         plane = ControlPlane(Path(directory))
         os.environ |= {"KUBECONFIG": plane.kubeconfig("default"), "KUBECACHEDIR": directory}
-        print(json.dumps(asyncio.run(measure(options, plane)), indent=2))
+        try:
+            print(json.dumps(asyncio.run(measure(options, plane)), indent=2))
+        except AssertionError:
+            for log in plane.directory.glob("*/operator.log"):
+                print(log.read_text()[-4000:])
+            raise
 
 
 if __name__ == "__main__":
