@@ -23,6 +23,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,8 @@ def _step(root: Path, task: Task, *, forked: bool = False) -> tuple[float, Any]:
     """Its seconds and its output."""
     from errata_trainer.__main__ import run
 
-    store, step = Store(root, _MODEL), Step(name=f"peer-{os.urandom(4).hex()}", task=task)
+    store, name, now = Store(root, _MODEL), f"peer-{os.urandom(4).hex()}", datetime.now(UTC)
+    step = Step(name=name, started_at=now, deadline=now + timedelta(hours=1), task=task)
     store.write_step(step)
     if forked:
         child = multiprocessing.get_context("fork").Process(target=run, args=(step, store))
