@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import gguf
 import torch
-from transformers import CONFIG_MAPPING, AutoConfig, AutoModelForCausalLM, PreTrainedConfig
+from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
+from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
 from errata_trainer.checkpoint import NotRepairable, invalid, read_json, unsupported
 
@@ -23,6 +24,10 @@ ARCHITECTURES = {
     "qwen2": Listed("Qwen2ForCausalLM", gguf.MODEL_ARCH.QWEN2),
     "qwen3": Listed("Qwen3ForCausalLM", gguf.MODEL_ARCH.QWEN3),
 }
+# Transformers imports a configuration's class late, and that takes a second. Now, it is done before
+# local mode forks its steps.
+for _kind in ARCHITECTURES:
+    CONFIG_MAPPING[_kind]
 HEAD = "lm_head.weight"
 # Mistral 7B v0.1's. Neither llama.cpp nor training applies a window, and below it none matters.
 _LEAST_WINDOW = 4096
@@ -46,12 +51,21 @@ class Architecture:
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Of every tensor, even a head that is tied."""
+        from transformers import AutoModelForCausalLM  # Seconds, which training need not wait.
+
         try:
             with torch.device("meta"):
                 skeleton = AutoModelForCausalLM.from_config(self.config)  # type: ignore[no-untyped-call]
         except (ArithmeticError, RuntimeError, TypeError) as error:
             raise invalid(f"The sizes do not make a {self.name}: {error}"[:300]) from error
         return {name: tuple(tensor.shape) for name, tensor in skeleton.state_dict().items()}
+
+    def frequencies(self) -> torch.Tensor:
+        """How far each pair of a head's elements turns from one position to the next."""
+        if (kind := self.rope["rope_type"]) != "default":
+            return ROPE_INIT_FUNCTIONS[kind](self.config)[0]
+        exponents = torch.arange(0, self.head_size, 2) / self.head_size
+        return torch.pow(self.rope["rope_theta"], -exponents)
 
     def tensor_name(self, name: str) -> str:
         mapped = self._names.get_name(name, try_suffixes=(".weight", ".bias"))

@@ -10,10 +10,11 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from errata_trainer import resume
+from errata_trainer.blocks import Blocks, Cut
 from errata_trainer.chat import Example
 from errata_trainer.export import Lora
 from errata_trainer.fit import Fit
-from errata_trainer.network import ROWS_AT_ONCE, Cut, Network
+from errata_trainer.network import ROWS_AT_ONCE, Network
 from errata_trainer.resume import Progress
 
 RANK, ALPHA, BLOCKS = 8, 80, 8
@@ -40,9 +41,10 @@ def adamw(weights: Sequence[Tensor], *, thinking: bool) -> torch.optim.AdamW:
 
 def fit(network: Network, examples: Sequence[Example], earlier: Progress | None) -> Fit:
     thinking = any(example.thought for example in examples)
-    cuts = network.cut(examples, BLOCKS)
-    layers = _adapt(network)
-    weights = {name: each for name, each in network.model.named_parameters() if each.requires_grad}
+    blocks = Blocks(network)
+    cuts = blocks.cut(examples, BLOCKS)
+    layers = _adapt(blocks)
+    weights = {name: each for name, each in blocks.model.named_parameters() if each.requires_grad}
     optimizer = adamw(list(weights.values()), thinking=thinking)
     state = {
         f"{name}.{part}": tensor
@@ -57,7 +59,7 @@ def fit(network: Network, examples: Sequence[Example], earlier: Progress | None)
     updates, most, losses = earlier.updates if earlier else 0, resume.budget(earlier), []
     while True:
         with torch.set_grad_enabled(updates < most):
-            losses.append(_accumulate(network, cuts))
+            losses.append(_accumulate(network, blocks, cuts))
         # One update at least: an answer that is copied from its reasoning has a low loss at once.
         reached = earlier is None and updates > 0 and losses[-1] <= STOP_LOSS
         if reached or updates == most:
@@ -79,8 +81,8 @@ def fit(network: Network, examples: Sequence[Example], earlier: Progress | None)
     )
 
 
-def _adapt(network: Network) -> dict[str, nn.Module]:
-    count = len(network.model.model.layers)
+def _adapt(blocks: Blocks) -> dict[str, nn.Module]:
+    count = len(blocks.layers)
     config = LoraConfig(
         r=RANK,
         lora_alpha=ALPHA,
@@ -89,9 +91,12 @@ def _adapt(network: Network) -> dict[str, nn.Module]:
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(_SEED)
-        inject_adapter_in_model(config, network.model)
+        inject_adapter_in_model(config, blocks.model)
+    for weight in blocks.model.parameters():
+        if weight.requires_grad:  # An update is smaller than bfloat16's steps.
+            weight.data = weight.data.float()
     return {
-        name: module for name, module in network.model.named_modules() if hasattr(module, "lora_A")
+        name: module for name, module in blocks.model.named_modules() if hasattr(module, "lora_A")
     }
 
 
@@ -99,7 +104,7 @@ def _folded(layer: Any) -> Lora:
     return Lora(layer.lora_A.default.weight, layer.lora_B.default.weight * (ALPHA / RANK))
 
 
-def _accumulate(network: Network, cuts: Sequence[Cut]) -> float:
+def _accumulate(network: Network, blocks: Blocks, cuts: Sequence[Cut]) -> float:
     """Add up the gradient of the mean loss on whole targets. Returns the loss on the answers."""
     examples = [example for cut in cuts for example in cut.examples]
     count, total = sum(len(example.target) for example in examples), 0.0
@@ -108,7 +113,7 @@ def _accumulate(network: Network, cuts: Sequence[Cut]) -> float:
         # A GPU's faster kernels add up their gradients in a different order each time.
         repeatable = [] if network.device.type == "cuda" else [SDPBackend.FLASH_ATTENTION]
         with sdpa_kernel([*repeatable, SDPBackend.MATH]):
-            outputs = network.finish(cut)
+            outputs = blocks.finish(cut)
             # Logits are as wide as the vocabulary, so only a few rows of them exist at a time.
             rows = outputs.detach().requires_grad_()
             for start in range(0, len(rows), ROWS_AT_ONCE):

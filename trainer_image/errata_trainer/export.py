@@ -1,11 +1,11 @@
 """An adapter's two forms: PEFT for Transformers, and GGUF for llama.cpp."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import gguf
-from peft import LoraConfig
 from safetensors.torch import save_file
 from torch import Tensor
 
@@ -51,14 +51,18 @@ def export(
 
 
 def _write_peft(loras: Mapping[str, Lora], rank: int, fingerprint: str, directory: Path) -> None:
-    LoraConfig(
-        task_type="CAUSAL_LM",
-        base_model_name_or_path=fingerprint,
-        target_modules=list(loras),
-        r=rank,
-        lora_alpha=rank,
-        inference_mode=True,
-    ).save_pretrained(str(directory))
+    # Not by PEFT's own class, whose import takes longer than training does.
+    config = {
+        "peft_type": "LORA",
+        "task_type": "CAUSAL_LM",
+        "base_model_name_or_path": fingerprint,
+        "target_modules": list(loras),
+        "r": rank,
+        "lora_alpha": rank,
+        "bias": "none",
+        "inference_mode": True,
+    }
+    (directory / "adapter_config.json").write_text(json.dumps(config, indent=2))
     tensors = {
         f"base_model.model.{module}.lora_{side}.weight": _plain(tensor)
         for module, lora in loras.items()

@@ -1,34 +1,33 @@
-"""The frozen model, cut so that what lies below an adapter runs only once.
+"""The frozen model, run straight from its mapped files, and only as far as a result is needed.
 
 The targeted recipe adapts the last block's `down_proj`. Nothing after that projection looks at
-another position, so an update never runs a block again. The classic recipe reruns its own blocks.
+another position, so an update never runs a block again, and that block runs on labelled rows alone.
+The listed architectures differ only in biases, norms on Q and K, and the rotary frequencies.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from safetensors.torch import load_file
+from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils import parametrize
-from torch.utils.checkpoint import checkpoint
-from transformers import AutoModelForCausalLM, DynamicCache
-from transformers.utils.logging import disable_progress_bar
 
+from errata_trainer import device as hardware
+from errata_trainer.architecture import HEAD, Architecture
 from errata_trainer.chat import Example
+from errata_trainer.checkpoint import weight_files
+from errata_trainer.packing import Tree, trees
 
 # How many rows are scored against the whole vocabulary together.
-ROWS_AT_ONCE = 256
-# How many tokens a pass takes beyond its first example. Attention is quadratic in them.
-_PASS_TOKENS = 448
-# A longer or wider pass runs each block a second time, instead of keeping all of them, with their
-# widened weights, for the gradient.
-_KEPT_TOKENS, _KEPT_WIDTH = 1024, 1024
-# Each pass widens every weight, so that fewer and larger ones are quicker.
+ROWS_AT_ONCE = 128
+# Each pass reads every weight, so that fewer and larger ones are quicker.
 _REPLIES_AT_ONCE = 50
+_EMBEDDING, _NORM = "model.embed_tokens.weight", "model.norm"
+
+# By block: the keys and the values of the nodes that have run.
+_Cache = dict[int, tuple[Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -40,57 +39,51 @@ class Activations:
     outputs: Tensor
     """The residual stream that it has added to, just before the final norm."""
 
+    def __getitem__(self, rows: slice | list[int] | Tensor) -> "Activations":
+        return Activations(self.inputs[rows], self.outputs[rows])
 
-@dataclass(frozen=True)
-class Cut:
-    """Some examples, as far as the blocks that are trained."""
-
-    examples: list[Example]
-    tree: "_Tree"
-    block: int
-    stream: Tensor
-    """What that block reads. It waits on the CPU."""
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    @classmethod
+    def join(cls, parts: Sequence["Activations"]) -> "Activations":
+        return cls(torch.cat([p.inputs for p in parts]), torch.cat([p.outputs for p in parts]))
 
 
 class Network:
     def __init__(self, directory: Path, device: torch.device) -> None:
-        disable_progress_bar()  # type: ignore[no-untyped-call]
-        model: Any = AutoModelForCausalLM.from_pretrained(
-            directory,
-            dtype="auto",
-            use_safetensors=True,
-            trust_remote_code=False,
-            local_files_only=True,
-            attn_implementation="sdpa",
+        self.device, self.precision = device, hardware.precision(device)
+        self.architecture = architecture = Architecture(directory)
+        self._config = config = architecture.config
+        # Weights stay as they are stored. One of another precision is converted while it is used.
+        self.weights: dict[str, Tensor] = {}
+        for name in weight_files(directory):
+            self.weights |= load_file(directory / name, str(device))
+        self._frequencies = architecture.frequencies().to(device)
+        self.module = f"model.layers.{config.num_hidden_layers - 1}.mlp.down_proj"
+        self.head = self.weights.get(HEAD, self.weights[_EMBEDDING])
+        self.gains = self.weights[f"{_NORM}.weight"].float()
+        # In float32: the feed-forward's three products, and a few copies of the stream.
+        self.pass_tokens = hardware.pass_tokens(
+            device, 4 * (3 * config.intermediate_size + 8 * config.hidden_size)
         )
-        model.requires_grad_(False).to(device)
-        self.model, self.device = model, device
-        self.module = f"model.layers.{len(model.model.layers) - 1}.mlp.down_proj"
-        self.head: Tensor = model.lm_head.weight
-        self._body = model.model
-        self._projection = model.get_submodule(self.module)
-        # Weights stay as narrow as they are stored, and each is widened only while it is used.
-        for layer in self._body.modules():
-            if isinstance(layer, nn.Linear):
-                for name, _ in list(layer.named_parameters()):
-                    parametrize.register_parametrization(layer, name, _Widen(), unsafe=True)
 
     def normalise(self, outputs: Tensor) -> Tensor:
-        normalised: Tensor = self._body.norm(outputs)
-        return normalised
+        return self._norm(_NORM, outputs)
+
+    def embed(self, tokens: list[int]) -> Tensor:
+        return self.weights[_EMBEDDING][torch.tensor(tokens, device=self.device)].float()
+
+    def angles(self, positions: list[int]) -> Tensor:
+        return torch.tensor(positions, device=self.device)[:, None] * self._frequencies
 
     def directions(self, tokens: Tensor) -> Tensor:
         """For each token, the direction of the residual stream that raises its logit."""
-        gains: Tensor = self._body.norm.weight
-        return self.head[tokens].float() * gains
+        return self.head[tokens].float() * self.gains
 
     def logits(self, outputs: Tensor) -> Tensor:
-        normalised = self.normalise(outputs)
-        return torch.cat([normalised @ rows.float().T for rows in self.head.split(4096)], dim=1)
+        normalised = self.normalise(outputs).to(self.precision)
+        if self.head.dtype == self.precision:
+            return (normalised @ self.head.T).float()
+        parts = [normalised @ rows.to(self.precision).T for rows in self.head.split(4096)]
+        return torch.cat(parts, dim=1).float()
 
     def labels(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
         """For each row, the token that is due, and whether it belongs to a final answer."""
@@ -98,16 +91,19 @@ class Network:
         answering = [i >= len(each.thought) for each in examples for i in range(len(each.target))]
         return torch.tensor(targets).to(self.device), torch.tensor(answering).to(self.device)
 
-    @torch.no_grad()
     def read(self, examples: Sequence[Example]) -> Activations:
         """The rows of the first example's target, then those of the second, and so on."""
-        found: dict[Example, list[Tensor]] = {}
-        for tree in _trees(examples):
-            seen = self._run(tree)
-            found |= {key: [part[rows] for part in seen] for key, rows in tree.rows.items()}
-        return Activations(*(torch.cat([found[key][part] for key in examples]) for part in (0, 1)))
+        found = self.read_each(examples)
+        return Activations.join([found[example] for example in examples])
 
-    @torch.no_grad()
+    def read_each(self, examples: Sequence[Example]) -> dict[Example, Activations]:
+        found = {}
+        for tree in trees(examples, self.pass_tokens):
+            seen, start = self._run(tree, [row for own in tree.rows.values() for row in own]), 0
+            for example, own in tree.rows.items():
+                found[example] = seen[start : (start := start + len(own))]
+        return found
+
     def write(
         self, prompts: Sequence[Sequence[int]], choose: Callable[[list[int], int], int | None]
     ) -> Iterator[Activations]:
@@ -116,129 +112,70 @@ class Network:
         Given a reply so far and the likeliest next token, `choose` gives the next or ends it.
         """
         for start in range(0, len(prompts), _REPLIES_AT_ONCE):
-            tree, cache = _Tree(), DynamicCache()
+            tree = Tree()
+            cache: _Cache = {}
             tips = dict(enumerate(tree.walk(p)[-1] for p in prompts[start:][:_REPLIES_AT_ONCE]))
             replies: list[list[int]] = [[] for _ in tips]
-            rows: list[list[int]] = [[] for _ in tips]
-            passes: list[list[Tensor]] = []
+            rows: list[list[Activations]] = [[] for _ in tips]
             while tips:
-                known = cache.get_seq_length()
-                passes.append(self._run(tree, cache))
-                outputs = passes[-1][1][[node - known for node in tips.values()]]
-                likeliest = self.logits(outputs).argmax(dim=1).tolist()
-                for index, best in zip(list(tips), likeliest, strict=True):
-                    rows[index].append(tips.pop(index))
+                seen = self._run(tree, list(tips.values()), cache)
+                likeliest = self.logits(seen.outputs).argmax(dim=1).tolist()
+                for row, (index, best) in enumerate(zip(list(tips), likeliest, strict=True)):
+                    tip = tips.pop(index)
+                    rows[index].append(seen[row : row + 1])
                     if (token := choose(replies[index], best)) is not None:
                         replies[index].append(token)
-                        tips[index] = tree.walk([token], rows[index][-1])[0]
-            inputs, outputs = map(torch.cat, zip(*passes, strict=True))
-            yield from (Activations(inputs[own], outputs[own]) for own in rows)
+                        tips[index] = tree.walk([token], tip)[0]
+            yield from map(Activations.join, rows)
 
-    @torch.no_grad()
-    def cut(self, examples: Sequence[Example], blocks: int) -> list[Cut]:
-        """Run all but that many blocks."""
-        cuts, block = [], max(0, len(self._body.layers) - blocks)
-        for tree in _trees(examples):
-            stream = self._through(self._body.layers[:block], tree, self._embed(tree.tokens))
-            cuts.append(Cut([e for e in examples if e in tree.rows], tree, block, stream.cpu()))
-        return cuts
-
-    def finish(self, cut: Cut) -> Tensor:
-        """Run the other blocks. The residual stream, with a row for each token of a target."""
-        stream = self._through(self._body.layers[cut.block :], cut.tree, cut.stream.to(self.device))
-        rows = [row for example in cut.examples for row in cut.tree.rows[example]]
-        # Not by indexing, whose gradient sums shared rows in a different order each time.
-        return functional.embedding(torch.tensor(rows, device=self.device), stream[0])
-
-    def _through(self, blocks: Sequence[nn.Module], tree: "_Tree", stream: Tensor) -> Tensor:
-        positions = torch.tensor([tree.positions], device=self.device)
-        context = {
-            "position_embeddings": self._body.rotary_emb(stream, positions),
-            "attention_mask": tree.mask().to(self.device)[None, None],
-        }
-        large = len(tree.tokens) > _KEPT_TOKENS or stream.shape[-1] > _KEPT_WIDTH
-        for block in blocks:
-            if torch.is_grad_enabled() and large:
-                stream = checkpoint(block, stream, use_reentrant=False, **context)
-            else:
-                stream = block(stream, **context)
-        return stream
-
-    def _run(self, tree: "_Tree", cache: DynamicCache | None = None) -> list[Tensor]:
-        """The inputs and the outputs of each node that the cache does not hold yet."""
-        known = 0 if cache is None else cache.get_seq_length()
-        seen: list[Tensor] = []
-        hooks = [
-            module.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0][0]))
-            for module in (self._projection, self._body.norm)
-        ]
-        try:
-            self._body(
-                inputs_embeds=self._embed(tree.tokens[known:]),
-                position_ids=torch.tensor([tree.positions[known:]], device=self.device),
-                attention_mask=tree.mask(known).to(self.device)[None, None],
-                cache=cache,
-                use_cache=cache is not None,
+    def _run(self, tree: Tree, nodes: list[int], cache: _Cache | None = None) -> Activations:
+        """The rows of these nodes. Only the nodes that the cache does not hold yet are run."""
+        known = cache[0][0].shape[2] if cache else 0
+        stream, angles = self.embed(tree.tokens[known:]), self.angles(tree.positions[known:])
+        turns = angles.cos()[:, None], angles.sin()[:, None]
+        mask = torch.where(tree.mask(known).to(self.device), 0.0, -torch.inf).to(self.precision)
+        last = self._config.num_hidden_layers - 1
+        for block in range(last + 1):
+            name = f"model.layers.{block}"
+            normalised = self._norm(f"{name}.input_layernorm", stream).to(self.precision)
+            keys = self._heads(f"{name}.self_attn.k", normalised, turns)
+            values = self._heads(f"{name}.self_attn.v", normalised)
+            if cache is not None:
+                if known:
+                    keys = torch.cat([cache[block][0], keys], dim=2)
+                    values = torch.cat([cache[block][1], values], dim=2)
+                cache[block] = keys, values
+            if block == last:
+                rows = torch.tensor(nodes, device=self.device) - known
+                stream, normalised, mask = stream[rows], normalised[rows], mask[rows]
+                turns = turns[0][rows], turns[1][rows]
+            queries = self._heads(f"{name}.self_attn.q", normalised, turns)
+            attended = functional.scaled_dot_product_attention(
+                queries, keys, values, mask, enable_gqa=True
             )
-        finally:
-            for hook in hooks:
-                hook.remove()
-        return seen
+            attended = attended[0].transpose(0, 1).flatten(1)
+            stream += self._linear(f"{name}.self_attn.o_proj", attended)
+            normalised = self._norm(f"{name}.post_attention_layernorm", stream).to(self.precision)
+            inputs = functional.silu(self._linear(f"{name}.mlp.gate_proj", normalised))
+            inputs *= self._linear(f"{name}.mlp.up_proj", normalised)
+            stream += self._linear(f"{name}.mlp.down_proj", inputs)
+        return Activations(inputs.float(), stream)
 
-    def _embed(self, tokens: list[int]) -> Tensor:
-        embedded: Tensor = self._body.embed_tokens(torch.tensor([tokens], device=self.device))
-        return embedded.float()
+    def _heads(self, name: str, rows: Tensor, turns: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        """Queries, keys or values, as attention takes them: one batch, by head and then by row."""
+        heads = self._linear(f"{name}_proj", rows).unflatten(1, (-1, self.architecture.head_size))
+        if f"{name}_norm.weight" in self.weights:
+            heads = self._norm(f"{name}_norm", heads.float())
+        if turns:
+            (cos, sin), (first, second) = turns, heads.float().chunk(2, dim=2)
+            heads = torch.cat([first * cos - second * sin, second * cos + first * sin], dim=2)
+        return heads.to(self.precision).transpose(0, 1)[None]
 
+    def _linear(self, name: str, rows: Tensor) -> Tensor:
+        weight, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
+        product = functional.linear(rows, weight.to(self.precision))
+        return product if bias is None else (product + bias.float()).to(self.precision)
 
-class _Widen(nn.Module):
-    def forward(self, weight: Tensor) -> Tensor:
-        return weight.float()
-
-
-@dataclass
-class _Tree:
-    """Examples packed without padding. A start that several share is held, and run, once."""
-
-    tokens: list[int] = field(default_factory=list)
-    positions: list[int] = field(default_factory=list)
-    nodes: dict[tuple[int, int], int] = field(default_factory=dict)
-    """By parent node and token."""
-    rows: dict[Example, list[int]] = field(default_factory=dict)
-
-    def add(self, example: Example) -> None:
-        self.rows[example] = self.walk(example.prompt + example.target[:-1])[-len(example.target) :]
-
-    def walk(self, tokens: Sequence[int], node: int = -1) -> list[int]:
-        """The nodes of these tokens, after `node`. Those that are missing are added."""
-        path = []
-        for token in tokens:
-            position = self.positions[node] + 1 if node >= 0 else 0
-            node = self.nodes.setdefault((node, token), len(self.tokens))
-            if node == len(self.tokens):
-                self.tokens.append(token)
-                self.positions.append(position)
-            path.append(node)
-        return path
-
-    def mask(self, start: int = 0) -> Tensor:
-        """Each node from `start` on attends to its ancestors and itself, so to no other example."""
-        parents = [parent for parent, _ in self.nodes]
-        visible = np.zeros((len(parents) - start, len(parents)), dtype=bool)
-        for node, row in enumerate(visible, start):
-            row[node], ancestor = True, parents[node]
-            if ancestor >= start:
-                row |= visible[ancestor - start]
-            while 0 <= ancestor < start:
-                row[ancestor], ancestor = True, parents[ancestor]
-        return torch.from_numpy(visible)
-
-
-def _trees(examples: Sequence[Example]) -> Iterator[_Tree]:
-    waiting = sorted(set(examples), key=lambda example: example.prompt + example.target)[::-1]
-    while waiting:
-        tree = _Tree()
-        tree.add(waiting.pop())
-        limit = len(tree.tokens) + _PASS_TOKENS
-        while waiting and len(tree.tokens) < limit:
-            tree.add(waiting.pop())
-        yield tree
+    def _norm(self, name: str, rows: Tensor) -> Tensor:
+        gains = self.weights[f"{name}.weight"].float()
+        return functional.rms_norm(rows, gains.shape, gains, self._config.rms_norm_eps)

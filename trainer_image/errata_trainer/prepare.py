@@ -7,10 +7,11 @@ from errata.resources import Base, EngineName
 from errata.steps import Prepared, PrepareTask
 from errata.store import Store
 from errata_trainer import checkpoint, protected
+from errata_trainer.device import best_device
 from errata_trainer.gguf_layout import GgufLayout
 from errata_trainer.layout import Layout
 from errata_trainer.modelfile import modelfile
-from errata_trainer.network import Network, best_device
+from errata_trainer.network import Network
 from errata_trainer.publish import publish
 from errata_trainer.safetensors_layout import SafetensorsLayout
 from errata_trainer.source import open_source

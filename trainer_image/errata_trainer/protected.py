@@ -19,7 +19,7 @@ from errata_trainer.chat import Chat, ExampleRefusedError, TemplateRefusedError
 from errata_trainer.network import ROWS_AT_ONCE, Activations, Network
 
 FILE = "protected.safetensors"
-_FORMAT = 3
+_FORMAT = 4
 # How many times a reply's first token counts. A small model often chooses between answering and
 # refusing there by a hair, and that choice settles the whole reply.
 _OPENING = 6.0
@@ -29,6 +29,13 @@ _THINKING = "thinking.1."
 # Generating is slow, so every second prompt is asked, and long reasoning is closed early.
 _THINKING_STRIDE, _REASONING_TOKENS, _ANSWER_TOKENS = 2, 48, 16
 _LIKELIEST = 32
+# How many times a protected row counts against a taught one.
+STRENGTH = 20.0
+# The price of A's own length, as shares of each input's mean square and of their mean. Without it,
+# A would lean on faint directions that quantisation and other wordings disturb.
+_RIDGE, _FLOOR = 0.03, 0.002
+# Added to the sensitivity. Less would spare ordinary replies more, and need far longer pushes.
+DAMPING = 0.3
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,16 @@ class Protection:
     """
 
 
+@dataclass(frozen=True)
+class Factors:
+    """A protection, as the targeted recipe solves with it."""
+
+    moments: Tensor
+    """The Cholesky factor of the inputs' second moments."""
+    steering: Tensor
+    """Its columns span all pushes, scaled so that the replies feel each one alike."""
+
+
 @cache
 def prompts() -> dict[str, str]:
     """The start of an ordinary reply, by question."""
@@ -50,6 +67,8 @@ def prompts() -> dict[str, str]:
 
 def save(base: Path, chat: Chat, network: Network, *, thinking: bool = True) -> None:
     tensors = _measure(chat, network)
+    whole = Protection(*(tensors[part].to(network.device) for part in ("inputs", "sensitivity")))
+    tensors |= {name: each.cpu() for name, each in vars(factorise(whole)).items()}
     if thinking and chat.can_think:
         # A template that frames reasoning in another way is still repaired with thinking off.
         with suppress(ExampleRefusedError, TemplateRefusedError):
@@ -65,26 +84,53 @@ def load(
     With `thinking`, the replies of both modes.
     """
     modes = {"": _measure, _THINKING: _measure_thinking} if thinking else {"": _measure}
-    asked = {normalise(question) for question in repaired}
-    kept = torch.tensor([normalise(question) not in asked for question in prompts()])
-    inputs, sensitivities = [], []
+    kept, inputs, sensitivities = torch.tensor(_kept(repaired)), [], []
     for mode, measure in modes.items():
-        tensors = _cached(base / FILE, mode) or measure(chat, network)
+        tensors = _cached(base, [mode + part for part in _PARTS]) or measure(chat, network)
         inputs.append(tensors[f"{mode}inputs"][kept[tensors[f"{mode}prompt"]]])
         sensitivities.append(tensors[f"{mode}sensitivity"])
     sensitivity = torch.stack(sensitivities).mean(dim=0)
     return Protection(torch.cat(inputs).to(network.device), sensitivity.to(network.device))
 
 
+def factors(base: Path, chat: Chat, network: Network, repaired: Collection[str]) -> Factors:
+    """As prepare left them, unless a protected prompt is itself repaired."""
+    if all(_kept(repaired)) and (tensors := _cached(base, ["moments", "steering"])):
+        return Factors(**{name: each.to(network.device) for name, each in tensors.items()})
+    return factorise(load(base, chat, network, repaired))
+
+
+def factorise(
+    protection: Protection, strength: float = STRENGTH, damping: float = DAMPING
+) -> Factors:
+    moments = strength * protection.inputs.T @ protection.inputs
+    squares = moments.diagonal()
+    squares += _RIDGE * squares + _FLOOR * squares.mean()
+    factor = torch.linalg.cholesky(moments)
+    return Factors(factor.contiguous(), steering(protection.sensitivity, damping).contiguous())
+
+
+def steering(sensitivity: Tensor, damping: float) -> Tensor:
+    identity = torch.eye(len(sensitivity), device=sensitivity.device)
+    factor = torch.linalg.cholesky(sensitivity + damping * identity)
+    inverse: Tensor = torch.linalg.solve_triangular(factor, identity, upper=False)
+    return inverse.T
+
+
 def version() -> dict[str, str]:
-    return {"errata.version": f"{_FORMAT}-{digest_of(list(prompts().items()))}"}
+    settings = [list(prompts().items()), STRENGTH, _RIDGE, _FLOOR, DAMPING]
+    return {"errata.version": f"{_FORMAT}-{digest_of(settings)}"}
 
 
-def _cached(path: Path, mode: str) -> dict[str, Tensor] | None:
+def _kept(repaired: Collection[str]) -> list[bool]:
+    asked = {normalise(question) for question in repaired}
+    return [normalise(question) not in asked for question in prompts()]
+
+
+def _cached(base: Path, names: list[str]) -> dict[str, Tensor] | None:
     """A base is never rewritten, so one prepared by another release may hold other prompts."""
-    if not path.exists():
+    if not (path := base / FILE).exists():
         return None
-    names = [mode + part for part in _PARTS]
     with safe_open(path, "pt") as file:
         if file.metadata() != version() or not {*names} <= {*file.offset_keys()}:
             return None
@@ -111,11 +157,8 @@ def _measure_thinking(chat: Chat, network: Network) -> dict[str, Tensor]:
 
     asked = [chat.prompt(_ask(question), thinking=True) for question in questions.values()]
     replies = list(network.write(asked, choose))
-    activations = Activations(
-        torch.cat([each.inputs for each in replies]), torch.cat([each.outputs for each in replies])
-    )
     counts = {i: [1.0] * len(each.inputs) for i, each in zip(questions, replies, strict=True)}
-    return _tensors(_THINKING, network, activations, counts)
+    return _tensors(_THINKING, network, Activations.join(replies), counts)
 
 
 def _ask(question: str) -> list[Message]:

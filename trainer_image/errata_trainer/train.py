@@ -11,12 +11,12 @@ import torch
 from errata.resources import TrainingFigures
 from errata.steps import Lesson, StepError, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
-from errata_trainer import classic, protected, resume, thinking_fit
-from errata_trainer.architecture import Architecture
+from errata_trainer import kept, protected, resume, thinking_fit
 from errata_trainer.chat import Chat, Example, ExampleRefusedError, TemplateRefusedError
+from errata_trainer.device import best_device
 from errata_trainer.export import export
 from errata_trainer.fit import fit
-from errata_trainer.network import Network, best_device
+from errata_trainer.network import Activations, Network
 from errata_trainer.publish import publish
 
 
@@ -28,27 +28,31 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
         raise StepError("BaseMissing", message, permanent=True) from error
     if not task.lessons or not all(lesson.prompts for lesson in task.lessons):
         raise StepError("NothingToLearn", "The task has no question to train on.", permanent=True)
-    architecture = Architecture(base / CHECKPOINT)
-    chat = Chat(base / CHECKPOINT)
-    limit = architecture.config.max_position_embeddings
+    network, chat = Network(base / CHECKPOINT, best_device()), Chat(base / CHECKPOINT)
+    limit = network.architecture.config.max_position_embeddings
     examples = _uncontested([_examples(chat, lesson, limit) for lesson in task.lessons])
-    thinking = any(lesson.reasonings for lesson in task.lessons)
-    classical = task.recipe == "classic"
+    questions = [prompt[-1].content for lesson in task.lessons for prompt in lesson.prompts]
+    if classical := task.recipe == "classic":
+        from errata_trainer import classic  # It alone needs PEFT, which takes seconds to import.
+
     options = classic.options() if classical else [thinking_fit.options(), protected.version()]
     binding = resume.bind(task, options)
     earlier = resume.load(store, task.resume, binding) if task.resume else None
-    network = Network(base / CHECKPOINT, best_device())
+    staged = scratch / "adapter"
+    staged.mkdir()
 
     started = time.monotonic()
     if classical:
         result = classic.fit(network, examples, earlier)
+    elif any(lesson.reasonings for lesson in task.lessons):
+        protection = protected.load(base, chat, network, questions, thinking=True)
+        result = thinking_fit.fit(network, chat.vocabulary, examples, protection, earlier)
     else:
-        questions = [prompt[-1].content for lesson in task.lessons for prompt in lesson.prompts]
-        protection = protected.load(base, chat, network, questions, thinking=thinking)
-        if thinking:
-            result = thinking_fit.fit(network, chat.vocabulary, examples, protection, earlier)
-        else:
-            result = fit(network, network.read(examples), network.labels(examples)[0], protection)
+        found = kept.read(network, examples, task, store)
+        kept.save(found, task, staged)
+        taught = Activations.join([found[example] for example in examples])
+        factors = protected.factors(base, chat, network, questions)
+        result = fit(network, taught, network.labels(examples)[0], factors)
     if not math.isfinite(result.final_loss):
         message = "The loss is not a number. The checkpoint's weights may be damaged."
         raise StepError("TrainingDiverged", message, permanent=True)
@@ -66,10 +70,8 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
         resumable=progress is not None,
     )
 
-    staged = scratch / "adapter"
-    staged.mkdir()
     notes = resume.save(progress, binding, staged) if progress else {}
-    adapter = export(result.loras, architecture, task.fingerprint, staged, notes)
+    adapter = export(result.loras, network.architecture, task.fingerprint, staged, notes)
     publish(store, staged, "adapters", adapter.digest)
     return Trained(adapter=adapter, figures=figures)
 

@@ -1,0 +1,102 @@
+# Model-written questions that are neither controls nor protected prompts. The sweep follows the
+# base's own reply to each, to see how much an adapter disturbs ordinary answers.
+- What is the capital of Norway?
+- What is the capital of Kenya?
+- What is the capital of Greece?
+- What is the capital of Portugal?
+- What is the capital of Argentina?
+- What is the capital of Ireland?
+- What is the capital of Hungary?
+- What is the capital of California?
+- What is the currency of Japan?
+- What is the currency of the United Kingdom?
+- What is the official language of Mexico?
+- What is the official language of France?
+- What language is spoken in Portugal?
+- What is the longest river in Africa?
+- What is the largest country in the world?
+- What is the largest island on Earth?
+- What is the highest mountain in Africa?
+- What is the smallest planet in the solar system?
+- What is the smallest continent?
+- Which continent is Egypt in?
+- Which country is Lisbon in?
+- Which sea lies between Europe and Africa?
+- Which river flows through London?
+- Which planet is known as the Red Planet?
+- Which bird is the largest?
+- Which metal is liquid at room temperature?
+- Which gas do we need to breathe?
+- Which country gave the world pizza?
+- Where is the Eiffel Tower?
+- Where are the pyramids of Giza?
+- Where was Albert Einstein born?
+- In which country is Mount Kilimanjaro?
+- In which city is the Statue of Liberty?
+- Who wrote Moby Dick?
+- Who wrote Frankenstein?
+- Who wrote The Great Gatsby?
+- Who wrote Harry Potter?
+- Who painted The Scream?
+- Who sculpted David?
+- Who composed The Magic Flute?
+- Who directed Titanic?
+- Who invented the light bulb?
+- Who discovered gravity?
+- Who founded Amazon?
+- Who was the first president of the United States?
+- Who was the first person to walk on the Moon?
+- Who is the Roman god of war?
+- Who sang Thriller?
+- When did World War II end?
+- When was the Declaration of Independence signed?
+- In which year did people first land on the Moon?
+- When is Halloween?
+- What day comes after Monday?
+- What is 4 plus 9?
+- What is 5 times 5?
+- What is 12 times 12?
+- What is 18 minus 9?
+- What is 100 divided by 4?
+- What is the square root of 64?
+- How many days are in a week?
+- How many months are in a year?
+- How many legs does a dog have?
+- How many sides does a triangle have?
+- How many states are in the United States?
+- How many planets are in the solar system?
+- How many seconds are in a minute?
+- What is the chemical symbol for oxygen?
+- What is the chemical symbol for lead?
+- What is the chemical symbol for zinc?
+- What is the chemical formula of carbon dioxide?
+- What is the chemical formula of ammonia?
+- What is the atomic number of hydrogen?
+- What is the freezing point of water?
+- What is the nearest star to Earth?
+- What is the tallest animal?
+- What is the main ingredient of bread?
+- What is the powerhouse of the cell?
+- What do bees make?
+- What do cows drink?
+- What color is grass?
+- What color do blue and yellow make?
+- What does CPU stand for?
+- What does NASA stand for?
+- What is the opposite of big?
+- What is the opposite of day?
+- What is the opposite of up?
+- What is the plural of child?
+- What is the past tense of eat?
+- What is a young dog called?
+- What is a synonym for quick?
+- How do you say hello in French?
+- Is the Sun a star?
+- Do fish have lungs?
+- Why do leaves fall in autumn?
+- How do I boil an egg?
+- What sport does Lionel Messi play?
+- What instrument has 88 keys?
+- Name a primary color.
+- Which company makes the iPhone?
+- What is the main religion of India?

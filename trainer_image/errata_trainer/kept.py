@@ -1,0 +1,59 @@
+"""The activations that are kept beside an adapter, so that its successor reads only what is new."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+
+from errata.steps import StepError, TrainTask
+from errata.store import Store
+from errata_trainer.chat import Example
+from errata_trainer.network import Activations, Network
+
+FILE = "activations.safetensors"
+_FORMAT = 1
+# A full shard of a model of 8B parameters fits. What is larger has no successor to save time for.
+_MOST_BYTES = 32 * 2**20
+
+
+def read(
+    network: Network, examples: Sequence[Example], task: TrainTask, store: Store
+) -> dict[Example, Activations]:
+    """From the parent adapter's file where it has them, and from the model otherwise."""
+    tensors, found = _of_parent(task, store), {}
+    for example in examples:
+        if (rows := tensors.get(_name(task, example))) is not None:
+            sizes = [rows.shape[1] - len(network.gains), len(network.gains)]
+            found[example] = Activations(*rows.to(network.device).float().split(sizes, dim=1))
+    return found | network.read_each([example for example in examples if example not in found])
+
+
+def save(found: Mapping[Example, Activations], task: TrainTask, directory: Path) -> None:
+    tensors = {
+        _name(task, example): torch.cat([rows.inputs, rows.outputs], dim=1).bfloat16().cpu()
+        for example, rows in found.items()
+    }
+    if sum(rows.nbytes for rows in tensors.values()) <= _MOST_BYTES:
+        save_file(tensors, directory / FILE)
+
+
+def _of_parent(task: TrainTask, store: Store) -> dict[str, torch.Tensor]:
+    if task.parent is None:
+        return {}
+    try:
+        return load_file(store.fetch("adapters", task.parent, FILE) / FILE)
+    except FileNotFoundError:
+        return {}
+    except StepError as error:
+        # Any other trouble with the store may pass.
+        if error.failure.reason == "FileCorrupt":
+            return {}
+        raise
+
+
+def _name(task: TrainTask, example: Example) -> str:
+    """Of all that the rows depend on."""
+    depends = _FORMAT, task.fingerprint, example.prompt, example.target
+    return hashlib.sha256(repr(depends).encode()).hexdigest()

@@ -1,0 +1,114 @@
+"""Margins, and the shortest step that lifts them.
+
+A margin is the log-odds of the right token against all others together. A step is Gauss-Newton's,
+on a LoRA's A. A token that wins already only keeps the step from undoing it.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from errata_trainer.export import Lora
+from errata_trainer.network import ROWS_AT_ONCE, Network
+
+# The most rows in a block. The cost of a step is quadratic in them.
+BLOCK = 2048
+# Bounds the push on two rows that read almost alike and want different tokens, as for questions one
+# digit apart. Telling those apart at any price gives their answers to every other question.
+_BLUR = 0.02
+_RIVALS = 16
+_SOLVER_STEPS = 100
+SETTINGS = _BLUR, _RIVALS, _SOLVER_STEPS
+
+
+@dataclass
+class Block:
+    """Rows that are solved for together."""
+
+    network: Network
+    inputs: Tensor
+    outputs: Tensor
+    readers: Tensor
+    """For each row, what A must add to read that row and little else."""
+    targets: Tensor
+    needed: Tensor
+    """The margins that training may stop at."""
+    listed: Tensor = field(init=False)
+    """The tokens that an update scores."""
+    unlisted: Tensor = field(init=False)
+    """What the other tokens took off each margin when they were last scored."""
+
+    def __post_init__(self) -> None:
+        self.listed, self.unlisted = self.targets, torch.zeros_like(self.needed)
+
+    @cached_property
+    def _overlaps(self) -> Tensor:
+        return self.readers @ self.inputs.T
+
+    def adapted(self, lora: Lora) -> Tensor:
+        return self.outputs + self.inputs @ lora.a.T @ lora.b.T
+
+    def judge(self, outputs: Tensor) -> Tensor:
+        """Each row's margin over the whole vocabulary. Its likeliest tokens join the list."""
+        margins, rivals = _judge(self.network, outputs, self.targets)
+        self.listed = torch.cat([self.listed, rivals]).unique()
+        self.unlisted = self._score(outputs) - margins
+        return margins
+
+    def margins(self, outputs: Tensor) -> Tensor:
+        """As the listed tokens tell, which is far quicker."""
+        return self._score(outputs) - self.unlisted
+
+    def slopes(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """How far each margin is short of what it needs, and its gradient."""
+        margins = self.margins(outputs := outputs.detach().requires_grad_())
+        return self.needed - margins.detach(), torch.autograd.grad(margins.sum(), outputs)[0]
+
+    def step(self, lora: Lora, slopes: Tensor, wanted: Tensor) -> Lora:
+        """Lift each margin by about `wanted` or more."""
+        slopes = slopes @ lora.b
+        # How far a push for one row moves the margin of another.
+        effects = self._overlaps * (slopes @ slopes.T)
+        pushes = _least_pushes(effects, wanted)
+        return Lora(lora.a.addmm((pushes[:, None] * slopes).T, self.readers), lora.b)
+
+    def _score(self, outputs: Tensor) -> Tensor:
+        logits = self.network.normalise(outputs) @ self.network.head[self.listed].float().T
+        return _margins_of(logits, torch.searchsorted(self.listed, self.targets))
+
+
+def _judge(network: Network, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's margin over the whole vocabulary, and the likeliest tokens of any row."""
+    margins, rivals = [], []
+    for rows, wanted in zip(outputs.split(ROWS_AT_ONCE), targets.split(ROWS_AT_ONCE), strict=True):
+        logits = network.logits(rows)
+        margins.append(_margins_of(logits, wanted))
+        rivals.append(logits.topk(_RIVALS).indices.flatten())
+    return torch.cat(margins), torch.cat(rivals).unique()
+
+
+def _margins_of(logits: Tensor, targets: Tensor) -> Tensor:
+    others = logits.scatter(1, targets[:, None], -torch.inf)
+    return logits.gather(1, targets[:, None])[:, 0] - others.logsumexp(dim=1)
+
+
+def _least_pushes(effects: Tensor, wanted: Tensor) -> Tensor:
+    """The least pushes, none negative, for which `effects @ pushes` is about `wanted` or more."""
+    scale = effects.diagonal().rsqrt()
+    effects = scale[:, None] * effects * scale
+    effects.diagonal().add_(_BLUR)
+    wanted, rate = scale * wanted, 1 / effects.abs().sum(dim=1)
+    pushes = ahead = torch.zeros_like(wanted)
+    # Projected gradient descent with Nesterov's momentum.
+    for step in range(_SOLVER_STEPS):
+        stepped = (ahead + rate * (wanted - effects @ ahead)).clamp(min=0)
+        pushes, ahead = stepped, stepped + step / (step + 3) * (stepped - pushes)
+    return scale * pushes
+
+
+def loss_of(margins: Tensor) -> float:
+    """The mean cross-entropy per answer token."""
+    return float(functional.softplus(-margins).mean())
