@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import json
 import unicodedata
-from collections import defaultdict
 from typing import Literal
 
 from errata import scopes
@@ -29,7 +28,7 @@ _AT_ONCE = 50
 _WATCH_SECONDS = 5
 
 Change = Literal["created", "updated", "unchanged"]
-_Question = tuple[str, scopes.Key]
+_Placed = tuple[Change, str]
 
 
 class Row(Model):
@@ -106,77 +105,59 @@ class Batches:
     def __init__(self, catalog: Catalog, desk: Desk) -> None:
         self._catalog = catalog
         self._desk = desk
-        self._one_at_a_time = asyncio.Lock()
-        self._normalised: dict[str, str] = {}
 
-    async def take(
-        self, rows: list[Row], *, dry_run: bool
-    ) -> list[tuple[Change, RepairRequest] | Refusal]:
+    async def take(self, rows: list[Row], *, dry_run: bool) -> list[_Placed | Refusal]:
         """What became of each row. Raises if the resources cannot be written at all."""
-        async with self._one_at_a_time:
-            names, results = self._names(), []
-            for start in range(0, len(rows), _AT_ONCE):
-                placing = (self._place(row, names, dry_run) for row in rows[start:][:_AT_ONCE])
-                for result in await asyncio.gather(*placing, return_exceptions=True):
-                    own = isinstance(result, Refusal) and result.status < 500
-                    if isinstance(result, BaseException) and not own:
-                        raise result
-                    assert isinstance(result, tuple | Refusal)
-                    results.append(result)
-            return results
+        results: list[_Placed | Refusal] = []
+        for start in range(0, len(rows), _AT_ONCE):
+            placing = (self._try(row, dry_run) for row in rows[start : start + _AT_ONCE])
+            results += await asyncio.gather(*placing)
+        return results
 
-    def _names(self) -> defaultdict[str, set[str]]:
-        """The requests' names, by their normalised question."""
-        known, self._normalised = self._normalised, {}
-        names = defaultdict(set)
-        for name, request in self._catalog.requests.items():
-            question = request.spec.question
-            self._normalised[question] = known.get(question) or normalise(question)
-            names[self._normalised[question]].add(name)
-        return names
+    async def _try(self, row: Row, dry_run: bool) -> _Placed | Refusal:
+        try:
+            return await self._place(row, dry_run)
+        except Refusal as refusal:
+            if refusal.status >= 500:
+                raise
+            return refusal
 
-    def _question(self, spec: RepairRequestSpec) -> _Question:
+    def _question(self, spec: RepairRequestSpec) -> tuple[str, scopes.Key]:
         model = self._catalog.models.get(spec.model)
         thinks = model.spec.runtime.thinking if model and spec.thinking is None else spec.thinking
         return spec.model, scopes.key(spec.question, scopes.turns(spec.context), bool(thinks))
 
-    async def _place(
-        self, row: Row, names: defaultdict[str, set[str]], dry_run: bool
-    ) -> tuple[Change, RepairRequest]:
-        spec, requests, asked = row.spec, self._catalog.requests, self._question(row.spec)
+    async def _place(self, row: Row, dry_run: bool) -> _Placed:
+        spec, asked = row.spec, self._question(row.spec)
         if spec.model not in self._catalog.models:
             raise Refusal(404, "model_not_found", f"There is no model {spec.model!r}.")
-        similar = names[normalise(spec.question)]
         while True:
-            found = (requests[name] for name in similar if name in requests)
-            held = [each for each in found if self._question(each.spec) == asked]
+            similar = self._catalog.asking(spec.model, spec.question)
+            held = [each for each in similar if self._question(each.spec) == asked]
             if same := holder(spec, held):
                 return await self._keep(same, spec, dry_run)
             request = self._new(row, held)
             change: Change = "updated" if any(each.spec.approved for each in held) else "created"
-            if dry_run:
-                return change, request
-            similar.add(request.name)
-            if await self._create(request):
-                return change, requests[request.name]
+            if dry_run or await self._create(request):
+                return change, request.name
 
     async def _keep(
         self, request: RepairRequest, spec: RepairRequestSpec, dry_run: bool
-    ) -> tuple[Change, RepairRequest]:
+    ) -> _Placed:
         ended = request.phase and request.phase.finished
         if request.spec.approved or not spec.approved or ended:
-            return "unchanged", request
+            return "unchanged", request.name
         if not dry_run:
             request = await self._desk.approve(
                 request, spec.answer or request.spec.answer, spec.lookup
             )
             if not self._catalog.requests.get(request.name, request).spec.approved:
                 self._catalog.put(request)
-        return "updated", request
+        return "updated", request.name
 
     def _new(self, row: Row, held: list[RepairRequest]) -> RepairRequest:
         """Every replica chooses the same name, so that only one of them can make the request."""
-        name, earlier = row.stable_name, {each.name for each in held}
+        name = row.stable_name
         taken = self._catalog.requests.get(name)
         if row.name and taken and self._question(taken.spec) != self._question(row.spec):
             message = (
@@ -184,11 +165,7 @@ class Batches:
                 f"{quote(taken.spec.question)}. Delete that one, or choose another name."
             )
             raise Refusal(409, "name_taken", message)
-        # A request that another replica has just made must be met, not stepped around.
-        while name in earlier or (
-            (taken := self._catalog.requests.get(name))
-            and self._question(taken.spec) != self._question(row.spec)
-        ):
+        while name in self._catalog.requests:
             name = f"{row.stable_name[:240].rstrip('.-')}-{digest_of(name)}"
         turn = {_TURN: str(1 + max(map(_turn, held), default=0))}
         return RepairRequest(metadata=Metadata(name=name, annotations=turn), spec=row.spec)

@@ -82,8 +82,9 @@ def router(parts: Parts) -> APIRouter:
             RepairRequestSpec, bodies.parse(await bodies.read(request, parts.capacity))
         )
         # Clients retry, and the same repair twice would only be Skipped.
-        same = [each for each in catalog.requests.values() if each.spec.question == spec.question]
-        for existing in () if same and catalog.contested(spec) else same:
+        for existing in (
+            () if catalog.contested(spec) else catalog.asking(spec.model, spec.question)
+        ):
             phase = existing.phase
             if existing.spec == spec and not (phase and (phase.retired or phase.unsuccessful)):
                 response.status_code = 200
@@ -100,7 +101,7 @@ def router(parts: Parts) -> APIRouter:
         data = [
             {"change": "refused", "message": str(result)}
             if isinstance(result, Refusal)
-            else {"change": result[0], "name": result[1].name}
+            else {"change": result[0], "name": result[1]}
             for result in await batches.take(batch.rows, dry_run=batch.dry_run)
         ]
         return {"object": "list", "data": data}
