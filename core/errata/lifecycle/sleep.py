@@ -74,7 +74,7 @@ class Planner:
         self._awake: set[Member] = set()
         self._unseen: dict[str, None] = {}
         """The requests that have never had a status, in the order that they came."""
-        self._backlog: dict[str, object] = {}
+        self._backlog: dict[str, tuple[str, ...]] = {}
         """The age of each request that only waits for its turn in a crowd."""
         self._setting: object = None
         self._active: set[tuple[int, str, str | None]] = set()
@@ -153,7 +153,7 @@ class Planner:
         front = heapq.nsmallest(
             2 * model.spec.training.shard_size,
             self._backlog,
-            key=self._backlog.__getitem__,  # type: ignore[arg-type]
+            key=self._backlog.__getitem__,
         )
         self._awake.update(
             self._newest,
@@ -238,8 +238,8 @@ def _restless(shown: Observed, model: ModelSource) -> Iterator[Member]:
     serving = {each.revision for each in active}
     held = serving | {each.previous for each in active}
     for revision in shown.revisions:
-        phase = revision.status.phase
+        stage = revision.status.phase
         undone = revision.name in serving and ledgers.live(revision) != revision.spec.repairs
         left_over = revision.name not in held and revision.digest in shown.adapters
-        if phase is None or phase.candidate or undone or left_over:
+        if stage is None or stage.candidate or undone or left_over:
             yield revision.spec.shard
