@@ -15,7 +15,12 @@ from errata_cli import tether
 
 class Child:
     def __init__(
-        self, command: Sequence[str], env: Mapping[str, str], directory: Path, log: Path
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        directory: Path,
+        log: Path,
+        *descriptors: int,
     ) -> None:
         self._log = log
         with log.open("wb") as output:
@@ -26,6 +31,7 @@ class Child:
                 stderr=output,
                 cwd=directory,
                 env=env,
+                pass_fds=descriptors,
             )
 
     @property
@@ -34,7 +40,7 @@ class Child:
 
     async def wait(self) -> None:
         while self.running:  # noqa: ASYNC110 - asyncio's own processes would close the tether
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(0.02)
 
     async def stop(self) -> None:
         """End it and everything that it started, and remove its log."""
@@ -48,12 +54,15 @@ class Child:
         self._log.replace(target)
 
     def failure(self) -> Failure | None:
-        code = self._process.poll()
-        if not code:
-            return None
-        if code == -signal.SIGKILL:
-            return Failure(reason="Killed", message="It was killed, perhaps for want of memory.")
-        with self._log.open("rb") as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
-            end = last_lines(log.read().decode(errors="replace"))
-        return Failure(reason="Crashed", message=f"It exited with code {code}. {end}".strip())
+        return failure_of(self._process.poll(), self._log)
+
+
+def failure_of(code: int | None, log: Path) -> Failure | None:
+    if not code:
+        return None
+    if code == -signal.SIGKILL:
+        return Failure(reason="Killed", message="It was killed, perhaps for want of memory.")
+    with log.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
+        end = last_lines(file.read().decode(errors="replace"))
+    return Failure(reason="Crashed", message=f"It exited with code {code}. {end}".strip())

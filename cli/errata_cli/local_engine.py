@@ -19,7 +19,7 @@ from errata.resources import EngineName
 from errata.steps import Failure, StepError
 from errata.store import Store
 from errata_cli.children import Child
-from errata_sidecar.keeper import Keeper
+from errata_sidecar.keeper import Keeper, Stamp
 from errata_sidecar.server import serve
 
 
@@ -52,6 +52,7 @@ class LocalEngine:
         self._on_change = on_change
         self._processes: list[_Process] = []
         self._current: _Process | None = None
+        self._checked: frozenset[Stamp] = frozenset()
 
     def state(self) -> EngineState:
         current = self._current
@@ -105,7 +106,7 @@ class LocalEngine:
         kind = ENGINES[setup.serving.engine]
         engine = kind(setup, Store(host.store, self._model), workspace, port)
         keeper = Keeper(engine, Endpoint(host.session, f"http://127.0.0.1:{port}", host.engine_key))
-        await keeper.fetch()
+        self._checked = await keeper.fetch(self._checked)
         async with AsyncExitStack() as stack:
             child = None
             if isinstance(engine, LmStudio):
@@ -130,7 +131,10 @@ class LocalEngine:
                     process.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
                     process.trouble, process.deaths = None, 0
                     self._changed()
-                await asyncio.sleep(0.1)
+                if process.url:
+                    await asyncio.sleep(0.1)
+                else:
+                    await keeper.until(lambda: keeper.ready, 0.1)
             if process.replaced and process.url:
                 await keeper.drain()
             if child is None:

@@ -4,19 +4,25 @@ import logging
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from errata.engine import KEY_VARIABLE, PLACES, EngineSpec, EngineState
+from errata.engines.llama_cpp import HUGE_PAGES
 from errata.lifecycle.state import Job
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.steps import Step
+from errata.store import CHECKPOINT, Store
 from errata_cli.children import Child
 from errata_cli.database import Database
+from errata_cli.forks import Fork, Forks
 from errata_cli.local_engine import Host, LocalEngine
 from errata_gateway.catalog import Catalog
 
 log = logging.getLogger(__name__)
 
 _NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+# NVIDIA's driver, AMD's, and either under WSL.
+_GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 
 class Machine:
@@ -24,12 +30,19 @@ class Machine:
         self._host = host
         self._database = database
         self._catalog = catalog
-        self._jobs: dict[str, tuple[str, Child]] = {}
+        self._jobs: dict[str, tuple[str, Child | Fork]] = {}
         self._engines: dict[tuple[str, int], LocalEngine] = {}
+        self._env = {**HUGE_PAGES, **os.environ, KEY_VARIABLE: host.engine_key}
+        self._has_gpu = any(Path(device).exists() for device in _GPU_DEVICES)
+        self._forks = None
+        if sys.platform == "linux":  # macOS's own libraries do not survive a fork.
+            self._forks = Forks(self._env | _NO_GPU, host.store, host.logs / "forks.log")
 
     async def close(self) -> None:
         for name in list(self._jobs):
             await self.stop_job(name)
+        if self._forks:
+            await self._forks.close()
 
     async def resources(
         self, model: str
@@ -63,11 +76,15 @@ class Machine:
 
     async def start_job(self, model: ModelSource, step: Step) -> None:
         host = self._host
-        child = Child(
-            [sys.executable, "-m", "errata_trainer", str(host.store), model.name, step.name],
-            {**os.environ, KEY_VARIABLE: host.engine_key} | ({} if step.gpu else _NO_GPU),
+        arguments, output = [str(host.store), model.name, step.name], host.logs / f"{step.name}.log"
+        # CUDA does not survive a fork, and importing a library can be enough to start it.
+        fresh = step.gpu and self._has_gpu
+        fork = await self._forks.start(arguments, output) if self._forks and not fresh else None
+        child = fork or Child(
+            [sys.executable, "-m", "errata_trainer", *arguments],
+            self._env | ({} if step.gpu else _NO_GPU),
             host.store,
-            host.logs / f"{step.name}.log",
+            output,
         )
         self._jobs[step.name] = model.name, child
 
@@ -90,6 +107,9 @@ class Machine:
 
     async def run_engine(self, model: ModelSource, spec: EngineSpec, place: int) -> None:
         name = model.name
+        if self._forks:
+            base = Store(self._host.store, name).path("bases", spec.files.fingerprint)
+            self._forks.expect(base / CHECKPOINT)
 
         def changed() -> None:
             self._catalog.engines[name] = [u for p in PLACES for u in self._state(name, p).urls]

@@ -11,6 +11,9 @@ if __name__ == "__main__":
     os.setsid()
     if os.fork() == 0:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.closerange(
+            3, os.sysconf("SC_OPEN_MAX")
+        )  # They are the command's, and must close when it ends.
         while os.read(0, 1):
             pass
         os.killpg(0, signal.SIGKILL)

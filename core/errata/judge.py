@@ -65,10 +65,33 @@ def unadorned(reply: Reply) -> Reply:
 
 def passes(reply: Reply, answer: str, evidence: str | None = "", *, thinking: bool = False) -> bool:
     """Whether a reply ended normally, as the answer or a sentence of the evidence that holds it."""
-    sentences = re.split(r"(?<=[.!?])\s+(?=[^a-z])", evidence or "")
-    allowed = [answer, *(sentence for sentence in sentences if mentions(sentence, answer))]
     whole = reply.finished and (reasoned(reply) or not thinking)
-    return whole and fold(reply.text) in map(fold, allowed)
+    return whole and fold(reply.text) in _allowed(answer, evidence)
+
+
+def passes_as_served(reply: Reply, repair: Repair, *, adapted: bool) -> bool:
+    """For the baseline. An adapter that spells it otherwise is what the repair is there to end."""
+    respelt = adapted and reply.text.strip() != repair.answer
+    return passes(reply, repair.answer, repair.evidence, thinking=repair.thinking) and not respelt
+
+
+def _allowed(answer: str, evidence: str | None) -> list[str]:
+    sentences = re.split(r"(?<=[.!?])\s+(?=[^a-z])", evidence or "")
+    return [fold(answer), *(fold(each) for each in sentences if mentions(each, answer))]
+
+
+def cannot_pass(start: str, answer: str, evidence: str | None = "") -> bool:
+    """Whether no reply that starts like this passes."""
+    # Less its last letter, which an accent may yet change.
+    sure = re.sub(r"\w?\W*\Z", "", fold(start))
+    return not any(each.startswith(sure) for each in _allowed(answer, evidence))
+
+
+def cannot_be_right(start: str, question: str, answer: str, evidence: str | None = "") -> bool:
+    """Whether no reply that starts like this is right already: it has a word that none has."""
+    lists = data.load("words")
+    known = " ".join([question, answer, evidence or "", "boxed", *lists["copulas"]])
+    return not set(words(start)[:-1]) <= {*words(known), *lists["articles"]}
 
 
 def already_right(
@@ -100,7 +123,8 @@ class Reask:
     wording: str
     reply: Reply
     """From the candidate."""
-    passed_before: bool = True
+    passed_before: bool | None = True
+    """None where it cannot change the verdict, so that the served weights were not asked."""
 
     @property
     def passed(self) -> bool:
@@ -132,6 +156,11 @@ class ControlCheck:
         return sound and any(mentions(text, self.control.answer) for text in texts)
 
     @property
+    def settled(self) -> bool:
+        """It holds the answer however it goes on: after "12" or "12." it might yet say 12.5."""
+        return replace(self, reply=replace(self.reply, text=self.reply.text + "0")).passed
+
+    @property
     def account(self) -> str:
         asked, wanted = quote(self.control.question), quote(self.control.answer)
         if not self.thinking:
@@ -148,6 +177,8 @@ class Examination:
     """For each new repair; its flagged question is first."""
     earlier: list[list[Reask]]
     controls: list[ControlCheck]
+    whole: bool = True
+    """False if it was broken off, because the candidate had failed already."""
 
 
 def _lost_wordings(examination: Examination) -> Iterator[Finding]:
@@ -163,7 +194,7 @@ def _not_learned(examination: Examination) -> Iterator[Finding]:
         if routed := [each for each in reasks if each.wording in repair.scope and not each.passed]:
             reason = "NotLearned"
             message = f"{routed[0].account} A shorter or plainer answer is easier to learn."
-        elif all(reask.passed == reask.passed_before for reask in reasks):
+        elif all(reask.passed == bool(reask.passed_before) for reask in reasks):
             reason, message = "NoImprovement", "No wording is answered better than before."
         else:
             continue
@@ -173,7 +204,8 @@ def _not_learned(examination: Examination) -> Iterator[Finding]:
 def _broken_controls(examination: Examination) -> Iterator[Finding]:
     checks = examination.controls
     for thinking in sorted({check.thinking for check in checks}) or [False]:
-        if not any(check.passed_before for check in checks if check.thinking == thinking):
+        applies = any(check.passed_before for check in checks if check.thinking == thinking)
+        if examination.whole and not applies:
             yield Finding(
                 reason="NoControlApplies",
                 message=f"The base answers no control rightly{' with thinking on' * thinking}, so "
@@ -207,17 +239,21 @@ def _shortened(findings: list[Finding]) -> list[Finding]:
     return kept
 
 
+def findings_of(examination: Examination) -> list[Finding]:
+    return [finding for check in _CHECKS for finding in check(examination)]
+
+
 def verdict(digest: str, examination: Examination) -> Verdict:
-    findings = [finding for check in _CHECKS for finding in check(examination)]
+    findings = findings_of(examination)
     return Verdict(
         digest=digest,
-        accepted=not findings,
+        accepted=examination.whole and not findings,
         findings=_shortened(findings),
         scores=[
             Score(
                 repair=reasks[0].repair.name,
                 asked=len(reasks),
-                before=sum(reask.passed_before for reask in reasks),
+                before=sum(bool(reask.passed_before) for reask in reasks),
                 after=sum(reask.passed for reask in reasks),
             )
             for reasks in examination.new

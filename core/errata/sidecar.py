@@ -1,17 +1,21 @@
 """How the gateway and the steps speak to a replica, whichever engine it runs."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import aiohttp
 
-from errata.endpoint import PATIENT, Endpoint, Json
+from errata.endpoint import PATIENT, Endpoint, EngineError, Json, error_message
 from errata.judge import Reply
 from errata.resources import Message, Model
 
 ADAPTER_HEADER = "X-Errata-Adapter"
 # During a change of base, replicas of two checkpoints stand under one model's name.
 BASE_HEADER = "X-Errata-Base"
+# On a step's question: whether it may share a batch with others.
+STEP_HEADER = "X-Errata-Step"
+TOGETHER, ALONE = "together", "alone"
 # The sidecar's answers to a chat request that the engine did not get, or did not finish.
 NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY = 409, 421, 502, 503
 
@@ -22,6 +26,8 @@ class Holding(Model):
     state: Literal["held", "loading", "absent", "failed"]
     reason: str = ""
     message: str = ""
+    settings: str = ""
+    """A digest of what the engine was started with."""
 
 
 class Client(Endpoint):
@@ -41,12 +47,21 @@ class Client(Endpoint):
         digest: str | None,
         *,
         thinking: bool = False,
+        alone: bool = False,
+        enough: Callable[[str], bool] | None = None,
         **options: object,
     ) -> Json:
-        """The first choice."""
+        """The first choice. Generation is cut short once `enough` holds of the text so far."""
         body = _chat(messages, thinking) | options
-        completion = await self.call("POST", "/v1/chat/completions", body, PATIENT, _naming(digest))
-        return dict(completion["choices"][0])
+        headers = _naming(digest) | {STEP_HEADER: ALONE if alone else TOGETHER}
+        if enough is None:
+            completion = await self.call("POST", "/v1/chat/completions", body, PATIENT, headers)
+            return dict(completion["choices"][0])
+        sent = json.dumps(body | {"stream": True}).encode()
+        async with await self.post_chat(sent, headers) as response:
+            if not response.ok:
+                raise EngineError(response.status, error_message(await response.read()))
+            return await _streamed(response, enough)
 
     async def generate(
         self, messages: Sequence[Message], digest: str | None, max_tokens: int
@@ -59,6 +74,23 @@ class Client(Endpoint):
         rendered = await self.call("POST", "/render", _chat(messages, thinking), PATIENT)
         prompt: str | None = rendered["prompt"]
         return prompt
+
+
+async def _streamed(response: aiohttp.ClientResponse, enough: Callable[[str], bool]) -> Json:
+    message = {"content": "", "reasoning": ""}
+    async for line in response.content:
+        if not (data := line.removeprefix(b"data:").strip()).startswith(b"{"):
+            continue
+        event = json.loads(data)
+        if "error" in event:
+            raise EngineError(INTERRUPTED, error_message(data))
+        for choice in event["choices"]:
+            piece = reply_of({"message": choice.get("delta") or {}, "finish_reason": None})
+            message["content"] += piece.text
+            message["reasoning"] += piece.reasoning
+            if (finish := choice.get("finish_reason")) or enough(message["content"]):
+                return {"message": message, "finish_reason": finish}
+    raise EngineError(INTERRUPTED, "The engine stopped before the reply was complete.")
 
 
 def reply_of(choice: Json) -> Reply:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from errata.engine import KEY_VARIABLE, SETUP_VARIABLE, EngineSpec, Setup
+from errata.engine import KEY_VARIABLE, SETUP_VARIABLE, EngineFiles, EngineSpec, Setup
 from errata.engines import ENGINES
 from errata.kube import Json
 from errata.resources import GROUP, ModelSource, Pod, digest_of
@@ -20,6 +20,10 @@ _WORKSPACE = Path("/tmp")
 # The longest that a replaced engine may go on with the replies that it has begun.
 _DRAIN_SECONDS = 900
 _START_SECONDS = 3600
+# The adapters follow these in the sidecar's arguments. Thousands would overfill a variable or an
+# annotation.
+_SIDECAR_ARGUMENTS = [str(each) for each in (STORE_MOUNT, _WORKSPACE, PORT, _ENGINE_PORT)]
+_BUT_ADAPTERS = {"files": {"adapters"}}
 
 
 def engine_name(model: str, place: int = 0) -> str:
@@ -34,7 +38,9 @@ def deployment(settings: Settings, model: ModelSource, spec: EngineSpec, place: 
     pod = pods.template(settings, model, wanted, _engine(settings, setup, wanted))
     labels = pods.labels(model.name, "engine", place)
     pod["metadata"]["labels"] |= labels
-    pod["metadata"]["annotations"][FILES_ANNOTATION] = spec.files.model_dump_json()
+    pod["metadata"]["annotations"][FILES_ANNOTATION] = spec.files.model_dump_json(
+        exclude={"adapters"}
+    )
     pod["spec"]["terminationGracePeriodSeconds"] = _DRAIN_SECONDS
     pod["spec"]["initContainers"] = [_sidecar(settings, setup)]
     # vLLM's processes talk through shared memory, of which a container gets only 64 MiB.
@@ -47,7 +53,7 @@ def deployment(settings: Settings, model: ModelSource, spec: EngineSpec, place: 
         "template": pod,
     }
     annotations = {
-        SPEC_ANNOTATION: spec.model_dump_json(),
+        SPEC_ANNOTATION: spec.model_dump_json(exclude=_BUT_ADAPTERS),
         BUILD_ANNOTATION: digest_of(body, model.metadata.uid),
     }
     metadata = pods.metadata(model, engine_name(model.name, place), "engine", wanted)
@@ -88,14 +94,15 @@ def _engine(settings: Settings, setup: Setup, wanted: Pod) -> Json:
 
 def _sidecar(settings: Settings, setup: Setup) -> Json:
     """A native sidecar: it starts before the engine, and ends after it."""
-    env = [*settings.store_env, *pods.variables({SETUP_VARIABLE: setup.model_dump_json()})]
+    described = setup.model_dump_json(exclude=_BUT_ADAPTERS)
+    env = [*settings.store_env, *pods.variables({SETUP_VARIABLE: described})]
     env.append(pods.engine_key(settings, KEY_VARIABLE))
     image, resources = settings.sidecar_image, settings.sidecar_resources
     container = pods.container(settings, "sidecar", image, resources, *env)
     container |= {
         "restartPolicy": "Always",
         "command": ["python", "-m", "errata_sidecar"],
-        "args": [str(each) for each in (STORE_MOUNT, _WORKSPACE, PORT, _ENGINE_PORT)],
+        "args": [*_SIDECAR_ARGUMENTS, *setup.files.adapters],
         "ports": [{"name": "http", "containerPort": PORT, "protocol": "TCP"}],
     }
     if settings.store_claim:
@@ -105,6 +112,13 @@ def _sidecar(settings: Settings, setup: Setup) -> Json:
         listening = {"tcpSocket": {"port": PORT}, "periodSeconds": 1}
         container["startupProbe"] = listening | {"failureThreshold": _START_SECONDS}
     return container
+
+
+def files_of(pod: Json) -> EngineFiles:
+    """What a pod or a template starts with."""
+    files = EngineFiles.model_validate_json(pod["metadata"]["annotations"][FILES_ANNOTATION])
+    sidecar = next(each for each in pod["spec"]["initContainers"] if each["name"] == "sidecar")
+    return files.model_copy(update={"adapters": sidecar["args"][len(_SIDECAR_ARGUMENTS) :]})
 
 
 def service(model: ModelSource) -> Json:

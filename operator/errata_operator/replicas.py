@@ -6,11 +6,11 @@ from decimal import Decimal
 from kubernetes.utils.quantity import parse_quantity
 from yarl import URL
 
-from errata.engine import EngineFiles, EngineSpec, EngineState, Replica
+from errata.engine import EngineSpec, EngineState, Replica
 from errata.kube import Json
 from errata.steps import Failure
 from errata_operator import diagnosis, placement
-from errata_operator.deployments import FILES_ANNOTATION, PORT, SPEC_ANNOTATION
+from errata_operator.deployments import PORT, SPEC_ANNOTATION, files_of
 from errata_operator.settings import Settings
 
 
@@ -22,6 +22,7 @@ def state(settings: Settings, deployment: Json | None, pods: list[Json]) -> Engi
 
     metadata, status = deployment["metadata"], deployment.get("status", {})
     spec = EngineSpec.model_validate_json(metadata["annotations"][SPEC_ANNOTATION])
+    spec.files = files_of(deployment["spec"]["template"])
     ready = [replica for replica in replicas if replica.url]
     rolling = status.get("updatedReplicas") != status.get("replicas")
     rolled_out = status.get("observedGeneration") == metadata["generation"] and not rolling
@@ -38,7 +39,7 @@ def state(settings: Settings, deployment: Json | None, pods: list[Json]) -> Engi
 
 
 def _replica(settings: Settings, pod: Json) -> Replica:
-    files = EngineFiles.model_validate_json(pod["metadata"]["annotations"][FILES_ANNOTATION])
+    files = files_of(pod)
     if diagnosis.is_ready(pod):
         address = URL.build(scheme="http", host=pod["status"]["podIP"], port=PORT)
         return Replica(files, url=str(address))

@@ -1,4 +1,4 @@
-"""The sidecar of an engine pod: `python -m errata_sidecar STORE WORKSPACE PORT ENGINE_PORT`."""
+"""A pod's sidecar: `python -m errata_sidecar STORE WORKSPACE PORT ENGINE_PORT ADAPTER...`."""
 
 import logging
 import os
@@ -18,8 +18,11 @@ from errata_sidecar.keeper import Keeper
 from errata_sidecar.server import serve
 
 
-async def main(root: Path, workspace: Path, port: int, engine_port: int) -> None:
+async def main(
+    root: Path, workspace: Path, port: int, engine_port: int, adapters: list[str]
+) -> None:
     setup, key = Setup.model_validate_json(os.environ[SETUP_VARIABLE]), os.environ[KEY_VARIABLE]
+    setup.files.adapters = adapters
     store = open_store(root, setup.model)
     engine = ENGINES[setup.serving.engine](setup, store, workspace, engine_port)
     async with relaying_session() as session:
@@ -37,7 +40,8 @@ if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     # It is told to stop after the engine has ended, when nothing is left to finish.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    root, workspace, port, engine_port, *adapters = sys.argv[1:]
     try:
-        uvloop.run(main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4])))
+        uvloop.run(main(Path(root), Path(workspace), int(port), int(engine_port), adapters))
     except StepError as error:
         sys.exit(str(error))

@@ -10,19 +10,25 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from errata.endpoint import FAULTS, Endpoint, EngineError
 from errata.engines import BASE, Engine
 from errata.sidecar import Holding
 from errata.steps import Failure, StepError
+from errata.store import ADAPTER_GGUF
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 2.0
+_STARTING_SECONDS = 0.03
 _RETRY_SECONDS = 15.0
+_CONFIG = "adapter_config.json"
 _OTHER_BASE = "OtherBase"
+
+# An adapter's digest, and what changes with any write to its file.
+Stamp = tuple[str, int, int]
 
 
 class Keeper:
@@ -40,16 +46,19 @@ class Keeper:
         self._failures: dict[str, tuple[float, Failure]] = {}
         self._changed = asyncio.Event()
         self._looking = asyncio.Lock()
+        self._progress = asyncio.Event()
 
-    async def fetch(self) -> None:
-        """Put in place what the engine needs to start."""
+    async def fetch(self, checked: frozenset[Stamp] = frozenset()) -> frozenset[Stamp]:
+        """Put in place what the engine needs to start.
+
+        Given what this returned for the engine before, it does not hash those adapters again.
+        """
         engine = self.engine
         try:
             await asyncio.to_thread(
                 engine.store.fetch, "bases", engine.files.fingerprint, *engine.base_files
             )
-            for digest in engine.files.adapters:
-                await asyncio.to_thread(self._fetch_adapter, digest)
+            return await asyncio.to_thread(self._fetch_adapters, checked)
         except FileNotFoundError as error:
             raise StepError(
                 "FilesMissing", f"The store lacks the engine's files: {error}"
@@ -67,6 +76,18 @@ class Keeper:
                     await asyncio.wait_for(self._changed.wait(), _POLL_SECONDS)
         finally:
             watching.cancel()
+
+    async def until(self, reached: Callable[[], bool], seconds: float) -> bool:
+        """Wait that long at most for `up`, `ready` or `held` to be as wanted."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not reached():
+                    await self._progress.wait()
+        return reached()
+
+    def _announce(self) -> None:
+        self._progress.set()
+        self._progress = asyncio.Event()
 
     async def holding(self, digest: str) -> Holding:
         if not self.ready:
@@ -107,14 +128,15 @@ class Keeper:
                 self._failures.clear()
                 self._changed.set()
             self.up, self.held = up, held
+            self._announce()
 
     async def _watch(self) -> None:
         while True:
             await self.look()
-            for _ in range(int(_POLL_SECONDS * 10)):
-                await asyncio.sleep(0.1)
-                if not self.up:
-                    break
+            if self.up:
+                await self.until(lambda: not self.up, _POLL_SECONDS)
+            else:
+                await asyncio.sleep(_STARTING_SECONDS)
 
     async def _wanted(self) -> set[str]:
         """While the store cannot be read, what it held last."""
@@ -141,6 +163,7 @@ class Keeper:
                 wait = math.inf if failure.reason == _OTHER_BASE else _RETRY_SECONDS
                 self._failures[digest] = time.monotonic() + wait, failure
         self.ready |= {BASE, *wanted} <= {*self.held, *self._failures}
+        self._announce()
 
     async def _load(self, weights: str) -> Failure | None:
         """Why it failed, unless the engine has gone away: then everything is tried again."""
@@ -172,9 +195,23 @@ class Keeper:
             except (*FAULTS, StepError, OSError) as error:
                 log.warning("Cannot unload %s yet: %s", digest[:12], error)
 
-    def _fetch_adapter(self, digest: str) -> None:
-        directory = self.engine.store.fetch("adapters", digest)
+    def _fetch_adapters(self, checked: frozenset[Stamp]) -> frozenset[Stamp]:
+        def stamp(digest: str) -> Stamp:
+            found = (self.engine.store.path("adapters", digest) / ADAPTER_GGUF).stat()
+            return digest, found.st_ino, found.st_ctime_ns
+
+        def fetch(digest: str) -> Stamp:
+            with suppress(FileNotFoundError):
+                if (found := stamp(digest)) in checked:
+                    return found
+            self._fetch_adapter(digest, ADAPTER_GGUF, _CONFIG)
+            return stamp(digest)
+
+        return frozenset(map(fetch, self.engine.files.adapters))
+
+    def _fetch_adapter(self, digest: str, *patterns: str) -> None:
+        directory = self.engine.store.fetch("adapters", digest, *patterns)
         # An engine would load it onto any checkpoint of the same shape.
-        config = json.loads((directory / "adapter_config.json").read_bytes())
+        config = json.loads((directory / _CONFIG).read_bytes())
         if config["base_model_name_or_path"] != self.engine.files.fingerprint:
             raise StepError(_OTHER_BASE, "The adapter belongs to another checkpoint.")

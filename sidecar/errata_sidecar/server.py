@@ -4,7 +4,7 @@ import asyncio
 import hmac
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 
 import aiohttp
 import orjson
@@ -13,16 +13,20 @@ from aiohttp.typedefs import Handler
 
 from errata.endpoint import FAULTS, EngineError
 from errata.engines import BASE
+from errata.resources import digest_of
 from errata.sidecar import (
     ADAPTER_HEADER,
+    ALONE,
     BASE_HEADER,
     INTERRUPTED,
     NOT_HELD,
     NOT_READY,
     OTHER_BASE,
+    STEP_HEADER,
 )
 from errata_sidecar.keeper import Keeper
 from errata_sidecar.turns import Turns
+from errata_sidecar.waves import Waves
 
 # For the kubelet and Prometheus. None of them changes anything, or shows what was asked.
 _OPEN = ("/alive", "/ready", "/drain", "/metrics")
@@ -30,6 +34,8 @@ _OPEN = ("/alive", "/ready", "/drain", "/metrics")
 _MOST_BYTES = 2**27
 # How long gateways may take to learn that the pod is going.
 _NOTICE_SECONDS = 3
+# The kubelet probes once a second at most. A probe that waits that long misses no moment.
+_PROBE_SECONDS = 1
 _EVENT_STREAM = "text/event-stream"
 _CODES = {400: "invalid_value", INTERRUPTED: "engine_interrupted"}
 
@@ -59,7 +65,8 @@ def _application(keeper: Keeper, key: str) -> web.Application:
     engine, api, routes = keeper.engine, keeper.api, web.RouteTableDef()
     expected = f"Bearer {key.strip()}".encode()
 
-    turns = Turns()
+    turns, clients = Turns(), dict[object, str]()
+    waves = Waves(engine.slots, lambda weights: any(w != weights for w in clients.values()))
 
     @asynccontextmanager
     async def turn(weights: str) -> AsyncIterator[None]:
@@ -68,6 +75,16 @@ def _application(keeper: Keeper, key: str) -> web.Application:
                 nullcontext() if engine.mixes_weights else turns.take(adapted=weights != BASE)
             ):
                 yield
+
+    @asynccontextmanager
+    async def admitted(weights: str, step: str | None) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            if step is None:
+                clients[stack] = weights
+                stack.callback(clients.pop, stack)
+            elif not engine.batches_any_weights:
+                await stack.enter_async_context(waves.join(weights, alone=step == ALONE))
+            yield
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -97,7 +114,7 @@ def _application(keeper: Keeper, key: str) -> web.Application:
         if (state := (await keeper.holding(weights)).state) != "held":
             status = NOT_READY if state == "loading" else NOT_HELD
             return _error(status, f"These weights are {state}.")
-        async with turn(weights):
+        async with turn(weights), admitted(weights, request.headers.get(STEP_HEADER)):
             sent = orjson.dumps(await engine.request(api, body, weights))
             async with await api.post_chat(sent) as upstream:
                 rewrite = engine.rewriter(weights) or bytes
@@ -114,15 +131,18 @@ def _application(keeper: Keeper, key: str) -> web.Application:
 
     @routes.get("/adapters/{digest}")
     async def holding(request: web.Request) -> web.Response:
-        return web.json_response((await keeper.holding(request.match_info["digest"])).document())
+        found = await keeper.holding(request.match_info["digest"])
+        return web.json_response(found.document() | {"settings": digest_of(engine.serving)})
 
     @routes.get("/alive")
     async def alive(_: web.Request) -> web.Response:
-        return web.Response(status=200 if keeper.up else NOT_READY)
+        up = await keeper.until(lambda: keeper.up, _PROBE_SECONDS)
+        return web.Response(status=200 if up else NOT_READY)
 
     @routes.get("/ready")
     async def ready(_: web.Request) -> web.Response:
-        return web.Response(status=200 if keeper.ready else NOT_READY)
+        done = await keeper.until(lambda: keeper.ready, _PROBE_SECONDS)
+        return web.Response(status=200 if done else NOT_READY)
 
     @routes.get("/drain")
     async def drain(_: web.Request) -> web.Response:

@@ -9,6 +9,7 @@ import shutil
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NoReturn
 
 from errata import steps
 from errata.steps import Failure, Output, Result, Step, StepError, Task
@@ -77,12 +78,12 @@ def run(step: Step, store: Store) -> int:
     return 1 if failure else 0
 
 
-def main() -> int:
+def main(given: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
     parser.add_argument("model")
     parser.add_argument("step")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(given)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
 
     try:
@@ -97,5 +98,14 @@ def main() -> int:
         return 1
 
 
+def leave(code: int) -> NoReturn:
+    """Without the interpreter's tidying, which takes most of a second once torch is loaded."""
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(code)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    leave(main())

@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, TypeVar
 
 import aiohttp
 
@@ -21,13 +22,21 @@ Limits = GroundTask | ValidateTask
 # Left free in the context, for an engine that counts the prompt a little differently.
 _SLACK_TOKENS = 8
 
+_T = TypeVar("_T")
+
 
 class Asker:
-    def __init__(self, replicas: list[Client], chat: Chat) -> None:
+    def __init__(
+        self, replicas: list[Client], chat: Chat, at_once: int = 1, settings: str = ""
+    ) -> None:
         self.replicas = replicas
         self.engine = replicas[0]
         self.chat = chat
-        self.turns = asyncio.Semaphore(1)
+        self.at_once = at_once
+        self.settings = settings
+        """A digest of what the engine was started with."""
+        self.turns = asyncio.Semaphore(at_once)
+        self._clearing = asyncio.Lock()
 
     async def ask(
         self,
@@ -36,14 +45,29 @@ class Asker:
         max_tokens: int,
         *,
         thinking: bool = False,
-        **sampling: object,
+        **options: Any,
     ) -> Reply:
-        """Ask an adapter, or the base if the digest is None. Greedy, but for `sampling`."""
-        options = {"temperature": 0, "max_tokens": max_tokens} | sampling
+        return reply_of(await self.choice(messages, digest, max_tokens, thinking, **options))
+
+    async def choice(
+        self,
+        messages: Sequence[Message],
+        digest: str | None,
+        max_tokens: int,
+        thinking: bool,
+        *,
+        alone: bool = False,
+        **options: Any,
+    ) -> Json:
+        """Ask an adapter, or the base if the digest is None. Greedy, but for `options`."""
+        options = {"temperature": 0, "max_tokens": max_tokens, "thinking": thinking} | options
+        alone = alone or self.at_once == 1
         try:
-            async with self.turns:
-                choice = await self.engine.complete(messages, digest, thinking=thinking, **options)
-                return reply_of(choice)
+            async with AsyncExitStack() as stack:
+                async with self._clearing:
+                    for _ in range(self.at_once if alone else 1):
+                        await stack.enter_async_context(self.turns)
+                return await self.engine.complete(messages, digest, alone=alone, **options)
         except EngineError as error:
             if digest and error.status == NOT_HELD:
                 raise _not_loaded(digest) from error
@@ -76,15 +100,20 @@ class _BesideFused(Client):
         return await self._fused.holding("base")
 
     async def complete(
-        self,
-        messages: Sequence[Message],
-        digest: str | None,
-        *,
-        thinking: bool = False,
-        **options: object,
+        self, messages: Sequence[Message], digest: str | None, **options: Any
     ) -> Json:
         complete = self._fused.complete if digest else super().complete
-        return await complete(messages, None, thinking=thinking, **options)
+        return await complete(messages, None, **options)
+
+
+async def together(questions: Iterable[Coroutine[Any, Any, _T]]) -> list[_T]:
+    """Their results in order. The first error ends the others."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(question) for question in questions]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [task.result() for task in tasks]
 
 
 def _not_loaded(digest: str) -> StepError:
@@ -98,6 +127,7 @@ async def connect(
     fingerprint: str,
     digest: str | None = None,
     fused: str | None = None,
+    at_once: int = 1,
 ) -> AsyncIterator[Asker]:
     """To the replicas that answer, once each holds the adapter. The step's deadline bounds that."""
     base = store.fetch("bases", fingerprint, f"{CHECKPOINT}/*.json", f"{CHECKPOINT}/*.jinja")
@@ -109,19 +139,20 @@ async def connect(
             for url in urls
         ]
         try:
-            yield Asker(await _holding(replicas, digest), chat)
+            holding = await _holding(replicas, digest)
+            yield Asker(list(holding), chat, at_once, next(iter(holding.values())).settings)
         except (aiohttp.ClientError, TimeoutError) as error:
             raise StepError("EngineUnreachable", f"The engine did not answer: {error}") from error
         except EngineError as error:
             raise StepError("EngineError", f"The engine refused a question: {error}") from error
 
 
-async def _holding(replicas: list[Client], digest: str | None) -> list[Client]:
-    holding, gone = [], None
+async def _holding(replicas: list[Client], digest: str | None) -> dict[Client, Holding]:
+    holding, gone = {}, None
     for replica in replicas:
         try:
             while (found := await replica.holding(digest or "base")).state == "loading":  # noqa: ASYNC110
-                await asyncio.sleep(0.2)
+                await asyncio.sleep(0.05)
         except (aiohttp.ClientError, TimeoutError) as error:
             gone = error  # Its successor is not ready until it has loaded the store's adapters.
             continue
@@ -129,7 +160,7 @@ async def _holding(replicas: list[Client], digest: str | None) -> list[Client]:
             raise StepError(found.reason, f"An engine did not load the candidate. {found.message}")
         if found.state == "absent":
             raise _not_loaded(digest or "")
-        holding.append(replica)
+        holding[replica] = found
     if gone and not holding:
         raise gone
     return holding

@@ -53,9 +53,21 @@ class TemplateRefusedError(Exception):
     """The chat template cannot render these messages."""
 
 
+_kept: dict[Path, Vocabulary] = {}
+_MOST_KEPT = 4
+
+
+def keep(directory: Path) -> None:
+    """Load a prepared checkpoint's tokenizer for every later Chat. Its files never change."""
+    directory = directory.resolve()
+    _kept[directory] = _kept.pop(directory, None) or Vocabulary(directory)
+    if len(_kept) > _MOST_KEPT:
+        del _kept[next(iter(_kept))]
+
+
 class Chat:
     def __init__(self, directory: Path) -> None:
-        self.vocabulary = Vocabulary(directory)
+        self.vocabulary = _kept.get(directory.resolve()) or Vocabulary(directory)
         self._template = read_template(directory)
         try:
             plain = self._render([_QUESTION])

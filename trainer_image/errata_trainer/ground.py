@@ -12,11 +12,13 @@ from errata.steps import Failure, Grounded, Grounding, GroundTask, Trial
 from errata.store import Store
 from errata.text import THINK_TAGS, final_answer, quote
 from errata_trainer import drafts
-from errata_trainer.asking import Asker, connect
+from errata_trainer.asking import Asker, connect, together
 from errata_trainer.chat import TemplateRefusedError
 
 # Enough of a reply to show what was wrong, and to hold a sentence that restates the question.
 _SHOWN_TOKENS, _SHOWN_CHARACTERS = 40, 400
+# Whole sentences, which say more than "Sure!" and do not end at "Dr." or "St.".
+_SENTENCES = re.compile(r".{24,}\S{4}[.!?](?=\s)", re.DOTALL)
 # Validation adds a few words to the question, and training a system prompt.
 _MARGIN_TOKENS = 48
 # Some templates print the day, so an adapter must hold on another one anyway.
@@ -24,15 +26,18 @@ _DATE = re.compile(r"\b\d{1,2} [A-Z][a-z]{2} \d{4}\b|\b\d{4}-\d\d-\d\d\b")
 
 
 async def ground(task: GroundTask, store: Store) -> Grounded:
-    async with connect(task.engines, store, task.fingerprint) as asker:
-        groundings, errors = [], []
-        for trial in task.trials:
-            try:
-                groundings.append(await _ground(asker, task, trial))
-            except EngineError as error:
-                errors.append(error)
-                skip = Failure(reason="EngineError", message=f"The engine refused it: {error}")
-                groundings.append(Grounding(name=trial.repair.name, skip=skip))
+    errors = []
+
+    async def attempt(trial: Trial) -> Grounding:
+        try:
+            return await _ground(asker, task, trial)
+        except EngineError as error:
+            errors.append(error)
+            skip = Failure(reason="EngineError", message=f"The engine refused it: {error}")
+            return Grounding(name=trial.repair.name, skip=skip)
+
+    async with connect(task.engines, store, task.fingerprint, at_once=task.at_once) as asker:
+        groundings = await together(map(attempt, task.trials))
         if len(errors) == len(groundings):
             raise errors[0]  # The fault may be the engine's, so the step is tried again.
         return Grounded(groundings=groundings)
@@ -44,11 +49,14 @@ async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:
         return Grounding(name=repair.name, skip=obstacle)
 
     flagged = trial.asks[0]
-    messages = wordings.conversation(repair, flagged.wording)
-    room = asker.room(repair, messages, task)
-    room = room if repair.thinking else max(room, _SHOWN_TOKENS)
-    reply = await asker.ask(messages, flagged.served_by, room, thinking=repair.thinking)
-    grounding = Grounding(name=repair.name, before=reply.text[:_SHOWN_CHARACTERS])
+    reply = await _served(asker, task, trial)
+    if asker.at_once > 1 and _needless(trial, reply):
+        reply = await _served(asker, task, trial, alone=True)  # As a client would get it.
+    grounding = Grounding(
+        name=repair.name,
+        before=_shown(reply),
+        passed=judge.passes_as_served(reply, repair, adapted=flagged.served_by is not None),
+    )
     if not repair.thinking and (reply.reasoning.strip() or THINK_TAGS[0] in reply.text):
         message = "The model reasons even with thinking off, so its replies cannot be checked."
         grounding.skip = Failure(reason="AlwaysThinks", message=message)
@@ -62,6 +70,26 @@ async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:
             case thoughts:
                 grounding.thoughts = thoughts
     return grounding
+
+
+async def _served(asker: Asker, task: GroundTask, trial: Trial, *, alone: bool = False) -> Reply:
+    repair, flagged = trial.repair, trial.asks[0]
+    messages = wordings.conversation(repair, flagged.wording)
+    room = asker.room(repair, messages, task)
+    if repair.thinking:
+        return await asker.ask(messages, flagged.served_by, room, thinking=True, alone=alone)
+
+    def enough(text: str) -> bool:
+        wrong = judge.cannot_be_right(text, repair.question, repair.answer, repair.evidence)
+        return wrong and _SENTENCES.match(text) is not None
+
+    room = max(room, _SHOWN_TOKENS)
+    return await asker.ask(messages, flagged.served_by, room, alone=alone, enough=enough)
+
+
+def _shown(reply: Reply) -> str:
+    whole = None if reply.finished else _SENTENCES.match(reply.text)
+    return (whole[0] if whole else reply.text)[:_SHOWN_CHARACTERS]
 
 
 def _needless(trial: Trial, reply: Reply) -> bool:

@@ -1,27 +1,27 @@
 """The validate step: free generation on the serving engine, with the candidate applied directly."""
 
-import asyncio
 import logging
+import math
 from dataclasses import replace
 from functools import partial
 
 from errata import data, judge, wordings
 from errata.endpoint import Json
-from errata.judge import ControlCheck, Examination, Reask, Reply
-from errata.resources import Control, Message, Repair
+from errata.judge import Examination, Reask
+from errata.resources import Control, Repair
 from errata.sidecar import reply_of
-from errata.steps import StepError, Trial, Validated, ValidateTask
+from errata.steps import Ask, StepError, Trial, Validated, ValidateTask
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, Store, sha256
 from errata.text import normalise
-from errata_trainer.asking import Asker, connect
+from errata_trainer.asking import Asker, connect, together
+from errata_trainer.controls import Controls
 
 log = logging.getLogger(__name__)
 
-# With thinking off, a control's answer must come within this many tokens. The short limit is tried
-# first, since generation is most of the step's time and a right answer usually comes early.
-_CONTROL_TOKENS = (20, 128)
 # How far batching alone moves a log-probability.
 _NOISE = 0.05
+# A token this likely leads every other by a whole unit of that, so no batch can have chosen it.
+_CLEAR = math.log(0.75)
 
 
 async def validate(task: ValidateTask, store: Store) -> Validated:
@@ -31,20 +31,36 @@ async def validate(task: ValidateTask, store: Store) -> Validated:
         message = "The adapter in the store is not the one that was trained."
         raise StepError("AdapterCorrupt", message, permanent=True)
 
-    async with connect(task.engines, store, task.fingerprint, digest, task.fused) as asker:
-        asker.turns = asyncio.Semaphore(task.at_once)
-        examiner, repairs = _Examiner(asker, task), _repairs(task)
-        await examiner.require_effect(repairs[0])
-        # Grouped by weights, because changing them drops the engine's cached prompt, if it has one.
-        before = await asyncio.gather(*map(examiner.baseline, task.trials))
-        new = await asyncio.gather(*map(examiner.learned, task.trials, before))
-        earlier = await asyncio.gather(*map(examiner.kept, task.earlier))
-        # The adapter is only ever asked in the mode of one of its repairs.
-        modes = sorted({repair.thinking for repair in repairs})
-        controls = [check for mode in modes for check in await examiner.controls(thinking=mode)]
-        verdict = judge.verdict(digest, Examination(new, earlier, controls))
+    # Training goes on only from a candidate that broke nothing, and an export lists every finding.
+    thorough = any(directory.glob("resume*")) or not task.trials
+    async with connect(
+        task.engines, store, task.fingerprint, digest, task.fused, task.at_once
+    ) as asker:
+        verdict = judge.verdict(digest, await _examine(asker, task, store, thorough=thorough))
     log.info("Accepted: %s; findings: %s", verdict.accepted, [f.reason for f in verdict.findings])
     return Validated(verdict=verdict)
+
+
+async def _examine(
+    asker: Asker, task: ValidateTask, store: Store, *, thorough: bool
+) -> Examination:
+    """Unless `thorough`, no further than the first part that fails."""
+    examiner, repairs = _Examiner(asker, task), _repairs(task)
+    await examiner.require_effect(repairs[0])
+    # Grouped by weights, because an engine batches those, and keeps its cached prompt for them.
+    reasks = await together(map(examiner.learned, task.trials))
+    new = await together(map(examiner.with_baseline, task.trials, reasks))
+    so_far = Examination(new, [], [], whole=False)
+    # The adapter is only ever asked in the mode of one of its repairs.
+    for thinking in sorted({repair.thinking for repair in repairs}):
+        if thorough or not judge.findings_of(so_far):
+            controls = Controls(asker, task, store, thinking=thinking)
+            so_far.controls.extend(
+                await controls.check(applicable_controls(task), thorough=thorough)
+            )
+    if not thorough and judge.findings_of(so_far):
+        return so_far
+    return replace(so_far, earlier=await together(map(examiner.kept, task.earlier)), whole=True)
 
 
 def _repairs(task: ValidateTask) -> list[Repair]:
@@ -68,7 +84,7 @@ class _Examiner:
         messages = wordings.conversation(repair, repair.question)
         room = self._asker.room(repair, messages, self._task)
         options: Json = {"temperature": 0, "logprobs": True, "max_tokens": room}
-        options["thinking"] = repair.thinking
+        options |= {"thinking": repair.thinking, "alone": True}
         for replica in self._asker.replicas:
             adapted = await replica.complete(messages, self._digest, **options)
             probe = Reask(repair, repair.question, reply_of(adapted))
@@ -83,20 +99,20 @@ class _Examiner:
                     permanent=True,
                 )
 
-    async def baseline(self, trial: Trial) -> dict[str, bool]:
-        """Whether each wording passes as the gateway serves it now."""
-        repair, passed = trial.repair, {}
-        for ask in trial.asks:
-            reply = await self._ask(repair, ask.wording, ask.served_by)
-            respelt = ask.served_by is not None and reply.text.strip() != repair.answer
-            passed[ask.wording] = Reask(repair, ask.wording, reply).passed and not respelt
-        return passed
+    async def learned(self, trial: Trial) -> list[Reask]:
+        return await together(self._reask(trial.repair, ask.wording) for ask in trial.asks)
 
-    async def learned(self, trial: Trial, before: dict[str, bool]) -> list[Reask]:
-        return [
-            replace(await self._reask(trial.repair, wording), passed_before=passed)
-            for wording, passed in before.items()
-        ]
+    async def with_baseline(self, trial: Trial, reasks: list[Reask]) -> list[Reask]:
+        """With whether each wording passes as the gateway serves it now."""
+        found: list[Reask] = []
+        for ask, reask in zip(trial.asks, reasks, strict=True):
+            improved = any(each.passed and each.passed_before is False for each in found)
+            moot = improved and reask.passed and ask.wording not in trial.repair.scope
+            passed = ask.passed
+            if passed is None and not moot:
+                passed = await self._served(trial.repair, ask, alone=not reask.passed)
+            found.append(replace(reask, passed_before=passed))
+        return found
 
     async def kept(self, repair: Repair) -> list[Reask]:
         """Up to the first wording that fails, which loses the repair."""
@@ -107,46 +123,45 @@ class _Examiner:
                 break
         return reasks
 
-    async def controls(self, *, thinking: bool) -> list[ControlCheck]:
-        check = partial(self._check, thinking=thinking)
-        controls = applicable_controls(self._task)
-        checks = await asyncio.gather(*(check(each, self._digest) for each in controls))
-
-        async def with_base(index: int) -> bool:
-            passed = (await check(controls[index], None)).passed
-            checks[index] = replace(checks[index], passed_before=passed)
-            return passed
-
-        # The base need only be asked what the candidate got wrong, and until one control applies.
-        missed = [index for index, each in enumerate(checks) if not each.passed]
-        applies = any(await asyncio.gather(*map(with_base, missed)))
-        for index in range(len(checks)):
-            applies = applies or (index not in missed and await with_base(index))
-        return checks
-
     async def _reask(self, repair: Repair, wording: str) -> Reask:
+        """A batch rounds differently. Where that may have decided, the lone reply is the truth."""
         if self._probe and self._probe.repair is repair and self._probe.wording == wording:
             return self._probe
-        return Reask(repair, wording, await self._ask(repair, wording, self._digest))
-
-    async def _ask(self, repair: Repair, wording: str, digest: str | None) -> Reply:
         messages = wordings.conversation(repair, wording)
         room = self._asker.room(repair, messages, self._task)
-        return await self._asker.ask(messages, digest, room, thinking=repair.thinking)
+        ask = partial(self._asker.choice, messages, self._digest, room, repair.thinking)
+        if self._asker.at_once > 1:
+            choice = await (ask() if repair.thinking else ask(logprobs=True))
+            reask = Reask(repair, wording, reply_of(choice))
+            # Some token of any reasoning is a close call, and it is too long to ask for twice.
+            if reask.passed if repair.thinking else _clear(choice):
+                return reask
+        return Reask(repair, wording, reply_of(await ask(alone=True)))
 
-    async def _check(self, control: Control, digest: str | None, *, thinking: bool) -> ControlCheck:
-        asker, messages = self._asker, [Message(role="user", content=control.question)]
-        for limit in [asker.room_to_think(messages, self._task)] if thinking else _CONTROL_TOKENS:
-            reply = await asker.ask(messages, digest, limit, thinking=thinking)
-            # A reply that was cut just after "12" might have gone on to say 125.
-            whole = reply.text if reply.finished else reply.text.rpartition(" ")[0]
-            if reply.finished or judge.mentions(whole, control.answer):
-                break
-        return ControlCheck(control, reply, None, thinking)
+    async def _served(self, repair: Repair, ask: Ask, *, alone: bool) -> bool:
+        messages = wordings.conversation(repair, ask.wording)
+        lost = partial(judge.cannot_pass, answer=repair.answer, evidence=repair.evidence)
+        reply = await self._asker.ask(
+            messages,
+            ask.served_by,
+            self._asker.room(repair, messages, self._task),
+            thinking=repair.thinking,
+            alone=alone,
+            enough=None if repair.thinking else lost,
+        )
+        return judge.passes_as_served(reply, repair, adapted=ask.served_by is not None)
+
+
+def _tokens(choice: Json) -> list[Json]:
+    return (choice.get("logprobs") or {}).get("content") or []
+
+
+def _clear(choice: Json) -> bool:
+    return min((token["logprob"] for token in _tokens(choice)), default=-math.inf) > _CLEAR
 
 
 def _same(*choices: Json) -> bool:
-    first, second = ((choice.get("logprobs") or {}).get("content") or [] for choice in choices)
+    first, second = map(_tokens, choices)
     return reply_of(choices[0]) == reply_of(choices[1]) and all(
         abs(one["logprob"] - other["logprob"]) < _NOISE
         for one, other in zip(first, second, strict=False)

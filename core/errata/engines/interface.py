@@ -25,6 +25,8 @@ class Engine(ABC):
     key_variable: ClassVar[str | None] = None
     mixes_weights = True
     """Whether it can run requests for the base and for adapters together. Known once it is up."""
+    batches_any_weights: ClassVar[bool] = False
+    """Requests for some weights never keep those for others waiting."""
 
     def __init__(self, setup: Setup, store: Store, workspace: Path, port: int) -> None:
         self.model, self.files, self.serving = setup.model, setup.files, setup.serving

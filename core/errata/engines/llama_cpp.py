@@ -17,6 +17,10 @@ _CLIENT_MISTAKES = (
     b"Failed to parse tools",
     b"Failed to parse messages",
 )
+# Linux takes 128 KiB in one argument. Repeated flags add up, although the engine warns otherwise.
+_PER_ARGUMENT = 256
+# Most of a start goes on the page faults of clearing the KV cache. glibc then takes 2 MiB pages.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def selection(adapter_id: int | None) -> list[dict[str, int]]:
@@ -36,8 +40,13 @@ class LlamaCpp(Engine):
     def arguments(self) -> list[str]:
         """Store paths must hold no colon or comma."""
         serving = self.serving
-        adapters = [self.store.path("adapters", d) / ADAPTER_GGUF for d in self.files.adapters]
+        paths = [self.store.path("adapters", d) / ADAPTER_GGUF for d in self.files.adapters]
+        groups = [
+            [f"{path}:0" for path in paths[start : start + _PER_ARGUMENT]]
+            for start in range(0, len(paths), _PER_ARGUMENT)
+        ]
         return [
+            "--no-warmup",  # Validation is the first to ask a new process.
             *serving.args,
             *("--model", str(self.base / BASE_GGUF), "--alias", self.model),
             *("--host", "127.0.0.1", "--port", str(self.port)),
@@ -52,8 +61,11 @@ class LlamaCpp(Engine):
             "--cache-prompt" if serving.prompt_cache else "--no-cache-prompt",
             *("--metrics", "--no-ui", "--no-slots", "--offline"),
             # Scale 0, because --lora-init-without-apply leaves adapters on.
-            *(("--lora-scaled", ",".join(f"{path}:0" for path in adapters)) if adapters else ()),
+            *(word for group in groups for word in ("--lora-scaled", ",".join(group))),
         ]
+
+    def environment(self) -> dict[str, str]:
+        return dict(HUGE_PAGES)
 
     async def held(self, api: Endpoint) -> set[str]:
         await api.call("GET", "/health")

@@ -29,6 +29,7 @@ class Vllm(Engine):
     # In a mixed batch, its CPU kernels give the base's rows the adapter of the last slot: they
     # index with the -1 that stands for no adapter.
     mixes_weights = False
+    batches_any_weights = True
     _build_known = False
 
     def arguments(self) -> list[str]:
