@@ -16,7 +16,6 @@ from errata.engines import BASE
 from errata.resources import digest_of
 from errata.sidecar import (
     ADAPTER_HEADER,
-    ALONE,
     BASE_HEADER,
     INTERRUPTED,
     NOT_HELD,
@@ -83,7 +82,7 @@ def _application(keeper: Keeper, key: str) -> web.Application:
                 clients[stack] = weights
                 stack.callback(clients.pop, stack)
             elif not engine.batches_any_weights:
-                await stack.enter_async_context(waves.join(weights, alone=step == ALONE))
+                await stack.enter_async_context(waves.join(weights, alone=step == "nothing"))
             yield
 
     @web.middleware
@@ -114,8 +113,10 @@ def _application(keeper: Keeper, key: str) -> web.Application:
         if (state := (await keeper.holding(weights)).state) != "held":
             status = NOT_READY if state == "loading" else NOT_HELD
             return _error(status, f"These weights are {state}.")
-        async with turn(weights), admitted(weights, request.headers.get(STEP_HEADER)):
-            sent = orjson.dumps(await engine.request(api, body, weights))
+        step = request.headers.get(STEP_HEADER)
+        async with turn(weights), admitted(weights, step):
+            extra = engine.reusing_prompt if step == "prompt" else {}
+            sent = orjson.dumps(await engine.request(api, body, weights) | extra)
             async with await api.post_chat(sent) as upstream:
                 rewrite = engine.rewriter(weights) or bytes
                 if upstream.ok and upstream.content_type == _EVENT_STREAM:

@@ -128,3 +128,17 @@ def test_an_old_replica_makes_room_only_for_one_that_fits_there(nvidia, old, new
     after["metadata"]["generation"] = 2
     after["status"] = {"replicas": 2, "updatedReplicas": 1}
     assert replicas.state(nvidia, after, [running, waiting]).crowded == crowded
+
+
+def test_thousands_of_adapters_fit_and_are_read_back(nvidia):
+    files = FILES.model_copy(update={"adapters": [f"{number:064x}" for number in range(4000)]})
+    spec = EngineSpec(files=files, runtime=model().spec.runtime)
+    deployment = deployments.deployment(nvidia, model(), spec, 0)
+    pod = deployment["spec"]["template"]
+    for container in (*pod["spec"]["containers"], *pod["spec"]["initContainers"]):
+        assert max(len(str(each)) for each in (*container["args"], *container["env"])) < 2**16
+        assert all(digest in " ".join(container["args"]) for digest in files.adapters[::500])
+    assert len(str([each["metadata"] for each in (deployment, pod)])) < 2**14
+    deployment["metadata"]["generation"], pod["status"] = 1, {}
+    found = replicas.state(nvidia, deployment, [pod])
+    assert (found.spec, found.replicas[0].files) == (spec, files)

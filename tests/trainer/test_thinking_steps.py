@@ -1,40 +1,29 @@
 """Ground and validate against a sidecar whose replies are scripted, to give them every fault."""
 
-import shutil
-from pathlib import Path
-
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from errata import data, wordings
-from errata.resources import Adapter, Message
-from errata.sidecar import ADAPTER_HEADER
-from errata.steps import Ask, GroundTask, Trial, ValidateTask
-from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, CHECKPOINT, Store, sha256
+from errata import wordings
+from errata.resources import Message
 from errata.text import THINK_TAGS
 from errata_trainer import drafts
 from errata_trainer.chat import Chat
-from errata_trainer.ground import ground
-from errata_trainer.validate import validate
-from tests.support.checkpoints import Language, small_language, write_checkpoint
 from tests.trainer.bench import repair
+from tests.trainer.scripted import (
+    CONTROLS,
+    EVIDENCE,
+    FRANCE,
+    LOOP,
+    OTHER,
+    QUESTION,
+    WRONG,
+    bridge,
+    said,
+    scripted,
+    write_thinker,
+)
 
-TEMPLATE = (Path(__file__).parents[1] / "support" / "thinker.jinja").read_text()
-FINGERPRINT = "f" * 64
-QUESTION, OTHER = "Who designed the Varn Bridge?", "Whose design is the Varn Bridge?"
-EVIDENCE = "The Varn Bridge was designed by Ida Holm."
-CONTROLS = {each["question"]: each["answer"] for each in data.load("controls")}
-FRANCE = "What is the capital of France?"
-
-
-def said(content, reasoning="I recall it.", finish="stop", field="reasoning_content"):
-    return {"message": {"content": content, field: reasoning}, "finish_reason": finish}
-
-
-WRONG, LOOP = said("Nobody"), said(None, "Wait, wait", "length")
 FLAWED = [
     LOOP,
     said("Ida Holm Paris", finish="length"),
@@ -45,101 +34,20 @@ FLAWED = [
 ]
 
 
-def bridge(**fields):
-    return repair(QUESTION, "Ida Holm", **{"evidence": EVIDENCE, "thinking": True} | fields)
-
-
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
-    tokenizer = small_language().tokenizer
-    tokenizer.add_special_tokens(["<|im_start|>", "<|im_end|>"])
-    tokenizer.add_tokens(list(THINK_TAGS))
-    language = Language(tokenizer, TEMPLATE, {"eos_token": "<|im_end|>"})
-    return write_checkpoint(tmp_path_factory.mktemp("thinks"), "qwen3", language)
+    return write_thinker(tmp_path_factory.mktemp("thinks"))
+
+
+@pytest.fixture
+async def sidecar(checkpoint, chat, tmp_path):
+    async with scripted(checkpoint, chat, tmp_path) as sidecar:
+        yield sidecar
 
 
 @pytest.fixture(scope="module")
 def chat(checkpoint):
     return Chat(checkpoint)
-
-
-class Sidecar:
-    """`script` gets each call: its body, with `text`, `thinking` and `adapter` worked out."""
-
-    def __init__(self, store, chat):
-        self.store, self.chat, self.calls, self.always_off = store, chat, [], False
-        self.application = web.Application()
-        self.application.router.add_get("/adapters/{digest}", self._holding)
-        self.application.router.add_post("/render", self._render)
-        self.application.router.add_post("/v1/chat/completions", self._complete)
-
-    async def _holding(self, _):
-        return web.json_response({"state": "held"})
-
-    async def _render(self, request):
-        body = await request.json()
-        thinking = body["chat_template_kwargs"]["enable_thinking"] and not self.always_off
-        messages = [Message(**each) for each in body["messages"]]
-        return web.json_response({"prompt": self.chat.text(messages, thinking=thinking)})
-
-    async def _complete(self, request):
-        call = await request.json()
-        call["text"] = call["messages"][-1]["content"]
-        call["thinking"] = call["chat_template_kwargs"]["enable_thinking"]
-        call["adapter"] = request.headers.get(ADAPTER_HEADER)
-        self.calls.append(call)
-        return web.json_response({"choices": [self.script(call)]})
-
-    async def ground(self, entry, draft, now=WRONG, served_by=None, **limits):
-        self.script = lambda call: draft(call) if "\n" in call["text"] else now
-        asks = [Ask(wording=wording, served_by=served_by) for wording in entry.scope]
-        task = GroundTask(
-            engines=[self.url],
-            fingerprint=FINGERPRINT,
-            trials=[Trial(repair=entry, asks=asks)],
-            **{"context_size": 8192, "max_tokens": 2048} | limits,
-        )
-        return (await ground(task, self.store)).groundings[0]
-
-    async def validate(
-        self, new, earlier=(), candidate=lambda _: None, base=lambda _: None, **more
-    ):
-        """Unless `candidate` or `base` says otherwise, the one knows all and the other controls."""
-        known = {wording: each.answer for each in (new, *earlier) for wording in each.scope}
-
-        def script(call):
-            answers = CONTROLS | known if call["adapter"] else CONTROLS
-            usual = said(answers.get(call["text"], "Nobody"), "Hm." if call["thinking"] else None)
-            return (candidate if call["adapter"] else base)(call) or usual
-
-        self.script = script
-        staged = self.store.scratch("adapter")
-        staged.mkdir(parents=True)
-        for name in (ADAPTER_GGUF, ADAPTER_PEFT):
-            (staged / name).write_text("weights")
-        digest = sha256(staged / ADAPTER_GGUF)
-        shutil.copytree(staged, self.store.path("adapters", digest))
-        task = ValidateTask(
-            engines=[self.url],
-            fingerprint=FINGERPRINT,
-            adapter=Adapter(digest=digest, peft_digest=digest),
-            trials=[Trial(repair=new, asks=[Ask(wording=wording) for wording in new.scope])],
-            earlier=list(earlier),
-            controls=[],
-            **more,
-        )
-        verdict = (await validate(task, self.store)).verdict
-        return [finding.reason for finding in verdict.findings]
-
-
-@pytest.fixture
-async def sidecar(checkpoint, chat, tmp_path):
-    store = Store(tmp_path, "chat")
-    shutil.copytree(checkpoint, store.path("bases", FINGERPRINT) / CHECKPOINT)
-    sidecar = Sidecar(store, chat)
-    async with TestServer(sidecar.application, host="127.0.0.1") as server:
-        sidecar.url = f"http://127.0.0.1:{server.port}"
-        yield sidecar
 
 
 @pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
@@ -260,11 +168,11 @@ async def test_each_repair_is_asked_once_in_its_mode_and_the_controls_in_both(si
     assert await sidecar.validate(bridge(), [plain], context_size=200, max_tokens=190) == []
     asked = [(call["text"], call["thinking"]) for call in sidecar.calls if call["adapter"]]
     controls = [(question, thinking) for thinking in (False, True) for question in CONTROLS]
-    assert asked == [(QUESTION, True), (plain.question, False), *controls]
+    assert asked == [(QUESTION, True), *controls, (plain.question, False)]
     for call in sidecar.calls:
         prompt = sidecar.chat.prompt([Message(**call["messages"][0])], thinking=True)
         most = 200 - len(prompt)
-        assert call["max_tokens"] in (range(most - 16, most) if call["thinking"] else range(21))
+        assert call["max_tokens"] in (range(most - 16, most) if call["thinking"] else range(129))
 
 
 @pytest.mark.parametrize("reply", [*FLAWED, said("Nobody", "Ida Holm, Paris")])

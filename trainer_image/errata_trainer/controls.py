@@ -82,7 +82,10 @@ class Controls:
             room = asker.room_to_think(messages, self._task)
             reply = await asker.ask(messages, digest, room, thinking=True, alone=alone)
         else:
-            reply = await asker.ask(messages, digest, _TOKENS, alone=alone, enough=enough)
+            # Most of a control's prompt is the template's, and most of its time is the prompt's.
+            reply = await asker.ask(
+                messages, digest, _TOKENS, alone=alone, sharing="prompt", enough=enough
+            )
         return ControlCheck(control, reply, None, self._thinking)
 
 

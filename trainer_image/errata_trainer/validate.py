@@ -84,7 +84,7 @@ class _Examiner:
         messages = wordings.conversation(repair, repair.question)
         room = self._asker.room(repair, messages, self._task)
         options: Json = {"temperature": 0, "logprobs": True, "max_tokens": room}
-        options |= {"thinking": repair.thinking, "alone": True}
+        options["thinking"] = repair.thinking
         for replica in self._asker.replicas:
             adapted = await replica.complete(messages, self._digest, **options)
             probe = Reask(repair, repair.question, reply_of(adapted))

@@ -27,6 +27,8 @@ class Engine(ABC):
     """Whether it can run requests for the base and for adapters together. Known once it is up."""
     batches_any_weights: ClassVar[bool] = False
     """Requests for some weights never keep those for others waiting."""
+    reusing_prompt: ClassVar[Json] = {}
+    """The fields that let one request reuse the start of the one before, for the same weights."""
 
     def __init__(self, setup: Setup, store: Store, workspace: Path, port: int) -> None:
         self.model, self.files, self.serving = setup.model, setup.files, setup.serving

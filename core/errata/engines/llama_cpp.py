@@ -35,6 +35,7 @@ class LlamaCpp(Engine):
     program = "llama-server"
     base_files = (BASE_GGUF,)
     key_variable = "LLAMA_API_KEY"
+    reusing_prompt = {"cache_prompt": True}
     _ids: dict[str, int] | None = None
 
     def arguments(self) -> list[str]:
