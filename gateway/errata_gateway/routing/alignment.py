@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from errata_gateway.routing import lexicon
+from errata_gateway.routing.kinds import kinds_shown
 from errata_gateway.routing.reading import read
 from errata_gateway.routing.terms import Kind, Reading, Term, has_as, is_grammar
-from errata_gateway.routing.tokens import Tokens, names, with_names
+from errata_gateway.routing.tokens import Tokens, names, with_names, with_shared_names
 
 
 @dataclass(slots=True)
@@ -15,6 +16,8 @@ class Alignment:
     wording: Reading
     left: list[Term]
     """The terms of either question that nothing accounts for."""
+    shown: frozenset[str]
+    """The kinds of thing that the repair's answer plainly is."""
     pairs: list[tuple[Term, Term]] = field(default_factory=list)
     """The asked question's term, and the wording's."""
 
@@ -40,10 +43,11 @@ class Alignment:
         return [term for term in self.left if term in reading.terms]
 
 
-def align(asked_tokens: Tokens, wording_tokens: Tokens) -> Alignment:
+def align(asked_tokens: Tokens, wording_tokens: Tokens, answer: str = "") -> Alignment:
     known = names(asked_tokens) | names(wording_tokens)
-    asked, wording = (read(with_names(each, known)) for each in (asked_tokens, wording_tokens))
-    alignment = Alignment(asked, wording, asked.terms + wording.terms)
+    marked = with_names(asked_tokens, known), with_names(wording_tokens, known)
+    asked, wording = map(read, with_shared_names(*marked))
+    alignment = Alignment(asked, wording, asked.terms + wording.terms, kinds_shown(answer))
     for fits in _PAIRINGS:
         for term in alignment.left_in(asked):
             others = (each for each in alignment.left_in(wording) if fits(term, each, alignment))
@@ -116,8 +120,13 @@ def _same_kind_of_answer(asked: Term, wording: Term, alignment: Alignment) -> bo
         linked or (len(markers) > 1 and markers != {"", "by"})
     ):
         return False
-    nouns = lexicon.KINDS if question_word is asked else lexicon.EITHER
-    return noun.meaning in nouns.get(question_word.meaning, ())
+    ask = question_word.meaning
+    if question_word is wording and noun.meaning not in alignment.shown:
+        return noun.meaning in lexicon.EITHER.get(ask, ())
+    acts = any(term.verb and term.kind is Kind.WORD for term in alignment.paired)
+    return noun.meaning in lexicon.KINDS.get(ask, ()) or (
+        acts and reading.headed and noun.meaning in lexicon.WITH_VERB.get(ask, ())
+    )
 
 
 def _asks_price(reading: Reading) -> bool:
@@ -135,7 +144,16 @@ def _derived(one: Term, other: Term, alignment: Alignment) -> bool:
         return False
     people = {"person", *lexicon.KINDS["person"]}
     asks_who = any(t.meaning in people and _is_asked_for(t) for t in alignment.home(verb).terms)
-    return not lexicon.is_agent(noun.meaning) or (noun.focus and asks_who)
+    return not lexicon.is_agent(noun.meaning) or (
+        asks_who and (noun.focus or _is_predicate(noun, alignment.home(noun)))
+    )
+
+
+def _is_predicate(noun: Term, reading: Reading) -> bool:
+    """As in "Which company is the owner of X?"."""
+    lead = [word.meaning for word in reading.before(noun) if not word.focus][1:]
+    plain = reading.headed and not reading.answer_marker
+    return plain and len(lead) == 2 and lead[0] in lexicon.BE and lead[1] == "the"
 
 
 def _alike(one: Term, other: Term, alignment: Alignment) -> bool:
@@ -299,6 +317,21 @@ def _what_the_subject_is(term: Term, alignment: Alignment) -> bool:
     return term.focus and typed and named and copular and not rival
 
 
+def _shown_by_answer(term: Term, alignment: Alignment) -> bool:
+    """If what X crosses is Mill Creek, then so is the body of water that X crosses."""
+    asked, wording = alignment.asked, alignment.wording
+    if not (term.focus and asked.headed and asked.asks == wording.asks == "what"):
+        return False
+    given, wanted = (
+        {each.meaning for each in alignment.left_in(reading) if each.focus}
+        for reading in (wording, asked)
+    )
+    acts = any(each.verb and each.kind is Kind.WORD for each in alignment.paired)
+    placed = wording.headed and any(each.meaning == "locate" for each in alignment.paired)
+    vague = lexicon.VAGUE if acts else lexicon.VAGUE_PLACES if placed else frozenset()
+    return bool(wanted and vague) and wanted <= alignment.shown and given <= vague
+
+
 _PAIRINGS: tuple[Callable[[Term, Term, Alignment], bool], ...] = (
     _same,
     _same_head,
@@ -312,4 +345,5 @@ _EXCUSES: tuple[Callable[[Term, Alignment], bool], ...] = (
     _said_already,
     _idiom,
     _what_the_subject_is,
+    _shown_by_answer,
 )

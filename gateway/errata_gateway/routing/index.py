@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from errata_gateway.routing import lexicon
+from errata_gateway.routing.phrasing import forms
 from errata_gateway.routing.reading import read
 from errata_gateway.routing.terms import Kind, Term
 from errata_gateway.routing.tokens import Tokens
@@ -19,13 +20,17 @@ class Signature(NamedTuple):
 
 def signatures(tokens: Tokens) -> tuple[Signature, ...]:
     """Two questions that pass the vetoes have one of these in common."""
+    return tuple(dict.fromkeys(each for form in forms(tokens) for each in _signatures(form)))
+
+
+def _signatures(tokens: Tokens) -> list[Signature]:
     # Blind to names, which a question in lower case does not show.
     terms = read(tuple(replace(each, name=False) if each.name else each for each in tokens)).terms
     found = [_sign(terms)]
     if any(term.focus and term.meaning == "type" for term in terms):
         # "What type of event is X?" may lose its noun.
         found.append(_sign([term for term in terms if not term.focus]))
-    return tuple(dict.fromkeys(found))
+    return found
 
 
 def _sign(terms: list[Term]) -> Signature:

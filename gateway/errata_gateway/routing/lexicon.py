@@ -11,7 +11,7 @@ from simplemma.strategies import DictionaryLookupStrategy
 Phrase = tuple[str, ...]
 
 
-def _load(name: str) -> Any:
+def load(name: str) -> Any:
     text = files(__package__).joinpath("data", f"{name}.yaml").read_bytes()
     # Every scalar stays a string: YAML would read "on" and "no" as booleans.
     return yaml.load(text, yaml.BaseLoader)
@@ -33,7 +33,8 @@ def _groups(table: dict[str, list[str]]) -> dict[str, list[frozenset[str]]]:
     return {topic: [_set(group) for group in groups] for topic, groups in table.items()}
 
 
-_grammar, _meanings, _synonyms = _load("grammar"), _load("meanings"), _load("synonyms")
+_grammar, _meanings, _synonyms = load("grammar"), load("meanings"), load("synonyms")
+_kinds = load("kinds")
 
 OPENINGS = frozenset(_phrases(_grammar["openings"]))
 CLOSINGS = frozenset(_phrases(_grammar["closings"]))
@@ -41,11 +42,13 @@ COMMANDS = _set(_grammar["commands"])
 CONTRACTIONS: dict[str, str] = _grammar["contractions"]
 NUMBERS: dict[str, str] = _grammar["numbers"]
 PARTICLES = _set(_grammar["particles"])
+JOINERS = _set(_grammar["joiners"])
 DETERMINERS = _set(_grammar["determiners"])
 SPEAKER, ANAPHORS = _set(_grammar["speaker"]), _set(_grammar["anaphors"])
 PRONOUNS = SPEAKER | ANAPHORS - DETERMINERS
 BE, DO, HAVE = _set(_grammar["be"]), _set(_grammar["do"]), _set(_grammar["have"])
 PAST = _set(_grammar["past"])
+PARTICIPLES, TENSELESS = _set(_grammar["participles"]), _set(_grammar["tenseless"])
 MODALS = _set(_grammar["modals"])
 AUXILIARIES = BE | DO | HAVE | MODALS
 QUESTION_WORDS = _set(_grammar["questionWords"])
@@ -66,6 +69,10 @@ EITHER = {ask: _set(nouns["either"]) for ask, nouns in _meanings["kinds"].items(
 KINDS = {
     ask: EITHER[ask] | _set(nouns.get("narrower", "")) for ask, nouns in _meanings["kinds"].items()
 }
+WITH_VERB = {ask: _set(nouns.get("withVerb", "")) for ask, nouns in _meanings["kinds"].items()}
+VAGUE, VAGUE_PLACES = _set(_kinds["vague"]), _set(_kinds["vaguePlaces"])
+SHOWN = {_set(kinds): _set(words) for kinds, words in _kinds["shown"].items()}
+COUNTRIES = _set(_kinds["countries"])
 IMPLIED, ALIKE = _groups(_meanings["implied"]), _groups(_meanings["alike"])
 for _word, _topics in _meanings["impliedBy"].items():
     for _topic in _split(_topics):
@@ -227,6 +234,7 @@ def respell(word: str) -> str:
 def _flexible() -> frozenset[str]:
     groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
     terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *groups)
+    terms = terms.union(VAGUE, VAGUE_PLACES, *SHOWN, *WITH_VERB.values())
     idioms = DUTIES | {"type", "origin", "name", "or", "must", "last", "number", "numeral", "a can"}
     return terms | {root(term) for term in terms} | idioms
 

@@ -10,11 +10,10 @@ from dataclasses import replace
 from errata.ledgers import Route
 from errata.scopes import Decision, Scopes, Turns
 from errata.text import fold
-from errata_gateway.routing.alignment import align
 from errata_gateway.routing.checker import Checker
 from errata_gateway.routing.index import Index
 from errata_gateway.routing.tokens import Tokens, spoken, tokenise
-from errata_gateway.routing.vetoes import veto
+from errata_gateway.routing.vetoes import judge
 
 log = logging.getLogger(__name__)
 
@@ -135,13 +134,19 @@ class Router:
             return Decision("no-match")
         if len(candidates) > MAX_CANDIDATES:
             return Decision("too-many-candidates")
-        vetoed = {wording: veto(align(tokens, tokenise(wording))) for wording in sorted(candidates)}
+        asked = spoken(tokens)
+
+        def answer(wording: str) -> str:
+            route = self._scopes.decide_as(wording, asked, context, thinking).route
+            return route.repair.answer if route else ""
+
+        answered = {wording: answer(wording) for wording in sorted(candidates)}
+        vetoed = {each: judge(tokens, tokenise(each), answered[each]) for each in answered}
         fitting = [wording for wording, reason in vetoed.items() if reason is None]
         if not fitting:
             return Decision(next(filter(None, vetoed.values())))
 
         def settle() -> list[Decision]:
-            asked = spoken(tokens)
             found = [self._scopes.decide_as(each, asked, context, thinking) for each in fitting]
             routed = [each for each in found if each.route]
             answers = {fold(each.route.repair.answer) for each in routed if each.route}
@@ -153,11 +158,13 @@ class Router:
         for match in settle()[:2]:
             if match.wording is None:
                 return match
-            refusal = await self._checker.refusal(spoken(tokens), spoken(tokenise(match.wording)))
+            refusal = await self._checker.refusal(asked, spoken(tokenise(match.wording)))
             if refusal is None:
                 # The routes may have changed while the model ran.
                 again = [each for each in settle() if each.wording == match.wording]
-                return replace(again[0], reason="reworded") if again else Decision("no-match")
+                if not again or answer(match.wording) != answered[match.wording]:
+                    return Decision("no-match")
+                return replace(again[0], reason="reworded")
             if refusal != "other-fact":
                 break
         return Decision(refusal or "no-match")

@@ -181,3 +181,31 @@ def with_names(tokens: Tokens, known: set[lexicon.Phrase]) -> Tokens:
         replace(token, name=True) if at in marked and not token.name else token
         for at, token in enumerate(tokens)
     )
+
+
+def with_shared_names(one: Tokens, other: Tokens) -> tuple[Tokens, Tokens]:
+    """Take an address or a title that both have word for word as one name: "4 Quay Road, Leith"."""
+    shared = {phrase for phrase, _ in _titles(one)} & {phrase for phrase, _ in _titles(other)}
+
+    def joined(tokens: Tokens) -> Tokens:
+        found = list(tokens)
+        for phrase, places in _titles(tokens):
+            for at in places if phrase in shared else ():
+                pause = found[at].pause if at == places[-1] else ""
+                found[at] = replace(found[at], name=True, pause=pause)
+        return tuple(found)
+
+    return (joined(one), joined(other)) if shared else (one, other)
+
+
+def _titles(tokens: Tokens) -> Iterator[tuple[lexicon.Phrase, range]]:
+    """Each longest run from a name to a name, with no verb or common noun between."""
+    named: list[int] = []
+    for at, token in enumerate((*tokens, Token("", "is"))):
+        if token.name or (named and token.key.isdigit()):
+            named.append(at)
+        elif token.key not in lexicon.JOINERS:
+            if len(named) > 1:
+                places = range(named[0], named[-1] + 1)
+                yield tuple(tokens[each].key for each in places), places
+            named = []

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
 
 from errata_gateway.routing import answers, lexicon, roles
-from errata_gateway.routing.alignment import Alignment
+from errata_gateway.routing.alignment import Alignment, align
+from errata_gateway.routing.phrasing import forms
 from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.tokens import Tokens
 
 _YEAR = re.compile(r"(18|19|20)\d\d")
 _OPERATOR = re.compile(r"[-+*/%=<>!&|^~:?]+")
@@ -119,6 +121,15 @@ def veto(alignment: Alignment) -> str | None:
     return next((check.__name__.replace("_", "-") for check in VETOES if check(alignment)), None)
 
 
+def judge(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
+    """The veto against two questions as they were put, unless they pass when put plainly."""
+    first, *others = product(forms(asked), forms(wording))
+    reason = veto(align(*first, answer))
+    if reason and any(veto(align(*pair, answer)) is None for pair in reversed(others)):
+        return None
+    return reason
+
+
 def _is_english(reading: Reading) -> bool:
     if reading.asker is not None:
         return True
@@ -177,6 +188,8 @@ def _tense(reading: Reading) -> str | None:
             return "past" if term.meaning in lexicon.PAST | lexicon.HAVE else "present"
         if term.verb and term.past and reading.asker is None:
             return None  # "Language spoken in Tarn": a participle has no tense.
+        if term.verb and term.token.key in lexicon.TENSELESS:
+            return "past"  # In the present it would end in -s.
         if term.verb and not term.token.key.endswith("ing"):
             return "past" if term.past else "present"
     # "Australia's capital?" asks about now.

@@ -45,6 +45,8 @@ contractions:
 # Between two names, these are part of one.
 particles: >-
   de, da, do, du, di, del, della, des, dos, la, le, van, von, der, den, y, bin, al, el, no, -, –
+# And these are, if both questions have them between the same names.
+joiners: of, the, in, at, by, and
 determiners: the, a, an, my, its, his, her, their
 speaker: i, me
 # After a name these only point back to it. With none before them, they are content.
@@ -86,10 +88,14 @@ unlemmatised: >-
   united, used, lent, felt, shot
 # Past forms that the lemmatiser leaves alone.
 irregular: {won: win, born: born, left: leave, used: use, felt: feel, shot: shoot, lent: lend}
+# Participles that do not end in -ed.
+participles: written, made, built, sung, drawn, won, bought, sold, taken, given, shot, held, led, run
+# Verbs whose past is their plain form.
+tenseless: broadcast, cast, hit, set, put, cut, split, spread
 # Forms that it gets wrong.
 lemmas:
   {making: make, made: make, makes: make, crossing: cross, crosses: cross, exemplified: exemplify,
-   exemplifying: exemplify}
+   exemplifying: exemplify, span: span}
 # A noun with one of these endings stands for its verb: payment for pay.
 nounEndings: ation, ion, ment, ance, ence, ing
 agentEndings: er, or

@@ -74,6 +74,16 @@ heads:
   - subject, topic, focus
   - organization, entity
   - purpose, function
+  - event, tournament
+  - competition, tournament
+  - establishment, facility
+  - area, locality, place
+  - locality, settlement
+  - period, era
+  - award, recognition
+  - title, recognition, designation, honor, distinction
+  - designation, status
+  - religion, denomination, faith
 
 # Joined by "or" as the thing asked for, the second adds nothing: "What role or title...?"
 alternatives:
@@ -84,7 +94,7 @@ alternatives:
 topical: position, view, opinion, report, book, article, paper, film, research, study, lecture
 
 # With one of these, "within" means no more than "in".
-placed: locate, belong, position, role, title, type
+placed: locate, belong, position, role, title, type, recognition, designation
 
 # With one of these, a question may be about a word itself, so no synonym stands for it.
 aboutWords: >-
@@ -93,17 +103,23 @@ aboutWords: >-
   etymology, difference, differ, anagram
 
 # A question word and the nouns that may take its place. A repair for "where" serves a question
-# for a noun in `either`; one for a noun in `either` or `narrower` serves "where".
+# for a noun in `either`; one for a noun in `either` or `narrower` serves "where". So does
+# one for a noun in `withVerb`, if a shared verb says what happened there. A repair for "where"
+# also serves any of these nouns if its answer is plainly of that kind: see kinds.yaml.
 kinds:
   place:
     either: city, town
     narrower: country, village, region, state, street, stadium, directory, observatory, address
+    withVerb: >-
+      university, college, school, institution, museum, library, hospital, cemetery, venue,
+      facility, area, county, province, district, island, continent, database
   time:
     either: year, date
     narrower: day, month
   person:
     either: team, club, company, organization, entity, individual, artist, architect
     narrower: man, woman, actor, player, band, group
+    withVerb: survey, observatory, university, institution, publisher, studio
   length:
     either: day, hour, minutes, minute, week, month, year, period, window, time
   height:
@@ -170,11 +186,17 @@ implied:
   position: ["hold, occupy, fill, fulfill, serve", play]
   role: ["hold, occupy, fill, fulfill, serve", play]
   religion: ["follow, practice, practise, adhere"]
-  title: [hold]
+  title: ["hold, have, possess"]
   rank: [hold]
+  degree: ["hold, possess"]
+  designation: ["hold, get, possess"]
+  recognition: ["hold, get"]
+  party: [represent]
+  ethnic: [identify]
+  period: [time]
   nationality: [hold, country]
   occupation: [work]
-  award: ["get, win"]
+  award: ["get, win, earn, achieve"]
   prize: ["get, win"]
   honor: ["get, win"]
   sport: ["play, participate, compete"]
@@ -228,6 +250,7 @@ alike:
   weigh: ["maximum, limit, can"]
   withdraw: ["maximum, limit"]
   discover: ["place, observatory"]
+  entity: ["larger, broader"]
   bury: ["place, cemetery, site"]
   sport: ["participate, compete"]
   write: ["work, piece"]
@@ -310,7 +333,7 @@ timeless: >-
   invent, create, design, architect, build, compose, paint, release, publish, eponym,
   origin, happen, continent, constellation, fictional, native, gender, war, battle, manufacture,
   material, writer, establisher, discoverer, inventor, creator, composer, painter, illustrator,
-  illustrate, tributary
+  illustrate, tributary, bury
 
 timelessForTitles: direct, director
 

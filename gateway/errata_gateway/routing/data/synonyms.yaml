@@ -50,15 +50,16 @@ richest: wealthiest
 prohibit: forbid, banned
 statistical: statistically
 physical: physically
-religion: religious affiliation
+religion: religious affiliation, religious faith
 
 type: kind of, sort of, category, classification, classified, classified as, categorization, categorized, categorized as, categorised, class of, type of class, type or class
 example: example and member, example or member, instance and member, instance or member, instance of
 place: location
 length: duration
 country: nation, sovereign state
-territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit
-constituency: electoral district
+territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit, administrative territory, administrative area, administrative subdivision
+waterbody: body of water, water body
+constituency: electoral district, electoral constituency, voting district
 company: corporation, firm
 organization: organisation
 film: movie, motion picture
@@ -108,7 +109,7 @@ medicine: medication
 dose: dosage
 disease: illness
 side effect: adverse effect, adverse reaction
-child: kid
+child: kid, offspring
 phone: telephone
 email: e mail
 postcode: postal code, zip code
@@ -221,6 +222,7 @@ effective: take effect, come into force, come into effect, go into effect, enter
 head: leader
 tasked for: in charge of, tasked with
 credit for: credited with
+dedicate to: devoted to
 eat: feed on
 contact: get in touch with
 participate: take part

@@ -1,0 +1,98 @@
+# Words around a question's point, whatever it is about. parts.yaml explains the notation.
+
+according:
+  cues: based following per basis
+  plainly:
+    "{L} according to": ["{L: <located> [in]} (following|as per)"]
+    "{L} according to {S}":
+      - "{L: <located> [in] | belong to} (based on|on the basis of) {S: the|a|its|traditional}"
+
+respect:
+  cues: regard regards respect realm context comes perspective standpoint information data
+  plainly:
+    in terms of: [(in|with) (regard|regards) to, with respect to, when it comes to]
+    in: [(in|within) the realm of]
+    "":
+      - according to the (information|data) [provided|given|available] $
+
+historically:
+  cues: historical historic traditionally statistically perspective standpoint
+  plainly:
+    "{Q} historic {R}":
+      - "^ {Q: [<in>] <which>} {R: county <rest>} from a (historical|historic) (perspective|standpoint) $"
+    "{Q} traditional {R}":
+      - "^ {Q: [<in>] <which>} {R: <area-kind> <rest> <located> [in]} traditionally $"
+
+dates:
+  cues: during
+  plainly:
+    "in {Y}": ["during [the year] {Y: <year>} $"]
+
+name of:
+  cues: title name
+  plainly:
+    "what {B} the {K}":
+      - "^ what {B: <is>} the title of the {K: [larger] (work|book|film|album|novel|page|song|series)}"
+    "what {B} the name of {X} 's {K}": ["^ what {B: <is>} {X} 's {K: <kind>} 's name $"]
+
+the one that:
+  cues: that who
+  plainly:
+    "who {V}": ["^ who <is> the (individual|person|one|entity) (that|who) {V: <word>}"]
+    "who {B} the {R}": ["^ the {R: <phrase>} who {B: <is>} that $"]
+    "the {R} {B} who": ["^ the {R: <phrase>} {B: <is>} who $"]
+
+agents:
+  cues: by
+  plainly:
+    "who {V} {X}":
+      - "^ by who (was|were) {X} {V: <participle> or <participle>} $"
+    "{Q} {V} {X}":
+      - "^ by {Q: <which> <kind>} (was|were) {X} {V: <participle> [or <participle>]} $"
+
+credit:
+  cues: credited recognized behind
+  plainly:
+    "{Q} {B} {R}":
+      - "^ {Q: <whoever>} {B: <is>} (credited|recognized) as [being] {R: <a> <word>}"
+
+duty:
+  cues: oversees oversaw overseeing responsibility charge tasked manages handles
+  plainly:
+    "is responsible for maintaining":
+      - (oversees|manages|handles) the (upkeep|maintenance) of
+    "{B} responsible for maintaining":
+      - "{B: <is>} (responsible for|in charge of|tasked with) (overseeing|managing) the (upkeep|maintenance) of"
+    is responsible for: ["(has|holds|bears) [the] responsibility (for|of)"]
+    "which {K} {is} responsible for {R}":
+      - "^ under <which> {K: <kind>} <does> the responsibility (for|of) {R: <phrase>} (fall|lie) $"
+
+upkeep:
+  cues: upkeep maintenance
+  plainly:
+    "{D} maintaining": ["{D: responsible for|in charge of|tasked with} the (upkeep|maintenance) of"]
+
+light verbs:
+  cues: saw witnessed form forms become became manner way
+  plainly:
+    "in which {K} was {X} {V}":
+      - "^ <which> {K: city|country|town|year} (saw|witnessed) {X} being {V: <participle>} $"
+    "in which {K} was {X} published":
+      - "^ <which> {K: city|country|town|year} (saw|witnessed) the publication of {X} $"
+    "in which year was {X} established":
+      - ^ <which> year (saw|witnessed) the (formation|founding|establishment) of {X} $
+    "{Q} {is} {X} a part of":
+      - "^ {Q: <which> [<kind>]} <does> {X} form [a] part of $"
+    "{Q} was {X} established": ["^ {Q: when | [in] <which> year} did {X} become established $"]
+    "how {R}": ["^ in what (manner|way) {R: did <phrase> (die|pass away)} $"]
+
+place of:
+  cues: location
+  plainly:
+    "{Q} {B} {X} located {R}":
+      - >-
+        ^ {Q: in <which> <area-kind>} {B: <is>} the location of {X} [<located>]
+        {R: [(according|based) <rest>]} $
+    "in {Q} {B} {X} located":
+      - "^ {Q: <which> <area-kind>} {B: <is>} the location of {X} [<located>] [in] $"
+    "the headquarters of": [the headquarters location of]
