@@ -149,6 +149,16 @@ def _derived(one: Term, other: Term, alignment: Alignment) -> bool:
     )
 
 
+def _same_deed(one: Term, other: Term, alignment: Alignment) -> bool:
+    """To be responsible for the publication of X is to be its publisher."""
+    deed, doer = (other, one) if lexicon.is_agent(one.meaning) else (one, other)
+    lead = alignment.home(deed).before(deed)[-3:-2]
+    charged = any(term.meaning in lexicon.DUTIES for term in lead) and not deed.verb
+    asked_for = doer.focus or _is_predicate(doer, alignment.home(doer))
+    same = lexicon.root(deed.meaning) == lexicon.root(doer.meaning)
+    return charged and asked_for and lexicon.is_agent(doer.meaning) and same
+
+
 def _is_predicate(noun: Term, reading: Reading) -> bool:
     """As in "Which company is the owner of X?"."""
     lead = [word.meaning for word in reading.before(noun) if not word.focus][1:]
@@ -289,6 +299,9 @@ def _idiom(term: Term, alignment: Alignment) -> bool:
             )
         case duty if duty in lexicon.DUTIES:
             doing = [t for t in after[1:2] if t.token.key.endswith("ing") and t.verb]
+            # Or a noun with its object: "responsible for the design of X".
+            if [t.meaning for t in after[1:4:2]] == ["the", "of"]:
+                doing = after[2:3]
             twins = [twin for each in doing if (twin := alignment.twins.get(each))]
             return any(t.verb or lexicon.is_agent(t.meaning) for t in twins) and not reading.yes_no
         case "make":  # "Make a delivery" for "deliver".
@@ -320,8 +333,10 @@ def _what_the_subject_is(term: Term, alignment: Alignment) -> bool:
 def _shown_by_answer(term: Term, alignment: Alignment) -> bool:
     """If what X crosses is Mill Creek, then so is the body of water that X crosses."""
     asked, wording = alignment.asked, alignment.wording
-    if not (term.focus and asked.headed and asked.asks == wording.asks == "what"):
+    if not (term.focus and asked.headed and asked.asks == "what"):
         return False
+    if wording.asks != "what":  # "Which educational institution" for "where".
+        return term in asked.terms and term.meaning in alignment.shown
     given, wanted = (
         {each.meaning for each in alignment.left_in(reading) if each.focus}
         for reading in (wording, asked)
@@ -332,11 +347,22 @@ def _shown_by_answer(term: Term, alignment: Alignment) -> bool:
     return bool(wanted and vague) and wanted <= alignment.shown and given <= vague
 
 
+def _may_be_dropped(term: Term, alignment: Alignment) -> bool:
+    """The underlying cause is a fair answer about the cause, but not the other way round."""
+    wording = alignment.wording
+    topics = lexicon.DROPPABLE.get(term.meaning, ())
+    if term not in wording.terms or any(each.focus for each in alignment.left_in(alignment.asked)):
+        return False
+    nouns = [each for each in wording.after(term) if each.run == term.run]
+    return any(each.meaning in topics and each in alignment.paired for each in nouns)
+
+
 _PAIRINGS: tuple[Callable[[Term, Term, Alignment], bool], ...] = (
     _same,
     _same_head,
     _same_kind_of_answer,
     _derived,
+    _same_deed,
     _alike,
 )
 _EXCUSES: tuple[Callable[[Term, Alignment], bool], ...] = (
@@ -346,4 +372,5 @@ _EXCUSES: tuple[Callable[[Term, Alignment], bool], ...] = (
     _idiom,
     _what_the_subject_is,
     _shown_by_answer,
+    _may_be_dropped,
 )

@@ -45,7 +45,7 @@ def _other_containment(alignment: Alignment) -> bool:
     heads = [(one, other) for one, other in alignment.pairs if one.focus and other.focus]
     plural = {lexicon.is_plural(term.token.key) for pair in heads[-1:] for term in pair}
     # "Which region is X in?" and "What are the regions of X?"
-    return len(plural) > 1 and "around" in found
+    return len(plural) > 1 and "around" in found and "locate" not in alignment.topics
 
 
 def _other_preposition(alignment: Alignment) -> bool:

@@ -77,6 +77,7 @@ IMPLIED, ALIKE = _groups(_meanings["implied"]), _groups(_meanings["alike"])
 for _word, _topics in _meanings["impliedBy"].items():
     for _topic in _split(_topics):
         IMPLIED.setdefault(_topic, []).append(frozenset([_word]))
+DROPPABLE = {word: _set(nouns) for word, nouns in _meanings["droppable"].items()}
 HEADS = [_set(group) for group in _meanings["heads"]]
 ALTERNATIVES = [_set(group) for group in _meanings["alternatives"]]
 TOPICAL = _set(_meanings["topical"])
@@ -234,7 +235,7 @@ def respell(word: str) -> str:
 def _flexible() -> frozenset[str]:
     groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
     terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *groups)
-    terms = terms.union(VAGUE, VAGUE_PLACES, *SHOWN, *WITH_VERB.values())
+    terms = terms.union(VAGUE, VAGUE_PLACES, DROPPABLE, *SHOWN, *WITH_VERB.values())
     idioms = DUTIES | {"type", "origin", "name", "or", "must", "last", "number", "numeral", "a can"}
     return terms | {root(term) for term in terms} | idioms
 

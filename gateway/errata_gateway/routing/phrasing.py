@@ -90,7 +90,7 @@ def _groups() -> list[tuple[frozenset[str], list[_Rule]]]:
                 for pattern in patterns
             ],
         )
-        for name in ("framing", "relations")
+        for name in ("framing", "classes", "places", "people", "works")
         for group in lexicon.load(f"phrasings/{name}").values()
     ]
 

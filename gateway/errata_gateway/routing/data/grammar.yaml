@@ -104,6 +104,7 @@ verbsOfNouns:
    arrival: arrive, departure: depart, removal: remove, renewal: renew, withdrawal: withdraw,
    publication: publish, cancellation: cancel, subscription: subscribe, composition: compose,
    acquisition: acquire, invasion: invade, successor: succeed, predecessor: precede,
+   production: produce, developer: develop, development: develop, distribution: distribute,
    complaint: complain, representative: represent}
 
 numbers:

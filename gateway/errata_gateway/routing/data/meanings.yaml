@@ -75,6 +75,10 @@ heads:
   - organization, entity
   - purpose, function
   - event, tournament
+  - position, office
+  - award, accolade
+  - degree, qualification
+  - division, area
   - competition, tournament
   - establishment, facility
   - area, locality, place
@@ -108,7 +112,7 @@ aboutWords: >-
 # also serves any of these nouns if its answer is plainly of that kind: see kinds.yaml.
 kinds:
   place:
-    either: city, town
+    either: city, town, site
     narrower: country, village, region, state, street, stadium, directory, observatory, address
     withVerb: >-
       university, college, school, institution, museum, library, hospital, cemetery, venue,
@@ -117,7 +121,7 @@ kinds:
     either: year, date
     narrower: day, month
   person:
-    either: team, club, company, organization, entity, individual, artist, architect
+    either: team, club, company, organization, entity, individual, artist, architect, writer
     narrower: man, woman, actor, player, band, group
     withVerb: survey, observatory, university, institution, publisher, studio
   length:
@@ -141,7 +145,6 @@ implied:
   eat: [food]
   spouse: [person]
   manufacturer: [company]
-  genre: [type]
   capital: [city]
   fee: ["amount, price, charge", pay]
   salary: ["amount, earn"]
@@ -188,7 +191,10 @@ implied:
   religion: ["follow, practice, practise, adhere"]
   title: ["hold, have, possess"]
   rank: [hold]
-  degree: ["hold, possess"]
+  degree: ["hold, possess, earn, get"]
+  qualification: ["hold, possess, earn, get"]
+  faith: ["follow, practice, practise, adhere"]
+  surname: [bear]
   designation: ["hold, get, possess"]
   recognition: ["hold, get"]
   party: [represent]
@@ -199,12 +205,13 @@ implied:
   award: ["get, win, earn, achieve"]
   prize: ["get, win"]
   honor: ["get, win"]
-  sport: ["play, participate, compete"]
+  sport: ["play, participate, compete, engage, practice"]
+  genre: [type, fall, under]
   team: [play, sport]
   league: ["play, participate, compete"]
-  instrument: [play, musical]
+  instrument: ["play, perform", musical]
   war: ["fight, participate, serve", historic]
-  conflict: ["fight, participate, serve"]
+  conflict: ["fight, participate, serve, engage"]
   battle: ["fight, participate"]
   university: ["attend, study, go"]
   stadium: [play]
@@ -212,7 +219,7 @@ implied:
   fictional: ["appear, origin, character, figure"]
   universe: [fictional]
   constellation: [star]
-  label: [record, "release, responsible"]
+  label: [record, "release, responsible", under]
   network: ["broadcast, air"]
   channel: ["broadcast, air"]
   voice: [type]
@@ -235,11 +242,30 @@ impliedBy:
     surcharge, bonus, deductible
   length: life, period, lifespan, timeout, interval, window, notice, wait, runtime, limitation
   height: altitude, rate
-  specific: type, class, example, place
-  geographic: locate, region, territory, division
+  specific: type, class, example, place, field, area, city, concept
+  geographic: locate, region, territory, division, area, place
+  main: subject, topic, creator
+  immediate: parent
+  direct: parent
+  nearest: parent
+  religious: religion, denomination
   current: >-
     price, wage, population, capital, executive, president, owner, coach, manager, mayor, minister,
     chairman, head, director, fee, address, team, currency, champion, captain
+
+# A question may lack the word on the left where the repair's wording has it before one of these
+# nouns. It may not add it.
+droppable:
+  main: creator, writer, occupation, genre, material, ingredient, field
+  underlie: cause
+  larger: type, class, entity, work, structure, group
+  major: body
+  notable: student, work
+  prestigious: title, award
+  academic: degree, field, subject
+  historic: period
+  traditional: division
+  competition: class
 
 # Like `implied`, but the word must be on both sides in one form or another.
 alike:
@@ -250,7 +276,12 @@ alike:
   weigh: ["maximum, limit, can"]
   withdraw: ["maximum, limit"]
   discover: ["place, observatory"]
-  entity: ["larger, broader"]
+  student: ["notable, prominent, distinguish, significant, renowned, famous"]
+  work: ["notable, prominent, significant, renowned, famous"]
+  body: ["astronomical, celestial"]
+  county: ["historic, traditional"]
+  division: ["historic, traditional, conventional"]
+  color: ["eye, iris"]
   bury: ["place, cemetery, site"]
   sport: ["participate, compete"]
   write: ["work, piece"]
@@ -291,7 +322,7 @@ alike:
   age: ["minimum, lowest, must"]
   speed: ["maximum, top"]
   company: ["acquire, buy", "manufacture, make, produce"]
-  person: ["acquire, buy", "manufacture, make", "establish, start", "head, lead", "winner, champion", "defeat, beat"]
+  person: ["acquire, buy", "manufacture, make", "establish, start", "head, lead", "advisor, adviser", "winner, champion", "defeat, beat"]
   time: ["acquire, buy", "establish, start", "depart, leave"]
   year: ["acquire, buy", "establish, start", "dissolve, end", "manufacture, make, produce"]
   act: ["pass, enact"]
@@ -309,7 +340,7 @@ named: >-
   district, territory, constituency, area, airport, station, bridge, building, university, school,
   league, label, network, channel, series, film, book, novel, album, song, work, universe, award,
   constellation, planet, body, family, species, ship, war, battle, party, command, file, function,
-  medicine, drug, disease, mascot, dog, cat, cemetery, hospital, museum, product
+  forename, surname, medicine, drug, disease, mascot, dog, cat, cemetery, hospital, museum, product
 
 # Things that are as long as they last.
 lasting: >-
@@ -322,7 +353,7 @@ labels: plan, tier
 # Nouns for people, besides those in -er and -or: "What is X's father?" asks who.
 people: >-
   father, mother, spouse, wife, husband, son, daughter, sister, brother, child, architect, artist,
-  president, executive, chairman, captain, coach, head, star, eponym, king, queen
+  president, executive, chairman, captain, coach, head, star, eponym, king, queen, sibling, parent
 
 # Like people, these do things to what they belong to: X's network is the one that aired X.
 makers: network, channel, label, company, organization
@@ -335,7 +366,8 @@ timeless: >-
   material, writer, establisher, discoverer, inventor, creator, composer, painter, illustrator,
   illustrate, tributary, bury
 
-timelessForTitles: direct, director
+timelessForTitles: >-
+  direct, director, perform, performer, develop, developer, screenwriter, cinematographer
 
 # These hold both ways, so their two sides may change places.
 mutual: spouse, marry

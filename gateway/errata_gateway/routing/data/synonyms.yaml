@@ -50,14 +50,14 @@ richest: wealthiest
 prohibit: forbid, banned
 statistical: statistically
 physical: physically
-religion: religious affiliation, religious faith
+religion: religious affiliation, religious faith, religious belief
 
 type: kind of, sort of, category, classification, classified, classified as, categorization, categorized, categorized as, categorised, class of, type of class, type or class
 example: example and member, example or member, instance and member, instance or member, instance of
 place: location
 length: duration
 country: nation, sovereign state
-territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit, administrative territory, administrative area, administrative subdivision
+territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit, administrative territory, administrative area, administrative jurisdiction, administrative subdivision
 waterbody: body of water, water body
 constituency: electoral district, electoral constituency, voting district
 company: corporation, firm
@@ -65,6 +65,10 @@ organization: organisation
 film: movie, motion picture
 television: TV
 ship: vessel
+ethnic group: ethnicity, ethnic background
+military: armed forces
+student: pupil
+depict: portray
 airplane: aeroplane
 bicycle: bike
 taxi: cab
@@ -139,7 +143,7 @@ weigh: weight
 boil point: boiling point, boiling temperature
 melt point: melting point, melting temperature
 freeze point: freezing point
-headquarters: headquarter, headquartered, head office, HQ
+headquarters: headquarter, headquartered, head office, main office, HQ
 chief executive: CEO, chief executive officer
 chief financial officer: CFO
 chief technology officer: CTO
@@ -222,7 +226,6 @@ effective: take effect, come into force, come into effect, go into effect, enter
 head: leader
 tasked for: in charge of, tasked with
 credit for: credited with
-dedicate to: devoted to
 eat: feed on
 contact: get in touch with
 participate: take part

@@ -5,7 +5,7 @@ according:
   plainly:
     "{L} according to": ["{L: <located> [in]} (following|as per)"]
     "{L} according to {S}":
-      - "{L: <located> [in] | belong to} (based on|on the basis of) {S: the|a|its|traditional}"
+      - "{L: <located> [in] | belong [to]} (based on|on the basis of) {S: the|a|its|traditional}"
 
 respect:
   cues: regard regards respect realm context comes perspective standpoint information data
@@ -51,21 +51,28 @@ agents:
       - "^ by {Q: <which> <kind>} (was|were) {X} {V: <participle> [or <participle>]} $"
 
 credit:
-  cues: credited recognized behind
+  cues: credited recognized identified listed behind
   plainly:
     "{Q} {B} {R}":
-      - "^ {Q: <whoever>} {B: <is>} (credited|recognized) as [being] {R: <a> <word>}"
+      - "^ {Q: <whoever>} {B: <is>} (credited|recognized|identified|listed) as [being] {R: <a> <word>}"
+    "{R} of":
+      - "{R: the [main|primary] (writer|author|creator|director|designer|developer|composer)} behind"
 
 duty:
-  cues: oversees oversaw overseeing responsibility charge tasked manages handles
+  cues: oversees oversaw overseeing responsibility charge tasked manages handles handled behind care
   plainly:
+    "{B} responsible for {R}":
+      - "{B: <is>} (in charge of|tasked with) {R: <doing> | the <deed> (of|for|in)}"
+      - "{B: <is>} behind {R: the <deed> of}"
+    "{Q} was responsible for {R}":
+      - "^ {Q: who | <which> <kind>} (handled|oversaw) {R: the <deed> (of|for|in)}"
     "is responsible for maintaining":
-      - (oversees|manages|handles) the (upkeep|maintenance) of
+      - (oversees|manages|handles|takes care of) the (upkeep|maintenance) of
     "{B} responsible for maintaining":
-      - "{B: <is>} (responsible for|in charge of|tasked with) (overseeing|managing) the (upkeep|maintenance) of"
+      - "{B: <is>} responsible for (overseeing|managing) the (upkeep|maintenance) of"
     is responsible for: ["(has|holds|bears) [the] responsibility (for|of)"]
     "which {K} {is} responsible for {R}":
-      - "^ under <which> {K: <kind>} <does> the responsibility (for|of) {R: <phrase>} (fall|lie) $"
+      - "^ under <which> {K: <kind>} <does> the responsibility (for|of) {R: <doing> <phrase>} (fall|lie) $"
 
 upkeep:
   cues: upkeep maintenance
@@ -96,3 +103,16 @@ place of:
     "in {Q} {B} {X} located":
       - "^ {Q: <which> <area-kind>} {B: <is>} the location of {X} [<located>] [in] $"
     "the headquarters of": [the headquarters location of]
+
+descriptions:
+  cues: work entity object
+  plainly:
+    "{N}": ["the ([creative] work|entity|astronomical object) [titled|called|named] {N: <name>}"]
+
+kinds of kinds:
+  cues: type kind sort
+  plainly:
+    "{Q} {K} {V}":
+      - >-
+        ^ {Q: [<in>] <which>} (type|kind|sort) of {K: sport|genre|architectural style|occupation|
+        profession|heritage designation|material|format|surface|religion} {V: <does> | <is> <phrase> <participle>}

@@ -1,4 +1,4 @@
-# The parts that the patterns of framing.yaml and relations.yaml share.
+# The parts that the patterns of the other files share.
 #
 #   (a|b)  either     [a|b]  either or nothing     a*  a+  repeated     ^  $  the question's ends
 #   <part>  one of these, or <name>, <word>, <year>, <participle>, <phrase> or <rest>
@@ -19,14 +19,24 @@ his: his|her|their|its
 in: in|within|at|on
 kind: <word> [<word> [<word> [<word>]]] [or <word> [<word>]]
 located: located|situated|found|positioned
+doing: >-
+  maintaining|publishing|releasing|creating|designing|directing|developing|producing|operating|
+  organizing|distributing|manufacturing|editing|composing|writing|founding|building|overseeing|
+  managing|film editing
+deed: >-
+  publication|creation|design|direction|development|production|operation|organization|
+  distribution|manufacture|composition|founding|establishment|construction|cinematography|
+  costume design|production design
 directly: directly|immediately|right
+school: <word>* (institution|university|college|school)
+award: <word>* (award|prize|honor|accolade|recognition|title|distinction)
 post: role|position|post|office
 
 # Places.
 area: >-
   county|region|division|district|area|entity|territory|country|state|nation|province|municipality|
   city|town|village|parish|constituency|continent|subdivision|subregion|zone|street|feature|unit|
-  borough|prefecture|canton|commune|neighborhood|island
+  jurisdiction|borough|prefecture|canton|commune|neighborhood|island
 areas: <area>|divisions|entities|counties|regions|districts|territories|subdivisions|units
 area-kind: <word>* <area> [of [the] <name>+ [and <name>+]]
 some-area: "[geographic|geographical] (area|region|part|location|place)"
@@ -49,7 +59,7 @@ is-of: >-
 a-class: (<a>|its) [specific|particular|broader|larger] (<type>|group) [it belongs to|system]
 # What only says again that a class is asked for.
 as-such: >-
-  ( [as|being|serving as|representing|considered] (<examples>|[<a>] [specific|particular] <types>
+  ( [as|being|serving as|representing|providing|considered] (<examples>|[<a>] [specific|particular] <types>
   [or <example>]) | that (denotes|distinguishes|identifies|signifies|makes) it [as] |
   (distinguishing|making) it [as] | (in terms of|based on) [its] <types> |
   (of|in|within) <a-class> | (and|or) <is-of> )*

@@ -1,0 +1,75 @@
+# What kind of thing something is. parts.yaml explains the notation.
+
+wholes:
+  cues: larger broader bigger encompassing component subsidiary
+  plainly:
+    "{Q} larger":
+      - "^ {Q: [<in>|to|of] <which> | what <is> the} (broader|bigger|encompassing)"
+    "what larger {K} {is} {X} a part of":
+      - "^ of <which> larger {K: <word>} <is> {X} a (component|part|constituent) $"
+      - "^ <which> larger {K: <word>} <is> {X} a (component|constituent) of $"
+      - "^ <which> larger {K: <word>} (includes|encompasses|contains|incorporates) {X} [as a (part|component)] $"
+      - "^ what <is> the larger {K: <word>} that (includes|encompasses|contains) {X} [as a (part|component)] $"
+    "what {is} the parent {K} of {X}":
+      - "^ of <which> {K: organization|company} <is> {X} a subsidiary $"
+      - "^ <which> {K: organization|company} <is> {X} a subsidiary of $"
+
+class:
+  cues: >-
+    categories type kind sort class category classification categorization categorize classify classified
+    categorized instance example form
+  plainly:
+    "what type of creative work":
+      - ^ <which> (form|type|kind) of (creative work|artistic expression|artistic work)
+    "what type {is} {X} considered":
+      - ^ how (would|do|can) (you|one) (categorize|classify) {X} <as-such> $
+      - ^ how <is> {X} (classified|categorized|categorised) <as-such> $
+      - ^ what <is> {X} (classified|categorized|categorised) as <as-such> $
+      - ^ what <is> {X} [<sorted>] an (instance|example) of $
+      - ^ what <is> {X} <sorted> (in terms of [its] <types> | being <examples>) <as-such> $
+      - ^ what <is> the <types> of {X} as <examples> <as-such> $
+      - ^ <which> <types> [best] describes {X} <as-such> $
+      - ^ <which> <examples> <does> {X} represent (in|within) <a-class> $
+    "what type of {K} {is} {X}":
+      - "^ [to|under|in|into] <which> <types> of {K: <thing>} <does> {X} (fall|falls|fit) [under|into|in] <as-such> $"
+      - "^ how (would|do|can) (you|one) (categorize|classify) {X} (as <a> | in terms of [its]) {K: <thing>} [type] $"
+      - "^ <which> {K: <thing>} <is> {X} [<sorted>] an (example|instance) of $"
+      - >-
+        ^ [to|under|in|into] <which> <types> (<does> | <is>) {X} (<is-of>|<sorted>|hold|have|given)
+        <as-such> (as <a> | in terms of [its]) {K: <thing>} [or <thing>] $
+      - >-
+        ^ (how|what) <is> {X} <sorted> in terms of [its|the] <type> of {K: <kind>}
+        [it represents|it is] $
+    "what type {B} {X} {R}":
+      - >-
+        ^ (how|what) {B: <is>} {X} (classified|categorized) [as]
+        {R: (in|within|based|according|under) <rest>} $
+    "what type of {K} {B} {X}":
+      - >-
+        ^ [under|in|as] <which> <types> of {K: <kind>} {B: <is>} {X}
+        (<sorted> | [<sorted>] <examples>) <as-such> $
+    "what type {is} {X}":
+      - "^ [to|under|in|into] <which> <types> (can|could|would) {X} be (<sorted>|placed|assigned|grouped) <as-such> $"
+      - "^ <which> <types> <is> (assigned|given|attributed) to {X} <as-such> $"
+      - "^ <which> <types> (applies to|is applicable to|encompasses|includes) {X} as <examples> $"
+      - "^ <which> <types> <is> {X} [<sorted>] [a] part of <as-such> $"
+      - "^ what <is> the <examples> that {X} represents (in|within) <a-class> $"
+      - "^ <which> <examples> <is> {X} [<sorted>] of $"
+      - "^ what <is> {X} [<sorted>] [<a>] [specific|particular] (example|instance) [of] [(and|or) [<a>] <example>] of <as-such> $"
+      - ^ [to|under|in|into|within] <which> <types> <does> {X} <is-of> <as-such> $
+      - ^ [to|under|in|into|within] <which> <types> <does> {X} (hold|have|serve) as <examples> $
+      - ^ [under|in|into|as|of] <which> <types> <is> {X} [<sorted>|under] <as-such> $
+      - ^ what <is> the [specific|particular] <types> (that|to which|under which) {X} <is-of> <as-such> $
+      - ^ <which> <types> of (entity|thing) <is> {X} $
+    "what type {is} {X} {R}":
+      - >-
+        ^ [to|under|in|into] <which> <types> <does> {X} <is-of> <as-such>
+        {R: (in|within|based|according|as) <rest>} $
+
+taxa:
+  cues: taxonomic
+  plainly:
+    "taxon rank":
+      - "taxonomic (rank|level)"
+    "what {B} the {K} taxon of {X}":
+      - "^ <which> taxonomic group {B: <is>} the {K: [closest|immediate|direct] parent} (of|to) {X} $"

@@ -1,0 +1,132 @@
+# Where something is, and the relations of places and buildings. parts.yaml explains the notation.
+
+place:
+  cues: fall falls lies reside stand hosts home belong part jurisdiction county located situated found find positioned houses encompasses contains lie
+  plainly:
+    "{Q} {is} {X} located {R}":
+      - "^ {Q: <in> <which> <area-kind>} (can|could) {X} be <located> {R: <rest>} $"
+      - "^ {Q: <in> <which> <area-kind>} (can|would|will) (you|one|i) find {X} {R: } $"
+    "where is {X} located":
+      - "^ where [geographically] can {X} be <where-in> $"
+    "where {is} {X} located":
+      - "^ where <is> {X} <where-in> $"
+    "in {Q} {is} {X} located {R}":
+      - >-
+        ^ {Q: <which> <area-kind>} <is> {X} <located> (in|within)
+        {R: [(according|based|in terms) <rest>]} $
+    "in which {K} {is} {X} located":
+      - "^ (in|within|under) <which> {K: <area-kind>} <does> {X} (lie|fall|stand|sit) [in|within] $"
+      - "^ <which> {K: <area-kind>} <does> {X} (lie|fall|stand|sit) (in|within|under) $"
+      - "^ in <which> {K: historic county} <does> {X} reside $"
+      - "^ <which> {K: historic county} (hosts|is home to|serves as the location (of|for)) {X} $"
+      - "^ in <which> {K: <area-kind>} <is> {X} found $"
+      - "^ what <is> the [name of the] {K: <area-kind>} (where|in which|within which) {X} (can be <located>|lies) $"
+      - "^ what <is> the [name of the] {K: <area-kind>} that (houses|encompasses|contains) {X} $"
+      - "^ what <is> the {K: <area-kind>} (where|in which|within which) {X} <is> <located> [in|within] $"
+      - "^ <which> {K: <area-kind>} (houses|encompasses) {X} $"
+      - >-
+        ^ (where | in <which> <some-area>) <is> {X} <located> in terms of [its|the]
+        {K: <word>* <areas>} $
+      - "^ where (in|within) the {K: <word>+ (division|divisions) of <phrase>} <is> {X} <located> $"
+      - >-
+        ^ where <is> {X} <located> (in|within|in terms of|according to) the
+        {K: <word>+ (division|divisions) of <phrase>} $
+      - "^ in <which> {K: <area-kind>} <is> {X} <located> [geographically] [in|within] $"
+    "in which {K} of {Y} {is} {X} located":
+      - >-
+        ^ in <which> <some-area> of {Y} <is> {X} <located> (in terms of|according to) [its|the]
+        {K: <word>* <areas>} $
+    "in which {K} {is} {X} in {Y} located":
+      - "^ in <which> {K: <area-kind>} <is> {X} <located> (in|within|at) [both] {Y: [the] <name> <rest>} $"
+      - "^ <which> {K: <area-kind>} <is> {X} <located> (in|within|at) [both] {Y: [the] <name>+ [and <name>+]} [in|within] $"
+      - "^ in <which> {K: <area-kind>} <is> {X} (within|at) {Y: [the] <name>+} <located> $"
+
+zones:
+  cues: zone
+  plainly:
+    "in which time zone {is} {X} located":
+      - "^ [in] <which> time zone <does> {X} (follow|observe|use|operate) [in|on|under] $"
+      - "^ <which> time zone <is> (observed|used|followed) (in|at|by) {X} $"
+
+borders:
+  cues: border borders boundary neighbors
+  plainly:
+    "which {K} borders {X}":
+      - "^ <which> {K: <kind>} shares <a> (border|boundary) with {X} $"
+      - "^ with <which> {K: <kind>} does {X} share <a> (border|boundary) $"
+      - "^ <which> {K: <kind>} does {X} share <a> (border|boundary) with $"
+      - "^ <which> {K: <kind>} neighbors {X} $"
+
+water:
+  cues: water watercourse river cross crosses span spans pass passes
+  plainly:
+    "{Q} {does} {X} cross":
+      - "^ {Q: <which> [<kind>|body of water]} <does> {X} (cross|span|pass) over $"
+      - "^ over {Q: <which> [<kind>|body of water]} <does> {X} (cross|span|pass) $"
+      - "^ {Q: <which> [<kind>|body of water]} <does> {X} span $"
+    "what crosses {X}":
+      - "^ what (passes|crosses|goes) over {X} $"
+    "which {K} {does} {X} flow into":
+      - "^ (into|to) <which> {K: <kind>|body of water} <does> {X} (drain|flow|empty) [into] $"
+      - "^ <which> {K: <kind>|body of water} <does> {X} (drain|empty) into $"
+      - >-
+        ^ what <is> the [name of the] {K: <kind>|body of water} (where|that|to which|into which) {X}
+        (drains|flows|empties) [into] $
+    "near which body of water":
+      - "^ (in or next to|next to|beside|by) <which> body of water"
+
+origin:
+  cues: from originate origin originated
+  plainly:
+    "which {K} does {X} originate from":
+      - "^ (from|in) <which> {K: <area>} did {X} originate $"
+      - "^ <which> {K: <area>} did {X} originate (from|in) $"
+      - "^ <which> {K: <area>} is the (place|country) of origin (of|for) {X} $"
+      - "^ from <which> {K: <area>} does {X} (originate|come|hail) $"
+      - "^ <which> {K: <area>} is {X} [originally] from $"
+      - "^ from <which> {K: <area>} is {X} $"
+      - "^ what is the {K: <area>} of origin (of|for) {X} $"
+
+buildings:
+  cues: style designation status architect designed
+  plainly:
+    "architectural style":
+      - "style of architecture"
+    "what is the architectural style of {X}":
+      - "^ [in] <which> architectural style <is> {X} (built|constructed|designed) [in] $"
+      - "^ <which> architectural style (characterizes|defines|describes) {X} $"
+      - "^ <which> architectural style <does> {X} (exhibit|feature|showcase|display|follow|represent|embody|have) $"
+      - "^ <which> architectural style <is> (used|employed|featured|exhibited) (for|in|by) [the (design|construction) of] {X} $"
+    "what is the heritage designation of {X}":
+      - "^ <which> heritage (designation|status) (has been|is) (given|assigned|granted|awarded) to {X} $"
+      - "^ <which> heritage (designation|status) has {X} (received|been (given|granted|assigned|awarded)) $"
+      - "^ <which> (designation|status) (does|has) {X} (hold|have|received) in terms of [its] heritage [status] $"
+    "who {is} the architect of {X}":
+      - "^ who <is> the architect (behind|responsible for) [designing|the design of] {X} $"
+      - "^ <which> (individual|person) <is> the architect (behind|responsible for) [designing|the design of] {X} $"
+      - "^ <which> architect <is> (behind|responsible for) [designing|the design of] {X} $"
+
+ownership:
+  cues: ownership proprietor
+  plainly:
+    "who {is} the owner of {X}":
+      - "^ (<whoever>|<which> organization) (holds|has|possesses) [the] ownership (of|over) {X} $"
+      - "^ under whose ownership <is> {X} $"
+      - "^ who <is> the proprietor of {X} $"
+
+eponyms:
+  cues: honor namesake name
+  plainly:
+    "who is {X} named after":
+      - "^ in whose honor <is> {X} named $"
+      - "^ from who <does> {X} (get|take|derive) its name $"
+      - "^ who inspired the name of {X} $"
+
+venues:
+  cues: home
+  plainly:
+    "what {is} the home venue of {X}":
+      - "^ (where|(at|in) <which> (venue|stadium)) <does> {X} (play|host) <his> home (games|matches) $"
+      - "^ <which> (venue|stadium) <does> {X} play <his> home (games|matches) (at|in) $"
+      - "^ where <is> {X} 's home (games|matches) (held|played) $"
+      - "^ where <is> the home venue (of|for) {X} $"

@@ -1,0 +1,117 @@
+# The relations of works, products and events. parts.yaml explains the notation.
+
+sequence:
+  cues: prior next after before follows followed precedes preceded succeeded succeeds
+  plainly:
+    "{Q} follows":
+      - "^ {Q: who | <which> [<kind>]} ([<directly>] comes [<directly>] after | <directly> (follows|succeeds) | follows [<directly>] after)"
+    "{Q} followed":
+      - "^ {Q: who | <which> [<kind>]} ([<directly>] came [<directly>] after | <directly> (followed|succeeded) | (took place|occurred) <directly> after)"
+    "{Q} precedes":
+      - "^ {Q: who | <which> [<kind>]} ([<directly>] comes [<directly>] before | <directly> precedes)"
+    "{Q} preceded":
+      - "^ {Q: who | <which> [<kind>]} ([<directly>] came [<directly>] before | <directly> preceded | (took place|occurred) <directly> before)"
+    "{Q} follows {X} in the series":
+      - "^ {Q: <which> [<kind>]} (is next after|succeeds) {X} in the series $"
+    "{Q} {V} {X} in the series":
+      - "^ {Q: <which> [<kind>]} {V: follows|followed|precedes|preceded} {X} in the series (directly|immediately) $"
+
+original language:
+  cues: originally
+  plainly:
+    "what is the original language of {X}":
+      - "^ in <which> language was {X} originally (created|produced|made|written) $"
+      - "^ <which> language was {X} originally (created|produced|made|written) in $"
+
+making:
+  cues: material creator author
+  plainly:
+    what material {is} {X} made from:
+      - "^ <which> material <is> used (to (create|craft|produce)|in the (making|creation) of) {X} $"
+      - "^ (from|of|out of) <which> material <is> {X} (crafted|composed) $"
+      - "^ <which> material <is> {X} (crafted|composed) (from|of) $"
+      - ^ <which> material <is> used (to (construct|build|make)|in the construction of) {X} $
+      - ^ (from|of|out of) <which> material <is> {X} (made|built|constructed) $
+      - ^ <which> material <is> {X} (built|constructed) (from|of|out of) $
+    "{Q} author of the written work":
+      - "^ {Q: who <is> the [main|primary|principal]} (creator|author) of the (written|literary) (work|piece)"
+
+crafts:
+  cues: screenplay script music photography cinematography editing edited costume costumes helmed cast
+  plainly:
+    "who was the screenwriter of {X}":
+      - "^ <who> (wrote|penned|authored|was responsible for [writing]) the (screenplay|script) (of|for) {X} $"
+    "who was the composer of {X}":
+      - "^ (<who>|<which> composer) (composed|wrote|created|was responsible for [composing|creating]) the music (of|for|in) {X} $"
+    "who {is} the cinematographer of {X}":
+      - "^ <who> (<is>|served as) the director of photography (of|for|on|in) {X} $"
+      - "^ <who> <is> responsible for the cinematography (of|for|on|in) {X} $"
+    "who was the film editor of {X}":
+      - "^ <who> (edited|was responsible for editing) the (film|movie) {X} $"
+      - "^ <who> was responsible for [the] film editing (of|for|on|in) {X} $"
+    "who was the {K} designer of {X}":
+      - "^ <who> was responsible for the {K: costume|production} design (of|for|on|in) {X} $"
+    "who directed {X}":
+      - "^ <who> helmed {X} $"
+    "who {is} a cast member of {X}":
+      - "^ <who> <is> [a] part of the cast (of|in|for) {X} $"
+
+subjects:
+  cues: theme focus about matter
+  plainly:
+    "what is the main subject of {X}":
+      - "^ what is the (main|primary|central|principal) (theme|focus|subject matter|topic) (of|in) {X} $"
+      - "^ <which> (topic|subject) does {X} (mainly|primarily) (focus on|cover|address|deal with) $"
+      - "^ what is {X} (mainly|primarily) about $"
+
+publication:
+  cues: publication appear featured
+  plainly:
+    "where was {X} published":
+      - "^ what <is> the place of publication (of|for) {X} $"
+    "in which {K} was {X} published":
+      - "^ <which> {K: <area>} <is> the place of publication (of|for) {X} $"
+    "in which larger work was {X} published":
+      - "^ in <which> larger (work|publication) did {X} appear $"
+      - "^ <which> larger work (features|includes|contains) the publication of {X} $"
+
+formats:
+  cues: distributed distribute distribution compatible supports
+  plainly:
+    "what is the distribution format of {X}":
+      - "^ [in] <which> format <is> {X} distributed [in] $"
+      - "^ <which> format <is> used (to distribute|for distributing|for the distribution of) {X} $"
+    "which {K} is {X} compatible with":
+      - "^ <which> {K: [gaming] platform} supports {X} $"
+
+collections:
+  cues: museum
+  plainly:
+    "which museum houses {X}":
+      - "^ (in|at) <which> museum is {X} (housed|kept|held) $"
+      - "^ <which> museum (holds|has|houses) {X} in its collection $"
+
+discovery:
+  cues: discovery
+  plainly:
+    "{Q} was {X} discovered":
+      - "^ {Q: where|<in> <which> <kind>} was the discovery of {X} made $"
+      - "^ {Q: where|<in> <which> <kind>} did the discovery of {X} (occur|take place) $"
+    "where was {X} discovered":
+      - "^ what <is> the (site|place|location) of [the] [astronomical] discovery (of|for) {X} $"
+
+service:
+  cues: service use
+  plainly:
+    "{Q} did {X} enter service":
+      - "^ {Q: when | [in] <which> year} did {X} (come|go) into (use|service) $"
+    "what year did {X} enter service":
+      - "^ what was the year {X} entered service $"
+
+winning:
+  cues: victory victorious winner champion
+  plainly:
+    won:
+      - "(claimed|secured|achieved) [the] victory (in|at)"
+      - "was victorious (in|at)"
+      - "emerged (victorious|as the winner) (in|at|of)"
