@@ -93,7 +93,9 @@ def _same_head(one: Term, other: Term, alignment: Alignment) -> bool:
         if reading.asks not in ("what", "person") or ranked or reading.indefinite:
             return False
     both = {one.meaning, other.meaning}
-    return one.focus and other.focus and any(both <= group for group in lexicon.HEADS)
+    headed = alignment.asked.headed and alignment.wording.headed
+    groups = lexicon.HEADS + lexicon.HEADS_ASKED if headed else lexicon.HEADS
+    return one.focus and other.focus and any(both <= group for group in groups)
 
 
 def _same_kind_of_answer(asked: Term, wording: Term, alignment: Alignment) -> bool:
@@ -124,6 +126,8 @@ def _same_kind_of_answer(asked: Term, wording: Term, alignment: Alignment) -> bo
     if question_word is wording and noun.meaning not in alignment.shown:
         return noun.meaning in lexicon.EITHER.get(ask, ())
     acts = any(term.verb and term.kind is Kind.WORD for term in alignment.paired)
+    # The hospital that X sued is not where X sued.
+    acts = acts and (ask != "place" or reading.answer_marker in ("in", "at", "on"))
     return noun.meaning in lexicon.KINDS.get(ask, ()) or (
         acts and reading.headed and noun.meaning in lexicon.WITH_VERB.get(ask, ())
     )
@@ -323,11 +327,14 @@ def _what_the_subject_is(term: Term, alignment: Alignment) -> bool:
     )
     sorting = ("type", "example", "specific", "belong")
     rest = [t for t in reading.terms if not t.focus and t.meaning not in sorting]
-    named = bool(rest) and all(t.kind in (Kind.NAME, Kind.NUMBER) for t in rest)
+    are_names = [t.kind in (Kind.NAME, Kind.NUMBER) for t in rest]
+    named = any(are_names) and (all(are_names) or term.meaning in lexicon.GENERAL)
     named = named and not rest[0].marker
     copular = not any(t.verb and t.meaning != "type" for t in reading.terms)
     rival = any(each.focus for each in alignment.left_in(alignment.away(term)))
-    return term.focus and typed and named and copular and not rival
+    # A genre is a type, and not what X is.
+    is_type = any("type" in group for group in lexicon.IMPLIED.get(term.meaning, ()))
+    return term.focus and typed and named and copular and not (rival or is_type)
 
 
 def _shown_by_answer(term: Term, alignment: Alignment) -> bool:
@@ -336,7 +343,8 @@ def _shown_by_answer(term: Term, alignment: Alignment) -> bool:
     if not (term.focus and asked.headed and asked.asks == "what"):
         return False
     if wording.asks != "what":  # "Which educational institution" for "where".
-        return term in asked.terms and term.meaning in alignment.shown
+        kind = {each.meaning for each in asked.terms if each.focus}
+        return term in asked.terms and kind <= alignment.shown
     given, wanted = (
         {each.meaning for each in alignment.left_in(reading) if each.focus}
         for reading in (wording, asked)
@@ -354,7 +362,18 @@ def _may_be_dropped(term: Term, alignment: Alignment) -> bool:
     if term not in wording.terms or any(each.focus for each in alignment.left_in(alignment.asked)):
         return False
     nouns = [each for each in wording.after(term) if each.run == term.run]
-    return any(each.meaning in topics and each in alignment.paired for each in nouns)
+    twins = alignment.twins
+    return any(t.meaning in topics and t in twins and twins[t].meaning == t.meaning for t in nouns)
+
+
+def _asked_loosely(term: Term, alignment: Alignment) -> bool:
+    """The historic county that X is in is a fair answer to where X is, or in what area."""
+    asked, wording = alignment.asked, alignment.wording
+    kind = {each.meaning for each in wording.terms if each.focus}
+    if not (wording.headed and kind <= lexicon.LOCAL and "locate" in alignment.topics):
+        return False
+    loose = {each.meaning for each in asked.terms if _is_asked_for(each)} - {"geographic"}
+    return loose in ({"place"}, {"area"}) and _is_asked_for(term)
 
 
 _PAIRINGS: tuple[Callable[[Term, Term, Alignment], bool], ...] = (
@@ -373,4 +392,5 @@ _EXCUSES: tuple[Callable[[Term, Alignment], bool], ...] = (
     _what_the_subject_is,
     _shown_by_answer,
     _may_be_dropped,
+    _asked_loosely,
 )

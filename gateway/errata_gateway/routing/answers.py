@@ -143,6 +143,8 @@ def _is_classified(reading: Reading) -> bool | None:
     # X may belong to a class and be of it. What belongs to a type of company is no company.
     if focus <= {"type", "class", *lexicon.FLOATING}:
         tied = links - {"belong"} or (reading.answer_marker in ("for", "with", "by") and not links)
+        if links == {"belong"} and reading.headed:
+            return rest[0].kind is not Kind.LINK
     else:
         example = any(word.meaning in ("type", "example") and not word.focus for word in rest)
         tied = bool(acts or links or reading.answer_marker not in ("", "as")) and not example
@@ -152,7 +154,14 @@ def _is_classified(reading: Reading) -> bool | None:
 
 
 def _other_classification(alignment: Alignment) -> bool:
-    return {_is_classified(alignment.asked), _is_classified(alignment.wording)} == {True, False}
+    found = {_is_classified(alignment.asked), _is_classified(alignment.wording)}
+    # What type of company X is, and what type the company in X is.
+    moved = any(one.focus != other.focus for one, other in alignment.pairs if one.meaning != "type")
+    placed = any(
+        one.kind is Kind.NAME and not one.marker and other.marker in _PLACING
+        for one, other in alignment.twins.items()
+    )
+    return found == {True, False} or (found == {True} and moved and placed)
 
 
 _CHECKS = (

@@ -42,13 +42,14 @@ COMMANDS = _set(_grammar["commands"])
 CONTRACTIONS: dict[str, str] = _grammar["contractions"]
 NUMBERS: dict[str, str] = _grammar["numbers"]
 PARTICLES = _set(_grammar["particles"])
+SETTINGS = _set(_grammar["settings"])
 JOINERS = _set(_grammar["joiners"])
 DETERMINERS = _set(_grammar["determiners"])
 SPEAKER, ANAPHORS = _set(_grammar["speaker"]), _set(_grammar["anaphors"])
 PRONOUNS = SPEAKER | ANAPHORS - DETERMINERS
 BE, DO, HAVE = _set(_grammar["be"]), _set(_grammar["do"]), _set(_grammar["have"])
 PAST = _set(_grammar["past"])
-PARTICIPLES, TENSELESS = _set(_grammar["participles"]), _set(_grammar["tenseless"])
+PARTICIPLES = _set(_grammar["participles"])
 MODALS = _set(_grammar["modals"])
 AUXILIARIES = BE | DO | HAVE | MODALS
 QUESTION_WORDS = _set(_grammar["questionWords"])
@@ -72,6 +73,8 @@ KINDS = {
 WITH_VERB = {ask: _set(nouns.get("withVerb", "")) for ask, nouns in _meanings["kinds"].items()}
 VAGUE, VAGUE_PLACES = _set(_kinds["vague"]), _set(_kinds["vaguePlaces"])
 SHOWN = {_set(kinds): _set(words) for kinds, words in _kinds["shown"].items()}
+GENERAL = _set(_kinds["general"])
+LOCAL = _set(_kinds["local"])
 COUNTRIES = _set(_kinds["countries"])
 IMPLIED, ALIKE = _groups(_meanings["implied"]), _groups(_meanings["alike"])
 for _word, _topics in _meanings["impliedBy"].items():
@@ -79,6 +82,7 @@ for _word, _topics in _meanings["impliedBy"].items():
         IMPLIED.setdefault(_topic, []).append(frozenset([_word]))
 DROPPABLE = {word: _set(nouns) for word, nouns in _meanings["droppable"].items()}
 HEADS = [_set(group) for group in _meanings["heads"]]
+HEADS_ASKED = [_set(group) for group in _meanings["headsAsked"]]
 ALTERNATIVES = [_set(group) for group in _meanings["alternatives"]]
 TOPICAL = _set(_meanings["topical"])
 PLACED = _set(_meanings["placed"])
@@ -234,8 +238,8 @@ def respell(word: str) -> str:
 
 def _flexible() -> frozenset[str]:
     groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
-    terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *groups)
-    terms = terms.union(VAGUE, VAGUE_PLACES, DROPPABLE, *SHOWN, *WITH_VERB.values())
+    terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *HEADS_ASKED, *groups)
+    terms = terms.union(VAGUE, VAGUE_PLACES, LOCAL, DROPPABLE, *SHOWN, *WITH_VERB.values())
     idioms = DUTIES | {"type", "origin", "name", "or", "must", "last", "number", "numeral", "a can"}
     return terms | {root(term) for term in terms} | idioms
 

@@ -104,7 +104,7 @@ def _text(tokens: Tokens) -> str:
 
 def _with_setting_last(tokens: Tokens) -> Tokens:
     """Reads "In Marvik, who collects the tax?" as "Who collects the tax in Marvik?"."""
-    if not tokens or tokens[0].key not in ("in", "within", "under", "according", "based"):
+    if not tokens or tokens[0].key not in lexicon.SETTINGS:
         return tokens
     asks = [at for at, t in enumerate(tokens) if t.key in lexicon.QUESTION_WORDS and not t.name]
     for at in range(asks[0], max(asks[0] - 2, 1), -1) if asks else ():

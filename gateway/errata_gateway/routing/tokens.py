@@ -79,9 +79,11 @@ def _with_whole_names(tokens: list[Token]) -> Tokens:
 
 
 def _joins_names(token: Token) -> bool:
-    word = token.key
-    foreign = word.isalpha() and not lexicon.is_english(lexicon.respell(word))
-    return foreign or word in lexicon.PARTICLES
+    return _foreign(token) or token.key in lexicon.PARTICLES
+
+
+def _foreign(token: Token) -> bool:
+    return token.key.isalpha() and not lexicon.is_english(lexicon.respell(token.key))
 
 
 def _parts(word: str) -> Iterator[str]:
@@ -202,7 +204,7 @@ def _titles(tokens: Tokens) -> Iterator[tuple[lexicon.Phrase, range]]:
     """Each longest run from a name to a name, with no verb or common noun between."""
     named: list[int] = []
     for at, token in enumerate((*tokens, Token("", "is"))):
-        if token.name or (named and token.key.isdigit()):
+        if token.name or (named and (token.key.isdigit() or token.key == ")" or _foreign(token))):
             named.append(at)
         elif token.key not in lexicon.JOINERS:
             if len(named) > 1:

@@ -55,6 +55,10 @@ def other_answer_type(alignment: Alignment) -> bool:
     # How much parking is there, and how much is parking.
     if asked.asks == wording.asks == "amount" and asked.headed != wording.headed:
         return True
+    # Which area is X in, and what is the area of X.
+    foci = {term.meaning for term in asked.terms + wording.terms if term.focus}
+    if asked.headed != wording.headed and foci == {"area"}:
+        return True
     # The name of a river is the river, but the name of a policy is not the policy.
     named = any(map(_has_name, asked.terms + wording.terms))
     if _asks_name(asked) != _asks_name(wording) and not named:
@@ -125,8 +129,9 @@ def judge(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
     """The veto against two questions as they were put, unless they pass when put plainly."""
     first, *others = product(forms(asked), forms(wording))
     reason = veto(align(*first, answer))
-    if reason and any(veto(align(*pair, answer)) is None for pair in reversed(others)):
-        return None
+    for one, other in reversed(others) if reason else ():
+        if veto(align(one, other, answer)) is None:
+            return None
     return reason
 
 
@@ -188,8 +193,6 @@ def _tense(reading: Reading) -> str | None:
             return "past" if term.meaning in lexicon.PAST | lexicon.HAVE else "present"
         if term.verb and term.past and reading.asker is None:
             return None  # "Language spoken in Tarn": a participle has no tense.
-        if term.verb and term.token.key in lexicon.TENSELESS:
-            return "past"  # In the present it would end in -s.
         if term.verb and not term.token.key.endswith("ing"):
             return "past" if term.past else "present"
     # "Australia's capital?" asks about now.

@@ -46,7 +46,7 @@ contractions:
 particles: >-
   de, da, do, du, di, del, della, des, dos, la, le, van, von, der, den, y, bin, al, el, no, -, –
 # And these are, if both questions have them between the same names.
-joiners: of, the, in, at, by, and
+joiners: of, the, in, at, by, and, (
 determiners: the, a, an, my, its, his, her, their
 speaker: i, me
 # After a name these only point back to it. With none before them, they are content.
@@ -59,6 +59,8 @@ modals: can, must, should, will, would, might
 questionWords: what, which, who, where, when, why, how, whose
 relatives: that, which, who, where
 
+# A phrase that opens with one of these, before a comma and the question, may as well close it.
+settings: in, within, under, according, based, from, despite
 # Prepositions that may stand for each other, or for a possessive.
 loose: of, in, at, on, for
 # Prepositions that give what follows them a role.
@@ -90,8 +92,6 @@ unlemmatised: >-
 irregular: {won: win, born: born, left: leave, used: use, felt: feel, shot: shoot, lent: lend}
 # Participles that do not end in -ed.
 participles: written, made, built, sung, drawn, won, bought, sold, taken, given, shot, held, led, run
-# Verbs whose past is their plain form.
-tenseless: broadcast, cast, hit, set, put, cut, split, spread
 # Forms that it gets wrong.
 lemmas:
   {making: make, made: make, makes: make, crossing: cross, crosses: cross, exemplified: exemplify,

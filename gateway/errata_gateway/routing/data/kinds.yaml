@@ -19,7 +19,7 @@ shown:
   region, area, geographic, regional, subdivision: region, subregion
   county: county
   province: province
-  district: district
+  district: district, raion
   island: island
   road, roadway: road, highway, motorway
   street, road, roadway: street, avenue
@@ -31,6 +31,16 @@ shown:
 # The narrower kind may take the place of these: with a shared verb, and in asking where a thing is.
 vague: item, thing, object, obstacle, entity
 vaguePlaces: place, area, entity, territory, territorial, statistical, physical, feature
+
+# A place of such a kind, whatever its name, answers "Where is X?" and "In what area is X?".
+local: >-
+  county, historic, traditional, geographic, region, territory, territorial, statistical, entity,
+  district, province, municipality, parish
+
+# "What type of event is the fall of X?" asks no more than its type. "What type of wood" would.
+general: >-
+  entity, thing, phenomenon, concept, event, work, article, page, structure, building, organization,
+  place, area, locality, settlement, geographic
 
 # Less those that are also a well-known city or state, such as Georgia and Luxembourg.
 countries: >-

@@ -74,28 +74,32 @@ heads:
   - subject, topic, focus
   - organization, entity
   - purpose, function
-  - event, tournament
-  - position, office
+  - religion, faith
   - award, accolade
-  - degree, qualification
-  - division, area
+
+# The same, only right after the question word: "Which area...?", but not "What is the area of...?".
+headsAsked:
   - competition, tournament
   - establishment, facility
   - area, locality, place
   - locality, settlement
   - period, era
   - award, recognition
-  - title, recognition, designation, honor, distinction
-  - designation, status
-  - religion, denomination, faith
+  - degree, qualification
+  - examination, assessment
+  - work, piece
+  - field, discipline
+  - ingredient, material
 
 # Joined by "or" as the thing asked for, the second adds nothing: "What role or title...?"
 alternatives:
   - position, role, title, occupation, job
-  - award, prize, honor, honour, recognition, title
+  - award, prize, honor, honour, recognition, title, accolade, distinction, designation
+  - field, area, discipline
+  - organization, entity
 
 # After one of these, "on" means "about": a position on X is not a position at X.
-topical: position, view, opinion, report, book, article, paper, film, research, study, lecture
+topical: information, position, view, opinion, report, book, article, paper, film, research, study, lecture
 
 # With one of these, "within" means no more than "in".
 placed: locate, belong, position, role, title, type, recognition, designation
@@ -112,7 +116,7 @@ aboutWords: >-
 # also serves any of these nouns if its answer is plainly of that kind: see kinds.yaml.
 kinds:
   place:
-    either: city, town, site
+    either: city, town
     narrower: country, village, region, state, street, stadium, directory, observatory, address
     withVerb: >-
       university, college, school, institution, museum, library, hospital, cemetery, venue,
@@ -121,7 +125,7 @@ kinds:
     either: year, date
     narrower: day, month
   person:
-    either: team, club, company, organization, entity, individual, artist, architect, writer
+    either: team, club, company, organization, entity, individual, artist, architect
     narrower: man, woman, actor, player, band, group
     withVerb: survey, observatory, university, institution, publisher, studio
   length:
@@ -177,7 +181,7 @@ implied:
   height: [stand]
   river: [flow]
   type:
-    - example, instance, represent, exemplify, apply, identify, belong, fall, describe, assign, correspond
+    - example, instance, represent, exemplify, belong, fall, correspond
     - under
     - distinct
   date: [happen]
@@ -199,6 +203,7 @@ implied:
   recognition: ["hold, get"]
   party: [represent]
   ethnic: [identify]
+  office: ["hold, occupy, fill, serve"]
   period: [time]
   nationality: [hold, country]
   occupation: [work]
@@ -242,13 +247,13 @@ impliedBy:
     surcharge, bonus, deductible
   length: life, period, lifespan, timeout, interval, window, notice, wait, runtime, limitation
   height: altitude, rate
-  specific: type, class, example, place, field, area, city, concept
+  specific: type, class, example, place, field, city, concept
   geographic: locate, region, territory, division, area, place
   main: subject, topic, creator
   immediate: parent
   direct: parent
   nearest: parent
-  religious: religion, denomination
+  religious: faith
   current: >-
     price, wage, population, capital, executive, president, owner, coach, manager, mayor, minister,
     chairman, head, director, fee, address, team, currency, champion, captain
@@ -261,11 +266,13 @@ droppable:
   larger: type, class, entity, work, structure, group
   major: body
   notable: student, work
-  prestigious: title, award
+  prestigious: title, award, recognition, honor
+  significant: event
+  general: type, class
+  gaming: platform
   academic: degree, field, subject
   historic: period
   traditional: division
-  competition: class
 
 # Like `implied`, but the word must be on both sides in one form or another.
 alike:
@@ -275,11 +282,28 @@ alike:
   amount: ["maximum, limit"]
   weigh: ["maximum, limit, can"]
   withdraw: ["maximum, limit"]
-  discover: ["place, observatory"]
+  discover: ["place, observatory, site"]
   student: ["notable, prominent, distinguish, significant, renowned, famous"]
   work: ["notable, prominent, significant, renowned, famous"]
   body: ["astronomical, celestial"]
+  feature: ["physical, geographic, geological, natural"]
+  office: ["hold, occupy"]
+  hold: ["title, recognition, designation, honor, distinction", "position, office"]
+  heritage: ["designation, status"]
+  follow: ["event, tournament"]
+  precede: ["event, tournament"]
+  traditional: ["division, area"]
+  examination: ["participate, undertake, undergo, take"]
+  assessment: ["participate, undertake, undergo, take"]
+  legislative: ["period, session, term"]
   county: ["historic, traditional"]
+  event: ["notable, significant, major, important"]
+  church: ["dedicate, devote"]
+  organization: ["operate, run"]
+  period: ["exist, live"]
+  era: ["exist, live"]
+  language: ["write, compose"]
+  music: ["compose, write"]
   division: ["historic, traditional, conventional"]
   color: ["eye, iris"]
   bury: ["place, cemetery, site"]
@@ -290,7 +314,6 @@ alike:
   industry: ["operate, work"]
   sector: ["operate, work"]
   store: ["place, directory"]
-  study: ["place, university"]
   birth: ["place, city"]
   free: ["ship, deliver, delivery"]
   price: ["ship, deliver, delivery"]
@@ -322,7 +345,7 @@ alike:
   age: ["minimum, lowest, must"]
   speed: ["maximum, top"]
   company: ["acquire, buy", "manufacture, make, produce"]
-  person: ["acquire, buy", "manufacture, make", "establish, start", "head, lead", "advisor, adviser", "winner, champion", "defeat, beat"]
+  person: ["acquire, buy", "manufacture, make", "establish, start", "head, lead", "winner, champion", "defeat, beat"]
   time: ["acquire, buy", "establish, start", "depart, leave"]
   year: ["acquire, buy", "establish, start", "dissolve, end", "manufacture, make, produce"]
   act: ["pass, enact"]

@@ -9,6 +9,20 @@ must: have to, need to, required to, obliged to
 should: ought to, supposed to
 to: into, onto, in order to
 specific: particular
+famous: renowned, well known
+equivalent to: the same as
+possible: potential
+supervise: oversee
+advisor: adviser
+cross: traverse
+indicate: denote
+conflict: armed conflict, military conflict
+cemetery: graveyard
+railway: railroad
+subclass: subcategory, subtype
+university or college: college or university
+collaborate: cooperate
+executive authority: executive power
 over: above
 under: below, beneath
 on: upon
@@ -57,7 +71,7 @@ example: example and member, example or member, instance and member, instance or
 place: location
 length: duration
 country: nation, sovereign state
-territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit, administrative territory, administrative area, administrative jurisdiction, administrative subdivision
+territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit, administrative territory, administrative area, administrative district, administrative jurisdiction, administrative subdivision
 waterbody: body of water, water body
 constituency: electoral district, electoral constituency, voting district
 company: corporation, firm
@@ -166,7 +180,7 @@ birth date: birthdate, DOB
 die: death, pass away
 live: reside, residence
 eponym: named after, named for, named in honor of, named in honour of
-origin: originate, come from, originate from, hail from, originally from
+origin: stem from, originate, come from, originate from, hail from, originally from
 
 establish: founded, founding, foundation of, formed, formation of, incepted, inception, come into being, come into existence, first exist
 establisher: founder
@@ -194,7 +208,7 @@ fix: resolve
 increase: raise
 decrease: reduce
 depend: rely
-get: receive, obtain
+get: receive, obtain, attain
 allow: permitted
 choose: select
 delete: erase

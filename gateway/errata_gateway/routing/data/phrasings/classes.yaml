@@ -31,12 +31,19 @@ class:
       - ^ <which> <types> [best] describes {X} <as-such> $
       - ^ <which> <examples> <does> {X} represent (in|within) <a-class> $
     "what type of {K} {is} {X}":
+      - "^ what <is> {X} <sorted> (within|in) the <type> of {K: <thing>} $"
+      - "^ <which> <types> of {K: <kind>} (can|could|would) {X} be <sorted> <as-such> $"
+      - "^ <which> <types> of {K: <thing>|area|location} <does> {X} (represent|exemplify|constitute) <as-such> $"
+      - "^ how <is> {X} (classified|categorized) (as <a> | in terms of [its]) {K: <thing>} [<type>] $"
       - "^ [to|under|in|into] <which> <types> of {K: <thing>} <does> {X} (fall|falls|fit) [under|into|in] <as-such> $"
       - "^ how (would|do|can) (you|one) (categorize|classify) {X} (as <a> | in terms of [its]) {K: <thing>} [type] $"
       - "^ <which> {K: <thing>} <is> {X} [<sorted>] an (example|instance) of $"
       - >-
         ^ [to|under|in|into] <which> <types> (<does> | <is>) {X} (<is-of>|<sorted>|hold|have|given)
-        <as-such> (as <a> | in terms of [its]) {K: <thing>} [or <thing>] $
+        <as-such> as <a> {K: <thing>|area|location} [or <thing>] $
+      - >-
+        ^ [to|under|in|into] <which> <types> (<does> | <is>) {X} (<is-of>|<sorted>|hold|have|given)
+        <as-such> in terms of [its] {K: <thing>} [or <thing>] [<type>] $
       - >-
         ^ (how|what) <is> {X} <sorted> in terms of [its|the] <type> of {K: <kind>}
         [it represents|it is] $
@@ -49,6 +56,18 @@ class:
         ^ [under|in|as] <which> <types> of {K: <kind>} {B: <is>} {X}
         (<sorted> | [<sorted>] <examples>) <as-such> $
     "what type {is} {X}":
+      - "^ what <is> {X} <sorted> [as] (within|in|under) (<a-class>|the <type>) <as-such> $"
+      - "^ <which> <examples> <does> {X} (belong to|represent) <as-such> $"
+      - "^ what <is> the <examples> that {X} (belongs to|represents) <as-such> $"
+      - "^ [under|to] <which> general <types> <does> {X} <is-of> [to] <as-such> $"
+      - "^ what <is> the general <types> that {X} <is-of> <as-such> $"
+      - "^ <which> <types> (would|could|can) [best] (describe|define|be (applied|assigned|given) to) {X} <as-such> $"
+      - "^ <which> <types> [best] (defines|characterizes|fits|applies to|represents) {X} <as-such> $"
+      - "^ what term [best] describes the <types> of {X} <as-such> $"
+      - "^ what <is> the [specific|particular] <types> (of|for) {X} <as-such> $"
+      - "^ what <is> {X} 's [specific|particular] <types> <as-such> $"
+      - "^ what <is> the [specific|particular] <types> [that|under which|in which] {X} <is> (<sorted>|<examples>) <as-such> $"
+      - "^ [to|under|in|into|within] <which> <types> <is> {X} (listed|placed|included|grouped) [in|under] <as-such> $"
       - "^ [to|under|in|into] <which> <types> (can|could|would) {X} be (<sorted>|placed|assigned|grouped) <as-such> $"
       - "^ <which> <types> <is> (assigned|given|attributed) to {X} <as-such> $"
       - "^ <which> <types> (applies to|is applicable to|encompasses|includes) {X} as <examples> $"
@@ -57,7 +76,7 @@ class:
       - "^ <which> <examples> <is> {X} [<sorted>] of $"
       - "^ what <is> {X} [<sorted>] [<a>] [specific|particular] (example|instance) [of] [(and|or) [<a>] <example>] of <as-such> $"
       - ^ [to|under|in|into|within] <which> <types> <does> {X} <is-of> <as-such> $
-      - ^ [to|under|in|into|within] <which> <types> <does> {X} (hold|have|serve) as <examples> $
+      - ^ [to|under|in|into|within] <which> <types> <does> {X} (hold|serve) as <examples> $
       - ^ [under|in|into|as|of] <which> <types> <is> {X} [<sorted>|under] <as-such> $
       - ^ what <is> the [specific|particular] <types> (that|to which|under which) {X} <is-of> <as-such> $
       - ^ <which> <types> of (entity|thing) <is> {X} $
@@ -73,3 +92,26 @@ taxa:
       - "taxonomic (rank|level)"
     "what {B} the {K} taxon of {X}":
       - "^ <which> taxonomic group {B: <is>} the {K: [closest|immediate|direct] parent} (of|to) {X} $"
+
+# Tidies what the patterns above have left.
+class in a setting:
+  cues: type
+  plainly:
+    "what type of {K} {B} {X}":
+      - >-
+        ^ what type {B: <is>} {X} [<sorted>] (in terms of|within|among|as) [<a>|its]
+        [status as <a>] {K: <thing>} [or <thing>] [<type>|types] $
+      - "^ what type {B: <is>} {X} [<sorted>] in terms of [its] {K: area|region|location} <type> $"
+      - "^ what type of {K: <kind>} {B: <is>} {X} [<sorted>] <respect> <sorting>+ $"
+    "what type of {K} {B} {X} in {Y}":
+      - "^ <which> <type> of {K: <kind>} {B: <is>} {X} (<sorted> [as]|<located>) (in|within) {Y: <name>+} $"
+
+attributes:
+  cues: >-
+    designation status style genre rank rating surname gender orientation religion faith
+    denomination occupation profession zone
+  plainly:
+    "what {is} the {K} of {X}":
+      - "^ [to|under|in|with] <which> {K: <attribute>} <does> {X} <bears> $"
+      - "^ <which> {K: <attribute>} <is> <borne> {X} $"
+      - "^ [under|in|with|as] <which> {K: <attribute>} <is> {X} (<sorted>|assigned|given|associated [with]) $"

@@ -49,6 +49,8 @@ agents:
       - "^ by who (was|were) {X} {V: <participle> or <participle>} $"
     "{Q} {V} {X}":
       - "^ by {Q: <which> <kind>} (was|were) {X} {V: <participle> [or <participle>]} $"
+    "who {V} {X} {R}":
+      - "^ by who (was|were) {X} {V: replaced|succeeded} {R: in <his> <post>} $"
 
 credit:
   cues: credited recognized identified listed behind
@@ -73,6 +75,8 @@ duty:
     is responsible for: ["(has|holds|bears) [the] responsibility (for|of)"]
     "which {K} {is} responsible for {R}":
       - "^ under <which> {K: <kind>} <does> the responsibility (for|of) {R: <doing> <phrase>} (fall|lie) $"
+    "{B} responsible for maintaining {R}":
+      - "{B: <is>} (responsible for|in charge of|tasked with) (managing|overseeing) {R: <rest> (page|article)} $"
 
 upkeep:
   cues: upkeep maintenance
@@ -116,3 +120,43 @@ kinds of kinds:
       - >-
         ^ {Q: [<in>] <which>} (type|kind|sort) of {K: sport|genre|architectural style|occupation|
         profession|heritage designation|material|format|surface|religion} {V: <does> | <is> <phrase> <participle>}
+
+vague nouns:
+  cues: individual person location place celestial astronomical
+  plainly:
+    "where {R}":
+      - "^ (in|at) <which> [geographic|geographical|exact] (location|place) {R: <is>|<does>|can}"
+    "what {R}":
+      - "^ <which> (celestial|astronomical) (entity|object|body) {R: <is> the parent [astronomical|celestial] body}"
+    "who {R}":
+      - "^ <which> (individual|person) {R: <is> <a>}"
+
+either:
+  cues: discovered discoverer
+  plainly:
+    "discovered":
+      - "discovered or invented"
+    "discoverer":
+      - "discoverer or inventor"
+
+adverbs:
+  cues: primarily mainly officially actively formally ultimately commonly
+  plainly:
+    "{V}":
+      - "(primarily|mainly|commonly) {V: associated|linked|connected|affiliated|related}"
+      - "(officially|formally) {V: classified|categorized|recognized|designated|considered}"
+      - "actively {V: participate|participating|engage|engaged|involved|work|working}"
+
+slashes:
+  cues: college/university director/manager
+  plainly:
+    "college or university":
+      - "college/university"
+    "director or manager":
+      - "director/manager"
+
+question word last:
+  cues: what who
+  plainly:
+    "{Q} {B} the {R}":
+      - "^ the {R: <rest>} {B: <is>} {Q: what|who} $"

@@ -17,7 +17,7 @@ does: does|do|did
 a: a|an|the
 his: his|her|their|its
 in: in|within|at|on
-kind: <word> [<word> [<word> [<word>]]] [or <word> [<word>]]
+kind: (<word>|<name>) <word>* [or <word> [<word>]]
 located: located|situated|found|positioned
 doing: >-
   maintaining|publishing|releasing|creating|designing|directing|developing|producing|operating|
@@ -27,6 +27,11 @@ deed: >-
   publication|creation|design|direction|development|production|operation|organization|
   distribution|manufacture|composition|founding|establishment|construction|cinematography|
   costume design|production design
+notable: notable|famous|significant|prominent|renowned
+story: (fictional|fictitious) (work|universe)|(work|piece) of fiction
+couched: >-
+  [originally] (written|presented|expressed|communicated|created|composed|conveyed|associated|
+  linked|connected) [in|with]
 directly: directly|immediately|right
 school: <word>* (institution|university|college|school)
 award: <word>* (award|prize|honor|accolade|recognition|title|distinction)
@@ -38,32 +43,61 @@ area: >-
   city|town|village|parish|constituency|continent|subdivision|subregion|zone|street|feature|unit|
   jurisdiction|borough|prefecture|canton|commune|neighborhood|island
 areas: <area>|divisions|entities|counties|regions|districts|territories|subdivisions|units
-area-kind: <word>* <area> [of [the] <name>+ [and <name>+]]
+area-kind: <word>* <area> [(of|in) [the] <name>+ [and <name>+]]
+by-boundary: historic county|electoral district|constituency|statistical territorial entity
 some-area: "[geographic|geographical] (area|region|part|location|place)"
+by-old-divisions: >-
+  (according to|based on|within|in terms of|in|under|considering) [<a>]
+  (traditional|historic|historical|conventional) [geographic|geographical]
+  (division|divisions|partition|boundaries|context) [(of|in) [the] <name>+ [and <name>+]]
 where-in: "[geographically] <located> [geographically]"
 
 # Classes.
 type: type|kind|sort|class|category|classification|categorization
-types: <type> [(of|or) [specific|particular] <type>] [or group]
+types: (<type>|categories) [(of|or) [specific|particular] <type>] [or (group|grouping)]
 example: >-
   [specific|particular|unique|individual|distinct]
-  (example|examples|member|members|instance|illustration|representative|case)
+  (example|examples|member|members|instance|instances|illustration|representative|representation|case)
 examples: >-
   [<a>] <example> [of] [(and|or|such as) [<a>] (<example>|constituent|participant|type) [of]]
 sorted: >-
-  (considered|regarded|recognized|identified|described|classed|classified|categorized|categorised)
-  [to be|as|under|in|into]
+  [best|generally|commonly|typically] (considered|regarded|recognized|identified|described|classed|
+  classified|categorized|categorised|labeled|designated|defined|characterized|deemed|viewed|seen)
+  [to be|as being|as|under|in|into|within]
 is-of: >-
   (belong|belongs|fall|falls|fit|fits|pertain) [to|under|into|in|within] |
-  represent|represents|exemplify|exemplifies
-a-class: (<a>|its) [specific|particular|broader|larger] (<type>|group) [it belongs to|system]
+  represent|represents|exemplify|exemplifies|embody|embodies|come under|qualify as
+a-class: (<a>|its|this) [specific|particular|broader|larger] (<type>|group) [it belongs to|system]
 # What only says again that a class is asked for.
 as-such: >-
   ( [as|being|serving as|representing|providing|considered] (<examples>|[<a>] [specific|particular] <types>
   [or <example>]) | that (denotes|distinguishes|identifies|signifies|makes) it [as] |
   (distinguishing|making) it [as] | (in terms of|based on) [its] <types> |
-  (of|in|within) <a-class> | (and|or) <is-of> )*
+  (of|in|within) (<a-class>|<which> <type>) | (and|or) <is-of> | specifically | <respect> <sorting>+ )*
+respect: >-
+  in terms of|based on|according to|in relation to|[when] considering|in the context of|within|in|as|
+  being|under|among
+sorting: >-
+  <a>|its|their|of|or|and|in|within|to|specific|particular|unique|distinct|individual|general|
+  broader|larger|overall|given|<type>|classifications|categories|types|classes|grouping|taxonomy|
+  hierarchy|system|others|specifically|context|framework|nature|identity|example|instance|member|membership|entity|
+  (presence|occurrence|relation|existence) (in|within|to) | (it belongs|they belong) to |
+  (geographic|geographical) (area|region|location|context|entity)
 # What a thing can be, unlike what it can be classed by: safety, risk, size.
 thing: >-
-  [geographic|geographical|residential] (area|locality|location|place|settlement|community|
-  neighborhood|structure|building|publication|organization|event|venue)
+  [geographic|geographical|residential] (locality|place|settlement|community|neighborhood|
+  structure|building|publication|organization|event|venue|village|localities|places|settlements|
+  neighborhoods|structures|buildings|publications|organizations|events|villages|competitions) |
+  (geographic|geographical|residential) (area|areas|location|feature|features) |
+  creative (work|works)
+
+# What a thing has in one way only, so that the verb adds nothing.
+attribute: >-
+  <word>* (designation|status|style|genre|rank|rating|surname|gender|orientation|religion|faith|
+  denomination|occupation|profession|zone)
+bears: >-
+  (hold|have|possess|carry|bear|exhibit|feature|display|follow|use|utilize|practice|
+  identify (with|as)|adhere to|belong [to]|fall [under|into|in])
+borne: >-
+  (held|possessed|used|utilized|exhibited|followed|practiced) by |
+  (assigned|attributed|given|applied|ascribed) to | (associated|linked|affiliated) with

@@ -38,6 +38,7 @@ languages:
       - ^ <which> language <is> {X} a native speaker of $
       - ^ of <which> language <is> {X} a native speaker $
     "in which language {does} {X} write":
+      - "^ <which> language <does> {X} use (for writing|to write) <his> (work|works) $"
       - "^ in <which> language <does> {X} write <his> (work|works) $"
       - "^ in <which> language <is> {X} 's works written $"
       - "^ what <is> the writing language of {X} $"
@@ -63,6 +64,8 @@ sporting country:
   cues: sport sports
   plainly:
     which country {does} {X} represent in sport:
+      - "^ [in|for] <which> (country|nation) <does> {X} represent (in|when playing|while playing|when participating in) [a|<his>] (sport|sports) [competitions|events] $"
+      - "^ for <which> (country|nation) <does> {X} (compete|play|participate) (in|when playing) (<his> sport|sports (competitions|events)) $"
       - ^ [for] <which> (country|nation) <does> {X} represent (in|when playing|when competing in) (sport|sports) $
       - ^ for <which> (country|nation) <does> {X} (compete|play|participate) [in] (sport|sports) $
       - ^ <which> (country|nation) <does> {X} (compete|play) for in (sport|sports) $
@@ -72,6 +75,7 @@ citizenship:
   cues: national resident citizen citizenship
   plainly:
     which country {is} {X} a citizen of:
+      - "^ of <which> country <is> {X} a citizen (in|of) $"
       - "^ of <which> country <is> {X} a national $"
       - "^ <which> country <is> {X} a national of $"
       - ^ (in|of) <which> country <is> {X} [[officially] (considered|recognized as)] a citizen $
@@ -136,10 +140,9 @@ studies:
 teachers:
   cues: doctoral doctorate student teacher taught under pupil
   plainly:
-    "who {is} the doctoral advisor of {X}":
+    "who was the doctoral advisor of {X}":
       - "^ <who> (is|was|served as) the doctoral (supervisor|adviser|mentor) (of|for|to) {X} $"
       - "^ <who> (is|was|served as) {X} 's doctoral (supervisor|adviser|mentor) $"
-    "who was the doctoral advisor of {X}":
       - "^ <who> (supervised|advised|guided|oversaw) {X} 's doctoral (studies|thesis|dissertation|research|work) $"
       - "^ <who> (supervised|advised|guided|oversaw) the doctoral (studies|thesis|dissertation|research|work) of {X} $"
       - "^ <who> (supervised|advised|guided) {X} during <his> doctoral (studies|research) $"
@@ -150,6 +153,8 @@ teachers:
       - "^ who <is> {X} 's teacher $"
       - "^ who <is> the teacher of {X} $"
       - "^ of who <is> {X} a (student|pupil) $"
+    "who was a {R} student of {X}":
+      - "^ <which> {R: <notable>} (individual|person) studied under {X} $"
 
 speciality:
   cues: specialize expert field expertise specialization specialty
@@ -176,9 +181,9 @@ work:
     "who {is} {X} 's professional collaborator {R}":
       - "^ with who <does> {X} collaborate professionally {R: <rest>} $"
       - "^ who <does> {X} collaborate (with professionally|professionally with) {R: <rest>} $"
-    "{Q} {does} {X} engage in employment":
-      - "^ {Q: where | in <which> <area>} <does> {X} [actively] (participate|engage) in employment"
-      - "^ {Q: where | in <which> <area>} <is> {X} [actively] (participating|engaged|involved) in employment"
+    "{Q} {does} {X} work":
+      - "^ {Q: where | in <which> <area>} <does> {X} [actively] (participate|engage) in (employment [or (work|business)]|work or employment) $"
+      - "^ {Q: where | in <which> <area>} <is> {X} [actively] (participating|engaged|involved) in (employment [or (work|business)]|work or employment) $"
     "what {is} the occupation of {X}":
       - "^ what <does> {X} do (for a living|professionally|for work) $"
       - "^ what (type|kind|line) of work <does> {X} do $"
@@ -227,6 +232,8 @@ death:
     die:
       - "breathe <his> last [breath]"
     what was the cause of {X} 's death:
+      - "^ what killed {X} $"
+      - "^ (of|from) what did {X} die $"
       - "^ what was the reason (for|behind) {X} 's (death|passing|demise) $"
       - "^ what [ultimately] (caused|led to) {X} 's (passing|demise) $"
       - "^ what [ultimately] (caused|led to) the (passing|demise) of {X} $"
@@ -243,3 +250,23 @@ death:
       - "^ where (are|were) {X} 's remains (buried|interred|located) $"
     "{Q} did {X} die":
       - "^ {Q: where|<in> <which> <word>} did {X} 's (death|passing) (occur|take place) $"
+
+sport:
+  cues: sport
+  plainly:
+    "which sport {is} {X} associated with":
+      - "^ [in] <which> sport <does> {X} participate [in] or <is> associated with $"
+
+working language:
+  cues: language
+  plainly:
+    "in which language {does} {X} work":
+      - "^ in <which> language <does> {X} work or (have <his> name|<his> name is) associated with $"
+      - "^ <which> language <is> {X} associated with in <his> work $"
+
+voices:
+  cues: voice
+  plainly:
+    "what {is} the voice type of {X}":
+      - "^ <which> (voice type|<type> of voice) <does> {X} have $"
+      - "^ <which> voice type <is> {X} $"

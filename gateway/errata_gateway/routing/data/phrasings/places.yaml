@@ -1,5 +1,33 @@
 # Where something is, and the relations of places and buildings. parts.yaml explains the notation.
 
+old divisions:
+  cues: historic historical traditional
+  plainly:
+    "{Q} {R}":
+      - "^ {Q: [<in>] <which> (historic|historical|traditional) county} {R: <is> <phrase> <located> [in]} <by-old-divisions> $"
+      - "^ {Q: [<in>] <which> (historic|historical|traditional) county} {R: can <phrase> be <located> [in]} <by-old-divisions> $"
+
+old counties:
+  cues: significance historically
+  plainly:
+    "{Q} historic county {R} {S}":
+      - "^ {Q: [<in>] <which>} county {R: <rest>} (with|of) [a] historical significance {S: <rest>} $"
+      - "^ {Q: [<in>] <which>} county {R: <rest> <located> [in]} historically {S: } $"
+
+districts:
+  cues: county district constituency statistical
+  plainly:
+    "in which {K} {is} {X} {Y} located":
+      - >-
+        ^ [in|with|to] <which> {K: <by-boundary>} <is> {X} (associated|affiliated|linked|connected)
+        [with|to] {Y: [in <name>+]} $
+      - "^ [in|to] <which> {K: <by-boundary>} <does> {X} (belong|reside) [to|in] [as [a] part of] {Y: [in <name>+]} $"
+      - "^ <which> {K: <by-boundary>} <is> {X} [<located>] {Y: [in <name>+]} [as] [a] part of $"
+      - "^ what <is> the [name of the] {K: <area-kind>} (where|in which|that) {X} <is> <located> [in] {Y: [(in|within) <name>+]} $"
+    "in which {K} {is} {X} in {Y} located":
+      - "^ [in|with] <which> {K: historic county|electoral district} in {Y: <name>+} <is> {X} (<located>|affiliated|associated) [in|with] $"
+      - "^ [<in>] <which> {K: <by-boundary>} <is> {X} <located> (in within|specifically in) {Y: <name>+} $"
+
 place:
   cues: fall falls lies reside stand hosts home belong part jurisdiction county located situated found find positioned houses encompasses contains lie
   plainly:
@@ -37,7 +65,7 @@ place:
         ^ in <which> <some-area> of {Y} <is> {X} <located> (in terms of|according to) [its|the]
         {K: <word>* <areas>} $
     "in which {K} {is} {X} in {Y} located":
-      - "^ in <which> {K: <area-kind>} <is> {X} <located> (in|within|at) [both] {Y: [the] <name> <rest>} $"
+      - "^ (in|within) <which> {K: <area-kind>} <is> {X} <located> (in|within|at) [both] {Y: [the] <name> <rest>} $"
       - "^ <which> {K: <area-kind>} <is> {X} <located> (in|within|at) [both] {Y: [the] <name>+ [and <name>+]} [in|within] $"
       - "^ in <which> {K: <area-kind>} <is> {X} (within|at) {Y: [the] <name>+} <located> $"
 
@@ -79,6 +107,8 @@ origin:
   cues: from originate origin originated
   plainly:
     "which {K} does {X} originate from":
+      - "^ <which> {K: <area>} is the origin of {X} $"
+      - "^ what was the {K: <area>} of origin (of|for) {X} $"
       - "^ (from|in) <which> {K: <area>} did {X} originate $"
       - "^ <which> {K: <area>} did {X} originate (from|in) $"
       - "^ <which> {K: <area>} is the (place|country) of origin (of|for) {X} $"

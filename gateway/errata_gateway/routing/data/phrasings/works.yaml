@@ -65,7 +65,7 @@ subjects:
       - "^ what is {X} (mainly|primarily) about $"
 
 publication:
-  cues: publication appear featured
+  cues: publishing publishes published releasing released publication appear featured
   plainly:
     "where was {X} published":
       - "^ what <is> the place of publication (of|for) {X} $"
@@ -74,11 +74,21 @@ publication:
     "in which larger work was {X} published":
       - "^ in <which> larger (work|publication) did {X} appear $"
       - "^ <which> larger work (features|includes|contains) the publication of {X} $"
+    "{Q} responsible for publishing {R}":
+      - "^ {Q: <which> <kind> <is>} responsible for releasing {R: books|the book|works}"
+    "{V} materials for":
+      - "{V: publishing|publishes|published} (materials|content|publications) (for|related to|relating to|pertaining to)"
+    "{V} {K} by":
+      - "{V: publishing|publishes|published} {K: books|works} (authored|written) by"
+    "{V} works by {X}":
+      - "{V: publishing|publishes|published} {X} 's (work|works) $"
+      - "{V: publishing|publishes|published} the (work|works) of {X} $"
 
 formats:
   cues: distributed distribute distribution compatible supports
   plainly:
     "what is the distribution format of {X}":
+      - "^ in <which> format <is> {X} available for distribution $"
       - "^ [in] <which> format <is> {X} distributed [in] $"
       - "^ <which> format <is> used (to distribute|for distributing|for the distribution of) {X} $"
     "which {K} is {X} compatible with":
@@ -115,3 +125,46 @@ winning:
       - "(claimed|secured|achieved) [the] victory (in|at)"
       - "was victorious (in|at)"
       - "emerged (victorious|as the winner) (in|at|of)"
+
+language of a work:
+  cues: language
+  plainly:
+    "what is the language of the work or name of {X}":
+      - "^ [in|with] <which> language <is> the [creative] work or name (of|associated with|connected with) {X} [<couched>] $"
+      - "^ [in|with] <which> language <is> {X} 's [creative] work or name [<couched>] $"
+      - "^ <which> language <is> used (in|for) the work or name (of|associated with|connected with) {X} $"
+      - "^ <which> language <is> used (in|for) {X} 's work or name $"
+      - "^ what <is> the language of [the] work or name (of|for|associated with) {X} $"
+
+bridges:
+  cues: road roadway
+  plainly:
+    "{Q} does {X} carry":
+      - "^ {Q: <which> [<type> of] (road|roadway)} does {X} (support|accommodate) $"
+
+best known:
+  cues: notable famous significant prominent
+  plainly:
+    "what is a notable work by {X}":
+      - "^ [for] <which> <notable> (work|piece) is {X} [best] (known|recognized) [for] $"
+      - "^ <which> <notable> (work|piece) (was|is) (created|made|produced|authored|composed|written) by {X} $"
+      - "^ <which> <notable> (work|piece) is (attributed|credited) to {X} $"
+      - "^ what is (a <notable> (work|piece)|one of the <notable> works) (of|by|created by) {X} $"
+      - "^ what is one of {X} 's <notable> works $"
+
+broadcasts:
+  cues: broadcast broadcasted aired
+  plainly:
+    "which {K} originally aired {X}":
+      - "^ <which> {K: network|channel} originally (broadcast|broadcasted) {X} $"
+      - "^ <which> {K: network|channel} (broadcast|broadcasted|aired) {X} originally $"
+      - "^ on <which> {K: network|channel} was {X} originally (broadcast|broadcasted|aired) $"
+
+fiction:
+  cues: fictional fictitious fiction
+  plainly:
+    "in which {K} does {X} appear":
+      - "^ (in|to) <which> {K: <story>} does {X} (exist|appear) [in] $"
+      - "^ <which> {K: <story>} does {X} (exist|appear) in $"
+      - "^ in <which> {K: <story>} (can|would) you find [a character (named|called)] {X} $"
+      - "^ in <which> {K: <story>} is {X} a (character|figure) $"
