@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from errata_gateway.routing import lexicon
+from errata_gateway.routing.kinds import kinds_shown
 from errata_gateway.routing.reading import read
 from errata_gateway.routing.terms import Kind, Reading, Term, has_as, is_grammar
-from errata_gateway.routing.tokens import Tokens, names, with_names
+from errata_gateway.routing.tokens import Tokens, names, with_names, with_shared_names
 
 
 @dataclass(slots=True)
@@ -15,6 +16,8 @@ class Alignment:
     wording: Reading
     left: list[Term]
     """The terms of either question that nothing accounts for."""
+    shown: frozenset[str]
+    """The kinds of thing that the repair's answer plainly is."""
     pairs: list[tuple[Term, Term]] = field(default_factory=list)
     """The asked question's term, and the wording's."""
 
@@ -40,10 +43,11 @@ class Alignment:
         return [term for term in self.left if term in reading.terms]
 
 
-def align(asked_tokens: Tokens, wording_tokens: Tokens) -> Alignment:
+def align(asked_tokens: Tokens, wording_tokens: Tokens, answer: str = "") -> Alignment:
     known = names(asked_tokens) | names(wording_tokens)
-    asked, wording = (read(with_names(each, known)) for each in (asked_tokens, wording_tokens))
-    alignment = Alignment(asked, wording, asked.terms + wording.terms)
+    marked = with_names(asked_tokens, known), with_names(wording_tokens, known)
+    asked, wording = map(read, with_shared_names(*marked))
+    alignment = Alignment(asked, wording, asked.terms + wording.terms, kinds_shown(answer))
     for fits in _PAIRINGS:
         for term in alignment.left_in(asked):
             others = (each for each in alignment.left_in(wording) if fits(term, each, alignment))
@@ -89,7 +93,9 @@ def _same_head(one: Term, other: Term, alignment: Alignment) -> bool:
         if reading.asks not in ("what", "person") or ranked or reading.indefinite:
             return False
     both = {one.meaning, other.meaning}
-    return one.focus and other.focus and any(both <= group for group in lexicon.HEADS)
+    headed = alignment.asked.headed and alignment.wording.headed
+    groups = lexicon.HEADS + lexicon.HEADS_ASKED if headed else lexicon.HEADS
+    return one.focus and other.focus and any(both <= group for group in groups)
 
 
 def _same_kind_of_answer(asked: Term, wording: Term, alignment: Alignment) -> bool:
@@ -116,8 +122,15 @@ def _same_kind_of_answer(asked: Term, wording: Term, alignment: Alignment) -> bo
         linked or (len(markers) > 1 and markers != {"", "by"})
     ):
         return False
-    nouns = lexicon.KINDS if question_word is asked else lexicon.EITHER
-    return noun.meaning in nouns.get(question_word.meaning, ())
+    ask = question_word.meaning
+    if question_word is wording and noun.meaning not in alignment.shown:
+        return noun.meaning in lexicon.EITHER.get(ask, ())
+    acts = any(term.verb and term.kind is Kind.WORD for term in alignment.paired)
+    # The hospital that X sued is not where X sued.
+    acts = acts and (ask != "place" or reading.answer_marker in ("in", "at", "on"))
+    return noun.meaning in lexicon.KINDS.get(ask, ()) or (
+        acts and reading.headed and noun.meaning in lexicon.WITH_VERB.get(ask, ())
+    )
 
 
 def _asks_price(reading: Reading) -> bool:
@@ -135,7 +148,26 @@ def _derived(one: Term, other: Term, alignment: Alignment) -> bool:
         return False
     people = {"person", *lexicon.KINDS["person"]}
     asks_who = any(t.meaning in people and _is_asked_for(t) for t in alignment.home(verb).terms)
-    return not lexicon.is_agent(noun.meaning) or (noun.focus and asks_who)
+    return not lexicon.is_agent(noun.meaning) or (
+        asks_who and (noun.focus or _is_predicate(noun, alignment.home(noun)))
+    )
+
+
+def _same_deed(one: Term, other: Term, alignment: Alignment) -> bool:
+    """To be responsible for the publication of X is to be its publisher."""
+    deed, doer = (other, one) if lexicon.is_agent(one.meaning) else (one, other)
+    lead = alignment.home(deed).before(deed)[-3:-2]
+    charged = any(term.meaning in lexicon.DUTIES for term in lead) and not deed.verb
+    asked_for = doer.focus or _is_predicate(doer, alignment.home(doer))
+    same = lexicon.root(deed.meaning) == lexicon.root(doer.meaning)
+    return charged and asked_for and lexicon.is_agent(doer.meaning) and same
+
+
+def _is_predicate(noun: Term, reading: Reading) -> bool:
+    """As in "Which company is the owner of X?"."""
+    lead = [word.meaning for word in reading.before(noun) if not word.focus][1:]
+    plain = reading.headed and not reading.answer_marker
+    return plain and len(lead) == 2 and lead[0] in lexicon.BE and lead[1] == "the"
 
 
 def _alike(one: Term, other: Term, alignment: Alignment) -> bool:
@@ -271,6 +303,9 @@ def _idiom(term: Term, alignment: Alignment) -> bool:
             )
         case duty if duty in lexicon.DUTIES:
             doing = [t for t in after[1:2] if t.token.key.endswith("ing") and t.verb]
+            # Or a noun with its object: "responsible for the design of X".
+            if [t.meaning for t in after[1:4:2]] == ["the", "of"]:
+                doing = after[2:3]
             twins = [twin for each in doing if (twin := alignment.twins.get(each))]
             return any(t.verb or lexicon.is_agent(t.meaning) for t in twins) and not reading.yes_no
         case "make":  # "Make a delivery" for "deliver".
@@ -292,11 +327,53 @@ def _what_the_subject_is(term: Term, alignment: Alignment) -> bool:
     )
     sorting = ("type", "example", "specific", "belong")
     rest = [t for t in reading.terms if not t.focus and t.meaning not in sorting]
-    named = bool(rest) and all(t.kind in (Kind.NAME, Kind.NUMBER) for t in rest)
+    are_names = [t.kind in (Kind.NAME, Kind.NUMBER) for t in rest]
+    named = any(are_names) and (all(are_names) or term.meaning in lexicon.GENERAL)
     named = named and not rest[0].marker
     copular = not any(t.verb and t.meaning != "type" for t in reading.terms)
     rival = any(each.focus for each in alignment.left_in(alignment.away(term)))
-    return term.focus and typed and named and copular and not rival
+    # A genre is a type, and not what X is.
+    is_type = any("type" in group for group in lexicon.IMPLIED.get(term.meaning, ()))
+    return term.focus and typed and named and copular and not (rival or is_type)
+
+
+def _shown_by_answer(term: Term, alignment: Alignment) -> bool:
+    """If what X crosses is Mill Creek, then so is the body of water that X crosses."""
+    asked, wording = alignment.asked, alignment.wording
+    if not (term.focus and asked.headed and asked.asks == "what"):
+        return False
+    if wording.asks != "what":  # "Which educational institution" for "where".
+        kind = {each.meaning for each in asked.terms if each.focus}
+        return term in asked.terms and kind <= alignment.shown
+    given, wanted = (
+        {each.meaning for each in alignment.left_in(reading) if each.focus}
+        for reading in (wording, asked)
+    )
+    acts = any(each.verb and each.kind is Kind.WORD for each in alignment.paired)
+    placed = wording.headed and any(each.meaning == "locate" for each in alignment.paired)
+    vague = lexicon.VAGUE if acts else lexicon.VAGUE_PLACES if placed else frozenset()
+    return bool(wanted and vague) and wanted <= alignment.shown and given <= vague
+
+
+def _may_be_dropped(term: Term, alignment: Alignment) -> bool:
+    """The underlying cause is a fair answer about the cause, but not the other way round."""
+    wording = alignment.wording
+    topics = lexicon.DROPPABLE.get(term.meaning, ())
+    if term not in wording.terms or any(each.focus for each in alignment.left_in(alignment.asked)):
+        return False
+    nouns = [each for each in wording.after(term) if each.run == term.run]
+    twins = alignment.twins
+    return any(t.meaning in topics and t in twins and twins[t].meaning == t.meaning for t in nouns)
+
+
+def _asked_loosely(term: Term, alignment: Alignment) -> bool:
+    """The historic county that X is in is a fair answer to where X is, or in what area."""
+    asked, wording = alignment.asked, alignment.wording
+    kind = {each.meaning for each in wording.terms if each.focus}
+    if not (wording.headed and kind <= lexicon.LOCAL and "locate" in alignment.topics):
+        return False
+    loose = {each.meaning for each in asked.terms if _is_asked_for(each)} - {"geographic"}
+    return loose in ({"place"}, {"area"}) and _is_asked_for(term)
 
 
 _PAIRINGS: tuple[Callable[[Term, Term, Alignment], bool], ...] = (
@@ -304,6 +381,7 @@ _PAIRINGS: tuple[Callable[[Term, Term, Alignment], bool], ...] = (
     _same_head,
     _same_kind_of_answer,
     _derived,
+    _same_deed,
     _alike,
 )
 _EXCUSES: tuple[Callable[[Term, Alignment], bool], ...] = (
@@ -312,4 +390,7 @@ _EXCUSES: tuple[Callable[[Term, Alignment], bool], ...] = (
     _said_already,
     _idiom,
     _what_the_subject_is,
+    _shown_by_answer,
+    _may_be_dropped,
+    _asked_loosely,
 )

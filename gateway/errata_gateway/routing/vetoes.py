@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
 
 from errata_gateway.routing import answers, lexicon, roles
-from errata_gateway.routing.alignment import Alignment
+from errata_gateway.routing.alignment import Alignment, align
+from errata_gateway.routing.phrasing import forms
 from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.tokens import Tokens
 
 _YEAR = re.compile(r"(18|19|20)\d\d")
 _OPERATOR = re.compile(r"[-+*/%=<>!&|^~:?]+")
@@ -52,6 +54,10 @@ def other_answer_type(alignment: Alignment) -> bool:
         return True
     # How much parking is there, and how much is parking.
     if asked.asks == wording.asks == "amount" and asked.headed != wording.headed:
+        return True
+    # Which area is X in, and what is the area of X.
+    foci = {term.meaning for term in asked.terms + wording.terms if term.focus}
+    if asked.headed != wording.headed and foci == {"area"}:
         return True
     # The name of a river is the river, but the name of a policy is not the policy.
     named = any(map(_has_name, asked.terms + wording.terms))
@@ -117,6 +123,16 @@ VETOES: tuple[Callable[[Alignment], bool], ...] = (
 
 def veto(alignment: Alignment) -> str | None:
     return next((check.__name__.replace("_", "-") for check in VETOES if check(alignment)), None)
+
+
+def judge(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
+    """The veto against two questions as they were put, unless they pass when put plainly."""
+    first, *others = product(forms(asked), forms(wording))
+    reason = veto(align(*first, answer))
+    for one, other in reversed(others) if reason else ():
+        if veto(align(one, other, answer)) is None:
+            return None
+    return reason
 
 
 def _is_english(reading: Reading) -> bool:

@@ -74,17 +74,35 @@ heads:
   - subject, topic, focus
   - organization, entity
   - purpose, function
+  - religion, faith
+  - award, accolade
+
+# The same, only right after the question word: "Which area...?", but not "What is the area of...?".
+headsAsked:
+  - competition, tournament
+  - establishment, facility
+  - area, locality, place
+  - locality, settlement
+  - period, era
+  - award, recognition
+  - degree, qualification
+  - examination, assessment
+  - work, piece
+  - field, discipline
+  - ingredient, material
 
 # Joined by "or" as the thing asked for, the second adds nothing: "What role or title...?"
 alternatives:
   - position, role, title, occupation, job
-  - award, prize, honor, honour, recognition, title
+  - award, prize, honor, honour, recognition, title, accolade, distinction, designation
+  - field, area, discipline
+  - organization, entity
 
 # After one of these, "on" means "about": a position on X is not a position at X.
-topical: position, view, opinion, report, book, article, paper, film, research, study, lecture
+topical: information, position, view, opinion, report, book, article, paper, film, research, study, lecture
 
 # With one of these, "within" means no more than "in".
-placed: locate, belong, position, role, title, type
+placed: locate, belong, position, role, title, type, recognition, designation
 
 # With one of these, a question may be about a word itself, so no synonym stands for it.
 aboutWords: >-
@@ -93,17 +111,23 @@ aboutWords: >-
   etymology, difference, differ, anagram
 
 # A question word and the nouns that may take its place. A repair for "where" serves a question
-# for a noun in `either`; one for a noun in `either` or `narrower` serves "where".
+# for a noun in `either`; one for a noun in `either` or `narrower` serves "where". So does
+# one for a noun in `withVerb`, if a shared verb says what happened there. A repair for "where"
+# also serves any of these nouns if its answer is plainly of that kind: see kinds.yaml.
 kinds:
   place:
     either: city, town
     narrower: country, village, region, state, street, stadium, directory, observatory, address
+    withVerb: >-
+      university, college, school, institution, museum, library, hospital, cemetery, venue,
+      facility, area, county, province, district, island, continent, database
   time:
     either: year, date
     narrower: day, month
   person:
     either: team, club, company, organization, entity, individual, artist, architect
     narrower: man, woman, actor, player, band, group
+    withVerb: survey, observatory, university, institution, publisher, studio
   length:
     either: day, hour, minutes, minute, week, month, year, period, window, time
   height:
@@ -125,7 +149,6 @@ implied:
   eat: [food]
   spouse: [person]
   manufacturer: [company]
-  genre: [type]
   capital: [city]
   fee: ["amount, price, charge", pay]
   salary: ["amount, earn"]
@@ -158,7 +181,7 @@ implied:
   height: [stand]
   river: [flow]
   type:
-    - example, instance, represent, exemplify, apply, identify, belong, fall, describe, assign, correspond
+    - example, instance, represent, exemplify, belong, fall, correspond
     - under
     - distinct
   date: [happen]
@@ -170,19 +193,30 @@ implied:
   position: ["hold, occupy, fill, fulfill, serve", play]
   role: ["hold, occupy, fill, fulfill, serve", play]
   religion: ["follow, practice, practise, adhere"]
-  title: [hold]
+  title: ["hold, have, possess"]
   rank: [hold]
+  degree: ["hold, possess, earn, get"]
+  qualification: ["hold, possess, earn, get"]
+  faith: ["follow, practice, practise, adhere"]
+  surname: [bear]
+  designation: ["hold, get, possess"]
+  recognition: ["hold, get"]
+  party: [represent]
+  ethnic: [identify]
+  office: ["hold, occupy, fill, serve"]
+  period: [time]
   nationality: [hold, country]
   occupation: [work]
-  award: ["get, win"]
+  award: ["get, win, earn, achieve"]
   prize: ["get, win"]
   honor: ["get, win"]
-  sport: ["play, participate, compete"]
+  sport: ["play, participate, compete, engage, practice"]
+  genre: [type, fall, under]
   team: [play, sport]
   league: ["play, participate, compete"]
-  instrument: [play, musical]
+  instrument: ["play, perform", musical]
   war: ["fight, participate, serve", historic]
-  conflict: ["fight, participate, serve"]
+  conflict: ["fight, participate, serve, engage"]
   battle: ["fight, participate"]
   university: ["attend, study, go"]
   stadium: [play]
@@ -190,7 +224,7 @@ implied:
   fictional: ["appear, origin, character, figure"]
   universe: [fictional]
   constellation: [star]
-  label: [record, "release, responsible"]
+  label: [record, "release, responsible", under]
   network: ["broadcast, air"]
   channel: ["broadcast, air"]
   voice: [type]
@@ -213,11 +247,32 @@ impliedBy:
     surcharge, bonus, deductible
   length: life, period, lifespan, timeout, interval, window, notice, wait, runtime, limitation
   height: altitude, rate
-  specific: type, class, example, place
-  geographic: locate, region, territory, division
+  specific: type, class, example, place, field, city, concept
+  geographic: locate, region, territory, division, area, place
+  main: subject, topic, creator
+  immediate: parent
+  direct: parent
+  nearest: parent
+  religious: faith
   current: >-
     price, wage, population, capital, executive, president, owner, coach, manager, mayor, minister,
     chairman, head, director, fee, address, team, currency, champion, captain
+
+# A question may lack the word on the left where the repair's wording has it before one of these
+# nouns. It may not add it.
+droppable:
+  main: creator, writer, occupation, genre, material, ingredient, field
+  underlie: cause
+  larger: type, class, entity, work, structure, group
+  major: body
+  notable: student, work
+  prestigious: title, award, recognition, honor
+  significant: event
+  general: type, class
+  gaming: platform
+  academic: degree, field, subject
+  historic: period
+  traditional: division
 
 # Like `implied`, but the word must be on both sides in one form or another.
 alike:
@@ -227,7 +282,30 @@ alike:
   amount: ["maximum, limit"]
   weigh: ["maximum, limit, can"]
   withdraw: ["maximum, limit"]
-  discover: ["place, observatory"]
+  discover: ["place, observatory, site"]
+  student: ["notable, prominent, distinguish, significant, renowned, famous"]
+  work: ["notable, prominent, significant, renowned, famous"]
+  body: ["astronomical, celestial"]
+  feature: ["physical, geographic, geological, natural"]
+  office: ["hold, occupy"]
+  hold: ["title, recognition, designation, honor, distinction", "position, office"]
+  heritage: ["designation, status"]
+  follow: ["event, tournament"]
+  precede: ["event, tournament"]
+  traditional: ["division, area"]
+  examination: ["participate, undertake, undergo, take"]
+  assessment: ["participate, undertake, undergo, take"]
+  legislative: ["period, session, term"]
+  county: ["historic, traditional"]
+  event: ["notable, significant, major, important"]
+  church: ["dedicate, devote"]
+  organization: ["operate, run"]
+  period: ["exist, live"]
+  era: ["exist, live"]
+  language: ["write, compose"]
+  music: ["compose, write"]
+  division: ["historic, traditional, conventional"]
+  color: ["eye, iris"]
   bury: ["place, cemetery, site"]
   sport: ["participate, compete"]
   write: ["work, piece"]
@@ -236,7 +314,6 @@ alike:
   industry: ["operate, work"]
   sector: ["operate, work"]
   store: ["place, directory"]
-  study: ["place, university"]
   birth: ["place, city"]
   free: ["ship, deliver, delivery"]
   price: ["ship, deliver, delivery"]
@@ -286,7 +363,7 @@ named: >-
   district, territory, constituency, area, airport, station, bridge, building, university, school,
   league, label, network, channel, series, film, book, novel, album, song, work, universe, award,
   constellation, planet, body, family, species, ship, war, battle, party, command, file, function,
-  medicine, drug, disease, mascot, dog, cat, cemetery, hospital, museum, product
+  forename, surname, medicine, drug, disease, mascot, dog, cat, cemetery, hospital, museum, product
 
 # Things that are as long as they last.
 lasting: >-
@@ -299,7 +376,7 @@ labels: plan, tier
 # Nouns for people, besides those in -er and -or: "What is X's father?" asks who.
 people: >-
   father, mother, spouse, wife, husband, son, daughter, sister, brother, child, architect, artist,
-  president, executive, chairman, captain, coach, head, star, eponym, king, queen
+  president, executive, chairman, captain, coach, head, star, eponym, king, queen, sibling, parent
 
 # Like people, these do things to what they belong to: X's network is the one that aired X.
 makers: network, channel, label, company, organization
@@ -310,9 +387,10 @@ timeless: >-
   invent, create, design, architect, build, compose, paint, release, publish, eponym,
   origin, happen, continent, constellation, fictional, native, gender, war, battle, manufacture,
   material, writer, establisher, discoverer, inventor, creator, composer, painter, illustrator,
-  illustrate, tributary
+  illustrate, tributary, bury
 
-timelessForTitles: direct, director
+timelessForTitles: >-
+  direct, director, perform, performer, develop, developer, screenwriter, cinematographer
 
 # These hold both ways, so their two sides may change places.
 mutual: spouse, marry
