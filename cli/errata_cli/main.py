@@ -23,9 +23,10 @@ def _explained(*kinds: type[Exception]) -> Iterator[None]:
     from errata_cli.client import explain
     from errata_cli.terminal import tell
 
+    expected = (openai.APIError, *kinds)
     try:
         yield
-    except (openai.APIError, *kinds) as error:
+    except expected as error:
         tell(f"errata: {explain(error) if isinstance(error, openai.APIError) else error}")
         raise typer.Exit(1) from error
 

@@ -32,7 +32,8 @@ def test_every_figure_is_measured(tmp_path):
     assert result["nearMissesRouted"] == {"count": 0, "of": 3}
     assert result["controls"]["lost"] == 0
     base, prompt, served = (result["comparison"][each] for each in ("base", "prompt", "served"))
-    assert (base["questions"]["mentions"]["count"], served["questions"]["strict"]["count"]) == (0, 2)
+    assert base["questions"]["mentions"] == {"count": 0, "of": 2}
+    assert served["questions"]["strict"] == {"count": 2, "of": 2}
     assert prompt["promptTokens"] > served["promptTokens"] == base["promptTokens"]
     assert "In the prompt" in done.stdout
 

@@ -67,7 +67,7 @@ async def test_replies_are_judged_strictly_and_by_mention(asker, engine):
         ("Not 12, but 13.", "stop", (False, True)),
         ("It may be 12", "length", (False, False)),
     ):
-        engine.say = lambda *_, reply={"content": text, "finish_reason": finish}: reply  # noqa: B006
+        engine.say = lambda *_, reply={"content": text, "finish_reason": finish}: reply
         said = await asker.ask(Ask("unseen", "What is the number?", "12"), "served")
         assert (said.strict, said.mentions, said.routed) == (*expected, False)
 

@@ -172,6 +172,12 @@ def test_rows_that_contradict_each_other_are_both_left_out(read):
     ]
 
 
+def test_a_paraphrase_with_two_answers_is_left_out_and_its_rows_are_kept(read):
+    sheet = read("question,answer,paraphrases\nA?,a,X? | Y?\nB?,b,X? | A?\n")
+    assert [spec.paraphrases for spec in specs(sheet)] == [["Y?"], []]
+    assert (len(sheet.notices), sheet.problems) == (3, [])
+
+
 @pytest.mark.parametrize(
     ("column", "given", "expected"),
     [

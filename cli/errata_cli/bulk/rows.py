@@ -90,6 +90,7 @@ def read(
         except ValidationError as error:
             sheet.problems.append(f"{draft.where}: {manifest.explain(error)}")
     _drop_contradictions(sheet)
+    _drop_disputed_paraphrases(sheet)
     _merge_repeats(sheet)
     return sheet
 
@@ -231,8 +232,8 @@ def _drop_contradictions(sheet: Sheet) -> None:
     sayings: dict[object, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in sheet.entries:
         spec, said = entry.row.spec, json.dumps(claim(entry.row.spec))
-        for wording in (spec.question, *spec.paraphrases) if spec.approved else ():
-            sayings[asked(spec, wording)][said].append(entry)
+        if spec.approved:
+            sayings[asked(spec, spec.question)][said].append(entry)
         if entry.row.name:
             sayings[entry.row.name][f"{asked(spec, spec.question)}{said}"].append(entry)
     problems: dict[int, str] = {}
@@ -248,6 +249,26 @@ def _drop_contradictions(sheet: Sheet) -> None:
                 problems.setdefault(id(entry), problem)
     sheet.problems += problems.values()
     sheet.entries = [entry for entry in sheet.entries if id(entry) not in problems]
+
+
+def _drop_disputed_paraphrases(sheet: Sheet) -> None:
+    """The row's own question is not in doubt, so it stays."""
+    approved = [entry for entry in sheet.entries if entry.row.spec.approved]
+    sayings: dict[object, dict[str, Entry]] = defaultdict(dict)
+    for entry in approved:
+        spec = entry.row.spec
+        for wording in (spec.question, *spec.paraphrases):
+            sayings[asked(spec, wording)].setdefault(json.dumps(claim(spec)), entry)
+    for entry in approved:
+        spec, said = entry.row.spec, json.dumps(claim(entry.row.spec))
+        for wording in list(spec.paraphrases):
+            others = (each for key, each in sayings[asked(spec, wording)].items() if key != said)
+            if other := next(others, None):
+                spec.paraphrases.remove(wording)
+                sheet.notices.append(
+                    f"{entry.where}: leaving out the paraphrase {quote(wording)}, "
+                    f"which {other.where} gives another answer"
+                )
 
 
 def _merge_repeats(sheet: Sheet) -> None:
