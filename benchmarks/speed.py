@@ -117,7 +117,7 @@ def draw(result: Result, path: Path) -> None:
     ):
         known = [(n, s.ratio) for n, s in zip(counts, shares, strict=True) if s and s.of]
         accuracy.plot([n for n, _ in known], [ratio for _, ratio in known], style, label=label)
-    accuracy.set(title="Right as served at the end, by when each was repaired", ylim=(0, 1.05))
+    accuracy.set(title="Accuracy at the end, by group", ylim=(0, 1.05))
     accuracy.yaxis.set_major_formatter(PercentFormatter(1))
 
     for axes in (cost, accuracy):

@@ -57,7 +57,7 @@ def _lines(text: str) -> list[str]:
     return unicodedata.normalize("NFC", text).strip().splitlines()
 
 
-def _turn(request: RepairRequest) -> int:
+def turn_of(request: RepairRequest) -> int:
     turn = (request.metadata.annotations or {}).get(_TURN, "")
     return int(turn) if turn.isdecimal() else 0
 
@@ -81,7 +81,7 @@ def _under_way(request: RepairRequest) -> bool:
 
 def _standing(request: RepairRequest) -> tuple[bool, bool, bool, int]:
     accepted = request.phase is RepairPhase.ACCEPTED
-    return _under_way(request), accepted, request.spec.approved, _turn(request)
+    return _under_way(request), accepted, request.spec.approved, turn_of(request)
 
 
 def holder(spec: RepairRequestSpec, held: list[RepairRequest]) -> RepairRequest | None:
@@ -91,9 +91,9 @@ def holder(spec: RepairRequestSpec, held: list[RepairRequest]) -> RepairRequest 
     later import of another answer makes the row a change again.
     """
     same = [each for each in held if _agrees(each, spec) and _covers(each, spec)]
-    last = max(map(_turn, same), default=0)
+    last = max(map(turn_of, same), default=0)
     overtaken = spec.approved and any(
-        _turn(each) > last
+        turn_of(each) > last
         and not _agrees(each, spec)
         and (_under_way(each) or each.phase is RepairPhase.ACCEPTED)
         for each in held
@@ -167,7 +167,7 @@ class Batches:
             raise Refusal(409, "name_taken", message)
         while name in self._catalog.requests:
             name = f"{row.stable_name[:240].rstrip('.-')}-{digest_of(name)}"
-        turn = {_TURN: str(1 + max(map(_turn, held), default=0))}
+        turn = {_TURN: str(1 + max(map(turn_of, held), default=0))}
         return RepairRequest(metadata=Metadata(name=name, annotations=turn), spec=row.spec)
 
     async def _create(self, request: RepairRequest) -> bool:

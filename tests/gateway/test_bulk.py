@@ -86,6 +86,12 @@ async def test_a_change_makes_a_newer_request_and_so_does_changing_it_back(gatew
     assert len(set(names)) == len(made(gateway)) == 4
 
 
+async def test_an_export_has_the_answer_that_is_on_its_way(gateway):
+    for answer in ("Her", "Him"):
+        await send(gateway, answer)
+    assert [each.answer for each in exporting.current(made(gateway))] == ["Him"]
+
+
 async def test_a_proposal_waits_until_a_row_approves_it(gateway):
     _, name = await send(gateway, approved=False)
     assert await send(gateway, approved=False) == ("unchanged", name)

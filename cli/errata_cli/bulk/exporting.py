@@ -13,7 +13,7 @@ from errata.resources import Metadata, RepairPhase, RepairRequest
 from errata.store.directory import flush
 from errata_cli.bulk import files, rows, tables, trees
 from errata_cli.terminal import counted, tell
-from errata_gateway.batches import Row, claim
+from errata_gateway.batches import Row, claim, turn_of
 
 _PAGE = 500
 _MOST_PARAPHRASES = 16
@@ -83,12 +83,13 @@ def _made(request: RepairRequest) -> float:
     return made.timestamp() if made else 0
 
 
-def _precedence(request: RepairRequest) -> tuple[bool, bool, float]:
+def _precedence(request: RepairRequest) -> tuple[float, ...]:
     """An answer that is served or on its way, before one that failed; then the newest."""
     phase, started = request.phase, request.status.started_at if request.phase else None
     right = request.status.reason == "AlreadyCorrect" and phase is RepairPhase.SKIPPED
     standing = request.answer is not None and not (phase and phase.unsuccessful)
-    return standing, standing or right, started.timestamp() if started else float("inf")
+    age = started.timestamp() if started else float("inf"), _made(request), turn_of(request)
+    return standing, standing or right, *age
 
 
 def _row(request: RepairRequest) -> Row:
