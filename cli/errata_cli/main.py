@@ -23,11 +23,13 @@ def _explained(*kinds: type[Exception]) -> Iterator[None]:
     from errata_cli.client import explain
     from errata_cli.terminal import tell
 
-    expected = (openai.APIError, *kinds)
     try:
         yield
-    except expected as error:
-        tell(f"errata: {explain(error) if isinstance(error, openai.APIError) else error}")
+    except openai.APIError as error:
+        tell(f"errata: {explain(error)}")
+        raise typer.Exit(1) from error
+    except kinds as error:
+        tell(f"errata: {error}")
         raise typer.Exit(1) from error
 
 
