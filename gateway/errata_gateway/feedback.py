@@ -5,14 +5,15 @@ from typing import Annotated, Any, Literal
 
 import orjson
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field
 
 from errata.resources import RepairRequestSpec, is_blank
 from errata.resources.common import Answer, Note
-from errata_gateway import bodies, conversation
+from errata_gateway import bodies
 from errata_gateway.errors import Refusal
+from errata_gateway.flags import spec_for
 from errata_gateway.history import History
-from errata_gateway.history.database import Feedback, Json
+from errata_gateway.history.database import Feedback
 from errata_gateway.keys import Caller, Role
 from errata_gateway.limits import Rate
 from errata_gateway.parts import Parts
@@ -95,7 +96,10 @@ def router(parts: Parts) -> APIRouter:
         rate.spend(caller.name)
         rating = bodies.validate(_Rating, bodies.parse(await bodies.read(request, parts.capacity)))
         entry = await history().find(rating.completion_id, _own(caller))
-        spec = _spec(entry, rating, caller) if rating.rating == "down" else None
+        spec = None
+        if rating.rating == "down":
+            approved = caller.role >= Role.REVIEWER
+            spec = spec_for(entry, rating.answer, rating.note, approved=approved)
         given = Feedback(
             completion=rating.completion_id,
             sender=caller.name,
@@ -128,28 +132,3 @@ def router(parts: Parts) -> APIRouter:
 def _own(caller: Caller) -> str | None:
     """The one owner whose history the caller may see, or None for everyone's."""
     return caller.name if caller.role < Role.REVIEWER else None
-
-
-def _spec(entry: Json, rating: _Rating, caller: Caller) -> RepairRequestSpec | str:
-    """The repair that a thumbs-down asks for, or why there can be none."""
-    if entry["unfit"]:
-        return str(entry["unfit"])
-    turns = conversation.plain_turns(entry["messages"])
-    assert isinstance(turns, tuple)
-    *context, (_, question) = turns
-    try:
-        return RepairRequestSpec.model_validate(
-            {
-                "model": entry["model"],
-                "question": question,
-                "context": [{"role": role, "content": text} for role, text in context],
-                "thinking": entry["thinking"]["effective"],
-                "answer": rating.answer,
-                "note": rating.note,
-                # The question is a client's text, whoever flags it.
-                "lookup": False,
-                "approved": caller.role >= Role.REVIEWER,
-            }
-        )
-    except ValidationError as error:
-        return "no-question" if error.errors()[0]["type"] == "blank" else "too-long"

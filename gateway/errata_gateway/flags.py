@@ -6,6 +6,8 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
+from pydantic import ValidationError
+
 from errata import scopes
 from errata.resources import (
     GROUP,
@@ -15,11 +17,12 @@ from errata.resources import (
     digest_of,
 )
 from errata.text import fold
+from errata_gateway import conversation
 from errata_gateway.approval import cleared
 from errata_gateway.catalog import Catalog, Desk
 from errata_gateway.errors import Refusal
 from errata_gateway.history import History
-from errata_gateway.history.database import Feedback
+from errata_gateway.history.database import Feedback, Json
 
 log = logging.getLogger(__name__)
 
@@ -39,20 +42,17 @@ class Flags:
         self._most_waiting = most_waiting
         self._one_at_a_time = asyncio.Lock()
 
+    @property
+    def ready(self) -> bool:
+        """Before the requests have been read, a repeat would not be known as one."""
+        return self._catalog.ready
+
     async def deliver(self, history: History, given: Feedback) -> Feedback:
         """The feedback as it then stands: with its request, still queued, or with neither."""
-        try:
-            async with asyncio.timeout(_DELIVERY_SECONDS), self._one_at_a_time:
-                request = await self._request_for(given)
-        except (Refusal, TimeoutError) as error:
-            log.warning("No request was made for the feedback on %s: %r", given.completion, error)
-            # What the API server finds invalid would otherwise block the queue for ever.
-            if not (isinstance(error, Refusal) and error.status == 422):
-                return given
-            request = None
-        else:
-            if request is None:
-                return given
+        assert given.queued is not None
+        ended, request = await self.attempt(given.queued, given.sender, given.completion)
+        if not ended:
+            return given
         name, uid = (request.name, request.metadata.uid) if request else (None, None)
         done = replace(given, queued=None, repair=name, request=uid)
         await history.query(lambda database: database.delivered(done))
@@ -60,6 +60,31 @@ class Flags:
             # Evidence that no feedback led to until now may have expired.
             history.record_evidence(self._catalog.requests.get(request.name, request))
         return done
+
+    async def attempt(
+        self, queued: str, sender: str, completion: str
+    ) -> tuple[bool, RepairRequest | None]:
+        """Whether a queued spec needs no further attempt, and its request if it has one."""
+        spec = RepairRequestSpec.model_validate_json(queued)
+        try:
+            async with asyncio.timeout(_DELIVERY_SECONDS), self._one_at_a_time:
+                request = await self._request_for(spec, sender, completion)
+        except (Refusal, TimeoutError) as error:
+            log.warning("No request was made for the completion %s: %r", completion, error)
+            # What the API server finds invalid would otherwise block the queue for ever.
+            return isinstance(error, Refusal) and error.status == 422, None
+        return request is not None, request
+
+    def origins(self) -> list[tuple[RepairRequest, str]]:
+        """The requests that hold a conversation's text, each with its completion."""
+        return [
+            (each, completion)
+            for each in self._catalog.requests.values()
+            if (completion := (each.metadata.annotations or {}).get(COMPLETION_ANNOTATION))
+        ]
+
+    async def remove(self, request: RepairRequest) -> None:
+        await self._desk.delete_repair(request, only_unchanged=False)
 
     def keep_evidence(self, history: History) -> None:
         """From now on, copy each flag's evidence into the history, where it outlives the flag."""
@@ -75,7 +100,7 @@ class Flags:
     async def deliver_queued(self, history: History) -> None:
         while True:
             await asyncio.sleep(_RETRY_SECONDS)
-            if self._catalog.ready:
+            if self.ready:
                 with suppress(Refusal):
                     await self._deliver_some(history)
 
@@ -90,12 +115,12 @@ class Flags:
         counts = Counter((each.metadata.labels or {}).get(SENDER_LABEL) for each in requests)
         return {name for name, count in counts.items() if name and count >= self._most_waiting}
 
-    async def _request_for(self, given: Feedback) -> RepairRequest | None:
-        assert given.queued is not None
-        spec = RepairRequestSpec.model_validate_json(given.queued)
+    async def _request_for(
+        self, spec: RepairRequestSpec, sender: str, completion: str
+    ) -> RepairRequest | None:
         asked = _question(spec)
         question = digest_of(asked)
-        labels = {_QUESTION_LABEL: question, SENDER_LABEL: given.sender}
+        labels = {_QUESTION_LABEL: question, SENDER_LABEL: sender}
         earlier = [
             each
             for each in self._catalog.requests.values()
@@ -106,7 +131,7 @@ class Flags:
         decides = spec.approved and _claim(spec) != _NO_CLAIM
         if holder and not (decides and self._catalog.contested(spec)):
             return holder
-        if not (spec.approved and spec.answer) and given.sender in self._full():
+        if not (spec.approved and spec.answer) and sender in self._full():
             return None
 
         # Replicas that get the same flag at once choose the same name.
@@ -114,17 +139,44 @@ class Flags:
         name = f"{spec.model}-{digest_of(claim)}"
         while name in self._catalog.requests:
             name = f"{spec.model}-{digest_of(claim, name)}"
-        annotations = {COMPLETION_ANNOTATION: given.completion}
+        annotations = {COMPLETION_ANNOTATION: completion}
         metadata = Metadata(name=name, labels=labels, annotations=annotations)
         created = await self._desk.create_repair(RepairRequest(metadata=metadata, spec=spec))
         if name not in self._catalog.requests:
             self._catalog.put(created)
         for each in earlier:
-            own = (each.metadata.labels or {}).get(SENDER_LABEL) == given.sender
+            own = (each.metadata.labels or {}).get(SENDER_LABEL) == sender
             if (own or spec.approved) and _replaces(spec, each):
                 with suppress(Refusal):  # Someone has just changed it, so it stays.
                     await self._desk.delete_repair(each, only_unchanged=True)
         return created
+
+
+def spec_for(
+    entry: Json, answer: str | None, note: str | None, *, approved: bool
+) -> RepairRequestSpec | str:
+    """The repair of a history entry's last question, or why there can be none."""
+    if entry["unfit"]:
+        return str(entry["unfit"])
+    turns = conversation.plain_turns(entry["messages"])
+    assert isinstance(turns, tuple)
+    *context, (_, question) = turns
+    try:
+        return RepairRequestSpec.model_validate(
+            {
+                "model": entry["model"],
+                "question": question,
+                "context": [{"role": role, "content": text} for role, text in context],
+                "thinking": entry["thinking"]["effective"],
+                "answer": answer,
+                "note": note,
+                # The question is a client's text, whoever flags it.
+                "lookup": False,
+                "approved": approved,
+            }
+        )
+    except ValidationError as error:
+        return "no-question" if error.errors()[0]["type"] == "blank" else "too-long"
 
 
 def _piles_up(request: RepairRequest) -> bool:

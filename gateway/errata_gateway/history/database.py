@@ -2,8 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,10 +47,10 @@ class Lookup:
 
 class Database:
     def __init__(self, url: str, days: float, most_entries: int) -> None:
-        self._seconds = days * 86_400
+        self.seconds = days * 86_400
         self._most_entries = most_entries
         self._sqlite = url.startswith("sqlite")
-        self._insert = sqlite.insert if self._sqlite else postgresql.insert
+        self.insert = sqlite.insert if self._sqlite else postgresql.insert
         if self._sqlite:
             # Not parsed as a URL, since a path can hold ? or %.
             address = sa.URL.create("sqlite", database=url.removeprefix("sqlite:///"))
@@ -62,11 +62,23 @@ class Database:
         if self._sqlite:
             sa.event.listen(self.engine, "connect", _set_pragmas)
 
-    def migrate(self) -> None:
+    @contextmanager
+    def change(self) -> Iterator[sa.Connection]:
+        """A transaction that may read before it writes. SQLite has no FOR UPDATE, so it locks."""
         with self.engine.begin() as connection:
-            # Replicas start together, and a crash must not leave half of a migration.
-            lock = f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else lock)
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def read(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
+        with self.engine.connect() as connection:
+            return connection.execute(query).all()
+
+    def migrate(self) -> None:
+        # Replicas start together, and a crash must not leave half of a migration.
+        with self.change() as connection:
+            if not self._sqlite:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
             config = alembic.config.Config(attributes={"connection": connection})
             scripts = str(Path(__file__).with_name("migrations"))
             config.set_main_option("script_location", scripts.replace("%", "%%"))
@@ -75,12 +87,12 @@ class Database:
     def add(self, entries: Sequence[Entry]) -> None:
         """Safe to repeat, for a commit whose acknowledgement was lost."""
         with self.engine.begin() as connection:
-            insert = self._insert(completions).on_conflict_do_nothing()
+            insert = self.insert(completions).on_conflict_do_nothing()
             connection.execute(insert, [vars(entry) for entry in entries])
 
     def add_evidence(self, lookups: Sequence[Lookup]) -> None:
         """Every gateway writes what it sees, and one that lags must not undo an edit."""
-        insert = self._insert(evidence)
+        insert = self.insert(evidence)
         new, held = insert.excluded, evidence.c
         upsert = insert.on_conflict_do_update(
             index_elements=[held.request],
@@ -146,7 +158,7 @@ class Database:
 
     def give(self, given: Feedback) -> Feedback:
         """Store feedback in place of the sender's last. A repeat changes nothing."""
-        insert = self._insert(feedback).values(vars(given))
+        insert = self.insert(feedback).values(vars(given))
         upsert = insert.on_conflict_do_update(
             index_elements=list(feedback.primary_key),
             set_=vars(given),
@@ -168,7 +180,7 @@ class Database:
             connection.execute(sa.update(feedback).where(_same(given)).values(made))
 
     def _current(self) -> sa.ColumnElement[bool]:
-        return completions.c.created > time.time() - self._seconds
+        return completions.c.created > time.time() - self.seconds
 
 
 def _same(given: Feedback) -> sa.ColumnElement[bool]:

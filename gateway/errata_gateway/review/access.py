@@ -1,0 +1,78 @@
+"""Who read or changed what, and who is logged in to the console."""
+
+import secrets
+import time
+
+import orjson
+import sqlalchemy as sa
+
+from errata_gateway.history import History
+from errata_gateway.history.database import Database
+from errata_gateway.history.tables import accesses, sessions
+from errata_gateway.keys import hashed
+from errata_gateway.review.values import Access, Json
+
+_MOST_CHARACTERS = 300
+
+
+def printable(text: str) -> str:
+    """PostgreSQL cannot store a NUL, and a line break could pass for another entry."""
+    return "".join(each if each.isprintable() else "\ufffd" for each in text[:_MOST_CHARACTERS])
+
+
+def note(database: Database, actor: str, action: str, subject: str) -> None:
+    row = {"actor": printable(actor), "action": printable(action), "subject": printable(subject)}
+    _write(database, sa.insert(accesses).values(created=time.time(), **row))
+
+
+def _write(database: Database, statement: sa.Executable) -> None:
+    with database.change() as connection:
+        connection.execute(statement)
+
+
+class AccessLog:
+    def __init__(self, history: History) -> None:
+        self._query = history.query
+
+    async def record(self, actor: str, action: str, subject: str = "") -> None:
+        """Committed when it returns. The subject is an id or a path, never a user's text."""
+        await self._query(lambda database: note(database, actor, action, subject))
+
+    async def entries(
+        self, *, actor: str | None = None, after: int | None = None, limit: int = 100
+    ) -> list[Access]:
+        """The newest first."""
+        query = sa.select(accesses).order_by(accesses.c.number.desc()).limit(limit)
+        if actor is not None:
+            query = query.where(accesses.c.actor == printable(actor))
+        if after is not None:
+            query = query.where(accesses.c.number < after)
+        return [Access(*row) for row in await self._query(lambda database: database.read(query))]
+
+
+class Sessions:
+    """In the database, so that a logout holds on every replica. Only a token's hash is kept."""
+
+    def __init__(self, history: History) -> None:
+        self._query = history.query
+
+    async def open(self, document: Json, seconds: float) -> str:
+        token = secrets.token_urlsafe(32)
+        insert = sa.insert(sessions).values(
+            digest=hashed(token),
+            expires=time.time() + seconds,
+            document=orjson.dumps(document).decode(),
+        )
+        await self._query(lambda database: _write(database, insert))
+        return token
+
+    async def find(self, token: str) -> Json | None:
+        query = sa.select(sessions.c.document).where(
+            sessions.c.digest == hashed(token), sessions.c.expires > time.time()
+        )
+        rows = await self._query(lambda database: database.read(query))
+        return orjson.loads(rows[0].document) if rows else None
+
+    async def close(self, token: str) -> None:
+        delete = sa.delete(sessions).where(sessions.c.digest == hashed(token))
+        await self._query(lambda database: _write(database, delete))

@@ -1,0 +1,216 @@
+"""The estimators, as pure functions of counts."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from scipy.special import betaincinv
+
+_TAIL = 0.025
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Answers that were chosen for review alike. One answer can be a cell of its own."""
+
+    probability: float
+    items: int
+    reviewed: int
+    wrong: int
+    cause: str = ""
+    risk: float | None = None
+    """Their mean risk. All lie within one percent."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    rate: float | None
+    """None until something has been reviewed."""
+    low: float
+    high: float
+    """A 95% interval."""
+    answers: float
+    """How many answers it speaks of."""
+    reviewed: int
+    unreviewed: int
+    """Chosen for review, but still waiting or dropped."""
+    wrong: int
+
+
+def _exact_interval(rate: float, size: float) -> tuple[float, float]:
+    """Clopper and Pearson's, which is not empty when no error was seen."""
+    wrong, right = rate * size, (1 - rate) * size
+    low = float(betaincinv(wrong, right + 1, _TAIL)) if wrong > 1e-9 else 0.0
+    high = float(betaincinv(wrong + 1, right, 1 - _TAIL)) if right > 1e-9 else 1.0
+    return low, high
+
+
+def _size(cells: Iterable[Cell]) -> float:
+    return sum(cell.items / cell.probability for cell in cells)
+
+
+def error_rate(cells: Iterable[Cell], sampled_from: float | None = None) -> Estimate:
+    """The share of wrong answers, with each review weighted by the inverse of its probability.
+
+    The audits are one stratum, of `sampled_from` answers if that is known, and each other cause
+    is one. Within a stratum, the reviewed stand for those that still wait. A stratum with no
+    review could hold anything, and widens the interval by its whole share. The others' intervals
+    are combined by recovering their variances (Zou and Donner, 2008).
+    """
+    cells = list(cells)
+    strata: dict[str | None, list[Cell]] = defaultdict(list, {None: []})
+    for cell in cells:
+        strata[cell.cause if cell.probability >= 1 else None].append(cell)
+    known = unknown = errors = below = above = 0.0
+    for cause, members in strata.items():
+        size = _size(members)
+        if cause is None and sampled_from is not None:
+            size = max(sampled_from, sum(cell.items for cell in members))
+        weight = sum(cell.reviewed / cell.probability for cell in members)
+        if not weight:
+            unknown += size
+            continue
+        rate = sum(cell.wrong / cell.probability for cell in members) / weight
+        # Kish's effective size, since the audit rate may have changed.
+        effective = weight**2 / sum(cell.reviewed / cell.probability**2 for cell in members)
+        low, high = _exact_interval(rate, effective)
+        unseen = max(0.0, 1 - sum(cell.reviewed for cell in members) / size)
+        known, errors = known + size, errors + size * rate
+        below += unseen * (size * (rate - low)) ** 2
+        above += unseen * (size * (high - rate)) ** 2
+    total, reviewed = known + unknown, sum(cell.reviewed for cell in cells)
+    return Estimate(
+        rate=errors / known if known else None,
+        low=max(0.0, errors - math.sqrt(below)) / total if total else 0.0,
+        high=min(1.0, (errors + math.sqrt(above) + unknown) / total) if total else 1.0,
+        answers=total,
+        reviewed=reviewed,
+        unreviewed=sum(cell.items for cell in cells) - reviewed,
+        wrong=sum(cell.wrong for cell in cells),
+    )
+
+
+def _percent(cell: Cell) -> int:
+    return -1 if cell.risk is None else min(99, math.floor(cell.risk * 100 + 1e-9))
+
+
+@dataclass(frozen=True)
+class Bin:
+    start: float
+    end: float
+    risk: float
+    """The mean risk that was stated, against the `error` that was found."""
+    error: Estimate
+
+
+def calibration_bins(cells: Iterable[Cell], count: int = 10) -> list[Bin]:
+    """Only the bins that have a review."""
+    groups = defaultdict(list)
+    for cell in cells:
+        if cell.risk is not None:
+            groups[_percent(cell) * count // 100].append(cell)
+    return [
+        Bin(
+            start=index / count,
+            end=(index + 1) / count,
+            risk=sum((cell.risk or 0) * _size([cell]) for cell in group) / _size(group),
+            error=error_rate(group),
+        )
+        for index, group in sorted(groups.items())
+        if any(cell.reviewed for cell in group)
+    ]
+
+
+@dataclass(frozen=True)
+class Threshold:
+    threshold: float
+    hold_rate: float
+    error: Estimate
+    """Among the answers that this threshold would release unreviewed."""
+
+
+def thresholds(cells: Iterable[Cell], sampled_from: float | None = None) -> list[Threshold]:
+    """What each `holdThreshold` from 0 to 1 would have done. A rule's hit is held at any."""
+    merged = _merged(cells)
+    audits = _size(cell for cell in merged if cell.probability < 1)
+    scale = sampled_from / audits if sampled_from and audits else 1.0
+    # Answers of which no audit was drawn have no known risk, and count as released.
+    blind = 0.0 if audits else sampled_from or 0.0
+    total = _size(merged) + audits * (scale - 1) + blind
+    points = []
+    for percent in range(101) if merged else ():
+        released = [cell for cell in merged if cell.cause != "rule" and _percent(cell) < percent]
+        sampled = scale * _size(cell for cell in released if cell.probability < 1) + blind
+        error = error_rate(released, sampled)
+        points.append(Threshold(percent / 100, max(0.0, 1 - error.answers / total), error))
+    return points
+
+
+def _merged(cells: Iterable[Cell]) -> list[Cell]:
+    merged: dict[tuple[float, str, int], Cell] = {}
+    for cell in cells:
+        if held := merged.get(key := (cell.probability, cell.cause, _percent(cell))):
+            sums = held.items + cell.items, held.reviewed + cell.reviewed, held.wrong + cell.wrong
+            cell = replace(held, items=sums[0], reviewed=sums[1], wrong=sums[2])
+        merged[key] = cell
+    return list(merged.values())
+
+
+def kappa(pairs: Mapping[tuple[str, str], int]) -> float | None:
+    """Cohen's, from how often each pair of verdicts was given. None if it is undefined."""
+    total = sum(pairs.values())
+    firsts: Counter[str] = Counter()
+    seconds: Counter[str] = Counter()
+    for (first, second), count in pairs.items():
+        firsts[first] += count
+        seconds[second] += count
+    agreed = total * sum(count for (first, second), count in pairs.items() if first == second)
+    by_chance = sum(firsts[verdict] * seconds[verdict] for verdict in firsts)
+    return (agreed - by_chance) / (total**2 - by_chance) if by_chance < total**2 else None
+
+
+@dataclass(frozen=True)
+class Staffing:
+    """The peak hour, at one share of answers reviewed."""
+
+    review_share: float
+    per_hour: float
+    reviewers: int
+    """The fewest that finish the target share of reviews within the time limit."""
+    in_time: float
+    occupancy: float
+    hours_a_day: float
+    """Of review, over the whole day."""
+
+
+MOST_REVIEWERS = 100_000
+
+
+def staffing(
+    answers_a_day: float,
+    peak_share: float,
+    review_seconds: float,
+    limit_seconds: float,
+    shares: Sequence[float],
+    target: float = 0.95,
+) -> list[Staffing]:
+    """By Erlang C. `peak_share` is the part of a day's answers that come in its busiest hour.
+
+    A review is in time if it starts `review_seconds` before the limit, or at once.
+    """
+    rows, patience = [], max(0.0, limit_seconds / review_seconds - 1)
+    for share in shares:
+        per_hour = answers_a_day * peak_share * share
+        load = per_hour * review_seconds / 3600
+        reviewers, blocked, in_time = 0, 1.0, 0.0 if load else 1.0
+        while in_time < target and reviewers < MOST_REVIEWERS:
+            reviewers += 1
+            # Erlang B, by its recurrence, which cannot overflow.
+            blocked = load * blocked / (reviewers + load * blocked)
+            if reviewers > load:
+                waits = reviewers * blocked / (reviewers - load * (1 - blocked))
+                in_time = 1 - waits * math.exp(-(reviewers - load) * patience)
+        hours = answers_a_day * share * review_seconds / 3600
+        rows.append(Staffing(share, per_hour, reviewers, in_time, load / (reviewers or 1), hours))
+    return rows

@@ -1,0 +1,73 @@
+"""What chat hands to review without waiting: released items, and the count of all answers."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict, deque
+from itertools import islice
+
+from errata_gateway.errors import Refusal
+from errata_gateway.history import History
+from errata_gateway.review import items
+from errata_gateway.review.items import Tally
+from errata_gateway.review.limits import Limits
+from errata_gateway.review.values import Item
+
+log = logging.getLogger(__name__)
+
+_BATCH = 500
+_MOST_BYTES = 64 * 2**20
+
+
+class Intake:
+    def __init__(self, history: History, limits: Limits) -> None:
+        self._query = history.query
+        self._limits = limits
+        self._items: deque[Item] = deque()
+        self._bytes = 0
+        self._tallies: dict[tuple[str, int], Tally] = defaultdict(Tally)
+        self._dropped = 0
+        self._writing = asyncio.Lock()
+
+    def add(self, item: Item) -> None:
+        if self._bytes + len(item.entry.document) > _MOST_BYTES:
+            self._dropped += 1
+        else:
+            self._items.append(item)
+            self._bytes += len(item.entry.document)
+
+    def count(self, model: str, probability: float, held: bool) -> None:
+        tally = self._tallies[model, int(time.time() // 3600)]
+        tally.answers += 1
+        tally.certain += probability >= 1
+        tally.held += held
+        tally.reviews += probability
+
+    async def write_items(self) -> None:
+        async with self._writing:
+            for _ in range(0, len(self._items), _BATCH):
+                await self._write(list(islice(self._items, _BATCH)))
+
+    async def _write(self, batch: list[Item]) -> None:
+        dropped = await self._query(lambda db: items.add(db, batch, self._limits.waiting))
+        self._dropped += dropped
+        for _ in batch:
+            self._bytes -= len(self._items.popleft().entry.document)
+
+    async def write_all(self) -> None:
+        await self.write_items()
+        if not (taken := self._tallies):
+            return
+        self._tallies = defaultdict(Tally)
+        try:
+            await self._query(lambda database: items.count(database, taken))
+        except Refusal:
+            for key, tally in taken.items():
+                for name, value in vars(tally).items():
+                    vars(self._tallies[key])[name] += value
+            raise
+
+    def report(self) -> None:
+        if self._dropped:
+            log.warning("The review queue is full: %d answers were not queued", self._dropped)
+            self._dropped = 0

@@ -1,0 +1,212 @@
+"""Storing items, and settling what the client of a held one gets. Every function blocks.
+
+A hold's history entry is written here alone, and never has more than its client was given.
+"""
+
+import math
+import random
+import secrets
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+from errata_gateway.errors import unavailable
+from errata_gateway.history.database import Database
+from errata_gateway.history.tables import completions, decisions, items, tasks, texts, traffic
+from errata_gateway.review.values import Given, Item, Json, Outcome
+
+# Not the module's own generator, which any library may seed.
+chance: random.Random = random.SystemRandom()
+
+# A seeded task arrives this long after the item that it is modelled on, so as not to be its twin.
+SEED_DELAY = 5.0, 60.0
+_LAPSED_AT_ONCE = 200
+_NOTHING: Json = {"answer": "", "reasoning": "", "tool_calls": [], "other_choices": []}
+
+
+@dataclass
+class Tally:
+    answers: float = 0
+    certain: float = 0
+    held: float = 0
+    reviews: float = 0
+
+
+def add(database: Database, batch: Sequence[Item], most_waiting: int) -> int:
+    """Returns how many found the queue full. They stay as numbers only, for the estimates."""
+    with database.change() as connection:
+        room = max(0, most_waiting - _count(connection))
+        numbers = _insert(database, connection, [_row(item) for item in batch])
+        # Only what is new, so that it is safe to repeat after a lost acknowledgement.
+        new = [(n, item) for item in batch if (n := numbers.pop(item.entry.id, None))]
+        if kept := new[:room]:
+            connection.execute(sa.insert(texts), [_text(*each) for each in kept])
+            connection.execute(sa.insert(tasks), [row for each in kept for row in _tasks(*each)])
+    return len(new) - len(kept)
+
+
+def hold(
+    database: Database, item: Item, reply: bytes, deadline: float, fail_open: bool, most: int
+) -> None:
+    with database.change() as connection:
+        if _count(connection, tasks.c.deadline > item.entry.created) >= most:
+            raise unavailable("review_queue_full", "Too many answers are waiting for review.")
+        row = _row(item) | {"given": "waiting", "deadline": deadline, "fail_open": fail_open}
+        if not (number := _insert(database, connection, [row]).get(item.entry.id)):
+            return
+        connection.execute(sa.insert(texts), _text(number, item) | {"reply": reply})
+        connection.execute(sa.insert(tasks), _tasks(number, item, deadline))
+        shown = {"document": _shown(orjson.loads(item.entry.document), "waiting", None)}
+        insert = database.insert(completions).values(vars(item.entry) | shown)
+        connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=shown))
+
+
+def _count(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> int:
+    return connection.scalar(sa.select(sa.func.count()).select_from(tasks).where(*where)) or 0
+
+
+def _insert(database: Database, connection: sa.Connection, rows: list[Json]) -> dict[str, int]:
+    insert = database.insert(items).on_conflict_do_nothing()
+    found = connection.execute(insert.returning(items.c.completion, items.c.number), rows)
+    return {row.completion: row.number for row in found}
+
+
+def _row(item: Item) -> Json:
+    own = ("request_id", "version", "cause", "probability", "risk", "calibrated", "trainable")
+    return {
+        **{name: getattr(item, name) for name in own},
+        **{name: getattr(item.entry, name) for name in ("created", "owner", "model", "weights")},
+        "completion": item.entry.id,
+        "features": orjson.dumps(item.features).decode(),
+        # 0.29 * 100 is just under 29.
+        "percent": None if item.risk is None else min(99, math.floor(item.risk * 100 + 1e-9)),
+        "twice": chance.random() < item.double_share,
+        "given": "released",
+        "fail_open": False,
+        "disputed": False,
+    }
+
+
+def _text(number: int, item: Item) -> Json:
+    document = orjson.loads(item.entry.document) | {"rules": item.rules}
+    return {"item": number, "document": orjson.dumps(document).decode()}
+
+
+def task_id() -> str:
+    return f"task-{secrets.token_hex(10)}"
+
+
+def _tasks(number: int, item: Item, deadline: float | None = None) -> list[Json]:
+    def task(of: int | None, delay: float, risk: float | None) -> Json:
+        return {
+            "id": task_id(),
+            "item": of,
+            "model": item.entry.model,
+            "cause": item.cause,
+            "risk": risk,
+            "calibrated": item.calibrated,
+            "created": item.entry.created + delay,
+            "deadline": deadline and deadline + delay,
+            "expires": 0,
+        }
+
+    rows = [task(number, 0, item.risk)]
+    if chance.random() < item.seed_share:
+        rows.append(task(None, chance.uniform(*SEED_DELAY), item.risk))
+    return rows
+
+
+def _shown(entry: Json, given: Given, text: str | None) -> str:
+    entry = {name: value for name, value in entry.items() if name != "rules"}
+    if given == "edited":
+        entry |= _NOTHING | {"answer": text, "finish_reason": "stop"}
+    elif given not in ("approved", "released"):
+        entry |= _NOTHING | {"finish_reason": None, "unfit": "held"}
+    return orjson.dumps(entry | {"review": given}).decode()
+
+
+def settle(
+    connection: sa.Connection, item: sa.Row[Any], given: Given, text: str | None = None
+) -> None:
+    """For a waiting item whose row is locked."""
+    its_text = texts.c.item == item.number
+    entry = orjson.loads(
+        connection.execute(sa.select(texts.c.document).where(its_text)).scalar_one()
+    )
+    connection.execute(sa.update(items).where(items.c.number == item.number).values(given=given))
+    its_entry = sa.update(completions).where(completions.c.id == item.completion)
+    connection.execute(its_entry.values(document=_shown(entry, given, text)))
+    if given not in ("approved", "released"):
+        connection.execute(sa.update(texts).where(its_text).values(reply=None))
+
+
+def time_out(connection: sa.Connection, item: sa.Row[Any], now: float, release: bool) -> None:
+    settle(connection, item, "released" if release else "expired")
+    connection.execute(sa.update(items).where(items.c.number == item.number).values(lapsed=now))
+
+
+def lapse(database: Database, now: float, only: Collection[str] | None = None) -> None:
+    """Apply their policy to holds that are past their time limit. They stay in the queue."""
+    due = sa.select(items).where(items.c.given == "waiting", items.c.deadline <= now)
+    if only is not None:
+        due = due.where(items.c.completion.in_(only))
+    due = due.limit(_LAPSED_AT_ONCE)
+    if database.read(due):
+        with database.change() as connection:
+            for item in connection.execute(due.with_for_update(skip_locked=True)).all():
+                time_out(connection, item, now, item.fail_open)
+
+
+def give_up(database: Database, completion: str, release: bool, now: float) -> None:
+    waiting = sa.select(items).where(items.c.completion == completion, items.c.given == "waiting")
+    with database.change() as connection:
+        if item := connection.execute(waiting.with_for_update()).first():
+            time_out(connection, item, now, release)
+            connection.execute(
+                sa.update(tasks).where(tasks.c.item == item.number).values(deadline=None)
+            )
+
+
+def last_lapses(database: Database, since: float) -> dict[str, float]:
+    # With the model in an expression, SQLite does not walk that model's index.
+    model = items.c.model.concat("")
+    query = sa.select(model, sa.func.max(items.c.lapsed)).where(items.c.lapsed > since)
+    return {name: when for name, when in database.read(query.group_by(model))}
+
+
+def still_waiting(database: Database, wanted: Collection[str]) -> set[str]:
+    query = sa.select(items.c.completion, items.c.given).where(items.c.completion.in_(wanted))
+    return {row.completion for row in database.read(query) if row.given == "waiting"}
+
+
+def outcome(database: Database, completion: str, now: float) -> Outcome | None:
+    lapse(database, now, [completion])
+    first = (decisions.c.item == items.c.number) & decisions.c.first_verdict.is_(None)
+    query = (
+        sa.select(items, texts.c.document, texts.c.reply, decisions.c.document.label("decision"))
+        .select_from(items.join(texts).outerjoin(decisions, first))
+        .where(items.c.completion == completion, items.c.deadline.is_not(None))
+    )
+    for row in database.read(query):
+        text = reply = None
+        if row.given == "edited":
+            text = orjson.loads(row.decision)["text"]
+        elif row.given in ("approved", "released"):
+            text, reply = orjson.loads(row.document)["answer"], row.reply
+        about = row.owner, row.model, row.weights, row.created, row.deadline
+        return Outcome(completion, *about, row.given, text, reply)
+    return None
+
+
+def count(database: Database, tallies: Mapping[tuple[str, int], Tally]) -> None:
+    insert = database.insert(traffic)
+    sums = {name: traffic.c[name] + insert.excluded[name] for name in vars(Tally())}
+    # In one order, so that two gateways cannot deadlock.
+    rows = [{"model": key[0], "hour": key[1], **vars(tallies[key])} for key in sorted(tallies)]
+    with database.change() as connection:
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=["model", "hour"], set_=sums), rows
+        )

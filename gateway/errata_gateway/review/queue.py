@@ -1,0 +1,288 @@
+"""Leases and decisions. Every function blocks.
+
+Whatever locks both an item and its task takes the item first, so that nothing deadlocks.
+"""
+
+import secrets
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+from errata_gateway.errors import Refusal
+from errata_gateway.flags import spec_for
+from errata_gateway.history.database import Database
+from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
+from errata_gateway.review import seeds
+from errata_gateway.review.items import settle, task_id
+from errata_gateway.review.values import Decision, Given, Json, Lease, Receipt, Task
+
+MOST_LEASES = 100
+_SKIP_SECONDS = 600
+_GIVEN: dict[str, Given] = {"approve": "approved", "edit": "edited", "reject": "rejected"}
+_FREE = {"reviewer": None, "token": None, "leased": None, "expires": 0}
+
+
+def open_to(reviewer: str | None, model: str | None, now: float) -> sa.ColumnElement[bool]:
+    """Without a reviewer, only first reviews. A seeded task may be yet to arrive."""
+    task = tasks.c
+    unseen: sa.ColumnElement[bool] = task.first_reviewer.is_(None)
+    if reviewer is not None:
+        unseen |= task.first_reviewer != reviewer
+    arrived = task.item.is_not(None) | (task.created <= now)
+    return unseen & arrived & (sa.true() if model is None else task.model == model)
+
+
+def _in_order(where: sa.ColumnElement[bool], now: float) -> tuple[sa.Select[Any], ...]:
+    """Those that a client waits for, by deadline, and then the rest, by age."""
+    query, deadline = sa.select(tasks).where(where), tasks.c.deadline
+    return (
+        query.where(deadline > now).order_by(deadline),
+        query.where(sa.func.coalesce(deadline, 0) <= now).order_by(tasks.c.created),
+    )
+
+
+def listing(
+    database: Database, reviewer: str, model: str | None, limit: int, now: float
+) -> list[Task]:
+    queries = _in_order(open_to(reviewer, model, now), now)
+    rows = [row for query in queries for row in database.read(query.limit(limit))]
+    return [_task(row, now) for row in rows[:limit]]
+
+
+def _task(row: sa.Row[Any], now: float) -> Task:
+    deadline = row.deadline if (row.deadline or 0) > now else None
+    reviewer = row.reviewer if row.expires > now else None
+    # Rounded, since a seeded task has the risk of a real one.
+    risk = row.risk and round(row.risk, 2)
+    return Task(row.id, row.model, row.cause, risk, row.calibrated, row.created, deadline, reviewer)
+
+
+def _entry(connection: sa.Connection, task: sa.Row[Any]) -> Json:
+    if task.item is None:
+        return seeds.entry(connection, task.seed) | {"model": task.model}
+    query = sa.select(texts.c.document).where(texts.c.item == task.item)
+    entry: Json = orjson.loads(connection.execute(query).scalar_one())
+    return entry
+
+
+def _lease(connection: sa.Connection, task: sa.Row[Any], now: float) -> Lease:
+    entry = _entry(connection, task)
+    spec = spec_for(entry, None, None, approved=False)
+    return Lease(
+        **vars(_task(task, now)),
+        token=task.token,
+        leased=task.leased,
+        expires=task.expires,
+        messages=entry["messages"],
+        draft=entry["answer"],
+        reasoning=entry["reasoning"],
+        tool_calls=entry["tool_calls"],
+        other_drafts=[choice["answer"] for choice in entry["other_choices"]],
+        rules=entry["rules"],
+        unfit=spec if isinstance(spec, str) else None,
+    )
+
+
+def _update(connection: sa.Connection, task: str, values: Json) -> sa.Row[Any]:
+    update = sa.update(tasks).where(tasks.c.id == task).values(values)
+    return connection.execute(update.returning(tasks)).one()
+
+
+def lease(
+    database: Database,
+    reviewer: str,
+    model: str | None,
+    wanted: str | None,
+    now: float,
+    seconds: float,
+) -> Lease | None:
+    task = tasks.c
+    free = open_to(reviewer, model, now) & (task.expires <= now)
+    if wanted is None:
+        free &= task.skipper.is_distinct_from(reviewer) | (task.skipped <= now - _SKIP_SECONDS)
+    else:
+        free &= task.id == wanted
+    with database.change() as connection:
+        held = sa.select(sa.func.count()).where(task.reviewer == reviewer, task.expires > now)
+        if connection.execute(held).scalar_one() >= MOST_LEASES:
+            message = f"A reviewer can have {MOST_LEASES} leases. Decide or release some."
+            raise Refusal(429, "too_many_leases", message)
+        for query in _in_order(free, now):
+            first = query.limit(1).with_for_update(skip_locked=True)
+            while row := connection.execute(first).first():
+                seed = None if row.item else seeds.choose(database, connection, row, reviewer)
+                if row.item or seed:
+                    taken = {"reviewer": reviewer, "token": secrets.token_hex(16), "seed": seed}
+                    times = {"leased": now, "expires": now + seconds}
+                    return _lease(connection, _update(connection, row.id, taken | times), now)
+                # This reviewer has seen every seed.
+                connection.execute(sa.delete(tasks).where(task.id == row.id))
+    return None
+
+
+def leased(database: Database, reviewer: str, now: float) -> list[Lease]:
+    own = sa.select(tasks).where(tasks.c.reviewer == reviewer, tasks.c.expires > now)
+    with database.change() as connection:
+        rows = connection.execute(own.order_by(tasks.c.leased).with_for_update()).all()
+        return [_lease(connection, row, now) for row in rows]
+
+
+def _own(connection: sa.Connection, reviewer: str, task: str, token: str) -> sa.Row[Any]:
+    """The task, locked. A lease that has run out is good until someone else takes the task."""
+    row = connection.execute(sa.select(tasks).where(tasks.c.id == task).with_for_update()).first()
+    if row and (row.reviewer, row.token) == (reviewer, token):
+        return row
+    if row:
+        raise Refusal(409, "lease_lost", "This lease was released, or ran out and was taken over.")
+    if connection.scalar(sa.select(decisions.c.number).where(decisions.c.task == task)):
+        raise Refusal(409, "already_decided", "This task already has a decision, which stands.")
+    raise Refusal(404, "task_not_found", f"There is no task {task}. It may have been erased.")
+
+
+def renew(
+    database: Database, reviewer: str, task: str, token: str, now: float, seconds: float
+) -> Lease:
+    with database.change() as connection:
+        _own(connection, reviewer, task, token)
+        return _lease(connection, _update(connection, task, {"expires": now + seconds}), now)
+
+
+def release(
+    database: Database, reviewer: str, task: str, token: str, skip: bool, now: float
+) -> None:
+    own = (tasks.c.id == task) & (tasks.c.reviewer == reviewer) & (tasks.c.token == token)
+    skipped = {"skipper": reviewer, "skipped": now} if skip else {}
+    with database.change() as connection:
+        connection.execute(sa.update(tasks).where(own).values({**_FREE, **skipped}))
+
+
+def decide(
+    database: Database, reviewer: str, task: str, token: str, decision: Decision, now: float
+) -> Receipt:
+    its_item = sa.select(tasks.c.item).where(tasks.c.id == task).scalar_subquery()
+    with database.change() as connection:
+        locked = sa.select(items).where(items.c.number == its_item).with_for_update()
+        item = connection.execute(locked).first()
+        try:
+            row = _own(connection, reviewer, task, token)
+        except Refusal:
+            if receipt := _repeated(connection, reviewer, task, token, decision):
+                return receipt
+            raise
+        entry = _entry(connection, row)
+        _check(entry, decision)
+        first = None
+        if row.first_reviewer is not None:
+            first = connection.execute(
+                sa.select(decisions).where(decisions.c.item == row.item)
+            ).one()
+        spent = max(0.0, now - row.leased)
+        seconds = spent if decision.seconds is None else min(spent, decision.seconds)
+        stored = {
+            **{"task": task, "token": token, "item": row.item, "seed": row.seed},
+            **{"created": now, "model": row.model, "reviewer": reviewer, "seconds": seconds},
+            "verdict": decision.verdict,
+            "first_verdict": first.verdict if first else None,
+            "reasons": ",".join(decision.reasons),
+            "document": _document(decision, seeded=item is None),
+        }
+        connection.execute(sa.insert(decisions), stored)
+        connection.execute(sa.delete(tasks).where(tasks.c.id == task))
+        if item and first:
+            _second(connection, item, first, decision, entry, now)
+        elif item:
+            _first(connection, item, row, decision)
+        if item and decision.repair:
+            _ask_for_repair(connection, task, entry, decision, first)
+    return Receipt(task, decision.verdict, seconds, decision.repair)
+
+
+def _document(decision: Decision, *, seeded: bool) -> str:
+    """An edit of a seed is not kept: it may quote a conversation that is later erased."""
+    return decision.model_dump_json(include={"repair"} if seeded else {"text", "repair", "answer"})
+
+
+def _repeated(
+    connection: sa.Connection, reviewer: str, task: str, token: str, decision: Decision
+) -> Receipt | None:
+    row = connection.execute(sa.select(decisions).where(decisions.c.task == task)).first()
+    if row is None or (row.reviewer, row.token, row.verdict) != (reviewer, token, decision.verdict):
+        return None
+    same = row.document == _document(decision, seeded=row.item is None)
+    if not same or row.reasons != ",".join(decision.reasons):
+        return None
+    return Receipt(task, row.verdict, row.seconds, decision.repair)
+
+
+def _answer(decision: Decision) -> str:
+    return (decision.answer or decision.text or "").strip()
+
+
+def _check(entry: Json, decision: Decision) -> None:
+    if decision.verdict == "edit" and (decision.text or "").strip() == entry["answer"].strip():
+        raise Refusal(400, "edit_unchanged", "The text is the draft. Approve it instead.", "text")
+    if not decision.repair:
+        return
+    if isinstance(why := spec_for(entry, None, None, approved=True), str):
+        message = f"This conversation cannot become a repair: {why}. Save the edit without one."
+        raise Refusal(400, "unfit_for_repair", message, "repair")
+    if isinstance(spec_for(entry, _answer(decision), None, approved=True), str):
+        message = "The edit is too long for a repair. Give the short fact as `answer`."
+        raise Refusal(400, "answer_required", message, "answer")
+
+
+def _first(
+    connection: sa.Connection, item: sa.Row[Any], task: sa.Row[Any], decision: Decision
+) -> None:
+    wrong = decision.verdict != "approve"
+    connection.execute(sa.update(items).where(items.c.number == item.number).values(wrong=wrong))
+    if item.given == "waiting":
+        settle(connection, item, _GIVEN[decision.verdict], decision.text)
+    if item.twice:
+        same = ("item", "model", "cause", "risk", "calibrated", "created")
+        second = {name: getattr(task, name) for name in same} | _FREE
+        connection.execute(
+            sa.insert(tasks), second | {"id": task_id(), "first_reviewer": task.reviewer}
+        )
+
+
+def _second(
+    connection: sa.Connection,
+    item: sa.Row[Any],
+    first: sa.Row[Any],
+    decision: Decision,
+    entry: Json,
+    now: float,
+) -> None:
+    if (first.verdict == "approve") != (decision.verdict == "approve"):
+        its = sa.update(items).where(items.c.number == item.number)
+        connection.execute(its.values(disputed=True))
+    elif decision.verdict != "approve":
+        seeds.copy(connection, item, entry, now)
+
+
+def _ask_for_repair(
+    connection: sa.Connection, task: str, entry: Json, decision: Decision, first: sa.Row[Any] | None
+) -> None:
+    # A second reviewer does not overrule the first: such a request waits for approval.
+    contested = first and (first.verdict == "approve" or orjson.loads(first.document)["repair"])
+    spec = spec_for(entry, _answer(decision), None, approved=not contested)
+    assert not isinstance(spec, str)
+    connection.execute(sa.insert(outbox), {"task": task, "spec": spec.model_dump_json()})
+
+
+def unsent(database: Database, task: str | None = None) -> list[sa.Row[Any]]:
+    query = sa.select(outbox, decisions.c.reviewer, items.c.completion)
+    query = query.select_from(outbox.join(decisions).join(items))
+    if task is not None:
+        query = query.where(outbox.c.task == task)
+    return list(database.read(query.limit(100)))
+
+
+def sent(database: Database, task: str, repair: str | None) -> None:
+    with database.change() as connection:
+        connection.execute(
+            sa.update(decisions).where(decisions.c.task == task).values(repair=repair)
+        )
+        connection.execute(sa.delete(outbox).where(outbox.c.task == task))

@@ -1,0 +1,295 @@
+"""Human review, as the rest of the gateway uses it. Any replica can serve any call.
+
+Every coroutine raises a `Refusal` with status 503 while the database is away.
+"""
+
+import asyncio
+import logging
+import re
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from itertools import islice
+from typing import Concatenate, ParamSpec, TypeVar
+
+from errata_gateway import keys
+from errata_gateway.errors import Refusal
+from errata_gateway.flags import SENDER_LABEL, Flags
+from errata_gateway.history import History
+from errata_gateway.history.database import Database
+from errata_gateway.review import items, queue, records, retention, seeds, statistics
+from errata_gateway.review.access import AccessLog, Sessions, printable
+from errata_gateway.review.intake import Intake
+from errata_gateway.review.limits import Limits
+from errata_gateway.review.statistics import Backlog, Capacity, Plan, Quality, Team
+from errata_gateway.review.values import (
+    Calibration,
+    Decision,
+    Erased,
+    Erasure,
+    Item,
+    Json,
+    Label,
+    Lease,
+    Outcome,
+    Receipt,
+    Record,
+    Seed,
+    Task,
+)
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.1
+_LAPSES_KEPT_SECONDS = 3600
+_DAY = 86_400
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+class Reviews:
+    """Run `keep` as a task, and await `close` before the history's."""
+
+    def __init__(self, history: History, flags: Flags, limits: Limits | None = None) -> None:
+        self.limits = limits or Limits.read()
+        self.access = AccessLog(history)
+        self.sessions = Sessions(history)
+        self._history = history
+        self._flags = flags
+        self._intake = Intake(history, self.limits)
+        self._waiters: dict[asyncio.Event, str] = {}
+        self._lapses: dict[str, float] = {}
+        self._wake_sender = asyncio.Event()
+
+    async def _run(
+        self, action: Callable[Concatenate[Database, _P], _T], *args: _P.args, **more: _P.kwargs
+    ) -> _T:
+        return await self._history.query(lambda database: action(database, *args, **more))
+
+    # For chat.
+
+    def count(self, model: str, probability: float, *, held: bool = False) -> None:
+        """Call it for every answer that could have been chosen, whether or not it was."""
+        self._intake.count(model, probability, held)
+
+    def add(self, item: Item) -> None:
+        """Queue a released answer, soon. Its history entry is the caller's to record."""
+        self._intake.add(item)
+
+    async def hold(self, item: Item, reply: bytes, deadline: float, *, fail_open: bool) -> None:
+        """Commit a hold, with its history entry, which the caller must not record.
+
+        `reply` comes back in the outcome if the draft may be given. At `deadline`, any replica
+        applies the policy. With too many holds waiting, it refuses with `review_queue_full`.
+        """
+        await self._run(items.hold, item, reply, deadline, fail_open, self.limits.holds)
+
+    async def outcome(self, completion: str) -> Outcome | None:
+        """None if there is no such hold, or no longer. The caller checks the owner."""
+        return await self._run(items.outcome, printable(completion), time.time())
+
+    async def wait(self, completion: str, seconds: float) -> Outcome | None:
+        """The outcome, once it is settled or after this long. It waits through an outage."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while True:
+                    self._waiters[settled := asyncio.Event()] = printable(completion)
+                    try:
+                        await settled.wait()
+                    finally:
+                        del self._waiters[settled]
+                    with suppress(Refusal):
+                        return await self.outcome(completion)
+        return await self.outcome(completion)
+
+    async def give_up(self, completion: str, *, release: bool) -> Outcome | None:
+        """End a hold before its deadline. A decision that came first stands, and is returned."""
+        await self._run(items.give_up, completion, release, time.time())
+        return await self.outcome(completion)
+
+    def last_lapse(self, model: str) -> float | None:
+        """When a hold of this model last ran out of time, on any replica, within the hour."""
+        return self._lapses.get(model)
+
+    # For calibration.
+
+    async def labels(
+        self, model: str, version: str | None = None, limit: int = 50_000
+    ) -> list[Label]:
+        """The newest first."""
+        return await self._run(records.labels, model, version, limit)
+
+    async def label_counts(self, model: str) -> dict[str, int]:
+        """By version."""
+        return await self._run(records.label_counts, model)
+
+    async def save_calibration(self, model: str, version: str, numbers: Json) -> None:
+        await self._run(records.save_calibration, Calibration(model, version, time.time(), numbers))
+
+    async def calibrations(self, model: str | None = None) -> list[Calibration]:
+        """One for each model and version, the newest first."""
+        return await self._run(records.load_calibrations, model)
+
+    # For reviewers. Leases, decisions and erasures enter the access log here.
+
+    async def tasks(self, reviewer: str, model: str | None = None, limit: int = 50) -> list[Task]:
+        """The head of this reviewer's queue. Only a lease shows text."""
+        await self._intake.write_items()
+        return await self._run(queue.listing, reviewer, model, limit, time.time())
+
+    async def lease(
+        self, reviewer: str, model: str | None = None, task: str | None = None
+    ) -> Lease | None:
+        """The next free task, or the one named if it is free. Each call takes another."""
+        await self._intake.write_items()
+        seconds, task = self.limits.lease_seconds, task and printable(task)
+        lease = await self._run(queue.lease, reviewer, model, task, time.time(), seconds)
+        if lease:
+            await self.access.record(reviewer, "lease", lease.id)
+        return lease
+
+    async def leased(self, reviewer: str) -> list[Lease]:
+        """The leases under this name, the oldest first. Several people may share a key."""
+        return await self._run(queue.leased, reviewer, time.time())
+
+    async def renew(self, reviewer: str, task: str, token: str) -> Lease:
+        """Refuses with 409 `lease_lost` or `already_decided`, or 404 `task_not_found`."""
+        seconds = self.limits.lease_seconds
+        return await self._run(queue.renew, reviewer, printable(task), token, time.time(), seconds)
+
+    async def release(self, reviewer: str, task: str, token: str, *, skip: bool = False) -> None:
+        """With `skip`, this reviewer is not offered it again for ten minutes."""
+        await self._run(
+            queue.release, reviewer, printable(task), printable(token), skip, time.time()
+        )
+
+    async def decide(self, reviewer: str, task: str, token: str, decision: Decision) -> Receipt:
+        """Safe to repeat. Refuses as `renew` does, and with 400 for an edit that cannot be used."""
+        task = printable(task)
+        receipt = await self._run(queue.decide, reviewer, task, token, decision, time.time())
+        await self.access.record(reviewer, decision.verdict, task)
+        if decision.repair:
+            self._wake_sender.set()
+        return receipt
+
+    # For plots and tables, of the last `days`.
+
+    async def backlog(self, model: str | None = None, reviewer: str | None = None) -> Backlog:
+        """With a reviewer, the second reviews that are open to that one count too."""
+        await self._intake.write_items()
+        return await self._run(statistics.backlog, model, reviewer, time.time())
+
+    async def quality(self, model: str | None = None, days: float = 30) -> Quality:
+        await self._intake.write_all()
+        return await self._run(statistics.quality, model, self._since(days), time.time())
+
+    async def team(self, model: str | None = None, days: float = 30) -> Team:
+        return await self._run(statistics.team, model, self._since(days))
+
+    async def capacity(self, plan: Plan, model: str | None = None, days: float = 30) -> Capacity:
+        await self._intake.write_all()
+        return await self._run(statistics.capacity, model, plan, self._since(days), time.time())
+
+    def _since(self, days: float) -> float:
+        return time.time() - min(days, self.limits.days) * _DAY
+
+    # For admins. A reviewer who read these would know a second review or a seed.
+
+    async def records(
+        self,
+        model: str | None = None,
+        *,
+        after: int | None = None,
+        limit: int = 100,
+        since: float | None = None,
+        newest_first: bool = False,
+    ) -> list[Record]:
+        """In the order of their decisions. `since` is a time of decision."""
+        return await self._run(records.page, model, after, limit, since, newest_first)
+
+    async def seeds(self) -> dict[str, Seed]:
+        """Those that were added, by id."""
+        return await self._run(seeds.added)
+
+    async def add_seed(self, seed: Seed) -> str:
+        return await self._run(seeds.add, seed, time.time())
+
+    async def remove_seed(self, seed: str) -> bool:
+        return await self._run(seeds.remove, printable(seed))
+
+    async def erase(self, actor: str, erasure: Erasure) -> Erased:
+        """Safe to repeat. The RepairRequests go first, as only the rows say which they are."""
+        await self.access.record(actor, "erase", erasure.model_dump_json(exclude_defaults=True))
+        # For what other replicas have yet to write.
+        await asyncio.sleep(3 * _TICK_SECONDS)
+        await self._history.catch_up()
+        await self._intake.write_items()
+        origins = [] if erasure.keep_repairs else self._flags.origins()
+        covered = await self._run(retention.among, erasure, {each for _, each in origins})
+        repairs = []
+        for request, completion in origins:
+            sender = (request.metadata.labels or {}).get(SENDER_LABEL)
+            if completion in covered or (sender and sender == erasure.owner):
+                await self._flags.remove(request)
+                repairs.append(request.name)
+        entries = reviewed = 0
+        while any(counts := await self._run(retention.erase_some, erasure)):
+            entries, reviewed = entries + counts[0], reviewed + counts[1]
+        return Erased(entries, reviewed, repairs)
+
+    # In the background.
+
+    async def keep(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(_repeat(self._intake.write_items, _TICK_SECONDS))
+            group.create_task(_repeat(self._wake_waiters, _TICK_SECONDS))
+            group.create_task(_repeat(self._sweep, 1))
+            group.create_task(_repeat(self._send_repairs, _TICK_SECONDS))
+            group.create_task(_repeat(self._expire, 60))
+
+    async def close(self) -> None:
+        with suppress(Refusal):
+            await self._intake.write_all()
+
+    async def _wake_waiters(self) -> None:
+        """One query serves every client that waits here."""
+        rest = iter(list(self._waiters.items()))
+        while some := dict(islice(rest, 1000)):
+            waiting = await self._run(items.still_waiting, set(some.values()))
+            for settled, completion in some.items():
+                if completion not in waiting:
+                    settled.set()
+
+    async def _sweep(self) -> None:
+        await self._run(items.lapse, time.time())
+        self._lapses = await self._run(items.last_lapses, time.time() - _LAPSES_KEPT_SECONDS)
+        await self._intake.write_all()
+        self._intake.report()
+
+    async def _send_repairs(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._wake_sender.wait(), 2)
+        self._wake_sender.clear()
+        for row in await self._run(queue.unsent) if self._flags.ready else ():
+            # A name from OIDC does not fit in a label.
+            sender = row.reviewer if re.fullmatch(keys.NAME, row.reviewer) else "reviewer"
+            ended, request = await self._flags.attempt(row.spec, sender, row.completion)
+            if ended:
+                await self._run(queue.sent, row.task, request.name if request else None)
+
+    async def _expire(self) -> None:
+        while await self._run(retention.expire, self.limits.days, time.time()):
+            await asyncio.sleep(_TICK_SECONDS)
+
+
+async def _repeat(work: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        try:
+            await work()
+        except Refusal:
+            await asyncio.sleep(1)
+        except Exception:
+            log.exception("Review's background work failed; chat goes on")
+            await asyncio.sleep(1)
+        await asyncio.sleep(seconds)
