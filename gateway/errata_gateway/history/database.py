@@ -74,6 +74,11 @@ class Database:
         with self.engine.connect() as connection:
             return connection.execute(query).all()
 
+    def forget_journal(self) -> None:
+        """SQLite's write-ahead log keeps what was deleted."""
+        if self._sqlite:
+            self.read(sa.text("PRAGMA wal_checkpoint(TRUNCATE)"))
+
     def migrate(self) -> None:
         # Replicas start together, and a crash must not leave half of a migration.
         with self.change() as connection:

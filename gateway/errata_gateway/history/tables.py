@@ -104,7 +104,6 @@ seeds = sa.Table(
     *_required(sa.Boolean, "ruled"),
     *_required(sa.Double, "created"),
     *_optional(sa.Text, "model"),
-    sa.Index("ix_errata_review_seeds_source", "source", "model", "ruled", "id"),
 )
 
 # The queue: one row for each review that is yet to be done. A seeded one has no item.
@@ -114,7 +113,7 @@ tasks = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("item", sa.ForeignKey(items.c.number, ondelete="CASCADE"), index=True),
     sa.Column("seed", sa.ForeignKey(seeds.c.id, ondelete="CASCADE"), index=True),
-    *_required(sa.Text, "model", "cause"),
+    *_required(sa.Text, "model", "cause", "rules"),
     *_required(sa.Boolean, "calibrated"),
     sa.Column("created", sa.Double, nullable=False, index=True),
     sa.Column("deadline", sa.Double, index=True),

@@ -20,9 +20,9 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else "\ufffd" for each in text[:_MOST_CHARACTERS])
 
 
-def note(database: Database, actor: str, action: str, subject: str) -> None:
+def note(actor: str, action: str, subject: str) -> sa.Insert:
     row = {"actor": printable(actor), "action": printable(action), "subject": printable(subject)}
-    _write(database, sa.insert(accesses).values(created=time.time(), **row))
+    return sa.insert(accesses).values(created=time.time(), **row)
 
 
 def _write(database: Database, statement: sa.Executable) -> None:
@@ -36,7 +36,7 @@ class AccessLog:
 
     async def record(self, actor: str, action: str, subject: str = "") -> None:
         """Committed when it returns. The subject is an id or a path, never a user's text."""
-        await self._query(lambda database: note(database, actor, action, subject))
+        await self._query(lambda database: _write(database, note(actor, action, subject)))
 
     async def entries(
         self, *, actor: str | None = None, after: int | None = None, limit: int = 100

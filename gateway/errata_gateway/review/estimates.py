@@ -5,9 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from scipy.special import betaincinv
-
-_TAIL = 0.025
+_Z = 1.959964
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Cell:
 @dataclass(frozen=True)
 class Estimate:
     rate: float | None
-    """None until something has been reviewed."""
+    """None while most of the answers lie in strata that have no review."""
     low: float
     high: float
     """A 95% interval."""
@@ -38,12 +36,33 @@ class Estimate:
     wrong: int
 
 
-def _exact_interval(rate: float, size: float) -> tuple[float, float]:
-    """Clopper and Pearson's, which is not empty when no error was seen."""
-    wrong, right = rate * size, (1 - rate) * size
-    low = float(betaincinv(wrong, right + 1, _TAIL)) if wrong > 1e-9 else 0.0
-    high = float(betaincinv(wrong + 1, right, 1 - _TAIL)) if right > 1e-9 else 1.0
-    return low, high
+def _interval(rate: float, size: float) -> tuple[float, float]:
+    """Wilson's, with the continuity correction. It is not empty when no error was seen."""
+
+    def end(share: float, side: int) -> float:
+        spread = _Z * math.sqrt(size * share * (1 - share) + _Z**2 / 4)
+        return (size * share + _Z**2 / 2 + side * spread) / (size + _Z**2)
+
+    return end(max(0.0, rate - 0.5 / size), -1), end(min(1.0, rate + 0.5 / size), 1)
+
+
+def _weighted(cells: Sequence[Cell]) -> tuple[float, float] | None:
+    """The share of wrong answers, and how many reviews of equal weight it is worth (Kish).
+
+    A review stands for the unreviewed items of its own probability too: the audit rate is raised
+    just when the queue falls behind.
+    """
+    classes: dict[float, list[int]] = defaultdict(lambda: [0, 0, 0])
+    for cell in cells:
+        counts = classes[cell.probability]
+        counts[:] = counts[0] + cell.items, counts[1] + cell.reviewed, counts[2] + cell.wrong
+    total = errors = squares = 0.0
+    for probability, (items, reviewed, wrong) in classes.items():
+        weight = items / reviewed / probability if reviewed else 0.0
+        total += weight * reviewed
+        errors += weight * wrong
+        squares += weight**2 * reviewed
+    return (errors / total, total**2 / squares) if total else None
 
 
 def _size(cells: Iterable[Cell]) -> float:
@@ -67,21 +86,17 @@ def error_rate(cells: Iterable[Cell], sampled_from: float | None = None) -> Esti
         size = _size(members)
         if cause is None and sampled_from is not None:
             size = max(sampled_from, sum(cell.items for cell in members))
-        weight = sum(cell.reviewed / cell.probability for cell in members)
-        if not weight:
+        if not (weighted := _weighted(members)):
             unknown += size
             continue
-        rate = sum(cell.wrong / cell.probability for cell in members) / weight
-        # Kish's effective size, since the audit rate may have changed.
-        effective = weight**2 / sum(cell.reviewed / cell.probability**2 for cell in members)
-        low, high = _exact_interval(rate, effective)
+        rate, (low, high) = weighted[0], _interval(*weighted)
         unseen = max(0.0, 1 - sum(cell.reviewed for cell in members) / size)
         known, errors = known + size, errors + size * rate
         below += unseen * (size * (rate - low)) ** 2
         above += unseen * (size * (high - rate)) ** 2
     total, reviewed = known + unknown, sum(cell.reviewed for cell in cells)
     return Estimate(
-        rate=errors / known if known else None,
+        rate=errors / known if known > unknown else None,
         low=max(0.0, errors - math.sqrt(below)) / total if total else 0.0,
         high=min(1.0, (errors + math.sqrt(above) + unknown) / total) if total else 1.0,
         answers=total,
@@ -105,7 +120,7 @@ class Bin:
 
 
 def calibration_bins(cells: Iterable[Cell], count: int = 10) -> list[Bin]:
-    """Only the bins that have a review."""
+    """Only the bins that have an estimate."""
     groups = defaultdict(list)
     for cell in cells:
         if cell.risk is not None:
@@ -115,10 +130,10 @@ def calibration_bins(cells: Iterable[Cell], count: int = 10) -> list[Bin]:
             start=index / count,
             end=(index + 1) / count,
             risk=sum((cell.risk or 0) * _size([cell]) for cell in group) / _size(group),
-            error=error_rate(group),
+            error=error,
         )
         for index, group in sorted(groups.items())
-        if any(cell.reviewed for cell in group)
+        if (error := error_rate(group)).rate is not None
     ]
 
 

@@ -91,8 +91,7 @@ def _row(item: Item) -> Json:
 
 
 def _text(number: int, item: Item) -> Json:
-    document = orjson.loads(item.entry.document) | {"rules": item.rules}
-    return {"item": number, "document": orjson.dumps(document).decode()}
+    return {"item": number, "document": item.entry.document}
 
 
 def task_id() -> str:
@@ -100,27 +99,27 @@ def task_id() -> str:
 
 
 def _tasks(number: int, item: Item, deadline: float | None = None) -> list[Json]:
-    def task(of: int | None, delay: float, risk: float | None) -> Json:
+    def task(of: int | None, delay: float) -> Json:
         return {
             "id": task_id(),
             "item": of,
             "model": item.entry.model,
             "cause": item.cause,
-            "risk": risk,
+            "rules": ",".join(item.rules),
+            "risk": item.risk,
             "calibrated": item.calibrated,
             "created": item.entry.created + delay,
             "deadline": deadline and deadline + delay,
             "expires": 0,
         }
 
-    rows = [task(number, 0, item.risk)]
+    rows = [task(number, 0)]
     if chance.random() < item.seed_share:
-        rows.append(task(None, chance.uniform(*SEED_DELAY), item.risk))
+        rows.append(task(None, chance.uniform(*SEED_DELAY)))
     return rows
 
 
 def _shown(entry: Json, given: Given, text: str | None) -> str:
-    entry = {name: value for name, value in entry.items() if name != "rules"}
     if given == "edited":
         entry |= _NOTHING | {"answer": text, "finish_reason": "stop"}
     elif given not in ("approved", "released"):
@@ -171,10 +170,10 @@ def give_up(database: Database, completion: str, release: bool, now: float) -> N
 
 
 def last_lapses(database: Database, since: float) -> dict[str, float]:
-    # With the model in an expression, SQLite does not walk that model's index.
-    model = items.c.model.concat("")
+    # With the model in an expression, SQLite does not walk the index of models.
+    model = items.c.model.concat(sa.literal_column("''"))
     query = sa.select(model, sa.func.max(items.c.lapsed)).where(items.c.lapsed > since)
-    return {name: when for name, when in database.read(query.group_by(model))}
+    return {row[0]: row[1] for row in database.read(query.group_by(model))}
 
 
 def still_waiting(database: Database, wanted: Collection[str]) -> set[str]:

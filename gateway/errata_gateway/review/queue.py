@@ -4,6 +4,7 @@ Whatever locks both an item and its task takes the item first, so that nothing d
 """
 
 import secrets
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -14,6 +15,7 @@ from errata_gateway.flags import spec_for
 from errata_gateway.history.database import Database
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
 from errata_gateway.review import seeds
+from errata_gateway.review.access import note
 from errata_gateway.review.items import settle, task_id
 from errata_gateway.review.values import Decision, Given, Json, Lease, Receipt, Task
 
@@ -55,7 +57,8 @@ def _task(row: sa.Row[Any], now: float) -> Task:
     reviewer = row.reviewer if row.expires > now else None
     # Rounded, since a seeded task has the risk of a real one.
     risk = row.risk and round(row.risk, 2)
-    return Task(row.id, row.model, row.cause, risk, row.calibrated, row.created, deadline, reviewer)
+    why = row.cause, row.rules.split(",") if row.rules else [], risk, row.calibrated
+    return Task(row.id, row.model, *why, row.created, deadline, reviewer)
 
 
 def _entry(connection: sa.Connection, task: sa.Row[Any]) -> Json:
@@ -69,8 +72,11 @@ def _entry(connection: sa.Connection, task: sa.Row[Any]) -> Json:
 def _lease(connection: sa.Connection, task: sa.Row[Any], now: float) -> Lease:
     entry = _entry(connection, task)
     spec = spec_for(entry, None, None, approved=False)
+    shown = vars(_task(task, now))
+    if task.rules and entry.get("seed_rules"):
+        shown["rules"] = entry["seed_rules"]
     return Lease(
-        **vars(_task(task, now)),
+        **shown,
         token=task.token,
         leased=task.leased,
         expires=task.expires,
@@ -79,9 +85,14 @@ def _lease(connection: sa.Connection, task: sa.Row[Any], now: float) -> Lease:
         reasoning=entry["reasoning"],
         tool_calls=entry["tool_calls"],
         other_drafts=[choice["answer"] for choice in entry["other_choices"]],
-        rules=entry["rules"],
         unfit=spec if isinstance(spec, str) else None,
     )
+
+
+def _subject(connection: sa.Connection, task: sa.Row[Any]) -> str:
+    """For the access log, which only admins read."""
+    completion = connection.scalar(sa.select(items.c.completion).where(items.c.number == task.item))
+    return f"{task.id} {completion or 'seed'}"
 
 
 def _update(connection: sa.Connection, task: str, values: Json) -> sa.Row[Any]:
@@ -110,14 +121,12 @@ def lease(
             raise Refusal(429, "too_many_leases", message)
         for query in _in_order(free, now):
             first = query.limit(1).with_for_update(skip_locked=True)
-            while row := connection.execute(first).first():
+            if row := connection.execute(first).first():
                 seed = None if row.item else seeds.choose(database, connection, row, reviewer)
-                if row.item or seed:
-                    taken = {"reviewer": reviewer, "token": secrets.token_hex(16), "seed": seed}
-                    times = {"leased": now, "expires": now + seconds}
-                    return _lease(connection, _update(connection, row.id, taken | times), now)
-                # This reviewer has seen every seed.
-                connection.execute(sa.delete(tasks).where(task.id == row.id))
+                taken = {"reviewer": reviewer, "token": secrets.token_hex(16), "seed": seed}
+                times = {"leased": now, "expires": now + seconds}
+                connection.execute(note(reviewer, "lease", _subject(connection, row)))
+                return _lease(connection, _update(connection, row.id, taken | times), now)
     return None
 
 
@@ -189,8 +198,9 @@ def decide(
         }
         connection.execute(sa.insert(decisions), stored)
         connection.execute(sa.delete(tasks).where(tasks.c.id == task))
+        connection.execute(note(reviewer, decision.verdict, _subject(connection, row)))
         if item and first:
-            _second(connection, item, first, decision, entry, now)
+            _second(connection, row, first, decision, entry, now)
         elif item:
             _first(connection, item, row, decision)
         if item and decision.repair:
@@ -240,7 +250,7 @@ def _first(
     if item.given == "waiting":
         settle(connection, item, _GIVEN[decision.verdict], decision.text)
     if item.twice:
-        same = ("item", "model", "cause", "risk", "calibrated", "created")
+        same = ("item", "model", "cause", "rules", "risk", "calibrated", "created")
         second = {name: getattr(task, name) for name in same} | _FREE
         connection.execute(
             sa.insert(tasks), second | {"id": task_id(), "first_reviewer": task.reviewer}
@@ -249,17 +259,17 @@ def _first(
 
 def _second(
     connection: sa.Connection,
-    item: sa.Row[Any],
+    task: sa.Row[Any],
     first: sa.Row[Any],
     decision: Decision,
     entry: Json,
     now: float,
 ) -> None:
     if (first.verdict == "approve") != (decision.verdict == "approve"):
-        its = sa.update(items).where(items.c.number == item.number)
+        its = sa.update(items).where(items.c.number == task.item)
         connection.execute(its.values(disputed=True))
     elif decision.verdict != "approve":
-        seeds.copy(connection, item, entry, now)
+        seeds.copy(connection, task, entry, now)
 
 
 def _ask_for_repair(
@@ -272,12 +282,11 @@ def _ask_for_repair(
     connection.execute(sa.insert(outbox), {"task": task, "spec": spec.model_dump_json()})
 
 
-def unsent(database: Database, task: str | None = None) -> list[sa.Row[Any]]:
+def unsent(database: Database) -> Sequence[sa.Row[Any]]:
+    """In a random order, so that those that cannot be sent yet keep no others back."""
     query = sa.select(outbox, decisions.c.reviewer, items.c.completion)
     query = query.select_from(outbox.join(decisions).join(items))
-    if task is not None:
-        query = query.where(outbox.c.task == task)
-    return list(database.read(query.limit(100)))
+    return database.read(query.order_by(sa.func.random()).limit(100))
 
 
 def sent(database: Database, task: str, repair: str | None) -> None:

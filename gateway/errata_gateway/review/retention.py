@@ -12,8 +12,6 @@ from errata_gateway.history.tables import completions, decisions, feedback, item
 from errata_gateway.review.values import Erasure
 
 _AT_ONCE = 1000
-# A team of one can never do a second review.
-_SECOND_REVIEW_SECONDS = 7 * 86_400
 
 
 def _delete_some(database: Database, key: sa.Column[Any], doomed: sa.ColumnElement[bool]) -> int:
@@ -35,11 +33,10 @@ def expire(database: Database, days: float, now: float) -> bool:
         delete = sa.delete(tasks).where(task.id.in_(some), task.expires <= now)
         dropped = connection.scalars(delete.returning(task.item)).all()
         connection.execute(sa.delete(texts).where(texts.c.item.in_(dropped)))
-    second = task.first_reviewer.is_not(None) & (task.created < now - _SECOND_REVIEW_SECONDS)
     counts = [
         _delete_some(database, key, doomed)
         for key, doomed in (
-            (task.id, second & (task.expires <= now)),
+            (task.id, task.first_reviewer.is_not(None) & stale),
             (items.c.number, (items.c.created < old) & (items.c.given != "waiting")),
             (decisions.c.number, (decisions.c.created < old) & decisions.c.seed.is_not(None)),
             (tables.accesses.c.number, tables.accesses.c.created < old),
@@ -83,4 +80,5 @@ def erase_some(database: Database, erasure: Erasure) -> tuple[int, int]:
             connection.execute(sa.delete(feedback).where(feedback.c.sender == erasure.owner))
         wanted = sa.exists().where(feedback.c.request == tables.evidence.c.request)
         connection.execute(sa.delete(tables.evidence).where(~wanted))
+    database.forget_journal()
     return 0, 0

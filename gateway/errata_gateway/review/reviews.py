@@ -41,6 +41,7 @@ from errata_gateway.review.values import (
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
+_RETRY_SECONDS = 2
 _LAPSES_KEPT_SECONDS = 3600
 _DAY = 86_400
 
@@ -144,10 +145,7 @@ class Reviews:
         """The next free task, or the one named if it is free. Each call takes another."""
         await self._intake.write_items()
         seconds, task = self.limits.lease_seconds, task and printable(task)
-        lease = await self._run(queue.lease, reviewer, model, task, time.time(), seconds)
-        if lease:
-            await self.access.record(reviewer, "lease", lease.id)
-        return lease
+        return await self._run(queue.lease, reviewer, model, task, time.time(), seconds)
 
     async def leased(self, reviewer: str) -> list[Lease]:
         """The leases under this name, the oldest first. Several people may share a key."""
@@ -168,7 +166,6 @@ class Reviews:
         """Safe to repeat. Refuses as `renew` does, and with 400 for an edit that cannot be used."""
         task = printable(task)
         receipt = await self._run(queue.decide, reviewer, task, token, decision, time.time())
-        await self.access.record(reviewer, decision.verdict, task)
         if decision.repair:
             self._wake_sender.set()
         return receipt
@@ -269,7 +266,8 @@ class Reviews:
 
     async def _send_repairs(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._wake_sender.wait(), 2)
+            async with asyncio.timeout(_RETRY_SECONDS):
+                await self._wake_sender.wait()
         self._wake_sender.clear()
         for row in await self._run(queue.unsent) if self._flags.ready else ():
             # A name from OIDC does not fit in a label.
@@ -279,7 +277,9 @@ class Reviews:
                 await self._run(queue.sent, row.task, request.name if request else None)
 
     async def _expire(self) -> None:
-        while await self._run(retention.expire, self.limits.days, time.time()):
+        more = True
+        while more:
+            more = await self._run(retention.expire, self.limits.days, time.time())
             await asyncio.sleep(_TICK_SECONDS)
 
 

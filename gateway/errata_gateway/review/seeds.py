@@ -3,7 +3,6 @@
 A seed is never an item, and only items reach clients, labels, estimates, repairs and records.
 """
 
-import secrets
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from errata.resources import digest_of
 from errata_gateway.errors import Refusal
 from errata_gateway.history.database import Database
 from errata_gateway.history.tables import decisions, seeds
-from errata_gateway.review.items import chance
 from errata_gateway.review.values import Json, Seed
 
 MOST_ADDED = 10_000
@@ -26,14 +24,14 @@ def _row(seed: Seed, source: str, now: float) -> Json:
     document = {
         "messages": [message.model_dump() for message in seed.messages],
         "answer": seed.draft,
-        **{"reasoning": "", "tool_calls": [], "other_choices": [], "rules": []},
+        **{"reasoning": "", "tool_calls": [], "other_choices": [], "seed_rules": seed.rules},
         **{"thinking": {"effective": False}, "unfit": None},
     }
     return {
         "id": digest_of(seed.model_dump_json()),
         "source": source,
         "model": seed.model,
-        "ruled": False,
+        "ruled": bool(seed.rules),
         "created": now,
         "document": orjson.dumps(document).decode(),
     }
@@ -63,7 +61,12 @@ def added(database: Database) -> dict[str, Seed]:
     query = sa.select(seeds).where(seeds.c.source == "added").order_by(seeds.c.created)
     found = [(row, orjson.loads(row.document)) for row in database.read(query)]
     return {
-        row.id: Seed(model=row.model, messages=document["messages"], draft=document["answer"])
+        row.id: Seed(
+            model=row.model,
+            messages=document["messages"],
+            draft=document["answer"],
+            rules=document["seed_rules"],
+        )
         for row, document in found
     }
 
@@ -74,35 +77,32 @@ def remove(database: Database, seed: str) -> bool:
         return connection.execute(delete).rowcount > 0
 
 
-def copy(connection: sa.Connection, item: sa.Row[Any], entry: Json, now: float) -> None:
+def copy(connection: sa.Connection, task: sa.Row[Any], entry: Json, now: float) -> None:
     """Of a draft that two reviewers found wrong. It goes when its item does."""
-    row = {"id": secrets.token_hex(5) + str(item.number), "item": item.number, "source": "reviewed"}
-    about = {"model": item.model, "ruled": item.cause == "rule", "created": now}
-    connection.execute(sa.insert(seeds), row | about | {"document": orjson.dumps(entry).decode()})
+    document = orjson.dumps(entry | {"seed_rules": task.rules.split(",") if task.rules else []})
+    row = {"id": task.id, "item": task.item, "source": "reviewed", "document": document.decode()}
+    about = {"model": task.model, "ruled": bool(task.rules), "created": now}
+    connection.execute(sa.insert(seeds), row | about)
 
 
-def choose(
-    database: Database, connection: sa.Connection, task: sa.Row[Any], reviewer: str
-) -> str | None:
-    """One that is new to the reviewer, the most lifelike first."""
+def choose(database: Database, connection: sa.Connection, task: sa.Row[Any], reviewer: str) -> str:
+    """The one that this reviewer is least likely to know for a seed."""
+    connection.execute(database.insert(seeds).on_conflict_do_nothing(), _built_in())
     seed, decided = seeds.c, decisions.c
-    # With the reviewer in an expression, the other column's index is the one used.
-    theirs = decided.reviewer.concat("") == reviewer
-    unseen = sa.select(seed.id).where(
-        ~sa.exists().where(decided.seed == seed.id, theirs),
-        ~sa.exists().where(decided.item == seed.item, theirs),
+    theirs = decided.reviewer == reviewer
+    query = sa.select(seed.id).where(
         seed.model.is_(None) | (seed.model == task.model),
-        # A reviewer is shown the rules that were hit, and could see that they do not fit.
-        seed.ruled == (task.cause == "rule"),
+        ~sa.exists().where(decided.item == seed.item, theirs),
     )
-    if task.seed and connection.scalar(unseen.where(seed.id == task.seed)):
-        return str(task.seed)
-    for sources in (("reviewed", "added"), ("built-in",)):
-        if "built-in" in sources:
-            connection.execute(database.insert(seeds).on_conflict_do_nothing(), _built_in())
-        if found := connection.scalars(unseen.where(seed.source.in_(sources)).limit(200)).all():
-            return str(chance.choice(found))
-    return None
+    preferences = (
+        sa.select(sa.func.count()).where(decided.seed == seed.id, theirs).scalar_subquery(),
+        # A task that was released comes back with the same text, as a real one does.
+        seed.id != (task.seed or ""),
+        seed.ruled != bool(task.rules),
+        seed.source == "built-in",
+        sa.func.random(),
+    )
+    return str(connection.execute(query.order_by(*preferences).limit(1)).scalar_one())
 
 
 def entry(connection: sa.Connection, seed: str) -> Json:

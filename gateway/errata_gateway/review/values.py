@@ -69,6 +69,7 @@ class Task:
     id: str
     model: str
     cause: Cause
+    rules: list[str]
     risk: float | None
     calibrated: bool
     created: float
@@ -90,7 +91,6 @@ class Lease(Task):
     tool_calls: list[Any]
     other_drafts: list[str]
     """The other choices, where the client asked for several."""
-    rules: list[str]
     unfit: str | None
     """Why an edit cannot become a repair, if it cannot."""
 
@@ -200,6 +200,8 @@ class Seed(BaseModel):
     """None for every model."""
     messages: list[Message] = Field(min_length=1, max_length=32)
     draft: _LongText = Field(min_length=1)
+    rules: list[_Reason] = Field(default=[], max_length=16)
+    """The rules that it would hit. It then stands in for their hits."""
 
     @model_validator(mode="after")
     def _asks(self) -> Self:

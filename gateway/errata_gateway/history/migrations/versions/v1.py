@@ -88,14 +88,13 @@ def upgrade() -> None:
         *_required(sa.Boolean, "ruled"),
         *_required(sa.Double, "created"),
         *_optional(sa.Text, "model"),
-        sa.Index("ix_errata_review_seeds_source", "source", "model", "ruled", "id"),
     )
     op.create_table(
         "errata_review_tasks",
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("item", _Number, _of("items.number"), index=True),
         sa.Column("seed", sa.Text, _of("seeds.id"), index=True),
-        *_required(sa.Text, "model", "cause"),
+        *_required(sa.Text, "model", "cause", "rules"),
         *_required(sa.Boolean, "calibrated"),
         sa.Column("created", sa.Double, nullable=False, index=True),
         sa.Column("deadline", sa.Double, index=True),
