@@ -17,8 +17,7 @@ from errata_gateway.history.database import Feedback
 from errata_gateway.keys import Caller, Role
 from errata_gateway.limits import Rate
 from errata_gateway.parts import Parts
-
-Word = Annotated[str, Field(max_length=253, pattern=r"^[\w.:-]+$")]
+from errata_gateway.review.values import Word
 
 
 def _unless_blank(text: object) -> object:
@@ -44,6 +43,7 @@ class _Filters(BaseModel):
     weights: Word | None = None
     repair: Word | None = None
     reason: Word | None = None
+    request_id: Word | None = None
 
 
 class _Page(_Filters):
@@ -66,6 +66,10 @@ def router(parts: Parts) -> APIRouter:
             raise Refusal(404, "history_off", message)
         return parts.history
 
+    async def log_reading(request: Request, subject: str) -> None:
+        if parts.reviews and not _own(caller := request.state.caller):
+            await parts.reviews.access.record(caller.name, "read history", subject)
+
     @routes.get("/history")
     async def list_history(request: Request) -> Response:
         page, own = bodies.validate(_Page, dict(request.query_params)), _own(request.state.caller)
@@ -74,6 +78,7 @@ def router(parts: Parts) -> APIRouter:
         page.owner = own or page.owner
         equal = page.model_dump(include=set(_Filters.model_fields), exclude_none=True)
         await history().catch_up()
+        await log_reading(request, request.url.query)
         found = await history().query(
             lambda database: database.entries(
                 equal, limit=page.limit + 1, after=page.after, since=page.since, sender=own
@@ -88,6 +93,7 @@ def router(parts: Parts) -> APIRouter:
     async def get_entry(request: Request, completion: str) -> Response:
         bodies.validate(_Completion, {"id": completion})
         found = await history().find(completion, _own(request.state.caller))
+        await log_reading(request, completion)
         return Response(orjson.dumps(found), media_type="application/json")
 
     @routes.post("/feedback")

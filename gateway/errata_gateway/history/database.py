@@ -93,7 +93,7 @@ class Database:
         """Safe to repeat, for a commit whose acknowledgement was lost."""
         with self.engine.begin() as connection:
             insert = self.insert(completions).on_conflict_do_nothing()
-            connection.execute(insert, [vars(entry) for entry in entries])
+            connection.execute(insert, [row_of(entry) for entry in entries])
 
     def add_evidence(self, lookups: Sequence[Lookup]) -> None:
         """Every gateway writes what it sees, and one that lags must not undo an edit."""
@@ -186,6 +186,10 @@ class Database:
 
     def _current(self) -> sa.ColumnElement[bool]:
         return completions.c.created > time.time() - self.seconds
+
+
+def row_of(entry: Entry) -> Json:
+    return vars(entry) | {"request_id": orjson.loads(entry.document).get("request_id")}
 
 
 def _same(given: Feedback) -> sa.ColumnElement[bool]:

@@ -14,7 +14,7 @@ import orjson
 import sqlalchemy as sa
 
 from errata_gateway.errors import unavailable
-from errata_gateway.history.database import Database
+from errata_gateway.history.database import Database, row_of
 from errata_gateway.history.tables import completions, decisions, items, tasks, texts, traffic
 from errata_gateway.review.values import Given, Item, Json, Outcome
 
@@ -60,7 +60,7 @@ def hold(
         connection.execute(sa.insert(texts), _text(number, item) | {"reply": reply})
         connection.execute(sa.insert(tasks), _tasks(number, item, deadline))
         shown = {"document": _shown(orjson.loads(item.entry.document), "waiting", None)}
-        insert = database.insert(completions).values(vars(item.entry) | shown)
+        insert = database.insert(completions).values(row_of(item.entry) | shown)
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=shown))
 
 
