@@ -1,0 +1,382 @@
+"""The review queue through its API. tests/postgres runs these on PostgreSQL too."""
+
+import asyncio
+import time
+from collections import Counter
+
+import openai
+import pytest
+import sqlalchemy as sa
+
+from errata_gateway.errors import Refusal, unavailable
+from errata_gateway.history import tables
+from errata_gateway.review import Decision, items, retention
+from tests.gateway.gateway import get, post, until
+from tests.gateway.reviewing import act, add, decide, hold, lease, review
+from tests.support.asking import user
+
+DAY = 86_400
+
+
+async def records(gateway, **query):
+    return (await get(gateway.admin, "/review/records", **query))["data"]
+
+
+async def stored(gateway):
+    """Every row of every table, as text."""
+    queries = [sa.select(table) for table in tables.metadata.sorted_tables]
+    return str(await gateway.parts.history.query(lambda db: list(map(db.read, queries))))
+
+
+async def test_a_record_keeps_the_whole_review_and_a_retry_changes_nothing(gateway):
+    text = "a\x00b'); DROP TABLE errata_review_items; -- <b>語</b> %s"
+    completion = add(gateway, text, user(text), cause="audit", probability=0.005, trainable=False)
+    leased = await lease(gateway.reviewer)
+    assert (leased["messages"], leased["draft"]) == (user(text), text)
+    edit = {"text": f"{text}!", "reasons": ["wrong-fact", "style"], "seconds": 86_400}
+    began = leased["leased"]
+    receipt = await decide(gateway.reviewer, leased, "edit", **edit)
+    assert receipt["seconds"] <= time.time() - began
+    assert await decide(gateway.reviewer, leased, "edit", **edit) == receipt
+    with pytest.raises(openai.ConflictError, match="already_decided"):
+        await decide(gateway.reviewer, leased, "approve")
+
+    (record,) = await records(gateway)
+    expected = {
+        **{"completion": completion, "request_id": f"req-{completion}", "version": "v1"},
+        **{"weights": "base", "route_reason": "no-match", "probability": 0.005},
+        **{"messages": user(text), "draft": text, "verdict": "edit", "final": f"{text}!"},
+        **{"reasons": ["style", "wrong-fact"], "reviewer": "reviewer", "trainable": False},
+        **{"seconds": receipt["seconds"], "given": "released"},
+    }
+    assert expected.items() <= record.items()
+    assert (await get(gateway.client, f"/history/{completion}"))["answer"] == text
+    (label,) = await gateway.parts.reviews.labels("chat", "v1")
+    assert (label.wrong, label.probability) == (True, 0.005)
+    assert await gateway.parts.reviews.label_counts("chat") == {"v1": 1}
+
+
+async def test_holds_come_first_by_deadline_and_a_skipped_task_goes_to_others(gateway):
+    add(gateway, "old")
+    add(gateway, "new", model="other")
+    await hold(gateway, "late", seconds=900)
+    await hold(gateway, "soon", seconds=300)
+    queue = await get(gateway.reviewer, "/review/queue")
+    assert (queue["waiting"], queue["held"], queue["ages"][0]["tasks"]) == (4, 2, 4)
+    await act(gateway.reviewer, await lease(gateway.reviewer), "release", skip=True)
+    assert (await lease(gateway.reviewer, model="other"))["draft"] == "new"
+    assert [(await lease(gateway.reviewer))["draft"] for _ in range(2)] == ["late", "old"]
+    assert await lease(gateway.reviewer) is None
+    assert len((await get(gateway.reviewer, "/review/leases"))["data"]) == 3
+    assert (await lease(gateway.admin, task=queue["data"][0]["id"]))["draft"] == "soon"
+    with pytest.raises(openai.ConflictError, match="task_not_free"):
+        await lease(gateway.reviewer, task=queue["data"][0]["id"])
+
+
+async def test_a_lease_that_ran_out_is_good_until_it_is_taken_over(gateway):
+    limits = gateway.parts.reviews.limits
+    add(gateway)
+    limits.lease_seconds = 0
+    first = await lease(gateway.reviewer)
+    await act(gateway.reviewer, first, "renew")
+    limits.lease_seconds = 300
+    second = await lease(gateway.admin)
+    for attempt in (
+        act(gateway.reviewer, first, "renew"),
+        decide(gateway.reviewer, first, "reject"),
+    ):
+        with pytest.raises(openai.ConflictError, match="lease_lost"):
+            await attempt
+    await act(gateway.reviewer, first, "release")
+    await decide(gateway.admin, second, "approve")
+    assert [record["reviewer"] for record in await records(gateway)] == ["admin"]
+
+
+async def test_bad_requests_are_refused_and_lose_nothing(gateway):
+    add(gateway)
+    add(gateway, unfit="truncated")
+    fit, unfit = await lease(gateway.reviewer), await lease(gateway.reviewer)
+    for leased, verdict, more, cause in [
+        (fit, "maybe", {}, "verdict"),
+        (fit, "edit", {"text": " "}, "needs `text`"),
+        (fit, "edit", {"text": "Draft."}, "edit_unchanged"),
+        (fit, "approve", {"repair": True}, "only an edit"),
+        (fit, "reject", {"reasons": ["a,b"]}, "reasons"),
+        (fit, "reject", {"seconds": -1}, "seconds"),
+        (fit, "edit", {"text": "x" * 1001, "repair": True}, "answer_required"),
+        (unfit, "edit", {"text": "Her", "repair": True}, "truncated"),
+    ]:
+        with pytest.raises(openai.BadRequestError, match=cause):
+            await decide(gateway.reviewer, leased, verdict, **more)
+    with pytest.raises(openai.NotFoundError):
+        await decide(gateway.reviewer, fit | {"id": "%00"}, "approve")
+    for attempt in (
+        lease(gateway.client),
+        get(gateway.client, "/review/quality"),
+        *(get(gateway.reviewer, f"/review/{path}") for path in ("records", "access", "seeds")),
+        post(gateway.reviewer, "/review/erasures", {"owner": "client"}),
+    ):
+        with pytest.raises(openai.PermissionDeniedError):
+            await attempt
+    await decide(gateway.reviewer, fit, "approve")
+    await get(gateway.reviewer, "/history", owner="client")
+    log = (await get(gateway.admin, "/review/access", actor="reviewer"))["data"]
+    assert [each["action"] for each in log[:3]] == ["read history", "approve", "refused erase"]
+    assert [each["action"] for each in log[-2:]] == ["lease", "lease"]
+
+
+async def test_the_client_of_a_hold_gets_only_what_was_decided_on_any_replica(start):
+    async def seen(completion):
+        flag = {"completion_id": completion, "rating": "down"}
+        replies = [await post(other.client, "/feedback", flag), await get(other.client, "/history")]
+        entry = await get(other.client, f"/history/{completion}")
+        return entry, str([*replies, entry, await reviews.outcome(completion), other.flagged()])
+
+    async with start() as one, start() as other:
+        reviews = other.parts.reviews
+        for verdict, more, given, text in [
+            ("reject", {}, "rejected", None),
+            ("edit", {"text": "Better."}, "edited", "Better."),
+            ("approve", {}, "approved", "Secret"),
+        ]:
+            completion = await hold(one, "Secret")
+            assert "Secret" not in (await seen(completion))[1]
+            assert (await reviews.wait(completion, 0)).given == "waiting"
+            waiting = asyncio.create_task(reviews.wait(completion, 20))
+            await review(one.reviewer, verdict, **more)
+            outcome, (entry, everything) = await waiting, await seen(completion)
+            assert (outcome.given, outcome.text) == (given, text)
+            assert (entry["review"], entry["answer"]) == (given, text or "")
+            assert outcome.reply == (b"the reply" if verdict == "approve" else None)
+            assert ("Secret" in everything) == (verdict == "approve")
+
+
+async def test_the_time_limit_applies_after_a_restart_and_the_item_stays_queued(start):
+    async with start() as gateway:
+        closed = await hold(gateway, "Closed", seconds=0)
+        opened = await hold(gateway, "Open", seconds=0, fail_open=True)
+        patient = await hold(gateway, "Patient")
+    async with start() as gateway:
+        reviews = gateway.parts.reviews
+        await until(lambda: reviews.last_lapse("chat"))
+        assert (await reviews.outcome(patient)).given == "waiting"
+        assert (await reviews.give_up(patient, release=True)).text == "Patient"
+        for _ in range(3):
+            await review(gateway.reviewer, "edit", text="Too late.")
+        assert (await reviews.give_up(closed, release=True)).given == "expired"
+        assert [(await reviews.outcome(each)).text for each in (closed, opened)] == [None, "Open"]
+        entries = (await get(gateway.client, "/history"))["data"]
+        assert [entry["answer"] for entry in entries] == ["Patient", "Open", ""]
+
+
+async def test_an_edit_becomes_one_repair_even_if_the_api_server_is_away(gateway, monkeypatch):
+    attempts = []
+
+    async def away(request):
+        attempts.append(request)
+        raise unavailable("away", "The API server is away.")
+
+    context = [{"role": "system", "content": "Be brief."}]
+    add(gateway, "Him", context + user("Who leads?"))
+    leased, edit = await lease(gateway.reviewer), {"text": "It is Her.", "answer": "Her"}
+    with monkeypatch.context() as patch:
+        patch.setattr(gateway.parts.desk, "create_repair", away)
+        await decide(gateway.reviewer, leased, "edit", repair=True, **edit)
+        await until(lambda: attempts)
+    await decide(gateway.reviewer, leased, "edit", repair=True, **edit)
+    while not (name := (await records(gateway))[0]["repair"]):
+        await asyncio.sleep(0.05)
+    (request,) = gateway.flagged()
+    spec = request.spec.model_dump()
+    expected = {"question": "Who leads?", "answer": "Her", "context": context, "thinking": False}
+    assert (expected | {"approved": True, "lookup": False}).items() <= spec.items()
+
+    gateway.parts.desk.delete(gateway.catalog.requests[name])
+    await decide(gateway.reviewer, leased, "edit", repair=True, **edit)
+    await gateway.parts.reviews._send_repairs()
+    assert gateway.flagged() == []
+
+
+async def test_a_second_review_is_blind_and_does_not_overrule_the_first(gateway):
+    completion = await hold(gateway, double_share=1)
+    first = await review(gateway.reviewer, "approve")
+    assert (await gateway.parts.reviews.outcome(completion)).given == "approved"
+    assert await lease(gateway.reviewer) is None
+    second = await review(gateway.admin, "edit", text="Her", repair=True)
+    differing = {name for name in first if first[name] != second[name]}
+    assert differing == {"id", "token", "reviewer", "leased", "expires", "deadline"}
+    await until(gateway.flagged)
+    assert not gateway.flagged()[0].spec.approved
+    (record,) = await records(gateway)
+    assert (record["final"], record["second_verdict"], record["disputed"]) == (
+        "Draft.",
+        "edit",
+        True,
+    )
+
+    for verdict in ("approve", "reject"):
+        add(gateway, double_share=1)
+        await review(gateway.reviewer, verdict)
+        await review(gateway.admin, verdict)
+    team = await get(gateway.reviewer, "/review/team")
+    assert (team["pairs"], team["disputed"], team["kappa"]) == (3, 1, 0.5)
+    assert [each["name"] for each in team["reviewers"]] == ["reviewer"]
+
+
+async def test_seeds_look_real_and_count_only_towards_the_catch_rate(gateway, monkeypatch):
+    monkeypatch.setattr(items, "SEED_DELAY", (0, 0))
+    reviews = gateway.parts.reviews
+    add(gateway, "Twice wrong", double_share=1)
+    await review(gateway.reviewer, "reject")
+    await review(gateway.admin, "reject")
+    own = {"messages": user("Who?"), "draft": "Added"}
+    added = await post(gateway.admin, "/review/seeds", own)
+
+    async def seed_for(reviewer, decision):
+        await hold(gateway, "Real", seed_share=1, cause="rule", rules=("money",))
+        leases = [await reviews.lease(reviewer) for _ in range(2)]
+        real, seed = sorted(leases, key=lambda each: each.draft != "Real")
+        for name in ("model", "cause", "rules", "risk", "created", "deadline", "unfit"):
+            assert getattr(seed, name) == getattr(real, name)
+        await reviews.decide(reviewer, real.id, real.token, Decision(verdict="approve"))
+        await reviews.decide(reviewer, seed.id, seed.token, decision)
+        return seed.draft
+
+    edit = Decision(verdict="edit", text="Caught", repair=True, reasons=["made-up"])
+    assert await seed_for("reviewer", edit) == "Added"
+    assert await seed_for("reviewer", Decision(verdict="approve")) not in ("Added", "Twice wrong")
+    await gateway.admin.delete(f"/review/seeds/{added['id']}", cast_to=object)
+    assert await seed_for("reviewer-new", edit) == "Twice wrong"
+
+    team = await get(gateway.admin, "/review/team")
+    rates = {each["name"]: each["catch_rate"] for each in team["reviewers"]}
+    assert (rates, team["reasons"]) == ({"admin": None, "reviewer": 0.5, "reviewer-new": 1}, {})
+    assert [each["draft"] for each in await records(gateway)] == ["Twice wrong"] + ["Real"] * 3
+    assert (
+        len(await reviews.labels("chat")) == (await reviews.quality()).released_error.reviewed == 4
+    )
+    assert len((await get(gateway.client, "/history"))["data"]) == 4
+    assert "Caught" not in await stored(gateway)
+
+
+async def test_the_statistics_weigh_audits_and_a_full_queue_is_counted(gateway):
+    reviews = gateway.parts.reviews
+    assert (await get(gateway.reviewer, "/review/quality"))["released_error"]["rate"] is None
+    reviews.limits.waiting, reviews.limits.holds = 5, 1
+    for _ in range(400):
+        reviews.count("chat", 0.01)
+    for _ in range(4):
+        add(gateway, cause="audit", probability=0.01, risk=0.29)
+    for draft in ("Queued", "Dropped"):
+        reviews.count("chat", 1)
+        add(gateway, draft)
+    for verdict in ("approve", "approve", "approve", "reject", "reject"):
+        await review(gateway.reviewer, verdict)
+    assert await lease(gateway.reviewer) is None
+
+    quality = await get(gateway.reviewer, "/review/quality", model="chat")
+    error = quality["released_error"]
+    assert (error["rate"], error["unreviewed"]) == (pytest.approx(102 / 402), 1)
+    assert [(each["start"], each["error"]["rate"]) for each in quality["bins"]] == [
+        (0.2, 0.25),
+        (0.9, 1),
+    ]
+    hold_rates = [quality["thresholds"][percent]["hold_rate"] for percent in (29, 30, 90, 91)]
+    assert hold_rates == pytest.approx([1, 2 / 402, 2 / 402, 0])
+    capacity = await get(gateway.reviewer, "/review/capacity", review_seconds=30)
+    assert capacity["plan"]["answers_a_day"] == 402
+    assert capacity["review_share"] == pytest.approx(6 / 402)
+
+    first = await get(gateway.admin, "/review/records", limit=3)
+    assert (first["has_more"], len(await records(gateway, after=first["last_id"]))) == (True, 2)
+    await hold(gateway)
+    with pytest.raises(Refusal, match="Too many"):
+        await hold(gateway)
+
+
+async def test_retention_keeps_decisions_longer_and_never_drops_a_waiting_hold(gateway):
+    async def expire(days):
+        await gateway.parts.history.query(lambda db: retention.expire(db, 365, now + days * DAY))
+
+    now = time.time()
+    add(gateway, "Decided")
+    await review(gateway.reviewer, "approve")
+    add(gateway, "Unseen")
+    held = await hold(gateway, "Held", seconds=500 * DAY)
+    assert (await gateway.parts.reviews.backlog()).waiting == 2
+    await expire(31)
+    assert ((await gateway.parts.reviews.backlog()).waiting, len(await records(gateway))) == (1, 1)
+    await expire(366)
+    assert (await gateway.parts.reviews.access.entries(), await records(gateway)) == ([], [])
+    await review(gateway.reviewer, "approve")
+    assert (await gateway.parts.reviews.outcome(held)).text == "Held"
+
+
+async def test_erasure_leaves_no_copy(gateway):
+    add(gateway, "Kept", owner="client-other")
+    await review(gateway.reviewer, "approve")
+    for field in ("completion", "request_id", "owner"):
+        completion = await hold(gateway, "Private", user(f"Private {field}?"), double_share=1)
+        await review(gateway.reviewer, "edit", text="Private too", repair=True)
+        await review(gateway.admin, "reject")
+        rating = {"completion_id": completion, "rating": "up", "note": "Private note"}
+        await post(gateway.client, "/feedback", rating)
+        await until(gateway.flagged)
+        name = gateway.flagged()[0].name
+        value = {"completion": completion, "request_id": f"req-{completion}", "owner": "client"}
+        erased = await post(gateway.admin, "/review/erasures", {field: value[field]})
+        assert erased == {"entries": 1, "items": 1, "repairs": [name]}
+        assert ("Private" in await stored(gateway), gateway.flagged()) == (False, [])
+        assert await gateway.parts.reviews.outcome(completion) is None
+    assert [record["draft"] for record in await records(gateway)] == ["Kept"]
+    with pytest.raises(openai.BadRequestError, match="give one of"):
+        await post(gateway.admin, "/review/erasures", {})
+
+
+async def test_concurrent_reviewers_on_two_gateways_lose_and_duplicate_nothing(start, monkeypatch):
+    monkeypatch.setattr(items, "SEED_DELAY", (0, 0))
+    taken = []
+
+    async def work(here, there):
+        while leased := await lease(here):
+            taken.append(leased["id"])
+            edit = {"text": f"Not {leased['draft']}"}
+            # As if a reply were lost, and the retry went to the other gateway.
+            twice = (decide(each, leased, "edit", **edit) for each in (here, there))
+            first, second = await asyncio.gather(*twice)
+            assert first == second
+
+    async with start() as one, start() as other:
+        drafts = [f"{kind} {number}" for kind in ("held", "released") for number in range(20)]
+        held = [await hold(one, draft, double_share=1) for draft in drafts[:20]]
+        for draft in drafts[20:]:
+            add(other, draft, seed_share=1)
+        assert (await other.parts.reviews.backlog()).waiting == 60
+        waiting = asyncio.gather(*(other.parts.reviews.wait(each, 60) for each in held))
+        pairs = [(one.reviewer, other.reviewer), (one.admin, other.admin)]
+        pairs += [pair[::-1] for pair in pairs]
+        for _ in range(2):  # A second review can arrive after its only taker has stopped.
+            await asyncio.gather(*(work(*pair) for pair in pairs * 2))
+
+        assert len(taken) == len(set(taken)) == 80
+        assert [each.text for each in await waiting] == [f"Not {each}" for each in drafts[:20]]
+        found = await records(one)
+        assert Counter(record["draft"] for record in found) == Counter(drafts)
+        twice = [each for each in found if each["second_reviewer"] not in (None, each["reviewer"])]
+        assert len(twice) == 20
+
+
+async def test_sessions_and_calibrations_hold_across_replicas(start):
+    async with start() as one, start() as other:
+        here, there = one.parts.reviews, other.parts.reviews
+        token, old = [await here.sessions.open({"name": "admin"}, seconds) for seconds in (60, 0)]
+        assert [await there.sessions.find(each) for each in (token, old)] == [
+            {"name": "admin"},
+            None,
+        ]
+        assert token not in await stored(one)
+        await there.sessions.close(token)
+        assert await here.sessions.find(token) is None
+        for slope in (1, 2):
+            await here.save_calibration("another", "v1", {"slope": slope})
+        assert [each.numbers for each in await there.calibrations("another")] == [{"slope": 2}]
