@@ -64,6 +64,28 @@ keys:
   # Tools that only render the chart need it: they would get new keys at every sync.
   existingSecret: ""
 
+# The review console, at /console on the gateway. It needs the history. See docs/console.md.
+console:
+  # Whether the Ingress or the HTTPRoute includes it. A port-forward always reaches it.
+  published: true
+  # Where browsers reach the gateway, for OIDC's redirect. Empty means https:// and the Ingress's
+  # host, or the HTTPRoute's first.
+  url: ""
+  sessionHours: 12
+  # Signing in through a provider, besides keys. Register URL/console/oidc/callback with it.
+  oidc:
+    issuer: ""
+    clientId: ""
+    # A Secret whose key `client-secret` holds the client's secret. A public client has none.
+    existingSecret: ""
+    scopes: [openid, email, profile]
+    # What names a person in decisions and the access log.
+    nameClaim: email
+    # Only those who have one of the values below in this claim get in.
+    rolesClaim: groups
+    reviewers: []
+    admins: []
+
 # For every pod, engines and steps included. They share files in the store, so they share a user.
 podSecurityContext:
   runAsNonRoot: true

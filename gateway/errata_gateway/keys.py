@@ -60,6 +60,10 @@ class Keys:
             raise Refusal(401, "invalid_api_key", message, headers={"WWW-Authenticate": "Bearer"})
         return caller
 
+    def digests(self, caller: Caller) -> list[str]:
+        """The hashes of the keys that identify this caller now."""
+        return [digest for digest, each in self._callers.items() if each == caller]
+
     async def follow(self) -> None:
         while True:
             await asyncio.sleep(_RELOAD_SECONDS)

@@ -1,10 +1,25 @@
 """The gateway's settings, each from the environment variable ERRATA_ and its name in capitals."""
 
+import json
 import os
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
+
+# Plain HTTP would let anyone on the way pose as the provider.
+_ISSUER = r"^(https://[^\s?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[^\s?#]*)?)?$"
+
+
+def _listed(value: object) -> object:
+    """With commas between, or as JSON for values that hold commas, as LDAP's names do."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.startswith("[") else [v.strip() for v in value.split(",")]
+
+
+_Values = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
 
 
 class BadSetting(Exception):
@@ -26,6 +41,31 @@ class Settings(BaseModel):
     feedback_per_minute: int = Field(default=600, ge=1)
     waiting_repairs: int = Field(default=200, ge=1)
 
+    console_url: str = Field(default="", pattern=r"^(https?://[^\s/?#@]+(/(console/?)?)?)?$")
+    """Where browsers reach the gateway."""
+    session_hours: float = Field(default=12, gt=0, le=720)
+    oidc_issuer: str = Field(default="", pattern=_ISSUER)
+    oidc_client_id: str = ""
+    oidc_client_secret: str = ""
+    oidc_scopes: str = Field(default="openid email profile", pattern=r"(^| )openid( |$)")
+    oidc_name_claim: str = "email"
+    oidc_roles_claim: str = "groups"
+    oidc_reviewers: _Values = []
+    """The values of the roles claim that make someone a reviewer."""
+    oidc_admins: _Values = []
+
+    @model_validator(mode="after")
+    def _whole_provider(self) -> Self:
+        needed = {
+            "ERRATA_OIDC_CLIENT_ID": self.oidc_client_id,
+            "ERRATA_CONSOLE_URL": self.console_url,
+            "ERRATA_OIDC_REVIEWERS or ERRATA_OIDC_ADMINS": self.oidc_reviewers + self.oidc_admins,
+        }
+        missing = [name for name, value in needed.items() if not value]
+        if self.oidc_issuer and missing:
+            raise PydanticCustomError("oidc", f"ERRATA_OIDC_ISSUER needs {', and '.join(missing)}")
+        return self
+
     @classmethod
     def read(cls, **defaults: str) -> Self:
         given = {name: value.strip() for name, value in os.environ.items() if value.strip()}
@@ -34,4 +74,4 @@ class Settings(BaseModel):
         except ValidationError as error:
             # Without the value, which may hold a password.
             problem = error.errors()[0]
-            raise BadSetting(f"{problem['loc'][0]}: {problem['msg']}") from None
+            raise BadSetting(": ".join(map(str, (*problem["loc"][:1], problem["msg"])))) from None

@@ -62,7 +62,8 @@ def test_an_ingress_exposes_the_api_with_room_for_large_bodies():
     values = {"enabled": True, "host": "*.example.com", "className": "nginx", "tlsSecret": "tls"}
     ingress = render(gateway={"ingress": values})["Ingress/errata-gateway"]
     backend = {"service": {"name": "errata-gateway", "port": {"name": "http"}}}
-    paths = [{"path": p, "pathType": "Prefix", "backend": backend} for p in ("/v1", "/api")]
+    prefixes = "/v1", "/api", "/console"
+    paths = [{"path": p, "pathType": "Prefix", "backend": backend} for p in prefixes]
     assert ingress["spec"] == {
         "ingressClassName": "nginx",
         "tls": [{"hosts": ["*.example.com"], "secretName": "tls"}],

@@ -1,5 +1,6 @@
 {{- $component := list . "gateway" }}
 {{- $service := printf "%s-gateway" (include "errata.fullname" .) }}
+{{- $paths := compact (list "/v1" "/api" (ternary "/console" "" .Values.console.published)) }}
 {{- with .Values.gateway.ingress }}
 {{- if .enabled }}
 {{- $host := required "An Ingress needs gateway.ingress.host." .host | quote }}
@@ -23,7 +24,7 @@ spec:
     - host: {{ $host }}
       http:
         paths:
-          {{- range list "/v1" "/api" }}
+          {{- range $paths }}
           - path: {{ . }}
             pathType: Prefix
             backend:
@@ -48,8 +49,9 @@ spec:
   {{- end }}
   rules:
     - matches:
-        - path: {type: PathPrefix, value: /v1}
-        - path: {type: PathPrefix, value: /api}
+        {{- range $paths }}
+        - path: {type: PathPrefix, value: {{ . }}}
+        {{- end }}
       backendRefs:
         - {name: {{ $service }}, port: {{ $.Values.gateway.service.port }}}
       {{- with .timeout }}

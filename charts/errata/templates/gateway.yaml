@@ -49,8 +49,12 @@ spec:
               "REQUESTS_PER_MINUTE" .Values.gateway.limits.requestsPerMinute
               "FEEDBACK_PER_MINUTE" .Values.gateway.limits.feedbackPerMinute
               "WAITING_REPAIRS" .Values.gateway.limits.waitingRepairs
+              "SESSION_HOURS" .Values.console.sessionHours
             }}
             - {name: ERRATA_{{ $name }}, value: "{{ int64 $value }}"}
+            {{- end }}
+            {{- if .Values.console.oidc.issuer }}
+            {{- include "errata.oidcEnv" . | trim | nindent 12 }}
             {{- end }}
             - name: ERRATA_ENGINE_KEY
               valueFrom:
