@@ -1,0 +1,84 @@
+"""The page of repairs that wait for a person, most of them from clients' feedback."""
+
+from urllib.parse import parse_qsl, urlencode
+
+from fastapi import APIRouter, Response
+
+from errata.resources import RepairRequest, is_blank
+from errata_gateway import approval, bodies
+from errata_gateway.console import listing
+from errata_gateway.console.repairs import repair_named, route_of
+from errata_gateway.console.visit import Reviewer, Visit
+from errata_gateway.errors import Refusal
+from errata_gateway.flags import COMPLETION_ANNOTATION, SENDER_LABEL
+from errata_gateway.history.database import Database
+from errata_gateway.keys import Role
+
+router = APIRouter()
+
+
+def _proposed(request: RepairRequest) -> str:
+    evidence = request.status.evidence if request.phase else None
+    return request.answer or (evidence and evidence.answer) or ""
+
+
+def _sender(request: RepairRequest) -> str | None:
+    return (request.metadata.labels or {}).get(SENDER_LABEL)
+
+
+@router.get("/feedback")
+async def list_waiting(visit: Reviewer) -> Response:
+    waiting = filter(approval.waits, visit.parts.catalog.requests.values())
+    page = listing.page(waiting, visit.query, 10, newest_first=False)
+
+    def flagged(database: Database) -> dict[str, str]:
+        return {
+            request.name: entry["answer"]
+            for request in page.rows
+            if (completion := (request.metadata.annotations or {}).get(COMPLETION_ANNOTATION))
+            for entry in database.entries({"id": completion}, limit=1)
+        }
+
+    await visit.log("list-feedback")
+    answers = await visit.history.query(flagged)
+    return visit.page(
+        "feedback.html", page=page, flagged=answers, proposed=_proposed, sender=_sender
+    )
+
+
+@router.post("/feedback/{name}")
+async def decide(visit: Reviewer, name: str) -> Response:
+    repair, action = repair_named(visit, name), visit.form.get("action", "")
+    if visit.form.get("version") != repair.metadata.resource_version or not approval.waits(repair):
+        message = "It has changed since this page showed it. Reload, and read it again."
+        raise Refusal(409, "repair_changed", message)
+    if action not in ("approve", "decline"):
+        raise Refusal(400, "invalid_value", "`action` must be approve or decline.")
+    await (_approve if action == "approve" else _decline)(visit, repair)
+    place = dict(parse_qsl(visit.form.get("next", "")[1:2000])) | {"done": f"{action}d"}
+    return visit.go(f"/console/feedback?{urlencode(place)}")
+
+
+async def _approve(visit: Visit, repair: RepairRequest) -> None:
+    text = visit.form.get("text", "").strip()
+    if is_blank(text) and _proposed(repair):
+        raise Refusal(400, "answer_required", "Give the answer to train, or decline it.")
+    # A found answer that is left as it is keeps its evidence.
+    answer = None if is_blank(text) or text == repair.answer else text
+    lookup = True if "lookup" in visit.form else None
+    given = bodies.validate(approval.Approval, {"answer": answer, "lookup": lookup})
+    try:
+        terms = approval.terms(repair, given, visit.parts.catalog.models.get(repair.spec.model))
+    except Refusal:
+        message = "Type the answer to train. Errata has nowhere left to look for it."
+        raise Refusal(400, "answer_required", message) from None
+    await visit.log("approve-repair", repair.name)
+    visit.parts.catalog.put(await visit.parts.desk.approve(repair, *terms))
+
+
+async def _decline(visit: Visit, repair: RepairRequest) -> None:
+    # An edited request can wait while its earlier answer is served.
+    if route_of(visit, repair):
+        visit.caller.require(Role.ADMIN)
+    await visit.log("decline-repair", repair.name)
+    await visit.parts.desk.delete_repair(repair, only_unchanged=True)

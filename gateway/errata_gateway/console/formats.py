@@ -1,0 +1,56 @@
+"""How values are written on a page. Each is a filter in the templates."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+_UNITS = ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "unknown"
+    return f"{share * 100:.2g}%" if abs(share) < 0.0995 else f"{share:.0%}"
+
+
+def duration(seconds: float) -> str:
+    """In the two largest units that it has, as console.js counts down."""
+    left, said = max(0, round(seconds)), []
+    for size, unit in _UNITS:
+        amount, left = divmod(left, size)
+        if amount or said:
+            said.append(f"{amount} {unit}" if amount else "")
+    return " ".join(said[:2]).strip() or "0 s"
+
+
+def utc(moment: datetime | float) -> datetime:
+    if isinstance(moment, datetime):
+        return moment.astimezone(UTC)
+    return datetime.fromtimestamp(moment, UTC)
+
+
+def spoken(message: dict[str, Any]) -> str:
+    """All that a chat message says, in whatever shape a client sent it."""
+    content = message.get("content")
+    pieces = [*(content if isinstance(content, list) else [content]), message.get("tool_calls")]
+    return "\n".join(_piece(each) for each in pieces if each)
+
+
+def _piece(piece: object) -> str:
+    match piece:
+        case str(text) | {"text": str(text)}:
+            return text
+        case {"type": str(kind), **rest} if not rest:
+            return f"[{kind}]"
+    return orjson.dumps(piece, option=orjson.OPT_INDENT_2).decode()
+
+
+def web_address(text: str) -> bool:
+    """Whether it is safe as a link."""
+    return re.fullmatch(r"https?://[^\s/\\]\S*", text, re.IGNORECASE | re.ASCII) is not None

@@ -1,0 +1,111 @@
+"""The pages of repairs and revisions. Undoing one takes an admin, and a second step."""
+
+from fastapi import APIRouter, Response
+
+from errata.ledgers import Route
+from errata.resources import AdapterRevision, RepairPhase, RepairRequest, RevisionPhase
+from errata_gateway import approval
+from errata_gateway.console import listing
+from errata_gateway.console.visit import Admin, Reviewer, Visit
+from errata_gateway.errors import Refusal
+
+router = APIRouter()
+
+
+def repair_named(visit: Visit, name: str) -> RepairRequest:
+    if repair := visit.parts.catalog.requests.get(name):
+        return repair
+    message = "There is no such repair. It may have been declined or deleted."
+    raise Refusal(404, "repair_not_found", message)
+
+
+def route_of(visit: Visit, repair: RepairRequest) -> Route | None:
+    catalog = visit.parts.catalog
+    model = catalog.models.get(repair.spec.model)
+    return catalog.routing(model).by_request.get(repair.metadata.uid) if model else None
+
+
+def _revision_named(visit: Visit, name: str) -> AdapterRevision:
+    if revision := visit.parts.catalog.revisions.get(name):
+        return revision
+    message = "There is no such revision. Old ones are cleaned up."
+    raise Refusal(404, "revision_not_found", message)
+
+
+def _require_confirmed(visit: Visit, resource: RepairRequest | AdapterRevision) -> None:
+    if visit.form.get("confirm") != resource.metadata.uid:
+        message = f"That confirmation was not for the present {resource.name}. Open it again."
+        raise Refusal(409, "not_confirmed", message)
+
+
+@router.get("/repairs")
+async def list_repairs(visit: Reviewer) -> Response:
+    held = visit.parts.catalog.requests.values()
+    await visit.log("list-repairs")
+    page = listing.page(held, visit.query)
+    return visit.page("repairs.html", page=page, phases=RepairPhase, any_at_all=bool(held))
+
+
+@router.get("/repairs/{name}")
+async def show_repair(visit: Reviewer, name: str) -> Response:
+    repair = repair_named(visit, name)
+    await visit.log("read-repair", name)
+    return visit.page(
+        "repair.html",
+        repair=repair,
+        route=route_of(visit, repair),
+        waits=approval.waits(repair),
+        revision=visit.parts.catalog.revisions.get(repair.status.revision or ""),
+    )
+
+
+@router.get("/repairs/{name}/delete")
+async def ask_to_delete(visit: Admin, name: str) -> Response:
+    repair = repair_named(visit, name)
+    await visit.log("read-repair", name)
+    return visit.page("undo.html", resource=repair)
+
+
+@router.post("/repairs/{name}/delete")
+async def delete(visit: Admin, name: str) -> Response:
+    _require_confirmed(visit, repair := repair_named(visit, name))
+    await visit.log("delete-repair", name)
+    await visit.parts.desk.delete_repair(repair, only_unchanged=False)
+    return visit.go("/console/repairs?done=deleted")
+
+
+@router.get("/revisions")
+async def list_revisions(visit: Reviewer) -> Response:
+    held = visit.parts.catalog.revisions.values()
+    await visit.log("list-revisions")
+    page = listing.page(held, visit.query)
+    return visit.page("revisions.html", page=page, phases=RevisionPhase, any_at_all=bool(held))
+
+
+@router.get("/revisions/{name}")
+async def show_revision(visit: Reviewer, name: str) -> Response:
+    revision = _revision_named(visit, name)
+    await visit.log("read-revision", name)
+    verdict = revision.status.verdict
+    scores = {score.repair: score for score in verdict.scores} if verdict else {}
+    requests = visit.parts.catalog.requests
+    return visit.page("revision.html", revision=revision, scores=scores, requests=requests)
+
+
+@router.get("/revisions/{name}/withdraw")
+async def ask_to_withdraw(visit: Admin, name: str) -> Response:
+    revision = _revision_named(visit, name)
+    await visit.log("read-revision", name)
+    return visit.page("undo.html", resource=revision)
+
+
+@router.post("/revisions/{name}/withdraw")
+async def withdraw(visit: Admin, name: str) -> Response:
+    _require_confirmed(visit, _revision_named(visit, name))
+    await visit.log("withdraw-revision", name)
+    await visit.parts.desk.withdraw(name)
+    # In a cluster, the watch would bring the change only after the next page.
+    revision = _revision_named(visit, name).model_copy(deep=True)
+    revision.spec.withdrawn = True
+    visit.parts.catalog.put(revision)
+    return visit.go(f"/console/revisions/{name}?done=withdrawn")

@@ -1,0 +1,154 @@
+// Keys, countdowns and sending forms in place. Every page also works without it.
+const $ = (selector, within = document) => within.querySelector(selector);
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const loaded = performance.now();
+const review = $("#review");
+
+function tell(form, message, signIn = false) {
+  const alert = $("[role=alert]", form);
+  alert.textContent = message;
+  alert.hidden = !message;
+  if (signIn) {
+    const link = { href: "/console/login", target: "_blank", textContent: "Sign in, in a new tab" };
+    alert.append(" ", Object.assign(document.createElement("a"), link), ", then send it again.");
+  }
+  if (message) alert.scrollIntoView({ block: "nearest" });
+}
+
+// Resolves to the server's reply, or says in the form why there is none. What was typed stays.
+async function post(form, url, fields, retry = true) {
+  const headers = { Accept: "application/json" };
+  try {
+    const body = new URLSearchParams(fields);
+    body.set("csrf", form.elements.csrf.value);
+    const response = await fetch(url, { method: "POST", headers, body });
+    const reply = await response.json();
+    if (response.ok) return reply;
+    if (reply.error.code === "stale_form" && retry) {
+      // The person has signed in again, in another tab.
+      const { csrf } = await (await fetch("/console/token", { headers })).json();
+      for (const field of all("[name=csrf]")) field.value = csrf;
+      return post(form, url, fields, false);
+    }
+    tell(form, reply.error.message, response.status === 401);
+  } catch {
+    tell(form, "The gateway did not answer. What you typed is still here; send it again.");
+  }
+}
+
+for (const form of all("form[data-send]")) {
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (form.ariaBusy === "true") return;
+    form.ariaBusy = "true";
+    const url = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
+    const reply = await post(form, url, new FormData(form, event.submitter));
+    if (reply) {
+      form.dispatchEvent(new Event("sent"));
+      location.replace(reply.next);
+    } else {
+      form.ariaBusy = "false";
+    }
+  });
+}
+
+const single = $("#single-keys");
+if (single) {
+  single.checked = localStorage.getItem("single-keys") !== "off";
+  single.onchange = () => localStorage.setItem("single-keys", single.checked ? "on" : "off");
+}
+
+document.addEventListener("keydown", (event) => {
+  // A key that is held down must not decide the next item unseen.
+  if (event.repeat || event.isComposing || event.altKey) return;
+  const typing = event.target.matches("textarea, select, input:not([type=checkbox])");
+  let target;
+  if (event.ctrlKey || event.metaKey) {
+    if (event.key === "Enter") target = $(`[data-chord="${event.shiftKey ? "Shift+" : ""}Enter"]`);
+  } else if (typing) {
+    if (event.key === "Escape") event.target.blur();
+  } else if (localStorage.getItem("single-keys") !== "off") {
+    target = all("[data-key]").find((each) => each.dataset.key === event.key.toLowerCase());
+  }
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("textarea, [type=search]")) {
+    target.focus();
+    target.select();
+  } else {
+    target.click();
+  }
+});
+
+function duration(seconds) {
+  const said = [];
+  for (const [size, unit] of [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]]) {
+    const amount = Math.floor(seconds / size);
+    seconds %= size;
+    if (amount || said.length) said.push(amount ? `${amount} ${unit}` : "");
+  }
+  return said.slice(0, 2).join(" ").trim();
+}
+
+// From the page's own clock, since the computer's may be wrong.
+for (const clock of all("[data-left]")) {
+  setInterval(() => {
+    const left = Math.round(clock.dataset.left - (performance.now() - loaded) / 1000);
+    clock.textContent = left > 0 ? `${duration(left)} left` : "Past the time limit";
+    clock.classList.toggle("bad", left < 60);
+  }, 1000);
+}
+
+// A reviewer who waits at an empty queue sees work arrive.
+const waiting = $("[data-refresh]");
+if (waiting) {
+  setInterval(async () => {
+    const response = await fetch(location.href, { redirect: "error" }).catch(() => null);
+    if (!response?.ok) return;
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    waiting.replaceChildren(...$("[data-refresh]", page).childNodes);
+    document.title = page.title;
+  }, 10_000);
+}
+
+$("#logout")?.addEventListener("submit", () => sessionStorage.clear());
+
+if (review) {
+  const { text, seconds } = review.elements;
+  const slot = `edit:${review.dataset.item}`;
+  text.value = sessionStorage.getItem(slot) ?? text.value;
+  text.addEventListener("input", () => sessionStorage.setItem(slot, text.value));
+  review.addEventListener("sent", () => sessionStorage.removeItem(slot));
+
+  // Time counts while the page is in view and someone is at it. So does the lease: an item that
+  // was left open over lunch goes back to the queue.
+  let active = performance.now(), counted = active, spent = 0;
+  const present = () => !document.hidden && performance.now() - active < 300_000;
+  const count = () => {
+    const now = performance.now();
+    if (present()) spent += Math.min(now - counted, 2000) / 1000;
+    counted = now;
+    seconds.value = spent.toFixed(1);
+  };
+  for (const name of ["keydown", "pointermove", "pointerdown", "wheel"]) {
+    document.addEventListener(name, () => (active = performance.now()), { passive: true });
+  }
+  setInterval(count, 1000);
+  review.addEventListener("submit", count, { capture: true });
+  setInterval(() => {
+    const busy = review.ariaBusy === "true";
+    if (!busy && performance.now() - active < 300_000) post(review, review.dataset.renew, {});
+  }, review.dataset.renewSeconds * 1000);
+}
+
+// An edit whose item has gone is offered on the queue's page, until it is thrown away.
+const unsent = $("#unsent");
+if (unsent) {
+  const slots = Object.keys(sessionStorage).filter((name) => name.startsWith("edit:"));
+  unsent.hidden = !slots.length;
+  $("textarea", unsent).value = slots.map((name) => sessionStorage.getItem(name)).join("\n\n");
+  $("button", unsent).onclick = () => {
+    sessionStorage.clear();
+    unsent.hidden = true;
+  };
+}
