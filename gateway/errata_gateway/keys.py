@@ -54,11 +54,14 @@ class Keys:
 
     def identify(self, authorization: str) -> Caller:
         scheme, _, key = authorization.partition(" ")
-        caller = self._callers.get(hashed(key.strip())) if scheme.lower() == "bearer" else None
+        caller = self.find(key.strip()) if scheme.lower() == "bearer" else None
         if caller is None:
             message = "Send a valid key in the header `Authorization: Bearer KEY`."
             raise Refusal(401, "invalid_api_key", message, headers={"WWW-Authenticate": "Bearer"})
         return caller
+
+    def find(self, key: str) -> Caller | None:
+        return self._callers.get(hashed(key))
 
     def digests(self, caller: Caller) -> list[str]:
         """The hashes of the keys that identify this caller now."""

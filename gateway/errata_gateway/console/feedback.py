@@ -1,7 +1,5 @@
 """The page of repairs that wait for a person, most of them from clients' feedback."""
 
-from urllib.parse import parse_qsl, urlencode
-
 from fastapi import APIRouter, Response
 
 from errata.resources import RepairRequest, is_blank
@@ -39,7 +37,7 @@ async def list_waiting(visit: Reviewer) -> Response:
             for entry in database.entries({"id": completion}, limit=1)
         }
 
-    await visit.log("list-feedback")
+    await visit.log("list feedback")
     answers = await visit.history.query(flagged)
     return visit.page(
         "feedback.html", page=page, flagged=answers, proposed=_proposed, sender=_sender
@@ -55,8 +53,8 @@ async def decide(visit: Reviewer, name: str) -> Response:
     if action not in ("approve", "decline"):
         raise Refusal(400, "invalid_value", "`action` must be approve or decline.")
     await (_approve if action == "approve" else _decline)(visit, repair)
-    place = dict(parse_qsl(visit.form.get("next", "")[1:2000])) | {"done": f"{action}d"}
-    return visit.go(f"/console/feedback?{urlencode(place)}")
+    place = {name: visit.query.get(name) for name in ("q", "model", "page")}
+    return visit.go("/console/feedback", **place, done=f"{action}d")
 
 
 async def _approve(visit: Visit, repair: RepairRequest) -> None:
@@ -72,7 +70,7 @@ async def _approve(visit: Visit, repair: RepairRequest) -> None:
     except Refusal:
         message = "Type the answer to train. Errata has nowhere left to look for it."
         raise Refusal(400, "answer_required", message) from None
-    await visit.log("approve-repair", repair.name)
+    await visit.log("approve repair", repair.name)
     visit.parts.catalog.put(await visit.parts.desk.approve(repair, *terms))
 
 
@@ -80,5 +78,5 @@ async def _decline(visit: Visit, repair: RepairRequest) -> None:
     # An edited request can wait while its earlier answer is served.
     if route_of(visit, repair):
         visit.caller.require(Role.ADMIN)
-    await visit.log("decline-repair", repair.name)
+    await visit.log("decline repair", repair.name)
     await visit.parts.desk.delete_repair(repair, only_unchanged=True)

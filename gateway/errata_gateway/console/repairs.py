@@ -41,7 +41,7 @@ def _require_confirmed(visit: Visit, resource: RepairRequest | AdapterRevision) 
 @router.get("/repairs")
 async def list_repairs(visit: Reviewer) -> Response:
     held = visit.parts.catalog.requests.values()
-    await visit.log("list-repairs")
+    await visit.log("list repairs")
     page = listing.page(held, visit.query)
     return visit.page("repairs.html", page=page, phases=RepairPhase, any_at_all=bool(held))
 
@@ -49,7 +49,7 @@ async def list_repairs(visit: Reviewer) -> Response:
 @router.get("/repairs/{name}")
 async def show_repair(visit: Reviewer, name: str) -> Response:
     repair = repair_named(visit, name)
-    await visit.log("read-repair", name)
+    await visit.log("read repair", name)
     return visit.page(
         "repair.html",
         repair=repair,
@@ -62,22 +62,22 @@ async def show_repair(visit: Reviewer, name: str) -> Response:
 @router.get("/repairs/{name}/delete")
 async def ask_to_delete(visit: Admin, name: str) -> Response:
     repair = repair_named(visit, name)
-    await visit.log("read-repair", name)
+    await visit.log("read repair", name)
     return visit.page("undo.html", resource=repair)
 
 
 @router.post("/repairs/{name}/delete")
 async def delete(visit: Admin, name: str) -> Response:
     _require_confirmed(visit, repair := repair_named(visit, name))
-    await visit.log("delete-repair", name)
+    await visit.log("delete repair", name)
     await visit.parts.desk.delete_repair(repair, only_unchanged=False)
-    return visit.go("/console/repairs?done=deleted")
+    return visit.go("/console/repairs", done="deleted")
 
 
 @router.get("/revisions")
 async def list_revisions(visit: Reviewer) -> Response:
     held = visit.parts.catalog.revisions.values()
-    await visit.log("list-revisions")
+    await visit.log("list revisions")
     page = listing.page(held, visit.query)
     return visit.page("revisions.html", page=page, phases=RevisionPhase, any_at_all=bool(held))
 
@@ -85,7 +85,7 @@ async def list_revisions(visit: Reviewer) -> Response:
 @router.get("/revisions/{name}")
 async def show_revision(visit: Reviewer, name: str) -> Response:
     revision = _revision_named(visit, name)
-    await visit.log("read-revision", name)
+    await visit.log("read revision", name)
     verdict = revision.status.verdict
     scores = {score.repair: score for score in verdict.scores} if verdict else {}
     requests = visit.parts.catalog.requests
@@ -95,17 +95,17 @@ async def show_revision(visit: Reviewer, name: str) -> Response:
 @router.get("/revisions/{name}/withdraw")
 async def ask_to_withdraw(visit: Admin, name: str) -> Response:
     revision = _revision_named(visit, name)
-    await visit.log("read-revision", name)
+    await visit.log("read revision", name)
     return visit.page("undo.html", resource=revision)
 
 
 @router.post("/revisions/{name}/withdraw")
 async def withdraw(visit: Admin, name: str) -> Response:
     _require_confirmed(visit, _revision_named(visit, name))
-    await visit.log("withdraw-revision", name)
+    await visit.log("withdraw revision", name)
     await visit.parts.desk.withdraw(name)
     # In a cluster, the watch would bring the change only after the next page.
     revision = _revision_named(visit, name).model_copy(deep=True)
     revision.spec.withdrawn = True
     visit.parts.catalog.put(revision)
-    return visit.go(f"/console/revisions/{name}?done=withdrawn")
+    return visit.go(f"/console/revisions/{name}", done="withdrawn")

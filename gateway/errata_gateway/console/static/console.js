@@ -1,4 +1,4 @@
-// Keys, countdowns and sending forms in place. Every page also works without it.
+// Keys, countdowns and sending forms in place. Every form also works without it.
 const $ = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const loaded = performance.now();
@@ -31,6 +31,7 @@ async function post(form, url, fields, retry = true) {
       return post(form, url, fields, false);
     }
     tell(form, reply.error.message, response.status === 401);
+    if (reply.error.param === "reasons") $("[name=reasons]", form).focus();
   } catch {
     tell(form, "The gateway did not answer. What you typed is still here; send it again.");
   }
@@ -38,6 +39,7 @@ async function post(form, url, fields, retry = true) {
 
 for (const form of all("form[data-send]")) {
   form.addEventListener("submit", async (event) => {
+    if (event.defaultPrevented) return;
     event.preventDefault();
     if (form.ariaBusy === "true") return;
     form.ariaBusy = "true";
@@ -74,7 +76,7 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   if (target.matches("textarea, [type=search]")) {
     target.focus();
-    target.select();
+    if (target.value === target.defaultValue) target.select();
   } else {
     target.click();
   }
@@ -103,6 +105,7 @@ for (const clock of all("[data-left]")) {
 const waiting = $("[data-refresh]");
 if (waiting) {
   setInterval(async () => {
+    if (waiting.contains(document.activeElement) || $("details[open]", waiting)) return;
     const response = await fetch(location.href, { redirect: "error" }).catch(() => null);
     if (!response?.ok) return;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -118,15 +121,23 @@ if (review) {
   const slot = `edit:${review.dataset.item}`;
   text.value = sessionStorage.getItem(slot) ?? text.value;
   text.addEventListener("input", () => sessionStorage.setItem(slot, text.value));
-  review.addEventListener("sent", () => sessionStorage.removeItem(slot));
+  for (const name of ["sent", "reset"]) {
+    review.addEventListener(name, () => sessionStorage.removeItem(slot));
+  }
+  const keepEdit = (event) => {
+    if ("chord" in event.submitter.dataset || text.value === text.defaultValue) return;
+    event.preventDefault();
+    tell(review, "You have changed the text. Send your edit, or restore the draft first.");
+  };
+  review.addEventListener("submit", keepEdit, { capture: true });
 
-  // Time counts while the page is in view and someone is at it. So does the lease: an item that
-  // was left open over lunch goes back to the queue.
+  // Time counts, and the lease is renewed, only while someone is at the page. An item that was
+  // left open over lunch goes back to the queue.
   let active = performance.now(), counted = active, spent = 0;
-  const present = () => !document.hidden && performance.now() - active < 300_000;
+  const present = () => performance.now() - active < 300_000;
   const count = () => {
     const now = performance.now();
-    if (present()) spent += Math.min(now - counted, 2000) / 1000;
+    if (present() && !document.hidden) spent += Math.min(now - counted, 2000) / 1000;
     counted = now;
     seconds.value = spent.toFixed(1);
   };
@@ -136,8 +147,8 @@ if (review) {
   setInterval(count, 1000);
   review.addEventListener("submit", count, { capture: true });
   setInterval(() => {
-    const busy = review.ariaBusy === "true";
-    if (!busy && performance.now() - active < 300_000) post(review, review.dataset.renew, {});
+    if (!present() || review.ariaBusy === "true") return;
+    post(review, review.dataset.renew, { token: review.elements.token.value });
   }, review.dataset.renewSeconds * 1000);
 }
 

@@ -1,0 +1,65 @@
+"""The console: pages for reviewers and admins, as an application to mount at /console."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from errata_gateway.console import access, feedback, login, quality, queue, repairs, trial
+from errata_gateway.console.visit import HOME, Console, refused
+from errata_gateway.errors import Refusal
+from errata_gateway.parts import Parts
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    "content-security-policy": _POLICY,
+    "x-content-type-options": "nosniff",
+    # With no-referrer, browsers would also leave out the Origin of our own forms.
+    "referrer-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+}
+
+
+async def home(_: Request) -> Response:
+    return RedirectResponse(HOME, 303)
+
+
+def create(parts: Parts) -> ASGIApp:
+    # A redirect that adds a slash would name http:// behind a proxy that ends TLS.
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.state.console = Console(parts)
+    app.add_route("/", home)
+    for pages in (login, queue, feedback, repairs, trial, quality, access):
+        app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.exception_handler(Refusal)(refused)
+
+    @app.exception_handler(HTTPException)
+    async def no_route(request: Request, error: HTTPException) -> Response:
+        refusal = Refusal(error.status_code, "unknown_route", "The console has no such page.")
+        return await refused(request, refusal)
+
+    @app.exception_handler(ClientDisconnect)
+    async def gone(_: Request, __: ClientDisconnect) -> Response:
+        return Response(status_code=499)
+
+    async def with_headers(scope: Scope, receive: Receive, send: Send) -> None:
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                # Only static files have a tag, and only they may be kept.
+                headers["cache-control"] = "no-cache" if "etag" in headers else "no-store"
+            await send(message)
+
+        await app(scope, receive, sending)
+
+    return with_headers

@@ -1,0 +1,39 @@
+"""The limit on wrong keys at the sign-in page."""
+
+import time
+from collections import Counter
+
+from fastapi import Request
+
+from errata_gateway.errors import Refusal
+
+_EACH, _THROUGH_ONE_PROXY = 10, 200
+
+
+class Failures:
+    """Counts the current minute's, so that it never holds more than a minute's addresses."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[str, ...]] = Counter()
+        self._until = 0.0
+
+    def require_few(self, request: Request) -> None:
+        if (left := self._until - time.monotonic()) <= 0:
+            self._counts.clear()
+        if any(self._counts[source] >= most for source, most in _limits(request).items()):
+            wait = int(left) + 1
+            message = f"Too many wrong keys came from your address. Wait {wait} seconds."
+            raise Refusal(429, "too_many_attempts", message, headers={"Retry-After": str(wait)})
+
+    def add(self, request: Request) -> None:
+        if not self._counts:
+            self._until = time.monotonic() + 60
+        self._counts.update(_limits(request).keys())
+
+
+def _limits(request: Request) -> dict[tuple[str, ...], int]:
+    """Behind a proxy, one person's typing must not shut out the rest. Without one, the header is
+    whatever the sender likes, so the peer has a limit too."""
+    peer = request.client.host if request.client else ""
+    forwarded = ",".join(request.headers.getlist("x-forwarded-for")).rpartition(",")[2]
+    return {(peer,): _THROUGH_ONE_PROXY, (peer, forwarded.strip()[:64]): _EACH}

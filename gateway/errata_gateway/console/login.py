@@ -1,0 +1,159 @@
+"""Signing in, by key or through the provider, and out."""
+
+import hmac
+import re
+import secrets
+from urllib.parse import quote, unquote
+
+from fastapi import APIRouter, Response
+from pydantic import ValidationError
+from yarl import URL
+
+from errata_gateway.console import oidc
+from errata_gateway.console.visit import COOKIE, HOME, Anyone, Reviewer, Visit
+from errata_gateway.errors import Refusal
+from errata_gateway.keys import Caller, Role, hashed
+
+router = APIRouter()
+
+_FLOW_COOKIE, _FLOW_SECONDS = "errata_flow", 600
+
+
+def destination(asked: str | None) -> str:
+    """One of the console's own pages, whatever was asked for."""
+    page = r"/console(/[a-z0-9][-\w.]*)+(\?[-\w.~%&=+*]*)?"
+    return asked if asked and len(asked) <= 1000 and re.fullmatch(page, asked, re.ASCII) else HOME
+
+
+def _set_cookie(visit: Visit, response: Response, name: str, value: str, seconds: float) -> None:
+    # The gateway itself sees plain HTTP, whatever the browser speaks.
+    headers, public = visit.request.headers, URL(visit.parts.settings.console_url)
+    secure = (
+        headers.get("origin", "").startswith("https:")
+        or headers.get("x-forwarded-proto", "").startswith("https")
+        or (public.scheme, public.host_port_subcomponent) == ("https", headers.get("host"))
+    )
+    # Lax, since the way back from the provider begins on its site.
+    response.set_cookie(
+        name, value, int(seconds), path="/console", secure=secure, httponly=True, samesite="lax"
+    )
+
+
+def _form(visit: Visit, asked: str | None, refusal: Refusal | None = None) -> Response:
+    fresh, visit.signed_in = not visit.cookie, None
+    visit.cookie = visit.cookie or secrets.token_urlsafe(32)
+    values = {"destination": destination(asked), "provider": visit.console.provider}
+    page = visit.page("login.html", refusal.status if refusal else 200, problem=refusal, **values)
+    page.headers.update((refusal and refusal.headers) or {})
+    if fresh:
+        _set_cookie(visit, page, COOKIE, visit.cookie, 86_400)
+    return page
+
+
+async def _admit(visit: Visit, caller: Caller, ground: str, asked: str | None) -> Response:
+    sessions, seconds = visit.reviews.sessions, visit.parts.settings.session_hours * 3600
+    if visit.signed_in:
+        await sessions.close(visit.cookie)
+    visit.signed_in = caller
+    await visit.log("sign in", caller.role.name.lower())
+    session = {"name": caller.name, "role": caller.role.name, "ground": ground}
+    response = visit.go(destination(asked))
+    _set_cookie(visit, response, COOKIE, await sessions.open(session, seconds), seconds)
+    return response
+
+
+@router.get("/login")
+async def show(visit: Anyone) -> Response:
+    asked = visit.query.get("next")
+    return visit.go(destination(asked)) if visit.signed_in else _form(visit, asked)
+
+
+@router.post("/login")
+async def by_key(visit: Anyone) -> Response:
+    key, asked = visit.form.get("key", "").strip(), visit.form.get("next")
+    try:
+        visit.require_own_form()
+        caller = await _holder(visit, key)
+    except Refusal as refusal:
+        return _form(visit, asked, refusal)
+    return await _admit(visit, caller, hashed(hashed(key)), asked)
+
+
+async def _holder(visit: Visit, key: str) -> Caller:
+    visit.console.failures.require_few(visit.request)
+    caller = visit.parts.keys.find(key)
+    if caller and caller.role >= Role.REVIEWER:
+        return caller
+    visit.console.failures.add(visit.request)
+    peer = visit.request.client.host if visit.request.client else ""
+    await visit.reviews.access.record(caller.name if caller else "-", "refused sign in", peer)
+    raise Refusal(403, "invalid_api_key", "That is not a reviewer's or an admin's key.")
+
+
+def _provider(visit: Visit) -> oidc.Provider:
+    if visit.console.provider is None:
+        raise Refusal(404, "no_provider", "Single sign-on is not set up here. Use a key.")
+    return visit.console.provider
+
+
+@router.get("/oidc/start")
+async def to_provider(visit: Anyone) -> Response:
+    asked = destination(visit.query.get("next"))
+    try:
+        url, flow = await _provider(visit).begin(asked)
+    except Refusal as refusal:
+        return _form(visit, asked, refusal)
+    response = visit.go(url)
+    _set_cookie(visit, response, _FLOW_COOKIE, quote(flow.model_dump_json(), ""), _FLOW_SECONDS)
+    return response
+
+
+@router.get("/oidc/callback")
+async def from_provider(visit: Anyone) -> Response:
+    try:
+        flow = _own_flow(visit)
+        caller = await _vouched_for(visit, flow)
+    except Refusal as refusal:
+        return _form(visit, None, refusal)
+    response = await _admit(visit, caller, _provider(visit).terms, flow.destination)
+    _set_cookie(visit, response, _FLOW_COOKIE, "", 0)
+    return response
+
+
+def _own_flow(visit: Visit) -> oidc.Flow:
+    refusal = Refusal(400, "other_flow", "That sign-in is too old, or began elsewhere. Try again.")
+    try:
+        flow = oidc.Flow.model_validate_json(unquote(visit.request.cookies.get(_FLOW_COOKIE, "")))
+    except ValidationError:
+        raise refusal from None
+    if not hmac.compare_digest(flow.state.encode(), visit.query.get("state", "").encode()):
+        raise refusal
+    return flow
+
+
+async def _vouched_for(visit: Visit, flow: oidc.Flow) -> Caller:
+    settings = visit.parts.settings
+    if not (code := visit.query.get("code")):
+        why = visit.query.get("error", "no code")[:60]
+        raise Refusal(403, "provider_refused", f"The provider did not sign you in: {why}.")
+    claims = await _provider(visit).finish(flow, code)
+    if caller := oidc.caller_of(claims, settings):
+        return caller
+    await visit.reviews.access.record(oidc.name_of(claims, settings), "refused sign in", "no role")
+    message = f"Your account has no role here: nothing in its {settings.oidc_roles_claim} claim "
+    raise Refusal(403, "no_role", message + "is listed for reviewers or admins.")
+
+
+@router.get("/token")
+async def token(visit: Reviewer) -> dict[str, str]:
+    """For a page that was opened in an earlier session. No other origin can read it."""
+    return {"csrf": visit.csrf}
+
+
+@router.post("/logout")
+async def sign_out(visit: Reviewer) -> Response:
+    await visit.reviews.sessions.close(visit.cookie)
+    await visit.log("sign out")
+    response = visit.go("/console/login")
+    _set_cookie(visit, response, COOKIE, "", 0)
+    return response

@@ -1,0 +1,70 @@
+"""The pages of plots, of how reviewers are doing, and of how many are needed."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field, ValidationError
+
+from errata.resources import ModelSource, Review
+from errata_gateway.console import figures
+from errata_gateway.console.visit import Reviewer, Visit
+from errata_gateway.keys import Role
+from errata_gateway.review.statistics import Plan
+
+router = APIRouter()
+
+_DAYS = 1, 7, 30, 90, 365
+
+
+def _model(visit: Visit) -> ModelSource | None:
+    """Thresholds and calibrations are a model's own, so these pages show one."""
+    models = visit.parts.catalog.models
+    return models.get(visit.query.get("model", "")) or models.get(min(models, default=""))
+
+
+@router.get("/quality")
+async def show_quality(visit: Reviewer) -> Response:
+    model, caller, reviews = _model(visit), visit.caller, visit.reviews
+    days = next((each for each in _DAYS if str(each) == visit.query.get("days")), 30)
+    name = model.name if model else None
+    quality, team = await reviews.quality(name, days), await reviews.team(name, days)
+    plots = [
+        figures.released_error([(f"Last {days} days", quality.released_error)]),
+        figures.thresholds(quality, model.review.hold_threshold if model else None),
+        figures.calibration(quality),
+        figures.queue_age(await reviews.backlog(name)),
+    ]
+    people = [one for one in team.reviewers if caller.role >= Role.ADMIN or one.name == caller.name]
+    values = {"quality": quality, "team": team, "people": people, "plots": plots}
+    return visit.page("quality.html", 200, model=name, days=days, periods=_DAYS, **values)
+
+
+class _Inputs(BaseModel):
+    """The form's, in the units that people think in. What is left empty is measured."""
+
+    answers: Annotated[float | None, Field(ge=0, le=1e9, title="Answers a day")] = None
+    peak: Annotated[float | None, Field(ge=1, le=100, title="The busiest hour's share")] = None
+    seconds: Annotated[float | None, Field(ge=1, le=86_400, title="Seconds a review")] = None
+    limit: Annotated[float | None, Field(ge=1, le=1e8, title="The time limit")] = None
+    target: Annotated[float, Field(ge=1, le=99.99, title="The share in time")] = 95
+
+
+@router.get("/capacity")
+async def show_capacity(visit: Reviewer) -> Response:
+    model, problem = _model(visit), None
+    try:
+        given = _Inputs.model_validate({name: v for name, v in visit.query.items() if v.strip()})
+    except ValidationError as error:
+        given, fault = _Inputs(), error.errors()[0]
+        problem = f"{_Inputs.model_fields[str(fault['loc'][0])].title}: {fault['msg']}."
+    plan = Plan(
+        answers_a_day=given.answers,
+        peak_share=given.peak and given.peak / 100,
+        review_seconds=given.seconds,
+        limit_seconds=given.limit or (model.review if model else Review()).time_limit_seconds,
+        target=given.target / 100,
+    )
+    name = model.name if model else None
+    capacity = None if problem else await visit.reviews.capacity(plan, name)
+    status = 400 if problem else 200
+    return visit.page("capacity.html", status, model=name, capacity=capacity, problem=problem)

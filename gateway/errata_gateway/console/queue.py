@@ -1,0 +1,107 @@
+"""The queue, and one item at a time. Opening a page never takes a lease; only a form does."""
+
+import time
+
+from fastapi import APIRouter, Response
+
+from errata.resources import Review, is_blank
+from errata_gateway import bodies
+from errata_gateway.console import figures
+from errata_gateway.console.visit import HOME, Reviewer, Visit
+from errata_gateway.errors import Refusal
+from errata_gateway.review import Decision
+
+router = APIRouter()
+
+_HEAD = 15
+_VERDICTS = {"approve": "approve", "edit": "edit", "repair": "edit", "reject": "reject"}
+
+
+def _model(visit: Visit) -> str | None:
+    """The one that the reviewer has narrowed the queue to."""
+    name = visit.query.get("model")
+    return name if name in visit.parts.catalog.models else None
+
+
+async def _onward(visit: Visit, done: str | None, task: str | None = None) -> Response:
+    model = _model(visit)
+    try:
+        lease = await visit.reviews.lease(visit.caller.name, model, task)
+    except Refusal:
+        if not done:
+            raise
+        lease = None  # The decision stands, and must not look as if it had failed.
+    if lease:
+        return visit.go(f"{HOME}/{lease.id}", model=model, done=done)
+    return visit.go(HOME, model=model, done=done or ("taken" if task else "empty"))
+
+
+@router.get("/queue")
+async def show_queue(visit: Reviewer) -> Response:
+    name, model = visit.caller.name, _model(visit)
+    tasks = await visit.reviews.tasks(name, model, _HEAD)
+    backlog = await visit.reviews.backlog(model, name)
+    ages = figures.queue_age(backlog)
+    return visit.page("queue.html", tasks=tasks, backlog=backlog, ages=ages, now=time.time())
+
+
+@router.post("/queue")
+async def take(visit: Reviewer) -> Response:
+    return await _onward(visit, None, visit.form.get("task") or None)
+
+
+@router.get("/queue/{task}")
+async def show_item(visit: Reviewer, task: str) -> Response:
+    own = await visit.reviews.leased(visit.caller.name)
+    lease = next((each for each in own if each.id == task), None)
+    if lease is None:
+        return visit.page("lost.html", task=task)
+    await visit.log("read item", lease.id)
+    model, now = visit.parts.catalog.models.get(lease.model), time.time()
+    renewal = min(visit.reviews.limits.lease_seconds, lease.expires - now) / 3
+    return visit.page(
+        "item.html",
+        lease=lease,
+        reasons=dict.fromkeys((model.review if model else Review()).reason_codes),
+        renew_seconds=max(1, round(renewal)),
+        now=now,
+    )
+
+
+@router.post("/queue/{task}/renew")
+async def renew(visit: Reviewer, task: str) -> dict[str, float]:
+    lease = await visit.reviews.renew(visit.caller.name, task, visit.form.get("token", ""))
+    return {"expires": lease.expires}
+
+
+@router.post("/queue/{task}")
+async def decide(visit: Reviewer, task: str) -> Response:
+    name, token, action = visit.caller.name, visit.form.get("token", ""), visit.form.get("action")
+    if action in ("skip", "stop"):
+        await visit.reviews.release(name, task, token, skip=action == "skip")
+    else:
+        await visit.reviews.decide(name, task, token, _decision(visit))
+    return visit.go(HOME, model=_model(visit)) if action == "stop" else await _onward(visit, action)
+
+
+def _decision(visit: Visit) -> Decision:
+    form = visit.form
+    verdict, repair = _VERDICTS.get(form.get("action", "")), form.get("action") == "repair"
+    reasons = [] if verdict == "approve" else form.getlist("reasons")
+    if verdict in ("edit", "reject") and not reasons:
+        message = "Choose what is wrong with the draft, and send it again."
+        raise Refusal(400, "reason_required", message, "reasons")
+    if verdict == "edit" and is_blank(form.get("text", "")):
+        raise Refusal(400, "invalid_value", "Write what the answer should be, or reject it.")
+    fact = form.get("answer", "")
+    return bodies.validate(
+        Decision,
+        {
+            "verdict": verdict,
+            "text": form["text"].strip() if verdict == "edit" else None,
+            "reasons": reasons,
+            "seconds": form.get("seconds") or None,
+            "repair": repair,
+            "answer": fact if repair and not is_blank(fact) else None,
+        },
+    )

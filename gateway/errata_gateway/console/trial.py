@@ -1,0 +1,83 @@
+"""The box to try a question. It is routed as a client's is, but never scored, queued or kept."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+
+from errata.resources import ModelSource, is_blank
+from errata.resources.common import Question
+from errata.scopes import Decision
+from errata_gateway import bodies, conversation, repaired, replies
+from errata_gateway.console.visit import Reviewer, Visit
+from errata_gateway.engines import BaseChanged
+from errata_gateway.errors import Refusal, unavailable
+from errata_gateway.parts import Parts
+from errata_gateway.replies import Choice, Transcript
+
+router = APIRouter()
+
+
+class _Trial(BaseModel):
+    model: str
+    question: Question
+    system: Annotated[str, Field(max_length=16_000)]
+    thinking: Literal["", "on", "off"]
+
+    def body(self, model: ModelSource) -> dict[str, Any]:
+        turns = {"system": self.system, "user": self.question}
+        messages = [{"role": role, "content": t} for role, t in turns.items() if not is_blank(t)]
+        body = {"model": model.name, "messages": messages, "temperature": 0}
+        if self.thinking:
+            body["chat_template_kwargs"] = {"enable_thinking": self.thinking == "on"}
+        return conversation.for_engine(body, model)
+
+
+@router.get("/try")
+async def show(visit: Reviewer) -> Response:
+    given = {}
+    if repair := visit.parts.catalog.requests.get(visit.query.get("repair", "")):
+        await visit.log("read repair", repair.name)
+        thinking = {None: "", True: "on", False: "off"}[repair.spec.thinking]
+        given = {"model": repair.spec.model, "text": repair.spec.question, "thinking": thinking}
+    return visit.page("try.html", given=given)
+
+
+@router.post("/try")
+async def ask(visit: Reviewer) -> Response:
+    try:
+        decision, transcript = await _tried(visit)
+    except Refusal as refusal:
+        return visit.page("try.html", refusal.status, given=visit.form, problem=str(refusal))
+    choice = transcript.choices.get(0, Choice())
+    return visit.page("try.html", given=visit.form, decision=decision, choice=choice)
+
+
+async def _tried(visit: Visit) -> tuple[Decision, Transcript]:
+    fields = {name: visit.form.get(name, "") for name in ("model", "system", "thinking")}
+    trial = bodies.validate(_Trial, fields | {"question": visit.form.get("text", "")})
+    model = visit.model_named(trial.model)
+    if model.status.base is None:
+        raise unavailable("model_not_ready", f"The model {model.name} is not ready.")
+    visit.console.trials.spend(visit.caller.name)
+    await visit.log("try", model.name)
+    try:
+        with visit.parts.capacity.hold(0):
+            return await _answer(visit.parts, model, trial.body(model))
+    except BaseChanged:
+        raise unavailable("base_changed", "The model's base has just changed. Ask again.") from None
+
+
+async def _answer(
+    parts: Parts, model: ModelSource, body: dict[str, Any]
+) -> tuple[Decision, Transcript]:
+    asked, base = conversation.read(body, model), model.fingerprint
+    decision = asked if isinstance(asked, Decision) else await parts.routes.decide(model, asked)
+    if decision.route:
+        outcome = await repaired.answer(parts.engines, body, decision, decision.route, base)
+        if isinstance(outcome, repaired.Checked):
+            return outcome.decision, outcome.transcript
+        decision = outcome
+    async with parts.engines.chat(body, None, base) as upstream:
+        await replies.whole(upstream, transcript := Transcript())
+    return decision, transcript

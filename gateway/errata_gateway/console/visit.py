@@ -1,0 +1,206 @@
+"""One request to the console: who makes it, what its form says, and the page that answers it."""
+
+import hmac
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlencode
+
+import jinja2
+from fastapi import Depends, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+from starlette.datastructures import QueryParams
+
+from errata.resources import ModelSource
+from errata_gateway import bodies
+from errata_gateway.console import formats, listing, oidc
+from errata_gateway.console.failures import Failures
+from errata_gateway.errors import Refusal, unavailable
+from errata_gateway.history import History
+from errata_gateway.keys import Caller, Role, hashed
+from errata_gateway.limits import Rate
+from errata_gateway.parts import Parts
+from errata_gateway.review import Reviews
+
+HOME = "/console/queue"
+COOKIE = "errata_session"
+_MOST_FIELDS = 100
+# An edit of 200,000 characters, of any script, once it is percent-encoded.
+_MOST_FORM_BYTES = 3 * 2**20
+_TRIALS_PER_MINUTE = 60
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("errata_gateway.console"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+for _filter in (formats.count, formats.percent, formats.duration, formats.utc, formats.spoken):
+    _templates.filters[_filter.__name__] = _filter
+_templates.tests["web_address"] = formats.web_address
+_templates.globals["phase_of"] = listing.phase_of
+
+
+class Console:
+    """What outlives a visit."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+        self.provider = oidc.Provider(parts.settings) if parts.settings.oidc_issuer else None
+        self.requests = Rate(parts.settings.requests_per_minute, "requests")
+        self.trials = Rate(_TRIALS_PER_MINUTE, "questions")
+        self.failures = Failures()
+
+    def grounds(self, caller: Caller) -> list[str]:
+        """What a session may rest on. It ends when its key is revoked, or the provider's terms
+        change."""
+        if caller.name.startswith(oidc.PREFIX):
+            return [self.provider.terms] if self.provider else []
+        return [hashed(digest) for digest in self.parts.keys.digests(caller)]
+
+
+@dataclass
+class Visit:
+    request: Request
+    console: Console
+    cookie: str
+    """The session's token, or before signing in, a random value for the form's sake."""
+    form: QueryParams = field(default_factory=QueryParams)
+    signed_in: Caller | None = None
+
+    @property
+    def parts(self) -> Parts:
+        return self.console.parts
+
+    @property
+    def query(self) -> Mapping[str, str]:
+        return self.request.query_params
+
+    @property
+    def caller(self) -> Caller:
+        if self.signed_in is None:
+            raise Refusal(401, "signed_out", "Your session has ended.")
+        return self.signed_in
+
+    @property
+    def history(self) -> History:
+        assert self.parts.history
+        return self.parts.history
+
+    @property
+    def reviews(self) -> Reviews:
+        if self.parts.reviews is None:
+            raise Refusal(404, "history_off", "History is turned off, and the console with it.")
+        return self.parts.reviews
+
+    @property
+    def csrf(self) -> str:
+        return hmac.new(self.cookie.encode(), b"csrf", "sha256").hexdigest()
+
+    @property
+    def scripted(self) -> bool:
+        """Whether console.js sent it, and stays on its page until it has the outcome."""
+        return self.request.headers.get("accept") == "application/json"
+
+    def require_own_form(self) -> None:
+        sent = self.form.get("csrf", "")
+        if not (self.cookie and hmac.compare_digest(sent.encode(), self.csrf.encode())):
+            raise Refusal(403, "stale_form", "That form is out of date. Open its page again.")
+
+    def model_named(self, name: str) -> ModelSource:
+        if model := self.parts.catalog.models.get(name):
+            return model
+        raise Refusal(404, "model_not_found", "There is no such model.")
+
+    async def log(self, action: str, subject: str = "") -> None:
+        """Before text is shown or anything is changed, so that neither happens unrecorded."""
+        await self.reviews.access.record(self.caller.name, action, subject)
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        html = _templates.get_template(template).render(
+            caller=self.signed_in,
+            admin=self.signed_in and self.signed_in.role >= Role.ADMIN,
+            csrf=self.csrf,
+            query=dict(self.query),
+            section=self.request.scope["path"].split("/")[2],
+            models=sorted(self.parts.catalog.models),
+            **values,
+        )
+        return HTMLResponse(html.encode(errors="replace"), status)
+
+    def go(self, path: str, **query: str | None) -> Response:
+        if given := {name: value for name, value in query.items() if value}:
+            path += f"?{urlencode(given)}"
+        return JSONResponse({"next": path}) if self.scripted else RedirectResponse(path, 303)
+
+
+def _visit_of(request: Request) -> Visit:
+    if not hasattr(request.state, "visit"):
+        console = request.app.state.console
+        request.state.visit = Visit(request, console, request.cookies.get(COOKIE, ""))
+    visit: Visit = request.state.visit
+    return visit
+
+
+async def _read_form(visit: Visit) -> QueryParams:
+    # Other hosts of the same site can plant a cookie, and so know the token that goes with it.
+    if visit.request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        raise Refusal(403, "other_site", "The console takes no forms from other sites.")
+    received = await bodies.read(visit.request, visit.parts.capacity)
+    if len(received) > _MOST_FORM_BYTES or received.count(b"&") >= _MOST_FIELDS:
+        message = f"A form can have {_MOST_FORM_BYTES} bytes, in {_MOST_FIELDS} fields."
+        raise Refusal(413, "body_too_large", message)
+    pairs = parse_qsl(received.decode(errors="replace"), keep_blank_values=True)
+    # A browser sends every line break as CRLF.
+    return QueryParams([(name, value.replace("\r\n", "\n")) for name, value in pairs])
+
+
+async def _anyone(request: Request) -> Visit:
+    visit = _visit_of(request)
+    sessions = visit.reviews.sessions
+    if request.method == "POST":
+        visit.form = await _read_form(visit)
+    if visit.cookie and (session := await sessions.find(visit.cookie)):
+        caller = Caller(session["name"], Role[session["role"]])
+        if session["ground"] in visit.console.grounds(caller):
+            visit.signed_in = caller
+    return visit
+
+
+Anyone = Annotated[Visit, Depends(_anyone)]
+
+
+async def _reviewer(visit: Anyone) -> Visit:
+    visit.console.requests.spend(visit.caller.name)
+    if visit.request.method == "POST":
+        visit.require_own_form()
+    if not visit.parts.catalog.ready:
+        raise unavailable("gateway_starting", "The gateway is starting. Try again in a moment.")
+    return visit
+
+
+Reviewer = Annotated[Visit, Depends(_reviewer)]
+
+
+async def _admin(visit: Reviewer) -> Visit:
+    if visit.caller.role < Role.ADMIN:
+        await visit.log("refused", visit.request.scope["path"])
+        raise Refusal(403, "admin_required", "This takes an admin.")
+    return visit
+
+
+Admin = Annotated[Visit, Depends(_admin)]
+
+
+async def refused(request: Request, refusal: Refusal) -> Response:
+    visit, posted = _visit_of(request), request.method == "POST"
+    typed = visit.form.get("text")
+    if visit.scripted:
+        return refusal.response()
+    if refusal.status == 401 and not typed:
+        here = f"{request.url.path}?{request.url.query}".rstrip("?")
+        return visit.go("/console/login", next=None if posted or here == HOME else here)
+    page = visit.page("refused.html", refusal.status, refusal=refusal, posted=posted, typed=typed)
+    page.headers.update(refusal.headers or {})
+    return page
