@@ -49,6 +49,7 @@ from errata.resources.repair_request import (
     RepairRequestSpec,
     RepairRequestStatus,
 )
+from errata.resources.review import Holds, Review, Rule
 
 AnyResource = ModelSource | RepairRequest | AdapterRevision
 KINDS: tuple[type[AnyResource], ...] = (ModelSource, RepairRequest, AdapterRevision)
@@ -72,6 +73,7 @@ __all__ = [
     "EngineName",
     "Evidence",
     "Finding",
+    "Holds",
     "Library",
     "Message",
     "Metadata",
@@ -89,7 +91,9 @@ __all__ = [
     "RepairRequestStatus",
     "RequestVersion",
     "Resources",
+    "Review",
     "RevisionPhase",
+    "Rule",
     "Runtime",
     "Score",
     "SecretName",

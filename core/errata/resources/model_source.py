@@ -21,6 +21,7 @@ from errata.resources.common import (
 )
 from errata.resources.evidence import Sources
 from errata.resources.pod import Fragment, Pod
+from errata.resources.review import AUDITS_ONLY, Review
 
 _FUSED_SHARDS = 4
 _URI = (
@@ -171,6 +172,9 @@ class ModelSourceSpec(Model):
     """What a candidate must not break."""
     evidence: Sources = Sources()
     """Where to look for the answer to a request that gives none."""
+    review: Review | None = None
+    """How answers are scored and sent to reviewers. Without it nothing is scored or held, and
+    0.5% of answers are audited."""
     base_change: Literal["overlap", "replace"] = "overlap"
     """What a new source.uri does. overlap: the old base serves until the repairs are through on
     the new one, which takes room for both engines. replace: the old one ends at once; requests
@@ -269,6 +273,10 @@ class ModelSource(Resource):
     @property
     def fingerprint(self) -> str | None:
         return self.status.base.fingerprint if self.status.base else None
+
+    @property
+    def review(self) -> Review:
+        return self.spec.review or AUDITS_ONLY
 
     @property
     def prepared(self) -> bool:

@@ -1,0 +1,34 @@
+"""Naming what wrote an answer. A calibration belongs to one such version."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from errata.ledgers import Route
+from errata.resources import ModelSource, digest_of
+
+
+@dataclass(frozen=True)
+class Version:
+    traffic: str
+    """The answers that it writes, such as `base` or `shard-2+thinking`. This outlives it."""
+    name: str
+    """The traffic, and a digest of the weights, the template and the engine's settings."""
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        return cls(name.partition("@")[0], name)
+
+
+def version(
+    model: ModelSource, route: Route | None = None, *, thinking: bool = False, greedy: bool = False
+) -> Version:
+    """A promotion changes the versions of one shard's traffic, and a change of base all of them."""
+    weights = f"shard-{route.shard}" if route else "base"
+    traffic = weights + "+thinking" * thinking + "+greedy" * greedy
+    base, runtime = model.status.base, model.spec.runtime
+    digest = digest_of(
+        base and (base.fingerprint, base.template_digest),
+        route and route.digest,
+        (runtime.engine, runtime.args, runtime.ollama),
+    )
+    return Version(traffic, f"{traffic}@{digest}")
