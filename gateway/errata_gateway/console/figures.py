@@ -1,6 +1,6 @@
 """Review's statistics as plots."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from errata_gateway.console import plots
 from errata_gateway.console.formats import count, duration, percent
@@ -92,10 +92,10 @@ def thresholds(quality: Quality, present: float | None) -> Plot:
     )
 
 
-def released_error(periods: Sequence[tuple[str, Estimate]]) -> Plot:
+def released_error(periods: Mapping[str, Estimate]) -> Plot:
     points = [
         Point(n, error.rate, (name, *_in_words(error)), (error.low, error.high))
-        for n, (name, error) in enumerate(periods)
+        for n, (name, error) in enumerate(periods.items())
         if error.rate is not None
     ]
     return Plot(
@@ -103,7 +103,7 @@ def released_error(periods: Sequence[tuple[str, Estimate]]) -> Plot:
         caption="The share of wrong answers among those that clients got, with its 95% interval. "
         "Each review counts for the answers that it was sampled from.",
         empty="No released answer has been reviewed yet. Audits supply them.",
-        x=plots.categories("Period", [name for name, _ in periods]),
+        x=plots.categories("Period", list(periods)),
         y=plots.shares("Wrong answers", _highest(points)),
         columns=("Period", "Released error", *_ESTIMATE),
         points=points,

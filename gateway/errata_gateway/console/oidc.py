@@ -18,7 +18,6 @@ from errata_gateway.settings import Settings
 
 log = logging.getLogger(__name__)
 
-CALLBACK = "/console/oidc/callback"
 # No key's name has a colon, so nobody at the provider can pass for one.
 PREFIX = "oidc:"
 _LONGEST_NAME = 240
@@ -36,7 +35,6 @@ class Flow(BaseModel):
 class Provider:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._callback = str(URL(settings.console_url).with_path(CALLBACK))
         discovery = f"{settings.oidc_issuer.rstrip('/')}/.well-known/openid-configuration"
         self._client = OAuth().register(
             "provider",
@@ -52,6 +50,11 @@ class Provider:
         terms = {"oidc_issuer", "oidc_roles_claim", "oidc_reviewers", "oidc_admins"}
         self.terms = hashlib.sha256(settings.model_dump_json(include=terms).encode()).hexdigest()
         """Changes when the rules for who gets in do."""
+
+    @property
+    def _callback(self) -> str:
+        # Never from the request's Host, which its sender chooses.
+        return str(URL(self._settings.console_url).with_path("/console/oidc/callback"))
 
     async def begin(self, destination: str) -> tuple[str, Flow]:
         """Where to send the browser."""

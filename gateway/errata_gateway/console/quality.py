@@ -1,5 +1,6 @@
 """The pages of plots, of how reviewers are doing, and of how many are needed."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Response
@@ -13,7 +14,7 @@ from errata_gateway.review.statistics import Plan
 
 router = APIRouter()
 
-_DAYS = 1, 7, 30, 90, 365
+_DAYS = {1: "Last day", 7: "Last 7 days", 30: "Last 30 days", 90: "Last 90 days", 365: "Last year"}
 
 
 def _model(visit: Visit) -> ModelSource | None:
@@ -27,12 +28,19 @@ async def show_quality(visit: Reviewer) -> Response:
     model, caller, reviews = _model(visit), visit.caller, visit.reviews
     days = next((each for each in _DAYS if str(each) == visit.query.get("days")), 30)
     name = model.name if model else None
-    quality, team = await reviews.quality(name, days), await reviews.team(name, days)
+    windows = [each for each in _DAYS if each <= days][-3:]
+    found, team, backlog = await asyncio.gather(
+        asyncio.gather(*(reviews.quality(name, each) for each in windows)),
+        reviews.team(name, days),
+        reviews.backlog(name),
+    )
+    quality = found[-1]
+    errors = {_DAYS[each]: one.released_error for each, one in zip(windows, found, strict=True)}
     plots = [
-        figures.released_error([(f"Last {days} days", quality.released_error)]),
+        figures.released_error(errors),
         figures.thresholds(quality, model.review.hold_threshold if model else None),
         figures.calibration(quality),
-        figures.queue_age(await reviews.backlog(name)),
+        figures.queue_age(backlog),
     ]
     people = [one for one in team.reviewers if caller.role >= Role.ADMIN or one.name == caller.name]
     values = {"quality": quality, "team": team, "people": people, "plots": plots}

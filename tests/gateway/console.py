@@ -1,0 +1,73 @@
+"""The console without a browser, and things to fill it with."""
+
+import secrets
+import time
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+import httpx2
+from bs4 import BeautifulSoup
+
+from errata.scopes import Decision
+from errata_gateway.history.entry import entry
+from errata_gateway.keys import Caller, Role
+from errata_gateway.replies import Choice, Transcript
+from errata_gateway.review import Item
+from tests.support.asking import user
+
+
+class Visitor:
+    def __init__(self, http):
+        self.http, self.csrf = http, ""
+
+    async def open(self, path, **query):
+        return self._read(await self.http.get(path, params=query or None))
+
+    async def send(self, path, headers=None, **fields):
+        data = {"csrf": self.csrf} | fields
+        return self._read(await self.http.post(path, data=data, headers=headers))
+
+    async def submit(self, page, selector, **fields):
+        """A form as it stands on a page, with these fields set."""
+        form = page.html.select_one(selector)
+        held = {each["name"]: each.get("value", "") for each in form.select("[type=hidden]")}
+        held |= {each["name"]: each.text.removeprefix("\n") for each in form.select("textarea")}
+        return await self.send(form.get("action", page.url.path), **held | fields)
+
+    async def sign_in(self, key, **more):
+        await self.open("/console/login")
+        return await self.send("/console/login", key=key, **more)
+
+    def _read(self, response):
+        response.html = BeautifulSoup(f"<html>{response.text}", "lxml")
+        response.words = " ".join(response.html.text.split())
+        if field := response.html.select_one("[name=csrf]"):
+            self.csrf = field["value"]
+        return response
+
+
+@asynccontextmanager
+async def visiting(gateway, client=None):
+    """Signed in with this client's key, if one is given."""
+    options = {"trust_env": False, "verify": False, "follow_redirects": True, "timeout": 60}
+    async with httpx2.AsyncClient(base_url=gateway.url, **options) as http:
+        visitor = Visitor(http)
+        if client:
+            assert (await visitor.sign_in(client.api_key)).url.path == "/console/queue"
+        yield visitor
+
+
+def item(gateway, question, draft, *, age=0, earlier=(), said=None, **more):
+    """An answer that scoring has chosen. Unless told, it gets no second review and no seed."""
+    choice = Choice(draft, finish_reason="stop", **said or {})
+    transcript = Transcript(f"chatcmpl-{secrets.token_hex(8)}", {0: choice}, complete=True)
+    body = {"model": "chat", "messages": [*earlier, *user(question)]}
+    model, caller = gateway.catalog.models["chat"], Caller("client", Role.CLIENT)
+    made = entry(caller, model, body, Decision("no-match"), transcript)
+    fields = {"cause": "pilot", "probability": 1, "double_share": 0, "seed_share": 0} | more
+    return Item(replace(made, created=time.time() - age), transcript.id, "base@0", **fields)
+
+
+async def log_of(gateway, actor):
+    entries = await gateway.parts.reviews.access.entries(actor=actor)
+    return [(each.action, each.subject) for each in reversed(entries)]

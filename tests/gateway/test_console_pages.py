@@ -1,0 +1,185 @@
+"""The console's pages and forms, without a browser. tests/review has the rest."""
+
+import re
+import time
+
+import pytest
+
+from errata.resources import Metadata, RepairRequest, RepairRequestSpec
+from errata_gateway.console import formats, plots
+from errata_gateway.review import items
+from tests.gateway.console import item, log_of, visiting
+from tests.gateway.gateway import FOUND, get, until
+from tests.support.asking import MOON, REWORDED
+
+QUESTION, DRAFT = "Who founded Brindle Outfitters?", "Nobody knows."
+
+
+@pytest.fixture
+async def reviewer(gateway):
+    async with visiting(gateway, gateway.reviewer) as visitor:
+        yield visitor
+
+
+@pytest.fixture
+async def admin(gateway):
+    async with visiting(gateway, gateway.admin) as visitor:
+        yield visitor
+
+
+async def test_an_edit_reaches_the_client_and_becomes_a_repair_in_one_step(gateway, reviewer):
+    reviews, held = gateway.parts.reviews, item(gateway, QUESTION, DRAFT, risk=0.9)
+    reviews.add(item(gateway, "Older, but nobody waits?", "Yes.", risk=0.25, calibrated=True))
+    await reviews.hold(held, b"{}", time.time() + 600, fail_open=False)
+    page = await reviewer.send("/console/queue")
+    assert all(text in page.words for text in (QUESTION, DRAFT, "Risk: uncalibrated", " left"))
+
+    edit = {"action": "repair", "text": "The Brindles,\r\nin 1990.", "answer": "The Brindles"}
+    refused = await reviewer.submit(page, "#review", **edit)
+    assert (refused.status_code, "in 1990." in refused.words) == (400, True)
+    page = await reviewer.submit(page, "#review", **edit, reasons=["made-up", "style"], seconds="0")
+    assert "Risk: 25%" in page.words
+    assert (await reviews.outcome(held.entry.id)).text == "The Brindles,\nin 1990."
+    (record,) = await reviews.records()
+    assert (record.reasons, record.seconds) == (["made-up", "style"], 0)
+    await until(gateway.flagged)
+    spec = gateway.flagged()[0].spec
+    assert (spec.question, spec.answer, spec.approved) == (QUESTION, "The Brindles", True)
+
+    assert "In the queue1" in (await reviewer.submit(page, "#review", action="skip")).words
+
+
+async def test_two_people_with_one_key_get_different_items(gateway, reviewer):
+    for number in range(2):
+        gateway.parts.reviews.add(item(gateway, f"Question {number}?", DRAFT))
+    async with visiting(gateway, gateway.reviewer) as colleague:
+        pages = [await each.send("/console/queue") for each in (reviewer, colleague)]
+    assert [re.findall(r"Question \d", page.words) for page in pages] == [
+        ["Question 0"],
+        ["Question 1"],
+    ]
+
+
+async def test_nothing_tells_a_seeded_item_or_a_second_review(
+    gateway, reviewer, admin, monkeypatch
+):
+    def frame(page):
+        for text in page.html.select(".said, textarea, header, [role=status]"):
+            text.decompose()
+        return re.sub(r"[0-9a-f]{20,}|\d+", "", " ".join(str(page.html).split()))
+
+    monkeypatch.setattr(items, "SEED_DELAY", (1, 1))
+    gateway.parts.reviews.add(item(gateway, QUESTION, DRAFT, age=5, double_share=1, seed_share=1))
+    first = await reviewer.send("/console/queue")
+    edit = {"action": "edit", "text": "The first verdict.", "reasons": "style"}
+    seeded = await reviewer.submit(first, "#review", **edit)
+    second = await admin.send("/console/queue")
+    assert (QUESTION in seeded.words, QUESTION in second.words) == (False, True)
+    assert "first verdict" not in second.text
+    await reviewer.submit(seeded, "#review", action="approve")
+    await admin.submit(second, "#review", action="reject", reasons="style")
+    assert frame(first) == frame(seeded) == frame(second)
+
+    quality = await admin.open("/console/quality")
+    rows = [row.text.split() for row in quality.html.select("tr:has(bdi)")]
+    assert [(row[0], row[-1]) for row in rows] == [("admin", "unknown"), ("reviewer", "0%")]
+    assert "Reviewed twice1" in quality.words
+    assert len((await reviewer.open("/console/quality")).html.select("tr:has(bdi)")) == 1
+
+
+async def test_feedback_is_approved_as_it_was_shown_or_declined(gateway, reviewer):
+    completions = [(await gateway.ask(question))[0] for question in (QUESTION, "Is it open?")]
+    kept, declined = [(await gateway.flag(each))["repair"] for each in completions]
+    form = f"[aria-label={kept}] form"
+    stale = await reviewer.open("/console/feedback")
+    assert "The model saidBase." in stale.words
+    gateway.report(kept, "AwaitingApproval", **FOUND)
+    assert (await reviewer.submit(stale, form, action="approve")).status_code == 409
+
+    page = await reviewer.open("/console/feedback")
+    assert FOUND["quote"] in page.words
+    page = await reviewer.submit(page, form, action="approve")
+    spec = gateway.catalog.requests[kept].spec
+    assert (spec.approved, spec.answer, spec.lookup) == (True, None, False)
+    await reviewer.submit(page, f"[aria-label={declined}] form", action="decline")
+    assert declined not in gateway.catalog.requests
+
+    version = gateway.catalog.requests["moon"].metadata.resource_version
+    served = await reviewer.send("/console/feedback/moon", action="decline", version=version)
+    assert served.status_code == 409
+
+
+async def test_repairs_are_searched_a_page_at_a_time(gateway, reviewer):
+    for number in range(120):
+        spec = RepairRequestSpec(model="chat", question=f"Where is Größe {number}?", answer="Here")
+        gateway.catalog.put(RepairRequest(metadata=Metadata(name=f"r-{number}"), spec=spec))
+    page, seen = await reviewer.open("/console/repairs", q="here GRÖSSE"), []
+    while onward := page.html.select_one("[rel=next]"):
+        seen += page.html.select("tbody a")
+        page = await reviewer.open("/console/repairs" + onward["href"])
+    assert len({link["href"] for link in (*seen, *page.html.select("tbody a"))}) == 120
+    assert "101 to 120 of 120" in page.words
+    for odd in ("0", "-1", "x", "²", "9" * 5000):
+        page = await reviewer.open("/console/repairs", phase="Accepted", page=odd)
+        assert "1 to 1 of 1" in page.words
+
+
+async def test_a_rollback_takes_an_admin_who_confirms_and_shows_in_the_try_box(
+    gateway, engine, reviewer, admin
+):
+    async def tried():
+        return (await reviewer.send("/console/try", model="chat", text=REWORDED)).words
+
+    pilot = gateway.catalog.models["chat"].document()
+    pilot["spec"]["review"] = {"pilot": True}
+    gateway.catalog.put(type(gateway.catalog.models["chat"]).model_validate(pilot))
+    await gateway.parts.routes.catch_up()
+    assert re.search(f"reworded.*chat-r1.*moon.*{MOON['answer']}", await tried())
+
+    path = "/console/revisions/chat-r1/withdraw"
+    uid = gateway.catalog.revisions["chat-r1"].metadata.uid
+    assert (await reviewer.send(path, confirm=uid)).status_code == 403
+    assert (await admin.send(path)).status_code == 409
+    assert "Withdrawn" in (await admin.submit(await admin.open(path), "main form")).words
+    assert re.search("Sent to the base.*Base[.]", await tried())
+
+    assert (await log_of(gateway, "reviewer")).count(("try", "chat")) == 2
+    assert ("withdraw revision", "chat-r1") in await log_of(gateway, "admin")
+    assert (await gateway.parts.reviews.backlog()).waiting == 0
+    assert (await get(gateway.admin, "/history"))["data"] == []
+
+
+async def test_an_admin_erases_and_the_log_says_so(gateway, admin):
+    completion, _ = await gateway.ask(QUESTION)
+    erasure = {"by": "completion", "text": f" {completion.id} "}
+    assert (await admin.send("/console/access", **erasure)).status_code == 400
+    page = await admin.send("/console/access", **erasure, confirm="on")
+    assert "Erased from the history: 1." in page.words
+    assert completion.id in page.html.select_one("tbody").text
+    assert (await get(gateway.admin, "/history"))["data"] == []
+
+
+async def test_empty_pages_say_so_and_capacity_follows_its_inputs(reviewer):
+    quality = await reviewer.open("/console/quality")
+    assert len(quality.html.select(".plot .empty")) == 4
+    assert "no traffic" in (await reviewer.open("/console/capacity")).words
+    # 360 reviews of 60 s in the busiest hour keep six people busy all the time.
+    page = await reviewer.open("/console/capacity", answers="3600", peak="10", seconds="60")
+    assert page.html.select("tbody tr")[-1].text.split()[:3] == ["100%", "360.0", "7"]
+    for odd in ("nan", "-1", "1e99", "many"):
+        assert "Answers a day: " in (await reviewer.open("/console/capacity", answers=odd)).words
+
+
+@pytest.mark.parametrize(
+    ("most", "labels"),
+    [(0, "0% 0.2%"), (0.031, "0% 1% 2% 3% 4%"), (0.3, "0% 10% 20% 30%")],
+)
+def test_an_axis_has_round_steps(most, labels):
+    assert [label for _, label in plots.shares("", most).ticks] == labels.split()
+
+
+@pytest.mark.parametrize(
+    ("seconds", "said"), [(-3, "0 s"), (59.6, "1 min"), (3601, "1 h"), (90_061, "1 d 1 h")]
+)
+def test_a_duration_has_at_most_two_units(seconds, said):
+    assert formats.duration(seconds) == said

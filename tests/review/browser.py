@@ -1,0 +1,37 @@
+"""A browser's tab, used from the keyboard."""
+
+from playwright.async_api import expect
+
+
+class Tab:
+    def __init__(self, page):
+        self.page, self.errors = page, []
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("dialog", lambda dialog: self.errors.append(dialog.message))
+        page.on("console", lambda said: said.type == "error" and self.errors.append(said.text))
+
+    async def sign_in(self, url, key):
+        await self.page.goto(f"{url}/console")
+        await expect(self.page.get_by_label("key")).to_be_focused()
+        await self.type(key)
+        await self.leave_by("Enter")
+
+    async def type(self, text):
+        await self.page.keyboard.type(text)
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.page.keyboard.press(key)
+
+    async def leave_by(self, key):
+        """Press a key, and wait for the page that it leads to."""
+        async with self.page.expect_event("load", timeout=120_000):
+            await self.press(key)
+
+    async def shows(self, *texts):
+        for text in texts:
+            await expect(self.page.locator("main")).to_contain_text(text, use_inner_text=True)
+
+    def forgive(self, *statuses):
+        """Chromium reports each refused request as an error."""
+        self.errors[:] = [e for e in self.errors if not any(f"of {s} " in e for s in statuses)]

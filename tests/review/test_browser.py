@@ -1,0 +1,145 @@
+"""The console in Chromium, on a gateway with a stand-in engine."""
+
+import time
+from urllib.parse import urlencode
+
+from playwright.async_api import expect
+
+from errata_gateway.review import Decision
+from tests.gateway.console import item
+from tests.gateway.gateway import FOUND
+from tests.review.browser import Tab
+
+HOSTILE = "</textarea></title>\"'><img src=x onerror=alert(1) class=planted>{{7*7}}&amp;"
+EDIT = "A long and careful edit."
+
+
+async def test_every_decision_is_made_from_the_keyboard(gateway, tab):
+    reviews = gateway.parts.reviews
+    for number in range(5):
+        reviews.add(item(gateway, f"Question {number}?", "A draft.", age=9 - number))
+    await tab.sign_in(gateway.url, gateway.reviewer.api_key)
+    await tab.leave_by("n")
+
+    async with tab.page.expect_event("load"):
+        await tab.page.keyboard.down("a")
+    await tab.page.keyboard.down("a")  # Still held, so it repeats.
+    await tab.page.keyboard.up("a")
+    await tab.press("r")
+    await tab.shows("Question 1?", "Choose what is wrong")
+    await tab.press("Enter", "2", "5")
+    await tab.leave_by("r")
+
+    await tab.press("3", "e")
+    await tab.type(EDIT)
+    await tab.press("Escape", "a")
+    await tab.shows("You have changed the text")
+    await tab.leave_by("Control+Enter")
+    await tab.leave_by("s")
+    await tab.shows("Question 4?")
+    await tab.leave_by("q")
+
+    assert [(each.verdict, each.final, each.reasons) for each in await reviews.records()] == [
+        ("approve", "A draft.", []),
+        ("reject", None, ["made-up", "unsafe"]),
+        ("edit", EDIT, ["incomplete"]),
+    ]
+    backlog = await reviews.backlog()
+    assert (backlog.waiting, backlog.leased) == (2, 0)
+    tab.forgive(400)
+
+
+async def test_an_edit_outlives_a_reload_an_ended_session_and_a_lost_lease(gateway, tab):
+    reviews, page = gateway.parts.reviews, tab.page
+    for number in range(2):
+        reviews.add(item(gateway, f"Question {number}?", "A draft.", age=9 - number))
+    await tab.sign_in(gateway.url, gateway.reviewer.api_key)
+    await page.clock.install()
+    await tab.leave_by("n")
+    async with page.expect_response("**/renew") as renewal:
+        await page.clock.fast_forward("02:00")
+    (lease,) = await reviews.leased("reviewer")
+    assert (await renewal.value).ok
+    assert lease.expires > lease.leased + reviews.limits.lease_seconds
+
+    await tab.press("e")
+    await tab.type(EDIT)
+    await page.reload()
+    await page.context.clear_cookies()
+    await tab.press("1", "Control+Enter")
+    await tab.shows("Your session has ended")
+    await Tab(await page.context.new_page()).sign_in(gateway.url, gateway.reviewer.api_key)
+    await tab.leave_by("Control+Enter")
+    assert [each.final for each in await reviews.records()] == [EDIT]
+
+    (lease,) = await reviews.leased("reviewer")
+    await reviews.release("reviewer", lease.id, lease.token)
+    taken = await reviews.lease("admin")
+    await reviews.decide("admin", taken.id, taken.token, Decision(verdict="approve"))
+    await tab.press("1", "e")
+    await tab.type("Too late.")
+    await tab.press("Control+Enter")
+    await tab.shows("already has a decision")
+    await page.reload()
+    await expect(page.get_by_label("was not sent")).to_have_value("Too late.")
+    tab.forgive(401, 403, 409)
+
+
+async def test_single_sign_on(start, provider, tab):
+    page = tab.page
+    # The provider's page links to a style sheet on the internet.
+    await page.route("https://**", lambda route: route.fulfill(body="", content_type="text/css"))
+    async with start(**provider.settings) as gateway:
+        gateway.parts.settings.console_url = gateway.url
+        await page.goto(f"{gateway.url}/console/access")
+        await page.get_by_role("link", name="Use single sign-on").click()
+        await page.get_by_role("button", name="admin-b").click()
+        await tab.shows("Access log", "oidc:admin-b@example.com")
+        await page.get_by_role("button", name="Sign out").click()
+        await tab.shows("Sign in to Errata")
+        await page.goto(f"{gateway.url}/console/access")
+        await tab.shows("Sign in to Errata")
+
+
+async def test_hostile_text_is_text_on_every_page_and_none_is_too_wide(gateway, world, engine, tab):
+    reviews, page = gateway.parts.reviews, tab.page
+    wide = HOSTILE + "W" * 300
+    world.repair("hostile", wide, HOSTILE, paraphrases=[f"Or {HOSTILE}"])
+    gateway.show(world)
+    engine.say = lambda *_: {"content": wide, "reasoning_content": HOSTILE}
+    completion, _ = await gateway.ask(f"Why {wide}")
+    flag = (await gateway.flag(completion, note=wide))["repair"]
+    readings = [{"source": f"https://example.com/{HOSTILE.replace(' ', '/')}", "quote": wide}]
+    found = {"source": "javascript:alert(1)", "quote": wide, "answer": wide, "readings": readings}
+    gateway.report(flag, "AwaitingApproval", **FOUND | found)
+
+    earlier = [{"role": HOSTILE, "content": [{"type": HOSTILE}, {"text": HOSTILE}, 7]}, {}]
+    said = {"reasoning": HOSTILE, "tool_calls": [{"function": {"name": HOSTILE}}]}
+    for _ in range(3):
+        hostile = item(gateway, wide, wide, earlier=earlier, said=said, risk=0.5)
+        await reviews.hold(hostile, b"{}", time.time() + 600, fail_open=False)
+    name = f"oidc:{HOSTILE}"
+    done, _, own = [await reviews.lease(each) for each in (name, name, "admin")]
+    await reviews.decide(name, done.id, done.token, Decision(verdict="reject"))
+
+    async def check(what):
+        await expect(page.locator("main")).to_contain_text(HOSTILE)
+        assert await page.locator(".planted, main a:not([href^='/'], [href^='?'], [href^=http])").count() == 0
+        assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), what
+
+    await page.set_viewport_size({"width": 380, "height": 700})
+    await page.goto(f"{gateway.url}/console/login?{urlencode({'next': HOSTILE})}")
+    await tab.sign_in(gateway.url, gateway.admin.api_key)
+    revision = f"revisions/{world.requests['hostile'].status.revision}"
+    repairs = ["repairs", "repairs/hostile", "repairs/hostile/delete", f"repairs/{flag}"]
+    paths = ["queue", f"queue/{own.id}", "feedback", *repairs, "revisions", revision]
+    for path in (*paths, f"{revision}/withdraw", "quality", "access", "try?repair=hostile"):
+        await page.goto(f"{gateway.url}/console/{path}")
+        await check(path)
+    await tab.leave_by("Control+Enter")
+    await check("an answer")
+
+    for path, field in (("repairs", "q"), ("access", "actor"), ("capacity", "answers")):
+        await page.goto(f"{gateway.url}/console/{path}?{urlencode({field: HOSTILE})}")
+        await expect(page.locator(f"[name={field}]")).to_have_attribute("value", HOSTILE)
+    tab.forgive(400)
