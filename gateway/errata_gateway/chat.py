@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from fastapi import Response
+from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
 from errata.resources import ModelSource
@@ -13,18 +14,22 @@ from errata.scopes import Decision
 from errata_gateway import conversation, repaired, replies
 from errata_gateway.engines import BaseChanged
 from errata_gateway.errors import Refusal
-from errata_gateway.history.entry import entry
 from errata_gateway.keys import Caller
 from errata_gateway.parts import Parts
-from errata_gateway.replies import Transcript
+from errata_gateway.replies import EngineRefusal, Transcript, Unasked
+from errata_gateway.scoring import logprobs, shapes, wishes
+from errata_gateway.scoring.answer import Answer, new_request_id
+from errata_gateway.scoring.holds import Hold
 
 log = logging.getLogger(__name__)
 
+KEEP_ALIVE_SECONDS = 10.0
 _STREAM_HEADERS = {
     "content-type": replies.EVENT_STREAM,
     "cache-control": "no-cache",
     "x-accel-buffering": "no",
 }
+_STREAM_FIELDS = ("stream", "stream_options")
 
 
 class Completion(Response):
@@ -37,28 +42,83 @@ class Completion(Response):
         self._parts = parts
         self._caller = caller
         self._model = model
+        self._review = model.review
         self._body = body
         self._size = size
         self._decision = Decision("no-match")
         self._transcript = Transcript()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._send, headers = send, Headers(scope=scope)
+        self._scored = not wishes.background(headers, self._caller, self._review)
+        self._gated = self._scored and self._review.holds.enabled
         async with asyncio.TaskGroup() as tasks:
-            answering = tasks.create_task(self._answer(send))
+            answering = tasks.create_task(self._answer(headers))
             # The body has been read, so the next message is a disconnect, or the response's end.
             await receive()
             answering.cancel()
 
-    async def _answer(self, send: Send) -> None:
+    async def _answer(self, headers: Headers) -> None:
+        try:
+            await (self._score_then_send(headers) if self._gated else self._send_then_score())
+        except Refusal as refusal:
+            await self._send_whole(refusal.status, refusal.body, dict(refusal.headers or {}))
+
+    def _answered(self) -> Answer:
+        said = self._decision, self._transcript
+        return Answer(new_request_id(), self._caller, self._model, self._body, self._size, *said)
+
+    async def _send_then_score(self) -> None:
         try:
             with self._parts.capacity.hold(self._size):
-                await self._relay_on_current_base(send)
-        except Refusal as refusal:
-            await self._send_whole(send, refusal.status, refusal.body, dict(refusal.headers or {}))
+                if (content := await self._ask(self._body)) is not None:
+                    await self._send_whole(200, content, {})
         finally:
+            # Also for a client that left early, or leaving would be a way round review.
             if self._transcript.id and (history := self._parts.history):
-                said = self._decision, self._transcript
-                history.record(entry(self._caller, self._model, self._body, *said))
+                answer = self._answered()
+                history.record(answer.entry)
+                if self._scored:
+                    self._parts.scorer.after_release(answer)
+
+    async def _score_then_send(self, headers: Headers) -> None:
+        """The engine is asked for a whole reply, and nothing of it is sent or recorded unscored."""
+        holds, streamed = self._parts.holds, bool(self._body.get("stream"))
+        patience = wishes.Patience(headers, self._review.holds.wait_seconds, streamed)
+        body = {name: value for name, value in self._body.items() if name not in _STREAM_FIELDS}
+        with self._parts.capacity.hold(self._size):
+            try:
+                content = await self._ask(body)
+            except EngineRefusal as refusal:
+                raise shapes.without_draft(refusal, body) from None
+            if content is None or self._transcript.malformed:
+                raise Refusal(502, "engine_error", "The engine sent a reply that cannot be read.")
+            verdict = await holds.admit(self._answered(), content)
+        if isinstance(verdict, Hold) and streamed:
+            await self._stream_hold(verdict, patience.left())
+            return
+        delivery = (
+            await holds.wait(verdict, patience.left()) if isinstance(verdict, Hold) else verdict
+        )
+        if streamed:
+            events = delivery.events(self._body.get("stream_options"))
+            await self._send_whole(200, events, delivery.headers | _STREAM_HEADERS)
+        else:
+            await self._send_whole(delivery.status, delivery.whole(), delivery.headers)
+
+    async def _stream_hold(self, hold: Hold, seconds: float) -> None:
+        await self._start(200, shapes.hold_headers(hold.ticket, "held") | _STREAM_HEADERS)
+        waiting = asyncio.create_task(self._parts.holds.wait(hold, seconds))
+        try:
+            while not waiting.done():
+                await self._send_part(b": held for review\n\n")
+                await asyncio.wait([waiting], timeout=KEEP_ALIVE_SECONDS)
+            events = waiting.result().events(self._body.get("stream_options"))
+        except Refusal as refusal:
+            events = b"data: " + refusal.body + b"\n\n"
+        finally:
+            waiting.cancel()
+        await self._send({"type": "http.response.body", "body": events})
 
     async def _decide(self) -> Decision:
         try:
@@ -70,43 +130,57 @@ class Completion(Response):
             log.exception("The router failed; the request goes to the base")
             return Decision("router-error")
 
-    async def _relay_on_current_base(self, send: Send) -> None:
+    async def _ask(self, body: dict[str, Any]) -> bytes | None:
+        """The engine's whole reply, or None once its stream has been sent."""
+        # With neither a queue nor holds, nothing would come of a score.
+        if self._scored and self._review.logprobs and (self._parts.reviews or self._gated):
+            fields, unasked = logprobs.wanted(body, self._model)
+            if unasked:
+                try:
+                    return await self._relay_on_current_base(body | fields, unasked)
+                except EngineRefusal as refusal:  # Raised only while nothing has been sent.
+                    if not logprobs.may_have_caused(refusal):
+                        raise
+        return await self._relay_on_current_base(body, None)
+
+    async def _relay_on_current_base(self, body: dict[str, Any], unasked: Unasked) -> bytes | None:
         while True:
             self._model = self._parts.catalog.models.get(self._model.name, self._model)
             with suppress(BaseChanged):  # Raised only while nothing has been sent.
-                return await self._relay(send)
+                return await self._relay(body, unasked)
 
-    async def _relay(self, send: Send) -> None:
+    async def _relay(self, body: dict[str, Any], unasked: Unasked) -> bytes | None:
         engines, base, decision = self._parts.engines, self._model.fingerprint, await self._decide()
         if decision.route:
-            outcome = await repaired.answer(engines, self._body, decision, decision.route, base)
+            outcome = await repaired.answer(engines, body, decision, decision.route, base, unasked)
             engines.require_base(self._model.name, base)
             if isinstance(outcome, repaired.Checked):
                 self._decision, self._transcript = outcome.decision, outcome.transcript
-                headers = _STREAM_HEADERS if outcome.streamed else {}
-                await self._send_whole(send, 200, outcome.content, headers)
-                return
+                if self._gated or not outcome.streamed:
+                    return outcome.content
+                await self._send_whole(200, outcome.content, _STREAM_HEADERS)
+                return None
             decision = outcome
 
-        self._decision = decision
-        async with engines.chat(self._body, None, base) as upstream:
-            if not replies.is_stream(upstream):
-                content = await replies.whole(upstream, self._transcript)
-                await self._send_whole(send, 200, content, {})
-                return
-            await self._start(send, 200, _STREAM_HEADERS)
+        self._decision, self._transcript = decision, Transcript(unasked=unasked)
+        async with engines.chat(body, None, base) as upstream:
+            if self._gated or not replies.is_stream(upstream):
+                return await replies.whole(upstream, self._transcript)
+            await self._start(200, _STREAM_HEADERS)
             async for events in replies.events(upstream, self._transcript):
-                await send({"type": "http.response.body", "body": events, "more_body": True})
-        await send({"type": "http.response.body", "body": b""})
+                await self._send_part(events)
+        await self._send({"type": "http.response.body", "body": b""})
+        return None
 
-    async def _send_whole(
-        self, send: Send, status: int, content: bytes, headers: dict[str, str]
-    ) -> None:
+    async def _send_part(self, content: bytes) -> None:
+        await self._send({"type": "http.response.body", "body": content, "more_body": True})
+
+    async def _send_whole(self, status: int, content: bytes, headers: dict[str, str]) -> None:
         framing = {"content-type": "application/json", "content-length": str(len(content))}
-        await self._start(send, status, framing | headers)
-        await send({"type": "http.response.body", "body": content})
+        await self._start(status, framing | headers)
+        await self._send({"type": "http.response.body", "body": content})
 
-    async def _start(self, send: Send, status: int, headers: dict[str, str]) -> None:
+    async def _start(self, status: int, headers: dict[str, str]) -> None:
         route = self._decision.route
         headers = headers | {
             "x-errata-weights": route.revision if route else "base",
@@ -114,4 +188,4 @@ class Completion(Response):
             **({"x-errata-repair": route.repair.name} if route else {}),
         }
         raw = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-        await send({"type": "http.response.start", "status": status, "headers": raw})
+        await self._send({"type": "http.response.start", "status": status, "headers": raw})

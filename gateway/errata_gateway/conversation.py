@@ -90,6 +90,18 @@ def plain_turns(messages: list[dict[str, Any]]) -> Turns | Decision:
     return tuple(turns)
 
 
+def said_by_user(messages: list[dict[str, Any]]) -> list[str]:
+    """The text of the user's turns, whatever else they or the conversation hold."""
+    texts = []
+    for message in messages:
+        if str(message.get("role")).lower() == "user":
+            content = message.get("content")
+            parts = content if isinstance(content, list) else [content]
+            found = (part.get("text") if isinstance(part, dict) else part for part in parts)
+            texts.append("\n".join(text for text in found if isinstance(text, str)))
+    return texts
+
+
 def _text(content: object) -> str | None:
     if isinstance(content, str):
         return content

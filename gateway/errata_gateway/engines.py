@@ -26,6 +26,8 @@ from errata_gateway.replies import interrupted
 
 # Not for long: another replica may come to have the same address.
 _REMEMBER_SECONDS = 5
+# Where the ModelSource does not say. vLLM runs as many as fit in its memory.
+_SLOTS, _VLLM_SLOTS = 4, 32
 
 
 class AdapterNotLoaded(Exception):
@@ -56,6 +58,12 @@ class Engines:
             key=lambda url: ((url, base) in self._strangers, self.load[url]),
         )
         return [(url, Client(self.session, url, self.key)) for url in urls]
+
+    def free_slots(self, model: ModelSource) -> int:
+        """As far as this gateway's own requests go. Below 0, some of them are queueing."""
+        runtime, urls = model.spec.runtime, self.catalog.engines.get(model.name, ())
+        slots = runtime.slots or (_VLLM_SLOTS if runtime.engine == "vllm" else _SLOTS)
+        return sum(slots - self.load[url] for url in urls)
 
     def require_base(self, model: str, base: str | None) -> None:
         source = self.catalog.models.get(model)

@@ -32,14 +32,17 @@ class Rate:
 class Capacity:
     """Bounds the bodies of running requests: 2,048 small ones, or 8 of the largest."""
 
-    def __init__(self) -> None:
-        self._free = _HELD_BYTES
+    def __init__(self, most_bytes: int = _HELD_BYTES) -> None:
+        self._free = most_bytes
+
+    def fits(self, size: int) -> bool:
+        return max(size, _LEAST_BYTES) <= self._free
 
     @contextmanager
     def hold(self, size: int) -> Iterator[None]:
-        size = max(size, _LEAST_BYTES)
-        if size > self._free:
+        if not self.fits(size):
             raise _too_many("The gateway holds as many requests as it can.", 1)
+        size = max(size, _LEAST_BYTES)
         self._free -= size
         try:
             yield

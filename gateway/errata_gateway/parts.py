@@ -12,8 +12,11 @@ from errata_gateway.flags import Flags
 from errata_gateway.history import History
 from errata_gateway.keys import Keys
 from errata_gateway.limits import Capacity
+from errata_gateway.review import Reviews
 from errata_gateway.routes import Routes
 from errata_gateway.routing import Checker
+from errata_gateway.scoring.holds import Holds
+from errata_gateway.scoring.scorer import Scorer
 from errata_gateway.settings import Settings
 
 
@@ -28,6 +31,10 @@ class Parts:
     capacity: Capacity
     history: History | None
     flags: Flags
+    reviews: Reviews | None
+    """None with the history off."""
+    scorer: Scorer
+    holds: Holds
 
 
 @asynccontextmanager
@@ -43,13 +50,19 @@ async def start(
     flags = Flags(catalog, desk, settings.waiting_repairs)
     async with AsyncExitStack() as stack:
         replicas = await stack.enter_async_context(engines.connect(catalog, engine_key))
-        history, work = None, [keys.follow(), routes.follow()]
+        history, reviews, work = None, None, [keys.follow(), routes.follow()]
         if settings.history != "off":
             history = History(settings)
             stack.push_async_callback(history.close)
             flags.keep_evidence(history)
-            work += [history.keep(), flags.deliver_queued(history)]
+            reviews = Reviews(history, flags)
+            stack.push_async_callback(reviews.close)
+            work += [history.keep(), flags.deliver_queued(history), reviews.keep()]
+        scorer = Scorer(catalog, replicas, reviews)
+        stack.push_async_callback(scorer.close)
+        work.append(scorer.calibrations.keep())
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         for each in work:
             stack.callback(tasks.create_task(each).cancel)
-        yield Parts(settings, catalog, desk, replicas, routes, keys, Capacity(), history, flags)
+        serving = settings, catalog, desk, replicas, routes, keys, Capacity()
+        yield Parts(*serving, history, flags, reviews, scorer, Holds(scorer, history, reviews))

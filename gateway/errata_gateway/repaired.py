@@ -17,7 +17,7 @@ from errata.text import fold
 from errata_gateway import replies
 from errata_gateway.engines import AdapterNotLoaded, Engines
 from errata_gateway.errors import Refusal
-from errata_gateway.replies import Choice, Transcript
+from errata_gateway.replies import Choice, Transcript, Unasked
 
 # The fields that shape a reply without steering what it says.
 _SHAPE = ("model", "stream", "stream_options", "n", "stop", "logprobs", "top_logprobs")
@@ -35,7 +35,12 @@ class Checked:
 
 
 async def answer(
-    engines: Engines, body: dict[str, Any], decision: Decision, route: Route, base: str | None
+    engines: Engines,
+    body: dict[str, Any],
+    decision: Decision,
+    route: Route,
+    base: str | None,
+    unasked: Unasked = None,
 ) -> Checked | Decision:
     """A right reply to the request, or else to the validated wording; or why there is none."""
     repair, most = route.repair, body["max_tokens"]
@@ -53,7 +58,7 @@ async def answer(
         f"{decision.reason}-fallback": fallback,
     }
     for reason, attempt in attempts.items():
-        transcript = Transcript()
+        transcript = Transcript(unasked=unasked)
         try:
             async with engines.chat(attempt, route.digest, base) as upstream:
                 if streamed := replies.is_stream(upstream):

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import aiohttp
 import orjson
@@ -11,6 +11,13 @@ import orjson
 from errata_gateway.errors import Refusal
 
 EVENT_STREAM = "text/event-stream"
+
+Unasked = Literal["logprobs", "alternatives"] | None
+"""What the engine was asked for, and the client did not ask for."""
+
+
+class EngineRefusal(Refusal):
+    """In the engine's own words."""
 
 
 @dataclass
@@ -31,12 +38,19 @@ class Transcript:
     usage: Any = None
     complete: bool = False
     malformed: bool = False
+    logprobs: dict[int, list[float]] = field(default_factory=dict)
+    """Of each choice's tokens, where the engine gave them."""
+    unasked: Unasked = None
 
-    def add(self, document: bytes) -> None:
-        """A whole completion, or one chunk of a stream."""
+    def add(self, document: bytes) -> bytes:
+        """Takes a whole completion, or one chunk of a stream. Returns it for the client."""
         try:
             parsed = orjson.loads(document)
             self.id = self.id or str(parsed["id"])
+            for each in parsed["choices"]:
+                self._take_logprobs(each)
+            if self.unasked:
+                document = orjson.dumps(parsed)
             self.usage = parsed.get("usage") or self.usage
             for each in parsed["choices"]:
                 choice = self.choices.setdefault(int(each["index"]), Choice())
@@ -47,6 +61,17 @@ class Transcript:
                 choice.finish_reason = each.get("finish_reason") or choice.finish_reason
         except (ValueError, LookupError, TypeError, AttributeError):
             self.malformed = True
+        return document
+
+    def _take_logprobs(self, choice: dict[str, Any]) -> None:
+        take = choice.pop if self.unasked == "logprobs" else choice.get
+        given = take("logprobs", None)
+        # A reply is whole without them, whatever shape they have.
+        with suppress(LookupError, TypeError, ValueError):
+            for token in given["content"]:
+                if self.unasked == "alternatives":
+                    token["top_logprobs"] = []
+                self.logprobs.setdefault(choice["index"], []).append(float(token["logprob"]))
 
 
 def interrupted() -> Refusal:
@@ -74,8 +99,8 @@ async def events(upstream: aiohttp.ClientResponse, transcript: Transcript) -> As
                     if not transcript.complete:
                         yield _joined([*whole[:index], b"data: " + interrupted().body])
                         return
-                elif data:
-                    transcript.add(data)
+                elif data and (shown := transcript.add(data)) is not data:
+                    whole[index] = b"data: " + shown
             if whole:
                 yield _joined(whole)
     if not transcript.complete:
@@ -93,9 +118,8 @@ async def whole(upstream: aiohttp.ClientResponse, transcript: Transcript) -> byt
     except aiohttp.ClientError as error:
         raise interrupted() from error
     if upstream.ok:
-        transcript.add(body)
         transcript.complete = True
-        return body
+        return transcript.add(body)
     if upstream.status == 401:
         raise Refusal(502, "engine_key_refused", "The engine does not accept the gateway's key.")
     try:
@@ -103,4 +127,4 @@ async def whole(upstream: aiohttp.ClientResponse, transcript: Transcript) -> byt
         code, message = str(error_body["type"]), str(error_body["message"])
     except (orjson.JSONDecodeError, KeyError, TypeError):
         code, message = "engine_error", f"The engine answered with HTTP {upstream.status}."
-    raise Refusal(upstream.status, code, message)
+    raise EngineRefusal(upstream.status, code, message)

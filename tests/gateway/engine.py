@@ -22,6 +22,10 @@ KEY = "engine-key"
 BASE = sha("hf://org/model")
 
 
+def error(status, message):
+    return web.json_response({"error": {"type": "engine_says", "message": message}}, status=status)
+
+
 class Engine:
     def __init__(self, adapters=(), base=BASE, can_think=False):
         self.files = EngineFiles(fingerprint=base, can_think=can_think)
@@ -30,6 +34,8 @@ class Engine:
         """The bodies of chat requests."""
         self.say = lambda body, adapter: adapter or "From the base."
         """From a body and the digest that it selects to a text, a dict of fields, or a response."""
+        self.logprob = lambda body, token: -0.01
+        """Of each character of a reply's content, which is a token here."""
         self.damage = lambda events: events
         """Changes the pieces of a stream on their way out."""
         self.gate, self.abandoned = asyncio.Event(), asyncio.Event()
@@ -75,7 +81,15 @@ class Engine:
             self.abandoned.set()
             raise
 
+    def _logprobs(self, body, said):
+        if not (body.get("logprobs") and body.get("top_logprobs", 20) and said.get("content")):
+            return {}
+        tokens = [{"token": each, "logprob": self.logprob(body, each)} for each in said["content"]]
+        return {"logprobs": {"content": [each | {"top_logprobs": [each]} for each in tokens]}}
+
     async def _reply(self, request, body):
+        if body.get("logprobs") and body.get("stream") and body.get("tools"):
+            return error(400, "logprobs is not supported with tools + stream")
         (lora,) = body["lora"]
         said = self.say(body, self.adapters[lora["id"]] if lora["scale"] else None)
         if isinstance(said, web.Response):
@@ -85,11 +99,13 @@ class Engine:
         head = {"id": f"chatcmpl-{secrets.token_hex(8)}", "model": body["model"]}
         indexes = range(body.get("n", 1))
         if not body.get("stream"):
-            choices = [{"index": index, "message": message} | finish for index in indexes]
+            rest = finish | self._logprobs(body, message)
+            choices = [{"index": index, "message": message} | rest for index in indexes]
             return web.json_response(head | {"choices": choices})
 
         deltas = [{name: letter} for name, text in message.items() for letter in text]
-        choices = [{"index": index, "delta": delta} for delta in deltas for index in indexes]
+        pieces = [{"delta": delta} | self._logprobs(body, delta) for delta in deltas]
+        choices = [{"index": index} | piece for piece in pieces for index in indexes]
         choices += [{"index": index, "delta": {}} | finish for index in indexes]
         chunks = [json.dumps(head | {"choices": [each]}, ensure_ascii=False) for each in choices]
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})

@@ -6,11 +6,12 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 
 import openai
 
-from errata.resources import RepairRequestStatus
+from errata.resources import RepairRequestStatus, Review
 from errata_cli import keys
 from errata_cli.database import Database
 from errata_gateway import parts
 from errata_gateway.catalog import Catalog
+from errata_gateway.review import Decision
 from errata_gateway.server import Server
 from errata_gateway.settings import Settings
 from tests.support.asking import user
@@ -50,6 +51,23 @@ class Gateway:
             evidence=evidence or None,
         )
         self.parts.desk.write_status(request)
+
+    def set_review(self, **spec):
+        """Give the model this `spec.review`. Unless it says so, with no chance in it."""
+        model = self.catalog.models["chat"].model_copy(deep=True)
+        certain = {"auditRate": 0, "seededShare": 0, "doubleReviewShare": 0}
+        model.spec.review = Review.model_validate(certain | spec, extra="forbid")
+        self.catalog.put(model)
+
+    async def decide(self, verdict, text=None):
+        """Wait for an item, and decide it. Returns its lease."""
+        reviews = self.parts.reviews
+        async with asyncio.timeout(20):
+            while not (lease := await reviews.lease("reviewer")):
+                await asyncio.sleep(0.02)
+        decision = Decision(verdict=verdict, text=text)
+        await reviews.decide("reviewer", lease.id, lease.token, decision)
+        return lease
 
     def flagged(self):
         return [each for each in self.catalog.requests.values() if each.metadata.labels]

@@ -62,7 +62,7 @@ class Rule(Model):
     """Whole words or phrases, in any case. One of them is enough."""
     where: Literal["answer", "question", "either"] = "answer"
     """The text to search. answer: all that the model wrote, with reasoning and tool calls.
-    question: the messages that the client sent, apart from system prompts."""
+    question: every one of the user's turns."""
 
     @model_validator(mode="after")
     def _one_test(self) -> Self:

@@ -37,6 +37,7 @@ def entry(
     body: dict[str, Any],
     decision: Decision,
     transcript: Transcript,
+    request_id: str | None = None,
 ) -> Entry:
     assert transcript.id is not None
     route, created = decision.route, time.time()
@@ -55,6 +56,7 @@ def entry(
     }
     document = {
         **columns,
+        "request_id": request_id,
         "created": int(created),
         "scope": (decision.wording or route.repair.question) if route else None,
         "messages": orjson.Fragment(messages) if kept else None,

@@ -68,6 +68,7 @@ class _Document(BaseModel):
     usage: _Usage | None = None
     timings: _Timings | None = None
     error: _Error | str | None = None
+    review: dict[str, Any] | None = None
 
 
 def _malformed(what: str) -> Refusal:
@@ -100,6 +101,7 @@ class Reply:
         self._finish: str | None = None
         self._usage = _Usage()
         self._timings: _Timings | None = None
+        self._review: dict[str, Any] | None = None
 
     def add(self, data: bytes) -> None:
         """Raises the error that it holds, if it is one."""
@@ -113,6 +115,7 @@ class Reply:
         self._id = self._id or document.id
         self._usage = document.usage or self._usage
         self._timings = document.timings or self._timings
+        self._review = document.review or self._review
         for choice in document.choices:
             said = choice.delta or choice.message or _Said()
             self._content += said.content or ""
@@ -128,6 +131,10 @@ class Reply:
 
     def piece(self) -> list[dict[str, Any]]:
         return [self._take([])] if self._content or self._thinking else []
+
+    def keep_alive(self) -> dict[str, Any]:
+        """Ollama's framing has no comments, and its clients stumble on an empty line."""
+        return _object(self._asked)
 
     def end(self, *, streamed: bool) -> list[dict[str, Any]]:
         if self._finish is None:
@@ -158,7 +165,7 @@ class Reply:
                 token.top_logprobs = (token.top_logprobs or [])[: self._asked.top_logprobs] or None
             taken["logprobs"] = [token.model_dump(exclude_none=True) for token in self._logprobs]
         self._content, self._thinking, self._logprobs = "", "", []
-        return {"id": self._id} | taken
+        return {"id": self._id} | taken | ({"review": self._review} if self._review else {})
 
     def _calls(self) -> list[dict[str, Any]]:
         calls = []

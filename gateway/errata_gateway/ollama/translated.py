@@ -70,7 +70,9 @@ class Translated(Response):
             self._reply.generating()
         try:
             for event in events:
-                if (data := event.partition(b"data:")[2].strip()) not in (b"", b"[DONE]"):
+                if event.startswith(b":"):
+                    objects.append(self._reply.keep_alive())
+                elif (data := event.partition(b"data:")[2].strip()) not in (b"", b"[DONE]"):
                     self._reply.add(data)
                     objects += self._reply.piece()
             if self._ended:

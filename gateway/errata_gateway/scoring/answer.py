@@ -1,0 +1,53 @@
+"""One answer, as scoring sees it."""
+
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from errata.resources import ModelSource
+from errata.scopes import Decision
+from errata_gateway import conversation
+from errata_gateway.history.entry import Entry, entry
+from errata_gateway.keys import Caller
+from errata_gateway.replies import Transcript
+from errata_gateway.scoring.versions import Version, version
+
+
+def new_request_id() -> str:
+    """Audits are drawn by it, so it is random, and made only once the engine has answered."""
+    return f"req-{secrets.token_hex(16)}"
+
+
+@dataclass(frozen=True)
+class Answer:
+    request_id: str
+    caller: Caller
+    model: ModelSource
+    body: dict[str, Any]
+    size: int
+    """Of the request, in bytes."""
+    decision: Decision
+    transcript: Transcript
+
+    @cached_property
+    def entry(self) -> Entry:
+        said = self.decision, self.transcript
+        return entry(self.caller, self.model, self.body, *said, self.request_id)
+
+    @cached_property
+    def version(self) -> Version:
+        thinking = conversation.mode(self.body, self.model).thinking
+        greedy = self.body.get("temperature") == 0
+        return version(self.model, self.decision.route, thinking=thinking, greedy=greedy)
+
+    @cached_property
+    def weakest(self) -> int:
+        """The choice that the model was least sure of. It is scored, and stands for them all."""
+        means = {n: sum(each) / len(each) for n, each in self.transcript.logprobs.items() if each}
+        return min(self.transcript.choices, key=lambda index: means.get(index, 0), default=0)
+
+    @property
+    def text(self) -> str:
+        choice = self.transcript.choices.get(self.weakest)
+        return choice.answer if choice else ""

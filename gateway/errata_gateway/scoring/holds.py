@@ -1,0 +1,129 @@
+"""Keeping an answer from its client until a reviewer has decided."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import orjson
+
+from errata_gateway.errors import Refusal
+from errata_gateway.history import History
+from errata_gateway.limits import Capacity
+from errata_gateway.review import Outcome, Reviews
+from errata_gateway.scoring import shapes
+from errata_gateway.scoring.answer import Answer
+from errata_gateway.scoring.scorer import Scorer, item
+from errata_gateway.scoring.shapes import Delivery
+from errata_gateway.scoring.triage import Score
+
+# So that a wait for the time limit does not end just before it, by another clock.
+_MARGIN_SECONDS = 0.05
+# For the last look at a database that may hang.
+_LAST_QUERY_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Hold:
+    """One that has been committed."""
+
+    waiting: Outcome
+    lapsed: Outcome
+    """What its time limit brings."""
+    size: int
+
+    @property
+    def ticket(self) -> str:
+        return self.waiting.completion
+
+
+class Holds:
+    def __init__(self, scorer: Scorer, history: History | None, reviews: Reviews | None) -> None:
+        self._scorer = scorer
+        self._history = history
+        self._reviews = reviews
+        # Their own, so that clients that wait take no room from clients that ask.
+        self._room = Capacity()
+        self._waits: set[asyncio.Timeout] = set()
+        self._closing = False
+
+    async def admit(self, answer: Answer, reply: bytes) -> Delivery | Hold:
+        """Score a whole reply, and release or hold it. Only now does it enter the history."""
+        completion, score = orjson.loads(reply), await self._scorer.before_release(answer)
+        selection = self._scorer.select(answer, score)
+        if not selection.to_hold:
+            self._release(answer, score)
+            return Delivery(completion)
+
+        # The id becomes a ticket, so it must be unique, whatever the engine's are.
+        ticket = f"chatcmpl-{answer.request_id.removeprefix('req-')}"
+        answer.transcript.id = completion["id"] = ticket
+        review, entry, reply = answer.model.review, answer.entry, orjson.dumps(completion)
+        deadline = entry.created + review.time_limit_seconds
+        fail_open = review.holds.on_time_limit == "failOpen"
+        about = ticket, entry.owner, entry.model, entry.weights, entry.created, deadline
+        waiting = Outcome(*about, "waiting")
+        lapsed = replace(waiting, given="expired")
+        if fail_open:
+            lapsed = replace(waiting, given="released", reply=reply)
+        try:
+            if not self._reviews:
+                raise Refusal(503, "history_off", "The gateway's history is turned off.")
+            held = item(answer, score, selection)
+            await self._reviews.hold(held, reply, deadline, fail_open=fail_open)
+        except Refusal as refusal:
+            if not fail_open:
+                raise shapes.not_stored(str(refusal)) from refusal
+            self._scorer.failed_open(entry.model)
+            self._release(answer, score)
+            labelled = completion | {"review": {"status": "released"}}
+            return Delivery(labelled, 200, {"x-errata-review": "released"})
+        self._reviews.count(entry.model, selection.probability, held=True)
+        return Hold(waiting, lapsed, answer.size + len(reply))
+
+    def _release(self, answer: Answer, score: Score) -> None:
+        if self._history:
+            self._history.record(answer.entry)
+        self._scorer.release(answer, score)
+
+    async def wait(self, hold: Hold, seconds: float) -> Delivery:
+        """The answer or a ticket. Raises the refusal, if that is what the client gets."""
+        if (outcome := await self._settled(hold.waiting, seconds, hold.size)) is None:
+            raise shapes.no_ticket()
+        if outcome is hold.waiting and time.time() >= outcome.deadline:
+            # The database is away. The policy holds all the same.
+            outcome = hold.lapsed
+            self._scorer.failed_open(outcome.model)
+        return shapes.delivery(outcome)
+
+    async def collect(self, ticket: str, owner: str, seconds: float) -> Outcome:
+        outcome = await self._reviews.outcome(ticket) if self._reviews else None
+        if (
+            outcome
+            and outcome.owner == owner
+            and (found := await self._settled(outcome, seconds, 0))
+        ):
+            return found
+        raise shapes.no_ticket()
+
+    async def _settled(self, outcome: Outcome, seconds: float, size: int) -> Outcome | None:
+        """Or the one given, if there is no news: the database is away, or too many wait here."""
+        assert self._reviews
+        if outcome.given != "waiting" or not seconds or self._closing or not self._room.fits(size):
+            return outcome
+        seconds = min(seconds, outcome.deadline - time.time() + _MARGIN_SECONDS)
+        with self._room.hold(size), suppress(TimeoutError, Refusal):
+            async with asyncio.timeout(seconds + _LAST_QUERY_SECONDS) as wait:
+                self._waits.add(wait)
+                try:
+                    return await self._reviews.wait(outcome.completion, seconds)
+                finally:
+                    self._waits.remove(wait)
+        return outcome
+
+    def dismiss(self) -> None:
+        """Give every client that waits its ticket, because the gateway is about to stop."""
+        self._closing = True
+        for wait in self._waits:
+            if not wait.expired():
+                wait.reschedule(0)

@@ -1,0 +1,45 @@
+"""Asking for the log-probabilities of an answer's tokens, and what they say of it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from errata.resources import ModelSource
+from errata_gateway.replies import EngineRefusal, Unasked
+
+FEATURES = ("mean_logprob", "least_logprob", "unsure_share", "log_tokens")
+# Engines write a probability of 0 as -9999, or as the lowest float.
+_FLOOR = -20.0
+_UNSURE = math.log(0.5)
+
+
+def wanted(body: dict[str, Any], model: ModelSource) -> tuple[dict[str, Any], Unasked]:
+    """The fields to add to a client's request, and what then must be kept from the client."""
+    engine = model.spec.runtime.engine
+    if engine == "lmstudio" or (engine == "llama.cpp" and body.get("stream") and body.get("tools")):
+        return {}, None
+    # Asked for no alternatives, llama-server leaves out the chosen token too.
+    one = {"logprobs": True, "top_logprobs": 1}
+    if body.get("logprobs"):
+        bare = engine == "llama.cpp" and body.get("top_logprobs") == 0
+        return (one, "alternatives") if bare else ({}, None)
+    # llama-server's own way to ask for them.
+    if engine == "llama.cpp" and type(count := body.get("n_probs")) is int and count > 0:
+        return {}, None
+    # With this, it would give those of the sampler, which says nothing at temperature 0.
+    raw = {"post_sampling_probs": False} if body.get("post_sampling_probs") else {}
+    return one | raw, "logprobs"
+
+
+def may_have_caused(refusal: EngineRefusal) -> bool:
+    """If so, the request is sent again without them, and an error is then the client's own."""
+    return refusal.status in (400, 422, 501) or "logprob" in str(refusal).lower()
+
+
+def features(logprobs: Sequence[float]) -> dict[str, float]:
+    if not (values := [min(0.0, max(_FLOOR, each)) for each in logprobs]):
+        return {}
+    count = len(values)
+    unsure = sum(each < _UNSURE for each in values)
+    found = sum(values) / count, min(values), unsure / count, math.log(count)
+    return dict(zip(FEATURES, found, strict=True))
