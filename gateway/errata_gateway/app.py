@@ -14,6 +14,7 @@ from errata_gateway.limits import Rate
 from errata_gateway.ollama import routes as ollama
 from errata_gateway.parts import Parts
 from errata_gateway.review import api as review
+from errata_gateway.scoring import tickets
 
 
 def _speaks_ollama(request: Request) -> bool:
@@ -77,6 +78,7 @@ def create(parts: Parts) -> FastAPI:
 
     app.include_router(feedback.router(parts), dependencies=[Depends(client)])
     app.include_router(ollama.router(parts, find, completion), dependencies=[Depends(client)])
+    app.include_router(tickets.router(parts), dependencies=[Depends(client)])
     app.include_router(repairs.router(parts), dependencies=[Depends(reviewer)])
     app.include_router(review.router(parts), dependencies=[Depends(reviewer)])
     app.add_route("/console", console.home)

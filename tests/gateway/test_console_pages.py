@@ -130,9 +130,7 @@ async def test_a_rollback_takes_an_admin_who_confirms_and_shows_in_the_try_box(
     async def tried():
         return (await reviewer.send("/console/try", model="chat", text=REWORDED)).words
 
-    pilot = gateway.catalog.models["chat"].document()
-    pilot["spec"]["review"] = {"pilot": True}
-    gateway.catalog.put(type(gateway.catalog.models["chat"]).model_validate(pilot))
+    gateway.set_review(pilot=True)
     await gateway.parts.routes.catch_up()
     assert re.search(f"reworded.*chat-r1.*moon.*{MOON['answer']}", await tried())
 
