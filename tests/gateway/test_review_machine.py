@@ -104,15 +104,19 @@ class Queue(RuleBasedStateMachine):
             with pytest.raises(Refusal):
                 queue.renew(self.database, *own, self.now, LEASE)
 
-    @rule(lease=leases, verdict=st.sampled_from(list(GIVEN)))
-    def decide(self, lease, verdict):
+    @rule(
+        lease=leases, verdict=st.sampled_from(list(GIVEN)), seconds=st.sampled_from([0, 0, LIMIT])
+    )
+    def decide(self, lease, verdict, seconds):
+        self.now += seconds
         expected, made = self.expected[lease.draft], (lease.reviewer, lease.token, verdict)
         decision = Decision(verdict=verdict, text="Edit" if verdict == "edit" else None)
         arguments = self.database, lease.reviewer, lease.id, lease.token, decision, self.now
         if expected.token == lease.token:
             expected.decisions.append(made)
             expected.token, expected.expires = None, 0
-            expected.given = GIVEN[verdict] if expected.given == "waiting" else expected.given
+            if expected.given == "waiting" and self.now < expected.deadline:
+                expected.given = GIVEN[verdict]
         if made in expected.decisions:
             assert queue.decide(*arguments).verdict == verdict
         else:

@@ -1,6 +1,7 @@
 """The review queue through its API. tests/postgres runs these on PostgreSQL too."""
 
 import asyncio
+import random
 import time
 from collections import Counter
 
@@ -10,9 +11,9 @@ import sqlalchemy as sa
 
 from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.history import tables
-from errata_gateway.review import Decision, items, retention
+from errata_gateway.review import Decision, items, queue, retention
 from tests.gateway.gateway import get, post, until
-from tests.gateway.reviewing import act, add, decide, hold, lease, review
+from tests.gateway.reviewing import act, add, decide, hold, item, lease, review
 from tests.support.asking import user
 
 DAY = 86_400
@@ -38,7 +39,7 @@ async def test_a_record_keeps_the_whole_review_and_a_retry_changes_nothing(gatew
     receipt = await decide(gateway.reviewer, leased, "edit", **edit)
     assert receipt["seconds"] <= time.time() - began
     assert await decide(gateway.reviewer, leased, "edit", **edit) == receipt
-    with pytest.raises(openai.ConflictError, match="already_decided"):
+    with pytest.raises(openai.ConflictError, match="already has a decision"):
         await decide(gateway.reviewer, leased, "approve")
 
     (record,) = await records(gateway)
@@ -61,16 +62,16 @@ async def test_holds_come_first_by_deadline_and_a_skipped_task_goes_to_others(ga
     add(gateway, "new", model="other")
     await hold(gateway, "late", seconds=900)
     await hold(gateway, "soon", seconds=300)
-    queue = await get(gateway.reviewer, "/review/queue")
-    assert (queue["waiting"], queue["held"], queue["ages"][0]["tasks"]) == (4, 2, 4)
+    head = await get(gateway.reviewer, "/review/queue")
+    assert (head["waiting"], head["held"], head["ages"][0]["tasks"]) == (4, 2, 4)
     await act(gateway.reviewer, await lease(gateway.reviewer), "release", skip=True)
     assert (await lease(gateway.reviewer, model="other"))["draft"] == "new"
     assert [(await lease(gateway.reviewer))["draft"] for _ in range(2)] == ["late", "old"]
     assert await lease(gateway.reviewer) is None
     assert len((await get(gateway.reviewer, "/review/leases"))["data"]) == 3
-    assert (await lease(gateway.admin, task=queue["data"][0]["id"]))["draft"] == "soon"
-    with pytest.raises(openai.ConflictError, match="task_not_free"):
-        await lease(gateway.reviewer, task=queue["data"][0]["id"])
+    assert (await lease(gateway.admin, task=head["data"][0]["id"]))["draft"] == "soon"
+    with pytest.raises(openai.ConflictError, match="is taken"):
+        await lease(gateway.reviewer, task=head["data"][0]["id"])
 
 
 async def test_a_lease_that_ran_out_is_good_until_it_is_taken_over(gateway):
@@ -85,7 +86,7 @@ async def test_a_lease_that_ran_out_is_good_until_it_is_taken_over(gateway):
         act(gateway.reviewer, first, "renew"),
         decide(gateway.reviewer, first, "reject"),
     ):
-        with pytest.raises(openai.ConflictError, match="lease_lost"):
+        with pytest.raises(openai.ConflictError, match="taken over"):
             await attempt
     await act(gateway.reviewer, first, "release")
     await decide(gateway.admin, second, "approve")
@@ -99,11 +100,11 @@ async def test_bad_requests_are_refused_and_lose_nothing(gateway):
     for leased, verdict, more, cause in [
         (fit, "maybe", {}, "verdict"),
         (fit, "edit", {"text": " "}, "needs `text`"),
-        (fit, "edit", {"text": "Draft."}, "edit_unchanged"),
+        (fit, "edit", {"text": "Draft."}, "Approve it"),
         (fit, "approve", {"repair": True}, "only an edit"),
         (fit, "reject", {"reasons": ["a,b"]}, "reasons"),
         (fit, "reject", {"seconds": -1}, "seconds"),
-        (fit, "edit", {"text": "x" * 1001, "repair": True}, "answer_required"),
+        (fit, "edit", {"text": "x" * 1001, "repair": True}, "too long for a repair"),
         (unfit, "edit", {"text": "Her", "repair": True}, "truncated"),
     ]:
         with pytest.raises(openai.BadRequestError, match=cause):
@@ -184,8 +185,9 @@ async def test_an_edit_becomes_one_repair_even_if_the_api_server_is_away(gateway
         await decide(gateway.reviewer, leased, "edit", repair=True, **edit)
         await until(lambda: attempts)
     await decide(gateway.reviewer, leased, "edit", repair=True, **edit)
-    while not (name := (await records(gateway))[0]["repair"]):
-        await asyncio.sleep(0.05)
+    async with asyncio.timeout(20):
+        while not (name := (await records(gateway))[0]["repair"]):
+            await asyncio.sleep(0.05)
     (request,) = gateway.flagged()
     spec = request.spec.model_dump()
     expected = {"question": "Who leads?", "answer": "Her", "context": context, "thinking": False}
@@ -193,8 +195,7 @@ async def test_an_edit_becomes_one_repair_even_if_the_api_server_is_away(gateway
 
     gateway.parts.desk.delete(gateway.catalog.requests[name])
     await decide(gateway.reviewer, leased, "edit", repair=True, **edit)
-    await gateway.parts.reviews._send_repairs()
-    assert gateway.flagged() == []
+    assert (await gateway.parts.history.query(queue.unsent), gateway.flagged()) == ([], [])
 
 
 async def test_a_second_review_is_blind_and_does_not_overrule_the_first(gateway):
@@ -259,6 +260,19 @@ async def test_seeds_look_real_and_count_only_towards_the_catch_rate(gateway, mo
     assert "Caught" not in await stored(gateway)
 
 
+async def test_about_one_item_in_twenty_is_doubled_and_one_in_a_hundred_seeded(
+    gateway, monkeypatch
+):
+    monkeypatch.setattr(items, "chance", random.Random(0))
+    batch = [item(double_share=0.05, seed_share=0.01) for _ in range(3000)]
+    query, count = gateway.parts.history.query, sa.select(sa.func.count())
+    await query(lambda database: items.add(database, batch, 3000))
+    for which, share in ((tables.items.c.twice, 0.05), (tables.tasks.c.item.is_(None), 0.01)):
+        ((found,),) = await query(lambda database, which=which: database.read(count.where(which)))
+        assert found / 3000 == pytest.approx(share, rel=0.4)
+    assert (await gateway.parts.reviews.backlog()).waiting == 3000
+
+
 async def test_the_statistics_weigh_audits_and_a_full_queue_is_counted(gateway):
     reviews = gateway.parts.reviews
     assert (await get(gateway.reviewer, "/review/quality"))["released_error"]["rate"] is None
@@ -312,7 +326,7 @@ async def test_retention_keeps_decisions_longer_and_never_drops_a_waiting_hold(g
     assert (await gateway.parts.reviews.outcome(held)).text == "Held"
 
 
-async def test_erasure_leaves_no_copy(gateway):
+async def test_erasure_leaves_no_copy(gateway, tmp_path):
     add(gateway, "Kept", owner="client-other")
     await review(gateway.reviewer, "approve")
     for field in ("completion", "request_id", "owner"):
@@ -328,6 +342,11 @@ async def test_erasure_leaves_no_copy(gateway):
         assert erased == {"entries": 1, "items": 1, "repairs": [name]}
         assert ("Private" in await stored(gateway), gateway.flagged()) == (False, [])
         assert await gateway.parts.reviews.outcome(completion) is None
+    unreviewed, _ = await gateway.ask("Private?")
+    entry = await get(gateway.client, f"/history/{unreviewed.id}")
+    await post(gateway.admin, "/review/erasures", {"request_id": entry["request_id"]})
+    assert "Private" not in await stored(gateway)
+    assert not any(b"Private" in file.read_bytes() for file in tmp_path.glob("history.db*"))
     assert [record["draft"] for record in await records(gateway)] == ["Kept"]
     with pytest.raises(openai.BadRequestError, match="give one of"):
         await post(gateway.admin, "/review/erasures", {})

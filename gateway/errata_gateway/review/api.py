@@ -149,6 +149,9 @@ def router(parts: Parts) -> APIRouter:
     @routes.get("/capacity")
     async def capacity(request: Request) -> Response:
         asked = _query(_Capacity, request)
+        model = parts.catalog.models.get(asked.model or "")
+        if model and "limit_seconds" not in asked.model_fields_set:
+            asked.limit_seconds = model.review.time_limit_seconds
         return _json(await reviews().capacity(asked, asked.model, asked.days))
 
     @routes.get("/calibrations")

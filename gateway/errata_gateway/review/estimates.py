@@ -154,7 +154,7 @@ def thresholds(cells: Iterable[Cell], sampled_from: float | None = None) -> list
     blind = 0.0 if audits else sampled_from or 0.0
     total = _size(merged) + audits * (scale - 1) + blind
     points = []
-    for percent in range(101) if merged else ():
+    for percent in range(101) if any(cell.risk is not None for cell in merged) else ():
         released = [cell for cell in merged if cell.cause != "rule" and _percent(cell) < percent]
         sampled = scale * _size(cell for cell in released if cell.probability < 1) + blind
         error = error_rate(released, sampled)

@@ -16,7 +16,7 @@ from errata_gateway.history.database import Database
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
 from errata_gateway.review import seeds
 from errata_gateway.review.access import note
-from errata_gateway.review.items import settle, task_id
+from errata_gateway.review.items import settle, task_id, time_out
 from errata_gateway.review.values import Decision, Given, Json, Lease, Receipt, Task
 
 MOST_LEASES = 100
@@ -202,7 +202,7 @@ def decide(
         if item and first:
             _second(connection, row, first, decision, entry, now)
         elif item:
-            _first(connection, item, row, decision)
+            _first(connection, item, row, decision, now)
         if item and decision.repair:
             _ask_for_repair(connection, task, entry, decision, first)
     return Receipt(task, decision.verdict, seconds, decision.repair)
@@ -243,11 +243,14 @@ def _check(entry: Json, decision: Decision) -> None:
 
 
 def _first(
-    connection: sa.Connection, item: sa.Row[Any], task: sa.Row[Any], decision: Decision
+    connection: sa.Connection, item: sa.Row[Any], task: sa.Row[Any], decision: Decision, now: float
 ) -> None:
     wrong = decision.verdict != "approve"
     connection.execute(sa.update(items).where(items.c.number == item.number).values(wrong=wrong))
-    if item.given == "waiting":
+    # The policy comes first, since a waiting client may already have been told of it.
+    if item.given == "waiting" and item.deadline <= now:
+        time_out(connection, item, now, item.fail_open)
+    elif item.given == "waiting":
         settle(connection, item, _GIVEN[decision.verdict], decision.text)
     if item.twice:
         same = ("item", "model", "cause", "rules", "risk", "calibrated", "created")

@@ -61,12 +61,20 @@ class Reviews:
         self._intake = Intake(history, self.limits)
         self._waiters: dict[asyncio.Event, str] = {}
         self._lapses: dict[str, float] = {}
+        self._scans = asyncio.Semaphore(2)
         self._wake_sender = asyncio.Event()
 
     async def _run(
         self, action: Callable[Concatenate[Database, _P], _T], *args: _P.args, **more: _P.kwargs
     ) -> _T:
         return await self._history.query(lambda database: action(database, *args, **more))
+
+    async def _scan(
+        self, action: Callable[Concatenate[Database, _P], _T], *args: _P.args, **more: _P.kwargs
+    ) -> _T:
+        """For long reads, which must leave some of the history's threads to holds."""
+        async with self._scans:
+            return await self._run(action, *args, **more)
 
     # For chat.
 
@@ -116,10 +124,10 @@ class Reviews:
     # For calibration.
 
     async def labels(
-        self, model: str, version: str | None = None, limit: int = 50_000
+        self, model: str, version: str | None = None, limit: int = 20_000
     ) -> list[Label]:
         """The newest first."""
-        return await self._run(records.labels, model, version, limit)
+        return await self._scan(records.labels, model, version, limit)
 
     async def label_counts(self, model: str) -> dict[str, int]:
         """By version."""
@@ -175,18 +183,18 @@ class Reviews:
     async def backlog(self, model: str | None = None, reviewer: str | None = None) -> Backlog:
         """With a reviewer, the second reviews that are open to that one count too."""
         await self._intake.write_items()
-        return await self._run(statistics.backlog, model, reviewer, time.time())
+        return await self._scan(statistics.backlog, model, reviewer, time.time())
 
     async def quality(self, model: str | None = None, days: float = 30) -> Quality:
         await self._intake.write_all()
-        return await self._run(statistics.quality, model, self._since(days), time.time())
+        return await self._scan(statistics.quality, model, self._since(days), time.time())
 
     async def team(self, model: str | None = None, days: float = 30) -> Team:
-        return await self._run(statistics.team, model, self._since(days))
+        return await self._scan(statistics.team, model, self._since(days))
 
     async def capacity(self, plan: Plan, model: str | None = None, days: float = 30) -> Capacity:
         await self._intake.write_all()
-        return await self._run(statistics.capacity, model, plan, self._since(days), time.time())
+        return await self._scan(statistics.capacity, model, plan, self._since(days), time.time())
 
     def _since(self, days: float) -> float:
         return time.time() - min(days, self.limits.days) * _DAY
@@ -203,7 +211,7 @@ class Reviews:
         newest_first: bool = False,
     ) -> list[Record]:
         """In the order of their decisions. `since` is a time of decision."""
-        return await self._run(records.page, model, after, limit, since, newest_first)
+        return await self._scan(records.page, model, after, limit, since, newest_first)
 
     async def seeds(self) -> dict[str, Seed]:
         """Those that were added, by id."""

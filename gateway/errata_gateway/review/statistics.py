@@ -91,7 +91,7 @@ class Plan(BaseModel):
     answers_a_day: float | None = Field(default=None, ge=0, le=1e9)
     peak_share: float | None = Field(default=None, gt=0, le=1)
     review_seconds: float | None = Field(default=None, gt=0, le=86_400)
-    limit_seconds: float = Field(default=300, gt=0, le=1e8)
+    limit_seconds: float = Field(default=900, gt=0, le=1e8)
     target: float = Field(default=0.95, gt=0, lt=1)
 
 

@@ -18,8 +18,6 @@ Given = Literal["waiting", "released", "approved", "edited", "rejected", "expire
 `expired` is nothing, at the time limit."""
 Word = Annotated[str, Field(max_length=253, pattern=r"^[\w.:-]+$")]
 
-REASONS = ("incorrect", "unsupported", "incomplete", "off-topic", "unsafe", "privacy", "style")
-"""The reason codes that are offered. Any other short code is accepted too."""
 _Reason = Annotated[str, Field(max_length=40, pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 _LongText = Annotated[str, Field(max_length=200_000)]
 
