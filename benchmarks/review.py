@@ -27,7 +27,7 @@ from pydantic import BaseModel
 from errata_gateway.history import History, tables
 from errata_gateway.history.database import Database
 from errata_gateway.history.entry import Entry
-from errata_gateway.review import Decision, Item, Reviews
+from errata_gateway.review import Decision, Item, Reviews, items, retention
 from errata_gateway.review.limits import Limits
 from errata_gateway.review.statistics import Plan
 from errata_gateway.settings import Settings
@@ -81,6 +81,9 @@ def _rows(number: int, created: float, decided: bool) -> Iterator[tuple[sa.Table
             "document": '{"text":"A better answer.","repair":false,"answer":null}',
         }
         yield tables.decisions, decision | kind
+        if wrong and "first_verdict" in kind:
+            seed = {"id": f"seed-{number}", "item": number, "source": "reviewed", "ruled": ruled}
+            yield tables.seeds, seed | {"model": model, "created": created, "document": _DOCUMENT}
 
 
 def fill(database: Database, records: int, waiting: int) -> None:
@@ -117,11 +120,15 @@ def _calls(reviews: Reviews, history: History) -> dict[str, Callable[[], Awaitab
         assert lease is not None
         return await reviews.decide("reviewer-1", lease.id, lease.token, Decision(verdict="reject"))
 
-    async def hold() -> object:
+    async def hold(seed_share: float = 0) -> object:
         name, now = secrets.token_hex(8), time.time()
         entry = Entry(name, now, "client", "chat", "base", None, "no-match", _DOCUMENT)
-        await reviews.hold(Item(entry, name, "v0", "risk", 1, 0.9), b"", now + 60, fail_open=False)
+        item = Item(entry, name, "v0", "risk", 1, 0.9, double_share=0, seed_share=seed_share)
+        await reviews.hold(item, b"", now + 60, fail_open=False)
         return await reviews.outcome(name)
+
+    async def seeded() -> object:
+        return await hold(seed_share=1), await review(), await review()
 
     async def queue() -> object:
         return await reviews.tasks("reviewer-1"), await reviews.backlog(None, "reviewer-1")
@@ -136,6 +143,7 @@ def _calls(reviews: Reviews, history: History) -> dict[str, Callable[[], Awaitab
         "queue and its ages": queue,
         "queue of one model": lambda: reviews.tasks("reviewer-1", "code"),
         "lease and decide": review,
+        "a hold, a seed, both decided": seeded,
         "hold and read its outcome": hold,
         "error, bins and thresholds": reviews.quality,
         "the same, of one model": lambda: reviews.quality("chat"),
@@ -144,6 +152,7 @@ def _calls(reviews: Reviews, history: History) -> dict[str, Callable[[], Awaitab
         "newest 100 records": lambda: reviews.records(newest_first=True),
         "1,000 records of one model": lambda: reviews.records("code", after=5000, limit=1000),
         "labels of one version": lambda: reviews.labels("chat", "v1"),
+        "expiry": lambda: history.query(lambda db: retention.expire(db, 365, time.time())),
         "label counts": lambda: reviews.label_counts("chat"),
     }
 
@@ -155,7 +164,8 @@ async def measure(url: str, records: int, waiting: int, runs: int) -> bool:
     history = History(Settings.model_validate({"ERRATA_KEYS": ".", "ERRATA_HISTORY": url}))
     reviews = Reviews(history, None, Limits())  # No call here makes a repair.
     print(f"{database.engine.name}: {records:,} records and {waiting:,} waiting, {runs} runs")
-    print(f"{'':28}{'median ms':>10}{'worst ms':>10}{'own CPU ms':>12}{'of the peer':>13}")
+    print(f"{'':30}{'median ms':>10}{'worst ms':>10}{'own CPU ms':>12}{'of the peer':>13}")
+    items.SEED_DELAY = 0, 0
     met, peer = True, 0.0
     for name, call in _calls(reviews, history).items():
         times, cpu = [], time.process_time()
@@ -166,7 +176,7 @@ async def measure(url: str, records: int, waiting: int, runs: int) -> bool:
         cpu, median = 1000 * (time.process_time() - cpu) / runs, statistics.median(times)
         met &= not peer or max(times) < 1000
         peer = peer or median
-        print(f"{name:28}{median:10.0f}{max(times):10.0f}{cpu:12.0f}{median / peer:13.2f}")
+        print(f"{name:30}{median:10.0f}{max(times):10.0f}{cpu:12.0f}{median / peer:13.2f}")
     await history.close()
     return met
 

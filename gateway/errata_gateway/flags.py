@@ -84,7 +84,11 @@ class Flags:
         ]
 
     async def remove(self, request: RepairRequest) -> None:
-        await self._desk.delete_repair(request, only_unchanged=False)
+        try:
+            await self._desk.delete_repair(request, only_unchanged=False)
+        except Refusal as refusal:
+            if refusal.status != 404:
+                raise
 
     def keep_evidence(self, history: History) -> None:
         """From now on, copy each flag's evidence into the history, where it outlives the flag."""

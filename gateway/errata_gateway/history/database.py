@@ -18,6 +18,8 @@ from errata_gateway.history.entry import Entry
 from errata_gateway.history.tables import completions, evidence, feedback
 
 Json = dict[str, Any]
+Row = sa.Row[*tuple[Any, ...]]
+Select = sa.Select[*tuple[Any, ...]]
 
 _MIGRATION_LOCK = int.from_bytes(b"errata")
 _EXPIRED_AT_ONCE = 2000
@@ -70,7 +72,7 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def read(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
+    def read(self, query: sa.Executable) -> Sequence[Row]:
         with self.engine.connect() as connection:
             return connection.execute(query).all()
 

@@ -13,7 +13,7 @@ from errata_gateway.keys import Caller, Role
 from errata_gateway.parts import Parts
 from errata_gateway.review import Reviews
 from errata_gateway.review.statistics import Plan
-from errata_gateway.review.values import Access, Decision, Erasure, Record, Seed, Word
+from errata_gateway.review.values import Access, Decision, Erasure, Json, Record, Seed, Word
 
 _M = TypeVar("_M", bound=BaseModel)
 
@@ -53,6 +53,9 @@ class _Capacity(_Window, Plan):
 class _Page(BaseModel):
     limit: int = Field(default=100, ge=1, le=1000)
     after: int | None = Field(default=None, ge=0, lt=2**63)
+
+    def with_one_more(self) -> Json:
+        return self.model_dump() | {"limit": self.limit + 1}
 
 
 class _Records(_Page, _Model):
@@ -163,14 +166,14 @@ def router(parts: Parts) -> APIRouter:
     async def records(request: Request) -> Response:
         await admin(request, "read records", request.url.query)
         page = _query(_Records, request)
-        found = await reviews().records(**page.model_dump() | {"limit": page.limit + 1})
+        found = await reviews().records(**page.with_one_more())
         return _listing(found, page.limit)
 
     @routes.get("/access")
     async def accesses(request: Request) -> Response:
         await admin(request, "read access log", request.url.query)
         page = _query(_Accesses, request)
-        found = await reviews().access.entries(**page.model_dump() | {"limit": page.limit + 1})
+        found = await reviews().access.entries(**page.with_one_more())
         return _listing(found, page.limit)
 
     @routes.get("/seeds")

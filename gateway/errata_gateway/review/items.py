@@ -8,13 +8,12 @@ import random
 import secrets
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import orjson
 import sqlalchemy as sa
 
 from errata_gateway.errors import unavailable
-from errata_gateway.history.database import Database, row_of
+from errata_gateway.history.database import Database, Row, row_of
 from errata_gateway.history.tables import completions, decisions, items, tasks, texts, traffic
 from errata_gateway.review.values import Given, Item, Json, Outcome
 
@@ -127,9 +126,7 @@ def _shown(entry: Json, given: Given, text: str | None) -> str:
     return orjson.dumps(entry | {"review": given}).decode()
 
 
-def settle(
-    connection: sa.Connection, item: sa.Row[Any], given: Given, text: str | None = None
-) -> None:
+def settle(connection: sa.Connection, item: Row, given: Given, text: str | None = None) -> None:
     """For a waiting item whose row is locked."""
     its_text = texts.c.item == item.number
     entry = orjson.loads(
@@ -142,7 +139,7 @@ def settle(
         connection.execute(sa.update(texts).where(its_text).values(reply=None))
 
 
-def time_out(connection: sa.Connection, item: sa.Row[Any], now: float, release: bool) -> None:
+def time_out(connection: sa.Connection, item: Row, now: float, release: bool) -> None:
     settle(connection, item, "released" if release else "expired")
     connection.execute(sa.update(items).where(items.c.number == item.number).values(lapsed=now))
 

@@ -5,14 +5,13 @@ Whatever locks both an item and its task takes the item first, so that nothing d
 
 import secrets
 from collections.abc import Sequence
-from typing import Any
 
 import orjson
 import sqlalchemy as sa
 
 from errata_gateway.errors import Refusal
 from errata_gateway.flags import spec_for
-from errata_gateway.history.database import Database
+from errata_gateway.history.database import Database, Row, Select
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
 from errata_gateway.review import seeds
 from errata_gateway.review.access import note
@@ -35,7 +34,7 @@ def open_to(reviewer: str | None, model: str | None, now: float) -> sa.ColumnEle
     return unseen & arrived & (sa.true() if model is None else task.model == model)
 
 
-def _in_order(where: sa.ColumnElement[bool], now: float) -> tuple[sa.Select[Any], ...]:
+def _in_order(where: sa.ColumnElement[bool], now: float) -> tuple[Select, ...]:
     """Those that a client waits for, by deadline, and then the rest, by age."""
     query, deadline = sa.select(tasks).where(where), tasks.c.deadline
     return (
@@ -52,7 +51,7 @@ def listing(
     return [_task(row, now) for row in rows[:limit]]
 
 
-def _task(row: sa.Row[Any], now: float) -> Task:
+def _task(row: Row, now: float) -> Task:
     deadline = row.deadline if (row.deadline or 0) > now else None
     reviewer = row.reviewer if row.expires > now else None
     # Rounded, since a seeded task has the risk of a real one.
@@ -61,7 +60,7 @@ def _task(row: sa.Row[Any], now: float) -> Task:
     return Task(row.id, row.model, *why, row.created, deadline, reviewer)
 
 
-def _entry(connection: sa.Connection, task: sa.Row[Any]) -> Json:
+def _entry(connection: sa.Connection, task: Row) -> Json:
     if task.item is None:
         return seeds.entry(connection, task.seed) | {"model": task.model}
     query = sa.select(texts.c.document).where(texts.c.item == task.item)
@@ -69,7 +68,7 @@ def _entry(connection: sa.Connection, task: sa.Row[Any]) -> Json:
     return entry
 
 
-def _lease(connection: sa.Connection, task: sa.Row[Any], now: float) -> Lease:
+def _lease(connection: sa.Connection, task: Row, now: float) -> Lease:
     entry = _entry(connection, task)
     spec = spec_for(entry, None, None, approved=False)
     shown = vars(_task(task, now))
@@ -89,13 +88,13 @@ def _lease(connection: sa.Connection, task: sa.Row[Any], now: float) -> Lease:
     )
 
 
-def _subject(connection: sa.Connection, task: sa.Row[Any]) -> str:
+def _subject(connection: sa.Connection, task: Row) -> str:
     """For the access log, which only admins read."""
     completion = connection.scalar(sa.select(items.c.completion).where(items.c.number == task.item))
     return f"{task.id} {completion or 'seed'}"
 
 
-def _update(connection: sa.Connection, task: str, values: Json) -> sa.Row[Any]:
+def _update(connection: sa.Connection, task: str, values: Json) -> Row:
     update = sa.update(tasks).where(tasks.c.id == task).values(values)
     return connection.execute(update.returning(tasks)).one()
 
@@ -137,7 +136,7 @@ def leased(database: Database, reviewer: str, now: float) -> list[Lease]:
         return [_lease(connection, row, now) for row in rows]
 
 
-def _own(connection: sa.Connection, reviewer: str, task: str, token: str) -> sa.Row[Any]:
+def _own(connection: sa.Connection, reviewer: str, task: str, token: str) -> Row:
     """The task, locked. A lease that has run out is good until someone else takes the task."""
     row = connection.execute(sa.select(tasks).where(tasks.c.id == task).with_for_update()).first()
     if row and (row.reviewer, row.token) == (reviewer, token):
@@ -242,9 +241,7 @@ def _check(entry: Json, decision: Decision) -> None:
         raise Refusal(400, "answer_required", message, "answer")
 
 
-def _first(
-    connection: sa.Connection, item: sa.Row[Any], task: sa.Row[Any], decision: Decision, now: float
-) -> None:
+def _first(connection: sa.Connection, item: Row, task: Row, decision: Decision, now: float) -> None:
     wrong = decision.verdict != "approve"
     connection.execute(sa.update(items).where(items.c.number == item.number).values(wrong=wrong))
     # The policy comes first, since a waiting client may already have been told of it.
@@ -262,8 +259,8 @@ def _first(
 
 def _second(
     connection: sa.Connection,
-    task: sa.Row[Any],
-    first: sa.Row[Any],
+    task: Row,
+    first: Row,
     decision: Decision,
     entry: Json,
     now: float,
@@ -276,7 +273,7 @@ def _second(
 
 
 def _ask_for_repair(
-    connection: sa.Connection, task: str, entry: Json, decision: Decision, first: sa.Row[Any] | None
+    connection: sa.Connection, task: str, entry: Json, decision: Decision, first: Row | None
 ) -> None:
     # A second reviewer does not overrule the first: such a request waits for approval.
     contested = first and (first.verdict == "approve" or orjson.loads(first.document)["repair"])
@@ -285,7 +282,7 @@ def _ask_for_repair(
     connection.execute(sa.insert(outbox), {"task": task, "spec": spec.model_dump_json()})
 
 
-def unsent(database: Database) -> Sequence[sa.Row[Any]]:
+def unsent(database: Database) -> Sequence[Row]:
     """In a random order, so that those that cannot be sent yet keep no others back."""
     query = sa.select(outbox, decisions.c.reviewer, items.c.completion)
     query = query.select_from(outbox.join(decisions).join(items))

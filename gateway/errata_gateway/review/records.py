@@ -1,11 +1,9 @@
 """Decisions as data: records, labels and calibrations. Every function blocks."""
 
-from typing import Any
-
 import orjson
 import sqlalchemy as sa
 
-from errata_gateway.history.database import Database
+from errata_gateway.history.database import Database, Row
 from errata_gateway.history.tables import calibrations, decisions, items, texts
 from errata_gateway.review.values import Calibration, Label, Record
 
@@ -54,7 +52,7 @@ def page(
     return [_record(row) for row in database.read(query.order_by(order))]
 
 
-def _record(row: sa.Row[Any]) -> Record:
+def _record(row: Row) -> Record:
     entry = orjson.loads(row.entry)
     same = (*_FROM_ITEM, *_FROM_DECISION, "decided", "second_reviewer", "second_verdict", "repair")
     return Record(
@@ -101,4 +99,6 @@ def load_calibrations(database: Database, model: str | None) -> list[Calibration
     if model is not None:
         query = query.where(calibrations.c.model == model)
     rows = database.read(query)
-    return [Calibration(*row[:3], orjson.loads(row.document)) for row in rows]
+    return [
+        Calibration(row.model, row.version, row.created, orjson.loads(row.document)) for row in rows
+    ]

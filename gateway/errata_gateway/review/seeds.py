@@ -5,7 +5,6 @@ A seed is never an item, and only items reach clients, labels, estimates, repair
 
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import orjson
 import sqlalchemy as sa
@@ -13,11 +12,12 @@ import yaml
 
 from errata.resources import digest_of
 from errata_gateway.errors import Refusal
-from errata_gateway.history.database import Database
+from errata_gateway.history.database import Database, Row
 from errata_gateway.history.tables import decisions, seeds
 from errata_gateway.review.values import Json, Seed
 
 MOST_ADDED = 10_000
+_SAMPLE = 50
 
 
 def _row(seed: Seed, source: str, now: float) -> Json:
@@ -77,7 +77,7 @@ def remove(database: Database, seed: str) -> bool:
         return connection.execute(delete).rowcount > 0
 
 
-def copy(connection: sa.Connection, task: sa.Row[Any], entry: Json, now: float) -> None:
+def copy(connection: sa.Connection, task: Row, entry: Json, now: float) -> None:
     """Of a draft that two reviewers found wrong. It goes when its item does."""
     document = orjson.dumps(entry | {"seed_rules": task.rules.split(",") if task.rules else []})
     row = {"id": task.id, "item": task.item, "source": "reviewed", "document": document.decode()}
@@ -85,20 +85,24 @@ def copy(connection: sa.Connection, task: sa.Row[Any], entry: Json, now: float) 
     connection.execute(sa.insert(seeds), row | about)
 
 
-def choose(database: Database, connection: sa.Connection, task: sa.Row[Any], reviewer: str) -> str:
+def choose(database: Database, connection: sa.Connection, task: Row, reviewer: str) -> str:
     """The one that this reviewer is least likely to know for a seed."""
     connection.execute(database.insert(seeds).on_conflict_do_nothing(), _built_in())
     seed, decided = seeds.c, decisions.c
     theirs = decided.reviewer == reviewer
+    unlike = seed.ruled != bool(task.rules)
+    # Only a sample is compared, or the time that a lease takes would tell a seed.
+    fitting = sa.select(seed.id).where(seed.model.is_(None) | (seed.model == task.model))
+    sample = connection.scalars(fitting.order_by(unlike, sa.func.random()).limit(_SAMPLE)).all()
     query = sa.select(seed.id).where(
-        seed.model.is_(None) | (seed.model == task.model),
+        seed.id.in_([*sample, *(each["id"] for each in _built_in()), task.seed or ""]),
         ~sa.exists().where(decided.item == seed.item, theirs),
     )
     preferences = (
         sa.select(sa.func.count()).where(decided.seed == seed.id, theirs).scalar_subquery(),
         # A task that was released comes back with the same text, as a real one does.
         seed.id != (task.seed or ""),
-        seed.ruled != bool(task.rules),
+        unlike,
         seed.source == "built-in",
         sa.func.random(),
     )

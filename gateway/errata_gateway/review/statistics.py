@@ -3,12 +3,11 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from errata_gateway.history.database import Database
+from errata_gateway.history.database import Database, Select
 from errata_gateway.history.tables import decisions, items, tasks, traffic
 from errata_gateway.review import estimates
 from errata_gateway.review.estimates import Bin, Cell, Estimate, Staffing, Threshold
@@ -121,7 +120,7 @@ def backlog(database: Database, model: str | None, reviewer: str | None, now: fl
     return Backlog(waiting, held, leased, None if oldest is None else max(0, now - oldest), ages)
 
 
-def _of(query: sa.Select[Any], table: sa.Table, model: str | None, since: float) -> sa.Select[Any]:
+def _of(query: Select, table: sa.Table, model: str | None, since: float) -> Select:
     # With the time in an expression, SQLite reads the index that has the rows in their groups.
     query = query.where(table.c.created + 0 >= since)
     return query if model is None else query.where(table.c.model == model)

@@ -8,9 +8,9 @@ from pydantic_core import PydanticCustomError
 
 from errata.resources import is_blank
 from errata.resources.common import Answer, Message, ModelName
+from errata_gateway.history.database import Json as Json
 from errata_gateway.history.entry import Entry
 
-Json = dict[str, Any]
 Cause = Literal["rule", "risk", "pilot", "audit"]
 Verdict = Literal["approve", "edit", "reject"]
 Given = Literal["waiting", "released", "approved", "edited", "rejected", "expired"]
