@@ -128,6 +128,12 @@ async def test_the_provider_signs_in_those_with_a_mapped_role(start, provider):
             _, back = await through(visitor, "admin-b", **changed)
             assert (await visitor.open(back.raw_path.decode())).status_code == status
 
+        for claim in ("iss", "aud"):
+            provider.overrides[claim] = "https://other.example.com"
+            _, back = await through(visitor, "admin-b")
+            assert (await visitor.open(back.raw_path.decode())).status_code == 502
+            provider.overrides.clear()
+
         there, back = await through(visitor, "reviewer-a")
         assert str(back).startswith("https://llm.example.com/console/oidc/callback?")
         async with visiting(gateway) as bystander:

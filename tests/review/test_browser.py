@@ -1,5 +1,6 @@
 """The console in Chromium, on a gateway with a stand-in engine."""
 
+import re
 import time
 from urllib.parse import urlencode
 
@@ -88,7 +89,7 @@ async def test_an_edit_outlives_a_reload_an_ended_session_and_a_lost_lease(gatew
 async def test_single_sign_on(start, provider, tab):
     page = tab.page
     # The provider's page links to a style sheet on the internet.
-    await page.route("https://**", lambda route: route.fulfill(body="", content_type="text/css"))
+    await page.route(re.compile("^https:"), lambda route: route.fulfill(content_type="text/css"))
     async with start(**provider.settings) as gateway:
         gateway.parts.settings.console_url = gateway.url
         await page.goto(f"{gateway.url}/console/access")
@@ -124,7 +125,12 @@ async def test_hostile_text_is_text_on_every_page_and_none_is_too_wide(gateway, 
 
     async def check(what):
         await expect(page.locator("main")).to_contain_text(HOSTILE)
-        assert await page.locator(".planted, main a:not([href^='/'], [href^='?'], [href^=http])").count() == 0
+        assert (
+            await page.locator(
+                ".planted, main a:not([href^='/'], [href^='?'], [href^=http])"
+            ).count()
+            == 0
+        )
         assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), what
 
     await page.set_viewport_size({"width": 380, "height": 700})

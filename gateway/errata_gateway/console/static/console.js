@@ -39,12 +39,11 @@ async function post(form, url, fields, retry = true) {
 
 for (const form of all("form[data-send]")) {
   form.addEventListener("submit", async (event) => {
-    if (event.defaultPrevented) return;
+    if (event.defaultPrevented || event.submitter.formMethod === "dialog") return;
     event.preventDefault();
     if (form.ariaBusy === "true") return;
     form.ariaBusy = "true";
-    const url = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
-    const reply = await post(form, url, new FormData(form, event.submitter));
+    const reply = await post(form, form.getAttribute("action"), new FormData(form, event.submitter));
     if (reply) {
       form.dispatchEvent(new Event("sent"));
       location.replace(reply.next);
@@ -125,7 +124,7 @@ if (review) {
     review.addEventListener(name, () => sessionStorage.removeItem(slot));
   }
   const keepEdit = (event) => {
-    if ("chord" in event.submitter.dataset || text.value === text.defaultValue) return;
+    if (!event.submitter.dataset.key || text.value === text.defaultValue) return;
     event.preventDefault();
     tell(review, "You have changed the text. Send your edit, or restore the draft first.");
   };
