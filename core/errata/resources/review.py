@@ -21,7 +21,8 @@ _PATTERN = "must be a regular expression in RE2's syntax, without look-around or
 # refuse is refused.
 _FAULTS = re.compile(
     r"error: (look-around|backreferences|unclosed (group|character)|unopened"
-    r"|repetition operator missing|incomplete escape).*"
+    r"|repetition operator missing|incomplete escape|unrecognized flag"
+    r"|invalid (character class|repetition count) range).*"
 )
 _PATTERN_RULE = (
     r"''.find(self) == '' && !self.matches(r'(^|[^\\])(\\\\)*\\[0-9]|(^|[(|])\{|\[[^\]]*\[[^:]')"
