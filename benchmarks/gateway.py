@@ -6,6 +6,9 @@
 Both proxies stand in front of an engine that answers at once, and check a key. Errata also routes
 and writes its history to SQLite. The load comes from wrk, on loopback, and its questions are the
 rows' own, their paraphrases and their near misses.
+
+The overhead is measured again with scoring on: four rules, and the logprobs of 32 tokens in each
+reply, with holds off. What logprobs cost a real engine is not in it.
 """
 
 import argparse
@@ -126,7 +129,7 @@ def overhead(bench: Bench, options: argparse.Namespace) -> None:
         (bench.directory / "litellm.yaml").write_text(json.dumps(config))
         peer = options.litellm, "--config", bench.directory / "litellm.yaml", "--telemetry", "False"
         sidecar, _ = stack.enter_context(bench.stand_in("sidecar", engine))
-        ours = "gateway", options.rows, 1000, bench.directory, sidecar
+        ours = options.rows, 1000, bench.directory, sidecar
 
         def measure(url: str, kind: str) -> tuple[float, float]:
             bench.load(url, kinds[kind], 4, 2)
@@ -138,16 +141,17 @@ def overhead(bench: Bench, options: argparse.Namespace) -> None:
             median, rate = measure(url, "unrelated")
         added = median - direct
         print(f"LiteLLM: adds {added:.2f} ms, {rate:.0f} requests/s")
-        with bench.stand_in(*ours) as (url, _):
-            for kind in kinds:
-                median, ours_rate = measure(url, kind)
-                last = [entry["reason"] for entry in fetch(f"{url}/v1/history?limit=100")["data"]]
-                print(
-                    f"Errata, {kind}: adds {median - direct:.2f} ms "
-                    f"({(median - direct) / added:.3f} of LiteLLM's), "
-                    f"{ours_rate:.0f} requests/s ({ours_rate / rate:.1f} times); "
-                    f"commonest reason {max(last, key=last.count)}"
-                )
+        for server, name in (("gateway", "Errata"), ("scoring", "Errata with scoring")):
+            with bench.stand_in(server, *ours) as (url, _):
+                for kind in kinds:
+                    median, ours_rate = measure(url, kind)
+                    last = [each["reason"] for each in fetch(f"{url}/v1/history?limit=100")["data"]]
+                    print(
+                        f"{name}, {kind}: adds {median - direct:.2f} ms "
+                        f"({(median - direct) / added:.3f} of LiteLLM's), "
+                        f"{ours_rate:.0f} requests/s ({ours_rate / rate:.1f} times); "
+                        f"commonest reason {max(last, key=last.count)}"
+                    )
 
 
 def memory(bench: Bench, options: argparse.Namespace) -> None:

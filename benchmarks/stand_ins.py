@@ -3,7 +3,9 @@ real gateway with repairs that were seeded rather than trained.
 
     stand_ins.py engine ROWS SCOPES PORT
     stand_ins.py sidecar ENGINE_URL PORT
-    stand_ins.py gateway ROWS SCOPES STATE ENGINE_URL PORT
+    stand_ins.py gateway|scoring ROWS SCOPES STATE ENGINE_URL PORT
+
+`scoring` is the gateway with `spec.review` set.
 """
 
 import json
@@ -35,6 +37,17 @@ from errata_sidecar.server import serve
 KEY = "sk-benchmark"
 SHARD = 16
 FINGERPRINT = "f" * 64
+REVIEW = {
+    "rules": [
+        {"name": "dose", "pattern": r"(?i)\b\d+ ?(mg|ml)\b"},
+        {"name": "card", "pattern": r"\b(\d[ -]?){13,16}\b"},
+        {"name": "promise", "phrases": ["refund", "guarantee", "free of charge"]},
+        {"name": "legal", "phrases": ["lawsuit", "my lawyer"], "where": "either"},
+    ]
+}
+# As llama-server writes one. The gateway reads each, and takes it out of the reply.
+_TOKEN = {"id": 10539, "token": "Yes", "bytes": [89, 101, 115], "logprob": -0.0144817717373371}
+LOGPROBS = orjson.dumps({"content": [_TOKEN | {"top_logprobs": [_TOKEN]}] * 32})
 
 
 def questions(path: Path, scopes: int) -> list[str]:
@@ -52,14 +65,16 @@ def engine(scopes: int, port: int) -> None:
         return web.Response(body=adapters, content_type="application/json")
 
     async def chat(request: web.Request) -> web.Response:
-        await request.read()
         message = {"role": "assistant", "content": "Yes"}
+        choice = {"index": 0, "message": message, "finish_reason": "stop"}
+        if b'"logprobs":true' in await request.read():
+            choice["logprobs"] = orjson.Fragment(LOGPROBS)
         completion = {
             "id": f"chatcmpl-{secrets.token_hex(16)}",
             "object": "chat.completion",
             "created": 1,
             "model": "chat",
-            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "choices": [choice],
             "usage": {"prompt_tokens": 20, "completion_tokens": 2, "total_tokens": 22},
         }
         return web.Response(body=orjson.dumps(completion), content_type="application/json")
@@ -80,7 +95,7 @@ async def sidecar(engine_url: str, port: int) -> None:
             await keeper.run()
 
 
-def seed(catalog: Catalog, asked: list[str]) -> None:
+def seed(catalog: Catalog, asked: list[str], review: object = None) -> None:
     """The resources as the operator leaves them, conditions included."""
 
     def status(*conditions: str, **fields: object) -> dict[str, object]:
@@ -110,10 +125,13 @@ def seed(catalog: Catalog, asked: list[str]) -> None:
         active.append({"shard": start, "revision": revision})
     source = {"uri": "hf://org/model"}
     base = source | {"fingerprint": FINGERPRINT, "architecture": "llama"}
-    put(ModelSource, "chat", {"source": source}, status(base=base, activeRevisions=active))
+    spec = {"source": source, "review": review}
+    put(ModelSource, "chat", spec, status(base=base, activeRevisions=active))
 
 
-async def gateway(asked: list[str], state: Path, engine_url: str, port: int) -> None:
+async def gateway(
+    asked: list[str], state: Path, engine_url: str, port: int, review: object
+) -> None:
     settings = Settings.read(
         ERRATA_KEYS=str(state),
         ERRATA_CLIENT_KEY=KEY,
@@ -122,7 +140,7 @@ async def gateway(asked: list[str], state: Path, engine_url: str, port: int) -> 
     )
     catalog = Catalog()
     desk = Database(state / "resources.db", catalog)
-    seed(catalog, asked)
+    seed(catalog, asked, review)
     catalog.engines, catalog.ready = {"chat": [engine_url]}, True
     async with parts.start(settings, catalog, desk, Checker.load(fetch.ensure()), KEY) as running:
         await Server(running, host="127.0.0.1", port=port).serve()
@@ -134,7 +152,11 @@ if __name__ == "__main__":
             engine(int(scopes), int(port))
         case ["sidecar", url, port]:
             uvloop.run(sidecar(url, int(port)))
-        case ["gateway", rows, scopes, state, url, port]:
-            uvloop.run(gateway(questions(Path(rows), int(scopes)), Path(state), url, int(port)))
+        case ["gateway" | "scoring" as kind, rows, scopes, state, url, port]:
+            asked, review = (
+                questions(Path(rows), int(scopes)),
+                REVIEW if kind == "scoring" else None,
+            )
+            uvloop.run(gateway(asked, Path(state), url, int(port), review))
         case _:
             sys.exit(__doc__)

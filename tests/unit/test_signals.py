@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from starlette.datastructures import Headers
 
-from errata.resources import Review, Rule
+from errata.resources import ModelSource, Rule
 from errata.scopes import Decision
 from errata_gateway.replies import Choice, Transcript
 from errata_gateway.scoring import logprobs, risk, rules, stages, triage, version, wishes
 from errata_gateway.scoring.answer import Answer
 from tests.support.asking import MOON, user
 
+SOURCE = {"source": {"uri": "hf://org/model"}}
 JSON = st.recursive(
     st.none() | st.booleans() | st.floats(-1e30, 1e30) | st.sampled_from(["", "Yes", "1"]),
     lambda inner: (
@@ -86,13 +87,22 @@ def test_a_rule_sees_the_question_beside_an_image_and_a_tool_s_turn():
         ({"rules": [{"name": "it", "pattern": "(?=a)"}]}, "look-ahead"),
         ({"rules": [{"name": "it", "pattern": "(a"}]}, "unclosed group"),
         ({"rules": [{"name": "it", "pattern": "[z-a]"}]}, "range"),
+        ({"rules": [{"name": "it", "pattern": r"(\w{999}){999}"}]}, "size limit"),
         ({"band": {"low": 0.9}}, "not be above"),
         ({"auditRate": 5}, "less than or equal to 1"),
     ],
 )
 def test_a_bad_spec_is_refused_with_its_cause(spec, why):
     with pytest.raises(ValidationError, match=why):
-        Review.model_validate(spec)
+        ModelSource.model_validate(
+            {"metadata": {"name": "chat"}, "spec": SOURCE | {"review": spec}}
+        )
+
+
+def test_a_pattern_that_the_api_server_has_taken_always_loads():
+    spec = SOURCE | {"review": {"rules": [{"name": "it", "pattern": r"\Qx\E"}]}}
+    stored = {"metadata": {"name": "chat", "resourceVersion": "7"}, "spec": spec}
+    assert ModelSource.model_validate(stored).review.rules
 
 
 def test_an_audit_is_drawn_by_the_request_id_alone():

@@ -274,6 +274,13 @@ class ModelSource(Resource):
     def fingerprint(self) -> str | None:
         return self.status.base.fingerprint if self.status.base else None
 
+    @model_validator(mode="after")
+    def _patterns_compile(self) -> Self:
+        # The API server checks them with another engine, and whatever it has stored must load.
+        if not self.metadata.resource_version:
+            self.review.check_patterns()
+        return self
+
     @property
     def review(self) -> Review:
         return self.spec.review or AUDITS_ONLY

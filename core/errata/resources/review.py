@@ -1,11 +1,10 @@
 """`ModelSource.spec.review`: which answers people look at, and whether clients wait for them."""
 
-import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError, SchemaError, SchemaValidator, core_schema
 
 from errata.resources.common import Model, ModelName, Text, rule
@@ -16,17 +15,15 @@ KeyName = Annotated[str, Field(max_length=60, pattern=r"^(client|reviewer|admin)
 
 _ONE_TEST = "a rule needs a pattern or phrases, and not both"
 _BAND = "band.low must not be above band.high"
-_PATTERN = "must be a regular expression in RE2's syntax, without look-around or backreferences"
-# The API server checks with RE2, and whatever it has accepted must load here. So only what both
-# refuse is refused.
-_FAULTS = re.compile(
-    r"error: (look-around|backreferences|unclosed (group|character)|unopened"
-    r"|repetition operator missing|incomplete escape|unrecognized flag"
-    r"|invalid (character class|repetition count) range).*"
-)
-_PATTERN_RULE = (
-    r"''.find(self) == '' && !self.matches(r'(^|[^\\])(\\\\)*\\[0-9]|(^|[(|])\{|\[[^\]]*\[[^:]')"
-)
+# The API server tries it on the default, {}, before it has filled in the fields.
+_BAND_RULE = "!has(self.low) || !has(self.high) || self.low <= self.high"
+_PATTERN = "must be a regular expression without look-around or backreferences"
+
+# The API server fails the rule if it cannot compile the pattern.
+Pattern = Annotated[
+    str,
+    Field(min_length=1, max_length=1000, json_schema_extra=rule("''.find(self) == ''", _PATTERN)),
+]
 
 
 @lru_cache(maxsize=4096)
@@ -36,29 +33,12 @@ def searcher(pattern: str) -> Callable[[str], bool]:
     return SchemaValidator(schema).isinstance_python
 
 
-def _compiles(pattern: str) -> str:
-    try:
-        searcher(pattern)
-    except SchemaError as error:
-        if fault := _FAULTS.search(str(error)):
-            context = {"fault": fault[0].removeprefix("error: ")}
-            raise PydanticCustomError("pattern", _PATTERN + ": {fault}", context) from None
-    return pattern
-
-
-Pattern = Annotated[
-    str,
-    Field(min_length=1, max_length=1000, json_schema_extra=rule(_PATTERN_RULE, _PATTERN)),
-    AfterValidator(_compiles),
-]
-
-
 class Rule(Model):
     name: Code
     """What reviewers see as the reason."""
     pattern: Pattern | None = None
-    """A regular expression in RE2's syntax, found anywhere in the text. Start it with (?i) to
-    ignore case."""
+    """A regular expression, found anywhere in the text. It can have no look-around and no
+    backreferences. Start it with (?i) to ignore case."""
     phrases: list[Annotated[Text, Field(max_length=200)]] = Field(default=[], max_length=200)
     """Whole words or phrases, in any case. One of them is enough."""
     where: Literal["answer", "question", "either"] = "answer"
@@ -136,7 +116,7 @@ class Review(Model):
     """An answer that one of these matches needs review, whatever its risk."""
     logprobs: bool = True
     """Whether the engine is asked for log-probabilities, which give the first estimate of risk."""
-    band: Band = Field(default=Band(), json_schema_extra=rule("self.low <= self.high", _BAND))
+    band: Band = Field(default=Band(), json_schema_extra=rule(_BAND_RULE, _BAND))
     """The risks that are borderline, and so worth the later stages."""
     verifier: Verifier | None = None
     """The second stage, for borderline answers."""
@@ -170,6 +150,15 @@ class Review(Model):
     background_keys: list[KeyName] = Field(default=[], max_length=100)
     """The names of keys, such as client-webui, that may mark a request as a background task with
     the header X-Errata-Task. Such a request is not scored, held or queued."""
+
+    def check_patterns(self) -> None:
+        for each in self.rules:
+            try:
+                searcher(each.pattern or "")
+            except SchemaError as error:
+                fault = str(error).splitlines()[-1].rpartition("rror: ")[2]
+                message = f"the pattern of the review rule {each.name} {_PATTERN}: {{fault}}"
+                raise PydanticCustomError("pattern", message, {"fault": fault}) from None
 
 
 AUDITS_ONLY = Review(logprobs=False)
