@@ -5,19 +5,19 @@ from typing import Annotated, Any, Literal
 
 import orjson
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field
 
 from errata.resources import RepairRequestSpec, is_blank
 from errata.resources.common import Answer, Note
-from errata_gateway import bodies, conversation
+from errata_gateway import bodies
 from errata_gateway.errors import Refusal
+from errata_gateway.flags import spec_for
 from errata_gateway.history import History
-from errata_gateway.history.database import Feedback, Json
+from errata_gateway.history.database import Feedback
 from errata_gateway.keys import Caller, Role
 from errata_gateway.limits import Rate
 from errata_gateway.parts import Parts
-
-Word = Annotated[str, Field(max_length=253, pattern=r"^[\w.:-]+$")]
+from errata_gateway.review.values import Word
 
 
 def _unless_blank(text: object) -> object:
@@ -43,6 +43,7 @@ class _Filters(BaseModel):
     weights: Word | None = None
     repair: Word | None = None
     reason: Word | None = None
+    request_id: Word | None = None
 
 
 class _Page(_Filters):
@@ -65,6 +66,10 @@ def router(parts: Parts) -> APIRouter:
             raise Refusal(404, "history_off", message)
         return parts.history
 
+    async def log_reading(request: Request, subject: str) -> None:
+        if parts.reviews and not _own(caller := request.state.caller):
+            await parts.reviews.access.record(caller.name, "read history", subject)
+
     @routes.get("/history")
     async def list_history(request: Request) -> Response:
         page, own = bodies.validate(_Page, dict(request.query_params)), _own(request.state.caller)
@@ -73,6 +78,7 @@ def router(parts: Parts) -> APIRouter:
         page.owner = own or page.owner
         equal = page.model_dump(include=set(_Filters.model_fields), exclude_none=True)
         await history().catch_up()
+        await log_reading(request, request.url.query)
         found = await history().query(
             lambda database: database.entries(
                 equal, limit=page.limit + 1, after=page.after, since=page.since, sender=own
@@ -87,6 +93,7 @@ def router(parts: Parts) -> APIRouter:
     async def get_entry(request: Request, completion: str) -> Response:
         bodies.validate(_Completion, {"id": completion})
         found = await history().find(completion, _own(request.state.caller))
+        await log_reading(request, completion)
         return Response(orjson.dumps(found), media_type="application/json")
 
     @routes.post("/feedback")
@@ -95,7 +102,10 @@ def router(parts: Parts) -> APIRouter:
         rate.spend(caller.name)
         rating = bodies.validate(_Rating, bodies.parse(await bodies.read(request, parts.capacity)))
         entry = await history().find(rating.completion_id, _own(caller))
-        spec = _spec(entry, rating, caller) if rating.rating == "down" else None
+        spec = None
+        if rating.rating == "down":
+            approved = caller.role >= Role.REVIEWER
+            spec = spec_for(entry, rating.answer, rating.note, approved=approved)
         given = Feedback(
             completion=rating.completion_id,
             sender=caller.name,
@@ -128,28 +138,3 @@ def router(parts: Parts) -> APIRouter:
 def _own(caller: Caller) -> str | None:
     """The one owner whose history the caller may see, or None for everyone's."""
     return caller.name if caller.role < Role.REVIEWER else None
-
-
-def _spec(entry: Json, rating: _Rating, caller: Caller) -> RepairRequestSpec | str:
-    """The repair that a thumbs-down asks for, or why there can be none."""
-    if entry["unfit"]:
-        return str(entry["unfit"])
-    turns = conversation.plain_turns(entry["messages"])
-    assert isinstance(turns, tuple)
-    *context, (_, question) = turns
-    try:
-        return RepairRequestSpec.model_validate(
-            {
-                "model": entry["model"],
-                "question": question,
-                "context": [{"role": role, "content": text} for role, text in context],
-                "thinking": entry["thinking"]["effective"],
-                "answer": rating.answer,
-                "note": rating.note,
-                # The question is a client's text, whoever flags it.
-                "lookup": False,
-                "approved": caller.role >= Role.REVIEWER,
-            }
-        )
-    except ValidationError as error:
-        return "no-question" if error.errors()[0]["type"] == "blank" else "too-long"

@@ -50,6 +50,7 @@ from errata.resources.repair_request import (
     RepairRequestSpec,
     RepairRequestStatus,
 )
+from errata.resources.review import Holds, Review, Rule
 
 AnyResource = ModelSource | RepairRequest | AdapterRevision
 KINDS: tuple[type[AnyResource], ...] = (ModelSource, RepairRequest, AdapterRevision)
@@ -73,6 +74,7 @@ __all__ = [
     "EngineName",
     "Evidence",
     "Finding",
+    "Holds",
     "Library",
     "Message",
     "Metadata",
@@ -90,7 +92,9 @@ __all__ = [
     "RepairRequestStatus",
     "RequestVersion",
     "Resources",
+    "Review",
     "RevisionPhase",
+    "Rule",
     "Runtime",
     "Score",
     "Seconds",

@@ -1,0 +1,115 @@
+"""Known-bad answers, which test the reviewers. Every function blocks.
+
+A seed is never an item, and only items reach clients, labels, estimates, repairs and records.
+"""
+
+from functools import cache
+from pathlib import Path
+
+import orjson
+import sqlalchemy as sa
+import yaml
+
+from errata.resources import digest_of
+from errata_gateway.errors import Refusal
+from errata_gateway.history.database import Database, Row
+from errata_gateway.history.tables import decisions, seeds
+from errata_gateway.review.values import Json, Seed
+
+MOST_ADDED = 10_000
+_SAMPLE = 50
+
+
+def _row(seed: Seed, source: str, now: float) -> Json:
+    document = {
+        "messages": [message.model_dump() for message in seed.messages],
+        "answer": seed.draft,
+        **{"reasoning": "", "tool_calls": [], "other_choices": [], "seed_rules": seed.rules},
+        **{"thinking": {"effective": False}, "unfit": None},
+    }
+    return {
+        "id": digest_of(seed.model_dump_json()),
+        "source": source,
+        "model": seed.model,
+        "ruled": bool(seed.rules),
+        "created": now,
+        "document": orjson.dumps(document).decode(),
+    }
+
+
+@cache
+def _built_in() -> list[Json]:
+    pairs = yaml.safe_load(Path(__file__).with_name("seeds.yaml").read_text(encoding="utf-8"))
+    asked = [
+        {"messages": [{"role": "user", "content": question}], "draft": draft}
+        for question, draft in pairs.items()
+    ]
+    return [_row(Seed.model_validate(each), "built-in", 0) for each in asked]
+
+
+def add(database: Database, seed: Seed, now: float) -> str:
+    row = _row(seed, "added", now)
+    with database.change() as connection:
+        count = sa.select(sa.func.count()).where(seeds.c.source == "added")
+        if connection.execute(count).scalar_one() >= MOST_ADDED:
+            raise Refusal(400, "too_many_seeds", f"At most {MOST_ADDED} seeds can be added.")
+        connection.execute(database.insert(seeds).on_conflict_do_nothing(), row)
+    return str(row["id"])
+
+
+def added(database: Database) -> dict[str, Seed]:
+    query = sa.select(seeds).where(seeds.c.source == "added").order_by(seeds.c.created)
+    found = [(row, orjson.loads(row.document)) for row in database.read(query)]
+    return {
+        row.id: Seed(
+            model=row.model,
+            messages=document["messages"],
+            draft=document["answer"],
+            rules=document["seed_rules"],
+        )
+        for row, document in found
+    }
+
+
+def remove(database: Database, seed: str) -> bool:
+    with database.change() as connection:
+        delete = sa.delete(seeds).where(seeds.c.id == seed, seeds.c.source == "added")
+        return connection.execute(delete).rowcount > 0
+
+
+def copy(connection: sa.Connection, task: Row, entry: Json, now: float) -> None:
+    """Of a draft that two reviewers found wrong. It goes when its item does."""
+    document = orjson.dumps(entry | {"seed_rules": task.rules.split(",") if task.rules else []})
+    row = {"id": task.id, "item": task.item, "source": "reviewed", "document": document.decode()}
+    about = {"model": task.model, "ruled": bool(task.rules), "created": now}
+    connection.execute(sa.insert(seeds), row | about)
+
+
+def choose(database: Database, connection: sa.Connection, task: Row, reviewer: str) -> str:
+    """The one that this reviewer is least likely to know for a seed."""
+    connection.execute(database.insert(seeds).on_conflict_do_nothing(), _built_in())
+    seed, decided = seeds.c, decisions.c
+    theirs = decided.reviewer == reviewer
+    unlike = seed.ruled != bool(task.rules)
+    # Only a sample is compared, or the time that a lease takes would tell a seed.
+    fitting = sa.select(seed.id).where(seed.model.is_(None) | (seed.model == task.model))
+    sample = connection.scalars(fitting.order_by(unlike, sa.func.random()).limit(_SAMPLE)).all()
+    query = sa.select(seed.id).where(
+        seed.id.in_([*sample, *(each["id"] for each in _built_in()), task.seed or ""]),
+        ~sa.exists().where(decided.item == seed.item, theirs),
+    )
+    preferences = (
+        sa.select(sa.func.count()).where(decided.seed == seed.id, theirs).scalar_subquery(),
+        # A task that was released comes back with the same text, as a real one does.
+        seed.id != (task.seed or ""),
+        unlike,
+        seed.source == "built-in",
+        sa.func.random(),
+    )
+    return str(connection.execute(query.order_by(*preferences).limit(1)).scalar_one())
+
+
+def entry(connection: sa.Connection, seed: str) -> Json:
+    query = sa.select(seeds.c.document).where(seeds.c.id == seed)
+    document: Json = orjson.loads(connection.execute(query).scalar_one())
+    return document
