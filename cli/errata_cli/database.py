@@ -45,6 +45,7 @@ class Database:
         _require_known(self._connection, path)
         self._connection.executescript(
             f"""
+            PRAGMA journal_mode = WAL; -- One flush for each write, not four.
             PRAGMA secure_delete = ON; -- A deleted repair's text must not stay in free pages.
             CREATE TABLE IF NOT EXISTS resources (
                 kind TEXT, name TEXT, document TEXT NOT NULL, PRIMARY KEY (kind, name));
@@ -84,6 +85,7 @@ class Database:
     def delete(self, resource: AnyResource) -> None:
         query = "DELETE FROM resources WHERE kind = ? AND name = ?"
         self._connection.execute(query, (resource.kind, resource.name))
+        self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log holds its text too.
         self._catalog.drop(resource)
         self.on_change(resource.model_name)
 

@@ -17,7 +17,7 @@ from errata.lifecycle.sleep import Planner
 from errata.lifecycle.state import Action, Job, Observed, StepFiles
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.steps import Result, Step, StepError
-from errata.store import open_store, stored_models
+from errata.store import Store, open_store, stored_models
 
 log = logging.getLogger(__name__)
 
@@ -123,9 +123,11 @@ class Reconciler:
         plan = await asyncio.to_thread(planner.plan, observed, now)
         if observed != Observed(name):
             self._planners[name] = planner
+        store = await asyncio.to_thread(open_store, self._root, name)
         for action in plan.actions:
             try:
-                await self.apply(name, action)
+                await self.apply(name, store, action)
+                await asyncio.sleep(0)  # Local mode's writes never yield to its gateway.
             except Conflict:
                 raise
             except Exception as error:
@@ -185,8 +187,8 @@ class Reconciler:
         except StepError as error:
             log.warning("Leftovers of %s stay in the store for now: %s", name, error)
 
-    async def apply(self, name: str, action: Action) -> None:
-        platform, store = self._platform, await asyncio.to_thread(open_store, self._root, name)
+    async def apply(self, name: str, store: Store, action: Action) -> None:
+        platform = self._platform
         match action:
             case state.WriteStatus(resource, event):
                 await platform.write_status(resource)
