@@ -64,6 +64,15 @@ keys:
   # Tools that only render the chart need it: they would get new keys at every sync.
   existingSecret: ""
 
+# What the review queue keeps, in the history's database. A ModelSource says what is reviewed.
+review:
+  # Then a record goes, as do traffic counts and the access log.
+  days: 365
+  # The most tasks in the queue, and the most holds among them.
+  waiting: 100000
+  holds: 10000
+  leaseSeconds: 300
+
 # The review console, at /console on the gateway. It needs the history. See docs/console.md.
 console:
   # Whether the Ingress or the HTTPRoute includes it. A port-forward always reaches it.

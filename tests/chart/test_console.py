@@ -2,6 +2,7 @@
 
 import pytest
 
+from errata_gateway.review.limits import Limits
 from errata_gateway.settings import Settings
 from tests.chart.rendering import environment, helm, pod, render
 
@@ -18,6 +19,12 @@ def test_the_gateway_takes_the_provider_with_its_secret_by_reference():
     assert settings.console_url == "https://llm.example.com"
     assert settings.oidc_reviewers == ["support", "qa"]
     assert settings.oidc_admins == ["cn=ops,dc=example"]
+
+
+def test_the_gateway_takes_the_limits_of_review():
+    review = {"days": 7, "waiting": 2_000_000, "holds": 5, "leaseSeconds": 60}
+    limits = Limits.model_validate(environment(pod(render(review=review), "gateway")))
+    assert list(limits.model_dump().values()) == list(review.values())
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,9 @@
-"""The console without a browser, and things to fill it with."""
+"""The console, without a browser."""
 
-import secrets
-import time
 from contextlib import asynccontextmanager
-from dataclasses import replace
 
 import httpx2
 from bs4 import BeautifulSoup
-
-from errata.scopes import Decision
-from errata_gateway.history.entry import entry
-from errata_gateway.keys import Caller, Role
-from errata_gateway.replies import Choice, Transcript
-from errata_gateway.review import Item
-from tests.support.asking import user
 
 
 class Visitor:
@@ -55,17 +45,6 @@ async def visiting(gateway, client=None):
         if client:
             assert (await visitor.sign_in(client.api_key)).url.path == "/console/queue"
         yield visitor
-
-
-def item(gateway, question, draft, *, age=0, earlier=(), said=None, **more):
-    """An answer that scoring has chosen. Unless told, it gets no second review and no seed."""
-    choice = Choice(draft, finish_reason="stop", **said or {})
-    transcript = Transcript(f"chatcmpl-{secrets.token_hex(8)}", {0: choice}, complete=True)
-    body = {"model": "chat", "messages": [*earlier, *user(question)]}
-    model, caller = gateway.catalog.models["chat"], Caller("client", Role.CLIENT)
-    made = entry(caller, model, body, Decision("no-match"), transcript)
-    fields = {"cause": "pilot", "probability": 1, "double_share": 0, "seed_share": 0} | more
-    return Item(replace(made, created=time.time() - age), transcript.id, "base@0", **fields)
 
 
 async def log_of(gateway, actor):

@@ -8,9 +8,10 @@ import pytest
 from errata.resources import Metadata, RepairRequest, RepairRequestSpec
 from errata_gateway.console import formats, plots
 from errata_gateway.review import items
-from tests.gateway.console import item, log_of, visiting
+from tests.gateway.console import log_of, visiting
 from tests.gateway.gateway import FOUND, get, until
-from tests.support.asking import MOON, REWORDED
+from tests.gateway.reviewing import add, hold
+from tests.support.asking import MOON, REWORDED, user
 
 QUESTION, DRAFT = "Who founded Brindle Outfitters?", "Nobody knows."
 
@@ -28,9 +29,8 @@ async def admin(gateway):
 
 
 async def test_an_edit_reaches_the_client_and_becomes_a_repair_in_one_step(gateway, reviewer):
-    reviews, held = gateway.parts.reviews, item(gateway, QUESTION, DRAFT, risk=0.9)
-    reviews.add(item(gateway, "Older, but nobody waits?", "Yes.", risk=0.25, calibrated=True))
-    await reviews.hold(held, b"{}", time.time() + 600, fail_open=False)
+    add(gateway, "Older, but nobody waits for it.", risk=0.25, calibrated=True)
+    reviews, held = gateway.parts.reviews, await hold(gateway, DRAFT, user(QUESTION))
     page = await reviewer.send("/console/queue")
     assert all(text in page.words for text in (QUESTION, DRAFT, "Risk: uncalibrated", " left"))
 
@@ -39,7 +39,7 @@ async def test_an_edit_reaches_the_client_and_becomes_a_repair_in_one_step(gatew
     assert (refused.status_code, "in 1990." in refused.words) == (400, True)
     page = await reviewer.submit(page, "#review", **edit, reasons=["made-up", "style"], seconds="0")
     assert "Risk: 25%" in page.words
-    assert (await reviews.outcome(held.entry.id)).text == "The Brindles,\nin 1990."
+    assert (await reviews.outcome(held)).text == "The Brindles,\nin 1990."
     (record,) = await reviews.records()
     assert (record.reasons, record.seconds) == (["made-up", "style"], 0)
     await until(gateway.flagged)
@@ -51,7 +51,7 @@ async def test_an_edit_reaches_the_client_and_becomes_a_repair_in_one_step(gatew
 
 async def test_two_people_with_one_key_get_different_items(gateway, reviewer):
     for number in range(2):
-        gateway.parts.reviews.add(item(gateway, f"Question {number}?", DRAFT))
+        add(gateway, DRAFT, user(f"Question {number}?"))
     async with visiting(gateway, gateway.reviewer) as colleague:
         pages = [await each.send("/console/queue") for each in (reviewer, colleague)]
     assert [re.findall(r"Question \d", page.words) for page in pages] == [
@@ -64,12 +64,12 @@ async def test_nothing_tells_a_seeded_item_or_a_second_review(
     gateway, reviewer, admin, monkeypatch
 ):
     def frame(page):
-        for text in page.html.select(".said, textarea, header, [role=status]"):
+        for text in page.html.select("div:has(> .said), textarea, header, [role=status]"):
             text.decompose()
         return re.sub(r"[0-9a-f]{20,}|\d+", "", " ".join(str(page.html).split()))
 
     monkeypatch.setattr(items, "SEED_DELAY", (1, 1))
-    gateway.parts.reviews.add(item(gateway, QUESTION, DRAFT, age=5, double_share=1, seed_share=1))
+    add(gateway, DRAFT, user(QUESTION), created=time.time() - 5, double_share=1, seed_share=1)
     first = await reviewer.send("/console/queue")
     edit = {"action": "edit", "text": "The first verdict.", "reasons": "style"}
     seeded = await reviewer.submit(first, "#review", **edit)
@@ -155,6 +155,39 @@ async def test_an_admin_erases_and_the_log_says_so(gateway, admin):
     assert "Erased from the history: 1." in page.words
     assert completion.id in page.html.select_one("tbody").text
     assert (await get(gateway.admin, "/history"))["data"] == []
+
+
+async def test_plots_show_what_reviewers_found(gateway, reviewer):
+    gateway.set_review(holdThreshold=0.52)
+    for risk, verdict in ((0.1, "approve"), (0.1, "approve"), (0.1, "reject"), (0.9, "reject")):
+        add(gateway, risk=risk, calibrated=True, cause="pilot")
+        await gateway.decide(verdict)
+    page = await reviewer.open("/console/quality")
+    error, thresholds, bins, _ = [
+        [[cell.text for cell in row.select("td")] for row in plot.select("tbody tr")]
+        for plot in page.html.select(".plot")
+    ]
+    assert error[-1][:2] == ["Last 30 days", "50%"]
+    assert ["0.52", "25%", "33%"] in [row[:3] for row in thresholds]
+    assert [row[:2] for row in bins] == [["10%", "33%"], ["90%", "100%"]]
+    dot = page.html.select(".plot")[2].select("circle")[-1]
+    across = plots.LEFT + 0.9 * (plots.RIGHT - plots.LEFT)
+    assert (float(dot["cx"]), float(dot["cy"])) == pytest.approx((across, plots.TOP), abs=0.1)
+    assert re.search(r"base@\w+ uncalibrated", page.words)
+
+
+async def test_odd_addresses_get_a_page_that_says_so(admin):
+    for path in ("nothing", "repairs/%00", "revisions/x", "static/%00", "static/..%2fvisit.py"):
+        page = await admin.open(f"/console/{path}")
+        assert (page.status_code, page.html.h1.text) == (404, "Not found"), path
+    assert "not yours" in (await admin.open("/console/queue/%00")).words
+    for fields in (
+        {"action": "approve", "seconds": "nan"},
+        {"action": "other"},
+        {"action": "edit"},
+    ):
+        assert (await admin.send("/console/queue/task-0", **fields)).status_code == 400
+    assert (await admin.send("/console/try", text="x" * 4_000_000)).status_code == 413
 
 
 async def test_empty_pages_say_so_and_capacity_follows_its_inputs(reviewer):

@@ -1,15 +1,15 @@
 """The console in Chromium, on a gateway with a stand-in engine."""
 
 import re
-import time
 from urllib.parse import urlencode
 
 from playwright.async_api import expect
 
 from errata_gateway.review import Decision
-from tests.gateway.console import item
 from tests.gateway.gateway import FOUND
+from tests.gateway.reviewing import add, hold
 from tests.review.browser import Tab
+from tests.support.asking import user
 
 HOSTILE = "</textarea></title>\"'><img src=x onerror=alert(1) class=planted>{{7*7}}&amp;"
 EDIT = "A long and careful edit."
@@ -18,7 +18,7 @@ EDIT = "A long and careful edit."
 async def test_every_decision_is_made_from_the_keyboard(gateway, tab):
     reviews = gateway.parts.reviews
     for number in range(5):
-        reviews.add(item(gateway, f"Question {number}?", "A draft.", age=9 - number))
+        add(gateway, "A draft.", user(f"Question {number}?"))
     await tab.sign_in(gateway.url, gateway.reviewer.api_key)
     await tab.leave_by("n")
 
@@ -53,7 +53,7 @@ async def test_every_decision_is_made_from_the_keyboard(gateway, tab):
 async def test_an_edit_outlives_a_reload_an_ended_session_and_a_lost_lease(gateway, tab):
     reviews, page = gateway.parts.reviews, tab.page
     for number in range(2):
-        reviews.add(item(gateway, f"Question {number}?", "A draft.", age=9 - number))
+        add(gateway, "A draft.", user(f"Question {number}?"))
     await tab.sign_in(gateway.url, gateway.reviewer.api_key)
     await page.clock.install()
     await tab.leave_by("n")
@@ -115,22 +115,17 @@ async def test_hostile_text_is_text_on_every_page_and_none_is_too_wide(gateway, 
     gateway.report(flag, "AwaitingApproval", **FOUND | found)
 
     earlier = [{"role": HOSTILE, "content": [{"type": HOSTILE}, {"text": HOSTILE}, 7]}, {}]
-    said = {"reasoning": HOSTILE, "tool_calls": [{"function": {"name": HOSTILE}}]}
+    earlier += [{"role": "assistant", "tool_calls": [{"function": {"name": HOSTILE}}]}]
     for _ in range(3):
-        hostile = item(gateway, wide, wide, earlier=earlier, said=said, risk=0.5)
-        await reviews.hold(hostile, b"{}", time.time() + 600, fail_open=False)
+        await hold(gateway, wide, [*earlier, *user(wide)], unfit="tool-turn")
     name = f"oidc:{HOSTILE}"
     done, _, own = [await reviews.lease(each) for each in (name, name, "admin")]
     await reviews.decide(name, done.id, done.token, Decision(verdict="reject"))
 
     async def check(what):
         await expect(page.locator("main")).to_contain_text(HOSTILE)
-        assert (
-            await page.locator(
-                ".planted, main a:not([href^='/'], [href^='?'], [href^=http])"
-            ).count()
-            == 0
-        )
+        odd_link = "main a:not([href^='/'], [href^='?'], [href^=http])"
+        assert await page.locator(f".planted, {odd_link}").count() == 0, what
         assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), what
 
     await page.set_viewport_size({"width": 380, "height": 700})

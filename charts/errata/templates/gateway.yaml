@@ -49,6 +49,10 @@ spec:
               "REQUESTS_PER_MINUTE" .Values.gateway.limits.requestsPerMinute
               "FEEDBACK_PER_MINUTE" .Values.gateway.limits.feedbackPerMinute
               "WAITING_REPAIRS" .Values.gateway.limits.waitingRepairs
+              "REVIEW_DAYS" .Values.review.days
+              "REVIEW_WAITING" .Values.review.waiting
+              "REVIEW_HOLDS" .Values.review.holds
+              "REVIEW_LEASE_SECONDS" .Values.review.leaseSeconds
               "SESSION_HOURS" .Values.console.sessionHours
             }}
             - {name: ERRATA_{{ $name }}, value: "{{ int64 $value }}"}

@@ -37,7 +37,7 @@ async def list_waiting(visit: Reviewer) -> Response:
             for entry in database.entries({"id": completion}, limit=1)
         }
 
-    await visit.log("list feedback")
+    await visit.log("list feedback", " ".join(each.name for each in page.rows))
     answers = await visit.history.query(flagged)
     return visit.page(
         "feedback.html", page=page, flagged=answers, proposed=_proposed, sender=_sender
@@ -68,7 +68,7 @@ async def _approve(visit: Visit, repair: RepairRequest) -> None:
     try:
         terms = approval.terms(repair, given, visit.parts.catalog.models.get(repair.spec.model))
     except Refusal:
-        message = "Type the answer to train. Errata has nowhere left to look for it."
+        message = "Type the answer to train, or tick web search if the model may use it."
         raise Refusal(400, "answer_required", message) from None
     await visit.log("approve repair", repair.name)
     visit.parts.catalog.put(await visit.parts.desk.approve(repair, *terms))

@@ -20,7 +20,7 @@ def queue_age(backlog: Backlog) -> Plot:
     # Empty bands of great age would only squeeze the others.
     last = max((n for n, age in enumerate(backlog.ages) if age.tasks), default=0)
     ages = backlog.ages[: max(last + 1, 5)]
-    names = [f"<{duration(age.end)}" if age.end else "older" for age in ages]
+    names = [duration(age.end) if age.end else "more" for age in ages]
     spans = [
         f"{duration(age.start)} {f'to {duration(age.end)}' if age.end else 'or more'}"
         for age in ages
@@ -30,7 +30,7 @@ def queue_age(backlog: Backlog) -> Plot:
         title="Queue age",
         caption="How long the items in the queue have waited.",
         empty="Nothing is waiting.",
-        x=plots.categories("Time in the queue", [name.replace(" ", "") for name in names]),
+        x=plots.categories("Time in the queue, up to", names),
         y=plots.from_zero("Items", max((age.tasks for age in ages), default=0), count, 1),
         columns=("Waited", "Items"),
         points=points if backlog.waiting else (),
@@ -64,22 +64,23 @@ def calibration(quality: Quality) -> Plot:
     )
 
 
-def thresholds(quality: Quality, present: float | None) -> Plot:
+def thresholds(quality: Quality, present: float) -> Plot:
     points: list[Point] = []
-    labelled: list[float] = []
-    widest = max((each.hold_rate for each in quality.thresholds if each.error.reviewed), default=0)
-    for each in quality.thresholds:
-        step, error = round(each.threshold * 100), each.error
-        chosen = present is not None and step == round(present * 100)
-        if error.rate is None or (step % 5 and not chosen):
-            continue
+    shown = [
+        each
+        for each in quality.thresholds
+        if each.error.rate is not None
+        and (round(each.threshold * 100) % 5 == 0 or each.threshold == round(present, 2))
+    ]
+    widest = max((each.hold_rate for each in shown), default=0)
+    labelled = [each.hold_rate for each in shown if each.threshold == round(present, 2)]
+    for each in shown:
+        error, chosen = each.error, each.threshold == round(present, 2)
         row = f"{each.threshold:g}", percent(each.hold_rate), *_in_words(error)
-        near = [*labelled, *(t.hold_rate for t in quality.thresholds if t.threshold == present)]
-        room = all(abs(each.hold_rate - other) > widest / 8 for other in near)
-        label = row[0] if room or chosen else ""
-        labelled += [each.hold_rate] if label else []
-        interval = (error.low, error.high) if chosen else None
-        points.append(Point(each.hold_rate, error.rate, row, interval, label, chosen))
+        room = all(abs(each.hold_rate - other) > widest / 8 for other in labelled)
+        labelled += [each.hold_rate] * room
+        interval, label = (error.low, error.high) if chosen else None, row[0] * (room or chosen)
+        points.append(Point(each.hold_rate, error.rate or 0, row, interval, label, chosen))
     return Plot(
         title="Hold rate against released error",
         caption="What each holdThreshold would have done. The large dot is the present one, with "
@@ -102,7 +103,7 @@ def released_error(periods: Mapping[str, Estimate]) -> Plot:
         title="Released error",
         caption="The share of wrong answers among those that clients got, with its 95% interval. "
         "Each review counts for the answers that it was sampled from.",
-        empty="No released answer has been reviewed yet. Audits supply them.",
+        empty="Too few released answers have been reviewed yet. Audits supply them.",
         x=plots.categories("Period", list(periods)),
         y=plots.shares("Wrong answers", _highest(points)),
         columns=("Period", "Released error", *_ESTIMATE),

@@ -34,9 +34,8 @@ def shares(title: str, most: float) -> Axis:
 
 
 def categories(title: str, names: Sequence[str]) -> Axis:
-    """The first is at 0, the second at 1. Names are left out until the rest have room."""
-    every = math.ceil(len(names) / 7) or 1
-    return Axis(title, -0.5, max(len(names), 1) - 0.5, list(enumerate(names))[::every])
+    """The first is at 0, the second at 1."""
+    return Axis(title, -0.5, max(len(names), 1) - 0.5, list(enumerate(names)))
 
 
 @dataclass(frozen=True)

@@ -38,12 +38,14 @@ async def show_quality(visit: Reviewer) -> Response:
     errors = {_DAYS[each]: one.released_error for each, one in zip(windows, found, strict=True)}
     plots = [
         figures.released_error(errors),
-        figures.thresholds(quality, model.review.hold_threshold if model else None),
+        figures.thresholds(quality, (model.review if model else Review()).hold_threshold),
         figures.calibration(quality),
         figures.queue_age(backlog),
     ]
     people = [one for one in team.reviewers if caller.role >= Role.ADMIN or one.name == caller.name]
     values = {"quality": quality, "team": team, "people": people, "plots": plots}
+    if model and model.spec.review:
+        values["standings"] = visit.parts.scorer.calibrations.standings(model)
     return visit.page("quality.html", 200, model=name, days=days, periods=_DAYS, **values)
 
 

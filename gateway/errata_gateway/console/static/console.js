@@ -45,7 +45,7 @@ for (const form of all("form[data-send]")) {
     form.ariaBusy = "true";
     const reply = await post(form, form.getAttribute("action"), new FormData(form, event.submitter));
     if (reply) {
-      form.dispatchEvent(new Event("sent"));
+      if (!("undecided" in event.submitter.dataset)) form.dispatchEvent(new Event("sent"));
       location.replace(reply.next);
     } else {
       form.ariaBusy = "false";
@@ -119,12 +119,15 @@ if (review) {
   const { text, seconds } = review.elements;
   const slot = `edit:${review.dataset.item}`;
   text.value = sessionStorage.getItem(slot) ?? text.value;
-  text.addEventListener("input", () => sessionStorage.setItem(slot, text.value));
+  text.addEventListener("input", () => {
+    if (text.value === text.defaultValue) sessionStorage.removeItem(slot);
+    else sessionStorage.setItem(slot, text.value);
+  });
   for (const name of ["sent", "reset"]) {
     review.addEventListener(name, () => sessionStorage.removeItem(slot));
   }
   const keepEdit = (event) => {
-    if (!event.submitter.dataset.key || text.value === text.defaultValue) return;
+    if (!("ofDraft" in event.submitter.dataset) || text.value === text.defaultValue) return;
     event.preventDefault();
     tell(review, "You have changed the text. Send your edit, or restore the draft first.");
   };
@@ -132,13 +135,15 @@ if (review) {
 
   // Time counts, and the lease is renewed, only while someone is at the page. An item that was
   // left open over lunch goes back to the queue.
-  let active = performance.now(), counted = active, spent = 0;
+  let active = performance.now(), counted = active, spent = history.state?.spent ?? 0;
   const present = () => performance.now() - active < 300_000;
   const count = () => {
     const now = performance.now();
     if (present() && !document.hidden) spent += Math.min(now - counted, 2000) / 1000;
     counted = now;
     seconds.value = spent.toFixed(1);
+    $("#spent").textContent = spent < 1 ? "" : `${duration(Math.floor(spent))} spent`;
+    history.replaceState({ spent }, ""); // For a reload.
   };
   for (const name of ["keydown", "pointermove", "pointerdown", "wheel"]) {
     document.addEventListener(name, () => (active = performance.now()), { passive: true });
