@@ -19,6 +19,10 @@ Unasked = Literal["logprobs", "alternatives"] | None
 class EngineRefusal(Refusal):
     """In the engine's own words."""
 
+    def __init__(self, status: int, code: str, message: str) -> None:
+        super().__init__(status, code, message)
+        self.code = code
+
 
 @dataclass
 class Choice:
@@ -65,7 +69,7 @@ class Transcript:
 
     def _take_logprobs(self, choice: dict[str, Any]) -> None:
         take = choice.pop if self.unasked == "logprobs" else choice.get
-        given = take("logprobs", None)
+        given: Any = take("logprobs", None)
         # A reply is whole without them, whatever shape they have.
         with suppress(LookupError, TypeError, ValueError):
             for token in given["content"]:

@@ -13,7 +13,7 @@ from errata.scopes import Decision
 from errata_gateway import review as queue
 from errata_gateway.keys import Caller, Role
 from errata_gateway.replies import Choice, Transcript
-from errata_gateway.review import estimates
+from errata_gateway.review import estimates, items
 from errata_gateway.review.values import Label
 from errata_gateway.scoring import fitting, logprobs, risk, triage
 from errata_gateway.scoring.answer import Answer
@@ -96,20 +96,26 @@ def test_a_fit_is_weighted_where_its_features_do_not_explain_who_was_reviewed():
         )
 
 
-async def test_the_gateway_s_own_figure_covers_the_true_error(gateway):
-    gateway.set_review(**SPEC)
+async def test_the_gateway_s_own_figure_covers_the_true_error(gateway, monkeypatch):
+    monkeypatch.setattr(items, "SEED_DELAY", (0, 0))
+    monkeypatch.setattr(items, "chance", random.Random(5))
+    gateway.set_review(**SPEC, seededShare=0.1)
     chance, reviews, wrong_in_all = random.Random(3), gateway.parts.reviews, 0
     model, body = gateway.catalog.models["chat"], {"messages": user("Hello")}
-    for number, (tokens, _, wrong) in enumerate(answers(chance, count := 1500)):
+    for number, (tokens, _, wrong) in enumerate(answers(chance, count := 1000)):
         choices = {0: Choice("wrong" if wrong else "right", finish_reason="stop")}
         said = Transcript(f"chatcmpl-{number}", choices, complete=True, logprobs={0: tokens})
         asked = f"req-{chance.getrandbits(128):032x}", Caller("client", Role.CLIENT), model, body
         gateway.parts.scorer.after_release(Answer(*asked, 0, Decision("no-match"), said))
         wrong_in_all += wrong
+    drafts = []
     while lease := await reviews.lease("reviewer"):
+        drafts.append(lease.draft)
         decision = queue.Decision(verdict="approve" if lease.draft == "right" else "reject")
         await reviews.decide("reviewer", lease.id, lease.token, decision)
     found, labels = (await reviews.quality()).released_error, await reviews.labels("chat")
     assert round(found.answers) == count
+    # The others were seeded.
+    assert len(labels) == drafts.count("right") + drafts.count("wrong") < len(drafts)
     assert found.low < wrong_in_all / count < found.high
     assert found.high < statistics.mean(each.wrong for each in labels)

@@ -105,8 +105,13 @@ def no_ticket() -> Refusal:
 
 
 def without_draft(refusal: EngineRefusal, body: Json) -> Refusal:
-    """An engine that cannot parse what the model wrote may quote it; for a tool call, with 400."""
-    if refusal.status < 500 and not body.get("tools"):
+    """An engine that cannot parse what the model wrote may quote it.
+
+    That is a server's error, whatever status the sidecar gives it. For a forced tool call, it can
+    be a validation error too.
+    """
+    forced = body.get("tool_choice") not in (None, "auto", "none")
+    if refusal.status < 500 and refusal.code != "server_error" and not forced:
         return refusal
     message = f"The engine answered with HTTP {refusal.status}. Its message is withheld, "
     return Refusal(refusal.status, "engine_error", message + "as it may quote an unscored answer.")

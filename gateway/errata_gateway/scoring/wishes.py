@@ -8,6 +8,7 @@ from starlette.datastructures import Headers
 from errata.resources import Review
 from errata_gateway.keys import Caller
 
+# Such as TASKS.TITLE_GENERATION.
 # Not `{{TASK}}`, which an Open WebUI that does not know the placeholder sends with every chat.
 _TASK = re.compile(r"[\w.-]{1,64}")
 # Open WebUI calls its merging of several models' replies a task, but shows it as an answer.
