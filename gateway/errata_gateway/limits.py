@@ -32,8 +32,8 @@ class Rate:
 class Capacity:
     """Bounds the bodies of running requests: 2,048 small ones, or 8 of the largest."""
 
-    def __init__(self, most_bytes: int = _HELD_BYTES) -> None:
-        self._free = most_bytes
+    def __init__(self, most_bytes: int | None = None) -> None:
+        self._free = most_bytes or _HELD_BYTES
 
     def fits(self, size: int) -> bool:
         return max(size, _LEAST_BYTES) <= self._free
