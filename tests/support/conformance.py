@@ -236,4 +236,4 @@ class Conformance:
         eventually(lambda: not [*server.adapters(), *steps.iterdir()], "the purge")
         eventually(lambda: self.held(server) == 0, "the engine to drop the adapters")
         assert server.get("/revisions")["data"] == []
-        assert b"Aldrin" not in (server.state / "resources.db").read_bytes()
+        assert not any(b"Aldrin" in p.read_bytes() for p in server.state.glob("resources.db*"))
