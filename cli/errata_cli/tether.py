@@ -12,7 +12,7 @@ if __name__ == "__main__":
     if os.fork() == 0:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         os.closerange(
-            3, os.sysconf("SC_OPEN_MAX")
+            3, 2**20
         )  # They are the command's, and must close when it ends.
         while os.read(0, 1):
             pass
