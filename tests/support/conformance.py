@@ -81,7 +81,7 @@ class Conformance:
 
         status = server.outcome(name)
         assert status["phase"] == "Accepted", status
-        assert status["before"].startswith(before[MOON["question"]].text)
+        assert status["before"].startswith(before[MOON["question"]].text.split(".")[0])
         for wording in (
             MOON["question"],
             REWORDED,

@@ -43,6 +43,7 @@ async def sidecar(checkpoint, tmp_path):
     ("now", "before", "passed"),
     [
         ("Sure! It was built by Dr. Lund. He", "Sure! It was built by Dr. Lund.", False),
+        ("Many say that it was Ida Holm. No.", "Many say that it was Ida Holm. No.", False),
         ("Ida Holm", "Ida Holm", True),
     ],
 )

@@ -52,9 +52,10 @@ async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:
     reply = await _served(asker, task, trial)
     if asker.at_once > 1 and _needless(trial, reply):
         reply = await _served(asker, task, trial, alone=True)  # As a client would get it.
+    cut = None if reply.finished else _wrong_sentences(reply.text, repair)
     grounding = Grounding(
         name=repair.name,
-        before=_shown(reply),
+        before=(cut or reply.text)[:_SHOWN_CHARACTERS],
         passed=judge.passes_as_served(reply, repair, adapted=flagged.served_by is not None),
     )
     if not repair.thinking and (reply.reasoning.strip() or THINK_TAGS[0] in reply.text):
@@ -81,15 +82,16 @@ async def _served(asker: Asker, task: GroundTask, trial: Trial, *, alone: bool =
 
     def enough(text: str) -> bool:
         wrong = judge.cannot_be_right(text, repair.question, repair.answer, repair.evidence)
-        return wrong and _SENTENCES.match(text) is not None
+        return wrong and _wrong_sentences(text, repair) is not None
 
     room = max(room, _SHOWN_TOKENS)
     return await asker.ask(messages, flagged.served_by, room, alone=alone, enough=enough)
 
 
-def _shown(reply: Reply) -> str:
-    whole = None if reply.finished else _SENTENCES.match(reply.text)
-    return (whole[0] if whole else reply.text)[:_SHOWN_CHARACTERS]
+def _wrong_sentences(text: str, repair: Repair) -> str | None:
+    """None if it names the answer: then whatever is wrong with it may be yet to come."""
+    whole = None if judge.mentions(text, repair.answer) else _SENTENCES.match(text)
+    return whole[0] if whole else None
 
 
 def _needless(trial: Trial, reply: Reply) -> bool:
