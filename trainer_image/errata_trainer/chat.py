@@ -60,7 +60,7 @@ _MOST_KEPT = 4
 def keep(directory: Path) -> None:
     """Load a prepared checkpoint's tokenizer for every later Chat. Its files never change."""
     directory = directory.resolve()
-    _kept[directory] = _kept.pop(directory, None) or Vocabulary(directory)
+    _kept[directory] = _kept.pop(directory) if directory in _kept else Vocabulary(directory)
     if len(_kept) > _MOST_KEPT:
         del _kept[next(iter(_kept))]
 

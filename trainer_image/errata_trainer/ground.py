@@ -26,7 +26,7 @@ _DATE = re.compile(r"\b\d{1,2} [A-Z][a-z]{2} \d{4}\b|\b\d{4}-\d\d-\d\d\b")
 
 
 async def ground(task: GroundTask, store: Store) -> Grounded:
-    errors = []
+    errors: list[EngineError] = []
 
     async def attempt(trial: Trial) -> Grounding:
         try:
