@@ -11,9 +11,7 @@ if __name__ == "__main__":
     os.setsid()
     if os.fork() == 0:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        os.closerange(
-            3, 2**20
-        )  # They are the command's, and must close when it ends.
+        os.closerange(3, 2**20)  # They are the command's, and must close when it ends.
         while os.read(0, 1):
             pass
         os.killpg(0, signal.SIGKILL)

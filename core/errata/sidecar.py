@@ -13,10 +13,10 @@ from errata.resources import Message, Model
 ADAPTER_HEADER = "X-Errata-Adapter"
 # During a change of base, replicas of two checkpoints stand under one model's name.
 BASE_HEADER = "X-Errata-Base"
-# On a step's question: whether it may share a batch, or even the start of a prompt, with others.
-# Either rounds differently from what a lone client gets.
+# On a step's question: whether it may share a batch, and the start of its prompt, with others.
+# That is quicker, and rounds differently from what a lone client gets.
 STEP_HEADER = "X-Errata-Step"
-Sharing = Literal["nothing", "batch", "prompt"]
+TOGETHER, ALONE = "together", "alone"
 # The sidecar's answers to a chat request that the engine did not get, or did not finish.
 NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY = 409, 421, 502, 503
 
@@ -48,13 +48,13 @@ class Client(Endpoint):
         digest: str | None,
         *,
         thinking: bool = False,
-        sharing: Sharing = "nothing",
+        alone: bool = True,
         enough: Callable[[str], bool] | None = None,
         **options: object,
     ) -> Json:
         """The first choice. Generation is cut short once `enough` holds of the text so far."""
         body = _chat(messages, thinking) | options
-        headers = _naming(digest) | {STEP_HEADER: sharing}
+        headers = _naming(digest) | {STEP_HEADER: ALONE if alone else TOGETHER}
         if enough is None:
             completion = await self.call("POST", "/v1/chat/completions", body, PATIENT, headers)
             return dict(completion["choices"][0])

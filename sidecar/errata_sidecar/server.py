@@ -16,12 +16,14 @@ from errata.engines import BASE
 from errata.resources import digest_of
 from errata.sidecar import (
     ADAPTER_HEADER,
+    ALONE,
     BASE_HEADER,
     INTERRUPTED,
     NOT_HELD,
     NOT_READY,
     OTHER_BASE,
     STEP_HEADER,
+    TOGETHER,
 )
 from errata_sidecar.keeper import Keeper
 from errata_sidecar.turns import Turns
@@ -82,7 +84,7 @@ def _application(keeper: Keeper, key: str) -> web.Application:
                 clients[stack] = weights
                 stack.callback(clients.pop, stack)
             elif not engine.batches_any_weights:
-                await stack.enter_async_context(waves.join(weights, alone=step == "nothing"))
+                await stack.enter_async_context(waves.join(weights, alone=step == ALONE))
             yield
 
     @web.middleware
@@ -115,7 +117,7 @@ def _application(keeper: Keeper, key: str) -> web.Application:
             return _error(status, f"These weights are {state}.")
         step = request.headers.get(STEP_HEADER)
         async with turn(weights), admitted(weights, step):
-            extra = engine.reusing_prompt if step == "prompt" else {}
+            extra = engine.reusing_prompt if step == TOGETHER else {}
             sent = orjson.dumps(await engine.request(api, body, weights) | extra)
             async with await api.post_chat(sent) as upstream:
                 rewrite = engine.rewriter(weights) or bytes

@@ -12,7 +12,7 @@ from errata.endpoint import EngineError, Json
 from errata.engine import KEY_VARIABLE
 from errata.judge import Reply
 from errata.resources import Message, Repair
-from errata.sidecar import NOT_HELD, Client, Holding, Sharing, reply_of
+from errata.sidecar import NOT_HELD, Client, Holding, reply_of
 from errata.steps import GroundTask, StepError, ValidateTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer.chat import Chat
@@ -57,18 +57,17 @@ class Asker:
         thinking: bool,
         *,
         alone: bool = False,
-        sharing: Sharing = "batch",
         **options: Any,
     ) -> Json:
         """Ask an adapter, or the base if the digest is None. Greedy, but for `options`."""
         options = {"temperature": 0, "max_tokens": max_tokens, "thinking": thinking} | options
-        sharing = "nothing" if alone or self.at_once == 1 else sharing
+        alone = alone or self.at_once == 1
         try:
             async with AsyncExitStack() as stack:
                 async with self._clearing:
                     for _ in range(self.at_once if alone else 1):
                         await stack.enter_async_context(self.turns)
-                return await self.engine.complete(messages, digest, sharing=sharing, **options)
+                return await self.engine.complete(messages, digest, alone=alone, **options)
         except EngineError as error:
             if digest and error.status == NOT_HELD:
                 raise _not_loaded(digest) from error

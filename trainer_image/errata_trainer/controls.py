@@ -82,10 +82,7 @@ class Controls:
             room = asker.room_to_think(messages, self._task)
             reply = await asker.ask(messages, digest, room, thinking=True, alone=alone)
         else:
-            # Most of a control's prompt is the template's, and most of its time is the prompt's.
-            reply = await asker.ask(
-                messages, digest, _TOKENS, alone=alone, sharing="prompt", enough=enough
-            )
+            reply = await asker.ask(messages, digest, _TOKENS, alone=alone, enough=enough)
         return ControlCheck(control, reply, None, self._thinking)
 
 

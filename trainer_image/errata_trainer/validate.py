@@ -130,13 +130,9 @@ class _Examiner:
         messages = wordings.conversation(repair, wording)
         room = self._asker.room(repair, messages, self._task)
         ask = partial(self._asker.choice, messages, self._digest, room, repair.thinking)
-        if self._asker.at_once > 1:
-            choice = await (ask() if repair.thinking else ask(logprobs=True))
-            reask = Reask(repair, wording, reply_of(choice))
-            # Some token of any reasoning is a close call, and it is too long to ask for twice.
-            if reask.passed if repair.thinking else _clear(choice):
-                return reask
-        return Reask(repair, wording, reply_of(await ask(alone=True)))
+        if self._asker.at_once == 1 or not _clear(choice := await ask(logprobs=True)):
+            choice = await ask(alone=True)
+        return Reask(repair, wording, reply_of(choice))
 
     async def _served(self, repair: Repair, ask: Ask, *, alone: bool) -> bool:
         messages = wordings.conversation(repair, ask.wording)
