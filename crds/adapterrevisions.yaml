@@ -431,7 +431,7 @@ spec:
                           description: How many wordings were asked.
                           type: integer
                         before:
-                          description: How many passed as the gateway served them.
+                          description: How many are known to have passed as the gateway served them.
                           type: integer
                         after:
                           description: How many passed with the candidate.

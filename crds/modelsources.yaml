@@ -902,6 +902,233 @@ spec:
                 type: object
                 description: Where to look for the answer to a request that gives none.
                 default: {}
+              review:
+                properties:
+                  rules:
+                    description: An answer that one of these matches needs review, whatever its risk.
+                    items:
+                      properties:
+                        name:
+                          description: What reviewers see as the reason.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$
+                          type: string
+                        pattern:
+                          maxLength: 1000
+                          minLength: 1
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a regular expression without look-around or backreferences
+                            rule: '''''.find(self) == '''''
+                          description: A regular expression, found anywhere in the text. It can have no
+                            look-around and no backreferences. Start it with (?i) to ignore case.
+                        phrases:
+                          description: Whole words or phrases, in any case. One of them is enough.
+                          items:
+                            maxLength: 200
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must not be blank
+                              rule: self.matches(r'[\pL\pN\pP\pS]')
+                          maxItems: 200
+                          type: array
+                        where:
+                          description: 'The text to search. answer: all that the model wrote, with reasoning
+                            and tool calls. question: every one of the user''s turns.'
+                          enum:
+                          - answer
+                          - question
+                          - either
+                          type: string
+                          default: answer
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a rule needs a pattern or phrases, and not both
+                        rule: has(self.pattern) != (has(self.phrases) && size(self.phrases) > 0)
+                    maxItems: 50
+                    type: array
+                  logprobs:
+                    description: Whether the engine is asked for log-probabilities, which give the first
+                      estimate of risk.
+                    type: boolean
+                    default: true
+                  band:
+                    properties:
+                      low:
+                        description: The least risk that is borderline.
+                        maximum: 1
+                        minimum: 0
+                        type: number
+                        default: 0.2
+                      high:
+                        description: The greatest risk that is borderline.
+                        maximum: 1
+                        minimum: 0
+                        type: number
+                        default: 0.8
+                    type: object
+                    description: The risks that are borderline, and so worth the later stages.
+                    x-kubernetes-validations:
+                    - message: band.low must not be above band.high
+                      rule: '!has(self.low) || !has(self.high) || self.low <= self.high'
+                    default: {}
+                  verifier:
+                    properties:
+                      model:
+                        description: The ModelSource that is asked whether a borderline answer is right.
+                        maxLength: 40
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - model
+                    type: object
+                    description: The second stage, for borderline answers.
+                  selfConsistency:
+                    properties:
+                      samples:
+                        description: How many more times the model is asked.
+                        maximum: 16
+                        minimum: 1
+                        type: integer
+                        default: 3
+                      temperature:
+                        description: The temperature of those requests.
+                        maximum: 2
+                        minimum: 0.1
+                        type: number
+                        default: 0.8
+                    type: object
+                    description: 'The last stage, for answers that are still borderline: do other samples
+                      agree?'
+                  calibration:
+                    properties:
+                      method:
+                        description: How signals become a probability. isotonic can fit any rising curve,
+                          but needs about a thousand labels.
+                        enum:
+                        - logistic
+                        - isotonic
+                        type: string
+                        default: logistic
+                      minLabels:
+                        description: How many decisions a model version needs. Until then its risk is
+                          "uncalibrated".
+                        maximum: 100000
+                        minimum: 10
+                        type: integer
+                        default: 50
+                    type: object
+                    description: How risk is fitted to reviewers' decisions.
+                    default: {}
+                  holdThreshold:
+                    description: An answer with this risk or more needs review. While risk is uncalibrated,
+                      the raw score stands in for it.
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                    default: 0.8
+                  holds:
+                    properties:
+                      enabled:
+                        description: Whether an answer that needs review is kept from the client until
+                          a reviewer decides. It also delays every other reply, streams too, until the
+                          whole of it has been scored.
+                        type: boolean
+                        default: false
+                      waitSeconds:
+                        description: 'How long a client waits for the decision before it gets a ticket
+                          to poll. 0: a ticket at once.'
+                        maximum: 3600
+                        minimum: 0
+                        type: integer
+                        default: 120
+                      onTimeLimit:
+                        description: 'What happens to a hold that is past timeLimitSeconds, or cannot
+                          be stored. failClosed: the client is refused. failOpen: it gets the draft, which
+                          stays in the queue.'
+                        enum:
+                        - failClosed
+                        - failOpen
+                        type: string
+                        default: failClosed
+                      raisedAuditRate:
+                        description: The audit rate, if it is higher than auditRate, while holds are failing
+                          open.
+                        maximum: 1
+                        minimum: 0
+                        type: number
+                        default: 0.05
+                    type: object
+                    description: Whether, and how, clients wait for review. By default answers are released
+                      first.
+                    default: {}
+                  timeLimitSeconds:
+                    description: How long an item may wait in the queue.
+                    maximum: 2592000
+                    minimum: 1
+                    type: integer
+                    default: 900
+                  pilot:
+                    description: Queue every answer, to gather the first labels. It holds no more answers
+                      than before.
+                    type: boolean
+                    default: false
+                  auditRate:
+                    description: The share of the other answers that is reviewed after release.
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                    default: 0.005
+                  doubleReviewShare:
+                    description: The share of items that goes to two reviewers, to measure how well they
+                      agree.
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                    default: 0.05
+                  seededShare:
+                    description: The share of items that are known to be bad, to measure what each reviewer
+                      catches.
+                    maximum: 0.5
+                    minimum: 0
+                    type: number
+                    default: 0.01
+                  reasonCodes:
+                    description: What reviewers choose from when they edit or reject.
+                    items:
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 30
+                    minItems: 1
+                    type: array
+                    default:
+                    - wrong-fact
+                    - made-up
+                    - incomplete
+                    - off-topic
+                    - unsafe
+                    - style
+                    - other
+                  forbidTraining:
+                    description: Keep this model's traffic out of every exported dataset and all tuning.
+                    type: boolean
+                    default: false
+                  backgroundKeys:
+                    description: The names of keys, such as client-webui, that may mark a request as a
+                      background task with the header X-Errata-Task. Such a request is not scored, held
+                      or queued.
+                    items:
+                      maxLength: 60
+                      pattern: ^(client|reviewer|admin)(-[-a-z0-9]+)?$
+                      type: string
+                    maxItems: 100
+                    type: array
+                type: object
+                description: How answers are scored and sent to reviewers. Without it nothing is scored
+                  or held, and 0.5% of answers are audited.
               baseChange:
                 description: 'What a new source.uri does. overlap: the old base serves until the repairs
                   are through on the new one, which takes room for both engines. replace: the old one

@@ -145,7 +145,7 @@ class Score(Model):
     asked: int
     """How many wordings were asked."""
     before: int
-    """How many passed as the gateway served them."""
+    """How many are known to have passed as the gateway served them."""
     after: int
     """How many passed with the candidate."""
 
