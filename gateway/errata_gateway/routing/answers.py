@@ -135,7 +135,7 @@ def _other_side_of_verb(alignment: Alignment) -> bool:
 def _is_classified(reading: Reading) -> bool | None:
     """True of "What type of drug is X?"; False if the drug is in X or for X; else None."""
     focus = {term.meaning for term in reading.terms if term.focus}
-    if "type" not in focus:
+    if focus.isdisjoint({"type", "class"}):
         return None
     rest = [term for term in reading.terms if not term.focus]
     links = {term.meaning for term in rest if term.kind is Kind.LINK} - {"called"}
@@ -143,8 +143,8 @@ def _is_classified(reading: Reading) -> bool | None:
     # X may belong to a class and be of it. What belongs to a type of company is no company.
     if focus <= {"type", "class", *lexicon.FLOATING}:
         tied = links - {"belong"} or (reading.answer_marker in ("for", "with", "by") and not links)
-        if links == {"belong"} and reading.headed:
-            return rest[0].kind is not Kind.LINK
+        if links and links <= {"belong", "have"} and reading.headed:
+            return links == {"belong"} and rest[0].kind is not Kind.LINK
     else:
         example = any(word.meaning in ("type", "example") and not word.focus for word in rest)
         tied = bool(acts or links or reading.answer_marker not in ("", "as")) and not example

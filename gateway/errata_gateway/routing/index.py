@@ -1,6 +1,5 @@
 """Finds the wordings that a question could match, without a scan."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from errata_gateway.routing import lexicon
@@ -25,7 +24,7 @@ def signatures(tokens: Tokens) -> tuple[Signature, ...]:
 
 def _signatures(tokens: Tokens) -> list[Signature]:
     # Blind to names, which a question in lower case does not show.
-    terms = read(tuple(replace(each, name=False) if each.name else each for each in tokens)).terms
+    terms = read(tuple(each.with_name(False) if each.name else each for each in tokens)).terms
     found = [_sign(terms)]
     if any(term.focus and term.meaning == "type" for term in terms):
         # "What type of event is X?" may lose its noun.

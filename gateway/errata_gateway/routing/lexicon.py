@@ -14,7 +14,7 @@ Phrase = tuple[str, ...]
 def load(name: str) -> Any:
     text = files(__package__).joinpath("data", f"{name}.yaml").read_bytes()
     # Every scalar stays a string: YAML would read "on" and "no" as booleans.
-    return yaml.load(text, yaml.BaseLoader)
+    return yaml.load(text, yaml.CBaseLoader)
 
 
 def _split(entries: str) -> list[str]:
@@ -117,6 +117,7 @@ class Phrases:
 
     def __init__(self, *tables: dict[str, str]) -> None:
         self._by_first: dict[str, list[tuple[Phrase, Phrase]]] = {}
+        self._match = lru_cache(_CACHED_WORDS)(self._longest)
         self.words: set[str] = set()
         for table in tables:
             for meaning, entries in table.items():
@@ -127,6 +128,12 @@ class Phrases:
 
     def match(self, words: Sequence[str]) -> tuple[int, Phrase] | None:
         """How many of the first words make a phrase, and what it is read as."""
+        first = words[0]
+        if first not in self._by_first and lemma(first) not in self._by_first:
+            return None
+        return self._match(tuple(words))
+
+    def _longest(self, words: Phrase) -> tuple[int, Phrase] | None:
         found = [
             (len(phrase), meaning)
             for first in dict.fromkeys((words[0], lemma(words[0])))
@@ -169,6 +176,7 @@ def lemma(word: str) -> str:
     return shorter if archaic and shorter in map(_look_up, forms) else found
 
 
+@lru_cache(_CACHED_WORDS)
 def is_past(word: str) -> bool:
     if word in _IRREGULAR or word.endswith("ed"):
         return lemma(word) != word or word in _IRREGULAR
@@ -181,6 +189,7 @@ def is_plural(word: str) -> bool:
     return word.endswith("s") and lemma(word) != word
 
 
+@lru_cache(_CACHED_WORDS)
 def can_be_verb(word: str) -> bool:
     """Only a verb has a form in -ing."""
     stems = word, word.removesuffix("e"), word + word[-1], word.replace("ie", "y")

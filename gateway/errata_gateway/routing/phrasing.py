@@ -5,7 +5,7 @@ compare it.
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.tokens import Token, Tokens
@@ -15,24 +15,26 @@ _PIECE = re.compile(r"\{\w+:|\{\w+\}|<[\w-]+>|[\w'/-]+|\S")
 _SYMBOLS = {"(": "(?:", "[": "(?:", "]": ")?", "}": ")", "*": "{0,3}", "+": "{1,8}"}
 _PAST = {"{is}": ("is", "was"), "{does}": ("does", "did")}
 
-
-def _one_of(words: frozenset[str]) -> str:
-    return f"(?:{'|'.join(map(re.escape, sorted(words)))}) "
-
-
-_CLAUSAL = _one_of(lexicon.AUXILIARIES | lexicon.QUESTION_WORDS | {"that", "could", "may"})
-_SMALL = _one_of(lexicon.GRAMMAR | lexicon.STRICT | {"and", "or"})
-_ARTICLE = _one_of(lexicon.DETERMINERS)
-# A name is marked with a sign, so that no pattern takes one for the word that it spells.
+# Patterns run on the words with a letter before each for its class. So none takes a name (n) for
+# the word that it spells. The others are articles, clause words, small words and content words.
+_CLASSES = (
+    dict.fromkeys(lexicon.GRAMMAR | lexicon.STRICT | {"and", "or"}, "s")
+    | dict.fromkeys(lexicon.AUXILIARIES | lexicon.QUESTION_WORDS | {"that", "could", "may"}, "c")
+    | dict.fromkeys(lexicon.DETERMINERS, "a")
+)
 _BUILT_IN = {
-    "name": r"@\S+ ",
-    "word": rf"(?!{_SMALL})[^@\s]\S* ",
-    "year": r"\d{4} ",
-    "participle": rf"(?:[^@\s]\S*ed |{_one_of(lexicon.PARTICIPLES)})",
+    "name": r"n\S+ ",
+    "word": r"w\S+ ",
+    "year": r"w\d{4} ",
+    "participle": rf"w(?:\S+ed|{'|'.join(sorted(lexicon.PARTICIPLES))}) ",
     "rest": r"(?:\S+ )*?",
     # A noun phrase: no clause, and no preposition at either end, which would give it a role.
-    "phrase": rf"(?:{_ARTICLE})?(?:(?!{_SMALL})\S+ (?:(?!{_CLAUSAL})\S+ )*?)??(?!{_SMALL})\S+ ",
+    "phrase": r"(?:a\S+ )?(?:[nw]\S+ (?:[answ]\S+ )*?)??[nw]\S+ ",
 }
+
+
+def _classed(key: str, name: bool = False) -> str:
+    return f"{'n' if name else _CLASSES.get(key, 'w')}{key} "
 
 
 def _expression(pattern: str, parts: dict[str, str]) -> str:
@@ -43,7 +45,7 @@ def _expression(pattern: str, parts: dict[str, str]) -> str:
         if piece[0] == "{":
             slot = f"(?P<{piece[1:-1]}>"
             return slot if piece[-1] == ":" else f"{slot}{_BUILT_IN['phrase']})"
-        return _SYMBOLS.get(piece) or (piece if piece in "|)^$" else f"(?:{piece} )")
+        return _SYMBOLS.get(piece) or (piece if piece in "|)^$" else _classed(piece))
 
     return "".join(map(translated, _PIECE.findall(pattern)))
 
@@ -53,13 +55,9 @@ class _Rule:
     pattern: re.Pattern[str]
     plain: list[str]
 
-    def apply(self, tokens: Tokens, text: str) -> Tokens | None:
-        match = self.pattern.search(text)
-        if match is None:
-            return None
-
+    def rewrite(self, tokens: Tokens, match: re.Match[str]) -> Tokens:
         def place(offset: int) -> int:
-            return text.count(" ", 0, offset)
+            return match.string.count(" ", 0, offset)
 
         helper = next((t.key for t in tokens if t.key in lexicon.AUXILIARIES and not t.name), "")
         written: list[Token] = []
@@ -70,7 +68,7 @@ class _Rule:
                 written.append(Token(word, word))
             elif match[word[1:-1]]:
                 start, end = map(place, match.span(word[1:-1]))
-                written += [*tokens[start : end - 1], replace(tokens[end - 1], pause="")]
+                written += [*tokens[start : end - 1], tokens[end - 1].with_pause("")]
         return (*tokens[: place(match.start())], *written, *tokens[place(match.end()) :])
 
 
@@ -99,7 +97,7 @@ _GROUPS = _groups()
 
 
 def _text(tokens: Tokens) -> str:
-    return "".join(f"{'@' * token.name}{token.key} " for token in tokens)
+    return "".join([_classed(token.key, token.name) for token in tokens])
 
 
 def _with_setting_last(tokens: Tokens) -> Tokens:
@@ -109,28 +107,25 @@ def _with_setting_last(tokens: Tokens) -> Tokens:
     asks = [at for at, t in enumerate(tokens) if t.key in lexicon.QUESTION_WORDS and not t.name]
     for at in range(asks[0], max(asks[0] - 2, 1), -1) if asks else ():
         if "," in tokens[at - 1].pause:
-            first, last = (replace(tokens[end], pause="") for end in (at - 1, -1))
+            first, last = (tokens[end].with_pause("") for end in (at - 1, -1))
             return (*tokens[at:-1], last, *tokens[: at - 1], first)
     return tokens
 
 
 def plainly(tokens: Tokens) -> Tokens:
-    """The same object if no pattern fits."""
-    if any(token.ends_sentence and not token.name for token in tokens[:-1]):
+    if any(token.pause and token.ends_sentence and not token.name for token in tokens[:-1]):
         return tokens
     tokens = _with_setting_last(tokens)
-    text = _text(tokens)
-    words = text.split()
+    text, words = _text(tokens), {token.key for token in tokens if not token.name}
     for cues, rules in _GROUPS:
-        if not cues.isdisjoint(words):
-            for rule in rules:
-                if rewritten := rule.apply(tokens, text):
-                    tokens, text = rewritten, _text(rewritten)
-                    words = text.split()
+        for rule in () if cues.isdisjoint(words) else rules:
+            if match := rule.pattern.search(text):
+                tokens = rule.rewrite(tokens, match)
+                text, words = _text(tokens), {token.key for token in tokens if not token.name}
     return tokens
 
 
 def forms(tokens: Tokens) -> list[Tokens]:
     """The question as it was put, and plainly if that differs."""
     plain = plainly(tokens)
-    return [tokens] if _text(plain) == _text(tokens) else [tokens, plain]
+    return [tokens] if plain is tokens or _text(plain) == _text(tokens) else [tokens, plain]

@@ -3,14 +3,13 @@
 This is no parser. A sentence that it misreads differs from its rewordings, and goes to the base.
 """
 
-from dataclasses import replace
-
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
 from errata_gateway.routing.tokens import Token, Tokens
 from errata_gateway.routing.verbs import mark_verbs
 
 _LONGEST_PHRASE = 6
+_TWO_SENSES = lexicon.DO | lexicon.MODALS | {"have", "number", "within", "during", "on", "a"}
 
 
 def read(tokens: Tokens) -> Reading:
@@ -28,7 +27,7 @@ def read(tokens: Tokens) -> Reading:
 
 def _respelled(token: Token) -> Token:
     key = token.key if token.name else lexicon.respell(token.key)
-    return token if key == token.key else replace(token, key=key)
+    return token if key == token.key else token._replace(key=key)
 
 
 def _with_kind_first(tokens: Tokens) -> Tokens:
@@ -38,7 +37,7 @@ def _with_kind_first(tokens: Tokens) -> Tokens:
     kind = [token for token in tokens[at + 3 :] if token.key not in lexicon.DETERMINERS]
     if not at or keys[0] != "where" or not kind or any(token.name for token in kind):
         return tokens
-    kind[-1] = replace(kind[-1], pause="")
+    kind[-1] = kind[-1].with_pause("")
     return (Token("in", "in"), Token("which", "which"), *kind, *tokens[1:at])
 
 
@@ -49,7 +48,7 @@ def _with_verb_whole(tokens: Tokens) -> Tokens:
     size, _ = lexicon.MEANING.match([tokens[-1].key, tokens[0].key]) or (0, ())
     if size < 2 or tokens[0].key not in ("after", "for"):
         return tokens
-    return (*tokens[1:-1], replace(tokens[-1], pause=""), tokens[0])
+    return (*tokens[1:-1], tokens[-1].with_pause(""), tokens[0])
 
 
 def _asks_later(tokens: Tokens) -> bool:
@@ -146,6 +145,8 @@ def _tell_senses_apart(reading: Reading) -> None:
     """Of the few words that are grammar in one place and content in another."""
     words = reading.words
     for at, term in enumerate(words):
+        if term.meaning not in _TWO_SENSES:
+            continue
         later = words[at + 1 :]
         if term.kind is Kind.LINK and term.meaning == "have" and any(w.past for w in later):
             term.kind, term.meaning = Kind.GRAMMAR, term.token.key

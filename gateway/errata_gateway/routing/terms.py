@@ -18,6 +18,9 @@ class Kind(Enum):
     WORD = auto()
 
 
+_GRAMMAR = Kind.GRAMMAR  # Looking a member up is slow, and reading does little else.
+
+
 @dataclass(eq=False, slots=True)
 class Term:
     meaning: str
@@ -70,12 +73,17 @@ class Reading:
 
 
 def is_grammar(term: Term, *among: frozenset[str] | set[str]) -> bool:
-    return term.kind is Kind.GRAMMAR and any(term.meaning in each for each in among)
+    if term.kind is _GRAMMAR:
+        for each in among:
+            if term.meaning in each:
+                return True
+    return False
 
 
 def is_auxiliary(term: Term) -> bool:
-    modal = term.kind is Kind.WORD and term.meaning in lexicon.MODALS
-    return modal or is_grammar(term, lexicon.AUXILIARIES)
+    if term.meaning not in lexicon.AUXILIARIES:
+        return False
+    return term.kind is _GRAMMAR or (term.kind is Kind.WORD and term.meaning in lexicon.MODALS)
 
 
 def has_as(reading: Reading) -> bool:

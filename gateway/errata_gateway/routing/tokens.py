@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from errata_gateway.routing import lexicon
 
@@ -20,8 +20,7 @@ _BEFORE_I = lexicon.GRAMMAR | {"if"}
 _LONGEST_COURTESY = max(map(len, lexicon.OPENINGS | lexicon.CLOSINGS))
 
 
-@dataclass(frozen=True, slots=True)
-class Token:
+class Token(NamedTuple):
     text: str
     key: str
     """What it is compared by: in lower case, unless case carries meaning."""
@@ -32,6 +31,12 @@ class Token:
     @property
     def ends_sentence(self) -> bool:
         return "?" in self.pause or "!" in self.pause or ("." in self.pause and not self.name)
+
+    def with_pause(self, pause: str) -> "Token":
+        return Token(self.text, self.key, self.name, pause)
+
+    def with_name(self, name: bool) -> "Token":
+        return Token(self.text, self.key, name, self.pause)
 
 
 Tokens = tuple[Token, ...]
@@ -47,12 +52,10 @@ def tokenise(question: str) -> Tokens:
     found: list[Token] = []
     quoted = False
     for chunk in _CHUNK.findall(text):
-        edges = _EDGES.fullmatch(chunk)
-        assert edges is not None
-        opening, word, pause = edges.groups()
+        opening, word, pause = _edges(chunk)
         if not word:
             if found and ".." not in chunk and set(chunk) <= set("?.,\"'"):
-                found[-1] = replace(found[-1], pause=found[-1].pause + chunk)
+                found[-1] = found[-1].with_pause(found[-1].pause + chunk)
                 quoted = quoted and not set(chunk) & set("\"'")
                 continue
             word, pause = chunk, ""
@@ -63,9 +66,18 @@ def tokenise(question: str) -> Tokens:
             word += "'s"
         for part in [word] if quoted else _parts(word):
             found.append(_token(part, found[-1] if found else None, quoted, shouted))
-        found[-1] = replace(found[-1], pause=pause)
+        if pause:
+            found[-1] = found[-1].with_pause(pause)
         quoted = quoted and not set(pause) & set("\"'") and not word.endswith("\"'s")
     return _without_courtesies(_with_whole_names(found))
+
+
+def _edges(chunk: str) -> tuple[str, ...]:
+    if chunk.isalnum():
+        return "", chunk, ""
+    edges = _EDGES.fullmatch(chunk)
+    assert edges is not None
+    return edges.groups()
 
 
 def _with_whole_names(tokens: list[Token]) -> Tokens:
@@ -74,7 +86,7 @@ def _with_whole_names(tokens: list[Token]) -> Tokens:
     for start, end in pairwise(named):
         gap = tokens[start + 1 : end]
         if not any(token.pause for token in tokens[start:end]) and all(map(_joins_names, gap)):
-            tokens[start + 1 : end] = [replace(token, name=True) for token in gap]
+            tokens[start + 1 : end] = [token.with_name(True) for token in gap]
     return tuple(tokens)
 
 
@@ -90,6 +102,8 @@ def _parts(word: str) -> Iterator[str]:
     lower = word.lower()
     if lower in lexicon.CONTRACTIONS and (word == lower or word.istitle() or "'" in word):
         yield from lexicon.CONTRACTIONS[lower].split()
+    elif word.isalpha():
+        yield word
     elif suffix := next((each for each in _SUFFIXES if lower.endswith(each)), None):
         stem = word[: -len(suffix)]
         yield from _parts(stem) if stem else ()
@@ -125,7 +139,7 @@ def _without_courtesies(tokens: Tokens) -> Tokens:
         if _is_one_of(first, lexicon.OPENINGS) and _may_follow_courtesy(first[-1], rest):
             start = rest[0]
             if start.key in lexicon.QUESTION_WORDS | lexicon.AUXILIARIES and start.text.istitle():
-                start = replace(start, name=False)
+                start = start.with_name(False)
             return _without_courtesies((start, *rest[1:]))
         set_off = tokens[-size - 1].pause or tokens[-size].key in ("please", "pls", "plz", "or")
         if set_off and _is_one_of(tokens[-size:], lexicon.CLOSINGS):
@@ -180,7 +194,7 @@ def with_names(tokens: Tokens, known: set[lexicon.Phrase]) -> Tokens:
         for at in range(start, start + len(name))
     }
     return tuple(
-        replace(token, name=True) if at in marked and not token.name else token
+        token.with_name(True) if at in marked and not token.name else token
         for at, token in enumerate(tokens)
     )
 
@@ -194,7 +208,7 @@ def with_shared_names(one: Tokens, other: Tokens) -> tuple[Tokens, Tokens]:
         for phrase, places in _titles(tokens):
             for at in places if phrase in shared else ():
                 pause = found[at].pause if at == places[-1] else ""
-                found[at] = replace(found[at], name=True, pause=pause)
+                found[at] = found[at].with_name(True).with_pause(pause)
         return tuple(found)
 
     return (joined(one), joined(other)) if shared else (one, other)

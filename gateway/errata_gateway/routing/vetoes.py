@@ -57,7 +57,7 @@ def other_answer_type(alignment: Alignment) -> bool:
         return True
     # Which area is X in, and what is the area of X.
     foci = {term.meaning for term in asked.terms + wording.terms if term.focus}
-    if asked.headed != wording.headed and foci == {"area"}:
+    if asked.headed != wording.headed and foci == {"area"} and asked.asks == wording.asks:
         return True
     # The name of a river is the river, but the name of a policy is not the policy.
     named = any(map(_has_name, asked.terms + wording.terms))
