@@ -276,7 +276,9 @@ def _said_already(term: Term, alignment: Alignment) -> bool:
     plain = not reading.answer_marker and not any(t.kind is Kind.LINK for t in reading.terms)
     unpaired = not any(t.focus for t in own)
     is_one = term.meaning in lexicon.EITHER["person"] and of_people and plain and unpaired
-    return term.focus and (does or is_one)
+    # "Which concept is the main subject of X" for "what is the main subject of X".
+    vague = term.meaning in lexicon.EMPTY and bool(focus) and plain and unpaired
+    return term.focus and (does or is_one or vague)
 
 
 def _idiom(term: Term, alignment: Alignment) -> bool:

@@ -72,12 +72,15 @@ class _Rule:
         return (*tokens[: place(match.start())], *written, *tokens[place(match.end()) :])
 
 
+_Groups = list[tuple[frozenset[str], list[_Rule]]]
+
+
 def _compile(pattern: str, plain: str, parts: dict[str, str]) -> _Rule:
     start = "" if pattern[0] == "^" else r"(?<!\S)"
     return _Rule(re.compile(start + _expression(pattern, parts)), plain.split())
 
 
-def _groups() -> list[tuple[frozenset[str], list[_Rule]]]:
+def _groups(*names: str) -> _Groups:
     parts = lexicon.load("phrasings/parts")
     return [
         (
@@ -88,12 +91,13 @@ def _groups() -> list[tuple[frozenset[str], list[_Rule]]]:
                 for pattern in patterns
             ],
         )
-        for name in ("framing", "classes", "places", "people", "works")
+        for name in names
         for group in lexicon.load(f"phrasings/{name}").values()
     ]
 
 
-_GROUPS = _groups()
+_PHRASINGS = _groups("framing", "classes", "places", "people", "works")
+_ORDERS = _groups("order")
 
 
 def _text(tokens: Tokens) -> str:
@@ -112,12 +116,12 @@ def _with_setting_last(tokens: Tokens) -> Tokens:
     return tokens
 
 
-def plainly(tokens: Tokens) -> Tokens:
+def _rewritten(tokens: Tokens, groups: _Groups) -> Tokens:
     if any(token.pause and token.ends_sentence and not token.name for token in tokens[:-1]):
         return tokens
     tokens = _with_setting_last(tokens)
     text, words = _text(tokens), {token.key for token in tokens if not token.name}
-    for cues, rules in _GROUPS:
+    for cues, rules in groups:
         for rule in () if cues.isdisjoint(words) else rules:
             if match := rule.pattern.search(text):
                 tokens = rule.rewrite(tokens, match)
@@ -126,6 +130,12 @@ def plainly(tokens: Tokens) -> Tokens:
 
 
 def forms(tokens: Tokens) -> list[Tokens]:
-    """The question as it was put, and plainly if that differs."""
-    plain = plainly(tokens)
+    """The question as it was put, and with plainer words if there are any."""
+    plain = _rewritten(tokens, _PHRASINGS)
     return [tokens] if plain is tokens or _text(plain) == _text(tokens) else [tokens, plain]
+
+
+def plainly(tokens: Tokens) -> list[Tokens]:
+    """With plainer words, and then in the plain order too."""
+    plain = _rewritten(tokens, _PHRASINGS)
+    return [plain, _rewritten(plain, _ORDERS)]

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from itertools import pairwise, product
+from itertools import pairwise
 
 from errata_gateway.routing import answers, lexicon, roles
 from errata_gateway.routing.alignment import Alignment, align
-from errata_gateway.routing.phrasing import forms
+from errata_gateway.routing.phrasing import plainly
 from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
 from errata_gateway.routing.tokens import Tokens
 
@@ -127,12 +127,12 @@ def veto(alignment: Alignment) -> str | None:
 
 def judge(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
     """The veto against two questions as they were put, unless they pass when put plainly."""
-    first, *others = product(forms(asked), forms(wording))
-    reason = veto(align(*first, answer))
-    for one, other in reversed(others) if reason else ():
-        if veto(align(one, other, answer)) is None:
-            return None
-    return reason
+    reason = veto(align(asked, wording, answer))
+    if reason is None:
+        return None
+    plain = dict.fromkeys(zip(plainly(asked), plainly(wording), strict=True))
+    plain.pop((asked, wording), None)
+    return reason if all(veto(align(*pair, answer)) for pair in plain) else None
 
 
 def _is_english(reading: Reading) -> bool:

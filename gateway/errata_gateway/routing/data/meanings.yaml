@@ -85,6 +85,7 @@ headsAsked:
   - locality, settlement
   - period, era
   - award, recognition
+  - title, recognition, designation, honor, distinction
   - degree, qualification
   - examination, assessment
   - work, piece
@@ -201,6 +202,7 @@ implied:
   surname: [bear]
   designation: ["hold, get, possess"]
   recognition: ["hold, get"]
+  distinction: [hold]
   party: [represent]
   ethnic: [identify]
   office: ["hold, occupy, fill, serve"]
@@ -209,7 +211,7 @@ implied:
   occupation: [work]
   award: ["get, win, earn, achieve"]
   prize: ["get, win"]
-  honor: ["get, win"]
+  honor: ["get, win", hold]
   sport: ["play, participate, compete, engage, practice"]
   genre: [type, fall, under]
   team: [play, sport]
@@ -254,6 +256,8 @@ impliedBy:
   direct: parent
   nearest: parent
   religious: faith
+  political: party
+  astronomical: discover
   current: >-
     price, wage, population, capital, executive, president, owner, coach, manager, mayor, minister,
     chairman, head, director, fee, address, team, currency, champion, captain
@@ -270,6 +274,14 @@ droppable:
   significant: event
   general: type, class
   gaming: platform
+  online: platform
+  architectural: style
+  railway: line, station
+  educational: institution
+  heritage: designation
+  military: branch, rank
+  drainage: basin
+  legislative: body
   academic: degree, field, subject
   historic: period
   traditional: division
@@ -287,9 +299,16 @@ alike:
   work: ["notable, prominent, significant, renowned, famous"]
   body: ["astronomical, celestial"]
   feature: ["physical, geographic, geological, natural"]
-  office: ["hold, occupy"]
-  hold: ["title, recognition, designation, honor, distinction", "position, office"]
+  office: ["hold, occupy, serve", "position, role"]
+  hold: ["position, office, role"]
   heritage: ["designation, status"]
+  publish: ["organization, entity, company, publisher"]
+  own: ["organization, entity, company"]
+  owner: ["organization, entity, company"]
+  develop: ["organization, entity, company"]
+  operate: ["organization, entity, company"]
+  manufacture: ["organization, entity, company"]
+  distribute: ["organization, entity, company"]
   follow: ["event, tournament"]
   precede: ["event, tournament"]
   traditional: ["division, area"]

@@ -61,7 +61,7 @@ credit:
       - "{R: the [main|primary] (writer|author|creator|director|designer|developer|composer)} behind"
 
 duty:
-  cues: oversees oversaw overseeing responsibility charge tasked manages handles handled behind care
+  cues: looks maintains oversees oversaw overseeing responsibility charge tasked manages handles handled behind care
   plainly:
     "{B} responsible for {R}":
       - "{B: <is>} (in charge of|tasked with) {R: <doing> | the <deed> (of|for|in)}"
@@ -69,19 +69,21 @@ duty:
     "{Q} was responsible for {R}":
       - "^ {Q: who | <which> <kind>} (handled|oversaw) {R: the <deed> (of|for|in)}"
     "is responsible for maintaining":
-      - (oversees|manages|handles|takes care of) the (upkeep|maintenance) of
+      - (oversees|manages|handles|takes care of) the <upkeep> of
     "{B} responsible for maintaining":
-      - "{B: <is>} responsible for (overseeing|managing) the (upkeep|maintenance) of"
+      - "{B: <is>} responsible for (overseeing|managing) the <upkeep> of"
     is responsible for: ["(has|holds|bears) [the] responsibility (for|of)"]
     "which {K} {is} responsible for {R}":
       - "^ under <which> {K: <kind>} <does> the responsibility (for|of) {R: <doing> <phrase>} (fall|lie) $"
     "{B} responsible for maintaining {R}":
-      - "{B: <is>} (responsible for|in charge of|tasked with) (managing|overseeing) {R: <rest> (page|article)} $"
+      - "{B: <is>} (responsible for|in charge of|tasked with) (managing|overseeing|looking after) {R: <rest> (page|article)} $"
+    "is responsible for maintaining {R}":
+      - "(oversees|manages|takes care of|looks after) {R: <rest> (page|article)} $"
 
 upkeep:
   cues: upkeep maintenance
   plainly:
-    "{D} maintaining": ["{D: responsible for|in charge of|tasked with} the (upkeep|maintenance) of"]
+    "{D} maintaining": ["{D: responsible for|in charge of|tasked with} the <upkeep> of"]
 
 light verbs:
   cues: saw witnessed form forms become became manner way
@@ -160,3 +162,9 @@ question word last:
   plainly:
     "{Q} {B} the {R}":
       - "^ the {R: <rest>} {B: <is>} {Q: what|who} $"
+
+light participles:
+  cues: listed recognized identified designated characterized documented
+  plainly:
+    "{Q} {B} {R}":
+      - "^ {Q: what|<which> <kind>} {B: <is>} (listed|recognized|identified|designated|documented) as [being] {R: the <word>}"

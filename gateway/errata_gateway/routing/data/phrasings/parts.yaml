@@ -16,6 +16,7 @@ is: is|are|was|were
 does: does|do|did
 a: a|an|the
 his: his|her|their|its
+preposition: in|on|at|to|with|for|from|under
 in: in|within|at|on
 kind: (<word>|<name>) <word>* [or <word> [<word>]]
 located: located|situated|found|positioned
@@ -29,6 +30,7 @@ deed: >-
   costume design|production design
 notable: notable|famous|significant|prominent|renowned
 story: (fictional|fictitious) (work|universe)|(work|piece) of fiction
+upkeep: (upkeep|maintenance) [and (upkeep|maintenance|management)]
 couched: >-
   [originally] (written|presented|expressed|communicated|created|composed|conveyed|associated|
   linked|connected) [in|with]

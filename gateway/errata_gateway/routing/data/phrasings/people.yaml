@@ -225,7 +225,7 @@ awards:
       - "^ <which> {K: <award>} <is> {X} a nominee for $"
 
 death:
-  cues: resting burial grave remains reason demise death die rest killed cause caused led breathe
+  cues: passing meet died resting burial grave remains reason demise death die rest killed cause caused led breathe
   plainly:
     buried:
       - "laid to rest"
@@ -249,7 +249,12 @@ death:
       - "^ where (are|were) the remains of {X} (buried|interred|located) $"
       - "^ where (are|were) {X} 's remains (buried|interred|located) $"
     "{Q} did {X} die":
+      - "^ {Q: where|<in> <which> <word>} did {X} meet <his> (demise|end|death) $"
+      - "^ {Q: where|<in> <which> <word>} did the (death|passing) of {X} (occur|take place) $"
       - "^ {Q: where|<in> <which> <word>} did {X} 's (death|passing) (occur|take place) $"
+    "in which {K} did {X} die":
+      - "^ <which> {K: <area>} was the (location|place|site) of {X} 's (death|passing) $"
+      - "^ <which> {K: <area>} was {X} in when (he|she|they) (died|passed away) $"
 
 sport:
   cues: sport
@@ -270,3 +275,10 @@ voices:
     "what {is} the voice type of {X}":
       - "^ <which> (voice type|<type> of voice) <does> {X} have $"
       - "^ <which> voice type <is> {X} $"
+
+births:
+  cues: birthplace birth
+  plainly:
+    "in which {K} was {X} born":
+      - "^ <which> {K: <area>} <is> the (birthplace|place of birth) of {X} $"
+      - "^ <which> {K: <area>} <is> {X} 's (birthplace|place of birth) $"

@@ -33,8 +33,8 @@ making:
       - ^ <which> material <is> used (to (construct|build|make)|in the construction of) {X} $
       - ^ (from|of|out of) <which> material <is> {X} (made|built|constructed) $
       - ^ <which> material <is> {X} (built|constructed) (from|of|out of) $
-    "{Q} author of the written work":
-      - "^ {Q: who <is> the [main|primary|principal]} (creator|author) of the (written|literary) (work|piece)"
+    "{Q} author of {R}":
+      - "^ {Q: who <is> the [main|primary|principal]} (creator|author) of the (written|literary) (work|piece) [titled|called] {R: <name> <rest>} $"
 
 crafts:
   cues: screenplay script music photography cinematography editing edited costume costumes helmed cast
@@ -65,13 +65,15 @@ subjects:
       - "^ what is {X} (mainly|primarily) about $"
 
 publication:
-  cues: publishing publishes published releasing released publication appear featured
+  cues: included publishing publishes published releasing released publication appear featured
   plainly:
     "where was {X} published":
       - "^ what <is> the place of publication (of|for) {X} $"
     "in which {K} was {X} published":
       - "^ <which> {K: <area>} <is> the place of publication (of|for) {X} $"
     "in which larger work was {X} published":
+      - "^ in <which> larger (work|publication) was {X} (included|featured|printed|published) $"
+      - "^ <which> larger (work|publication) was {X} (included|featured|printed|published) in $"
       - "^ in <which> larger (work|publication) did {X} appear $"
       - "^ <which> larger work (features|includes|contains) the publication of {X} $"
     "{Q} responsible for publishing {R}":
@@ -102,9 +104,11 @@ collections:
       - "^ <which> museum (holds|has|houses) {X} in its collection $"
 
 discovery:
-  cues: discovery
+  cues: discovered discovery
   plainly:
     "{Q} was {X} discovered":
+      - "^ {Q: where|<in> <which> <kind>} was the astronomical discovery of {X} made $"
+      - "^ {Q: where|<in> <which> <kind>} was {X} discovered in (the field of|terms of) astronomy $"
       - "^ {Q: where|<in> <which> <kind>} was the discovery of {X} made $"
       - "^ {Q: where|<in> <which> <kind>} did the discovery of {X} (occur|take place) $"
     "where was {X} discovered":
@@ -168,3 +172,15 @@ fiction:
       - "^ <which> {K: <story>} does {X} (exist|appear) in $"
       - "^ in <which> {K: <story>} (can|would) you find [a character (named|called)] {X} $"
       - "^ in <which> {K: <story>} is {X} a (character|figure) $"
+
+editions:
+  cues: edition initially originally first
+  plainly:
+    "{Q} was {X} first published":
+      - "^ {Q: where|when|<in> <which> <word>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) [geographically] $"
+      - "^ {Q: where|when|<in> <which> <word>} was {X} 's (first|1st|initial) edition (published|released|printed|issued) $"
+      - "^ {Q: where|when|<in> <which> <word>} was {X} (initially|originally) published $"
+    "in which {K} was {X} first published":
+      - "^ <which> {K: <area>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) in $"
+    "discovered":
+      - "(first|initially|originally) discovered"
