@@ -1,6 +1,7 @@
 """Measure the router: rewordings routed, false routes, time and memory.
 
     python benchmarks/routing.py accuracy FILE.jsonl... [--skip N] [--background FILE.jsonl]
+    python benchmarks/routing.py crossed FILE.jsonl
     python benchmarks/routing.py speed FILE.jsonl --unrelated FILE.jsonl
 
 Rows have `question`, and may have `answer`, `paraphrases` and `near_misses`. Only `question`
@@ -71,6 +72,22 @@ async def accuracy(path: Path, options: argparse.Namespace, checker: Checker) ->
     print(f"  false routes       {share(len(false), len(cases) - rewordings)}", *false, sep="\n")
 
 
+async def crossed(path: Path, options: argparse.Namespace, checker: Checker) -> None:
+    """Each row alone is the scope, so no other can hide a false route by making it ambiguous."""
+    rows, asked, false = read(path), 0, []
+    router = Router(checker)
+    for row, route in zip(rows, routes(rows), strict=True):
+        router.update([route])
+        await router.indexed()
+        for other in (each for each in rows if each is not row):
+            for question in other["question"], *other["paraphrases"]:
+                asked += 1
+                if (await router.decide(question, (), False)).route:
+                    false.append(f"    {question}  ->  {row['question']}")
+    print(f"{path.name}: {len(rows)} rows, each against the wordings of all others")
+    print(f"  false routes       {share(len(false), asked)}", *false, sep="\n")
+
+
 def peak_megabytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
@@ -129,6 +146,9 @@ async def speed(path: Path, options: argparse.Namespace, checker: Checker) -> No
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     measures = parser.add_subparsers(required=True)
+    command = measures.add_parser("crossed")
+    command.set_defaults(measure=crossed)
+    command.add_argument("files", type=Path, nargs="+")
     for measure, scopes in (accuracy, 1000), (speed, 10_000):
         command = measures.add_parser(measure.__name__)
         command.set_defaults(measure=measure)

@@ -210,3 +210,13 @@ async def test_a_long_question_gets_exact_matching_only():
     assert await reason(router, long.lower()) == "exact"
     assert await reason(router, long.replace("What is", "What's")) == "too-long"
     assert await reason(router, "word " * 200_000) == "too-long"
+
+
+@pytest.mark.parametrize(
+    ("answer", "country", "city"),
+    [("Norway", "reworded", "other-answer-type"), ("Marvik", "other-answer-type", "reworded")],
+)
+async def test_a_narrower_question_is_routed_if_the_answer_is_of_its_kind(answer, country, city):
+    router = router_with(route("Where was Ilse Holt born?", answer))
+    assert await reason(router, "In which country was Ilse Holt born?") == country
+    assert await reason(router, "In which city was Ilse Holt born?") == city

@@ -9,22 +9,23 @@ from hypothesis import strategies as st
 
 from errata.text import normalise
 from errata_gateway.routing import lexicon
-from errata_gateway.routing.alignment import align
 from errata_gateway.routing.index import signatures
+from errata_gateway.routing.kinds import kinds_shown
+from errata_gateway.routing.phrasing import plainly
 from errata_gateway.routing.tokens import spoken, tokenise
-from errata_gateway.routing.vetoes import VETOES, veto
+from errata_gateway.routing.vetoes import VETOES, judge
 
 ROOT = Path(__file__).parents[2]
 ROWS = [
     json.loads(line)
-    for name in ("tuning", "traps")
+    for name in ("tuning", "traps", "phrasing-traps")
     for line in (ROOT / f"benchmarks/data/routing-{name}.jsonl").read_bytes().splitlines()
 ]
 QUESTIONS = st.sampled_from([row["question"] for row in ROWS])
 
 
-def finding(question, wording):
-    return veto(align(tokenise(question), tokenise(wording)))
+def finding(question, wording, answer=""):
+    return judge(tokenise(question), tokenise(wording), answer)
 
 
 @pytest.mark.parametrize(
@@ -82,16 +83,20 @@ def test_no_near_miss_passes(typed):
         # A near miss may differ in case alone, as -r and -R do.
         if (question := typed(miss["question"])) == miss["question"]
         or miss["question"].lower() != row["question"].lower()
-        if finding(question, row["question"]) is None
+        if finding(question, row["question"], row.get("answer", "")) is None
     ]
     assert passed == []
 
 
 def test_the_index_finds_whatever_passes():
-    pairs = [(each, row["question"]) for row in ROWS for each in row["paraphrases"]]
+    pairs = [
+        (each, row["question"], row.get("answer", ""))
+        for row in ROWS
+        for each in row["paraphrases"]
+    ]
     passing = [pair for pair in pairs if finding(*pair) is None]
     assert len(passing) > 0.8 * len(pairs)
-    for question, wording in passing:
+    for question, wording, _ in passing:
         assert set(signatures(tokenise(question))) & set(signatures(tokenise(wording))), question
 
 
@@ -106,6 +111,36 @@ def test_the_index_finds_whatever_passes():
 )
 def test_exact_matching(one, other, same):
     assert (normalise(one) == normalise(other)) == same
+
+
+@pytest.mark.parametrize(
+    ("question", "plain"),
+    [
+        ("Who took over the post previously held by Ilse Holt?", "Who replaced Ilse Holt?"),
+        ("Whose post did Ilse Holt take over?", "Who did Ilse Holt replace?"),
+        ("Under which category did Marvik fall as a specific example?", "What type was Marvik?"),
+        ("In Marvik, who collects the tax?", "Who collects the tax In Marvik?"),
+        ("Who wrote Laid To Rest?", "Who wrote Laid To Rest?"),
+    ],
+)
+def test_plain_forms_keep_names_tense_and_direction(question, plain):
+    assert spoken(plainly(tokenise(question))[-1]) == plain
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind", "shown"),
+    [
+        ("Tarn University", "university", True),
+        ("the University of Tarn.", "university", True),
+        ("University Park", "university", False),
+        ("It is not Tarn University", "university", False),
+        ("Norway", "country", True),
+        ("Georgia", "country", False),
+        ("", "country", False),
+    ],
+)
+def test_an_answer_shows_its_kind_by_its_head(answer, kind, shown):
+    assert (kind in kinds_shown(answer)) == shown
 
 
 def test_every_veto_is_documented():

@@ -1,46 +1,20 @@
 """Accounts for every term of two questions: paired with one of the other's, excused, or left."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.kinds import kinds_shown
 from errata_gateway.routing.reading import read
-from errata_gateway.routing.terms import Kind, Reading, Term, has_as, is_grammar
+from errata_gateway.routing.terms import (
+    Alignment,
+    Kind,
+    Reading,
+    Term,
+    has_as,
+    is_grammar,
+    topics_of,
+)
 from errata_gateway.routing.tokens import Tokens, names, with_names, with_shared_names
-
-
-@dataclass(slots=True)
-class Alignment:
-    asked: Reading
-    wording: Reading
-    left: list[Term]
-    """The terms of either question that nothing accounts for."""
-    shown: frozenset[str]
-    """The kinds of thing that the repair's answer plainly is."""
-    pairs: list[tuple[Term, Term]] = field(default_factory=list)
-    """The asked question's term, and the wording's."""
-
-    @property
-    def paired(self) -> list[Term]:
-        return [term for pair in self.pairs for term in pair]
-
-    @property
-    def twins(self) -> dict[Term, Term]:
-        return {term: other for pair in self.pairs for term, other in (pair, pair[::-1])}
-
-    @property
-    def topics(self) -> set[str]:
-        return {topic for term in self.paired for topic in _topics(term)}
-
-    def home(self, term: Term) -> Reading:
-        return self.asked if term in self.asked.terms else self.wording
-
-    def away(self, term: Term) -> Reading:
-        return self.wording if term in self.asked.terms else self.asked
-
-    def left_in(self, reading: Reading) -> list[Term]:
-        return [term for term in self.left if term in reading.terms]
 
 
 def align(asked_tokens: Tokens, wording_tokens: Tokens, answer: str = "") -> Alignment:
@@ -62,10 +36,6 @@ def align(asked_tokens: Tokens, wording_tokens: Tokens, answer: str = "") -> Ali
             if term.kind is Kind.NAME or not excuses(term, alignment)
         ]
     return alignment
-
-
-def _topics(term: Term) -> set[str]:
-    return set() if term.kind is Kind.NAME else {term.meaning, lexicon.root(term.meaning)}
 
 
 def _is_asked_for(term: Term) -> bool:
@@ -175,8 +145,11 @@ def _alike(one: Term, other: Term, alignment: Alignment) -> bool:
     if Kind.NAME in (one.kind, other.kind):
         return False
     for topic in alignment.paired:
+        # A company that produces something makes it. A person who does may not.
+        if topic.focus and alignment.twins[topic].meaning == "person":
+            continue
         # The last word of a name may say what it is: the Harbour Act.
-        topics = _topics(topic) | {topic.meaning.rpartition(" ")[2]}
+        topics = topics_of(topic) | {topic.meaning.rpartition(" ")[2]}
         bears = one.verb or other.verb or not _is_acted_on(topic, alignment.home(topic))
         if bears and any(both <= g for each in topics for g in lexicon.ALIKE.get(each, ())):
             return True
@@ -207,7 +180,7 @@ def _implying(term: Term, alignment: Alignment) -> set[frozenset[str]]:
         group
         for topic in alignment.paired
         if topic in reading.terms and close(topic)
-        for each in _topics(topic)
+        for each in topics_of(topic)
         for group in lexicon.IMPLIED.get(each, ())
         if term.meaning in group
     }

@@ -3,8 +3,7 @@
 from itertools import permutations
 
 from errata_gateway.routing import lexicon
-from errata_gateway.routing.alignment import Alignment
-from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.terms import Alignment, Kind, Reading, Term, is_auxiliary, is_grammar
 from errata_gateway.routing.verbs import has_passive, is_passive
 
 _PLACING = frozenset({"in", "at", "on"})

@@ -34,7 +34,7 @@ def _groups(table: dict[str, list[str]]) -> dict[str, list[frozenset[str]]]:
 
 
 _grammar, _meanings, _synonyms = load("grammar"), load("meanings"), load("synonyms")
-_kinds = load("kinds")
+_kinds, _beside = load("kinds"), load("topics")
 
 OPENINGS = frozenset(_phrases(_grammar["openings"]))
 CLOSINGS = frozenset(_phrases(_grammar["closings"]))
@@ -77,11 +77,11 @@ GENERAL = _set(_kinds["general"])
 EMPTY = _set(_kinds["empty"])
 LOCAL = _set(_kinds["local"])
 COUNTRIES = _set(_kinds["countries"])
-IMPLIED, ALIKE = _groups(_meanings["implied"]), _groups(_meanings["alike"])
-for _word, _topics in _meanings["impliedBy"].items():
+IMPLIED, ALIKE = _groups(_beside["implied"]), _groups(_beside["alike"])
+for _word, _topics in _beside["impliedBy"].items():
     for _topic in _split(_topics):
         IMPLIED.setdefault(_topic, []).append(frozenset([_word]))
-DROPPABLE = {word: _set(nouns) for word, nouns in _meanings["droppable"].items()}
+DROPPABLE = {word: _set(nouns) for word, nouns in _beside["droppable"].items()}
 HEADS = [_set(group) for group in _meanings["heads"]]
 HEADS_ASKED = [_set(group) for group in _meanings["headsAsked"]]
 ALTERNATIVES = [_set(group) for group in _meanings["alternatives"]]

@@ -4,8 +4,15 @@ from itertools import combinations
 from typing import NamedTuple
 
 from errata_gateway.routing import lexicon
-from errata_gateway.routing.alignment import Alignment
-from errata_gateway.routing.terms import Kind, Reading, Term, has_as, is_auxiliary, is_grammar
+from errata_gateway.routing.terms import (
+    Alignment,
+    Kind,
+    Reading,
+    Term,
+    has_as,
+    is_auxiliary,
+    is_grammar,
+)
 from errata_gateway.routing.verbs import has_passive, is_passive
 
 _PLAIN = lexicon.LOOSE | {"", "'s"}

@@ -1,4 +1,4 @@
-"""A question as the vetoes see it."""
+"""A question, and a pair of them, as the vetoes see them."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -70,6 +70,43 @@ class Reading:
 
     def after(self, term: Term) -> list[Term]:
         return self.words[self.words.index(term) + 1 :]
+
+
+@dataclass(slots=True)
+class Alignment:
+    asked: Reading
+    wording: Reading
+    left: list[Term]
+    """The terms of either question that nothing accounts for."""
+    shown: frozenset[str]
+    """The kinds of thing that the repair's answer plainly is."""
+    pairs: list[tuple[Term, Term]] = field(default_factory=list)
+    """The asked question's term, and the wording's."""
+
+    @property
+    def paired(self) -> list[Term]:
+        return [term for pair in self.pairs for term in pair]
+
+    @property
+    def twins(self) -> dict[Term, Term]:
+        return {term: other for pair in self.pairs for term, other in (pair, pair[::-1])}
+
+    @property
+    def topics(self) -> set[str]:
+        return {topic for term in self.paired for topic in topics_of(term)}
+
+    def home(self, term: Term) -> Reading:
+        return self.asked if term in self.asked.terms else self.wording
+
+    def away(self, term: Term) -> Reading:
+        return self.wording if term in self.asked.terms else self.asked
+
+    def left_in(self, reading: Reading) -> list[Term]:
+        return [term for term in self.left if term in reading.terms]
+
+
+def topics_of(term: Term) -> set[str]:
+    return set() if term.kind is Kind.NAME else {term.meaning, lexicon.root(term.meaning)}
 
 
 def is_grammar(term: Term, *among: frozenset[str] | set[str]) -> bool:

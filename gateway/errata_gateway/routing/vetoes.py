@@ -5,9 +5,9 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from errata_gateway.routing import answers, lexicon, roles
-from errata_gateway.routing.alignment import Alignment, align
+from errata_gateway.routing.alignment import align
 from errata_gateway.routing.phrasing import plainly
-from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.terms import Alignment, Kind, Reading, Term, is_auxiliary, is_grammar
 from errata_gateway.routing.tokens import Tokens
 
 _YEAR = re.compile(r"(18|19|20)\d\d")
@@ -62,6 +62,13 @@ def other_answer_type(alignment: Alignment) -> bool:
     # The name of a river is the river, but the name of a policy is not the policy.
     named = any(map(_has_name, asked.terms + wording.terms))
     if _asks_name(asked) != _asks_name(wording) and not named:
+        return True
+    # "Norway" answers where, but not in which city.
+    towns = any(term.focus and term.meaning in lexicon.EITHER["place"] for term in asked.terms)
+    if towns and wording.asks == "place" and "country" in alignment.shown:
+        return True
+    # The language of X's name is not the language that X writes in.
+    if "language" in alignment.topics and _about_a_name(asked) != _about_a_name(wording):
         return True
     # "When" asks for a time of day only if the thing recurs.
     hours = (
@@ -145,6 +152,12 @@ def _is_english(reading: Reading) -> bool:
 
 def _asks_name(reading: Reading) -> bool:
     return any(t.key in ("name", "names", "called") and not t.name for t in reading.tokens)
+
+
+def _about_a_name(reading: Reading) -> bool:
+    keys = [token.key for token in reading.tokens if not token.name]
+    later = keys[keys.index("language") :] if "language" in keys else []
+    return not {"name", "named", "called", "titled"}.isdisjoint(later)
 
 
 def _has_name(term: Term) -> bool:

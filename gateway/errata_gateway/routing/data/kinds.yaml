@@ -60,7 +60,7 @@ countries: >-
   mauritius, mexico, moldova, mongolia, montenegro, morocco, mozambique, myanmar, namibia, nepal,
   netherlands, new zealand, nicaragua, niger, nigeria, north korea, north macedonia, norway, oman,
   pakistan, panama, papua new guinea, paraguay, peru, philippines, poland, portugal, qatar, romania,
-  russia, rwanda, saudi arabia, scotland, senegal, serbia, sierra leone, singapore, slovakia,
+  russia, rwanda, saudi arabia, scotland, senegal, serbia, sierra leone, slovakia,
   slovenia, somalia, south africa, south korea, south sudan, spain, sri lanka, sudan, suriname,
   sweden, switzerland, syria, tajikistan, tanzania, thailand, togo, tunisia, turkey, turkmenistan,
   uganda, ukraine, united arab emirates, united kingdom, uk, united states,

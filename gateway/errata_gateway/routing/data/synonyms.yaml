@@ -1,5 +1,5 @@
 # On the left, the terms that a phrase on the right is read as, wherever it stands. A synonym that
-# holds only for some topics belongs in meanings.yaml. Capitals mark an abbreviation that is no name.
+# holds only for some topics belongs in topics.yaml. Capitals mark an abbreviation that is no name.
 
 was: served as, functioned as, held the position of, held the role of, held the post of
 is: >-
