@@ -56,12 +56,15 @@ def _same(one: Term, other: Term, alignment: Alignment) -> bool:
     return len(bare) != 1 or bare[0].verb or bare[0].past
 
 
+def _counts_or_ranks(reading: Reading) -> bool:
+    ranked = any(term.meaning.endswith(("est", "most")) for term in reading.terms)
+    return ranked or reading.asks not in ("what", "person")
+
+
 def _same_head(one: Term, other: Term, alignment: Alignment) -> bool:
     """Not where things are counted, ranked or defined: the largest town is not the largest city."""
-    for reading in alignment.asked, alignment.wording:
-        ranked = any(term.meaning.endswith(("est", "most")) for term in reading.terms)
-        if reading.asks not in ("what", "person") or ranked or reading.indefinite:
-            return False
+    if any(_counts_or_ranks(r) or r.indefinite for r in (alignment.asked, alignment.wording)):
+        return False
     both = {one.meaning, other.meaning}
     headed = alignment.asked.headed and alignment.wording.headed
     groups = lexicon.HEADS + lexicon.HEADS_ASKED if headed else lexicon.HEADS
@@ -127,7 +130,9 @@ def _same_deed(one: Term, other: Term, alignment: Alignment) -> bool:
     """To be responsible for the publication of X is to be its publisher."""
     deed, doer = (other, one) if lexicon.is_agent(one.meaning) else (one, other)
     lead = alignment.home(deed).before(deed)[-3:-2]
-    charged = any(term.meaning in lexicon.DUTIES for term in lead) and not deed.verb
+    charged = (
+        any(term.meaning in lexicon.DUTIES for term in lead) and deed.token.key in lexicon.DEEDS
+    )
     asked_for = doer.focus or _is_predicate(doer, alignment.home(doer))
     same = lexicon.root(deed.meaning) == lexicon.root(doer.meaning)
     return charged and asked_for and lexicon.is_agent(doer.meaning) and same
@@ -249,9 +254,7 @@ def _said_already(term: Term, alignment: Alignment) -> bool:
     plain = not reading.answer_marker and not any(t.kind is Kind.LINK for t in reading.terms)
     unpaired = not any(t.focus for t in own)
     is_one = term.meaning in lexicon.EITHER["person"] and of_people and plain and unpaired
-    # "Which concept is the main subject of X" for "what is the main subject of X".
-    vague = term.meaning in lexicon.EMPTY and bool(focus) and plain and unpaired
-    return term.focus and (does or is_one or vague)
+    return term.focus and (does or is_one)
 
 
 def _idiom(term: Term, alignment: Alignment) -> bool:
@@ -278,9 +281,8 @@ def _idiom(term: Term, alignment: Alignment) -> bool:
             )
         case duty if duty in lexicon.DUTIES:
             doing = [t for t in after[1:2] if t.token.key.endswith("ing") and t.verb]
-            # Or a noun with its object: "responsible for the design of X".
             if [t.meaning for t in after[1:4:2]] == ["the", "of"]:
-                doing = after[2:3]
+                doing = [t for t in after[2:3] if t.token.key in lexicon.DEEDS]
             twins = [twin for each in doing if (twin := alignment.twins.get(each))]
             return any(t.verb or lexicon.is_agent(t.meaning) for t in twins) and not reading.yes_no
         case "make":  # "Make a delivery" for "deliver".
@@ -334,7 +336,10 @@ def _may_be_dropped(term: Term, alignment: Alignment) -> bool:
     """The underlying cause is a fair answer about the cause, but not the other way round."""
     wording = alignment.wording
     topics = lexicon.DROPPABLE.get(term.meaning, ())
-    if term not in wording.terms or any(each.focus for each in alignment.left_in(alignment.asked)):
+    numbered = any(each.kind is Kind.NUMBER and each.run == term.run for each in wording.terms)
+    if not (topics and term.focus and term in wording.terms):
+        return False
+    if numbered or _counts_or_ranks(wording):
         return False
     nouns = [each for each in wording.after(term) if each.run == term.run]
     twins = alignment.twins

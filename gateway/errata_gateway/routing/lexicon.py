@@ -74,7 +74,7 @@ WITH_VERB = {ask: _set(nouns.get("withVerb", "")) for ask, nouns in _meanings["k
 VAGUE, VAGUE_PLACES = _set(_kinds["vague"]), _set(_kinds["vaguePlaces"])
 SHOWN = {_set(kinds): _set(words) for kinds, words in _kinds["shown"].items()}
 GENERAL = _set(_kinds["general"])
-EMPTY = _set(_kinds["empty"])
+DEEDS = _set(_meanings["deeds"])
 LOCAL = _set(_kinds["local"])
 COUNTRIES = _set(_kinds["countries"])
 IMPLIED, ALIKE = _groups(_beside["implied"]), _groups(_beside["alike"])
@@ -249,7 +249,7 @@ def respell(word: str) -> str:
 def _flexible() -> frozenset[str]:
     groups = [group for table in (IMPLIED, ALIKE) for each in table.values() for group in each]
     terms = frozenset().union(ASKS, LINKS, LABELS, *KINDS.values(), *HEADS, *HEADS_ASKED, *groups)
-    terms = terms.union(VAGUE, VAGUE_PLACES, LOCAL, EMPTY, DROPPABLE, *SHOWN, *WITH_VERB.values())
+    terms = terms.union(VAGUE, VAGUE_PLACES, LOCAL, DROPPABLE, *SHOWN, *WITH_VERB.values())
     idioms = DUTIES | {"type", "origin", "name", "or", "must", "last", "number", "numeral", "a can"}
     return terms | {root(term) for term in terms} | idioms
 

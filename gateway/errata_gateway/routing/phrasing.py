@@ -31,6 +31,8 @@ _BUILT_IN = {
     # A noun phrase: no clause, and no preposition at either end, which would give it a role.
     "phrase": r"(?:a\S+ )?(?:[nw]\S+ (?:[answ]\S+ )*?)??[nw]\S+ ",
 }
+# "The wife of X's successor" is not the successor of X's wife.
+_BUILT_IN["owner"] = r"(?!(?:a\S+ )?(?:w\S+ )+s(?!'s))" + _BUILT_IN["phrase"]
 
 
 def _classed(key: str, name: bool = False) -> str:

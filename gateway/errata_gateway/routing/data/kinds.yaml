@@ -42,9 +42,6 @@ general: >-
   entity, thing, phenomenon, concept, event, work, article, page, structure, building, organization,
   place, area, locality, settlement, geographic
 
-# These say nothing in "Which thing is the main subject of X?".
-empty: entity, thing, item, object, concept, topic
-
 # Less those that are also a well-known city or state, such as Georgia and Luxembourg.
 countries: >-
   afghanistan, albania, algeria, andorra, angola, argentina, armenia, australia, austria,

@@ -176,6 +176,11 @@ mutual: spouse, marry
 
 # Before a verb in -ing these add nothing: to be responsible for publishing is to publish.
 duties: responsible, credit, tasked
+# Nor before these: to be responsible for the design of X is to design it.
+deeds: >-
+  publication, creation, design, direction, development, production, operation, organization,
+  distribution, manufacture, composition, founding, establishment, construction, discovery,
+  invention
 
 # The subject of these verbs is the owner of their noun: "X died" and "the death of X".
 intransitive: price, die, mean, weigh, live, origin, start, end, happen, specialize, spouse, nationality, open, close, depart, arrive, expire, dissolve, launch, material, eponym, marry, establish, release, headquarters, birth, boil, melt, freeze

@@ -98,7 +98,7 @@ implied:
   director: [film, "direct, work, helm"]
   publisher: ["publish, release"]
   airport: [operate]
-  direct: [film, responsible]
+  direct: [film]
   write: ["book, novel", programming]
   publish: [book]
   sing: [song]
@@ -115,7 +115,6 @@ impliedBy:
   height: altitude, rate
   specific: type, class, example, place, field, city, concept
   geographic: locate, region, territory, division, area, place
-  main: subject, topic, creator
   immediate: parent
   direct: parent
   nearest: parent
@@ -129,7 +128,7 @@ impliedBy:
 # A question may lack the word on the left where the repair's wording has it before one of these
 # nouns. It may not add it.
 droppable:
-  main: creator, writer, occupation, genre, material, ingredient, field
+  main: subject, topic, creator, writer, occupation, genre, material, ingredient, field
   underlie: cause
   larger: type, class, entity, work, structure, group
   major: body
@@ -140,7 +139,7 @@ droppable:
   gaming: platform
   online: platform
   architectural: style
-  railway: line, station
+  railway: line
   educational: institution
   heritage: designation
   military: branch, rank

@@ -65,7 +65,7 @@ class:
       - "^ <which> <types> [best] (defines|characterizes|fits|applies to|represents) {X} <as-such> $"
       - "^ what term [best] describes the <types> of {X} <as-such> $"
       - "^ what <is> the [specific|particular] <types> (of|for) {X} <as-such> $"
-      - "^ what <is> {X} 's [specific|particular] <types> <as-such> $"
+      - "^ what <is> {X: <owner>} 's [specific|particular] <types> <as-such> $"
       - "^ what <is> the [specific|particular] <types> [that|under which|in which] {X} <is> (<sorted>|<examples>) <as-such> $"
       - "^ [to|under|in|into|within] <which> <types> <is> {X} (listed|placed|included|grouped) [in|under] <as-such> $"
       - "^ [to|under|in|into] <which> <types> (can|could|would) {X} be (<sorted>|placed|assigned|grouped) <as-such> $"

@@ -33,7 +33,7 @@ name of:
   plainly:
     "what {B} the {K}":
       - "^ what {B: <is>} the title of the {K: [larger] (work|book|film|album|novel|page|song|series)}"
-    "what {B} the name of {X} 's {K}": ["^ what {B: <is>} {X} 's {K: <kind>} 's name $"]
+    "what {B} the name of {X} 's {K}": ["^ what {B: <is>} {X: <owner>} 's {K: <kind>} 's name $"]
 
 the one that:
   cues: that who

@@ -1,7 +1,7 @@
 # The parts that the patterns of the other files share.
 #
 #   (a|b)  either     [a|b]  either or nothing     a*  a+  repeated     ^  $  the question's ends
-#   <part>  one of these, or <name>, <word>, <year>, <participle>, <phrase> or <rest>
+#   <part>  one of these, or <name>, <word>, <year>, <participle>, <phrase>, <owner> or <rest>
 #   {X}  a slot for a noun phrase     {K: pattern}  a slot for what the pattern matches
 #
 # A word matches as written, and never in a name. In the plain form, {is} and {does} take the tense

@@ -6,18 +6,18 @@ succession:
     who replaced {X}:
       - "^ <whoever> (was|became) the successor (of|to) {X} [in (<his>|the|that) <post>] $"
       - ^ <whoever> (replaced|succeeded|took over from|took over for) {X} in (<his>|the|that) <post> $
-      - ^ <whoever> (took over|assumed) {X} 's <post> $
+      - "^ <whoever> (took over|assumed) {X: <owner>} 's <post> $"
       - ^ <whoever> (took over|assumed) the <post> [previously|formerly] (held|occupied) by {X} $
       - ^ <whoever> (took over|assumed) the <post> (from|after) {X} $
-      - ^ <whoever> took {X} 's place [in (<his>|the|that) <post>] $
+      - "^ <whoever> took {X: <owner>} 's place [in (<his>|the|that) <post>] $"
       - ^ <whoever> (succeeded|took over from) {X} $
-      - ^ <whoever> (was|became) {X} 's successor [in (<his>|the|that) <post>] $
+      - "^ <whoever> (was|became) {X: <owner>} 's successor [in (<his>|the|that) <post>] $"
     "who did {X} replace":
       - "^ who did {X} (succeed|replace|take over from) [in (<his>|the|that) <post>] $"
       - "^ whose <post> did {X} (take over|assume) $"
       - "^ <whoever> (held|occupied) the <post> (before|prior to) {X} $"
       - "^ <whoever> preceded {X} in (<his>|the|that) <post> $"
-      - "^ <whoever> was {X} 's predecessor $"
+      - "^ <whoever> was {X: <owner>} 's predecessor $"
 
 languages:
   cues: natively native first write writing written sign signed signs signing speaker
@@ -34,13 +34,13 @@ languages:
         speaking writing (or|and) signing $
     what {is} the native language of {X}:
       - "^ <which> language <does> {X} speak (natively|as <his> (native|mother|first) (tongue|language)) $"
-      - "^ what <is> {X} 's first language $"
+      - "^ what <is> {X: <owner>} 's first language $"
       - ^ <which> language <is> {X} a native speaker of $
       - ^ of <which> language <is> {X} a native speaker $
     "in which language {does} {X} write":
       - "^ <which> language <does> {X} use (for writing|to write) <his> (work|works) $"
       - "^ in <which> language <does> {X} write <his> (work|works) $"
-      - "^ in <which> language <is> {X} 's works written $"
+      - "^ in <which> language <is> {X: <owner>} 's works written $"
       - "^ what <is> the writing language of {X} $"
 
 participation:
@@ -142,15 +142,15 @@ teachers:
   plainly:
     "who was the doctoral advisor of {X}":
       - "^ <who> (is|was|served as) the doctoral (supervisor|adviser|mentor) (of|for|to) {X} $"
-      - "^ <who> (is|was|served as) {X} 's doctoral (supervisor|adviser|mentor) $"
-      - "^ <who> (supervised|advised|guided|oversaw) {X} 's doctoral (studies|thesis|dissertation|research|work) $"
+      - "^ <who> (is|was|served as) {X: <owner>} 's doctoral (supervisor|adviser|mentor) $"
+      - "^ <who> (supervised|advised|guided|oversaw) {X: <owner>} 's doctoral (studies|thesis|dissertation|research|work) $"
       - "^ <who> (supervised|advised|guided|oversaw) the doctoral (studies|thesis|dissertation|research|work) of {X} $"
       - "^ <who> (supervised|advised|guided) {X} during <his> doctoral (studies|research) $"
       - "^ under whose (supervision|guidance) did {X} (complete|pursue|earn) <his> (doctorate|doctoral (studies|thesis|degree)) $"
     "who {is} {X} a student of":
       - "^ under who <does> {X} study $"
       - "^ who <does> {X} study under $"
-      - "^ who <is> {X} 's teacher $"
+      - "^ who <is> {X: <owner>} 's teacher $"
       - "^ who <is> the teacher of {X} $"
       - "^ of who <is> {X} a (student|pupil) $"
     "who was a {R} student of {X}":
@@ -160,13 +160,13 @@ speciality:
   cues: specialize expert field expertise specialization specialty
   plainly:
     in which field {does} {X} specialize:
-      - "^ what <is> {X} 's field of work $"
+      - "^ what <is> {X: <owner>} 's field of work $"
       - "^ what <is> the [specific] field of work (of|for) {X} $"
       - "^ in <which> (field|area) <is> {X} an expert $"
       - "^ in <which> area <does> {X} specialize $"
       - "^ what <is> the [specific] field (in which|where) {X} (works|specializes) $"
       - ^ what <is> the [specific] ((field|area) of (expertise|specialization)|specialization) (of|for) {X} $
-      - ^ what <is> {X} 's [specific] ((field|area) of (expertise|specialization)|specialization) $
+      - "^ what <is> {X: <owner>} 's [specific] ((field|area) of (expertise|specialization)|specialization) $"
       - ^ in <which> field <does> {X} (work|have expertise) $
       - ^ <which> field <does> {X} (work|specialize) in $
 
@@ -187,7 +187,7 @@ work:
     "what {is} the occupation of {X}":
       - "^ what <does> {X} do (for a living|professionally|for work) $"
       - "^ what (type|kind|line) of work <does> {X} do $"
-      - "^ what <is> {X} 's line of work $"
+      - "^ what <is> {X: <owner>} 's line of work $"
       - "^ <which> (profession|occupation|career) <does> {X} (practice|pursue|hold|follow|engage in) $"
     "who {is} the employer of {X}":
       - "^ for (who|<which> (organization|company|entity)) <does> {X} work $"
@@ -195,7 +195,7 @@ work:
     "what position {does} {X} hold":
       - "^ in what capacity <does> {X} (serve|function) $"
     "where {does} {X} work":
-      - "^ (what|where) <is> {X} 's (work location|place of work|workplace) $"
+      - "^ (what|where) <is> {X: <owner>} 's (work location|place of work|workplace) $"
       - "^ (where|in <which> (location|place)) <does> {X} carry out <his> work $"
 
 membership:
@@ -206,7 +206,7 @@ membership:
       - "^ <which> {K: <kind>} <does> {X} (hold|have) [a] membership (in|of|with) $"
       - "^ <which> {K: <kind>} (counts|has|includes|lists) {X} (as a member|as one of its members|among its members) $"
       - "^ <which> {K: <kind>} <does> {X} belong to as a member $"
-      - "^ what <is> {X} 's {K: political party} affiliation $"
+      - "^ what <is> {X: <owner>} 's {K: political party} affiliation $"
     "which {K} {does} {X} play for":
       - "^ [for] <which> {K: [sports] (team|club)} <does> {X} (represent|compete for) $"
       - "^ for <which> {K: [sports] (team|club)} <does> {X} compete $"
@@ -234,26 +234,26 @@ death:
     what was the cause of {X} 's death:
       - "^ what killed {X} $"
       - "^ (of|from) what did {X} die $"
-      - "^ what was the reason (for|behind) {X} 's (death|passing|demise) $"
-      - "^ what [ultimately] (caused|led to) {X} 's (passing|demise) $"
+      - "^ what was the reason (for|behind) {X: <owner>} 's (death|passing|demise) $"
+      - "^ what [ultimately] (caused|led to) {X: <owner>} 's (passing|demise) $"
       - "^ what [ultimately] (caused|led to) the (passing|demise) of {X} $"
       - "^ what did {X} die (of|from) $"
-      - ^ what [ultimately] (caused|led to) {X} 's death $
+      - "^ what [ultimately] (caused|led to) {X: <owner>} 's death $"
       - ^ what [ultimately] (caused|led to) the death of {X} $
       - ^ <which> cause of death was (listed|given|recorded) for {X} $
     "where is {X} buried":
       - "^ (what|where) is the (final resting place|burial (place|site|location)|place of burial) (of|for) {X} [<located>] $"
-      - "^ (what|where) is {X} 's (final resting place|burial (place|site|location)|place of burial) [<located>] $"
+      - "^ (what|where) is {X: <owner>} 's (final resting place|burial (place|site|location)|place of burial) [<located>] $"
       - "^ where is the grave of {X} [<located>] $"
       - "^ where can the (grave|burial site|final resting place) of {X} be <located> $"
       - "^ where (are|were) the remains of {X} (buried|interred|located) $"
-      - "^ where (are|were) {X} 's remains (buried|interred|located) $"
+      - "^ where (are|were) {X: <owner>} 's remains (buried|interred|located) $"
     "{Q} did {X} die":
       - "^ {Q: where|<in> <which> <word>} did {X} meet <his> (demise|end|death) $"
       - "^ {Q: where|<in> <which> <word>} did the (death|passing) of {X} (occur|take place) $"
-      - "^ {Q: where|<in> <which> <word>} did {X} 's (death|passing) (occur|take place) $"
+      - "^ {Q: where|<in> <which> <word>} did {X: <owner>} 's (death|passing) (occur|take place) $"
     "in which {K} did {X} die":
-      - "^ <which> {K: <area>} was the (location|place|site) of {X} 's (death|passing) $"
+      - "^ <which> {K: <area>} was the (location|place|site) of {X: <owner>} 's (death|passing) $"
       - "^ <which> {K: <area>} was {X} in when (he|she|they) (died|passed away) $"
 
 sport:
@@ -281,4 +281,4 @@ births:
   plainly:
     "in which {K} was {X} born":
       - "^ <which> {K: <area>} <is> the (birthplace|place of birth) of {X} $"
-      - "^ <which> {K: <area>} <is> {X} 's (birthplace|place of birth) $"
+      - "^ <which> {K: <area>} <is> {X: <owner>} 's (birthplace|place of birth) $"

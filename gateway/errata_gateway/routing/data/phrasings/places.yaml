@@ -158,5 +158,5 @@ venues:
     "what {is} the home venue of {X}":
       - "^ (where|(at|in) <which> (venue|stadium)) <does> {X} (play|host) <his> home (games|matches) $"
       - "^ <which> (venue|stadium) <does> {X} play <his> home (games|matches) (at|in) $"
-      - "^ where <is> {X} 's home (games|matches) (held|played) $"
+      - "^ where <is> {X: <owner>} 's home (games|matches) (held|played) $"
       - "^ where <is> the home venue (of|for) {X} $"

@@ -83,7 +83,7 @@ publication:
     "{V} {K} by":
       - "{V: publishing|publishes|published} {K: books|works} (authored|written) by"
     "{V} works by {X}":
-      - "{V: publishing|publishes|published} {X} 's (work|works) $"
+      - "{V: publishing|publishes|published} {X: <owner>} 's (work|works) $"
       - "{V: publishing|publishes|published} the (work|works) of {X} $"
 
 formats:
@@ -135,9 +135,9 @@ language of a work:
   plainly:
     "what is the language of the work or name of {X}":
       - "^ [in|with] <which> language <is> the [creative] work or name (of|associated with|connected with) {X} [<couched>] $"
-      - "^ [in|with] <which> language <is> {X} 's [creative] work or name [<couched>] $"
+      - "^ [in|with] <which> language <is> {X: <owner>} 's [creative] work or name [<couched>] $"
       - "^ <which> language <is> used (in|for) the work or name (of|associated with|connected with) {X} $"
-      - "^ <which> language <is> used (in|for) {X} 's work or name $"
+      - "^ <which> language <is> used (in|for) {X: <owner>} 's work or name $"
       - "^ what <is> the language of [the] work or name (of|for|associated with) {X} $"
 
 bridges:
@@ -154,7 +154,7 @@ best known:
       - "^ <which> <notable> (work|piece) (was|is) (created|made|produced|authored|composed|written) by {X} $"
       - "^ <which> <notable> (work|piece) is (attributed|credited) to {X} $"
       - "^ what is (a <notable> (work|piece)|one of the <notable> works) (of|by|created by) {X} $"
-      - "^ what is one of {X} 's <notable> works $"
+      - "^ what is one of {X: <owner>} 's <notable> works $"
 
 broadcasts:
   cues: broadcast broadcasted aired
@@ -178,7 +178,7 @@ editions:
   plainly:
     "{Q} was {X} first published":
       - "^ {Q: where|when|<in> <which> <word>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) [geographically] $"
-      - "^ {Q: where|when|<in> <which> <word>} was {X} 's (first|1st|initial) edition (published|released|printed|issued) $"
+      - "^ {Q: where|when|<in> <which> <word>} was {X: <owner>} 's (first|1st|initial) edition (published|released|printed|issued) $"
       - "^ {Q: where|when|<in> <which> <word>} was {X} (initially|originally) published $"
     "in which {K} was {X} first published":
       - "^ <which> {K: <area>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) in $"
