@@ -309,6 +309,8 @@ def _what_the_subject_is(term: Term, alignment: Alignment) -> bool:
     named = named and not rest[0].marker
     copular = not any(t.verb and t.meaning != "type" for t in reading.terms)
     rival = any(each.focus for each in alignment.left_in(alignment.away(term)))
+    # Nor may it narrow a noun that both have: "what type of banned drug".
+    rival = rival or any(t.focus and t.meaning not in ("type", "class") for t in alignment.paired)
     # A genre is a type, and not what X is.
     is_type = any("type" in group for group in lexicon.IMPLIED.get(term.meaning, ()))
     return term.focus and typed and named and copular and not (rival or is_type)
