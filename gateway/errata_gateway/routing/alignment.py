@@ -1,46 +1,20 @@
 """Accounts for every term of two questions: paired with one of the other's, excused, or left."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from errata_gateway.routing import lexicon
 from errata_gateway.routing.kinds import kinds_shown
 from errata_gateway.routing.reading import read
-from errata_gateway.routing.terms import Kind, Reading, Term, has_as, is_grammar
+from errata_gateway.routing.terms import (
+    Alignment,
+    Kind,
+    Reading,
+    Term,
+    has_as,
+    is_grammar,
+    topics_of,
+)
 from errata_gateway.routing.tokens import Tokens, names, with_names, with_shared_names
-
-
-@dataclass(slots=True)
-class Alignment:
-    asked: Reading
-    wording: Reading
-    left: list[Term]
-    """The terms of either question that nothing accounts for."""
-    shown: frozenset[str]
-    """The kinds of thing that the repair's answer plainly is."""
-    pairs: list[tuple[Term, Term]] = field(default_factory=list)
-    """The asked question's term, and the wording's."""
-
-    @property
-    def paired(self) -> list[Term]:
-        return [term for pair in self.pairs for term in pair]
-
-    @property
-    def twins(self) -> dict[Term, Term]:
-        return {term: other for pair in self.pairs for term, other in (pair, pair[::-1])}
-
-    @property
-    def topics(self) -> set[str]:
-        return {topic for term in self.paired for topic in _topics(term)}
-
-    def home(self, term: Term) -> Reading:
-        return self.asked if term in self.asked.terms else self.wording
-
-    def away(self, term: Term) -> Reading:
-        return self.wording if term in self.asked.terms else self.asked
-
-    def left_in(self, reading: Reading) -> list[Term]:
-        return [term for term in self.left if term in reading.terms]
 
 
 def align(asked_tokens: Tokens, wording_tokens: Tokens, answer: str = "") -> Alignment:
@@ -64,10 +38,6 @@ def align(asked_tokens: Tokens, wording_tokens: Tokens, answer: str = "") -> Ali
     return alignment
 
 
-def _topics(term: Term) -> set[str]:
-    return set() if term.kind is Kind.NAME else {term.meaning, lexicon.root(term.meaning)}
-
-
 def _is_asked_for(term: Term) -> bool:
     return term.focus or term.kind is Kind.ASK
 
@@ -86,12 +56,15 @@ def _same(one: Term, other: Term, alignment: Alignment) -> bool:
     return len(bare) != 1 or bare[0].verb or bare[0].past
 
 
+def _counts_or_ranks(reading: Reading) -> bool:
+    ranked = any(term.meaning.endswith(("est", "most")) for term in reading.terms)
+    return ranked or reading.asks not in ("what", "person")
+
+
 def _same_head(one: Term, other: Term, alignment: Alignment) -> bool:
     """Not where things are counted, ranked or defined: the largest town is not the largest city."""
-    for reading in alignment.asked, alignment.wording:
-        ranked = any(term.meaning.endswith(("est", "most")) for term in reading.terms)
-        if reading.asks not in ("what", "person") or ranked or reading.indefinite:
-            return False
+    if any(_counts_or_ranks(r) or r.indefinite for r in (alignment.asked, alignment.wording)):
+        return False
     both = {one.meaning, other.meaning}
     headed = alignment.asked.headed and alignment.wording.headed
     groups = lexicon.HEADS + lexicon.HEADS_ASKED if headed else lexicon.HEADS
@@ -157,7 +130,9 @@ def _same_deed(one: Term, other: Term, alignment: Alignment) -> bool:
     """To be responsible for the publication of X is to be its publisher."""
     deed, doer = (other, one) if lexicon.is_agent(one.meaning) else (one, other)
     lead = alignment.home(deed).before(deed)[-3:-2]
-    charged = any(term.meaning in lexicon.DUTIES for term in lead) and not deed.verb
+    charged = (
+        any(term.meaning in lexicon.DUTIES for term in lead) and deed.token.key in lexicon.DEEDS
+    )
     asked_for = doer.focus or _is_predicate(doer, alignment.home(doer))
     same = lexicon.root(deed.meaning) == lexicon.root(doer.meaning)
     return charged and asked_for and lexicon.is_agent(doer.meaning) and same
@@ -175,8 +150,11 @@ def _alike(one: Term, other: Term, alignment: Alignment) -> bool:
     if Kind.NAME in (one.kind, other.kind):
         return False
     for topic in alignment.paired:
+        # A company that produces something makes it. A person who does may not.
+        if topic.focus and alignment.twins[topic].meaning == "person":
+            continue
         # The last word of a name may say what it is: the Harbour Act.
-        topics = _topics(topic) | {topic.meaning.rpartition(" ")[2]}
+        topics = topics_of(topic) | {topic.meaning.rpartition(" ")[2]}
         bears = one.verb or other.verb or not _is_acted_on(topic, alignment.home(topic))
         if bears and any(both <= g for each in topics for g in lexicon.ALIKE.get(each, ())):
             return True
@@ -207,7 +185,7 @@ def _implying(term: Term, alignment: Alignment) -> set[frozenset[str]]:
         group
         for topic in alignment.paired
         if topic in reading.terms and close(topic)
-        for each in _topics(topic)
+        for each in topics_of(topic)
         for group in lexicon.IMPLIED.get(each, ())
         if term.meaning in group
     }
@@ -303,9 +281,8 @@ def _idiom(term: Term, alignment: Alignment) -> bool:
             )
         case duty if duty in lexicon.DUTIES:
             doing = [t for t in after[1:2] if t.token.key.endswith("ing") and t.verb]
-            # Or a noun with its object: "responsible for the design of X".
             if [t.meaning for t in after[1:4:2]] == ["the", "of"]:
-                doing = after[2:3]
+                doing = [t for t in after[2:3] if t.token.key in lexicon.DEEDS]
             twins = [twin for each in doing if (twin := alignment.twins.get(each))]
             return any(t.verb or lexicon.is_agent(t.meaning) for t in twins) and not reading.yes_no
         case "make":  # "Make a delivery" for "deliver".
@@ -332,6 +309,8 @@ def _what_the_subject_is(term: Term, alignment: Alignment) -> bool:
     named = named and not rest[0].marker
     copular = not any(t.verb and t.meaning != "type" for t in reading.terms)
     rival = any(each.focus for each in alignment.left_in(alignment.away(term)))
+    # Nor may it narrow a noun that both have: "what type of banned drug".
+    rival = rival or any(t.focus and t.meaning not in ("type", "class") for t in alignment.paired)
     # A genre is a type, and not what X is.
     is_type = any("type" in group for group in lexicon.IMPLIED.get(term.meaning, ()))
     return term.focus and typed and named and copular and not (rival or is_type)
@@ -359,7 +338,10 @@ def _may_be_dropped(term: Term, alignment: Alignment) -> bool:
     """The underlying cause is a fair answer about the cause, but not the other way round."""
     wording = alignment.wording
     topics = lexicon.DROPPABLE.get(term.meaning, ())
-    if term not in wording.terms or any(each.focus for each in alignment.left_in(alignment.asked)):
+    numbered = any(each.kind is Kind.NUMBER and each.run == term.run for each in wording.terms)
+    if not (topics and term.focus and term in wording.terms):
+        return False
+    if numbered or _counts_or_ranks(wording):
         return False
     nouns = [each for each in wording.after(term) if each.run == term.run]
     twins = alignment.twins
