@@ -6,9 +6,11 @@ from datetime import timedelta
 import pytest
 
 from errata import lifecycle
+from errata.engine import EngineState
+from errata.lifecycle import sleep
 from errata.lifecycle.state import FailStep, Job, RunEngine, WriteStatus
 from errata.steps import Failure
-from tests.support.world import HARMFUL, UNLEARNABLE, succeed
+from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE, succeed
 
 
 def crowd(world, count, answers=None, **training):
@@ -176,3 +178,131 @@ def test_a_pass_is_shown_no_more_for_the_repairs_that_have_settled(world, monkey
     assert world.model.status.repairs == len(world.routes()) == 160
     world.compares = True
     assert world.plan().actions == []
+
+
+def tick(world, count=1, seconds=1):
+    for _ in range(count):
+        world.now += timedelta(seconds=seconds)
+        world.reconcile()
+        world.run_jobs()
+        world.roll_engine()
+
+
+@pytest.mark.parametrize("bad", ["urgent", "n000"])
+def test_of_two_candidates_on_their_way_in_only_the_broken_one_fails(world, bad):
+    crowd(world, 2, shardSize=1, parallel=1)
+    world.perform = stuck("chat-r1-train")
+    world.settle(until=lambda: world.started("train"))
+    world.now += timedelta(seconds=3)
+    world.apply("urgent", "Urgent?", "Now")
+    world.perform = lambda step: Job() if step.task.kind == "train" else succeed(step)
+    world.settle(until=lambda: len(world.started("train")) == 2)
+    world.perform = stuck("chat-r2-train")
+    world.run_jobs()
+    world.reconcile()
+
+    def trouble(spec):
+        held = (each for each in world.revisions.values() if each.digest in spec.files.adapters)
+        broken = any(repair.name == bad for each in held for repair in each.spec.repairs)
+        return Failure(reason="Crashed", message="bad magic", permanent=True) if broken else None
+
+    world.perform, world.engine_trouble = succeed, trouble
+    world.run_jobs()
+    world.settle()
+    assert [name for name, phase in world.phases().items() if phase != "Accepted"] == [bad]
+
+
+def test_a_validated_candidate_is_promoted_before_the_next_restart(world):
+    crowd(world, 8)
+    world.perform = stuck("chat-r1-validate")
+    world.settle(until=lambda: sum(bool(each.digest) for each in candidates(world)) == 2)
+    world.perform = succeed
+    world.settle(until=lambda: world.revisions["chat-r1"].validated)
+    world.reconcile()
+    assert world.answer("Question 0?") == "A"
+
+
+@pytest.mark.parametrize("every", [1, 30])
+def test_a_stream_of_urgent_repairs_does_not_put_off_a_purge_for_ever(world, every):
+    world.apply_model(training={"shardSize": 2})
+    world.apply("kept", "Kept?", "A")
+    world.repair("secret", "Secret?", "A")
+
+    def slowly(step):
+        purges = step.task.kind == "validate" and not step.task.trials
+        slow = purges and world.now < step.started_at + timedelta(minutes=20)
+        return Job() if slow else succeed(step)
+
+    world.perform = slowly
+    world.apply("first", "First?", "A")
+    tick(world)
+    del world.requests["secret"]
+    for number in range(120):
+        if number % every == 0 and sum(p == "Pending" for p in world.phases().values()) == 0:
+            world.apply(f"u{number}", f"Urgent {number}?", "A")
+        tick(world, seconds=30)
+    assert "Secret?" not in world.stored_text()
+
+
+def test_a_purge_does_not_wait_for_an_import_that_needs_no_training(world):
+    world.apply("kept", "Kept?", "A")
+    world.repair("secret", "Secret?", "A")
+    crowd(world, 60, dict.fromkeys(range(60), KNOWN))
+    world.reconcile()
+    del world.requests["secret"]
+    world.settle(until=lambda: "Secret?" not in world.stored_text())
+    assert "Pending" in world.phases().values()
+
+
+def test_an_urgent_repair_between_two_imports_stays_urgent(world):
+    crowd(world, 40)
+    world.reconcile()
+    world.now += timedelta(seconds=3)
+    world.apply("urgent", "Urgent?", "Now")
+    world.reconcile()
+    world.now += timedelta(seconds=3)
+    for number in range(8):
+        world.apply(f"m{number}", f"More {number}?", "A")
+    world.settle(until=lambda: world.answer("Urgent?"))
+    assert world.model.status.repairs < 10
+
+
+def test_an_urgent_note_is_read_before_those_of_an_import(world):
+    world.apply_model(training={"shardSize": 4})
+    for number in range(8):
+        world.apply(f"n{number}", f"Question {number}?", note="A")
+    world.perform = lambda step: Job() if len(step.holds) > 1 else succeed(step)
+    world.settle(until=lambda: world.started("evidence"))
+    before = world.now = world.now + timedelta(seconds=3)
+    world.apply("urgent", "Urgent?", note="Now")
+    world.settle(until=lambda: world.answer("Urgent?"))
+    assert world.now - before < timedelta(seconds=5)
+
+
+@pytest.mark.parametrize("down", [False, True])
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"answer": "A"},
+        {"note": "A"},
+        {"answer": "A", "approved": False},
+        {"note": "A", "approved": False},
+    ],
+    ids=str,
+)
+def test_a_pass_is_shown_only_the_front_of_an_import(world, monkeypatch, given, down):
+    monkeypatch.setattr(sleep, "_INTAKE", 10)
+    world.apply_model(training={"shardSize": 2})
+    world.settle()
+    if down:
+        world.engine = EngineState(world.engine.spec)
+    for number in range(90):
+        world.apply(f"n{number:03}", f"Question {number}?", **given)
+    shown, plan = [], lifecycle.plan
+    monkeypatch.setattr(
+        lifecycle, "plan", lambda seen, now: shown.append(len(seen.requests)) or plan(seen, now)
+    )
+    for _ in range(12):
+        world.reconcile()
+    assert None not in world.phases().values()
+    assert max(shown) < 70

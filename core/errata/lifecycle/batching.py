@@ -35,15 +35,14 @@ _ALL_FULL = (
 )
 
 
-def propose(draft: Draft, model: ModelSource, *, bulk: bool) -> None:
+def _proposed(draft: Draft) -> bool:
     """At most one revision a pass, so that each sees the ones before it."""
-    proposed = any(isinstance(action, CreateRevision) for action in draft.actions)
-    if bulk:
-        # Before the import, because a purge waits for it.
-        room = not proposed and lanes.has_room(draft, model, bulk=True)
-        proposed = _retrain(draft, model, now=room) or proposed
+    return any(isinstance(action, CreateRevision) for action in draft.actions)
+
+
+def propose(draft: Draft, model: ModelSource, *, bulk: bool) -> None:
     queued = lanes.lane(draft, RepairPhase.TRAINING, bulk=bulk)
-    if proposed or not queued or not lanes.has_room(draft, model, bulk=bulk):
+    if _proposed(draft) or not queued or not lanes.has_room(draft, model, bulk=bulk):
         return
     size = model.spec.training.shard_size
     queued.sort(key=age)
@@ -65,8 +64,9 @@ def failed_retrains(draft: Draft) -> dict[str, list[AdapterRevision]]:
     return failed
 
 
-def _retrain(draft: Draft, model: ModelSource, *, now: bool) -> bool:
-    """Train a shard again without its deleted and rolled back repairs."""
+def retrain(draft: Draft, model: ModelSource) -> bool:
+    """Train a shard again without its deleted and rolled back repairs. Returns whether it does."""
+    now = not _proposed(draft) and lanes.has_room(draft, model, bulk=True, purge=True)
     ledgers, failures = draft.ledgers(), failed_retrains(draft)
     busy = {each.spec.shard for each in draft.candidates}
     for shard, serving in draft.serving().items():

@@ -66,7 +66,7 @@ def _wanted(draft: Draft, repair: Repair) -> bool:
 
 def _gives_way(draft: Draft, revision: AdapterRevision) -> bool:
     """Whether its next step waits, so as not to slow an urgent candidate."""
-    return not lanes.urgent(draft, revision) and lanes.urgent_candidate(draft)
+    return lanes.urgent_candidate(draft) and not lanes.holds_on(draft, revision)
 
 
 def _advance(draft: Draft, model: ModelSource, revision: AdapterRevision) -> None:
@@ -75,7 +75,11 @@ def _advance(draft: Draft, model: ModelSource, revision: AdapterRevision) -> Non
         _train(draft, model, revision)
     elif revision.digest not in draft.observed.adapters:
         _fail(revision, Failure(reason="AdapterMissing", message="Its files have left the store."))
-    elif loading.awaits_turn(draft, revision) or not loading.steady(draft):
+    elif loading.awaits_turn(draft, revision):
+        # If it has lost its turn, its step would ask for an adapter that is gone.
+        draft.works.remove(_work(revision, "validate"))
+        _await_engine(draft, model, revision)
+    elif not loading.steady(draft):
         _await_engine(draft, model, revision)
     elif not revision.validated:
         _validate(draft, model, revision, revision.status.adapter)

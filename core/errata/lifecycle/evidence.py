@@ -16,7 +16,7 @@ from errata.resources import (
 )
 from errata.steps import EvidenceTask, Failure, Gathered, Inquiry
 
-_BATCH = 16
+BATCH = 16
 _FIRST_RETRY = timedelta(seconds=15)
 _MOST_ERRORS = 12
 
@@ -62,19 +62,23 @@ def gather(draft: Draft, model: ModelSource) -> None:
 
 
 def _batch(draft: Draft) -> list[RepairRequest]:
-    """The one that is being read, or else the next. Flags never hold up approved requests."""
+    """The one that is being read, or else the next. Flags never hold up approved requests, and
+    a crowd never holds up an urgent one."""
     unread = sorted((each for each in draft.requests if each.phase and not each.answer), key=age)
     reading = [request for request in unread if request.phase is RepairPhase.GROUNDING]
     due = [request for request in unread if request.status.reason == "Queued"]
-    approved = [request for request in due if request.spec.approved]
-    approved = [request for request in approved if not request.status.bulk] or approved
-    if reading and (reading[0].spec.approved or not approved):
+    first = min(map(_rank, (*reading, *due)), default=None)
+    if first in map(_rank, reading):
         return reading
-    for flag in reading:
-        set_phase(flag, RepairPhase.PENDING, "Queued", "")
-    if not have_come(draft, due := approved or due):
+    for request in reading:
+        set_phase(request, RepairPhase.PENDING, "Queued", "")
+    if not have_come(draft, due := [request for request in due if _rank(request) == first]):
         return []
-    return [request for request in due if not request.status.batch_limit][:_BATCH] or due[:1]
+    return [request for request in due if not request.status.batch_limit][:BATCH] or due[:1]
+
+
+def _rank(request: RepairRequest) -> tuple[bool, bool]:
+    return not request.spec.approved, bool(request.status.bulk)
 
 
 def _inquiry(model: ModelSource, request: RepairRequest) -> Inquiry:

@@ -1,6 +1,6 @@
 """Asking the served model a batch of new questions, to find those that need training."""
 
-from errata.lifecycle import attempts, lanes, loading
+from errata.lifecycle import attempts, batching, lanes, loading
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.entries import Originals, entry, grounded_for, trial
 from errata.lifecycle.requests import age, give_up, queue, set_phase, supersede_waiting
@@ -13,7 +13,7 @@ _UNDER_WAY = (RepairPhase.GROUNDING, RepairPhase.TRAINING, RepairPhase.VALIDATIN
 
 
 def ground(draft: Draft, model: ModelSource, *, bulk: bool) -> bool:
-    """Returns whether the lane's next revision should wait for more."""
+    """Returns whether the lane's next revision should wait."""
     batch = sorted(lanes.lane(draft, RepairPhase.GROUNDING, bulk=bulk), key=age)
     if batch:
         # A batch that became part of a crowd may have met that lane's own.
@@ -23,6 +23,9 @@ def ground(draft: Draft, model: ModelSource, *, bulk: bool) -> bool:
         if not _ask(draft, model, batch[:size]):
             return True
         supersede_waiting(draft)
+    # Between two batches of an import, because a purge waits for it.
+    if bulk and batching.retrain(draft, model):
+        return True
     batch = _gather(draft, model, bulk=bulk)
     if batch and loading.steady(draft):
         _ask(draft, model, batch)

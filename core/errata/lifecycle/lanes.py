@@ -8,6 +8,8 @@ from errata.resources import AdapterRevision, ModelSource, RepairPhase, RepairRe
 
 # Kubernetes gives creation times in whole seconds.
 _PAUSE = timedelta(seconds=1)
+_PATIENCE = timedelta(minutes=10)
+WAITING = ("Queued", "ModelNotReady")
 
 
 def queued(request: RepairRequest, phase: RepairPhase) -> bool:
@@ -15,7 +17,7 @@ def queued(request: RepairRequest, phase: RepairPhase) -> bool:
 
 
 def mark_crowd(draft: Draft, model: ModelSource) -> None:
-    """More than a shard's worth of waiting requests are bulk, but for any that came after them."""
+    """More than a shard's worth of waiting requests are bulk, but for any that came apart."""
 
     def arrival(request: RepairRequest) -> datetime:
         created = request.metadata.creation_timestamp if request.metadata.generation == 1 else None
@@ -26,19 +28,20 @@ def mark_crowd(draft: Draft, model: ModelSource) -> None:
         for each in draft.requests
         if each.spec.approved
         and not each.status.bulk
-        and (each.status.reason == "Queued" or each.phase is RepairPhase.GROUNDING)
+        and (each.status.reason in WAITING or each.phase is RepairPhase.GROUNDING)
     ]
     size = model.spec.training.shard_size
     if len(waiting) <= size:
         return
     waiting.sort(key=arrival)
     gaps = enumerate(pairwise(map(arrival, waiting)), 1)
-    pause = max((place for place, (one, next_) in gaps if next_ - one > _PAUSE), default=0)
-    later = waiting[pause:]
+    starts = [0, *(place for place, (one, next_) in gaps if next_ - one > _PAUSE)]
+    alone = [waiting[start] for start, end in pairwise(starts) if end - start == 1]
+    later = waiting[starts[-1] :]
     if len(later) > size:
         new = [each for each in later if each.status.started_at == draft.now]
         later = new if len(new) == 1 else []
-    spared = {each.name for each in later}
+    spared = {each.name for each in (*later, *(alone if len(alone) <= size else ()))}
     for request in waiting:
         request.status.bulk = request.name not in spared or None
 
@@ -64,8 +67,14 @@ def urgent_candidate(draft: Draft) -> bool:
     return any(urgent(draft, each) for each in draft.candidates)
 
 
-def has_room(draft: Draft, model: ModelSource, *, bulk: bool) -> bool:
-    """Whether the lane may start on another batch."""
+def holds_on(draft: Draft, revision: AdapterRevision) -> bool:
+    """It is urgent, or has given way for long enough: a stream of those would starve it."""
+    trained_at = revision.status.trained_at
+    return urgent(draft, revision) or bool(trained_at and draft.now >= trained_at + _PATIENCE)
+
+
+def has_room(draft: Draft, model: ModelSource, *, bulk: bool, purge: bool = False) -> bool:
+    """Whether the lane may start on another batch. A purge does not wait for a lull."""
     training, candidates = model.spec.training, draft.candidates
     if training.device == "yield":
         # The next train step would take the engine from whatever is asking it.
@@ -75,6 +84,5 @@ def has_room(draft: Draft, model: ModelSource, *, bulk: bool) -> bool:
     if not bulk:
         return not urgent_candidate(draft) or len(candidates) < training.parallel
     ahead = (RepairPhase.GROUNDING, RepairPhase.TRAINING)
-    if urgent_candidate(draft) or any(lane(draft, phase, bulk=False) for phase in ahead):
-        return False
-    return len(candidates) < training.parallel
+    busy = urgent_candidate(draft) or any(lane(draft, phase, bulk=False) for phase in ahead)
+    return len(candidates) < training.parallel and (purge or not busy)

@@ -39,16 +39,22 @@ def wanted(draft: Draft, model: ModelSource | None) -> EngineSpec | None:
 
 def awaits_turn(draft: Draft, candidate: AdapterRevision) -> bool:
     """A restart interrupts whatever asks the engine, and one that fails must have a single cause.
-    So candidates are loaded one by one, and only an urgent one interrupts."""
+    So candidates are loaded one by one, and only an urgent one takes another's place."""
     spec = draft.engine.spec
     if not (spec and spec.runtime.restarts_to_load and candidate.digest):
         return False
-    trained = [each for each in draft.candidates if each.digest and not each.validated]
-    if candidate.digest in spec.files.adapters or candidate.validated:
+    if candidate.validated:
         return False
+    trained = [each for each in draft.candidates if each.digest]
+    loaded = [each for each in trained if each.digest in spec.files.adapters]
+    if any(each.validated for each in loaded):
+        # A restart would hold up its promotion.
+        return candidate.digest not in spec.files.adapters
     urgent = [each for each in trained if lanes.urgent(draft, each)]
-    rivals = urgent or trained
-    if candidate is not rivals[0] or any(each.digest in spec.files.adapters for each in rivals):
+    staying = [each for each in loaded if not urgent or lanes.holds_on(draft, each)]
+    if staying:
+        return candidate is not staying[0]
+    if candidate is not (urgent or trained)[0]:
         return True
     # Not by the requests' phases: those would wait for an engine that waits for them.
     unfinished = (files.step for files in draft.observed.steps.values() if not files.result)

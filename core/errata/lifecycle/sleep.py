@@ -15,9 +15,9 @@ from typing import TypeVar
 
 from errata import lifecycle
 from errata.ledgers import Ledgers
-from errata.lifecycle import cleanup, lanes
+from errata.lifecycle import cleanup, evidence, lanes
 from errata.lifecycle.requests import age
-from errata.lifecycle.state import Asleep, Observed, Plan, WriteStatus
+from errata.lifecycle.state import Asleep, Observed, Plan, WriteRecord, WriteStatus
 from errata.resources import AdapterRevision, ModelSource, RepairPhase, RepairRequest
 from errata.text import normalise
 
@@ -74,8 +74,8 @@ class Planner:
         self._awake: set[Member] = set()
         self._unseen: dict[str, None] = {}
         """The requests that have never had a status, in the order that they came."""
-        self._backlog: dict[str, tuple[str, ...]] = {}
-        """The age of each request that only waits for its turn in a crowd."""
+        self._backlogs: dict[tuple[bool, bool], dict[str, tuple[str, ...]]] = defaultdict(dict)
+        """By what they wait for, the order of the requests that only wait for their turn."""
         self._setting: object = None
         self._active: set[tuple[int, str, str | None]] = set()
 
@@ -89,22 +89,22 @@ class Planner:
         self._notice_model(observed, model)
         shown = self._narrowed(observed, model)
         plan = lifecycle.plan(shown, now)
-        written = {
-            each.resource.metadata.uid for each in plan.actions if isinstance(each, WriteStatus)
-        }
+        awake = {*_restless(shown, model), *self._newest}
         if plan.actions:
-            self._awake = {
-                each for each in self._awake if each in written or each not in self._backlog
-            }
-        else:
-            self._awake = set(_restless(shown, model)) | set(self._newest)
+            # Any of them may fail, so whatever they concern is looked at again.
+            awake.update(each for each in self._awake if isinstance(each, int))
+            writes = (each for each in plan.actions if isinstance(each, WriteStatus))
+            awake.update(each.resource.metadata.uid for each in writes)
+        if any(isinstance(each, WriteRecord) for each in plan.actions):
+            awake.update(each.metadata.uid for each in shown.requests if not _in_backlog(each))
+        self._awake = awake
         return plan
 
     def _notice_requests(self, observed: Observed) -> None:
         self._requests, gone, new = _changes(self._requests, observed.requests)
         for request in gone:
             uid = request.metadata.uid
-            for index in (self._by_uid, self._unseen, self._backlog):
+            for index in (self._by_uid, self._unseen, *self._backlogs.values()):
                 index.pop(uid, None)
         for request in sorted(new, key=lambda each: str(each.metadata.creation_timestamp)):
             uid, spec, status = request.metadata.uid, request.spec, request.status
@@ -116,7 +116,9 @@ class Planner:
                 continue
             self._awake.add(uid)
             if _in_backlog(request):
-                self._backlog[uid] = tuple(map(str, age(request)))
+                backlog = self._backlogs[spec.approved, bool(request.answer)]
+                suspect = bool(status.batch_limit and not request.answer)  # Those are read last.
+                backlog[uid] = tuple(map(str, (suspect, *age(request))))
         for uid in {request.metadata.uid for request in gone} - self._by_uid.keys():
             self._awake |= self._links.tag(uid, ())
 
@@ -150,16 +152,13 @@ class Planner:
     def _narrowed(self, observed: Observed, model: ModelSource) -> Observed:
         active = model.status.active_revisions or []
         steps = (files.step for files in observed.steps.values() if files.step)
-        front = heapq.nsmallest(
-            2 * model.spec.training.shard_size,
-            self._backlog,
-            key=self._backlog.__getitem__,
-        )
+        for (_, answered), backlog in self._backlogs.items():
+            batch = model.spec.training.shard_size if answered else evidence.BATCH
+            self._awake.update(heapq.nsmallest(2 * batch, backlog, key=backlog.__getitem__))
         self._awake.update(
             self._newest,
             (each.shard for each in active[-1:]),  # The one that takes new repairs.
             (uid for step in steps for uid in step.holds),
-            front,
             islice(self._unseen, _INTAKE),
             islice(reversed(self._unseen), 1),
         )
@@ -221,13 +220,12 @@ def _tags(revisions: Iterable[AdapterRevision]) -> set[str]:
 
 
 def _in_backlog(request: RepairRequest) -> bool:
-    return bool(request.status.bulk and request.answer) and lanes.queued(
-        request, RepairPhase.PENDING
-    )
+    waits = request.phase is RepairPhase.PENDING and request.status.reason in lanes.WAITING
+    return waits and bool(request.status.bulk or not request.spec.approved)
 
 
 def _restless(shown: Observed, model: ModelSource) -> Iterator[Member]:
-    """After a pass with nothing to do: those that a later one may have work for all the same."""
+    """Those that a later pass may have work for, even if nothing about them changes."""
     for request in shown.requests:
         phase = request.phase
         waits = phase is RepairPhase.AWAITING_APPROVAL and not request.status.retry_at
