@@ -22,8 +22,9 @@ class Table:
         self._withdrawn: dict[str, AdapterRevision] = {}
         self._model: ModelSource | None = None
         self._active: dict[int, ActiveRevision] = {}
-        self._routes: dict[int, list[Route]] = {}
+        self._routes: dict[int, dict[str, Route]] = defaultdict(dict)
         self._shards_of: dict[str, set[int]] = defaultdict(set)
+        self._uids_in: dict[int, set[str]] = {}
         self._wordings: dict[str, set[Key]] = {}
         self._stale_shards: set[int] = set()
         self._stale_requests: set[str] = set()
@@ -50,14 +51,18 @@ class Table:
             self._follow(model)
         shards, self._stale_shards = self._stale_shards, set()
         fresh = {shard: self._routes_of(shard, model, revisions) for shard in shards}
-        changed = {shard: new for shard, new in fresh.items() if new != self._routes.get(shard, [])}
-        for route in (route for shard in changed for route in self._routes.get(shard, ())):
-            self.by_request.pop(route.repair.request.uid, None)
-            self._stale_requests.add(route.repair.request.uid)
-        for route in (route for routes in changed.values() for route in routes):
-            self.by_request[route.repair.request.uid] = route
-            self._stale_requests.add(route.repair.request.uid)
+        changed = {shard: new for shard, new in fresh.items() if new != self._routes[shard]}
+        before = (self._routes[shard] for shard in changed)
+        moved = {uid for routes in (*before, *changed.values()) for uid in routes}
         self._routes |= changed
+        for uid in moved:
+            # A rollback may revive a request's old entry beside its new one.
+            held = filter(None, (self._routes[s].get(uid) for s in self._shards_of.get(uid, ())))
+            if route := max(held, key=lambda each: each.repair.request.generation, default=None):
+                self.by_request[uid] = route
+            else:
+                del self.by_request[uid]
+        self._stale_requests |= moved
         self.version += bool(changed)
         while self._stale_requests:
             self._want(self._stale_requests.pop(), model)
@@ -75,15 +80,21 @@ class Table:
 
     def _routes_of(
         self, shard: int, model: ModelSource, revisions: Mapping[str, AdapterRevision]
-    ) -> list[Route]:
+    ) -> dict[str, Route]:
+        for uid in self._uids_in.pop(shard, ()):
+            self._shards_of[uid].remove(shard)
+            if not self._shards_of[uid]:
+                del self._shards_of[uid]
         if (active := self._active.get(shard)) is None:
-            return []
+            return {}
         held = [*filter(None, map(revisions.get, (active.revision, active.previous or "")))]
         uids = {repair.request.uid for each in held for repair in each.spec.repairs}
+        self._uids_in[shard] = uids
         for uid in uids:
             self._shards_of[uid].add(shard)
         requests = filter(None, map(self._requests.get, uids))
-        return Ledgers((*held, *self._withdrawn.values()), requests).routes(model, [active])
+        routes = Ledgers((*held, *self._withdrawn.values()), requests).routes(model, [active])
+        return {route.repair.request.uid: route for route in routes}
 
     def _want(self, uid: str, model: ModelSource) -> None:
         for asked in self._wordings.pop(uid, ()):

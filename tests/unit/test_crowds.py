@@ -10,6 +10,7 @@ from errata.engine import EngineState
 from errata.lifecycle import sleep
 from errata.lifecycle.state import FailStep, Job, RunEngine, WriteStatus
 from errata.steps import Failure
+from errata_gateway.catalog import Catalog
 from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE, succeed
 
 
@@ -306,3 +307,18 @@ def test_a_pass_is_shown_only_the_front_of_an_import(world, monkeypatch, given, 
         world.reconcile()
     assert None not in world.phases().values()
     assert max(shown) < 70
+
+
+def test_the_gateway_keeps_a_route_when_a_rollback_revives_its_request_in_another_shard(world):
+    world.apply_model(training={"shardSize": 1})
+    world.repair("a", "Q?", "One")
+    world.repair("b", "Q?", "Two")
+    world.repair("a", "P?", "Three")
+    catalog = Catalog()
+    for resource in (world.model, *world.requests.values(), *world.revisions.values()):
+        catalog.put(world.shown(resource))
+    routes = dict(catalog.routing(world.model).by_request)
+    world.withdraw("chat-r2")
+    catalog.put(world.shown(world.revisions["chat-r2"]))
+    uid = world.requests["a"].metadata.uid
+    assert catalog.routing(world.model).by_request == {uid: routes[uid]}

@@ -158,7 +158,10 @@ class Lifecycle(RuleBasedStateMachine):
         catalog.replace(AdapterRevision, map(world.shown, world.revisions.values()))
         if world.model:
             routes = {route.repair.request.uid: route for route in world.routes()}
-            assert catalog.routing(world.model).by_request == routes
+            table = catalog.routing(world.model)
+            assert table.by_request == routes
+            ledgers = (each.spec.repairs for each in world.revisions.values())
+            assert table._shards_of.keys() <= {r.request.uid for each in ledgers for r in each}
 
     def teardown(self):
         self.converge()
