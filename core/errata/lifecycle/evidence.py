@@ -68,7 +68,7 @@ def _batch(draft: Draft) -> list[RepairRequest]:
     reading = [request for request in unread if request.phase is RepairPhase.GROUNDING]
     due = [request for request in unread if request.status.reason == "Queued"]
     first = min(map(_rank, (*reading, *due)), default=None)
-    if first in map(_rank, reading):
+    if any(_rank(request) == first for request in reading):
         return reading
     for request in reading:
         set_phase(request, RepairPhase.PENDING, "Queued", "")

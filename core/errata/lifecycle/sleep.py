@@ -104,8 +104,10 @@ class Planner:
         self._requests, gone, new = _changes(self._requests, observed.requests)
         for request in gone:
             uid = request.metadata.uid
-            for index in (self._by_uid, self._unseen, *self._backlogs.values()):
-                index.pop(uid, None)
+            self._by_uid.pop(uid, None)
+            self._unseen.pop(uid, None)
+            for backlog in self._backlogs.values():
+                backlog.pop(uid, None)
         for request in sorted(new, key=lambda each: str(each.metadata.creation_timestamp)):
             uid, spec, status = request.metadata.uid, request.spec, request.status
             self._by_uid[uid] = request
