@@ -8,6 +8,7 @@ from typing import Literal
 
 from errata import scopes
 from errata.resources import (
+    BULK_LABELS,
     GROUP,
     Metadata,
     Model,
@@ -168,7 +169,8 @@ class Batches:
         while name in self._catalog.requests:
             name = f"{row.stable_name[:240].rstrip('.-')}-{digest_of(name)}"
         turn = {_TURN: str(1 + max(map(turn_of, held), default=0))}
-        return RepairRequest(metadata=Metadata(name=name, annotations=turn), spec=row.spec)
+        metadata = Metadata(name=name, labels=BULK_LABELS, annotations=turn)
+        return RepairRequest(metadata=metadata, spec=row.spec)
 
     async def _create(self, request: RepairRequest) -> bool:
         """False if another has made one of that name, which the catalog then holds."""

@@ -9,6 +9,7 @@ from errata import lifecycle
 from errata.engine import EngineState
 from errata.lifecycle import sleep
 from errata.lifecycle.state import FailStep, Job, RunEngine, WriteStatus
+from errata.resources import BULK_LABELS
 from errata.steps import Failure
 from errata_gateway.catalog import Catalog
 from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE, succeed
@@ -322,3 +323,29 @@ def test_the_gateway_keeps_a_route_when_a_rollback_revives_its_request_in_anothe
     catalog.put(world.shown(world.revisions["chat-r2"]))
     uid = world.requests["a"].metadata.uid
     assert catalog.routing(world.model).by_request == {uid: routes[uid]}
+
+
+def test_a_request_that_comes_in_the_middle_of_an_import_overtakes_it(world):
+    crowd(world, 20)
+    for request in world.requests.values():
+        request.metadata.labels = BULK_LABELS
+    world.requests["n010"].metadata.labels = None
+    world.settle(until=lambda: world.model.status.repairs)
+    assert [route.repair.name for route in world.routes()] == ["n010"]
+
+
+@pytest.mark.parametrize(
+    ("second", "third"),
+    [
+        (("x", "P?", "two"), ("z", "Q?", "three")),
+        (("y", "Q?", "two"), ("x", "P?", "three")),
+    ],
+)
+def test_a_rollback_revives_nothing_that_another_shard_has_taken_over(world, second, third):
+    world.apply_model(training={"shardSize": 1})
+    for request in (("x", "Q?", "one"), second, third):
+        world.repair(*request)
+    world.withdraw("chat-r2")
+    assert [route.repair.answer for route in world.routes()] == ["three"]
+    world.settle()
+    assert [route.repair.answer for route in world.routes()] == ["three"]

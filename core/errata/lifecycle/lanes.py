@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from errata.lifecycle.draft import Draft
-from errata.resources import AdapterRevision, ModelSource, RepairPhase, RepairRequest
+from errata.resources import BULK_LABELS, AdapterRevision, ModelSource, RepairPhase, RepairRequest
 
 # Kubernetes gives creation times in whole seconds.
 _PAUSE = timedelta(seconds=1)
@@ -17,7 +17,8 @@ def queued(request: RepairRequest, phase: RepairPhase) -> bool:
 
 
 def mark_crowd(draft: Draft, model: ModelSource) -> None:
-    """More than a shard's worth of waiting requests are bulk, but for any that came apart."""
+    """Those with the label are bulk. So are more than a shard's worth of others that wait, but
+    for any that came apart."""
 
     def arrival(request: RepairRequest) -> datetime:
         created = request.metadata.creation_timestamp if request.metadata.generation == 1 else None
@@ -30,6 +31,10 @@ def mark_crowd(draft: Draft, model: ModelSource) -> None:
         and not each.status.bulk
         and (each.status.reason in WAITING or each.phase is RepairPhase.GROUNDING)
     ]
+    for request in waiting:
+        labels, edited = request.metadata.labels or {}, request.metadata.generation > 1
+        request.status.bulk = (BULK_LABELS.items() <= labels.items() and not edited) or None
+    waiting = [each for each in waiting if not each.status.bulk]
     size = model.spec.training.shard_size
     if len(waiting) <= size:
         return

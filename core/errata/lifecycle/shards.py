@@ -1,9 +1,12 @@
 """Which revision serves each shard: recovery, rollback, and the phases that follow from it."""
 
+from collections import defaultdict
+
 from errata.ledgers import Ledgers
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.succession import AWAITING_TAKEOVER
-from errata.resources import ActiveRevision, AdapterRevision, ModelSource, RevisionPhase
+from errata.resources import ActiveRevision, AdapterRevision, ModelSource, Repair, RevisionPhase
+from errata.scopes import Key, question_key
 
 
 def settle(draft: Draft) -> None:
@@ -22,7 +25,11 @@ def _servable(
     draft: Draft, shards: list[ActiveRevision], model: ModelSource | None
 ) -> list[ActiveRevision]:
     ledgers = draft.ledgers()
-    kept = []
+    kept, holders = [], defaultdict(set)
+    for active in shards:
+        for revision in ledgers.servable(active, model)[:1]:
+            for claim in _claims(ledgers.live(revision)):
+                holders[claim].add(active.shard)
     for active in shards:
         usable = [
             revision
@@ -37,6 +44,11 @@ def _servable(
         previous = rest[0] if rest else None
         if previous and _due_for_purge(draft, ledgers, previous, revision):
             previous = None
+        # Falling back would bring back an entry whose place another shard has taken since.
+        if previous and any(
+            holders[each] - {active.shard} for each in _claims(previous.spec.repairs)
+        ):
+            previous = None
         kept.append(
             ActiveRevision(
                 shard=active.shard,
@@ -45,6 +57,11 @@ def _servable(
             )
         )
     return kept
+
+
+def _claims(repairs: list[Repair]) -> list[str | Key]:
+    """What only one entry may hold: a request, and a question."""
+    return [claim for each in repairs for claim in (each.request.uid, question_key(each))]
 
 
 def _due_for_purge(

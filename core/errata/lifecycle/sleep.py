@@ -1,8 +1,8 @@
 """Leaving settled shards and requests out of a pass, so that its cost does not grow with them.
 
-The plan is the one that the whole state would get. Requests and shards bear on each other only
-through a UID, a revision's name or a wording, so whatever shares one with something awake is woken
-too. All of this is a cache: after a restart, everything is looked at once.
+But for the order of a backlog, the plan is the one that the whole state would get. Requests and
+shards bear on each other only through a UID, a revision's name or a wording, so whatever shares one
+with something awake is woken too. All of this is a cache: after a restart, everything is looked at.
 """
 
 import heapq

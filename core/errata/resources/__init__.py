@@ -16,6 +16,7 @@ from errata.resources.adapter_revision import (
     Verdict,
 )
 from errata.resources.common import (
+    BULK_LABELS,
     GROUP,
     RETRY_ANNOTATION,
     VERSION,
@@ -56,6 +57,7 @@ AnyResource = ModelSource | RepairRequest | AdapterRevision
 KINDS: tuple[type[AnyResource], ...] = (ModelSource, RepairRequest, AdapterRevision)
 
 __all__ = [
+    "BULK_LABELS",
     "GROUP",
     "KINDS",
     "RETRY_ANNOTATION",

@@ -13,6 +13,8 @@ from pydantic_core import PydanticCustomError, to_jsonable_python
 GROUP = "errata.dev"
 VERSION = "v1alpha1"
 RETRY_ANNOTATION = f"{GROUP}/retry"
+# A request that is made with these labels gives way to the others.
+BULK_LABELS = {f"{GROUP}/priority": "bulk"}
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
 # A model's name is the stem of its Jobs' names, which must fit in a 63-character label.
