@@ -95,7 +95,7 @@ class Completion(Response):
                 raise Refusal(502, "engine_error", "The engine sent a reply that cannot be read.")
             verdict = await holds.admit(self._answered(), content)
         if isinstance(verdict, Hold) and streamed:
-            await self._stream_hold(verdict, patience.left())
+            await self._stream_hold(verdict, patience)
             return
         delivery = (
             await holds.wait(verdict, patience.left()) if isinstance(verdict, Hold) else verdict
@@ -106,13 +106,13 @@ class Completion(Response):
         else:
             await self._send_whole(delivery.status, delivery.whole(), delivery.headers)
 
-    async def _stream_hold(self, hold: Hold, seconds: float) -> None:
+    async def _stream_hold(self, hold: Hold, patience: wishes.Patience) -> None:
         await self._start(200, shapes.hold_headers(hold.ticket, "held") | _STREAM_HEADERS)
-        waiting = asyncio.create_task(self._parts.holds.wait(hold, seconds))
+        waiting = asyncio.create_task(self._parts.holds.wait(hold, patience.left()))
         try:
             while not waiting.done():
                 await self._send_part(b": held for review\n\n")
-                await asyncio.wait([waiting], timeout=KEEP_ALIVE_SECONDS)
+                await asyncio.wait([waiting], timeout=min(KEEP_ALIVE_SECONDS, patience.silence))
             events = waiting.result().events(self._body.get("stream_options"))
         except Refusal as refusal:
             events = b"data: " + refusal.body + b"\n\n"
@@ -135,7 +135,7 @@ class Completion(Response):
         # With neither a queue nor holds, nothing would come of a score.
         if self._scored and self._review.logprobs and (self._parts.reviews or self._gated):
             fields, unasked = logprobs.wanted(body, self._model)
-            if unasked:
+            if fields:
                 try:
                     return await self._relay_on_current_base(body | fields, unasked)
                 except EngineRefusal as refusal:  # Raised only while nothing has been sent.

@@ -32,6 +32,20 @@ class Choice:
     """From a stream, these are the fragments as they came."""
     finish_reason: str | None = None
 
+    def calls(self) -> list[str]:
+        """Each tool's name and arguments. A stream cuts them anywhere, and may interleave them."""
+        calls: dict[str, str] = {}
+        for position, piece in enumerate(self.tool_calls):
+            key, function = str(_field(piece, "index", position)), _field(piece, "function", {})
+            name, arguments = _field(function, "name", ""), _field(function, "arguments", "")
+            calls[key] = f"{calls.get(key, '')}{name}{' ' if name else ''}{arguments}"
+        return list(calls.values())
+
+
+def _field(holder: Any, name: str, default: object) -> Any:
+    found = holder.get(name) if isinstance(holder, dict) else None
+    return default if found is None else found
+
 
 @dataclass
 class Transcript:

@@ -295,3 +295,34 @@ async def test_a_task_header_is_no_way_round_a_hold(gateway):
     task = {"extra_headers": {"X-Errata-Task": "title_generation"}}
     assert (await said(gateway, False, **task))[1]["status"] == "held"
     assert await said(gateway, False, client=gateway.other, **task) == (DRAFT, None)
+
+
+async def test_no_way_of_asking_for_logprobs_hides_them_from_the_score(gateway, engine):
+    gateway.set_review(holds={"enabled": True, "waitSeconds": 0})
+    engine.logprob = lambda *_: math.log(0.1)
+    # With each of these as it stands, llama-server or vLLM gives no logprobs.
+    for fields in (
+        *({"logprobs": True, "top_logprobs": top} for top in (None, -1, 0.5, 2**32)),
+        {"logprobs": "false"},
+        {"logprobs": True, "post_sampling_probs": True},
+        {"n_probs": 2**32},
+    ):
+        _, label = await said(gateway, False, extra_body=fields)
+        sent = engine.received[-1]
+        assert (sent["logprobs"], sent.get("top_logprobs", 1)) == (True, 1)
+        assert (label["status"], bool(sent.get("post_sampling_probs"))) == ("held", False)
+
+
+async def test_a_reviewer_sees_all_that_an_approval_releases(gateway, engine):
+    hold(gateway, waitSeconds=0)
+    engine.say = lambda *_: {"content": "Fine.", "reasoning_content": "Hm.", "tool_calls": [CALL]}
+    await gateway.ask("Hello", n=2)
+    (second,) = (await gateway.decide("approve")).other_drafts
+    assert all(part in second for part in ("Fine.", "Hm.", SECRET))
+
+
+async def test_a_held_stream_is_kept_alive_within_its_client_s_timeout(gateway):
+    hold(gateway, waitSeconds=1)
+    asked = {"model": "chat", "messages": user("Hello"), "stream": True}
+    wire = await raw(gateway, "/v1/chat/completions", asked, **{"X-Stainless-Read-Timeout": "0.5"})
+    assert wire.text.count(": held for review\n\n") > 1

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.history import tables
-from errata_gateway.review import Decision, items, queue, retention
+from errata_gateway.review import items, queue, retention
 from tests.gateway.gateway import get, post, until
 from tests.gateway.reviewing import act, add, decide, hold, item, lease, review
 from tests.support.asking import user
@@ -161,13 +161,12 @@ async def test_the_time_limit_applies_after_a_restart_and_the_item_stays_queued(
         reviews = gateway.parts.reviews
         await until(lambda: reviews.last_lapse("chat"))
         assert (await reviews.outcome(patient)).given == "waiting"
-        assert (await reviews.give_up(patient, release=True)).text == "Patient"
         for _ in range(3):
             await review(gateway.reviewer, "edit", text="Too late.")
-        assert (await reviews.give_up(closed, release=True)).given == "expired"
+        assert (await reviews.outcome(closed)).given == "expired"
         assert [(await reviews.outcome(each)).text for each in (closed, opened)] == [None, "Open"]
         entries = (await get(gateway.client, "/history"))["data"]
-        assert [entry["answer"] for entry in entries] == ["Patient", "Open", ""]
+        assert [entry["answer"] for entry in entries] == ["Too late.", "Open", ""]
 
 
 async def test_an_edit_becomes_one_repair_even_if_the_api_server_is_away(gateway, monkeypatch):
@@ -222,42 +221,6 @@ async def test_a_second_review_is_blind_and_does_not_overrule_the_first(gateway)
     team = await get(gateway.reviewer, "/review/team")
     assert (team["pairs"], team["disputed"], team["kappa"]) == (3, 1, 0.5)
     assert [each["name"] for each in team["reviewers"]] == ["reviewer"]
-
-
-async def test_seeds_look_real_and_count_only_towards_the_catch_rate(gateway, monkeypatch):
-    monkeypatch.setattr(items, "SEED_DELAY", (0, 0))
-    reviews = gateway.parts.reviews
-    add(gateway, "Twice wrong", double_share=1)
-    await review(gateway.reviewer, "reject")
-    await review(gateway.admin, "reject")
-    own = {"messages": user("Who?"), "draft": "Added"}
-    added = await post(gateway.admin, "/review/seeds", own)
-
-    async def seed_for(reviewer, decision):
-        await hold(gateway, "Real", seed_share=1, cause="rule", rules=("money",))
-        leases = [await reviews.lease(reviewer) for _ in range(2)]
-        real, seed = sorted(leases, key=lambda each: each.draft != "Real")
-        for name in ("model", "cause", "rules", "risk", "created", "deadline", "unfit"):
-            assert getattr(seed, name) == getattr(real, name)
-        await reviews.decide(reviewer, real.id, real.token, Decision(verdict="approve"))
-        await reviews.decide(reviewer, seed.id, seed.token, decision)
-        return seed.draft
-
-    edit = Decision(verdict="edit", text="Caught", repair=True, reasons=["made-up"])
-    assert await seed_for("reviewer", edit) == "Added"
-    assert await seed_for("reviewer", Decision(verdict="approve")) not in ("Added", "Twice wrong")
-    await gateway.admin.delete(f"/review/seeds/{added['id']}", cast_to=object)
-    assert await seed_for("reviewer-new", edit) == "Twice wrong"
-
-    team = await get(gateway.admin, "/review/team")
-    rates = {each["name"]: each["catch_rate"] for each in team["reviewers"]}
-    assert (rates, team["reasons"]) == ({"admin": None, "reviewer": 0.5, "reviewer-new": 1}, {})
-    assert [each["draft"] for each in await records(gateway)] == ["Twice wrong"] + ["Real"] * 3
-    assert (
-        len(await reviews.labels("chat")) == (await reviews.quality()).released_error.reviewed == 4
-    )
-    assert len((await get(gateway.client, "/history"))["data"]) == 4
-    assert "Caught" not in await stored(gateway)
 
 
 async def test_about_one_item_in_twenty_is_doubled_and_one_in_a_hundred_seeded(

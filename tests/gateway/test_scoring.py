@@ -9,7 +9,7 @@ import pytest
 
 from errata_gateway.scoring import scorer, triage
 from tests.gateway.engine import Engine, error
-from tests.gateway.gateway import get, until
+from tests.gateway.gateway import get, post, until
 from tests.support.asking import MOON, user
 
 REFUND = {"name": "refunds", "phrases": ["refund"]}
@@ -159,6 +159,19 @@ async def test_a_verifier_that_hangs_delays_no_reply_and_loses_no_item(gateway, 
     assert len(judge.received) == 4
     await gateway.parts.scorer.close()
     assert [label.risk for label in await reviewed(gateway, 6)] == pytest.approx([0.5] * 8)
+
+
+async def test_an_erasure_reaches_an_answer_that_waits_for_its_verifier(gateway, engine, judge):
+    gateway.set_review(pilot=True, verifier={"model": "judge"})
+    with_risk(engine, 0.5)
+    judge.gate.clear()
+    await gateway.ask("Private")
+    await gateway.ask("Another's", gateway.other)
+    await post(gateway.admin, "/review/erasures", {"owner": "client"})
+    await gateway.ask("Later")
+    await gateway.parts.scorer.close()
+    asked = {(await gateway.decide("approve")).messages[0]["content"] for _ in range(2)}
+    assert (asked, await gateway.parts.reviews.tasks("reviewer")) == ({"Another's", "Later"}, [])
 
 
 async def test_a_later_stage_gives_its_slot_to_a_client(gateway, engine, judge):

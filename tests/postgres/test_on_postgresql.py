@@ -1,3 +1,5 @@
+import asyncio
+
 import psycopg
 
 from tests.gateway.test_feedback import *  # noqa: F403
@@ -5,6 +7,7 @@ from tests.gateway.test_history import *  # noqa: F403
 from tests.gateway.test_history import questions
 from tests.gateway.test_review_machine import test_the_queue_follows_its_model  # noqa: F401
 from tests.gateway.test_review_queue import *  # noqa: F403
+from tests.gateway.test_review_seeds import *  # noqa: F403
 
 
 async def test_connections_that_the_server_has_dropped_are_made_again(gateway, history_url):
@@ -17,3 +20,10 @@ async def test_connections_that_the_server_has_dropped_are_made_again(gateway, h
         )
     await gateway.ask("After")
     assert await questions(gateway.client) == ["After", "Before"]
+
+
+async def test_a_client_that_waits_on_one_gateway_gets_the_decision_made_on_another(start):
+    async with start() as one, start() as other:
+        one.set_review(rules=[{"name": "all", "pattern": "."}], holds={"enabled": True})
+        (reply, _), _ = await asyncio.gather(one.ask("Hi\x00"), other.decide("edit", "A\x00B"))
+        assert reply.choices[0].message.content == "A\x00B"

@@ -62,6 +62,11 @@ def call(index, **function):
             ],
             True,
         ),
+        (
+            {"phrases": ["congés payés"]},
+            [Choice(tool_calls=[call(0, name="mail", arguments=json.dumps("Vos\ncongés payés"))])],
+            True,
+        ),
         # With backtracking, this would never end.
         ({"pattern": "^(a+)+$"}, [Choice("a" * 10_000 + "!")], False),
         # The API server takes this one, and Rust does not.
@@ -193,3 +198,13 @@ def test_no_header_makes_a_client_wait_longer(prefer, timeout):
         raw=[(name, text.encode("latin-1", "replace")) for name, text in fields.items()]
     )
     assert 0 <= wishes.Patience(headers, 30, streamed=False).left() <= 30
+
+
+def test_another_verifier_makes_another_version_and_another_threshold_does_not():
+    def named(**review):
+        source = {"metadata": {"name": "chat"}, "spec": SOURCE | {"review": review}}
+        return version(ModelSource.model_validate(source)).name
+
+    assert named() == named(holdThreshold=0.5, pilot=True)
+    assert named(verifier={"model": "a"}) != named(verifier={"model": "b"})
+    assert named(selfConsistency={}) != named(selfConsistency={"temperature": 2})

@@ -120,10 +120,14 @@ class Database:
             with self.engine.begin() as connection:
                 deleted = connection.execute(sa.delete(completions).where(number.in_(some)))
             more |= deleted.rowcount == _EXPIRED_AT_ONCE
+        self.forget_evidence()
+        return more
+
+    def forget_evidence(self) -> None:
+        """That which no feedback leads to."""
         with self.engine.begin() as connection:
             wanted = sa.exists().where(feedback.c.request == evidence.c.request)
             connection.execute(sa.delete(evidence).where(~wanted))
-        return more
 
     def entries(
         self,

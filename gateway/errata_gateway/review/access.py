@@ -12,6 +12,8 @@ from errata_gateway.history.tables import accesses, sessions
 from errata_gateway.keys import hashed
 from errata_gateway.review.values import Access, Json
 
+ERASE = "erase"
+"""The action whose subject is an `Erasure` as JSON. Items that come late are checked against it."""
 _MOST_CHARACTERS = 300
 
 

@@ -106,8 +106,13 @@ def error_rate(cells: Iterable[Cell], sampled_from: float | None = None) -> Esti
     )
 
 
+def percent(risk: float) -> int:
+    # 0.29 * 100 is just under 29.
+    return min(99, math.floor(risk * 100 + 1e-9))
+
+
 def _percent(cell: Cell) -> int:
-    return -1 if cell.risk is None else min(99, math.floor(cell.risk * 100 + 1e-9))
+    return -1 if cell.risk is None else percent(cell.risk)
 
 
 @dataclass(frozen=True)
@@ -154,11 +159,11 @@ def thresholds(cells: Iterable[Cell], sampled_from: float | None = None) -> list
     blind = 0.0 if audits else sampled_from or 0.0
     total = _size(merged) + audits * (scale - 1) + blind
     points = []
-    for percent in range(101) if any(cell.risk is not None for cell in merged) else ():
-        released = [cell for cell in merged if cell.cause != "rule" and _percent(cell) < percent]
+    for least in range(101) if any(cell.risk is not None for cell in merged) else ():
+        released = [cell for cell in merged if cell.cause != "rule" and _percent(cell) < least]
         sampled = scale * _size(cell for cell in released if cell.probability < 1) + blind
         error = error_rate(released, sampled)
-        points.append(Threshold(percent / 100, max(0.0, 1 - error.answers / total), error))
+        points.append(Threshold(least / 100, max(0.0, 1 - error.answers / total), error))
     return points
 
 

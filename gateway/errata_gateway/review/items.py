@@ -3,7 +3,6 @@
 A hold's history entry is written here alone, and never has more than its client was given.
 """
 
-import math
 import random
 import secrets
 from collections.abc import Collection, Mapping, Sequence
@@ -14,7 +13,17 @@ import sqlalchemy as sa
 
 from errata_gateway.errors import unavailable
 from errata_gateway.history.database import Database, Row, row_of
-from errata_gateway.history.tables import completions, decisions, items, tasks, texts, traffic
+from errata_gateway.history.tables import (
+    accesses,
+    completions,
+    decisions,
+    items,
+    tasks,
+    texts,
+    traffic,
+)
+from errata_gateway.review.access import ERASE
+from errata_gateway.review.estimates import percent
 from errata_gateway.review.values import Given, Item, Json, Outcome
 
 # Not the module's own generator, which any library may seed.
@@ -37,6 +46,8 @@ class Tally:
 def add(database: Database, batch: Sequence[Item], most_waiting: int) -> int:
     """Returns how many found the queue full. They stay as numbers only, for the estimates."""
     with database.change() as connection:
+        if not (batch := _not_erased(connection, batch)):
+            return 0
         room = max(0, most_waiting - _count(connection))
         numbers = _insert(database, connection, [_row(item) for item in batch])
         # Only what is new, so that it is safe to repeat after a lost acknowledgement.
@@ -45,6 +56,22 @@ def add(database: Database, batch: Sequence[Item], most_waiting: int) -> int:
             connection.execute(sa.insert(texts), [_text(*each) for each in kept])
             connection.execute(sa.insert(tasks), [row for each in kept for row in _tasks(*each)])
     return len(new) - len(kept)
+
+
+def _not_erased(connection: sa.Connection, batch: Sequence[Item]) -> Sequence[Item]:
+    """An answer can wait minutes for its verifier, on any replica, and be erased meanwhile."""
+    log, oldest = accesses.c, min(item.entry.created for item in batch)
+    since = sa.select(log.created, log.subject).where(log.action == ERASE, log.created >= oldest)
+    erased: dict[tuple[str, object], float] = {}
+    for row in connection.execute(since.order_by(log.created)):
+        erased |= dict.fromkeys(orjson.loads(row.subject).items(), row.created)
+
+    def stays(item: Item) -> bool:
+        entry = item.entry
+        names = {"completion": entry.id, "request_id": item.request_id, "owner": entry.owner}
+        return all(erased.get(name, 0) < entry.created for name in names.items())
+
+    return list(filter(stays, batch))
 
 
 def hold(
@@ -80,8 +107,7 @@ def _row(item: Item) -> Json:
         **{name: getattr(item.entry, name) for name in ("created", "owner", "model", "weights")},
         "completion": item.entry.id,
         "features": orjson.dumps(item.features).decode(),
-        # 0.29 * 100 is just under 29.
-        "percent": None if item.risk is None else min(99, math.floor(item.risk * 100 + 1e-9)),
+        "percent": None if item.risk is None else percent(item.risk),
         "twice": chance.random() < item.double_share,
         "given": "released",
         "fail_open": False,
@@ -139,8 +165,8 @@ def settle(connection: sa.Connection, item: Row, given: Given, text: str | None 
         connection.execute(sa.update(texts).where(its_text).values(reply=None))
 
 
-def time_out(connection: sa.Connection, item: Row, now: float, release: bool) -> None:
-    settle(connection, item, "released" if release else "expired")
+def time_out(connection: sa.Connection, item: Row, now: float) -> None:
+    settle(connection, item, "released" if item.fail_open else "expired")
     connection.execute(sa.update(items).where(items.c.number == item.number).values(lapsed=now))
 
 
@@ -153,17 +179,7 @@ def lapse(database: Database, now: float, only: Collection[str] | None = None) -
     if database.read(due):
         with database.change() as connection:
             for item in connection.execute(due.with_for_update(skip_locked=True)).all():
-                time_out(connection, item, now, item.fail_open)
-
-
-def give_up(database: Database, completion: str, release: bool, now: float) -> None:
-    waiting = sa.select(items).where(items.c.completion == completion, items.c.given == "waiting")
-    with database.change() as connection:
-        if item := connection.execute(waiting.with_for_update()).first():
-            time_out(connection, item, now, release)
-            connection.execute(
-                sa.update(tasks).where(tasks.c.item == item.number).values(deadline=None)
-            )
+                time_out(connection, item, now)
 
 
 def last_lapses(database: Database, since: float) -> dict[str, float]:

@@ -13,6 +13,7 @@ from errata_gateway.errors import Refusal
 from errata_gateway.flags import spec_for
 from errata_gateway.history.database import Database, Row, Select
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
+from errata_gateway.replies import Choice
 from errata_gateway.review import seeds
 from errata_gateway.review.access import note
 from errata_gateway.review.items import settle, task_id, time_out
@@ -83,9 +84,16 @@ def _lease(connection: sa.Connection, task: Row, now: float) -> Lease:
         draft=entry["answer"],
         reasoning=entry["reasoning"],
         tool_calls=entry["tool_calls"],
-        other_drafts=[choice["answer"] for choice in entry["other_choices"]],
+        other_drafts=[_whole(Choice(**choice)) for choice in entry["other_choices"]],
         unfit=spec if isinstance(spec, str) else None,
     )
+
+
+def _whole(choice: Choice) -> str:
+    """An approval releases all of it."""
+    reasoning = choice.reasoning and f"Reasoning: {choice.reasoning}"
+    calls = (f"Tool call: {call}" for call in choice.calls())
+    return "\n\n".join(filter(None, (reasoning, choice.answer, *calls)))
 
 
 def _subject(connection: sa.Connection, task: Row) -> str:
@@ -246,7 +254,7 @@ def _first(connection: sa.Connection, item: Row, task: Row, decision: Decision, 
     connection.execute(sa.update(items).where(items.c.number == item.number).values(wrong=wrong))
     # The policy comes first, since a waiting client may already have been told of it.
     if item.given == "waiting" and item.deadline <= now:
-        time_out(connection, item, now, item.fail_open)
+        time_out(connection, item, now)
     elif item.given == "waiting":
         settle(connection, item, _GIVEN[decision.verdict], decision.text)
     if item.twice:

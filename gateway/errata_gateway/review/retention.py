@@ -75,10 +75,9 @@ def erase_some(database: Database, erasure: Erasure) -> tuple[int, int]:
         return erased, 0
     if erased := _delete_some(database, items.c.number, reviewed):
         return 0, erased
-    with database.change() as connection:
-        if erasure.owner:
+    if erasure.owner:
+        with database.change() as connection:
             connection.execute(sa.delete(feedback).where(feedback.c.sender == erasure.owner))
-        wanted = sa.exists().where(feedback.c.request == tables.evidence.c.request)
-        connection.execute(sa.delete(tables.evidence).where(~wanted))
+    database.forget_evidence()
     database.forget_journal()
     return 0, 0

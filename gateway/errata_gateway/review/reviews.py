@@ -18,7 +18,7 @@ from errata_gateway.flags import SENDER_LABEL, Flags
 from errata_gateway.history import History
 from errata_gateway.history.database import Database
 from errata_gateway.review import items, queue, records, retention, seeds, statistics
-from errata_gateway.review.access import AccessLog, Sessions, printable
+from errata_gateway.review.access import ERASE, AccessLog, Sessions, printable
 from errata_gateway.review.intake import Intake
 from errata_gateway.review.limits import Limits
 from errata_gateway.review.statistics import Backlog, Capacity, Plan, Quality, Team
@@ -40,6 +40,7 @@ from errata_gateway.review.values import (
 
 log = logging.getLogger(__name__)
 
+MOST_LABELS = 20_000
 _TICK_SECONDS = 0.1
 _RETRY_SECONDS = 2
 _LAPSES_KEPT_SECONDS = 3600
@@ -112,11 +113,6 @@ class Reviews:
                         return await self.outcome(completion)
         return await self.outcome(completion)
 
-    async def give_up(self, completion: str, *, release: bool) -> Outcome | None:
-        """End a hold before its deadline. A decision that came first stands, and is returned."""
-        await self._run(items.give_up, completion, release, time.time())
-        return await self.outcome(completion)
-
     def last_lapse(self, model: str) -> float | None:
         """When a hold of this model last ran out of time, on any replica, within the hour."""
         return self._lapses.get(model)
@@ -124,7 +120,7 @@ class Reviews:
     # For calibration.
 
     async def labels(
-        self, model: str, version: str | None = None, limit: int = 20_000
+        self, model: str, version: str | None = None, limit: int = MOST_LABELS
     ) -> list[Label]:
         """The newest first."""
         return await self._scan(records.labels, model, version, limit)
@@ -225,7 +221,7 @@ class Reviews:
 
     async def erase(self, actor: str, erasure: Erasure) -> Erased:
         """Safe to repeat. The RepairRequests go first, as only the rows say which they are."""
-        await self.access.record(actor, "erase", erasure.model_dump_json(exclude_defaults=True))
+        await self.access.record(actor, ERASE, erasure.model_dump_json(exclude_defaults=True))
         # For what other replicas have yet to write.
         await asyncio.sleep(3 * _TICK_SECONDS)
         await self._history.catch_up()

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 import yaml
 
 from errata.resources import digest_of
+from errata_gateway.conversation import plain_turns
 from errata_gateway.errors import Refusal
 from errata_gateway.history.database import Database, Row
 from errata_gateway.history.tables import decisions, seeds
@@ -21,11 +22,14 @@ _SAMPLE = 50
 
 
 def _row(seed: Seed, source: str, now: float) -> Json:
+    messages = [message.model_dump() for message in seed.messages]
+    turns = plain_turns(messages)
     document = {
-        "messages": [message.model_dump() for message in seed.messages],
+        "messages": messages,
         "answer": seed.draft,
         **{"reasoning": "", "tool_calls": [], "other_choices": [], "seed_rules": seed.rules},
-        **{"thinking": {"effective": False}, "unfit": None},
+        "thinking": {"effective": False},
+        "unfit": None if isinstance(turns, tuple) else turns.reason,
     }
     return {
         "id": digest_of(seed.model_dump_json()),

@@ -88,7 +88,7 @@ class Lease(Task):
     reasoning: str
     tool_calls: list[Any]
     other_drafts: list[str]
-    """The other choices, where the client asked for several."""
+    """The other choices, where the client asked for several, with their reasoning and calls."""
     unfit: str | None
     """Why an edit cannot become a repair, if it cannot."""
 

@@ -11,6 +11,7 @@ from errata.resources.review import Calibration
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal
 from errata_gateway.review import Reviews
+from errata_gateway.review.reviews import MOST_LABELS
 from errata_gateway.review.values import Label
 from errata_gateway.scoring import risk
 from errata_gateway.scoring.risk import Features, Fit, Risk, State
@@ -102,7 +103,8 @@ class Calibrations:
                     continue
                 if count < settings.min_labels or self._tried.get((name, each)) == attempt:
                     continue
-                fit = await asyncio.to_thread(_fit, await reviews.labels(name, each), settings)
+                labels = await reviews.labels(name, each, max(MOST_LABELS, settings.min_labels))
+                fit = await asyncio.to_thread(_fit, labels, settings)
                 if fit.curves:
                     fit.labels = count
                     await reviews.save_calibration(name, each, fit.model_dump())

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.isotonic import IsotonicRegression  # type: ignore[import-untyped]
-from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
-from sklearn.preprocessing import StandardScaler  # type: ignore[import-untyped]
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
 from errata.resources.review import Calibration
 from errata_gateway.review.values import Label

@@ -18,17 +18,21 @@ def wanted(body: dict[str, Any], model: ModelSource) -> tuple[dict[str, Any], Un
     engine = model.spec.runtime.engine
     if engine == "lmstudio" or (engine == "llama.cpp" and body.get("stream") and body.get("tools")):
         return {}, None
-    # Asked for no alternatives, llama-server leaves out the chosen token too.
-    one = {"logprobs": True, "top_logprobs": 1}
-    if body.get("logprobs"):
-        bare = engine == "llama.cpp" and body.get("top_logprobs") == 0
-        return (one, "alternatives") if bare else ({}, None)
-    # llama-server's own way to ask for them.
-    if engine == "llama.cpp" and type(count := body.get("n_probs")) is int and count > 0:
-        return {}, None
-    # With this, it would give those of the sampler, which says nothing at temperature 0.
+    # With this, llama-server would give the sampler's, which say nothing at temperature 0.
     raw = {"post_sampling_probs": False} if body.get("post_sampling_probs") else {}
-    return one | raw, "logprobs"
+    one = {"logprobs": True, "top_logprobs": 1} | raw
+    if asked := body.get("logprobs"):
+        plain = asked is True and _some(body.get("top_logprobs", 1))
+        return (raw, None) if plain else (one, "alternatives")
+    # llama-server's own way to ask for them.
+    if engine == "llama.cpp" and _some(body.get("n_probs")):
+        return raw, None
+    return one, "logprobs"
+
+
+def _some(alternatives: object) -> bool:
+    """For any other number of them, an engine may leave out the chosen token too."""
+    return type(alternatives) is int and 0 < alternatives < 2**31
 
 
 def may_have_caused(refusal: EngineRefusal) -> bool:

@@ -1,10 +1,11 @@
 """The user's rules, applied to an answer."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
-from typing import Any
 
+import orjson
 from pydantic_core import SchemaError
 
 from errata.judge import mentions
@@ -17,6 +18,7 @@ from errata_gateway.scoring.answer import Answer
 
 log = logging.getLogger(__name__)
 
+_ESCAPES = re.compile(r"(\\u[0-9a-fA-F]{4})+|\\.")
 _fold_phrase = lru_cache(maxsize=2**15)(fold)
 
 
@@ -30,7 +32,7 @@ def hits(rules: Sequence[Rule], answer: Answer) -> tuple[str, ...]:
 
     def matches(rule: Rule, text: str) -> bool:
         if rule.pattern is not None:
-            return _compiled(rule.pattern)(text)
+            return _compiled(rule.name, rule.pattern)(text)
         present = (phrase for phrase in rule.phrases if _fold_phrase(phrase) in folded(text))
         return any(mentions(text, phrase) for phrase in present)
 
@@ -39,11 +41,11 @@ def hits(rules: Sequence[Rule], answer: Answer) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _compiled(pattern: str) -> Callable[[str], bool]:
+def _compiled(name: str, pattern: str) -> Callable[[str], bool]:
     try:
         return searcher(pattern)
     except SchemaError as error:
-        log.error("A review rule cannot be compiled, so it matches every answer: %s", error)
+        log.error("The review rule %s cannot be read, so it matches every answer: %s", name, error)
         return lambda _: True
 
 
@@ -51,15 +53,15 @@ def _written(choice: Choice) -> Iterator[str]:
     yield choice.answer
     if choice.reasoning:
         yield choice.reasoning
-    # A stream cuts a call's arguments anywhere, and may interleave its calls.
-    calls: dict[str, str] = {}
-    for position, fragment in enumerate(choice.tool_calls):
-        key, function = str(_field(fragment, "index", position)), _field(fragment, "function", {})
-        name, arguments = _field(function, "name", ""), _field(function, "arguments", "")
-        calls[key] = f"{calls.get(key, '')}{name}{' ' if name else ''}{arguments}"
-    yield from calls.values()
+    for call in choice.calls():
+        yield call
+        # Arguments are JSON, where an escape hides a letter, or joins a line break to a word.
+        if "\\" in call:
+            yield _ESCAPES.sub(_unescaped, call)
 
 
-def _field(holder: Any, name: str, default: object) -> Any:
-    found = holder.get(name) if isinstance(holder, dict) else None
-    return default if found is None else found
+def _unescaped(escapes: re.Match[str]) -> str:
+    try:
+        return str(orjson.loads(f'"{escapes[0]}"'))
+    except orjson.JSONDecodeError:
+        return escapes[0]

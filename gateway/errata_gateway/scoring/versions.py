@@ -12,7 +12,7 @@ class Version:
     traffic: str
     """The answers that it writes, such as `base` or `shard-2+thinking`. This outlives it."""
     name: str
-    """The traffic, and a digest of the weights, the template and the engine's settings."""
+    """The traffic, and a digest of the weights, template, engine's settings and later stages."""
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -30,5 +30,6 @@ def version(
         base and (base.fingerprint, base.template_digest),
         route and route.digest,
         (runtime.engine, runtime.args, runtime.ollama),
+        (model.review.verifier, model.review.self_consistency),
     )
     return Version(traffic, f"{traffic}@{digest}")

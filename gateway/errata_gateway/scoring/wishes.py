@@ -15,6 +15,7 @@ _TASK = re.compile(r"[\w.-]{1,64}")
 _SHOWN = "moa_response_generation"
 _WAIT = re.compile(r"\bwait\s*=\s*\"?(\d{1,9})\b", re.ASCII)
 _SECONDS = re.compile(r"\d{1,9}(\.\d+)?", re.ASCII)
+_LEAST_SILENCE = 0.25
 
 
 def background(headers: Headers, caller: Caller, review: Review) -> bool:
@@ -39,11 +40,12 @@ class Patience:
     def __init__(self, headers: Headers, most_seconds: int, streamed: bool) -> None:
         preferred = preferred_wait(headers)
         self._seconds = most_seconds if preferred is None else min(preferred, most_seconds)
-        self._gives_up = float("inf")
         # OpenAI's libraries state their timeout. Past it they ask again, and make another hold.
         timeout = headers.get("x-stainless-read-timeout") or headers.get("x-stainless-timeout", "")
-        if not streamed and _SECONDS.fullmatch(timeout):
-            self._gives_up = time.monotonic() + 0.8 * float(timeout)
+        stated = float(timeout if _SECONDS.fullmatch(timeout) else "inf")
+        self._gives_up = float("inf") if streamed else time.monotonic() + 0.8 * stated
+        self.silence = max(_LEAST_SILENCE, stated / 2)
+        """How long a stream may say nothing."""
 
     def left(self) -> float:
         return max(0, min(self._seconds, self._gives_up - time.monotonic()))
