@@ -73,7 +73,7 @@ async def react(size: Size, number: int) -> None:
     events, request = size.api.watch(JOBS, version), scale_seed.request(size.count + number)
     started = time.perf_counter()
     await scale_seed.create(size.api, request)
-    assert (await anext(events))[0] == "ADDED"
+    assert (await asyncio.wait_for(anext(events), 60))[0] == "ADDED"
     size.reactions.append(time.perf_counter() - started)
     await size.api.delete(Kind.of(RepairRequest), request.name)
     async for event, _ in events:
@@ -151,7 +151,7 @@ def main() -> None:
         os.environ |= {"KUBECONFIG": plane.kubeconfig("default"), "KUBECACHEDIR": directory}
         try:
             print(json.dumps(asyncio.run(measure(options, plane)), indent=2))
-        except AssertionError:
+        except (AssertionError, TimeoutError):
             for log in plane.directory.glob("*/operator.log"):
                 print(log.read_text()[-4000:])
             raise

@@ -57,6 +57,7 @@ async def seed(api: Api, store: Store, count: int, revisions_per_shard: int) -> 
     requests = await _each(lambda number: create(api, request(number)), range(count))
     for each in requests:
         each.status.before = f"{each.spec.question} It is located in the county of Hampshire."
+        each.status.started_at = each.metadata.creation_timestamp
         each.status.phase, each.status.observed_generation = RepairPhase.ACCEPTED, 1
 
     size, revisions, active = model.spec.training.shard_size, [], []

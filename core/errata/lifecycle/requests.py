@@ -1,6 +1,6 @@
 """Each request's phase, derived from the ledgers and the revisions that tried it."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from errata.ledgers import Route
 from errata.lifecycle import answers
@@ -21,6 +21,7 @@ from errata.scopes import question_key
 
 # Failures that one request of a batch can cause. Any other would befall each half as well.
 _WORTH_SPLITTING = {"OutOfMemory", "DeadlineExceeded", "Crashed", "LoadFailed"}
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
 _QUIET, _PATIENCE = timedelta(seconds=1), timedelta(seconds=10)
 
 
@@ -44,9 +45,10 @@ def give_up(
     request.status.basis, request.status.thoughts = Bases(draft).of(request), None
 
 
-def age(request: RepairRequest) -> tuple[datetime | None, datetime | None, str]:
+def age(request: RepairRequest) -> tuple[datetime, datetime, str]:
     """Sorts the oldest first. An edit makes a request new."""
-    return request.status.started_at, request.metadata.creation_timestamp, request.name
+    created = request.metadata.creation_timestamp or _LONG_AGO
+    return request.status.started_at or created, created, request.name
 
 
 def have_come(draft: Draft, oldest_first: list[RepairRequest]) -> bool:

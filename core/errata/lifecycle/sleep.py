@@ -26,6 +26,7 @@ Member = str | int
 # How many new requests a pass takes in. Each costs a write, which urgent work would wait behind.
 _INTAKE = 128
 
+_Order = tuple[bool, tuple[datetime, datetime, str]]
 _R = TypeVar("_R", RepairRequest, AdapterRevision)
 
 
@@ -74,7 +75,7 @@ class Planner:
         self._awake: set[Member] = set()
         self._unseen: dict[str, None] = {}
         """The requests that have never had a status, in the order that they came."""
-        self._backlogs: dict[tuple[bool, bool], dict[str, tuple[str, ...]]] = defaultdict(dict)
+        self._backlogs: dict[tuple[bool, bool], dict[str, _Order]] = defaultdict(dict)
         """By what they wait for, the order of the requests that only wait for their turn."""
         self._setting: object = None
         self._active: set[tuple[int, str, str | None]] = set()
@@ -120,7 +121,7 @@ class Planner:
             if _in_backlog(request):
                 backlog = self._backlogs[spec.approved, bool(request.answer)]
                 suspect = bool(status.batch_limit and not request.answer)  # Those are read last.
-                backlog[uid] = tuple(map(str, (suspect, *age(request))))
+                backlog[uid] = suspect, age(request)
         for uid in {request.metadata.uid for request in gone} - self._by_uid.keys():
             self._awake |= self._links.tag(uid, ())
 
