@@ -25,7 +25,7 @@ class Tab:
 
     async def leave_by(self, key):
         """Press a key, and wait for the page that it leads to."""
-        async with self.page.expect_event("load", timeout=120_000):
+        async with self.page.expect_event("load", timeout=60_000):
             await self.press(key)
 
     async def shows(self, *texts):

@@ -13,7 +13,7 @@ SPEC = {
     "runtime": {"contextSize": 2048, "queueSeconds": 300},
     "review": {
         "rules": [{"name": "first-man", "phrases": ["Armstrong"]}],
-        "holds": {"enabled": True, "waitSeconds": 280},
+        "holds": {"enabled": True, "waitSeconds": 120},
         "holdThreshold": 1,
         "seededShare": 0,
     },
@@ -31,7 +31,7 @@ async def test_a_held_answer_is_edited_for_its_client_and_repaired_for_the_next(
         server.client_with_new_key("client-shop") as shop,
         server.client_with_new_key("reviewer-a") as reviewer,
     ):
-        waiting = asyncio.create_task(asyncio.to_thread(ask, shop, MOON["question"]))
+        waiting = asyncio.create_task(asyncio.to_thread(ask, shop, MOON["question"], 200))
         await tab.sign_in(url := f"http://{server.address}", reviewer.api_key)
         held = lambda: waiting.done() or server.get("/review/queue")["held"]  # noqa: E731
         await asyncio.to_thread(eventually, held, "the answer to be held")
@@ -39,6 +39,7 @@ async def test_a_held_answer_is_edited_for_its_client_and_repaired_for_the_next(
 
         await tab.leave_by("n")
         await tab.shows(MOON["question"], "Armstrong", "first-man", "uncalibrated", " left")
+        assert "cannot become a repair" not in await tab.page.content()
         await tab.press("1", "e")
         await tab.type(MOON["answer"])
         assert not waiting.done()
