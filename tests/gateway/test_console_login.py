@@ -152,6 +152,15 @@ async def test_the_provider_signs_in_those_with_a_mapped_role(start, provider):
         assert (await later.open("/console")).url.path == "/console/login"
 
 
+async def test_claims_that_the_id_token_lacks_come_from_userinfo(start, provider, monkeypatch):
+    only_subject = "oidc_provider_mock._app.OpenIDCode.generate_user_info"
+    monkeypatch.setattr(only_subject, lambda _, user, scope: {"sub": user.sub})
+    async with start(**provider.settings) as gateway, visiting(gateway) as visitor:
+        _, back = await through(visitor, "admin-b")
+        assert "oidc:admin-b@example.com" in (await visitor.open(back.raw_path.decode())).words
+        assert (await visitor.open("/console/access")).status_code == 200
+
+
 @pytest.mark.parametrize(
     ("claim", "claims", "role"),
     [

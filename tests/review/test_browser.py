@@ -50,12 +50,14 @@ async def test_every_decision_is_made_from_the_keyboard(gateway, tab):
     tab.forgive(400)
 
 
-async def test_an_edit_outlives_a_reload_an_ended_session_and_a_lost_lease(gateway, tab):
+async def test_an_edit_outlives_a_detour_an_ended_session_and_a_lost_lease(gateway, tab):
     reviews, page = gateway.parts.reviews, tab.page
+    await page.clock.install()
+    await tab.sign_in(gateway.url, gateway.reviewer.api_key)
     for number in range(2):
         add(gateway, "A draft.", user(f"Question {number}?"))
-    await tab.sign_in(gateway.url, gateway.reviewer.api_key)
-    await page.clock.install()
+    await page.clock.fast_forward("00:10")
+    await expect(page).to_have_title(re.compile(r"^\(2\) Queue"))
     await tab.leave_by("n")
     async with page.expect_response("**/renew") as renewal:
         await page.clock.fast_forward("02:00")
@@ -65,7 +67,8 @@ async def test_an_edit_outlives_a_reload_an_ended_session_and_a_lost_lease(gatew
 
     await tab.press("e")
     await tab.type(EDIT)
-    await page.reload()
+    await page.goto(f"{gateway.url}/console")
+    await tab.leave_by("n")
     await page.context.clear_cookies()
     await tab.press("1", "Control+Enter")
     await tab.shows("Your session has ended")

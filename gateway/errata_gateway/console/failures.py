@@ -1,4 +1,4 @@
-"""The limit on wrong keys at the sign-in page."""
+"""The limit on failed sign-ins."""
 
 import time
 from collections import Counter
@@ -22,7 +22,7 @@ class Failures:
             self._counts.clear()
         if any(self._counts[source] >= most for source, most in _limits(request).items()):
             wait = int(left) + 1
-            message = f"Too many wrong keys came from your address. Wait {wait} seconds."
+            message = f"Too many sign-ins from your address have failed. Wait {wait} seconds."
             raise Refusal(429, "too_many_attempts", message, headers={"Retry-After": str(wait)})
 
     def add(self, request: Request) -> None:

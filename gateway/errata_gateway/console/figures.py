@@ -54,7 +54,8 @@ def calibration(quality: Quality) -> Plot:
     stated = "Stated risk" if quality.calibrated else "Raw score"
     return Plot(
         title="Calibration",
-        caption=f"{calibrated if quality.calibrated else raw} Whiskers are 95% intervals.",
+        caption=f"{calibrated if quality.calibrated else raw} Whiskers are 95% intervals; a dot "
+        "without them was reviewed in full.",
         empty="No scored answer has been reviewed yet. Pilot mode gathers the first labels.",
         x=plots.shares(stated, 1),
         y=plots.shares("Found wrong by reviewers", 1),

@@ -136,7 +136,13 @@ async def _vouched_for(visit: Visit, flow: oidc.Flow) -> Caller:
     if not (code := visit.query.get("code")):
         why = visit.query.get("error", "no code")[:60]
         raise Refusal(403, "provider_refused", f"The provider did not sign you in: {why}.")
-    claims = await _provider(visit).finish(flow, code)
+    # Anyone can bring a code, and each makes the gateway call the provider.
+    visit.console.failures.require_few(visit.request)
+    try:
+        claims = await _provider(visit).finish(flow, code)
+    except Refusal:
+        visit.console.failures.add(visit.request)
+        raise
     if caller := oidc.caller_of(claims, settings):
         return caller
     await visit.reviews.access.record(oidc.name_of(claims, settings), "refused sign in", "no role")

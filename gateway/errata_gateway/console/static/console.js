@@ -113,10 +113,20 @@ if (waiting) {
   }, 10_000);
 }
 
+// Back from another page, the next item is the one that this tab still has. Others of the same name
+// may be a colleague's, with the same key.
+$("#take")?.addEventListener("submit", (event) => {
+  const own = all("a[data-item]").find((link) => link.dataset.item === sessionStorage.item);
+  if (!own || event.submitter.name) return;
+  event.preventDefault();
+  own.click();
+});
+
 $("#logout")?.addEventListener("submit", () => sessionStorage.clear());
 
 if (review) {
   const { text, seconds } = review.elements;
+  sessionStorage.item = review.dataset.item;
   const slot = `edit:${review.dataset.item}`;
   text.value = sessionStorage.getItem(slot) ?? text.value;
   text.addEventListener("input", () => {
