@@ -21,7 +21,8 @@ def percent(share: float | None) -> str:
 
 def duration(seconds: float) -> str:
     """In the two largest units that it has, as console.js counts down."""
-    left, said = max(0, round(seconds)), []
+    left = max(0, round(seconds))
+    said: list[str] = []
     for size, unit in _UNITS:
         amount, left = divmod(left, size)
         if amount or said:
