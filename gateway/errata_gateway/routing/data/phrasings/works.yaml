@@ -33,8 +33,8 @@ making:
       - ^ <which> material <is> used (to (construct|build|make)|in the construction of) {X} $
       - ^ (from|of|out of) <which> material <is> {X} (made|built|constructed) $
       - ^ <which> material <is> {X} (built|constructed) (from|of|out of) $
-    "{Q} author of the written work":
-      - "^ {Q: who <is> the [main|primary|principal]} (creator|author) of the (written|literary) (work|piece)"
+    "{Q} author of {R}":
+      - "^ {Q: who <is> the [main|primary|principal]} (creator|author) of the (written|literary) (work|piece) [titled|called] {R: <name> <rest>} $"
 
 crafts:
   cues: screenplay script music photography cinematography editing edited costume costumes helmed cast
@@ -65,13 +65,15 @@ subjects:
       - "^ what is {X} (mainly|primarily) about $"
 
 publication:
-  cues: publishing publishes published releasing released publication appear featured
+  cues: included publishing publishes published releasing released publication appear featured
   plainly:
     "where was {X} published":
       - "^ what <is> the place of publication (of|for) {X} $"
     "in which {K} was {X} published":
       - "^ <which> {K: <area>} <is> the place of publication (of|for) {X} $"
     "in which larger work was {X} published":
+      - "^ in <which> larger (work|publication) was {X} (included|featured|printed|published) $"
+      - "^ <which> larger (work|publication) was {X} (included|featured|printed|published) in $"
       - "^ in <which> larger (work|publication) did {X} appear $"
       - "^ <which> larger work (features|includes|contains) the publication of {X} $"
     "{Q} responsible for publishing {R}":
@@ -81,7 +83,7 @@ publication:
     "{V} {K} by":
       - "{V: publishing|publishes|published} {K: books|works} (authored|written) by"
     "{V} works by {X}":
-      - "{V: publishing|publishes|published} {X} 's (work|works) $"
+      - "{V: publishing|publishes|published} {X: <owner>} 's (work|works) $"
       - "{V: publishing|publishes|published} the (work|works) of {X} $"
 
 formats:
@@ -102,9 +104,11 @@ collections:
       - "^ <which> museum (holds|has|houses) {X} in its collection $"
 
 discovery:
-  cues: discovery
+  cues: discovered discovery
   plainly:
     "{Q} was {X} discovered":
+      - "^ {Q: where|<in> <which> <kind>} was the astronomical discovery of {X} made $"
+      - "^ {Q: where|<in> <which> <kind>} was {X} discovered in (the field of|terms of) astronomy $"
       - "^ {Q: where|<in> <which> <kind>} was the discovery of {X} made $"
       - "^ {Q: where|<in> <which> <kind>} did the discovery of {X} (occur|take place) $"
     "where was {X} discovered":
@@ -131,9 +135,9 @@ language of a work:
   plainly:
     "what is the language of the work or name of {X}":
       - "^ [in|with] <which> language <is> the [creative] work or name (of|associated with|connected with) {X} [<couched>] $"
-      - "^ [in|with] <which> language <is> {X} 's [creative] work or name [<couched>] $"
+      - "^ [in|with] <which> language <is> {X: <owner>} 's [creative] work or name [<couched>] $"
       - "^ <which> language <is> used (in|for) the work or name (of|associated with|connected with) {X} $"
-      - "^ <which> language <is> used (in|for) {X} 's work or name $"
+      - "^ <which> language <is> used (in|for) {X: <owner>} 's work or name $"
       - "^ what <is> the language of [the] work or name (of|for|associated with) {X} $"
 
 bridges:
@@ -150,7 +154,7 @@ best known:
       - "^ <which> <notable> (work|piece) (was|is) (created|made|produced|authored|composed|written) by {X} $"
       - "^ <which> <notable> (work|piece) is (attributed|credited) to {X} $"
       - "^ what is (a <notable> (work|piece)|one of the <notable> works) (of|by|created by) {X} $"
-      - "^ what is one of {X} 's <notable> works $"
+      - "^ what is one of {X: <owner>} 's <notable> works $"
 
 broadcasts:
   cues: broadcast broadcasted aired
@@ -168,3 +172,15 @@ fiction:
       - "^ <which> {K: <story>} does {X} (exist|appear) in $"
       - "^ in <which> {K: <story>} (can|would) you find [a character (named|called)] {X} $"
       - "^ in <which> {K: <story>} is {X} a (character|figure) $"
+
+editions:
+  cues: edition initially originally first
+  plainly:
+    "{Q} was {X} first published":
+      - "^ {Q: where|when|<in> <which> <word>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) [geographically] $"
+      - "^ {Q: where|when|<in> <which> <word>} was {X: <owner>} 's (first|1st|initial) edition (published|released|printed|issued) $"
+      - "^ {Q: where|when|<in> <which> <word>} was {X} (initially|originally) published $"
+    "in which {K} was {X} first published":
+      - "^ <which> {K: <area>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) in $"
+    "discovered":
+      - "(first|initially|originally) discovered"
