@@ -10,6 +10,7 @@ from errata.resources import (
     RepairPhase,
     Runtime,
 )
+from errata.resources.tuning import Round
 
 
 class Retirement(Model):
@@ -26,6 +27,7 @@ class Record(Model):
     base: Base | None = None
     runtime: Runtime | None = None
     """What that base was last served with. It keeps this while another takes over."""
+    tuning: Round | None = None
     last_revision: int = 0
     active_revisions: list[ActiveRevision] = []
     revisions: dict[str, AdapterRevisionStatus] = {}

@@ -23,11 +23,15 @@ from errata.resources import (
     Verdict,
     Web,
 )
+from errata.resources.tuning import Comparison, TuningFigures, TuningSettings
 
 # Where a prepare Job finds the claim of a pvc:// source.
 SOURCE_MOUNT = "/source"
 # Where an evidence Job finds the library's ConfigMaps, each in a directory of its name.
 LIBRARY_MOUNT = "/library"
+# Where the tune and compare steps find the gateway, and their key to its decisions.
+GATEWAY_VARIABLE = "ERRATA_GATEWAY_URL"
+TUNING_KEY_VARIABLE = "ERRATA_TUNING_KEY"
 
 
 class Failure(Model):
@@ -178,8 +182,55 @@ class Validated(Model):
     verdict: Verdict
 
 
-Task = PrepareTask | EvidenceTask | GroundTask | TrainTask | ValidateTask
-Output = Prepared | Gathered | Grounded | Trained | Validated
+class TuneTask(Model):
+    """It names the decisions and holds none, so that users' text is never in the store."""
+
+    kind: Literal["tune"] = "tune"
+    model: str
+    fingerprint: Digest
+    until: datetime
+    settings: TuningSettings
+    context_size: int
+    thinking: bool = False
+    """Whether to cache what thinking repairs reuse."""
+
+
+class Tuned(Model):
+    kind: Literal["tune"] = "tune"
+    fingerprint: Digest
+    figures: TuningFigures
+
+
+class CompareTask(Model):
+    kind: Literal["compare"] = "compare"
+    model: str
+    engines: list[str]
+    fingerprint: Digest
+    """With `engines`, the tuned base."""
+    parent_engines: list[str]
+    parent: Digest
+    held_out_from: datetime
+    until: datetime
+    min_held_out: int
+    controls: list[Control]
+    """The user's own; the step adds the built-in ones."""
+    max_tokens: int
+    can_think: bool = False
+    thinking: bool = False
+    """The mode of a plain chat request."""
+    at_once: int = 1
+    """How many questions each engine is asked together."""
+
+
+class Compared(Model):
+    kind: Literal["compare"] = "compare"
+    comparison: Comparison
+    objection: Failure | None
+    """Why the tuned base must not be promoted."""
+
+
+Task = PrepareTask | EvidenceTask | GroundTask | TrainTask | ValidateTask | TuneTask | CompareTask
+Output = Prepared | Gathered | Grounded | Trained | Validated | Tuned | Compared
 
 
 class Step(Model):

@@ -6,12 +6,16 @@ from errata.engine import KEY_VARIABLE
 from errata.kube import Json
 from errata.resources import Library, ModelSource, digest_of
 from errata.steps import (
+    GATEWAY_VARIABLE,
     LIBRARY_MOUNT,
     SOURCE_MOUNT,
+    TUNING_KEY_VARIABLE,
+    CompareTask,
     EvidenceTask,
     GroundTask,
     PrepareTask,
     Step,
+    TuneTask,
     ValidateTask,
 )
 from errata.store import Store
@@ -31,8 +35,13 @@ def job(settings: Settings, model: ModelSource, step: Step) -> Json:
     env = [*settings.store_env, *pods.threads("OMP_NUM_THREADS", resources)]
     if not step.gpu:
         env += pods.variables({"CUDA_VISIBLE_DEVICES": ""})
-    if isinstance(step.task, EvidenceTask | GroundTask | ValidateTask):
+    if isinstance(step.task, EvidenceTask | GroundTask | ValidateTask | CompareTask):
         env.append(pods.engine_key(settings, KEY_VARIABLE))
+    if isinstance(step.task, TuneTask | CompareTask):
+        key = pods.from_secret(TUNING_KEY_VARIABLE, settings.keys_secret, "tuning-key")
+        # Optional, so that the step can say what is missing.
+        key["valueFrom"]["secretKeyRef"]["optional"] = True
+        env += [key, *pods.variables({GATEWAY_VARIABLE: settings.gateway_url})]
     if isinstance(step.task, PrepareTask):
         downloads = Store(STORE_MOUNT, model.name).scratch(step.name) / "hub"
         env += pods.variables({"HF_HOME": str(downloads)})

@@ -18,6 +18,8 @@ class Settings(Model):
     image_pull_policy: str = "IfNotPresent"
     image_pull_secrets: list[dict[str, str]] = []
     keys_secret: str
+    gateway_url: str = ""
+    """Where the tune and compare steps get reviewers' decisions."""
     pod_security_context: dict[str, Any] = {}
 
     store_claim: str | None = None

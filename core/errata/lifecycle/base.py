@@ -1,6 +1,6 @@
 """Preparing the checkpoint, and saying whether the model is ready."""
 
-from errata.lifecycle import attempts, succession
+from errata.lifecycle import attempts, succession, tuning
 from errata.lifecycle.draft import Draft
 from errata.resources import RETRY_ANNOTATION, Base, ModelSource, Successor
 from errata.steps import Failure, Prepared, PrepareTask
@@ -13,7 +13,10 @@ def prepare(draft: Draft, model: ModelSource) -> None:
         recorded = draft.observed.record.base
         status.base = recorded if recorded and recorded.fingerprint in stored else None
     uri, successor, status.successor = model.spec.source.uri, status.successor, None
-    if successor and successor.base.uri == uri and successor.base.fingerprint in stored:
+    tuning.steer(draft, model, successor)
+    # A tuned base takes over through its own gate alone.
+    wanted = successor and successor.base.uri == uri and not successor.base.tuned_from
+    if successor and wanted and not model.prepared and successor.base.fingerprint in stored:
         succession.begin(draft, model, successor)
     if model.prepared:
         status.failed_attempt = None
@@ -32,6 +35,8 @@ def prepare(draft: Draft, model: ModelSource) -> None:
         case attempts.Waiting() as waiting:
             status.reason, status.message = waiting.report("Preparing", f"Preparing {uri}")
         case Prepared(base=Base() as base) if base.fingerprint in stored:
+            if status.base and base.fingerprint in (status.base.tuned_from or ()):
+                base = status.base  # The source has only moved, so its tuning stays.
             succession.begin(draft, model, Successor(base=base.model_copy(update={"uri": uri})))
         case Prepared():
             # Its files have gone since. Dropping the step makes the next pass prepare again.
@@ -74,6 +79,8 @@ def report(draft: Draft, model: ModelSource) -> None:
         status.reason, status.message = trouble.reason, f"An engine cannot start. {trouble.message}"
     elif not status.ready_replicas and not model.spec.runtime.replicas:
         status.reason, status.message = "ScaledToZero", "spec.runtime.replicas is 0."
+    elif status.tuning and status.tuning.phase.under_way and status.ready_replicas:
+        status.reason, status.message = "Tuning", f"Serving. {status.tuning.message}"
     elif draft.outgoing:
         status.reason, status.message = "ChangingBase", succession.progress(draft, model)
     elif not status.ready_replicas:

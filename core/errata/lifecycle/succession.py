@@ -15,14 +15,14 @@ _NAMED = 5
 _REPLACE = "set spec.baseChange to replace"
 
 
-def begin(draft: Draft, model: ModelSource, successor: Successor) -> None:
+def begin(draft: Draft, model: ModelSource, successor: Successor, *, beside: bool = False) -> None:
     """Work on the successor from here on: beside the base that serves, or in its place."""
     old = model.status.base
     if old and old.fingerprint == successor.base.fingerprint:
         model.status.base = successor.base
         return
     in_use = bool(draft.routes() or draft.engine.urls)
-    if old and in_use and model.spec.base_change == "overlap":
+    if old and (beside or (in_use and model.spec.base_change == "overlap")):
         draft.outgoing = model.model_copy(update={"status": model.status.model_copy()})
         draft.carried = {route.repair.request.uid: route.repair for route in draft.routes()}
     model.status.base = successor.base
@@ -34,22 +34,48 @@ def take_over(draft: Draft, model: ModelSource) -> None:
     """One write switches the base and every route."""
     if draft.outgoing is None or model.status.base is None:
         return
-    carried = [each for each in draft.requests if each.metadata.uid in draft.carried]
-    through = all(map(_through, carried))
-    obstacle = _losses(draft, model.status.base, carried) if through else None
-    if obstacle := obstacle or _no_room(draft, model.status.base):
+    base, done = model.status.base, through(draft)
+    if obstacle := (_losses(draft, base) if done else None) or _no_room(draft, base):
         draft.stalled = obstacle
-    elif through and not model.spec.suspend and _ready(draft):
+    elif done and not model.spec.suspend and _ready(draft):
         draft.outgoing = None
 
 
 def progress(draft: Draft, model: ModelSource) -> str:
-    done = sum(_through(each) for each in draft.requests if each.metadata.uid in draft.carried)
     held = " spec.suspend holds it back." if model.spec.suspend else ""
     return (
         f"The old base serves until the engine of {model.spec.source.uri} is ready and the repairs "
-        f"are through on it: {done} of {len(draft.carried)} are.{held}"
+        f"are through on it: {count(draft)} are.{held}"
     )
+
+
+def count(draft: Draft) -> str:
+    return f"{sum(map(_through, _carried(draft)))} of {len(draft.carried)}"
+
+
+def through(draft: Draft) -> bool:
+    return all(map(_through, _carried(draft)))
+
+
+def held_back(request: RepairRequest) -> bool:
+    """Whether it would be trained or served but for the change of base."""
+    return request.status.reason in ("ChangingBase", AWAITING_TAKEOVER)
+
+
+def lost(draft: Draft) -> str:
+    """The repairs that are served, and that the takeover would end. Empty if there are none."""
+    kept = {route.repair.request.uid for route in draft.routes()}
+    names = [
+        f"{request.name} ({request.status.reason})"
+        for request in _carried(draft)
+        if request.metadata.uid not in kept and request.status.reason != "AlreadyCorrect"
+    ]
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def _carried(draft: Draft) -> list[RepairRequest]:
+    return [each for each in draft.requests if each.metadata.uid in draft.carried]
 
 
 def _through(request: RepairRequest) -> bool:
@@ -65,22 +91,14 @@ def _ready(draft: Draft) -> bool:
     return not draft.candidate and loading.steady(draft) and all(r.trouble for r in starting)
 
 
-def _losses(draft: Draft, base: Base, carried: list[RepairRequest]) -> Failure | None:
+def _losses(draft: Draft, base: Base) -> Failure | None:
     """Only a person may end an answer that is being served."""
-    kept = {route.repair.request.uid for route in draft.routes()}
-    lost = [
-        f"{request.name} ({request.status.reason})"
-        for request in carried
-        if request.metadata.uid not in kept and request.status.reason != "AlreadyCorrect"
-    ]
-    if not lost:
+    if not (names := lost(draft)):
         return None
-    more = f" and {len(lost) - _NAMED} more" if len(lost) > _NAMED else ""
     return Failure(
         reason="RepairsWouldBeLost",
-        message=f"These repairs are served, but not accepted on {base.uri}: "
-        f"{', '.join(lost[:_NAMED])}{more}. Edit or delete them or, to switch without them, "
-        f"{_REPLACE}.",
+        message=f"These repairs are served, but not accepted on {base.uri}: {names}. "
+        f"Edit or delete them or, to switch without them, {_REPLACE}.",
     )
 
 

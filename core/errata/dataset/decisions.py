@@ -1,0 +1,46 @@
+"""Decisions as the gateway gives them out for training."""
+
+from datetime import datetime
+from typing import Literal
+from urllib.parse import quote, urlencode
+
+from errata.endpoint import Endpoint, Json
+from errata.resources import Model
+
+Kind = Literal["approve", "edit", "reject"]
+
+
+class Decision(Model):
+    """One reviewer's, on one answer. It does not say who that was."""
+
+    id: str
+    """The request's."""
+    answered_at: datetime
+    messages: list[Json]
+    tools: list[Json] = []
+    draft: Json
+    """The assistant's message."""
+    truncated: bool = False
+    decision: Kind
+    final: str | None = None
+    reasons: list[str] = []
+
+
+class Page(Model):
+    data: list[Decision]
+    until: datetime
+    """No decision that was made later is in this page or the next ones."""
+    next: str | None = None
+
+
+async def fetch(gateway: Endpoint, model: str, until: datetime | None = None) -> list[Decision]:
+    """All that may be trained on. Raises one of `endpoint.FAULTS`."""
+    found: list[Decision] = []
+    query = {"until": until.isoformat()} if until else {}
+    while True:
+        path = f"/v1/models/{quote(model, safe='')}/decisions?{urlencode(query)}"
+        page = Page.model_validate(await gateway.call("GET", path))
+        found += page.data
+        if page.next is None:
+            return found
+        query = {"until": page.until.isoformat(), "after": page.next}

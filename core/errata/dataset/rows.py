@@ -1,0 +1,56 @@
+"""Examples as the rows of TRL's conversational formats."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+
+from errata.dataset.examples import Example
+from errata.dataset.messages import said
+from errata.endpoint import Json
+
+
+def _dpo(example: Example) -> Iterator[Json]:
+    if example.good and example.bad:
+        yield {"chosen": [example.good], "rejected": [example.bad]}
+
+
+def _sft(example: Example) -> Iterator[Json]:
+    if example.good:
+        yield {"completion": [example.good]}
+
+
+def _kto(example: Example) -> Iterator[Json]:
+    for reply, label in ((example.good, True), (example.bad, False)):
+        if reply:
+            yield {"completion": [reply], "label": label}
+
+
+FORMATS: dict[str, Callable[[Example], Iterator[Json]]] = {"dpo": _dpo, "sft": _sft, "kto": _kto}
+
+
+def rows(examples: Sequence[Example], form: str, *, tools: bool) -> list[Json]:
+    """Tools and reason codes are strings, so that their columns have one type in every file."""
+    found: dict[tuple[str, ...], Json] = {}
+    for example in examples:
+        about = {"id": example.id, "reason_codes": ",".join(example.reasons)}
+        if tools:
+            about["tools"] = json.dumps(example.tools, ensure_ascii=False)
+        for row in FORMATS[form](example):
+            # Examples that differ can still give one row, as two drafts with one correction do.
+            replies = (said(each[0]) for each in row.values() if isinstance(each, list))
+            found[example.asked, *replies] = {"prompt": example.prompt} | row | about
+    return _shapes_first(list(found.values()))
+
+
+def _shapes_first(ordered: list[Json]) -> list[Json]:
+    """`datasets` takes a file's types from its first 10 MB, and fails on a tool call after them."""
+    firsts = {_shape(row): index for index, row in reversed(list(enumerate(ordered)))}
+    leading = set(firsts.values())
+    return [row for _, row in sorted(enumerate(ordered), key=lambda each: each[0] not in leading)]
+
+
+def _shape(value: object, depth: int = 8) -> object:
+    if isinstance(value, dict) and depth:
+        return frozenset((key, _shape(each, depth - 1)) for key, each in value.items())
+    if isinstance(value, list) and depth:
+        return frozenset(_shape(each, depth - 1) for each in value)
+    return type(value)

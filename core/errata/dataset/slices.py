@@ -1,0 +1,78 @@
+"""Splitting the examples by time, so that the newest can judge what the others teach."""
+
+import hashlib
+import math
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from errata.dataset import examples, messages
+from errata.dataset.decisions import Decision
+from errata.dataset.examples import Example, Summary
+from errata.endpoint import Json
+from errata.text import fold
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: list[Example]
+    held_out: list[Example]
+    held_out_from: datetime | None
+    """None if nothing is held out."""
+    summary: Summary
+
+
+def build(
+    decisions: Sequence[Decision],
+    held_out: int | datetime,
+    *,
+    max_approved: int | None = None,
+    tokens: Sequence[str] = (),
+) -> Dataset:
+    """`held_out` is a percentage, or the time at which the slice starts. `tokens` are the model's
+    own control tokens, where they are known."""
+    summary = Summary()
+    usable = examples.distinct(examples.read(decisions, tokens, summary), summary)
+    start = held_out if isinstance(held_out, datetime) else _start(usable, held_out)
+    # From every decision, used or not: a slice that is built again later may use others of them.
+    reserved = _questions(each for each in decisions if start and each.answered_at >= start)
+    newer = [each for each in usable if start and each.answered_at >= start]
+    older = usable[: len(usable) - len(newer)]
+    unseen = [each for each in older if reserved.isdisjoint(_asks(each.prompt))]
+    summary.left_out["heldOutPrompt"] += len(older) - len(unseen)
+    train, judging = (_capped(each, max_approved, summary) for each in (unseen, newer))
+    return Dataset(train, judging, start, summary)
+
+
+def _start(usable: list[Example], percent: int) -> datetime | None:
+    """By the edits, if there are any: they are scarce, and only they make pairs."""
+    counted = [each for each in usable if each.decision == "edit"] or usable
+    count = min(math.ceil(len(counted) * percent / 100), len(counted) - 1)
+    return counted[-count].answered_at if count > 0 else None
+
+
+def _asks(prompt: list[Json]) -> list[str]:
+    """Each of the user's turns apart from case and spacing, or else the first turn."""
+    turns = [each for each in prompt if each["role"] == "user"] or prompt[:1]
+    texts = (unicodedata.normalize("NFKC", each["content"]) for each in turns)
+    return ["".join(fold(text).split()) for text in texts]
+
+
+def _questions(decisions: Iterable[Decision]) -> set[str]:
+    """The last turn alone: a system prompt may differ by no more than the date in it."""
+    found = set()
+    for decision in decisions:
+        with suppress(messages.Unusable):
+            found.add(_asks(messages.conversation(decision.messages))[-1])
+    return found
+
+
+def _capped(part: list[Example], most: int | None, summary: Summary) -> list[Example]:
+    """Approvals are most of what is reviewed, and teach the model only what it says already."""
+    approved = [each.id for each in part if each.decision == "approve"]
+    most = len(part) - len(approved) if most is None else most
+    over = set(sorted(approved, key=lambda id_: hashlib.sha256(id_.encode()).digest())[most:])
+    summary.left_out["approvedOverCap"] += len(over)
+    return [each for each in part if each.id not in over]

@@ -1,0 +1,35 @@
+"""Getting reviewers' decisions from the gateway. They stay in the step's memory."""
+
+import os
+from datetime import datetime
+
+import aiohttp
+
+from errata import dataset
+from errata.endpoint import FAULTS, Endpoint, EngineError
+from errata.steps import GATEWAY_VARIABLE, TUNING_KEY_VARIABLE, StepError
+
+
+async def decisions(model: str, until: datetime) -> list[dataset.Decision]:
+    url, key = (os.environ.get(name, "") for name in (GATEWAY_VARIABLE, TUNING_KEY_VARIABLE))
+    if not key:
+        message = "The Secret with Errata's keys has no tuning-key. Add one; restart the gateway."
+        raise StepError("TuningKeyMissing", message, permanent=True)
+    async with aiohttp.ClientSession() as session:
+        try:
+            return await dataset.fetch(Endpoint(session, url, key), model, until)
+        except FAULTS as error:
+            reason = "GatewayRefused" if isinstance(error, EngineError) else "GatewayUnreachable"
+            raise StepError(reason, f"The gateway gave no decisions: {error}") from error
+
+
+def require_slice(edits: int, fewest: int) -> None:
+    if edits < fewest:
+        raise too_few(
+            f"The held-out slice has {edits} prompts with an edited answer, and needs {fewest}."
+        )
+
+
+def too_few(finding: str) -> StepError:
+    advice = "Review more answers, or change heldOutPercent or minHeldOut in spec.tuning.settings."
+    return StepError("TooFewDecisions", f"{finding} {advice}", permanent=True)
