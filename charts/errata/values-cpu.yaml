@@ -10,3 +10,6 @@ steps:
   train:
     resources:
       requests: {cpu: 1, memory: 3Gi}
+  tune:
+    resources:
+      requests: {cpu: 1, memory: 6Gi}

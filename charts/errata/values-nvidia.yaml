@@ -16,6 +16,10 @@ steps:
     resources:
       requests: {cpu: 1, memory: 4Gi}
       limits: {nvidia.com/gpu: 1}
+  tune:
+    resources:
+      requests: {cpu: 1, memory: 6Gi}
+      limits: {nvidia.com/gpu: 1}
 gpu:
   pod:
     tolerations:

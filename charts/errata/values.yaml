@@ -94,6 +94,8 @@ steps:
   validate:
     resources:
       requests: {cpu: 100m, memory: 128Mi}
+  tune: {}
+  compare: {}
 gpu:
   resource: nvidia.com/gpu
   # For the pods that ask for that resource, and no others.
@@ -142,6 +144,8 @@ gateway:
   priorityClassName: ""
   labels: {}
   annotations: {}
+  # Let `errata tune` work. The gateway may then edit ModelSources, and with that start pods.
+  mayTune: false
   # A drain evicts one replica at a time.
   disruptionBudget: true
   # How long a stopping gateway may go on with the replies that it has begun.

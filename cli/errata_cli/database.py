@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from errata.reconciler import Conflict
-from errata.resources import KINDS, AnyResource, RepairRequest
+from errata.resources import KINDS, AnyResource, ModelSource, RepairRequest
+from errata.resources.tuning import Tuning
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal
 
@@ -119,3 +120,8 @@ class Database:
         revision = self._catalog.revisions[name].model_copy(deep=True)
         revision.spec.withdrawn = True
         self.apply(revision)
+
+    async def tune(self, model: ModelSource, tuning: Tuning) -> None:
+        changed = self._catalog.models[model.name].model_copy(deep=True)
+        changed.spec.tuning = tuning
+        self.apply(changed)

@@ -7,7 +7,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from errata_cli import tune
+
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(tune.dataset)
+app.add_typer(tune.app, name="tune")
 
 
 @app.callback()

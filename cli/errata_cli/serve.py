@@ -17,7 +17,7 @@ from errata import manifest
 from errata.reconciler import Reconciler
 from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPhase, RepairRequest
 from errata.store import URL_VARIABLE, Store
-from errata_cli import programs
+from errata_cli import local_tuning, programs
 from errata_cli.database import Database, NewerFormat
 from errata_cli.keys import KEYS
 from errata_cli.local_engine import Host
@@ -55,6 +55,7 @@ def serve(files: Sequence[Path], state: Path, port: int) -> None:
         except (OSError, NewerFormat) as error:
             raise CannotServe(f"Cannot use {state}: {error}") from error
         listener = stack.enter_context(_listen(port))
+        local_tuning.admit_steps(listener.getsockname()[1])
         settings = _settings(state)
         _apply(wanted, database, catalog)
         commands = _commands(catalog, state / "store")
@@ -84,6 +85,8 @@ def _apply(wanted: list[ModelSource | RepairRequest], database: Database, catalo
                 "Use spec.evidence.library.folders."
             )
         held = catalog.find(resource)
+        if isinstance(resource, ModelSource) and isinstance(held, ModelSource):
+            local_tuning.keep(resource, held)
         if held and held.model_name != resource.model_name:
             message = f"RepairRequest {resource.name}: spec.model cannot be changed. Rename it."
             raise CannotServe(message)

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from errata.resources import ModelSource
-from errata_gateway import bodies, chat, conversation, feedback, repairs
+from errata_gateway import bodies, chat, conversation, decisions, feedback, repairs, tuning
 from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.keys import Role
 from errata_gateway.limits import Rate
@@ -77,6 +77,8 @@ def create(parts: Parts) -> FastAPI:
     app.include_router(feedback.router(parts), dependencies=[Depends(client)])
     app.include_router(ollama.router(parts, find, completion), dependencies=[Depends(client)])
     app.include_router(repairs.router(parts), dependencies=[Depends(reviewer)])
+    app.include_router(tuning.router(parts, find), dependencies=[Depends(reviewer)])
+    app.include_router(decisions.router(parts, find, client))
 
     @app.get("/healthz")
     async def healthy() -> dict[str, str]:

@@ -13,6 +13,7 @@ from errata.resources import (
     RepairRequest,
     RepairRequestSpec,
 )
+from errata.resources.tuning import Tuning
 from errata.scopes import Key, key, turns
 from errata.text import fold, normalise
 from errata_gateway.approval import waits
@@ -29,6 +30,7 @@ class Desk(Protocol):
 
     async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None: ...
     async def withdraw(self, name: str) -> None: ...
+    async def tune(self, model: ModelSource, tuning: Tuning) -> None: ...
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ import aiohttp
 from yarl import URL
 
 from errata.kube import MODEL_LABEL, Api, ApiError, Json, Kind
-from errata.resources import KINDS, AdapterRevision, AnyResource, RepairRequest
+from errata.resources import KINDS, AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.resources.tuning import Tuning
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal, unavailable
 
@@ -111,6 +112,17 @@ class Cluster:
     async def withdraw(self, name: str) -> None:
         async with _refusing():
             await self._api.merge(Kind.of(AdapterRevision), name, {"spec": {"withdrawn": True}})
+
+    async def tune(self, model: ModelSource, tuning: Tuning) -> None:
+        patch = {"spec": {"tuning": tuning.model_dump(mode="json")}}
+        async with _refusing():
+            try:
+                await self._api.merge(Kind.of(ModelSource), model.name, patch)
+            except ApiError as error:
+                if error.status != 403:
+                    raise
+                message = "Edit spec.tuning with kubectl, or set the chart's gateway.mayTune."
+                raise Refusal(403, "gateway_may_not_tune", message) from error
 
 
 @asynccontextmanager

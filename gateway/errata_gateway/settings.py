@@ -19,6 +19,7 @@ class Settings(BaseModel):
     api_key: str = ""
     reviewer_key: str = ""
     client_key: str = ""
+    tuning_key: str = ""
     history: str = Field(pattern=r"^(off$|sqlite:///.|postgres(ql)?://)")
     history_days: float = Field(default=30, gt=0, le=36_500)
     history_entries: int = Field(default=1_000_000, ge=1)

@@ -122,7 +122,7 @@ def test_what_engines_depend_on_outlives_the_release():
 
 def test_every_installation_gets_keys_of_its_own():
     first, second = (render()["Secret/errata-keys"]["data"] for _ in range(2))
-    assert set(first) == {"admin-key", "reviewer-key", "client-key", "engine-key"}
+    assert set(first) == {"admin-key", "reviewer-key", "client-key", "engine-key", "tuning-key"}
     assert len({*first.values(), *second.values()}) == 8
 
 

@@ -40,6 +40,14 @@ def perform(task: Task, store: Store, scratch: Path) -> Output:
             from errata_trainer.validate import validate
 
             return asyncio.run(validate(task, store))
+        case steps.TuneTask():
+            from errata_trainer.tune import tune
+
+            return tune(task, store, scratch)
+        case steps.CompareTask():
+            from errata_trainer.compare import compare
+
+            return asyncio.run(compare(task))
 
 
 def explain(error: Exception) -> Failure:

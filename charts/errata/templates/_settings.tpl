@@ -8,6 +8,7 @@
   "imagePullPolicy" .Values.imagePullPolicy
   "imagePullSecrets" (.Values.imagePullSecrets | default list)
   "keysSecret" (include "errata.keysSecret" .)
+  "gatewayUrl" (printf "http://%s-gateway:%d" (include "errata.fullname" .) (int .Values.gateway.service.port))
   "podSecurityContext" (.Values.podSecurityContext | default dict)
   "storeClaim" (include "errata.storeClaim" . | default nil)
   "storeEnv" (include "errata.storeEnv" . | fromYamlArray)

@@ -13,6 +13,11 @@ rules:
   - apiGroups: [errata.dev]
     resources: [adapterrevisions]
     verbs: [patch]
+  {{- if .Values.gateway.mayTune }}
+  - apiGroups: [errata.dev]
+    resources: [modelsources]
+    verbs: [patch]
+  {{- end }}
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]

@@ -55,6 +55,9 @@ spec:
             - name: ERRATA_ENGINE_KEY
               valueFrom:
                 secretKeyRef: {name: {{ $keys }}, key: engine-key}
+            - name: ERRATA_TUNING_KEY
+              valueFrom:
+                secretKeyRef: {name: {{ $keys }}, key: tuning-key, optional: true}
           ports:
             - {name: http, containerPort: 8080}
           startupProbe:

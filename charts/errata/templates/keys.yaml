@@ -8,7 +8,7 @@ metadata:
     # Engines outlive the release, and would refuse a reinstalled gateway that had a new key.
     helm.sh/resource-policy: keep
 data:
-  {{- range list "admin-key" "reviewer-key" "client-key" "engine-key" }}
+  {{- range list "admin-key" "reviewer-key" "client-key" "engine-key" "tuning-key" }}
   {{ . }}: {{ ternary (get $existing .) (randAlphaNum 40 | b64enc) (hasKey $existing .) | quote }}
   {{- end }}
 {{- end }}

@@ -17,7 +17,7 @@ from errata.lifecycle import (
     requests,
     shards,
     status,
-    succession,
+    tuning,
 )
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.state import Observed, Plan
@@ -34,6 +34,7 @@ def plan(observed: Observed, now: datetime) -> Plan:
     shards.report(draft)
     requests.begin(draft)
     working = model is not None and model.prepared and not model.spec.suspend
+    working &= not tuning.compares(draft)
     if model and working:
         evidence.gather(draft, model)
     requests.settle(draft)
@@ -43,6 +44,6 @@ def plan(observed: Observed, now: datetime) -> Plan:
     loading.load(draft)
     cleanup.clean(draft)
     if model:
-        succession.take_over(draft, model)
+        tuning.take_over(draft, model)
         base.report(draft, model)
     return Plan([*status.writes(draft), *draft.actions], draft.wake_at)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from errata.lifecycle import tuning
 from errata.lifecycle.attempts import work_of
 from errata.lifecycle.batching import failed_retrains
 from errata.lifecycle.draft import Draft
@@ -71,6 +72,7 @@ def _revisions(draft: Draft) -> None:
 def _artifacts(draft: Draft) -> None:
     observed = draft.observed
     keep = {draft.fingerprint, *(each.digest for each in (*draft.held(), draft.candidate) if each)}
+    keep |= tuning.kept(draft)
     if draft.outgoing and draft.outgoing.status.base:
         keep.add(draft.outgoing.status.base.fingerprint)
     if draft.candidate and not draft.candidate.digest:

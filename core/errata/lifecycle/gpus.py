@@ -4,7 +4,7 @@ from errata.engine import EngineState
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.state import Job, StartStep, StopJob, YieldGpu
 from errata.resources import ModelSource
-from errata.steps import Failure, PrepareTask, Step, Task, TrainTask
+from errata.steps import Failure, PrepareTask, Step, Task, TrainTask, TuneTask
 
 # The engine's replacement can win the race for the GPU that was freed, but seldom twice.
 _MOST_YIELDS = 3
@@ -14,7 +14,7 @@ _NOT_ADMITTED = ("Unschedulable", "FailedCreate")
 def allowed(model: ModelSource, task: Task, attempt: int) -> bool:
     """By default only a first attempt gets a GPU: it may be what the attempt died of."""
     device = model.spec.training.device
-    heavy = isinstance(task, PrepareTask | TrainTask)
+    heavy = isinstance(task, PrepareTask | TrainTask | TuneTask)
     return heavy and device != "cpu" and (device != "auto" or attempt == 1)
 
 

@@ -20,7 +20,7 @@ from errata.steps import Failure
 
 # The reasons of things going as they should. An Event with any other is a Warning.
 _ORDINARY = {
-    *("Preparing", "EngineStarting", "Serving", "Suspended", "ScaledToZero"),
+    *("Preparing", "EngineStarting", "Serving", "Suspended", "ScaledToZero", "Tuning"),
     *("Yielding", "Yielded", "JobSuspended", "ChangingBase", "AwaitingTakeover"),
     *("Queued", "ModelNotReady", "ApprovalRequired", "AnswerRequired"),
     *("Reading", "AnswerUncertain", "Grounding", "AlreadyCorrect"),
@@ -118,6 +118,7 @@ def _record(draft: Draft, model: ModelSource | None) -> Record:
         # A base that is being prepared again stays on record, with its commit.
         base=(model and model.status.base) or draft.observed.record.base,
         runtime=model.spec.runtime if model and model.prepared else draft.observed.record.runtime,
+        tuning=model.status.tuning if model else draft.observed.record.tuning,
         last_revision=draft.last_revision,
         active_revisions=draft.active_outgoing if draft.outgoing else draft.active,
         revisions={revision.name: revision.status for revision in draft.held()},

@@ -22,6 +22,7 @@ from errata.resources.common import (
 from errata.resources.evidence import Sources
 from errata.resources.pod import Fragment, Pod
 from errata.resources.review import AUDITS_ONLY, Review
+from errata.resources.tuning import Round, Tuning
 
 _FUSED_SHARDS = 4
 _URI = (
@@ -136,6 +137,10 @@ class Steps(Model):
     """The pod that trains an adapter."""
     validate_: Pod | None = Field(default=None, alias="validate")
     """The pod that puts questions to the candidate."""
+    tune: Pod | None = None
+    """The pod that tunes a new base on reviewers' decisions."""
+    compare: Pod | None = None
+    """The pod that puts held-out prompts to the current base and the tuned one."""
 
     def of(self, kind: str) -> Pod | None:
         pod: Pod | None = self.validate_ if kind == "validate" else getattr(self, kind)
@@ -179,6 +184,8 @@ class ModelSourceSpec(Model):
     """What a new source.uri does. overlap: the old base serves until the repairs are through on
     the new one, which takes room for both engines. replace: the old one ends at once; requests
     wait for the new engine, and get no repair until it is retrained."""
+    tuning: Tuning = Tuning()
+    """Tuning the base itself on reviewers' decisions. Nothing starts by default."""
     suspend: bool = False
     """Start no training and promote nothing. Serving, deleting and withdrawing go on."""
 
@@ -207,6 +214,8 @@ class Base(Model):
     """The only engines that can load it, unless all can."""
     unrepairable: Unrepairable | None = None
     """Why it can be served but not repaired."""
+    tuned_from: list[Digest] | None = None
+    """If it was tuned, the earlier bases that are kept for undoing that. The source's is first."""
 
     def loads_on(self, engine: EngineName) -> bool:
         return self.engines is None or engine in self.engines
@@ -235,6 +244,8 @@ class ModelSourceStatus(Status):
     """What the gateway routes to, one entry per shard. Changing it is the promotion."""
     successor: Successor | None = None
     """Set during a change of base. Nothing is routed to it."""
+    tuning: Round | None = None
+    """The latest round of tuning."""
     last_revision: int = 0
     """The number of the newest revision, so that no name is used twice."""
     repairs: int = 0
