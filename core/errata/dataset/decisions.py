@@ -14,7 +14,7 @@ class Decision(Model):
     """One reviewer's, on one answer. It does not say who that was."""
 
     id: str
-    """The request's."""
+    """The completion's."""
     answered_at: datetime
     messages: list[Json]
     tools: list[Json] = []

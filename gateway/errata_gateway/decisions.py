@@ -1,0 +1,109 @@
+"""`/v1/models/{name}/decisions`: what may be trained on, for admins and the tuning steps."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from fastapi import APIRouter, Request, Response
+from pydantic import AwareDatetime, BaseModel, Field
+
+from errata.dataset import Decision, Page
+from errata.endpoint import Json
+from errata.resources import ModelSource
+from errata.resources.tuning import TuningPhase
+from errata_gateway import bodies
+from errata_gateway.errors import Refusal
+from errata_gateway.history.database import Database
+from errata_gateway.history.tables import decisions, items, texts
+from errata_gateway.keys import Role, hashed
+from errata_gateway.parts import Parts
+from errata_gateway.review.access import AccessLog
+from errata_gateway.tuning import require_trainable
+
+# A conversation can take a megabyte.
+_PAGE = 100
+
+
+class _Query(BaseModel):
+    after: int = Field(default=0, ge=0, lt=2**63)
+    until: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+def router(
+    parts: Parts,
+    find: Callable[[str], ModelSource],
+    identify: Callable[[Request], Awaitable[None]],
+) -> APIRouter:
+    routes, key = APIRouter(), parts.settings.tuning_key
+
+    async def reader(request: Request, name: str) -> str:
+        """The tuning key opens this route alone, and only while a round has a step that reads."""
+        given = request.headers.get("authorization", "")
+        if not (key and secrets.compare_digest(hashed(given), hashed(f"Bearer {key}"))):
+            await identify(request)
+            request.state.caller.require(Role.ADMIN)
+            return str(request.state.caller.name)
+        round_ = find(name).status.tuning
+        if not round_ or round_.phase not in (TuningPhase.TRAINING, TuningPhase.COMPARING):
+            raise Refusal(403, "not_tuning", f"No round of {name} is training or comparing.")
+        return "tuning"
+
+    @routes.get("/v1/models/{name}/decisions")
+    async def list_decisions(request: Request, name: str) -> Response:
+        actor = await reader(request, name)
+        require_trainable(find(name))
+        if parts.history is None:
+            raise Refusal(404, "history_off", "History is turned off, and review with it.")
+        query = bodies.validate(_Query, dict(request.query_params))
+        await AccessLog(parts.history).record(actor, "read decisions", name)
+        page = await parts.history.query(lambda database: _page(database, name, query))
+        return Response(page, media_type="application/json")
+
+    return routes
+
+
+def _page(database: Database, model: str, query: _Query) -> str:
+    """A double review gives two. A seeded task has no item, so the join leaves it out."""
+    made = decisions.c
+    # Expressions, so that the database walks the primary key and sorts nothing.
+    wanted = made.model.concat("") == model, made.created + 0 <= query.until.timestamp()
+    rows = database.read(
+        sa.select(made.number, made.verdict, made.reasons, made.document)
+        .add_columns(items.c.completion, items.c.created, texts.c.document.label("entry"))
+        .select_from(decisions.join(items).join(texts))
+        .where(made.number > query.after, *wanted, items.c.trainable)
+        .order_by(made.number)
+        .limit(_PAGE)
+    )
+    last = str(rows[-1].number) if len(rows) == _PAGE else None
+    return Page(data=list(map(_decision, rows)), until=query.until, next=last).model_dump_json()
+
+
+def _decision(row: sa.Row[Any]) -> Decision:
+    entry = orjson.loads(row.entry)
+    tools = entry.get("tools")
+    return Decision(
+        id=row.completion,
+        answered_at=datetime.fromtimestamp(row.created, UTC),
+        messages=entry["messages"] or [],
+        tools=[each for each in tools if type(each) is dict] if type(tools) is list else [],
+        draft={"content": entry["answer"], "tool_calls": _whole(entry["tool_calls"])},
+        truncated=entry["unfit"] == "truncated",
+        decision=row.verdict,
+        final=orjson.loads(row.document).get("text"),
+        reasons=row.reasons.split(",") if row.reasons else [],
+    )
+
+
+def _whole(fragments: list[Json]) -> list[Json]:
+    """A stream gives each call in pieces, which share its index."""
+    calls: dict[object, Json] = {}
+    for place, piece in enumerate(fragments):
+        empty = {"id": piece.get("id"), "function": {"name": "", "arguments": ""}}
+        function = calls.setdefault(piece.get("index", place), empty)["function"]
+        for part in function:
+            function[part] += (piece.get("function") or {}).get(part) or ""
+    return list(calls.values())
