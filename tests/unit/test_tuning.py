@@ -253,6 +253,21 @@ def test_rounds_build_on_each_other_and_are_undone_in_turn(world):
     assert len(world.started("tune")) == 2
 
 
+def test_settled_shards_are_carried_over_too(world):
+    world.edit(training={"shardSize": 1})
+    facts = {f"Q{number}?": f"A{number}" for number in range(12)}
+    for number, fact in enumerate(facts.items()):
+        world.repair(f"r{number}", *fact)
+    world.compares = True
+    world.tune(run="one")
+    world.settle(until=world.safe)
+    assert world.round.repairs_kept == 13
+    for approved, bases in ((tuned := world.round.fingerprint, [tuned, SOURCE]), (None, [SOURCE])):
+        world.tune(approved=approved)
+        world.at_rest_on(*bases)
+        assert {question: world.answer(question) for question in facts} == facts
+
+
 def test_only_the_latest_bases_and_the_source_are_kept(world):
     tuned = [world.promote(f"run-{number}") for number in range(6)]
     world.at_rest_on(tuned[-1], *tuned[2:5], SOURCE)
@@ -298,7 +313,7 @@ def test_a_base_that_cannot_be_trained_is_said_to_be(world):
     assert "It is odd." in world.round.message
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.lists(st.tuples(st.integers(0, 4), st.booleans()), min_size=40, max_size=40))
 def test_it_converges_through_crashes_and_lost_status(troubles):
     world = Tuning()

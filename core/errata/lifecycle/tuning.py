@@ -20,6 +20,7 @@ _HOLD = timedelta(hours=1)
 
 def steer(draft: Draft, model: ModelSource, successor: Successor | None) -> None:
     """Move the round on, and begin the change of base that it or an undo needs."""
+    sees_all = successor is not None or changes_base(model)
     round_, serving = _follow(draft, model), model.status.base
     if serving is None or not model.prepared:
         return
@@ -38,8 +39,18 @@ def steer(draft: Draft, model: ModelSource, successor: Successor | None) -> None
         earlier_bases = [*(serving.tuned_from or ()), serving.fingerprint]
         lineage = [earlier_bases[0], *earlier_bases[1:][-_KEPT_FOR_UNDOING:]]
         tuned = _relative(serving, round_.fingerprint, lineage)
-        if _is_tried(draft, model, round_, successor):
+        if _is_tried(draft, model, round_, successor) and sees_all:
             succession.begin(draft, model, _continued(successor, tuned), beside=True)
+
+
+def changes_base(model: ModelSource) -> bool:
+    """Whether a pass may begin a change of base, for which no shard can be asleep."""
+    base, round_, approved = model.status.base, model.status.tuning, model.spec.tuning.approved
+    if base and base.tuned_from and approved in (None, *base.tuned_from):
+        return True
+    if round_ is None or not round_.phase.on_trial:
+        return False
+    return round_.phase is not Phase.AWAITING_APPROVAL or approved == round_.fingerprint
 
 
 def on_trial(draft: Draft) -> Round | None:
