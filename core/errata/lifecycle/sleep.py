@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from errata import lifecycle
 from errata.ledgers import Ledgers
-from errata.lifecycle import cleanup, lanes
+from errata.lifecycle import cleanup, lanes, tuning
 from errata.lifecycle.requests import age
 from errata.lifecycle.state import Asleep, Observed, Plan, WriteStatus
 from errata.resources import AdapterRevision, ModelSource, RepairPhase, RepairRequest
@@ -207,7 +207,8 @@ def _steady(observed: Observed, model: ModelSource) -> bool:
     status = model.status
     recorded = status.base == observed.record.base and status.active_revisions is not None
     stored = model.prepared and model.fingerprint in observed.bases
-    return recorded and stored and not status.successor and model.max_shards is None
+    changing = status.successor or tuning.changes_base(model)
+    return recorded and stored and not changing and model.max_shards is None
 
 
 def _tags(revisions: Iterable[AdapterRevision]) -> set[str]:
