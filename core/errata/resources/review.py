@@ -21,7 +21,8 @@ _PATTERN = "must be a regular expression in RE2's syntax, without look-around or
 # refuse is refused.
 _FAULTS = re.compile(
     r"error: (look-around|backreferences|unclosed (group|character)|unopened"
-    r"|repetition operator missing|incomplete escape).*"
+    r"|repetition operator missing|incomplete escape|unrecognized flag"
+    r"|invalid (character class|repetition count) range).*"
 )
 _PATTERN_RULE = (
     r"''.find(self) == '' && !self.matches(r'(^|[^\\])(\\\\)*\\[0-9]|(^|[(|])\{|\[[^\]]*\[[^:]')"
@@ -62,7 +63,7 @@ class Rule(Model):
     """Whole words or phrases, in any case. One of them is enough."""
     where: Literal["answer", "question", "either"] = "answer"
     """The text to search. answer: all that the model wrote, with reasoning and tool calls.
-    question: the messages that the client sent, apart from system prompts."""
+    question: every one of the user's turns."""
 
     @model_validator(mode="after")
     def _one_test(self) -> Self:
