@@ -182,6 +182,8 @@ def _with_gateway(
         _fail(error)
     except (aiohttp.ClientError, TimeoutError):
         _fail(f"cannot reach {url}")
+    except (LookupError, TypeError, ValueError):
+        _fail(f"{url} does not answer as Errata's gateway does")
 
 
 def _fail(cause: object) -> NoReturn:

@@ -7,7 +7,8 @@ from errata.resources.tuning import Comparison, Round, TuningPhase
 
 
 def report(status: ModelSourceStatus) -> str:
-    lines = [f"Model: {status.reason}. {status.message}"] if status.reason != "Tuning" else []
+    repeats = status.tuning and status.tuning.message in (status.message or "")
+    lines = [] if repeats else [f"Model: {status.reason}. {status.message}"]
     if base := status.base:
         lines.append(f"Serving: {base.uri}{', tuned' * bool(base.tuned_from)} ({base.fingerprint})")
     return "\n".join([*lines, *(_round(status.tuning) if status.tuning else ["No round so far."])])

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -16,6 +17,8 @@ from errata.steps import Failure
 
 KINDS = ("edit", "approve", "reject")
 _SIGNIFICANT = 0.05
+# Reviewers may make codes up, and the comparison must fit in a status.
+_MOST_CODES = 100
 # The current base wrote what was approved, so any other wording of it scores lower. Only a reply
 # that has become another one altogether counts.
 _APPROVED_MARGIN = 0.5
@@ -74,7 +77,8 @@ def comparison(
 ) -> Comparison:
     """`checks` has the tuned base's replies to the controls that the current one passes."""
     kinds = {kind: [r for r in replays if r.example.decision == kind] for kind in KINDS}
-    codes = sorted({code for each in replays for code in each.example.reasons})
+    counts = Counter(code for each in replays for code in each.example.reasons)
+    codes = sorted(code for code, _ in counts.most_common(_MOST_CODES))
     changes = [each.change for each in replays]
     return Comparison(
         decisions=[_tally(kind, alike) for kind, alike in kinds.items() if alike],

@@ -105,5 +105,6 @@ def _whole(fragments: list[Json]) -> list[Json]:
         empty = {"id": piece.get("id"), "function": {"name": "", "arguments": ""}}
         function = calls.setdefault(piece.get("index", place), empty)["function"]
         for part in function:
-            function[part] += (piece.get("function") or {}).get(part) or ""
+            given = (piece.get("function") or {}).get(part) or ""
+            function[part] += given if isinstance(given, str) else orjson.dumps(given).decode()
     return list(calls.values())

@@ -124,7 +124,12 @@ async def test_hostile_text_is_text_on_every_page_and_none_is_too_wide(gateway, 
 
     async def check(what):
         await expect(page.locator("main")).to_contain_text(HOSTILE)
-        assert await page.locator(".planted, main a:not([href^='/'], [href^='?'], [href^=http])").count() == 0
+        assert (
+            await page.locator(
+                ".planted, main a:not([href^='/'], [href^='?'], [href^=http])"
+            ).count()
+            == 0
+        )
         assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), what
 
     await page.set_viewport_size({"width": 380, "height": 700})

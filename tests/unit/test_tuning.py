@@ -99,11 +99,8 @@ def test_a_tuned_base_waits_for_its_approval_and_then_takes_over(world, change):
     world.tune(run="one")
     world.reach("AwaitingApproval")
     status = world.model.status
-    assert (status.base.fingerprint, status.reason, world.round.repairs_kept) == (
-        SOURCE,
-        "Tuning",
-        1,
-    )
+    assert (status.base.fingerprint, status.reason) == (SOURCE, "ApprovalRequired")
+    assert world.round.repairs_kept == 1
     assert {each.type: each.status for each in status.conditions}["Ready"] == "True"
     world.done.clear()
     world.tune(approved=world.round.fingerprint)

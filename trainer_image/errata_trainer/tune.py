@@ -17,6 +17,7 @@ from peft import LoraConfig
 from peft.tuners.lora import LoraLayer
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils.logging import disable_progress_bar
 from trl.trainer.dpo_config import DPOConfig
 from trl.trainer.dpo_trainer import DPOTrainer
 
@@ -45,6 +46,8 @@ Factors = dict[str, tuple[torch.Tensor, torch.Tensor]]
 
 def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
     constants.HF_HUB_DISABLE_TELEMETRY = True  # TRL would report the run to the Hub.
+    datasets.disable_progress_bars()
+    disable_progress_bar()  # type: ignore[no-untyped-call]
     directory = store.fetch("bases", task.fingerprint, f"{CHECKPOINT}/*") / CHECKPOINT
     vocabulary, settings = Vocabulary(directory), task.settings
     data = dataset.build(

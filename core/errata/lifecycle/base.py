@@ -80,7 +80,9 @@ def report(draft: Draft, model: ModelSource) -> None:
     elif not status.ready_replicas and not model.spec.runtime.replicas:
         status.reason, status.message = "ScaledToZero", "spec.runtime.replicas is 0."
     elif status.tuning and status.tuning.phase.under_way and status.ready_replicas:
-        status.reason, status.message = "Tuning", f"Serving. {status.tuning.message}"
+        waits = status.tuning.reason == "ApprovalRequired"
+        status.reason = status.tuning.reason if waits else "Tuning"
+        status.message = f"Serving. {status.tuning.message}"
     elif draft.outgoing:
         status.reason, status.message = "ChangingBase", succession.progress(draft, model)
     elif not status.ready_replicas:

@@ -18,7 +18,7 @@ class TuningSettings(Model):
     """The most pairs to train on. The newest are taken."""
     epochs: int = Field(default=3, ge=1, le=100)
     """How many times each pair is trained on."""
-    learning_rate: float = Field(default=1e-4, ge=1e-8, le=0.1)
+    learning_rate: float = Field(default=2e-4, ge=1e-8, le=0.1)
     """AdamW's, at the start. It falls to zero."""
     rank: int = Field(default=16, ge=1, le=256)
     """The rank of the LoRA, which covers every projection."""
