@@ -108,6 +108,15 @@ def test_a_tuned_base_waits_for_its_approval_and_then_takes_over(world, change):
     assert (world.round.phase, world.started("train")) == ("Promoted", [])
 
 
+@pytest.mark.parametrize("kind", ["tune", "compare"])
+def test_a_slow_step_is_left_to_run(world, kind):
+    world.perform = lambda step: Job() if step.task.kind == kind else world.act(step)
+    world.tune(run="one")
+    world.settle(until=lambda: world.started(kind))
+    world.reconcile()
+    assert (world.plan().actions, [*world.jobs]) == ([], world.started(kind))
+
+
 def test_a_model_that_serves_nobody_still_needs_the_approval(world):
     del world.requests["a"]
     world.edit(runtime={"replicas": 0})

@@ -41,6 +41,8 @@ def steer(draft: Draft, model: ModelSource, successor: Successor | None) -> None
         tuned = _relative(serving, round_.fingerprint, lineage)
         if _is_tried(draft, model, round_, successor) and sees_all:
             succession.begin(draft, model, _continued(successor, tuned), beside=True)
+    if round_.phase is Phase.COMPARING:
+        draft.works.add(_work(model, round_, "compare"))  # It is looked after past the cleanup.
 
 
 def changes_base(model: ModelSource) -> bool:
