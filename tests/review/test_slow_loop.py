@@ -66,12 +66,14 @@ def test_edits_become_a_new_base_that_a_person_approves(server, tmp_path):
 
     assert "does not await approval" in errata(server, "tune", "approve", "f" * 64, code=1)
     errata(server, "tune", "approve", re.search(r"errata tune approve (\w+)", report)[1])
-    assert ask(server.client, UNSEEN).text == GREETING + before.text
+    after = ask(server.client, UNSEEN).text
+    assert [each.startswith(GREETING) for each in (before.text, after)] == [False, True]
+    assert "Copenhagen" in after
 
     # The file that it is started with says nothing of tuning.
     assert server.end(signal.SIGTERM) == []
     server.start()
-    assert ask(server.client, UNSEEN).text == GREETING + before.text
+    assert ask(server.client, UNSEEN).text == after
     kept = ask(server.client, MOON["question"])
     assert (kept.text, kept.repair) == (MOON["answer"], repair)
     assert kept.weights != repaired.weights

@@ -16,7 +16,7 @@ from huggingface_hub import constants
 from peft import LoraConfig
 from peft.tuners.lora import LoraLayer
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, TokenizersBackend
 from transformers.utils.logging import disable_progress_bar
 from trl.trainer.dpo_config import DPOConfig
 from trl.trainer.dpo_trainer import DPOTrainer
@@ -27,10 +27,9 @@ from errata.resources.tuning import TuningFigures, TuningSettings
 from errata.steps import PrepareTask, StepError, Tuned, TuneTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer import checkpoint, decided
-from errata_trainer.chat import MOST_TOKENS
+from errata_trainer.chat import MOST_TOKENS, Chat, read_template
 from errata_trainer.network import best_device
 from errata_trainer.prepare import prepare
-from errata_trainer.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,8 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
     datasets.disable_progress_bars()
     disable_progress_bar()  # type: ignore[no-untyped-call]
     directory = store.fetch("bases", task.fingerprint, f"{CHECKPOINT}/*") / CHECKPOINT
-    vocabulary, settings = Vocabulary(directory), task.settings
+    chat, settings = Chat(directory), task.settings
+    vocabulary = chat.vocabulary
     data = dataset.build(
         asyncio.run(decided.decisions(task.model, task.until)),
         settings.held_out_percent,
@@ -59,7 +59,13 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
     decided.require_slice(len(edited), settings.min_held_out)
     assert data.held_out_from
 
-    tokenizer = AutoTokenizer.from_pretrained(directory, trust_remote_code=False)
+    # Not AutoTokenizer, which goes by the architecture and may add tokens that the engine lacks.
+    tokenizer = TokenizersBackend(
+        tokenizer_file=str(directory / "tokenizer.json"),
+        chat_template=read_template(directory),
+        bos_token=vocabulary.text(vocabulary.bos) or None,
+        eos_token=vocabulary.text(vocabulary.eos) or vocabulary.text(chat.end),
+    )
     limit, left_out = min(task.context_size, MOST_TOKENS), data.summary.left_out
     fitting, longest = _fitting(data.train, tokenizer, limit, settings.max_pairs, left_out)
     if not (pairs := dataset.rows(fitting, "dpo", tools=True)):

@@ -68,7 +68,7 @@ def report(draft: Draft, model: ModelSource) -> None:
         able = " or ".join(status.base.engines or ())
         message = f"{wanted} cannot load {status.base.uri}. Set spec.runtime.engine to {able}."
         draft.stalled = Failure(reason="EngineCannotLoad", message=message)
-    trouble = engine.first_trouble
+    trouble, round_ = engine.first_trouble, status.tuning
     if draft.outgoing and not status.ready_replicas and (down := public.first_trouble):
         status.reason, status.message = down.reason, f"The old base is down. {down.message}"
     elif draft.stalled:
@@ -79,14 +79,13 @@ def report(draft: Draft, model: ModelSource) -> None:
         status.reason, status.message = trouble.reason, f"An engine cannot start. {trouble.message}"
     elif not status.ready_replicas and not model.spec.runtime.replicas:
         status.reason, status.message = "ScaledToZero", "spec.runtime.replicas is 0."
-    elif status.tuning and status.tuning.phase.under_way and status.ready_replicas:
-        waits = status.tuning.reason == "ApprovalRequired"
-        status.reason = status.tuning.reason if waits else "Tuning"
-        status.message = f"Serving. {status.tuning.message}"
-    elif draft.outgoing:
+    elif draft.outgoing and not (round_ and round_.fingerprint == draft.fingerprint):
         status.reason, status.message = "ChangingBase", succession.progress(draft, model)
     elif not status.ready_replicas:
         status.reason, status.message = "EngineStarting", "Waiting for the engine to start."
+    elif round_ and round_.phase.under_way:
+        status.reason = "ApprovalRequired" if round_.reason == "ApprovalRequired" else "Tuning"
+        status.message = f"Serving. {round_.message}"
     elif model.spec.suspend:
         status.reason, status.message = "Suspended", "Serving. spec.suspend holds new repairs back."
     else:
