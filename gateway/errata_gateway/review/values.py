@@ -8,9 +8,9 @@ from pydantic_core import PydanticCustomError
 
 from errata.resources import is_blank
 from errata.resources.common import Answer, Message, ModelName
+from errata_gateway.history.database import Json as Json
 from errata_gateway.history.entry import Entry
 
-Json = dict[str, Any]
 Cause = Literal["rule", "risk", "pilot", "audit"]
 Verdict = Literal["approve", "edit", "reject"]
 Given = Literal["waiting", "released", "approved", "edited", "rejected", "expired"]
@@ -18,8 +18,6 @@ Given = Literal["waiting", "released", "approved", "edited", "rejected", "expire
 `expired` is nothing, at the time limit."""
 Word = Annotated[str, Field(max_length=253, pattern=r"^[\w.:-]+$")]
 
-REASONS = ("incorrect", "unsupported", "incomplete", "off-topic", "unsafe", "privacy", "style")
-"""The reason codes that are offered. Any other short code is accepted too."""
 _Reason = Annotated[str, Field(max_length=40, pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 _LongText = Annotated[str, Field(max_length=200_000)]
 

@@ -9,6 +9,20 @@ must: have to, need to, required to, obliged to
 should: ought to, supposed to
 to: into, onto, in order to
 specific: particular
+famous: renowned, well known
+equivalent to: the same as
+possible: potential
+supervise: oversee
+advisor: adviser
+cross: traverse
+indicate: denote
+conflict: armed conflict, military conflict
+cemetery: graveyard
+railway: railroad
+subclass: subcategory, subtype
+university or college: college or university
+collaborate: cooperate
+executive authority: executive power
 over: above
 under: below, beneath
 on: upon
@@ -50,20 +64,25 @@ richest: wealthiest
 prohibit: forbid, banned
 statistical: statistically
 physical: physically
-religion: religious affiliation
+religion: religious affiliation, religious faith, religious belief
 
 type: kind of, sort of, category, classification, classified, classified as, categorization, categorized, categorized as, categorised, class of, type of class, type or class
 example: example and member, example or member, instance and member, instance or member, instance of
 place: location
 length: duration
 country: nation, sovereign state
-territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit
-constituency: electoral district
+territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit, administrative territory, administrative area, administrative district, administrative jurisdiction, administrative subdivision
+waterbody: body of water, water body
+constituency: electoral district, electoral constituency, voting district
 company: corporation, firm
 organization: organisation
 film: movie, motion picture
 television: TV
 ship: vessel
+ethnic group: ethnicity, ethnic background
+military: armed forces
+student: pupil
+depict: portray
 airplane: aeroplane
 bicycle: bike
 taxi: cab
@@ -108,7 +127,7 @@ medicine: medication
 dose: dosage
 disease: illness
 side effect: adverse effect, adverse reaction
-child: kid
+child: kid, offspring
 phone: telephone
 email: e mail
 postcode: postal code, zip code
@@ -138,7 +157,7 @@ weigh: weight
 boil point: boiling point, boiling temperature
 melt point: melting point, melting temperature
 freeze point: freezing point
-headquarters: headquarter, headquartered, head office, HQ
+headquarters: headquarter, headquartered, head office, main office, HQ
 chief executive: CEO, chief executive officer
 chief financial officer: CFO
 chief technology officer: CTO
@@ -161,7 +180,7 @@ birth date: birthdate, DOB
 die: death, pass away
 live: reside, residence
 eponym: named after, named for, named in honor of, named in honour of
-origin: originate, come from, originate from, hail from, originally from
+origin: stem from, originate, come from, originate from, hail from, originally from
 
 establish: founded, founding, foundation of, formed, formation of, incepted, inception, come into being, come into existence, first exist
 establisher: founder
@@ -189,7 +208,7 @@ fix: resolve
 increase: raise
 decrease: reduce
 depend: rely
-get: receive, obtain
+get: receive, obtain, attain
 allow: permitted
 choose: select
 delete: erase
