@@ -19,7 +19,7 @@ from errata.store.directory import flush
 DESCRIPTION = "dataset.json"
 
 
-class CannotWrite(Exception):
+class CannotWrite(ValueError):
     pass
 
 

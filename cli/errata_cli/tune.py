@@ -1,18 +1,19 @@
 """`errata dataset` and `errata tune`: reviewers' decisions as files, and as a new base."""
 
-import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import quote
 
 import typer
 
 if TYPE_CHECKING:
-    from errata.endpoint import Endpoint
+    from openai import OpenAI
+
     from errata.resources import ModelSourceStatus
 
-_T = TypeVar("_T")
 _LOCAL = "http://127.0.0.1:8080"
 Key = Annotated[str, typer.Option("--key", envvar="ERRATA_API_KEY", help="An admin's key.")]
 Url = Annotated[str, typer.Option(envvar="ERRATA_URL", help="The gateway.")]
@@ -44,15 +45,10 @@ def dataset(
     from errata.dataset import fetch
     from errata_cli import dataset_files
 
-    async def named(gateway: "Endpoint", name: str) -> tuple[str, Any]:
-        return name, await fetch(gateway, name)
-
-    try:
+    with _connected(url, key, model) as gateway:
         dataset_files.require_free(output)
-        name, decisions = _with_gateway(url, key, model, named)
+        name, decisions = gateway.model, fetch(gateway.get, gateway.model)
         typer.echo(dataset_files.write(output, name, decisions, held_out_percent, max_approved))
-    except (dataset_files.CannotWrite, OSError) as error:
-        _fail(error)
 
 
 @app.command()
@@ -80,10 +76,11 @@ def start(
         "beta": beta,
     }
     given = {name: value for name, value in settings.items() if value is not None}
-    run = _call(url, key, model, "start", given)["spec"]["run"]
-    typer.echo(f"Started round {run}. It goes on without this command.")
-    if wait:
-        _follow(url, key, model, run, "AwaitingApproval")
+    with _connected(url, key, model) as gateway:
+        run = gateway.change("start", **given)
+        typer.echo(f"Started round {run}. It goes on without this command.")
+        if wait:
+            _follow(gateway, run, "AwaitingApproval")
 
 
 @app.command()
@@ -91,7 +88,8 @@ def status(key: Key, url: Url = _LOCAL, model: Name = None) -> None:
     """Show the latest round, and how its base compares with the one before."""
     from errata_cli.tune_report import report
 
-    typer.echo(report(_status(url, key, model)))
+    with _connected(url, key, model) as gateway:
+        typer.echo(report(gateway.status()))
 
 
 @app.command()
@@ -103,32 +101,35 @@ def approve(
     wait: Annotated[bool, typer.Option(help="Follow it until clients get it.")] = True,
 ) -> None:
     """Let the tuned base take over."""
-    run = _call(url, key, model, "approve", {"fingerprint": fingerprint})["spec"].get("run")
-    typer.echo("Approved.")
-    if wait and run:
-        _follow(url, key, model, run, "Promoted")
+    with _connected(url, key, model) as gateway:
+        run = gateway.change("approve", fingerprint=fingerprint)
+        typer.echo("Approved.")
+        if wait and run:
+            _follow(gateway, run, "Promoted")
 
 
 @app.command()
 def cancel(key: Key, url: Url = _LOCAL, model: Name = None) -> None:
     """Call off a round or an undo, or decline a tuned base."""
-    _call(url, key, model, "cancel", {})
+    with _connected(url, key, model) as gateway:
+        gateway.change("cancel")
     typer.echo("Clients go on getting the base that they get now.")
 
 
 @app.command()
 def undo(key: Key, url: Url = _LOCAL, model: Name = None) -> None:
     """Go back to the base before the last tuning. The tuned one is then deleted."""
-    _call(url, key, model, "undo", {})
+    with _connected(url, key, model) as gateway:
+        gateway.change("undo")
     typer.echo("The earlier base takes over once the repairs are retrained on it.")
 
 
-def _follow(url: str, key: str, model: str | None, run: str, goal: str) -> None:
+def _follow(gateway: "_Gateway", run: str, goal: str) -> None:
     from errata_cli.tune_report import report
 
     shown, seen = None, False
     while True:
-        now = _status(url, key, model)
+        now = gateway.status()
         if now.tuning and now.tuning.run == run:
             if now.tuning.phase == goal or not now.tuning.phase.open:
                 typer.echo(report(now))
@@ -137,55 +138,41 @@ def _follow(url: str, key: str, model: str | None, run: str, goal: str) -> None:
                 typer.echo(f"{now.tuning.phase}: {(shown := now.tuning.message)}")
             seen = True
         elif seen:
-            _fail("another round has taken its place")
+            raise ValueError("another round has taken its place")
         time.sleep(1)
 
 
-def _status(url: str, key: str, model: str | None) -> "ModelSourceStatus":
-    from errata.resources import ModelSourceStatus
+class _Gateway:
+    def __init__(self, client: "OpenAI", model: str) -> None:
+        self._client, self.model = client, model
+        self._tuning = f"/models/{quote(model, safe='')}/tuning"
 
-    return ModelSourceStatus.model_validate(_call(url, key, model)["status"])
+    def get(self, path: str) -> Any:
+        return self._client.get(path, cast_to=object)
+
+    def status(self) -> "ModelSourceStatus":
+        from errata.resources import ModelSourceStatus
+
+        return ModelSourceStatus.model_validate(self.get(self._tuning)["status"])
+
+    def change(self, verb: str, **body: object) -> str:
+        """Returns the run that the spec then names."""
+        # Not retried: a second undo would go back further.
+        once = self._client.with_options(max_retries=0)
+        changed: Any = once.post(f"{self._tuning}/{verb}", body=body, cast_to=object)
+        return str(changed["spec"].get("run", ""))
 
 
-def _call(
-    url: str, key: str, model: str | None, verb: str = "", body: dict[str, Any] | None = None
-) -> Any:
-    from urllib.parse import quote
+@contextmanager
+def _connected(url: str, key: str, model: str | None) -> Iterator[_Gateway]:
+    import openai
 
-    def ask(gateway: "Endpoint", name: str) -> Awaitable[Any]:
-        path = f"/v1/models/{quote(name, safe='')}/tuning"
-        return gateway.call("POST", f"{path}/{verb}", body) if verb else gateway.call("GET", path)
-
-    return _with_gateway(url, key, model, ask)
-
-
-def _with_gateway(
-    url: str, key: str, model: str | None, work: Callable[["Endpoint", str], Awaitable[_T]]
-) -> _T:
-    import aiohttp
-
-    from errata.endpoint import Endpoint, EngineError
-
-    async def run() -> _T:
-        async with aiohttp.ClientSession() as session:
-            gateway = Endpoint(session, url.rstrip("/").removesuffix("/v1"), key)
-            listed = {"data": [{"id": model}]} if model else await gateway.call("GET", "/v1/models")
-            if len(names := [each["id"] for each in listed["data"]]) != 1:
-                raise EngineError(
-                    400, f"choose a model with --model; there are: {', '.join(names) or 'none'}"
-                )
-            return await work(gateway, names[0])
+    from errata_cli.client import connect, explain, only_model
+    from errata_cli.terminal import tell
 
     try:
-        return asyncio.run(run())
-    except EngineError as error:
-        _fail(error)
-    except (aiohttp.ClientError, TimeoutError):
-        _fail(f"cannot reach {url}")
-    except (LookupError, TypeError, ValueError):
-        _fail(f"{url} does not answer as Errata's gateway does")
-
-
-def _fail(cause: object) -> NoReturn:
-    typer.echo(f"errata: {cause}", err=True)
-    raise typer.Exit(1)
+        with connect(url, key) as client:
+            yield _Gateway(client, model or only_model(client))
+    except (openai.APIError, ValueError, OSError) as error:
+        tell(f"errata: {explain(error) if isinstance(error, openai.APIError) else error}")
+        raise typer.Exit(1) from error

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from errata.resources import ModelSourceStatus
 from errata.resources.tuning import Comparison, Round, TuningPhase
+from errata_cli.terminal import printable
 
 
 def report(status: ModelSourceStatus) -> str:
@@ -11,7 +12,8 @@ def report(status: ModelSourceStatus) -> str:
     lines = [] if repeats else [f"Model: {status.reason}. {status.message}"]
     if base := status.base:
         lines.append(f"Serving: {base.uri}{', tuned' * bool(base.tuned_from)} ({base.fingerprint})")
-    return "\n".join([*lines, *(_round(status.tuning) if status.tuning else ["No round so far."])])
+    lines += _round(status.tuning) if status.tuning else ["No round so far."]
+    return printable("\n".join(lines))  # A broken control is quoted in the model's own words.
 
 
 def _round(round_: Round) -> Iterator[str]:

@@ -69,10 +69,7 @@ def test_tool_calls_may_occur_in_one_slice_alone(tmp_path):
 
 
 def run(bench, tmp_path, monkeypatch, decisions):
-    async def given(model, until):
-        return decisions
-
-    monkeypatch.setattr(decided, "decisions", given)
+    monkeypatch.setattr(decided, "decisions", lambda model, until: decisions)
     settings = TuningSettings(held_out_percent=40, min_held_out=5, epochs=2, learning_rate=0.01)
     task = TuneTask(
         model="chat",

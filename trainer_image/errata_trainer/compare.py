@@ -22,13 +22,13 @@ log = logging.getLogger(__name__)
 
 # Of each kind of decision. More would hardly sharpen the test, and repairs wait for this step.
 _MOST_PROMPTS = 500
-# As in validation: a control's answer usually comes early.
+# The short limit is tried first: a control's answer usually comes early.
 _CONTROL_TOKENS = (20, 128)
 _PROMPT_REFUSED = (400, 413, 422, 500)
 
 
 async def compare(task: CompareTask) -> Compared:
-    decisions = await decided.decisions(task.model, task.until)
+    decisions = await asyncio.to_thread(decided.decisions, task.model, task.until)
     examples = _chosen(dataset.build(decisions, task.held_out_from).held_out)
     decided.require_slice(sum(each.decision == "edit" for each in examples), task.min_held_out)
     # A kept connection may be closed by the other side just as it is used again.

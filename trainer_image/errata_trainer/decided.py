@@ -1,5 +1,6 @@
 """Getting reviewers' decisions from the gateway. They stay in the step's memory."""
 
+import asyncio
 import os
 from datetime import datetime
 
@@ -10,17 +11,21 @@ from errata.endpoint import FAULTS, Endpoint, EngineError
 from errata.steps import GATEWAY_VARIABLE, TUNING_KEY_VARIABLE, StepError
 
 
-async def decisions(model: str, until: datetime) -> list[dataset.Decision]:
+def decisions(model: str, until: datetime) -> list[dataset.Decision]:
     url, key = (os.environ.get(name, "") for name in (GATEWAY_VARIABLE, TUNING_KEY_VARIABLE))
     if not key:
         message = "The Secret with Errata's keys has no tuning-key. Add one; restart the gateway."
         raise StepError("TuningKeyMissing", message, permanent=True)
-    async with aiohttp.ClientSession() as session:
-        try:
-            return await dataset.fetch(Endpoint(session, url, key), model, until)
-        except FAULTS as error:
-            reason = "GatewayRefused" if isinstance(error, EngineError) else "GatewayUnreachable"
-            raise StepError(reason, f"The gateway gave no decisions: {error}") from error
+
+    async def get(path: str) -> object:
+        async with aiohttp.ClientSession() as session:
+            return await Endpoint(session, f"{url}/v1", key).call("GET", path)
+
+    try:
+        return dataset.fetch(lambda path: asyncio.run(get(path)), model, until)
+    except FAULTS as error:
+        reason = "GatewayRefused" if isinstance(error, EngineError) else "GatewayUnreachable"
+        raise StepError(reason, f"The gateway gave no decisions: {error}") from error
 
 
 def require_slice(edits: int, fewest: int) -> None:

@@ -1,6 +1,5 @@
 """The tune step: a LoRA by TRL's DPO on reviewers' edits, merged into a new base."""
 
-import asyncio
 import gc
 import logging
 import math
@@ -10,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import datasets
+import datasets  # type: ignore[import-untyped]
 import torch
 from huggingface_hub import constants
 from peft import LoraConfig
@@ -28,7 +27,7 @@ from errata.steps import PrepareTask, StepError, Tuned, TuneTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer import checkpoint, decided
 from errata_trainer.chat import MOST_TOKENS, Chat, read_template
-from errata_trainer.network import best_device
+from errata_trainer.device import best_device, precision
 from errata_trainer.prepare import prepare
 
 log = logging.getLogger(__name__)
@@ -51,7 +50,7 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
     chat, settings = Chat(directory), task.settings
     vocabulary = chat.vocabulary
     data = dataset.build(
-        asyncio.run(decided.decisions(task.model, task.until)),
+        decided.decisions(task.model, task.until),
         settings.held_out_percent,
         tokens=[vocabulary.text(token) for token in vocabulary.controls],
     )
@@ -60,7 +59,7 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
     assert data.held_out_from
 
     # Not AutoTokenizer, which goes by the architecture and may add tokens that the engine lacks.
-    tokenizer = TokenizersBackend(
+    tokenizer = TokenizersBackend(  # type: ignore[no-untyped-call]
         tokenizer_file=str(directory / "tokenizer.json"),
         chat_template=read_template(directory),
         bos_token=vocabulary.text(vocabulary.bos) or None,
@@ -127,11 +126,10 @@ def _fit(
     scratch: Path,
 ) -> tuple[Factors, list[float], int]:
     """Also gives each epoch's loss, and the number of updates."""
-    on_gpu, short = best_device().type == "cuda", longest <= _SHORT_TOKENS
-    narrow = on_gpu and torch.cuda.is_bf16_supported()
+    device, short = best_device(), longest <= _SHORT_TOKENS
     model = AutoModelForCausalLM.from_pretrained(
         directory,
-        dtype=torch.bfloat16 if narrow else torch.float32,
+        dtype=precision(device),
         use_safetensors=True,
         trust_remote_code=False,
     )
@@ -148,8 +146,8 @@ def _fit(
         precompute_ref_log_probs=settings.epochs > 1,
         max_length=None,
         pad_to_multiple_of=None,
-        use_cpu=not on_gpu,
-        bf16=narrow,
+        use_cpu=device.type == "cpu",
+        bf16=precision(device) == torch.bfloat16,
         logging_strategy="epoch",
         logging_nan_inf_filter=False,
         save_strategy="no",
@@ -169,15 +167,16 @@ def _fit(
     )
     trainer.train()
     factors = {
-        f"{name}.weight": (
-            layer.lora_B["default"].weight.detach().float().cpu(),
-            layer.lora_A["default"].weight.detach().float().cpu(),
-        )
+        f"{name}.weight": (_factor(layer.lora_B), _factor(layer.lora_A))
         for name, layer in trainer.model.get_base_model().named_modules()
         if isinstance(layer, LoraLayer)
     }
     losses = [each["loss"] for each in trainer.state.log_history if "loss" in each]
     return factors, losses, trainer.state.global_step
+
+
+def _factor(adapters: torch.nn.Module) -> torch.Tensor:
+    return adapters.get_parameter("default.weight").detach().float().cpu()
 
 
 def merge(directory: Path, factors: Factors, target: Path) -> None:

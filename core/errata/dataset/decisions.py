@@ -1,10 +1,11 @@
 """Decisions as the gateway gives them out for training."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 from urllib.parse import quote, urlencode
 
-from errata.endpoint import Endpoint, Json
+from errata.endpoint import Json
 from errata.resources import Model
 
 Kind = Literal["approve", "edit", "reject"]
@@ -33,13 +34,15 @@ class Page(Model):
     next: str | None = None
 
 
-async def fetch(gateway: Endpoint, model: str, until: datetime | None = None) -> list[Decision]:
-    """All that may be trained on. Raises one of `endpoint.FAULTS`."""
+def fetch(
+    get: Callable[[str], object], model: str, until: datetime | None = None
+) -> list[Decision]:
+    """All that may be trained on. `get` gives the JSON at a path below /v1."""
     found: list[Decision] = []
     query = {"until": until.isoformat()} if until else {}
     while True:
-        path = f"/v1/models/{quote(model, safe='')}/decisions?{urlencode(query)}"
-        page = Page.model_validate(await gateway.call("GET", path))
+        path = f"/models/{quote(model, safe='')}/decisions?{urlencode(query)}"
+        page = Page.model_validate(get(path))
         found += page.data
         if page.next is None:
             return found

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from errata.endpoint import Json
 from errata.text import final_answer
@@ -58,9 +59,9 @@ def _text(content: object) -> str:
     return "\n".join(texts)
 
 
-def _calls(calls: object) -> list[Json]:
+def _calls(calls: Any) -> list[Json]:
     found = []
-    for call in calls if isinstance(calls, list) else [None]:
+    for call in calls if isinstance(calls, list) else [calls]:
         match call:
             case {"function": {"name": str(name)} as function}:
                 given = {"id": call["id"]} if isinstance(call.get("id"), str) else {}
