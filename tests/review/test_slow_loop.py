@@ -20,8 +20,9 @@ COUNTRIES = (
     *("Spain", "Germany", "Egypt", "Kenya", "Peru", "Chile", "Cuba", "Greece", "Norway"),
     *("Sweden", "Poland", "Ireland", "Portugal", "Russia", "China", "Thailand", "Hungary"),
 )
-GREETING = "Ahoy! "
-UNSEEN = "What is the capital of Denmark?"
+# At the end, where it cannot turn a reply away from the answer that a control looks for.
+ENDING = ", my friend."
+UNSEEN = "What is the capital of Italy?"
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def errata(server, *arguments, code=0):
 def ask_and_edit(server, country):
     draft = ask(server.client, f"What is the capital of {country}?").text
     lease = eventually(lambda: server.post("/review/leases", {})["lease"], "an item")
-    edit = {"verdict": "edit", "text": GREETING + draft, "reasons": ["style"]}
+    edit = {"verdict": "edit", "text": draft.partition(".")[0] + ENDING, "reasons": ["style"]}
     server.post(f"/review/tasks/{lease['id']}/decision", edit | {"token": lease["token"]})
 
 
@@ -56,7 +57,7 @@ def test_edits_become_a_new_base_that_a_person_approves(server, tmp_path):
     files = json.loads((tmp_path / "data/dataset.json").read_text())["files"]
     assert (files["dpo/train.jsonl"]["rows"], files["dpo/test.jsonl"]["rows"]) == (11, 6)
 
-    small = "--held-out-percent", 35, "--min-held-out", 6, "--learning-rate", 0.001
+    small = "--held-out-percent", 35, "--min-held-out", 6, "--learning-rate", 0.0007
     report = errata(server, "tune", "start", *small)
     assert re.search(r"style +6 +6 +0 ", report)
     assert "Repairs kept: all 1." in report
@@ -67,8 +68,7 @@ def test_edits_become_a_new_base_that_a_person_approves(server, tmp_path):
     assert "does not await approval" in errata(server, "tune", "approve", "f" * 64, code=1)
     errata(server, "tune", "approve", re.search(r"errata tune approve (\w+)", report)[1])
     after = ask(server.client, UNSEEN).text
-    assert [each.startswith(GREETING) for each in (before.text, after)] == [False, True]
-    assert "Copenhagen" in after
+    assert (ENDING in before.text, after) == (False, f"The capital of Italy is Rome{ENDING}")
 
     # The file that it is started with says nothing of tuning.
     assert server.end(signal.SIGTERM) == []
