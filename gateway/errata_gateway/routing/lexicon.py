@@ -14,7 +14,7 @@ Phrase = tuple[str, ...]
 def load(name: str) -> Any:
     text = files(__package__).joinpath("data", f"{name}.yaml").read_bytes()
     # Every scalar stays a string: YAML would read "on" and "no" as booleans.
-    return yaml.load(text, yaml.BaseLoader)
+    return yaml.load(text, yaml.CBaseLoader)
 
 
 def _split(entries: str) -> list[str]:
@@ -34,7 +34,7 @@ def _groups(table: dict[str, list[str]]) -> dict[str, list[frozenset[str]]]:
 
 
 _grammar, _meanings, _synonyms = load("grammar"), load("meanings"), load("synonyms")
-_kinds = load("kinds")
+_kinds, _beside = load("kinds"), load("topics")
 
 OPENINGS = frozenset(_phrases(_grammar["openings"]))
 CLOSINGS = frozenset(_phrases(_grammar["closings"]))
@@ -74,13 +74,14 @@ WITH_VERB = {ask: _set(nouns.get("withVerb", "")) for ask, nouns in _meanings["k
 VAGUE, VAGUE_PLACES = _set(_kinds["vague"]), _set(_kinds["vaguePlaces"])
 SHOWN = {_set(kinds): _set(words) for kinds, words in _kinds["shown"].items()}
 GENERAL = _set(_kinds["general"])
+DEEDS = _set(_meanings["deeds"])
 LOCAL = _set(_kinds["local"])
 COUNTRIES = _set(_kinds["countries"])
-IMPLIED, ALIKE = _groups(_meanings["implied"]), _groups(_meanings["alike"])
-for _word, _topics in _meanings["impliedBy"].items():
+IMPLIED, ALIKE = _groups(_beside["implied"]), _groups(_beside["alike"])
+for _word, _topics in _beside["impliedBy"].items():
     for _topic in _split(_topics):
         IMPLIED.setdefault(_topic, []).append(frozenset([_word]))
-DROPPABLE = {word: _set(nouns) for word, nouns in _meanings["droppable"].items()}
+DROPPABLE = {word: _set(nouns) for word, nouns in _beside["droppable"].items()}
 HEADS = [_set(group) for group in _meanings["heads"]]
 HEADS_ASKED = [_set(group) for group in _meanings["headsAsked"]]
 ALTERNATIVES = [_set(group) for group in _meanings["alternatives"]]
@@ -117,6 +118,7 @@ class Phrases:
 
     def __init__(self, *tables: dict[str, str]) -> None:
         self._by_first: dict[str, list[tuple[Phrase, Phrase]]] = {}
+        self._match = lru_cache(_CACHED_WORDS)(self._longest)
         self.words: set[str] = set()
         for table in tables:
             for meaning, entries in table.items():
@@ -127,6 +129,12 @@ class Phrases:
 
     def match(self, words: Sequence[str]) -> tuple[int, Phrase] | None:
         """How many of the first words make a phrase, and what it is read as."""
+        first = words[0]
+        if first not in self._by_first and lemma(first) not in self._by_first:
+            return None
+        return self._match(tuple(words))
+
+    def _longest(self, words: Phrase) -> tuple[int, Phrase] | None:
         found = [
             (len(phrase), meaning)
             for first in dict.fromkeys((words[0], lemma(words[0])))
@@ -169,6 +177,7 @@ def lemma(word: str) -> str:
     return shorter if archaic and shorter in map(_look_up, forms) else found
 
 
+@lru_cache(_CACHED_WORDS)
 def is_past(word: str) -> bool:
     if word in _IRREGULAR or word.endswith("ed"):
         return lemma(word) != word or word in _IRREGULAR
@@ -181,6 +190,7 @@ def is_plural(word: str) -> bool:
     return word.endswith("s") and lemma(word) != word
 
 
+@lru_cache(_CACHED_WORDS)
 def can_be_verb(word: str) -> bool:
     """Only a verb has a form in -ing."""
     stems = word, word.removesuffix("e"), word + word[-1], word.replace("ie", "y")

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from itertools import pairwise, product
+from itertools import pairwise
 
 from errata_gateway.routing import answers, lexicon, roles
-from errata_gateway.routing.alignment import Alignment, align
-from errata_gateway.routing.phrasing import forms
-from errata_gateway.routing.terms import Kind, Reading, Term, is_auxiliary, is_grammar
+from errata_gateway.routing.alignment import align
+from errata_gateway.routing.phrasing import plainly
+from errata_gateway.routing.terms import Alignment, Kind, Reading, Term, is_auxiliary, is_grammar
 from errata_gateway.routing.tokens import Tokens
 
 _YEAR = re.compile(r"(18|19|20)\d\d")
@@ -57,11 +57,18 @@ def other_answer_type(alignment: Alignment) -> bool:
         return True
     # Which area is X in, and what is the area of X.
     foci = {term.meaning for term in asked.terms + wording.terms if term.focus}
-    if asked.headed != wording.headed and foci == {"area"}:
+    if asked.headed != wording.headed and foci == {"area"} and asked.asks == wording.asks:
         return True
     # The name of a river is the river, but the name of a policy is not the policy.
     named = any(map(_has_name, asked.terms + wording.terms))
     if _asks_name(asked) != _asks_name(wording) and not named:
+        return True
+    # "Norway" answers where, but not in which city.
+    towns = any(term.focus and term.meaning in lexicon.EITHER["place"] for term in asked.terms)
+    if towns and wording.asks == "place" and "country" in alignment.shown:
+        return True
+    # The language of X's name is not the language that X writes in.
+    if "language" in alignment.topics and _about_a_name(asked) != _about_a_name(wording):
         return True
     # "When" asks for a time of day only if the thing recurs.
     hours = (
@@ -127,12 +134,12 @@ def veto(alignment: Alignment) -> str | None:
 
 def judge(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
     """The veto against two questions as they were put, unless they pass when put plainly."""
-    first, *others = product(forms(asked), forms(wording))
-    reason = veto(align(*first, answer))
-    for one, other in reversed(others) if reason else ():
-        if veto(align(one, other, answer)) is None:
-            return None
-    return reason
+    reason = veto(align(asked, wording, answer))
+    if reason is None:
+        return None
+    plain = dict.fromkeys(zip(plainly(asked), plainly(wording), strict=True))
+    plain.pop((asked, wording), None)
+    return reason if all(veto(align(*pair, answer)) for pair in plain) else None
 
 
 def _is_english(reading: Reading) -> bool:
@@ -145,6 +152,12 @@ def _is_english(reading: Reading) -> bool:
 
 def _asks_name(reading: Reading) -> bool:
     return any(t.key in ("name", "names", "called") and not t.name for t in reading.tokens)
+
+
+def _about_a_name(reading: Reading) -> bool:
+    keys = [token.key for token in reading.tokens if not token.name]
+    later = keys[keys.index("language") :] if "language" in keys else []
+    return not {"name", "named", "called", "titled"}.isdisjoint(later)
 
 
 def _has_name(term: Term) -> bool:
