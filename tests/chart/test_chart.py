@@ -123,7 +123,7 @@ def test_what_engines_depend_on_outlives_the_release():
 def test_every_installation_gets_keys_of_its_own():
     first, second = (render()["Secret/errata-keys"]["data"] for _ in range(2))
     assert set(first) == {"admin-key", "reviewer-key", "client-key", "engine-key", "tuning-key"}
-    assert len({*first.values(), *second.values()}) == 8
+    assert len({*first.values(), *second.values()}) == 10
 
 
 def test_an_existing_secret_replaces_the_generated_one():
