@@ -46,7 +46,9 @@ def test_values_for_engines_and_steps_reach_the_operator():
         "imagePullSecrets": [{"name": "login"}],
         "engines": EVERYTHING,
         "allSteps": EVERYTHING,
-        "steps": dict.fromkeys(("prepare", "evidence", "ground", "train", "validate"), EVERYTHING),
+        "steps": dict.fromkeys(
+            ("prepare", "evidence", "ground", "train", "validate", "tune", "compare"), EVERYTHING
+        ),
         "gpu": {"resource": "amd.com/gpu", "pod": EVERYTHING},
     }
     assert passed_on.items() <= settings(render(**passed_on)).items()
@@ -70,7 +72,9 @@ def test_the_nvidia_values_give_one_gpu_to_engines_and_training_only():
     pods = given["steps"] | {name: given[name] for name in ("engines", "allSteps")}
     limits = {name: each.get("resources", {}).get("limits") for name, each in pods.items()}
     one = {given["gpu"]["resource"]: 1}
-    assert {name: each for name, each in limits.items() if each} == {"engines": one, "train": one}
+    assert {name: each for name, each in limits.items() if each} == dict.fromkeys(
+        ("engines", "train", "tune"), one
+    )
     assert "cuda" in given["engineImages"]["llama.cpp"]
     assert "cpu" not in given["engineImages"]["vllm"]
 
