@@ -10,6 +10,7 @@ from errata.resources import (
     RepairRequest,
     RepairRequestSpec,
 )
+from errata.resources.tuning import Tuning
 from errata.text import normalise
 from errata_gateway.approval import waits
 from errata_gateway.table import Table
@@ -26,6 +27,7 @@ class Desk(Protocol):
 
     async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None: ...
     async def withdraw(self, name: str) -> None: ...
+    async def tune(self, model: ModelSource, tuning: Tuning) -> None: ...
 
 
 class Catalog:

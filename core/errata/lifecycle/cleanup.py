@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from errata.lifecycle import tuning
 from errata.lifecycle.attempts import work_of
 from errata.lifecycle.batching import failed_retrains
 from errata.lifecycle.draft import Draft
@@ -71,6 +72,7 @@ def _artifacts(draft: Draft) -> None:
     observed = draft.observed
     keep = {draft.fingerprint, *observed.asleep.adapters, *(each.digest for each in draft.held())}
     keep |= {each.digest or each.status.resumed_from for each in draft.candidates}
+    keep |= tuning.kept(draft)
     if draft.outgoing and draft.outgoing.status.base:
         keep.add(draft.outgoing.status.base.fingerprint)
     # A replica that restarts loads its files again.
