@@ -36,6 +36,7 @@ class Namespace:
         self.on_change: Callable[[str], None] = lambda model: None
         self._requests = Mirror(api, RepairRequest, lambda model: self.on_change(model))
         self._revisions = Mirror(api, AdapterRevision, lambda model: self.on_change(model))
+        self._built: dict[tuple[str, int], tuple[object, str]] = {}
         self._models: dict[str, ModelSource] = {}
         """As last read or written."""
         self._refused: dict[tuple[str, int], tuple[tuple[str, int], Failure]] = {}
@@ -180,10 +181,13 @@ class Namespace:
             return replace(state, trouble=refusal, refused=True)
         if deployment is None or state.spec is None:
             return state
-        fresh = deployments.deployment(self._settings, model, state.spec, place)
-        builds = {each["metadata"]["annotations"][BUILD_ANNOTATION] for each in (fresh, deployment)}
+        # Building it takes long when it names a thousand adapters.
+        given = model.metadata.uid, model.metadata.generation, state.spec
+        if (built := self._built.get((name, place))) is None or built[0] != given:
+            fresh = deployments.deployment(self._settings, model, state.spec, place)
+            built = self._built[name, place] = given, _build_of(fresh)
         beside = [await self._api.get(kind, engine_name(name)) for kind in _BESIDE_ENGINE]
-        return replace(state, outdated=len(builds) > 1 or None in beside)
+        return replace(state, outdated=built[1] != _build_of(deployment) or None in beside)
 
     async def run_engine(self, model: ModelSource, spec: EngineSpec, place: int) -> None:
         name = engine_name(model.name)
@@ -202,6 +206,7 @@ class Namespace:
             self._refused[model.name, place] = version, failure
 
     async def stop_engine(self, name: str, place: int) -> None:
+        self._built.pop((name, place), None)
         last = len(await self._children(DEPLOYMENTS, name, "engine")) < 2
         shared = [(kind, engine_name(name)) for kind in _BESIDE_ENGINE if last]
         for kind, child in (*shared, (DEPLOYMENTS, engine_name(name, place))):
@@ -235,6 +240,10 @@ class Namespace:
             if kind in (JOBS, *_BESIDE_ENGINE):
                 await self._own(kind, body["metadata"]["name"])
             raise Conflict from error
+
+
+def _build_of(deployment: Json) -> str:
+    return str(deployment["metadata"]["annotations"][BUILD_ANNOTATION])
 
 
 def _invalid(error: ApiError) -> Failure | None:

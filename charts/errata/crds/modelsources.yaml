@@ -816,6 +816,201 @@ spec:
                         description: More annotations for the pod.
                     type: object
                     description: The pod that puts questions to the candidate.
+                  tune:
+                    properties:
+                      image:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                        description: The container's image, instead of the chart's.
+                      resources:
+                        properties:
+                          requests:
+                            additionalProperties:
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                            description: What the container is guaranteed, such as `cpu` and `memory`.
+                          limits:
+                            additionalProperties:
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                            description: The most that the container may use, such as `memory` and `nvidia.com/gpu`.
+                        type: object
+                        description: The container's resources.
+                      env:
+                        items:
+                          properties:
+                            name:
+                              description: The variable's name.
+                              pattern: ^[ -<>-~]+$
+                              type: string
+                            value:
+                              type: string
+                              description: Its value. A number needs quotes.
+                            valueFrom:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                              description: Where its value comes from, as in a pod.
+                          required: *id001
+                          type: object
+                        type: array
+                        description: More environment variables.
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        type: object
+                        description: The labels of the nodes that it may run on.
+                      tolerations:
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                        description: The taints that it tolerates, as in a pod.
+                      affinity:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        description: Its affinity, as in a pod.
+                      runtimeClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: Its RuntimeClass, such as `nvidia`.
+                      priorityClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: Its PriorityClass.
+                      serviceAccountName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: Its ServiceAccount, for a cloud's workload identity. It gets no Kubernetes
+                          token.
+                      imagePullSecrets:
+                        items:
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required: *id002
+                          type: object
+                        type: array
+                        description: Pull secrets, beside the chart's.
+                      labels:
+                        additionalProperties:
+                          type: string
+                        type: object
+                        description: More labels for the pod and its Job or Deployment, such as a Kueue
+                          queue.
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        type: object
+                        description: More annotations for the pod.
+                    type: object
+                    description: The pod that tunes a new base on reviewers' decisions.
+                  compare:
+                    properties:
+                      image:
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                        description: The container's image, instead of the chart's.
+                      resources:
+                        properties:
+                          requests:
+                            additionalProperties:
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                            description: What the container is guaranteed, such as `cpu` and `memory`.
+                          limits:
+                            additionalProperties:
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                            description: The most that the container may use, such as `memory` and `nvidia.com/gpu`.
+                        type: object
+                        description: The container's resources.
+                      env:
+                        items:
+                          properties:
+                            name:
+                              description: The variable's name.
+                              pattern: ^[ -<>-~]+$
+                              type: string
+                            value:
+                              type: string
+                              description: Its value. A number needs quotes.
+                            valueFrom:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                              description: Where its value comes from, as in a pod.
+                          required: *id001
+                          type: object
+                        type: array
+                        description: More environment variables.
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        type: object
+                        description: The labels of the nodes that it may run on.
+                      tolerations:
+                        items:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                        description: The taints that it tolerates, as in a pod.
+                      affinity:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        description: Its affinity, as in a pod.
+                      runtimeClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: Its RuntimeClass, such as `nvidia`.
+                      priorityClassName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: Its PriorityClass.
+                      serviceAccountName:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                        description: Its ServiceAccount, for a cloud's workload identity. It gets no Kubernetes
+                          token.
+                      imagePullSecrets:
+                        items:
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required: *id002
+                          type: object
+                        type: array
+                        description: Pull secrets, beside the chart's.
+                      labels:
+                        additionalProperties:
+                          type: string
+                        type: object
+                        description: More labels for the pod and its Job or Deployment, such as a Kueue
+                          queue.
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        type: object
+                        description: More annotations for the pod.
+                    type: object
+                    description: The pod that puts held-out prompts to the current base and the tuned
+                      one.
                 type: object
                 description: The pods of each step, over the chart's settings.
                 default: {}
@@ -1138,6 +1333,71 @@ spec:
                 - replace
                 type: string
                 default: overlap
+              tuning:
+                properties:
+                  run:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: Any name. A new one starts a round of tuning; removing it calls the round
+                      off.
+                  approved:
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                    description: The fingerprint of the tuned base that clients are to get. An earlier
+                      one, or none, undoes the tuning since then.
+                  settings:
+                    properties:
+                      heldOutPercent:
+                        description: The newest part of the decisions, which is kept out of training to
+                          judge the result.
+                        maximum: 90
+                        minimum: 1
+                        type: integer
+                        default: 20
+                      minHeldOut:
+                        description: The fewest held-out prompts with an edited answer. With fewer, the
+                          round is rejected.
+                        maximum: 500
+                        minimum: 5
+                        type: integer
+                        default: 20
+                      maxPairs:
+                        description: The most pairs to train on. The newest are taken.
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                        default: 10000
+                      epochs:
+                        description: How many times each pair is trained on.
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                        default: 3
+                      learningRate:
+                        description: AdamW's, at the start. It falls to zero.
+                        maximum: 0.1
+                        minimum: 1.0e-08
+                        type: number
+                        default: 0.0002
+                      rank:
+                        description: The rank of the LoRA, which covers every projection.
+                        maximum: 256
+                        minimum: 1
+                        type: integer
+                        default: 16
+                      beta:
+                        description: DPO's beta. A larger one keeps the model closer to what it was.
+                        maximum: 10
+                        minimum: 0.001
+                        type: number
+                        default: 0.1
+                    type: object
+                    description: For the rounds that start from now on.
+                    default: {}
+                type: object
+                description: Tuning the base itself on reviewers' decisions. Nothing starts by default.
+                default: {}
               suspend:
                 description: Start no training and promote nothing. Serving, deleting and withdrawing
                   go on.
@@ -1243,6 +1503,13 @@ spec:
                     - message
                     type: object
                     description: Why it can be served but not repaired.
+                  tunedFrom:
+                    items:
+                      pattern: ^[0-9a-f]{64}$
+                      type: string
+                    type: array
+                    description: If it was tuned, the earlier bases that are kept for undoing that. The
+                      source's is first.
                 required: &id005
                 - uri
                 - fingerprint
@@ -1310,6 +1577,13 @@ spec:
                         required: *id004
                         type: object
                         description: Why it can be served but not repaired.
+                      tunedFrom:
+                        items:
+                          pattern: ^[0-9a-f]{64}$
+                          type: string
+                        type: array
+                        description: If it was tuned, the earlier bases that are kept for undoing that.
+                          The source's is first.
                     required: *id005
                     type: object
                     description: The prepared checkpoint that is to take over.
@@ -1334,6 +1608,214 @@ spec:
                 - base
                 type: object
                 description: Set during a change of base. Nothing is routed to it.
+              tuning:
+                properties:
+                  run:
+                    description: The spec.tuning.run that started it.
+                    type: string
+                  phase:
+                    enum:
+                    - Pending
+                    - Training
+                    - Comparing
+                    - Retraining
+                    - AwaitingApproval
+                    - Promoted
+                    - Rejected
+                    - Failed
+                    - Cancelled
+                    - Undone
+                    type: string
+                    description: Pending, Training, Comparing, Retraining, AwaitingApproval; then Promoted,
+                      Rejected, Failed, Cancelled or Undone.
+                  reason:
+                    description: Why, in one word.
+                    type: string
+                  message:
+                    description: What is happening, or what happened and what to do about it.
+                    type: string
+                  since:
+                    description: When it entered this phase.
+                    format: date-time
+                    type: string
+                  startedAt:
+                    format: date-time
+                    type: string
+                    description: Decisions that were made after this are not used.
+                  settings:
+                    properties:
+                      heldOutPercent:
+                        description: The newest part of the decisions, which is kept out of training to
+                          judge the result.
+                        maximum: 90
+                        minimum: 1
+                        type: integer
+                      minHeldOut:
+                        description: The fewest held-out prompts with an edited answer. With fewer, the
+                          round is rejected.
+                        maximum: 500
+                        minimum: 5
+                        type: integer
+                      maxPairs:
+                        description: The most pairs to train on. The newest are taken.
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      epochs:
+                        description: How many times each pair is trained on.
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      learningRate:
+                        description: AdamW's, at the start. It falls to zero.
+                        maximum: 0.1
+                        minimum: 1.0e-08
+                        type: number
+                      rank:
+                        description: The rank of the LoRA, which covers every projection.
+                        maximum: 256
+                        minimum: 1
+                        type: integer
+                      beta:
+                        description: DPO's beta. A larger one keeps the model closer to what it was.
+                        maximum: 10
+                        minimum: 0.001
+                        type: number
+                    type: object
+                    description: What it started with.
+                  parent:
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                    description: The fingerprint of the base that it started from.
+                  fingerprint:
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                    description: The tuned base's. Put it in spec.tuning.approved to approve it.
+                  training:
+                    properties:
+                      pairs:
+                        description: How many pairs it was trained on.
+                        type: integer
+                      leftOut:
+                        additionalProperties:
+                          type: integer
+                        description: How many decisions were not used, by cause.
+                        type: object
+                      heldOutFrom:
+                        description: Answers that were given from then on are held out.
+                        format: date-time
+                        type: string
+                      updates:
+                        description: How many times the weights were changed.
+                        type: integer
+                      finalLoss:
+                        description: The mean loss of the last pass over the pairs.
+                        type: number
+                      seconds:
+                        description: How long training took.
+                        type: number
+                    required:
+                    - pairs
+                    - heldOutFrom
+                    - updates
+                    - finalLoss
+                    - seconds
+                    type: object
+                    description: What training did.
+                  comparison:
+                    properties:
+                      decisions:
+                        description: The held-out prompts, by what the reviewer decided.
+                        items:
+                          properties:
+                            name:
+                              description: A reason code, or a decision.
+                              type: string
+                            prompts:
+                              description: How many held-out prompts have it.
+                              type: integer
+                            better:
+                              description: On how many the tuned base did better.
+                              type: integer
+                            worse:
+                              description: On how many it did worse.
+                              type: integer
+                            before:
+                              description: The current base's mean score, from 0 to 1.
+                              type: number
+                            after:
+                              description: The tuned base's.
+                              type: number
+                          required: &id007
+                          - name
+                          - prompts
+                          - better
+                          - worse
+                          - before
+                          - after
+                          type: object
+                        type: array
+                      reasons:
+                        description: The same, by reason code.
+                        items:
+                          properties:
+                            name:
+                              description: A reason code, or a decision.
+                              type: string
+                            prompts:
+                              description: How many held-out prompts have it.
+                              type: integer
+                            better:
+                              description: On how many the tuned base did better.
+                              type: integer
+                            worse:
+                              description: On how many it did worse.
+                              type: integer
+                            before:
+                              description: The current base's mean score, from 0 to 1.
+                              type: number
+                            after:
+                              description: The tuned base's.
+                              type: number
+                          required: *id007
+                          type: object
+                        type: array
+                      chance:
+                        description: 'How likely a base that is no better would win that often: a one-sided
+                          sign test.'
+                        type: number
+                      refused:
+                        description: Held-out prompts that an engine would not take.
+                        type: integer
+                      controls:
+                        description: How many controls the current base answers rightly.
+                        type: integer
+                      controlsKept:
+                        description: How many of those the tuned base does.
+                        type: integer
+                    required:
+                    - decisions
+                    - reasons
+                    - chance
+                    - controls
+                    - controlsKept
+                    type: object
+                    description: How the two bases answered on the serving engine.
+                  comparedOn:
+                    type: string
+                    description: Identifies the engine and controls of that comparison. With others, it
+                      is made again.
+                  repairsKept:
+                    type: integer
+                    description: How many served repairs have passed on the tuned base.
+                required:
+                - run
+                - phase
+                - reason
+                - message
+                - since
+                type: object
+                description: The latest round of tuning.
               lastRevision:
                 description: The number of the newest revision, so that no name is used twice.
                 type: integer

@@ -18,7 +18,13 @@ from errata.ledgers import Ledgers
 from errata.lifecycle import cleanup, evidence, lanes, tuning
 from errata.lifecycle.requests import age
 from errata.lifecycle.state import Asleep, Observed, Plan, WriteRecord, WriteStatus
-from errata.resources import AdapterRevision, ModelSource, RepairPhase, RepairRequest
+from errata.resources import (
+    ActiveRevision,
+    AdapterRevision,
+    ModelSource,
+    RepairPhase,
+    RepairRequest,
+)
 from errata.text import normalise
 
 # A request by its UID, or a shard by its number.
@@ -79,13 +85,15 @@ class Planner:
         """By what they wait for, the order of the requests that only wait for their turn."""
         self._setting: object = None
         self._active: set[tuple[int, str, str | None]] = set()
+        self._stored: object = None
+        self._sleeping = Asleep()
 
     def plan(self, observed: Observed, now: datetime) -> Plan:
         self._notice_requests(observed)
         self._notice_revisions(observed)
         model = observed.model
         if model is None or not _steady(observed, model):
-            self._setting = None
+            self._setting = self._stored = None
             return lifecycle.plan(observed, now)
         self._notice_model(observed, model)
         shown = self._narrowed(observed, model)
@@ -142,14 +150,18 @@ class Planner:
         setting = metadata.uid, metadata.annotations, model.spec, model.status.base
         if setting != self._setting:
             self._awake |= self._links.tags.keys() - self._unseen.keys()
+        self._setting = setting
+        stored = model.status.active_revisions, observed.adapters, observed.record.revisions.keys()
+        if stored == self._stored:
+            return
         active = {(a.shard, a.revision, a.previous) for a in model.status.active_revisions or ()}
         self._awake |= {shard for shard, *_ in active ^ self._active}
-        self._setting, self._active = setting, active
+        self._stored, self._active = stored, active
         for shard, *names in active:
             held = self._shards[shard]
             for name in filter(None, names):
-                stored = name in held and held[name].digest in observed.adapters
-                if not stored or name not in observed.record.revisions:
+                present = name in held and held[name].digest in observed.adapters
+                if not present or name not in observed.record.revisions:
                     self._awake.add(shard)
 
     def _narrowed(self, observed: Observed, model: ModelSource) -> Observed:
@@ -167,12 +179,9 @@ class Planner:
         )
         awake = self._awake = self._links.reach(self._awake)
         sleeping = [each for each in active if each.shard not in awake]
-        held = [
-            self._shards[each.shard][name]
-            for each in sleeping
-            for name in (each.revision, each.previous)
-            if name
-        ]
+        # A shard that changes is awake for a pass, so the same entries mean the same revisions.
+        if sleeping != self._sleeping.active:
+            self._sleeping = self._summary(sleeping)
         requests = (self._by_uid.get(each) for each in awake if isinstance(each, str))
         shards = (self._shards[each] for each in awake if isinstance(each, int))
         by_uid = self._by_uid
@@ -180,14 +189,24 @@ class Planner:
             observed,
             requests=sorted(filter(None, requests), key=lambda each: each.name),
             revisions=sorted((each for shard in shards for each in shard.values()), key=_number),
-            asleep=Asleep(
-                active=sleeping,
-                revisions={each.name for each in held},
-                adapters=frozenset(filter(None, (each.digest for each in held))),
-                recipes=frozenset(each.spec.recipe for each in held),
-                repairs=sum(len(self._shards[a.shard][a.revision].spec.repairs) for a in sleeping),
-                has_request=lambda uid: uid in by_uid and uid not in awake,
+            asleep=replace(
+                self._sleeping, has_request=lambda uid: uid in by_uid and uid not in awake
             ),
+        )
+
+    def _summary(self, sleeping: list[ActiveRevision]) -> Asleep:
+        held = [
+            self._shards[each.shard][name]
+            for each in sleeping
+            for name in (each.revision, each.previous)
+            if name
+        ]
+        return Asleep(
+            active=sleeping,
+            revisions={each.name for each in held},
+            adapters=frozenset(filter(None, (each.digest for each in held))),
+            recipes=frozenset(each.spec.recipe for each in held),
+            repairs=sum(len(self._shards[a.shard][a.revision].spec.repairs) for a in sleeping),
         )
 
 
