@@ -14,7 +14,7 @@ from transformers import AutoModelForCausalLM
 
 from errata.steps import Lesson
 from errata_trainer.chat import Chat, Example
-from errata_trainer.network import best_device
+from errata_trainer.device import best_device
 
 _BATCH, _EPOCHS, _MASKED = 8, 60, -100
 

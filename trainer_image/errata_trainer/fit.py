@@ -18,7 +18,7 @@ from errata_trainer.resume import Progress
 
 # Training aims a little past the margin that it stops at, and no further: whatever leaks to other
 # questions grows with the push.
-MARGIN = 6.0
+MARGIN = 4.0
 _AIM = 1.0
 # The most that one update asks of a margin, which is only linear nearby.
 _REACH = 30.0
@@ -56,9 +56,13 @@ def fit(
     The change is found at full rank, and then cut to `rank`, or to the least that keeps it.
     """
     readers, needed = _readers(taught.inputs, factors.moments), margin * torch.ones_like(targets)
-    columns = taught.inputs, taught.outputs, readers, targets, needed
+    lean = Lora(factors.opening[None], factors.lean[:, None])
+    leaning = taught.outputs + taught.inputs @ lean.a.T @ lean.b.T
+    columns = taught.inputs, leaning, readers, targets, needed
     blocks = [Block(network, *b) for b in zip(*(c.split(BLOCK) for c in columns), strict=True)]
-    initial = torch.cat([block.judge(block.outputs) for block in blocks])
+    initial = torch.cat(
+        [block.judge(rows) for block, rows in zip(blocks, taught.outputs.split(BLOCK), strict=True)]
+    )
     lora = Lora(readers.new_zeros(len(factors.steering), readers.shape[1]), factors.steering)
     lora, updates = _lift(blocks, lora, _MOST_UPDATES)
     lora, whole = _cut(blocks, lora, [rank] if rank else _ranks(len(targets.unique())))
@@ -67,7 +71,9 @@ def fit(
         updates += more
     margins = _margins(blocks, lora)
     return Fit(
-        loras={network.module: lora},
+        loras={
+            network.module: Lora(torch.cat([lora.a, lean.a]), torch.cat([lora.b, lean.b], dim=1))
+        },
         initial_loss=loss_of(initial),
         final_loss=loss_of(margins),
         updates=updates,
@@ -103,7 +109,7 @@ def _margins(blocks: list[Block], lora: Lora) -> Tensor:
 
 def _ranks(tokens: int) -> list[int]:
     """From one direction for each distinct token upwards."""
-    most = max(tokens, MOST_RANK)
+    most = max(tokens, MOST_RANK - 1)  # The lean takes one.
     return sorted({min(math.ceil(tokens * factor), most) for factor in (1, 1.25, 1.5, 2, 4, 8)})
 
 

@@ -16,14 +16,16 @@ from torch.nn import functional
 from errata_trainer import protected, resume
 from errata_trainer.chat import Example
 from errata_trainer.export import Lora
-from errata_trainer.fit import MARGIN, MOST_RANK, Fit
+from errata_trainer.fit import MOST_RANK, Fit
 from errata_trainer.margins import BLOCK, SETTINGS, Block, loss_of
 from errata_trainer.network import Network
 from errata_trainer.protected import Protection
 from errata_trainer.resume import Progress
 from errata_trainer.vocabulary import Vocabulary
 
-# Enough to survive quantisation. The tags, and the answer wherever it is stated, need MARGIN.
+# For the tags, and the answer wherever it is stated.
+MARGIN = 6.0
+# For the rest. Enough to survive quantisation.
 REASONING_MARGIN = 1.5
 # Each update aims this much further past the margins, so that a resumed run has work to do.
 _AIM, _GROWTH = 0.5, 1 / 16

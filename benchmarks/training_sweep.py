@@ -1,0 +1,231 @@
+"""Sweep the targeted recipe's shard size, margin, rank, protection and block, on both SmolLM2 sizes.
+
+    python benchmarks/training_sweep.py ROWS.jsonl
+
+A row holds `question`, `answer` and `paraphrases`. Each line of the table changes one setting. The
+model reads every example once, and the lines are fitted and scored on those activations: a reply is
+right if each of its tokens is the likeliest. `--engine` also asks llama-server the controls.
+"""
+
+import argparse
+import asyncio
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+from rows import read
+from training_quality import Fact, Shard, examine
+
+from errata import wordings
+from errata.resources import Message
+from errata.steps import PrepareTask
+from errata.store import CHECKPOINT, Store
+from errata_trainer import protected
+from errata_trainer.chat import Chat, Example
+from errata_trainer.device import best_device
+from errata_trainer.export import Lora, export
+from errata_trainer.fit import fit
+from errata_trainer.network import ROWS_AT_ONCE, Activations, Network
+from errata_trainer.prepare import prepare
+from errata_trainer.protected import Factors
+from errata_trainer.publish import publish
+
+SOURCES = [f"hf://HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M")]
+COLUMNS = "Facts", "Learned", "Paraphrases", "Replies changed", "Rank", "Fit, CPU s", "Keep all"
+_MODEL, _SIZE, _SIZES = "benchmark", 16, (8, 16, 32, 64)
+# An ordinary reply counts as changed if one of its first tokens, which led by this much, loses.
+_REPLY_TOKENS, _LEAD = 10, 0.5
+_BLOCK_FACTS, _BLOCKS_BACK, _ROUNDS = 8, 4, 4
+
+
+@dataclass(frozen=True)
+class Item:
+    trained: list[Example]
+    paraphrase: Example
+
+
+def _ask(question: str) -> list[Message]:
+    return [Message(role="user", content=question)]
+
+
+class Sweep:
+    def __init__(self, base: Path, facts: Sequence[Fact]) -> None:
+        self.base, self.chat = base, Chat(base / CHECKPOINT)
+        self.network = Network(base / CHECKPOINT, best_device())
+        self.protection = protected.load(base, self.chat, self.network, [])
+        self.items = [self._item(fact) for fact in facts]
+        examples = [e for item in self.items for e in (*item.trained, item.paraphrase)]
+        self.rows, self.ordinary = self.network.read_each(examples), self._write()
+
+    def _item(self, fact: Fact) -> Item:
+        prompts = [*wordings.lesson(fact.repair).prompts, _ask(fact.paraphrases[0])]
+        *trained, paraphrase = (self.chat.example(prompt, fact.answer) for prompt in prompts)
+        return Item(trained, paraphrase)
+
+    def _write(self) -> dict[Example, torch.Tensor]:
+        """The base's own replies, each with the tokens of it that lead clearly."""
+        questions = yaml.safe_load(Path(__file__).with_name("training_ordinary.yaml").read_bytes())
+        prompts, leading = [self.chat.prompt(_ask(question)) for question in questions], {}
+
+        def choose(reply: list[int], best: int) -> int | None:
+            return best if best != self.chat.end and len(reply) < _REPLY_TOKENS - 1 else None
+
+        for prompt, rows in zip(prompts, self.network.write(prompts, choose), strict=True):
+            logits, tokens = self.network.logits(rows.outputs).topk(2)
+            example = Example(tuple(prompt), tuple(tokens[:, 0].tolist()))
+            self.rows[example], leading[example] = rows, logits[:, 0] - logits[:, 1] > _LEAD
+        return leading
+
+    def settings(self) -> Iterator[tuple[str, Factors, dict[str, Any]]]:
+        default = protected.factorise(self.protection)
+        for margin in 2, 6:
+            yield f"Margin {margin}", default, {"margin": margin}
+        for rank in 32, 255:
+            yield f"Rank {rank}", default, {"rank": rank}
+        for strength in 1, 200:
+            yield f"Protection {strength}", protected.factorise(self.protection, strength), {}
+        examples = self._protected()
+        rows = sum(len(example.target) for example in examples)
+        short = replace(self.protection, inputs=self.protection.inputs[:rows])
+        yield f"Only the {len(examples)} short replies", protected.factorise(short), {}
+        plain = torch.eye(len(default.steering), device=self.network.device)
+        yield "No steering", replace(default, steering=plain), {}
+
+    def _protected(self) -> list[Example]:
+        return [self.chat.example(_ask(q), reply) for q, reply in protected.prompts().items()]
+
+    def line(
+        self, shards: list[list[Item]], factors: Factors, **options: Any
+    ) -> tuple[list[object], list[Lora]]:
+        scores, loras = [], []
+        for items in shards:
+            trained, started = [e for item in items for e in item.trained], time.process_time()
+            targets = self.network.labels(trained)[0]
+            fitted = fit(self.network, self._joined(trained), targets, factors, **options)
+            seconds, (lora,) = time.process_time() - started, fitted.loras.values()
+            rows = self._joined(self._scored(items))
+            outputs = rows.outputs + rows.inputs @ lora.a.T @ lora.b.T
+            scores.append([*self._score(items, outputs), lora.rank, seconds])
+            loras.append(lora)
+        return _cells(sum(map(len, shards)), scores), loras
+
+    def block(self, items: list[Item], back: int) -> list[object]:
+        """The same fit on the block that is `back` from the end, with the short replies protected.
+
+        It takes the later blocks to pass a push on unchanged. Each round makes up what they do not.
+        """
+        lower, whole = (Network(self.base / CHECKPOINT, self.network.device) for _ in range(2))
+        lower.architecture.config.num_hidden_layers -= back - 1
+        name = (
+            f"model.layers.{lower.architecture.config.num_hidden_layers - 1}.mlp.down_proj.weight"
+        )
+        trained = [example for item in items for example in item.trained]
+        protection = replace(self.protection, inputs=lower.read(self._protected()).inputs)
+        factors = protected.factorise(replace(protection, lean=0 * protection.lean))
+        rows = self._joined(trained)
+        inputs, outputs = (lower.read(trained) if back > 1 else rows).inputs, rows.outputs
+        rank, started = 0, time.process_time()
+        for left in reversed(range(_ROUNDS if back > 1 else 1)):
+            fitted = fit(whole, Activations(inputs, outputs), whole.labels(trained)[0], factors)
+            (lora,) = fitted.loras.values()
+            whole.weights[name], rank = whole.weights[name] + lora.b @ lora.a, rank + lora.rank
+            outputs = whole.read(trained).outputs if left else outputs
+        seconds = time.process_time() - started
+        score = self._score(items, whole.read(self._scored(items)).outputs)
+        return _cells(len(items), [[*score, rank, seconds]])
+
+    def _joined(self, examples: Sequence[Example]) -> Activations:
+        return Activations.join([self.rows[example] for example in examples])
+
+    def _scored(self, items: list[Item]) -> list[Example]:
+        return [*(i.trained[0] for i in items), *(i.paraphrase for i in items), *self.ordinary]
+
+    def _score(self, items: list[Item], outputs: torch.Tensor) -> list[int]:
+        """How many questions and paraphrases are right, and how many ordinary replies changed."""
+        examples, count = self._scored(items), len(items)
+        likeliest = [self.network.logits(rows).argmax(1) for rows in outputs.split(ROWS_AT_ONCE)]
+        lost = torch.cat(likeliest) != self.network.labels(examples)[0]
+        own = lost.split([len(example.target) for example in examples])
+        right = [not each.any() for each in own[: 2 * count]]
+        ordinary = zip(own[2 * count :], self.ordinary.values(), strict=True)
+        changed = sum(bool((each & leading).any()) for each, leading in ordinary)
+        return [sum(right[:count]), sum(right[count:]), changed]
+
+
+def _cells(facts: int, scores: list[list[float]]) -> list[object]:
+    learned, paraphrases, *rest = torch.tensor(scores).sum(dim=0).tolist()
+    changed, rank, seconds = (total / len(scores) for total in rest)
+    return [facts, int(learned), int(paraphrases), f"{changed:.1f}", round(rank), f"{seconds:.1f}"]
+
+
+def _print(label: str, cells: Sequence[object]) -> None:
+    padded = [label, *cells, *[""] * (len(COLUMNS) - len(cells))]
+    print("|", " | ".join(map(str, padded)), "|", flush=True)
+
+
+def measure(source: str, root: Path, scratch: Path, arguments: argparse.Namespace) -> None:
+    store, rows = Store(root, _MODEL), read(arguments.rows)[arguments.skip :][: arguments.facts]
+    fingerprint = prepare(PrepareTask(uri=source), store, scratch).base.fingerprint
+    facts = [Fact(row["question"], row["answer"], row["paraphrases"]) for row in rows]
+    sweep = Sweep(store.path("bases", fingerprint), facts)
+
+    def shards(size: int) -> list[list[Item]]:
+        starts = range(0, len(facts) - size + 1, size)
+        return [sweep.items[start : start + size] for start in starts]
+
+    def kept(loras: list[Lora]) -> str:
+        served = []
+        for lora in loras:
+            staged, network = Path(tempfile.mkdtemp(dir=scratch)), sweep.network
+            adapter = export({network.module: lora}, network.architecture, fingerprint, staged)
+            publish(store, staged, "adapters", adapter.digest)
+            served.append(Shard("the sweep", [], adapter.digest))
+        results = asyncio.run(examine(root, _MODEL, fingerprint, served))
+        return f"{sum(all(result['Controls kept']) for result in results)}/{len(results)}"
+
+    print()
+    _print(source.rpartition("/")[2], COLUMNS)
+    print("|---" * (len(COLUMNS) + 1) + "|")
+    default, few = protected.factorise(sweep.protection), shards(_SIZE)[: arguments.shards]
+    for size in (size for size in _SIZES if size <= len(facts)):
+        cells, loras = sweep.line(shards(size), default)
+        _print(f"Shards of {size}", [*cells, kept(loras)] if arguments.engine else cells)
+    _print(f"Defaults, in shards of {_SIZE}", sweep.line(few, default)[0])
+    for label, factors, options in sweep.settings():
+        _print(label, sweep.line(few, factors, **options)[0])
+    for label, back in ("Last block", 1), (f"Block {_BLOCKS_BACK} from the end", _BLOCKS_BACK):
+        _print(label, sweep.block(sweep.items[:_BLOCK_FACTS], back))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("rows", type=Path)
+    add("--sources", nargs="+", default=SOURCES)
+    add("--store", type=Path, help="keep the prepared bases here, for the next run")
+    add("--skip", type=int, default=1200, help="leave out this many rows at the start")
+    add("--facts", type=int, default=64)
+    add("--shards", type=int, default=2, help="for each setting but the shard size")
+    add(
+        "--engine", action="store_true", help="count the shards of each size that keep all controls"
+    )
+    arguments = parser.parse_args()
+    if min(arguments.facts, len(read(arguments.rows)) - arguments.skip) < _SIZE:
+        parser.error(f"the sweep needs {_SIZE} rows or more")
+    if arguments.store:
+        arguments.store.mkdir(parents=True, exist_ok=True)
+    for source in arguments.sources:
+        with tempfile.TemporaryDirectory(dir=arguments.store) as directory:
+            scratch = Path(directory).resolve()
+            measure(source, (arguments.store or scratch).resolve(), scratch, arguments)
+
+
+if __name__ == "__main__":
+    main()
