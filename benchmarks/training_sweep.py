@@ -1,4 +1,4 @@
-"""Sweep the targeted recipe's shard size, margin, rank, protection and block, on both SmolLM2 sizes.
+"""Sweep the targeted recipe's shard size, margin, rank, protection and block, by model.
 
     python benchmarks/training_sweep.py ROWS.jsonl
 

@@ -2,7 +2,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
+from errata_trainer import device
 from tests.support.checkpoints import small_language, write_checkpoint
 from tests.trainer.bench import Bench
 
@@ -21,3 +23,11 @@ def source(original: Path, tmp_path: Path) -> Path:
 @pytest.fixture(scope="session")
 def bench(original: Path, tmp_path_factory: pytest.TempPathFactory) -> Bench:
     return Bench.prepare(original, tmp_path_factory.mktemp("store"))
+
+
+@pytest.fixture(scope="module")
+def float32():
+    """For comparisons finer than bfloat16. test_shortcuts.py has both precisions."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(device, "precision", lambda _: torch.float32)
+        yield

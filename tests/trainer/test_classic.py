@@ -7,10 +7,12 @@ from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
 
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT
-from errata_trainer import classic, network, resume
+from errata_trainer import blocks, classic, device, resume
 from tests.trainer import thoughts
 from tests.trainer.bench import LESSONS
 from tests.trainer.thoughts import MIXED, examples_of, losses, teach
+
+pytestmark = pytest.mark.usefixtures("float32")
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +48,8 @@ def test_the_optimizer_follows_its_formula_for_64_updates(thinking):
 def test_it_trains_what_plain_peft_does_and_reports_the_answers_loss(bench, lessons, monkeypatch):
     monkeypatch.setattr(resume, "MOST_UPDATES", 3)
     # As for long examples: several passes, logits in parts, and blocks that are run again.
-    monkeypatch.setattr(network, "_PASS_TOKENS", 20)
-    monkeypatch.setattr(network, "_KEPT_TOKENS", 70)
+    monkeypatch.setattr(device, "pass_tokens", lambda *_: 20)
+    monkeypatch.setattr(blocks, "_KEPT_TOKENS", 70)
     monkeypatch.setattr(classic, "ROWS_AT_ONCE", 16)
     trained, examples = teach(bench, lessons, recipe="classic"), examples_of(bench, lessons)
 
@@ -77,8 +79,10 @@ def test_it_trains_what_plain_peft_does_and_reports_the_answers_loss(bench, less
 
     directory = bench.store.path("adapters", trained.adapter.digest)
     assert len(load_file(directory / ADAPTER_PEFT)) == len(weights) == 8 * 7 * 2
-    blocks = {each.name.split(".")[1] for each in gguf.GGUFReader(directory / ADAPTER_GGUF).tensors}
-    assert blocks == set("12345678")
+    adapted = {
+        each.name.split(".")[1] for each in gguf.GGUFReader(directory / ADAPTER_GGUF).tensors
+    }
+    assert adapted == set("12345678")
 
 
 @pytest.mark.parametrize(

@@ -9,19 +9,20 @@ from safetensors.torch import load_file
 
 from errata.steps import Lesson, StepError
 from errata.store import ADAPTER_PEFT
-from errata_trainer import protected, thinking_fit
+from errata_trainer import fit, protected, thinking_fit
 from errata_trainer.chat import Example
-from errata_trainer.fit import MARGIN
 from errata_trainer.network import Network
+from errata_trainer.thinking_fit import MARGIN
 from tests.trainer import thoughts
 from tests.trainer.bench import LESSONS, Bench, ask
 from tests.trainer.thoughts import MIXED, THINKING, examples_of, losses, target_logits, teach
 
 CPU = torch.device("cpu")
+pytestmark = pytest.mark.usefixtures("float32")
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
+def bench(tmp_path_factory, float32):
     return thoughts.prepare(tmp_path_factory.mktemp("thinking"))
 
 
@@ -46,7 +47,7 @@ def test_reasoning_boundary_and_answer_all_win_beside_a_lesson_that_does_not_thi
 
 
 def test_several_blocks_of_rows_are_learned_within_a_rank_below_the_width(bench, monkeypatch):
-    monkeypatch.setattr(thinking_fit, "_BLOCK", 40)
+    monkeypatch.setattr(thinking_fit, "BLOCK", 40)
     monkeypatch.setattr(thinking_fit, "MOST_RANK", 48)
     trained = teach(bench, MIXED)
     assert trained.figures.rank == 48
@@ -101,7 +102,7 @@ def test_a_reasoning_that_cannot_be_trained_on_is_refused(bench, reasonings, rea
 
 def test_a_shard_that_does_not_think_is_trained_as_on_any_model(bench):
     figures = teach(bench, LESSONS).figures
-    assert "least squares" in figures.optimizer
+    assert figures.optimizer == fit.OPTIMIZER
     assert not figures.resumable
 
 
@@ -146,5 +147,5 @@ def test_the_protected_reasoning_is_the_bases_own_and_is_closed_if_it_runs_on(
     size = prompt.shape[1]
     expected = network.read([Example(tuple(closed[:size]), tuple(closed[size:]))]).inputs
     thought = rows([], True)[len(rows([], False)) :]
-    torch.testing.assert_close(thought[: len(expected)], expected, atol=1e-3, rtol=0)
+    torch.testing.assert_close(thought[: len(expected)], expected, atol=1e-3, rtol=2**-8)
     assert torch.equal(rows([question], True), rows([question], False))

@@ -1,6 +1,9 @@
 """What is trained on, what is protected, and what is kept out of both."""
 
+from pathlib import Path
+
 import pytest
+import yaml
 
 from errata import data, wordings
 from errata.resources import Message
@@ -23,11 +26,17 @@ def asked(lesson):
 
 def test_no_protected_prompt_is_a_control_or_has_its_words_and_its_answer():
     for control in data.load("controls"):
-        for question, reply in protected.prompts().items():
+        for question, reply in protected.replies().items():
             assert normalise(question) != normalise(control["question"])
             shared = set(words(question)) & set(words(control["question"]))
             alike = len(shared) > len(set(words(control["question"]))) / 2
             assert not (alike and control["answer"].casefold() in words(reply)), question
+
+
+def test_the_sweep_s_ordinary_questions_are_neither_protected_nor_controls():
+    ordinary = Path(__file__).parents[2] / "benchmarks" / "training_ordinary.yaml"
+    others = [*protected.replies(), *(control["question"] for control in data.load("controls"))]
+    assert not {*map(normalise, yaml.safe_load(ordinary.read_bytes()))} & {*map(normalise, others)}
 
 
 @pytest.mark.parametrize("question", QUESTIONS)

@@ -95,7 +95,7 @@ def replies() -> dict[str, str]:
 def save(base: Path, chat: Chat, network: Network, *, thinking: bool = True) -> None:
     tensors = _measure(chat, network)
     factored = vars(factorise(_protection(tensors, [""], (), network.device)))
-    tensors |= {_FACTORS + name: each.cpu() for name, each in factored.items()}
+    tensors |= {_FACTORS + name: each.cpu().clone() for name, each in factored.items()}
     if thinking and chat.can_think:
         # A template that frames reasoning in another way is still repaired with thinking off.
         with suppress(ExampleRefusedError, TemplateRefusedError):
