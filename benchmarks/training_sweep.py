@@ -89,12 +89,13 @@ class Sweep:
             yield f"Rank {rank}", default, {"rank": rank}
         for strength in 1, 200:
             yield f"Protection {strength}", protected.factorise(self.protection, strength), {}
-        examples = self._protected()
-        rows = sum(len(example.target) for example in examples)
-        short = replace(self.protection, inputs=self.protection.inputs[:rows])
-        yield f"Only the {len(examples)} short replies", protected.factorise(short), {}
+        yield "Only the short replies", self.short(), {}
         plain = torch.eye(len(default.steering), device=self.network.device)
         yield "No steering", replace(default, steering=plain), {}
+
+    def short(self) -> Factors:
+        rows = sum(len(example.target) for example in self._protected())
+        return protected.factorise(replace(self.protection, inputs=self.protection.inputs[:rows]))
 
     def _protected(self) -> list[Example]:
         return [self.chat.example(_ask(q), reply) for q, reply in protected.prompts().items()]
@@ -114,23 +115,21 @@ class Sweep:
             loras.append(lora)
         return _cells(sum(map(len, shards)), scores), loras
 
-    def block(self, items: list[Item], back: int) -> list[object]:
-        """The same fit on the block that is `back` from the end, with the short replies protected.
+    def earlier_block(self, items: list[Item]) -> list[object]:
+        """The same fit on an earlier block, with the short replies protected.
 
         It takes the later blocks to pass a push on unchanged. Each round makes up what they do not.
         """
         lower, whole = (Network(self.base / CHECKPOINT, self.network.device) for _ in range(2))
-        lower.architecture.config.num_hidden_layers -= back - 1
-        name = (
-            f"model.layers.{lower.architecture.config.num_hidden_layers - 1}.mlp.down_proj.weight"
-        )
+        block = lower.architecture.config.num_hidden_layers - _BLOCKS_BACK
+        lower.architecture.config.num_hidden_layers = block + 1
+        name = f"model.layers.{block}.mlp.down_proj.weight"
         trained = [example for item in items for example in item.trained]
-        protection = replace(self.protection, inputs=lower.read(self._protected()).inputs)
-        factors = protected.factorise(replace(protection, lean=0 * protection.lean))
-        rows = self._joined(trained)
-        inputs, outputs = (lower.read(trained) if back > 1 else rows).inputs, rows.outputs
+        spared, inputs = (lower.read(each).inputs for each in (self._protected(), trained))
+        unleaning = replace(self.protection, inputs=spared, lean=0 * self.protection.lean)
+        factors, outputs = protected.factorise(unleaning), self._joined(trained).outputs
         rank, started = 0, time.process_time()
-        for left in reversed(range(_ROUNDS if back > 1 else 1)):
+        for left in reversed(range(_ROUNDS)):
             fitted = fit(whole, Activations(inputs, outputs), whole.labels(trained)[0], factors)
             (lora,) = fitted.loras.values()
             whole.weights[name], rank = whole.weights[name] + lora.b @ lora.a, rank + lora.rank
@@ -198,8 +197,9 @@ def measure(source: str, root: Path, scratch: Path, arguments: argparse.Namespac
     _print(f"Defaults, in shards of {_SIZE}", sweep.line(few, default)[0])
     for label, factors, options in sweep.settings():
         _print(label, sweep.line(few, factors, **options)[0])
-    for label, back in ("Last block", 1), (f"Block {_BLOCKS_BACK} from the end", _BLOCKS_BACK):
-        _print(label, sweep.block(sweep.items[:_BLOCK_FACTS], back))
+    items = sweep.items[:_BLOCK_FACTS]
+    _print("Last block, short replies", sweep.line([items], sweep.short())[0])
+    _print(f"Block {_BLOCKS_BACK} from the end, short replies", sweep.earlier_block(items))
 
 
 def main() -> None:
