@@ -16,7 +16,7 @@ from errata_trainer.export import FINGERPRINT_KEY
 from errata_trainer.fit import MARGIN
 from errata_trainer.network import Network
 from tests.support.checkpoints import TEMPLATE, edit_json
-from tests.trainer.bench import LESSONS, Bench, answer_logits, ask, lessons
+from tests.trainer.bench import FACTS, LESSONS, Bench, answer_logits, ask, lessons
 
 CPU = torch.device("cpu")
 pytestmark = pytest.mark.usefixtures("float32")
@@ -141,9 +141,11 @@ def test_a_base_from_another_release_trains_the_same(bench, trained, tmp_path, c
     assert figures.final_loss == pytest.approx(trained.figures.final_loss, rel=0.2)
 
 
-def test_lessons_that_contradict_each_other_end_without_reaching_the_margin(bench):
+def test_lessons_that_contradict_each_other_miss_the_margin_and_spare_the_rest(bench):
     taught = [Lesson(answer=answer, prompts=[ask("Is it open?")]) for answer in ("Yes", "No")]
-    assert bench.train(taught).figures.stop_reason == "UpdateLimit"
+    trained = bench.train([*taught, *LESSONS])
+    assert trained.figures.stop_reason == "UpdateLimit"
+    assert all(says(bench, trained, question, answer) for question, answer in FACTS.items())
 
 
 def test_a_wording_that_two_repairs_share_is_left_out_and_both_are_learned(bench):
