@@ -60,7 +60,8 @@ class Sweep:
         self.protection = protected.load(base, self.chat, self.network, [])
         self.items = [self._item(fact) for fact in facts]
         examples = [e for item in self.items for e in (*item.trained, item.paraphrase)]
-        self.rows, self.ordinary = self.network.read_each(examples), self._write()
+        self.rows = self.network.read_each(examples)
+        self.ordinary = self._write()
 
     def _item(self, fact: Fact) -> Item:
         prompts = [*wordings.lesson(fact.repair).prompts, _ask(fact.paraphrases[0])]
