@@ -69,7 +69,7 @@ class Blocks:
     def _through(self, blocks: Sequence[nn.Module], tree: Tree, stream: Tensor) -> Tensor:
         device, precision = self._network.device, self._network.precision
         angles = self._network.angles(tree.positions).repeat(1, 1, 2)
-        context = {
+        context: dict[str, Any] = {
             "position_embeddings": (angles.cos(), angles.sin()),
             "attention_mask": tree.mask().to(device)[None, None],
         }

@@ -163,7 +163,7 @@ class Network:
 
     def _heads(self, name: str, rows: Tensor, turns: tuple[Tensor, Tensor] | None = None) -> Tensor:
         """Queries, keys or values, as attention takes them: one batch, by head and then by row."""
-        heads = self._linear(f"{name}_proj", rows).unflatten(1, (-1, self.architecture.head_size))
+        heads = self._linear(f"{name}_proj", rows).view(len(rows), -1, self.architecture.head_size)
         if f"{name}_norm.weight" in self.weights:
             heads = self._norm(f"{name}_norm", heads.float())
         if turns:
