@@ -149,6 +149,8 @@ class TrainTask(Model):
     recipe: Recipe = "targeted"
     parent: Digest | None = None
     """The adapter that serves the shard now."""
+    full: bool = False
+    """The shard takes no more repairs, so nothing is kept to speed up the next one."""
     resume: Digest | None = None
     """An adapter that this same task made, to go on from."""
 

@@ -49,7 +49,8 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
         result = thinking_fit.fit(network, chat.vocabulary, examples, protection, earlier)
     else:
         found = kept.read(network, examples, task, store)
-        kept.save(found, task, staged)
+        if not task.full:
+            kept.save(found, task, staged)
         taught = Activations.join([found[example] for example in examples])
         factors = protected.factors(base, chat, network, questions)
         result = fit(network, taught, network.labels(examples)[0], factors)

@@ -54,7 +54,7 @@ class Vllm(Engine):
 
     def _lora_settings(self) -> list[str]:
         return [
-            # An adapter's rank is its shard's number of distinct answer tokens.
+            # A rank passes 256 only if a shard has more distinct answer tokens.
             *("--max-lora-rank", "256"),
             *(() if self.files.all_modules else ("--lora-target-modules", "down_proj")),
             *("--max-loras", "2", "--max-cpu-loras", "64"),

@@ -115,6 +115,7 @@ def _train(draft: Draft, model: ModelSource, revision: AdapterRevision) -> None:
             lessons=[wordings.lesson(repair) for repair in revision.spec.repairs],
             recipe=revision.spec.recipe,
             parent=parent.digest if parent else None,
+            full=len(revision.spec.repairs) >= model.spec.training.shard_size,
             resume=revision.status.resumed_from,
         )
 
