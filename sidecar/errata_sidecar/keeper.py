@@ -172,7 +172,7 @@ class Keeper:
         failure = None
         try:
             if weights != BASE:
-                await asyncio.to_thread(self._fetch_adapter, weights)
+                await asyncio.to_thread(self._fetch_adapter, weights, "adapter*")
             await self.engine.load(self.api, weights)
         except StepError as error:
             failure = error.failure
