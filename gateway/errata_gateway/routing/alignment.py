@@ -221,6 +221,9 @@ def _needless_link(term: Term, alignment: Alignment) -> bool:
     rivals = {each.meaning for each in alignment.left if each.kind is Kind.LINK}
     if "associate" in rivals and not rivals.isdisjoint({"locate", "contain", "have"}):
         return False
+    # A server need not use the time zone that it is in.
+    if term.meaning == "locate" and any(t.meaning == "use" for t in alignment.away(term).terms):
+        return False
     if term.meaning == "locate" and (reading.yes_no or reading.asks == "place"):
         return True
     if term.meaning == "called":
@@ -243,7 +246,10 @@ def _said_already(term: Term, alignment: Alignment) -> bool:
     if term.kind is Kind.ASK:
         # "How many days" for "how long"; "how is X classified" for "what type is X".
         counts_time = term.meaning == "number" and any(t.meaning == "length" for t in paired)
-        return counts_time or (term.meaning == "method" and "type" in verbs)
+        # But "how are tickets classified" and "how is a ticket classified" may ask for a method.
+        lead = {word.meaning for word in reading.after(term)[:2]}
+        single = not lead.isdisjoint({"is", "was"}) and lead.isdisjoint({"a", "an"})
+        return counts_time or (term.meaning == "method" and "type" in verbs and single)
     if not reading.headed:
         return False
     own = [each for each in paired if each in reading.terms]
@@ -344,8 +350,7 @@ def _may_be_dropped(term: Term, alignment: Alignment) -> bool:
     if numbered or _counts_or_ranks(wording):
         return False
     nouns = [each for each in wording.after(term) if each.run == term.run]
-    twins = alignment.twins
-    return any(t.meaning in topics and t in twins and twins[t].meaning == t.meaning for t in nouns)
+    return any(each.meaning in topics and each in alignment.twins for each in nouns)
 
 
 def _asked_loosely(term: Term, alignment: Alignment) -> bool:

@@ -34,12 +34,18 @@ def _containment(reading: Reading, alignment: Alignment) -> str | None:
     if not (is_subject or links or reading.answer_marker):
         return None
     holds = any(link.meaning in ("contain", "have") for link in links)
+    holds = holds and not any(is_passive(reading, link) for link in links if link.past)
     return "inside" if is_subject != holds else "around"
 
 
 def _other_containment(alignment: Alignment) -> bool:
     found = {_containment(each, alignment) for each in (alignment.asked, alignment.wording)}
     if found == {"inside", "around"}:
+        return True
+    # "Which zone is in X?" and "What is the zone of X?"
+    readings = alignment.asked, alignment.wording
+    bare = not any(t.verb or t.kind is Kind.LINK for each in readings for t in each.terms)
+    if found == {"inside", None} and bare and not all(each.headed for each in readings):
         return True
     heads = [(one, other) for one, other in alignment.pairs if one.focus and other.focus]
     plural = {lexicon.is_plural(term.token.key) for pair in heads[-1:] for term in pair}
@@ -58,9 +64,14 @@ def _other_preposition(alignment: Alignment) -> bool:
         agent = reading.answer_marker == "by" and has_passive(reading)
         if vague and reading.answer_marker not in ("", "from") and not agent:
             return True
+        # What X is made for is not what X is made of.
+        unsaid = [t.meaning for t in reading.terms if t.verb and t not in alignment.paired]
+        if reading.answer_marker == "for" and not {"make", "use"}.isdisjoint(unsaid):
+            return True
     # The team that X plays is not the team that X plays for.
     same_verb = any(a.verb and b.verb and a.kind is Kind.WORD for a, b in alignment.pairs)
-    if same_verb and "" in markers and markers & {"for", "to"} and asked.headed and wording.headed:
+    headed = asked.headed and wording.headed
+    if same_verb and "" in markers and markers & {"for", "to", "at"} and headed:
         return True
     linked = "by" not in markers and any(
         term.kind is Kind.LINK or term.meaning == "type" for term in asked.terms + wording.terms
@@ -142,6 +153,8 @@ def _is_classified(reading: Reading) -> bool | None:
     # X may belong to a class and be of it. What belongs to a type of company is no company.
     if focus <= {"type", "class", *lexicon.FLOATING}:
         tied = links - {"belong"} or (reading.answer_marker in ("for", "with", "by") and not links)
+        # The class that X is in may be one at school.
+        tied = tied or ("class" in focus and reading.answer_marker == "in" and not acts)
         if links and links <= {"belong", "have"} and reading.headed:
             return links == {"belong"} and rest[0].kind is not Kind.LINK
     else:
@@ -163,7 +176,23 @@ def _other_classification(alignment: Alignment) -> bool:
     return found == {True, False} or (found == {True} and moved and placed)
 
 
+def _rank_moved(alignment: Alignment) -> bool:
+    """When X was first published, and when the first X was published."""
+
+    def before_name(term: Term) -> bool:
+        return any(each.kind is Kind.NAME for each in alignment.home(term).after(term)[:1])
+
+    def before_verb(term: Term) -> bool:
+        return any(each.verb for each in alignment.home(term).after(term)[:1])
+
+    return any(
+        one.meaning in ("1st", "last") and before_verb(one) and before_name(other)
+        for one, other in alignment.twins.items()
+    )
+
+
 _CHECKS = (
+    _rank_moved,
     _other_containment,
     _other_preposition,
     _preposition_moved,

@@ -19,17 +19,25 @@ class Signature(NamedTuple):
 
 def signatures(tokens: Tokens) -> tuple[Signature, ...]:
     """Two questions that pass the vetoes have one of these in common."""
-    return tuple(dict.fromkeys(each for form in forms(tokens) for each in _signatures(form)))
+    return _signatures(_terms(tokens))
 
 
-def _signatures(tokens: Tokens) -> list[Signature]:
+def _terms(tokens: Tokens) -> list[list[Term]]:
     # Blind to names, which a question in lower case does not show.
-    terms = read(tuple(each.with_name(False) if each.name else each for each in tokens)).terms
-    found = [_sign(terms)]
-    if any(term.focus and term.meaning == "type" for term in terms):
-        # "What type of event is X?" may lose its noun.
-        found.append(_sign([term for term in terms if not term.focus]))
-    return found
+    return [
+        read(tuple(each.with_name(False) if each.name else each for each in form)).terms
+        for form in forms(tokens)
+    ]
+
+
+def _signatures(read_forms: list[list[Term]]) -> tuple[Signature, ...]:
+    found = []
+    for terms in read_forms:
+        found.append(_sign(terms))
+        if any(term.focus and term.meaning == "type" for term in terms):
+            # "What type of event is X?" may lose its noun.
+            found.append(_sign([term for term in terms if not term.focus]))
+    return tuple(dict.fromkeys(found))
 
 
 def _sign(terms: list[Term]) -> Signature:
@@ -46,17 +54,25 @@ def _sign(terms: list[Term]) -> Signature:
     return Signature(" ".join(sorted(subject)), " ".join(sorted(details)))
 
 
+def _words(read_forms: list[list[Term]]) -> set[str]:
+    return {lexicon.root(term.meaning) for form in read_forms for term in form}
+
+
 class Index:
     def __init__(self) -> None:
+        self._words: dict[str, str] = {}
         self._signatures: dict[str, tuple[Signature, ...]] = {}
         self._subjects: dict[str, dict[str, list[str]]] = {}
 
     def add(self, wording: str, tokens: Tokens) -> None:
-        self._signatures[wording] = signatures(tokens)
+        read_forms = _terms(tokens)
+        self._words[wording] = " ".join(_words(read_forms))  # A set each would take far more room.
+        self._signatures[wording] = _signatures(read_forms)
         for subject, details in self._signatures[wording]:
             self._subjects.setdefault(subject, {}).setdefault(details, []).append(wording)
 
     def discard(self, wording: str) -> None:
+        self._words.pop(wording, None)
         for subject, details in self._signatures.pop(wording, ()):
             by_details = self._subjects[subject]
             by_details[details].remove(wording)
@@ -74,3 +90,16 @@ class Index:
                 found.update(by_details.get(details, ()))
                 nearest = {next(iter(by_details.values()))[0]}
         return found or nearest
+
+    def nearest(self, tokens: Tokens, wordings: set[str], most: int) -> set[str]:
+        """At most so many that share the most words with the question. A tie is not split."""
+        asked = _words(_terms(tokens))
+
+        def likeness(wording: str) -> float:
+            words = self._words[wording].split()
+            shared = len(asked.intersection(words))
+            return shared / max(len(asked) + len(words) - shared, 1)
+
+        scores = {wording: likeness(wording) for wording in wordings}
+        cut = sorted(scores.values(), reverse=True)[most]
+        return {wording for wording, score in scores.items() if score > cut}

@@ -33,6 +33,7 @@ _BUILT_IN = {
 }
 # "The wife of X's successor" is not the successor of X's wife.
 _BUILT_IN["owner"] = r"(?!(?:a\S+ )?(?:w\S+ )+s(?!'s))" + _BUILT_IN["phrase"]
+_BUILT_IN["definite"] = r"(?!aan? )" + _BUILT_IN["phrase"]
 
 
 def _classed(key: str, name: bool = False) -> str:

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 MAX_CHARACTERS = 300
 MAX_WORDS = 48
 MAX_CANDIDATES = 32
+MAX_RANKED = 2000
 
 _SLICE_SECONDS = 0.003
 _INDEX_WAIT_SECONDS = 0.1
@@ -132,7 +133,9 @@ class Router:
         candidates = self._index.candidates(tokens)
         if not candidates:
             return Decision("no-match")
-        if len(candidates) > MAX_CANDIDATES:
+        if MAX_CANDIDATES < len(candidates) <= MAX_RANKED:
+            candidates = self._index.nearest(tokens, candidates, MAX_CANDIDATES)
+        if not 0 < len(candidates) <= MAX_CANDIDATES:
             return Decision("too-many-candidates")
         asked = spoken(tokens)
 

@@ -96,6 +96,10 @@ def other_spelling(alignment: Alignment) -> bool:
 
 def other_tense(alignment: Alignment) -> bool:
     readings = alignment.asked, alignment.wording
+    # Where X was found is not where it was.
+    finds = {_tense(r) == "past" and any(t.key == "found" for t in r.tokens) for r in readings}
+    if len(finds) > 1 and "establish" not in alignment.topics:
+        return True
     if {_tense(reading) for reading in readings} != {"past", "present"}:
         return False
     if any(_YEAR.fullmatch(t.meaning) and t.marker == "in" for r in readings for t in r.terms):

@@ -39,6 +39,8 @@ contractions:
   "&": and
   wi-fi: wifi
   e-mail: email
+  in/on: in
+  on/in: in
   u: you
   ur: your
 

@@ -14,6 +14,8 @@ equivalent to: the same as
 possible: potential
 supervise: oversee
 advisor: adviser
+responsible: accountable
+accord to: in accordance with
 cross: traverse
 indicate: denote
 conflict: armed conflict, military conflict

@@ -60,7 +60,7 @@ implied:
   religion: ["follow, practice, practise, adhere"]
   title: ["hold, have, possess"]
   rank: [hold]
-  degree: ["hold, possess, earn, get"]
+  degree: ["hold, possess, earn, get", level]
   qualification: ["hold, possess, earn, get"]
   faith: ["follow, practice, practise, adhere"]
   surname: [bear]
@@ -115,6 +115,8 @@ impliedBy:
   height: altitude, rate
   specific: type, class, example, place, field, city, concept
   geographic: locate, region, territory, division, area, place
+  prestigious: title, award, recognition, honor, distinction
+  distinguish: title, award, recognition, honor
   immediate: parent
   direct: parent
   nearest: parent
@@ -133,7 +135,6 @@ droppable:
   larger: type, class, entity, work, structure, group
   major: body
   notable: student, work
-  prestigious: title, award, recognition, honor
   significant: event
   general: type, class
   gaming: platform
@@ -184,9 +185,11 @@ alike:
   organization: ["operate, run"]
   period: ["exist, live"]
   era: ["exist, live"]
-  language: ["write, compose"]
+  language: ["write, compose", "commonly, widely"]
   music: ["compose, write"]
   division: ["historic, traditional, conventional"]
+  type: ["building, structure"]
+  concept: ["represent, exemplify, embody", "region, area"]
   color: ["eye, iris"]
   bury: ["place, cemetery, site"]
   sport: ["participate, compete"]

@@ -14,6 +14,11 @@ wholes:
       - "^ of <which> {K: organization|company} <is> {X} a subsidiary $"
       - "^ <which> {K: organization|company} <is> {X} a subsidiary of $"
 
+broadly:
+  cues: sense
+  plainly:
+    "{P} which larger {R}": ["^ {P: [to]} <which> {R: <type> <rest>} in a (broader|larger|wider) sense $"]
+
 class:
   cues: >-
     categories type kind sort class category classification categorization categorize classify classified
@@ -22,9 +27,11 @@ class:
     "what type of creative work":
       - ^ <which> (form|type|kind) of (creative work|artistic expression|artistic work)
     "what type {is} {X} considered":
-      - ^ how (would|do|can) (you|one) (categorize|classify) {X} <as-such> $
-      - ^ how <is> {X} (classified|categorized|categorised) <as-such> $
+      - "^ how (would|do|can) (you|one) (categorize|classify) {X: <name> [<rest> <name>]|the <phrase>} <as-such> $"
+      - >-
+        ^ how (is|was) {X: <definite>} (classified|categorized|categorised) <as-such> $
       - ^ what <is> {X} (classified|categorized|categorised) as <as-such> $
+      - ^ [into|in|under] <which> (category|class|classification) <does> {X} fit [into|in|under] <as-such> $
       - ^ what <is> {X} [<sorted>] an (instance|example) of $
       - ^ what <is> {X} <sorted> (in terms of [its] <types> | being <examples>) <as-such> $
       - ^ what <is> the <types> of {X} as <examples> <as-such> $
@@ -35,7 +42,7 @@ class:
       - "^ <which> <types> of {K: <kind>} (can|could|would) {X} be <sorted> <as-such> $"
       - "^ <which> <types> of {K: <thing>|area|location} <does> {X} (represent|exemplify|constitute) <as-such> $"
       - "^ how <is> {X} (classified|categorized) (as <a> | in terms of [its]) {K: <thing>} [<type>] $"
-      - "^ [to|under|in|into] <which> <types> of {K: <thing>} <does> {X} (fall|falls|fit) [under|into|in] <as-such> $"
+      - "^ [to|under|in|into] <which> <types> of {K: <thing>} <does> {X} (fall|falls|fit|belong) [under|into|in|to] <as-such> $"
       - "^ how (would|do|can) (you|one) (categorize|classify) {X} (as <a> | in terms of [its]) {K: <thing>} [type] $"
       - "^ <which> {K: <thing>} <is> {X} [<sorted>] an (example|instance) of $"
       - >-
@@ -54,7 +61,7 @@ class:
     "what type of {K} {B} {X}":
       - >-
         ^ [under|in|as] <which> <types> of {K: <kind>} {B: <is>} {X}
-        (<sorted> | [<sorted>] <examples>) <as-such> $
+        (<sorted> | placed [in|under] | [<sorted>] <examples>) <as-such> $
     "what type {is} {X}":
       - "^ what <is> {X} <sorted> [as] (within|in|under) (<a-class>|the <type>) <as-such> $"
       - "^ <which> <examples> <does> {X} (belong to|represent) <as-such> $"
@@ -62,7 +69,7 @@ class:
       - "^ [under|to] <which> general <types> <does> {X} <is-of> [to] <as-such> $"
       - "^ what <is> the general <types> that {X} <is-of> <as-such> $"
       - "^ <which> <types> (would|could|can) [best] (describe|define|be (applied|assigned|given) to) {X} <as-such> $"
-      - "^ <which> <types> [best] (defines|characterizes|fits|applies to|represents) {X} <as-such> $"
+      - "^ <which> <types> [best] (defines|characterizes|applies to) {X} <as-such> $"
       - "^ what term [best] describes the <types> of {X} <as-such> $"
       - "^ what <is> the [specific|particular] <types> (of|for) {X} <as-such> $"
       - "^ what <is> {X: <owner>} 's [specific|particular] <types> <as-such> $"
@@ -112,6 +119,10 @@ attributes:
     denomination occupation profession zone
   plainly:
     "what {is} the {K} of {X}":
+      - "^ [to] <which> {K: <word>* (religion|faith|denomination|style|occupation|profession)} <does> {X} (follow|practice|adhere [to]) $"
+      - "^ <which> {K: <word>* (religion|faith|denomination|style)} <is> (followed|practiced) by {X} $"
+      - "^ <which> {K: <word>* (style|surname)} (<does> | <is> (used|exhibited) by) {X} [use|utilize|exhibit|feature|display] $"
+      - "^ [under|in|into] <which> {K: <word>* (style|genre|designation|zone)} <does> {X} fall [under|into|in] $"
       - "^ [to|under|in|with] <which> {K: <attribute>} <does> {X} <bears> $"
       - "^ <which> {K: <attribute>} <is> <borne> {X} $"
-      - "^ [under|in|with|as] <which> {K: <attribute>} <is> {X} (<sorted>|assigned|given|associated [with]) $"
+      - "^ [under|in|with|as] <which> {K: <attribute>} <is> {X} (classified [as|under]|categorized [as|under]|recognized [as]|designated [as]|assigned|given|associated [with]) $"

@@ -1,5 +1,11 @@
 # Words around a question's point, whatever it is about. parts.yaml explains the notation.
 
+# What was found was not merely somewhere.
+finds:
+  cues: found
+  plainly:
+    "{B} {X} discovered": ["{B: was|were} {X} found"]
+
 according:
   cues: based following per basis
   plainly:
@@ -61,13 +67,13 @@ credit:
       - "{R: the [main|primary] (writer|author|creator|director|designer|developer|composer)} behind"
 
 duty:
-  cues: looks maintains oversees oversaw overseeing responsibility charge tasked manages handles handled behind care
+  cues: looks maintains oversees overseeing responsibility charge tasked manages handles handled behind care
   plainly:
     "{B} responsible for {R}":
       - "{B: <is>} (in charge of|tasked with) {R: <doing> | the <deed> (of|for|in)}"
       - "{B: <is>} behind {R: the <deed> of}"
     "{Q} was responsible for {R}":
-      - "^ {Q: who | <which> <kind>} (handled|oversaw) {R: the <deed> (of|for|in)}"
+      - "^ {Q: who | <which> <kind>} handled {R: the <deed> (of|for|in)}"
     "is responsible for maintaining":
       - (oversees|manages|handles|takes care of) the <upkeep> of
     "{B} responsible for maintaining":
@@ -100,8 +106,12 @@ light verbs:
     "how {R}": ["^ in what (manner|way) {R: did <phrase> (die|pass away)} $"]
 
 place of:
-  cues: location
+  cues: site location
   plainly:
+    "what is the {R}":
+      - "^ <which> (location|place|site) (is|serves as) the {R: (burial (site|place)|final resting place|place of burial|birthplace) (of|for) <phrase>} $"
+    "{Q} contains {X}":
+      - "^ {Q: <which> <area-kind>} (contains|encompasses|includes) the location of {X} $"
     "{Q} {B} {X} located {R}":
       - >-
         ^ {Q: in <which> <area-kind>} {B: <is>} the location of {X} [<located>]

@@ -1,7 +1,8 @@
 # The parts that the patterns of the other files share.
 #
 #   (a|b)  either     [a|b]  either or nothing     a*  a+  repeated     ^  $  the question's ends
-#   <part>  one of these, or <name>, <word>, <year>, <participle>, <phrase>, <owner> or <rest>
+#   <part>  one of these, or <name>, <word>, <year>, <participle>, <phrase>, <owner>,
+#           <definite> or <rest>
 #   {X}  a slot for a noun phrase     {K: pattern}  a slot for what the pattern matches
 #
 # A word matches as written, and never in a name. In the plain form, {is} and {does} take the tense
@@ -67,7 +68,7 @@ sorted: >-
   classified|categorized|categorised|labeled|designated|defined|characterized|deemed|viewed|seen)
   [to be|as being|as|under|in|into|within]
 is-of: >-
-  (belong|belongs|fall|falls|fit|fits|pertain) [to|under|into|in|within] |
+  (belong|belongs|fall|falls|pertain) [to|under|into|in|within] |
   represent|represents|exemplify|exemplifies|embody|embodies|come under|qualify as
 a-class: (<a>|its|this) [specific|particular|broader|larger] (<type>|group) [it belongs to|system]
 # What only says again that a class is asked for.
@@ -78,10 +79,12 @@ as-such: >-
   (of|in|within) (<a-class>|<which> <type>) | (and|or) <is-of> | specifically | <respect> <sorting>+ )*
 respect: >-
   in terms of|based on|according to|in relation to|[when] considering|in the context of|within|in|as|
-  being|under|among
+  being|under|among|regarding|with respect to
 sorting: >-
   <a>|its|their|of|or|and|in|within|to|specific|particular|unique|distinct|individual|general|
   broader|larger|overall|given|<type>|classifications|categories|types|classes|grouping|taxonomy|
+  it|this|that|part|sense|such|members|examples|instances|representative|representation|
+  illustration|considered|being|as|group|level|scheme|structure|terms|
   hierarchy|system|others|specifically|context|framework|nature|identity|example|instance|member|membership|entity|
   (presence|occurrence|relation|existence) (in|within|to) | (it belongs|they belong) to |
   (geographic|geographical) (area|region|location|context|entity)
@@ -91,6 +94,7 @@ thing: >-
   structure|building|publication|organization|event|venue|village|localities|places|settlements|
   neighborhoods|structures|buildings|publications|organizations|events|villages|competitions) |
   (geographic|geographical|residential) (area|areas|location|feature|features) |
+  (administrative|urban|territorial) (division|subdivision|unit|area|entity) |
   creative (work|works)
 
 # What a thing has in one way only, so that the verb adds nothing.
@@ -98,8 +102,7 @@ attribute: >-
   <word>* (designation|status|style|genre|rank|rating|surname|gender|orientation|religion|faith|
   denomination|occupation|profession|zone)
 bears: >-
-  (hold|have|possess|carry|bear|exhibit|feature|display|follow|use|utilize|practice|
-  identify (with|as)|adhere to|belong [to]|fall [under|into|in])
+  (hold|have|possess|carry|bear|identify (with|as)|belong [to])
 borne: >-
-  (held|possessed|used|utilized|exhibited|followed|practiced) by |
+  (held|possessed) by |
   (assigned|attributed|given|applied|ascribed) to | (associated|linked|affiliated) with

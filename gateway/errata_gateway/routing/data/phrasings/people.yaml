@@ -1,7 +1,7 @@
 # The relations of people. parts.yaml explains the notation.
 
 succession:
-  cues: replace succeed predecessor take before preceded replaced succeeded took assumed successor
+  cues: responsibilities replace succeed predecessor take before preceded replaced succeeded took assumed successor
   plainly:
     who replaced {X}:
       - "^ <whoever> (was|became) the successor (of|to) {X} [in (<his>|the|that) <post>] $"
@@ -18,6 +18,8 @@ succession:
       - "^ <whoever> (held|occupied) the <post> (before|prior to) {X} $"
       - "^ <whoever> preceded {X} in (<his>|the|that) <post> $"
       - "^ <whoever> was {X: <owner>} 's predecessor $"
+    "{Q} took over the role of {X}":
+      - "^ {Q: <which> <kind>} (assumed|took over|took on) the (role|responsibilities|functions|duties) of {X} $"
 
 languages:
   cues: natively native first write writing written sign signed signs signing speaker
@@ -166,7 +168,7 @@ speciality:
       - "^ in <which> area <does> {X} specialize $"
       - "^ what <is> the [specific] field (in which|where) {X} (works|specializes) $"
       - ^ what <is> the [specific] ((field|area) of (expertise|specialization)|specialization) (of|for) {X} $
-      - "^ what <is> {X: <owner>} 's [specific] ((field|area) of (expertise|specialization)|specialization) $"
+      - "^ what <is> {X: <owner>} 's [specific] ((field|area) of (expertise|specialization) [or (profession|work|study)]|specialization) $"
       - ^ in <which> field <does> {X} (work|have expertise) $
       - ^ <which> field <does> {X} (work|specialize) in $
 
@@ -192,8 +194,11 @@ work:
     "who {is} the employer of {X}":
       - "^ for (who|<which> (organization|company|entity)) <does> {X} work $"
       - "^ (who|<which> (organization|company|entity)) <does> {X} work for $"
+      - "^ at <which> (organization|company) <does> {X} work $"
+      - "^ <which> (organization|company) <does> {X} work at $"
+      - "^ (by|at) <which> (organization|company) <is> {X} employed $"
     "what position {does} {X} hold":
-      - "^ in what capacity <does> {X} (serve|function) $"
+      - "^ in what capacity <does> {X} serve $"
     "where {does} {X} work":
       - "^ (what|where) <is> {X: <owner>} 's (work location|place of work|workplace) $"
       - "^ (where|in <which> (location|place)) <does> {X} carry out <his> work $"
@@ -280,5 +285,5 @@ births:
   cues: birthplace birth
   plainly:
     "in which {K} was {X} born":
-      - "^ <which> {K: <area>} <is> the (birthplace|place of birth) of {X} $"
+      - "^ <which> {K: <area>} (<is>|served as|serves as) the (birthplace|place of birth) (of|for) {X} $"
       - "^ <which> {K: <area>} <is> {X: <owner>} 's (birthplace|place of birth) $"

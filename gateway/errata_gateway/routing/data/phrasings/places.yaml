@@ -43,9 +43,9 @@ place:
         ^ {Q: <which> <area-kind>} <is> {X} <located> (in|within)
         {R: [(according|based|in terms) <rest>]} $
     "in which {K} {is} {X} located":
-      - "^ (in|within|under) <which> {K: <area-kind>} <does> {X} (lie|fall|stand|sit) [in|within] $"
-      - "^ <which> {K: <area-kind>} <does> {X} (lie|fall|stand|sit) (in|within|under) $"
-      - "^ in <which> {K: historic county} <does> {X} reside $"
+      - "^ (in|within|under) <which> {K: <area-kind>} (does|do) {X} (lie|fall) [in|within] $"
+      - "^ <which> {K: <area-kind>} (does|do) {X} (lie|fall) (in|within|under) $"
+      - "^ in <which> {K: historic county} (does|do) {X} (reside|stand|sit) $"
       - "^ <which> {K: historic county} (hosts|is home to|serves as the location (of|for)) {X} $"
       - "^ in <which> {K: <area-kind>} <is> {X} found $"
       - "^ what <is> the [name of the] {K: <area-kind>} (where|in which|within which) {X} (can be <located>|lies) $"
@@ -73,8 +73,8 @@ zones:
   cues: zone
   plainly:
     "in which time zone {is} {X} located":
-      - "^ [in] <which> time zone <does> {X} (follow|observe|use|operate) [in|on|under] $"
-      - "^ <which> time zone <is> (observed|used|followed) (in|at|by) {X} $"
+      - "^ [in] <which> time zone <does> {X: [the] <name>+} (follow|observe|use|operate) [in|on|under] $"
+      - "^ <which> time zone <is> (observed|used|followed) (in|at|by) {X: [the] <name>+} $"
 
 borders:
   cues: border borders boundary neighbors
@@ -102,6 +102,8 @@ water:
         (drains|flows|empties) [into] $
     "near which body of water":
       - "^ (in or next to|next to|beside|by) <which> body of water"
+    "near which body of water {B} {X} located":
+      - "^ [in|near|by] <which> body of water {B: <is>} {X} <located> [in|on|near] [or] (next to|adjacent to|near|beside|by|close to) $"
 
 origin:
   cues: from originate origin originated

@@ -4,7 +4,7 @@ sequence:
   cues: prior next after before follows followed precedes preceded succeeded succeeds
   plainly:
     "{Q} follows":
-      - "^ {Q: who | <which> [<kind>]} ([<directly>] comes [<directly>] after | <directly> (follows|succeeds) | follows [<directly>] after)"
+      - "^ {Q: <which> [<kind>]} ([<directly>] comes [<directly>] after | <directly> (follows|succeeds) | follows [<directly>] after)"
     "{Q} followed":
       - "^ {Q: who | <which> [<kind>]} ([<directly>] came [<directly>] after | <directly> (followed|succeeded) | (took place|occurred) <directly> after)"
     "{Q} precedes":
@@ -15,6 +15,8 @@ sequence:
       - "^ {Q: <which> [<kind>]} (is next after|succeeds) {X} in the series $"
     "{Q} {V} {X} in the series":
       - "^ {Q: <which> [<kind>]} {V: follows|followed|precedes|preceded} {X} in the series (directly|immediately) $"
+    "who follows {X}":
+      - "^ who ([<directly>] comes [<directly>] after | <directly> (follows|succeeds) | follows [<directly>] after) {X: <name> <rest>} $"
 
 original language:
   cues: originally
@@ -126,7 +128,7 @@ winning:
   cues: victory victorious winner champion
   plainly:
     won:
-      - "(claimed|secured|achieved) [the] victory (in|at)"
+      - "(secured|achieved) [the] victory (in|at)"
       - "was victorious (in|at)"
       - "emerged (victorious|as the winner) (in|at|of)"
 
@@ -134,6 +136,7 @@ language of a work:
   cues: language
   plainly:
     "what is the language of the work or name of {X}":
+      - "^ [in] <which> language is the (work|name) or (name|title|work) [of|associated with] {X} [<couched>] $"
       - "^ [in|with] <which> language <is> the [creative] work or name (of|associated with|connected with) {X} [<couched>] $"
       - "^ [in|with] <which> language <is> {X: <owner>} 's [creative] work or name [<couched>] $"
       - "^ <which> language <is> used (in|for) the work or name (of|associated with|connected with) {X} $"
@@ -144,17 +147,24 @@ bridges:
   cues: road roadway
   plainly:
     "{Q} does {X} carry":
+      - "^ {Q: <which> (road|roadway)} (passes over|goes over|runs over|runs across) {X} $"
       - "^ {Q: <which> [<type> of] (road|roadway)} does {X} (support|accommodate) $"
 
 best known:
   cues: notable famous significant prominent
   plainly:
     "what is a notable work by {X}":
+      - "^ <which> work (by|of) {X} is [considered] <notable> $"
+      - "^ <which> <notable> work is (associated with|linked to) {X} $"
+      - "^ what is a <notable> work (associated with|linked to|attributed to) {X} $"
       - "^ [for] <which> <notable> (work|piece) is {X} [best] (known|recognized) [for] $"
       - "^ <which> <notable> (work|piece) (was|is) (created|made|produced|authored|composed|written) by {X} $"
       - "^ <which> <notable> (work|piece) is (attributed|credited) to {X} $"
       - "^ what is (a <notable> (work|piece)|one of the <notable> works) (of|by|created by) {X} $"
       - "^ what is one of {X: <owner>} 's <notable> works $"
+    "what is a notable {K} by {X}":
+      - "^ <which> <notable> {K: <word> work} is (associated with|linked to|attributed to|connected to) {X} $"
+      - "^ what is a <notable> {K: <word> work} (associated with|linked to|attributed to|of) {X} $"
 
 broadcasts:
   cues: broadcast broadcasted aired
