@@ -204,6 +204,21 @@ async def test_a_crowd_of_candidates_is_not_searched():
     assert await reason(router) == "too-many-candidates"
 
 
+async def test_one_subject_can_have_over_a_hundred_repairs():
+    kinds = ["maximum", "minimum", "default", "main", "initial", "latest", "current"]
+    nouns = "price fee fare weight height speed size port protocol format version license voltage"
+    nouns += " warranty deadline address currency rate discount budget"
+    questions = [f"What is the {noun} of Tarn Sync?" for noun in nouns.split()]
+    questions += [
+        f"What is the {kind} {noun} of Tarn Sync?" for kind in kinds for noun in nouns.split()
+    ]
+    router = router_with(*(route(each, each, name=f"n{at}") for at, each in enumerate(questions)))
+    await router.indexed()
+    decision = await router.decide("What's Tarn Sync's guarantee?", (), False)
+    assert decision.route.repair.question == "What is the warranty of Tarn Sync?"
+    assert await reason(router, "What's Tarn Sync's cost?") == "ambiguous"
+
+
 async def test_a_long_question_gets_exact_matching_only():
     long = f"{'Read this first. ' * 30}{CAPITAL}"
     router = router_with(route(long))

@@ -18,7 +18,7 @@ from errata_gateway.routing.vetoes import VETOES, judge
 ROOT = Path(__file__).parents[2]
 ROWS = [
     json.loads(line)
-    for name in ("tuning", "traps", "phrasing-traps")
+    for name in ("tuning", "traps", "phrasing-traps", "review-traps")
     for line in (ROOT / f"benchmarks/data/routing-{name}.jsonl").read_bytes().splitlines()
 ]
 QUESTIONS = st.sampled_from([row["question"] for row in ROWS])
@@ -136,6 +136,9 @@ def test_plain_forms_keep_names_tense_and_direction(question, plain):
         ("It is not Tarn University", "university", False),
         ("Norway", "country", True),
         ("Georgia", "country", False),
+        ("Ontario", "province", True),
+        ("River Tarn", "river", True),
+        ("River Tarn Hotel", "river", False),
         ("", "country", False),
     ],
 )

@@ -67,7 +67,7 @@ def _same_head(one: Term, other: Term, alignment: Alignment) -> bool:
         return False
     both = {one.meaning, other.meaning}
     headed = alignment.asked.headed and alignment.wording.headed
-    groups = lexicon.HEADS + lexicon.HEADS_ASKED if headed else lexicon.HEADS
+    groups = [*lexicon.HEADS, *lexicon.HEADS_ASKED, alignment.shown] if headed else lexicon.HEADS
     return one.focus and other.focus and any(both <= group for group in groups)
 
 
@@ -99,6 +99,9 @@ def _same_kind_of_answer(asked: Term, wording: Term, alignment: Alignment) -> bo
     if question_word is wording and noun.meaning not in alignment.shown:
         return noun.meaning in lexicon.EITHER.get(ask, ())
     acts = any(term.verb and term.kind is Kind.WORD for term in alignment.paired)
+    acts = acts or (
+        "locate" in alignment.topics and noun.meaning in lexicon.LOCAL & alignment.shown
+    )
     # The hospital that X sued is not where X sued.
     acts = acts and (ask != "place" or reading.answer_marker in ("in", "at", "on"))
     return noun.meaning in lexicon.KINDS.get(ask, ()) or (
@@ -349,14 +352,20 @@ def _may_be_dropped(term: Term, alignment: Alignment) -> bool:
         return False
     if numbered or _counts_or_ranks(wording):
         return False
-    nouns = [each for each in wording.after(term) if each.run == term.run]
-    return any(each.meaning in topics and each in alignment.twins for each in nouns)
+    # A comma may part two adjectives, and with them their runs.
+    nouns = [each for each in wording.after(term) if each.run == term.run or each.focus]
+    twins = alignment.twins
+    # The noun must stay, or become the vaguest of its kind.
+    kept = [t for t in nouns if t in twins and twins[t].meaning in (t.meaning, "region")]
+    return any(each.meaning in topics for each in kept)
 
 
 def _asked_loosely(term: Term, alignment: Alignment) -> bool:
     """The historic county that X is in is a fair answer to where X is, or in what area."""
     asked, wording = alignment.asked, alignment.wording
     kind = {each.meaning for each in wording.terms if each.focus}
+    if wording.asks == "place" and "locate" in alignment.topics and not alignment.shown:
+        return _is_asked_for(term) and {t.meaning for t in asked.terms if t.focus} == {"area"}
     if not (wording.headed and kind <= lexicon.LOCAL and "locate" in alignment.topics):
         return False
     loose = {each.meaning for each in asked.terms if _is_asked_for(each)} - {"geographic"}

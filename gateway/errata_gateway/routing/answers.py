@@ -44,7 +44,11 @@ def _other_containment(alignment: Alignment) -> bool:
         return True
     # "Which zone is in X?" and "What is the zone of X?"
     readings = alignment.asked, alignment.wording
-    bare = not any(t.verb or t.kind is Kind.LINK for each in readings for t in each.terms)
+    bare = not any(
+        t.verb or t.kind is Kind.LINK or t.meaning.endswith(("est", "most"))
+        for each in readings
+        for t in each.terms
+    )
     if found == {"inside", None} and bare and not all(each.headed for each in readings):
         return True
     heads = [(one, other) for one, other in alignment.pairs if one.focus and other.focus]

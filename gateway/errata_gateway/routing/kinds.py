@@ -12,9 +12,8 @@ def kinds_shown(answer: str) -> frozenset[str]:
     sentence = not lexicon.AUXILIARIES.isdisjoint(words)
     if not words or len(words) > _LONGEST_NAME or sentence or "," in answer:
         return frozenset()
-    if " ".join(words) in lexicon.COUNTRIES:
-        return frozenset({"country"})
+    if kind := lexicon.PLACES.get(" ".join(words)):
+        return frozenset({kind})
     end = next((at for at in range(1, len(words)) if words[at] in lexicon.GRAMMAR), len(words))
-    return frozenset().union(
-        *(kinds for kinds, heads in lexicon.SHOWN.items() if words[end - 1] in heads)
-    )
+    head = words[0] if len(words) == 2 and words[0] in lexicon.LEADING else words[end - 1]
+    return frozenset().union(*(kinds for kinds, heads in lexicon.SHOWN.items() if head in heads))

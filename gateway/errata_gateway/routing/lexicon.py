@@ -43,6 +43,7 @@ CONTRACTIONS: dict[str, str] = _grammar["contractions"]
 NUMBERS: dict[str, str] = _grammar["numbers"]
 PARTICLES = _set(_grammar["particles"])
 SETTINGS = _set(_grammar["settings"])
+ASIDES = _phrases(_grammar["asides"])
 JOINERS = _set(_grammar["joiners"])
 DETERMINERS = _set(_grammar["determiners"])
 SPEAKER, ANAPHORS = _set(_grammar["speaker"]), _set(_grammar["anaphors"])
@@ -73,10 +74,15 @@ KINDS = {
 WITH_VERB = {ask: _set(nouns.get("withVerb", "")) for ask, nouns in _meanings["kinds"].items()}
 VAGUE, VAGUE_PLACES = _set(_kinds["vague"]), _set(_kinds["vaguePlaces"])
 SHOWN = {_set(kinds): _set(words) for kinds, words in _kinds["shown"].items()}
+LEADING = _set(_kinds["leading"])
 GENERAL = _set(_kinds["general"])
 DEEDS = _set(_meanings["deeds"])
 LOCAL = _set(_kinds["local"])
-COUNTRIES = _set(_kinds["countries"])
+PLACES = {
+    name: kind
+    for kind, names in {"country": "countries", "state": "states", "province": "provinces"}.items()
+    for name in _split(_kinds[names])
+}
 IMPLIED, ALIKE = _groups(_beside["implied"]), _groups(_beside["alike"])
 for _word, _topics in _beside["impliedBy"].items():
     for _topic in _split(_topics):

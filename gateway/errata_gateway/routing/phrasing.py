@@ -12,7 +12,9 @@ from errata_gateway.routing.tokens import Token, Tokens
 
 _PIECE = re.compile(r"\{\w+:|\{\w+\}|<[\w-]+>|[\w'/-]+|\S")
 # Repetition is bounded, so that no question makes a pattern backtrack for long.
-_SYMBOLS = {"(": "(?:", "[": "(?:", "]": ")?", "}": ")", "*": "{0,3}", "+": "{1,8}"}
+_REPEATS = {"*": "{0,3}", "+": "{1,8}", "~": "{0,20}"}
+_SYMBOLS = {"(": "(?:", "[": "(?:", "]": ")?", "}": ")"} | _REPEATS
+_SHORTEST_QUESTION = 4
 _PAST = {"{is}": ("is", "was"), "{does}": ("does", "did")}
 
 # Patterns run on the words with a letter before each for its class. So none takes a name (n) for
@@ -117,6 +119,18 @@ def _with_setting_last(tokens: Tokens) -> Tokens:
             first, last = (tokens[end].with_pause("") for end in (at - 1, -1))
             return (*tokens[at:-1], last, *tokens[: at - 1], first)
     return tokens
+
+
+def without_shared_aside(one: Tokens, other: Tokens) -> tuple[Tokens, Tokens]:
+    """Less an "according to..." that both end with, word for word, and that is easily misread."""
+    moved = _with_setting_last(one), _with_setting_last(other)
+    keys = [tuple(token.key for token in each) for each in moved]
+    for size in range(min(map(len, keys)) - _SHORTEST_QUESTION, 2, -1):
+        tail = keys[0][-size:]
+        opens = any(tail[: len(aside)] == aside for aside in lexicon.ASIDES)
+        if opens and tail == keys[1][-size:] and lexicon.QUESTION_WORDS.isdisjoint(tail):
+            return moved[0][:-size], moved[1][:-size]
+    return one, other
 
 
 def _rewritten(tokens: Tokens, groups: _Groups) -> Tokens:

@@ -64,8 +64,11 @@ def tokenise(question: str) -> Tokens:
         quoted = quoted or bool(set(opening) & set("\"'"))
         if not quoted and pause.startswith("'") and word[-1] in "sS":
             word += "'s"
-        for part in [word] if quoted else _parts(word):
-            found.append(_token(part, found[-1] if found else None, quoted, shouted))
+        for at, part in enumerate([word] if quoted else _parts(word)):
+            token = _token(part, found[-1] if found else None, quoted, shouted)
+            # The rest of a hyphenated name, as in Sok-il, is no word of its own.
+            continues = at and found[-1].name and f"-{part}" in word
+            found.append(token.with_name(True) if continues else token)
         if pause:
             found[-1] = found[-1].with_pause(pause)
         quoted = quoted and not set(pause) & set("\"'") and not word.endswith("\"'s")

@@ -71,7 +71,9 @@ def _is_verb(reading: Reading, at: int) -> bool:
     # "What causes...", "Which library depends...": a verb in -s, in a question with no auxiliary.
     opened = reading.yes_no or reading.asker in (words if last.kind is Kind.NAME else words[:at])
     agrees = _is_plain(term) == (last.kind is Kind.WORD and lexicon.is_plural(last.token.key))
-    agrees = agrees or (last is reading.asker and not before_word)  # "Who beat X?"
+    # "Who beat X?", but not "Which plan includes X?"
+    before_link = bool(later) and later[0].kind is Kind.LINK and last.meaning == "what"
+    agrees = agrees or (last is reading.asker and not (before_word or before_link))
     return opened and agrees and bool(later) and not any(map(is_auxiliary, words))
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from errata_gateway.routing import answers, lexicon, roles
 from errata_gateway.routing.alignment import align
-from errata_gateway.routing.phrasing import plainly
+from errata_gateway.routing.phrasing import plainly, without_shared_aside
 from errata_gateway.routing.terms import Alignment, Kind, Reading, Term, is_auxiliary, is_grammar
 from errata_gateway.routing.tokens import Tokens
 
@@ -65,7 +65,7 @@ def other_answer_type(alignment: Alignment) -> bool:
         return True
     # "Norway" answers where, but not in which city.
     towns = any(term.focus and term.meaning in lexicon.EITHER["place"] for term in asked.terms)
-    if towns and wording.asks == "place" and "country" in alignment.shown:
+    if towns and wording.asks == "place" and alignment.shown & {"country", "state", "province"}:
         return True
     # The language of X's name is not the language that X writes in.
     if "language" in alignment.topics and _about_a_name(asked) != _about_a_name(wording):
@@ -141,7 +141,12 @@ def judge(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
     reason = veto(align(asked, wording, answer))
     if reason is None:
         return None
-    plain = dict.fromkeys(zip(plainly(asked), plainly(wording), strict=True))
+    cores = without_shared_aside(asked, wording)
+    plain = dict.fromkeys(
+        pair
+        for one, other in dict.fromkeys([(asked, wording), cores])
+        for pair in zip(plainly(one), plainly(other), strict=True)
+    )
     plain.pop((asked, wording), None)
     return reason if all(veto(align(*pair, answer)) for pair in plain) else None
 

@@ -63,6 +63,8 @@ relatives: that, which, who, where
 
 # A phrase that opens with one of these, before a comma and the question, may as well close it.
 settings: in, within, under, according, based, from, despite
+# A phrase that opens with one of these qualifies the whole question.
+asides: according to, in terms of, despite, based on its, in the context of
 # Prepositions that may stand for each other, or for a possessive.
 loose: of, in, at, on, for
 # Prepositions that give what follows them a role.

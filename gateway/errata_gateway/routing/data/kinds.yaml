@@ -6,7 +6,8 @@ shown:
   university, educational, institution: university
   college, educational, institution: college
   school, educational, institution: school, academy
-  institution: institute
+  institution: institute, faculty, conservatory, seminary, polytechnic
+  publication: newspaper, magazine, journal
   museum, institution: museum
   library, institution: library
   hospital, facility: hospital
@@ -16,7 +17,9 @@ shown:
   stadium, venue: stadium
   venue: arena
   database: database
-  region, area, geographic, regional, subdivision: region, subregion
+  title, recognition, honor, distinction, designation: >-
+    fellow, fellowship, member, laureate, knight, dame, award, prize, medal
+  region, area, geographic, regional, subdivision, division: region, subregion
   county: county
   province: province
   district: district, raion
@@ -26,7 +29,10 @@ shown:
   river, watercourse, waterway, waterbody: river
   stream, watercourse, waterway, waterbody: creek, brook, burn, stream
   waterway, waterbody: canal, strait
-  waterbody: lake, sea, bay, ocean, reservoir
+  waterbody: loch, lake, sea, bay, ocean, reservoir
+
+# These head a name from its front: River Tarn.
+leading: river, loch, county
 
 # The narrower kind may take the place of these: with a shared verb, and in asking where a thing is.
 vague: item, thing, object, obstacle, entity
@@ -63,3 +69,16 @@ countries: >-
   uganda, ukraine, united arab emirates, united kingdom, uk, united states,
   united states of america, usa, uruguay, uzbekistan, venezuela, vietnam, wales, yemen, zambia,
   zimbabwe
+
+# Less those that are also a country or a well-known city, such as Washington and Victoria.
+states: >-
+  alabama, alaska, arizona, arkansas, california, colorado, connecticut, delaware, florida, hawaii,
+  idaho, illinois, indiana, iowa, kansas, kentucky, louisiana, maine, maryland, massachusetts,
+  michigan, minnesota, mississippi, missouri, montana, nebraska, nevada, new hampshire, new jersey,
+  new mexico, north carolina, north dakota, ohio, oklahoma, oregon, pennsylvania, rhode island,
+  south carolina, south dakota, tennessee, texas, utah, vermont, virginia, west virginia,
+  wisconsin, wyoming, new south wales, queensland, south australia, tasmania, western australia
+
+provinces: >-
+  alberta, british columbia, manitoba, new brunswick, newfoundland and labrador, nova scotia,
+  ontario, prince edward island, saskatchewan

@@ -80,12 +80,14 @@ heads:
 # The same, only right after the question word: "Which area...?", but not "What is the area of...?".
 headsAsked:
   - competition, tournament
+  - position, post
   - establishment, facility
   - area, locality, place
   - locality, settlement
   - period, era
   - award, recognition
-  - title, recognition, designation, honor, distinction
+  - title, designation
+  - recognition, designation, honor, distinction
   - degree, qualification
   - examination, assessment
   - work, piece
@@ -97,7 +99,7 @@ alternatives:
   - position, role, title, occupation, job
   - award, prize, honor, honour, recognition, title, accolade, distinction, designation
   - field, area, discipline
-  - organization, entity
+  - organization, entity, group, institution
 
 # After one of these, "on" means "about": a position on X is not a position at X.
 topical: information, position, view, opinion, report, book, article, paper, film, research, study, lecture
@@ -121,7 +123,7 @@ kinds:
     narrower: country, village, region, state, street, stadium, directory, observatory, address
     withVerb: >-
       university, college, school, institution, museum, library, hospital, cemetery, venue,
-      facility, area, county, province, district, island, continent, database
+      facility, area, county, province, district, island, continent, database, publication, region
   time:
     either: year, date
     narrower: day, month

@@ -10,7 +10,7 @@ should: ought to, supposed to
 to: into, onto, in order to
 specific: particular
 famous: renowned, well known
-equivalent to: the same as
+equivalent to: the same as, identical to
 possible: potential
 supervise: oversee
 advisor: adviser
@@ -41,7 +41,7 @@ weekly: per week, each week, every week
 monthly: per month, each month, every month
 yearly: per year, each year, every year, annual, annually, per annum
 hourly: per hour, each hour, every hour
-main: mainly, primary, primarily, principal, chiefly
+main: mainly, primary, primarily, principal, chiefly, predominant, predominantly
 original: originally
 usually: usual, typical, typically, normally
 last: final
@@ -85,6 +85,7 @@ ethnic group: ethnicity, ethnic background
 military: armed forces
 student: pupil
 depict: portray
+parliament: parliamentary body
 airplane: aeroplane
 bicycle: bike
 taxi: cab

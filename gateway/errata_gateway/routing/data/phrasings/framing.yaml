@@ -14,12 +14,13 @@ according:
       - "{L: <located> [in] | belong [to]} (based on|on the basis of) {S: the|a|its|traditional}"
 
 respect:
-  cues: regard regards respect realm context comes perspective standpoint information data
+  cues: fact regard regards respect realm context comes perspective standpoint information data
   plainly:
     in terms of: [(in|with) (regard|regards) to, with respect to, when it comes to]
     in: [(in|within) the realm of]
     "":
-      - according to the (information|data) [provided|given|available] $
+      - according to the (information|data) (provided|given|available) $
+      - (according to|as stated in|as per|based on) the [given|provided] (fact [triplet]|information) [provided|given] $
 
 historically:
   cues: historical historic traditionally statistically perspective standpoint
@@ -67,7 +68,7 @@ credit:
       - "{R: the [main|primary] (writer|author|creator|director|designer|developer|composer)} behind"
 
 duty:
-  cues: looks maintains oversees overseeing responsibility charge tasked manages handles handled behind care
+  cues: takes individual person looks maintains oversees overseeing responsibility charge tasked manages handles handled behind care
   plainly:
     "{B} responsible for {R}":
       - "{B: <is>} (in charge of|tasked with) {R: <doing> | the <deed> (of|for|in)}"
@@ -84,7 +85,16 @@ duty:
     "{B} responsible for maintaining {R}":
       - "{B: <is>} (responsible for|in charge of|tasked with) (managing|overseeing|looking after) {R: <rest> (page|article)} $"
     "is responsible for maintaining {R}":
+      - "(manages|oversees) {R: the (page|article) (of|for|on|about) <phrase>} $"
       - "(oversees|manages|takes care of|looks after) {R: <rest> (page|article)} $"
+    "is responsible for {R}":
+      - "(takes (care|charge) of|handles) {R: <doing>}"
+      - "handles the {R: <doing>} of"
+      - "handles {R: the <deed> of}"
+    "is responsible for publishing":
+      - "(oversees|manages) the (publication|publishing) of"
+    "who {B} responsible for":
+      - "^ who {B: <is>} the (individual|person|one) responsible for"
 
 upkeep:
   cues: upkeep maintenance
@@ -134,22 +144,27 @@ kinds of kinds:
         profession|heritage designation|material|format|surface|religion} {V: <does> | <is> <phrase> <participle>}
 
 vague nouns:
-  cues: individual person location place celestial astronomical
+  cues: author individual person location place celestial astronomical
   plainly:
     "where {R}":
       - "^ (in|at) <which> [geographic|geographical|exact] (location|place) {R: <is>|<does>|can}"
     "what {R}":
       - "^ <which> (celestial|astronomical) (entity|object|body) {R: <is> the parent [astronomical|celestial] body}"
     "who {R}":
+      - "^ <which> (author|writer) {R: wrote|authored|penned}"
       - "^ <which> (individual|person) {R: <is> <a>}"
 
 either:
-  cues: discovered discoverer
+  cues: organization entity discovered discoverer
   plainly:
     "discovered":
       - "discovered or invented"
     "discoverer":
       - "discoverer or inventor"
+    "{Q} organization":
+      - "^ {Q: <which>} ((group|team|institution|company|entity) or organization|organization or (group|team|institution|company|entity))"
+    "who {V}":
+      - "^ <which> ((individual|person) or (entity|organization|group|team)|(entity|organization|group) or (individual|person)) {V: <is>|<word>}"
 
 adverbs:
   cues: primarily mainly officially actively formally ultimately commonly
@@ -178,3 +193,16 @@ light participles:
   plainly:
     "{Q} {B} {R}":
       - "^ {Q: what|<which> <kind>} {B: <is>} (listed|recognized|identified|designated|documented) as [being] {R: the <word>}"
+
+pages:
+  cues: page article
+  plainly:
+    "{V} the {K} of":
+      - "{V: maintains|maintaining|manages|managing|oversees|overseeing} the {K: page|article} (about|on|for)"
+
+falling under:
+  cues: under
+  plainly:
+    "which {K} {does} {X} belong to":
+      - "^ under <which> {K: diocese|[parent] organization|field of study|area of study|jurisdiction|department} <does> {X} (fall|belong [to]|come) $"
+      - "^ <which> {K: diocese|[parent] organization|field of study|area of study|jurisdiction|department} <does> {X} (fall|come) under $"

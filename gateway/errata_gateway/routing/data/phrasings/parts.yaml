@@ -1,6 +1,7 @@
 # The parts that the patterns of the other files share.
 #
 #   (a|b)  either     [a|b]  either or nothing     a*  a+  repeated     ^  $  the question's ends
+#   (a|b)~  any of these single words, in any order
 #   <part>  one of these, or <name>, <word>, <year>, <participle>, <phrase>, <owner>,
 #           <definite> or <rest>
 #   {X}  a slot for a noun phrase     {K: pattern}  a slot for what the pattern matches
@@ -21,6 +22,8 @@ preposition: in|on|at|to|with|for|from|under
 in: in|within|at|on
 kind: (<word>|<name>) <word>* [or <word> [<word>]]
 located: located|situated|found|positioned
+# A thing known by its name alone, unlike "the Tarn server".
+titled: "[the] <name>+ [(of|at|in|on) [the] <name>+]"
 doing: >-
   maintaining|publishing|releasing|creating|designing|directing|developing|producing|operating|
   organizing|distributing|manufacturing|editing|composing|writing|founding|building|overseeing|
@@ -55,6 +58,32 @@ by-old-divisions: >-
   (division|divisions|partition|boundaries|context) [(of|in) [the] <name>+ [and <name>+]]
 where-in: "[geographically] <located> [geographically]"
 
+placing: "[geographically] (<located>|lie|fall|belong [to]|placed|included|classified|categorized)"
+# Words that say no more than "somewhere", and the small words between them.
+whereabouts: >-
+  <a>|its|of|in|within|to|under|on|from|for|terms|according|based|when|considering|regarding|
+  specific|particular|geographic|geographical|geographically|territorial|regional|territory|
+  territories|division|divisions|subdivision|entity|entities|unit|region|regions|area|location|
+  classification|categorization|boundaries|context|perspective|standpoint|purposes|data|part
+territory: region|area|territory|territories|entity|division|subdivision|unit
+statistical: statistical|statistics|statistically
+historic: historic|historical|historically|traditional|traditionally
+
+# Languages.
+work-or-name: >-
+  [creative|artistic] (work|works|worked|creation) (or|and) [<a>|<his>] (name|names|named|title) |
+  (name|names|named|title) (or|and) [creative] (work|works)
+wording: >-
+  <a>|<his>|of|in|with|for|to|by|as|that|which|terms|relation|regarding|<is>|used|utilized|
+  associated|linked|connected|related|written|presented|expressed|communicated|conveyed|displayed|
+  represented|rendered|composed|created|primarily|mainly|predominantly|commonly|typically
+speaking: >-
+  (speak|speaks|spoken|speaking|communicate|communication|communicating) [in]
+  (write|writes|written|writing) [in] (or|and) (sign|signs|signed|signing)
+fluent: >-
+  <a>|in|of|for|to|by|through|that|which|<is>|<does>|can|able|capable|proficient|fluent|known|use|
+  uses|used|utilize|utilized|communicate|communication|either|whether|when|terms
+
 # Classes.
 type: type|kind|sort|class|category|classification|categorization
 types: (<type>|categories) [(of|or) [specific|particular] <type>] [or (group|grouping)]
@@ -73,21 +102,26 @@ is-of: >-
 a-class: (<a>|its|this) [specific|particular|broader|larger] (<type>|group) [it belongs to|system]
 # What only says again that a class is asked for.
 as-such: >-
-  ( [as|being|serving as|representing|providing|considered] (<examples>|[<a>] [specific|particular] <types>
-  [or <example>]) | that (denotes|distinguishes|identifies|signifies|makes) it [as] |
-  (distinguishing|making) it [as] | (in terms of|based on) [its] <types> |
-  (of|in|within) (<a-class>|<which> <type>) | (and|or) <is-of> | specifically | <respect> <sorting>+ )*
+  [specifically] [( as|being|serving as|representing|providing|considered|of|<respect> |
+  that (denotes|distinguishes|identifies|signifies|makes) it | (distinguishing|making) it |
+  (and|or) (<is-of>|what is it) ) <sorting>~ (<sorting-noun> | (it belongs|they belong) to)
+  [of|in] [it|what]] [or <is-of>] [specifically]
 respect: >-
   in terms of|based on|according to|in relation to|[when] considering|in the context of|within|in|as|
   being|under|among|regarding|with respect to
 sorting: >-
-  <a>|its|their|of|or|and|in|within|to|specific|particular|unique|distinct|individual|general|
-  broader|larger|overall|given|<type>|classifications|categories|types|classes|grouping|taxonomy|
-  it|this|that|part|sense|such|members|examples|instances|representative|representation|
-  illustration|considered|being|as|group|level|scheme|structure|terms|
-  hierarchy|system|others|specifically|context|framework|nature|identity|example|instance|member|membership|entity|
-  (presence|occurrence|relation|existence) (in|within|to) | (it belongs|they belong) to |
+  <a>|its|their|of|or|and|in|within|to|as|both|such|being|this|that|what|which|under|specific|
+  particular|unique|distinct|distinctive|individual|general|broader|larger|overall|given|certain|
+  defined|terms|considered|classified|categorized|presence|occurrence|relation|existence|
+  constituent|participant|part|<sorting-noun>
+sorting-noun: >-
+  <type>|classifications|categories|types|classes|group|grouping|taxonomy|hierarchy|system|others|
+  context|framework|nature|identity|example|examples|instance|instances|member|membership|entity|
+  illustration|representative|representation|case|specifically|(and|or) (part|constituent|participant)|
   (geographic|geographical) (area|region|location|context|entity)
+# What only says that a thing has its class.
+classed: >-
+  [be] (<is-of> [(and|or) <is-of>] | <sorted> | (placed|listed|included|grouped|put) [in|under|into]) [to|under|in]
 # What a thing can be, unlike what it can be classed by: safety, risk, size.
 thing: >-
   [geographic|geographical|residential] (locality|place|settlement|community|neighborhood|
@@ -95,7 +129,7 @@ thing: >-
   neighborhoods|structures|buildings|publications|organizations|events|villages|competitions) |
   (geographic|geographical|residential) (area|areas|location|feature|features) |
   (administrative|urban|territorial) (division|subdivision|unit|area|entity) |
-  creative (work|works)
+  creative (work|works) | version
 
 # What a thing has in one way only, so that the verb adds nothing.
 attribute: >-
@@ -106,3 +140,6 @@ bears: >-
 borne: >-
   (held|possessed) by |
   (assigned|attributed|given|applied|ascribed) to | (associated|linked|affiliated) with
+
+# Honors.
+honor: "[prestigious|distinguished] (title|recognition|honor|distinction|designation|accolade)"

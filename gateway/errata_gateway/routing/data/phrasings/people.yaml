@@ -22,9 +22,11 @@ succession:
       - "^ {Q: <which> <kind>} (assumed|took over|took on) the (role|responsibilities|functions|duties) of {X} $"
 
 languages:
-  cues: natively native first write writing written sign signed signs signing speaker
+  cues: signing communicate natively native first write writing written sign signed signs signing speaker
   plainly:
     what language {does} {X} speak write or sign:
+      - "^ ([in] <which>|what <is> the) (language|languages) <fluent>~ {X} <fluent>~ <speaking> [in] $"
+      - "^ ([in] <which>|what <is> the) (language|languages) <fluent>~ <speaking> by {X} $"
       - ^ [in] <which> (language|languages) <is> spoken written (or|and) signed by {X} $
       - ^ [in] <which> (language|languages) (<does>|can) {X} speak write (or|and) sign [in] $
       - ^ [in] <which> (language|languages) <is> {X} able to speak write (or|and) sign [in] $
@@ -46,7 +48,7 @@ languages:
       - "^ what <is> the writing language of {X} $"
 
 participation:
-  cues: participant engage engaged candidate
+  cues: participation participant engage engaged candidate
   plainly:
     "in which {K} {does} {X} participate {R}":
       - "^ in <which> {K: <kind>} <is> {X} a participant {R: [in <year>]} $"
@@ -55,6 +57,8 @@ participation:
     "in which election {is} {X} a candidate":
       - ^ (for|in) <which> election <is> {X} (running|standing) as a candidate $
       - ^ (for|in) <which> election <does> {X} (run|stand) as a candidate $
+    "in which {K} did {X} participate":
+      - "^ <which> {K: <kind>} (saw|witnessed|featured) the participation of {X} $"
 
 taking part:
   cues: participate part compete
@@ -66,6 +70,8 @@ sporting country:
   cues: sport sports
   plainly:
     which country {does} {X} represent in sport:
+      - "^ [in|for] <which> (country|nation) <does> {X} (represent|compete for|play for) (in|when|while|during) (in|playing|participating|competing|engaging|<a>|<his>)* (sport|sports) [competitions|events] $"
+      - "^ for <which> (country|nation) <does> {X} (compete|play|participate) (in|when|while|during) (in|playing|participating|competing|engaging|<a>|<his>)* (sport|sports) [competitions|events] $"
       - "^ [in|for] <which> (country|nation) <does> {X} represent (in|when playing|while playing|when participating in) [a|<his>] (sport|sports) [competitions|events] $"
       - "^ for <which> (country|nation) <does> {X} (compete|play|participate) (in|when playing) (<his> sport|sports (competitions|events)) $"
       - ^ [for] <which> (country|nation) <does> {X} represent (in|when playing|when competing in) (sport|sports) $
@@ -162,6 +168,7 @@ speciality:
   cues: specialize expert field expertise specialization specialty
   plainly:
     in which field {does} {X} specialize:
+      - "^ what <is> {X: <owner>} 's (specialization|specialty|expertise) in $"
       - "^ what <is> {X: <owner>} 's field of work $"
       - "^ what <is> the [specific] field of work (of|for) {X} $"
       - "^ in <which> (field|area) <is> {X} an expert $"
@@ -173,7 +180,7 @@ speciality:
       - ^ <which> field <does> {X} (work|specialize) in $
 
 work:
-  cues: work living profession occupation career capacity employed worked collaborate employment
+  cues: employee work living profession occupation career capacity employed worked collaborate employment
   plainly:
     "what {is} the {K} of {X}":
       - "^ <which> {K: profession|occupation} <is> {X} (employed|engaged) in $"
@@ -187,11 +194,12 @@ work:
       - "^ {Q: where | in <which> <area>} <does> {X} [actively] (participate|engage) in (employment [or (work|business)]|work or employment) $"
       - "^ {Q: where | in <which> <area>} <is> {X} [actively] (participating|engaged|involved) in (employment [or (work|business)]|work or employment) $"
     "what {is} the occupation of {X}":
-      - "^ what <does> {X} do (for a living|professionally|for work) $"
+      - "^ what <does> {X} (do (for a living|professionally|for work)|work as) $"
       - "^ what (type|kind|line) of work <does> {X} do $"
       - "^ what <is> {X: <owner>} 's line of work $"
       - "^ <which> (profession|occupation|career) <does> {X} (practice|pursue|hold|follow|engage in) $"
     "who {is} the employer of {X}":
+      - "^ where <does> {X} work as an employee $"
       - "^ for (who|<which> (organization|company|entity)) <does> {X} work $"
       - "^ (who|<which> (organization|company|entity)) <does> {X} work for $"
       - "^ at <which> (organization|company) <does> {X} work $"
@@ -221,22 +229,26 @@ awards:
   cues: award prize honor accolade recognition title distinction
   plainly:
     "what {K} did {X} receive":
+      - "^ (of|for) <which> {K: <award>} was {X} <a> recipient $"
+      - "^ <which> {K: <award>} has {X} been (given|awarded|granted|honored with|presented with) $"
       - "^ <which> {K: <award>} was (given|presented|awarded|granted) to {X} $"
       - "^ <which> {K: <award>} was (bestowed|conferred) (upon|on) {X} $"
       - "^ <which> {K: <award>} was {X} (honored with|presented with|awarded|given|granted|the recipient of) $"
       - "^ with <which> {K: <award>} was {X} (honored|presented|recognized) $"
-      - "^ <which> {K: <award>} did {X} (achieve|earn) $"
+      - "^ <which> {K: <award>} did {X} (achieve|earn|win) $"
     "what {K} {is} {X} nominated for":
       - "^ <which> {K: <award>} <is> {X} a nominee for $"
 
 death:
-  cues: passing meet died resting burial grave remains reason demise death die rest killed cause caused led breathe
+  cues: condition illness disease means passing meet died resting burial grave remains reason demise death die rest killed cause caused led breathe
   plainly:
     buried:
       - "laid to rest"
     die:
       - "breathe <his> last [breath]"
     what was the cause of {X} 's death:
+      - "^ <which> ([medical|health] condition|illness|disease) [ultimately] (caused|led to|resulted in) {X: <owner>} 's (death|passing|demise) $"
+      - "^ <which> ([medical|health] condition|illness|disease) [ultimately] (caused|led to|resulted in) the (death|passing|demise) of {X} $"
       - "^ what killed {X} $"
       - "^ (of|from) what did {X} die $"
       - "^ what was the reason (for|behind) {X: <owner>} 's (death|passing|demise) $"
@@ -260,6 +272,8 @@ death:
     "in which {K} did {X} die":
       - "^ <which> {K: <area>} was the (location|place|site) of {X: <owner>} 's (death|passing) $"
       - "^ <which> {K: <area>} was {X} in when (he|she|they) (died|passed away) $"
+    "how did {X} die":
+      - "^ by what means did {X} (die|pass away) $"
 
 sport:
   cues: sport
@@ -287,3 +301,47 @@ births:
     "in which {K} was {X} born":
       - "^ <which> {K: <area>} (<is>|served as|serves as) the (birthplace|place of birth) (of|for) {X} $"
       - "^ <which> {K: <area>} <is> {X: <owner>} 's (birthplace|place of birth) $"
+
+honors:
+  cues: title recognition honor distinction designation accolade recognized
+  plainly:
+    "what {K} {does} {X} hold in {Y}":
+      - >-
+        ^ <which> {K: <honor>} <does> {X} (hold|have|possess)
+        (from|in|within|at|with|(granted|awarded|given|bestowed|conferred) by) {Y: [the] <name>+} [organization] $
+    "what recognition {does} {X} hold in {Y}":
+      - >-
+        ^ <which> (<honor>|role|status) <does> {X} (hold|have|possess) [as|(in relation to|in terms of) being]
+        (recognized|honored|acknowledged) by {Y: [the] <name>+} [organization] $
+      - "^ <which> <honor> <does> {X} (hold|have|possess) as (a|an) {Y: <name>+} (recognition|honor|distinction) $"
+      - "^ <which> <honor> <does> {X} (hold|have|possess) as (a|an) (recognition|honor|distinction) (from|by|of) {Y: [the] <name>+} $"
+      - "^ <which> {Y: <name>+} (recognition|honor|distinction) [title] <does> {X} (hold|have|possess) $"
+
+offices:
+  cues: public
+  plainly:
+    "what public office {does} {X} hold":
+      - "^ <which> (position|role|post) <does> {X} (hold|occupy|serve in) (as a|in) public office $"
+      - "^ [in] <which> public (office|position) <does> {X} (hold|occupy|serve [in]) [as a position] $"
+
+constituencies:
+  cues: representative representing
+  plainly:
+    "which {K} {does} {X} represent":
+      - "^ (for|in|of) <which> {K: electoral district|constituency|district} <does> {X} serve as <a> representative $"
+      - "^ <which> {K: electoral district|constituency|district} <is> {X} (representing|<a> representative (of|for)) $"
+
+degrees:
+  cues: level
+  plainly:
+    "{Q} {K}":
+      - "^ {Q: <which>} level of {K: [academic] degree}"
+
+majors:
+  cues: major
+  plainly:
+    "what {is} the academic major of {X}":
+      - "^ [in] <which> [academic] major <does> {X} (study|pursue|focus on|specialize in|specialize|choose) $"
+      - "^ [in] <which> [academic] (field|subject|discipline|field of study) <does> {X} major [in] $"
+      - "^ what <does> {X} (major in|(study|pursue) as <his> [academic] major) $"
+      - "^ what <is> {X: <owner>} 's [academic] major [focused on|in] $"

@@ -4,14 +4,35 @@ old divisions:
   cues: historic historical traditional
   plainly:
     "{Q} {R}":
+      - "^ {Q: [to] <which> (historic|historical|traditional) county} {R: <does> <phrase> (belong|pertain) [to]} <by-old-divisions> $"
       - "^ {Q: [<in>] <which> (historic|historical|traditional) county} {R: <is> <phrase> <located> [in]} <by-old-divisions> $"
       - "^ {Q: [<in>] <which> (historic|historical|traditional) county} {R: can <phrase> be <located> [in]} <by-old-divisions> $"
 
+historic counties:
+  cues: county
+  plainly:
+    "in which historic county {is} {X} located":
+      - "^ [<in>|to|under] <which> (<historic>|geographic|geographical)+ county (<is>|<does>|can) {X} [be] <placing> <whereabouts>~ <historic> (<whereabouts>|<historic>|county|counties)~ $"
+      - "^ [<in>|to|under] <which> county (<is>|<does>|can) {X} [be] <placing> <whereabouts>~ <historic> (<whereabouts>|<historic>|county|counties|setting)~ $"
+      - "^ [<in>|to|under] <which> county (<is>|<does>|can) {X} [be] historically <placing> [in|within] $"
+      - "^ [<in>] <which> (historic|historical|traditional) county (houses|contains|encompasses|includes|is home to) {X} <by-old-divisions> $"
+      - "^ where (<is>|can) {X} [be] <located> (in terms of|according to|with regard to|within) [<a>|its] <historic> (county|counties) [boundaries|divisions|location] $"
+
+statistical areas:
+  cues: statistical statistics statistically
+  plainly:
+    "in which statistical territorial entity {is} {X} located":
+      - "^ [<in>|to|under] <which> <whereabouts>~ <statistical> <whereabouts>* <territory> (<is>|<does>|can) {X} [be] <placing> (<whereabouts>|<statistical>)~ $"
+      - "^ ([<in>|to|under] <which> <whereabouts>* <territory>|where) (<is>|<does>|can) {X} [be] <placing> <whereabouts>~ <statistical> (<whereabouts>|<statistical>)~ $"
+      - "^ what <is> the [name of the] <whereabouts>* <territory> (where|in which|within which) {X} <is> <placing> <whereabouts>~ <statistical> <whereabouts>~ $"
+      - "^ what <is> the [geographic|geographical] location of {X} (in terms of|according to|within) <whereabouts>~ <statistical> <whereabouts>~ $"
+      - "^ <which> <whereabouts>~ <statistical> <whereabouts>* <territory> (contains|includes|encompasses|covers) {X} $"
+
 old counties:
-  cues: significance historically
+  cues: importance significance historically
   plainly:
     "{Q} historic county {R} {S}":
-      - "^ {Q: [<in>] <which>} county {R: <rest>} (with|of) [a] historical significance {S: <rest>} $"
+      - "^ {Q: [<in>] <which>} county {R: <rest>} (with|of) [a] (historic|historical) (significance|importance) {S: <rest>} $"
       - "^ {Q: [<in>] <which>} county {R: <rest> <located> [in]} historically {S: } $"
 
 districts:
@@ -29,7 +50,7 @@ districts:
       - "^ [<in>] <which> {K: <by-boundary>} <is> {X} <located> (in within|specifically in) {Y: <name>+} $"
 
 place:
-  cues: fall falls lies reside stand hosts home belong part jurisdiction county located situated found find positioned houses encompasses contains lie
+  cues: site covers borders boundaries call location fall falls lies reside stand hosts home belong part jurisdiction county located situated found find positioned houses encompasses contains lie
   plainly:
     "{Q} {is} {X} located {R}":
       - "^ {Q: <in> <which> <area-kind>} (can|could) {X} be <located> {R: <rest>} $"
@@ -43,6 +64,13 @@ place:
         ^ {Q: <which> <area-kind>} <is> {X} <located> (in|within)
         {R: [(according|based|in terms) <rest>]} $
     "in which {K} {is} {X} located":
+      - "^ <which> {K: <by-boundary>} (<is> the site of|covers) {X} $"
+      - "^ <which> {K: <by-boundary>} <does> {X} call home $"
+      - "^ what <is> the {K: <by-boundary>} (of|for) {X: <owner>} 's location $"
+      - "^ within <which> {K: <area-kind>} 's (borders|boundaries) <is> {X} <located> $"
+      - "^ within the (borders|boundaries) of <which> {K: <area-kind>} <is> {X} <located> $"
+      - "^ where <is> {X} <located> (within|in) (a|an) {K: <word>* (entity|division|district|county|territory)} $"
+      - "^ what <is> the [geographic|geographical] location of {X} in terms of [its|the] {K: <word>* <areas>} $"
       - "^ (in|within|under) <which> {K: <area-kind>} (does|do) {X} (lie|fall) [in|within] $"
       - "^ <which> {K: <area-kind>} (does|do) {X} (lie|fall) (in|within|under) $"
       - "^ in <which> {K: historic county} (does|do) {X} (reside|stand|sit) $"
@@ -68,13 +96,15 @@ place:
       - "^ (in|within) <which> {K: <area-kind>} <is> {X} <located> (in|within|at) [both] {Y: [the] <name> <rest>} $"
       - "^ <which> {K: <area-kind>} <is> {X} <located> (in|within|at) [both] {Y: [the] <name>+ [and <name>+]} [in|within] $"
       - "^ in <which> {K: <area-kind>} <is> {X} (within|at) {Y: [the] <name>+} <located> $"
+    "in which region {is} {X} located on a physical feature":
+      - "^ on <which> physical feature <is> {X} <located> <in> (the|which|what|a|its) region $"
 
 zones:
   cues: zone
   plainly:
     "in which time zone {is} {X} located":
-      - "^ [in] <which> time zone <does> {X: [the] <name>+} (follow|observe|use|operate) [in|on|under] $"
-      - "^ <which> time zone <is> (observed|used|followed) (in|at|by) {X: [the] <name>+} $"
+      - "^ [in] <which> time zone <does> {X: <titled>} (follow|observe|use|operate) [in|on|under] $"
+      - "^ <which> time zone <is> (observed|used|followed) (in|at|by) {X: <titled>} $"
 
 borders:
   cues: border borders boundary neighbors
@@ -86,10 +116,12 @@ borders:
       - "^ <which> {K: <kind>} neighbors {X} $"
 
 water:
-  cues: water watercourse river cross crosses span spans pass passes
+  cues: go stretch extend water watercourse river cross crosses span spans pass passes
   plainly:
     "{Q} {does} {X} cross":
-      - "^ {Q: <which> [<kind>|body of water]} <does> {X} (cross|span|pass) over $"
+      - "^ {Q: <which> [<kind>|body of water]} <does> {X: <titled>} pass over $"
+      - "^ {Q: <which> [<kind>|body of water]} <does> {X: <titled>} (go over|(span|stretch|extend|go|pass) across|(stretch|extend) over) $"
+      - "^ {Q: <which> [<kind>|body of water]} <does> {X} (cross|span) over $"
       - "^ over {Q: <which> [<kind>|body of water]} <does> {X} (cross|span|pass) $"
       - "^ {Q: <which> [<kind>|body of water]} <does> {X} span $"
     "what crosses {X}":
@@ -106,9 +138,13 @@ water:
       - "^ [in|near|by] <which> body of water {B: <is>} {X} <located> [in|on|near] [or] (next to|adjacent to|near|beside|by|close to) $"
 
 origin:
-  cues: from originate origin originated
+  cues: originally from originate origin originated
   plainly:
     "which {K} does {X} originate from":
+      - "^ <which> {K: <area>} is (known|recognized|considered) as the [place of] origin (of|for) {X} $"
+      - "^ (in|from) <which> {K: <area>} (is|are) {X} originally from $"
+      - "^ <which> {K: <area>} is the original (origin|source) of {X} $"
+      - "^ <which> {K: <area>} <does> {X} originally (come|hail) from $"
       - "^ <which> {K: <area>} is the origin of {X} $"
       - "^ what was the {K: <area>} of origin (of|for) {X} $"
       - "^ (from|in) <which> {K: <area>} did {X} originate $"
@@ -120,7 +156,7 @@ origin:
       - "^ what is the {K: <area>} of origin (of|for) {X} $"
 
 buildings:
-  cues: style designation status architect designed
+  cues: heritage style designation status architect designed
   plainly:
     "architectural style":
       - "style of architecture"
@@ -130,29 +166,35 @@ buildings:
       - "^ <which> architectural style <does> {X} (exhibit|feature|showcase|display|follow|represent|embody|have) $"
       - "^ <which> architectural style <is> (used|employed|featured|exhibited) (for|in|by) [the (design|construction) of] {X} $"
     "what is the heritage designation of {X}":
+      - "^ how is {X} (designated|classified|listed|recognized) in terms of [its] heritage [status|designation] $"
+      - "^ under <which> heritage (designation|status) is {X} (listed|registered|protected) $"
       - "^ <which> heritage (designation|status) (has been|is) (given|assigned|granted|awarded) to {X} $"
       - "^ <which> heritage (designation|status) has {X} (received|been (given|granted|assigned|awarded)) $"
       - "^ <which> (designation|status) (does|has) {X} (hold|have|received) in terms of [its] heritage [status] $"
     "who {is} the architect of {X}":
+      - "^ who <is> the architect (who|that) designed {X} $"
       - "^ who <is> the architect (behind|responsible for) [designing|the design of] {X} $"
       - "^ <which> (individual|person) <is> the architect (behind|responsible for) [designing|the design of] {X} $"
       - "^ <which> architect <is> (behind|responsible for) [designing|the design of] {X} $"
 
 ownership:
-  cues: ownership proprietor
+  cues: belong ownership proprietor
   plainly:
     "who {is} the owner of {X}":
+      - "^ to who <does> {X: <titled>} belong $"
       - "^ (<whoever>|<which> organization) (holds|has|possesses) [the] ownership (of|over) {X} $"
       - "^ under whose ownership <is> {X} $"
       - "^ who <is> the proprietor of {X} $"
 
 eponyms:
-  cues: honor namesake name
+  cues: after honor namesake name
   plainly:
     "who is {X} named after":
       - "^ in whose honor <is> {X} named $"
       - "^ from who <does> {X} (get|take|derive) its name $"
       - "^ who inspired the name of {X} $"
+    "{Q} {B} {X} named after {R}":
+      - "^ after {Q: who|what} {B: <is>} {X} named {R: in <phrase>} $"
 
 venues:
   cues: home
@@ -162,3 +204,10 @@ venues:
       - "^ <which> (venue|stadium) <does> {X} play <his> home (games|matches) (at|in) $"
       - "^ where <is> {X: <owner>} 's home (games|matches) (held|played) $"
       - "^ where <is> the home venue (of|for) {X} $"
+
+dedications:
+  cues: dedicated dedicatee
+  plainly:
+    "who {is} {X} dedicated to":
+      - "^ (in whose honor|to who) <is> {X} dedicated $"
+      - "^ who <is> the dedicatee of {X} $"

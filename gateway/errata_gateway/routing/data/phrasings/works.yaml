@@ -72,6 +72,7 @@ publication:
     "where was {X} published":
       - "^ what <is> the place of publication (of|for) {X} $"
     "in which {K} was {X} published":
+      - "^ <which> {K: publication|book|journal|collection|work} (featured|features|included|includes|contains) the publication of {X} $"
       - "^ <which> {K: <area>} <is> the place of publication (of|for) {X} $"
     "in which larger work was {X} published":
       - "^ in <which> larger (work|publication) was {X} (included|featured|printed|published) $"
@@ -80,8 +81,10 @@ publication:
       - "^ <which> larger work (features|includes|contains) the publication of {X} $"
     "{Q} responsible for publishing {R}":
       - "^ {Q: <which> <kind> <is>} responsible for releasing {R: books|the book|works}"
+    "{Q} responsible for publishing":
+      - "^ {Q: <which> (organization|entity) <is>} (responsible|accountable) for releasing"
     "{V} materials for":
-      - "{V: publishing|publishes|published} (materials|content|publications) (for|related to|relating to|pertaining to)"
+      - "{V: publishing|publishes|published|releasing} (materials|content|publications) (for|related to|relating to|pertaining to|concerning|regarding|about)"
     "{V} {K} by":
       - "{V: publishing|publishes|published} {K: books|works} (authored|written) by"
     "{V} works by {X}":
@@ -93,20 +96,26 @@ formats:
   plainly:
     "what is the distribution format of {X}":
       - "^ in <which> format <is> {X} available for distribution $"
-      - "^ [in] <which> format <is> {X} distributed [in] $"
+      - "^ [in] <which> (format|form|medium) <is> {X} distributed [in|on] $"
       - "^ <which> format <is> used (to distribute|for distributing|for the distribution of) {X} $"
     "which {K} is {X} compatible with":
       - "^ <which> {K: [gaming] platform} supports {X} $"
 
 collections:
-  cues: museum
+  cues: collection institution museum
   plainly:
+    "which {K} houses works of {X}":
+      - "^ <which> {K: museum|collection|institution} ['s collection] (houses|includes|contains|has|holds|features) [the] works [created] (of|by) {X} [in its collection] $"
+      - "^ <which> {K: museum|collection|institution} ['s collection] (houses|includes|contains|has|holds|features) {X: <owner>} 's works [in its collection] $"
+      - "^ in <which> {K: museum|collection|institution} ['s collection] (can|are) [the] works [created] (of|by) {X} (be found|included|housed|held|featured) $"
+      - "^ in <which> {K: museum|collection|institution} ['s collection] (can|are) {X: <owner>} 's works (be found|included|housed|held|featured) $"
+      - "^ in <which> {K: museum|collection|institution} ['s collection] can (we|you|one) find [the] works [created] (of|by) {X} $"
     "which museum houses {X}":
       - "^ (in|at) <which> museum is {X} (housed|kept|held) $"
       - "^ <which> museum (holds|has|houses) {X} in its collection $"
 
 discovery:
-  cues: discovered discovery
+  cues: discover discovering discovered discovery
   plainly:
     "{Q} was {X} discovered":
       - "^ {Q: where|<in> <which> <kind>} was the astronomical discovery of {X} made $"
@@ -115,6 +124,11 @@ discovery:
       - "^ {Q: where|<in> <which> <kind>} did the discovery of {X} (occur|take place) $"
     "where was {X} discovered":
       - "^ what <is> the (site|place|location) of [the] [astronomical] discovery (of|for) {X} $"
+    "{Q} discovered {X}":
+      - "^ {Q: who} was the first [person] to discover {X} $"
+      - "^ by {Q: who|<which> <kind>} was the discovery [or invention] of {X} (made|credited to) $"
+      - "^ to {Q: who|<which> <kind>} <is> the discovery [or invention] of {X} (credited|attributed) $"
+      - "^ {Q: who|<which> <kind>} <is> (credited with|responsible for) (the discovery [or invention] of|discovering [or inventing]) {X} $"
 
 service:
   cues: service use
@@ -125,18 +139,21 @@ service:
       - "^ what was the year {X} entered service $"
 
 winning:
-  cues: victory victorious winner champion
+  cues: victor victory victorious winner champion
   plainly:
     won:
       - "(secured|achieved) [the] victory (in|at)"
       - "was victorious (in|at)"
-      - "emerged (victorious|as the winner) (in|at|of)"
+      - "(was the victor|was (crowned|declared) [as] [the] (winner|champion)|came out as the winner) (in|at|of)"
+      - "emerged (victorious|as [the] (winner|champion|victor)) (in|at|of)"
 
 language of a work:
   cues: language
   plainly:
     "what is the language of the work or name of {X}":
       - "^ [in] <which> language is the (work|name) or (name|title|work) [of|associated with] {X} [<couched>] $"
+      - "^ ([in|with] <which>|what <is> the) [primary|main|predominant] language <wording>~ <work-or-name> <wording>~ {X} [<couched> <wording>~|(displayed|represented|rendered|used) [in]] $"
+      - "^ ([in|with] <which>|what <is> the) [primary|main|predominant] language <wording>~ {X} ('s|<wording>+) <work-or-name> <wording>~ $"
       - "^ [in|with] <which> language <is> the [creative] work or name (of|associated with|connected with) {X} [<couched>] $"
       - "^ [in|with] <which> language <is> {X: <owner>} 's [creative] work or name [<couched>] $"
       - "^ <which> language <is> used (in|for) the work or name (of|associated with|connected with) {X} $"
@@ -147,7 +164,7 @@ bridges:
   cues: road roadway
   plainly:
     "{Q} does {X} carry":
-      - "^ {Q: <which> (road|roadway)} (passes over|goes over|runs over|runs across) {X} $"
+      - "^ {Q: <which> [<type> of] (road|roadway)} ((passes|goes|runs|travels) (over|across)) {X} $"
       - "^ {Q: <which> [<type> of] (road|roadway)} does {X} (support|accommodate) $"
 
 best known:
@@ -160,7 +177,7 @@ best known:
       - "^ [for] <which> <notable> (work|piece) is {X} [best] (known|recognized) [for] $"
       - "^ <which> <notable> (work|piece) (was|is) (created|made|produced|authored|composed|written) by {X} $"
       - "^ <which> <notable> (work|piece) is (attributed|credited) to {X} $"
-      - "^ what is (a <notable> (work|piece)|one of the <notable> works) (of|by|created by) {X} $"
+      - "^ what is (a <notable> (work|piece [of work])|one of the <notable> works) (of|by|created by) {X} $"
       - "^ what is one of {X: <owner>} 's <notable> works $"
     "what is a notable {K} by {X}":
       - "^ <which> <notable> {K: <word> work} is (associated with|linked to|attributed to|connected to) {X} $"
@@ -194,3 +211,16 @@ editions:
       - "^ <which> {K: <area>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) in $"
     "discovered":
       - "(first|initially|originally) discovered"
+
+tracks:
+  cues: tracklist
+  plainly:
+    "{Q} is included in the tracklist of":
+      - "^ {Q: <which> [audio] (song|track)} (is (listed|featured|included|found|part) (in|on|of)|(appears|features|can be found) (in|on)) the tracklist (of|for)"
+
+sources:
+  cues: description
+  plainly:
+    "which {K} describes {X}":
+      - "^ <which> {K: source|publication|work} (provides|gives|contains|offers) <a> description of {X} $"
+      - "^ in <which> {K: source|publication|work} can <a> description of {X} be found $"
