@@ -18,7 +18,7 @@ from errata_gateway.routing.vetoes import VETOES, judge
 ROOT = Path(__file__).parents[2]
 ROWS = [
     json.loads(line)
-    for name in ("tuning", "traps", "phrasing-traps", "review-traps")
+    for name in ("tuning", "traps", "phrasing-traps", "review-traps", "sense-traps")
     for line in (ROOT / f"benchmarks/data/routing-{name}.jsonl").read_bytes().splitlines()
 ]
 QUESTIONS = st.sampled_from([row["question"] for row in ROWS])

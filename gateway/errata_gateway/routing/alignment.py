@@ -361,12 +361,14 @@ def _may_be_dropped(term: Term, alignment: Alignment) -> bool:
 
 
 def _asked_loosely(term: Term, alignment: Alignment) -> bool:
-    """The historic county that X is in is a fair answer to where X is, or in what area."""
+    """The county that X is in is a fair answer to where X is, but a county of old is not."""
     asked, wording = alignment.asked, alignment.wording
     kind = {each.meaning for each in wording.terms if each.focus}
     if wording.asks == "place" and "locate" in alignment.topics and not alignment.shown:
         return _is_asked_for(term) and {t.meaning for t in asked.terms if t.focus} == {"area"}
     if not (wording.headed and kind <= lexicon.LOCAL and "locate" in alignment.topics):
+        return False
+    if not kind.isdisjoint({"historic", "traditional"}):
         return False
     loose = {each.meaning for each in asked.terms if _is_asked_for(each)} - {"geographic"}
     return loose in ({"place"}, {"area"}) and _is_asked_for(term)

@@ -18,7 +18,7 @@ shown:
   venue: arena
   database: database
   title, recognition, honor, distinction, designation: >-
-    fellow, fellowship, member, laureate, knight, dame, award, prize, medal
+    fellow, fellowship, laureate, knight, dame, award, prize, medal
   region, area, geographic, regional, subdivision, division: region, subregion
   county: county
   province: province

@@ -59,7 +59,6 @@ heads:
   - network, channel
   - position, role
   - territory, region
-  - division, region
   - war, conflict
   - stadium, venue
   - artist, performer, musician
@@ -79,20 +78,9 @@ heads:
 
 # The same, only right after the question word: "Which area...?", but not "What is the area of...?".
 headsAsked:
-  - competition, tournament
-  - position, post
-  - establishment, facility
-  - area, locality, place
-  - locality, settlement
-  - period, era
+  - area, locality
   - award, recognition
-  - title, designation
   - recognition, designation, honor, distinction
-  - degree, qualification
-  - examination, assessment
-  - work, piece
-  - field, discipline
-  - ingredient, material
 
 # Joined by "or" as the thing asked for, the second adds nothing: "What role or title...?"
 alternatives:
@@ -123,14 +111,14 @@ kinds:
     narrower: country, village, region, state, street, stadium, directory, observatory, address
     withVerb: >-
       university, college, school, institution, museum, library, hospital, cemetery, venue,
-      facility, area, county, province, district, island, continent, database, publication, region
+      facility, area, county, province, district, island, database, publication, region
   time:
     either: year, date
     narrower: day, month
   person:
     either: team, club, company, organization, entity, individual, artist, architect
     narrower: man, woman, actor, player, band, group
-    withVerb: survey, observatory, publisher, studio
+    withVerb: survey, observatory, publisher
   length:
     either: day, hour, minutes, minute, week, month, year, period, window, time
   height:
@@ -180,8 +168,8 @@ mutual: spouse, marry
 duties: responsible, credit, tasked
 # Nor before these: to be responsible for the design of X is to design it.
 deeds: >-
-  publication, creation, design, direction, development, production, operation, organization,
-  distribution, manufacture, composition, founding, establishment, construction, discovery,
+  publication, creation, design, organization,
+  distribution, manufacture, founding, establishment, construction, discovery,
   invention
 
 # The subject of these verbs is the owner of their noun: "X died" and "the death of X".

@@ -10,20 +10,17 @@ should: ought to, supposed to
 to: into, onto, in order to
 specific: particular
 famous: renowned, well known
-equivalent to: the same as, identical to
+identical to: the same as
 possible: potential
 supervise: oversee
 advisor: adviser
-responsible: accountable
 accord to: in accordance with
 cross: traverse
 indicate: denote
 conflict: armed conflict, military conflict
-cemetery: graveyard
 railway: railroad
 subclass: subcategory, subtype
 university or college: college or university
-collaborate: cooperate
 executive authority: executive power
 over: above
 under: below, beneath
@@ -66,7 +63,7 @@ richest: wealthiest
 prohibit: forbid, banned
 statistical: statistically
 physical: physically
-religion: religious affiliation, religious faith, religious belief
+religion: religious affiliation, religious faith
 
 type: kind of, sort of, category, classification, classified, classified as, categorization, categorized, categorized as, categorised, class of, type of class, type or class
 example: example and member, example or member, instance and member, instance or member, instance of
@@ -75,7 +72,7 @@ length: duration
 country: nation, sovereign state
 territory: administrative territorial entity, administrative entity, administrative division, administrative region, administrative unit, administrative territory, administrative area, administrative district, administrative jurisdiction, administrative subdivision
 waterbody: body of water, water body
-constituency: electoral district, electoral constituency, voting district
+constituency: electoral district, electoral constituency
 company: corporation, firm
 organization: organisation
 film: movie, motion picture
@@ -84,7 +81,6 @@ ship: vessel
 ethnic group: ethnicity, ethnic background
 military: armed forces
 student: pupil
-depict: portray
 parliament: parliamentary body
 airplane: aeroplane
 bicycle: bike
@@ -160,7 +156,7 @@ weigh: weight
 boil point: boiling point, boiling temperature
 melt point: melting point, melting temperature
 freeze point: freezing point
-headquarters: headquarter, headquartered, head office, main office, HQ
+headquarters: headquarter, headquartered, head office, HQ
 chief executive: CEO, chief executive officer
 chief financial officer: CFO
 chief technology officer: CTO

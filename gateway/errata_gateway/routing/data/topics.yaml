@@ -31,7 +31,6 @@ implied:
   algorithm: [use]
   plug: [use]
   voltage: [use]
-  timezone: [use]
   gender: [identify]
   default: [use]
   command: ["use, run"]
@@ -67,7 +66,7 @@ implied:
   designation: ["hold, get, possess"]
   recognition: ["hold, get"]
   distinction: [hold]
-  party: [represent]
+  political: [represent]
   ethnic: [identify]
   office: ["hold, occupy, fill, serve"]
   period: [time]
@@ -117,8 +116,6 @@ impliedBy:
   geographic: locate, region, territory, division, area, place
   prestigious: title, award, recognition, honor, distinction
   distinguish: title, award, recognition, honor
-  immediate: parent
-  direct: parent
   nearest: parent
   religious: faith
   political: party
@@ -130,22 +127,13 @@ impliedBy:
 # A question may lack the word on the left where the repair's wording has it before one of these
 # nouns. It may not add it.
 droppable:
-  main: subject, topic, creator, writer, occupation, genre, material, ingredient, field
-  underlie: cause
+  main: subject, topic, creator, writer, occupation, genre, field
   larger: type, class, entity, work, structure, group
   major: body
   notable: student, work
-  significant: event
   general: type, class
   gaming: platform
-  online: platform
-  architectural: style
-  railway: line
-  educational: institution
-  heritage: designation
-  military: branch, rank
   drainage: basin
-  legislative: body
   academic: degree, field, subject
   historic: period
   traditional: division
@@ -176,11 +164,12 @@ alike:
   follow: ["event, tournament"]
   precede: ["event, tournament"]
   traditional: ["division, area"]
+  locate: ["division, region"]
   examination: ["participate, undertake, undergo, take"]
   assessment: ["participate, undertake, undergo, take"]
   legislative: ["period, session, term"]
   county: ["historic, traditional"]
-  event: ["notable, significant, major, important", "participate, compete"]
+  event: ["notable, significant, major, important"]
   church: ["dedicate, devote"]
   organization: ["operate, run"]
   period: ["exist, live"]

@@ -51,7 +51,6 @@ class:
         ^ how (is|was) {X: <definite>} (classified|categorized|categorised) <as-such> $
       - ^ what <is> {X} (classified|categorized|categorised) as <as-such> $
       - ^ [into|in|under] <which> (category|class|classification) <does> {X} fit [into|in|under] <as-such> $
-      - ^ what <is> {X} [<sorted>] an (instance|example) of $
       - ^ what <is> {X} <sorted> (in terms of [its] <types> | being <examples>) <as-such> $
       - ^ what <is> the <types> of {X} as <examples> <as-such> $
       - ^ <which> <types> [best] describes {X} <as-such> $
@@ -102,7 +101,7 @@ class:
       - "^ <which> <types> <is> {X} [<sorted>] [a] part of <as-such> $"
       - "^ what <is> the <examples> that {X} represents (in|within) <a-class> $"
       - "^ <which> <examples> <is> {X} [<sorted>] of $"
-      - "^ what <is> {X} [<sorted>] [<a>] [specific|particular] (example|instance) [of] [(and|or) [<a>] <example>] of <as-such> $"
+      - "^ what <is> {X} [<sorted>] [<a>] [specific|particular] (example|instance) [of] (and|or) [<a>] <example> of <as-such> $"
       - ^ [to|under|in|into|within|as] <which> <types> (<does>|<is>|can|could|would) {X} <classed> <as-such> $
       - ^ [to|under|in|into|within] <which> <types> <does> {X} (hold|serve) as (<examples>|a member example) $
       - ^ what term (is used to (describe|classify|categorize)|[best] describes) {X} as <sorting>~ <sorting-noun> $
@@ -147,12 +146,11 @@ attributes:
     "what {is} the {K} of {X}":
       - "^ what <is> the {K: <attribute>|(family|last|given|first) name} (assigned|attributed|given) to {X} $"
       - "^ what <is> the {K: surname|(family|last|given|first) name} associated with {X} $"
-      - "^ <which> {K: surname|(family|last|given|first) name} <does> {X} (go by|bear|carry|have) $"
-      - "^ by <which> {K: surname|(family|last|given|first) name} <is> {X} known $"
+      - "^ <which> {K: surname|(family|last|given|first) name} <does> {X} (bear|carry|have) $"
       - "^ <which> {K: sex or gender|gender or sex} (<does>|<is>) {X} (identify as|identified as|have) $"
       - "^ [to] <which> {K: <word>* (religion|faith|denomination|style|occupation|profession)} <does> {X} (follow|practice|adhere [to]) $"
       - "^ <which> {K: <word>* (religion|faith|denomination|style)} <is> (followed|practiced) by {X} $"
-      - "^ <which> {K: <word>* (style|surname)} (<does> | <is> (used|exhibited) by) {X} [use|utilize|exhibit|feature|display] $"
+      - "^ <which> {K: <word>* style} (<does> | <is> (used|exhibited) by) {X} [use|utilize|exhibit|feature|display] $"
       - "^ [under|in|into] <which> {K: <word>* (style|genre|designation|zone)} <does> {X} fall [under|into|in] $"
       - "^ [to|under|in|with] <which> {K: <attribute>} <does> {X} <bears> $"
       - "^ <which> {K: <attribute>} <is> <borne> {X} $"

@@ -60,10 +60,10 @@ agents:
       - "^ by who (was|were) {X} {V: replaced|succeeded} {R: in <his> <post>} $"
 
 credit:
-  cues: credited recognized identified listed behind
+  cues: credited recognized identified behind
   plainly:
     "{Q} {B} {R}":
-      - "^ {Q: <whoever>} {B: <is>} (credited|recognized|identified|listed) as [being] {R: <a> <word>}"
+      - "^ {Q: <whoever>} {B: <is>} (credited|recognized|identified) as [being] {R: <a> <word>}"
     "{R} of":
       - "{R: the [main|primary] (writer|author|creator|director|designer|developer|composer)} behind"
 
@@ -71,7 +71,7 @@ duty:
   cues: takes individual person looks maintains oversees overseeing responsibility charge tasked manages handles handled behind care
   plainly:
     "{B} responsible for {R}":
-      - "{B: <is>} (in charge of|tasked with) {R: <doing> | the <deed> (of|for|in)}"
+      - "{B: <is>} (in charge of|tasked with) {R: <doing>}"
       - "{B: <is>} behind {R: the <deed> of}"
     "{Q} was responsible for {R}":
       - "^ {Q: who | <which> <kind>} handled {R: the <deed> (of|for|in)}"
@@ -91,8 +91,6 @@ duty:
       - "(takes (care|charge) of|handles) {R: <doing>}"
       - "handles the {R: <doing>} of"
       - "handles {R: the <deed> of}"
-    "is responsible for publishing":
-      - "(oversees|manages) the (publication|publishing) of"
     "who {B} responsible for":
       - "^ who {B: <is>} the (individual|person|one) responsible for"
 
@@ -167,10 +165,10 @@ either:
       - "^ <which> ((individual|person) or (entity|organization|group|team)|(entity|organization|group) or (individual|person)) {V: <is>|<word>}"
 
 adverbs:
-  cues: primarily mainly officially actively formally ultimately commonly
+  cues: officially actively formally ultimately commonly
   plainly:
     "{V}":
-      - "(primarily|mainly|commonly) {V: associated|linked|connected|affiliated|related}"
+      - "commonly {V: associated|linked|connected|affiliated|related}"
       - "(officially|formally) {V: classified|categorized|recognized|designated|considered}"
       - "actively {V: participate|participating|engage|engaged|involved|work|working}"
 
@@ -189,10 +187,10 @@ question word last:
       - "^ the {R: <rest>} {B: <is>} {Q: what|who} $"
 
 light participles:
-  cues: listed recognized identified designated characterized documented
+  cues: identified designated
   plainly:
     "{Q} {B} {R}":
-      - "^ {Q: what|<which> <kind>} {B: <is>} (listed|recognized|identified|designated|documented) as [being] {R: the <word>}"
+      - "^ {Q: what|<which> <kind>} {B: <is>} (identified|designated) as [being] {R: the <word>}"
 
 pages:
   cues: page article

@@ -121,7 +121,7 @@ sorting-noun: >-
   (geographic|geographical) (area|region|location|context|entity)
 # What only says that a thing has its class.
 classed: >-
-  [be] (<is-of> [(and|or) <is-of>] | <sorted> | (placed|listed|included|grouped|put) [in|under|into]) [to|under|in]
+  [be] (<is-of> [(and|or) <is-of>] | <sorted> | (included|grouped) [in|under|into]) [to|under|in]
 # What a thing can be, unlike what it can be classed by: safety, risk, size.
 thing: >-
   [geographic|geographical|residential] (locality|place|settlement|community|neighborhood|

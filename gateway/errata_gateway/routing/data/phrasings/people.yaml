@@ -6,7 +6,7 @@ succession:
     who replaced {X}:
       - "^ <whoever> (was|became) the successor (of|to) {X} [in (<his>|the|that) <post>] $"
       - ^ <whoever> (replaced|succeeded|took over from|took over for) {X} in (<his>|the|that) <post> $
-      - "^ <whoever> (took over|assumed) {X: <owner>} 's <post> $"
+      - "^ <whoever> (took over|assumed) {X: <owner>} 's (role|position|post) $"
       - ^ <whoever> (took over|assumed) the <post> [previously|formerly] (held|occupied) by {X} $
       - ^ <whoever> (took over|assumed) the <post> (from|after) {X} $
       - "^ <whoever> took {X: <owner>} 's place [in (<his>|the|that) <post>] $"
@@ -14,7 +14,7 @@ succession:
       - "^ <whoever> (was|became) {X: <owner>} 's successor [in (<his>|the|that) <post>] $"
     "who did {X} replace":
       - "^ who did {X} (succeed|replace|take over from) [in (<his>|the|that) <post>] $"
-      - "^ whose <post> did {X} (take over|assume) $"
+      - "^ whose (role|position|post) did {X} (take over|assume) $"
       - "^ <whoever> (held|occupied) the <post> (before|prior to) {X} $"
       - "^ <whoever> preceded {X} in (<his>|the|that) <post> $"
       - "^ <whoever> was {X: <owner>} 's predecessor $"
@@ -38,7 +38,7 @@ languages:
         speaking writing (or|and) signing $
     what {is} the native language of {X}:
       - "^ <which> language <does> {X} speak (natively|as <his> (native|mother|first) (tongue|language)) $"
-      - "^ what <is> {X: <owner>} 's first language $"
+      - "^ what is {X: <owner>} 's first language $"
       - ^ <which> language <is> {X} a native speaker of $
       - ^ of <which> language <is> {X} a native speaker $
     "in which language {does} {X} write":
@@ -87,7 +87,7 @@ citizenship:
       - "^ of <which> country <is> {X} a national $"
       - "^ <which> country <is> {X} a national of $"
       - ^ (in|of) <which> country <is> {X} [[officially] (considered|recognized as)] a citizen $
-      - ^ <which> country [officially] (considers|recognizes|claims) {X} [as] (its|a) citizen $
+      - ^ <which> country [officially] (considers|recognizes) {X} [as] (its|a) citizen $
       - ^ (in|of) <which> country <does> {X} (hold|have) citizenship $
       - ^ <which> country 's (citizen <is> | citizenship <does>) {X} [hold|have] $
       - ^ to <which> country <does> {X} belong as (its|a) citizen $
@@ -126,11 +126,11 @@ education:
   cues: attend studies schooling education educated pursue major focus
   plainly:
     where {does} {X} study:
-      - "^ where <does> {X} (pursue|complete|undertake|receive) <his> (studies|education|schooling) $"
+      - "^ where <does> {X} (pursue|undertake|receive) <his> (studies|education) $"
       - ^ [from] where <does> {X} (receive|get|obtain|pursue) <his> education $
-      - ^ where <is> {X} educated $
+      - ^ where (was|were) {X} educated $
     "at which {K} {does} {X} study":
-      - "^ (at|from|in) <which> {K: <school>} <does> {X} (pursue|complete|undertake|receive) <his> (studies|education|schooling) $"
+      - "^ (at|from|in) <which> {K: <school>} <does> {X} (pursue|undertake|receive) <his> (studies|education) $"
       - "^ <which> {K: <school>} <does> {X} attend $"
       - "^ (at|from|in) <which> {K: <school>} <does> {X} (receive|get|obtain|pursue) <his> education $"
       - "^ (at|in) <which> {K: <school>} <is> {X} educated $"
@@ -167,17 +167,20 @@ teachers:
 speciality:
   cues: specialize expert field expertise specialization specialty
   plainly:
-    in which field {does} {X} specialize:
-      - "^ what <is> {X: <owner>} 's (specialization|specialty|expertise) in $"
+    in which field {does} {X} work:
       - "^ what <is> {X: <owner>} 's field of work $"
       - "^ what <is> the [specific] field of work (of|for) {X} $"
+      - "^ what <is> the [specific] field (in which|where) {X} works $"
+      - ^ <which> field <does> {X} work in $
+    in which field {does} {X} specialize:
+      - "^ what <is> {X: <owner>} 's (specialization|specialty|expertise) in $"
       - "^ in <which> (field|area) <is> {X} an expert $"
       - "^ in <which> area <does> {X} specialize $"
-      - "^ what <is> the [specific] field (in which|where) {X} (works|specializes) $"
+      - "^ what <is> the [specific] field (in which|where) {X} specializes $"
       - ^ what <is> the [specific] ((field|area) of (expertise|specialization)|specialization) (of|for) {X} $
       - "^ what <is> {X: <owner>} 's [specific] ((field|area) of (expertise|specialization) [or (profession|work|study)]|specialization) $"
-      - ^ in <which> field <does> {X} (work|have expertise) $
-      - ^ <which> field <does> {X} (work|specialize) in $
+      - ^ in <which> field <does> {X} have expertise $
+      - ^ <which> field <does> {X} specialize in $
 
 work:
   cues: employee work living profession occupation career capacity employed worked collaborate employment
@@ -200,8 +203,8 @@ work:
       - "^ <which> (profession|occupation|career) <does> {X} (practice|pursue|hold|follow|engage in) $"
     "who {is} the employer of {X}":
       - "^ where <does> {X} work as an employee $"
-      - "^ for (who|<which> (organization|company|entity)) <does> {X} work $"
-      - "^ (who|<which> (organization|company|entity)) <does> {X} work for $"
+      - "^ for <which> (organization|company|entity) <does> {X} work $"
+      - "^ <which> (organization|company|entity) <does> {X} work for $"
       - "^ at <which> (organization|company) <does> {X} work $"
       - "^ <which> (organization|company) <does> {X} work at $"
       - "^ (by|at) <which> (organization|company) <is> {X} employed $"
@@ -235,25 +238,22 @@ awards:
       - "^ <which> {K: <award>} was (bestowed|conferred) (upon|on) {X} $"
       - "^ <which> {K: <award>} was {X} (honored with|presented with|awarded|given|granted|the recipient of) $"
       - "^ with <which> {K: <award>} was {X} (honored|presented|recognized) $"
-      - "^ <which> {K: <award>} did {X} (achieve|earn|win) $"
+      - "^ <which> {K: <award>} did {X} (achieve|earn) $"
     "what {K} {is} {X} nominated for":
       - "^ <which> {K: <award>} <is> {X} a nominee for $"
 
 death:
-  cues: condition illness disease means passing meet died resting burial grave remains reason demise death die rest killed cause caused led breathe
+  cues: means meet died resting burial grave remains demise death die rest killed cause caused led breathe
   plainly:
     buried:
       - "laid to rest"
     die:
       - "breathe <his> last [breath]"
     what was the cause of {X} 's death:
-      - "^ <which> ([medical|health] condition|illness|disease) [ultimately] (caused|led to|resulted in) {X: <owner>} 's (death|passing|demise) $"
-      - "^ <which> ([medical|health] condition|illness|disease) [ultimately] (caused|led to|resulted in) the (death|passing|demise) of {X} $"
       - "^ what killed {X} $"
       - "^ (of|from) what did {X} die $"
-      - "^ what was the reason (for|behind) {X: <owner>} 's (death|passing|demise) $"
-      - "^ what [ultimately] (caused|led to) {X: <owner>} 's (passing|demise) $"
-      - "^ what [ultimately] (caused|led to) the (passing|demise) of {X} $"
+      - "^ what [ultimately] (caused|led to) {X: <owner>} 's demise $"
+      - "^ what [ultimately] (caused|led to) the demise of {X} $"
       - "^ what did {X} die (of|from) $"
       - "^ what [ultimately] (caused|led to) {X: <owner>} 's death $"
       - ^ what [ultimately] (caused|led to) the death of {X} $
@@ -267,10 +267,10 @@ death:
       - "^ where (are|were) {X: <owner>} 's remains (buried|interred|located) $"
     "{Q} did {X} die":
       - "^ {Q: where|<in> <which> <word>} did {X} meet <his> (demise|end|death) $"
-      - "^ {Q: where|<in> <which> <word>} did the (death|passing) of {X} (occur|take place) $"
-      - "^ {Q: where|<in> <which> <word>} did {X: <owner>} 's (death|passing) (occur|take place) $"
+      - "^ {Q: where|<in> <which> <word>} did the death of {X} (occur|take place) $"
+      - "^ {Q: where|<in> <which> <word>} did {X: <owner>} 's death (occur|take place) $"
     "in which {K} did {X} die":
-      - "^ <which> {K: <area>} was the (location|place|site) of {X: <owner>} 's (death|passing) $"
+      - "^ <which> {K: <area>} was the (location|place|site) of {X: <owner>} 's death $"
       - "^ <which> {K: <area>} was {X} in when (he|she|they) (died|passed away) $"
     "how did {X} die":
       - "^ by what means did {X} (die|pass away) $"

@@ -40,9 +40,9 @@ districts:
   plainly:
     "in which {K} {is} {X} {Y} located":
       - >-
-        ^ [in|with|to] <which> {K: <by-boundary>} <is> {X} (associated|affiliated|linked|connected)
+        ^ [in|with|to] <which> {K: historic county|statistical territorial entity} <is> {X} (associated|affiliated|linked|connected)
         [with|to] {Y: [in <name>+]} $
-      - "^ [in|to] <which> {K: <by-boundary>} <does> {X} (belong|reside) [to|in] [as [a] part of] {Y: [in <name>+]} $"
+      - "^ [in|to] <which> {K: <by-boundary>} <does> {X} belong [to|in] [as [a] part of] {Y: [in <name>+]} $"
       - "^ <which> {K: <by-boundary>} <is> {X} [<located>] {Y: [in <name>+]} [as] [a] part of $"
       - "^ what <is> the [name of the] {K: <area-kind>} (where|in which|that) {X} <is> <located> [in] {Y: [(in|within) <name>+]} $"
     "in which {K} {is} {X} in {Y} located":
@@ -54,7 +54,6 @@ place:
   plainly:
     "{Q} {is} {X} located {R}":
       - "^ {Q: <in> <which> <area-kind>} (can|could) {X} be <located> {R: <rest>} $"
-      - "^ {Q: <in> <which> <area-kind>} (can|would|will) (you|one|i) find {X} {R: } $"
     "where is {X} located":
       - "^ where [geographically] can {X} be <where-in> $"
     "where {is} {X} located":
@@ -103,8 +102,8 @@ zones:
   cues: zone
   plainly:
     "in which time zone {is} {X} located":
-      - "^ [in] <which> time zone <does> {X: <titled>} (follow|observe|use|operate) [in|on|under] $"
-      - "^ <which> time zone <is> (observed|used|followed) (in|at|by) {X: <titled>} $"
+      - "^ <which> time zone <does> {X: <titled>} observe $"
+      - "^ <which> time zone <is> (observed|used|followed) in {X: <titled>} $"
 
 borders:
   cues: border borders boundary neighbors
@@ -119,7 +118,6 @@ water:
   cues: go stretch extend water watercourse river cross crosses span spans pass passes
   plainly:
     "{Q} {does} {X} cross":
-      - "^ {Q: <which> [<kind>|body of water]} <does> {X: <titled>} pass over $"
       - "^ {Q: <which> [<kind>|body of water]} <does> {X: <titled>} (go over|(span|stretch|extend|go|pass) across|(stretch|extend) over) $"
       - "^ {Q: <which> [<kind>|body of water]} <does> {X} (cross|span) over $"
       - "^ over {Q: <which> [<kind>|body of water]} <does> {X} (cross|span|pass) $"
@@ -142,9 +140,7 @@ origin:
   plainly:
     "which {K} does {X} originate from":
       - "^ <which> {K: <area>} is (known|recognized|considered) as the [place of] origin (of|for) {X} $"
-      - "^ (in|from) <which> {K: <area>} (is|are) {X} originally from $"
       - "^ <which> {K: <area>} is the original (origin|source) of {X} $"
-      - "^ <which> {K: <area>} <does> {X} originally (come|hail) from $"
       - "^ <which> {K: <area>} is the origin of {X} $"
       - "^ what was the {K: <area>} of origin (of|for) {X} $"
       - "^ (from|in) <which> {K: <area>} did {X} originate $"
@@ -191,7 +187,6 @@ eponyms:
   plainly:
     "who is {X} named after":
       - "^ in whose honor <is> {X} named $"
-      - "^ from who <does> {X} (get|take|derive) its name $"
       - "^ who inspired the name of {X} $"
     "{Q} {B} {X} named after {R}":
       - "^ after {Q: who|what} {B: <is>} {X} named {R: in <phrase>} $"
@@ -203,7 +198,6 @@ venues:
       - "^ (where|(at|in) <which> (venue|stadium)) <does> {X} (play|host) <his> home (games|matches) $"
       - "^ <which> (venue|stadium) <does> {X} play <his> home (games|matches) (at|in) $"
       - "^ where <is> {X: <owner>} 's home (games|matches) (held|played) $"
-      - "^ where <is> the home venue (of|for) {X} $"
 
 dedications:
   cues: dedicated dedicatee

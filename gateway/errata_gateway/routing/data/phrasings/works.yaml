@@ -6,17 +6,15 @@ sequence:
     "{Q} follows":
       - "^ {Q: <which> [<kind>]} ([<directly>] comes [<directly>] after | <directly> (follows|succeeds) | follows [<directly>] after)"
     "{Q} followed":
-      - "^ {Q: who | <which> [<kind>]} ([<directly>] came [<directly>] after | <directly> (followed|succeeded) | (took place|occurred) <directly> after)"
+      - "^ {Q: <which> [<kind>]} ([<directly>] came [<directly>] after | <directly> (followed|succeeded) | (took place|occurred) <directly> after)"
     "{Q} precedes":
       - "^ {Q: who | <which> [<kind>]} ([<directly>] comes [<directly>] before | <directly> precedes)"
     "{Q} preceded":
-      - "^ {Q: who | <which> [<kind>]} ([<directly>] came [<directly>] before | <directly> preceded | (took place|occurred) <directly> before)"
+      - "^ {Q: who | <which> [<kind>]} (<directly> came before | came <directly> before | <directly> preceded | (took place|occurred) <directly> before)"
     "{Q} follows {X} in the series":
       - "^ {Q: <which> [<kind>]} (is next after|succeeds) {X} in the series $"
     "{Q} {V} {X} in the series":
       - "^ {Q: <which> [<kind>]} {V: follows|followed|precedes|preceded} {X} in the series (directly|immediately) $"
-    "who follows {X}":
-      - "^ who ([<directly>] comes [<directly>] after | <directly> (follows|succeeds) | follows [<directly>] after) {X: <name> <rest>} $"
 
 original language:
   cues: originally
@@ -39,12 +37,12 @@ making:
       - "^ {Q: who <is> the [main|primary|principal]} (creator|author) of the (written|literary) (work|piece) [titled|called] {R: <name> <rest>} $"
 
 crafts:
-  cues: screenplay script music photography cinematography editing edited costume costumes helmed cast
+  cues: screenplay music photography cinematography editing edited costume costumes cast
   plainly:
     "who was the screenwriter of {X}":
-      - "^ <who> (wrote|penned|authored|was responsible for [writing]) the (screenplay|script) (of|for) {X} $"
+      - "^ <who> (wrote|penned|authored|was responsible for [writing]) the screenplay (of|for) {X} $"
     "who was the composer of {X}":
-      - "^ (<who>|<which> composer) (composed|wrote|created|was responsible for [composing|creating]) the music (of|for|in) {X} $"
+      - "^ (<who>|<which> composer) (composed|wrote|created|was responsible for (composing|creating)) the music (of|for|in) {X} $"
     "who {is} the cinematographer of {X}":
       - "^ <who> (<is>|served as) the director of photography (of|for|on|in) {X} $"
       - "^ <who> <is> responsible for the cinematography (of|for|on|in) {X} $"
@@ -53,16 +51,14 @@ crafts:
       - "^ <who> was responsible for [the] film editing (of|for|on|in) {X} $"
     "who was the {K} designer of {X}":
       - "^ <who> was responsible for the {K: costume|production} design (of|for|on|in) {X} $"
-    "who directed {X}":
-      - "^ <who> helmed {X} $"
     "who {is} a cast member of {X}":
       - "^ <who> <is> [a] part of the cast (of|in|for) {X} $"
 
 subjects:
-  cues: theme focus about matter
+  cues: focus about matter
   plainly:
     "what is the main subject of {X}":
-      - "^ what is the (main|primary|central|principal) (theme|focus|subject matter|topic) (of|in) {X} $"
+      - "^ what is the (main|primary|central|principal) (focus|subject matter|topic) (of|in) {X} $"
       - "^ <which> (topic|subject) does {X} (mainly|primarily) (focus on|cover|address|deal with) $"
       - "^ what is {X} (mainly|primarily) about $"
 
@@ -80,11 +76,9 @@ publication:
       - "^ in <which> larger (work|publication) did {X} appear $"
       - "^ <which> larger work (features|includes|contains) the publication of {X} $"
     "{Q} responsible for publishing {R}":
-      - "^ {Q: <which> <kind> <is>} responsible for releasing {R: books|the book|works}"
-    "{Q} responsible for publishing":
-      - "^ {Q: <which> (organization|entity) <is>} (responsible|accountable) for releasing"
-    "{V} materials for":
-      - "{V: publishing|publishes|published|releasing} (materials|content|publications) (for|related to|relating to|pertaining to|concerning|regarding|about)"
+      - "^ {Q: <which> <kind> <is>} responsible for releasing {R: books|the book|works|content|publications}"
+    "{V} materials about":
+      - "{V: publishing|publishes|published|releasing} (materials|content|publications) (related to|relating to|pertaining to|concerning|regarding|about)"
     "{V} {K} by":
       - "{V: publishing|publishes|published} {K: books|works} (authored|written) by"
     "{V} works by {X}":
@@ -96,7 +90,7 @@ formats:
   plainly:
     "what is the distribution format of {X}":
       - "^ in <which> format <is> {X} available for distribution $"
-      - "^ [in] <which> (format|form|medium) <is> {X} distributed [in|on] $"
+      - "^ [in] <which> (format|medium) <is> {X} distributed [in|on] $"
       - "^ <which> format <is> used (to distribute|for distributing|for the distribution of) {X} $"
     "which {K} is {X} compatible with":
       - "^ <which> {K: [gaming] platform} supports {X} $"
@@ -105,8 +99,8 @@ collections:
   cues: collection institution museum
   plainly:
     "which {K} houses works of {X}":
-      - "^ <which> {K: museum|collection|institution} ['s collection] (houses|includes|contains|has|holds|features) [the] works [created] (of|by) {X} [in its collection] $"
-      - "^ <which> {K: museum|collection|institution} ['s collection] (houses|includes|contains|has|holds|features) {X: <owner>} 's works [in its collection] $"
+      - "^ <which> {K: museum|collection|institution} ['s collection] (houses|includes|contains|has|holds) [the] works [created] (of|by) {X} [in its collection] $"
+      - "^ <which> {K: museum|collection|institution} ['s collection] (houses|includes|contains|has|holds) {X: <owner>} 's works [in its collection] $"
       - "^ in <which> {K: museum|collection|institution} ['s collection] (can|are) [the] works [created] (of|by) {X} (be found|included|housed|held|featured) $"
       - "^ in <which> {K: museum|collection|institution} ['s collection] (can|are) {X: <owner>} 's works (be found|included|housed|held|featured) $"
       - "^ in <which> {K: museum|collection|institution} ['s collection] can (we|you|one) find [the] works [created] (of|by) {X} $"
@@ -164,7 +158,6 @@ bridges:
   cues: road roadway
   plainly:
     "{Q} does {X} carry":
-      - "^ {Q: <which> [<type> of] (road|roadway)} ((passes|goes|runs|travels) (over|across)) {X} $"
       - "^ {Q: <which> [<type> of] (road|roadway)} does {X} (support|accommodate) $"
 
 best known:
@@ -175,7 +168,7 @@ best known:
       - "^ <which> <notable> work is (associated with|linked to) {X} $"
       - "^ what is a <notable> work (associated with|linked to|attributed to) {X} $"
       - "^ [for] <which> <notable> (work|piece) is {X} [best] (known|recognized) [for] $"
-      - "^ <which> <notable> (work|piece) (was|is) (created|made|produced|authored|composed|written) by {X} $"
+      - "^ <which> <notable> (work|piece) (was|is) (created|made|composed) by {X} $"
       - "^ <which> <notable> (work|piece) is (attributed|credited) to {X} $"
       - "^ what is (a <notable> (work|piece [of work])|one of the <notable> works) (of|by|created by) {X} $"
       - "^ what is one of {X: <owner>} 's <notable> works $"
@@ -204,11 +197,11 @@ editions:
   cues: edition initially originally first
   plainly:
     "{Q} was {X} first published":
-      - "^ {Q: where|when|<in> <which> <word>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) [geographically] $"
-      - "^ {Q: where|when|<in> <which> <word>} was {X: <owner>} 's (first|1st|initial) edition (published|released|printed|issued) $"
+      - "^ {Q: where|when|<in> <which> <word>} was the (first|1st|initial|original) edition of {X} (published|released|issued) [geographically] $"
+      - "^ {Q: where|when|<in> <which> <word>} was {X: <owner>} 's (first|1st|initial) edition (published|released|issued) $"
       - "^ {Q: where|when|<in> <which> <word>} was {X} (initially|originally) published $"
     "in which {K} was {X} first published":
-      - "^ <which> {K: <area>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) in $"
+      - "^ <which> {K: <area>} was the (first|1st|initial|original) edition of {X} (published|released|issued) in $"
     "discovered":
       - "(first|initially|originally) discovered"
 
