@@ -31,7 +31,6 @@ implied:
   algorithm: [use]
   plug: [use]
   voltage: [use]
-  timezone: [use]
   gender: [identify]
   default: [use]
   command: ["use, run"]
@@ -67,7 +66,7 @@ implied:
   designation: ["hold, get, possess"]
   recognition: ["hold, get"]
   distinction: [hold]
-  party: [represent]
+  political: [represent]
   ethnic: [identify]
   office: ["hold, occupy, fill, serve"]
   period: [time]
@@ -115,8 +114,8 @@ impliedBy:
   height: altitude, rate
   specific: type, class, example, place, field, city, concept
   geographic: locate, region, territory, division, area, place
-  immediate: parent
-  direct: parent
+  prestigious: title, award, recognition, honor, distinction
+  distinguish: title, award, recognition, honor
   nearest: parent
   religious: faith
   political: party
@@ -128,23 +127,13 @@ impliedBy:
 # A question may lack the word on the left where the repair's wording has it before one of these
 # nouns. It may not add it.
 droppable:
-  main: subject, topic, creator, writer, occupation, genre, material, ingredient, field
-  underlie: cause
+  main: subject, topic, creator, writer, occupation, genre, field
   larger: type, class, entity, work, structure, group
   major: body
   notable: student, work
-  prestigious: title, award, recognition, honor
-  significant: event
   general: type, class
   gaming: platform
-  online: platform
-  architectural: style
-  railway: line
-  educational: institution
-  heritage: designation
-  military: branch, rank
   drainage: basin
-  legislative: body
   academic: degree, field, subject
   historic: period
   traditional: division
@@ -175,6 +164,7 @@ alike:
   follow: ["event, tournament"]
   precede: ["event, tournament"]
   traditional: ["division, area"]
+  locate: ["division, region"]
   examination: ["participate, undertake, undergo, take"]
   assessment: ["participate, undertake, undergo, take"]
   legislative: ["period, session, term"]
@@ -184,9 +174,20 @@ alike:
   organization: ["operate, run"]
   period: ["exist, live"]
   era: ["exist, live"]
-  language: ["write, compose"]
+  language: ["write, compose", "commonly, widely"]
   music: ["compose, write"]
   division: ["historic, traditional, conventional"]
+  type: ["building, structure"]
+  exhibition: ["display, showcase, exhibit, show, feature"]
+  museum: ["display, showcase, exhibit"]
+  directory: ["list, catalog, index"]
+  database: ["list, catalog, index"]
+  referendum: ["hold, conduct"]
+  election: ["hold, conduct"]
+  archive: ["hold, keep, store, preserve"]
+  competition: ["participate, compete"]
+  tournament: ["participate, compete"]
+  concept: ["represent, exemplify, embody", "region, area"]
   color: ["eye, iris"]
   bury: ["place, cemetery, site"]
   sport: ["participate, compete"]

@@ -4,13 +4,13 @@ sequence:
   cues: prior next after before follows followed precedes preceded succeeded succeeds
   plainly:
     "{Q} follows":
-      - "^ {Q: who | <which> [<kind>]} ([<directly>] comes [<directly>] after | <directly> (follows|succeeds) | follows [<directly>] after)"
+      - "^ {Q: <which> [<kind>]} ([<directly>] comes [<directly>] after | <directly> (follows|succeeds) | follows [<directly>] after)"
     "{Q} followed":
-      - "^ {Q: who | <which> [<kind>]} ([<directly>] came [<directly>] after | <directly> (followed|succeeded) | (took place|occurred) <directly> after)"
+      - "^ {Q: <which> [<kind>]} ([<directly>] came [<directly>] after | <directly> (followed|succeeded) | (took place|occurred) <directly> after)"
     "{Q} precedes":
       - "^ {Q: who | <which> [<kind>]} ([<directly>] comes [<directly>] before | <directly> precedes)"
     "{Q} preceded":
-      - "^ {Q: who | <which> [<kind>]} ([<directly>] came [<directly>] before | <directly> preceded | (took place|occurred) <directly> before)"
+      - "^ {Q: who | <which> [<kind>]} (<directly> came before | came <directly> before | <directly> preceded | (took place|occurred) <directly> before)"
     "{Q} follows {X} in the series":
       - "^ {Q: <which> [<kind>]} (is next after|succeeds) {X} in the series $"
     "{Q} {V} {X} in the series":
@@ -37,12 +37,12 @@ making:
       - "^ {Q: who <is> the [main|primary|principal]} (creator|author) of the (written|literary) (work|piece) [titled|called] {R: <name> <rest>} $"
 
 crafts:
-  cues: screenplay script music photography cinematography editing edited costume costumes helmed cast
+  cues: screenplay music photography cinematography editing edited costume costumes cast
   plainly:
     "who was the screenwriter of {X}":
-      - "^ <who> (wrote|penned|authored|was responsible for [writing]) the (screenplay|script) (of|for) {X} $"
+      - "^ <who> (wrote|penned|authored|was responsible for [writing]) the screenplay (of|for) {X} $"
     "who was the composer of {X}":
-      - "^ (<who>|<which> composer) (composed|wrote|created|was responsible for [composing|creating]) the music (of|for|in) {X} $"
+      - "^ (<who>|<which> composer) (composed|wrote|created|was responsible for (composing|creating)) the music (of|for|in) {X} $"
     "who {is} the cinematographer of {X}":
       - "^ <who> (<is>|served as) the director of photography (of|for|on|in) {X} $"
       - "^ <who> <is> responsible for the cinematography (of|for|on|in) {X} $"
@@ -51,16 +51,14 @@ crafts:
       - "^ <who> was responsible for [the] film editing (of|for|on|in) {X} $"
     "who was the {K} designer of {X}":
       - "^ <who> was responsible for the {K: costume|production} design (of|for|on|in) {X} $"
-    "who directed {X}":
-      - "^ <who> helmed {X} $"
     "who {is} a cast member of {X}":
       - "^ <who> <is> [a] part of the cast (of|in|for) {X} $"
 
 subjects:
-  cues: theme focus about matter
+  cues: focus about matter
   plainly:
     "what is the main subject of {X}":
-      - "^ what is the (main|primary|central|principal) (theme|focus|subject matter|topic) (of|in) {X} $"
+      - "^ what is the (main|primary|central|principal) (focus|subject matter|topic) (of|in) {X} $"
       - "^ <which> (topic|subject) does {X} (mainly|primarily) (focus on|cover|address|deal with) $"
       - "^ what is {X} (mainly|primarily) about $"
 
@@ -70,6 +68,7 @@ publication:
     "where was {X} published":
       - "^ what <is> the place of publication (of|for) {X} $"
     "in which {K} was {X} published":
+      - "^ <which> {K: publication|book|journal|collection|work} (featured|features|included|includes|contains) the publication of {X} $"
       - "^ <which> {K: <area>} <is> the place of publication (of|for) {X} $"
     "in which larger work was {X} published":
       - "^ in <which> larger (work|publication) was {X} (included|featured|printed|published) $"
@@ -77,9 +76,9 @@ publication:
       - "^ in <which> larger (work|publication) did {X} appear $"
       - "^ <which> larger work (features|includes|contains) the publication of {X} $"
     "{Q} responsible for publishing {R}":
-      - "^ {Q: <which> <kind> <is>} responsible for releasing {R: books|the book|works}"
-    "{V} materials for":
-      - "{V: publishing|publishes|published} (materials|content|publications) (for|related to|relating to|pertaining to)"
+      - "^ {Q: <which> <kind> <is>} responsible for releasing {R: books|the book|works|content|publications}"
+    "{V} materials about":
+      - "{V: publishing|publishes|published|releasing} (materials|content|publications) (related to|relating to|pertaining to|concerning|regarding|about)"
     "{V} {K} by":
       - "{V: publishing|publishes|published} {K: books|works} (authored|written) by"
     "{V} works by {X}":
@@ -91,20 +90,26 @@ formats:
   plainly:
     "what is the distribution format of {X}":
       - "^ in <which> format <is> {X} available for distribution $"
-      - "^ [in] <which> format <is> {X} distributed [in] $"
+      - "^ [in] <which> (format|medium) <is> {X} distributed [in|on] $"
       - "^ <which> format <is> used (to distribute|for distributing|for the distribution of) {X} $"
     "which {K} is {X} compatible with":
       - "^ <which> {K: [gaming] platform} supports {X} $"
 
 collections:
-  cues: museum
+  cues: collection institution museum
   plainly:
+    "which {K} houses works of {X}":
+      - "^ <which> {K: museum|collection|institution} ['s collection] (houses|includes|contains|has|holds) [the] works [created] (of|by) {X} [in its collection] $"
+      - "^ <which> {K: museum|collection|institution} ['s collection] (houses|includes|contains|has|holds) {X: <owner>} 's works [in its collection] $"
+      - "^ in <which> {K: museum|collection|institution} ['s collection] (can|are) [the] works [created] (of|by) {X} (be found|included|housed|held|featured) $"
+      - "^ in <which> {K: museum|collection|institution} ['s collection] (can|are) {X: <owner>} 's works (be found|included|housed|held|featured) $"
+      - "^ in <which> {K: museum|collection|institution} ['s collection] can (we|you|one) find [the] works [created] (of|by) {X} $"
     "which museum houses {X}":
       - "^ (in|at) <which> museum is {X} (housed|kept|held) $"
       - "^ <which> museum (holds|has|houses) {X} in its collection $"
 
 discovery:
-  cues: discovered discovery
+  cues: discover discovering discovered discovery
   plainly:
     "{Q} was {X} discovered":
       - "^ {Q: where|<in> <which> <kind>} was the astronomical discovery of {X} made $"
@@ -113,6 +118,11 @@ discovery:
       - "^ {Q: where|<in> <which> <kind>} did the discovery of {X} (occur|take place) $"
     "where was {X} discovered":
       - "^ what <is> the (site|place|location) of [the] [astronomical] discovery (of|for) {X} $"
+    "{Q} discovered {X}":
+      - "^ {Q: who} was the first [person] to discover {X} $"
+      - "^ by {Q: who|<which> <kind>} was the discovery [or invention] of {X} (made|credited to) $"
+      - "^ to {Q: who|<which> <kind>} <is> the discovery [or invention] of {X} (credited|attributed) $"
+      - "^ {Q: who|<which> <kind>} <is> (credited with|responsible for) (the discovery [or invention] of|discovering [or inventing]) {X} $"
 
 service:
   cues: service use
@@ -123,17 +133,21 @@ service:
       - "^ what was the year {X} entered service $"
 
 winning:
-  cues: victory victorious winner champion
+  cues: victor victory victorious winner champion
   plainly:
     won:
-      - "(claimed|secured|achieved) [the] victory (in|at)"
+      - "(secured|achieved) [the] victory (in|at)"
       - "was victorious (in|at)"
-      - "emerged (victorious|as the winner) (in|at|of)"
+      - "(was the victor|was (crowned|declared) [as] [the] (winner|champion)|came out as the winner) (in|at|of)"
+      - "emerged (victorious|as [the] (winner|champion|victor)) (in|at|of)"
 
 language of a work:
   cues: language
   plainly:
     "what is the language of the work or name of {X}":
+      - "^ [in] <which> language is the (work|name) or (name|title|work) [of|associated with] {X} [<couched>] $"
+      - "^ ([in|with] <which>|what <is> the) [primary|main|predominant] language <wording>~ <work-or-name> <wording>~ {X} [<couched> <wording>~|(displayed|represented|rendered|used) [in]] $"
+      - "^ ([in|with] <which>|what <is> the) [primary|main|predominant] language <wording>~ {X} ('s|<wording>+) <work-or-name> <wording>~ $"
       - "^ [in|with] <which> language <is> the [creative] work or name (of|associated with|connected with) {X} [<couched>] $"
       - "^ [in|with] <which> language <is> {X: <owner>} 's [creative] work or name [<couched>] $"
       - "^ <which> language <is> used (in|for) the work or name (of|associated with|connected with) {X} $"
@@ -150,11 +164,17 @@ best known:
   cues: notable famous significant prominent
   plainly:
     "what is a notable work by {X}":
+      - "^ <which> work (by|of) {X} is [considered] <notable> $"
+      - "^ <which> <notable> work is (associated with|linked to) {X} $"
+      - "^ what is a <notable> work (associated with|linked to|attributed to) {X} $"
       - "^ [for] <which> <notable> (work|piece) is {X} [best] (known|recognized) [for] $"
-      - "^ <which> <notable> (work|piece) (was|is) (created|made|produced|authored|composed|written) by {X} $"
+      - "^ <which> <notable> (work|piece) (was|is) (created|made|composed) by {X} $"
       - "^ <which> <notable> (work|piece) is (attributed|credited) to {X} $"
-      - "^ what is (a <notable> (work|piece)|one of the <notable> works) (of|by|created by) {X} $"
+      - "^ what is (a <notable> (work|piece [of work])|one of the <notable> works) (of|by|created by) {X} $"
       - "^ what is one of {X: <owner>} 's <notable> works $"
+    "what is a notable {K} by {X}":
+      - "^ <which> <notable> {K: <word> work} is (associated with|linked to|attributed to|connected to) {X} $"
+      - "^ what is a <notable> {K: <word> work} (associated with|linked to|attributed to|of) {X} $"
 
 broadcasts:
   cues: broadcast broadcasted aired
@@ -177,10 +197,23 @@ editions:
   cues: edition initially originally first
   plainly:
     "{Q} was {X} first published":
-      - "^ {Q: where|when|<in> <which> <word>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) [geographically] $"
-      - "^ {Q: where|when|<in> <which> <word>} was {X: <owner>} 's (first|1st|initial) edition (published|released|printed|issued) $"
+      - "^ {Q: where|when|<in> <which> <word>} was the (first|1st|initial|original) edition of {X} (published|released|issued) [geographically] $"
+      - "^ {Q: where|when|<in> <which> <word>} was {X: <owner>} 's (first|1st|initial) edition (published|released|issued) $"
       - "^ {Q: where|when|<in> <which> <word>} was {X} (initially|originally) published $"
     "in which {K} was {X} first published":
-      - "^ <which> {K: <area>} was the (first|1st|initial|original) edition of {X} (published|released|printed|issued) in $"
+      - "^ <which> {K: <area>} was the (first|1st|initial|original) edition of {X} (published|released|issued) in $"
     "discovered":
       - "(first|initially|originally) discovered"
+
+tracks:
+  cues: tracklist
+  plainly:
+    "{Q} is included in the tracklist of":
+      - "^ {Q: <which> [audio] (song|track)} (is (listed|featured|included|found|part) (in|on|of)|(appears|features|can be found) (in|on)) the tracklist (of|for)"
+
+sources:
+  cues: description
+  plainly:
+    "which {K} describes {X}":
+      - "^ <which> {K: source|publication|work} (provides|gives|contains|offers) <a> description of {X} $"
+      - "^ in <which> {K: source|publication|work} can <a> description of {X} be found $"
