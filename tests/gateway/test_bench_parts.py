@@ -76,4 +76,8 @@ async def test_a_near_miss_counts_as_routed_even_if_the_base_then_answers(asker,
     engine.say = lambda *_: "Other"
     said = await asker.ask(Ask("nearMiss", MOON["question"], "x"), "served")
     assert (said.repair, said.routed) == (None, True)
+
+    ask = asking.question(fact := inputs.facts(None, "chat")[0])
+    for name, own in (fact.name, True), ("another", False):
+        assert asking.reached_its_own(ask, said.model_copy(update={"repair": name})) is own
     assert {body["max_tokens"] for body in engine.received} == {1}

@@ -16,7 +16,10 @@ HELD_BACK, SUM = wordings.held_back(NEW), "What is 7 plus 5?"
 
 
 def plain(text, chance=None, finish="stop"):
-    logprobs = {"content": [{"token": text, "logprob": math.log(chance)}]} if chance else None
+    logprobs = None
+    if chance:
+        top = [{"logprob": math.log(each)} for each in (chance, 1 - chance)]
+        logprobs = {"content": [{"token": text, **top[0], "top_logprobs": top}]}
     return said(text, None, finish) | {"logprobs": logprobs}
 
 
@@ -113,6 +116,11 @@ async def test_a_pass_on_record_does_not_condemn(sidecar):
         (EARLIER.question, plain("7411", 0.5), plain("7412"), ["RepairLost"]),
         (EARLIER.question, plain("7411", 0.9), plain("Never asked"), []),
         (FRANCE, plain("Lyon"), plain("Paris"), []),
+        (FRANCE, plain("Paris", 0.51), plain("Lyon"), ["ControlBroken"]),
+        (FRANCE, plain("Paris"), plain("Lyon"), ["ControlBroken"]),
+        (FRANCE, plain("Paris", 0.9), plain("Never asked"), []),
+        (FRANCE, plain("Paris, which", 0.9, "length"), plain("Never asked"), []),
+        (SUM, plain("12", 0.9, "length"), plain("125"), ["ControlBroken"]),
     ],
 )
 async def test_after_a_close_call_the_lone_reply_counts(sidecar, question, batched, lone, reasons):

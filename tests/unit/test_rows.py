@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from errata import manifest
-from errata.resources import Metadata, RepairRequest, RepairRequestSpec, is_blank
+from errata.resources import Metadata, RepairPhase, RepairRequest, RepairRequestSpec, is_blank
 from errata_cli.bulk import exporting, rows
 from errata_cli.main import app
 
@@ -100,6 +100,7 @@ def test_paraphrases_in_cells(read, cells):
 
 TABLE = "question,answer,approved\nA?,a\n{}\nZ?,z\n"
 LINES = '{{"question": "A?", "answer": "a"}}\n\n{}\n{{"question": "Z?", "answer": "z"}}\n'
+ALIASES = ", ".join(f"x{n + 1}: &x{n + 1} [{f'*x{n}, ' * 9}]" for n in range(10))
 ITEMS = "- question: A?\n  answer: a\n{}\n- question: Z?\n  answer: z\n"
 
 
@@ -121,6 +122,11 @@ ITEMS = "- question: A?\n  answer: a\n{}\n- question: Z?\n  answer: z\n"
         (LINES, '{"question": "B?", "answer": "b", "context": "Hi"}', "must be a JSON list"),
         (LINES, '{"question": "B?", "answer": "b", "name": "B b"}', "lower-case"),
         (LINES, '{"question": ' + "[" * 100_000, "nested too deeply"),
+        (LINES, '{"q": "B?", "a": "b", "tags": []}', "it has no question"),
+        (LINES, '{"approved": false, "rows": [{"question": "B", "answer": "b"}]}', "beside"),
+        (ITEMS, "- question: Who is #1?\n  answer: b", "single quotes"),
+        (ITEMS, "- {question: B, answer: !!bool maybe}", "its tag"),
+        (ITEMS, f"- {{question: B, x0: &x0 a, {ALIASES}, approved: *x10}}", "10,000 values"),
         (ITEMS, "- question: Which: B?", "not valid YAML"),
         (ITEMS, "- {question: B, answer: null}", "it has no answer"),
         (ITEMS, "- {question: B, question: C}", "given twice"),
@@ -151,6 +157,25 @@ def test_a_bad_row_is_named_and_the_others_are_kept(read, frame, row, cause):
 def test_a_file_that_cannot_be_read_says_why(read, content, cause):
     (problem,) = read(content, ".csv").problems
     assert cause in problem
+
+
+def test_a_field_beside_the_rows_is_not_lost(read):
+    sheet = read(f"approved: false\nrepairs:\n{YAML}")
+    assert (pairs(sheet), "approved stands beside" in sheet.problems[0]) == ([], True)
+
+
+def test_a_real_comment_is_no_fault(read):
+    text = "- question: 'Is é #1?' #ours\n  answer: C# # checked\n"
+    assert pairs(read(text)) == [("Is é #1?", "C#")]
+
+
+def test_the_end_of_a_broken_row_is_no_row(read):
+    sheet = read('question,answer\n"In the film "Up",\nwho flies?",Carl\nHow long is 5"?,b\n')
+    assert pairs(sheet) == [('How long is 5"?', "b")]
+
+
+def test_an_undone_row_is_passed_over_under_any_heading(read):
+    assert pairs(read("Question,Answer,Phase\nA?,a,RolledBack\n")) == []
 
 
 def test_an_encoding_can_be_named(read):
@@ -206,6 +231,17 @@ def test_manifests_keep_their_names_when_an_answer_changes(tmp_path):
 
 def request(name="a", **spec):
     return RepairRequest(metadata=Metadata(name=name), spec=RepairRequestSpec(model="chat", **spec))
+
+
+def test_a_repair_in_each_mode_survives_a_round_trip(read):
+    both = [
+        request(f"r{n}", question="Q?", answer="x", thinking=m) for n, m in enumerate((None, False))
+    ]
+    for each in both:
+        each.status.phase = RepairPhase.ACCEPTED
+        each.status.observed_generation = each.metadata.generation
+    sheet = read(exporting.render(exporting.current(both), "csv"))
+    assert [spec.thinking for spec in specs(sheet)] == [None, False]
 
 
 def test_no_cell_starts_a_formula():

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from errata.endpoint import Json
 from errata.judge import ControlCheck, Reply
 from errata.resources import Control, Message, digest_of
+from errata.sidecar import reply_of
 from errata.steps import ValidateTask
 from errata.store import Store
 from errata_trainer.asking import Asker, together
@@ -14,6 +16,10 @@ _TOKENS = 128
 # A model that can think is heard this long anyway: a tag would show that it was only reasoning.
 _WORDS_FOR_A_TAG = 20
 _START_TOKENS = 2
+# Beyond those of the question and the answer, for a reply that restates the one around the other.
+_SPARE_TOKENS = 2
+# A lead in log-probability of ten times what batching moves one.
+_LEAD = 0.5
 
 
 class Controls:
@@ -30,9 +36,12 @@ class Controls:
         checks: list[ControlCheck] = []
         for start in range(0, len(controls), self._asker.at_once):
             wave = controls[start : start + self._asker.at_once]
-            for check in await together(self._ask(c, self._task.adapter.digest) for c in wave):
-                checks.append(check if check.passed else await self._missed(check))
-                if checks[-1].passed_before and not checks[-1].passed and not thorough:
+            for control, sure in zip(wave, await together(map(self._sure, wave)), strict=True):
+                check = sure or await self._ask(control, self._task.adapter.digest)
+                if not check.passed:
+                    check = replace(check, passed_before=await self._base_passes(control))
+                checks.append(check)
+                if check.passed_before and not thorough:
                     return checks
         # What the candidate got right, the base need only be asked until one control applies.
         for index, check in enumerate(checks):
@@ -42,13 +51,26 @@ class Controls:
                 checks[index] = replace(check, passed_before=passed)
         return checks
 
-    async def _missed(self, check: ControlCheck) -> ControlCheck:
-        control = check.control
-        passed_before = await self._base_passes(control)
-        if passed_before and self._asker.at_once > 1:
-            # A batch rounds differently, and what counts is the reply that a lone client gets.
-            check = await self._ask(control, self._task.adapter.digest, alone=True)
-        return replace(check, passed_before=passed_before)
+    async def _sure(self, control: Control) -> ControlCheck | None:
+        """A pass in a batch, which rounds differently, if a lone client would get it too."""
+        asker = self._asker
+        if asker.at_once == 1 or self._thinking:  # All reasoning has a close call somewhere.
+            return None
+        restated = asker.chat.vocabulary.encode_answer(f"{control.question} {control.answer}")
+        room = max(len(restated) + _SPARE_TOKENS, _WORDS_FOR_A_TAG * asker.chat.can_think)
+        options: Json = {"logprobs": True, "top_logprobs": 2}
+        choice = await asker.choice(
+            _messages(control), self._task.adapter.digest, min(room, _TOKENS), False, **options
+        )
+        check, start = ControlCheck(control, reply_of(choice), None), ""
+        for token in (choice.get("logprobs") or {}).get("content") or ():
+            best = sorted(each["logprob"] for each in token.get("top_logprobs") or ())
+            if len(best) < 2 or best[-1] - best[-2] < _LEAD:
+                return None
+            start += token["token"]
+            if ControlCheck(control, Reply(start, False), None).settled:
+                return check if check.passed else None
+        return check if start and check.reply.finished and check.passed else None
 
     async def _base_passes(self, control: Control) -> bool:
         """A miss excuses the candidate, so one on record counts only while the base's reply still
@@ -56,7 +78,7 @@ class Controls:
         known = self._baseline.read(control)
         if known and known.start and known.start == await self._start(control):
             return False
-        passed = (await self._ask(control, None, alone=True)).passed
+        passed = (await self._ask(control, None)).passed
         found = Known(passed=passed, start=None if passed else await self._start(control))
         if found != known and not self._task.fused:
             self._baseline.write(control, found)
@@ -69,9 +91,7 @@ class Controls:
         tokens = (choice.get("logprobs") or {}).get("content")
         return digest_of([(each["token"], each["logprob"]) for each in tokens]) if tokens else None
 
-    async def _ask(
-        self, control: Control, digest: str | None, *, alone: bool = False
-    ) -> ControlCheck:
+    async def _ask(self, control: Control, digest: str | None) -> ControlCheck:
         asker, messages = self._asker, _messages(control)
 
         def enough(text: str) -> bool:
@@ -80,9 +100,9 @@ class Controls:
 
         if self._thinking:
             room = asker.room_to_think(messages, self._task)
-            reply = await asker.ask(messages, digest, room, thinking=True, alone=alone)
+            reply = await asker.ask(messages, digest, room, thinking=True, alone=True)
         else:
-            reply = await asker.ask(messages, digest, _TOKENS, alone=alone, enough=enough)
+            reply = await asker.ask(messages, digest, _TOKENS, alone=True, enough=enough)
         return ControlCheck(control, reply, None, self._thinking)
 
 

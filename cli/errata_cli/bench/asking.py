@@ -50,6 +50,11 @@ def near_misses(facts: Sequence[Fact]) -> list[Ask]:
     return list({(ask.wording, str(ask.context)): ask for ask in asks}.values())
 
 
+def reached_its_own(ask: Ask, said: Said) -> bool:
+    """Another fact's repair is a wrong route. After a fallback, the gateway names none."""
+    return said.routed and said.repair in (None, ask.fact and ask.fact.name)
+
+
 @dataclass(frozen=True)
 class Asker:
     api: Endpoint

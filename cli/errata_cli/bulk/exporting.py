@@ -63,17 +63,23 @@ def current(requests: list[RepairRequest]) -> list[RepairRequest]:
         if each.phase is RepairPhase.ROLLED_BACK
     }
     chosen, questions, claims = [], set(), dict[object, object]()
+    served: dict[object, bool | None] = {}
     for request in sorted(requests, key=_precedence, reverse=True):
         spec, phase = _row(request).spec, request.phase
         question, *others = (rows.asked(spec, each) for each in (spec.question, *spec.paraphrases))
         if phase and (phase.retired or (phase.unsuccessful and (question, spec.answer) in undone)):
             continue
-        if spec.approved:
+        accepted = phase is RepairPhase.ACCEPTED
+        # Both are served where the model thinks by default, so that no mode is not `false`.
+        other_mode = accepted and served.get(question, spec.thinking) != spec.thinking
+        if spec.approved and not other_mode:
             said = dict.fromkeys((question, *others), claim(spec))
             if question in questions or any(claims.get(k, v) != v for k, v in said.items()):
                 continue
             questions.add(question)
             claims.update(said.items())
+            if accepted:
+                served[question] = spec.thinking
         chosen.append(request)
     return sorted(chosen, key=lambda each: (each.spec.model, _made(each), each.name))
 

@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+MOST_ROWS = 100_000
+TOO_MANY = f"one run takes at most {MOST_ROWS:,} rows; split it"
+
 
 class Unreadable(Exception):
     """A whole file cannot be used."""
@@ -21,6 +24,11 @@ class Record:
 class Parsed:
     records: list[Record] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    def add(self, *records: Record) -> None:
+        self.records += records
+        if len(self.records) > MOST_ROWS:
+            raise Unreadable(TOO_MANY)
 
 
 def column(heading: object) -> str:

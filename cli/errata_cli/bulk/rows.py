@@ -16,11 +16,10 @@ from errata.lifecycle.entries import distinct
 from errata.resources import RepairPhase, RepairRequestSpec
 from errata.text import quote
 from errata_cli.bulk import files
-from errata_cli.bulk.records import Record, Unreadable, column
+from errata_cli.bulk.records import MOST_ROWS, TOO_MANY, Record, Unreadable, column
 from errata_cli.terminal import counted
 from errata_gateway.batches import Row, claim
 
-MOST_ROWS = 100_000
 _FIELDS = {"name", *RepairRequestSpec.model_fields}
 _TEXTS = ("name", "model", "question", "answer", "note")
 _UNDONE = [phase.value for phase in RepairPhase if phase.retired]
@@ -68,7 +67,7 @@ def read(
         try:
             parsed = files.parse(path, form, encoding)
             if len(drafts) + len(parsed.records) > MOST_ROWS:
-                raise Unreadable(f"one run takes at most {MOST_ROWS:,} rows; split it")
+                raise Unreadable(TOO_MANY)
         except Unreadable as error:
             sheet.problems.append(f"{label}: {error}")
             continue
@@ -146,7 +145,8 @@ def _given(record: Record) -> tuple[dict[Any, Any] | None, bool]:
     if not isinstance(fields, dict):
         raise _BadRow("a row must hold fields, such as question and answer")
     if "spec" not in fields:
-        return None if fields.get("phase") in _UNDONE else fields, False
+        undone = any(column(name) == "phase" and value in _UNDONE for name, value in fields.items())
+        return None if undone else fields, False
     kind, metadata, status = (fields.get(name) or {} for name in ("kind", "metadata", "status"))
     if kind == "ModelSource" or (isinstance(status, dict) and status.get("phase") in _UNDONE):
         return None, True
@@ -275,7 +275,8 @@ def _merge_repeats(sheet: Sheet) -> None:
     kept: dict[object, Entry] = {}
     for entry in sheet.entries:
         spec = entry.row.spec
-        identity = asked(spec, spec.question), json.dumps(claim(spec)), spec.approved
+        # A blank mode is the model's own, which may be either.
+        identity = asked(spec, spec.question), json.dumps(claim(spec)), spec.approved, spec.thinking
         if (first := kept.setdefault(identity, entry)) is entry:
             continue
         held = first.row.spec

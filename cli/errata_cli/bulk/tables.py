@@ -54,14 +54,15 @@ def parse(text: str) -> Parsed:
         parsed.notices.append(f"ignoring what stands above the header on line {index + 1}")
     for line, cells in _cells(lines, index + 1, delimiter):
         if cells is None:
-            parsed.records.append(Record(line, problem=_BAD_QUOTES))
+            parsed.add(Record(line, problem=_BAD_QUOTES))
         elif any(cells) and list(map(column, cells)) != list(map(column, headings)):
-            parsed.records.append(_record(line, headings, cells, delimiter))
+            parsed.add(_record(line, headings, cells, delimiter))
     return parsed
 
 
 def _cells(lines: list[str], at: int, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
     """After a broken row, reading goes on at the next line, so that it takes no others with it."""
+    open_quote = False
     while at < len(lines):
         rest = (lines[index] for index in range(at, len(lines)))
         reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -72,6 +73,9 @@ def _cells(lines: list[str], at: int, delimiter: str) -> Iterator[tuple[int, lis
         except csv.Error:
             # Most programs write TSV without quoting, and then a quotation mark is only text.
             cells, taken = lines[at].split("\t") if delimiter == "\t" else None, 1
+        if taken == 1 and (cells is None or open_quote) and lines[at].count('"') % 2:
+            # The line that closes a broken cell is the end of that row, and no row of its own.
+            cells, open_quote = None, not open_quote
         yield at + 1, cells and [each.strip() for each in cells]
         at += taken
 

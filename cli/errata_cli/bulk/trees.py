@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from errata import manifest
+from errata.resources import RepairRequestSpec
 from errata_cli.bulk.records import Parsed, Record, Unreadable, column
 from errata_cli.terminal import counted
 
@@ -16,6 +17,9 @@ from errata_cli.terminal import counted
 _MOST_SYNTAX_ERRORS = 1000
 _BETWEEN = re.compile(r"(?:[\s,\[\]\ufeff]|(?://|#).*)*")
 _NESTED = "it is nested too deeply"
+# In one row, with its aliases written out.
+_MOST_VALUES = 10_000
+_YAML_BREAK = re.compile("[\n\x85\u2028\u2029]")
 
 
 def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -31,9 +35,21 @@ _JSON = json.JSONDecoder(
 )
 
 
-def _wraps(names: list[str]) -> bool:
-    """Whether a mapping is no row itself, as `kind: List` or `repairs:` are not."""
-    return not {"question", "answer", "spec"} & set(map(column, names))
+def _wrapped(names: list[str], lists: dict[str, int]) -> str | None:
+    """The name of its list, if a mapping is no row itself, as `kind: List` or `repairs:` are not.
+
+    `lists` has their lengths. Raises ValueError for a field that the rows would not get.
+    """
+    columns = set(map(column, names))
+    if {"question", "answer", "spec"} & columns or len(lists) != 1:
+        return None
+    ((name, length),) = lists.items()
+    fields = RepairRequestSpec.model_fields.keys() - {"note"}
+    if column(name) in fields or not (length or len(names) == 1 or name == "items"):
+        return None
+    if beside := columns & fields:
+        raise ValueError(f"{min(beside)} stands beside the list of rows; give it in each row")
+    return name
 
 
 def parse_json(text: str) -> Parsed:
@@ -52,14 +68,21 @@ def parse_json(text: str) -> Parsed:
                 cause = f"{cause} (line {error.lineno}, column {error.colno})"
             if (lost := text.count('"question"', start, at) - 1) > 0:
                 cause = f"{cause}, which also hides {counted(lost, 'more row')}"
-            parsed.records.append(Record(line, problem=f"not valid JSON: {cause}"))
+            parsed.add(Record(line, problem=f"not valid JSON: {cause}"))
         else:
-            wraps = isinstance(value, dict) and _wraps(list(value))
-            lists = [each for each in value.values() if isinstance(each, list)] if wraps else []
-            items = lists[0] if len(lists) == 1 else [value]
-            parsed.records += [Record(line, item) for item in items]
+            parsed.add(*_json_records(value, line))
         line += text.count("\n", start, at)
     return parsed
+
+
+def _json_records(value: Any, line: int) -> list[Record]:
+    fields = value if isinstance(value, dict) else {}
+    lists = {name: len(each) for name, each in fields.items() if isinstance(each, list)}
+    try:
+        name = _wrapped(list(fields), lists)
+    except ValueError as error:
+        return [Record(line, problem=str(error))]
+    return [Record(line, item) for item in ([value] if name is None else fields[name])]
 
 
 def _next_object(text: str, start: int) -> int:
@@ -85,7 +108,7 @@ def parse_yaml(text: str) -> Parsed:
         if plain_list and len(records) == 1 and records[0].problem:
             items = _pieces(document, "- ", line)
             records = [each for first, item in items for each in _yaml_records(item, first)]
-        parsed.records += records
+        parsed.add(*records)
     return parsed
 
 
@@ -103,18 +126,55 @@ def _yaml_records(text: str, first: int) -> list[Record]:
         return [_broken(error, first)]
     if node is None or node.tag.endswith(":null"):
         return []
-    if isinstance(node, yaml.MappingNode) and _wraps([key.value for key, _ in node.value]):
-        lists = [value for _, value in node.value if isinstance(value, yaml.SequenceNode)]
-        node = lists[0] if len(lists) == 1 else node
-    records = []
+    named = _named(node)
+    lists = {k: len(each.value) for k, each in named if isinstance(each, yaml.SequenceNode)}
+    try:
+        # A name that is given twice is an error of the row that this then is.
+        if len(dict(named)) == len(named) and (name := _wrapped([k for k, _ in named], lists)):
+            node = dict(named)[name]
+    except ValueError as error:
+        return [Record(first + node.start_mark.line, problem=str(error))]
+    records, lines = [], _YAML_BREAK.split(text)
     for item in node.value if isinstance(node, yaml.SequenceNode) else [node]:
+        line = first + item.start_mark.line
+        if problem := _oversized(item) or _cut_by_comment(item, lines):
+            records.append(Record(line, problem=problem))
+            continue
         try:
-            fields = manifest.Constructor().construct_document(item)
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            records.append(Record(line, manifest.Constructor().construct_document(item)))
+        except (yaml.YAMLError, RecursionError) as error:
             records.append(_broken(error, first))
-        else:
-            records.append(Record(first + item.start_mark.line, fields))
+        except (ValueError, LookupError, AttributeError):  # PyYAML's, for `!!bool maybe`.
+            records.append(Record(line, problem="not valid YAML: a value does not fit its tag"))
     return records
+
+
+def _named(node: yaml.Node) -> list[tuple[str, yaml.Node]]:
+    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+    return [(key.value, value) for key, value in pairs if isinstance(key, yaml.ScalarNode)]
+
+
+def _oversized(row: yaml.Node) -> str | None:
+    nodes = [row]
+    for node in nodes:
+        if isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+        elif isinstance(node, yaml.MappingNode):
+            nodes += [each for pair in node.value for each in pair]
+        if len(nodes) > _MOST_VALUES:
+            return f"a row can have at most {_MOST_VALUES:,} values, its aliases included"
+    return None
+
+
+def _cut_by_comment(row: yaml.Node, lines: list[str]) -> str | None:
+    """To YAML, `Who is #1?` is `Who is`. People put a space after the # of a real comment."""
+    named = _named(row)
+    for name, node in _named(dict(named)["spec"]) if "spec" in dict(named) else named:
+        if column(name) in ("question", "answer") and not getattr(node, "style", True):
+            end = node.end_mark
+            if re.match(r"[ \t]+#\S", "".join(lines[end.line : end.line + 1])[end.column :]):
+                return f"{name}: YAML drops everything from the # on; put the text in single quotes"
+    return None
 
 
 def _broken(error: Exception, first: int) -> Record:
