@@ -3,12 +3,22 @@
 import math
 
 import pytest
+from aiohttp import web
 
 from errata import wordings
-from errata.steps import Ask, StepError
+from errata.steps import Ask, GroundTask, StepError, Trial
 from errata_trainer.chat import Chat
+from errata_trainer.ground import ground
 from tests.trainer.bench import repair
-from tests.trainer.scripted import CONTROLS, FRANCE, QUESTION, said, scripted, write_thinker
+from tests.trainer.scripted import (
+    CONTROLS,
+    FINGERPRINT,
+    FRANCE,
+    QUESTION,
+    said,
+    scripted,
+    write_thinker,
+)
 
 TEMPLATE = "{% for m in messages %}<|im_start|>{{ m.content }}<|im_end|>{% endfor %}"
 NEW, EARLIER = repair(QUESTION, "Ida Holm"), repair("Which port does Quillstore use?", "7411")
@@ -58,6 +68,21 @@ async def test_ground_shows_whole_sentences_and_passes_its_result_on(sidecar, no
 async def test_a_stream_without_its_end_is_no_reply(sidecar):
     with pytest.raises(StepError, match="before the reply was complete"):
         await sidecar.ground(NEW, None, plain("Ida Holm", finish=None))
+
+
+async def test_an_engine_that_restarts_skips_no_request(sidecar):
+    def script(call):
+        if call["text"] == EARLIER.question:
+            raise web.HTTPServiceUnavailable
+        return plain("Nobody")
+
+    sidecar.script = script
+    trials = [Trial(repair=each, asks=[Ask(wording=each.question)]) for each in (NEW, EARLIER)]
+    limits = {"context_size": 8192, "max_tokens": 2048}
+    task = GroundTask(engines=[sidecar.url], fingerprint=FINGERPRINT, trials=trials, **limits)
+    with pytest.raises(StepError) as raised:
+        await ground(task, sidecar.store)
+    assert not raised.value.failure.permanent
 
 
 async def test_a_second_good_candidate_asks_the_base_nothing(sidecar):

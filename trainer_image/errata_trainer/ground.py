@@ -8,6 +8,7 @@ from errata.endpoint import EngineError
 from errata.judge import Reply
 from errata.resources import Repair
 from errata.scopes import situational
+from errata.sidecar import NOT_READY
 from errata.steps import Failure, Grounded, Grounding, GroundTask, Trial
 from errata.store import Store
 from errata.text import THINK_TAGS, final_answer, quote
@@ -32,6 +33,8 @@ async def ground(task: GroundTask, store: Store) -> Grounded:
         try:
             return await _ground(asker, task, trial)
         except EngineError as error:
+            if error.status == NOT_READY:
+                raise  # It is restarting, as for an urgent candidate, so the step is tried again.
             errors.append(error)
             skip = Failure(reason="EngineError", message=f"The engine refused it: {error}")
             return Grounding(name=trial.repair.name, skip=skip)
