@@ -3,12 +3,22 @@
 import math
 
 import pytest
+from aiohttp import web
 
 from errata import wordings
-from errata.steps import Ask, StepError
+from errata.steps import Ask, GroundTask, StepError, Trial
 from errata_trainer.chat import Chat
+from errata_trainer.ground import ground
 from tests.trainer.bench import repair
-from tests.trainer.scripted import CONTROLS, FRANCE, QUESTION, said, scripted, write_thinker
+from tests.trainer.scripted import (
+    CONTROLS,
+    FINGERPRINT,
+    FRANCE,
+    QUESTION,
+    said,
+    scripted,
+    write_thinker,
+)
 
 TEMPLATE = "{% for m in messages %}<|im_start|>{{ m.content }}<|im_end|>{% endfor %}"
 NEW, EARLIER = repair(QUESTION, "Ida Holm"), repair("Which port does Quillstore use?", "7411")
@@ -16,7 +26,10 @@ HELD_BACK, SUM = wordings.held_back(NEW), "What is 7 plus 5?"
 
 
 def plain(text, chance=None, finish="stop"):
-    logprobs = {"content": [{"token": text, "logprob": math.log(chance)}]} if chance else None
+    logprobs = None
+    if chance:
+        top = [{"logprob": math.log(each)} for each in (chance, 1 - chance)]
+        logprobs = {"content": [{"token": text, **top[0], "top_logprobs": top}]}
     return said(text, None, finish) | {"logprobs": logprobs}
 
 
@@ -55,6 +68,21 @@ async def test_ground_shows_whole_sentences_and_passes_its_result_on(sidecar, no
 async def test_a_stream_without_its_end_is_no_reply(sidecar):
     with pytest.raises(StepError, match="before the reply was complete"):
         await sidecar.ground(NEW, None, plain("Ida Holm", finish=None))
+
+
+async def test_an_engine_that_restarts_skips_no_request(sidecar):
+    def script(call):
+        if call["text"] == EARLIER.question:
+            raise web.HTTPServiceUnavailable
+        return plain("Nobody")
+
+    sidecar.script = script
+    trials = [Trial(repair=each, asks=[Ask(wording=each.question)]) for each in (NEW, EARLIER)]
+    limits = {"context_size": 8192, "max_tokens": 2048}
+    task = GroundTask(engines=[sidecar.url], fingerprint=FINGERPRINT, trials=trials, **limits)
+    with pytest.raises(StepError) as raised:
+        await ground(task, sidecar.store)
+    assert not raised.value.failure.permanent
 
 
 async def test_a_second_good_candidate_asks_the_base_nothing(sidecar):
@@ -113,6 +141,11 @@ async def test_a_pass_on_record_does_not_condemn(sidecar):
         (EARLIER.question, plain("7411", 0.5), plain("7412"), ["RepairLost"]),
         (EARLIER.question, plain("7411", 0.9), plain("Never asked"), []),
         (FRANCE, plain("Lyon"), plain("Paris"), []),
+        (FRANCE, plain("Paris", 0.51), plain("Lyon"), ["ControlBroken"]),
+        (FRANCE, plain("Paris"), plain("Lyon"), ["ControlBroken"]),
+        (FRANCE, plain("Paris", 0.9), plain("Never asked"), []),
+        (FRANCE, plain("Paris, which", 0.9, "length"), plain("Never asked"), []),
+        (SUM, plain("12", 0.9, "length"), plain("125"), ["ControlBroken"]),
     ],
 )
 async def test_after_a_close_call_the_lone_reply_counts(sidecar, question, batched, lone, reasons):
