@@ -171,7 +171,10 @@ async def _run(
             working = tasks.create_task(reconciler.run())
 
             catalog.ready = True
-            log.info("Serving on http://127.0.0.1:%d/v1", listener.getsockname()[1])
+            address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            log.info("Serving on %s/v1", address)
+            if gateway.history:
+                log.info("The console is at %s/console", address)
             await Server(gateway, timeout_graceful_shutdown=_SHUTDOWN_SECONDS).serve([listener])
             working.cancel()
             await machine.close()

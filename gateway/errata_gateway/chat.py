@@ -32,6 +32,24 @@ _STREAM_HEADERS = {
 _STREAM_FIELDS = ("stream", "stream_options")
 
 
+async def try_repair(
+    parts: Parts, model: ModelSource, body: dict[str, Any], unasked: Unasked = None
+) -> repaired.Checked | Decision:
+    """A repair's checked answer, or why the request goes to the base."""
+    try:
+        asked = conversation.read(body, model)
+        decision = asked if isinstance(asked, Decision) else await parts.routes.decide(model, asked)
+    except Exception:
+        log.exception("The router failed; the request goes to the base")
+        return Decision("router-error")
+    if decision.route is None:
+        return decision
+    base = model.fingerprint
+    outcome = await repaired.answer(parts.engines, body, decision, decision.route, base, unasked)
+    parts.engines.require_base(model.name, base)
+    return outcome
+
+
 class Completion(Response):
     """Asks the engine while it is being sent, so that a client that leaves ends the generation."""
 
@@ -120,16 +138,6 @@ class Completion(Response):
             waiting.cancel()
         await self._send({"type": "http.response.body", "body": events})
 
-    async def _decide(self) -> Decision:
-        try:
-            asked = conversation.read(self._body, self._model)
-            if isinstance(asked, Decision):
-                return asked
-            return await self._parts.routes.decide(self._model, asked)
-        except Exception:
-            log.exception("The router failed; the request goes to the base")
-            return Decision("router-error")
-
     async def _ask(self, body: dict[str, Any]) -> bytes | None:
         """The engine's whole reply, or None once its stream has been sent."""
         # With neither a queue nor holds, nothing would come of a score.
@@ -150,20 +158,16 @@ class Completion(Response):
                 return await self._relay(body, unasked)
 
     async def _relay(self, body: dict[str, Any], unasked: Unasked) -> bytes | None:
-        engines, base, decision = self._parts.engines, self._model.fingerprint, await self._decide()
-        if decision.route:
-            outcome = await repaired.answer(engines, body, decision, decision.route, base, unasked)
-            engines.require_base(self._model.name, base)
-            if isinstance(outcome, repaired.Checked):
-                self._decision, self._transcript = outcome.decision, outcome.transcript
-                if self._gated or not outcome.streamed:
-                    return outcome.content
-                await self._send_whole(200, outcome.content, _STREAM_HEADERS)
-                return None
-            decision = outcome
+        outcome = await try_repair(self._parts, self._model, body, unasked)
+        if isinstance(outcome, repaired.Checked):
+            self._decision, self._transcript = outcome.decision, outcome.transcript
+            if self._gated or not outcome.streamed:
+                return outcome.content
+            await self._send_whole(200, outcome.content, _STREAM_HEADERS)
+            return None
 
-        self._decision, self._transcript = decision, Transcript(unasked=unasked)
-        async with engines.chat(body, None, base) as upstream:
+        self._decision, self._transcript = outcome, Transcript(unasked=unasked)
+        async with self._parts.engines.chat(body, None, self._model.fingerprint) as upstream:
             if self._gated or not replies.is_stream(upstream):
                 return await replies.whole(upstream, self._transcript)
             await self._start(200, _STREAM_HEADERS)

@@ -91,7 +91,7 @@ def _decision(row: sa.Row[Any]) -> Decision:
         messages=entry["messages"] or [],
         tools=[each for each in tools if type(each) is dict] if type(tools) is list else [],
         draft={"content": entry["answer"], "tool_calls": _whole(entry["tool_calls"])},
-        truncated=entry["unfit"] == "truncated",
+        truncated=entry["finish_reason"] in (None, "length"),
         decision=row.verdict,
         final=orjson.loads(row.document).get("text"),
         reasons=row.reasons.split(",") if row.reasons else [],

@@ -55,7 +55,7 @@ async def start(
             history = History(settings)
             stack.push_async_callback(history.close)
             flags.keep_evidence(history)
-            reviews = Reviews(history, flags)
+            reviews = Reviews(history, flags, settings)
             stack.push_async_callback(reviews.close)
             work += [history.keep(), flags.deliver_queued(history), reviews.keep()]
         scorer = Scorer(catalog, replicas, reviews)

@@ -19,6 +19,7 @@ from errata.resources import (
 )
 from errata_gateway import approval, bodies
 from errata_gateway.batches import MOST_ROWS, Batches, Row
+from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal
 from errata_gateway.keys import Role
 from errata_gateway.parts import Parts
@@ -41,6 +42,22 @@ class _Page(Model):
     limit: int | None = Field(default=None, ge=1)
 
 
+def route_of(catalog: Catalog, request: RepairRequest) -> Route | None:
+    model = catalog.models.get(request.spec.model)
+    return catalog.routing(model).by_request.get(request.metadata.uid) if model else None
+
+
+async def withdraw(parts: Parts, revision: AdapterRevision) -> AdapterRevision:
+    await parts.desk.withdraw(revision.name)
+    # In a cluster, the watch would bring the change only after the caller's next request.
+    latest = parts.catalog.revisions.get(revision.name)
+    withdrawn = (latest or revision).model_copy(deep=True)
+    withdrawn.spec.withdrawn = True
+    if latest:
+        parts.catalog.put(withdrawn)
+    return withdrawn
+
+
 def router(parts: Parts) -> APIRouter:
     """For reviewers. Undoing what has been approved takes an admin."""
     routes = APIRouter(prefix="/v1")
@@ -57,15 +74,11 @@ def router(parts: Parts) -> APIRouter:
             raise Refusal(404, "revision_not_found", f"There is no revision named {name!r}.")
         return catalog.revisions[name]
 
-    def route_of(request: RepairRequest) -> Route | None:
-        model = catalog.models.get(request.spec.model)
-        return catalog.routing(model).by_request.get(request.metadata.uid) if model else None
-
     async def as_served(request: RepairRequest, loaded: dict[str, bool]) -> RepairRequest:
         """Accepted only once this gateway would route it, so that asking at once is safe."""
         if request.phase is not RepairPhase.ACCEPTED:
             return request
-        model, route = catalog.models.get(request.spec.model), route_of(request)
+        model, route = catalog.models.get(request.spec.model), route_of(catalog, request)
         if model and route and route.repair.request == request.version:
             if route.digest not in loaded:
                 loaded[route.digest] = await engines.hold(model, route.digest)
@@ -156,7 +169,7 @@ def router(parts: Parts) -> APIRouter:
         repair, caller = repair_named(name), request.state.caller
         fruitless = repair.phase and repair.phase.unsuccessful and repair.answer is None
         # An edited request can wait while its earlier answer is served.
-        if route_of(repair) or not (approval.waits(repair) or fruitless):
+        if route_of(catalog, repair) or not (approval.waits(repair) or fruitless):
             caller.require(Role.ADMIN)
         await desk.delete_repair(repair, only_unchanged=caller.role < Role.ADMIN)
         return {"id": name, "deleted": True}
@@ -172,11 +185,7 @@ def router(parts: Parts) -> APIRouter:
     @routes.post("/revisions/{name}/withdraw")
     async def withdraw_revision(request: Request, name: str) -> dict[str, Any]:
         request.state.caller.require(Role.ADMIN)
-        await desk.withdraw(revision_named(name).name)
-        revision = revision_named(name).model_copy(deep=True)
-        revision.spec.withdrawn = True
-        catalog.put(revision)
-        return revision.document()
+        return (await withdraw(parts, revision_named(name))).document()
 
     return routes
 

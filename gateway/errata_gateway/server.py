@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,7 @@ from errata_gateway.parts import Parts
 
 class Server(uvicorn.Server):
     def __init__(self, parts: Parts, **options: Any) -> None:
+        self._holds = parts.holds
         logging.getLogger("alembic").setLevel(logging.WARNING)
         super().__init__(
             uvicorn.Config(
@@ -27,6 +29,11 @@ class Server(uvicorn.Server):
                 **options,
             )
         )
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Uvicorn waits for open requests, and a held one would outlast the grace period.
+        self._holds.dismiss()
+        await super().shutdown(sockets)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -42,6 +42,12 @@ class Settings(BaseModel):
     feedback_per_minute: int = Field(default=600, ge=1)
     waiting_repairs: int = Field(default=200, ge=1)
 
+    review_days: float = Field(default=365, gt=0, le=36_500)
+    """For decisions, statistics and the access log."""
+    review_waiting: int = Field(default=100_000, ge=1)
+    review_holds: int = Field(default=10_000, ge=1)
+    review_lease_seconds: float = Field(default=300, gt=0, le=86_400)
+
     console_url: str = Field(default="", pattern=r"^(https?://[^\s/?#@]+(/(console/?)?)?)?$")
     """Where browsers reach the gateway."""
     session_hours: float = Field(default=12, gt=0, le=720)

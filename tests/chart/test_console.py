@@ -2,7 +2,6 @@
 
 import pytest
 
-from errata_gateway.review.limits import Limits
 from errata_gateway.settings import Settings
 from tests.chart.rendering import environment, helm, pod, render
 
@@ -23,8 +22,8 @@ def test_the_gateway_takes_the_provider_with_its_secret_by_reference():
 
 def test_the_gateway_takes_the_limits_of_review():
     review = {"days": 7, "waiting": 2_000_000, "holds": 5, "leaseSeconds": 60}
-    limits = Limits.model_validate(environment(pod(render(review=review), "gateway")))
-    assert list(limits.model_dump().values()) == list(review.values())
+    settings = Settings.model_validate(environment(pod(render(review=review), "gateway")))
+    assert [value for name, value in settings if name.startswith("review_")] == [*review.values()]
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,14 @@ def test_a_peft_adapter_names_the_repository_and_commit(state, local, out):
     assert (config["base_model_name_or_path"], config["revision"]) == ("owner/repo", "c" * 40)
 
 
+def test_a_tuned_base_is_not_passed_off_as_its_source(state, local, out):
+    model = state["chat"]
+    model.status.base.tuned_from = ["0" * 64]
+    state.put(model)
+    assert "has been tuned" in refusal(out, *local, "--format", "peft")
+    assert "not the one at base.uri" in origin(out, *local, "--format", "gguf-adapter")["notice"]
+
+
 def test_an_earlier_revision_as_a_gguf_adapter(adapters, local, out):
     record = origin(out, *local, "--format", "gguf-adapter", "--revision", "chat-r1")
     assert record["revisions"] == [{"name": "chat-r1", "digest": adapters[1].digest}]

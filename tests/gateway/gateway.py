@@ -22,7 +22,8 @@ FOUND |= {"quote": "It is Her."}
 
 
 class Gateway:
-    def __init__(self, running, url, clients):
+    def __init__(self, running, server, url, clients):
+        self.server = server
         self.parts, self.catalog, self.url = running, running.catalog, url
         self.client, self.other, self.reviewer, self.admin = clients
 
@@ -112,4 +113,5 @@ async def serve(directory, checker, **settings):
                 base_url=f"{url}/v1", api_key=key, max_retries=0, http_client=direct
             )
 
-        yield Gateway(running, url, [await stack.enter_async_context(client(key)) for key in made])
+        clients = [await stack.enter_async_context(client(key)) for key in made]
+        yield Gateway(running, server, url, clients)

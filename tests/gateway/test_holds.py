@@ -284,7 +284,7 @@ async def test_waiting_takes_no_capacity_is_bounded_and_ends_with_a_ticket_at_a_
     assert (parts.capacity._free, parts.engines.load) == (free, {})
     assert (await said(gateway, False))[1]["status"] == "held"
     assert not any(each.done() for each in waiting)
-    parts.holds.dismiss()
+    gateway.server.should_exit = True
     assert [label["status"] for _, label in await asyncio.gather(*waiting)] == ["held", "held"]
 
 

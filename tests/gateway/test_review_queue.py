@@ -75,12 +75,12 @@ async def test_holds_come_first_by_deadline_and_a_skipped_task_goes_to_others(ga
 
 
 async def test_a_lease_that_ran_out_is_good_until_it_is_taken_over(gateway):
-    limits = gateway.parts.reviews.limits
+    settings = gateway.parts.settings
     add(gateway)
-    limits.lease_seconds = 0
+    settings.review_lease_seconds = 0
     first = await lease(gateway.reviewer)
     await act(gateway.reviewer, first, "renew")
-    limits.lease_seconds = 300
+    settings.review_lease_seconds = 300
     second = await lease(gateway.admin)
     for attempt in (
         act(gateway.reviewer, first, "renew"),
@@ -95,7 +95,7 @@ async def test_a_lease_that_ran_out_is_good_until_it_is_taken_over(gateway):
 
 async def test_bad_requests_are_refused_and_lose_nothing(gateway):
     add(gateway)
-    add(gateway, unfit="truncated")
+    add(gateway, unfit="tool-turn")
     fit, unfit = await lease(gateway.reviewer), await lease(gateway.reviewer)
     for leased, verdict, more, cause in [
         (fit, "maybe", {}, "verdict"),
@@ -105,7 +105,7 @@ async def test_bad_requests_are_refused_and_lose_nothing(gateway):
         (fit, "reject", {"reasons": ["a,b"]}, "reasons"),
         (fit, "reject", {"seconds": -1}, "seconds"),
         (fit, "edit", {"text": "x" * 1001, "repair": True}, "too long for a repair"),
-        (unfit, "edit", {"text": "Her", "repair": True}, "truncated"),
+        (unfit, "edit", {"text": "Her", "repair": True}, "tool-turn"),
     ]:
         with pytest.raises(openai.BadRequestError, match=cause):
             await decide(gateway.reviewer, leased, verdict, **more)
@@ -124,6 +124,46 @@ async def test_bad_requests_are_refused_and_lose_nothing(gateway):
     log = (await get(gateway.admin, "/review/access", actor="reviewer"))["data"]
     assert [each["action"] for each in log[:3]] == ["read history", "approve", "refused erase"]
     assert [each["action"] for each in log[-2:]] == ["lease", "lease"]
+
+
+async def test_an_edit_of_a_draft_that_was_cut_short_can_become_a_repair(gateway, engine):
+    gateway.set_review(pilot=True)
+    engine.say = lambda *_: {"content": "It was", "finish_reason": "length"}
+    cut, _ = await gateway.ask("Who?")
+    assert (await gateway.flag(cut, answer="Her"))["status"] == "unfit"
+    assert (await review(gateway.reviewer, "edit", text="Her", repair=True))["unfit"] is None
+    await until(gateway.flagged)
+    assert [(each.spec.question, each.answer) for each in gateway.flagged()] == [("Who?", "Her")]
+    await gateway.ask("", messages=[{"role": "tool", "content": "1"}])
+    assert (await lease(gateway.reviewer))["unfit"] == "tool-turn"
+
+
+async def test_one_key_cannot_take_every_hold(gateway):
+    gateway.parts.settings.review_holds = 4
+    for owner, share in (("client", 2), ("client-other", 1), ("client-third", 1), ("admin", 0)):
+        for _ in range(share):
+            await hold(gateway, owner=owner)
+        with pytest.raises(Refusal, match="Too many"):
+            await hold(gateway, owner=owner)
+
+
+async def test_a_hold_that_commits_after_it_has_failed_open_is_recorded_as_released(
+    gateway, monkeypatch
+):
+    commit = gateway.parts.reviews.hold
+
+    async def late(*args, **more):
+        await commit(*args, **more)
+        raise Refusal(503, "history_unavailable", "No answer in time.")
+
+    monkeypatch.setattr(gateway.parts.reviews, "hold", late)
+    holds = {"enabled": True, "onTimeLimit": "failOpen"}
+    gateway.set_review(rules=[{"name": "all", "pattern": "."}], holds=holds)
+    reply, _ = await gateway.ask("Who?")
+    assert (await review(gateway.reviewer, "edit", text="Her"))["deadline"] is None
+    (record,) = (await get(gateway.admin, "/review/records"))["data"]
+    entry = await get(gateway.client, f"/history/{reply.id}")
+    assert (record["given"], entry["answer"]) == ("released", reply.choices[0].message.content)
 
 
 async def test_the_client_of_a_hold_gets_only_what_was_decided_on_any_replica(start):
@@ -239,7 +279,7 @@ async def test_about_one_item_in_twenty_is_doubled_and_one_in_a_hundred_seeded(
 async def test_the_statistics_weigh_audits_and_a_full_queue_is_counted(gateway):
     reviews = gateway.parts.reviews
     assert (await get(gateway.reviewer, "/review/quality"))["released_error"]["rate"] is None
-    reviews.limits.waiting, reviews.limits.holds = 5, 1
+    gateway.parts.settings.review_waiting, gateway.parts.settings.review_holds = 5, 1
     for _ in range(400):
         reviews.count("chat", 0.01)
     for _ in range(4):

@@ -99,6 +99,16 @@ async def test_a_streamed_tool_call_is_put_together(gateway):
     assert found["tools"] == TOOLS
 
 
+async def test_a_conversation_keeps_its_tools_if_both_fit(gateway, monkeypatch):
+    gateway.set_review(pilot=True)
+    for most in (2**20, 60):
+        monkeypatch.setattr("errata_gateway.history.entry.MOST_MESSAGE_BYTES", most)
+        await gateway.ask("Rain?", tools=TOOLS)
+        await review(gateway.reviewer, "reject")
+    found = [(e["messages"], e["tools"]) for e in (await get(gateway.admin, DECISIONS))["data"]]
+    assert found == [(user("Rain?"), TOOLS), ([], [])]
+
+
 async def test_the_tuning_key_opens_decisions_alone_and_only_during_a_round(start):
     async with start(tuning_key="for-steps") as gateway:
         step = gateway.client.with_options(api_key="for-steps")

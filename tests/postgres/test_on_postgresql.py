@@ -8,6 +8,7 @@ from tests.gateway.test_history import questions
 from tests.gateway.test_review_machine import test_the_queue_follows_its_model  # noqa: F401
 from tests.gateway.test_review_queue import *  # noqa: F403
 from tests.gateway.test_review_seeds import *  # noqa: F403
+from tests.gateway.test_tuning import test_the_export_has_only_what_may_be_trained_on  # noqa: F401
 
 
 async def test_connections_that_the_server_has_dropped_are_made_again(gateway, history_url):

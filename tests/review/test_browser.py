@@ -63,7 +63,7 @@ async def test_an_edit_outlives_a_detour_an_ended_session_and_a_lost_lease(gatew
         await page.clock.fast_forward("02:00")
     (lease,) = await reviews.leased("reviewer")
     assert (await renewal.value).ok
-    assert lease.expires > lease.leased + reviews.limits.lease_seconds
+    assert lease.expires > lease.leased + gateway.parts.settings.review_lease_seconds
 
     await tab.press("e")
     await tab.type(EDIT)

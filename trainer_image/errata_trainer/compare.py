@@ -14,7 +14,7 @@ from errata.endpoint import FAULTS, PATIENT, Endpoint, EngineError, Json
 from errata.engine import KEY_VARIABLE
 from errata.judge import ControlCheck
 from errata.resources import Control
-from errata.sidecar import BASE_HEADER, reply_of
+from errata.sidecar import ALONE, BASE_HEADER, STEP_HEADER, TOGETHER, reply_of
 from errata.steps import Compared, CompareTask, StepError
 from errata_trainer import decided
 
@@ -110,9 +110,10 @@ class _Base:
         options = {"enable_thinking": thinking}
         body = body | {"temperature": 0, "max_tokens": limit, "chat_template_kwargs": options}
         # The sidecar refuses if it serves another base, so the two cannot be mixed up.
-        only = {BASE_HEADER: self._fingerprint}
+        headers = {BASE_HEADER: self._fingerprint}
+        headers[STEP_HEADER] = ALONE if self._task.at_once == 1 else TOGETHER
         async with self._turns:
-            reply = await self._engine.call("POST", "/v1/chat/completions", body, PATIENT, only)
+            reply = await self._engine.call("POST", "/v1/chat/completions", body, PATIENT, headers)
         return dict(reply["choices"][0])
 
 

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import computed_field
+
 from errata.resources import Adapter, Base, Digest, EngineName, Model, Repair, Verdict
 from errata.store.manifest import Entry
 
@@ -11,6 +13,10 @@ Form = Literal["fused", "gguf-adapter", "peft"]
 NO_ROUTING = (
     "These weights have no scope routing: they change every answer a little, "
     "and near misses get the repair's answer."
+)
+_TUNED = (
+    " Their base is not the one at base.uri: it was tuned from that on reviewers' edits, "
+    "which it can repeat. An adapter fits the tuned base alone."
 )
 
 
@@ -29,7 +35,6 @@ class Validation(Model):
 class Origin(Model):
     version: Literal[1] = 1
     created_at: datetime
-    notice: str = NO_ROUTING
     model: str
     format: Form
     base: Base
@@ -40,6 +45,11 @@ class Origin(Model):
     files: dict[str, Entry] = {}
     validation: Validation | None = None
     repairs: list[Repair]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def notice(self) -> str:
+        return NO_ROUTING + _TUNED * bool(self.base.tuned_from)
 
     def notes(self) -> dict[str, str]:
         """For a fused file, which gets passed on: without anyone's text."""

@@ -22,6 +22,11 @@ _POLL_SECONDS = 2.0
 def one_revision(source: Source, target: Path, form: Form, name: str | None, wait: int) -> str:
     with writing(target) as output:
         base, revision = _await_purge(source, name, wait)
+        if form == "peft" and base.tuned_from:
+            raise CannotExport(
+                f"The base of {source.model} has been tuned, so its adapters no longer fit "
+                f"{base.uri}, which PEFT would load. --format fused includes the tuned base."
+            )
         adapter, verdict = revision.status.adapter, revision.status.verdict
         assert adapter is not None
         assert verdict is not None

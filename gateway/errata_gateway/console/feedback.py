@@ -5,12 +5,13 @@ from fastapi import APIRouter, Response
 from errata.resources import RepairRequest, is_blank
 from errata_gateway import approval, bodies
 from errata_gateway.console import listing
-from errata_gateway.console.repairs import repair_named, route_of
+from errata_gateway.console.repairs import repair_named
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.errors import Refusal
 from errata_gateway.flags import COMPLETION_ANNOTATION, SENDER_LABEL
 from errata_gateway.history.database import Database
 from errata_gateway.keys import Role
+from errata_gateway.repairs import route_of
 
 router = APIRouter()
 
@@ -76,7 +77,7 @@ async def _approve(visit: Visit, repair: RepairRequest) -> None:
 
 async def _decline(visit: Visit, repair: RepairRequest) -> None:
     # An edited request can wait while its earlier answer is served.
-    if route_of(visit, repair):
+    if route_of(visit.parts.catalog, repair):
         visit.caller.require(Role.ADMIN)
     await visit.log("decline repair", repair.name)
     await visit.parts.desk.delete_repair(repair, only_unchanged=True)

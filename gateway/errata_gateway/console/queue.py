@@ -58,7 +58,7 @@ async def show_item(visit: Reviewer, task: str) -> Response:
         return visit.page("lost.html", task=task)
     await visit.log("read item", lease.id)
     model, now = visit.parts.catalog.models.get(lease.model), time.time()
-    renewal = min(visit.reviews.limits.lease_seconds, lease.expires - now) / 3
+    renewal = min(visit.parts.settings.review_lease_seconds, lease.expires - now) / 3
     return visit.page(
         "item.html",
         lease=lease,

@@ -2,9 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from errata.ledgers import Route
 from errata.resources import AdapterRevision, RepairPhase, RepairRequest, RevisionPhase
-from errata_gateway import approval
+from errata_gateway import approval, repairs
 from errata_gateway.console import listing
 from errata_gateway.console.visit import Admin, Reviewer, Visit
 from errata_gateway.errors import Refusal
@@ -17,12 +16,6 @@ def repair_named(visit: Visit, name: str) -> RepairRequest:
         return repair
     message = "There is no such repair. It may have been declined or deleted."
     raise Refusal(404, "repair_not_found", message)
-
-
-def route_of(visit: Visit, repair: RepairRequest) -> Route | None:
-    catalog = visit.parts.catalog
-    model = catalog.models.get(repair.spec.model)
-    return catalog.routing(model).by_request.get(repair.metadata.uid) if model else None
 
 
 def _revision_named(visit: Visit, name: str) -> AdapterRevision:
@@ -53,7 +46,7 @@ async def show_repair(visit: Reviewer, name: str) -> Response:
     return visit.page(
         "repair.html",
         repair=repair,
-        route=route_of(visit, repair),
+        route=repairs.route_of(visit.parts.catalog, repair),
         waits=approval.waits(repair),
         revision=visit.parts.catalog.revisions.get(repair.status.revision or ""),
     )
@@ -101,11 +94,7 @@ async def ask_to_withdraw(visit: Admin, name: str) -> Response:
 
 @router.post("/revisions/{name}/withdraw")
 async def withdraw(visit: Admin, name: str) -> Response:
-    _require_confirmed(visit, _revision_named(visit, name))
+    _require_confirmed(visit, revision := _revision_named(visit, name))
     await visit.log("withdraw revision", name)
-    await visit.parts.desk.withdraw(name)
-    # In a cluster, the watch would bring the change only after the next page.
-    revision = _revision_named(visit, name).model_copy(deep=True)
-    revision.spec.withdrawn = True
-    visit.parts.catalog.put(revision)
+    await repairs.withdraw(visit.parts, revision)
     return visit.go(f"/console/revisions/{name}", done="withdrawn")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from errata.resources import ModelSource, is_blank
 from errata.resources.common import Question
 from errata.scopes import Decision
-from errata_gateway import bodies, conversation, repaired, replies
+from errata_gateway import bodies, chat, conversation, repaired, replies
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.engines import BaseChanged
 from errata_gateway.errors import Refusal, unavailable
@@ -71,13 +71,9 @@ async def _tried(visit: Visit) -> tuple[Decision, Transcript]:
 async def _answer(
     parts: Parts, model: ModelSource, body: dict[str, Any]
 ) -> tuple[Decision, Transcript]:
-    asked, base = conversation.read(body, model), model.fingerprint
-    decision = asked if isinstance(asked, Decision) else await parts.routes.decide(model, asked)
-    if decision.route:
-        outcome = await repaired.answer(parts.engines, body, decision, decision.route, base)
-        if isinstance(outcome, repaired.Checked):
-            return outcome.decision, outcome.transcript
-        decision = outcome
-    async with parts.engines.chat(body, None, base) as upstream:
+    outcome = await chat.try_repair(parts, model, body)
+    if isinstance(outcome, repaired.Checked):
+        return outcome.decision, outcome.transcript
+    async with parts.engines.chat(body, None, model.fingerprint) as upstream:
         await replies.whole(upstream, transcript := Transcript())
-    return decision, transcript
+    return outcome, transcript

@@ -15,6 +15,7 @@ from errata_gateway.keys import Caller
 from errata_gateway.replies import Choice, Transcript
 
 MOST_MESSAGE_BYTES = 2**20
+TRUNCATED = "truncated"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ def entry(
     effective = None if mode.obstacle == UNREADABLE else mode.thinking
     first, *others = [choice for _, choice in sorted(transcript.choices.items())] or [Choice()]
     messages = orjson.dumps([_without_files(message) for message in body["messages"]])
-    kept = len(messages) <= MOST_MESSAGE_BYTES
+    tools = orjson.dumps(body.get("tools"))
+    # Both or neither: without its tools, a conversation would teach calls that nothing offered.
+    kept = len(messages) + len(tools) <= MOST_MESSAGE_BYTES
     columns: dict[str, Any] = {
         "id": transcript.id,
         "owner": caller.name,
@@ -60,11 +63,12 @@ def entry(
         "created": int(created),
         "scope": (decision.wording or route.repair.question) if route else None,
         "messages": orjson.Fragment(messages) if kept else None,
+        "tools": orjson.Fragment(tools) if kept else None,
         "thinking": {"requested": mode.requested, "effective": effective},
         **vars(first),
         "other_choices": others,
         "usage": transcript.usage,
-        "unfit": _unfit(model, body, transcript) or (None if kept else "too-long"),
+        "unfit": _unfit(model, body, transcript, kept),
     }
     return Entry(**columns, created=created, document=orjson.dumps(document).decode())
 
@@ -80,15 +84,20 @@ def _without_files(message: dict[str, Any]) -> dict[str, Any]:
     return message | {"content": content}
 
 
-def _unfit(model: ModelSource, body: dict[str, Any], transcript: Transcript) -> str | None:
+def _unfit(
+    model: ModelSource, body: dict[str, Any], transcript: Transcript, kept: bool
+) -> str | None:
     """Why this completion cannot be flagged for training, if it cannot."""
     choices = transcript.choices.values()
-    if not transcript.complete or any(choice.finish_reason == "length" for choice in choices):
-        return "truncated"
     if any(choice.tool_calls for choice in choices):
         return "tool-turn"
     if isinstance(asked := conversation.read(body, model), Decision):
         return asked.reason
+    if not kept:
+        return "too-long"
+    # After what is wrong with the question, since a reviewer's edit overcomes only this.
+    if not transcript.complete or any(choice.finish_reason == "length" for choice in choices):
+        return TRUNCATED
     if transcript.malformed or not choices or any(map(_malformed, choices)):
         return "malformed"
     return None

@@ -10,8 +10,8 @@ from errata_gateway.errors import Refusal
 from errata_gateway.history import History
 from errata_gateway.review import items
 from errata_gateway.review.items import Tally
-from errata_gateway.review.limits import Limits
 from errata_gateway.review.values import Item
+from errata_gateway.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -20,9 +20,9 @@ _MOST_BYTES = 64 * 2**20
 
 
 class Intake:
-    def __init__(self, history: History, limits: Limits) -> None:
+    def __init__(self, history: History, settings: Settings) -> None:
         self._query = history.query
-        self._limits = limits
+        self._settings = settings
         self._items: deque[Item] = deque()
         self._bytes = 0
         self._tallies: dict[tuple[str, int], Tally] = defaultdict(Tally)
@@ -49,7 +49,7 @@ class Intake:
                 await self._write(list(islice(self._items, _BATCH)))
 
     async def _write(self, batch: list[Item]) -> None:
-        dropped = await self._query(lambda db: items.add(db, batch, self._limits.waiting))
+        dropped = await self._query(lambda db: items.add(db, batch, self._settings.review_waiting))
         self._dropped += dropped
         for _ in batch:
             self._bytes -= len(self._items.popleft().entry.document)

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from errata_gateway.errors import unavailable
 from errata_gateway.history.database import Database, Row, row_of
+from errata_gateway.history.entry import Entry
 from errata_gateway.history.tables import (
     accesses,
     completions,
@@ -50,12 +51,23 @@ def add(database: Database, batch: Sequence[Item], most_waiting: int) -> int:
             return 0
         room = max(0, most_waiting - _count(connection))
         numbers = _insert(database, connection, [_row(item) for item in batch])
+        if known := [item.entry.id for item in batch if item.entry.id not in numbers]:
+            _unhold(connection, known)
         # Only what is new, so that it is safe to repeat after a lost acknowledgement.
         new = [(n, item) for item in batch if (n := numbers.pop(item.entry.id, None))]
         if kept := new[:room]:
             connection.execute(sa.insert(texts), [_text(*each) for each in kept])
             connection.execute(sa.insert(tasks), [row for each in kept for row in _tasks(*each)])
     return len(new) - len(kept)
+
+
+def _unhold(connection: sa.Connection, released: list[str]) -> None:
+    """A hold can commit after the gateway has given up waiting for that, and has failed open."""
+    held = sa.select(items).where(items.c.completion.in_(released), items.c.deadline.is_not(None))
+    for item in connection.execute(held.with_for_update()).all():
+        settle(connection, item, "released")
+        for own in (items.c.number, tasks.c.item):
+            connection.execute(sa.update(own.table).where(own == item.number).values(deadline=None))
 
 
 def _not_erased(connection: sa.Connection, batch: Sequence[Item]) -> Sequence[Item]:
@@ -78,7 +90,7 @@ def hold(
     database: Database, item: Item, reply: bytes, deadline: float, fail_open: bool, most: int
 ) -> None:
     with database.change() as connection:
-        if _count(connection, tasks.c.deadline > item.entry.created) >= most:
+        if not _has_room(connection, item.entry, most):
             raise unavailable("review_queue_full", "Too many answers are waiting for review.")
         row = _row(item) | {"given": "waiting", "deadline": deadline, "fail_open": fail_open}
         if not (number := _insert(database, connection, [row]).get(item.entry.id)):
@@ -88,6 +100,17 @@ def hold(
         shown = {"document": _shown(orjson.loads(item.entry.document), "waiting", None)}
         insert = database.insert(completions).values(row_of(item.entry) | shown)
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=shown))
+
+
+def _has_room(connection: sa.Connection, entry: Entry, most: int) -> bool:
+    """A key never holds more places than it leaves free, so it cannot shut the others out."""
+    taken = _count(connection, tasks.c.deadline > entry.created)
+    if taken < (free := most - taken):
+        return True
+    item = items.c
+    # With the owner in an expression, the database walks the holds and not the key's items.
+    own = item.given == "waiting", item.deadline > entry.created, item.owner + "" == entry.owner
+    return connection.execute(sa.select(sa.func.count()).where(*own)).scalar_one() < free
 
 
 def _count(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> int:
@@ -153,7 +176,7 @@ def _shown(entry: Json, given: Given, text: str | None) -> str:
 
 
 def settle(connection: sa.Connection, item: Row, given: Given, text: str | None = None) -> None:
-    """For a waiting item whose row is locked."""
+    """For a held item whose row is locked."""
     its_text = texts.c.item == item.number
     entry = orjson.loads(
         connection.execute(sa.select(texts.c.document).where(its_text)).scalar_one()

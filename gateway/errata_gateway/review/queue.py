@@ -9,9 +9,11 @@ from collections.abc import Sequence
 import orjson
 import sqlalchemy as sa
 
+from errata.resources import RepairRequestSpec
 from errata_gateway.errors import Refusal
 from errata_gateway.flags import spec_for
 from errata_gateway.history.database import Database, Row, Select
+from errata_gateway.history.entry import TRUNCATED
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
 from errata_gateway.replies import Choice
 from errata_gateway.review import seeds
@@ -69,9 +71,15 @@ def _entry(connection: sa.Connection, task: Row) -> Json:
     return entry
 
 
+def _repair(entry: Json, answer: str | None, *, approved: bool = True) -> RepairRequestSpec | str:
+    """An edit replaces the draft, so it does not matter that the draft was cut short."""
+    whole = entry | {"unfit": None} if entry["unfit"] == TRUNCATED else entry
+    return spec_for(whole, answer, None, approved=approved)
+
+
 def _lease(connection: sa.Connection, task: Row, now: float) -> Lease:
     entry = _entry(connection, task)
-    spec = spec_for(entry, None, None, approved=False)
+    spec = _repair(entry, None)
     shown = vars(_task(task, now))
     if task.rules and entry.get("seed_rules"):
         shown["rules"] = entry["seed_rules"]
@@ -241,10 +249,10 @@ def _check(entry: Json, decision: Decision) -> None:
         raise Refusal(400, "edit_unchanged", "The text is the draft. Approve it instead.", "text")
     if not decision.repair:
         return
-    if isinstance(why := spec_for(entry, None, None, approved=True), str):
+    if isinstance(why := _repair(entry, None), str):
         message = f"This conversation cannot become a repair: {why}. Save the edit without one."
         raise Refusal(400, "unfit_for_repair", message, "repair")
-    if isinstance(spec_for(entry, _answer(decision), None, approved=True), str):
+    if isinstance(_repair(entry, _answer(decision)), str):
         message = "The edit is too long for a repair. Give the short fact as `answer`."
         raise Refusal(400, "answer_required", message, "answer")
 
@@ -285,7 +293,7 @@ def _ask_for_repair(
 ) -> None:
     # A second reviewer does not overrule the first: such a request waits for approval.
     contested = first and (first.verdict == "approve" or orjson.loads(first.document)["repair"])
-    spec = spec_for(entry, _answer(decision), None, approved=not contested)
+    spec = _repair(entry, _answer(decision), approved=not contested)
     assert not isinstance(spec, str)
     connection.execute(sa.insert(outbox), {"task": task, "spec": spec.model_dump_json()})
 

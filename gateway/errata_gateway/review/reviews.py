@@ -20,7 +20,6 @@ from errata_gateway.history.database import Database
 from errata_gateway.review import items, queue, records, retention, seeds, statistics
 from errata_gateway.review.access import ERASE, AccessLog, Sessions, printable
 from errata_gateway.review.intake import Intake
-from errata_gateway.review.limits import Limits
 from errata_gateway.review.statistics import Backlog, Capacity, Plan, Quality, Team
 from errata_gateway.review.values import (
     Calibration,
@@ -37,6 +36,7 @@ from errata_gateway.review.values import (
     Seed,
     Task,
 )
+from errata_gateway.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -53,13 +53,13 @@ _T = TypeVar("_T")
 class Reviews:
     """Run `keep` as a task, and await `close` before the history's."""
 
-    def __init__(self, history: History, flags: Flags, limits: Limits | None = None) -> None:
-        self.limits = limits or Limits.read()
+    def __init__(self, history: History, flags: Flags, settings: Settings) -> None:
+        self._settings = settings
         self.access = AccessLog(history)
         self.sessions = Sessions(history)
         self._history = history
         self._flags = flags
-        self._intake = Intake(history, self.limits)
+        self._intake = Intake(history, settings)
         self._waiters: dict[asyncio.Event, str] = {}
         self._lapses: dict[str, float] = {}
         self._scans = asyncio.Semaphore(2)
@@ -91,9 +91,9 @@ class Reviews:
         """Commit a hold, with its history entry, which the caller must not record.
 
         `reply` comes back in the outcome if the draft may be given. At `deadline`, any replica
-        applies the policy. With too many holds waiting, it refuses with `review_queue_full`.
+        applies the policy. If its key has too many waiting, it refuses with `review_queue_full`.
         """
-        await self._run(items.hold, item, reply, deadline, fail_open, self.limits.holds)
+        await self._run(items.hold, item, reply, deadline, fail_open, self._settings.review_holds)
 
     async def outcome(self, completion: str) -> Outcome | None:
         """None if there is no such hold, or no longer. The caller checks the owner."""
@@ -148,7 +148,7 @@ class Reviews:
     ) -> Lease | None:
         """The next free task, or the one named if it is free. Each call takes another."""
         await self._intake.write_items()
-        seconds, task = self.limits.lease_seconds, task and printable(task)
+        seconds, task = self._settings.review_lease_seconds, task and printable(task)
         return await self._run(queue.lease, reviewer, model, task, time.time(), seconds)
 
     async def leased(self, reviewer: str) -> list[Lease]:
@@ -157,7 +157,7 @@ class Reviews:
 
     async def renew(self, reviewer: str, task: str, token: str) -> Lease:
         """Refuses with 409 `lease_lost` or `already_decided`, or 404 `task_not_found`."""
-        seconds = self.limits.lease_seconds
+        seconds = self._settings.review_lease_seconds
         return await self._run(queue.renew, reviewer, printable(task), token, time.time(), seconds)
 
     async def release(self, reviewer: str, task: str, token: str, *, skip: bool = False) -> None:
@@ -193,7 +193,7 @@ class Reviews:
         return await self._scan(statistics.capacity, model, plan, self._since(days), time.time())
 
     def _since(self, days: float) -> float:
-        return time.time() - min(days, self.limits.days) * _DAY
+        return time.time() - min(days, self._settings.review_days) * _DAY
 
     # For admins. A reviewer who read these would know a second review or a seed.
 
@@ -283,7 +283,7 @@ class Reviews:
     async def _expire(self) -> None:
         more = True
         while more:
-            more = await self._run(retention.expire, self.limits.days, time.time())
+            more = await self._run(retention.expire, self._settings.review_days, time.time())
             await asyncio.sleep(_TICK_SECONDS)
 
 
