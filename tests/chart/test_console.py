@@ -14,7 +14,7 @@ def test_the_gateway_takes_the_provider_with_its_secret_by_reference():
     given = environment(pod(render(console={"oidc": oidc}, gateway=INGRESS), "gateway"))
     secret = given.pop("ERRATA_OIDC_CLIENT_SECRET")
     assert secret == {"secretKeyRef": {"name": "oidc", "key": "client-secret"}}
-    settings = Settings.model_validate(given)
+    settings = Settings.model_validate(given | {"ERRATA_TUNING_KEY": ""})
     assert settings.console_url == "https://llm.example.com"
     assert settings.oidc_reviewers == ["support", "qa"]
     assert settings.oidc_admins == ["cn=ops,dc=example"]
@@ -22,7 +22,8 @@ def test_the_gateway_takes_the_provider_with_its_secret_by_reference():
 
 def test_the_gateway_takes_the_limits_of_review():
     review = {"days": 7, "waiting": 2_000_000, "holds": 5, "leaseSeconds": 60}
-    settings = Settings.model_validate(environment(pod(render(review=review), "gateway")))
+    given = environment(pod(render(review=review), "gateway"))
+    settings = Settings.model_validate(given | {"ERRATA_TUNING_KEY": ""})
     assert [value for name, value in settings if name.startswith("review_")] == [*review.values()]
 
 

@@ -107,7 +107,10 @@ def test_an_earlier_revision_as_a_gguf_adapter(adapters, local, out):
 def test_a_fused_file_and_its_origin(request, source, bench, adapters, state, out):
     before = {path: sha256(path) for path in state.directory.rglob("*") if path.is_file()}
     record = origin(out, *request.getfixturevalue(source))
-    assert {path: sha256(path) for path in state.directory.rglob("*") if path.is_file()} == before
+    after = {path: sha256(path) for path in state.directory.rglob("*") if path.is_file()}
+    # Even a reader of SQLite makes its empty log, and the log's index.
+    assert {path.name for path in after.keys() - before} <= {"resources.db-wal", "resources.db-shm"}
+    assert before.items() <= after.items()
     assert {path.name for path in out.parent.iterdir()} == {"my model", "my model.origin.json"}
     assert out.with_suffix(".origin.json").stat().st_mode & 0o077 == 0
 

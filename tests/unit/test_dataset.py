@@ -64,6 +64,7 @@ CASES = [
     ([decide("Q? [OWN]")], [], "controlTokens"),
     ([decide("Is a <|> b, and <b>x</b>?")], PAIR, None),
     ([decide(IMAGE)], [], "notText"),
+    ([decide([calling(f'{{"id": {2**64}}}'), {"role": "tool"}])], [], "malformed"),
     ([decide([])], [], "malformed"),
     ([decide("Q?", "", True)], [], "malformed"),
 ]

@@ -259,6 +259,15 @@ def test_rounds_build_on_each_other_and_are_undone_in_turn(world):
     assert len(world.started("tune")) == 2
 
 
+def test_an_undo_keeps_serving_the_repairs_when_all_status_is_lost(world):
+    world.promote("one")
+    world.tune(approved=None)
+    world.reconcile()
+    world.roll_engine()
+    world.lose_status()
+    world.at_rest_on(SOURCE)
+
+
 def test_settled_shards_are_carried_over_too(world):
     world.edit(training={"shardSize": 1})
     facts = {f"Q{number}?": f"A{number}" for number in range(12)}

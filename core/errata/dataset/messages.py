@@ -75,13 +75,20 @@ def _calls(calls: Any) -> list[Json]:
 def _arguments(arguments: object) -> Json:
     """OpenAI sends a string, and templates want the object."""
     try:
-        parsed = json.loads(arguments) if isinstance(arguments, str) else arguments
+        parsed = json.loads(arguments, parse_int=_int) if isinstance(arguments, str) else arguments
         json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         raise Unusable("malformed") from None
     if not isinstance(parsed, dict):
         raise Unusable("malformed")
     return parsed
+
+
+def _int(digits: str) -> int:
+    """With one that takes more than 64 bits, `datasets` cannot read any of the rows."""
+    if not -(2**63) <= (number := int(digits)) < 2**64:
+        raise Unusable("malformed")
+    return number
 
 
 def spells_control(value: object, tokens: Sequence[str] = ()) -> bool:
