@@ -89,6 +89,14 @@ def test_a_peft_adapter_names_the_repository_and_commit(state, local, out):
     assert (config["base_model_name_or_path"], config["revision"]) == ("owner/repo", "c" * 40)
 
 
+def test_a_tuned_base_is_not_passed_off_as_its_source(state, local, out):
+    model = state["chat"]
+    model.status.base.tuned_from = ["0" * 64]
+    state.put(model)
+    assert "has been tuned" in refusal(out, *local, "--format", "peft")
+    assert "not the one at base.uri" in origin(out, *local, "--format", "gguf-adapter")["notice"]
+
+
 def test_an_earlier_revision_as_a_gguf_adapter(adapters, local, out):
     record = origin(out, *local, "--format", "gguf-adapter", "--revision", "chat-r1")
     assert record["revisions"] == [{"name": "chat-r1", "digest": adapters[1].digest}]
@@ -99,7 +107,10 @@ def test_an_earlier_revision_as_a_gguf_adapter(adapters, local, out):
 def test_a_fused_file_and_its_origin(request, source, bench, adapters, state, out):
     before = {path: sha256(path) for path in state.directory.rglob("*") if path.is_file()}
     record = origin(out, *request.getfixturevalue(source))
-    assert {path: sha256(path) for path in state.directory.rglob("*") if path.is_file()} == before
+    after = {path: sha256(path) for path in state.directory.rglob("*") if path.is_file()}
+    # Even a reader of SQLite makes its empty log, and the log's index.
+    assert {path.name for path in after.keys() - before} <= {"resources.db-wal", "resources.db-shm"}
+    assert before.items() <= after.items()
     assert {path.name for path in out.parent.iterdir()} == {"my model", "my model.origin.json"}
     assert out.with_suffix(".origin.json").stat().st_mode & 0o077 == 0
 
