@@ -18,8 +18,10 @@ _WORDS_FOR_A_TAG = 20
 _START_TOKENS = 2
 # Beyond those of the question and the answer, for a reply that restates the one around the other.
 _SPARE_TOKENS = 2
-# A lead in log-probability of ten times what batching moves one.
+# A lead in log-probability that is more than batching moves one.
 _LEAD = 0.5
+# Half of the replies have a closer call, and are asked again. Only a wide batch makes up for that.
+_WORTH_A_BATCH = 8
 
 
 class Controls:
@@ -54,7 +56,8 @@ class Controls:
     async def _sure(self, control: Control) -> ControlCheck | None:
         """A pass in a batch, which rounds differently, if a lone client would get it too."""
         asker = self._asker
-        if asker.at_once == 1 or self._thinking:  # All reasoning has a close call somewhere.
+        # All reasoning has a close call somewhere.
+        if asker.at_once < _WORTH_A_BATCH or self._thinking:
             return None
         restated = asker.chat.vocabulary.encode_answer(f"{control.question} {control.answer}")
         room = max(len(restated) + _SPARE_TOKENS, _WORDS_FOR_A_TAG * asker.chat.can_think)
