@@ -28,7 +28,6 @@ from errata_gateway.history import History, tables
 from errata_gateway.history.database import Database
 from errata_gateway.history.entry import Entry
 from errata_gateway.review import Decision, Item, Reviews, items, retention
-from errata_gateway.review.limits import Limits
 from errata_gateway.review.statistics import Plan
 from errata_gateway.settings import Settings
 
@@ -161,8 +160,9 @@ async def measure(url: str, records: int, waiting: int, runs: int) -> bool:
     database = Database(url, days=30, most_entries=1)
     fill(database, records, waiting)
     database.engine.dispose()
-    history = History(Settings.model_validate({"ERRATA_KEYS": ".", "ERRATA_HISTORY": url}))
-    reviews = Reviews(history, None, Limits())  # No call here makes a repair.
+    settings = Settings.model_validate({"ERRATA_KEYS": ".", "ERRATA_HISTORY": url})
+    history = History(settings)
+    reviews = Reviews(history, None, settings)  # No call here makes a repair.
     print(f"{database.engine.name}: {records:,} records and {waiting:,} waiting, {runs} runs")
     print(f"{'':30}{'median ms':>10}{'worst ms':>10}{'own CPU ms':>12}{'of the peer':>13}")
     items.SEED_DELAY = 0, 0
@@ -185,7 +185,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--history", help="a database that is empty, or was filled by this program")
     parser.add_argument("--records", type=int, default=300_000)
-    parser.add_argument("--waiting", type=int, default=Limits().waiting)
+    parser.add_argument(
+        "--waiting", type=int, default=Settings.model_fields["review_waiting"].default
+    )
     parser.add_argument("--runs", type=int, default=5)
     given = parser.parse_args()
     with TemporaryDirectory() as directory:

@@ -1,10 +1,25 @@
 """How the commands speak to a gateway."""
 
+import httpx2
 import openai
+from pydantic import HttpUrl, ValidationError
 
 
 def connect(url: str, key: str) -> openai.OpenAI:
-    return openai.OpenAI(base_url=f"{url.rstrip('/').removesuffix('/v1')}/v1", api_key=key)
+    try:
+        address = str(HttpUrl(url.strip())).rstrip("/").removesuffix("/v1")
+    except ValidationError:
+        raise ValueError(f"{url!r} is not an address such as http://127.0.0.1:8080") from None
+    if not (key := key.strip()).isascii() or not key.isprintable():
+        raise ValueError("the key has a character that no key has")
+    http = openai.DefaultHttpxClient(event_hooks={"response": [_refuse_pages]})
+    return openai.OpenAI(base_url=f"{address}/v1", api_key=key, http_client=http)
+
+
+def _refuse_pages(response: httpx2.Response) -> None:
+    """The library would hand a proxy's sign-in page on as if it were the reply."""
+    if response.is_success and "html" in response.headers.get("content-type", ""):
+        response.status_code = 421
 
 
 def only_model(client: openai.OpenAI) -> str:
@@ -17,4 +32,6 @@ def only_model(client: openai.OpenAI) -> str:
 def explain(error: openai.APIError) -> str:
     if isinstance(error, openai.APIConnectionError):
         return f"cannot reach {error.request.url}"
+    if isinstance(error, openai.APIStatusError) and error.status_code == 421:
+        return f"{error.request.url} answers with a web page, so it is not a gateway"
     return str(error.body.get("message")) if isinstance(error.body, dict) else error.message

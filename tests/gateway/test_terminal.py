@@ -2,6 +2,10 @@
 
 import asyncio
 from asyncio.subprocess import PIPE, STDOUT
+from types import SimpleNamespace
+
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from tests.gateway.gateway import FOUND, until
 from tests.support.asking import MOON
@@ -45,3 +49,17 @@ async def test_a_wrong_key_is_named(gateway):
     code, output = await chat(gateway, "wrong")
     assert code == 1
     assert output.startswith("errata: Send a valid key")
+
+
+async def test_a_pasted_key_works_and_a_wrong_address_is_named(gateway):
+    assert (await chat(gateway, f"{gateway.client.api_key}\r", "/quit"))[0] == 0
+    for url in ("localhost:8080", "http://127.0.0.1:port"):
+        code, output = await chat(SimpleNamespace(url=url), "key")
+        assert (code, "is not an address" in output) == (1, True)
+
+    async def page(_):
+        return web.Response(text="Sign in", content_type="text/html")
+
+    async with RawTestServer(page) as proxy:
+        code, output = await chat(SimpleNamespace(url=str(proxy.make_url("/"))), "key")
+    assert (code, "answers with a web page" in output) == (1, True)

@@ -152,4 +152,4 @@ async def test_after_a_close_call_the_lone_reply_counts(sidecar, question, batch
     def candidate(call):
         return call["text"] == question and (lone if call["alone"] else batched)
 
-    assert await sidecar.validate(NEW, [EARLIER], candidate, at_once=4) == reasons
+    assert await sidecar.validate(NEW, [EARLIER], candidate, at_once=16) == reasons

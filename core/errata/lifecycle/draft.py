@@ -40,6 +40,9 @@ class Draft:
             revision.name: _editable(revision)
             for revision in sorted(observed.revisions, key=lambda each: each.spec.number)
         }
+        for name, revision in self.revisions.items():
+            if revision.status.phase is None and name in observed.record.revisions:
+                revision.status = observed.record.revisions[name].model_copy()
         self.withdrawn = [each for each in self.revisions.values() if each.spec.withdrawn]
         self.actions: list[Action] = []
         self.wake_at: datetime | None = None

@@ -1,4 +1,4 @@
-"""Which revision serves each shard: recovery, rollback, and the phases that follow from it."""
+"""Which revision serves each shard: rollback, and the phases that follow from it."""
 
 from collections import defaultdict
 
@@ -11,11 +11,6 @@ from errata.scopes import Key, question_key
 
 def settle(draft: Draft) -> None:
     """Take out of the active set whatever may no longer serve. A shard falls back or closes."""
-    recorded = draft.observed.record.revisions
-    for name, revision in draft.revisions.items():
-        if revision.status.phase is None and name in recorded:
-            revision.status = recorded[name].model_copy()
-
     draft.active = _servable(draft, draft.active, draft.model)
     if outgoing := draft.outgoing:
         outgoing.status.active_revisions = _servable(draft, draft.active_outgoing, outgoing)

@@ -5,7 +5,7 @@ A tuned base keeps its source's `uri`, so the model stays prepared and Ready thr
 
 from datetime import timedelta
 
-from errata.lifecycle import attempts, loading, shards, succession
+from errata.lifecycle import attempts, loading, succession
 from errata.lifecycle.draft import Draft
 from errata.resources import Base, ModelSource, Successor, digest_of
 from errata.resources.tuning import Round
@@ -24,8 +24,6 @@ def steer(draft: Draft, model: ModelSource, successor: Successor | None) -> None
     round_, serving = _follow(draft, model), model.status.base
     if serving is None or not model.prepared:
         return
-    if sees_all:
-        shards.settle(draft)  # With their status lost, the served repairs would not be carried.
     if (earlier := _undoing(draft, model, serving, round_)) is not None:
         if round_ and round_.phase.open and round_.parent:
             _enter(draft, round_, Phase.CANCELLED, "Cancelled", "Its base is being undone.")

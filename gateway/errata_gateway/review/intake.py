@@ -56,6 +56,10 @@ class Intake:
 
     async def write_all(self) -> None:
         await self.write_items()
+        async with self._writing:  # A reader must also wait for the counts that are on their way.
+            await self._write_counts()
+
+    async def _write_counts(self) -> None:
         if not (taken := self._tallies):
             return
         self._tallies = defaultdict(Tally)
