@@ -16,7 +16,7 @@ from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE, succeed
 
 
 def crowd(world, count, answers=None, **training):
-    world.apply_model(training={"shardSize": 4, **training})
+    world.apply_model(training={"shardSize": 4, "parallel": 2, **training})
     for number in range(count):
         world.apply(f"n{number:03}", f"Question {number}?", (answers or {}).get(number, "A"))
 

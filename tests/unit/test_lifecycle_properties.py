@@ -14,6 +14,7 @@ from errata.scopes import question_key
 from errata_gateway.catalog import Catalog
 from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE, World, succeed
 
+TRAINING = {"shardSize": 2, "parallel": 2}
 NAMES = st.sampled_from("abcde")
 QUESTIONS = st.sampled_from(["P?", "Q?", "R?", "S?"])
 URIS = st.sampled_from(["hf://org/model"] * 2 + ["hf://org/other", "hf://org/third"])
@@ -30,7 +31,7 @@ class Lifecycle(RuleBasedStateMachine):
         super().__init__()
         self.world = World()
         self.world.compares = True
-        self.world.apply_model(training={"shardSize": 2})
+        self.world.apply_model(training=TRAINING)
         self.world.settle()
         self.catalog = Catalog()
         self.rolled_back, self.undone = set(), set()
@@ -76,7 +77,7 @@ class Lifecycle(RuleBasedStateMachine):
     @rule(uri=URIS, change=st.sampled_from(["overlap", "overlap", "replace", None]))
     def change_model(self, uri, change):
         if change:
-            self.world.apply_model(uri, training={"shardSize": 2}, baseChange=change)
+            self.world.apply_model(uri, training=TRAINING, baseChange=change)
         else:
             self.world.model = None
 
@@ -109,7 +110,7 @@ class Lifecycle(RuleBasedStateMachine):
         world.settle(until=self.safe)
         if world.model and world.model.status.reason == "RepairsWouldBeLost":
             uri = world.model.spec.source.uri
-            world.apply_model(uri, training={"shardSize": 2}, baseChange="replace")
+            world.apply_model(uri, training=TRAINING, baseChange="replace")
             world.settle(until=self.safe)
         assert not world.jobs
         assert not world.steps

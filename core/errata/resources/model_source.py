@@ -127,9 +127,9 @@ class Training(Model):
     """How long one attempt at a step, or loading a candidate into the engine, may take."""
     shard_size: int = Field(default=16, ge=1, le=64)
     """How many repairs one adapter takes before the next one opens."""
-    parallel: int = Field(default=2, ge=1, le=32)
-    """How many shards are worked on at once. A repair that does not come in a crowd gets a place
-    beyond them. With device yield, it is always one at a time."""
+    parallel: int = Field(default=1, ge=1, le=32)
+    """How many shards are worked on at once. Raise it where steps and engines do not share their
+    cores. An urgent repair gets a place beyond them. With device yield, it is one at a time."""
     max_shards: Annotated[int, Field(ge=1)] | None = None
     """The most shards. On Ollama and LM Studio each costs a whole model, and the default is 4."""
 
