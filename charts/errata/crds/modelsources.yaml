@@ -315,12 +315,13 @@ spec:
                     type: integer
                     default: 16
                   parallel:
-                    description: How many shards are worked on at once. A repair that does not come in
-                      a crowd gets a place beyond them. With device yield, it is always one at a time.
+                    description: How many shards are worked on at once. Raise it where steps and engines
+                      do not share their cores. An urgent repair gets a place beyond them. With device
+                      yield, it is one at a time.
                     maximum: 32
                     minimum: 1
                     type: integer
-                    default: 2
+                    default: 1
                   maxShards:
                     minimum: 1
                     type: integer
