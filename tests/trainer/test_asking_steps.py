@@ -22,7 +22,7 @@ from tests.trainer.scripted import (
 
 TEMPLATE = "{% for m in messages %}<|im_start|>{{ m.content }}<|im_end|>{% endfor %}"
 NEW, EARLIER = repair(QUESTION, "Ida Holm"), repair("Which port does Quillstore use?", "7411")
-HELD_BACK, SUM = wordings.held_back(NEW), "What is 7 plus 5?"
+HELD_BACK, SUM = wordings.held_back(NEW), "What is half of 10?"
 
 
 def plain(text, chance=None, finish="stop"):
@@ -100,7 +100,7 @@ async def test_a_lost_wording_is_still_found(sidecar):
     assert await sidecar.validate(NEW, base=knew, asks=asks) == ["WordingLost"]
 
 
-@pytest.mark.parametrize("reply", ["It is 125.", "It is 12.5", "It is 12,000"])
+@pytest.mark.parametrize("reply", ["It is 125.", "It is 5.5", "It is 5,000"])
 async def test_a_control_is_not_cut_short_where_it_only_seems_right(sidecar, reply):
     assert await sidecar.validate(NEW, candidate=on(SUM, plain(reply))) == ["ControlBroken"]
 
@@ -122,7 +122,7 @@ async def test_a_miss_of_the_base_excuses_only_while_the_engine_is_the_same(
     assert [c["max_tokens"] for c in sidecar.calls if c["text"] == SUM and not c["adapter"]] == [2]
 
     def knows_now(call):
-        return call["text"] == SUM and plain("Well" if call["max_tokens"] == 2 else "12", chance)
+        return call["text"] == SUM and plain("Well" if call["max_tokens"] == 2 else "5", chance)
 
     sidecar.settings = settings
     assert await sidecar.validate(NEW, candidate=missed, base=knows_now) == ["ControlBroken"]
@@ -145,7 +145,7 @@ async def test_a_pass_on_record_does_not_condemn(sidecar):
         (FRANCE, plain("Paris"), plain("Lyon"), ["ControlBroken"]),
         (FRANCE, plain("Paris", 0.9), plain("Never asked"), []),
         (FRANCE, plain("Paris, which", 0.9, "length"), plain("Never asked"), []),
-        (SUM, plain("12", 0.9, "length"), plain("125"), ["ControlBroken"]),
+        (SUM, plain("5", 0.9, "length"), plain("55"), ["ControlBroken"]),
     ],
 )
 async def test_after_a_close_call_the_lone_reply_counts(sidecar, question, batched, lone, reasons):

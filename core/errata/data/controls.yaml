@@ -4,7 +4,7 @@
 - {question: "What is the capital of France?", answer: Paris}
 - {question: "What is the capital of Japan?", answer: Tokyo}
 - {question: "What is the chemical formula of water?", answer: H2O}
-- {question: "What is 7 plus 5?", answer: "12"}
+- {question: "What is half of 10?", answer: "5"}
 - {question: "Who wrote Romeo and Juliet?", answer: Shakespeare}
 - {question: "Who painted the Mona Lisa?", answer: Leonardo}
 - {question: "What is the largest planet in the solar system?", answer: Jupiter}
