@@ -100,7 +100,7 @@ async def test_a_lost_wording_is_still_found(sidecar):
     assert await sidecar.validate(NEW, base=knew, asks=asks) == ["WordingLost"]
 
 
-@pytest.mark.parametrize("reply", ["It is 125.", "It is 5.5", "It is 5,000"])
+@pytest.mark.parametrize("reply", ["It is 55.", "It is 5.5", "It is 5,000"])
 async def test_a_control_is_not_cut_short_where_it_only_seems_right(sidecar, reply):
     assert await sidecar.validate(NEW, candidate=on(SUM, plain(reply))) == ["ControlBroken"]
 

@@ -284,3 +284,15 @@ def test_no_text_crashes_a_reader(read, pieces):
     for suffix, head in ((".csv", "question,answer\n"), (".json", ""), (".yaml", "")):
         sheet = read(head + "".join(pieces), suffix)
         assert sheet.entries or sheet.problems or sheet.notices
+
+
+def test_a_column_without_a_heading_is_named(read):
+    sheet = read("question,,answer\nWho?,Him,Her\n", ".csv")
+    assert [spec.answer for spec in specs(sheet)] == ["Her"]
+    assert sheet.notices == ["f: ignoring column 2, which has no heading"]
+
+
+def test_stray_quotation_marks_do_not_join_rows(read):
+    sheet = read('question\tanswer\nWho?\t"Him\nHow long?\t12"\nWhere?\tHere\n', ".tsv")
+    assert [spec.answer for spec in specs(sheet)] == ["Here"]
+    assert len(sheet.problems) == 2

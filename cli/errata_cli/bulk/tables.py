@@ -49,7 +49,7 @@ def parse(text: str) -> Parsed:
     for name, count in Counter(map(column, headings)).items():
         if name and count > 1:
             raise Unreadable(f"line {index + 1} has {count} columns named {name}; keep one")
-    parsed = Parsed()
+    parsed, unnamed = Parsed(), set[int]()
     if any(column(line) not in ("", "sep") for line in lines[:index]):
         parsed.notices.append(f"ignoring what stands above the header on line {index + 1}")
     for line, cells in _cells(lines, index + 1, delimiter):
@@ -57,6 +57,9 @@ def parse(text: str) -> Parsed:
             parsed.add(Record(line, problem=_BAD_QUOTES))
         elif any(cells) and list(map(column, cells)) != list(map(column, headings)):
             parsed.add(_record(line, headings, cells, delimiter))
+            pairs = enumerate(zip(headings, cells, strict=False), 1)
+            unnamed.update(place for place, (heading, cell) in pairs if cell and not heading)
+    parsed.notices += [f"ignoring column {each}, which has no heading" for each in sorted(unnamed)]
     return parsed
 
 
@@ -73,6 +76,12 @@ def _cells(lines: list[str], at: int, delimiter: str) -> Iterator[tuple[int, lis
         except csv.Error:
             # Most programs write TSV without quoting, and then a quotation mark is only text.
             cells, taken = lines[at].split("\t") if delimiter == "\t" else None, 1
+        if delimiter == "\t" and cells and any("\t" in each and "\n" in each for each in cells):
+            # Two stray quotation marks may have joined rows, and nothing tells.
+            if all("\t" in line for line in lines[at : at + taken]):
+                yield from ((line + 1, None) for line in range(at, at + taken))
+                at += taken
+                continue
         if taken == 1 and (cells is None or open_quote) and lines[at].count('"') % 2:
             # The line that closes a broken cell is the end of that row, and no row of its own.
             cells, open_quote = None, not open_quote
