@@ -76,12 +76,12 @@ def _cells(lines: list[str], at: int, delimiter: str) -> Iterator[tuple[int, lis
         except csv.Error:
             # Most programs write TSV without quoting, and then a quotation mark is only text.
             cells, taken = lines[at].split("\t") if delimiter == "\t" else None, 1
-        if delimiter == "\t" and cells and any("\t" in each and "\n" in each for each in cells):
+        spans = delimiter == "\t" and any("\t" in each and "\n" in each for each in cells or ())
+        if spans and all("\t" in line for line in lines[at : at + taken]):
             # Two stray quotation marks may have joined rows, and nothing tells.
-            if all("\t" in line for line in lines[at : at + taken]):
-                yield from ((line + 1, None) for line in range(at, at + taken))
-                at += taken
-                continue
+            yield from ((line + 1, None) for line in range(at, at + taken))
+            at += taken
+            continue
         if taken == 1 and (cells is None or open_quote) and lines[at].count('"') % 2:
             # The line that closes a broken cell is the end of that row, and no row of its own.
             cells, open_quote = None, not open_quote
