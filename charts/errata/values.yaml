@@ -19,6 +19,11 @@ imagePullPolicy: IfNotPresent
 # For every pod, engines and steps included: [{name: registry-login}]
 imagePullSecrets: []
 
+# The CRDs are upgraded with the release that installed them, and outlive `helm uninstall`. Turn this
+# off if someone else applies crds/, or if you may not manage CRDs.
+crds:
+  install: true
+
 # The volume or bucket that holds checkpoints and adapters. It outlives `helm uninstall`.
 store:
   # A claim to use instead of making one.

@@ -7,7 +7,7 @@ kind: Deployment
 metadata:
   {{- include "errata.metadata" $component | nindent 2 }}
 spec:
-  # There is no leader election, so two operators must never run at once.
+  # A second would only wait for the Lease. Nothing that serves needs the operator to be up.
   replicas: 1
   strategy: {type: Recreate}
   selector:
