@@ -19,10 +19,12 @@ imagePullPolicy: IfNotPresent
 # For every pod, engines and steps included: [{name: registry-login}]
 imagePullSecrets: []
 
-# The CRDs are upgraded with the release that installed them, and outlive `helm uninstall`. Turn this
-# off if someone else applies crds/, or if you may not manage CRDs.
+# The CRDs are upgraded with the release that installed them, and outlive `helm uninstall`.
 crds:
+  # Turn this off if you may not read CRDs, or if another tool renders and applies them.
   install: true
+  # With --take-ownership, make them this release's.
+  takeOver: false
 
 # The volume or bucket that holds checkpoints and adapters. It outlives `helm uninstall`.
 store:

@@ -3,23 +3,31 @@
 import asyncio
 import logging
 import os
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import kopf
+from aiohttp import web
+from prometheus_client.aiohttp import make_aiohttp_handler
 
 from errata import kube
 from errata.kube import MANAGED_LABEL, MANAGER, MODEL_LABEL, Kind
 from errata.reconciler import Reconciler
 from errata.resources import ModelSource
+from errata_operator.lease import FAULTS, Lease
 from errata_operator.namespace import DEPLOYMENTS, JOBS, PODS, Namespace
 from errata_operator.pods import STORE_MOUNT
 from errata_operator.settings import Settings
 
+log = logging.getLogger("errata_operator")
+
 _CHILDREN = (JOBS, PODS, DEPLOYMENTS)
 
 
-def _registry(reconciler: Reconciler) -> kopf.OperatorRegistry:
+def _registry(notice: Callable[[str], None], holding: asyncio.Task[None]) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
     kopf.on.login(registry=registry)(kopf.login_via_client)
 
@@ -27,13 +35,20 @@ def _registry(reconciler: Reconciler) -> kopf.OperatorRegistry:
     # so they only say where to look.
     async def changed(body: kopf.Body, resource: kopf.Resource, **_: Any) -> None:
         if resource.plural == ModelSource.plural:
-            reconciler.notice(body["metadata"]["name"])
+            notice(body["metadata"]["name"])
         elif model := body.metadata.labels.get(MODEL_LABEL):
-            reconciler.notice(model)
+            notice(model)
 
     # Not the requests and revisions: kopf would list thousands at once, and start a task for each.
     for kind in (Kind.of(ModelSource), *_CHILDREN):
         kopf.on.event(kind.api_version, kind.plural, registry=registry, id=kind.plural)(changed)
+
+    # Otherwise kopf would wait for the work's tasks, which it takes for hung ones of its own.
+    @kopf.on.cleanup(registry=registry)
+    async def stop(**_: Any) -> None:
+        holding.cancel()
+        await asyncio.wait([holding])
+
     return registry
 
 
@@ -51,30 +66,83 @@ def _kopf_settings() -> kopf.OperatorSettings:
     return settings
 
 
+class _Work:
+    """What the Lease's holder does. Each term begins with nothing remembered."""
+
+    def __init__(self, api: kube.Api, settings: Settings, store: Path) -> None:
+        self._api, self._settings, self._store = api, settings, store
+        self._reconciler: Reconciler | None = None
+
+    def notice(self, model: str) -> None:
+        if self._reconciler:
+            self._reconciler.notice(model)
+
+    async def run(self) -> None:
+        platform = Namespace(self._api, self._settings)
+        platform.on_change = self.notice
+        self._reconciler = Reconciler(platform, self._store)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(platform.follow())
+                tasks.create_task(self._reconciler.run())
+                tasks.create_task(self._notice_all())
+        finally:
+            self._reconciler = None
+
+    async def _notice_all(self) -> None:
+        """kopf announced them when it started, which may have been long before this term."""
+        while True:
+            try:
+                for item in await self._api.items(Kind.of(ModelSource)):
+                    self.notice(item["metadata"]["name"])
+                return
+            except FAULTS as error:
+                log.warning("Cannot list the models yet: %r", error)
+                await asyncio.sleep(1)
+
+
+@asynccontextmanager
+async def _listening(host: str | None, port: int) -> AsyncIterator[None]:
+    async def healthy(_: web.Request) -> web.Response:
+        return web.json_response({"status": "ok"})
+
+    application = web.Application()
+    application.add_routes(
+        [web.get("/healthz", healthy), web.get("/metrics", make_aiohttp_handler())]
+    )
+    runner = web.AppRunner(application, access_log=None)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, host, port).start()
+        yield
+    finally:
+        await runner.cleanup()
+
+
 async def main() -> None:
     namespace = os.environ["ERRATA_NAMESPACE"]
     settings = Settings.model_validate_json(os.environ["ERRATA_SETTINGS"])
     store = Path(os.environ.get("ERRATA_STORE", STORE_MOUNT))
-    health = os.environ.get("ERRATA_HEALTH_URL", "http://0.0.0.0:8081/healthz")
-    async with kube.connect(namespace) as api, asyncio.TaskGroup() as tasks:
-        platform = Namespace(api, settings)
-        reconciler = Reconciler(platform, store)
-        platform.on_change = reconciler.notice
-        # In one group, so that the process ends if any does, and is never healthy but idle.
-        working = [tasks.create_task(each) for each in (reconciler.run(), platform.follow())]
+    host, port = os.environ.get("ERRATA_LISTEN_HOST"), os.environ.get("ERRATA_LISTEN_PORT", "8081")
+    # The same after a container's restart, which so need not wait for its own Lease to expire.
+    identity = os.environ.get("ERRATA_IDENTITY", f"{socket.gethostname()}_{os.getpid()}")
+    async with (
+        _listening(host, int(port)),
+        kube.connect(namespace) as api,
+        # In one group, so that the process ends if either does, and is never healthy but idle.
+        asyncio.TaskGroup() as tasks,
+    ):
+        work = _Work(api, settings, store)
+        holding = tasks.create_task(Lease(api, identity).hold(work.run))
         await kopf.operator(
-            registry=_registry(reconciler),
+            registry=_registry(work.notice, holding),
             settings=_kopf_settings(),
             namespaces=[namespace],
             standalone=True,
-            liveness_endpoint=health,
         )
-        for task in working:
-            task.cancel()
 
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s %(message)s")
-    for noisy in ("kopf.objects", "aiohttp.access"):
-        logging.getLogger(noisy).setLevel(logging.WARNING)
+    logging.getLogger("kopf.objects").setLevel(logging.WARNING)
     asyncio.run(main())

@@ -7,13 +7,14 @@ from errata.engines import ENGINES
 from errata.kube import Json
 from errata.resources import GROUP, ModelSource, Pod, digest_of
 from errata.store import Store
-from errata_operator import placement, pods
+from errata_operator import placement, pods, sidecar_build
 from errata_operator.pods import BUILD_ANNOTATION, STORE_MOUNT
 from errata_operator.settings import Settings
 
 PORT = 8080
 SPEC_ANNOTATION = f"{GROUP}/engine"
 FILES_ANNOTATION = f"{GROUP}/files"
+_POD_ANNOTATION = f"{GROUP}/pod"
 
 _ENGINE_PORT = 8000
 _WORKSPACE = Path("/tmp")
@@ -33,7 +34,14 @@ def engine_name(model: str, place: int = 0) -> str:
     return f"errata-engine{place + 1 if place else ''}-{stem}"
 
 
-def deployment(settings: Settings, model: ModelSource, spec: EngineSpec, place: int) -> Json:
+def deployment(
+    settings: Settings,
+    model: ModelSource,
+    spec: EngineSpec,
+    place: int,
+    running: Json | None = None,
+) -> Json:
+    """Given the one that runs, a new image of the same sidecar waits for the next restart."""
     wanted, setup = placement.of_engine(settings, spec.runtime), spec.setup(model.name)
     pod = pods.template(settings, model, wanted, _engine(settings, setup, wanted))
     labels = pods.labels(model.name, "engine", place)
@@ -42,7 +50,10 @@ def deployment(settings: Settings, model: ModelSource, spec: EngineSpec, place: 
         exclude={"adapters"}
     )
     pod["spec"]["terminationGracePeriodSeconds"] = _DRAIN_SECONDS
-    pod["spec"]["initContainers"] = [_sidecar(settings, setup)]
+    sidecar = _sidecar(settings, setup)
+    if not settings.sidecar_pinned:
+        sidecar["image"] = sidecar_build.own_build()  # For the digests only.
+    pod["spec"]["initContainers"] = [sidecar]
     # vLLM's processes talk through shared memory, of which a container gets only 64 MiB.
     pod["spec"]["volumes"].append({"name": "shm", "emptyDir": {"medium": "Memory"}})
     body = {
@@ -55,7 +66,14 @@ def deployment(settings: Settings, model: ModelSource, spec: EngineSpec, place: 
     annotations = {
         SPEC_ANNOTATION: spec.model_dump_json(exclude=_BUT_ADAPTERS),
         BUILD_ANNOTATION: digest_of(body, model.metadata.uid),
+        _POD_ANNOTATION: digest_of(pod),
     }
+    sidecar["image"] = settings.sidecar_image
+    if (
+        running
+        and running["metadata"]["annotations"].get(_POD_ANNOTATION) == annotations[_POD_ANNOTATION]
+    ):
+        sidecar["image"] = _sidecar_of(running["spec"]["template"])["image"]
     metadata = pods.metadata(model, engine_name(model.name, place), "engine", wanted)
     metadata["labels"] |= labels
     metadata["annotations"] = annotations
@@ -117,8 +135,12 @@ def _sidecar(settings: Settings, setup: Setup) -> Json:
 def files_of(pod: Json) -> EngineFiles:
     """What a pod or a template starts with."""
     files = EngineFiles.model_validate_json(pod["metadata"]["annotations"][FILES_ANNOTATION])
-    sidecar = next(each for each in pod["spec"]["initContainers"] if each["name"] == "sidecar")
-    return files.model_copy(update={"adapters": sidecar["args"][len(_SIDECAR_ARGUMENTS) :]})
+    adapters = _sidecar_of(pod)["args"][len(_SIDECAR_ARGUMENTS) :]
+    return files.model_copy(update={"adapters": adapters})
+
+
+def _sidecar_of(pod: Json) -> Json:
+    return next(each for each in pod["spec"]["initContainers"] if each["name"] == "sidecar")
 
 
 def service(model: ModelSource) -> Json:

@@ -14,6 +14,8 @@ class Gpu(Model):
 class Settings(Model):
     trainer_image: str
     sidecar_image: str
+    sidecar_pinned: bool = False
+    """The user chose that image. Otherwise it is the operator's own."""
     engine_images: dict[EngineName, str]
     image_pull_policy: str = "IfNotPresent"
     image_pull_secrets: list[dict[str, str]] = []

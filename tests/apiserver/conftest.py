@@ -49,6 +49,7 @@ def installation(control_plane, namespace, tmp_path_factory):
         yield installed
     finally:
         installed.operator.kill()
+        installed.second_operator.kill()
         installed.gateway.kill()
     log = installed.operator.log.read_text()
     assert "Traceback" not in log, log

@@ -38,7 +38,8 @@ def run_pod(owner, name, status):
 
 class Installation:
     def __init__(self, plane, namespace, directory):
-        chart = run("helm", "template", "errata", "charts/errata", "--namespace", namespace)
+        template = "helm", "template", "errata", "charts/errata", "--set", "crds.install=false"
+        chart = run(*template, "--namespace", namespace)
         kubectl("apply", "--filename", "-", stdin=chart)
         self.store, self.address = directory / "store", f"127.0.0.1:{free_port()}"
 
@@ -49,10 +50,16 @@ class Installation:
             env = os.environ | given | more | {"KUBECONFIG": plane.kubeconfig(namespace, token)}
             return Daemon([sys.executable, "-m", f"errata_{name}"], directory / f"{name}.log", env)
 
-        health = f"http://127.0.0.1:{free_port()}/healthz"
-        self.operator = component(
-            "operator", ERRATA_STORE=str(self.store), ERRATA_HEALTH_URL=health
-        )
+        def operator(identity):
+            return component(
+                "operator",
+                ERRATA_STORE=str(self.store),
+                ERRATA_IDENTITY=identity,
+                ERRATA_LISTEN_HOST="127.0.0.1",
+                ERRATA_LISTEN_PORT=str(free_port()),
+            )
+
+        self.operator, self.second_operator = operator("first"), operator("second")
         host, port = self.address.split(":")
         self.gateway = component(
             "gateway",

@@ -1,7 +1,9 @@
 """The operator on a real API server. Steps do not run: the test writes their results."""
 
+import re
 import time
 from contextlib import suppress
+from urllib.request import urlopen
 
 import openai
 import pytest
@@ -95,6 +97,32 @@ def test_the_gateway_writes_resources_and_outlives_the_api_server(installation, 
         client.delete(f"/repairs/{name}", cast_to=object)
     assert names("repairs") == ["moon", "returns"]
     installation.gateway.kill()
+
+
+def test_a_second_operator_waits_until_the_first_lets_go(installation):
+    def holder():
+        return get("lease/errata-operator")["spec"].get("holderIdentity")
+
+    first, second = installation.operator, installation.second_operator.start()
+    port = second.env["ERRATA_LISTEN_PORT"]
+
+    def leads():
+        with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/metrics") as response:
+            return re.search(r"^errata_operator_leader (\d)", response.read().decode(), re.M)[1]
+
+    assert eventually(leads, "the second operator") == "0"
+    assert holder() == "first"
+    first.process.terminate()
+    assert first.process.wait(30) == 0
+    assert holder() != "first"
+    apply("RepairRequest", "later", {"model": "absent", **MOON})
+    reaches("repair/later", "ModelNotFound")
+    assert (holder(), leads()) == ("second", "1")
+
+    kubectl("delete", "repair/later")
+    second.process.terminate()
+    second.process.wait(30)
+    first.start()
 
 
 def test_lost_status_is_recovered_from_the_store(installation):

@@ -16,8 +16,8 @@ def test_lint_passes(file):
     assert result.returncode == 0, result.stdout
 
 
-def test_everything_is_in_the_release_namespace():
-    manifests = render()
+def test_everything_but_the_crds_is_in_the_release_namespace():
+    manifests = render(crds={"install": False})
     assert set(manifests) == {
         "Secret/errata-keys",
         "PersistentVolumeClaim/errata-store",

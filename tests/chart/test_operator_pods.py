@@ -7,7 +7,7 @@ import pytest
 from errata.engine import EngineFiles, EngineSpec
 from errata.resources import ModelSource
 from errata.steps import PrepareTask, Step, TrainTask
-from errata_operator import deployments, jobs, replicas
+from errata_operator import deployments, jobs, replicas, sidecar_build
 from errata_operator.settings import Settings
 from tests.chart.rendering import render, settings
 
@@ -142,3 +142,22 @@ def test_thousands_of_adapters_fit_and_are_read_back(nvidia):
     deployment["metadata"]["generation"], pod["status"] = 1, {}
     found = replicas.state(nvidia, deployment, [pod])
     assert (found.spec, found.replicas[0].files) == (spec, files)
+
+
+def test_a_new_image_of_the_same_sidecar_waits_for_the_next_restart(nvidia, monkeypatch):
+    def made(given, running, **runtime):
+        source = model(runtime=runtime)
+        spec = EngineSpec(files=FILES, runtime=source.spec.runtime)
+        return deployments.deployment(given, source, spec, 0, running)
+
+    def image(deployment):
+        return deployment["spec"]["template"]["spec"]["initContainers"][0]["image"]
+
+    running, upgraded = engine(nvidia), nvidia.model_copy(update={"sidecar_image": "later"})
+    assert made(upgraded, None)["metadata"] == running["metadata"]
+    assert made(upgraded, running, replicas=2)["spec"]["template"] == running["spec"]["template"]
+    assert image(made(upgraded, running, slots=2)) == "later"
+    assert image(made(upgraded.model_copy(update={"sidecar_pinned": True}), running)) == "later"
+    monkeypatch.setattr(sidecar_build, "own_build", lambda: "other code")
+    assert made(upgraded, None)["metadata"] != running["metadata"]
+    assert image(made(upgraded, running)) == "later"

@@ -83,7 +83,7 @@ def test_the_examples_load(path):
     assert manifest.read(path)[0].model_name == "chat"
 
 
-@pytest.mark.parametrize("directory", ["crds", "charts/errata/crds"])
+@pytest.mark.parametrize("directory", ["crds", "charts/errata/definitions"])
 def test_the_crds_match_the_models(directory):
     written = {path.name: path.read_text() for path in Path(directory).iterdir()}
     assert written == crds.files(), "run scripts/crds"

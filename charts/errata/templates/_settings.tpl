@@ -4,6 +4,7 @@
 {{- dict
   "trainerImage" (include "errata.image" (list . "trainer"))
   "sidecarImage" ($images.sidecar | default (include "errata.image" (list . "operator")))
+  "sidecarPinned" (ne $images.sidecar "")
   "engineImages" (dict "llama.cpp" $images.llamaCpp "vllm" $images.vllm "ollama" $images.ollama)
   "imagePullPolicy" .Values.imagePullPolicy
   "imagePullSecrets" (.Values.imagePullSecrets | default list)

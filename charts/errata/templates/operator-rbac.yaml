@@ -31,5 +31,12 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [errata-operator]
+    verbs: [get, patch]
 ---
 {{ include "errata.account" (list . "operator") }}
