@@ -1,43 +1,91 @@
-"""Reading a request's JSON, within limits."""
+"""Reading a request's JSON and sending a reply's, within limits."""
 
+import asyncio
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 import orjson
-from fastapi import Request
+from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
+from starlette.types import Receive, Scope, Send
 
 from errata.manifest import explain
 from errata_gateway.errors import Refusal
-from errata_gateway.limits import Capacity
+from errata_gateway.limits import LEAST_BYTES, Capacity, count_values, footprint
 
 MOST_BYTES = 16 * 2**20
 MOST_LEVELS = 100
-# Parsed, each value takes some 60 bytes of memory, however few it takes here.
 MOST_VALUES = 500_000
+MOST_SECONDS = 120
+# A body that is within each limit leaves room for small ones, even if it is near all of them.
+_MOST_COUNTED = 112 * 2**20
+# Each takes a kilobyte to explain.
+_MOST_FAULTS = 10_000
 
 _M = TypeVar("_M", bound=BaseModel)
 
 
-async def read(request: Request, capacity: Capacity) -> bytes:
-    declared = int(request.headers.get("content-length", 2**20))
-    if declared > MOST_BYTES:
-        raise _too_large()
-    received = bytearray()
-    with capacity.hold(declared):
-        async for chunk in request.stream():
-            received += chunk
-            if len(received) > MOST_BYTES:
-                raise _too_large()
+async def read(request: Request, capacity: Capacity, most: int | None = None) -> bytes:
+    """It counts as it arrives: a length that is only declared takes no room from others."""
+    most = most or MOST_BYTES
+    if int(request.headers.get("content-length", 0)) > most:
+        raise _too_large(most)
+    received, counted = bytearray(), LEAST_BYTES
+    try:
+        with ExitStack() as held:
+            held.enter_context(capacity.hold(counted))
+            async with asyncio.timeout(MOST_SECONDS):
+                async for chunk in request.stream():
+                    received += chunk
+                    if len(received) > most:
+                        raise _too_large(most)
+                    if (more := len(received) - counted) > 0:
+                        held.enter_context(capacity.hold(more))
+                        counted += max(more, LEAST_BYTES)
+    except TimeoutError:
+        message = f"The body must arrive within {MOST_SECONDS} seconds."
+        raise Refusal(408, "body_too_slow", message) from None
     return bytes(received)
 
 
-def _too_large() -> Refusal:
-    return Refusal(413, "body_too_large", f"The body can have at most {MOST_BYTES} bytes.")
+def _too_large(most: int) -> Refusal:
+    return Refusal(413, "body_too_large", f"The body can have at most {most} bytes.")
+
+
+async def read_chat(request: Request, capacity: Capacity) -> tuple[dict[str, Any], int]:
+    """The body, and the size at which its completion is to hold it."""
+    received = await read(request, capacity)
+    if (size := _size(received)) > LEAST_BYTES:
+        # Or bodies that end together would all be parsed before the first completion has begun.
+        with capacity.hold(size):
+            await asyncio.sleep(0)
+    return parse(received), size
+
+
+async def given(kind: type[_M], request: Request, capacity: Capacity) -> _M:
+    """The body of any other request. None is the same as an empty object."""
+    received = await read(request, capacity) or b"{}"
+    hold_until_answered(capacity, _size(received))
+    return validate(kind, parse(received), strict=True)
+
+
+def query(kind: type[_M], request: Request) -> _M:
+    return validate(kind, dict(request.query_params))
+
+
+def hold_until_answered(capacity: Capacity, size: int) -> None:
+    held, request = ExitStack(), asyncio.current_task()
+    assert request is not None
+    held.enter_context(capacity.hold(size))
+    request.add_done_callback(lambda _: held.close())
+
+
+def _size(received: bytes) -> int:
+    return min(footprint(received), _MOST_COUNTED)
 
 
 def parse(received: bytes) -> dict[str, Any]:
-    brackets = received.count(b"{") + received.count(b"[")
-    if brackets + received.count(b",") > MOST_VALUES:
+    if (values := count_values(received)) > MOST_VALUES:
         message = f"The body can have at most {MOST_VALUES} commas and opening brackets."
         raise Refusal(413, "body_too_large", message)
     try:
@@ -47,7 +95,7 @@ def parse(received: bytes) -> dict[str, Any]:
         raise Refusal(400, "invalid_json", f"The body is not valid JSON: {error}") from error
     if not isinstance(body, dict):
         raise Refusal(400, "invalid_json", "The body must be a JSON object.")
-    if brackets > MOST_LEVELS and _too_deep(body):
+    if values > MOST_LEVELS and _too_deep(body):
         raise Refusal(400, "body_too_deep", f"The body can have at most {MOST_LEVELS} levels.")
     return body
 
@@ -57,12 +105,39 @@ def _too_deep(body: dict[str, Any]) -> bool:
     for _ in range(MOST_LEVELS):
         children = (each.values() if type(each) is dict else each for each in level)
         level = [child for values in children for child in values if type(child) in (dict, list)]
-    return bool(level)
+        if not level:
+            return False
+    return True
 
 
-def validate(kind: type[_M], body: dict[str, Any]) -> _M:
+def validate(kind: type[_M], body: dict[str, Any], *, strict: bool | None = None) -> _M:
+    """Not strict for a query or a form, where every value is text."""
     try:
-        return kind.model_validate(body, extra="forbid")
+        return kind.model_validate(body, extra="forbid", strict=strict)
     except ValidationError as error:
+        if (faults := error.error_count()) > _MOST_FAULTS:
+            message = f"The body has {faults} fields that are unknown or invalid."
+            raise Refusal(400, "invalid_value", message) from None
         param = ".".join(map(str, error.errors()[0]["loc"]))
-        raise Refusal(400, "invalid_value", explain(error), param) from error
+        raise Refusal(400, "invalid_value", explain(error)[:2000], param[:200]) from None
+
+
+class Json(Response):
+    media_type = "application/json"
+
+    def render(self, content: object) -> bytes:
+        return orjson.dumps(content, default=BaseModel.model_dump)
+
+
+class Counted(Json):
+    """A reply that can be large. It takes room until its client has read it."""
+
+    def __init__(self, content: object, capacity: Capacity) -> None:
+        super().__init__(content)
+        hold_until_answered(capacity, len(self.body))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": self.body, "more_body": True})
+        # The server waits for its buffer to empty before a write, and not after one.
+        await send({"type": "http.response.body", "body": b""})

@@ -34,6 +34,8 @@ def for_engine(body: dict[str, Any], model: ModelSource) -> dict[str, Any]:
     messages = body.get("messages")
     if not (messages and isinstance(messages, list) and all(type(m) is dict for m in messages)):
         raise _invalid("messages", "must be a list of one or more message objects")
+    if not isinstance(body.get("stream"), bool | None):
+        raise _invalid("stream", "must be true or false")
     limits = {name: body[name] for name in _TOKEN_LIMITS if body.get(name) is not None}
     for name, limit in limits.items():
         # Some clients send -1, which llama.cpp reads as no limit.

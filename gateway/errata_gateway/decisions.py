@@ -23,11 +23,10 @@ from errata_gateway.parts import Parts
 from errata_gateway.review.access import AccessLog
 from errata_gateway.tuning import require_trainable
 
-# A conversation can take a megabyte.
 _PAGE = 100
 
 
-class _Query(BaseModel):
+class DecisionsQuery(BaseModel):
     after: int = Field(default=0, ge=0, lt=2**63)
     until: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
 
@@ -57,28 +56,28 @@ def router(
         require_trainable(find(name))
         if parts.history is None:
             raise Refusal(404, "history_off", "History is turned off, and review with it.")
-        query = bodies.validate(_Query, dict(request.query_params))
+        query = bodies.query(DecisionsQuery, request)
         await AccessLog(parts.history).record(actor, "read decisions", name)
         page = await parts.history.query(lambda database: _page(database, name, query))
-        return Response(page, media_type="application/json")
+        return bodies.Counted(orjson.Fragment(page), parts.capacity)
 
     return routes
 
 
-def _page(database: Database, model: str, query: _Query) -> str:
+def _page(database: Database, model: str, query: DecisionsQuery) -> str:
     """A double review gives two. A seeded task has no item, so the join leaves it out."""
     made = decisions.c
     # Expressions, so that the database walks the primary key and sorts nothing.
     wanted = made.model.concat("") == model, made.created + 0 <= query.until.timestamp()
-    rows = database.read(
+    chosen = (
         sa.select(made.number, made.verdict, made.reasons, made.document)
         .add_columns(items.c.completion, items.c.created, texts.c.document.label("entry"))
         .select_from(decisions.join(items).join(texts))
         .where(made.number > query.after, *wanted, items.c.trainable)
         .order_by(made.number)
-        .limit(_PAGE)
     )
-    last = str(rows[-1].number) if len(rows) == _PAGE else None
+    rows = database.page(chosen, _PAGE, lambda row: row)
+    last = str(rows[-1].number) if rows.more else None
     return Page(data=list(map(_decision, rows)), until=query.until, next=last).model_dump_json()
 
 

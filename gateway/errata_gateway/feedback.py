@@ -3,7 +3,6 @@
 import time
 from typing import Annotated, Any, Literal
 
-import orjson
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
@@ -19,6 +18,9 @@ from errata_gateway.limits import Rate
 from errata_gateway.parts import Parts
 from errata_gateway.review.values import Word
 
+# How long a reply waits for the Kubernetes API. The flag is stored by then.
+_PATIENCE_SECONDS = 2
+
 
 def _unless_blank(text: object) -> object:
     """A form sends a field that was left empty."""
@@ -30,7 +32,7 @@ def _unless_blank(text: object) -> object:
 _Optional = BeforeValidator(_unless_blank)
 
 
-class _Rating(BaseModel):
+class Rating(BaseModel):
     completion_id: Word
     rating: Literal["up", "down"]
     note: Annotated[Note | None, _Optional] = None
@@ -46,7 +48,7 @@ class _Filters(BaseModel):
     request_id: Word | None = None
 
 
-class _Page(_Filters):
+class HistoryQuery(_Filters):
     limit: int = Field(default=20, ge=1, le=100)
     after: Word | None = None
     since: float | None = Field(default=None, allow_inf_nan=False)
@@ -72,7 +74,7 @@ def router(parts: Parts) -> APIRouter:
 
     @routes.get("/history")
     async def list_history(request: Request) -> Response:
-        page, own = bodies.validate(_Page, dict(request.query_params)), _own(request.state.caller)
+        page, own = bodies.query(HistoryQuery, request), _own(request.state.caller)
         if own and page.owner not in (None, own):
             request.state.caller.require(Role.REVIEWER)
         page.owner = own or page.owner
@@ -81,31 +83,32 @@ def router(parts: Parts) -> APIRouter:
         await log_reading(request, request.url.query)
         found = await history().query(
             lambda database: database.entries(
-                equal, limit=page.limit + 1, after=page.after, since=page.since, sender=own
+                equal, limit=page.limit, after=page.after, since=page.since, sender=own
             )
         )
-        shown = found[: page.limit]
-        last = shown[-1]["id"] if shown else None
-        listing = {"object": "list", "data": shown, "last_id": last, "has_more": found != shown}
-        return Response(orjson.dumps(listing), media_type="application/json")
+        last = found[-1]["id"] if found else None
+        listing = {"object": "list", "data": found, "last_id": last, "has_more": found.more}
+        return bodies.Counted(listing, parts.capacity)
 
     @routes.get("/history/{completion}")
     async def get_entry(request: Request, completion: str) -> Response:
         bodies.validate(_Completion, {"id": completion})
-        found = await history().find(completion, _own(request.state.caller))
         await log_reading(request, completion)
-        return Response(orjson.dumps(found), media_type="application/json")
+        found = await history().find(completion, _own(request.state.caller))
+        return bodies.Counted(found, parts.capacity)
 
     @routes.post("/feedback")
     async def give_feedback(request: Request, response: Response) -> dict[str, Any]:
         caller: Caller = request.state.caller
         rate.spend(caller.name)
-        rating = bodies.validate(_Rating, bodies.parse(await bodies.read(request, parts.capacity)))
+        rating = await bodies.given(Rating, request, parts.capacity)
         entry = await history().find(rating.completion_id, _own(caller))
         spec = None
         if rating.rating == "down":
             approved = caller.role >= Role.REVIEWER
             spec = spec_for(entry, rating.answer, rating.note, approved=approved)
+        own = [each["repair"] for each in entry["feedback"] if each["sender"] == caller.name]
+        del entry  # It can take megabytes, and many requests may wait below.
         given = Feedback(
             completion=rating.completion_id,
             sender=caller.name,
@@ -115,7 +118,7 @@ def router(parts: Parts) -> APIRouter:
         )
         stored = await history().query(lambda database: database.give(given))
         if stored.queued:
-            stored = await parts.flags.deliver(history(), stored)
+            stored = await parts.flags.deliver(history(), stored, _PATIENCE_SECONDS)
 
         status, message, repair = "recorded", "The rating is stored.", stored.repair
         if repair:
@@ -126,10 +129,9 @@ def router(parts: Parts) -> APIRouter:
         elif spec:
             status, why = "unfit", spec if isinstance(spec, str) else "refused by Kubernetes"
             message += f" This completion cannot be flagged for training: {why}."
-        for earlier in entry["feedback"]:
-            stands = earlier["repair"] != repair and earlier["repair"] in parts.catalog.requests
-            if stands and earlier["sender"] == caller.name:
-                message += f" The earlier rating's RepairRequest {earlier['repair']} remains."
+        for earlier in own:
+            if earlier != repair and earlier in parts.catalog.requests:
+                message += f" The earlier rating's RepairRequest {earlier} remains."
         return rating.model_dump() | {"status": status, "repair": repair, "message": message}
 
     return routes

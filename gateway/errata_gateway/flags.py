@@ -19,6 +19,7 @@ from errata.resources import (
 from errata.text import fold
 from errata_gateway import conversation
 from errata_gateway.approval import cleared
+from errata_gateway.background import repeat
 from errata_gateway.catalog import Catalog, Desk
 from errata_gateway.errors import Refusal
 from errata_gateway.history import History
@@ -47,10 +48,10 @@ class Flags:
         """Before the requests have been read, a repeat would not be known as one."""
         return self._catalog.ready
 
-    async def deliver(self, history: History, given: Feedback) -> Feedback:
+    async def deliver(self, history: History, given: Feedback, seconds: float) -> Feedback:
         """The feedback as it then stands: with its request, still queued, or with neither."""
         assert given.queued is not None
-        ended, request = await self.attempt(given.queued, given.sender, given.completion)
+        ended, request = await self.attempt(given.queued, given.sender, given.completion, seconds)
         if not ended:
             return given
         name, uid = (request.name, request.metadata.uid) if request else (None, None)
@@ -62,12 +63,12 @@ class Flags:
         return done
 
     async def attempt(
-        self, queued: str, sender: str, completion: str
+        self, queued: str, sender: str, completion: str, seconds: float = _DELIVERY_SECONDS
     ) -> tuple[bool, RepairRequest | None]:
         """Whether a queued spec needs no further attempt, and its request if it has one."""
         spec = RepairRequestSpec.model_validate_json(queued)
         try:
-            async with asyncio.timeout(_DELIVERY_SECONDS), self._one_at_a_time:
+            async with asyncio.timeout(seconds), self._one_at_a_time:
                 request = await self._request_for(spec, sender, completion)
         except (Refusal, TimeoutError) as error:
             log.warning("No request was made for the completion %s: %r", completion, error)
@@ -102,16 +103,14 @@ class Flags:
             keep(request)
 
     async def deliver_queued(self, history: History) -> None:
-        while True:
-            await asyncio.sleep(_RETRY_SECONDS)
+        async def deliver_some() -> None:
             if self.ready:
-                with suppress(Refusal):
-                    await self._deliver_some(history)
+                full = self._full()
+                for given in await history.query(lambda database: database.queued(full, 100)):
+                    await self.deliver(history, given, _DELIVERY_SECONDS)
 
-    async def _deliver_some(self, history: History) -> None:
-        full = self._full()
-        for given in await history.query(lambda database: database.queued(full, 100)):
-            await self.deliver(history, given)
+        await asyncio.sleep(_RETRY_SECONDS)
+        await repeat(deliver_some, _RETRY_SECONDS)
 
     def _full(self) -> set[str]:
         """The senders that have as many requests as they may that wait, or may come to."""

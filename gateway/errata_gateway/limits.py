@@ -8,7 +8,24 @@ from contextlib import contextmanager
 from errata_gateway.errors import Refusal
 
 _HELD_BYTES = 128 * 2**20
-_LEAST_BYTES = 64 * 2**10
+LEAST_BYTES = 64 * 2**10
+# An object with one field is the largest, however few bytes it takes as JSON.
+_VALUE_BYTES = 200
+_BEYOND_16_BITS = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4", b"\\ud", b"\\uD")
+
+
+def count_values(document: bytes) -> int:
+    """At least as many as this JSON holds."""
+    return sum(map(document.count, b"{[,"))
+
+
+def footprint(document: bytes) -> int:
+    """The memory that this JSON can take once it is parsed, and written again."""
+    copies = 2
+    if not document.isascii() or b"\\u" in document:
+        # Python stores a string at the width of its widest character, and keeps its UTF-8 too.
+        copies += 4 if any(each in document for each in _BEYOND_16_BITS) else 2
+    return copies * len(document) + _VALUE_BYTES * count_values(document)
 
 
 class Rate:
@@ -30,19 +47,19 @@ class Rate:
 
 
 class Capacity:
-    """Bounds the bodies of running requests: 2,048 small ones, or 8 of the largest."""
+    """Bounds the memory of running requests: 2,048 small ones, or fewer that are large."""
 
     def __init__(self, most_bytes: int | None = None) -> None:
         self._free = most_bytes or _HELD_BYTES
 
     def fits(self, size: int) -> bool:
-        return max(size, _LEAST_BYTES) <= self._free
+        return max(size, LEAST_BYTES) <= self._free
 
     @contextmanager
     def hold(self, size: int) -> Iterator[None]:
         if not self.fits(size):
             raise _too_many("The gateway holds as many requests as it can.", 1)
-        size = max(size, _LEAST_BYTES)
+        size = max(size, LEAST_BYTES)
         self._free -= size
         try:
             yield

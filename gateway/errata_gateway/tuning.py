@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request
 
@@ -14,8 +14,10 @@ from errata_gateway.errors import Refusal
 from errata_gateway.keys import Role
 from errata_gateway.parts import Parts
 
+_M = TypeVar("_M", bound=Model)
 
-class _Approval(Model):
+
+class TuningApproval(Model):
     fingerprint: Digest
 
 
@@ -29,9 +31,9 @@ def router(parts: Parts, find: Callable[[str], ModelSource]) -> APIRouter:
     """Reviewers may look. A change takes an admin, since it can change every answer."""
     routes = APIRouter(prefix="/v1/models/{name}/tuning")
 
-    async def admins_body(request: Request) -> dict[str, Any]:
+    async def admins_body(kind: type[_M], request: Request) -> _M:
         request.state.caller.require(Role.ADMIN)
-        return bodies.parse(await bodies.read(request, parts.capacity) or b"{}")
+        return await bodies.given(kind, request, parts.capacity)
 
     async def change(model: ModelSource, **fields: object) -> dict[str, Any]:
         tuning = model.spec.tuning.model_copy(update=fields)
@@ -44,9 +46,8 @@ def router(parts: Parts, find: Callable[[str], ModelSource]) -> APIRouter:
 
     @routes.post("/start")
     async def start(request: Request, name: str) -> dict[str, Any]:
-        given, model = await admins_body(request), find(name)
+        settings, model = await admins_body(TuningSettings, request), find(name)
         require_trainable(model)
-        settings = bodies.validate(TuningSettings, given)
         if _is_open(model) or model.status.successor:
             message = "A round or a change of base is under way. Wait for it, or cancel it."
             raise Refusal(409, "tuning_under_way", message)
@@ -57,7 +58,7 @@ def router(parts: Parts, find: Callable[[str], ModelSource]) -> APIRouter:
 
     @routes.post("/approve")
     async def approve(request: Request, name: str) -> dict[str, Any]:
-        given, model = bodies.validate(_Approval, await admins_body(request)), find(name)
+        given, model = await admins_body(TuningApproval, request), find(name)
         round_ = model.status.tuning
         waits = round_ and round_.phase is TuningPhase.AWAITING_APPROVAL and _is_open(model)
         offered = round_.fingerprint if round_ and waits else None
@@ -71,12 +72,12 @@ def router(parts: Parts, find: Callable[[str], ModelSource]) -> APIRouter:
     @routes.post("/cancel")
     async def cancel(request: Request, name: str) -> dict[str, Any]:
         """It also calls an undo off, and clears an approval that names nothing."""
-        await admins_body(request)
+        request.state.caller.require(Role.ADMIN)
         return await change(find(name), run=None, approved=_served(find(name)))
 
     @routes.post("/undo")
     async def undo(request: Request, name: str) -> dict[str, Any]:
-        await admins_body(request)
+        request.state.caller.require(Role.ADMIN)
         base = find(name).status.base
         if base is None or not base.tuned_from:
             raise Refusal(409, "not_tuned", f"The base of {name} is not a tuned one.")

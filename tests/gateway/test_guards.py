@@ -97,7 +97,7 @@ async def test_each_key_has_a_rate_of_its_own(start):
 
 
 async def test_a_full_gateway_refuses_and_recovers(start, engine, monkeypatch):
-    monkeypatch.setattr(limits, "_HELD_BYTES", limits._LEAST_BYTES)
+    monkeypatch.setattr(limits, "_HELD_BYTES", limits.LEAST_BYTES)
     async with start() as gateway:
         engine.gate.clear()
         first = asyncio.create_task(gateway.ask("One"))

@@ -11,7 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from errata_gateway import history
-from errata_gateway.history import tables
+from errata_gateway.history import spool, tables
 from errata_gateway.history.database import Database, Lookup
 from tests.gateway.gateway import FOUND, get, until
 from tests.support.asking import MOON, user
@@ -171,7 +171,7 @@ async def test_chat_goes_on_while_the_database_fails_and_its_queue_is_bounded(
 
     await questions(gateway.client)
     await gateway.parts.history.query(Database.expire)
-    monkeypatch.setattr(history, "_QUEUE_BYTES", 1500)
+    monkeypatch.setattr(spool, "MOST_BYTES", 1500)
     rename("errata_completions", "away")
     for question in ("Private", "x" * 2000):
         assert (await gateway.ask(question))[0].choices[0].message.content == "Base."
@@ -180,7 +180,7 @@ async def test_chat_goes_on_while_the_database_fails_and_its_queue_is_bounded(
     await until(lambda: "1 entries were dropped" in caplog.text)
 
     rename("away", "errata_completions")
-    await until(lambda: not gateway.parts.history._trouble)
+    await until(lambda: not gateway.parts.history.trouble)
     assert await questions(gateway.client) == ["Private"]
     assert "Private" not in caplog.text
 

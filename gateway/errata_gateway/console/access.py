@@ -32,6 +32,6 @@ async def _page(visit: Visit, erased: Erased | None) -> Response:
     actor, after = visit.query.get("actor", "").strip(), visit.query.get("after", "")[:18]
     await visit.log("read access log", actor)
     found = await visit.reviews.access.entries(
-        actor=actor or None, after=int(after) if after.isdecimal() else None, limit=_PAGE + 1
+        actor=actor or None, after=int(after) if after.isdecimal() else None, limit=_PAGE
     )
-    return visit.page("access.html", entries=found[:_PAGE], more=found[_PAGE:], erased=erased)
+    return visit.page("access.html", entries=found, more=found.more, erased=erased)

@@ -52,10 +52,9 @@ async def take(visit: Reviewer) -> Response:
 
 @router.get("/queue/{task}")
 async def show_item(visit: Reviewer, task: str) -> Response:
-    own = await visit.reviews.leased(visit.caller.name)
-    lease = next((each for each in own if each.id == task), None)
-    if lease is None:
+    if not (found := await visit.reviews.leased(visit.caller.name, task)):
         return visit.page("lost.html", task=task)
+    (lease,) = found
     await visit.log("read item", lease.id)
     model, now = visit.parts.catalog.models.get(lease.model), time.time()
     renewal = min(visit.parts.settings.review_lease_seconds, lease.expires - now) / 3

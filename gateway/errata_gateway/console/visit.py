@@ -18,7 +18,7 @@ from errata_gateway.console.failures import Failures
 from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.history import History
 from errata_gateway.keys import Caller, Role, hashed
-from errata_gateway.limits import Rate
+from errata_gateway.limits import Capacity, Rate
 from errata_gateway.parts import Parts
 from errata_gateway.review import Reviews
 
@@ -27,6 +27,7 @@ COOKIE = "errata_session"
 _MOST_FIELDS = 100
 # An edit of 200,000 characters, of any script, once it is percent-encoded.
 _MOST_FORM_BYTES = 3 * 2**20
+_FORMS_BYTES = 48 * 2**20
 _TRIALS_PER_MINUTE = 60
 
 _templates = jinja2.Environment(
@@ -51,6 +52,8 @@ class Console:
         self.requests = Rate(parts.settings.requests_per_minute, "requests")
         self.trials = Rate(_TRIALS_PER_MINUTE, "questions")
         self.failures = Failures()
+        # Its own, since anyone can send a form, and must not take the room of chat.
+        self.capacity = Capacity(_FORMS_BYTES)
 
     def grounds(self, caller: Caller) -> list[str]:
         """What a session may rest on. It ends when its key is revoked, or the provider's terms
@@ -147,10 +150,11 @@ async def _read_form(visit: Visit) -> QueryParams:
     # Other hosts of the same site can plant a cookie, and so know the token that goes with it.
     if visit.request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         raise Refusal(403, "other_site", "The console takes no forms from other sites.")
-    received = await bodies.read(visit.request, visit.parts.capacity)
-    if len(received) > _MOST_FORM_BYTES or received.count(b"&") >= _MOST_FIELDS:
-        message = f"A form can have {_MOST_FORM_BYTES} bytes, in {_MOST_FIELDS} fields."
-        raise Refusal(413, "body_too_large", message)
+    received = await bodies.read(visit.request, visit.console.capacity, _MOST_FORM_BYTES)
+    if received.count(b"&") >= _MOST_FIELDS:
+        raise Refusal(413, "body_too_large", f"A form can have {_MOST_FIELDS} fields.")
+    # One emoji makes each character of its field take four bytes.
+    bodies.hold_until_answered(visit.console.capacity, 5 * len(received))
     pairs = parse_qsl(received.decode(errors="replace"), keep_blank_values=True)
     # A browser sends every line break as CRLF.
     return QueryParams([(name, value.replace("\r\n", "\n")) for name, value in pairs])

@@ -1,12 +1,14 @@
 """The history's queries, for SQLite and PostgreSQL. Every method blocks."""
 
+import os
+import socket
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import alembic.command
 import alembic.config
@@ -16,6 +18,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from errata_gateway.history.entry import Entry
 from errata_gateway.history.tables import completions, evidence, feedback
+from errata_gateway.limits import footprint
 
 Json = dict[str, Any]
 Row = sa.Row[*tuple[Any, ...]]
@@ -23,8 +26,17 @@ Select = sa.Select[*tuple[Any, ...]]
 
 _MIGRATION_LOCK = int.from_bytes(b"errata")
 _EXPIRED_AT_ONCE = 2000
+_PAGE_BYTES = 16 * 2**20
 _PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON")
 _POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000"}
+
+_T = TypeVar("_T")
+
+
+class Page(list[_T]):
+    def __init__(self, rows: Iterable[_T] = (), more: bool = False) -> None:
+        super().__init__(rows)
+        self.more = more
 
 
 @dataclass(frozen=True)
@@ -61,8 +73,31 @@ class Database:
             address = address.set(query=_POSTGRESQL_TIMEOUTS | dict(address.query))
         # Parameters are hidden so that no error puts a conversation into the log.
         self.engine = sa.create_engine(address, hide_parameters=True, pool_pre_ping=True)
+        self._sockets: dict[object, socket.socket] = {}
         if self._sqlite:
             sa.event.listen(self.engine, "connect", _set_pragmas)
+        else:
+            sa.event.listen(self.engine, "connect", self._opened, insert=True)
+            sa.event.listen(self.engine, "close", self._closed)
+
+    def _opened(self, connection: Any, _: object) -> None:
+        # A copy, since the driver's own number may be another file's by the time it is used.
+        self._sockets[connection] = socket.socket(fileno=os.dup(connection.fileno()))
+
+    def _closed(self, connection: Any, _: object) -> None:
+        if copy := self._sockets.pop(connection, None):
+            copy.close()
+
+    def hang_up(self) -> None:
+        """End the wait of every thread that waits for the server. This one does not block."""
+        for connection, copy in list(self._sockets.items()):
+            with suppress(OSError):
+                copy.shutdown(socket.SHUT_RDWR)
+            self._closed(connection, None)
+
+    def ping(self) -> None:
+        """The pool tries each connection that it gives out."""
+        self.engine.connect().close()
 
     @contextmanager
     def change(self) -> Iterator[sa.Connection]:
@@ -75,6 +110,24 @@ class Database:
     def read(self, query: sa.Executable) -> Sequence[Row]:
         with self.engine.connect() as connection:
             return connection.execute(query).all()
+
+    def write(self, statement: sa.Executable, rows: Sequence[Json] | None = None) -> int:
+        """Returns how many rows it changed."""
+        with self.change() as connection:
+            return connection.execute(statement, rows).rowcount
+
+    def page(self, query: Select, limit: int, parse: Callable[[Row], _T]) -> Page[_T]:
+        """Fewer than the limit where they are large: one conversation can take megabytes."""
+        page, room = Page[_T](), _PAGE_BYTES
+        query = query.limit(limit + 1).execution_options(stream_results=True, max_row_buffer=8)
+        with self.engine.connect() as connection, connection.execute(query) as rows:
+            for row in rows:
+                if len(page) == limit or room <= 0:
+                    page.more = True
+                    break
+                room -= sum(footprint(each.encode()) for each in row if isinstance(each, str))
+                page.append(parse(row))
+        return page
 
     def forget_journal(self) -> None:
         """SQLite's write-ahead log keeps what was deleted."""
@@ -93,9 +146,7 @@ class Database:
 
     def add(self, entries: Sequence[Entry]) -> None:
         """Safe to repeat, for a commit whose acknowledgement was lost."""
-        with self.engine.begin() as connection:
-            insert = self.insert(completions).on_conflict_do_nothing()
-            connection.execute(insert, [row_of(entry) for entry in entries])
+        self.write(self.insert(completions).on_conflict_do_nothing(), list(map(row_of, entries)))
 
     def add_evidence(self, lookups: Sequence[Lookup]) -> None:
         """Every gateway writes what it sees, and one that lags must not undo an edit."""
@@ -108,8 +159,7 @@ class Database:
         )
         # In one order, so that two gateways cannot deadlock.
         rows = [vars(each) for each in sorted(lookups, key=lambda each: each.request)]
-        with self.engine.begin() as connection:
-            connection.execute(upsert, rows)
+        self.write(upsert, rows)
 
     def expire(self) -> bool:
         """Delete some of the entries that are too old or too many. Returns whether more remain."""
@@ -117,17 +167,14 @@ class Database:
         newest = sa.select(sa.func.max(number)).scalar_subquery()
         for doomed in (~self._current(), number <= newest - self._most_entries):
             some = sa.select(number).where(doomed).limit(_EXPIRED_AT_ONCE)
-            with self.engine.begin() as connection:
-                deleted = connection.execute(sa.delete(completions).where(number.in_(some)))
-            more |= deleted.rowcount == _EXPIRED_AT_ONCE
+            more |= self.write(sa.delete(completions).where(number.in_(some))) == _EXPIRED_AT_ONCE
         self.forget_evidence()
         return more
 
     def forget_evidence(self) -> None:
         """That which no feedback leads to."""
-        with self.engine.begin() as connection:
-            wanted = sa.exists().where(feedback.c.request == evidence.c.request)
-            connection.execute(sa.delete(evidence).where(~wanted))
+        wanted = sa.exists().where(feedback.c.request == evidence.c.request)
+        self.write(sa.delete(evidence).where(~wanted))
 
     def entries(
         self,
@@ -137,35 +184,34 @@ class Database:
         after: str | None = None,
         since: float | None = None,
         sender: str | None = None,
-    ) -> list[Json]:
+    ) -> Page[Json]:
         """The newest first, each with all its feedback and the evidence that this led to.
 
         With a `sender`, only that one's feedback, and no evidence: it may quote the library.
         """
         columns = completions.c
-        query = sa.select(columns.document).order_by(columns.number.desc()).limit(limit)
+        query = sa.select(columns.document).order_by(columns.number.desc())
         query = query.where(self._current(), *(columns[key] == equal[key] for key in equal))
         if after is not None:
             cursor = sa.select(columns.number).where(columns.id == after).correlate(None)
             query = query.where(columns.number < cursor.scalar_subquery())
         if since is not None:
             query = query.where(columns.created >= since)
-        with self.engine.connect() as connection:
-            documents = map(orjson.loads, connection.scalars(query).all())
-            found = {document["id"]: document | {"feedback": []} for document in documents}
-            given = (
-                sa.select(feedback, evidence.c.document.label("evidence"))
-                .outerjoin(evidence, evidence.c.request == feedback.c.request)
-                .where(feedback.c.completion.in_(found))
-            )
-            if sender is not None:
-                given = given.where(feedback.c.sender == sender)
-            for row in connection.execute(given.order_by(feedback.c.created)):
-                about = {"sender": row.sender, "created": int(row.created), "repair": row.repair}
-                if sender is None:
-                    about["evidence"] = orjson.loads(row.evidence or "null")
-                found[row.completion]["feedback"].append(orjson.loads(row.document) | about)
-        return list(found.values())
+        page = self.page(query, limit, lambda row: orjson.loads(row.document) | {"feedback": []})
+        ratings = {entry["id"]: entry["feedback"] for entry in page}
+        given = (
+            sa.select(feedback, evidence.c.document.label("evidence"))
+            .outerjoin(evidence, evidence.c.request == feedback.c.request)
+            .where(feedback.c.completion.in_(ratings))
+        )
+        if sender is not None:
+            given = given.where(feedback.c.sender == sender)
+        for row in self.read(given.order_by(feedback.c.created)):
+            about = {"sender": row.sender, "created": int(row.created), "repair": row.repair}
+            if sender is None:
+                about["evidence"] = orjson.loads(row.evidence or "null")
+            ratings[row.completion].append(orjson.loads(row.document) | about)
+        return page
 
     def give(self, given: Feedback) -> Feedback:
         """Store feedback in place of the sender's last. A repeat changes nothing."""
@@ -182,13 +228,11 @@ class Database:
     def queued(self, except_from: Collection[str], limit: int) -> list[Feedback]:
         waiting = feedback.c.queued.is_not(None) & feedback.c.sender.not_in(except_from)
         query = sa.select(feedback).where(waiting).order_by(feedback.c.created).limit(limit)
-        with self.engine.connect() as connection:
-            return [Feedback(*row) for row in connection.execute(query)]
+        return [Feedback(*row) for row in self.read(query)]
 
     def delivered(self, given: Feedback) -> None:
         made = {"queued": None, "repair": given.repair, "request": given.request}
-        with self.engine.begin() as connection:
-            connection.execute(sa.update(feedback).where(_same(given)).values(made))
+        self.write(sa.update(feedback).where(_same(given)).values(made))
 
     def _current(self) -> sa.ColumnElement[bool]:
         return completions.c.created > time.time() - self.seconds

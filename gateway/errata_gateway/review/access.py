@@ -7,7 +7,7 @@ import orjson
 import sqlalchemy as sa
 
 from errata_gateway.history import History
-from errata_gateway.history.database import Database
+from errata_gateway.history.database import Page
 from errata_gateway.history.tables import accesses, sessions
 from errata_gateway.keys import hashed
 from errata_gateway.review.values import Access, Json
@@ -27,29 +27,24 @@ def note(actor: str, action: str, subject: str) -> sa.Insert:
     return sa.insert(accesses).values(created=time.time(), **row)
 
 
-def _write(database: Database, statement: sa.Executable) -> None:
-    with database.change() as connection:
-        connection.execute(statement)
-
-
 class AccessLog:
     def __init__(self, history: History) -> None:
         self._query = history.query
 
     async def record(self, actor: str, action: str, subject: str = "") -> None:
         """Committed when it returns. The subject is an id or a path, never a user's text."""
-        await self._query(lambda database: _write(database, note(actor, action, subject)))
+        await self._query(lambda database: database.write(note(actor, action, subject)))
 
     async def entries(
         self, *, actor: str | None = None, after: int | None = None, limit: int = 100
-    ) -> list[Access]:
+    ) -> Page[Access]:
         """The newest first."""
-        query = sa.select(accesses).order_by(accesses.c.number.desc()).limit(limit)
+        query = sa.select(accesses).order_by(accesses.c.number.desc())
         if actor is not None:
             query = query.where(accesses.c.actor == printable(actor))
         if after is not None:
             query = query.where(accesses.c.number < after)
-        return [Access(*row) for row in await self._query(lambda database: database.read(query))]
+        return await self._query(lambda db: db.page(query, limit, lambda row: Access(*row)))
 
 
 class Sessions:
@@ -65,7 +60,7 @@ class Sessions:
             expires=time.time() + seconds,
             document=orjson.dumps(document).decode(),
         )
-        await self._query(lambda database: _write(database, insert))
+        await self._query(lambda database: database.write(insert))
         return token
 
     async def find(self, token: str) -> Json | None:
@@ -77,4 +72,4 @@ class Sessions:
 
     async def close(self, token: str) -> None:
         delete = sa.delete(sessions).where(sessions.c.digest == hashed(token))
-        await self._query(lambda database: _write(database, delete))
+        await self._query(lambda database: database.write(delete))

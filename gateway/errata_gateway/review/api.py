@@ -1,79 +1,74 @@
 """`/v1/review`: the queue, its statistics and its records, as JSON."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import orjson
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, StrictBool
 
 from errata_gateway import bodies
+from errata_gateway.bodies import Counted, Json
 from errata_gateway.errors import Refusal
+from errata_gateway.history.database import Page
 from errata_gateway.keys import Caller, Role
 from errata_gateway.parts import Parts
 from errata_gateway.review import Reviews
 from errata_gateway.review.statistics import Plan
-from errata_gateway.review.values import Access, Decision, Erasure, Json, Record, Seed, Word
+from errata_gateway.review.values import Decision, Erasure, Seed, Word
 
 _M = TypeVar("_M", bound=BaseModel)
 
 
-class _Model(BaseModel):
+class ModelQuery(BaseModel):
     model: Word | None = None
 
 
-class _Head(_Model):
+class QueueQuery(ModelQuery):
     limit: int = Field(default=50, ge=1, le=1000)
 
 
-class _Wanted(_Model):
+class LeaseRequest(ModelQuery):
     task: Word | None = None
 
 
-class _Token(BaseModel):
+class Renewal(BaseModel):
     token: Word
 
 
-class _Release(_Token):
+class Release(Renewal):
     skip: StrictBool = False
 
 
-class _Decision(_Token, Decision):
+class DecisionRequest(Renewal, Decision):
     pass
 
 
-class _Window(_Model):
+class Window(ModelQuery):
     days: float = Field(default=30, gt=0, le=36_500)
 
 
-class _Capacity(_Window, Plan):
+class CapacityQuery(Window, Plan):
     pass
 
 
-class _Page(BaseModel):
+class _Limit(BaseModel):
     limit: int = Field(default=100, ge=1, le=1000)
+
+
+class SeedsQuery(_Limit):
+    after: Word | None = None
+
+
+class _Page(_Limit):
     after: int | None = Field(default=None, ge=0, lt=2**63)
 
-    def with_one_more(self) -> Json:
-        return self.model_dump() | {"limit": self.limit + 1}
 
-
-class _Records(_Page, _Model):
+class RecordsQuery(_Page, ModelQuery):
     since: float | None = Field(default=None, allow_inf_nan=False)
     newest_first: bool = False
 
 
-class _Accesses(_Page):
+class AccessQuery(_Page):
     actor: str | None = None
-
-
-def _json(content: object, status: int = 200) -> Response:
-    document = orjson.dumps(content, default=BaseModel.model_dump)
-    return Response(document, status, media_type="application/json")
-
-
-def _query(kind: type[_M], request: Request) -> _M:
-    return bodies.validate(kind, dict(request.query_params))
 
 
 def router(parts: Parts) -> APIRouter:
@@ -86,9 +81,12 @@ def router(parts: Parts) -> APIRouter:
         return parts.reviews
 
     async def body(kind: type[_M], request: Request) -> _M:
-        return bodies.validate(
-            kind, bodies.parse(await bodies.read(request, parts.capacity) or b"{}")
-        )
+        return await bodies.given(kind, request, parts.capacity)
+
+    def listing(page: Page[Any], key: str) -> Response:
+        last = getattr(page[-1], key) if page else None
+        shown = {"object": "list", "data": page, "last_id": last, "has_more": page.more}
+        return Counted(shown, parts.capacity)
 
     async def admin(request: Request, action: str, subject: str = "") -> None:
         caller: Caller = request.state.caller
@@ -100,110 +98,102 @@ def router(parts: Parts) -> APIRouter:
 
     @routes.get("/queue")
     async def queue(request: Request) -> Response:
-        head, name = _query(_Head, request), request.state.caller.name
+        head, name = bodies.query(QueueQuery, request), request.state.caller.name
         tasks = await reviews().tasks(name, head.model, head.limit)
         backlog = await reviews().backlog(head.model, name)
-        return _json({"object": "list", "data": tasks, **vars(backlog)})
+        return Json({"object": "list", "data": tasks, **vars(backlog)})
 
     @routes.post("/leases")
     async def lease(request: Request) -> Response:
-        wanted = await body(_Wanted, request)
+        wanted = await body(LeaseRequest, request)
         found = await reviews().lease(request.state.caller.name, wanted.model, wanted.task)
         if wanted.task and not found:
             raise Refusal(409, "task_not_free", f"The task {wanted.task} is taken, or is gone.")
-        return _json({"lease": found})
+        return Json({"lease": found})
 
     @routes.get("/leases")
     async def leases(request: Request) -> Response:
         name = request.state.caller.name
         await reviews().access.record(name, "read leases")
-        return _json({"object": "list", "data": await reviews().leased(name)})
+        return listing(await reviews().leased(name), "id")
 
     @routes.post("/tasks/{task}/renew")
     async def renew(request: Request, task: str) -> Response:
-        token = (await body(_Token, request)).token
-        return _json({"lease": await reviews().renew(request.state.caller.name, task, token)})
+        token = (await body(Renewal, request)).token
+        return Json({"lease": await reviews().renew(request.state.caller.name, task, token)})
 
     @routes.post("/tasks/{task}/release")
     async def release(request: Request, task: str) -> Response:
-        given = await body(_Release, request)
+        given = await body(Release, request)
         await reviews().release(request.state.caller.name, task, given.token, skip=given.skip)
-        return _json({"id": task, "released": True})
+        return Json({"id": task, "released": True})
 
     @routes.post("/tasks/{task}/decision")
     async def decide(request: Request, task: str) -> Response:
-        given = await body(_Decision, request)
-        return _json(await reviews().decide(request.state.caller.name, task, given.token, given))
+        given = await body(DecisionRequest, request)
+        return Json(await reviews().decide(request.state.caller.name, task, given.token, given))
 
     @routes.get("/quality")
     async def quality(request: Request) -> Response:
-        window = _query(_Window, request)
-        return _json(await reviews().quality(window.model, window.days))
+        window = bodies.query(Window, request)
+        return Json(await reviews().quality(window.model, window.days))
 
     @routes.get("/team")
     async def team(request: Request) -> Response:
-        window, caller = _query(_Window, request), request.state.caller
+        window, caller = bodies.query(Window, request), request.state.caller
         found = await reviews().team(window.model, window.days)
         shown = [
             one for one in found.reviewers if caller.role >= Role.ADMIN or one.name == caller.name
         ]
-        return _json(vars(found) | {"reviewers": shown})
+        return Json(vars(found) | {"reviewers": shown})
 
     @routes.get("/capacity")
     async def capacity(request: Request) -> Response:
-        asked = _query(_Capacity, request)
+        asked = bodies.query(CapacityQuery, request)
         model = parts.catalog.models.get(asked.model or "")
         if model and "limit_seconds" not in asked.model_fields_set:
             asked.limit_seconds = model.review.time_limit_seconds
-        return _json(await reviews().capacity(asked, asked.model, asked.days))
+        return Json(await reviews().capacity(asked, asked.model, asked.days))
 
     @routes.get("/calibrations")
     async def calibrations(request: Request) -> Response:
-        found = await reviews().calibrations(_query(_Model, request).model)
-        return _json({"object": "list", "data": found})
+        found = await reviews().calibrations(bodies.query(ModelQuery, request).model)
+        return Json({"object": "list", "data": found})
 
     @routes.get("/records")
     async def records(request: Request) -> Response:
         await admin(request, "read records", request.url.query)
-        page = _query(_Records, request)
-        found = await reviews().records(**page.with_one_more())
-        return _listing(found, page.limit)
+        return listing(
+            await reviews().records(**vars(bodies.query(RecordsQuery, request))), "number"
+        )
 
     @routes.get("/access")
     async def accesses(request: Request) -> Response:
         await admin(request, "read access log", request.url.query)
-        page = _query(_Accesses, request)
-        found = await reviews().access.entries(**page.with_one_more())
-        return _listing(found, page.limit)
+        page = await reviews().access.entries(**vars(bodies.query(AccessQuery, request)))
+        return listing(page, "number")
 
     @routes.get("/seeds")
     async def seeds(request: Request) -> Response:
         await admin(request, "read seeds")
-        found = [{"id": key} | seed.model_dump() for key, seed in (await reviews().seeds()).items()]
-        return _json({"object": "list", "data": found})
+        return listing(await reviews().seeds(**vars(bodies.query(SeedsQuery, request))), "id")
 
     @routes.post("/seeds")
     async def add_seed(request: Request) -> Response:
         await admin(request, "add seed")
-        return _json({"id": await reviews().add_seed(await body(Seed, request))}, 201)
+        return Json({"id": await reviews().add_seed(await body(Seed, request))}, 201)
 
     @routes.delete("/seeds/{seed}")
     async def remove_seed(request: Request, seed: str) -> Response:
         await admin(request, "remove seed", seed)
         if not await reviews().remove_seed(seed):
             raise Refusal(404, "seed_not_found", f"No seed {seed[:80]!r} was added.")
-        return _json({"id": seed, "deleted": True})
+        return Json({"id": seed, "deleted": True})
 
     @routes.post("/erasures")
     async def erase(request: Request) -> Response:
         if request.state.caller.role < Role.ADMIN:
             await admin(request, "erase")
-        return _json(await reviews().erase(request.state.caller.name, await body(Erasure, request)))
+        return Json(await reviews().erase(request.state.caller.name, await body(Erasure, request)))
 
     return routes
-
-
-def _listing(found: Sequence[Record | Access], limit: int) -> Response:
-    shown = found[:limit]
-    last = shown[-1].number if shown else None
-    return _json({"object": "list", "data": shown, "last_id": last, "has_more": len(found) > limit})

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import time
-from collections import defaultdict, deque
-from itertools import islice
+from collections import defaultdict
 
 from errata_gateway.errors import Refusal
 from errata_gateway.history import History
+from errata_gateway.history.spool import Spool
 from errata_gateway.review import items
 from errata_gateway.review.items import Tally
 from errata_gateway.review.values import Item
@@ -15,26 +15,18 @@ from errata_gateway.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_BATCH = 500
-_MOST_BYTES = 64 * 2**20
-
 
 class Intake:
     def __init__(self, history: History, settings: Settings) -> None:
         self._query = history.query
         self._settings = settings
-        self._items: deque[Item] = deque()
-        self._bytes = 0
+        self._items = Spool[Item]()
         self._tallies: dict[tuple[str, int], Tally] = defaultdict(Tally)
         self._dropped = 0
         self._writing = asyncio.Lock()
 
     def add(self, item: Item) -> None:
-        if self._bytes + len(item.entry.document) > _MOST_BYTES:
-            self._dropped += 1
-        else:
-            self._items.append(item)
-            self._bytes += len(item.entry.document)
+        self._dropped += not self._items.add(item, item.entry.document)
 
     def count(self, model: str, probability: float, held: bool) -> None:
         tally = self._tallies[model, int(time.time() // 3600)]
@@ -45,14 +37,11 @@ class Intake:
 
     async def write_items(self) -> None:
         async with self._writing:
-            for _ in range(0, len(self._items), _BATCH):
-                await self._write(list(islice(self._items, _BATCH)))
+            await self._items.drain(self._write)
 
     async def _write(self, batch: list[Item]) -> None:
         dropped = await self._query(lambda db: items.add(db, batch, self._settings.review_waiting))
         self._dropped += dropped
-        for _ in batch:
-            self._bytes -= len(self._items.popleft().entry.document)
 
     async def write_all(self) -> None:
         await self.write_items()

@@ -241,7 +241,4 @@ def count(database: Database, tallies: Mapping[tuple[str, int], Tally]) -> None:
     sums = {name: traffic.c[name] + insert.excluded[name] for name in vars(Tally())}
     # In one order, so that two gateways cannot deadlock.
     rows = [{"model": key[0], "hour": key[1], **vars(tallies[key])} for key in sorted(tallies)]
-    with database.change() as connection:
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=["model", "hour"], set_=sums), rows
-        )
+    database.write(insert.on_conflict_do_update(index_elements=["model", "hour"], set_=sums), rows)

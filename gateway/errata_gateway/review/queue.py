@@ -12,9 +12,10 @@ import sqlalchemy as sa
 from errata.resources import RepairRequestSpec
 from errata_gateway.errors import Refusal
 from errata_gateway.flags import spec_for
-from errata_gateway.history.database import Database, Row, Select
+from errata_gateway.history.database import Database, Page, Row, Select
 from errata_gateway.history.entry import TRUNCATED
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
+from errata_gateway.history.tables import seeds as seeds_table
 from errata_gateway.replies import Choice
 from errata_gateway.review import seeds
 from errata_gateway.review.access import note
@@ -63,12 +64,19 @@ def _task(row: Row, now: float) -> Task:
     return Task(row.id, row.model, *why, row.created, deadline, reviewer)
 
 
+def _with_text() -> Select:
+    document = sa.func.coalesce(texts.c.document, seeds_table.c.document).label("document")
+    joined = tasks.outerjoin(texts, texts.c.item == tasks.c.item)
+    return sa.select(tasks, document).select_from(joined.outerjoin(seeds_table))
+
+
+def _parsed(task: Row) -> Json:
+    """A seed can stand in for any model."""
+    return dict(orjson.loads(task.document), model=task.model)
+
+
 def _entry(connection: sa.Connection, task: Row) -> Json:
-    if task.item is None:
-        return seeds.entry(connection, task.seed) | {"model": task.model}
-    query = sa.select(texts.c.document).where(texts.c.item == task.item)
-    entry: Json = orjson.loads(connection.execute(query).scalar_one())
-    return entry
+    return _parsed(connection.execute(_with_text().where(tasks.c.id == task.id)).one())
 
 
 def _repair(entry: Json, answer: str | None, *, approved: bool = True) -> RepairRequestSpec | str:
@@ -77,8 +85,7 @@ def _repair(entry: Json, answer: str | None, *, approved: bool = True) -> Repair
     return spec_for(whole, answer, None, approved=approved)
 
 
-def _lease(connection: sa.Connection, task: Row, now: float) -> Lease:
-    entry = _entry(connection, task)
+def _lease(task: Row, entry: Json, now: float) -> Lease:
     spec = _repair(entry, None)
     shown = vars(_task(task, now))
     if task.rules and entry.get("seed_rules"):
@@ -110,9 +117,10 @@ def _subject(connection: sa.Connection, task: Row) -> str:
     return f"{task.id} {completion or 'seed'}"
 
 
-def _update(connection: sa.Connection, task: str, values: Json) -> Row:
+def _extend(connection: sa.Connection, task: str, values: Json, now: float) -> Lease:
     update = sa.update(tasks).where(tasks.c.id == task).values(values)
-    return connection.execute(update.returning(tasks)).one()
+    row = connection.execute(update.returning(tasks)).one()
+    return _lease(row, _entry(connection, row), now)
 
 
 def lease(
@@ -141,15 +149,14 @@ def lease(
                 taken = {"reviewer": reviewer, "token": secrets.token_hex(16), "seed": seed}
                 times = {"leased": now, "expires": now + seconds}
                 connection.execute(note(reviewer, "lease", _subject(connection, row)))
-                return _lease(connection, _update(connection, row.id, taken | times), now)
+                return _extend(connection, row.id, taken | times, now)
     return None
 
 
-def leased(database: Database, reviewer: str, now: float) -> list[Lease]:
-    own = sa.select(tasks).where(tasks.c.reviewer == reviewer, tasks.c.expires > now)
-    with database.change() as connection:
-        rows = connection.execute(own.order_by(tasks.c.leased).with_for_update()).all()
-        return [_lease(connection, row, now) for row in rows]
+def leased(database: Database, reviewer: str, task: str | None, now: float) -> Page[Lease]:
+    own = _with_text().where(tasks.c.reviewer == reviewer, tasks.c.expires > now)
+    query = own.order_by(tasks.c.leased) if task is None else own.where(tasks.c.id == task)
+    return database.page(query, MOST_LEASES, lambda row: _lease(row, _parsed(row), now))
 
 
 def _own(connection: sa.Connection, reviewer: str, task: str, token: str) -> Row:
@@ -169,7 +176,7 @@ def renew(
 ) -> Lease:
     with database.change() as connection:
         _own(connection, reviewer, task, token)
-        return _lease(connection, _update(connection, task, {"expires": now + seconds}), now)
+        return _extend(connection, task, {"expires": now + seconds}, now)
 
 
 def release(
@@ -177,8 +184,7 @@ def release(
 ) -> None:
     own = (tasks.c.id == task) & (tasks.c.reviewer == reviewer) & (tasks.c.token == token)
     skipped = {"skipper": reviewer, "skipped": now} if skip else {}
-    with database.change() as connection:
-        connection.execute(sa.update(tasks).where(own).values({**_FREE, **skipped}))
+    database.write(sa.update(tasks).where(own).values({**_FREE, **skipped}))
 
 
 def decide(

@@ -3,7 +3,7 @@
 import orjson
 import sqlalchemy as sa
 
-from errata_gateway.history.database import Database, Row
+from errata_gateway.history.database import Database, Page, Row
 from errata_gateway.history.tables import calibrations, decisions, items, texts
 from errata_gateway.review.values import Calibration, Label, Record
 
@@ -21,7 +21,7 @@ def page(
     limit: int,
     since: float | None,
     newest_first: bool,
-) -> list[Record]:
+) -> Page[Record]:
     first, second = decisions, decisions.alias("second")
     again = (second.c.item == first.c.item) & second.c.first_verdict.is_not(None)
     columns = (
@@ -47,9 +47,9 @@ def page(
     query = (
         sa.select(*columns)
         .select_from(first.join(items).join(texts).outerjoin(second, again))
-        .where(first.c.number.in_(chosen.order_by(order).limit(limit).correlate(None)))
+        .where(first.c.number.in_(chosen.order_by(order).limit(limit + 1).correlate(None)))
     )
-    return [_record(row) for row in database.read(query.order_by(order))]
+    return database.page(query.order_by(order), limit, _record)
 
 
 def _record(row: Row) -> Record:
@@ -90,8 +90,7 @@ def save_calibration(database: Database, calibration: Calibration) -> None:
     fit = {"created": calibration.created, "document": orjson.dumps(calibration.numbers).decode()}
     key = {"model": calibration.model, "version": calibration.version}
     insert = database.insert(calibrations).values(key | fit)
-    with database.change() as connection:
-        connection.execute(insert.on_conflict_do_update(index_elements=list(key), set_=fit))
+    database.write(insert.on_conflict_do_update(index_elements=list(key), set_=fit))
 
 
 def load_calibrations(database: Database, model: str | None) -> list[Calibration]:

@@ -17,8 +17,7 @@ _AT_ONCE = 1000
 def _delete_some(database: Database, key: sa.Column[Any], doomed: sa.ColumnElement[bool]) -> int:
     """Few enough that nobody waits long for the lock."""
     some = sa.select(key).where(doomed).limit(_AT_ONCE).correlate(None)
-    with database.change() as connection:
-        return connection.execute(sa.delete(key.table).where(key.in_(some))).rowcount
+    return database.write(sa.delete(key.table).where(key.in_(some)))
 
 
 def expire(database: Database, days: float, now: float) -> bool:
@@ -76,8 +75,7 @@ def erase_some(database: Database, erasure: Erasure) -> tuple[int, int]:
     if erased := _delete_some(database, items.c.number, reviewed):
         return 0, erased
     if erasure.owner:
-        with database.change() as connection:
-            connection.execute(sa.delete(feedback).where(feedback.c.sender == erasure.owner))
+        database.write(sa.delete(feedback).where(feedback.c.sender == erasure.owner))
     database.forget_evidence()
     database.forget_journal()
     return 0, 0

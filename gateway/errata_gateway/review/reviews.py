@@ -4,24 +4,25 @@ Every coroutine raises a `Refusal` with status 503 while the database is away.
 """
 
 import asyncio
-import logging
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from typing import Concatenate, ParamSpec, TypeVar
 
 from errata_gateway import keys
+from errata_gateway.background import repeat
 from errata_gateway.errors import Refusal
 from errata_gateway.flags import SENDER_LABEL, Flags
 from errata_gateway.history import History
-from errata_gateway.history.database import Database
+from errata_gateway.history.database import Database, Page
 from errata_gateway.review import items, queue, records, retention, seeds, statistics
 from errata_gateway.review.access import ERASE, AccessLog, Sessions, printable
 from errata_gateway.review.intake import Intake
 from errata_gateway.review.statistics import Backlog, Capacity, Plan, Quality, Team
 from errata_gateway.review.values import (
+    AddedSeed,
     Calibration,
     Decision,
     Erased,
@@ -37,8 +38,6 @@ from errata_gateway.review.values import (
     Task,
 )
 from errata_gateway.settings import Settings
-
-log = logging.getLogger(__name__)
 
 MOST_LABELS = 20_000
 _TICK_SECONDS = 0.1
@@ -151,9 +150,9 @@ class Reviews:
         seconds, task = self._settings.review_lease_seconds, task and printable(task)
         return await self._run(queue.lease, reviewer, model, task, time.time(), seconds)
 
-    async def leased(self, reviewer: str) -> list[Lease]:
+    async def leased(self, reviewer: str, task: str | None = None) -> Page[Lease]:
         """The leases under this name, the oldest first. Several people may share a key."""
-        return await self._run(queue.leased, reviewer, time.time())
+        return await self._run(queue.leased, reviewer, task and printable(task), time.time())
 
     async def renew(self, reviewer: str, task: str, token: str) -> Lease:
         """Refuses with 409 `lease_lost` or `already_decided`, or 404 `task_not_found`."""
@@ -205,13 +204,13 @@ class Reviews:
         limit: int = 100,
         since: float | None = None,
         newest_first: bool = False,
-    ) -> list[Record]:
+    ) -> Page[Record]:
         """In the order of their decisions. `since` is a time of decision."""
         return await self._scan(records.page, model, after, limit, since, newest_first)
 
-    async def seeds(self) -> dict[str, Seed]:
+    async def seeds(self, after: str | None, limit: int) -> Page[AddedSeed]:
         """Those that were added, by id."""
-        return await self._run(seeds.added)
+        return await self._run(seeds.added, after or "", limit)
 
     async def add_seed(self, seed: Seed) -> str:
         return await self._run(seeds.add, seed, time.time())
@@ -243,11 +242,11 @@ class Reviews:
 
     async def keep(self) -> None:
         async with asyncio.TaskGroup() as group:
-            group.create_task(_repeat(self._intake.write_items, _TICK_SECONDS))
-            group.create_task(_repeat(self._wake_waiters, _TICK_SECONDS))
-            group.create_task(_repeat(self._sweep, 1))
-            group.create_task(_repeat(self._send_repairs, _TICK_SECONDS))
-            group.create_task(_repeat(self._expire, 60))
+            group.create_task(repeat(self._intake.write_items, _TICK_SECONDS))
+            group.create_task(repeat(self._wake_waiters, _TICK_SECONDS))
+            group.create_task(repeat(self._sweep, 1))
+            group.create_task(repeat(self._send_repairs, _TICK_SECONDS))
+            group.create_task(repeat(self._expire, 60))
 
     async def close(self) -> None:
         with suppress(Refusal):
@@ -285,15 +284,3 @@ class Reviews:
         while more:
             more = await self._run(retention.expire, self._settings.review_days, time.time())
             await asyncio.sleep(_TICK_SECONDS)
-
-
-async def _repeat(work: Callable[[], Awaitable[None]], seconds: float) -> None:
-    while True:
-        try:
-            await work()
-        except Refusal:
-            await asyncio.sleep(1)
-        except Exception:
-            log.exception("Review's background work failed; chat goes on")
-            await asyncio.sleep(1)
-        await asyncio.sleep(seconds)

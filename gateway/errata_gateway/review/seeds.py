@@ -13,9 +13,9 @@ import yaml
 from errata.resources import digest_of
 from errata_gateway.conversation import plain_turns
 from errata_gateway.errors import Refusal
-from errata_gateway.history.database import Database, Row
+from errata_gateway.history.database import Database, Page, Row
 from errata_gateway.history.tables import decisions, seeds
-from errata_gateway.review.values import Json, Seed
+from errata_gateway.review.values import AddedSeed, Json, Seed
 
 MOST_ADDED = 10_000
 _SAMPLE = 50
@@ -61,24 +61,19 @@ def add(database: Database, seed: Seed, now: float) -> str:
     return str(row["id"])
 
 
-def added(database: Database) -> dict[str, Seed]:
-    query = sa.select(seeds).where(seeds.c.source == "added").order_by(seeds.c.created)
-    found = [(row, orjson.loads(row.document)) for row in database.read(query)]
-    return {
-        row.id: Seed(
-            model=row.model,
-            messages=document["messages"],
-            draft=document["answer"],
-            rules=document["seed_rules"],
-        )
-        for row, document in found
-    }
+def added(database: Database, after: str, limit: int) -> Page[AddedSeed]:
+    query = sa.select(seeds).where(seeds.c.source == "added", seeds.c.id > after)
+    return database.page(query.order_by(seeds.c.id), limit, _added)
+
+
+def _added(row: Row) -> AddedSeed:
+    held = orjson.loads(row.document)
+    said = {"messages": held["messages"], "draft": held["answer"], "rules": held["seed_rules"]}
+    return AddedSeed(id=row.id, model=row.model, **said)
 
 
 def remove(database: Database, seed: str) -> bool:
-    with database.change() as connection:
-        delete = sa.delete(seeds).where(seeds.c.id == seed, seeds.c.source == "added")
-        return connection.execute(delete).rowcount > 0
+    return database.write(sa.delete(seeds).where(seeds.c.id == seed, seeds.c.source == "added")) > 0
 
 
 def copy(connection: sa.Connection, task: Row, entry: Json, now: float) -> None:
@@ -111,9 +106,3 @@ def choose(database: Database, connection: sa.Connection, task: Row, reviewer: s
         sa.func.random(),
     )
     return str(connection.execute(query.order_by(*preferences).limit(1)).scalar_one())
-
-
-def entry(connection: sa.Connection, seed: str) -> Json:
-    query = sa.select(seeds.c.document).where(seeds.c.id == seed)
-    document: Json = orjson.loads(connection.execute(query).scalar_one())
-    return document

@@ -208,6 +208,10 @@ class Seed(BaseModel):
         return self
 
 
+class AddedSeed(Seed):
+    id: str
+
+
 @dataclass(frozen=True)
 class Access:
     number: int

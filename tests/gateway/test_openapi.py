@@ -1,0 +1,88 @@
+"""The description, and Schemathesis against it. FUZZ_EXAMPLES=100 makes a longer run."""
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from errata_gateway import app, history
+from errata_gateway.openapi.operations import OPERATIONS
+from errata_gateway.review import queue, reviews
+from tests.gateway import fuzzing
+from tests.gateway.fuzzing import CONFORMS, REFUSES, changed, generate, ground, send
+from tests.gateway.reviewing import review
+from tests.support.asking import MOON, user
+
+ROLES = (None, "client", "reviewer", "admin")
+# What a schema cannot say, such as that an edit needs a text, so that chance would seldom find it.
+USUAL = {
+    "/v1/chat/completions": {"model": "chat", "messages": user(MOON["question"])},
+    "/v1/repairs": {"model": "chat", **MOON},
+    "/v1/repairs/batch": {"rows": [{"spec": {"model": "chat", **MOON}}]},
+    "/v1/repairs/progress": {"names": ["moon", "sun"]},
+    "/v1/feedback": {"completion_id": "", "rating": "down", "answer": "Her"},
+    "/v1/review/erasures": {"completion": ""},
+    "/v1/review/seeds": {"messages": user("Who?"), "draft": "Him"},
+    "/v1/review/tasks/{task}/decision": {"token": "", "verdict": "edit", "text": "Her"},
+    "/api/chat": {"model": "chat", "messages": user("Hold this."), "stream": False},
+    "/api/generate": {"model": "chat", "prompt": "Who?", "stream": False},
+    "/api/show": {"model": "chat"},
+}
+
+
+@pytest.fixture
+async def busy(gateway, monkeypatch):
+    """It has something in every list, and does not wait for other replicas."""
+    monkeypatch.setattr(history, "_REPLICA_SECONDS", 0)
+    monkeypatch.setattr(reviews, "_TICK_SECONDS", 0.01)
+    monkeypatch.setattr(queue, "MOST_LEASES", 10_000)
+    rules, holds = [{"name": "held", "phrases": ["hold"], "where": "question"}], {"waitSeconds": 0}
+    gateway.set_review(pilot=True, rules=rules, holds=holds | {"enabled": True})
+    for verdict in ("approve", "reject"):
+        await gateway.flag((await gateway.ask(MOON["question"]))[0])
+        await review(gateway.admin, verdict)
+    await gateway.parts.reviews.save_calibration("other", "v1", {"labels": 1})
+    return gateway
+
+
+def usual(operation, cases):
+    body = USUAL.get(operation.path) if operation.method == "post" else None
+    return changed(cases[0], **({"body": dict(body)} if body else {}))
+
+
+async def test_every_route_is_described(gateway):
+    served = {
+        f"{method} {route.path}"
+        for route in iter_route_contexts(app.create(gateway.parts).routes)
+        for method in (route.methods or set()) - {"HEAD"}
+        # The pages, and the routes by which Ollama manages models, which are only ever refused.
+        if not route.path.startswith("/console") and route.name != "administer"
+    }
+    assert served == {each.route for each in OPERATIONS}
+    assert len({each.name for each in OPERATIONS}) == len(OPERATIONS)
+
+
+async def test_schemathesis_finds_the_gateway_as_described(busy):
+    clients = dict(zip(ROLES[1:], (busy.client, busy.reviewer, busy.admin), strict=True))
+    found = await fuzzing.operations(busy)
+    found[0].schema.validate()
+    assert len(found) == len(OPERATIONS)
+    for operation in found:
+        least = ROLES.index(operation.definition.raw.get("x-role"))
+        allowed = [clients[role] for role in ROLES[max(least, 1) :]]
+        valid = generate(operation, "positive")
+
+        case = await ground(usual(operation, valid), busy, allowed[0])
+        for key in (None, "wrong") if least else ():
+            assert (await send(case, key)).status_code == 401, operation.label
+        for role in ROLES[1:least]:
+            assert (await send(case, clients[role].api_key)).status_code == 403, operation.label
+        reply = await send(case, allowed[0].api_key if least else None)
+        assert reply.status_code < 300, (operation.label, reply.text)
+
+        takes_input = operation.body or operation.query
+        for number, case in enumerate(
+            valid + (generate(operation, "negative") if takes_input else [])
+        ):
+            client = allowed[number % len(allowed)]
+            if number % 4 != 3:
+                await ground(case, busy, client)
+            await send(case, client.api_key, CONFORMS + REFUSES)
