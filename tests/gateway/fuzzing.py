@@ -58,10 +58,12 @@ def changed(case, **parts):
     return case.operation.Case(**held | parts)
 
 
-async def ground(case, gateway, client):
+async def ground(case, gateway, client, *, valid=True):
     """Make what the request is about, and name it wherever the request has text for a name."""
     real = {"model": "chat", "name": "chat"} | await _subject(case.operation.path, gateway, client)
-    for values in (case.path_parameters, case.query, case.body):
+    _name(case.path_parameters, real)
+    # A real name could replace the very fault. But chat looks for its model first, by any text.
+    for values in (case.query, case.body) if valid or case.path.endswith("completions") else ():
         _name(values, real)
     return case
 

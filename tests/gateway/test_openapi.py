@@ -64,7 +64,7 @@ async def test_schemathesis_finds_the_gateway_as_described(busy):
     clients = dict(zip(ROLES[1:], (busy.client, busy.reviewer, busy.admin), strict=True))
     found = await fuzzing.operations(busy)
     found[0].schema.validate()
-    assert len(found) == len(OPERATIONS)
+    assert len(found) == len(OPERATIONS) - 1  # It leaves out the description itself.
     for operation in found:
         least = ROLES.index(operation.definition.raw.get("x-role"))
         allowed = [clients[role] for role in ROLES[max(least, 1) :]]
@@ -78,11 +78,9 @@ async def test_schemathesis_finds_the_gateway_as_described(busy):
         reply = await send(case, allowed[0].api_key if least else None)
         assert reply.status_code < 300, (operation.label, reply.text)
 
-        takes_input = operation.body or operation.query
-        for number, case in enumerate(
-            valid + (generate(operation, "negative") if takes_input else [])
-        ):
+        invalid = generate(operation, "negative") if operation.body or operation.query else []
+        for number, case in enumerate(valid + invalid):
             client = allowed[number % len(allowed)]
             if number % 4 != 3:
-                await ground(case, busy, client)
+                await ground(case, busy, client, valid=number < len(valid))
             await send(case, client.api_key, CONFORMS + REFUSES)
