@@ -1,7 +1,9 @@
 """Reading a request's JSON and sending a reply's, within limits."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import islice
 from typing import Any, TypeVar
 
 import orjson
@@ -19,8 +21,8 @@ MOST_VALUES = 500_000
 MOST_SECONDS = 120
 # A body that is within each limit leaves room for small ones, even if it is near all of them.
 _MOST_COUNTED = 112 * 2**20
-# Each takes a kilobyte to explain.
-_MOST_FAULTS = 10_000
+# Each field that a model does not know becomes an error, of half a kilobyte.
+_MOST_FIELDS = 100
 
 _M = TypeVar("_M", bound=BaseModel)
 
@@ -66,7 +68,11 @@ async def given(kind: type[_M], request: Request, capacity: Capacity) -> _M:
     """The body of any other request. None is the same as an empty object."""
     received = await read(request, capacity) or b"{}"
     hold_until_answered(capacity, _size(received))
-    return validate(kind, parse(received), strict=True)
+    body = parse(received)
+    objects = (each for level in _levels(body) for each in level if type(each) is dict)
+    if max(map(len, objects)) > _MOST_FIELDS:
+        raise Refusal(400, "invalid_value", f"An object can have at most {_MOST_FIELDS} fields.")
+    return validate(kind, body, strict=True)
 
 
 def query(kind: type[_M], request: Request) -> _M:
@@ -95,19 +101,18 @@ def parse(received: bytes) -> dict[str, Any]:
         raise Refusal(400, "invalid_json", f"The body is not valid JSON: {error}") from error
     if not isinstance(body, dict):
         raise Refusal(400, "invalid_json", "The body must be a JSON object.")
-    if values > MOST_LEVELS and _too_deep(body):
+    if values > MOST_LEVELS and any(islice(_levels(body), MOST_LEVELS, None)):
         raise Refusal(400, "body_too_deep", f"The body can have at most {MOST_LEVELS} levels.")
     return body
 
 
-def _too_deep(body: dict[str, Any]) -> bool:
+def _levels(body: dict[str, Any]) -> Iterator[list[Any]]:
+    """The objects and arrays at each depth."""
     level: list[Any] = [body]
-    for _ in range(MOST_LEVELS):
+    while level:
+        yield level
         children = (each.values() if type(each) is dict else each for each in level)
         level = [child for values in children for child in values if type(child) in (dict, list)]
-        if not level:
-            return False
-    return True
 
 
 def validate(kind: type[_M], body: dict[str, Any], *, strict: bool | None = None) -> _M:
@@ -115,9 +120,6 @@ def validate(kind: type[_M], body: dict[str, Any], *, strict: bool | None = None
     try:
         return kind.model_validate(body, extra="forbid", strict=strict)
     except ValidationError as error:
-        if (faults := error.error_count()) > _MOST_FAULTS:
-            message = f"The body has {faults} fields that are unknown or invalid."
-            raise Refusal(400, "invalid_value", message) from None
         param = ".".join(map(str, error.errors()[0]["loc"]))
         raise Refusal(400, "invalid_value", explain(error)[:2000], param[:200]) from None
 

@@ -30,7 +30,7 @@ LIMIT = int(parse_quantity(_VALUES["gateway"]["resources"]["limits"]["memory"]))
 REPAIRS = 182 * 10**6
 REVIEW = {
     "rules": [{"name": "held", "pattern": "^Hold", "where": "question"}],
-    "holds": {"enabled": True},
+    "holds": {"enabled": True, "waitSeconds": 600},
     **{"pilot": True, "seededShare": 0, "doubleReviewShare": 0, "logprobs": False},
 }
 

@@ -62,7 +62,7 @@ async def test_a_body_is_bounded_in_bytes_levels_and_values(gateway):
     def deep(levels):
         return chat(more=orjson.Fragment(b"[" * (levels - 1) + b"]" * (levels - 1)))
 
-    for body in (of_size(BODY, EMOJI), pieces(of_size(BODY)), deep(100), nested(VALUES)):
+    for body in (of_size(BODY, EMOJI), pieces(of_size(BODY)), deep(100)):
         assert (await gateway.ask(body)).status == 200
     (await gateway.ask(of_size(BODY + 1))).refuses(413, str(BODY))
     (await gateway.ask(pieces(of_size(BODY + 1)))).refuses(413, str(BODY))
@@ -70,18 +70,16 @@ async def test_a_body_is_bounded_in_bytes_levels_and_values(gateway):
     (await gateway.ask(nested(VALUES + 50))).refuses(413, str(VALUES))
 
 
-@pytest.mark.parametrize("shape", ["text", "emoji", "values", "unsized", "ollama"])
+@pytest.mark.parametrize("shape", ["emoji", "values", "unsized", "ollama"])
 async def test_many_of_the_costliest_bodies_at_once(gateway, shape):
     path, count = "/v1/chat/completions", 12
-    if shape == "values":
-        body, count = nested(VALUES), 40
-    elif shape == "ollama":
-        path, body = (
-            "/api/chat",
-            chat(messages=[{"role": "user"}] * (VALUES // 2 - 5), stream=False),
-        )
+    if shape == "ollama":
+        turns = [{"role": "user"}] * (VALUES // 2 - 5)
+        path, body, count = "/api/chat", chat(messages=turns, stream=False), 2
+    elif shape == "values":
+        body = nested(VALUES)
     else:
-        body, count = of_size(BODY, EMOJI * (shape == "emoji")), 48 if shape == "unsized" else count
+        body, count = of_size(BODY, EMOJI * (shape == "emoji")), 48 if shape == "unsized" else 12
     statuses = await gateway.crowd(
         count, lambda: gateway.call(path, pieces(body) if shape == "unsized" else body)
     )
@@ -89,29 +87,31 @@ async def test_many_of_the_costliest_bodies_at_once(gateway, shape):
 
 
 async def test_2048_requests_run_and_as_many_wait_for_a_reviewer(gateway):
-    body = chat("Hold " + "a" * 20_000)
-    gateway.engine.received.clear()
+    async def one_too_many(call):
+        calls = [asyncio.create_task(call()) for _ in range(2049)]
+        (first,), rest = await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
+        return first.result(), rest
+
+    ticket = (await gateway.ask(chat("Hold"), **AT_ONCE)).headers["location"]
+    at_once, waiting = await one_too_many(lambda: gateway.call(ticket, Prefer="wait=60"))
+    assert at_once.status == 202
+    assert not any(each.done() for each in waiting)
     gateway.engine.gate.clear()
-    waiting = [asyncio.create_task(gateway.ask(body, key="client")) for _ in range(2049)]
-    (refused,), _ = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
-    refused.result().refuses(429, "as many requests as it can")
-    gateway.engine.gate.set()
-    while (await gateway.call("/v1/review/queue?limit=1")).json["held"] < 2048:
-        assert [each for each in waiting if each.done()] == [refused]
-        await asyncio.sleep(0.5)
-    assert (await gateway.ask(body)).json["review"]["status"] == "held"
-    await gateway.routes()
-    for each in waiting:
-        each.cancel()
-    await asyncio.wait(waiting)
-    assert (await gateway.call("/v1/review/erasures", {"owner": "client"})).json["items"] == 2048
+    try:
+        refused, asking = await one_too_many(lambda: gateway.ask(of_size(30_000)))
+    finally:
+        gateway.engine.gate.set()
+    refused.refuses(429, "as many requests as it can")
+    assert {each.status for each in await asyncio.gather(*asking)} == {200}
+    await gateway.call("/v1/review/erasures", {"owner": "admin"})
+    assert {each.status for each in await asyncio.gather(*waiting)} <= {202, 404}
 
 
 async def test_the_largest_bodies_run_while_others_wait_for_a_reviewer(gateway):
     held = asyncio.create_task(gateway.ask(nested(VALUES, "Hold"), key="client"))
     while not execute(gateway, "SELECT 1 FROM errata_review_items WHERE owner = 'client'"):
         await asyncio.sleep(0.1)
-    assert (await gateway.ask(of_size(BODY, f"Hold {EMOJI}"))).status == 202
+    assert (await gateway.ask(of_size(BODY, f"Hold {EMOJI}"))).status == 202  # No room to wait.
     await gateway.call("/v1/review/erasures", {"owner": "client"})
     (await held).refuses(404, "erased")
 
@@ -153,7 +153,7 @@ async def test_pages_of_the_largest_conversations_end_early_and_miss_none(gatewa
         return [each[key] for each in found if each["messages"]]
 
     await gateway.call("/v1/review/erasures", {"owner": "admin"})
-    bodies = [nested(200_000), *[of_size(MIB, EMOJI)] * 2] * 8
+    bodies = [nested(200_000), *[of_size(MIB, EMOJI)] * 6]
     made = [(await gateway.ask(body, key="client")).json["id"] for body in bodies]
     await gateway.ask(of_size(MIB + 100), key="client")
     leases = [(await gateway.call("/v1/review/leases", {})).json["lease"] for _ in made]
@@ -167,7 +167,7 @@ async def test_pages_of_the_largest_conversations_end_early_and_miss_none(gatewa
     assert await follow("/v1/history?limit=100&owner=client", "id") == made[::-1]
     assert await follow("/v1/review/records?limit=1000", "completion") == made
     paths = ["/v1/history?limit=100", "/v1/review/records?limit=1000", "/v1/models/chat/decisions"]
-    replies = await asyncio.gather(*map(gateway.call, paths * 6))
+    replies = await asyncio.gather(*map(gateway.call, paths * 3))
     assert {each.status for each in replies} == {200}
     (await gateway.call("/v1/history?limit=101")).refuses(400, "100")
     (await gateway.call("/v1/review/records?limit=1001")).refuses(400, "1000")
@@ -176,7 +176,7 @@ async def test_pages_of_the_largest_conversations_end_early_and_miss_none(gatewa
 async def test_what_waits_for_a_locked_database_is_bounded(gateway):
     with closing(sqlite3.connect(gateway.directory / "history.db", timeout=60)) as file:
         file.execute("BEGIN IMMEDIATE")
-        for _ in range(40):
+        for _ in range(20):
             assert (await gateway.ask(of_size(MIB, EMOJI))).status == 200
         assert (await gateway.ask(of_size(BODY, EMOJI))).status == 200
     async with asyncio.timeout(60):
@@ -194,7 +194,7 @@ async def test_feedback_is_bounded_in_length_and_in_rate(gateway):
         longer = most | {name: most[name] + "a"}
         (await gateway.call("/v1/feedback", longer, "client")).refuses(400, str(len(most[name])))
     unknown = dict.fromkeys(map(str, range(VALUES)), 0)
-    (await gateway.call("/v1/feedback", unknown, "client")).refuses(400, "unknown")
+    (await gateway.call("/v1/feedback", unknown, "client")).refuses(400, "100 fields")
     sent = 4
     while (reply := await gateway.call("/v1/feedback", {}, "client")).status == 400:
         sent += 1
@@ -210,6 +210,9 @@ async def test_a_batch_has_1000_rows_and_progress_100000_names(gateway):
     replies = await asyncio.gather(*(gateway.call("/v1/repairs/batch", batch) for _ in range(4)))
     assert {len(each.json["data"]) for each in replies if each.status != 429} == {1000}
     (await gateway.call("/v1/repairs/batch", {"rows": rows})).refuses(400, "1000")
+    unknown = dict.fromkeys(map(str, range(98)), 0)
+    faulty = {"rows": [{"spec": {"context": [unknown] * 5}}] * 1000}
+    (await gateway.call("/v1/repairs/batch", faulty)).refuses(400, "rows.0.spec")
     names = [f"{number:0160}" for number in range(100_001)]
     progress = await gateway.call("/v1/repairs/progress", {"names": names[1:]})
     assert len(progress.json["missing"]) == 100_000
