@@ -11,10 +11,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Protocol, assert_never
 
+from errata import logs
 from errata.engine import PLACES, EngineSpec, EngineState
 from errata.lifecycle import state
 from errata.lifecycle.sleep import Planner
 from errata.lifecycle.state import Action, Job, Observed, StepFiles
+from errata.metrics import Meter
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.steps import Result, Step, StepError
 from errata.store import Store, open_store, stored_models
@@ -69,6 +71,7 @@ class Reconciler:
         self._warned: dict[str, tuple[str, float]] = {}
         self._planners: dict[str, Planner] = {}
         self._swept: dict[str, datetime] = {}
+        self._meter = Meter()
 
     def notice(self, model: str) -> None:
         """Something about this model may have changed."""
@@ -81,7 +84,8 @@ class Reconciler:
                 model = await self._changed.get()
                 if model not in self._workers:
                     self._workers[model] = asyncio.Event()
-                    workers.create_task(self._work(model))
+                    with logs.about(model=model):
+                        workers.create_task(self._work(model))
                 self._workers[model].set()
 
     async def _notice_stored(self) -> None:
@@ -98,14 +102,17 @@ class Reconciler:
         changed, failures = self._workers[name], 0
         while True:
             changed.clear()
+            started = time.monotonic()
             try:
                 async with asyncio.timeout(_PASS_SECONDS):
                     pause = await self.reconcile(name, datetime.now(UTC))
                 failures = 0
+                self._meter.passed(name, time.monotonic() - started)
             except Conflict:
                 pause = 0.1
             except Exception as error:
                 failures += 1
+                self._meter.failed(name)
                 await _back_off(f"Reconciling {name}", error, failures)
                 continue
             if pause is None and not changed.is_set():
@@ -117,6 +124,7 @@ class Reconciler:
     async def reconcile(self, name: str, now: datetime) -> float | None:
         """One pass. Returns the seconds until the next, or None if the model has left no trace."""
         observed = await self.observe(name)
+        self._meter.observed(observed, now)
         await self._sweep(observed, now)
         # In a thread: the first pass over thousands of repairs would stall local mode's gateway.
         planner = self._planners.pop(name, None) or Planner()
@@ -194,7 +202,8 @@ class Reconciler:
                 await platform.write_status(resource)
                 if event:
                     reason, message = resource.status.reason, resource.status.message
-                    await platform.announce(resource, event, reason or "", message or "")
+                    with logs.about(**_fields(resource)):
+                        await platform.announce(resource, event, reason or "", message or "")
             case state.WriteRecord(record):
                 await asyncio.to_thread(store.write_record, record)
             case state.CreateRevision(revision):
@@ -225,6 +234,12 @@ class Reconciler:
                 await asyncio.to_thread(store.remove_all)
             case _:
                 assert_never(action)
+
+
+def _fields(resource: AnyResource) -> dict[str, str | None]:
+    if isinstance(resource, RepairRequest):
+        return {"repair": resource.name, "revision": resource.status.revision}
+    return {"revision": resource.name} if isinstance(resource, AdapterRevision) else {}
 
 
 async def _back_off(work: str, error: Exception, failures: int) -> None:
