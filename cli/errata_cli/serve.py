@@ -12,8 +12,9 @@ from pathlib import Path
 
 import uvloop
 from filelock import FileLock, Timeout
+from prometheus_client import Gauge
 
-from errata import manifest
+from errata import logs, manifest
 from errata.reconciler import Reconciler
 from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPhase, RepairRequest
 from errata.store import URL_VARIABLE, Store
@@ -42,6 +43,8 @@ class _Stopped(Exception):
 
 
 def serve(files: Sequence[Path], state: Path, port: int) -> None:
+    os.environ.setdefault(logs.FORMAT_VARIABLE, "text")  # For the steps too.
+    logs.configure()
     os.environ.pop(URL_VARIABLE, None)  # The store is in the state directory.
     wanted = _read(files)
     catalog, state = Catalog(), state.absolute()
@@ -154,21 +157,24 @@ async def _run(
     database: Database,
     starting: AbstractAsyncContextManager[parts.Parts],
 ) -> None:
-    store, logs, workspaces = state / "store", state / "logs", state / "engines"
-    for directory in (logs, workspaces):
+    store, outputs, workspaces = state / "store", state / "logs", state / "engines"
+    for directory in (outputs, workspaces):
         shutil.rmtree(directory, ignore_errors=True)
-    for directory in (store, logs, workspaces):
+    for directory in (store, outputs, workspaces):
         directory.mkdir(exist_ok=True)
     try:
         async with starting as gateway, asyncio.TaskGroup() as tasks:
             catalog, engines = gateway.catalog, gateway.engines
-            host = Host(store, logs, workspaces, commands, engines.key, engines.session, tasks)
+            host = Host(store, outputs, workspaces, commands, engines.key, engines.session, tasks)
             machine = Machine(host, database, catalog)
             reconciler = Reconciler(machine, store)
             database.on_change = reconciler.notice
             for model in {*catalog.models, *(r.model_name for r in catalog.requests.values())}:
                 reconciler.notice(model)
             working = tasks.create_task(reconciler.run())
+            # The lock on the state directory is local mode's Lease.
+            meaning, registry = "Whether this process reconciles.", gateway.metrics.registry
+            Gauge("errata_operator_leader", meaning, registry=registry).set(1)
 
             catalog.ready = True
             address = f"http://127.0.0.1:{listener.getsockname()[1]}"

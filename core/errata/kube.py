@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -45,6 +46,8 @@ class ApiError(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+        # The others quote the values that were refused.
+        self.loggable = status not in (400, 422)
 
 
 class Api:
@@ -53,6 +56,12 @@ class Api:
     def __init__(self, client: ApiClient, namespace: str) -> None:
         self._client = client
         self.namespace = namespace
+        self._lost: dict[Kind, float] = {}
+        """Since when each kind cannot be followed."""
+
+    def stale_seconds(self) -> float:
+        now = time.monotonic()
+        return now - min(self._lost.values(), default=now)
 
     async def get(self, kind: Kind, name: str) -> Json | None:
         try:
@@ -92,10 +101,14 @@ class Api:
                 items, version = await self.snapshot(kind, parse, **query)
                 replace(items, version)
                 del items
+                if self._lost.pop(kind, None):
+                    log.info("Following %s again", kind.plural)
                 async for event, item in self.watch(kind, version, **query):
                     change(parse(item), event == "DELETED")
             except Exception as error:
-                log.warning("Cannot follow %s; keeping what is known: %r", kind.plural, error)
+                level = logging.DEBUG if kind in self._lost else logging.WARNING
+                log.log(level, "Cannot follow %s; keeping what is known: %s", kind.plural, error)
+                self._lost.setdefault(kind, time.monotonic())
                 await asyncio.sleep(1)
 
     async def watch(self, kind: Kind, since: str, **query: str) -> AsyncIterator[tuple[str, Json]]:

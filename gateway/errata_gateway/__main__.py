@@ -1,19 +1,19 @@
 """The gateway in a cluster."""
 
 import asyncio
-import logging
 import os
+import sys
 
 import uvloop
 
-from errata import kube
+from errata import kube, logs
 from errata.engine import KEY_VARIABLE
 from errata_gateway import parts
 from errata_gateway.catalog import Catalog
 from errata_gateway.cluster import Cluster
 from errata_gateway.routing import Checker, fetch
 from errata_gateway.server import Server
-from errata_gateway.settings import Settings
+from errata_gateway.settings import BadSetting, Settings
 
 
 async def main() -> None:
@@ -26,6 +26,7 @@ async def main() -> None:
         ) as running,
         asyncio.TaskGroup() as tasks,
     ):
+        running.metrics.stale.set_function(api.stale_seconds)
         following = tasks.create_task(cluster.follow())
         host = os.environ.get("ERRATA_LISTEN_HOST", "0.0.0.0")
         port = int(os.environ.get("ERRATA_LISTEN_PORT", "8080"))
@@ -34,5 +35,8 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s %(message)s")
-    uvloop.run(main())
+    logs.configure()
+    try:
+        uvloop.run(main())
+    except BadSetting as error:
+        sys.exit(str(error))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -11,6 +12,7 @@ from errata_gateway import bodies, chat, console, conversation, decisions, feedb
 from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.keys import Role
 from errata_gateway.limits import Rate
+from errata_gateway.monitoring.exchange import Recorder
 from errata_gateway.ollama import routes as ollama
 from errata_gateway.parts import Parts
 from errata_gateway.review import api as review
@@ -23,6 +25,7 @@ def _speaks_ollama(request: Request) -> bool:
 
 def create(parts: Parts) -> FastAPI:
     app = FastAPI(title="Errata", openapi_url=None)
+    app.add_middleware(Recorder, parts.metrics)
     catalog, rate = parts.catalog, Rate(parts.settings.requests_per_minute, "requests")
 
     def require_ready() -> None:
@@ -48,11 +51,14 @@ def create(parts: Parts) -> FastAPI:
     def completion(
         request: Request, model: ModelSource, body: dict[str, Any], size: int
     ) -> Response:
+        request.state.exchange.model = model.name
         if model.status.base is None and not catalog.engines.get(model.name):
             why = model.status.reason or "Preparing"
             raise unavailable("model_not_ready", f"The model {model.name} is not ready: {why}.")
         body = conversation.for_engine(body, model)
-        return chat.Completion(parts, request.state.caller, model, body, size)
+        return chat.Completion(
+            parts, request.state.exchange, request.state.caller, model, body, size
+        )
 
     def card(name: str) -> dict[str, Any]:
         created = find(name).metadata.creation_timestamp
@@ -95,6 +101,15 @@ def create(parts: Parts) -> FastAPI:
         require_ready()
         await parts.routes.catch_up()
         return {"status": "ok"}
+
+    @app.get("/metrics", include_in_schema=False)
+    async def metrics() -> Response:
+        if parts.figures:
+            await parts.figures.refresh()
+        parts.metrics.refresh()
+        # The first has the process's figures and, in local mode, the lifecycle's.
+        text = generate_latest(REGISTRY) + generate_latest(parts.metrics.registry)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.exception_handler(Refusal)
     async def refused(request: Request, refusal: Refusal) -> Response:

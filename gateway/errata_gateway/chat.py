@@ -9,16 +9,19 @@ from fastapi import Response
 from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
+from errata import logs
 from errata.resources import ModelSource
 from errata.scopes import Decision
 from errata_gateway import conversation, repaired, replies
 from errata_gateway.engines import BaseChanged
 from errata_gateway.errors import Refusal
 from errata_gateway.keys import Caller
+from errata_gateway.monitoring import usage
+from errata_gateway.monitoring.exchange import Exchange
 from errata_gateway.parts import Parts
 from errata_gateway.replies import EngineRefusal, Transcript, Unasked
 from errata_gateway.scoring import logprobs, shapes, wishes
-from errata_gateway.scoring.answer import Answer, new_request_id
+from errata_gateway.scoring.answer import Answer
 from errata_gateway.scoring.holds import Hold
 
 log = logging.getLogger(__name__)
@@ -54,24 +57,30 @@ class Completion(Response):
     """Asks the engine while it is being sent, so that a client that leaves ends the generation."""
 
     def __init__(
-        self, parts: Parts, caller: Caller, model: ModelSource, body: dict[str, Any], size: int
+        self,
+        parts: Parts,
+        exchange: Exchange,
+        caller: Caller,
+        model: ModelSource,
+        body: dict[str, Any],
+        size: int,
     ) -> None:
         super().__init__()
         self._parts = parts
+        self._exchange = exchange
         self._caller = caller
         self._model = model
         self._review = model.review
         self._body = body
         self._size = size
-        self._decision = Decision("no-match")
-        self._transcript = Transcript()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._send, headers = send, Headers(scope=scope)
         self._scored = not wishes.background(headers, self._caller, self._review)
         self._gated = self._scored and self._review.holds.enabled
         async with asyncio.TaskGroup() as tasks:
-            answering = tasks.create_task(self._answer(headers))
+            with logs.about(model=self._model.name):
+                answering = tasks.create_task(self._answer(headers))
             # The body has been read, so the next message is a disconnect, or the response's end.
             await receive()
             answering.cancel()
@@ -83,8 +92,9 @@ class Completion(Response):
             await self._send_whole(refusal.status, refusal.body, dict(refusal.headers or {}))
 
     def _answered(self) -> Answer:
-        said = self._decision, self._transcript
-        return Answer(new_request_id(), self._caller, self._model, self._body, self._size, *said)
+        exchange = self._exchange
+        said = exchange.decision, exchange.transcript
+        return Answer(exchange.request_id, self._caller, self._model, self._body, self._size, *said)
 
     async def _send_then_score(self) -> None:
         try:
@@ -93,7 +103,7 @@ class Completion(Response):
                     await self._send_whole(200, content, {})
         finally:
             # Also for a client that left early, or leaving would be a way round review.
-            if self._transcript.id and (history := self._parts.history):
+            if self._exchange.transcript.id and (history := self._parts.history):
                 answer = self._answered()
                 history.record(answer.entry)
                 if self._scored:
@@ -109,9 +119,10 @@ class Completion(Response):
                 content = await self._ask(body)
             except EngineRefusal as refusal:
                 raise shapes.without_draft(refusal, body) from None
-            if content is None or self._transcript.malformed:
+            if content is None or self._exchange.transcript.malformed:
                 raise Refusal(502, "engine_error", "The engine sent a reply that cannot be read.")
             verdict = await holds.admit(self._answered(), content)
+        self._exchange.held = isinstance(verdict, Hold)
         if isinstance(verdict, Hold) and streamed:
             await self._stream_hold(verdict, patience)
             return
@@ -119,6 +130,7 @@ class Completion(Response):
             await holds.wait(verdict, patience.left()) if isinstance(verdict, Hold) else verdict
         )
         if streamed:
+            self._exchange.streaming()
             events = delivery.events(self._body.get("stream_options"))
             await self._send_whole(200, events, delivery.headers | _STREAM_HEADERS)
         else:
@@ -158,21 +170,25 @@ class Completion(Response):
                 return await self._relay(body, unasked)
 
     async def _relay(self, body: dict[str, Any], unasked: Unasked) -> bytes | None:
+        exchange, (body, shown) = self._exchange, usage.wanted(body, self._model)
         outcome = await try_repair(self._parts, self._model, body, unasked)
         if isinstance(outcome, repaired.Checked):
-            self._decision, self._transcript = outcome.decision, outcome.transcript
+            exchange.decision, exchange.transcript = outcome.decision, outcome.transcript
             if self._gated or not outcome.streamed:
                 return outcome.content
-            await self._send_whole(200, outcome.content, _STREAM_HEADERS)
+            exchange.streaming()
+            await self._send_whole(200, shown(outcome.content), _STREAM_HEADERS)
             return None
 
-        self._decision, self._transcript = outcome, Transcript(unasked=unasked)
+        exchange.decision, exchange.transcript = outcome, Transcript(unasked=unasked)
         async with self._parts.engines.chat(body, None, self._model.fingerprint) as upstream:
             if self._gated or not replies.is_stream(upstream):
-                return await replies.whole(upstream, self._transcript)
+                return await replies.whole(upstream, exchange.transcript)
             await self._start(200, _STREAM_HEADERS)
-            async for events in replies.events(upstream, self._transcript):
-                await self._send_part(events)
+            async for events in replies.events(upstream, exchange.transcript):
+                if exchange.transcript.choices:
+                    exchange.streaming()
+                await self._send_part(shown(events))
         await self._send({"type": "http.response.body", "body": b""})
         return None
 
@@ -185,10 +201,10 @@ class Completion(Response):
         await self._send({"type": "http.response.body", "body": content})
 
     async def _start(self, status: int, headers: dict[str, str]) -> None:
-        route = self._decision.route
+        route = self._exchange.decision.route
         headers = headers | {
             "x-errata-weights": route.revision if route else "base",
-            "x-errata-reason": self._decision.reason,
+            "x-errata-reason": self._exchange.decision.reason,
             **({"x-errata-repair": route.repair.name} if route else {}),
         }
         raw = [(name.lower().encode(), value.encode()) for name, value in headers.items()]

@@ -12,6 +12,8 @@ from errata_gateway.flags import Flags
 from errata_gateway.history import History
 from errata_gateway.keys import Keys
 from errata_gateway.limits import Capacity
+from errata_gateway.monitoring.figures import CountingHistory, Figures
+from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.review import Reviews
 from errata_gateway.routes import Routes
 from errata_gateway.routing import Checker
@@ -35,6 +37,8 @@ class Parts:
     """None with the history off."""
     scorer: Scorer
     holds: Holds
+    metrics: Metrics
+    figures: Figures | None
 
 
 @asynccontextmanager
@@ -50,13 +54,16 @@ async def start(
     flags = Flags(catalog, desk, settings.waiting_repairs)
     async with AsyncExitStack() as stack:
         replicas = await stack.enter_async_context(engines.connect(catalog, engine_key))
+        metrics, figures = Metrics(replicas), None
         history, reviews, work = None, None, [keys.follow(), routes.follow()]
         if settings.history != "off":
-            history = History(settings)
+            history = CountingHistory(settings)
             stack.push_async_callback(history.close)
             flags.keep_evidence(history)
             reviews = Reviews(history, flags, settings)
             stack.push_async_callback(reviews.close)
+            metrics.registry.register(figures := Figures(catalog, history, reviews, settings))
+            stack.push_async_callback(figures.close)
             work += [history.keep(), flags.deliver_queued(history), reviews.keep()]
         scorer = Scorer(catalog, replicas, reviews)
         stack.push_async_callback(scorer.close)
@@ -65,4 +72,5 @@ async def start(
         for each in work:
             stack.callback(tasks.create_task(each).cancel)
         serving = settings, catalog, desk, replicas, routes, keys, Capacity()
-        yield Parts(*serving, history, flags, reviews, scorer, Holds(scorer, history, reviews))
+        holds = Holds(scorer, history, reviews, metrics)
+        yield Parts(*serving, history, flags, reviews, scorer, holds, metrics, figures)

@@ -54,11 +54,26 @@ class Transcript:
     id: str | None = None
     choices: dict[int, Choice] = field(default_factory=dict)
     usage: Any = None
+    timings: Any = None
+    """llama.cpp's, which it sends unasked."""
     complete: bool = False
     malformed: bool = False
     logprobs: dict[int, list[float]] = field(default_factory=dict)
     """Of each choice's tokens, where the engine gave them."""
     unasked: Unasked = None
+
+    @property
+    def tokens(self) -> tuple[int, int]:
+        """Of the prompt and of the reply; 0 where the engine has not said."""
+
+        def count(holder: Any, *names: str) -> int:
+            found = (_field(holder, name, 0) for name in names)
+            return sum(each for each in found if type(each) is int and each > 0)
+
+        return (
+            count(self.usage, "prompt_tokens") or count(self.timings, "prompt_n", "cache_n"),
+            count(self.usage, "completion_tokens") or count(self.timings, "predicted_n"),
+        )
 
     def add(self, document: bytes) -> bytes:
         """Takes a whole completion, or one chunk of a stream. Returns it for the client."""
@@ -70,6 +85,7 @@ class Transcript:
             if self.unasked:
                 document = orjson.dumps(parsed)
             self.usage = parsed.get("usage") or self.usage
+            self.timings = parsed.get("timings") or self.timings
             for each in parsed["choices"]:
                 choice = self.choices.setdefault(int(each["index"]), Choice())
                 said = each.get("delta") or each.get("message") or {}

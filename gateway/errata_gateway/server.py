@@ -1,7 +1,6 @@
 """The HTTP server."""
 
 import asyncio
-import logging
 import signal
 import socket
 from collections.abc import Iterator
@@ -17,12 +16,11 @@ from errata_gateway.parts import Parts
 class Server(uvicorn.Server):
     def __init__(self, parts: Parts, **options: Any) -> None:
         self._holds = parts.holds
-        logging.getLogger("alembic").setLevel(logging.WARNING)
         super().__init__(
             uvicorn.Config(
                 app.create(parts),
                 access_log=False,
-                log_level="warning",
+                log_config=None,
                 proxy_headers=False,
                 # Above a load balancer's usual 60 s, so that it never reuses a closing connection.
                 timeout_keep_alive=75,

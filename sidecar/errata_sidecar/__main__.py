@@ -1,6 +1,5 @@
 """A pod's sidecar: `python -m errata_sidecar STORE WORKSPACE PORT ENGINE_PORT ADAPTER...`."""
 
-import logging
 import os
 import signal
 import socket
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import uvloop
 
+from errata import logs
 from errata.endpoint import Endpoint, relaying_session
 from errata.engine import KEY_VARIABLE, SETUP_VARIABLE, Setup
 from errata.engines import ENGINES
@@ -18,12 +18,8 @@ from errata_sidecar.keeper import Keeper
 from errata_sidecar.server import serve
 
 
-async def main(
-    root: Path, workspace: Path, port: int, engine_port: int, adapters: list[str]
-) -> None:
-    setup, key = Setup.model_validate_json(os.environ[SETUP_VARIABLE]), os.environ[KEY_VARIABLE]
-    setup.files.adapters = adapters
-    store = open_store(root, setup.model)
+async def main(setup: Setup, root: Path, workspace: Path, port: int, engine_port: int) -> None:
+    key, store = os.environ[KEY_VARIABLE], open_store(root, setup.model)
     engine = ENGINES[setup.serving.engine](setup, store, workspace, engine_port)
     async with relaying_session() as session:
         keeper = Keeper(engine, Endpoint(session, f"http://127.0.0.1:{engine_port}", key))
@@ -37,11 +33,14 @@ async def main(
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logs.configure()
     # It is told to stop after the engine has ended, when nothing is left to finish.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     root, workspace, port, engine_port, *adapters = sys.argv[1:]
+    setup = Setup.model_validate_json(os.environ[SETUP_VARIABLE])
+    setup.files.adapters = adapters
     try:
-        uvloop.run(main(Path(root), Path(workspace), int(port), int(engine_port), adapters))
+        with logs.about(model=setup.model):
+            uvloop.run(main(setup, Path(root), Path(workspace), int(port), int(engine_port)))
     except StepError as error:
         sys.exit(str(error))

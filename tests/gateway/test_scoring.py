@@ -106,7 +106,8 @@ async def test_each_item_has_its_cause_and_its_probability(gateway, engine, monk
     assert found == [("rule", 1), ("risk", 1), ("audit", 0.15)]
     assert len(set(drawn)) == 2
     assert not any("mine" in each for each in drawn)
-    assert (await get(gateway.client, f"/history/{completion.id}"))["request_id"] == drawn[1]
+    request_id = (await get(gateway.client, f"/history/{completion.id}"))["request_id"]
+    assert drawn[1] == f"engine-key{request_id}"  # The id alone must not tell a client of an audit.
     assert not any(each.trainable for each in await gateway.parts.reviews.records())
     assert (await gateway.parts.reviews.quality()).traffic.answers == 4
 

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
 
-from errata import steps
+from errata import logs, steps
 from errata.steps import Failure, Output, Result, Step, StepError, Task
 from errata.store import URL_VARIABLE, Store, open_store
 
@@ -73,7 +73,7 @@ def run(step: Step, store: Store) -> int:
         output = perform(step.task, store, scratch)
     except Exception as error:
         failure = explain(error)
-        log.error("%s: %s", failure.reason, failure.message, exc_info=not failure.permanent)
+        log.error("%s: %s", failure.reason, error, exc_info=not failure.permanent)
     # Before the result, which may need the space.
     shutil.rmtree(scratch, ignore_errors=True)
     if store.read_step(step.name) != step:
@@ -86,24 +86,39 @@ def run(step: Step, store: Store) -> int:
     return 1 if failure else 0
 
 
+def _concerns(step: Step) -> dict[str, object]:
+    """Fields for its log."""
+    task = step.task
+    if isinstance(task, steps.EvidenceTask):
+        return {"repairs": [each.name for each in task.inquiries]}
+    fields: dict[str, object] = {}
+    if isinstance(task, steps.GroundTask | steps.ValidateTask):
+        fields["repairs"] = [each.repair.name for each in task.trials]
+    if isinstance(task, steps.TrainTask | steps.ValidateTask):
+        fields["revision"] = step.name.rpartition(f"-{task.kind}")[0] or None
+    return fields
+
+
 def main(given: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
     parser.add_argument("model")
     parser.add_argument("step")
     arguments = parser.parse_args(given)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logs.configure()
 
-    try:
-        store = open_store(arguments.store, arguments.model)
-        step = store.read_step(arguments.step)
-        if step is None:
-            parser.error(f"the store has no step {arguments.step}")
-        return run(step, store)
-    except StepError as error:
-        # There is nowhere to write a result, so the platform reports the end of the log.
-        log.error("%s: %s", error.failure.reason, error.failure.message)
-        return 1
+    with logs.about(model=arguments.model, step=arguments.step):
+        try:
+            store = open_store(arguments.store, arguments.model)
+            step = store.read_step(arguments.step)
+            if step is None:
+                parser.error(f"the store has no step {arguments.step}")
+            with logs.about(**_concerns(step)):
+                return run(step, store)
+        except StepError as error:
+            # There is nowhere to write a result, so the platform reports the end of the log.
+            log.error("%s: %s", error.failure.reason, error)
+            return 1
 
 
 def leave(code: int) -> NoReturn:

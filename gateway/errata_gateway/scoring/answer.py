@@ -1,6 +1,5 @@
 """One answer, as scoring sees it."""
 
-import secrets
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,11 +11,6 @@ from errata_gateway.history.entry import Entry, entry
 from errata_gateway.keys import Caller
 from errata_gateway.replies import Transcript
 from errata_gateway.scoring.versions import Version, version
-
-
-def new_request_id() -> str:
-    """Audits are drawn by it, so it is random, and made only once the engine has answered."""
-    return f"req-{secrets.token_hex(16)}"
 
 
 @dataclass(frozen=True)

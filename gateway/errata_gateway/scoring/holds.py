@@ -10,6 +10,7 @@ import orjson
 from errata_gateway.errors import Refusal
 from errata_gateway.history import History
 from errata_gateway.limits import Capacity
+from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.review import Outcome, Reviews
 from errata_gateway.scoring import shapes
 from errata_gateway.scoring.answer import Answer
@@ -38,7 +39,10 @@ class Hold:
 
 
 class Holds:
-    def __init__(self, scorer: Scorer, history: History | None, reviews: Reviews | None) -> None:
+    def __init__(
+        self, scorer: Scorer, history: History | None, reviews: Reviews | None, metrics: Metrics
+    ) -> None:
+        self._metrics = metrics
         self._scorer = scorer
         self._history = history
         self._reviews = reviews
@@ -72,6 +76,7 @@ class Holds:
             held = item(answer, score, selection)
             await self._reviews.hold(held, reply, deadline, fail_open=fail_open)
         except Refusal as refusal:
+            self._metrics.held(entry.model, "unstored")
             if not fail_open:
                 raise shapes.not_stored(str(refusal)) from refusal
             self._scorer.failed_open(entry.model)
@@ -88,13 +93,21 @@ class Holds:
 
     async def wait(self, hold: Hold, seconds: float) -> Delivery:
         """The answer or a ticket. Raises the refusal, if that is what the client gets."""
+        started, outcome = time.monotonic(), hold.waiting
+        try:
+            outcome = await self._outcome(hold, seconds)
+        finally:
+            self._metrics.held(outcome.model, outcome.given, time.monotonic() - started)
+        return shapes.delivery(outcome)
+
+    async def _outcome(self, hold: Hold, seconds: float) -> Outcome:
         if (outcome := await self._settled(hold.waiting, seconds, hold.size)) is None:
             raise shapes.no_ticket()
         if outcome is hold.waiting and time.time() >= outcome.deadline:
             # The database is away. The policy holds all the same.
             outcome = hold.lapsed
             self._scorer.failed_open(outcome.model)
-        return shapes.delivery(outcome)
+        return outcome
 
     async def collect(self, ticket: str, owner: str, seconds: float) -> Outcome:
         outcome = await self._reviews.outcome(ticket) if self._reviews else None

@@ -125,7 +125,9 @@ class Scorer:
 
     def select(self, answer: Answer, score: Score) -> Selection:
         raised = self._failing_open(answer.model)
-        return triage.select(score, answer.model.review, answer.request_id, failing_open=raised)
+        # A client learns the id as its stream begins. If that told it of an audit, it could leave.
+        lot = self._engines.key + answer.request_id
+        return triage.select(score, answer.model.review, lot, failing_open=raised)
 
     def failed_open(self, model: str) -> None:
         """For a hold that the database could not be told of."""

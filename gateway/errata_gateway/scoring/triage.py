@@ -28,9 +28,9 @@ class Selection:
         return self.cause in ("rule", "risk")
 
 
-def draw(request_id: str) -> float:
+def draw(lot: str) -> float:
     """Uniform on [0, 1), and the same on every replica."""
-    return (int.from_bytes(hashlib.sha256(request_id.encode()).digest()[:8]) >> 11) / 2**53
+    return (int.from_bytes(hashlib.sha256(lot.encode()).digest()[:8]) >> 11) / 2**53
 
 
 def borderline(score: Score, review: Review) -> bool:
@@ -38,7 +38,7 @@ def borderline(score: Score, review: Review) -> bool:
     return not score.rules and (score.risk.value is None or score.risk.value in review.band)
 
 
-def select(score: Score, review: Review, request_id: str, *, failing_open: bool) -> Selection:
+def select(score: Score, review: Review, lot: str, *, failing_open: bool) -> Selection:
     if score.rules:
         return Selection("rule", 1)
     if score.risk.value is not None and score.risk.value >= review.hold_threshold:
@@ -46,4 +46,4 @@ def select(score: Score, review: Review, request_id: str, *, failing_open: bool)
     if review.pilot:
         return Selection("pilot", 1)
     rate = max(review.audit_rate, review.holds.raised_audit_rate if failing_open else 0)
-    return Selection("audit" if draw(request_id) < rate else None, rate)
+    return Selection("audit" if draw(lot) < rate else None, rate)

@@ -1,0 +1,138 @@
+"""Each request's id, its log line, and what is counted of it."""
+
+import logging
+import re
+import secrets
+import time
+from dataclasses import dataclass, field
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from errata import logs
+from errata.scopes import Decision
+from errata_gateway.errors import Refusal
+from errata_gateway.monitoring.metrics import Metrics
+from errata_gateway.replies import Transcript
+
+log = logging.getLogger(__name__)
+
+_HEADER = "x-request-id"
+# What Envoy and nginx make. Anything else that a client sends could be text.
+_PROXY_ID = re.compile(r"[0-9a-fA-F-]{32,36}")
+_METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+_PROBES = {"/healthz", "/readyz", "/metrics"}
+_CLIENT_LEFT = 499
+
+
+@dataclass
+class Exchange:
+    """`request.state.exchange`. Chat fills in the rest as it learns it."""
+
+    # Never the client's: it names a history entry and a ticket, and audits are drawn by it.
+    request_id: str = field(default_factory=lambda: f"req-{secrets.token_hex(16)}")
+    started: float = field(default_factory=time.monotonic)
+    status: int | None = None
+    ended: bool = False
+
+    model: str | None = None
+    decision: Decision = field(default_factory=lambda: Decision("no-match"))
+    transcript: Transcript = field(default_factory=Transcript)
+    first_token: float | None = None
+    """In seconds, for a stream."""
+    held: bool = False
+
+    def streaming(self) -> None:
+        if self.first_token is None and not self.held:
+            self.first_token = time.monotonic() - self.started
+
+    @property
+    def outcome(self) -> str:
+        status = self.status or _CLIENT_LEFT
+        if status >= 500:
+            return "failed"
+        if status >= 400:
+            return "abandoned" if status == _CLIENT_LEFT else "refused"
+        # Clients hang up at a stream's last event, without waiting for the response's end.
+        if self.transcript.complete and (self.ended or not self.held):
+            return "ok"
+        return "failed" if self.ended else "abandoned"
+
+
+class Recorder:
+    """Middleware."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app = app
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        exchange = scope.setdefault("state", {})["exchange"] = Exchange()
+
+        async def watch(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                exchange.status = message["status"]
+                named = _HEADER.encode(), exchange.request_id.encode()
+                message = {**message, "headers": [*message.get("headers", ()), named]}
+            else:
+                exchange.ended = not message.get("more_body")
+            await send(message)
+
+        given = _PROXY_ID.fullmatch(Headers(scope=scope).get(_HEADER, ""))
+        with logs.about(request_id=exchange.request_id, proxy_request_id=given and given[0]):
+            try:
+                await self._app(scope, receive, watch)
+            except Exception:
+                log.exception("The request failed")
+                if exchange.status is None:
+                    message = f"The gateway failed. Its log has more under {exchange.request_id}."
+                    await Refusal(500, "internal_error", message).response()(scope, receive, watch)
+                exchange.status = 500
+            finally:
+                self._record(scope, exchange)
+
+    def _record(self, scope: Scope, exchange: Exchange) -> None:
+        seconds, route = time.monotonic() - exchange.started, _route(scope)
+        status = exchange.status or _CLIENT_LEFT
+        if route not in _PROBES:
+            self._metrics.http.labels(route, status).inc()
+        chat = self._count_chat(exchange.model, exchange, seconds) if exchange.model else {}
+
+        method = scope["method"] if scope["method"] in _METHODS else "OTHER"
+        routine = route in _PROBES or (method in ("GET", "HEAD") and status < 400)
+        if log.isEnabledFor(level := logging.DEBUG if routine else logging.INFO):
+            caller = getattr(scope["state"].get("caller"), "name", None)
+            fields = {"route": route, "status": status, "seconds": round(seconds, 3)}
+            with logs.about(**fields, caller=caller, **chat):
+                log.log(level, "%s %s %d", method, route, status)
+
+    def _count_chat(self, model: str, exchange: Exchange, seconds: float) -> dict[str, object]:
+        """Returns the log line's fields."""
+        metrics, decision, outcome = self._metrics, exchange.decision, exchange.outcome
+        metrics.admit(model)
+        metrics.chats.labels(model, outcome).inc()
+        fields: dict[str, object] = {"model": model, "outcome": outcome}
+        if exchange.transcript.id is None:
+            return fields
+
+        metrics.routes.labels(model, decision.reason).inc()
+        for kind, count in zip(("input", "output"), exchange.transcript.tokens, strict=True):
+            metrics.tokens.labels(model, kind).inc(count)
+        weights = "adapter" if decision.route else "base"
+        if exchange.first_token is not None:
+            metrics.first_token.labels(model, weights).observe(exchange.first_token)
+        if outcome == "ok" and not exchange.held:
+            metrics.duration.labels(model, weights).observe(seconds)
+        if route := decision.route:
+            fields |= {"repair": route.repair.name, "revision": route.revision}
+        return fields | {"reason": decision.reason, "held": exchange.held or None}
+
+
+def _route(scope: Scope) -> str:
+    """The pattern that matched. The path is whatever the client wrote."""
+    if f"{scope['path']}/".startswith("/console/"):
+        return "/console"
+    return str(getattr(scope.get("route"), "path", "other"))

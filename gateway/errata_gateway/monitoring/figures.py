@@ -1,0 +1,164 @@
+"""The figures that are in the database. Every replica on it reports the same ones."""
+
+import asyncio
+import contextvars
+import logging
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from typing import get_args
+
+import sqlalchemy as sa
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from errata_gateway.catalog import Catalog
+from errata_gateway.errors import Refusal
+from errata_gateway.history import History
+from errata_gateway.history.entry import Entry
+from errata_gateway.history.tables import feedback
+from errata_gateway.review import Reviews
+from errata_gateway.review.values import Verdict
+from errata_gateway.settings import Settings
+
+log = logging.getLogger(__name__)
+
+PATIENCE_SECONDS = 1.0
+# A reading is kept this many times as long as it took, so scrapes cost the database little.
+_THRIFT = 50
+_LEAST_SECONDS, _MOST_SECONDS = 1.0, 300.0
+_QUEUED = sa.select(sa.func.count()).where(feedback.c.queued.is_not(None))
+
+
+class CountingHistory(History):
+    lost = 0
+
+    def record(self, entry: Entry) -> None:
+        before = self._dropped
+        super().record(entry)
+        self.lost += self._dropped - before
+
+    @property
+    def unwritten(self) -> int:
+        return len(self._queue)
+
+
+class _Reading:
+    """The last result of some queries. It is empty if they failed."""
+
+    def __init__(self, read: Callable[[], Awaitable[list[Metric]]]) -> None:
+        self.metrics: list[Metric] = []
+        self._read = read
+        self._due = 0.0
+        self.task: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        if self.task is None and time.monotonic() >= self._due:
+            self.task = asyncio.create_task(self._run(), context=contextvars.Context())
+
+    async def _run(self) -> None:
+        started, kept = time.monotonic(), _LEAST_SECONDS
+        try:
+            self.metrics = await self._read()
+            kept = max(kept, min(_THRIFT * (time.monotonic() - started), _MOST_SECONDS))
+        except Exception as error:
+            self.metrics = []
+            if not isinstance(error, Refusal):  # The history has logged that.
+                log.exception("Figures for the metrics cannot be read")
+        self._due, self.task = time.monotonic() + kept, None
+
+
+class Figures(Collector):
+    def __init__(
+        self, catalog: Catalog, history: CountingHistory, reviews: Reviews, settings: Settings
+    ) -> None:
+        self._catalog = catalog
+        self._history = history
+        self._reviews = reviews
+        self._most_tasks = settings.review_waiting
+        self._up = True
+        self._readings = [_Reading(each) for each in (self._probe, self._queues, self._quality)]
+
+    async def refresh(self) -> None:
+        """Before a scrape. What takes longer than a moment is there for the next one."""
+        for reading in self._readings:
+            reading.start()
+        if running := [each.task for each in self._readings if each.task]:
+            await asyncio.wait(running, timeout=PATIENCE_SECONDS)
+
+    async def close(self) -> None:
+        running = [each.task for each in self._readings if each.task and each.task.cancel()]
+        await asyncio.gather(*running, return_exceptions=True)
+
+    def collect(self) -> Iterator[Metric]:
+        history, models = self._history, self._catalog.models
+        yield GaugeMetricFamily("errata_history_up", "Whether the database answers.", self._up)
+        yield GaugeMetricFamily(
+            "errata_history_unwritten", "Entries that wait in memory.", history.unwritten
+        )
+        yield CounterMetricFamily(
+            "errata_history_dropped", "Entries that found no room there.", history.lost
+        )
+        yield GaugeMetricFamily(
+            "errata_review_tasks_limit", "The most tasks in the queue.", self._most_tasks
+        )
+        limit = _by_model("errata_review_time_limit_seconds", "Only with spec.review.")
+        lapse = _by_model(
+            "errata_hold_lapsed_timestamp_seconds", "When a hold ran out of time, within the hour."
+        )
+        for name, model in models.items():
+            lapse.add_metric([name], self._reviews.last_lapse(name) or 0)
+            if model.spec.review:
+                limit.add_metric([name], model.spec.review.time_limit_seconds)
+        yield from (limit, lapse)
+        for metric in (each for reading in self._readings for each in reading.metrics):
+            metric.samples = [
+                s for s in metric.samples if not s.labels or s.labels["model"] in models
+            ]
+            yield metric
+
+    async def _probe(self) -> list[Metric]:
+        try:
+            ((queued,),) = await self._history.query(lambda database: database.read(_QUEUED))
+        except Refusal:
+            self._up = False
+            raise
+        self._up = True
+        meaning = "Feedback whose RepairRequest is yet to be made."
+        return [GaugeMetricFamily("errata_feedback_queued", meaning, queued)]
+
+    async def _queues(self) -> list[Metric]:
+        tasks = _by_model("errata_review_tasks", "First reviews that are yet to be done.")
+        held = _by_model("errata_review_tasks_held", "Those that a client waits for.")
+        leased = _by_model("errata_review_tasks_leased", "Those that a reviewer has open.")
+        oldest = _by_model("errata_review_oldest_seconds", "The age of the oldest, or 0.")
+        for model in list(self._catalog.models):
+            backlog = await self._reviews.backlog(model)
+            tasks.add_metric([model], backlog.waiting)
+            held.add_metric([model], backlog.held)
+            leased.add_metric([model], backlog.leased)
+            oldest.add_metric([model], backlog.oldest_seconds or 0)
+        return [tasks, held, leased, oldest]
+
+    async def _quality(self) -> list[Metric]:
+        error = _by_model(
+            "errata_audit_error_ratio", "Wrong answers among those released in 30 days.", "bound"
+        )
+        reviewed = _by_model("errata_audit_reviews", "The reviews that this estimate rests on.")
+        decisions = _by_model("errata_review_decisions", "Decisions in 30 days.", "verdict")
+        for model in list(self._catalog.models):
+            estimate = (await self._reviews.quality(model)).released_error
+            bounds = {"estimate": estimate.rate, "low": estimate.low, "high": estimate.high}
+            for bound, value in bounds.items():
+                if value is not None:
+                    error.add_metric([model, bound], value)
+            reviewed.add_metric([model], estimate.reviewed)
+            people = (await self._reviews.team(model)).reviewers
+            verdicts = sum((each.verdicts for each in people), Counter[str]())
+            for verdict in get_args(Verdict):
+                decisions.add_metric([model, verdict], verdicts[verdict])
+        return [error, reviewed, decisions]
+
+
+def _by_model(name: str, meaning: str, *more: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(name, meaning, labels=["model", *more])
