@@ -142,10 +142,60 @@ sidecar:
   resources:
     requests: {cpu: 50m, memory: 96Mi}
 
-# Only the gateway and the steps reach engines, and nothing reaches the steps or the operator.
+# For the operator, the gateway, the steps and the sidecars. A change restarts the engines.
+logs:
+  # debug, info, warning or error. Info has a line for each chat request.
+  level: info
+  # json or text.
+  format: json
+
+# See docs/monitoring.md. For each of the three, an empty namespace means the release's.
+monitoring:
+  # ConfigMaps that Grafana's sidecar picks up.
+  dashboards:
+    enabled: true
+    namespace: ""
+    labels: {grafana_dashboard: "1"}
+    # Such as {grafana_folder: Errata}
+    annotations: {}
+    # Of serving, repairs and review.
+    exclude: []
+  # These two need the Prometheus Operator.
+  serviceMonitors:
+    enabled: false
+    namespace: ""
+    # kube-prometheus-stack takes only those with {release: ITS-RELEASE}, here and on the alerts.
+    labels: {}
+    # Empty means Prometheus's own.
+    interval: ""
+    # Also the engines' own metrics, which no dashboard or alert needs.
+    engines: false
+  alerts:
+    enabled: false
+    namespace: ""
+    labels: {}
+    # On every alert, for routing: {team: ml}
+    alertLabels: {}
+    # By name: [ErrataReviewQueueOld]
+    exclude: []
+    # {ErrataRepairsFailing: info}
+    severities: {}
+    # Where your on-call reads this file.
+    runbookUrl: docs/runbook.md
+    # The share of wrong answers past which ErrataAuditErrorHigh fires.
+    auditErrorRatio: 0.1
+
+# Only the gateway and the steps reach engines, only scrapers the operator, and nothing the steps.
 networkPolicy:
   enabled: true
-  # Who else may reach engines, such as Prometheus, as in a NetworkPolicy's `from`.
+  # Who may read the operator's metrics, as in a NetworkPolicy's `from`; and the engines', with
+  # monitoring.serviceMonitors.engines. This is Prometheus in any namespace.
+  scrapers:
+    - namespaceSelector: {}
+      podSelector:
+        matchExpressions:
+          - {key: app.kubernetes.io/name, operator: In, values: [prometheus, prometheus-agent]}
+  # Who else may reach engines.
   enginePeers: []
 
 operator:

@@ -21,9 +21,9 @@ def helm(*arguments, files=(), values=None, chart=CHART):
     return subprocess.run(command, input=json.dumps(values or {}), capture_output=True, text=True)
 
 
-def render(*files, release="errata", chart=CHART, **values):
+def render(*files, release="errata", namespace="team", chart=CHART, **values):
     """By "Kind/name"."""
-    arguments = "template", "--namespace", "team", release
+    arguments = "template", "--namespace", namespace, release
     result = helm(*arguments, files=files, values=values, chart=chart)
     assert result.returncode == 0, result.stderr
     manifests = filter(None, yaml.safe_load_all(result.stdout))

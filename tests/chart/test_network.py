@@ -11,15 +11,20 @@ def labels(manifests):
         {name: pod(manifests, name)["metadata"]["labels"] for name in ("operator", "gateway")}
         | {name: made | {"app.kubernetes.io/component": name} for name in ("engine", "step")}
         | {"stranger": {"app.kubernetes.io/component": "step"}}
+        | {"prometheus": {"app.kubernetes.io/name": "prometheus"}}
     )
 
 
 def selected(manifests, selector):
-    wanted = selector["matchLabels"].items()
-    return {name for name, has in labels(manifests).items() if wanted <= has.items()}
+    wanted, among = selector.get("matchLabels", {}).items(), selector.get("matchExpressions", ())
+    return {
+        name
+        for name, has in labels(manifests).items()
+        if wanted <= has.items() and all(has.get(each["key"]) in each["values"] for each in among)
+    }
 
 
-def test_only_the_gateway_and_steps_reach_engines_and_nothing_reaches_the_rest():
+def test_only_the_gateway_and_steps_reach_engines_and_only_prometheus_the_operator():
     manifests = render()
     policies = [each["spec"] for each in manifests.values() if each["kind"] == "NetworkPolicy"]
     allowed = {
@@ -34,7 +39,7 @@ def test_only_the_gateway_and_steps_reach_engines_and_nothing_reaches_the_rest()
         for target in selected(manifests, policy["podSelector"])
     }
     engine = {("gateway", 8080), ("step", 8080)}
-    assert allowed == {"engine": engine, "step": set(), "operator": set()}
+    assert allowed == {"engine": engine, "step": set(), "operator": {("prometheus", 8081)}}
     assert all(policy["policyTypes"] == ["Ingress"] for policy in policies)
 
 

@@ -42,3 +42,23 @@ namespace: {{ (first .).Release.Namespace | quote }}
 labels:
   {{- include "errata.labels" . | nindent 2 }}
 {{- end }}
+
+{{- define "errata.namespaceHash" -}}
+{{- .Release.Namespace | sha256sum | trunc 8 -}}
+{{- end }}
+
+{{/* Takes a list: the root context, a name, and values that may have a namespace and labels. */}}
+{{- define "errata.monitoringMetadata" -}}
+{{- $root := first . -}}
+{{- $values := last . -}}
+{{- $namespace := $values.namespace | default $root.Release.Namespace -}}
+{{- $name := printf "%s-%s" (include "errata.fullname" $root) (index . 1) -}}
+{{- /* Releases of the same name may share that namespace. */ -}}
+{{- if ne $namespace $root.Release.Namespace -}}
+{{- $name = printf "%s-%s" $name (include "errata.namespaceHash" $root) -}}
+{{- end -}}
+name: {{ $name }}
+namespace: {{ quote $namespace }}
+labels:
+  {{- merge (include "errata.labels" (list $root "monitoring") | fromYaml) ($values.labels | default dict) | toYaml | nindent 2 }}
+{{- end }}

@@ -61,3 +61,13 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ (first .).Release.Namespace | quote }}}
 {{- end }}
+
+{{/* Nothing for the defaults. It starts with a line break. */}}
+{{- define "errata.logEnv" -}}
+{{- if ne .Values.logs.level "info" }}
+- {name: ERRATA_LOG_LEVEL, value: {{ .Values.logs.level }}}
+{{- end }}
+{{- if ne .Values.logs.format "json" }}
+- {name: ERRATA_LOG_FORMAT, value: {{ .Values.logs.format }}}
+{{- end }}
+{{- end }}

@@ -25,6 +25,7 @@ to reach the store's node. */}}
 {{- toJson $pod -}}
 {{- end }}
 
+{{/* The variables of the containers that use the store: the operator, the steps and the sidecars. */}}
 {{- define "errata.storeEnv" -}}
 {{- $s3 := .Values.store.s3 -}}
 {{- if $s3.url -}}
@@ -46,4 +47,5 @@ to reach the store's node. */}}
 {{- end }}
 {{- end }}
 {{- end -}}
+{{- include "errata.logEnv" . -}}
 {{- end }}

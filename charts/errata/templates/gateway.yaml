@@ -60,6 +60,7 @@ spec:
             {{- if .Values.console.oidc.issuer }}
             {{- include "errata.oidcEnv" . | trim | nindent 12 }}
             {{- end }}
+            {{- include "errata.logEnv" . | indent 12 }}
             - name: ERRATA_ENGINE_KEY
               valueFrom:
                 secretKeyRef: {name: {{ $keys }}, key: engine-key}

@@ -22,7 +22,9 @@ spec:
               {{- include "errata.selector" (list . "gateway") | nindent 14 }}
         - podSelector:
             matchLabels: {{ toJson $steps }}
-        {{- range .Values.networkPolicy.enginePeers }}
+        {{- $monitors := .Values.monitoring.serviceMonitors }}
+        {{- $scrapers := and $monitors.enabled $monitors.engines | ternary .Values.networkPolicy.scrapers list }}
+        {{- range concat .Values.networkPolicy.enginePeers $scrapers }}
         - {{ toJson . }}
         {{- end }}
 ---
@@ -45,4 +47,10 @@ spec:
     matchLabels:
       {{- include "errata.selector" (list . "operator") | nindent 6 }}
   policyTypes: [Ingress]
+  {{- with .Values.networkPolicy.scrapers }}
+  ingress:
+    - ports:
+        - {protocol: TCP, port: 8081}
+      from: {{ toJson . }}
+  {{- end }}
 {{- end }}
