@@ -144,7 +144,7 @@ sidecar:
   resources:
     requests: {cpu: 50m, memory: 96Mi}
 
-# For the operator, the gateway, the steps and the sidecars. A change restarts the engines.
+# For the operator, the gateway, the steps and the sidecars. A change restarts them all.
 logs:
   # debug, info, warning or error. Info has a line for each chat request.
   level: info

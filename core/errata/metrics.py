@@ -55,7 +55,15 @@ class Meter:
     def __init__(self) -> None:
         self._models: dict[str, _Model] = {}
         self._homeless: dict[str, int] = {}
+
+    async def __aenter__(self) -> None:
         ERRORS.labels("")
+
+    async def __aexit__(self, *_: object) -> None:
+        """An operator that has lost the Lease must not go on reporting what it last saw."""
+        HOMELESS.set(0)
+        for metric in _BY_MODEL:
+            metric.clear()
 
     def observed(self, observed: Observed, now: datetime) -> None:
         name, model = observed.name, observed.model

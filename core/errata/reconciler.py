@@ -78,7 +78,7 @@ class Reconciler:
         self._changed.put_nowait(model)
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as workers:
+        async with self._meter, asyncio.TaskGroup() as workers:
             workers.create_task(self._notice_stored())
             while True:
                 model = await self._changed.get()

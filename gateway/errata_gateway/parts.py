@@ -12,7 +12,7 @@ from errata_gateway.flags import Flags
 from errata_gateway.history import History
 from errata_gateway.keys import Keys
 from errata_gateway.limits import Capacity
-from errata_gateway.monitoring.figures import CountingHistory, Figures
+from errata_gateway.monitoring.figures import Figures
 from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.review import Reviews
 from errata_gateway.routes import Routes
@@ -57,7 +57,7 @@ async def start(
         metrics, figures = Metrics(replicas), None
         history, reviews, work = None, None, [keys.follow(), routes.follow()]
         if settings.history != "off":
-            history = CountingHistory(settings)
+            history = History(settings)
             stack.push_async_callback(history.close)
             flags.keep_evidence(history)
             reviews = Reviews(history, flags, settings)

@@ -13,12 +13,13 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import OperationalError
 
 from errata import logs
-from errata_gateway import conversation, history
+from errata_gateway import conversation
+from errata_gateway.history import spool
 from errata_gateway.history.database import Database
 from errata_gateway.monitoring import figures
 from tests.gateway import reviewing
 from tests.gateway.engine import error
-from tests.gateway.gateway import get
+from tests.gateway.gateway import get, until
 from tests.support.asking import MOON, user
 
 SECRET = "canary-5be1"
@@ -132,13 +133,15 @@ async def test_a_scrape_outlasts_the_database(gateway, http, monkeypatch):
         freed.wait(30)
         raise OperationalError("SELECT", None, OSError("gone"))
 
-    monkeypatch.setattr(Database, "read", hang)
-    monkeypatch.setattr(history, "_QUEUE_BYTES", 0)
+    for method in ("read", "ping"):
+        monkeypatch.setattr(Database, method, hang)
+    monkeypatch.setattr(spool, "MOST_BYTES", 0)
     await chat(http)
     with monkeypatch.context() as patch:
         patch.setattr(figures, "PATIENCE_SECONDS", 0.05)
         assert (await scrape(http))("history_dropped_total") == 1
     freed.set()
+    await until(lambda: gateway.parts.history._away)
     found = await scrape(http)
     assert (found("history_up"), found("review_tasks")) == (0, None)
 

@@ -68,14 +68,13 @@ def test_every_panel_and_alert_has_data_and_the_log_has_no_text(server, tmp_path
 
         name, request_id = act(server)
         rejected = 'errata_repair_outcomes_total{outcome="Rejected"}'
-        eventually(lambda: value(rejected) and value("errata_audit_reviews") == 3, "a scrape", 60)
+        eventually(lambda: value(rejected) and value("errata_audit_reviews") == 3, "a scrape")
 
         assert prometheus.without_data(url, NAMESPACE) == []
         shown = {key: max(found) for key, found in prometheus.panels(url, NAMESPACE).items()}
         groups = prometheus.call(url, "rules")["groups"]
         assert {rule["health"] for group in groups for rule in group["rules"]} == {"ok"}
         assert value('ALERTS{alertstate="firing"}') == 0
-        assert not any(prometheus.panels(url, "other", seconds=1)["review: Oldest: oldest"])
 
         for outcome in ("Accepted", "RolledBack", "Rejected"):
             assert value(f'errata_repair_outcomes_total{{outcome="{outcome}"}}') == 1

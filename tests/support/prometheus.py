@@ -96,8 +96,8 @@ def panels(url, namespace, model=".*", seconds=900):
 def without_data(url, namespace):
     """The panels' queries, variables and alerts' selectors that find nothing.
 
-    For none, there must have been a repair, a stream, a hold and a decided audit, and a request in
-    the last minute.
+    For none, Prometheus must have seen a repair, a stream, a hold and a decided audit within 15
+    minutes, with the label `namespace` on the gateway's and the operator's series.
     """
     empty = [key for key, found in panels(url, namespace).items() if not found]
     text = "\n".join(rule["expr"] for each in rules(namespace)["groups"] for rule in each["rules"])

@@ -90,3 +90,9 @@ def test_a_model_that_does_not_exist_has_no_series(world):
     assert series_of("chat") == []
     assert REGISTRY.get_sample_value("errata_repairs_without_model") == 1
     assert value("reconcile_errors_total", model="") >= 1
+
+
+async def test_an_operator_that_stops_work_reports_no_model(world):
+    async with world.meter:
+        assert series_of("chat")
+    assert series_of("chat") == []

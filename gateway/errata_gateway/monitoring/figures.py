@@ -15,7 +15,6 @@ from prometheus_client.registry import Collector
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal
 from errata_gateway.history import History
-from errata_gateway.history.entry import Entry
 from errata_gateway.history.tables import feedback
 from errata_gateway.review import Reviews
 from errata_gateway.review.values import Verdict
@@ -26,21 +25,8 @@ log = logging.getLogger(__name__)
 PATIENCE_SECONDS = 1.0
 # A reading is kept this many times as long as it took, so scrapes cost the database little.
 _THRIFT = 50
-_LEAST_SECONDS, _MOST_SECONDS = 1.0, 300.0
+_LEAST_SECONDS, _MOST_SECONDS = 1.0, 120.0
 _QUEUED = sa.select(sa.func.count()).where(feedback.c.queued.is_not(None))
-
-
-class CountingHistory(History):
-    lost = 0
-
-    def record(self, entry: Entry) -> None:
-        before = self._dropped
-        super().record(entry)
-        self.lost += self._dropped - before
-
-    @property
-    def unwritten(self) -> int:
-        return len(self._queue)
 
 
 class _Reading:
@@ -57,27 +43,26 @@ class _Reading:
             self.task = asyncio.create_task(self._run(), context=contextvars.Context())
 
     async def _run(self) -> None:
-        started, kept = time.monotonic(), _LEAST_SECONDS
+        started = time.monotonic()
         try:
             self.metrics = await self._read()
-            kept = max(kept, min(_THRIFT * (time.monotonic() - started), _MOST_SECONDS))
         except Exception as error:
             self.metrics = []
             if not isinstance(error, Refusal):  # The history has logged that.
                 log.exception("Figures for the metrics cannot be read")
+        kept = max(_LEAST_SECONDS, min(_THRIFT * (time.monotonic() - started), _MOST_SECONDS))
         self._due, self.task = time.monotonic() + kept, None
 
 
 class Figures(Collector):
     def __init__(
-        self, catalog: Catalog, history: CountingHistory, reviews: Reviews, settings: Settings
+        self, catalog: Catalog, history: History, reviews: Reviews, settings: Settings
     ) -> None:
         self._catalog = catalog
         self._history = history
         self._reviews = reviews
         self._most_tasks = settings.review_waiting
-        self._up = True
-        self._readings = [_Reading(each) for each in (self._probe, self._queues, self._quality)]
+        self._readings = [_Reading(each) for each in (self._feedback, self._queues, self._quality)]
 
     async def refresh(self) -> None:
         """Before a scrape. What takes longer than a moment is there for the next one."""
@@ -92,12 +77,11 @@ class Figures(Collector):
 
     def collect(self) -> Iterator[Metric]:
         history, models = self._history, self._catalog.models
-        yield GaugeMetricFamily("errata_history_up", "Whether the database answers.", self._up)
         yield GaugeMetricFamily(
-            "errata_history_unwritten", "Entries that wait in memory.", history.unwritten
+            "errata_history_up", "Whether the database can be used.", history.trouble is None
         )
         yield CounterMetricFamily(
-            "errata_history_dropped", "Entries that found no room there.", history.lost
+            "errata_history_dropped", "Entries that found no room to wait for it.", history.dropped
         )
         yield GaugeMetricFamily(
             "errata_review_tasks_limit", "The most tasks in the queue.", self._most_tasks
@@ -117,13 +101,8 @@ class Figures(Collector):
             ]
             yield metric
 
-    async def _probe(self) -> list[Metric]:
-        try:
-            ((queued,),) = await self._history.query(lambda database: database.read(_QUEUED))
-        except Refusal:
-            self._up = False
-            raise
-        self._up = True
+    async def _feedback(self) -> list[Metric]:
+        ((queued,),) = await self._history.query(lambda database: database.read(_QUEUED))
         meaning = "Feedback whose RepairRequest is yet to be made."
         return [GaugeMetricFamily("errata_feedback_queued", meaning, queued)]
 

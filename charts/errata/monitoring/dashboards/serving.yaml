@@ -96,7 +96,6 @@ rows:
         about: Entries wait in memory while the database is away, and are dropped when that is full.
         queries:
           gateways without the database: sum(1 - errata_history_up{$release})
-          entries waiting: sum(errata_history_unwritten{$release})
           entries dropped: sum(increase(errata_history_dropped_total{$release}[$__rate_interval]))
       - title: Gateway CPU
         about: In cores, for each replica. Add a replica before one nears 1.
