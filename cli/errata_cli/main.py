@@ -1,47 +1,18 @@
 """The `errata` command."""
 
 import logging
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from errata_cli import tune
+from errata_cli.exits import explained, interrupt_on_signals
+from errata_cli.options import LOCAL_URL, Context, Kubeconfig, Namespace, Url
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(tune.dataset)
 app.add_typer(tune.app, name="tune")
-
-Url = Annotated[str, typer.Option(envvar="ERRATA_URL", help="The gateway.")]
-_LOCAL_URL = "http://127.0.0.1:8080"
-
-
-@contextmanager
-def _explained(*kinds: type[Exception]) -> Iterator[None]:
-    """End with the cause alone, on a gateway's refusal or one of these errors."""
-    import openai
-
-    from errata_cli.client import explain
-    from errata_cli.terminal import tell
-
-    try:
-        yield
-    except openai.APIError as error:
-        tell(f"errata: {explain(error)}")
-        raise typer.Exit(1) from error
-    except kinds as error:
-        tell(f"errata: {error}")
-        raise typer.Exit(1) from error
-
-
-def _interrupt_on_signals() -> None:
-    """So that these too remove what has been written."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
 
 
 @app.callback()
@@ -94,7 +65,7 @@ def key(
 @app.command()
 def chat(
     api_key: Annotated[str, typer.Option("--key", envvar="ERRATA_API_KEY", help="Any key.")],
-    url: Url = _LOCAL_URL,
+    url: Url = LOCAL_URL,
     model: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
     system: Annotated[str | None, typer.Option(help="A system prompt.")] = None,
 ) -> None:
@@ -102,7 +73,7 @@ def chat(
     from errata_cli.chat import Chat
     from errata_cli.client import connect
 
-    with _explained(ValueError), connect(url, api_key) as client:
+    with explained(ValueError), connect(url, api_key) as client:
         Chat(client, model, system).run()
 
 
@@ -114,7 +85,7 @@ def import_repairs(
     api_key: Annotated[
         str | None, typer.Option("--key", envvar="ERRATA_API_KEY", help="A reviewer's key.")
     ] = None,
-    url: Url = _LOCAL_URL,
+    url: Url = LOCAL_URL,
     model: Annotated[
         str | None, typer.Option(help="Needed if there are several, and the rows name none.")
     ] = None,
@@ -149,7 +120,7 @@ def import_repairs(
 
     if not (api_key or manifests or dry_run):
         raise typer.BadParameter("give a reviewer's key with --key or ERRATA_API_KEY.")
-    with _explained(ValueError):
+    with explained(ValueError):
         if manifests or not api_key:
             sheet = rows.read(files, model, unknown_model, form=form, encoding=encoding)
             well = importing.print_manifests(sheet) if manifests else importing.check(sheet)
@@ -176,7 +147,7 @@ def export_repairs(
     output: Annotated[
         Path | None, typer.Argument(help="The file to write. Default: standard output.")
     ] = None,
-    url: Url = _LOCAL_URL,
+    url: Url = LOCAL_URL,
     model: Annotated[str | None, typer.Option(help="Only this model's repairs.")] = None,
     form: Annotated[
         Literal["csv", "tsv", "jsonl", "json", "yaml", "manifests"] | None,
@@ -187,7 +158,7 @@ def export_repairs(
     from errata_cli.bulk import exporting
     from errata_cli.client import connect
 
-    with _explained(ValueError, OSError), connect(url, api_key) as client:
+    with explained(ValueError, OSError), connect(url, api_key) as client:
         exporting.run(client, output, form, model)
 
 
@@ -229,8 +200,8 @@ def bench(
     from errata_cli.bench import inputs, report, run
     from errata_cli.terminal import tell
 
-    _interrupt_on_signals()
-    with _explained(inputs.CannotBench, OSError):
+    interrupt_on_signals()
+    with explained(inputs.CannotBench, OSError):
         source = inputs.model(model, engine)
         work = run.plan(inputs.facts(rows, source.name), facts, singles, sample)
         result = run.bench(source, work, output, state, prepared)
@@ -260,10 +231,9 @@ def export_model(
     state: Annotated[
         Path | None, typer.Option(help="Local mode's state directory. Default: .errata")
     ] = None,
-    namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", help="Export from a cluster, with kubectl.")
-    ] = None,
-    context: Annotated[str | None, typer.Option(help="The cluster's kubeconfig context.")] = None,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
     wait: Annotated[
         int, typer.Option(min=0, help="Seconds to wait while an undone repair is purged.")
     ] = 600,
@@ -274,17 +244,18 @@ def export_model(
     repair's answer.
     """
     from errata_cli import export
+    from errata_cli.kubectl import Kubectl, KubectlError
 
-    in_cluster = namespace is not None or context is not None
+    in_cluster = any(each is not None for each in (namespace, context, kubeconfig))
     if in_cluster and state:
         raise typer.BadParameter("--state does not go with --namespace or --context.")
     if all_repairs and (revision or form != "fused"):
         raise typer.BadParameter("--all-repairs makes a fused model, and takes no --revision.")
     logging.basicConfig(format="%(message)s")
     logging.getLogger(export.__name__).setLevel(logging.INFO)
-    _interrupt_on_signals()
+    interrupt_on_signals()
     source: export.Source = (
-        export.Cluster(model, namespace, context)
+        export.Cluster(model, Kubectl(namespace, context, kubeconfig))
         if in_cluster
         else export.State(model, state or Path(".errata"))
     )
@@ -293,7 +264,7 @@ def export_model(
             typer.echo(export.all_repairs(source, output))
         else:
             typer.echo(export.one_revision(source, output, form, revision, wait))
-    except (export.CannotExport, OSError) as error:
+    except (export.CannotExport, KubectlError, OSError) as error:
         typer.echo(f"errata: {error}", err=True)
         raise typer.Exit(1) from error
 

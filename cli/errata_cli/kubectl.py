@@ -1,0 +1,121 @@
+"""Reaching a cluster through kubectl, so with the user's own rights and sign-in plugins."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from errata.text import last_lines
+
+CHART = "app.kubernetes.io/name=errata"
+OPERATOR = f"{CHART},app.kubernetes.io/component=operator"
+
+
+class KubectlError(Exception):
+    pass
+
+
+class Cut(Exception):
+    """Raise it in `running` if the output is not whole. kubectl's own failure explains it best."""
+
+
+@dataclass(frozen=True)
+class Pipes:
+    stdin: IO[bytes]
+    stdout: IO[bytes]
+
+
+@dataclass(frozen=True)
+class Kubectl:
+    namespace: str | None = None
+    context: str | None = None
+    kubeconfig: Path | None = None
+    seconds: int = 60
+    """How long `get` and `json` wait for the API server."""
+
+    def get(self, *what: str) -> list[Any]:
+        """The items of a list, as in `get("pods", "--selector", ...)`."""
+        return list(self.json("get", *what)["items"])
+
+    def json(self, *arguments: str, send: Any = None) -> Any:
+        """What a command prints with `--output json`, or None if that is nothing.
+
+        `send` goes to its standard input as JSON, for `--filename -`.
+        """
+        data = b"" if send is None else json.dumps(send).encode()
+        more = ("--output", "json", "--request-timeout", f"{self.seconds}s")
+        if not (printed := self.run(*arguments, *more, send=data)).strip():
+            return None
+        try:
+            return json.loads(printed)
+        except ValueError:
+            raise _failed(arguments, b"") from None
+
+    def run(self, *arguments: str, send: bytes = b"") -> bytes:
+        done = subprocess.run(self._command(arguments), input=send, capture_output=True)
+        if done.returncode:
+            raise _failed(arguments, done.stderr)
+        return done.stdout
+
+    @contextmanager
+    def running(self, *arguments: str) -> Iterator[Pipes]:
+        """For streams too large to hold. Close `stdin` before reading a reply to what was sent."""
+        pipe = subprocess.PIPE
+        with (
+            tempfile.TemporaryFile() as log,
+            subprocess.Popen(
+                self._command(arguments), stdin=pipe, stdout=pipe, stderr=log
+            ) as child,
+        ):
+            assert child.stdin is not None
+            assert child.stdout is not None
+            whole = False
+            try:
+                yield Pipes(child.stdin, child.stdout)
+                child.stdin.close()
+                whole = True
+            except (Cut, BrokenPipeError):
+                pass
+            except BaseException:
+                child.kill()
+                raise
+            finally:
+                with suppress(BrokenPipeError):
+                    child.stdin.close()
+            child.stdout.close()
+            if child.wait() or not whole:
+                log.seek(0)
+                raise _failed(arguments, log.read())
+
+    @contextmanager
+    def in_operator(self, *command: str, stdin: bool = False) -> Iterator[Pipes]:
+        """Run a command in the operator's container, where the store is mounted."""
+        where = (self.operator_pod(), "--container", "operator", *(["--stdin"] * stdin))
+        with self.running("exec", *where, "--", *command) as pipes:
+            yield pipes
+
+    def operator_pod(self) -> str:
+        for pod in self.get("pods", "--selector", OPERATOR):
+            if pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]:
+                return str(pod["metadata"]["name"])
+        raise KubectlError("No operator pod is running, and the store is reached through it.")
+
+    def _command(self, arguments: tuple[str, ...]) -> list[str]:
+        if not shutil.which("kubectl"):
+            raise KubectlError("kubectl is not on PATH.")
+        where = {
+            "namespace": self.namespace,
+            "context": self.context,
+            "kubeconfig": self.kubeconfig,
+        }
+        return ["kubectl", *(f"--{k}={v}" for k, v in where.items() if v), *arguments]
+
+
+def _failed(arguments: tuple[str, ...], log: bytes) -> KubectlError:
+    cause = last_lines(log.decode(errors="replace")) or "Its output is not whole."
+    return KubectlError(f"`kubectl {arguments[0]}` failed. {cause}")
