@@ -1,8 +1,15 @@
 """How the commands speak to a gateway."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import httpx2
 import openai
 from pydantic import HttpUrl, ValidationError
+
+from errata.resources import RepairRequest
+
+_PAGE = 500
 
 
 def connect(url: str, key: str) -> openai.OpenAI:
@@ -27,6 +34,16 @@ def only_model(client: openai.OpenAI) -> str:
     if len(names) != 1:
         raise ValueError(f"choose a model with --model; there are: {', '.join(names) or 'none'}")
     return names[0]
+
+
+def repairs(client: openai.OpenAI, model: str | None = None) -> Iterator[RepairRequest]:
+    query: dict[str, Any] = {"limit": _PAGE} | ({"model": model} if model else {})
+    while True:
+        page: Any = client.get("/repairs", cast_to=object, options={"params": query})
+        yield from map(RepairRequest.model_validate, page["data"])
+        if not page["has_more"]:
+            return
+        query["after"] = page["data"][-1]["metadata"]["name"]
 
 
 def explain(error: openai.APIError) -> str:

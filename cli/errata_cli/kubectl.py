@@ -1,6 +1,7 @@
 """Reaching a cluster through kubectl, so with the user's own rights and sign-in plugins."""
 
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -17,7 +18,9 @@ OPERATOR = f"{CHART},app.kubernetes.io/component=operator"
 
 
 class KubectlError(Exception):
-    pass
+    def says(self, reason: str) -> bool:
+        """Whether the API server gave this reason, such as Forbidden."""
+        return f"from server ({reason})" in str(self)
 
 
 class Cut(Exception):
@@ -48,16 +51,21 @@ class Kubectl:
         `send` goes to its standard input as JSON, for `--filename -`.
         """
         data = b"" if send is None else json.dumps(send).encode()
-        more = ("--output", "json", "--request-timeout", f"{self.seconds}s")
-        if not (printed := self.run(*arguments, *more, send=data)).strip():
+        printed = self.run(*arguments, "--output", "json", send=data, seconds=self.seconds)
+        if not printed.strip():
             return None
         try:
             return json.loads(printed)
         except ValueError:
             raise _failed(arguments, b"") from None
 
-    def run(self, *arguments: str, send: bytes = b"") -> bytes:
-        done = subprocess.run(self._command(arguments), input=send, capture_output=True)
+    def run(self, *arguments: str, send: bytes = b"", seconds: int | None = None) -> bytes:
+        command = self._command(arguments)
+        try:
+            # Not --request-timeout, which makes kubectl in a pod ignore the pod's account.
+            done = subprocess.run(command, input=send, capture_output=True, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise _failed(arguments, f"There was no answer in {seconds} s.".encode()) from None
         if done.returncode:
             raise _failed(arguments, done.stderr)
         return done.stdout
@@ -117,5 +125,7 @@ class Kubectl:
 
 
 def _failed(arguments: tuple[str, ...], log: bytes) -> KubectlError:
-    cause = last_lines(log.decode(errors="replace")) or "Its output is not whole."
+    # kubectl logs each of its attempts, and then says the same in a sentence.
+    said = re.sub(r"(?m)^[EIW]\d{4} .*\n", "", log.decode(errors="replace"))
+    cause = last_lines(said) or "Its output is not whole."
     return KubectlError(f"`kubectl {arguments[0]}` failed. {cause}")

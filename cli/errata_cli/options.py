@@ -1,21 +1,73 @@
 """The flags that several commands share. Every `--help` imports this, so it stays light."""
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-LOCAL_URL = "http://127.0.0.1:8080"
-_WHERE = "Where"
+from errata_cli import completion
 
+LOCAL_URL = "http://127.0.0.1:8080"
+PLUGIN = "kubectl errata"
+_WHERE = "Where"
+_UNITS = {"h": 3600, "m": 60, "s": 1}
+
+
+def as_plugin(ctx: typer.Context) -> bool:
+    return ctx.find_root().info_name == PLUGIN
+
+
+def seconds(text: str) -> float:
+    """A duration as kubectl takes it, or a bare number of seconds."""
+    part = r"(\d{1,9}(?:\.\d+)?)([hms]|\Z)"
+    if not re.fullmatch(f"(?:{part})+", text):
+        raise typer.BadParameter("give it as in 90s, 10m or 1h30m.")
+    return sum(float(number) * _UNITS.get(unit, 1) for number, unit in re.findall(part, text))
+
+
+Form = Literal["text", "json", "yaml"]
+Output = Annotated[Form, typer.Option("--output", "-o", help="What goes to standard output.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        parser=seconds, metavar="DURATION", help="Stop waiting after, say, 90s or 10m. 0: never."
+    ),
+]
 Url = Annotated[str, typer.Option(envvar="ERRATA_URL", help="The gateway.")]
+
 Namespace = Annotated[
     str | None,
-    typer.Option("--namespace", "-n", help="The cluster's namespace.", rich_help_panel=_WHERE),
+    typer.Option(
+        "--namespace",
+        "-n",
+        help="The cluster's namespace.",
+        rich_help_panel=_WHERE,
+        autocompletion=completion.namespaces,
+    ),
 ]
 Context = Annotated[
-    str | None, typer.Option("--context", help="A kubeconfig context.", rich_help_panel=_WHERE)
+    str | None,
+    typer.Option(
+        "--context",
+        help="A kubeconfig context.",
+        rich_help_panel=_WHERE,
+        autocompletion=completion.contexts,
+    ),
 ]
 Kubeconfig = Annotated[
     Path | None, typer.Option("--kubeconfig", help="A kubeconfig file.", rich_help_panel=_WHERE)
+]
+# These two leave their variables to `choose`, where a flag counts for more than a variable.
+GatewayUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--url", help=f"A gateway. Default: ERRATA_URL, or {LOCAL_URL}", rich_help_panel=_WHERE
+    ),
+]
+GatewayKey = Annotated[
+    str | None,
+    typer.Option(
+        "--key", help="The gateway's key. Default: ERRATA_API_KEY", rich_help_panel=_WHERE
+    ),
 ]

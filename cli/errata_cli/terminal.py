@@ -4,8 +4,8 @@ import re
 
 from rich.console import Console
 
-# It must not move the cursor or retitle the window.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# It must not move the cursor, retitle the window or show its letters in another order.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 
 
 def printable(text: str) -> str:

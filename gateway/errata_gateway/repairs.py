@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import Field, StrictBool
 
+from errata.claims import repeated
 from errata.ledgers import Route
 from errata.resources import (
     AdapterRevision,
@@ -17,7 +18,7 @@ from errata.resources import (
     RepairRequest,
     RepairRequestSpec,
 )
-from errata_gateway import approval, bodies
+from errata_gateway import approval, bodies, model_sources
 from errata_gateway.batches import MOST_ROWS, Batches, Row
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal
@@ -63,6 +64,7 @@ def router(parts: Parts) -> APIRouter:
     routes = APIRouter(prefix="/v1")
     catalog, desk, engines = parts.catalog, parts.desk, parts.engines
     batches = Batches(catalog, desk)
+    routes.include_router(model_sources.router(catalog))
 
     def repair_named(name: str) -> RepairRequest:
         if name not in catalog.requests:
@@ -95,13 +97,9 @@ def router(parts: Parts) -> APIRouter:
             RepairRequestSpec, bodies.parse(await bodies.read(request, parts.capacity))
         )
         # Clients retry, and the same repair twice would only be Skipped.
-        for existing in (
-            () if catalog.contested(spec) else catalog.asking(spec.model, spec.question)
-        ):
-            phase = existing.phase
-            if existing.spec == spec and not (phase and (phase.retired or phase.unsuccessful)):
-                response.status_code = 200
-                return await shown(existing, {})
+        if existing := repeated(spec, catalog.asking(spec.model, spec.question)):
+            response.status_code = 200
+            return await shown(existing, {})
         name = f"{spec.model}-{secrets.token_hex(5)}"
         created = await desk.create_repair(RepairRequest(metadata=Metadata(name=name), spec=spec))
         if name not in catalog.requests:

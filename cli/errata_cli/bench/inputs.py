@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from errata import manifest
+from errata.claims import Row
 from errata.resources import ModelSource, RepairRequestSpec
 from errata.text import normalise
 from errata_cli.bulk import importing, rows
-from errata_gateway.batches import Row
 
 _BUILT_IN = Path(__file__).with_name("facts.yaml")
 # The others could hold answers back, or read the user's documents.

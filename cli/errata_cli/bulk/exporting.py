@@ -3,19 +3,19 @@
 import json
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import openai
 
+from errata.claims import Row, claim, turn_of
 from errata.resources import Metadata, RepairPhase, RepairRequest
 from errata.store.directory import flush
 from errata_cli.bulk import files, rows, tables, trees
+from errata_cli.client import repairs
 from errata_cli.terminal import counted, tell
-from errata_gateway.batches import Row, claim, turn_of
 
-_PAGE = 500
 _MOST_PARAPHRASES = 16
 _COLUMNS = (
     *("name", "model", "question", "answer", "approved", "paraphrases", "context", "thinking"),
@@ -28,7 +28,7 @@ def run(client: openai.OpenAI, output: Path | None, form: str | None, model: str
     form = form or (files.SUFFIXES.get(output.suffix.lower()) if output else "jsonl")
     if form is None:
         raise ValueError(f"{output}: name it .csv, .tsv, .jsonl, .json or .yaml, or give --format")
-    requests = list(_fetch(client, model))
+    requests = list(repairs(client, model))
     if model and not requests:
         client.models.retrieve(model)  # A slip in its name must not pass for an empty backup.
     wanted = current(requests)
@@ -42,16 +42,6 @@ def run(client: openai.OpenAI, output: Path | None, form: str | None, model: str
     left = len(requests) - len(wanted)
     rest = f", and left out {left:,} that were rolled back or gave way to another" * bool(left)
     tell(f"Exported {counted(len(wanted), 'repair')}{rest}.")
-
-
-def _fetch(client: openai.OpenAI, model: str | None) -> Iterator[RepairRequest]:
-    query: dict[str, Any] = {"limit": _PAGE} | ({"model": model} if model else {})
-    while True:
-        page: Any = client.get("/repairs", cast_to=object, options={"params": query})
-        yield from map(RepairRequest.model_validate, page["data"])
-        if not page["has_more"]:
-            return
-        query["after"] = page["data"][-1]["metadata"]["name"]
 
 
 def current(requests: list[RepairRequest]) -> list[RepairRequest]:

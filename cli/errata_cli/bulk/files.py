@@ -30,7 +30,7 @@ def parse(path: Path, form: str | None = None, encoding: str | None = None) -> P
     text, notices = _text(content, encoding) if content else ("", [])
     if "\0" in text[:8]:
         raise Unreadable("it is not UTF-8 text; name its encoding, as in --encoding utf-16-le")
-    text = text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    text = _unix(text)
     # Copied from a chat or a README. The lines keep their numbers.
     if fenced := re.match(r"```\w*(\n.*\n)```\s*\Z", text, re.DOTALL):
         text = fenced[1]
@@ -39,6 +39,23 @@ def parse(path: Path, form: str | None = None, encoding: str | None = None) -> P
     parsed = _PARSERS[form or SUFFIXES.get(path.suffix.lower()) or _guess(text)](text)
     parsed.notices += notices
     return parsed
+
+
+def prose(path: Path) -> str:
+    """A text file's content."""
+    content = _content(path)
+    if content.startswith((*_WORKBOOKS, b"%PDF")):
+        raise Unreadable("it is not text; save it as text, Markdown or HTML")
+    text = _text(content, None)[0] if content else ""
+    if "\0" in text:
+        raise Unreadable("it is not UTF-8 text")
+    if not text.strip():
+        raise Unreadable("it is empty")
+    return _unix(text)
+
+
+def _unix(text: str) -> str:
+    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _content(path: Path) -> bytes:

@@ -12,13 +12,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from errata import manifest, scopes
+from errata.claims import Row, claim
 from errata.lifecycle.entries import distinct
 from errata.resources import RepairPhase, RepairRequestSpec
 from errata.text import quote
 from errata_cli.bulk import files
 from errata_cli.bulk.records import MOST_ROWS, TOO_MANY, Record, Unreadable, column
 from errata_cli.terminal import counted
-from errata_gateway.batches import Row, claim
 
 _FIELDS = {"name", *RepairRequestSpec.model_fields}
 _TEXTS = ("name", "model", "question", "answer", "note")

@@ -7,8 +7,8 @@ from typing import Any
 
 import openai
 
+from errata.claims import MOST_ROWS, Row
 from errata.resources import RepairPhase
-from errata_gateway.batches import MOST_ROWS, Row
 
 # Well within the gateway's limits on a body's bytes, and on its commas and brackets.
 _BATCH_CHARACTERS = 400_000

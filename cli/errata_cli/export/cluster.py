@@ -8,11 +8,12 @@ from typing import IO
 
 from pydantic import ValidationError
 
-from errata.resources import GROUP, AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.store import Area
 from errata.store.manifest import Entry, Manifest
-from errata_cli.export.source import CannotExport, damaged, require_space
+from errata_cli.export.source import damaged, require_space
 from errata_cli.kubectl import Cut, Kubectl
+from errata_cli.operate import cluster
 
 # Requests last, so that a deletion between the lists shows.
 _KINDS = (ModelSource, AdapterRevision, RepairRequest)
@@ -25,18 +26,7 @@ class Cluster:
     kubectl: Kubectl
 
     def resources(self) -> Sequence[AnyResource]:
-        kinds = {kind.__name__: kind for kind in _KINDS}
-        items = self.kubectl.get(",".join(f"{kind.plural}.{GROUP}" for kind in _KINDS))
-        try:
-            return [
-                kinds[item["kind"]].model_validate(item)
-                for item in items
-                if item["spec"].get("model", item["metadata"]["name"]) == self.model
-            ]
-        except ValidationError as error:
-            raise CannotExport(
-                f"This release cannot read the cluster's resources: {error}"
-            ) from None
+        return cluster.read(self.kubectl, *_KINDS)
 
     def fetch(self, area: Area, name: str, patterns: Sequence[str], work: Path) -> Path:
         inside = ("python", "-m", "errata.handover", "/store", self.model, area, name, *patterns)

@@ -9,14 +9,15 @@ from urllib.parse import quote
 
 import typer
 
+from errata_cli.exits import explained
+from errata_cli.options import LOCAL_URL, Url
+
 if TYPE_CHECKING:
     from openai import OpenAI
 
     from errata.resources import ModelSourceStatus
 
-_LOCAL = "http://127.0.0.1:8080"
 Key = Annotated[str, typer.Option("--key", envvar="ERRATA_API_KEY", help="An admin's key.")]
-Url = Annotated[str, typer.Option(envvar="ERRATA_URL", help="The gateway.")]
 Name = Annotated[str | None, typer.Option("--model", help="Needed if there are several.")]
 
 app = typer.Typer(
@@ -27,7 +28,7 @@ app = typer.Typer(
 def dataset(
     output: Annotated[Path, typer.Argument(help="A new directory.")],
     key: Key,
-    url: Url = _LOCAL,
+    url: Url = LOCAL_URL,
     model: Name = None,
     held_out_percent: Annotated[
         int, typer.Option(min=0, max=90, help="The newest part, which is kept out of training.")
@@ -54,7 +55,7 @@ def dataset(
 @app.command()
 def start(
     key: Key,
-    url: Url = _LOCAL,
+    url: Url = LOCAL_URL,
     model: Name = None,
     held_out_percent: int | None = None,
     min_held_out: int | None = None,
@@ -84,7 +85,7 @@ def start(
 
 
 @app.command()
-def status(key: Key, url: Url = _LOCAL, model: Name = None) -> None:
+def status(key: Key, url: Url = LOCAL_URL, model: Name = None) -> None:
     """Show the latest round, and how its base compares with the one before."""
     from errata_cli.tune_report import report
 
@@ -96,7 +97,7 @@ def status(key: Key, url: Url = _LOCAL, model: Name = None) -> None:
 def approve(
     fingerprint: Annotated[str, typer.Argument(help="As `errata tune status` shows it.")],
     key: Key,
-    url: Url = _LOCAL,
+    url: Url = LOCAL_URL,
     model: Name = None,
     wait: Annotated[bool, typer.Option(help="Follow it until clients get it.")] = True,
 ) -> None:
@@ -109,7 +110,7 @@ def approve(
 
 
 @app.command()
-def cancel(key: Key, url: Url = _LOCAL, model: Name = None) -> None:
+def cancel(key: Key, url: Url = LOCAL_URL, model: Name = None) -> None:
     """Call off a round or an undo, or decline a tuned base."""
     with _connected(url, key, model) as gateway:
         gateway.change("cancel")
@@ -117,7 +118,7 @@ def cancel(key: Key, url: Url = _LOCAL, model: Name = None) -> None:
 
 
 @app.command()
-def undo(key: Key, url: Url = _LOCAL, model: Name = None) -> None:
+def undo(key: Key, url: Url = LOCAL_URL, model: Name = None) -> None:
     """Go back to the base before the last tuning. The tuned one is then deleted."""
     with _connected(url, key, model) as gateway:
         gateway.change("undo")
@@ -165,14 +166,7 @@ class _Gateway:
 
 @contextmanager
 def _connected(url: str, key: str, model: str | None) -> Iterator[_Gateway]:
-    import openai
+    from errata_cli.client import connect, only_model
 
-    from errata_cli.client import connect, explain, only_model
-    from errata_cli.terminal import tell
-
-    try:
-        with connect(url, key) as client:
-            yield _Gateway(client, model or only_model(client))
-    except (openai.APIError, ValueError, OSError) as error:
-        tell(f"errata: {explain(error) if isinstance(error, openai.APIError) else error}")
-        raise typer.Exit(1) from error
+    with explained(ValueError, OSError), connect(url, key) as client:
+        yield _Gateway(client, model or only_model(client))

@@ -1,0 +1,106 @@
+"""`errata chat`, `import` and `export`, which speak only to a gateway."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from errata_cli.exits import explained
+from errata_cli.options import LOCAL_URL, Url
+
+
+def chat(
+    api_key: Annotated[str, typer.Option("--key", envvar="ERRATA_API_KEY", help="Any key.")],
+    url: Url = LOCAL_URL,
+    model: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
+    system: Annotated[str | None, typer.Option(help="A system prompt.")] = None,
+) -> None:
+    """Talk to a model through the gateway, and flag its wrong answers."""
+    from errata_cli.chat import Chat
+    from errata_cli.client import connect
+
+    with explained(ValueError), connect(url, api_key) as client:
+        Chat(client, model, system).run()
+
+
+def import_repairs(
+    files: Annotated[
+        list[Path], typer.Argument(help="CSV, TSV, JSONL, JSON or YAML; - for standard input.")
+    ],
+    api_key: Annotated[
+        str | None, typer.Option("--key", envvar="ERRATA_API_KEY", help="A reviewer's key.")
+    ] = None,
+    url: Url = LOCAL_URL,
+    model: Annotated[
+        str | None, typer.Option(help="Needed if there are several, and the rows name none.")
+    ] = None,
+    form: Annotated[
+        Literal["csv", "tsv", "jsonl", "json", "yaml"] | None,
+        typer.Option("--format", help="Default: by the extension, or else the content."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="Unless it is UTF-8, UTF-16 or Windows-1252.")
+    ] = None,
+    wait: Annotated[bool, typer.Option(help="Wait for each repair's outcome.")] = True,
+    timeout: Annotated[
+        float | None, typer.Option(min=1, help="Stop waiting after this many seconds.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and change nothing.")] = False,
+    manifests: Annotated[
+        bool, typer.Option("--manifests", help="Print RepairRequests for kubectl; send nothing.")
+    ] = False,
+) -> None:
+    """Request a repair for each row's question and answer. It is safe to run again.
+
+    The exit status is 1 if a row was bad, or was neither accepted nor already correct.
+    """
+    from errata_cli.bulk import importing, rows
+    from errata_cli.client import connect, only_model
+    from errata_cli.terminal import tell
+
+    def unknown_model() -> str:
+        if manifests:
+            raise ValueError("a manifest must name its model; give --model")
+        return "any"
+
+    if not (api_key or manifests or dry_run):
+        raise typer.BadParameter("give a reviewer's key with --key or ERRATA_API_KEY.")
+    with explained(ValueError):
+        if manifests or not api_key:
+            sheet = rows.read(files, model, unknown_model, form=form, encoding=encoding)
+            well = importing.print_manifests(sheet) if manifests else importing.check(sheet)
+            raise typer.Exit(0 if well else 1)
+        with connect(url, api_key) as client:
+            # This also shows a wrong address or key at once, where later calls are patient.
+            client.models.retrieve(model) if model else client.models.list()
+            sheet = rows.read(
+                files, model, lambda: only_model(client), form=form, encoding=encoding
+            )
+            try:
+                well = importing.run(client, sheet, dry_run=dry_run, wait=timeout if wait else 0)
+            except KeyboardInterrupt:
+                tell("Interrupted. What was sent goes on; import again for the rest.")
+                raise typer.Exit(130) from None
+    raise typer.Exit(0 if well else 1)
+
+
+def export_repairs(
+    api_key: Annotated[
+        str, typer.Option("--key", envvar="ERRATA_API_KEY", help="A reviewer's key.")
+    ],
+    output: Annotated[
+        Path | None, typer.Argument(help="The file to write. Default: standard output.")
+    ] = None,
+    url: Url = LOCAL_URL,
+    model: Annotated[str | None, typer.Option(help="Only this model's repairs.")] = None,
+    form: Annotated[
+        Literal["csv", "tsv", "jsonl", "json", "yaml", "manifests"] | None,
+        typer.Option("--format", help="Default: by the extension, or jsonl."),
+    ] = None,
+) -> None:
+    """Write the repairs as rows that `errata import` takes. For weights, see export-model."""
+    from errata_cli.bulk import exporting
+    from errata_cli.client import connect
+
+    with explained(ValueError, OSError), connect(url, api_key) as client:
+        exporting.run(client, output, form, model)

@@ -1,0 +1,161 @@
+"""The commands that work on this machine. They need the `local` extra."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from errata_cli.exits import explained, interrupt_on_signals
+from errata_cli.options import Context, Kubeconfig, Namespace, as_plugin
+
+
+def serve(
+    files: Annotated[
+        list[Path] | None,
+        typer.Option("--file", "-f", help="ModelSources and RepairRequests to create or update."),
+    ] = None,
+    more_files: Annotated[list[Path] | None, typer.Argument(hidden=True)] = None,
+    state: Annotated[Path, typer.Option(help="Where resources, models and adapters are kept.")] = (
+        Path(".errata")
+    ),
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The gateway's port.")] = 8080,
+) -> None:
+    """Serve and repair models on this machine, on loopback, with no cluster.
+
+    ERRATA_API_KEY sets the admin key; without it one is made and shown.
+    """
+    from errata_cli import serve as local
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
+    with explained(local.CannotServe):
+        local.serve([*(files or ()), *(more_files or ())], state, port)
+
+
+def key(
+    name: Annotated[str, typer.Argument(help="client, reviewer or admin; or as in client-shop.")],
+    state: Annotated[Path, typer.Option(help="The server's state directory.")] = Path(".errata"),
+    replace: Annotated[bool, typer.Option("--replace", help="Revoke its earlier keys.")] = False,
+) -> None:
+    """Make a key for `errata serve`, which takes it without a restart. It is shown only once."""
+    from errata_cli import keys
+
+    with explained(ValueError, OSError):
+        typer.echo(keys.make(state, name, replace=replace))
+
+
+def bench(
+    model: Annotated[
+        str, typer.Argument(help="A file with a ModelSource, or a source such as hf://OWNER/REPO.")
+    ],
+    rows: Annotated[
+        Path | None,
+        typer.Argument(
+            help="question, answer, paraphrases and near_misses. Default: 22 invented facts."
+        ),
+    ] = None,
+    engine: Annotated[
+        Literal["llama.cpp", "vllm", "ollama", "lmstudio"] | None,
+        typer.Option(help="Default: the ModelSource's, or llama.cpp."),
+    ] = None,
+    facts: Annotated[
+        int | None, typer.Option(min=1, help="How many rows to import. Default: all but singles.")
+    ] = None,
+    singles: Annotated[
+        int, typer.Option(min=0, help="Repairs to time alone, both before and after the import.")
+    ] = 3,
+    sample: Annotated[
+        int, typer.Option(min=0, help="Facts to compare with the base and the prompt.")
+    ] = 32,
+    output: Annotated[Path, typer.Option("--json", help="Where the result is saved.")] = Path(
+        "errata-bench.json"
+    ),
+    state: Annotated[
+        Path | None, typer.Option(help="A new directory to work in, which is then kept.")
+    ] = None,
+    prepared: Annotated[
+        Path | None, typer.Option(help="A state directory whose prepared base is reused.")
+    ] = None,
+) -> None:
+    """Measure how fast and how well a model is repaired, on a private server of its own."""
+    from errata_cli.bench import inputs, report, run
+    from errata_cli.terminal import tell
+
+    interrupt_on_signals()
+    with explained(inputs.CannotBench, OSError):
+        source = inputs.model(model, engine)
+        work = run.plan(inputs.facts(rows, source.name), facts, singles, sample)
+        result = run.bench(source, work, output, state, prepared)
+        report.show(result)
+        tell(f"Saved {output}.")
+        if result.error is not None:
+            raise inputs.CannotBench(f"the benchmark stopped early: {result.error}")
+
+
+def export_model(
+    ctx: typer.Context,
+    model: Annotated[str, typer.Argument(help="The ModelSource's name.")],
+    output: Annotated[Path, typer.Argument(help="A new file, or for peft a new directory.")],
+    form: Annotated[
+        Literal["fused", "gguf-adapter", "peft"],
+        typer.Option("--format", help="A whole GGUF model, or an adapter for the base."),
+    ] = "fused",
+    revision: Annotated[
+        str | None, typer.Option(help="An AdapterRevision. Default: the one that serves.")
+    ] = None,
+    all_repairs: Annotated[
+        bool,
+        typer.Option(
+            "--all-repairs", help="Train and validate one fused model on every shard's repairs."
+        ),
+    ] = False,
+    state: Annotated[
+        Path | None, typer.Option(help="Local mode's state directory. Default: .errata")
+    ] = None,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+    wait: Annotated[
+        int, typer.Option(min=0, help="Seconds to wait while an undone repair is purged.")
+    ] = 600,
+) -> None:
+    """Write repaired weights for use without Errata, and OUTPUT.origin.json beside them.
+
+    Such a file has no scope routing: it changes every answer a little, and near misses get the
+    repair's answer.
+    """
+    from errata_cli import export
+    from errata_cli.kubectl import Kubectl, KubectlError
+
+    named = any(each is not None for each in (namespace, context, kubeconfig))
+    if named and state:
+        raise typer.BadParameter("--state does not go with --namespace or --context.")
+    in_cluster = named or (as_plugin(ctx) and not state)
+    if all_repairs and (revision or form != "fused"):
+        raise typer.BadParameter("--all-repairs makes a fused model, and takes no --revision.")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger(export.__name__).setLevel(logging.INFO)
+    interrupt_on_signals()
+    source: export.Source = (
+        export.Cluster(model, Kubectl(namespace, context, kubeconfig))
+        if in_cluster
+        else export.State(model, state or Path(".errata"))
+    )
+    with explained(export.CannotExport, KubectlError, OSError):
+        if all_repairs:
+            typer.echo(export.all_repairs(source, output))
+        else:
+            typer.echo(export.one_revision(source, output, form, revision, wait))
+
+
+def route(
+    questions: Annotated[Path, typer.Argument(help="A text file with one question per line.")],
+    repairs: Annotated[
+        Path, typer.Option(help="JSON lines. Each row's `question` is taken as an accepted repair.")
+    ],
+) -> None:
+    """Show which repair each question would get, and why. It needs no engine."""
+    from errata_cli import route as routing
+
+    with explained(routing.CannotRoute):
+        routing.route(repairs, questions)

@@ -1,0 +1,1 @@
+"""`errata doctor`: the faults that users meet, each with its fix."""

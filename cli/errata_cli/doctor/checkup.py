@@ -1,0 +1,31 @@
+"""Which checks are run, for a cluster and for a gateway."""
+
+from pathlib import Path
+
+import typer
+
+from errata_cli.doctor import cluster
+from errata_cli.doctor.findings import Checkup, fault
+from errata_cli.operate.choice import choose
+from errata_cli.operate.cluster import Cluster
+from errata_cli.operate.target import TROUBLES
+from errata_cli.terminal import tell
+
+_SECONDS = 30
+
+
+def run(ctx: typer.Context, state: Path) -> Checkup:
+    try:
+        target = choose(ctx, seconds=_SECONDS)
+    except TROUBLES as error:
+        fix = "For a cluster, `kubectl get namespaces` must work. For a gateway, check --url."
+        return Checkup(target=None, healthy=False, findings=[fault("access", str(error), fix)])
+    tell(f"Using {target.place}.")
+    if isinstance(target, Cluster):
+        found = list(cluster.check(target))
+    else:
+        from errata_cli.doctor import server  # Slow to import.
+
+        found = list(server.check(target, state))
+    healthy = all(each.level != "fault" for each in found)
+    return Checkup(target=target.place, healthy=healthy, findings=found)

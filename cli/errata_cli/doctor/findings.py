@@ -1,0 +1,58 @@
+"""What a check finds, and how it is shown."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from errata.release import RELEASE
+from errata.resources import Model
+from errata_cli.operate.layout import brief
+from errata_cli.operate.target import Place
+from errata_cli.terminal import counted
+
+
+class Finding(Model):
+    check: str
+    level: Literal["ok", "skipped", "warning", "fault"]
+    message: str
+    fix: str | None = None
+
+
+class Checkup(Model):
+    target: Place | None
+    """None if not even that could be worked out."""
+    release: str = RELEASE
+    healthy: bool
+    findings: list[Finding]
+
+
+def ok(check: str, message: str) -> Finding:
+    return Finding(check=check, level="ok", message=message)
+
+
+def skipped(check: str, message: str) -> Finding:
+    return Finding(check=check, level="skipped", message=message)
+
+
+def warning(check: str, message: str, fix: str) -> Finding:
+    return Finding(check=check, level="warning", message=message, fix=fix)
+
+
+def fault(check: str, message: str, fix: str) -> Finding:
+    return Finding(check=check, level="fault", message=message, fix=fix)
+
+
+def same_release(what: str, release: str) -> Finding:
+    if release == RELEASE:
+        return ok("release", f"{what} and this command are both {RELEASE}.")
+    message = f"{what} is {release}, and this command is {RELEASE}."
+    return warning("release", message, "Install the same release of both.")
+
+
+def page(checkup: Checkup) -> Iterator[str]:
+    for each in checkup.findings:
+        level = each.level.upper() if each.level == "fault" else each.level
+        yield f"{level:8} {each.check:12} {brief(each.message, 1000)}"
+        if each.fix:
+            yield f"{'':8} {'':12} Fix: {brief(each.fix, 1000)}"
+    faults = sum(each.level == "fault" for each in checkup.findings)
+    yield f"\nFound {counted(faults, 'fault')}." if faults else "\nFound no fault."

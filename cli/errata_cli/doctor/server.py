@@ -1,0 +1,90 @@
+"""A gateway and its key and, for `errata serve`, the machine that it runs on."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from errata.engines import ENGINES
+from errata.resources import EngineName, ModelSource
+from errata.text import last_lines
+from errata_cli.doctor import resources
+from errata_cli.doctor.findings import Finding, fault, ok, same_release, warning
+from errata_cli.operate.gateway import Gateway, Refused
+from errata_cli.operate.target import Cannot
+from errata_cli.operate.views import holds
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_LOCAL_PACKAGES = ("torch", "fastapi", "onnxruntime", "rattler")
+_FULL, _TIGHT = 2**28, 2**32
+
+
+def check(gateway: Gateway, state: Path) -> Iterator[Finding]:
+    url, models = gateway.place.url or "", list[ModelSource]()
+    local = urlsplit(url).hostname in _LOOPBACK
+    try:
+        release, snapshot = gateway.release(), gateway.snapshot()
+    except Cannot as error:
+        yield _refusal(error, local=local)
+        here = local and isinstance(error, Refused) and error.status is None
+    else:
+        yield ok("server", f"{url} answers.")
+        yield ok("key", "It is a reviewer's or an admin's.")
+        yield same_release("The gateway", release)
+        yield from resources.check(snapshot)
+        models = list(snapshot.models.values())
+        # A forwarded port is on loopback too, but its models have a namespace.
+        here = local and not any(model.metadata.namespace for model in models)
+    if here:
+        yield from _machine(state, models)
+
+
+def _refusal(error: Cannot, *, local: bool) -> Finding:
+    status = error.status if isinstance(error, Refused) else 0
+    if status in (401, 403):
+        fix = "Set ERRATA_API_KEY to a reviewer's or admin's key."
+        return fault("key", str(error), fix + " `errata key admin` makes one." * local)
+    if status is None and local:
+        fix = "Start `errata serve -f FILE`, or give --url. For a cluster, use `kubectl errata`."
+        return fault("server", str(error), fix)
+    return fault("server", str(error), "Check --url or ERRATA_URL, and the gateway's log.")
+
+
+def _machine(state: Path, models: list[ModelSource]) -> Iterator[Finding]:
+    ready = {model.spec.runtime.engine for model in models if holds(model, "Ready")}
+    if not models and not all(map(find_spec, _LOCAL_PACKAGES)):
+        message = "This install is too light for `errata serve`."
+        yield warning("packages", message, "Install Errata again as errata-operator[local].")
+    default: set[EngineName] = {"llama.cpp"}
+    for engine in sorted({model.spec.runtime.engine for model in models} or default):
+        # The server's PATH need not be this one.
+        yield ok("engine", f"{engine} is running.") if engine in ready else _engine(engine)
+    yield _disk(state.absolute())
+
+
+def _engine(engine: EngineName) -> Finding:
+    name = ENGINES[engine].program.split()[0]
+    if not (path := shutil.which(name)):
+        if engine in ("llama.cpp", "ollama"):
+            return ok("engine", f"{name} is not on PATH, so conda-forge's build is used.")
+        return fault("engine", f"{name} is not on PATH.", f"Install {engine}; see docs/engines.md.")
+    if engine != "llama.cpp":  # The others are slow to start, or start a daemon.
+        return ok("engine", f"{path} is there.")
+    try:
+        subprocess.run([path, "--version"], capture_output=True, check=True, timeout=60)
+    except (OSError, subprocess.SubprocessError) as error:
+        said = last_lines((getattr(error, "stderr", None) or b"").decode(errors="replace"))
+        fix = "Repair it, or take it off PATH so that conda-forge's build is used."
+        return fault("engine", f"{path} does not run. {said or error}", fix)
+    return ok("engine", f"{path} runs.")
+
+
+def _disk(state: Path) -> Finding:
+    free = shutil.disk_usage(next(each for each in (state, *state.parents) if each.exists())).free
+    message = f"{free / 2**30:,.1f} GiB are free for {state}."
+    if free >= _TIGHT:
+        return ok("disk", message)
+    fix = "Free some space, or move the directory and give --state."
+    return (fault if free < _FULL else warning)("disk", message, fix)

@@ -1,0 +1,135 @@
+"""Errata's Deployments, pods and claims."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from errata.resources import GROUP
+from errata_cli.doctor.findings import Finding, fault, ok, same_release, skipped, warning
+from errata_cli.kubectl import Kubectl, KubectlError
+from errata_cli.operate.choice import installations
+from errata_cli.terminal import counted
+
+_STARTING = ("ContainerCreating", "PodInitializing")
+
+
+def _labels(item: Any) -> dict[str, str]:
+    return dict(item["metadata"].get("labels", {}))
+
+
+def component_of(item: Any) -> str:
+    return _labels(item).get("app.kubernetes.io/component", "")
+
+
+def _is_ours(item: Any) -> bool:
+    labels = _labels(item)
+    return labels.get("app.kubernetes.io/name") == "errata" or f"{GROUP}/model" in labels
+
+
+def _condition(item: Any, kind: str, status: str) -> str | None:
+    """What it says, if it has that status."""
+    for each in item.get("status", {}).get("conditions", ()):
+        if (each["type"], each["status"]) == (kind, status):
+            return str(each.get("message") or each.get("reason", ""))
+    return None
+
+
+def components(kubectl: Kubectl, deployments: list[Any]) -> Iterator[Finding]:
+    for component in ("operator", "gateway"):
+        found = [each for each in deployments if component_of(each) == component]
+        if not found:
+            others = [each for each in installations(kubectl) if each != kubectl.namespace]
+            fix = "Install the chart; see docs/install.md."
+            if others and not deployments:
+                fix = f"Errata is in {', '.join(others[:10])}. Choose with -n."
+            yield fault(component, f"There is none in namespace {kubectl.namespace}.", fix)
+        for deployment in found:
+            yield _deployment(component, deployment, f"kubectl -n {kubectl.namespace}")
+    releases = {_labels(each).get("app.kubernetes.io/version") for each in deployments}
+    for release in sorted(filter(None, releases)):
+        yield same_release("The installation", release)
+
+
+def _deployment(component: str, deployment: Any, kubectl: str) -> Finding:
+    name = f"deployment/{deployment['metadata']['name']}"
+    wanted = deployment["spec"].get("replicas", 1)
+    ready = deployment.get("status", {}).get("readyReplicas", 0)
+    if not wanted:
+        return fault(
+            component, f"{name} is scaled to zero.", f"{kubectl} scale {name} --replicas 1"
+        )
+    message = f"{name} has {ready} of {wanted} ready."
+    why = _condition(deployment, "ReplicaFailure", "True") or _condition(
+        deployment, "Progressing", "False"
+    )
+    if ready >= wanted and not why:
+        return ok(component, message)
+    fix = f"See any pod below, and `{kubectl} logs {name}`."
+    return (warning if ready and not why else fault)(
+        component, f"{message} {why or ''}".strip(), fix
+    )
+
+
+def pods(kubectl: Kubectl) -> Iterator[Finding]:
+    command, ours = f"kubectl -n {kubectl.namespace}", []
+    try:
+        ours = [
+            pod
+            for pod in kubectl.get("pods")
+            if _is_ours(pod)
+            and "deletionTimestamp" not in pod["metadata"]
+            and pod["status"].get("phase") not in ("Succeeded", "Failed")
+        ]
+        found = [finding for pod in ours if (finding := _pod(pod, command))]
+        yield from found or [ok("pods", f"{counted(len(ours), 'pod')}, none stuck or crashing.")]
+    except KubectlError as error:
+        yield skipped("pods", str(error))
+    try:
+        yield from _claims(kubectl.get("persistentvolumeclaims"), ours, command)
+    except KubectlError as error:
+        yield skipped("claims", str(error))
+
+
+def _pod(pod: Any, kubectl: str) -> Finding | None:
+    name, status = f"pod/{pod['metadata']['name']}", pod["status"]
+    if (why := _condition(pod, "PodScheduled", "False")) is not None:
+        fix = "Add a node that fits, or ask for less in its resources, nodeSelector or affinity."
+        return fault("pods", f"{name} cannot be scheduled. {why}", fix)
+    for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+        state, container = each.get("state", {}), each["name"]
+        waiting = state.get("waiting", {})
+        ended = state.get("terminated") or each.get("lastState", {}).get("terminated", {})
+        reason = waiting.get("reason")
+        # Between two back-offs, a crashing container is running or has just ended.
+        if reason == "CrashLoopBackOff" or (not each.get("ready") and ended.get("exitCode")):
+            fix = f"{kubectl} logs {name} -c {container} --previous"
+            if ended.get("reason") == "OOMKilled":
+                fix = "Raise its memory limit."
+            cause = f"{ended.get('reason', reason)}, exit code {ended.get('exitCode', 'unknown')}"
+            return fault("pods", f"{name} crashes in {container} ({cause}).", fix)
+        if reason and reason not in _STARTING:
+            fix = f"{kubectl} describe {name}"
+            if "Image" in reason:
+                fix = "Check the chart's images and pull secrets."
+            return fault(
+                "pods", f"{name} cannot start ({reason}). {waiting.get('message', '')}", fix
+            )
+    return None
+
+
+def _claims(claims: list[Any], pods: list[Any], kubectl: str) -> Iterator[Finding]:
+    phases = {each["metadata"]["name"]: each.get("status", {}).get("phase") for each in claims}
+    needed = {each["metadata"]["name"] for each in claims if _is_ours(each)} | {
+        volume["persistentVolumeClaim"]["claimName"]
+        for pod in pods
+        for volume in pod["spec"].get("volumes", ())
+        if "persistentVolumeClaim" in volume
+    }
+    unbound = sorted(name for name in needed if phases.get(name) != "Bound")
+    for name in unbound:
+        if name in phases:
+            fix = f"Name a StorageClass that exists; `{kubectl} describe pvc/{name}` says more."
+            yield fault("claims", f"pvc/{name} is {phases[name]}, not Bound.", fix)
+        else:
+            yield fault("claims", f"pvc/{name} does not exist.", "Create it, or correct its name.")
+    if not unbound:
+        yield ok("claims", f"{counted(len(needed), 'claim')}, all bound.")

@@ -1,0 +1,1 @@
+"""Reading and changing repairs, alike in a cluster and through a gateway."""

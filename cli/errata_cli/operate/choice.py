@@ -1,0 +1,113 @@
+"""The rule that chooses between a cluster and a gateway. docs/cli.md states it."""
+
+import os
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import typer
+
+from errata.resources import GROUP
+from errata_cli import options
+from errata_cli.exits import explained
+from errata_cli.kubectl import OPERATOR, Kubectl, KubectlError
+from errata_cli.operate.cluster import Cluster
+from errata_cli.operate.target import TROUBLES, Cannot, Target
+from errata_cli.terminal import tell
+
+if TYPE_CHECKING:
+    from errata_cli.operate.gateway import Gateway
+
+_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+
+class NoContext(Cannot):
+    pass
+
+
+@contextmanager
+def using(ctx: typer.Context, *, writes: bool = False) -> Iterator[Target]:
+    """Says the target before anything is done there, and ends on a trouble with its cause."""
+    with explained(*TROUBLES):
+        target = choose(ctx, writes=writes)
+        tell(f"Using {target.place}.")
+        yield target
+
+
+def choose(ctx: typer.Context, *, writes: bool = False, seconds: int = 60) -> "Cluster | Gateway":
+    """From the command's --namespace, --context, --kubeconfig, --url and --key."""
+    names = ("namespace", "context", "kubeconfig", "url", "key")
+    given = {name: ctx.params[name] for name in names if ctx.params.get(name) is not None}
+    # As from a variable that a script forgot to set. A default in its place could be production.
+    if empty := [name for name, value in given.items() if not str(value).strip()]:
+        raise typer.BadParameter(f"--{empty[0]} is empty.")
+    url, key = given.pop("url", None), given.pop("key", None)
+    if given and (url or key):
+        raise typer.BadParameter("--url and --key do not go with -n, --context or --kubeconfig.")
+    kubectl = Kubectl(**given, seconds=seconds)
+    if given or (options.as_plugin(ctx) and not (url or key)):
+        return _cluster(kubectl)
+
+    url, key = url or os.environ.get("ERRATA_URL"), key or os.environ.get("ERRATA_API_KEY")
+    if not (url or key) and shutil.which("kubectl"):
+        with suppress(NoContext):
+            cluster = _cluster(kubectl)
+            if writes and _listens(options.LOCAL_URL):
+                raise Cannot(
+                    f"This could mean {cluster.place} or the server at {options.LOCAL_URL}. "
+                    "Give -n or --context for the one, or set ERRATA_API_KEY for the other."
+                )
+            return cluster
+    from errata_cli.operate.gateway import Gateway  # Slow to import.
+
+    gateway = Gateway(url or options.LOCAL_URL, key, seconds)
+    ctx.call_on_close(gateway.close)
+    return gateway
+
+
+def _cluster(kubectl: Kubectl) -> Cluster:
+    """With its context and namespace spelt out, so that a switch meanwhile does not move it."""
+    config = kubectl.json("config", "view")
+    name, namespace = kubectl.context or config.get("current-context"), None
+    contexts = {each["name"]: each["context"] for each in config.get("contexts") or ()}
+    if name in contexts:
+        namespace = contexts[name].get("namespace")
+    elif name:
+        raise Cannot(f"There is no context {name!r}. There are: {', '.join(contexts) or 'none'}.")
+    elif os.environ.get("KUBERNETES_SERVICE_HOST") and _POD_NAMESPACE.exists():
+        namespace = _POD_NAMESPACE.read_text()
+    else:
+        # kubectl would try localhost:8080, where `errata serve` listens.
+        raise NoContext("kubectl has no current context. Give --context, or --url for a gateway.")
+    kubectl = replace(kubectl, context=name or None)
+    if kubectl.namespace is None:
+        own = namespace not in (None, "", "default")
+        kubectl = replace(kubectl, namespace=namespace if own else _only_installation(kubectl))
+    return Cluster(kubectl)
+
+
+def installations(kubectl: Kubectl) -> list[str]:
+    """The namespaces that have an operator or a model, as far as the user may look."""
+    found = set[str]()
+    for what in (["deployments.apps", "--selector", OPERATOR], [f"modelsources.{GROUP}"]):
+        with suppress(KubectlError):
+            items = kubectl.get(*what, "--all-namespaces")
+            found |= {item["metadata"]["namespace"] for item in items}
+    return sorted(found)
+
+
+def _only_installation(kubectl: Kubectl) -> str:
+    found = installations(replace(kubectl, seconds=min(kubectl.seconds, 15)))
+    return found[0] if len(found) == 1 else "default"
+
+
+def _listens(url: str) -> bool:
+    address = urlsplit(url)
+    with suppress(OSError), socket.create_connection((address.hostname, address.port or 80), 1):
+        return True
+    return False

@@ -1,0 +1,113 @@
+"""Following a repair to its outcome, and the exit code that says which."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from rich import progress
+
+from errata.resources import RepairPhase, RepairRequest
+from errata_cli.operate import pages, views
+from errata_cli.operate.layout import brief, emit
+from errata_cli.operate.target import TROUBLES, Cannot, Target
+from errata_cli.options import Form
+from errata_cli.terminal import plain_console, tell
+
+TIMED_OUT, INTERRUPTED = 124, 130
+_CODES = {
+    RepairPhase.ACCEPTED: 0,
+    RepairPhase.REJECTED: 3,
+    RepairPhase.SKIPPED: 4,
+    RepairPhase.FAILED: 5,
+    RepairPhase.AWAITING_APPROVAL: 6,
+    RepairPhase.SUPERSEDED: 7,
+    RepairPhase.ROLLED_BACK: 7,
+}
+_PAUSE = {"gateway": 0.25, "cluster": 1.0}
+# Another replica of the gateway may not have seen a new request yet.
+_MISSING_SECONDS = 10
+_UNSEEN_SECONDS = 20
+# Longer than a gateway's rollout or an API server's restart.
+_OUTAGE_SECONDS = 300
+
+
+def exit_code(repair: RepairRequest) -> int | None:
+    """None while it is under way."""
+    if repair.phase is None:
+        return None
+    return 0 if repair.status.reason == "AlreadyCorrect" else _CODES.get(repair.phase)
+
+
+def finish(
+    target: Target, repair: RepairRequest, form: Form, *, wait: bool, timeout: float | None
+) -> int:
+    """Report the repair as it last stood, however the waiting ends."""
+    code = 0
+    if wait:
+        try:
+            for latest in _versions(target, repair, timeout):
+                repair = latest
+            code = TIMED_OUT if (ended := exit_code(repair)) is None else ended
+        except KeyboardInterrupt:
+            code = INTERRUPTED
+    tried = None
+    if code in (TIMED_OUT, INTERRUPTED):
+        why = "Timed out" if code == TIMED_OUT else "Interrupted"
+        tell(f"{why}. The repair {repair.name} goes on; run the same command to follow it again.")
+    elif repair.phase and repair.status.revision:
+        with suppress(*TROUBLES):  # Whoever may only make requests still gets their outcome.
+            tried = target.revision(repair.status.revision)
+    report = views.of_repair(target.place, repair, tried)
+    emit(form, report, pages.outcome(report))
+    return code
+
+
+def _versions(
+    target: Target, repair: RepairRequest, timeout: float | None
+) -> Iterator[RepairRequest]:
+    start = found = time.monotonic()
+    with _showing(start) as show:
+        news = _progress(repair, 0)
+        while exit_code(repair) is None and not (timeout and time.monotonic() - start >= timeout):
+            show(news)
+            time.sleep(_PAUSE[target.place.kind])
+            try:
+                latest = target.repair(repair.name)
+            except TROUBLES as error:
+                if time.monotonic() - found > _OUTAGE_SECONDS:
+                    raise Cannot(f"{error} The repair {repair.name} is not lost.") from error
+                news = f"{error} Still trying."
+                continue
+            if latest is None:
+                if time.monotonic() - found > _MISSING_SECONDS:
+                    raise Cannot(f"The repair {repair.name} has been deleted.")
+            elif latest.metadata.generation >= repair.metadata.generation:
+                repair, found = latest, time.monotonic()
+                news = _progress(repair, found - start)
+                yield repair
+
+
+def _progress(repair: RepairRequest, seconds: float) -> str:
+    if repair.phase:
+        return f"{pages.state(repair.phase, repair.status.reason)}: {repair.status.message or ''}"
+    late = seconds > _UNSEEN_SECONDS
+    return "Pending: no operator has taken it up. `errata doctor` says why." if late else "Pending"
+
+
+@contextmanager
+def _showing(start: float) -> Iterator[Callable[[str], None]]:
+    """A line for each change, and on a terminal a running clock below them."""
+    console, last = plain_console(stderr=True), ""
+    columns = progress.SpinnerColumn(), progress.TimeElapsedColumn()
+    with progress.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as clock:
+        clock.add_task("", total=None)
+
+        def show(text: str) -> None:
+            nonlocal last
+            if text != last:
+                last = text
+                console.print(f"{time.monotonic() - start:5.0f}s  {brief(text, 500)}")
+
+        yield show

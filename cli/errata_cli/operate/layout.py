@@ -1,0 +1,71 @@
+"""Tables and labelled lines in kubectl's manner, and the one way to standard output."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+
+import yaml
+from rich.cells import cell_len, set_cell_size
+
+from errata.resources import Model
+from errata_cli.operate import views
+from errata_cli.options import Form
+from errata_cli.terminal import printable
+
+_LABEL = 14
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
+
+
+def emit(form: Form, report: Model, lines: Iterable[str]) -> None:
+    # JSON and YAML escape all but ASCII, so that they too are safe in a terminal.
+    if form == "json":
+        print(json.dumps(views.document(report), indent=2))
+    elif form == "yaml":
+        print(yaml.safe_dump(views.document(report), sort_keys=False), end="")
+    else:
+        say(lines)
+
+
+def say(lines: Iterable[str], *, aside: bool = False) -> None:
+    stream = sys.stderr if aside else sys.stdout
+    text = printable("".join(f"{line}\n" for line in lines))
+    print(
+        text.encode(stream.encoding, "replace").decode(stream.encoding),
+        end="",
+        file=stream,
+        flush=True,
+    )
+
+
+def field(label: str, value: object, depth: int = 0) -> Iterator[str]:
+    """Nothing for no value. Further lines are marked, so that none passes for a field."""
+    if value is None or value == "":
+        return
+    first, *rest = printable(str(value)).splitlines() or [""]
+    yield f"{'  ' * depth}{label}:".ljust(_LABEL - 1) + f" {first}"
+    yield from (f"{'|'.rjust(_LABEL - 1)} {line}" for line in rest)
+
+
+def brief(text: str | None, width: int = 60) -> str:
+    """On one line."""
+    line = " ".join(printable(text or "").split())
+    return line if cell_len(line) <= width else f"{set_cell_size(line, width - 3).rstrip()}..."
+
+
+def table(header: str, rows: Sequence[Sequence[object]]) -> Iterator[str]:
+    cells = [
+        header.split(),
+        *([brief("" if c is None else str(c), 253) or "-" for c in row] for row in rows),
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        yield "   ".join(map(set_cell_size, row, widths)).rstrip()
+
+
+def age(since: datetime | None) -> str:
+    if since is None:
+        return ""
+    seconds = max(0, int((datetime.now(UTC) - since).total_seconds()))
+    whole = (f"{seconds // size}{unit}" for unit, size in _UNITS if seconds >= 2 * size)
+    return next(whole, f"{seconds}s")

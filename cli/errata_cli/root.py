@@ -1,0 +1,57 @@
+"""What holds for every command: its name in usage lines, leading flags, and a missing extra."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from errata_cli import completion
+from errata_cli.options import PLUGIN
+
+_SHARED = ("--namespace", "-n", "--context", "--kubeconfig", "--url", "--key", "--output", "-o")
+
+
+class Root(TyperGroup):
+    def main(
+        self,
+        args: Sequence[str] | None = None,
+        prog_name: str | None = None,
+        *more: Any,
+        **named: Any,
+    ) -> Any:
+        program = prog_name or Path(sys.argv[0]).stem
+        if program == "kubectl_complete-errata":
+            return completion.for_kubectl(self, PLUGIN, sys.argv[1:] if args is None else args)
+        if program == "kubectl-errata":
+            # kubectl's own completion covers its plugins.
+            self.params = [each for each in self.params if "completion" not in (each.name or "")]
+            prog_name = PLUGIN
+        return super().main(args, prog_name, *more, **named)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Shared flags move behind the command's name, so one that it lacks is refused."""
+        start = 0
+        while start < len(args) and (flag := _shared(args[start])):
+            start += 2 if args[start] == flag else 1
+        end, command = start, self
+        while end < len(args) and (inner := getattr(command, "commands", {}).get(args[end])):
+            end, command = end + 1, inner
+        return super().parse_args(ctx, [*args[start:end], *args[:start], *args[end:]])
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            if not error.name or error.name.startswith("errata"):
+                raise
+            need = f"`{ctx.invoked_subcommand}` needs the local extra ({error.name} is missing)"
+            typer.echo(f"errata: {need}. Install Errata again as errata-operator[local].", err=True)
+            raise typer.Exit(1) from error
+
+
+def _shared(argument: str) -> str | None:
+    flag = argument.partition("=")[0] if argument.startswith("--") else argument[:2]
+    return flag if flag in _SHARED else None
