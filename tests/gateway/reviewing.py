@@ -4,9 +4,12 @@ import json
 import secrets
 import time
 
+import sqlalchemy as sa
+
+from errata_gateway.history import tables
 from errata_gateway.history.entry import Entry
 from errata_gateway.review import Item
-from tests.gateway.gateway import post
+from tests.gateway.gateway import get, post
 from tests.support.asking import user
 
 
@@ -58,3 +61,13 @@ async def review(client, verdict, **more):
     leased = await lease(client)
     await decide(client, leased, verdict, **more)
     return leased
+
+
+async def records(gateway, **query):
+    return (await get(gateway.admin, "/review/records", **query))["data"]
+
+
+async def stored(gateway):
+    """Every row of every table, as text."""
+    queries = [sa.select(table) for table in tables.metadata.sorted_tables]
+    return str(await gateway.parts.history.query(lambda db: list(map(db.read, queries))))

@@ -11,22 +11,10 @@ import sqlalchemy as sa
 
 from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.history import tables
-from errata_gateway.review import items, queue, retention
+from errata_gateway.review import items, queue
 from tests.gateway.gateway import get, post, until
-from tests.gateway.reviewing import act, add, decide, hold, item, lease, review
+from tests.gateway.reviewing import act, add, decide, hold, item, lease, records, review, stored
 from tests.support.asking import user
-
-DAY = 86_400
-
-
-async def records(gateway, **query):
-    return (await get(gateway.admin, "/review/records", **query))["data"]
-
-
-async def stored(gateway):
-    """Every row of every table, as text."""
-    queries = [sa.select(table) for table in tables.metadata.sorted_tables]
-    return str(await gateway.parts.history.query(lambda db: list(map(db.read, queries))))
 
 
 async def test_a_record_keeps_the_whole_review_and_a_retry_changes_nothing(gateway):
@@ -138,77 +126,6 @@ async def test_an_edit_of_a_draft_that_was_cut_short_can_become_a_repair(gateway
     assert (await lease(gateway.reviewer))["unfit"] == "tool-turn"
 
 
-async def test_one_key_cannot_take_every_hold(gateway):
-    gateway.parts.settings.review_holds = 4
-    for owner, share in (("client", 2), ("client-other", 1), ("client-third", 1), ("admin", 0)):
-        for _ in range(share):
-            await hold(gateway, owner=owner)
-        with pytest.raises(Refusal, match="Too many"):
-            await hold(gateway, owner=owner)
-
-
-async def test_a_hold_that_commits_after_it_has_failed_open_is_recorded_as_released(
-    gateway, monkeypatch
-):
-    commit = gateway.parts.reviews.hold
-
-    async def late(*args, **more):
-        await commit(*args, **more)
-        raise Refusal(503, "history_unavailable", "No answer in time.")
-
-    monkeypatch.setattr(gateway.parts.reviews, "hold", late)
-    holds = {"enabled": True, "onTimeLimit": "failOpen"}
-    gateway.set_review(rules=[{"name": "all", "pattern": "."}], holds=holds)
-    reply, _ = await gateway.ask("Who?")
-    assert (await review(gateway.reviewer, "edit", text="Her"))["deadline"] is None
-    (record,) = (await get(gateway.admin, "/review/records"))["data"]
-    entry = await get(gateway.client, f"/history/{reply.id}")
-    assert (record["given"], entry["answer"]) == ("released", reply.choices[0].message.content)
-
-
-async def test_the_client_of_a_hold_gets_only_what_was_decided_on_any_replica(start):
-    async def seen(completion):
-        flag = {"completion_id": completion, "rating": "down"}
-        replies = [await post(other.client, "/feedback", flag), await get(other.client, "/history")]
-        entry = await get(other.client, f"/history/{completion}")
-        return entry, str([*replies, entry, await reviews.outcome(completion), other.flagged()])
-
-    async with start() as one, start() as other:
-        reviews = other.parts.reviews
-        for verdict, more, given, text in [
-            ("reject", {}, "rejected", None),
-            ("edit", {"text": "Better."}, "edited", "Better."),
-            ("approve", {}, "approved", "Secret"),
-        ]:
-            completion = await hold(one, "Secret")
-            assert "Secret" not in (await seen(completion))[1]
-            assert (await reviews.wait(completion, 0)).given == "waiting"
-            waiting = asyncio.create_task(reviews.wait(completion, 20))
-            await review(one.reviewer, verdict, **more)
-            outcome, (entry, everything) = await waiting, await seen(completion)
-            assert (outcome.given, outcome.text) == (given, text)
-            assert (entry["review"], entry["answer"]) == (given, text or "")
-            assert outcome.reply == (b"the reply" if verdict == "approve" else None)
-            assert ("Secret" in everything) == (verdict == "approve")
-
-
-async def test_the_time_limit_applies_after_a_restart_and_the_item_stays_queued(start):
-    async with start() as gateway:
-        closed = await hold(gateway, "Closed", seconds=0)
-        opened = await hold(gateway, "Open", seconds=0, fail_open=True)
-        patient = await hold(gateway, "Patient")
-    async with start() as gateway:
-        reviews = gateway.parts.reviews
-        await until(lambda: reviews.last_lapse("chat"))
-        assert (await reviews.outcome(patient)).given == "waiting"
-        for _ in range(3):
-            await review(gateway.reviewer, "edit", text="Too late.")
-        assert (await reviews.outcome(closed)).given == "expired"
-        assert [(await reviews.outcome(each)).text for each in (closed, opened)] == [None, "Open"]
-        entries = (await get(gateway.client, "/history"))["data"]
-        assert [entry["answer"] for entry in entries] == ["Too late.", "Open", ""]
-
-
 async def test_an_edit_becomes_one_repair_even_if_the_api_server_is_away(gateway, monkeypatch):
     attempts = []
 
@@ -309,50 +226,6 @@ async def test_the_statistics_weigh_audits_and_a_full_queue_is_counted(gateway):
     await hold(gateway)
     with pytest.raises(Refusal, match="Too many"):
         await hold(gateway)
-
-
-async def test_retention_keeps_decisions_longer_and_never_drops_a_waiting_hold(gateway):
-    async def expire(days):
-        await gateway.parts.history.query(lambda db: retention.expire(db, 365, now + days * DAY))
-
-    now = time.time()
-    add(gateway, "Decided")
-    await review(gateway.reviewer, "approve")
-    add(gateway, "Unseen")
-    held = await hold(gateway, "Held", seconds=500 * DAY)
-    assert (await gateway.parts.reviews.backlog()).waiting == 2
-    await expire(31)
-    assert ((await gateway.parts.reviews.backlog()).waiting, len(await records(gateway))) == (1, 1)
-    await expire(366)
-    assert (await gateway.parts.reviews.access.entries(), await records(gateway)) == ([], [])
-    await review(gateway.reviewer, "approve")
-    assert (await gateway.parts.reviews.outcome(held)).text == "Held"
-
-
-async def test_erasure_leaves_no_copy(gateway, tmp_path):
-    add(gateway, "Kept", owner="client-other")
-    await review(gateway.reviewer, "approve")
-    for field in ("completion", "request_id", "owner"):
-        completion = await hold(gateway, "Private", user(f"Private {field}?"), double_share=1)
-        await review(gateway.reviewer, "edit", text="Private too", repair=True)
-        await review(gateway.admin, "reject")
-        rating = {"completion_id": completion, "rating": "up", "note": "Private note"}
-        await post(gateway.client, "/feedback", rating)
-        await until(gateway.flagged)
-        name = gateway.flagged()[0].name
-        value = {"completion": completion, "request_id": f"req-{completion}", "owner": "client"}
-        erased = await post(gateway.admin, "/review/erasures", {field: value[field]})
-        assert erased == {"entries": 1, "items": 1, "repairs": [name]}
-        assert ("Private" in await stored(gateway), gateway.flagged()) == (False, [])
-        assert await gateway.parts.reviews.outcome(completion) is None
-    unreviewed, _ = await gateway.ask("Private?")
-    entry = await get(gateway.client, f"/history/{unreviewed.id}")
-    await post(gateway.admin, "/review/erasures", {"request_id": entry["request_id"]})
-    assert "Private" not in await stored(gateway)
-    assert not any(b"Private" in file.read_bytes() for file in tmp_path.glob("history.db*"))
-    assert [record["draft"] for record in await records(gateway)] == ["Kept"]
-    with pytest.raises(openai.BadRequestError, match="give one of"):
-        await post(gateway.admin, "/review/erasures", {})
 
 
 async def test_concurrent_reviewers_on_two_gateways_lose_and_duplicate_nothing(start, monkeypatch):

@@ -23,6 +23,7 @@ _ABOUT = (
     "`x-role` is the least role that an operation needs: client, reviewer or admin."
 )
 _ROUTING = {
+    "X-Request-Id": "Names the request in the log and the history",
     "X-Errata-Weights": "`base`, or the revision that answered",
     "X-Errata-Repair": "The RepairRequest, if one applied",
     "X-Errata-Reason": "Why these weights answered",

@@ -49,6 +49,8 @@ OPERATIONS = [
               shapes.ChatCompletion, statuses=(200, 202)),
     Operation("GET /v1/models", "list_models", CLIENT, "The models", Listing[shapes.ModelCard]),
     Operation("GET /v1/models/{name}", "get_model", CLIENT, "One model", shapes.ModelCard),
+    Operation("GET /v1/modelsources", "list_model_sources", REVIEWER, "How each model stands",
+              shapes.ModelSources),
 
     Operation("GET /v1/history", "list_history", CLIENT, "Completions, the newest first",
               Paged[shapes.HistoryEntry], query=HistoryQuery),
@@ -139,6 +141,7 @@ OPERATIONS = [
     Operation("GET /healthz", "get_health", None, "Whether the process answers", shapes.Health),
     Operation("GET /readyz", "get_readiness", None, "Whether it routes every repair",
               shapes.Readiness),
+    Operation("GET /metrics", "get_metrics", None, "For Prometheus", str),
     Operation("GET /openapi.json", "get_description", None, "This description", shapes.Json),
 ]
 # fmt: on

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from errata.resources import ModelSourceStatus, RepairPhase
+from errata.resources import ModelSource, ModelSourceStatus, RepairPhase
 from errata.resources.evidence import Evidence
 from errata.resources.tuning import Tuning
 from errata_gateway.batches import Change
@@ -108,6 +108,12 @@ class ModelCard(BaseModel):
     object: Literal["model"]
     created: int
     owned_by: str
+
+
+class ModelSources(Listing[ModelSource]):
+    """Of each spec, only the part that explains the status."""
+
+    release: str
 
 
 class _Thinking(BaseModel):
