@@ -15,7 +15,7 @@ from errata.endpoint import Json
 from errata.resources import ModelSource
 from errata.resources.tuning import TuningPhase
 from errata_gateway import bodies
-from errata_gateway.errors import Refusal
+from errata_gateway.errors import Refusal, history_off
 from errata_gateway.history.database import Database
 from errata_gateway.history.tables import decisions, items, texts
 from errata_gateway.keys import Role, hashed
@@ -55,7 +55,7 @@ def router(
         actor = await reader(request, name)
         require_trainable(find(name))
         if parts.history is None:
-            raise Refusal(404, "history_off", "History is turned off, and review with it.")
+            raise history_off("review")
         query = bodies.query(DecisionsQuery, request)
         await AccessLog(parts.history).record(actor, "read decisions", name)
         page = await parts.history.query(lambda database: _page(database, name, query))

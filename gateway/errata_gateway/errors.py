@@ -35,3 +35,7 @@ class Refusal(Exception):
 
 def unavailable(code: str, message: str) -> Refusal:
     return Refusal(503, code, message, headers={"Retry-After": "5"})
+
+
+def history_off(what: str) -> Refusal:
+    return Refusal(404, "history_off", f"History is turned off, and {what} with it.")

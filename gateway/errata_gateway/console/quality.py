@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field, ValidationError
 from errata.resources import ModelSource, Review
 from errata_gateway.console import figures
 from errata_gateway.console.visit import Reviewer, Visit
-from errata_gateway.keys import Role
 from errata_gateway.review.statistics import Plan
 
 router = APIRouter()
@@ -42,7 +41,7 @@ async def show_quality(visit: Reviewer) -> Response:
         figures.calibration(quality),
         figures.queue_age(backlog),
     ]
-    people = [one for one in team.reviewers if caller.role >= Role.ADMIN or one.name == caller.name]
+    people = team.seen_by(caller).reviewers
     values = {"quality": quality, "team": team, "people": people, "plots": plots}
     if model and model.spec.review:
         values["standings"] = visit.parts.scorer.calibrations.standings(model)

@@ -15,7 +15,7 @@ from errata.resources import ModelSource
 from errata_gateway import bodies
 from errata_gateway.console import formats, listing, oidc
 from errata_gateway.console.failures import Failures
-from errata_gateway.errors import Refusal, unavailable
+from errata_gateway.errors import Refusal, history_off, unavailable
 from errata_gateway.history import History
 from errata_gateway.keys import Caller, Role, hashed
 from errata_gateway.limits import Capacity, Rate
@@ -94,7 +94,7 @@ class Visit:
     @property
     def reviews(self) -> Reviews:
         if self.parts.reviews is None:
-            raise Refusal(404, "history_off", "History is turned off, and the console with it.")
+            raise history_off("the console")
         return self.parts.reviews
 
     @property

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StrictBool
 
 from errata_gateway import bodies
 from errata_gateway.bodies import Counted, Json
-from errata_gateway.errors import Refusal
+from errata_gateway.errors import Refusal, history_off
 from errata_gateway.history.database import Page
 from errata_gateway.keys import Caller, Role
 from errata_gateway.parts import Parts
@@ -77,7 +77,7 @@ def router(parts: Parts) -> APIRouter:
 
     def reviews() -> Reviews:
         if parts.reviews is None:
-            raise Refusal(404, "history_off", "History is turned off, and review with it.")
+            raise history_off("review")
         return parts.reviews
 
     async def body(kind: type[_M], request: Request) -> _M:
@@ -141,11 +141,7 @@ def router(parts: Parts) -> APIRouter:
     @routes.get("/team")
     async def team(request: Request) -> Response:
         window, caller = bodies.query(Window, request), request.state.caller
-        found = await reviews().team(window.model, window.days)
-        shown = [
-            one for one in found.reviewers if caller.role >= Role.ADMIN or one.name == caller.name
-        ]
-        return Json(vars(found) | {"reviewers": shown})
+        return Json((await reviews().team(window.model, window.days)).seen_by(caller))
 
     @routes.get("/capacity")
     async def capacity(request: Request) -> Response:

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Self
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from errata_gateway.history.database import Database, Select
 from errata_gateway.history.tables import decisions, items, tasks, traffic
+from errata_gateway.keys import Caller, Role
 from errata_gateway.review import estimates
 from errata_gateway.review.estimates import Bin, Cell, Estimate, Staffing, Threshold
 from errata_gateway.review.queue import open_to
@@ -82,6 +84,11 @@ class Team:
     kappa: float | None
     """Over the three verdicts."""
     disputed: int
+
+    def seen_by(self, caller: Caller) -> Self:
+        """Only an admin sees other reviewers' rows."""
+        own = [each for each in self.reviewers if each.name == caller.name]
+        return self if caller.role >= Role.ADMIN else replace(self, reviewers=own)
 
 
 class Plan(BaseModel):
