@@ -30,5 +30,5 @@ async def main(directory, engine, descriptor):
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO)
+    logging.basicConfig(level=logging.WARNING)
     uvloop.run(main(*sys.argv[1:]))

@@ -14,6 +14,7 @@ import orjson
 import pytest
 import pytest_asyncio
 
+from tests.gateway.gateway import until
 from tests.limits.capped import MIB
 from tests.limits.gateway import chat, pieces, running
 from tests.support.asking import user
@@ -84,27 +85,6 @@ async def test_many_of_the_costliest_bodies_at_once(gateway, shape):
         count, lambda: gateway.call(path, pieces(body) if shape == "unsized" else body)
     )
     assert set(statuses) == {200, 429}
-
-
-async def test_2048_requests_run_and_as_many_wait_for_a_reviewer(gateway):
-    async def one_too_many(call):
-        calls = [asyncio.create_task(call()) for _ in range(2049)]
-        (first,), rest = await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
-        return first.result(), rest
-
-    ticket = (await gateway.ask(chat("Hold"), **AT_ONCE)).headers["location"]
-    at_once, waiting = await one_too_many(lambda: gateway.call(ticket, Prefer="wait=60"))
-    assert at_once.status == 202
-    assert not any(each.done() for each in waiting)
-    gateway.engine.gate.clear()
-    try:
-        refused, asking = await one_too_many(lambda: gateway.ask(of_size(30_000)))
-    finally:
-        gateway.engine.gate.set()
-    refused.refuses(429, "as many requests as it can")
-    assert {each.status for each in await asyncio.gather(*asking)} == {200}
-    await gateway.call("/v1/review/erasures", {"owner": "admin"})
-    assert {each.status for each in await asyncio.gather(*waiting)} <= {202, 404}
 
 
 async def test_the_largest_bodies_run_while_others_wait_for_a_reviewer(gateway):
@@ -274,3 +254,24 @@ async def test_review_s_tables_are_bounded(gateway):
     for _ in range(100):
         assert (await gateway.call("/v1/review/leases", {}, "reviewer")).json["lease"]
     (await gateway.call("/v1/review/leases", {}, "reviewer")).refuses(429, "100 leases")
+    execute(gateway, "DELETE FROM errata_review_tasks")
+
+
+async def test_2048_requests_run_and_as_many_wait_for_a_reviewer(gateway):
+    """Last, since a poll of a ticket keeps its place for a minute after its client has left."""
+    ticket, calls = (await gateway.ask(chat("Hold"), **AT_ONCE)).headers["location"], []
+    gateway.engine.received.clear()
+    gateway.engine.gate.clear()
+    try:
+        while len(calls) < 2048:  # In waves that fit the backlog of the engine's socket.
+            calls += [asyncio.create_task(gateway.ask(of_size(30_000))) for _ in range(64)]
+            await until(lambda: len(gateway.engine.received) == len(calls), 60)
+        (await gateway.ask(chat())).refuses(429, "as many requests as it can")
+        calls += [asyncio.create_task(gateway.call(ticket, Prefer="wait=60")) for _ in range(2049)]
+        done, _ = await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
+        assert [each.result().status for each in done] == [202]
+    finally:
+        for each in calls:
+            each.cancel()
+        await asyncio.wait(calls)
+        gateway.engine.gate.set()
