@@ -134,7 +134,7 @@ async def running(directory, prefix=(), **settings):
             listener.close()
             async with aiohttp.ClientSession(**options) as session:
                 gateway = Gateway(session, port, engine, capped, directory)
-                await gateway.call("/readyz")
+                await gateway.call("/v1/history")  # Its tables are then made.
                 await gateway.routes()
                 yield gateway
     finally:

@@ -208,8 +208,8 @@ async def test_the_console_s_forms_questions_and_sign_ins_are_bounded(gateway):
 
     csrf = token(await gateway.call("/console/login"))
     largest = f"csrf=&text={EMOJI}".encode().ljust(3 * MIB, b"%")
-    replies = await asyncio.gather(*(gateway.call("/console/login", largest) for _ in range(30)))
-    assert {each.status for each in replies} - {429} == {403}
+    replies = await asyncio.gather(*(gateway.call("/console/login", largest) for _ in range(10)))
+    assert {each.status for each in replies} == {403, 429}
     (await gateway.call("/console/login", largest + b"a")).refuses(413, str(3 * MIB))
     (await gateway.call("/console/login", b"a=&" * 100)).refuses(413, "100 fields")
 
@@ -221,6 +221,7 @@ async def test_the_console_s_forms_questions_and_sign_ins_are_bounded(gateway):
     (lease,) = (await gateway.call("/v1/review/leases", key="reviewer")).json["data"]
     edit = {"token": lease["token"], "action": "edit", "reasons": "style", "text": EMOJI * 200_000}
     assert (await send(f"queue/{lease['id']}", **edit)).status == 200
+    assert (await gateway.call("/v1/review/records")).json["data"][0]["final"] == edit["text"]
 
     tried = 0
     while (reply := await send("try", model="chat", text="Hi")).status == 200:

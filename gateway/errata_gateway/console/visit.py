@@ -1,10 +1,11 @@
 """One request to the console: who makes it, what its form says, and the page that answers it."""
 
 import hmac
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import unquote_to_bytes, urlencode
 
 import jinja2
 from fastapi import Depends, Request, Response
@@ -155,9 +156,15 @@ async def _read_form(visit: Visit) -> QueryParams:
         raise Refusal(413, "body_too_large", f"A form can have {_MOST_FIELDS} fields.")
     # One emoji makes each character of its field take four bytes.
     bodies.hold_until_answered(visit.console.capacity, 5 * len(received))
-    pairs = parse_qsl(received.decode(errors="replace"), keep_blank_values=True)
+    fields = (each.partition(b"=") for each in received.split(b"&") if each)
+    return QueryParams([(_unquoted(name), _unquoted(value)) for name, _, value in fields])
+
+
+def _unquoted(text: bytes) -> str:
+    """In pieces that end before an escape, since Python takes 200 bytes of memory for each one."""
+    pieces = re.findall(rb"(?s).{1,50000}[^%]*", text.replace(b"+", b" "))
     # A browser sends every line break as CRLF.
-    return QueryParams([(name, value.replace("\r\n", "\n")) for name, value in pairs])
+    return b"".join(map(unquote_to_bytes, pieces)).decode(errors="replace").replace("\r\n", "\n")
 
 
 async def _anyone(request: Request) -> Visit:
