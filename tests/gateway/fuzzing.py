@@ -33,11 +33,11 @@ async def operations(gateway):
     return [each.ok() for each in schema.get_all_operations()]
 
 
-def generate(operation, mode):
+def generate(operation, mode, count=EXAMPLES):
     """Ahead of sending, since each request needs state that only the event loop can make."""
     cases = []
 
-    @settings(max_examples=EXAMPLES, phases=[Phase.generate])
+    @settings(max_examples=count, phases=[Phase.generate])
     @given(operation.as_strategy(generation_mode=schemathesis.GenerationMode(mode)))
     def collect(case):
         cases.append(case)

@@ -34,7 +34,7 @@ def fields(operation):
 
 async def test_no_field_can_make_a_query_fail(busy):
     for operation in await fuzzing.operations(busy):
-        valid = generate(operation, "positive")
+        valid = generate(operation, "positive", 1)
         for place, name, schema in fields(operation):
             for value in awkward(schema):
                 case = await ground(usual(operation, valid), busy, busy.admin)
