@@ -20,7 +20,9 @@ Json = dict[str, Any]
 
 _ABOUT = (
     "OpenAI's and Ollama's chat APIs, and the repairs, feedback and review behind them. "
-    "`x-role` is the least role that an operation needs: client, reviewer or admin."
+    "`x-role` is the least role that an operation needs: client, reviewer or admin. "
+    "Some rules are not in the schemas, such as that a text is not blank, or an edit has one; "
+    "a request that breaks one gets 400 with the cause."
 )
 _ROUTING = {
     "X-Request-Id": "Names the request in the log and the history",
@@ -120,7 +122,8 @@ def _operation(operation: Operation, references: dict[tuple[Any, JsonSchemaMode]
     if operation.role:
         found |= {"security": [{"key": []}], "x-role": operation.role.name.lower()}
     if operation.body:
-        required = any(each.is_required() for each in operation.body.model_fields.values())
+        fields = operation.body.model_fields.values()
+        required = operation.body is ollama.Show or any(each.is_required() for each in fields)
         found["requestBody"] = {"required": required} | content(operation.body, "validation")
     return found
 

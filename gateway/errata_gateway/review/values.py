@@ -16,7 +16,7 @@ Verdict = Literal["approve", "edit", "reject"]
 Given = Literal["waiting", "released", "approved", "edited", "rejected", "expired"]
 """What the client got. `released` is the draft without review, at once or at the time limit.
 `expired` is nothing, at the time limit."""
-Word = Annotated[str, Field(max_length=253, pattern=r"^[\w.:-]+$")]
+Word = Annotated[str, Field(max_length=253, pattern=r"^[A-Za-z0-9_.:-]+$")]
 
 _Reason = Annotated[str, Field(max_length=40, pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 _LongText = Annotated[str, Field(max_length=200_000)]
