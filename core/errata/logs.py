@@ -41,7 +41,7 @@ def configure() -> None:
     for name in ("__main__", "errata", *(f"errata_{each}" for each in _COMPONENTS)):
         logging.getLogger(name).setLevel(level)
     logging.captureWarnings(True)
-    sys.excepthook = lambda _, error, __: logging.critical("The process ends", exc_info=error)
+    sys.excepthook = lambda _, error, __: logging.critical("Ended by %s", error, exc_info=error)
 
 
 def _choice(variable: str, default: str, choices: tuple[str, ...]) -> str:
@@ -69,7 +69,9 @@ def cause(error: BaseException, *, expected: bool = False) -> str:
     kind, text = type(error).__name__, str(error)
     if isinstance(error, StepError):
         inner = error.__cause__
-        return text.replace(str(inner), cause(inner, expected=True)) if str(inner or "") else text
+        if inner is None or not str(inner):
+            return text
+        return text.replace(str(inner), cause(inner, expected=True))
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"{kind}: {first['type']} at {'.'.join(map(str, (error.title, *first['loc'])))}"

@@ -1,15 +1,15 @@
 """The lifecycle's metrics, from the difference between one pass's observation and the next."""
 
 from collections import Counter as Tally
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
 from errata.lifecycle.state import Observed
-from errata.resources import ModelSource, RepairPhase, RevisionPhase
+from errata.resources import ModelSource, RepairPhase, RepairRequest, RevisionPhase
 
-disable_created_metrics()
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _STEPS = ("prepare", "evidence", "ground", "train", "validate", "tune", "compare")
 _SECONDS = (1, 2.5, 5, 10, 20, 40, 80, 160, 320, 900, 3600, 14400)
@@ -95,29 +95,36 @@ class _Model:
 
     def __init__(self, observed: Observed) -> None:
         self._name = observed.name
-        self._phases, self._withdrawn = _phases(observed), _withdrawn(observed)
-        self._stages = dict(_stages(observed))
+        self._requests = {id(each): each for each in observed.requests}
+        """By identity, as the planner has them, so that a pass reads only those that changed."""
+        self._withdrawn, self._stages = _withdrawn(observed), dict(_stages(observed))
         # Not status.startedAt, which stays when a repair is trained again.
         self._begun: dict[str, datetime] = {}
         _start_at_zero(self._name)
-        self._tally()
+        for phase in RepairPhase:
+            PHASES.labels(self._name, phase).set(0)
+        self._tally(_phases(observed.requests), 1)
 
     def count(self, observed: Observed, now: datetime) -> None:
-        withdrawn, stages, phases = _withdrawn(observed), dict(_stages(observed)), _phases(observed)
+        withdrawn, stages = _withdrawn(observed), dict(_stages(observed))
         ROLLBACKS.labels(self._name).inc(len(withdrawn - self._withdrawn))
         for stage, seconds in (stages[key] for key in stages.keys() - self._stages.keys()):
             if seconds is None:
                 FAILURES.labels(self._name, stage).inc()
             else:
                 STAGES.labels(self._name, stage).observe(seconds)
-        before = self._phases
-        self._withdrawn, self._stages, self._phases = withdrawn, stages, phases
-        if phases != before:
-            for uid, phase in phases.items() - before.items():
-                self._move(uid, before.get(uid), phase, now)
-            for uid in self._begun.keys() - phases.keys():
-                del self._begun[uid]
-            self._tally()
+        self._withdrawn, self._stages = withdrawn, stages
+
+        held, fresh = self._requests, {id(each): each for each in observed.requests}
+        before = _phases(held[key] for key in held.keys() - fresh.keys())
+        after = _phases(fresh[key] for key in fresh.keys() - held.keys())
+        self._requests = fresh
+        for uid, phase in after.items() - before.items():
+            self._move(uid, before.get(uid), phase, now)
+        for uid in before.keys() - after.keys():
+            self._begun.pop(uid, None)
+        self._tally(before, -1)
+        self._tally(after, 1)
 
     def _move(
         self, uid: str, old: RepairPhase | None, new: RepairPhase | None, now: datetime
@@ -132,11 +139,9 @@ class _Model:
         if new is RepairPhase.ACCEPTED and begun:
             DURATION.labels(self._name).observe((now - begun).total_seconds())
 
-    def _tally(self) -> None:
-        tally = Tally(self._phases.values())
-        tally[RepairPhase.PENDING] += tally[None]
-        for phase in RepairPhase:
-            PHASES.labels(self._name, phase).set(tally[phase])
+    def _tally(self, phases: dict[str, RepairPhase | None], sign: int) -> None:
+        for phase, count in Tally(phases.values()).items():
+            PHASES.labels(self._name, phase or RepairPhase.PENDING).inc(sign * count)
 
 
 def _describe(model: ModelSource) -> None:
@@ -163,8 +168,8 @@ def _start_at_zero(name: str) -> None:
         STAGES.labels(name, stage)
 
 
-def _phases(observed: Observed) -> dict[str, RepairPhase | None]:
-    return {each.metadata.uid: each.status.phase for each in observed.requests}
+def _phases(requests: Iterable[RepairRequest]) -> dict[str, RepairPhase | None]:
+    return {each.metadata.uid: each.status.phase for each in requests}
 
 
 def _withdrawn(observed: Observed) -> set[str]:

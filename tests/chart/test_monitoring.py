@@ -48,7 +48,9 @@ def test_panels_are_described_and_scoped_and_do_not_overlap():
 def test_two_releases_can_share_a_monitoring_namespace_and_a_grafana(two_releases):
     taken = []
     for manifests in two_releases:
-        shared = {k: v for k, v in manifests.items() if v["metadata"]["namespace"] == "monitoring"}
+        shared = {
+            k: v for k, v in manifests.items() if v["metadata"].get("namespace") == "monitoring"
+        }
         assert len(shared) == 7
         assert all(each["metadata"]["labels"]["release"] == "stack" for each in shared.values())
         boards = dashboards(manifests)

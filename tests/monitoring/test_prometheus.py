@@ -78,6 +78,7 @@ def test_every_panel_and_alert_has_data_and_the_log_has_no_text(server, tmp_path
 
         for outcome in ("Accepted", "RolledBack", "Rejected"):
             assert value(f'errata_repair_outcomes_total{{outcome="{outcome}"}}') == 1
+        assert value("errata_repairs") == value('errata_repairs{phase=~"R.*"}') == 2
         for stage in ("ground", "train", "load", "validate"):
             assert value(f'errata_stage_duration_seconds_count{{stage="{stage}"}}') >= 2
         usages = [each["usage"] for each in server.get("/history")["data"]]

@@ -14,7 +14,9 @@ from errata.endpoint import EngineError
 from errata.kube import ApiError
 from errata.resources import RepairRequestSpec
 from errata.steps import StepError
+from errata.store import Store
 from errata_gateway.errors import Refusal
+from errata_trainer import __main__ as trainer
 
 SECRET = "canary-5be1"
 log = logging.getLogger("errata.test")
@@ -72,6 +74,23 @@ def test_an_error_is_named_without_the_input_that_it_quotes(caplog, formatter, f
     assert SECRET not in text
     assert text.count(shown) >= 3
     assert "chat" in text
+
+
+def test_a_step_that_crashes_logs_what_it_worked_on_and_leaves_the_rest_to_status(
+    world, tmp_path, caplog, monkeypatch
+):
+    world.repair("moon", SECRET, SECRET)
+    started = (each.step for each in world.done if hasattr(each, "step"))
+    step = next(each for each in started if each.task.kind == "validate")
+    (store := Store(tmp_path, "chat")).write_step(step)
+    monkeypatch.setattr(trainer, "perform", lambda task, *_: int(task.trials[0].repair.answer))
+    monkeypatch.setattr(logs, "configure", lambda: caplog.handler.setFormatter(logs.JsonLines()))
+    assert trainer.main([str(tmp_path), "chat", step.name]) == 1
+    line = json.loads(caplog.text.splitlines()[0])
+    about = {"model": "chat", "step": step.name, "revision": "chat-r1", "repairs": ["moon"]}
+    assert (about | {"message": "Crashed: ValueError"}).items() <= line.items()
+    assert SECRET not in caplog.text
+    assert SECRET in store.read_result(step.name).failure.message
 
 
 CRASH = """

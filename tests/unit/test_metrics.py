@@ -1,8 +1,14 @@
-"""What the lifecycle counts."""
+"""What the lifecycle and the API's client measure."""
+
+import asyncio
+import socket
 
 import pytest
+from aiohttp import web
+from kubernetes.aio.client import ApiClient, Configuration
 from prometheus_client import REGISTRY
 
+from errata.kube import Api, Kind
 from errata.lifecycle.state import Observed
 from errata.metrics import Meter
 from errata.steps import Failure
@@ -96,3 +102,30 @@ async def test_an_operator_that_stops_work_reports_no_model(world):
     async with world.meter:
         assert series_of("chat")
     assert series_of("chat") == []
+
+
+async def test_a_view_is_stale_from_a_failure_until_the_next_list(caplog):
+    seen, listed = [], asyncio.Event()
+
+    async def answer(request):
+        if "watch" in request.query:
+            seen.append(api.stale_seconds())
+            listed.set()
+            await asyncio.sleep(60)
+        seen.append(api.stale_seconds())
+        if len(seen) == 1:
+            return web.Response(status=503, text="Away")
+        return web.json_response({"items": [], "metadata": {"resourceVersion": "1"}})
+
+    runner = web.ServerRunner(web.Server(answer, handler_cancellation=True), shutdown_timeout=0.1)
+    await runner.setup()
+    await web.SockSite(runner, listener := socket.create_server(("127.0.0.1", 0))).start()
+    host = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    async with ApiClient(Configuration(host=host)) as client, asyncio.TaskGroup() as tasks:
+        api = Api(client, "team")
+        following = tasks.create_task(api.follow(Kind("v1", "pods"), dict, print, print))
+        await listed.wait()
+        following.cancel()
+    await runner.cleanup()
+    assert [each > 0 for each in seen] == [False, True, False]
+    assert "Cannot follow pods" in caplog.text

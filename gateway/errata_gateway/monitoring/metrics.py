@@ -13,7 +13,7 @@ from prometheus_client import (
 from errata_gateway.engines import Engines
 from errata_gateway.review.values import Given
 
-disable_created_metrics()
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 # OpenTelemetry's for generative AI, and two more for engines on CPUs.
 _SECONDS = tuple(0.01 * 2**power for power in range(16))
