@@ -38,6 +38,7 @@ def status(
 ) -> None:
     """Show the models, and the repairs that wait, are under way or are new."""
     from errata_cli.operate import choice, layout, pages, views
+    from errata_cli.operate.cluster import Cluster
     from errata_cli.operate.target import choose_model
 
     with choice.using(ctx) as target:
@@ -45,6 +46,12 @@ def status(
         only = choose_model(snapshot.models.values(), model).name if model else None
     report = views.status(target.place, snapshot, only)
     layout.emit(output, report, pages.status(report, everything=everything))
+    if (
+        isinstance(target, Cluster)
+        and not snapshot.models
+        and (hint := choice.elsewhere(target.kubectl))
+    ):
+        layout.say([hint], aside=True)
 
 
 def describe(

@@ -8,7 +8,6 @@ import typer
 
 from errata_cli import completion
 from errata_cli.commands.inspecting import Name
-from errata_cli.exits import interrupt_on_signals
 from errata_cli.options import (
     Context,
     GatewayKey,
@@ -82,7 +81,6 @@ def repair(
     # It would count as none, and send the question to web search.
     if note is not None and not note.strip():
         raise typer.BadParameter("--note is empty.")
-    interrupt_on_signals()
     with choice.using(ctx, writes=True) as target:
         fields = {
             "question": question,
@@ -123,7 +121,6 @@ def approve(
     """Show a waiting repair, and approve exactly that."""
     from errata_cli.operate import approving, choice, following
 
-    interrupt_on_signals()
     with choice.using(ctx, writes=True) as target:
         approved = approving.approve(
             target, name, answer, lookup, resource_version, lambda: _confirm("Approve it?", yes=yes)

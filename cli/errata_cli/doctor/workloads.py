@@ -6,7 +6,7 @@ from typing import Any
 from errata.resources import GROUP
 from errata_cli.doctor.findings import Finding, fault, ok, same_release, skipped, warning
 from errata_cli.kubectl import Kubectl, KubectlError
-from errata_cli.operate.choice import installations
+from errata_cli.operate.choice import elsewhere
 from errata_cli.terminal import counted
 
 _STARTING = ("ContainerCreating", "PodInitializing")
@@ -37,10 +37,7 @@ def components(kubectl: Kubectl, deployments: list[Any]) -> Iterator[Finding]:
     for component in ("operator", "gateway"):
         found = [each for each in deployments if component_of(each) == component]
         if not found:
-            others = [each for each in installations(kubectl) if each != kubectl.namespace]
-            fix = "Install the chart; see docs/install.md."
-            if others and not deployments:
-                fix = f"Errata is in {', '.join(others[:10])}. Choose with -n."
+            fix = (not deployments and elsewhere(kubectl)) or "Install the chart: docs/install.md"
             yield fault(component, f"There is none in namespace {kubectl.namespace}.", fix)
         for deployment in found:
             yield _deployment(component, deployment, f"kubectl -n {kubectl.namespace}")

@@ -91,7 +91,13 @@ def _cluster(kubectl: Kubectl) -> Cluster:
     return Cluster(kubectl)
 
 
-def installations(kubectl: Kubectl) -> list[str]:
+def elsewhere(kubectl: Kubectl) -> str | None:
+    """What to tell someone who finds nothing in this namespace."""
+    others = [each for each in _installations(kubectl) if each != kubectl.namespace]
+    return f"Errata is in {', '.join(others[:10])}. Choose with -n." if others else None
+
+
+def _installations(kubectl: Kubectl) -> list[str]:
     """The namespaces that have an operator or a model, as far as the user may look."""
     found = set[str]()
     for what in (["deployments.apps", "--selector", OPERATOR], [f"modelsources.{GROUP}"]):
@@ -102,7 +108,7 @@ def installations(kubectl: Kubectl) -> list[str]:
 
 
 def _only_installation(kubectl: Kubectl) -> str:
-    found = installations(replace(kubectl, seconds=min(kubectl.seconds, 15)))
+    found = _installations(replace(kubectl, seconds=min(kubectl.seconds, 15)))
     return found[0] if len(found) == 1 else "default"
 
 

@@ -59,6 +59,8 @@ def finish(
             tried = target.revision(repair.status.revision)
     report = views.of_repair(target.place, repair, tried)
     emit(form, report, pages.outcome(report))
+    if repair.phase is RepairPhase.AWAITING_APPROVAL:
+        tell(f"It waits for `approve {repair.name}`.")
     return code
 
 

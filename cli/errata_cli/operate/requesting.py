@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError
 
 from errata.resources import RepairRequest, RepairRequestSpec
 from errata_cli.bulk import files
@@ -18,7 +19,11 @@ _T = TypeVar("_T")
 
 def checked(adapter: TypeAdapter[_T], value: object, name: str = "") -> _T:
     try:
-        return adapter.validate_python(value)
+        valid = adapter.validate_python(value)
+        adapter.dump_json(valid)
+        return valid
+    except PydanticSerializationError:
+        raise Cannot("The text is not UTF-8. Check your terminal's encoding.") from None
     except ValidationError as error:
         first = error.errors()[0]
         raise Cannot(f"{'.'.join(map(str, first['loc'])) or name}: {first['msg']}.") from None

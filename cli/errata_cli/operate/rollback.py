@@ -72,8 +72,7 @@ def _revision(snapshot: Snapshot, named: AnyResource) -> AdapterRevision:
             entry = route.repair
         case RepairRequest():
             last = snapshot.revisions.get(named.status.revision or "")
-            undone = named.phase in (RepairPhase.ROLLED_BACK, RepairPhase.ACCEPTED)
-            if last and last.spec.withdrawn and undone:
+            if last and last.spec.withdrawn and named.name in {r.name for r in last.introduced}:
                 return last
             phase = named.phase or RepairPhase.PENDING
             raise Cannot(f"The repair {named.name} is {phase}, and is not being served.")

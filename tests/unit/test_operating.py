@@ -1,0 +1,129 @@
+"""What the operating commands work out for themselves, against the simulated lifecycle."""
+
+import subprocess
+import sys
+import tomllib
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import typer
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from errata.lifecycle.state import Job
+from errata.release import RELEASE
+from errata.steps import Failure
+from errata_cli import options
+from errata_cli.doctor import resources
+from errata_cli.operate import rollback
+from errata_cli.operate.target import Cannot, Place, Snapshot
+from tests.support.world import World, succeed
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
+
+
+def snapshot(world):
+    held = (world.model, *world.requests.values(), *world.revisions.values())
+    return Snapshot(each.model_copy(deep=True) for each in held if each)
+
+
+def served(world):
+    return {(route.repair.question, route.repair.answer) for route in world.routes()}
+
+
+def pairs(changes):
+    return {(each.question, each.answer) for each in changes}
+
+
+@seeded
+@given(st.lists(st.tuples(st.sampled_from("++e-"), st.sampled_from("ABC")), min_size=4, max_size=8))
+def test_a_rollback_does_what_it_said(moves):
+    world = World()
+    world.apply_model()
+    for turn, (move, letter) in enumerate(moves):
+        if move != "-":
+            world.repair(letter.lower() + str(turn) * (move == "+"), f"{letter}?", f"answer{turn}")
+            continue
+        held, before = snapshot(world), served(world)
+        routes = (route for route in world.routes() if route.repair.question == f"{letter}?")
+        named = next((held.repairs[route.repair.name] for route in routes), held.models["chat"])
+        if not before:
+            continue
+        said = rollback.plan(Place(kind="gateway"), held, named)
+        world.withdraw(said.revision)
+        assert said.undone
+        assert served(world) == before - pairs(said.undone + said.paused) | pairs(said.restored)
+        world.settle()
+        assert pairs(said.paused + said.restored) <= served(world)
+        assert not pairs(said.undone) & served(world)
+
+
+def test_a_model_s_rollback_passes_over_a_revision_that_only_retrained(world):
+    for name in "abc":
+        world.repair(name, f"{name}?", name)
+    world.withdraw("chat-r1")
+    world.settle()
+    held = snapshot(world)
+    assert not held.revisions["chat-r4"].introduced
+    said = rollback.plan(Place(kind="gateway"), held, held.find("chat"))
+    assert (said.revision, pairs(said.undone)) == ("chat-r3", {("c?", "c")})
+
+
+def test_a_name_of_two_kinds_is_not_guessed(world):
+    world.apply("chat", "A?", "a")
+    with pytest.raises(Cannot, match="model/chat or repair/chat"):
+        snapshot(world).find("chat")
+
+
+def test_doctor_tells_stalled_and_stuck_from_under_way():
+    def faults():
+        return [each.message for each in resources.check(snapshot(world)) if each.level == "fault"]
+
+    def start(ago, perform):
+        started = World()
+        started.now, started.perform = datetime.now(UTC) - ago, perform
+        started.apply_model()
+        started.apply("a", "A?", "a")
+        started.settle(until=lambda: started.started("train"))
+        started.reconcile()
+        return started
+
+    def hang(step):
+        return Job() if step.task.kind == "train" else succeed(step)
+
+    world = start(timedelta(minutes=5), hang)
+    assert faults() == []
+    world = start(timedelta(hours=2), hang)
+    assert "a has been under way" in faults()[0]
+    world.apply("b", "B?", "b")
+    assert "b has no status" in faults()[1]
+    world = start(timedelta(0), lambda _: Failure(reason="HubRefused", message="No such repo."))
+    assert "chat is stalled (HubRefused)" in faults()[0]
+
+
+@seeded
+@given(
+    st.integers(0, 99), st.integers(0, 99), st.integers(0, 99), st.text("019.hms -e", max_size=6)
+)
+def test_durations(hours, minutes, seconds, junk):
+    assert options.seconds(f"{hours}h{minutes}m{seconds}s") == hours * 3600 + minutes * 60 + seconds
+    assert options.seconds(str(seconds)) == seconds
+    with pytest.raises(typer.BadParameter):
+        options.seconds(f"{junk}x")
+
+
+def test_help_is_light_and_named_as_it_was_run():
+    code = "from errata_cli.main import app; app(prog_name='kubectl-errata')"
+    command = [sys.executable, "-X", "importtime", "-c", code, "repair", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert "kubectl errata repair" in result.stdout
+    imported = {line.split()[-1] for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "openai", "aiohttp", "errata.resources", "errata_gateway"}
+
+
+def test_the_package_and_the_chart_have_the_code_s_release():
+    assert tomllib.loads(Path("pyproject.toml").read_text())["project"]["version"] == RELEASE
+    assert yaml.safe_load(Path("charts/errata/Chart.yaml").read_text())["appVersion"] == RELEASE
