@@ -86,12 +86,27 @@ class Ledgers:
         self, model: ModelSource, shards: Iterable[ActiveRevision] | None = None
     ) -> list[Route]:
         """Of these shards, or else of all."""
+        routes = []
+        for first, *rest in self._serving(model, shards):
+            if not first.status.damage:
+                routes += self._routes(first)
+            elif rest and not rest[0].status.damage:
+                # Only for the entries that are in both: a replaced answer must not come back.
+                routes += (r for r in self._routes(rest[0]) if r.repair in first.spec.repairs)
+        return routes
+
+    def entries(self, model: ModelSource) -> list[Route]:
+        """The routes as they would be if no adapter were damaged."""
+        return [route for first, *_ in self._serving(model, None) for route in self._routes(first)]
+
+    def _serving(
+        self, model: ModelSource, shards: Iterable[ActiveRevision] | None
+    ) -> Iterable[list[AdapterRevision]]:
         if model.status.base is None:
-            return []
-        return [
-            Route(repair, revision.name, active.shard, revision.digest)
-            for active in (model.status.active_revisions or () if shards is None else shards)
-            for revision in self.servable(active, model)[:1]
-            if revision.digest
-            for repair in self.live(revision)
-        ]
+            return ()
+        asked = model.status.active_revisions or () if shards is None else shards
+        return filter(None, (self.servable(active, model) for active in asked))
+
+    def _routes(self, revision: AdapterRevision) -> list[Route]:
+        name, shard, digest = revision.name, revision.spec.shard, revision.digest or ""
+        return [Route(repair, name, shard, digest) for repair in self.live(revision)]

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from errata import lifecycle, steps
@@ -40,6 +41,8 @@ FIGURES = TrainingFigures(
 )
 # Answers that make the stand-in validation reject a candidate, or grounding skip a request.
 UNLEARNABLE, HARMFUL, KNOWN = "unlearnable", "harmful", "known"
+FULL = Failure(reason="StoreFull", message="The store has no space left.")
+UNREADABLE = Failure(reason="StoreUnreachable", message="The store cannot be read.")
 PLACES = ("engine", "second")
 
 
@@ -109,6 +112,8 @@ class World:
         self.model = None
         self.requests, self.revisions, self.jobs, self.steps = {}, {}, {}, {}
         self.bases, self.adapters = set(), set()
+        self.damaged, self.trouble = {}, None
+        """`trouble` may be set to FULL or UNREADABLE, and back."""
         self.record, self.engine = Record(), EngineState()
         self.second = EngineState()
         """The engine in the other place."""
@@ -159,6 +164,22 @@ class World:
         ):
             resource.status = type(resource.status)()
 
+    # What befalls the store.
+
+    def corrupt(self, name):
+        """A base or an adapter. Like `lose`, it is noticed by the next pass."""
+        area = "bases" if name in self.bases else "adapters"
+        getattr(self, area).remove(name)
+        self.damaged[area, name] = f"{area}/{name} does not match its manifest."
+
+    def lose(self, name):
+        self.bases.discard(name)
+        self.adapters.discard(name)
+
+    def wipe_store(self):
+        self.steps, self.bases, self.adapters, self.record = {}, set(), set(), Record()
+        self.damaged = {}
+
     # What users see.
 
     def routes(self):
@@ -203,7 +224,12 @@ class World:
             frozenset(self.bases),
             frozenset(self.adapters),
             self.record,
+            dict(self.damaged),
+            self.trouble,
         )
+        if self.trouble is UNREADABLE:
+            nothing = {"steps": {}, "bases": frozenset(), "adapters": frozenset(), "damaged": {}}
+            observed = replace(observed, **nothing, record=Record(), unread=True)
         plan = self.planner.plan(observed, self.now)
         if self.compares:
             assert plan == lifecycle.plan(observed, self.now)
@@ -224,6 +250,8 @@ class World:
         return plan
 
     def _apply(self, action):
+        writes = state.WriteRecord | state.StartStep | state.FailStep
+        assert not (self.trouble and isinstance(action, writes))
         match action:
             case state.WriteStatus(resource):
                 held = {"RepairRequest": self.requests, "AdapterRevision": self.revisions}
@@ -249,14 +277,19 @@ class World:
                 setattr(self, PLACES[place], EngineState(None, self.engines[place].replicas))
             case state.RemoveFiles("steps", name):
                 del self.steps[name]
+            case state.RemoveFiles(area, name) if (area, name) in self.damaged:
+                del self.damaged[area, name]
             case state.RemoveFiles(area, name):
                 getattr(self, area).remove(name)
             case state.ForgetModel():
-                self.steps, self.bases, self.adapters, self.record = {}, set(), set(), Record()
+                self.wipe_store()
 
     def run_jobs(self):
         for name, job in self.jobs.items():
-            if job.ended or name not in self.steps:
+            if job.ended:
+                continue
+            if self.trouble or name not in self.steps:
+                self.jobs[name] = Job(ended=True)  # It has nowhere to write its result.
                 continue
             step = self.steps[name].step
             outcome = self.perform(step)
@@ -264,13 +297,17 @@ class World:
                 self.jobs[name] = outcome
                 continue
             if isinstance(outcome, steps.Prepared):
-                self.bases.add(outcome.base.fingerprint)
+                self._publish("bases", outcome.base.fingerprint)
             if isinstance(outcome, steps.Trained):
-                self.adapters.add(outcome.adapter.digest)
+                self._publish("adapters", outcome.adapter.digest)
                 self.trained_on[outcome.adapter.digest] = step.task.fingerprint
             field = "failure" if isinstance(outcome, Failure) else "output"
             self.steps[name] = StepFiles(step, Result(finished_at=self.now, **{field: outcome}))
             self.jobs[name] = Job(ended=True)
+
+    def _publish(self, area, name):
+        if (area, name) not in self.damaged:  # A name that is taken keeps its files.
+            getattr(self, area).add(name)
 
     def roll_engine(self):
         self.engine, self.second = map(self._rolled, self.engines)

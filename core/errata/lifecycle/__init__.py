@@ -11,10 +11,12 @@ from errata.lifecycle import (
     batching,
     candidate,
     cleanup,
+    damage,
     evidence,
     grounding,
     lanes,
     loading,
+    outage,
     requests,
     shards,
     status,
@@ -26,16 +28,21 @@ from errata.lifecycle.state import Observed, Plan
 
 def plan(observed: Observed, now: datetime) -> Plan:
     draft = Draft(observed, now)
-    model = draft.model
+    model, trouble = draft.model, observed.trouble
+    if trouble and observed.unread:
+        return Plan(outage.unread(draft, trouble))
+    damage.remove(draft)
     if model:
         base.prepare(draft, model)
     shards.settle(draft)
+    damage.mark(draft)
     shards.report(draft)
     candidate.advance(draft)
+    damage.dissolve(draft)
     shards.report(draft)
     requests.begin(draft)
     working = model is not None and model.prepared and not model.spec.suspend
-    working &= not tuning.compares(draft)
+    working &= not (tuning.compares(draft) or draft.base_lost or trouble)
     if model and working:
         evidence.gather(draft, model)
     requests.settle(draft)
@@ -49,4 +56,5 @@ def plan(observed: Observed, now: datetime) -> Plan:
     if model:
         tuning.take_over(draft, model)
         base.report(draft, model)
-    return Plan([*status.writes(draft), *draft.actions], draft.wake_at)
+    actions = [*status.writes(draft), *draft.actions]
+    return Plan(outage.without_writes(actions, trouble) if trouble else actions, draft.wake_at)

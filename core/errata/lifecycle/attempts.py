@@ -16,6 +16,9 @@ _BACKOFF = timedelta(seconds=5)
 _YIELDING = Failure(reason="Yielding", message="An engine is giving up its GPU.")
 
 _ENGINE_GONE = ("EngineUnreachable", "EngineError", "AdapterNotLoaded")
+# What a step may meet with through no fault of its own, and what passes without an edit.
+_STORE_TROUBLES = ("StoreFull", "StoreReadOnly", "StoreUnreachable")
+_STORE_BACKOFF = timedelta(seconds=30)
 
 _O = TypeVar("_O", bound=Output)
 
@@ -51,7 +54,9 @@ def run(
     for attempt in range(1, ATTEMPTS + 1):
         name = f"{work}-{attempt}"
         files = draft.observed.steps.get(name)
-        if files is None or files.step is None:
+        if files is None:
+            if draft.observed.trouble:
+                return Waiting(name, draft.observed.trouble)
             if draft.now < not_before:
                 draft.wake(not_before)
             elif name in draft.observed.jobs:
@@ -69,10 +74,11 @@ def run(
                 )
                 draft.actions.append(StartStep(model, step))
             return Waiting(name, _earlier(failure))
-        if _interrupted(draft, files.step, files.result):
-            # No fault of its own, so the attempt is made anew and not counted.
-            draft.actions += [StopJob(name), RemoveFiles("steps", name)]
-            return Waiting(name)
+        if files.step is None or _interrupted(draft, files.step, files.result):
+            _discard(draft, name)
+            return Waiting(name, draft.observed.trouble)
+        if trouble := _await_store(draft, files.step, files.result):
+            return Waiting(name, trouble)
         if files.result is None:
             return Waiting(name, _watch(draft, model, files.step) or _earlier(failure))
         if isinstance(files.result.output, expected):
@@ -94,6 +100,32 @@ def last(draft: Draft, work: str) -> tuple[Step, Result]:
 def seconds(draft: Draft, work: str) -> float:
     step, result = last(draft, work)
     return round(max(0.0, (result.finished_at - step.started_at).total_seconds()), 2)
+
+
+def _discard(draft: Draft, name: str) -> None:
+    """No fault of its own, so the attempt is made anew and not counted."""
+    if name in draft.observed.jobs:
+        draft.actions.append(StopJob(name))
+    draft.actions.append(RemoveFiles("steps", name))
+
+
+def _await_store(draft: Draft, step: Step, result: Result | None) -> Failure | None:
+    """The store's trouble, if that is what holds the step up."""
+    if result is None:
+        job = draft.observed.jobs.get(step.name)
+        if draft.observed.trouble and (job is None or job.ended):
+            _discard(draft, step.name)
+        return draft.observed.trouble
+    if result.failure is None or result.failure.reason not in _STORE_TROUBLES:
+        return None
+    draft.store_trouble = draft.store_trouble or result.failure
+    # The longer it ran, the longer it rests: it may have fetched a whole model in vain.
+    again = result.finished_at + _STORE_BACKOFF + (result.finished_at - step.started_at)
+    if draft.now < again:
+        draft.wake(again)
+    else:
+        _discard(draft, step.name)
+    return result.failure
 
 
 def _engine(draft: Draft) -> str:

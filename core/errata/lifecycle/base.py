@@ -9,16 +9,18 @@ from errata.steps import Failure, Prepared, PrepareTask
 def prepare(draft: Draft, model: ModelSource) -> None:
     status, stored = model.status, draft.observed.bases
     known = (status.base, status.successor and status.successor.base, draft.observed.record.base)
-    if status.base is None or status.base.fingerprint not in stored:
+    draft.base_lost = _can_be_fetched_again(model) and model.fingerprint not in stored
+    if model.fingerprint not in stored and not draft.base_lost:
         recorded = draft.observed.record.base
         status.base = recorded if recorded and recorded.fingerprint in stored else None
     uri, successor, status.successor = model.spec.source.uri, status.successor, None
-    tuning.steer(draft, model, successor)
+    if not draft.base_lost:
+        tuning.steer(draft, model, successor)
     # A tuned base takes over through its own gate alone.
     wanted = successor and successor.base.uri == uri and not successor.base.tuned_from
     if successor and wanted and not model.prepared and successor.base.fingerprint in stored:
         succession.begin(draft, model, successor)
-    if model.prepared:
+    if model.prepared and not draft.base_lost:
         status.failed_attempt = None
         return
     if status.failed_attempt == draft.retry_basis:
@@ -33,8 +35,10 @@ def prepare(draft: Draft, model: ModelSource) -> None:
     status.failed_attempt = None
     match attempts.run(draft, model, work, lambda: task, Prepared):
         case attempts.Waiting() as waiting:
-            status.reason, status.message = waiting.report("Preparing", f"Preparing {uri}")
+            status.reason, status.message = waiting.report(*_preparing(draft, model))
         case Prepared(base=Base() as base) if base.fingerprint in stored:
+            if draft.base_lost:
+                status.base, draft.base_lost = None, False  # The source has changed meanwhile.
             if status.base and base.fingerprint in (status.base.tuned_from or ()):
                 base = status.base  # The source has only moved, so its tuning stays.
             succession.begin(draft, model, Successor(base=base.model_copy(update={"uri": uri})))
@@ -51,6 +55,23 @@ def prepare(draft: Draft, model: ModelSource) -> None:
             draft.stalled = Failure(reason=status.reason, message=status.message)
 
 
+def _can_be_fetched_again(model: ModelSource) -> bool:
+    """Then it stays in the status while that is done, and engines that have it go on serving."""
+    base, round_ = model.status.base, model.status.tuning
+    changing = model.status.successor or (round_ and round_.phase.open)
+    return bool(base and model.prepared and not base.tuned_from and not changing)
+
+
+def _preparing(draft: Draft, model: ModelSource) -> tuple[str, str]:
+    doing = f"Preparing {model.spec.source.uri}"
+    if not draft.base_lost:
+        return "Preparing", doing
+    finding = draft.observed.damaged.get(("bases", model.fingerprint or ""))
+    if finding or model.status.reason == "BaseCorrupt":
+        return "BaseCorrupt", f"{finding or 'The base was corrupt.'} {doing} again"
+    return "BaseMissing", f"The base is not in the store. {doing} again"
+
+
 def report(draft: Draft, model: ModelSource) -> None:
     status, engine, serving = model.status, draft.engine, draft.outgoing or model
     base, public = serving.status.base, draft.observed.engines[draft.place(serving)]
@@ -62,7 +83,13 @@ def report(draft: Draft, model: ModelSource) -> None:
         bool(replica.url and base and replica.files.fingerprint == base.fingerprint)
         for replica in public.replicas
     )
-    if status.base is None or not model.prepared:
+    if store := draft.store_trouble:
+        serves = "Serving. " if status.ready_replicas else ""
+        # A prepare step's own failure is kept in these fields.
+        if not status.failed_attempt:
+            status.reason, status.message = store.reason, serves + store.message
+        draft.stalled = store
+    if status.base is None or not model.prepared or draft.base_lost or store:
         return
     if not status.base.loads_on(wanted := model.spec.runtime.engine):
         able = " or ".join(status.base.engines or ())
@@ -73,6 +100,13 @@ def report(draft: Draft, model: ModelSource) -> None:
         status.reason, status.message = down.reason, f"The old base is down. {down.message}"
     elif draft.stalled:
         status.reason, status.message = draft.stalled.reason, draft.stalled.message
+    elif damaged := draft.damaged():
+        first, more = damaged[0], len(damaged) - 1
+        others = f" So are {more} more shards." if more else ""
+        status.reason = first.status.reason
+        status.message = (
+            f"Shard {first.spec.shard} is being rebuilt, because {first.name} is damaged.{others}"
+        )
     elif draft.yielded:
         status.reason, status.message = "Yielded", "An engine has lent its GPU to a step."
     elif trouble:

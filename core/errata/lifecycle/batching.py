@@ -65,13 +65,14 @@ def failed_retrains(draft: Draft) -> dict[str, list[AdapterRevision]]:
 
 
 def retrain(draft: Draft, model: ModelSource) -> bool:
-    """Train a shard again without its deleted and rolled back repairs. Returns whether it does."""
+    """Train a shard again, without its deleted and rolled back repairs or because its adapter is
+    damaged. Returns whether it does."""
     now = not _proposed(draft) and lanes.has_room(draft, model, bulk=True, purge=True)
     ledgers, failures = draft.ledgers(), failed_retrains(draft)
     busy = {each.spec.shard for each in draft.candidates}
     for shard, serving in draft.serving().items():
         live, failed = ledgers.live(serving), failures[serving.name]
-        if len(live) == len(serving.spec.repairs) or shard in busy:
+        if (len(live) == len(serving.spec.repairs) and not serving.status.damage) or shard in busy:
             continue
         if len(failed) >= ATTEMPTS:
             draft.stalled = Failure(

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from errata import wordings
-from errata.lifecycle import attempts, lanes, loading
+from errata.lifecycle import attempts, damage, lanes, loading
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.entries import trial
 from errata.lifecycle.shards import set_phase
@@ -31,7 +31,7 @@ def advance(draft: Draft) -> None:
         else:
             revision.status.phase = revision.status.phase or RevisionPhase.TRAINING
             going.append(revision)
-    if draft.model:
+    if draft.model and not draft.base_lost:
         for revision in sorted(going, key=lambda each: not lanes.urgent(draft, each)):
             _advance(draft, draft.model, revision)
 
@@ -71,10 +71,14 @@ def _gives_way(draft: Draft, revision: AdapterRevision) -> bool:
 
 def _advance(draft: Draft, model: ModelSource, revision: AdapterRevision) -> None:
     draft.works |= {_work(revision, "train"), _work(revision, "validate")}
-    if revision.status.adapter is None:
+    earlier = None if revision.status.adapter else revision.status.resumed_from
+    if earlier and earlier not in draft.observed.adapters:
+        message = "The adapter that it was to go on from is corrupt or missing."
+        _fail(revision, Failure(reason="AdapterMissing", message=message))
+    elif revision.status.adapter is None:
         _train(draft, model, revision)
-    elif revision.digest not in draft.observed.adapters:
-        _fail(revision, Failure(reason="AdapterMissing", message="Its files have left the store."))
+    elif lost := damage.of(draft, revision):
+        _fail(revision, Failure(reason=lost.reason, message=lost.message))
     elif loading.awaits_turn(draft, revision):
         # If it has lost its turn, its step would ask for an adapter that is gone.
         draft.works.remove(_work(revision, "validate"))
@@ -169,7 +173,7 @@ def _validate(
     def task() -> ValidateTask | None:
         if _gives_way(draft, revision):
             return None
-        scopes, new = Scopes(draft.routes()), revision.introduced
+        scopes, new = Scopes(draft.answering()), revision.introduced
         trials = [trial(repair, scopes, wordings.held_back(repair)) for repair in new]
         for each in trials:
             flagged, known = each.asks[0], draft.by_uid[each.repair.request.uid].status.wrong_with

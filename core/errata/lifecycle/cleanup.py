@@ -35,7 +35,9 @@ def _steps(draft: Draft) -> None:
         files = observed.steps.get(name, StepFiles(None))
         if work_of(name) in draft.works:
             continue
-        if draft.model and files.step and files.result and files.result.failure:
+        # What failed for want of the base must not count against the next attempt.
+        kept = draft.model and not draft.base_lost
+        if kept and files.step and files.result and files.result.failure:
             expiry = files.result.finished_at + _FAILED_STEP_LIFE
             if draft.now < expiry and uids.issuperset(files.step.holds):
                 draft.wake(expiry)
@@ -70,7 +72,8 @@ def _revisions(draft: Draft) -> None:
 
 def _artifacts(draft: Draft) -> None:
     observed = draft.observed
-    keep = {draft.fingerprint, *observed.asleep.adapters, *(each.digest for each in draft.held())}
+    keep = {draft.fingerprint, *observed.asleep.adapters}
+    keep |= {each.digest for each in draft.held() if not each.status.damage}
     keep |= {each.digest or each.status.resumed_from for each in draft.candidates}
     keep |= tuning.kept(draft)
     if draft.outgoing and draft.outgoing.status.base:

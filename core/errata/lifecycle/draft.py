@@ -50,6 +50,10 @@ class Draft:
         """The work that is still wanted. Every other step is cleaned up."""
         self.stalled: Failure | None = None
         """Why the model will not reach its spec unless someone acts."""
+        self.store_trouble = observed.trouble
+        """Also if only a step has met with it."""
+        self.base_lost = False
+        """Its files are being prepared again. Engines that run are left as they are."""
         self.yielded = False
         """An engine has given its GPU to a step that is still running."""
         self.outgoing: ModelSource | None = None
@@ -132,6 +136,10 @@ class Draft:
         """The active revision of each shard."""
         return {active.shard: self.revisions[active.revision] for active in self.active}
 
+    def damaged(self) -> list[AdapterRevision]:
+        """The active revisions that are to be rebuilt."""
+        return [each for each in self.serving().values() if each.status.damage]
+
     @property
     def active_outgoing(self) -> list[ActiveRevision]:
         return (self.outgoing.status.active_revisions or []) if self.outgoing else []
@@ -151,11 +159,16 @@ class Draft:
         return Ledgers(self.revisions.values(), self.requests)
 
     def routes(self) -> list[Route]:
+        """With those of the shards that are to be rebuilt, which keep their claims."""
+        return self.ledgers().entries(self.model) if self.model else []
+
+    def answering(self) -> list[Route]:
+        """The routes that the engine has weights for."""
         return self.ledgers().routes(self.model) if self.model else []
 
     def served(self) -> list[Route]:
         """The routes that clients get."""
-        return self.ledgers().routes(self.outgoing) if self.outgoing else self.routes()
+        return self.ledgers().routes(self.outgoing) if self.outgoing else self.answering()
 
     def wake(self, at: datetime) -> None:
         self.wake_at = min(at, self.wake_at or at)

@@ -18,9 +18,11 @@ def ground(draft: Draft, model: ModelSource, *, bulk: bool) -> bool:
     if batch:
         # A batch that became part of a crowd may have met that lane's own.
         size = model.spec.training.shard_size
-        for request in batch[size:]:
-            set_phase(request, RepairPhase.PENDING, "Queued", "Waiting for the next batch.")
-        if not _ask(draft, model, batch[:size]):
+        asked = _askable(draft, model, batch)[:size]
+        for request in batch:
+            if not any(request is each for each in asked):
+                set_phase(request, RepairPhase.PENDING, "Queued", "Waiting for the next batch.")
+        if asked and not _ask(draft, model, asked):
             return True
         supersede_waiting(draft)
     # Between two batches of an import, because a purge waits for it.
@@ -30,6 +32,16 @@ def ground(draft: Draft, model: ModelSource, *, bulk: bool) -> bool:
     if batch and loading.steady(draft):
         _ask(draft, model, batch)
     return bool(batch)
+
+
+def _askable(draft: Draft, model: ModelSource, batch: list[RepairRequest]) -> list[RepairRequest]:
+    """A question that belongs to a damaged shard has no baseline until that is rebuilt."""
+    if not (lost := {each.digest for each in draft.damaged()}):
+        return batch
+    routes = draft.routes()
+    scopes, originals = Scopes(routes), Originals(draft, routes)
+    trials = ((each, trial(originals.to_train(model, each)[0], scopes)) for each in batch)
+    return [each for each, tried in trials if all(a.served_by not in lost for a in tried.asks)]
 
 
 def _ask(draft: Draft, model: ModelSource, batch: list[RepairRequest]) -> bool:
@@ -99,4 +111,4 @@ def _gather(draft: Draft, model: ModelSource, *, bulk: bool) -> list[RepairReque
         if request.phase in _UNDER_WAY and request.answer and not through:
             newest.pop(question_key(entry(model, request)), None)
     own = (each for each in newest.values() if bool(each.status.bulk) == bulk)
-    return sorted(own, key=age)[:room]
+    return _askable(draft, model, sorted(own, key=age))[:room]

@@ -86,8 +86,10 @@ def _adapters(
     draft: Draft, engine: EngineState, fingerprint: str, held: list[AdapterRevision]
 ) -> list[str]:
     """The active, previous and candidate adapters, and those that are not worth a restart."""
-    needed = {digest for each in held if (digest := each.digest or each.status.resumed_from)}
-    needed |= draft.observed.asleep.adapters
+    intact = (each for each in held if not each.status.damage)
+    needed = {digest for each in intact if (digest := each.digest or each.status.resumed_from)}
+    # One that the store lacks would keep the engine from starting.
+    needed = (needed & draft.observed.adapters) | draft.observed.asleep.adapters
     if engine.spec is None or engine.spec.files.fingerprint != fingerprint:
         return sorted(needed)
 
@@ -117,7 +119,7 @@ def steady(draft: Draft) -> bool:
 
 
 def load(draft: Draft) -> None:
-    if draft.model and draft.fingerprint is None:
+    if draft.model and (draft.fingerprint is None or draft.base_lost):
         return
     models = {draft.place(model): model for model in (draft.outgoing, draft.model) if model}
     for place, engine in enumerate(draft.observed.engines):

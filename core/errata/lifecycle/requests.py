@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from errata.ledgers import Route
 from errata.lifecycle import answers
 from errata.lifecycle.answers import Hindrance
+from errata.lifecycle.attempts import ATTEMPTS
 from errata.lifecycle.basis import Bases
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.entries import covers, entry, grounded_for
@@ -21,6 +22,8 @@ from errata.scopes import question_key
 
 # Failures that one request of a batch can cause. Any other would befall each half as well.
 _WORTH_SPLITTING = {"OutOfMemory", "DeadlineExceeded", "Crashed", "LoadFailed"}
+# Failures that the store caused, and that the same training may well be spared.
+_WORTH_REPEATING = {"AdapterCorrupt", "AdapterMissing"}
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 _QUIET, _PATIENCE = timedelta(seconds=1), timedelta(seconds=10)
 
@@ -88,6 +91,7 @@ def settle(draft: Draft) -> None:
         for repair in revision.spec.repairs
     }
     in_training = {repair.request: each for each in draft.candidates for repair in each.introduced}
+    answered = {route.repair.request for route in draft.answering()} if draft.damaged() else None
 
     waiting = []
     for request in draft.requests:
@@ -95,6 +99,8 @@ def settle(draft: Draft) -> None:
         carried = request.metadata.uid in draft.carried
         if route and _serves(draft, route, request):
             _accept(draft, request, route)
+            if answered is not None and route.repair.request not in answered:
+                _await_rebuild(request, draft.revisions[route.revision])
         elif version in rolled_back:
             request.status.revision = name = rolled_back[version]
             message = f"Revision {name} was withdrawn. Edit the request to train it again."
@@ -161,6 +167,15 @@ def _accept(draft: Draft, request: RepairRequest, route: Route) -> None:
         set_phase(request, RepairPhase.VALIDATING, AWAITING_TAKEOVER, message)
 
 
+def _await_rebuild(request: RepairRequest, damaged: AdapterRevision) -> None:
+    assert damaged.status.damage is not None
+    message = (
+        f"The base answers until a new revision has been trained from the ledger of {damaged.name} "
+        f"and validated. {damaged.status.damage.message}"
+    )
+    set_phase(request, RepairPhase.TRAINING, damaged.status.damage.reason, message)
+
+
 def _supersede(request: RepairRequest, by: str) -> None:
     message = f"{by} is a newer request for the same question."
     set_phase(request, RepairPhase.SUPERSEDED, "Superseded", message)
@@ -192,6 +207,10 @@ def _wait(draft: Draft, request: RepairRequest, bases: Bases) -> None:
     if grounded and model and status.grounded_for == grounded_for(draft, model, request):
         if status.revision:
             _conclude(draft, request, draft.revisions.get(status.revision))
+        elif (trouble := draft.observed.trouble) and not status.bulk:
+            set_phase(request, RepairPhase.TRAINING, trouble.reason, trouble.message)
+        elif status.reason != "Queued":
+            queue(request)
         return
 
     status.revision = status.thoughts = status.grounded_for = None
@@ -229,8 +248,10 @@ def _not_now(draft: Draft, request: RepairRequest, *, postponed: bool) -> Hindra
     if postponed and request.answer:
         message = f"Waiting for the new base of ModelSource {model.name} to take over."
         return Hindrance(pending, "ChangingBase", message)
-    # A crowd is not told of each restart: that would be a write for each of them.
-    if not model.prepared or not (draft.engine.urls or request.status.bulk):
+    # A crowd is told of neither this nor each restart: that would be a write for each of them.
+    if (trouble := draft.observed.trouble) and not request.status.bulk:
+        return Hindrance(pending, trouble.reason, trouble.message)
+    if not model.prepared or draft.base_lost or not (draft.engine.urls or request.status.bulk):
         message = (
             f"Waiting for ModelSource {model.name} to be Ready; its status says why it is not."
         )
@@ -246,6 +267,9 @@ def _conclude(draft: Draft, request: RepairRequest, tried: AdapterRevision | Non
         queue(request)
         return
     status, size = tried.status, len(tried.introduced)
+    if status.reason in _WORTH_REPEATING and _losses(draft, request) < ATTEMPTS:
+        queue(request, f"The adapter of revision {tried.name} was damaged. Training it again.")
+        return
     rejected = status.phase is RevisionPhase.REJECTED
     findings = status.verdict.findings if status.verdict else []
     suspects = {finding.repair for finding in findings if finding.repair}
@@ -268,6 +292,11 @@ def _conclude(draft: Draft, request: RepairRequest, tried: AdapterRevision | Non
     else:
         request.status.batch_limit = size - len(suspects) if suspects else size // 2
     queue(request, f"Revision {tried.name} was not accepted. Trying again in a smaller batch.")
+
+
+def _losses(draft: Draft, request: RepairRequest) -> int:
+    failed = (each for each in draft.revisions.values() if each.status.reason in _WORTH_REPEATING)
+    return sum(repair.request == request.version for each in failed for repair in each.introduced)
 
 
 def supersede_waiting(draft: Draft) -> None:

@@ -29,9 +29,8 @@ def _servable(
         usable = [
             revision
             for revision in ledgers.servable(active, model)
-            if revision.digest in draft.observed.adapters
             # Without its ModelSource a shard cannot be retrained, and a purge must not wait.
-            and (model or not ledgers.holds_deleted(revision))
+            if model or not ledgers.holds_deleted(revision)
         ]
         if not usable or not ledgers.live(usable[0]):
             continue
@@ -87,6 +86,11 @@ def report(draft: Draft) -> None:
         if revision.spec.withdrawn:
             message = "Withdrawn: the repairs that it introduced are rolled back."
             set_phase(revision, RevisionPhase.WITHDRAWN, "Withdrawn", message)
+        elif damage := revision.status.damage:
+            active = revision.name in serving or revision.name in ready
+            sequel = " A new revision is trained from its ledger." if active else ""
+            phase = RevisionPhase.ACTIVE if active else RevisionPhase.RETIRED
+            set_phase(revision, phase, damage.reason, damage.message + sequel)
         elif revision.name in serving:
             message = f"Serving shard {revision.spec.shard}."
             set_phase(revision, RevisionPhase.ACTIVE, "Promoted", message)

@@ -147,7 +147,13 @@ class Planner:
 
     def _notice_model(self, observed: Observed, model: ModelSource) -> None:
         metadata = model.metadata
-        setting = metadata.uid, metadata.annotations, model.spec, model.status.base
+        setting = (
+            metadata.uid,
+            metadata.annotations,
+            model.spec,
+            model.status.base,
+            observed.trouble,
+        )
         if setting != self._setting:
             self._awake |= self._links.tags.keys() - self._unseen.keys()
         self._setting = setting
@@ -161,7 +167,8 @@ class Planner:
             held = self._shards[shard]
             for name in filter(None, names):
                 present = name in held and held[name].digest in observed.adapters
-                if not present or name not in observed.record.revisions:
+                known = name in held and present == (held[name].status.damage is None)
+                if not known or name not in observed.record.revisions:
                     self._awake.add(shard)
 
     def _narrowed(self, observed: Observed, model: ModelSource) -> Observed:
@@ -204,7 +211,9 @@ class Planner:
         return Asleep(
             active=sleeping,
             revisions={each.name for each in held},
-            adapters=frozenset(filter(None, (each.digest for each in held))),
+            adapters=frozenset(
+                filter(None, (each.digest for each in held if not each.status.damage))
+            ),
             recipes=frozenset(each.spec.recipe for each in held),
             repairs=sum(len(self._shards[a.shard][a.revision].spec.repairs) for a in sleeping),
         )
@@ -261,6 +270,7 @@ def _restless(shown: Observed, model: ModelSource) -> Iterator[Member]:
     for revision in shown.revisions:
         stage = revision.status.phase
         undone = revision.name in serving and ledgers.live(revision) != revision.spec.repairs
+        damaged = revision.name in serving and revision.status.damage
         left_over = revision.name not in held and revision.digest in shown.adapters
-        if stage is None or stage.candidate or undone or left_over:
+        if stage is None or stage.candidate or undone or damaged or left_over:
             yield revision.spec.shard

@@ -36,7 +36,7 @@ class Job:
 @dataclass(frozen=True)
 class StepFiles:
     step: Step | None
-    """None for a directory that a crash left without its input."""
+    """None if its input is damaged, or a crash left the directory without one."""
     result: Result | None = None
 
 
@@ -69,6 +69,12 @@ class Observed:
     bases: frozenset[str] = frozenset()
     adapters: frozenset[str] = frozenset()
     record: Record = field(default_factory=Record)
+    damaged: Mapping[tuple[Literal["bases", "adapters"], str], str] = field(default_factory=dict)
+    """What was found wrong with each. These are not among `bases` and `adapters`."""
+    trouble: Failure | None = None
+    """Why the store cannot be written."""
+    unread: bool = False
+    """Nor can it be read, so nothing here says what it holds."""
     asleep: Asleep = field(default=Asleep(), compare=False)
 
 

@@ -68,7 +68,7 @@ def _model_conditions(draft: Draft, model: ModelSource) -> dict[str, bool | None
 def _revision_conditions(revision: AdapterRevision) -> dict[str, bool | None]:
     phase = revision.status.phase
     return {
-        "Active": phase is RevisionPhase.ACTIVE,
+        "Active": phase is RevisionPhase.ACTIVE and not revision.status.damage,
         "Finished": bool(phase and not phase.candidate),
     }
 

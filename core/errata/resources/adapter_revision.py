@@ -96,6 +96,13 @@ class Adapter(Model):
     """The SHA-256 of the PEFT adapter's weights."""
 
 
+class Damage(Model):
+    reason: Literal["AdapterCorrupt", "AdapterMissing"]
+    """What became of the files."""
+    message: str
+    """What was found."""
+
+
 class TrainingFigures(Model):
     initial_loss: float
     """The mean loss per answer token before the first update."""
@@ -207,6 +214,9 @@ class AdapterRevisionStatus(Status):
     """When the engine must have loaded the candidate."""
     verdict: Verdict | None = None
     """What free generation on the serving engine showed."""
+    damage: Damage | None = None
+    """Set if its files were lost after its promotion. Nothing is routed to it, and a new revision
+    is trained from its ledger."""
 
 
 class AdapterRevision(Resource):

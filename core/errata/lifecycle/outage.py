@@ -1,0 +1,55 @@
+"""What is left to do while the store cannot be written, or not even read."""
+
+from errata.lifecycle import base, requests, shards, status
+from errata.lifecycle.draft import Draft
+from errata.lifecycle.state import (
+    Action,
+    FailStep,
+    ForgetModel,
+    RemoveFiles,
+    StartStep,
+    WriteRecord,
+    WriteStatus,
+    YieldGpu,
+)
+from errata.resources import RepairRequest
+from errata.steps import Failure
+
+
+def without_writes(actions: list[Action], trouble: Failure) -> list[Action]:
+    """Removals make room. They come last, so that one that fails holds up nothing else."""
+    writes, removals = WriteRecord | StartStep | FailStep | YieldGpu, RemoveFiles | ForgetModel
+    kept = [each for each in actions if not isinstance(each, writes | removals)]
+    if trouble.reason != "StoreReadOnly":
+        kept += [each for each in actions if isinstance(each, removals)]
+    return kept
+
+
+def unread(draft: Draft, trouble: Failure) -> list[Action]:
+    """Only statuses: why nothing moves, and what has been rolled back meanwhile."""
+    model, observed = draft.model, draft.observed
+    if model is None:
+        return []
+    draft.stalled = trouble
+    # A status that was lost comes back from the record, and must not be made up without it.
+    held = {name for each in draft.active for name in (each.revision, each.previous)}
+    lost = any(each.name in held and not each.status.phase for each in observed.revisions)
+    if lost or model.status.active_revisions is None or model.status.successor:
+        model.status.reason, model.status.message = trouble.reason, trouble.message
+        model.status.active_revisions = observed.model and observed.model.status.active_revisions
+        return [each for each in _writes(draft) if each.resource is model]
+    shards.settle(draft)
+    shards.report(draft)
+    requests.settle(draft)
+    base.report(draft, model)
+    model.status.reason, model.status.message = trouble.reason, trouble.message
+    new = {each.name for each in observed.requests if each.phase is None}
+    return [
+        each
+        for each in _writes(draft)
+        if not (isinstance(each.resource, RepairRequest) and each.resource.name in new)
+    ]
+
+
+def _writes(draft: Draft) -> list[WriteStatus]:
+    return [each for each in status.writes(draft) if isinstance(each, WriteStatus)]
