@@ -19,7 +19,8 @@ from errata.resources import EngineName
 from errata.steps import Failure, StepError
 from errata.store import Store
 from errata_cli.children import Child
-from errata_sidecar.keeper import Keeper, Stamp
+from errata_sidecar.guard import Checked
+from errata_sidecar.keeper import Keeper
 from errata_sidecar.server import serve
 
 
@@ -52,7 +53,7 @@ class LocalEngine:
         self._on_change = on_change
         self._processes: list[_Process] = []
         self._current: _Process | None = None
-        self._checked: frozenset[Stamp] = frozenset()
+        self._checked: Checked = {}
 
     def state(self) -> EngineState:
         current = self._current
@@ -89,6 +90,8 @@ class LocalEngine:
                     failure = await self._serve(process, Path(workspace))
                 except StepError as error:
                     failure = error.failure
+                except OSError as error:
+                    failure = Failure(reason="EngineCannotStart", message=f"{error}.")
                 if not process.replaced:
                     process.deaths += 1
                     process.url = None
@@ -105,8 +108,9 @@ class LocalEngine:
             port = probe.getsockname()[1]
         kind = ENGINES[setup.serving.engine]
         engine = kind(setup, Store(host.store, self._model), workspace, port)
-        keeper = Keeper(engine, Endpoint(host.session, f"http://127.0.0.1:{port}", host.engine_key))
-        self._checked = await keeper.fetch(self._checked)
+        api = Endpoint(host.session, f"http://127.0.0.1:{port}", host.engine_key)
+        keeper = Keeper(engine, api, self._checked)
+        await keeper.fetch()
         async with AsyncExitStack() as stack:
             child = None
             if isinstance(engine, LmStudio):
@@ -127,6 +131,8 @@ class LocalEngine:
             while (child.running if child else keeper.up) and not process.replaced:
                 if keeping.done():
                     keeping.result()
+                if keeper.spoiled:
+                    raise StepError("FileCorrupt", f"{engine.base} has changed under the engine.")
                 if keeper.ready and not process.url:
                     process.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
                     process.trouble, process.deaths = None, 0

@@ -5,7 +5,6 @@ whose engine has restarted, catches up by itself, whether or not the operator is
 """
 
 import asyncio
-import json
 import logging
 import math
 import time
@@ -17,22 +16,19 @@ from errata.endpoint import FAULTS, Endpoint, EngineError
 from errata.engines import BASE, Engine
 from errata.sidecar import Holding
 from errata.steps import Failure, StepError
-from errata.store import ADAPTER_GGUF
+from errata.store import BASE_GGUF
+from errata_sidecar.guard import OTHER_BASE, Checked, Guard
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 2.0
 _STARTING_SECONDS = 0.03
 _RETRY_SECONDS = 15.0
-_CONFIG = "adapter_config.json"
-_OTHER_BASE = "OtherBase"
-
-# An adapter's digest, and what changes with any write to its file.
-Stamp = tuple[str, int, int]
 
 
 class Keeper:
-    def __init__(self, engine: Engine, api: Endpoint) -> None:
+    def __init__(self, engine: Engine, api: Endpoint, checked: Checked | None = None) -> None:
+        """What `checked` has from the engine before this one is not hashed again."""
         self.engine = engine
         self.api = api
         self.up = False
@@ -47,18 +43,23 @@ class Keeper:
         self._changed = asyncio.Event()
         self._looking = asyncio.Lock()
         self._progress = asyncio.Event()
+        self._guard = Guard(engine, {} if checked is None else checked)
+        self._checking = asyncio.Lock()
+        self._barred: dict[str, tuple[float, Failure]] = {}
+        """Held by the engine, but damaged in the store: until when that is not checked again."""
+        self._fetched = self._restarted = self._spoiled = False
 
-    async def fetch(self, checked: frozenset[Stamp] = frozenset()) -> frozenset[Stamp]:
-        """Put in place what the engine needs to start.
+    @property
+    def spoiled(self) -> bool:
+        """The base has been written to under the engine, which must not answer again."""
+        self._spoiled |= self._guard.base_changed()
+        return self._spoiled
 
-        Given what this returned for the engine before, it does not hash those adapters again.
-        """
-        engine = self.engine
+    async def fetch(self) -> None:
+        """Put in place what the engine needs to start."""
         try:
-            await asyncio.to_thread(
-                engine.store.fetch, "bases", engine.files.fingerprint, *engine.base_files
-            )
-            return await asyncio.to_thread(self._fetch_adapters, checked)
+            await asyncio.to_thread(self._fetch_files)
+            self._fetched = True
         except FileNotFoundError as error:
             raise StepError(
                 "FilesMissing", f"The store lacks the engine's files: {error}"
@@ -76,6 +77,7 @@ class Keeper:
                     await asyncio.wait_for(self._changed.wait(), _POLL_SECONDS)
         finally:
             watching.cancel()
+            self._guard.close()
 
     async def until(self, reached: Callable[[], bool], seconds: float) -> bool:
         """Wait that long at most for `up`, `ready` or `held` to be as wanted."""
@@ -90,12 +92,14 @@ class Keeper:
         self._progress = asyncio.Event()
 
     async def holding(self, digest: str) -> Holding:
-        if not self.ready:
+        if not self.ready or self.spoiled:
             return Holding(state="loading")
-        if digest in self.held:
+        if digest in self.held and (digest in self._barred or self._guard.adapter_changed(digest)):
+            await self._check_again(digest)
+        if digest in self.held and digest not in self._barred:
             return Holding(state="held")
-        if digest in self._failures:
-            failure = self._failures[digest][1]
+        if failed := self._barred.get(digest) or self._failures.get(digest):
+            failure = failed[1]
             return Holding(state="failed", reason=failure.reason, message=failure.message)
         if digest in await self._wanted():
             self._changed.set()
@@ -125,6 +129,7 @@ class Keeper:
                 up, held = False, set()
             if up != self.up or self.held - held:
                 self.ready = False
+                self._restarted |= up and not self.up
                 self._failures.clear()
                 self._changed.set()
             self.up, self.held = up, held
@@ -148,11 +153,14 @@ class Keeper:
         return self._stored
 
     async def catch_up(self) -> None:
+        if self._restarted and self._fetched:
+            await self._check_restarted()
         if BASE not in self.held and (failure := await self._load(BASE)):
             raise StepError(failure.reason, failure.message)
         wanted = await self._wanted()
         # First, because on some engines that frees a whole model's space.
-        for digest in self.held - wanted - {BASE} if self._follows_store else ():
+        unwanted = (self.held - wanted - {BASE}) | (self.held & self._barred.keys())
+        for digest in unwanted if self._follows_store else ():
             await self._unload(digest)
         self._failures = {d: failed for d, failed in self._failures.items() if d in wanted}
         for digest in sorted(wanted - self.held):
@@ -160,7 +168,7 @@ class Keeper:
                 continue
             if failure := await self._load(digest):
                 # During a change of base, the store holds the adapters of both.
-                wait = math.inf if failure.reason == _OTHER_BASE else _RETRY_SECONDS
+                wait = math.inf if failure.reason == OTHER_BASE else _RETRY_SECONDS
                 self._failures[digest] = time.monotonic() + wait, failure
         self.ready |= {BASE, *wanted} <= {*self.held, *self._failures}
         self._announce()
@@ -171,8 +179,7 @@ class Keeper:
             return None
         failure = None
         try:
-            if weights != BASE:
-                await asyncio.to_thread(self._fetch_adapter, weights, "adapter*")
+            await asyncio.to_thread(self._fetch_weights, weights)
             await self.engine.load(self.api, weights)
         except StepError as error:
             failure = error.failure
@@ -191,27 +198,44 @@ class Keeper:
             self.held.discard(digest)
             try:
                 await self.engine.unload(self.api, digest)
+                self._barred.pop(digest, None)
                 await asyncio.to_thread(self.engine.store.release, "adapters", digest)
             except (*FAULTS, StepError, OSError) as error:
                 log.warning("Cannot unload %s yet: %s", digest[:12], error)
 
-    def _fetch_adapters(self, checked: frozenset[Stamp]) -> frozenset[Stamp]:
-        def stamp(digest: str) -> Stamp:
-            found = (self.engine.store.path("adapters", digest) / ADAPTER_GGUF).stat()
-            return digest, found.st_ino, found.st_ctime_ns
+    def _fetch_files(self) -> None:
+        self._guard.fetch_base()
+        self._guard.watch_base()
+        for digest in self.engine.files.adapters:
+            self._guard.fetch_adapter(digest)
 
-        def fetch(digest: str) -> Stamp:
-            with suppress(FileNotFoundError):
-                if (found := stamp(digest)) in checked:
-                    return found
-            self._fetch_adapter(digest, ADAPTER_GGUF, _CONFIG)
-            return stamp(digest)
+    def _fetch_weights(self, weights: str) -> None:
+        if weights != BASE:
+            self._guard.fetch_adapter(weights)
+        if self._fetched and BASE_GGUF in self.engine.base_files:  # It is read to make each model.
+            self._guard.fetch_base()
 
-        return frozenset(map(fetch, self.engine.files.adapters))
+    async def _check_again(self, digest: str) -> None:
+        """For an adapter that the engine holds, and whose files have changed or were found bad."""
+        async with self._checking:
+            if digest in self._barred and time.monotonic() < self._barred[digest][0]:
+                return
+            try:
+                await asyncio.to_thread(self._guard.fetch_adapter, digest)
+                self._barred.pop(digest, None)
+            except (StepError, OSError) as error:
+                log.warning("%s is no longer served: %s", digest[:12], error)
+                failure = Failure(reason="FileCorrupt", message=str(error))
+                self._barred[digest] = time.monotonic() + _POLL_SECONDS, failure
+                self._changed.set()
 
-    def _fetch_adapter(self, digest: str, *patterns: str) -> None:
-        directory = self.engine.store.fetch("adapters", digest, *patterns)
-        # An engine would load it onto any checkpoint of the same shape.
-        config = json.loads((directory / _CONFIG).read_bytes())
-        if config["base_model_name_or_path"] != self.engine.files.fingerprint:
-            raise StepError(_OTHER_BASE, "The adapter belongs to another checkpoint.")
+    async def _check_restarted(self) -> None:
+        """An engine that has come up may have mapped another file than the one that was checked."""
+        self._restarted = False
+        try:
+            await asyncio.to_thread(self._guard.fetch_base)
+            self._guard.watch_base()
+            self._spoiled = False
+        except (StepError, OSError) as error:
+            log.warning("The base is not as it was: %s", error)
+            self._spoiled |= isinstance(error, StepError) and error.failure.reason == "FileCorrupt"

@@ -140,12 +140,12 @@ def _application(keeper: Keeper, key: str) -> web.Application:
     @routes.get("/alive")
     async def alive(_: web.Request) -> web.Response:
         up = await keeper.until(lambda: keeper.up, _PROBE_SECONDS)
-        return web.Response(status=200 if up else NOT_READY)
+        return web.Response(status=200 if up and not keeper.spoiled else NOT_READY)
 
     @routes.get("/ready")
     async def ready(_: web.Request) -> web.Response:
         done = await keeper.until(lambda: keeper.ready, _PROBE_SECONDS)
-        return web.Response(status=200 if done else NOT_READY)
+        return web.Response(status=200 if done and not keeper.spoiled else NOT_READY)
 
     @routes.get("/drain")
     async def drain(_: web.Request) -> web.Response:

@@ -135,6 +135,20 @@ async def test_bad_adapters_fail_with_the_cause_and_spoil_nothing(rig):
     assert await rig.status(corrupt) == NOT_HELD
 
 
+async def test_an_adapter_that_is_damaged_later_is_unloaded_until_it_is_made_again(
+    rig, monkeypatch
+):
+    monkeypatch.setattr(keeping, "_RETRY_SECONDS", 0.2)
+    await rig.outcome(digest := rig.publish())
+    (file := rig.store.path("adapters", digest) / ADAPTER_PEFT).write_text("damaged")
+    assert await rig.status(digest) == NOT_HELD
+    await until(lambda: rig.engine.loaded == {BASE})
+    assert await rig.status(None) == 418
+    file.write_text(digest)
+    await until(lambda: digest in rig.keeper.held)
+    assert await rig.status(digest) == 418
+
+
 async def test_a_failed_load_is_tried_again(rig, monkeypatch):
     monkeypatch.setattr(keeping, "_RETRY_SECONDS", 0.2)
     rig.engine.refused = {digest := rig.publish()}

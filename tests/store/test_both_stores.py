@@ -10,6 +10,7 @@ import pytest
 
 from errata.record import Record
 from errata.store import Store, open_store, stored_models
+from errata.store.inspection import Inspector
 from tests.store.samples import FILES, RESULT, contents, failure, publish, step
 
 
@@ -109,6 +110,7 @@ DAMAGE = {
 def test_a_damaged_adapter_is_named(case, store, objects):
     file, content = DAMAGE[case]
     publish(store, "adapters", "a")
+    assert not (inspector := Inspector(store)).look()
     if type(store) is Store:
         path = store.path("adapters", "a") / file
         path.write_bytes(content) if content else path.unlink()
@@ -118,6 +120,11 @@ def test_a_damaged_adapter_is_named(case, store, objects):
     found = failure(store.fetch, "adapters", "a")
     assert found.reason == "FileCorrupt"
     assert f"adapters/a/{file}" in found.message
+    assert inspector.look()
+    assert f"adapters/a/{file}" in inspector.damaged()["adapters", "a"]
+    store.remove("adapters", "a")
+    publish(store, "adapters", "a")
+    assert (inspector.damaged(), inspector.look()) == ({}, False)
 
 
 def test_a_damaged_record_is_not_an_empty_one(store, objects, tmp_path):
@@ -125,13 +132,6 @@ def test_a_damaged_record_is_not_an_empty_one(store, objects, tmp_path):
     (tmp_path / "v1/chat/record.json").write_text("{")
     objects.put("v1/chat/record.json", b"{")
     assert "chat/record.json is damaged" in failure(store.read_record).message
-
-
-def test_an_adapter_from_before_manifests_is_still_served(tmp_path):
-    store = Store(tmp_path, "chat")
-    publish(store, "adapters", "a")
-    (store.path("adapters", "a") / "manifest.json").unlink()
-    assert contents(store.fetch("adapters", "a")) == FILES
 
 
 def test_the_directory_store_does_without_boto3(tmp_path):

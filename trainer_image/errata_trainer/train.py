@@ -17,7 +17,7 @@ from errata_trainer.device import best_device
 from errata_trainer.export import export
 from errata_trainer.fit import fit
 from errata_trainer.network import Activations, Network
-from errata_trainer.publish import publish
+from errata_trainer.publish import minding_space, publish
 
 
 def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
@@ -50,7 +50,8 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
     else:
         found = kept.read(network, examples, task, store)
         if not task.full:
-            kept.save(found, task, staged)
+            with minding_space(scratch):
+                kept.save(found, task, staged)
         taught = Activations.join([found[example] for example in examples])
         factors = protected.factors(base, chat, network, questions)
         result = fit(network, taught, network.labels(examples)[0], factors)
@@ -71,8 +72,9 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
         resumable=progress is not None,
     )
 
-    notes = resume.save(progress, binding, staged) if progress else {}
-    adapter = export(result.loras, network.architecture, task.fingerprint, staged, notes)
+    with minding_space(scratch):
+        notes = resume.save(progress, binding, staged) if progress else {}
+        adapter = export(result.loras, network.architecture, task.fingerprint, staged, notes)
     publish(store, staged, "adapters", adapter.digest)
     return Trained(adapter=adapter, figures=figures)
 

@@ -119,7 +119,12 @@ def steady(draft: Draft) -> bool:
 
 
 def load(draft: Draft) -> None:
-    if draft.model and (draft.fingerprint is None or draft.base_lost):
+    if draft.base_lost:
+        # One that is down may have the damaged file mapped, so it is made anew with the base.
+        if draft.engine.spec and not draft.engine.urls:
+            draft.actions.append(StopEngine(draft.place(draft.model)))
+        return
+    if draft.model and draft.fingerprint is None:
         return
     models = {draft.place(model): model for model in (draft.outgoing, draft.model) if model}
     for place, engine in enumerate(draft.observed.engines):

@@ -28,15 +28,16 @@ def without_writes(actions: list[Action], trouble: Failure) -> list[Action]:
 def unread(draft: Draft, trouble: Failure) -> list[Action]:
     """Only statuses: why nothing moves, and what has been rolled back meanwhile."""
     model, observed = draft.model, draft.observed
-    if model is None:
+    if model is None or observed.model is None:
         return []
     draft.stalled = trouble
     # A status that was lost comes back from the record, and must not be made up without it.
     held = {name for each in draft.active for name in (each.revision, each.previous)}
     lost = any(each.name in held and not each.status.phase for each in observed.revisions)
-    if lost or model.status.active_revisions is None or model.status.successor:
+    active = observed.model.status.active_revisions
+    if lost or active is None or model.status.successor:
         model.status.reason, model.status.message = trouble.reason, trouble.message
-        model.status.active_revisions = observed.model and observed.model.status.active_revisions
+        model.status.active_revisions = active
         return [each for each in _writes(draft) if each.resource is model]
     shards.settle(draft)
     shards.report(draft)

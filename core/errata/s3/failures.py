@@ -17,6 +17,8 @@ BROKEN = (
     exceptions.IncompleteReadError,
     HTTPError,
 )
+# Ceph's and MinIO's words for a quota. Amazon S3 has none.
+_FULL = ("QuotaExceeded", "XMinioAdminBucketQuotaExceeded")
 _SETTINGS = {
     "Store": "the chart's store.s3",
     "Source": "spec.source.uri and spec.source.s3Secret",
@@ -45,6 +47,8 @@ def explain(error: Exception, role: Role, url: str, endpoint: str | None) -> Ste
         cause = f"HTTP {status}" + ("" if code(error).isdigit() else f" {code(error)}".rstrip())
         if code(error) == "NoSuchBucket":
             return failure("NotFound", f"{server} has no bucket for {url}", "the bucket's name")
+        if role == "Store" and (status == 507 or code(error) in _FULL):
+            return StepError("StoreFull", f"{server} has no space left ({cause}).")
         if code(error) == "BadDigest":
             return damaged(url)
         if status < 500 and status not in (404, 408, 429) and code(error) != "RequestTimeout":

@@ -37,6 +37,7 @@ class ObjectGone(Exception):
 class Listed:
     size: int
     etag: str
+    written: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,9 @@ class Folder:
     def objects(self, *, deep: bool = True) -> dict[str, Listed]:
         """By their keys, less the prefix."""
         return {
-            each["Key"].removeprefix(self.prefix): Listed(each["Size"], each.get("ETag", ""))
+            each["Key"].removeprefix(self.prefix): Listed(
+                each["Size"], each.get("ETag", ""), each["LastModified"].timestamp()
+            )
             for page in self._pages(deep=deep)
             for each in page.get("Contents", [])
         }

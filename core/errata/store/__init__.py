@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 
 from errata.store.directory import (
-    ADAPTER_GGUF,
     ADAPTER_PEFT,
     BASE_GGUF,
     CHECKPOINT,
     LAYOUT,
     Area,
+    Stamp,
     Store,
     entries,
 )
-from errata.store.manifest import sha256
+from errata.store.manifest import ADAPTER_GGUF, sha256
 
 __all__ = [
     "ADAPTER_GGUF",
@@ -22,6 +22,7 @@ __all__ = [
     "CHECKPOINT",
     "URL_VARIABLE",
     "Area",
+    "Stamp",
     "Store",
     "open_store",
     "sha256",

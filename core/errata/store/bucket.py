@@ -8,13 +8,26 @@ from pathlib import Path
 
 from errata.record import Record
 from errata.resources import Model
-from errata.s3 import Folder, ObjectGone
+from errata.s3 import Folder, Listed, ObjectGone
 from errata.steps import Result, Step, StepError
-from errata.store.directory import INPUT, LAYOUT, LIBRARY, RECORD, RESULT, Area, File, Store, hidden
+from errata.store.directory import (
+    INPUT,
+    LAYOUT,
+    LIBRARY,
+    RECORD,
+    RESULT,
+    Area,
+    File,
+    Stamp,
+    Stamps,
+    Store,
+    hidden,
+)
 from errata.store.manifest import MANIFEST, Entry, Manifest, corrupt, parse
 from errata.store.mirror import Mirror
 
 _MARKERS = {"bases": MANIFEST, "adapters": MANIFEST, "steps": INPUT}
+_PROBE = "probe"
 
 
 def models(url: str) -> list[str]:
@@ -51,6 +64,29 @@ class BucketStore(Store):
     def names(self, area: Area) -> list[str]:
         paths = (key.partition("/") for key in (self._folder / area).objects())
         return sorted(name for name, _, file in paths if file == _MARKERS[area])
+
+    def stamps(self, area: Area) -> dict[str, Stamps]:
+        found: dict[str, Stamps] = defaultdict(dict)
+        for key, listed in (self._folder / area).objects().items():
+            name, _, file = key.partition("/")
+            found[name][file] = _stamp(listed)
+        return {name: stamps for name, stamps in found.items() if _MARKERS[area] in stamps}
+
+    def stamps_of(self, area: Area, name: str) -> Stamps | None:
+        listed = (self._folder / area / name).objects()
+        stamps = {file: _stamp(each) for file, each in listed.items()}
+        return stamps if _MARKERS[area] in stamps else None
+
+    def manifest(self, area: Area, name: str) -> Manifest:
+        return _manifest(self._folder / area / name)
+
+    def check(self, area: Area, name: str, file: str, entry: Entry) -> None:
+        _check(self._folder / area / name, file, entry, None)
+
+    def require_room(self, *, by_writing: bool) -> None:
+        if by_writing:
+            self._folder.write(_PROBE, b"Whether a write works.")
+            self._folder.delete(_PROBE)
 
     def publish(self, staged: Path, area: Area, name: str) -> None:
         folder = self._folder / area / name
@@ -115,6 +151,10 @@ class BucketStore(Store):
     def _delete(self, keys: Iterable[str]) -> None:
         for key in sorted(keys, key=_is_marker, reverse=True):
             self._folder.delete(key)
+
+
+def _stamp(listed: Listed) -> Stamp:
+    return Stamp(listed.size, listed.written, listed.etag)
 
 
 def _is_marker(key: str) -> bool:

@@ -8,23 +8,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, Self, TypeVar
 
 from errata.record import Record
 from errata.resources import Model
 from errata.steps import Result, Step
-from errata.store.manifest import MANIFEST, Manifest, corrupt, parse
+from errata.store import faults
+from errata.store.manifest import MANIFEST, Entry, Manifest, corrupt, parse
 
 Area = Literal["bases", "adapters", "steps"]
 BASE_GGUF = "model.gguf"
 CHECKPOINT = "checkpoint"
-ADAPTER_GGUF = "adapter.gguf"
 ADAPTER_PEFT = "adapter_model.safetensors"
 INPUT, RESULT, RECORD = "input.json", "result.json", "record.json"
 # The layout's version is the name of its top directory.
 LAYOUT = "v1"
 # People's own documents, beside the layout. Errata only reads them.
 LIBRARY = "library"
+# Begins the name of a directory that is being removed.
+REMOVED = "removed-"
 
 _M = TypeVar("_M", bound=Model)
 
@@ -38,10 +40,27 @@ class File:
     """Raises OSError if this file cannot be read."""
 
 
+class Stamp(NamedTuple):
+    """What can be known of a file without reading it."""
+
+    size: int
+    written: float
+    version: object
+    """Changes with every write."""
+
+    @classmethod
+    def of(cls, found: os.stat_result) -> Self:
+        return cls(found.st_size, found.st_mtime, (found.st_ino, found.st_ctime_ns))
+
+
+Stamps = dict[str, Stamp]
+
+
 class Store:
     """One model's part of the store. Whatever appears in it appears whole."""
 
     def __init__(self, root: Path, model: str) -> None:
+        self._root = root
         self._directory = root / LAYOUT / model
         self._library = root / LIBRARY
 
@@ -71,6 +90,34 @@ class Store:
     def names(self, area: Area) -> list[str]:
         return entries(self._directory / area)
 
+    def stamps(self, area: Area) -> dict[str, Stamps]:
+        found = ((name, self.stamps_of(area, name)) for name in self.names(area))
+        return {name: stamps for name, stamps in found if stamps is not None}
+
+    def stamps_of(self, area: Area, name: str) -> Stamps | None:
+        """By each file's path in the directory. None if there is no such directory."""
+        try:
+            return dict(_stamps(f"{self._directory}/{area}/{name}", ""))
+        except FileNotFoundError:
+            return None
+        except NotADirectoryError:
+            return {}
+
+    def manifest(self, area: Area, name: str) -> Manifest:
+        return Manifest.read(self.path(area, name))
+
+    def check(self, area: Area, name: str, file: str, entry: Entry) -> None:
+        """Read the store's own copy of a file, and raise if it is not that entry's."""
+        if not entry.describes(path := self.path(area, name) / file):
+            raise corrupt(path)
+
+    def require_room(self, *, by_writing: bool) -> None:
+        """Raises what a write would. Only a write tells for sure."""
+        self._root.mkdir(parents=True, exist_ok=True)
+        faults.require_room(self._root)
+        if by_writing:
+            faults.try_writing(self._directory if self._directory.exists() else self._root)
+
     def publish(self, staged: Path, area: Area, name: str) -> None:
         """Move a finished directory into place. Names are digests, so an existing one is kept."""
         target = self.path(area, name)
@@ -87,8 +134,15 @@ class Store:
     def remove(self, area: Area, name: str) -> None:
         # Renamed first, so that a crash leaves no half of a directory under a digest's name.
         doomed = self.path(area, name)
-        if doomed.exists():
-            shutil.rmtree(doomed.rename(doomed.with_name(f"removed-{os.urandom(4).hex()}")))
+        if doomed.is_symlink() or doomed.is_file():
+            doomed.unlink()
+        elif doomed.exists():
+            try:
+                doomed = doomed.rename(doomed.with_name(REMOVED + os.urandom(4).hex()))
+            except OSError as error:
+                if error.errno not in faults.NO_ROOM:  # Even a new name may need some.
+                    raise
+            shutil.rmtree(doomed)
 
     def remove_all(self) -> None:
         if self._directory.exists():
@@ -150,6 +204,16 @@ def entries(directory: Path) -> list[str]:
         return sorted(os.listdir(directory))  # noqa: PTH208 - a Path for each is slow
     except FileNotFoundError:
         return []
+
+
+def _stamps(directory: str, prefix: str) -> Iterator[tuple[str, Stamp]]:
+    with os.scandir(directory) as listed:
+        for each in listed:
+            with suppress(FileNotFoundError):
+                if each.is_dir():
+                    yield from _stamps(each.path, f"{prefix}{each.name}/")
+                else:
+                    yield prefix + each.name, Stamp.of(each.stat())
 
 
 def hidden(name: str) -> bool:

@@ -12,8 +12,13 @@ from errata.resources import Digest, Model
 from errata.steps import StepError
 
 MANIFEST = "manifest.json"
+ADAPTER_GGUF = "adapter.gguf"
 
 _M = TypeVar("_M", bound=Model)
+
+
+class NewerFormat(StepError):
+    """It must not be taken for damage, and written over."""
 
 
 def sha256(path: Path) -> str:
@@ -29,7 +34,10 @@ def parse(kind: type[_M], content: bytes, file: object) -> _M:
     try:
         return kind.model_validate_json(content)
     except ValidationError as error:
-        raise corrupt(file, "is damaged, or was written by a newer release") from error
+        if any(each["loc"] == ("version",) for each in error.errors()):
+            message = f"{file} is damaged, or was written by a newer release."
+            raise NewerFormat("FileCorrupt", message) from error
+        raise corrupt(file, "is damaged") from error
 
 
 def _inside(name: str) -> str:
@@ -47,7 +55,10 @@ class Entry(Model):
         return cls(sha256=sha256(path), size=path.stat().st_size)
 
     def describes(self, path: Path) -> bool:
-        return path.is_file() and self == self.of(path)
+        try:
+            return self == self.of(path)
+        except (FileNotFoundError, IsADirectoryError):
+            return False
 
 
 class Manifest(Model):
@@ -59,6 +70,19 @@ class Manifest(Model):
         paths = {path.relative_to(directory).as_posix(): path for path in directory.rglob("*")}
         names = sorted(name for name, path in paths.items() if path.is_file() and name != MANIFEST)
         return cls(files={name: Entry.of(paths[name]) for name in names})
+
+    @classmethod
+    def read(cls, directory: Path) -> Self:
+        try:
+            return parse(cls, (directory / MANIFEST).read_bytes(), directory / MANIFEST)
+        except FileNotFoundError:
+            directory.stat()  # Removed meanwhile is absent, not corrupt.
+            raise corrupt(directory / MANIFEST, "is missing") from None
+
+    def require_adapter(self, digest: str, directory: object) -> None:
+        """Another adapter's files would match the manifest that came with them."""
+        if ADAPTER_GGUF in self.files and self.files[ADAPTER_GGUF].sha256 != digest:
+            raise corrupt(directory, "holds another adapter than its name says")
 
     def matching(self, patterns: Sequence[str]) -> dict[str, Entry]:
         return {

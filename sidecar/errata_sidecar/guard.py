@@ -1,0 +1,100 @@
+"""Keeping damaged files from being served, also if they are damaged after they were loaded.
+
+An engine may read a file at any time: llama.cpp maps its base, vLLM reads an adapter again once its
+cache has dropped it, and a container that restarts reads everything. So each request compares the
+files with how they stood when they were last checked.
+"""
+
+import json
+import os
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+
+from errata.engines import Engine
+from errata.steps import StepError
+from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, BASE_GGUF, Stamp
+from errata.store.manifest import MANIFEST, Manifest, corrupt
+
+OTHER_BASE = "OtherBase"
+_CONFIG = "adapter_config.json"
+
+# By an adapter's digest or a base's file: how its files stood when they were found right.
+Checked = dict[str, object]
+
+
+class Guard:
+    def __init__(self, engine: Engine, checked: Checked) -> None:
+        self._engine, self._store, self._checked = engine, engine.store, checked
+        self._maps_base = engine.serving.restarts_to_load
+        self._files = (_CONFIG, ADAPTER_GGUF, *(() if self._maps_base else (ADAPTER_PEFT,)))
+        self._mapped: tuple[int, tuple[int, int]] | None = None
+        self._close: Callable[[], object] = lambda: None
+
+    def fetch_base(self) -> None:
+        """A base is too large to hash at each start, so only what was written to since it was
+        published is."""
+        engine = self._engine
+        directory = self._store.fetch("bases", engine.files.fingerprint, *engine.base_files)
+        if not (directory / MANIFEST).exists():
+            return  # An export's fused base, which is no part of a store.
+        published = Stamp.of((directory / MANIFEST).stat()).written
+        for file, entry in Manifest.read(directory).matching(engine.base_files).items():
+            path = directory / file
+            stamp = Stamp.of(path.stat())
+            trusted = stamp.written < published or self._checked.get(str(path)) == stamp
+            if stamp.size != entry.size or not (trusted or entry.describes(path)):
+                raise corrupt(path)
+            self._checked[str(path)] = stamp
+
+    def watch_base(self) -> None:
+        """By descriptor: an engine keeps the file that it has mapped, whatever takes its name."""
+        self.close()
+        if self._maps_base:
+            with suppress(FileNotFoundError):
+                descriptor = os.open(self._engine.base / BASE_GGUF, os.O_RDONLY)
+                self._close = weakref.finalize(self, os.close, descriptor)
+                self._mapped = descriptor, _content(descriptor)
+
+    def base_changed(self) -> bool:
+        with suppress(OSError):
+            return bool(self._mapped and _content(self._mapped[0]) != self._mapped[1])
+        return False
+
+    def close(self) -> None:
+        self._mapped = None
+        self._close()
+
+    def fetch_adapter(self, digest: str) -> None:
+        before = self._stamps(digest)
+        if before and before == self._checked.get(digest):
+            return
+        if before and digest in self._checked:
+            self._store.release("adapters", digest)  # It is this pod's own copy that has changed.
+            before = self._stamps(digest)
+        directory = self._store.fetch("adapters", digest, *self._files)
+        Manifest.read(directory).require_adapter(digest, directory)
+        # An engine would load it onto any checkpoint of the same shape.
+        config = json.loads((directory / _CONFIG).read_bytes())
+        if config["base_model_name_or_path"] != self._engine.files.fingerprint:
+            raise StepError(OTHER_BASE, "The adapter belongs to another checkpoint.")
+        self._checked[digest] = before or self._stamps(digest)
+
+    def adapter_changed(self, digest: str) -> bool:
+        """Files that are gone, or cannot be read, cannot have reached the engine."""
+        if digest not in self._checked:
+            return False
+        return self._stamps(digest) not in (None, self._checked[digest])
+
+    def _stamps(self, digest: str) -> tuple[Stamp, ...] | None:
+        directory, found = self._store.path("adapters", digest), []
+        for file in self._files:
+            with suppress(OSError):
+                found.append(Stamp.of((directory / file).stat()))
+        return tuple(found) or None
+
+
+def _content(descriptor: int) -> tuple[int, int]:
+    """Not the time of its last change of status, which removing its name sets."""
+    found = os.fstat(descriptor)
+    return found.st_size, found.st_mtime_ns
