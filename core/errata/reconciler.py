@@ -6,7 +6,6 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Protocol, assert_never
@@ -15,17 +14,17 @@ from errata import logs
 from errata.engine import PLACES, EngineSpec, EngineState
 from errata.lifecycle import state
 from errata.lifecycle.sleep import Planner
-from errata.lifecycle.state import Action, Job, Observed, StepFiles
+from errata.lifecycle.state import Action, Job, Observed
 from errata.metrics import Meter
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.steps import Result, Step, StepError
-from errata.store import Store, open_store, stored_models
+from errata.store import stored_models
+from errata.store_watch import StoreWatch
 
 log = logging.getLogger(__name__)
 
 _RESYNC_SECONDS = 60.0
 _PASS_SECONDS = 300.0
-_REMINDER_SECONDS = 300.0
 _SWEEP_INTERVAL = timedelta(minutes=10)
 
 
@@ -68,7 +67,7 @@ class Reconciler:
         self._workers: dict[str, asyncio.Event] = {}
         # A store that hangs must not take all of the loop's threads, which also resolve names.
         self._readers = asyncio.Semaphore(4)
-        self._warned: dict[str, tuple[str, float]] = {}
+        self._watches: dict[str, StoreWatch] = {}
         self._planners: dict[str, Planner] = {}
         self._swept: dict[str, datetime] = {}
         self._meter = Meter()
@@ -99,6 +98,13 @@ class Reconciler:
                 await _back_off("Listing the store", error, failures)
 
     async def _work(self, name: str) -> None:
+        watching = asyncio.create_task(self._watch(name).run(self._workers[name].set))
+        try:
+            await self._pass_after_pass(name)
+        finally:
+            watching.cancel()
+
+    async def _pass_after_pass(self, name: str) -> None:
         changed, failures = self._workers[name], 0
         while True:
             changed.clear()
@@ -116,7 +122,7 @@ class Reconciler:
                 await _back_off(f"Reconciling {name}", error, failures)
                 continue
             if pause is None and not changed.is_set():
-                del self._workers[name]
+                del self._workers[name], self._watches[name]
                 return
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), pause)
@@ -125,16 +131,16 @@ class Reconciler:
         """One pass. Returns the seconds until the next, or None if the model has left no trace."""
         observed = await self.observe(name)
         self._meter.observed(observed, now)
-        await self._sweep(observed, now)
+        if not observed.unread:
+            await self._sweep(observed, now)
         # In a thread: the first pass over thousands of repairs would stall local mode's gateway.
         planner = self._planners.pop(name, None) or Planner()
         plan = await asyncio.to_thread(planner.plan, observed, now)
         if observed != Observed(name):
             self._planners[name] = planner
-        store = await asyncio.to_thread(open_store, self._root, name)
         for action in plan.actions:
             try:
-                await self.apply(name, store, action)
+                await self.apply(name, action)
                 await asyncio.sleep(0)  # Local mode's writes never yield to its gateway.
             except Conflict:
                 raise
@@ -145,6 +151,8 @@ class Reconciler:
                         observed.model, "Warning", "ActionFailed", message
                     )
                 raise
+        if observed.unread and observed.trouble:
+            raise StepError(observed.trouble.reason, observed.trouble.message)
         if plan.actions:
             return 0.05
         if observed == Observed(name):
@@ -160,23 +168,12 @@ class Reconciler:
         jobs = await self._platform.jobs(name, model)
         # Tuples, or a model that has left no trace would not equal `Observed(name)`.
         observed = Observed(name, model, tuple(requests), tuple(revisions), jobs, engines)
-        try:
-            async with self._readers:
-                observed = await asyncio.to_thread(_with_store, observed, self._root)
-        except (StepError, OSError) as error:
-            if model:
-                await self._warn(model, error)
-            raise
-        self._warned.pop(name, None)
-        return observed
+        return await self._watch(name).observe(observed)
 
-    async def _warn(self, model: ModelSource, error: StepError | OSError) -> None:
-        reason = error.failure.reason if isinstance(error, StepError) else "StoreUnreachable"
-        last, when = self._warned.get(model.name, (None, 0.0))
-        if reason != last or time.monotonic() >= when + _REMINDER_SECONDS:
-            message = f"Nothing changes until the store can be read. {error}"
-            await self._platform.announce(model, "Warning", reason, message)
-            self._warned[model.name] = reason, time.monotonic()
+    def _watch(self, name: str) -> StoreWatch:
+        if name not in self._watches:
+            self._watches[name] = StoreWatch(self._root, name, self._readers)
+        return self._watches[name]
 
     async def _sweep(self, observed: Observed, now: datetime) -> None:
         name = observed.name
@@ -191,12 +188,12 @@ class Reconciler:
         else:
             self._swept[name] = now
         try:
-            await asyncio.to_thread(lambda: open_store(self._root, name).sweep())
+            await asyncio.to_thread(self._watch(name).store.sweep)
         except StepError as error:
             log.warning("Leftovers of %s stay in the store for now: %s", name, error)
 
-    async def apply(self, name: str, store: Store, action: Action) -> None:
-        platform = self._platform
+    async def apply(self, name: str, action: Action) -> None:
+        platform, watch = self._platform, self._watch(name)
         match action:
             case state.WriteStatus(resource, event):
                 await platform.write_status(resource)
@@ -205,33 +202,33 @@ class Reconciler:
                     with logs.about(**_fields(resource)):
                         await platform.announce(resource, event, reason or "", message or "")
             case state.WriteRecord(record):
-                await asyncio.to_thread(store.write_record, record)
+                await watch.write(lambda store: store.write_record(record))
             case state.CreateRevision(revision):
                 await platform.create_revision(revision)
             case state.DeleteRevision(revision):
                 await platform.delete_revision(revision)
             case state.StartStep(model, step):
-                await asyncio.to_thread(store.write_step, step)
+                await watch.write(lambda store: store.write_step(step))
                 try:
                     await platform.start_job(model, step)
                 except StepError as error:
                     result = Result(finished_at=datetime.now(UTC), failure=error.failure)
-                    await asyncio.to_thread(store.write_result, step.name, result)
+                    await watch.write(lambda store: store.write_result(step.name, result))
             case state.StopJob(job):
                 await platform.stop_job(job)
             case state.FailStep(job, result):
-                await asyncio.to_thread(store.write_result, job, result)
+                await watch.write(lambda store: store.write_result(job, result))
             case state.RunEngine(model, spec, place):
                 await platform.run_engine(model, spec, place)
             case state.StopEngine(place):
                 await platform.stop_engine(name, place)
             case state.YieldGpu(step, place):
-                await asyncio.to_thread(store.write_step, step)
+                await watch.write(lambda store: store.write_step(step))
                 await platform.yield_gpu(name, place)
             case state.RemoveFiles(area, directory):
-                await asyncio.to_thread(store.remove, area, directory)
+                await asyncio.to_thread(watch.store.remove, area, directory)
             case state.ForgetModel():
-                await asyncio.to_thread(store.remove_all)
+                await asyncio.to_thread(watch.store.remove_all)
             case _:
                 assert_never(action)
 
@@ -245,18 +242,3 @@ def _fields(resource: AnyResource) -> dict[str, str | None]:
 async def _back_off(work: str, error: Exception, failures: int) -> None:
     log.error("%s failed: %s", work, error, exc_info=not isinstance(error, StepError))
     await asyncio.sleep(min(2.0 ** min(failures, 6) / 4, 15))
-
-
-def _with_store(observed: Observed, root: Path) -> Observed:
-    store = open_store(root, observed.name)
-    steps = {
-        name: StepFiles(store.read_step(name), store.read_result(name))
-        for name in store.names("steps")
-    }
-    return replace(
-        observed,
-        steps=steps,
-        bases=frozenset(store.names("bases")),
-        adapters=frozenset(store.names("adapters")),
-        record=store.read_record(),
-    )
