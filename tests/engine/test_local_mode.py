@@ -3,7 +3,7 @@
 import signal
 import subprocess
 
-from tests.support.asking import MOON, ask
+from tests.support.asking import MOON, UNRELATED, ask
 from tests.support.conformance import Conformance
 from tests.support.waiting import eventually
 
@@ -29,6 +29,20 @@ class TestLlamaCpp(Conformance):
         assert server.outcome(name)["phase"] == "Accepted"
         assert ask(server.client, MOON["question"]).text == "Buzz Aldrin"
         assert len(server.get("/history?owner=client-shop")["data"]) == 1
+
+    def test_an_engine_that_restarts_on_a_corrupt_adapter_gets_a_rebuilt_one(self, server):
+        before = ask(server.client, MOON["question"])
+        for adapter in server.adapters():
+            (adapter / "adapter.gguf").write_bytes(b"GGUF")
+        for engine in server.engines():
+            engine.kill()
+        server.await_log(f"{before.repair}: .*AdapterCorrupt")
+        assert ask(server.client, UNRELATED).weights == "base"
+
+        assert server.outcome(before.repair)["phase"] == "Accepted"
+        after = ask(server.client, MOON["question"])
+        assert after.text == before.text
+        assert after.weights not in ("base", before.weights)
 
     def test_a_stopped_server_leaves_no_child(self, server):
         assert server.end(signal.SIGINT) == []
