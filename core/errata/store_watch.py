@@ -80,7 +80,7 @@ class StoreWatch:
             await asyncio.to_thread(change, self.store)
         except (StepError, OSError) as error:
             self._trouble = faults.explain(error, writing=True)
-            raise
+            raise StepError(self._trouble.reason, self._trouble.message) from error
 
     async def observe(self, observed: Observed) -> Observed:
         try:
@@ -120,7 +120,8 @@ class StoreWatch:
             return StepFiles(None)
         failure = Failure(reason="ResultCorrupt", message=f"The result of step {name} is damaged.")
         garbled = Result(finished_at=step.started_at, failure=failure)
-        return StepFiles(step, _unless_damaged(lambda: self.store.read_result(name), garbled))
+        result: Result | None = _unless_damaged(lambda: self.store.read_result(name), garbled)
+        return StepFiles(step, result)
 
 
 def _unless_damaged(read: Callable[[], _T], instead: _T) -> _T:

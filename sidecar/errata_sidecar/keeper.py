@@ -224,7 +224,8 @@ class Keeper:
                 await asyncio.to_thread(self._guard.fetch_adapter, digest)
                 self._barred.pop(digest, None)
             except (StepError, OSError) as error:
-                log.warning("%s is no longer served: %s", digest[:12], error)
+                if digest not in self._barred:
+                    log.warning("%s is no longer served: %s", digest[:12], error)
                 failure = Failure(reason="FileCorrupt", message=str(error))
                 self._barred[digest] = time.monotonic() + _POLL_SECONDS, failure
                 self._changed.set()

@@ -12,7 +12,7 @@ from errata.engine import EngineFiles, EngineState, Replica
 from errata.lifecycle.state import Observed, StepFiles
 from errata.record import Record
 from errata.resources import ModelSource
-from errata.steps import Failure
+from errata.steps import Failure, StepError
 from errata.store import ADAPTER_GGUF, Store, directory, faults, manifest
 from errata.store.inspection import Inspector
 from errata.store_watch import StoreWatch
@@ -134,7 +134,7 @@ async def test_a_failed_write_is_shown_until_one_works(store, watch, monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr(directory, "flush", failing(number))
         patch.setattr(faults, "try_writing", failing(number))
-        with pytest.raises(OSError, match=os.strerror(number)):
+        with pytest.raises(StepError, match="cannot be written"):
             await watch.write(lambda store: store.write_record(Record(last_revision=2)))
         assert not watch.look()
         observed = await watch.observe(Observed("chat", MODEL))

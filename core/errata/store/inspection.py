@@ -18,6 +18,8 @@ from errata.store.manifest import MANIFEST, corrupt
 log = logging.getLogger(__name__)
 
 Key = tuple[Literal["bases", "adapters"], str]
+# Adapters first: they are small.
+AREAS: tuple[Literal["adapters"], Literal["bases"]] = ("adapters", "bases")
 
 _SCRUB_EVERY = 24 * 3600.0
 _SCRUB_BYTES_A_SECOND = 8 * 2**20
@@ -39,10 +41,9 @@ class Inspector:
 
     def look(self) -> bool:
         """Returns whether something has gone, or is newly found damaged."""
-        areas = ("adapters", "bases")
         listed: dict[Key, Stamps] = {
             (area, name): stamps
-            for area in areas
+            for area in AREAS
             for name, stamps in self._store.stamps(area).items()
             if not name.startswith(REMOVED)
         }
