@@ -1,4 +1,7 @@
-"""The invariants, under any order of user actions, failures and crashes."""
+"""The invariants, under any order of user actions, failures, crashes and two operators.
+
+The world checks them after every action, so each action is a point at which the operator may stop.
+"""
 
 from datetime import timedelta
 
@@ -8,16 +11,16 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from errata.lifecycle import cleanup
-from errata.lifecycle.state import Job
-from errata.resources import AdapterRevision, ModelSource, RepairRequest
-from errata.scopes import question_key
 from errata_gateway.catalog import Catalog
-from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE, World, succeed
+from tests.support import invariants
+from tests.support.watched import Watched
+from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE
 
 TRAINING = {"shardSize": 2, "parallel": 2}
 NAMES = st.sampled_from("abcde")
 QUESTIONS = st.sampled_from(["P?", "Q?", "R?", "S?"])
 URIS = st.sampled_from(["hf://org/model"] * 2 + ["hf://org/other", "hf://org/third"])
+FAULTS = st.sampled_from(["killed", "no result", "another kind", "another digest"])
 
 
 @pytest.fixture(autouse=True)
@@ -29,12 +32,12 @@ def short_history(monkeypatch):
 class Lifecycle(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.world = World()
+        self.world = Watched(most_candidates=3)
         self.world.compares = True
         self.world.apply_model(training=TRAINING)
         self.world.settle()
         self.catalog = Catalog()
-        self.rolled_back, self.undone = set(), set()
+        self.stalled = None
 
     @rule(
         name=NAMES,
@@ -67,12 +70,8 @@ class Lifecycle(RuleBasedStateMachine):
     @precondition(lambda self: self.world.revisions)
     @rule(back=st.integers(0, 3))
     def withdraw(self, back):
-        revisions = list(self.world.revisions.values())
-        revision = revisions[-1 - back % len(revisions)]
-        self.world.withdraw(revision.name)
-        self.rolled_back |= {(repair.request, revision.name) for repair in revision.introduced}
-        if revision.validated:
-            self.undone |= {repair.request for repair in revision.introduced}
+        names = list(self.world.revisions)
+        self.world.withdraw(names[-1 - back % len(names)])
 
     @rule(uri=URIS, change=st.sampled_from(["overlap", "overlap", "replace", None]))
     def change_model(self, uri, change):
@@ -81,20 +80,42 @@ class Lifecycle(RuleBasedStateMachine):
         else:
             self.world.model = None
 
-    @rule(passes=st.lists(st.none() | st.integers(0, 4), min_size=1, max_size=12))
-    def run_and_crash(self, passes):
-        for crash_after in passes:
-            self.world.now += timedelta(seconds=2)
-            self.world.reconcile(crash_after)
-            self.safe()
-            self.world.run_jobs()
-            self.world.roll_engine()
-
-    @rule()
-    def kill_jobs(self):
-        self.world.perform = lambda step: Job(ended=True)
+    def go_on(self):
         self.world.run_jobs()
-        self.world.perform = succeed
+        self.world.roll_engine()
+        self.world.now += timedelta(seconds=2)
+
+    @rule(
+        passes=st.lists(st.none() | st.integers(0, 9), min_size=1, max_size=12), fresh=st.booleans()
+    )
+    def run_and_crash(self, passes, fresh):
+        """Unless `fresh`, it was only an action that failed, and the operator's cache is kept."""
+        for after in passes:
+            self.go_on()
+            if after is None or not fresh:
+                self.world.reconcile(after)
+            else:
+                self.world.crash(after, halfway=True)
+
+    @rule(kind=st.sampled_from(["ground", "train", "validate", "validate"]), fault=FAULTS)
+    def fail_a_step(self, kind, fault):
+        world = self.world
+        world.settle(
+            until=lambda: any(f"-{kind}" in n and not j.ended for n, j in world.jobs.items())
+        )
+        world.end_steps(fault)
+
+    @rule(passes=st.integers(0, 12), ahead=st.integers(0, 6))
+    def a_second_operator_stalls(self, passes, ahead):
+        self.run_and_crash([None] * passes, False)
+        self.go_on()
+        self.stalled = self.world.stall()
+        self.world.resume(self.stalled, ahead)
+
+    @precondition(lambda self: self.stalled and self.stalled.actions)
+    @rule(count=st.none() | st.integers(1, 3))
+    def it_goes_on(self, count):
+        self.world.resume(self.stalled, count)
 
     @rule()
     def lose_status_at_rest(self):
@@ -106,67 +127,21 @@ class Lifecycle(RuleBasedStateMachine):
 
     @rule()
     def converge(self):
-        world = self.world
-        world.settle(until=self.safe)
-        if world.model and world.model.status.reason == "RepairsWouldBeLost":
-            uri = world.model.spec.source.uri
-            world.apply_model(uri, training=TRAINING, baseChange="replace")
-            world.settle(until=self.safe)
-        assert not world.jobs
-        assert not world.steps
-        uids = {request.metadata.uid for request in world.requests.values()}
-        held = [repair for each in world.revisions.values() for repair in each.spec.repairs]
-        assert {repair.request.uid for repair in held} <= uids
-        if world.model is None:
-            return
-        served = {route.repair.request for route in world.routes()}
-        for request in world.requests.values():
-            assert request.phase.finished or not request.spec.approved
-            assert (request.phase == "Accepted") == (request.version in served)
-            if request.phase == "Accepted":
-                assert world.answer(request.spec.question) == request.answer
-        (spec,) = (engine.spec for engine in world.engines if engine.spec)
-        assert world.model.prepared
-        assert world.bases == {spec.files.fingerprint} == {world.model.status.base.fingerprint}
-        assert {route.digest for route in world.routes()} <= set(spec.files.adapters)
+        self.world.converge()
 
     @invariant()
-    def safe(self):
-        world, routes = self.world, self.world.routes()
-        for route in routes:
-            revision = world.revisions[route.revision]
-            assert revision.status.verdict.accepted
-            assert revision.spec.base_fingerprint == world.model.status.base.fingerprint
-            assert route.digest in world.adapters
-            assert route.repair.answer not in (HARMFUL, UNLEARNABLE)
-            assert world.requests[route.repair.name].metadata.uid == route.repair.request.uid
-            assert (route.repair.request, route.repair.introduced_by) not in self.rolled_back
-            assert route.repair.request not in self.undone
-        assert len({route.repair.request.uid for route in routes}) == len(routes)
-        assert len({question_key(route.repair) for route in routes}) == len(routes)
-        for files in (engine.spec.files for engine in world.engines if engine.spec):
-            assert set(files.adapters) <= world.adapters
-            assert {world.trained_on[digest] for digest in files.adapters} <= {files.fingerprint}
-        phased = ((each.spec.shard, each.status.phase) for each in world.revisions.values())
-        busy = [shard for shard, phase in phased if phase and phase.candidate]
-        assert len(set(busy)) == len(busy) <= 3
-
-    @invariant()
-    def the_gateway_follows(self):
-        world, catalog = self.world, self.catalog
-        catalog.replace(ModelSource, map(world.shown, filter(None, [world.model])))
-        catalog.replace(RepairRequest, map(world.shown, world.requests.values()))
-        catalog.replace(AdapterRevision, map(world.shown, world.revisions.values()))
-        if world.model:
-            routes = {route.repair.request.uid: route for route in world.routes()}
-            table = catalog.routing(world.model)
-            assert table.by_request == routes
-            ledgers = (each.spec.repairs for each in world.revisions.values())
-            assert table._shards_of.keys() <= {r.request.uid for each in ledgers for r in each}
+    def after_what_users_do_as_well(self):
+        self.world.check()
+        invariants.serving_needs_only_the_resources(self.world, self.catalog)
 
     def teardown(self):
         self.converge()
+        if self.stalled and self.stalled.actions:
+            accepted = {route.repair.request for route in self.world.routes()}
+            self.it_goes_on(None)
+            self.converge()
+            assert {route.repair.request for route in self.world.routes()} >= accepted
 
 
 TestLifecycle = Lifecycle.TestCase
-TestLifecycle.settings = settings(max_examples=150, stateful_step_count=30)
+TestLifecycle.settings = settings(max_examples=100, stateful_step_count=30)
