@@ -90,13 +90,14 @@ def promotion_is_one_write(world, action, before, after):
 
 
 def nothing_accepted_is_lost(world, action, before, after):
-    """An action ends a route only for a newer answer, a new base, or files that are gone."""
+    """An action ends a route only for a newer answer, a withdrawal, a new base or lost files."""
     questions = {question_key(route.repair) for route in after}
     requests = {route.repair.request.uid for route in after}
     for route in before:
         kept = question_key(route.repair) in questions or route.repair.request.uid in requests
         moved = world.trained_on[route.digest] != world.model.fingerprint
-        assert kept or moved or route.digest in world.harmed
+        withdrawn = any(version == route.repair.request for version, _ in world.rolled_back)
+        assert kept or moved or withdrawn or route.digest in world.harmed
 
 
 def no_attempt_is_begun_twice(world, action, before, after):
