@@ -11,6 +11,10 @@ from errata.resources import ModelSource, RepairRequest
 from errata.resources.common import NAME_PATTERN
 
 MOST_BYTES = 16 * 2**20
+# Of one resource, with its aliases written out. Kubernetes takes no more than 1.5 MiB either.
+MOST_VALUES, MOST_CHARACTERS = 10_000, 1_500_000
+MOST_DEPTH = 100
+_NESTED = f"it is nested too deeply, past {MOST_DEPTH} levels"
 _KINDS: dict[str, type[ModelSource | RepairRequest]] = {
     "ModelSource": ModelSource,
     "RepairRequest": RepairRequest,
@@ -34,8 +38,42 @@ class Constructor(yaml.constructor.SafeConstructor):
         return super().construct_mapping(node, deep)
 
 
-class _Loader(Constructor, yaml.SafeLoader):
+class _Loader(Constructor, yaml.CSafeLoader):
     pass
+
+
+def _excess(content: bytes) -> str | None:
+    """The first limit that it passes. Nothing is built, so this takes no memory and no stack."""
+    values = characters = 0
+    began, anchors = (0, 0), dict[str | None, tuple[int, int]]()
+    opened: list[tuple[str | None, int, int]] = []
+    for event in yaml.parse(content, yaml.CSafeLoader):
+        match event:
+            case yaml.DocumentStartEvent():
+                began, anchors = (values, characters), {}
+            case yaml.ScalarEvent():
+                anchors[event.anchor] = 1, len(event.value)
+                values, characters = values + 1, characters + len(event.value)
+            case yaml.AliasEvent():
+                more, longer = anchors.get(event.anchor, (1, 0))
+                values, characters = values + more, characters + longer
+            case yaml.CollectionStartEvent():
+                opened.append((event.anchor, values, characters))
+                anchors[event.anchor] = MOST_VALUES, 0  # An alias inside it has no end.
+                values += 1
+            case yaml.CollectionEndEvent():
+                anchor, first, start = opened.pop()
+                anchors[anchor] = values - first, characters - start
+        if len(opened) > MOST_DEPTH:
+            return _NESTED
+        if values - began[0] > MOST_VALUES or characters - began[1] > MOST_CHARACTERS:
+            return (
+                f"a resource can have at most {MOST_VALUES:,} values and "
+                f"{MOST_CHARACTERS:,} characters, its aliases included"
+            )
+        if max(values, characters) > MOST_BYTES:
+            return f"a file can have at most {MOST_BYTES} bytes, its aliases included"
+    return None
 
 
 def explain(error: ValidationError) -> str:
@@ -61,18 +99,24 @@ def read(path: Path) -> list[ModelSource | RepairRequest]:
             content = file.read(MOST_BYTES + 1)
         if len(content) > MOST_BYTES:
             raise ManifestError(f"{path}: a file can have at most {MOST_BYTES} bytes")
-        documents = [each for each in yaml.load_all(content, _Loader) if each is not None]
+        if excess := _excess(content):
+            raise ManifestError(f"{path}: {excess}")
+        documents = (each for each in yaml.load_all(content, _Loader) if each is not None)
+        resources = [
+            _resource(each, f"{path}, resource {n}") for n, each in enumerate(documents, 1)
+        ]
     except OSError as error:
         raise ManifestError(f"{path}: {error.strerror}") from error
     except yaml.reader.ReaderError as error:
         raise ManifestError(f"{path}: save it as UTF-8 text ({error.reason})") from error
-    except RecursionError as error:
-        raise ManifestError(f"{path}: it is nested too deeply") from error
-    except (yaml.YAMLError, ValueError) as error:
-        raise ManifestError(f"{path}: it is not valid YAML: {error}") from error
-    if not documents:
+    # The last three are PyYAML's, for a value that does not fit its tag.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        # libyaml reads ahead, and may reach its own limit on depth first.
+        cause = _NESTED if "nesting depth" in str(error) else f"it is not valid YAML: {error}"
+        raise ManifestError(f"{path}: {cause}") from error
+    if not resources:
         raise ManifestError(f"{path}: it holds no resource")
-    return [_resource(each, f"{path}, resource {n}") for n, each in enumerate(documents, 1)]
+    return resources
 
 
 def _resource(document: object, where: str) -> ModelSource | RepairRequest:

@@ -11,11 +11,17 @@ _OPENING = "\u00bf\u00a1"
 _UNIT = r"(?<=\d) ?(?!(?i:st|nd|rd|th|am|pm)\b)[^\W\d]{1,3}\b"
 _FLAG = r"(?<![\w-])[-%][A-Za-z]{1,3}\b"
 _CASED = re.compile(f"({_UNIT}|{_FLAG})")
+_MARKS = re.compile(r"([^\x00-\xff\w\s]{32})")
+
+
+def composed(text: str) -> str:
+    """NFC, not NFKC, which would turn a square into a trailing 2."""
+    # In pieces: ordering a run of accents takes the square of its length.
+    return "".join(unicodedata.normalize("NFC", piece) for piece in _MARKS.split(text))
 
 
 def _tidy(text: str) -> str:
-    # NFC, not NFKC, which would turn a square into a trailing 2.
-    return " ".join(unicodedata.normalize("NFC", text).translate(_QUOTES).split())
+    return " ".join(composed(text).translate(_QUOTES).split())
 
 
 def fold(text: str) -> str:

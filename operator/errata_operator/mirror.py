@@ -3,17 +3,23 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar, cast
 
+from errata.admission import admit
 from errata.kube import Api, Json, Kind
 from errata.resources import AdapterRevision, RepairRequest
 
 _R = TypeVar("_R", RepairRequest, AdapterRevision)
 
 
-def _version(resource: RepairRequest | AdapterRevision) -> int:
-    # The API server keeps those of one kind in order.
-    return int(resource.metadata.resource_version)
+@dataclass(frozen=True, slots=True)
+class _Seen(Generic[_R]):
+    name: str
+    version: int
+    """The API server keeps those of one kind in order."""
+    resource: _R | None
+    """None if it counts as deleted."""
 
 
 class Mirror(Generic[_R]):
@@ -23,7 +29,7 @@ class Mirror(Generic[_R]):
         self._api, self._notice = api, notice
         self._kind: type[_R] = kind
         self._by_model: dict[str, dict[str, _R]] = defaultdict(dict)
-        self._held: dict[str, _R] = {}
+        self._held: dict[str, _Seen[_R]] = {}
         self._read = asyncio.Event()
 
     async def follow(self) -> None:
@@ -46,33 +52,46 @@ class Mirror(Generic[_R]):
         if created or item["metadata"]["name"] in self._held:  # Or it was deleted meanwhile.
             self._change(self._parse(item), False)
 
+    def set_aside(self, name: str) -> None:
+        """Count it as deleted until it changes."""
+        if held := self._held.get(name):
+            self.drop(name)
+            self._held[name] = _Seen(name, held.version, None)
+
     def drop(self, name: str) -> None:
-        if held := self._held.pop(name, None):
-            del self._by_model[held.model_name][name]
-            self._notice(held.model_name)
+        held = self._held.pop(name, None)
+        if held and held.resource:
+            model = held.resource.model_name
+            del self._by_model[model][name]
+            if not self._by_model[model]:
+                del self._by_model[model]
+            self._notice(model)
 
-    def _parse(self, item: Json) -> _R:
-        held = self._held.get(item["metadata"]["name"])
-        if held and held.metadata.resource_version == item["metadata"]["resourceVersion"]:
+    def _parse(self, item: Json) -> _Seen[_R]:
+        name, version = item["metadata"]["name"], int(item["metadata"]["resourceVersion"])
+        if (held := self._held.get(name)) and held.version == version:
             return held
-        return self._kind.model_validate(item)
+        # Only the operator writes revisions, and to do without one would end its repairs.
+        read = admit if self._kind is RepairRequest else self._kind.model_validate
+        return _Seen(name, version, cast(_R | None, read(item)))
 
-    def _replace(self, resources: list[_R], version: str) -> None:
-        listed = {resource.name for resource in resources}
+    def _replace(self, listed: list[_Seen[_R]], version: str) -> None:
+        names = {seen.name for seen in listed}
         for name, held in list(self._held.items()):
-            if name not in listed and _version(held) <= int(version):
+            if name not in names and held.version <= int(version):
                 self.drop(name)
-        for resource in resources:
-            self._change(resource, False)
+        for seen in listed:
+            self._change(seen, False)
         self._read.set()
 
-    def _change(self, resource: _R, gone: bool) -> None:
-        held = self._held.get(resource.name)
-        if held and _version(held) >= _version(resource) + gone:
+    def _change(self, seen: _Seen[_R], gone: bool) -> None:
+        held, resource = self._held.get(seen.name), None if gone else seen.resource
+        if held and held.version >= seen.version + gone:
             return
-        if held and (gone or held.model_name != resource.model_name):
-            self.drop(held.name)
+        if resource is None or seen.name not in self._by_model.get(resource.model_name, ()):
+            self.drop(seen.name)
         if not gone:
-            self._held[resource.name] = resource
-            self._by_model[resource.model_name][resource.name] = resource
+            self._held[seen.name] = seen
+        if resource:
+            self._by_model[resource.model_name][seen.name] = resource
             self._notice(resource.model_name)

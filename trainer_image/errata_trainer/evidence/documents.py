@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 MOST_FILES = 20_000
 MOST_PDF_BYTES, MOST_TEXT_BYTES, MOST_BYTES = 100 << 20, 16 << 20, 2 << 30
-MOST_CHARACTERS = 20_000_000
+MOST_CHARACTERS, MOST_PASSAGES = 20_000_000, 250_000
 
 
 @dataclass
@@ -106,6 +106,8 @@ def _read(parts: list[_Part], errors: list[str]) -> list[Passage]:
             # A part of the library could hide the document that disagrees.
             if characters > MOST_CHARACTERS:
                 raise _too_large(f"{MOST_CHARACTERS:,} characters of text")
+            if len(passages) > MOST_PASSAGES:
+                raise _too_large(f"{MOST_PASSAGES:,} passages and rows of tables")
         if len(passages) == before:
             raise _UnavailableError(
                 f"No file can be read in the library's {part.description}. {errors[-1]}"

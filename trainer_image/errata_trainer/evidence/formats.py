@@ -3,11 +3,13 @@
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from bs4.dammit import EncodingDetector, UnicodeDammit
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from pypdf import PdfReader
 from pypdf.errors import FileNotDecryptedError
 
@@ -17,7 +19,10 @@ from errata_trainer.evidence.wrapping import tidy, unwrap
 
 _HTML, _MARKDOWN = (".html", ".htm", ".xhtml"), (".md", ".markdown", ".mdx")
 SUFFIXES = ("", ".txt", ".text", ".rst", ".pdf", *_HTML, *_MARKDOWN)
-MOST_PAGES = 5_000
+MOST_PAGES, MOST_PAGE_BYTES, MOST_PDF_CHARACTERS = 5_000, 4 << 20, 16_000_000
+# Each costs about a kilobyte while its document is read.
+MOST_ELEMENTS, MOST_MARKS = 250_000, 1_000_000
+_CROWDED = f"has more than {MOST_ELEMENTS:,} lines, cells and other elements. Split it"
 
 _RICH = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
 # Plain text has headings, lists and tables too, but its * and < are only characters.
@@ -38,6 +43,18 @@ class UnreadableError(Exception):
 class Outline:
     title: str
     lines: list[Line]
+
+
+def _stop_in_time(state: StateBlock, *_: object) -> bool:
+    """A rule that never matches. An element takes at most five tokens."""
+    if len(state.tokens) > 5 * MOST_ELEMENTS:
+        raise UnreadableError(_CROWDED)
+    return False
+
+
+for _parser in (_RICH, _PLAIN):
+    # A table tries the rules that can end a quotation at each of its rows.
+    _parser.block.ruler.before("table", "limit", _stop_in_time, {"alt": ["blockquote"]})
 
 
 def suffix(name: str) -> str:
@@ -63,7 +80,12 @@ def of_text(name: str, text: str) -> Outline:
         if matter := _FRONT_MATTER.match(text):
             stated = _TITLE.search(matter[2])
             title, text = tidy(stated[1]).strip("\"'") if stated else "", text[matter.end() :]
-        text = (_RICH if suffix(name) in _MARKDOWN else _PLAIN).render(text)
+        rich = suffix(name) in _MARKDOWN
+        if sum(map(text.count, "\n|*_~`[<&\\" if rich else "\n|")) > MOST_MARKS:
+            raise UnreadableError(f"has more than {MOST_MARKS:,} line ends and marks. Split it")
+        text = (_RICH if rich else _PLAIN).render(text)
+    if text.count("<") - text.count("</") > MOST_ELEMENTS:
+        raise UnreadableError(_CROWDED)
     try:
         shown, lines = markup.read(text)
     except RecursionError:
@@ -76,7 +98,7 @@ def _pdf(content: bytes) -> Outline:
         pdf = PdfReader(io.BytesIO(content))
         if len(pdf.pages) > MOST_PAGES:
             raise UnreadableError(f"has more than {MOST_PAGES:,} pages. Split it")
-        pages = [page.extract_text().strip().splitlines() for page in pdf.pages]
+        pages = list(_pages(pdf))
         title = str(pdf.metadata.title or "") if pdf.metadata else ""
     except FileNotDecryptedError:
         raise UnreadableError("needs a password. Save it without one") from None
@@ -87,6 +109,22 @@ def _pdf(content: bytes) -> Outline:
     if not any(pages):
         raise UnreadableError("has no text. If it is a scan, run OCR on it")
     return Outline(tidy(title), [Line(text) for text in unwrap("\n".join(_bodies(pages)))])
+
+
+def _pages(pdf: PdfReader) -> Iterator[list[str]]:
+    """Pages are compressed and can share their content, so the file's size bounds neither."""
+    characters = lines = 0
+    for page in pdf.pages:
+        if (content := page.get_contents()) is not None and len(
+            content.get_data()
+        ) > MOST_PAGE_BYTES:
+            raise UnreadableError(f"has a page of more than {MOST_PAGE_BYTES >> 20} MiB of drawing")
+        text = page.extract_text().strip()
+        characters, lines = characters + len(text), lines + text.count("\n") + 1
+        if characters > MOST_PDF_CHARACTERS or lines > MOST_MARKS:
+            most = f"{MOST_PDF_CHARACTERS:,} characters or {MOST_MARKS:,} lines"
+            raise UnreadableError(f"has more than {most}. Split it")
+        yield text.splitlines()
 
 
 def _bodies(pages: list[list[str]]) -> list[str]:

@@ -24,7 +24,7 @@ _HIDING = re.compile(
 )
 _RAISED = str.maketrans("0123456789-\u2212", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _MOST_RULES, _WIDEST_SPAN, _MOST_COLUMNS, _MOST_GROWTH = 100, 50, 100, 30
-_LONGEST_HEADING = 300
+_LONGEST_HEADING, _MOST_STEPS = 300, 4
 
 Kind = Literal["prose", "item", "row"]
 
@@ -59,7 +59,13 @@ def _hiding_selectors(soup: BeautifulSoup) -> list[str]:
             if brace == "{" and depth == 0 and _HIDING.search(after):
                 selectors.append(before.rpartition(";")[2].strip())
             depth = depth + 1 if brace == "{" else max(depth - 1, 0)
-    return selectors
+    return list(filter(_quick, selectors))
+
+
+def _quick(selector: str) -> bool:
+    """Not one that compares each element with its siblings, or tries many sets of ancestors."""
+    steps = (len(re.findall(r"[^\s>+]+", each)) for each in selector.split(","))
+    return max(steps) <= _MOST_STEPS and not re.search(r"~(?!=)|(?<!:not)\(|-of-type", selector)
 
 
 def _shown(tag: Tag) -> bool:

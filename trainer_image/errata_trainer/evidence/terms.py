@@ -8,6 +8,8 @@ from importlib.resources import files
 import simplemma
 import yaml
 
+from errata.text import composed
+
 # A number, a Chinese or Japanese character, or a word such as "port" or "C++".
 TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_\u3040-\u9fff]+[+#]*")
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?")
@@ -56,7 +58,7 @@ def term(token: str) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    return TOKEN.findall(unicodedata.normalize("NFC", text))
+    return TOKEN.findall(composed(text))
 
 
 def terms(text: str) -> list[str]:

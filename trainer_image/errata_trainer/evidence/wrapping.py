@@ -5,6 +5,7 @@ import re
 import unicodedata
 from itertools import pairwise
 
+from errata.text import composed
 from errata_trainer.evidence.terms import is_plain, is_word
 
 _INVISIBLE = re.compile(
@@ -20,7 +21,7 @@ _NARROWEST = 30
 
 def tidy(text: str) -> str:
     visible = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", visible)).split())
+    return " ".join(composed(_INVISIBLE.sub("", visible)).split())
 
 
 def unwrap(text: str) -> list[str]:
