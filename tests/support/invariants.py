@@ -17,6 +17,7 @@ def no_client_sees_a_candidate(world, routes):
         assert revision.status.verdict.accepted
         assert revision.status.verdict.digest == route.digest
         assert route.digest in world.adapters or route.digest in world.harmed
+        assert not revision.status.damage
 
 
 def only_free_generation_accepts_a_repair(world, routes):

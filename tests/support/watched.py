@@ -6,7 +6,7 @@ from errata import steps
 from errata.lifecycle import state
 from errata.lifecycle.sleep import Planner
 from errata.lifecycle.state import Job, StepFiles
-from errata.resources import RequestVersion
+from errata.resources import Adapter, RequestVersion
 from tests.support import invariants
 from tests.support.world import World, sha, succeed
 
@@ -48,10 +48,18 @@ class Watched(World):
 
     def _honestly(self, step):
         output, task = succeed(step), step.task
+        if isinstance(output, steps.Trained):
+            # As in real training, the same lessons give the same bytes.
+            digest = sha(repr((task.fingerprint, task.lessons)))
+            output.adapter = Adapter(digest=digest, peft_digest=digest)
         if isinstance(output, steps.Validated) and output.verdict.accepted:
             repairs = (*task.earlier, *(trial.repair for trial in task.trials))
             self.passed |= {(task.adapter.digest, repair.request) for repair in repairs}
         return output
+
+    def served(self):
+        """The accepted requests. An entry whose edit failed is not: nothing asks for it now."""
+        return {each.metadata.uid for each in self.requests.values() if each.phase == "Accepted"}
 
     def check(self):
         routes = self.routes()
@@ -67,6 +75,7 @@ class Watched(World):
             check(self, action, before, after)
 
     def converge(self):
+        self.trouble = None
         self.settle()
         if self.model and self.model.status.reason == "RepairsWouldBeLost":
             spec = self.model.spec
@@ -84,6 +93,10 @@ class Watched(World):
             if isinstance(action, state.StartStep):
                 self._write_input(action.step)
         self.planner = Planner()
+
+    def harm(self, how, name):
+        self.harmed |= self.adapters if how == "wipe" else {name}
+        {"corrupt": self.corrupt, "lose": self.lose, "wipe": lambda _: self.wipe_store()}[how](name)
 
     def end_steps(self, fault):
         """Every running step is `killed`, or ends with a result that must not be believed."""
@@ -143,6 +156,8 @@ class Watched(World):
     def _apply_late(self, action, stalled):
         """Returns whether the pass goes on. The store has no conditional writes."""
         match action:
+            case state.WriteRecord() | state.StartStep() | state.FailStep() if self.trouble:
+                return False
             case state.WriteStatus(resource) if self._changed(resource, stalled):
                 return False
             case state.CreateRevision(revision) if revision.name in self.revisions:
@@ -158,6 +173,7 @@ class Watched(World):
             case state.FailStep(name) if name not in self.steps:
                 return True
             case state.RemoveFiles(area, name) if name not in getattr(self, area):
+                self.damaged.pop((area, name), None)
                 return True
             case state.RemoveFiles("adapters", name):
                 self.harmed.add(name)

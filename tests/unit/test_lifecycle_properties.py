@@ -14,7 +14,7 @@ from errata.lifecycle import cleanup
 from errata_gateway.catalog import Catalog
 from tests.support import invariants
 from tests.support.watched import Watched
-from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE
+from tests.support.world import FULL, HARMFUL, KNOWN, UNLEARNABLE, UNREADABLE
 
 TRAINING = {"shardSize": 2, "parallel": 2}
 NAMES = st.sampled_from("abcde")
@@ -105,6 +105,27 @@ class Lifecycle(RuleBasedStateMachine):
         )
         world.end_steps(fault)
 
+    @rule(
+        how=st.sampled_from(["corrupt", "corrupt", "lose", "lose", "wipe"]),
+        which=st.integers(0, 5),
+        at_rest=st.booleans(),
+    )
+    def harm_the_store(self, how, which, at_rest):
+        world = self.world
+        if at_rest:
+            self.converge()
+        served = world.served()
+        if names := [*sorted(world.adapters), *sorted(world.bases)]:
+            world.harm(how, names[which % len(names)])
+        if at_rest:
+            self.converge()
+            assert world.served() >= served
+
+    @rule(trouble=st.sampled_from([FULL, FULL, UNREADABLE, None]), passes=st.integers(0, 6))
+    def store_trouble(self, trouble, passes):
+        self.world.trouble = trouble
+        self.run_and_crash([None] * passes, False)
+
     @rule(passes=st.integers(0, 12), ahead=st.integers(0, 6))
     def a_second_operator_stalls(self, passes, ahead):
         self.run_and_crash([None] * passes, False)
@@ -137,10 +158,10 @@ class Lifecycle(RuleBasedStateMachine):
     def teardown(self):
         self.converge()
         if self.stalled and self.stalled.actions:
-            accepted = {route.repair.request for route in self.world.routes()}
+            served = self.world.served()
             self.it_goes_on(None)
             self.converge()
-            assert {route.repair.request for route in self.world.routes()} >= accepted
+            assert self.world.served() >= served
 
 
 TestLifecycle = Lifecycle.TestCase
