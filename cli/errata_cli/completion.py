@@ -22,7 +22,7 @@ _FILES, _NO_FILES = ":0", ":4"
 def completion(
     ctx: typer.Context, shell: Annotated[Literal["bash", "zsh", "fish"], typer.Argument()]
 ) -> None:
-    """Print a shell's completion script, as in: source <(errata completion bash)"""
+    """Print a shell's completion script, as in `source <(errata completion bash)`."""
     shell_complete(ctx.find_root().command, {}, "errata", _VARIABLE, f"source_{shell}")
 
 
@@ -56,10 +56,10 @@ def waiting(ctx: typer.Context) -> list[str]:
 
 
 def resources(ctx: typer.Context, incomplete: str) -> list[str]:
-    from errata_cli.operate.target import KIND_WORDS
+    from errata_cli.operate.target import kind_named
 
     word, slash, _ = incomplete.rpartition("/")
-    kind = KIND_WORDS.get((word or ctx.params.get("what") or "").lower())
+    kind = kind_named(word or ctx.params.get("what") or "")
     if ctx.params.get("what") and not kind:
         return []
     found = _snapshot(ctx).resources

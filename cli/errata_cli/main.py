@@ -1,5 +1,6 @@
 """The `errata` command, which is also `kubectl errata`."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -10,10 +11,16 @@ from errata_cli.commands import gateway, inspecting, local, repairing, tune
 from errata_cli.completion import completion
 from errata_cli.root import Root
 
-_LOOK = "Look"
-_CHANGE = "Repair and undo"
 _GATEWAY = "Through a gateway"
-_LOCAL = "On this machine"
+_GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Look": [inspecting.status, inspecting.describe, inspecting.history, inspecting.doctor],
+    "Repair and undo": [repairing.repair, repairing.approve, repairing.rollback],
+    _GATEWAY: [gateway.chat, gateway.import_, gateway.export, tune.dataset],
+    "On this machine": [
+        *(local.serve, local.key, local.export_model, local.bench, local.route),
+        completion,
+    ],
+}
 
 app = typer.Typer(
     cls=Root,
@@ -22,17 +29,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (inspecting.status, inspecting.describe, inspecting.history, inspecting.doctor):
-    app.command(rich_help_panel=_LOOK)(command)
-for command in (repairing.repair, repairing.approve, repairing.rollback):
-    app.command(rich_help_panel=_CHANGE)(command)
-app.command(rich_help_panel=_GATEWAY)(gateway.chat)
-app.command("import", rich_help_panel=_GATEWAY)(gateway.import_repairs)
-app.command("export", rich_help_panel=_GATEWAY)(gateway.export_repairs)
-app.command(rich_help_panel=_GATEWAY)(tune.dataset)
+for group, commands in _GROUPS.items():
+    for command in commands:
+        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=group)(command)
 app.add_typer(tune.app, name="tune", rich_help_panel=_GATEWAY)
-for command in (local.serve, local.key, local.export_model, local.bench, local.route, completion):
-    app.command(rich_help_panel=_LOCAL)(command)
 
 
 def _show_release(asked: bool) -> None:

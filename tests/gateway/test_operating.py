@@ -156,9 +156,8 @@ async def test_a_document_is_read_as_it_was_saved(gateway, tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    ("arguments", "code", "complaint"),
-    [
+async def test_bad_input_changes_nothing(gateway):
+    for arguments, code, complaint in [
         (("repair", " "), 1, "question: must not be blank"),
         (("repair", "Who\udcff?"), 1, "not UTF-8"),
         (("repair", "Who?", "--answer", ""), 1, "answer: must not be blank"),
@@ -173,12 +172,10 @@ async def test_a_document_is_read_as_it_was_saved(gateway, tmp_path):
         (("describe", "pod/moon"), 1, "not a kind"),
         (("rollback", "chat-r9"), 1, "no model, repair or revision named"),
         (("approve", "moon", "--answer", "Him"), 1, "does not wait for approval"),
-    ],
-)
-async def test_bad_input_changes_nothing(gateway, arguments, code, complaint):
-    result = await errata(*arguments)
-    assert (result.exit_code, result.stdout, made(gateway)) == (code, "", [])
-    assert complaint in result.stderr
+    ]:
+        result = await errata(*arguments)
+        assert (result.exit_code, result.stdout, made(gateway)) == (code, "", []), arguments
+        assert complaint in result.stderr
 
 
 async def test_users_text_stays_text(gateway):

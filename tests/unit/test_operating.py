@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from errata.lifecycle.state import Job
 from errata.release import RELEASE
+from errata.resources import Damage
 from errata.steps import Failure
 from errata_cli import options
 from errata_cli.doctor import resources
@@ -69,6 +70,15 @@ def test_a_model_s_rollback_passes_over_a_revision_that_only_retrained(world):
     assert not held.revisions["chat-r4"].introduced
     said = rollback.plan(Place(kind="gateway"), held, held.find("chat"))
     assert (said.revision, pairs(said.undone)) == ("chat-r3", {("c?", "c")})
+
+
+def test_a_repair_whose_adapter_is_damaged_is_still_the_newest(world):
+    for name in "ab":
+        world.repair(name, f"{name}?", name)
+    world.revisions["chat-r2"].status.damage = Damage(reason="AdapterMissing", message="Gone.")
+    held = snapshot(world)
+    assert len(held.routes) == 1
+    assert rollback.plan(Place(kind="gateway"), held, held.find("chat")).revision == "chat-r2"
 
 
 def test_a_name_of_two_kinds_is_not_guessed(world):

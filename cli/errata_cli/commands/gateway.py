@@ -23,7 +23,7 @@ def chat(
         Chat(client, model, system).run()
 
 
-def import_repairs(
+def import_(
     files: Annotated[
         list[Path], typer.Argument(help="CSV, TSV, JSONL, JSON or YAML; - for standard input.")
     ],
@@ -84,7 +84,7 @@ def import_repairs(
     raise typer.Exit(0 if well else 1)
 
 
-def export_repairs(
+def export(
     api_key: Annotated[
         str, typer.Option("--key", envvar="ERRATA_API_KEY", help="A reviewer's key.")
     ],

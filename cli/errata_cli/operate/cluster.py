@@ -11,27 +11,27 @@ from errata.resources import (
     GROUP,
     KINDS,
     AdapterRevision,
-    AnyResource,
     Metadata,
     ModelSource,
     RepairRequest,
     RepairRequestSpec,
     digest_of,
 )
+from errata.resources.common import Resource
 from errata.text import normalise
 from errata_cli.kubectl import Kubectl, KubectlError
 from errata_cli.operate.target import Place, Snapshot, changed
 
-_R = TypeVar("_R", bound=AnyResource)
+_R = TypeVar("_R", bound=Resource)
 
 
-def _full(kind: type[AnyResource]) -> str:
+def _full(kind: type[Resource]) -> str:
     return f"{kind.plural}.{GROUP}"
 
 
 def _parsed(kind: type[_R], item: Any) -> _R:
     try:
-        return kind.model_validate(item)  # type: ignore[return-value]
+        return kind.model_validate(item)
     except ValidationError as error:
         first = error.errors()[0]
         raise KubectlError(

@@ -35,8 +35,8 @@ def plan(place: Place, snapshot: Snapshot, named: AnyResource) -> Rollback:
         raise Cannot(f"{revision.name} is {status.phase}, and was never served.")
     withdrawn = revision.model_copy(deep=True)
     withdrawn.spec.withdrawn = True
-    before = snapshot.routes
-    after = Snapshot(withdrawn if r is revision else r for r in snapshot.resources).routes
+    before = snapshot.entries
+    after = Snapshot(withdrawn if r is revision else r for r in snapshot.resources).entries
     lost = [route.repair for uid, route in before.items() if not _same(after.get(uid), route)]
     gained = [route.repair for uid, route in after.items() if not _same(before.get(uid), route)]
     own = {each.request for each in revision.introduced}
@@ -68,7 +68,7 @@ def _revision(snapshot: Snapshot, named: AnyResource) -> AdapterRevision:
             return named
         case ModelSource():
             entry = _newest(snapshot, named)
-        case RepairRequest() if route := snapshot.routes.get(named.metadata.uid):
+        case RepairRequest() if route := snapshot.entries.get(named.metadata.uid):
             entry = route.repair
         case RepairRequest():
             last = snapshot.revisions.get(named.status.revision or "")
@@ -88,7 +88,7 @@ def _newest(snapshot: Snapshot, model: ModelSource) -> Repair:
     """Not the newest revision: withdrawing one that only retrained a shard undoes nothing."""
     served = [
         route.repair
-        for route in snapshot.routes.values()
+        for route in snapshot.entries.values()
         if snapshot.revisions[route.revision].spec.model == model.name
     ]
     if not served:

@@ -1,6 +1,6 @@
 """Where a command reads and writes, and what it has read there."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Literal, Protocol
 
@@ -15,13 +15,22 @@ from errata.resources import (
 )
 from errata_cli.kubectl import KubectlError
 
-NOUNS = {ModelSource: "model", RepairRequest: "repair", AdapterRevision: "revision"}
-_SHORT = {ModelSource: ["ms"], AdapterRevision: ["rev"]}
-KIND_WORDS = {
+_NOUNS: dict[type[AnyResource], str] = {
+    ModelSource: "model",
+    RepairRequest: "repair",
+    AdapterRevision: "revision",
+}
+_SHORT: dict[type[AnyResource], list[str]] = {ModelSource: ["ms"], AdapterRevision: ["rev"]}
+_KIND_WORDS = {
     word: kind
-    for kind, noun in NOUNS.items()
+    for kind, noun in _NOUNS.items()
     for word in (noun, f"{noun}s", kind.__name__.lower(), kind.plural, *_SHORT.get(kind, ()))
 }
+
+
+def kind_named(word: str) -> type[AnyResource] | None:
+    """It may have its group, as kubectl prints it."""
+    return _KIND_WORDS.get(word.lower().partition(".")[0])
 
 
 class Cannot(Exception):
@@ -53,32 +62,36 @@ class Snapshot:
     @cached_property
     def routes(self) -> dict[str, Route]:
         """What is served, by its request's UID."""
+        return self._by_request(Ledgers.routes)
+
+    @cached_property
+    def entries(self) -> dict[str, Route]:
+        """With what is served again once a damaged adapter has been rebuilt."""
+        return self._by_request(Ledgers.entries)
+
+    def _by_request(self, of: Callable[[Ledgers, ModelSource], list[Route]]) -> dict[str, Route]:
         ledgers = Ledgers(self.revisions.values(), self.repairs.values())
-        routes = (route for model in self.models.values() for route in ledgers.routes(model))
+        routes = (route for model in self.models.values() for route in of(ledgers, model))
         return {route.repair.request.uid: route for route in routes}
 
     def find(self, what: str, name: str | None = None) -> AnyResource:
-        """By NAME, KIND/NAME or KIND NAME. A kind may have its group, as kubectl prints it."""
+        """By NAME, KIND/NAME or KIND NAME."""
         word, _, name = (what, "", name) if name else what.rpartition("/")
-        kind = KIND_WORDS.get(word.lower().partition(".")[0])
+        kind = kind_named(word)
         if word and not kind:
             raise Cannot(f"{word!r} is not a kind. Use model, repair or revision.")
         found = [r for r in self.resources if r.name == name and kind in (None, type(r))]
         if not found:
-            noun = NOUNS[kind] if kind else "model, repair or revision"
+            noun = _NOUNS[kind] if kind else "model, repair or revision"
             raise Cannot(f"There is no {noun} named {name!r}.")
         if len(found) > 1:
-            raise Cannot(f"Say which: {' or '.join(f'{NOUNS[type(r)]}/{name}' for r in found)}.")
+            raise Cannot(f"Say which: {' or '.join(f'{_NOUNS[type(r)]}/{name}' for r in found)}.")
         return found[0]
 
 
 def choose_model(models: Iterable[ModelSource], name: str | None) -> ModelSource:
     known = {model.name: model for model in models}
-    if (
-        name
-        and "/" in name
-        and KIND_WORDS.get(name.lower().split("/")[0].split(".")[0]) is ModelSource
-    ):
+    if name and "/" in name and kind_named(name.partition("/")[0]) is ModelSource:
         name = name.partition("/")[2]
     if name in known:
         return known[name]
