@@ -133,7 +133,7 @@ async def test_a_rate_limit_is_waited_out(start, monkeypatch):
 async def test_an_export_restores_what_is_wanted_and_approves_nothing(
     gateway, start, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(exporting, "_PAGE", 2)
+    monkeypatch.setattr("errata_cli.client._PAGE", 2)
     context = [{"role": "system", "content": "Be brief,\r\nZoë. "}]
     held = {
         "found": ({"note": "It is Her.", "context": context}, "Accepted", FOUND),
