@@ -50,7 +50,8 @@ def create(resource):
 
 @pytest.fixture(scope="module", autouse=True)
 def installed(namespace, tmp_path_factory):
-    chart = run("helm", "template", "errata", "charts/errata", "--namespace", namespace)
+    template = "helm", "template", "errata", "charts/errata", "--set", "crds.install=false"
+    chart = run(*template, "--namespace", namespace)
     kubectl("apply", "--filename", "-", stdin=chart)
     world = World()
     world.apply_model()

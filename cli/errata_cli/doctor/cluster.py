@@ -11,10 +11,7 @@ from errata_cli.doctor.findings import Finding, fault, ok, skipped, warning
 from errata_cli.kubectl import CHART, Kubectl, KubectlError
 from errata_cli.operate.cluster import Cluster
 
-_APPLY = (
-    "From this release's source, run: "
-    "kubectl apply --server-side --force-conflicts --field-manager=helm -f crds/"
-)
+_UPGRADE = "`helm upgrade` the release that installed them. With crds.install off, apply crds/."
 _READ = [f"list {kind.plural}.{GROUP}" for kind in KINDS]
 _WRITE = {
     f"create repairrequests.{GROUP}": "repair",
@@ -120,7 +117,7 @@ def _definitions(kubectl: Kubectl) -> Finding:
     schemas = described["components"]["schemas"]
     held = {name.rpartition(".")[2]: schema for name, schema in schemas.items()}
     if absent := [kind.__name__ for kind in KINDS if kind.__name__ not in held]:
-        return fault("crds", f"There is no CRD for {', '.join(absent)}.", _APPLY)
+        return fault("crds", f"There is no CRD for {', '.join(absent)}.", _UPGRADE)
     ours, theirs = set[str](), set[str]()
     for kind in KINDS:
         (version,) = crds.crd(kind)["spec"]["versions"]
@@ -134,7 +131,7 @@ def _definitions(kubectl: Kubectl) -> Finding:
                 )
     if lacking := sorted(ours - theirs):
         message = f"The CRDs are older than this release, and would drop {_some(lacking)}."
-        return fault("crds", message, _APPLY)
+        return fault("crds", message, _UPGRADE)
     if unknown := sorted(theirs - ours):
         message = f"The CRDs are newer than this command, which does not know {_some(unknown)}."
         return warning("crds", message, "Install the cluster's release of this command.")
