@@ -1,10 +1,11 @@
 """One request to the console: who makes it, what its form says, and the page that answers it."""
 
 import hmac
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import unquote_to_bytes, urlencode
 
 import jinja2
 from fastapi import Depends, Request, Response
@@ -15,10 +16,10 @@ from errata.resources import ModelSource
 from errata_gateway import bodies
 from errata_gateway.console import formats, listing, oidc
 from errata_gateway.console.failures import Failures
-from errata_gateway.errors import Refusal, unavailable
+from errata_gateway.errors import Refusal, history_off, unavailable
 from errata_gateway.history import History
 from errata_gateway.keys import Caller, Role, hashed
-from errata_gateway.limits import Rate
+from errata_gateway.limits import Capacity, Rate
 from errata_gateway.parts import Parts
 from errata_gateway.review import Reviews
 
@@ -27,6 +28,7 @@ COOKIE = "errata_session"
 _MOST_FIELDS = 100
 # An edit of 200,000 characters, of any script, once it is percent-encoded.
 _MOST_FORM_BYTES = 3 * 2**20
+_FORMS_BYTES = 48 * 2**20
 _TRIALS_PER_MINUTE = 60
 
 _templates = jinja2.Environment(
@@ -51,6 +53,8 @@ class Console:
         self.requests = Rate(parts.settings.requests_per_minute, "requests")
         self.trials = Rate(_TRIALS_PER_MINUTE, "questions")
         self.failures = Failures()
+        # Its own, since anyone can send a form, and must not take the room of chat.
+        self.capacity = Capacity(_FORMS_BYTES)
 
     def grounds(self, caller: Caller) -> list[str]:
         """What a session may rest on. It ends when its key is revoked, or the provider's terms
@@ -91,7 +95,7 @@ class Visit:
     @property
     def reviews(self) -> Reviews:
         if self.parts.reviews is None:
-            raise Refusal(404, "history_off", "History is turned off, and the console with it.")
+            raise history_off("the console")
         return self.parts.reviews
 
     @property
@@ -147,13 +151,20 @@ async def _read_form(visit: Visit) -> QueryParams:
     # Other hosts of the same site can plant a cookie, and so know the token that goes with it.
     if visit.request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         raise Refusal(403, "other_site", "The console takes no forms from other sites.")
-    received = await bodies.read(visit.request, visit.parts.capacity)
-    if len(received) > _MOST_FORM_BYTES or received.count(b"&") >= _MOST_FIELDS:
-        message = f"A form can have {_MOST_FORM_BYTES} bytes, in {_MOST_FIELDS} fields."
-        raise Refusal(413, "body_too_large", message)
-    pairs = parse_qsl(received.decode(errors="replace"), keep_blank_values=True)
+    received = await bodies.read(visit.request, visit.console.capacity, _MOST_FORM_BYTES)
+    if received.count(b"&") >= _MOST_FIELDS:
+        raise Refusal(413, "body_too_large", f"A form can have {_MOST_FIELDS} fields.")
+    # One emoji makes each character of its field take four bytes.
+    bodies.hold_until_answered(visit.console.capacity, 5 * len(received))
+    fields = (each.partition(b"=") for each in received.split(b"&") if each)
+    return QueryParams([(_unquoted(name), _unquoted(value)) for name, _, value in fields])
+
+
+def _unquoted(text: bytes) -> str:
+    """In pieces that end before an escape, since Python takes 200 bytes of memory for each one."""
+    pieces = re.findall(rb"(?s).{1,50000}[^%]*", text.replace(b"+", b" "))
     # A browser sends every line break as CRLF.
-    return QueryParams([(name, value.replace("\r\n", "\n")) for name, value in pairs])
+    return b"".join(map(unquote_to_bytes, pieces)).decode(errors="replace").replace("\r\n", "\n")
 
 
 async def _anyone(request: Request) -> Visit:
