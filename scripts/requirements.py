@@ -7,6 +7,10 @@ import sys
 import tomllib
 from pathlib import Path
 
+# Every install has these for the `errata` command, which no image holds.
+FOR_THE_COMMAND = ("beautifulsoup4", "httpx2", "openai", "rich", "typer")
+
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
-for extra in (project["dependencies"], *map(project["optional-dependencies"].get, sys.argv[1:])):
-    print(*extra, sep="\n")
+print(*(each for each in project["dependencies"] if not each.startswith(FOR_THE_COMMAND)), sep="\n")
+for extra in sys.argv[1:]:
+    print(*project["optional-dependencies"][extra], sep="\n")
