@@ -1,5 +1,5 @@
 # A model that is small enough to repair on a laptop. It needs no cluster:
-#   .venv/bin/errata serve -f examples/smollm2/model.yaml -f examples/smollm2/repair.yaml
+#   errata serve -f examples/smollm2/model.yaml -f examples/smollm2/repair.yaml
 apiVersion: errata.dev/v1alpha1
 kind: ModelSource
 metadata:
