@@ -27,7 +27,7 @@ class Environment:
     def install(self, *arguments):
         """As a user does, without constraints.txt. Compiling every module would take a minute."""
         pip = sys.executable, "-m", "pip", "--python", self.bin / "python"
-        run(*pip, "install", "--no-compile", *arguments)
+        return run(*pip, "install", "--no-compile", *arguments)
 
     def errata(self, *arguments):
         return run(self.bin / "errata", *arguments)

@@ -14,5 +14,5 @@ def example(
     ] = "hf://HuggingFaceTB/SmolLM2-360M-Instruct",
 ) -> None:
     """Print a ModelSource to start from, for `errata serve -f` or `kubectl apply -f`."""
-    template = Template(files("errata_cli").joinpath("example.yaml").read_text())
+    template = Template(files("errata_cli.commands").joinpath("example.yaml").read_text())
     typer.echo(template.substitute(source=json.dumps(source, ensure_ascii=False)), nl=False)
