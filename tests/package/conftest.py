@@ -93,5 +93,6 @@ def from_git(tmp_path_factory, from_wheel):
         copy_function=os.link,
         dirs_exist_ok=True,
     )
-    environment.install(f"errata-operator[local] @ git+{repository.as_uri()}")
+    # Older releases of pip want a host in such a requirement.
+    environment.install(f"errata-operator[local] @ git+file://localhost{repository}")
     return environment
