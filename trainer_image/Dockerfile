@@ -35,6 +35,7 @@ ARG HF_ENDPOINT=https://huggingface.co
 ARG HF_HUB_DISABLE_XET=0
 # Before the source, so that a change of code does not download the readers' models again.
 ENV ERRATA_READER_MODELS=/opt/reader-models
+COPY core/errata/pinned.py errata/
 COPY trainer_image/errata_trainer/reading/fetch.py ./
 RUN python fetch.py /opt/reader-models && chmod -R a+rX /opt/reader-models
 
