@@ -30,7 +30,7 @@ LIMIT = int(parse_quantity(_VALUES["gateway"]["resources"]["limits"]["memory"]))
 REPAIRS = 182 * 10**6
 REVIEW = {
     "rules": [{"name": "held", "pattern": "^Hold", "where": "question"}],
-    "holds": {"enabled": True},
+    "holds": {"enabled": True, "waitSeconds": 600},
     **{"pilot": True, "seededShare": 0, "doubleReviewShare": 0, "logprobs": False},
 }
 
@@ -134,7 +134,7 @@ async def running(directory, prefix=(), **settings):
             listener.close()
             async with aiohttp.ClientSession(**options) as session:
                 gateway = Gateway(session, port, engine, capped, directory)
-                await gateway.call("/readyz")
+                await gateway.call("/v1/history")  # Its tables are then made.
                 await gateway.routes()
                 yield gateway
     finally:

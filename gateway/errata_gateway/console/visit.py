@@ -1,10 +1,11 @@
 """One request to the console: who makes it, what its form says, and the page that answers it."""
 
 import hmac
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import unquote_to_bytes, urlencode
 
 import jinja2
 from fastapi import Depends, Request, Response
@@ -15,7 +16,7 @@ from errata.resources import ModelSource
 from errata_gateway import bodies
 from errata_gateway.console import formats, listing, oidc
 from errata_gateway.console.failures import Failures
-from errata_gateway.errors import Refusal, unavailable
+from errata_gateway.errors import Refusal, history_off, unavailable
 from errata_gateway.history import History
 from errata_gateway.keys import Caller, Role, hashed
 from errata_gateway.limits import Capacity, Rate
@@ -94,7 +95,7 @@ class Visit:
     @property
     def reviews(self) -> Reviews:
         if self.parts.reviews is None:
-            raise Refusal(404, "history_off", "History is turned off, and the console with it.")
+            raise history_off("the console")
         return self.parts.reviews
 
     @property
@@ -155,9 +156,15 @@ async def _read_form(visit: Visit) -> QueryParams:
         raise Refusal(413, "body_too_large", f"A form can have {_MOST_FIELDS} fields.")
     # One emoji makes each character of its field take four bytes.
     bodies.hold_until_answered(visit.console.capacity, 5 * len(received))
-    pairs = parse_qsl(received.decode(errors="replace"), keep_blank_values=True)
+    fields = (each.partition(b"=") for each in received.split(b"&") if each)
+    return QueryParams([(_unquoted(name), _unquoted(value)) for name, _, value in fields])
+
+
+def _unquoted(text: bytes) -> str:
+    """In pieces that end before an escape, since Python takes 200 bytes of memory for each one."""
+    pieces = re.findall(rb"(?s).{1,50000}[^%]*", text.replace(b"+", b" "))
     # A browser sends every line break as CRLF.
-    return QueryParams([(name, value.replace("\r\n", "\n")) for name, value in pairs])
+    return b"".join(map(unquote_to_bytes, pieces)).decode(errors="replace").replace("\r\n", "\n")
 
 
 async def _anyone(request: Request) -> Visit:
