@@ -2,7 +2,7 @@
 
 import sqlite3
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -73,6 +73,13 @@ class Database:
         metadata.creation_timestamp = held.metadata.creation_timestamp
         metadata.generation = held.metadata.generation + (resource.spec != held.spec)
         self._save(resource.model_copy(update={"status": held.status}))
+
+    def restore(self, resources: Iterable[AnyResource]) -> None:
+        """All of them or none, each with the identity and status that it has."""
+        with self._connection:
+            self._connection.execute("BEGIN")
+            for resource in resources:
+                self._save(resource.model_copy(deep=True))
 
     def write_status(self, resource: AnyResource) -> None:
         if not self._is_current(resource):

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import IO, cast
 
 from errata.steps import StepError
 from errata.store import Area, Store, open_store
@@ -20,10 +20,11 @@ def listing(directory: Path, patterns: Sequence[str]) -> Manifest:
     """As they were published or, with no manifest, as they are."""
     path = directory / MANIFEST
     whole = parse(Manifest, path.read_bytes(), path) if path.exists() else Manifest.of(directory)
+    directory.stat()  # Removed meanwhile is absent, not empty.
     return Manifest(files=whole.matching(patterns))
 
 
-def send(store: Store, area: Area, name: str, patterns: Sequence[str], stream: BinaryIO) -> None:
+def send(store: Store, area: Area, name: str, patterns: Sequence[str], stream: IO[bytes]) -> None:
     with ExitStack() as stack:
         # Released once they are open, so that a broken connection leaves no copy in the pod.
         try:

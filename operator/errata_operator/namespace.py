@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from errata import restoring
 from errata.engine import EngineSpec, EngineState
 from errata.kube import MANAGED_LABEL, MANAGER, Api, ApiError, Json, Kind
 from errata.lifecycle.state import Job
@@ -39,6 +40,7 @@ class Namespace:
         self._built: dict[tuple[str, int], tuple[object, str]] = {}
         self._models: dict[str, ModelSource] = {}
         """As last read or written."""
+        self._restoring: set[str] = set()
         self._refused: dict[tuple[str, int], tuple[tuple[str, int], Failure]] = {}
         """By model and place: the UID and generation whose Deployment was refused, and why."""
 
@@ -60,7 +62,22 @@ class Namespace:
                 await self._revisions.catch_up()
                 await self._requests.catch_up()
             self._models[model] = source
+        await self._await_restore(model, source)
         return source, await self._revisions.of(model), await self._requests.of(model)
+
+    async def _await_restore(self, name: str, model: ModelSource | None) -> None:
+        """A pass over half of a model would clean up its files, and train its requests."""
+        if model and restoring.is_held(model):
+            self._restoring.add(name)
+            # The restore waits for this status: it shows that no earlier pass is still running.
+            if (status := restoring.held_status(model.status)) != model.status:
+                await self.write_status(model.model_copy(update={"status": status}))
+            await asyncio.sleep(1)
+            raise Conflict
+        if name in self._restoring:
+            await self._revisions.catch_up()
+            await self._requests.catch_up()
+            self._restoring.remove(name)
 
     async def write_status(self, resource: AnyResource) -> None:
         mirror = self._requests if isinstance(resource, RepairRequest) else self._revisions

@@ -1,0 +1,1 @@
+"""`errata backup` and `errata restore`."""

@@ -1,0 +1,192 @@
+"""The backup's file: a ZIP, whose `backup.json` gives the digest of every other member."""
+
+import hashlib
+import os
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Literal
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+from pydantic import ValidationError
+
+from errata import transfer
+from errata.manifest import explain
+from errata.resources import Model
+from errata.resources.common import ModelName, Name
+from errata.steps import StepError
+from errata.store.directory import flush
+from errata.store.manifest import Entry
+from errata.transfer import Directory, Parcel
+from errata_cli.backup.errors import BackupError
+from errata_cli.backup.saved import Saved
+
+VERSION = 1
+MOST_JSON_BYTES = 2**28
+_INDEX, _HISTORY = "backup.json", "history.jsonl"
+
+
+class Versioned(Model):
+    version: int
+
+
+class Shelf(Model):
+    """One model's part."""
+
+    resources: Entry
+    parcels: list[Parcel]
+
+
+class ConfigMap(Model):
+    name: Name
+    data: dict[str, str] = {}
+    binary_data: dict[str, str] = {}
+
+
+class Index(Model):
+    version: Literal[1] = 1
+    created_at: datetime
+    models: dict[ModelName, Shelf]
+    config_maps: list[ConfigMap] = []
+    history: Entry | None = None
+
+
+def _resources(model: str) -> str:
+    return f"models/{model}/resources.json"
+
+
+def _file(model: str, directory: Directory, name: str) -> str:
+    return f"models/{model}/{directory.area}/{directory.name}/{name}"
+
+
+class Writer:
+    def __init__(self, file: ZipFile) -> None:
+        self._zip = file
+
+    def add_parcel(self, model: str, parcel: Parcel, stream: IO[bytes]) -> None:
+        for name, entry in parcel.manifest.files.items():
+            with self._member(_file(model, parcel.directory, name)) as member:
+                transfer.copy(stream, member, entry, f"{model}/{parcel.directory}/{name}")
+
+    def add_resources(self, saved: Saved) -> Entry:
+        return self._add_json(_resources(saved.name), saved)
+
+    def add_history(self, chunks: Iterable[bytes]) -> Entry:
+        return self._add_text(_HISTORY, chunks)
+
+    def finish(self, index: Index) -> None:
+        self._add_json(_INDEX, index)
+
+    def _add_json(self, name: str, value: Model) -> Entry:
+        content = value.model_dump_json(exclude_none=True).encode()
+        if len(content) > MOST_JSON_BYTES:
+            raise BackupError(f"{name} would be larger than {MOST_JSON_BYTES // 2**20} MiB.")
+        return self._add_text(name, [content])
+
+    def _add_text(self, name: str, chunks: Iterable[bytes]) -> Entry:
+        digest, size = hashlib.sha256(), 0
+        with self._member(name, compressed=True) as member:
+            for chunk in chunks:
+                digest.update(chunk)
+                size += member.write(chunk)
+        return Entry(sha256=digest.hexdigest(), size=size)
+
+    def _member(self, name: str, *, compressed: bool = False) -> IO[bytes]:
+        info = ZipInfo(name)
+        if compressed:
+            info.compress_type = ZIP_DEFLATED
+        return self._zip.open(info, "w", force_zip64=True)
+
+
+@contextmanager
+def writing(path: Path, *, overwrite: bool) -> Iterator[Writer]:
+    """The file appears whole or not at all, and only its owner can read it."""
+    exists = BackupError(f"{path} exists. Pass --force to replace it.")
+    if os.path.lexists(path) and not overwrite:
+        raise exists
+    if path.exists() and not path.is_file():
+        raise BackupError(f"{path} is not a regular file.")
+    if not path.parent.is_dir():
+        raise BackupError(f"There is no directory {path.parent}.")
+    with tempfile.TemporaryDirectory(prefix=".errata-backup-", dir=path.parent) as work:
+        (staged := Path(work, "backup")).touch(0o600)
+        with ZipFile(staged, "w") as file:
+            yield Writer(file)
+        flush(staged)
+        try:
+            # The name is claimed first, because a rename would replace what has appeared since.
+            if not overwrite:
+                path.touch(0o600, exist_ok=False)
+        except FileExistsError:
+            raise exists from None
+        staged.replace(path)
+    flush(path.parent)
+
+
+class Archive:
+    """Members are only ever looked up by the index's checked names, and never extracted."""
+
+    def __init__(self, file: ZipFile, path: Path) -> None:
+        self._zip = file
+        content = self._json(_INDEX)
+        if (version := Versioned.model_validate_json(content).version) > VERSION:
+            raise BackupError(f"{path} was written by a newer Errata (format {version}).")
+        self.id = hashlib.sha256(content).hexdigest()[:16]
+        self.index = Index.model_validate_json(content)
+        self.models = [self._saved(name, shelf) for name, shelf in self.index.models.items()]
+
+    def _saved(self, name: str, shelf: Shelf) -> Saved:
+        content = self._json(_resources(name))
+        if hashlib.sha256(content).hexdigest() != shelf.resources.sha256:
+            raise ValueError(f"{_resources(name)} does not match its digest")
+        # A field that this release would drop might be what keeps a repair from being served.
+        saved = Saved.model_validate_json(content, extra="forbid")
+        if saved.name != name:
+            raise ValueError(f"{_resources(name)} belongs to another model")
+        return saved
+
+    def _json(self, name: str) -> bytes:
+        if self._zip.getinfo(name).file_size > MOST_JSON_BYTES:
+            raise ValueError(f"{name} is larger than {MOST_JSON_BYTES // 2**20} MiB")
+        with self._zip.open(name) as member:
+            return member.read(MOST_JSON_BYTES)
+
+    def verify(self) -> None:
+        with Path(os.devnull).open("wb") as nowhere:
+            for model, shelf in self.index.models.items():
+                for parcel in shelf.parcels:
+                    self.send(model, parcel, nowhere)
+            if self.index.history:
+                with self.history() as member:
+                    transfer.copy(member, nowhere, self.index.history, _HISTORY)
+
+    def send(self, model: str, parcel: Parcel, stream: IO[bytes]) -> None:
+        for name, entry in parcel.manifest.files.items():
+            with self._zip.open(path := _file(model, parcel.directory, name)) as member:
+                transfer.copy(member, stream, entry, path)
+
+    def history(self) -> IO[bytes]:
+        return self._zip.open(_HISTORY)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Archive]:
+    """Every byte has been checked before it yields."""
+    with path.open("rb") as file:
+        try:
+            archive = Archive(ZipFile(file), path)
+            archive.verify()
+        except ValidationError as error:
+            cause = f"is damaged, or was written by a newer Errata: {explain(error)}"
+            raise BackupError(f"{path} {cause}") from error
+        except _DAMAGE as error:
+            cause = str(error.args[0] if isinstance(error, KeyError) else error).rstrip(".")
+            raise BackupError(f"{path} is cut short, damaged or no backup: {cause}.") from error
+        yield archive
+
+
+# What zipfile raises for a member that is missing, encrypted or of an unknown method, too.
+_DAMAGE = (BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError, StepError, zlib.error)

@@ -1,0 +1,193 @@
+"""A namespace as a site: resources through kubectl, the rest through Errata's own pods."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from errata import restoring
+from errata.manifest import explain
+from errata.resources import GROUP, KINDS, VERSION, AnyResource, ModelSource, RepairRequest
+from errata.restoring import RESTORED_FROM, RESTORING
+from errata_cli.backup.archive import ConfigMap
+from errata_cli.backup.errors import BackupError
+from errata_cli.backup.saved import Saved
+from errata_cli.backup.site import HISTORY, STORE
+from errata_cli.kubectl import CHART, OPERATOR, Kubectl, KubectlError, Pipes
+
+Json = dict[str, Any]
+
+_GATEWAY = f"{CHART},app.kubernetes.io/component=gateway"
+_MODELS = f"{ModelSource.plural}.{GROUP}"
+# kubectl would rewrite it with every default, and the next `apply` would then count as an edit.
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_OPERATOR_SECONDS = 120
+_AT_ONCE = 250
+
+
+class Cluster:
+    def __init__(self, kubectl: Kubectl) -> None:
+        self._kubectl = kubectl
+
+    @cached_property
+    def _namespace(self) -> str:
+        for pod in self._kubectl.get("pods", "--selector", OPERATOR):
+            return str(pod["metadata"]["namespace"])
+        raise BackupError(
+            "This namespace has no Errata operator. Pass the --namespace that the chart is "
+            "installed in, or --state for local mode."
+        )
+
+    def resources(self) -> Sequence[AnyResource]:
+        found: list[AnyResource] = []
+        moment = ""
+        for kind in KINDS:
+            path = f"/apis/{GROUP}/{VERSION}/namespaces/{self._namespace}/{kind.plural}{moment}"
+            listed = json.loads(self._kubectl.run("get", "--raw", path, "--request-timeout=60s"))
+            # All custom resources share one etcd, so the first list's version is a moment for all.
+            version = listed["metadata"]["resourceVersion"]
+            moment = moment or f"?resourceVersionMatch=Exact&resourceVersion={version}"
+            found += map(_parse, listed["items"])
+        return found
+
+    def store(self, *arguments: str) -> AbstractContextManager[Pipes]:
+        assert self._namespace
+        command = "python", "-m", STORE, "/store", *arguments
+        return self._kubectl.in_operator(*command, stdin=arguments[0] != "contents")
+
+    @contextmanager
+    def history(self, *arguments: str) -> Iterator[Pipes]:
+        running = (
+            pod["metadata"]["name"]
+            for pod in self._kubectl.get("pods", "--selector", _GATEWAY)
+            if pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]
+        )
+        if (pod := next(running, None)) is None:
+            raise BackupError(
+                "No gateway pod is running, and the history is reached through it. "
+                "Wait for one, or pass --no-history."
+            )
+        where = pod, "--container", "gateway", *(["--stdin"] * (arguments[0] == "load"))
+        command = "python", "-m", HISTORY, *arguments
+        with self._kubectl.running("exec", *where, "--", *command) as pipes:
+            yield pipes
+
+    def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
+        found = (self._kubectl.json("get", "configmap", n, "--ignore-not-found") for n in names)
+        return [ConfigMap.model_validate(each | each["metadata"]) for each in found if each]
+
+    def lacks(self, kind: str, names: Sequence[str]) -> list[str]:
+        def found(name: str) -> bool:
+            try:
+                return bool(self._kubectl.run("get", kind, "--output=name", "--", name))
+            except KubectlError:
+                return False
+
+        return [name for name in names if not found(name)]
+
+    def admit(self, saved: Saved, there: Saved, backup: str) -> None:
+        if there.model is None:
+            self._create([_gate(saved, backup)], "--dry-run=server")
+
+    def add_config_maps(self, config_maps: Sequence[ConfigMap]) -> None:
+        head = {"apiVersion": "v1", "kind": "ConfigMap"}
+        self._create(
+            [
+                head | {"metadata": {"name": each.name}} | each.model_dump(exclude={"name"})
+                for each in config_maps
+            ]
+        )
+
+    def hold(self, saved: Saved, there: Saved, backup: str) -> None:
+        if there.model is None:
+            self._create([_gate(saved, backup)])
+        deadline = time.monotonic() + _OPERATOR_SECONDS
+        while self._model(saved.name).status.reason != restoring.REASON:
+            if time.monotonic() > deadline:
+                raise BackupError(
+                    f"The operator has not taken note of {saved.name} in {_OPERATOR_SECONDS} s. "
+                    "See its log, then run this again."
+                )
+            time.sleep(0.5)
+
+    def add_requests(self, requests: Sequence[RepairRequest]) -> Sequence[RepairRequest]:
+        created = self._create([_new(each, {}) for each in requests])
+        return [RepairRequest.model_validate(each) for each in created]
+
+    def commit(self, saved: Saved, there: Saved, backup: str) -> None:
+        """The gateway routes by the ModelSource's status, so that comes last."""
+        self._write_statuses(saved.requests)
+        # An interrupted restore has made them for requests that were deleted and made again since.
+        ledgers = {each.name: each.spec.repairs for each in saved.revisions}
+        made = {r.name: r for r in there.revisions if r.spec.repairs == ledgers.get(r.name)}
+        for stale in (each for each in there.revisions if each.name not in made):
+            self._kubectl.run("delete", f"{stale.plural}.{GROUP}", stale.name)
+        missing = (each for each in saved.revisions if each.name not in made)
+        created = self._create([_new(each, {RESTORED_FROM: backup}) for each in missing])
+        current = {each.name: each for each in (*made.values(), *map(_parse, created))}
+        self._write_statuses(
+            [
+                current[each.name].model_copy(update={"status": each.status})
+                for each in saved.revisions
+            ]
+        )
+        gate = self._model(saved.name)
+        if saved.model:
+            status = restoring.held_status(saved.model.status)
+            self._write_statuses([gate.model_copy(update={"status": status})])
+        elif gate.metadata.generation == 1:
+            self._kubectl.run("delete", _MODELS, saved.name)
+            return
+        self._kubectl.run("annotate", _MODELS, saved.name, f"{RESTORING}-")
+
+    def _model(self, name: str) -> ModelSource:
+        return ModelSource.model_validate(self._kubectl.json("get", _MODELS, name))
+
+    def _create(self, documents: list[Json], *options: str) -> list[Json]:
+        return self._each(documents, "create", *options)
+
+    def _write_statuses(self, resources: Sequence[AnyResource]) -> None:
+        """Each only if it is still at the version that was read."""
+        documents = [each.document() for each in resources]
+        for document in documents:
+            document["metadata"].pop("annotations", None)
+        self._each(documents, "replace", "--subresource=status")
+
+    def _each(self, documents: list[Json], *command: str) -> list[Json]:
+        written: list[Json] = []
+        # Unlike `--output json`, it prints each on a line of its own.
+        more = "--filename=-", "--request-timeout=60s", r'--output=jsonpath={@}{"\n"}'
+        for start in range(0, len(documents), _AT_ONCE):
+            some = {"apiVersion": "v1", "kind": "List", "items": documents[start:][:_AT_ONCE]}
+            printed = self._kubectl.run(*command, *more, send=json.dumps(some).encode())
+            written += map(json.loads, printed.splitlines())
+        return written
+
+
+def _parse(item: Json) -> AnyResource:
+    kind = next(each for each in KINDS if each.__name__ == item["kind"])
+    try:
+        return kind.model_validate(item)
+    except ValidationError as error:
+        name = f"{item['kind']} {item['metadata']['name']}"
+        raise BackupError(f"This release cannot read {name}: {explain(error)}") from error
+
+
+def _new(resource: AnyResource, marks: dict[str, str]) -> Json:
+    metadata = resource.metadata
+    annotations = {k: v for k, v in (metadata.annotations or {}).items() if k != _LAST_APPLIED}
+    document = resource.document()
+    del document["status"]
+    named = {"name": metadata.name, "labels": metadata.labels, "annotations": annotations | marks}
+    return document | {"metadata": named}
+
+
+def _gate(saved: Saved, backup: str) -> Json:
+    """Requests whose ModelSource is missing get one for as long as they are being restored."""
+    placeholder = {"metadata": {"name": saved.name}, "spec": {"source": {"uri": "file:///none"}}}
+    model = saved.model or ModelSource.model_validate(placeholder)
+    return _new(model, {RESTORING: backup, RESTORED_FROM: backup})

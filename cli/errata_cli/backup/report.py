@@ -1,0 +1,107 @@
+"""What the two commands say, above all about what a backup does not hold."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from errata.resources import ModelSource, Pod
+from errata.transfer import Contents, Parcel
+from errata_cli.backup.archive import Archive, Index
+from errata_cli.backup.saved import Saved
+from errata_cli.backup.site import Site
+from errata_cli.terminal import counted
+
+_HISTORY = {
+    "restored": "The history and the reviews are restored.",
+    "occupied": "The history was NOT restored: this installation has one, and two do not merge.",
+    "off": "The history was NOT restored: it is switched off here.",
+    None: "No history was restored.",
+}
+
+
+def config_maps(models: Sequence[Saved]) -> list[str]:
+    return sorted({name for m in _sources(models) for name in m.spec.evidence.library.config_maps})
+
+
+def folders(models: Sequence[Saved]) -> list[str]:
+    return sorted({name for m in _sources(models) for name in m.spec.evidence.library.folders})
+
+
+def copying(model: str, parcel: Parcel) -> str:
+    size = sum(entry.size for entry in parcel.manifest.files.values())
+    return f"Copying a base of {model} ({size / 2**20:,.0f} MiB)"
+
+
+def after_backup(path: Path, index: Index, models: Sequence[Saved]) -> str:
+    absent = [
+        "the gateway's keys and the chart's values",
+        *(f"Secret {name}" for name in _secrets(models)),
+        *(f"the library's folder {name}" for name in folders(models)),
+        *(f"the base of {m.name}, which a restore fetches again" for m in _baseless(index, models)),
+        *(["the history and the reviews"] if index.history is None else []),
+    ]
+    private = "questions, answers and conversations" if index.history else "questions and answers"
+    return "\n".join(
+        [
+            f"Wrote {path} ({path.stat().st_size / 2**20:,.1f} MiB).",
+            *map(_summary, models),
+            f"It holds {private}, and is not encrypted.",
+            *_listed("It does not hold:", absent),
+        ]
+    )
+
+
+def after_restore(
+    site: Site, archive: Archive, restored: Sequence[Saved], stored: Contents, history: str | None
+) -> str:
+    models, index = archive.models, archive.index
+    lacking = [
+        *(f"Secret {name}" for name in site.lacks("secret", _secrets(models))),
+        *(f"ConfigMap {name}" for name in site.lacks("configmap", config_maps(models))),
+        *(f"the library's folder {name}" for name in folders(models) if name not in stored.folders),
+    ]
+    moment = f"the backup of {index.created_at:%Y-%m-%d %H:%M} UTC"
+    return "\n".join(
+        [
+            f"Restored {moment}." if restored else f"The models of {moment} were restored before.",
+            *map(_summary, restored),
+            *(
+                f"The base of {m.name} is fetched from {m.spec.source.uri}. If that has changed, "
+                "its repairs are trained again."
+                for m in _baseless(index, restored)
+            ),
+            _HISTORY[history],
+            "Keys are not part of a backup: clients need this installation's.",
+            *_listed("The models name these, which were not found here:", lacking),
+        ]
+    )
+
+
+def _summary(saved: Saved) -> str:
+    parts = counted(len(saved.requests), "request"), counted(len(saved.revisions), "revision")
+    return f"  {saved.name}: {', '.join(parts)}{'' if saved.model else ', no ModelSource'}"
+
+
+def _listed(heading: str, things: Sequence[str]) -> list[str]:
+    return [heading, *(f"  {each}" for each in things)] if things else []
+
+
+def _sources(models: Sequence[Saved]) -> Iterator[ModelSource]:
+    return (each.model for each in models if each.model)
+
+
+def _baseless(index: Index, models: Sequence[Saved]) -> Iterator[ModelSource]:
+    for model in _sources(models):
+        if all(each.directory.area != "bases" for each in index.models[model.name].parcels):
+            yield model
+
+
+def _secrets(models: Sequence[Saved]) -> list[str]:
+    names: list[str | None] = []
+    for spec in (model.spec for model in _sources(models)):
+        names += spec.source.token_secret, spec.source.s3_secret
+        pods: list[Pod] = [spec.runtime, *(pod for _, pod in spec.steps if pod)]
+        for pod in pods:
+            names += (each.name for each in pod.image_pull_secrets or ())
+            sources = (each.value_from or {} for each in pod.env or ())
+            names += (each.get("secretKeyRef", {}).get("name") for each in sources)
+    return sorted({name for name in names if name})

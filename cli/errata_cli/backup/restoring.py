@@ -1,0 +1,143 @@
+"""`errata restore`. Every step can be repeated, so running it again finishes it."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from errata.resources import AnyResource, ModelSourceStatus
+from errata.restoring import RESTORED_FROM, RESTORING
+from errata.transfer import Delivery, Holdings
+from errata_cli.backup import report
+from errata_cli.backup.archive import Archive
+from errata_cli.backup.errors import BackupError
+from errata_cli.backup.identity import Identities, renumbered
+from errata_cli.backup.saved import Saved, by_model
+from errata_cli.backup.site import Site, contents
+from errata_cli.kubectl import Cut
+from errata_cli.terminal import tell
+
+_NOTHING_CHANGED = "Nothing was changed."
+_ABOUT_REQUESTS = (b'["errata_feedback"', b'["errata_evidence"')
+# What the new installation has yet to find out for itself.
+_UNKNOWN = ("conditions", "observed_generation", "replicas", "ready_replicas", "failed_attempt")
+
+
+def restore(site: Site, archive: Archive, *, history: bool) -> str:
+    """Returns what to tell the user."""
+    backup, existing = archive.id, site.resources()
+    found = by_model(existing)
+    pairs = [(each, found.get(each.name) or Saved(name=each.name)) for each in archive.models]
+    left = [(saved, there) for saved, there in pairs if not _done(saved, there, backup)]
+    for saved, there in left:
+        _require_room(saved, there, existing, backup)
+        site.admit(saved, there, backup)
+    vacancy = _vacancy(site, backup) if history and archive.index.history else None
+
+    present = {each.name for each in site.config_maps(report.config_maps(archive.models))}
+    site.add_config_maps([each for each in archive.index.config_maps if each.name not in present])
+    for saved, there in left:
+        site.hold(saved, there, backup)
+    # Only now can the operator no longer remove what the store holds.
+    stored = contents(site, report.folders(archive.models))
+    for saved, _ in left:
+        held, shelf = stored.models.get(saved.name, Holdings()), archive.index.models[saved.name]
+        parcels = [each for each in shelf.parcels if not held.has(each.directory)]
+        _deliver(site, archive, saved.name, Delivery(parcels=parcels))
+
+    # Read again: until it was held, the operator may have written to what was there.
+    found = by_model(site.resources())
+    current = {each.name: each for there in found.values() for each in there.requests}
+    requests = [each for saved, _ in left for each in saved.requests]
+    added = site.add_requests([each for each in requests if each.name not in current])
+    requests = [each for saved in archive.models for each in saved.requests]
+    current |= {each.name: each for each in added}
+    kept = [each for each in requests if each.name in current]
+    identities = Identities(kept, current.values())
+    if vacancy == "empty":
+        vacancy = _load_history(site, archive, identities)
+    for saved, _ in left:
+        there = found.get(saved.name) or Saved(name=saved.name)
+        _require_same_requests(saved, there.requests)
+        moved = _for_a_new_start(renumbered(saved, identities, datetime.now(UTC)))
+        _deliver(site, archive, saved.name, Delivery(record=moved.record))
+        site.commit(moved, there, backup)
+    return report.after_restore(site, archive, [each for each, _ in left], stored, vacancy)
+
+
+def _mark(resource: AnyResource, annotation: str) -> str | None:
+    return (resource.metadata.annotations or {}).get(annotation)
+
+
+def _done(saved: Saved, there: Saved, backup: str) -> bool:
+    if there.model:
+        return _mark(there.model, RESTORED_FROM) == backup and not _mark(there.model, RESTORING)
+    return saved.model is None and any(_mark(r, RESTORED_FROM) == backup for r in there.revisions)
+
+
+def _require_room(saved: Saved, there: Saved, existing: Sequence[AnyResource], backup: str) -> None:
+    if there.model and _mark(there.model, RESTORING) != backup:
+        raise BackupError(
+            f"ModelSource {saved.name} exists, and a restore overwrites nothing. {_NOTHING_CHANGED}"
+        )
+    names = {each.name for each in saved.revisions}
+    for each in existing:
+        clashes = each.model_name == saved.name or each.name in names
+        if each.kind == "AdapterRevision" and clashes and _mark(each, RESTORED_FROM) != backup:
+            raise BackupError(
+                f"AdapterRevision {each.name} exists, and a restore overwrites nothing. "
+                + _NOTHING_CHANGED
+            )
+    _require_same_requests(saved, existing)
+
+
+def _require_same_requests(saved: Saved, existing: Sequence[AnyResource]) -> None:
+    """One that is there already takes the saved one's place only if it asks for the very same."""
+    specs = {each.name: each.spec for each in saved.requests}
+    for each in existing:
+        if each.kind == "RepairRequest" and specs.get(each.name, each.spec) != each.spec:
+            raise BackupError(
+                f"RepairRequest {each.name} exists, and differs from the backup's. "
+                "Delete it, run this again, and apply it afterwards."
+            )
+
+
+def _for_a_new_start(saved: Saved) -> Saved:
+    if saved.model:
+        known = saved.model.status.model_dump(exclude=set(_UNKNOWN))
+        saved.model.status = ModelSourceStatus.model_validate(known)
+    return saved
+
+
+def _deliver(site: Site, archive: Archive, model: str, delivery: Delivery) -> None:
+    with site.store("receive", model) as pipes:
+        pipes.stdin.write(delivery.model_dump_json().encode() + b"\n")
+        for parcel in delivery.parcels:
+            if parcel.directory.area == "bases":
+                tell(report.copying(model, parcel))
+            archive.send(model, parcel, pipes.stdin)
+        pipes.stdin.flush()
+        if not pipes.stdout.readline():
+            raise Cut
+
+
+def _vacancy(site: Site, backup: str) -> str:
+    with site.history("vacancy", backup) as pipes:
+        if not (answer := pipes.stdout.read().decode().strip()):
+            raise Cut
+        return answer
+
+
+def _load_history(site: Site, archive: Archive, identities: Identities) -> str:
+    tell("Copying the history")
+    with site.history("load", archive.id) as pipes, archive.history() as lines:
+        for line in lines:
+            if line.startswith(_ABOUT_REQUESTS):
+                table, row = json.loads(line)
+                row["request"], generation = identities.of(row["request"], row.get("generation", 0))
+                row |= {"generation": generation} if "generation" in row else {}
+                line = json.dumps([table, row]).encode() + b"\n"
+            pipes.stdin.write(line)
+        pipes.stdin.flush()
+        if not (answer := pipes.stdout.readline().decode().strip()):
+            raise Cut
+        return answer

@@ -1,0 +1,58 @@
+"""An installation that is backed up or restored into: a namespace, or local mode's state."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from pydantic import ValidationError
+
+from errata.resources import AnyResource, RepairRequest
+from errata.transfer import Contents
+from errata_cli.backup.archive import ConfigMap
+from errata_cli.backup.saved import Saved
+from errata_cli.kubectl import Cut, Pipes
+
+STORE = "errata.transfer"
+HISTORY = "errata_gateway.history.transfer"
+# The last line of a history, and the only one where there is none.
+END, OFF = b"null\n", b"off\n"
+
+
+class Site(Protocol):
+    def resources(self) -> Sequence[AnyResource]:
+        """All of them, at one moment."""
+
+    def store(self, *arguments: str) -> AbstractContextManager[Pipes]:
+        """Run STORE where the store is."""
+
+    def history(self, *arguments: str) -> AbstractContextManager[Pipes]:
+        """Run HISTORY where the database is."""
+
+    def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
+        """Those that exist."""
+
+    def lacks(self, kind: str, names: Sequence[str]) -> list[str]:
+        """Those of the Secrets, claims or such that cannot be found."""
+
+    # A restore calls the rest, in this order.
+
+    def admit(self, saved: Saved, there: Saved, backup: str) -> None:
+        """Raise if the model could not be restored here. It changes nothing."""
+
+    def add_config_maps(self, config_maps: Sequence[ConfigMap]) -> None: ...
+
+    def hold(self, saved: Saved, there: Saved, backup: str) -> None:
+        """Once this returns, no operator touches the model until `commit` has ended."""
+
+    def add_requests(self, requests: Sequence[RepairRequest]) -> Sequence[RepairRequest]:
+        """Returns them with the identities that they have here."""
+
+    def commit(self, saved: Saved, there: Saved, backup: str) -> None: ...
+
+
+def contents(site: Site, folders: Sequence[str] = ()) -> Contents:
+    with site.store("contents", *folders) as pipes:
+        try:
+            return Contents.model_validate_json(pipes.stdout.read())
+        except ValidationError:
+            raise Cut from None

@@ -1,0 +1,106 @@
+"""Local mode's state directory as a site."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from errata.resources import AnyResource, RepairRequest
+from errata.restoring import RESTORED_FROM
+from errata.store import URL_VARIABLE
+from errata.text import last_lines
+from errata_cli import database
+from errata_cli.backup.archive import ConfigMap
+from errata_cli.backup.errors import BackupError
+from errata_cli.backup.saved import Saved
+from errata_cli.backup.site import HISTORY, STORE
+from errata_cli.kubectl import Cut, Pipes
+from errata_gateway.catalog import Catalog
+
+
+@contextmanager
+def source(directory: Path) -> Iterator["State"]:
+    """A server may be running."""
+    if not (directory / "resources.db").exists():
+        raise BackupError(f"{directory} is not the state of an `errata serve`.")
+    yield State(directory)
+
+
+@contextmanager
+def target(directory: Path) -> Iterator["State"]:
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        with FileLock(directory / "lock", blocking=False):
+            yield State(directory)
+    except Timeout as error:
+        raise BackupError(f"An `errata serve` is using {directory}. Stop it first.") from error
+
+
+class State:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory.absolute()
+        self._database = self._directory / "resources.db"
+
+    def resources(self) -> Sequence[AnyResource]:
+        try:
+            return database.read(self._database) if self._database.exists() else []
+        except (sqlite3.Error, database.NewerFormat) as error:
+            raise BackupError(f"Cannot read {self._directory}: {error}") from error
+
+    def store(self, *arguments: str) -> AbstractContextManager[Pipes]:
+        return self._running(STORE, str(self._directory / "store"), *arguments)
+
+    def history(self, *arguments: str) -> AbstractContextManager[Pipes]:
+        return self._running(HISTORY, *arguments)
+
+    @contextmanager
+    def _running(self, *command: str) -> Iterator[Pipes]:
+        """With the store and the history that `errata serve` would use."""
+        env = {"ERRATA_HISTORY": f"sqlite:///{self._directory / 'history.db'}", **os.environ}
+        env.pop(URL_VARIABLE, None)
+        pipe, whole = subprocess.PIPE, False
+        with tempfile.TemporaryFile() as log:
+            arguments = [sys.executable, "-P", "-m", *command]
+            child = subprocess.Popen(arguments, stdin=pipe, stdout=pipe, stderr=log, env=env)
+            assert child.stdin is not None
+            assert child.stdout is not None
+            # Closing its pipes ends it.
+            with suppress(Cut, BrokenPipeError), child:
+                yield Pipes(child.stdin, child.stdout)
+                whole = True
+            if child.wait() or not whole:
+                log.seek(0)
+                raise BackupError(last_lines(log.read().decode(errors="replace")))
+
+    def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
+        return []
+
+    def lacks(self, kind: str, names: Sequence[str]) -> list[str]:
+        return list(names)
+
+    def admit(self, saved: Saved, there: Saved, backup: str) -> None:
+        pass
+
+    def add_config_maps(self, config_maps: Sequence[ConfigMap]) -> None:
+        pass
+
+    def hold(self, saved: Saved, there: Saved, backup: str) -> None:
+        """The lock keeps a server from starting."""
+
+    def add_requests(self, requests: Sequence[RepairRequest]) -> Sequence[RepairRequest]:
+        return requests
+
+    def commit(self, saved: Saved, there: Saved, backup: str) -> None:
+        for resource in saved.resources:
+            resource.metadata.namespace = None
+            if not isinstance(resource, RepairRequest):
+                annotations = resource.metadata.annotations or {}
+                resource.metadata.annotations = annotations | {RESTORED_FROM: backup}
+        with closing(database.Database(self._database, Catalog())) as resources:
+            resources.restore(saved.resources)

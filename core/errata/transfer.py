@@ -1,0 +1,145 @@
+"""The store's side of a backup or restore: `python -m errata.transfer STORE COMMAND ...`.
+
+It runs in the operator's pod. What it reads from standard input says where it ends, because a
+broken connection looks like the end of a file.
+"""
+
+import hashlib
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Literal
+
+from errata import handover
+from errata.record import Record
+from errata.resources import Digest, Model
+from errata.steps import StepError
+from errata.store import Store, open_store, stored_models
+from errata.store.manifest import Entry, Manifest, corrupt
+
+Kept = Literal["bases", "adapters"]
+GONE = b"null\n"
+CHUNK = 2**20
+
+
+class Directory(Model, frozen=True):
+    area: Kept
+    name: Digest
+
+    def __str__(self) -> str:
+        return f"{self.area}/{self.name[:12]}"
+
+
+class Parcel(Model):
+    directory: Directory
+    manifest: Manifest
+
+
+class Holdings(Model):
+    record: Record = Record()
+    bases: list[str] = []
+    adapters: list[str] = []
+
+    def has(self, directory: Directory) -> bool:
+        return directory.name in (self.bases if directory.area == "bases" else self.adapters)
+
+
+class Contents(Model):
+    models: dict[str, Holdings]
+    folders: list[str]
+    """Which of the library's folders that were asked about hold files."""
+
+
+class Order(Model):
+    """The line that `send` reads. It answers with each as `handover` would, or with GONE."""
+
+    directories: list[Directory]
+
+
+class Delivery(Model):
+    """The line that `receive` reads. The parcels' files follow in its order."""
+
+    parcels: list[Parcel] = []
+    record: Record | None = None
+
+
+def copy(source: IO[bytes], target: IO[bytes], entry: Entry, name: str) -> None:
+    """One file of a stream. Raises EOFError if that ends first."""
+    digest, left = hashlib.sha256(), entry.size
+    while left > 0:
+        if not (chunk := source.read(min(left, CHUNK))):
+            raise EOFError(f"The stream ended within {name}.")
+        digest.update(chunk)
+        target.write(chunk)
+        left -= len(chunk)
+    if digest.hexdigest() != entry.sha256:
+        raise corrupt(name)
+
+
+def contents(root: Path, folders: Sequence[str]) -> Contents:
+    stores = {model: open_store(root, model) for model in stored_models(root)}
+    models = {
+        model: Holdings(
+            record=store.read_record(), bases=store.names("bases"), adapters=store.names("adapters")
+        )
+        for model, store in stores.items()
+    }
+    library = open_store(root, "").library
+    return Contents(models=models, folders=[each for each in folders if any(library(each))])
+
+
+def send(store: Store, order: Order, stream: IO[bytes]) -> None:
+    for directory in order.directories:
+        try:
+            handover.send(store, directory.area, directory.name, (), stream)
+        except FileNotFoundError:
+            stream.write(GONE)
+
+
+def receive(store: Store, delivery: Delivery, stream: IO[bytes]) -> None:
+    """Only while the operator keeps away from the model."""
+    _clear_steps(store)
+    scratch = store.scratch("restore")
+    for parcel in delivery.parcels:
+        scratch.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=scratch) as work:
+            (staged := Path(work, "files")).mkdir()
+            for name, entry in parcel.manifest.files.items():
+                (staged / name).parent.mkdir(parents=True, exist_ok=True)
+                with (staged / name).open("xb") as file:
+                    copy(stream, file, entry, name)
+            # The engine may be another user.
+            for path in (staged, *staged.rglob("*")):
+                path.chmod(path.stat().st_mode | (0o055 if path.is_dir() else 0o044))
+            store.publish(staged, parcel.directory.area, parcel.directory.name)
+    store.remove("steps", "restore")
+    if delivery.record:
+        store.write_record(delivery.record)
+
+
+def _clear_steps(store: Store) -> None:
+    """The result that an earlier model of this name left must not pass for a restored one's."""
+    for name in {"restore", *store.names("steps")}:
+        store.remove("steps", name)
+
+
+def main(root: Path, command: str, arguments: Sequence[str]) -> None:
+    stdin, stdout = sys.stdin.buffer, sys.stdout.buffer
+    match command, arguments:
+        case "contents", folders:
+            stdout.write(contents(root, folders).model_dump_json().encode() + b"\n")
+        case "send", [model]:
+            send(open_store(root, model), Order.model_validate_json(stdin.readline()), stdout)
+        case "receive", [model]:
+            receive(open_store(root, model), Delivery.model_validate_json(stdin.readline()), stdin)
+            stdout.write(b"{}\n")
+        case _:
+            sys.exit(f"This release has no command {command}.")
+
+
+if __name__ == "__main__":
+    try:
+        main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])
+    except (StepError, OSError, EOFError) as error:
+        sys.exit(str(error))
