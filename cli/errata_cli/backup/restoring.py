@@ -41,8 +41,8 @@ def restore(site: Site, archive: Archive, *, history: bool) -> str:
     stored = contents(site, report.folders(archive.models))
     for saved, _ in left:
         held, shelf = stored.models.get(saved.name, Holdings()), archive.index.models[saved.name]
-        parcels = [each for each in shelf.parcels if not held.has(each.directory)]
-        _deliver(site, archive, saved.name, Delivery(parcels=parcels))
+        if parcels := [each for each in shelf.parcels if not held.has(each.directory)]:
+            _deliver(site, archive, saved.name, Delivery(parcels=parcels))
 
     # Read again: until it was held, the operator may have written to what was there.
     found = by_model(site.resources())
