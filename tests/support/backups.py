@@ -12,7 +12,9 @@ from errata.store import ADAPTER_GGUF, BASE_GGUF, Store
 from errata_cli import database
 from errata_cli.backup import commands
 from errata_gateway.catalog import Catalog
-from tests.support.world import UNLEARNABLE, World
+from errata_gateway.history import tables
+from errata_gateway.history.database import Database
+from tests.support.world import UNLEARNABLE, World, sha
 
 app = typer.Typer()
 app.command()(commands.backup)
@@ -68,10 +70,16 @@ def write_state(world, directory):
     """As `errata serve` would have left it, with a few bytes for weights."""
     store = Store(directory / "store", "chat")
     store.write_record(world.record)
+    # What the world makes its digests of.
+    texts = [
+        *(task.model_dump_json() for task in world.tasks("train")),
+        world.model.spec.source.uri,
+    ]
+    weights = {sha(text): text for text in texts}
     for area, file in (("bases", BASE_GGUF), ("adapters", ADAPTER_GGUF)):
         for name in getattr(world, area):
             (staged := directory / "staged").mkdir()
-            (staged / file).write_text(f"weights of {name}")
+            (staged / file).write_text(weights[name])
             store.publish(staged, area, name)
     resources = filter(None, [world.model, *world.requests.values(), *world.revisions.values()])
     with closing(database.Database(directory / "resources.db", Catalog())) as held:
@@ -105,8 +113,6 @@ def rows(path, query):
 
 def write_history(url, request):
     """One row of each kind that a restore must do something about."""
-    from errata_gateway.history import tables
-    from errata_gateway.history.database import Database
 
     def row(table, **values):
         blanks = {float: 4e9, int: 1, bool: True, str: "{}"}

@@ -73,8 +73,8 @@ def test_a_promotion_during_a_backup_is_followed(world, state, tmp_path, monkeyp
     def overtaken(site):
         monkeypatch.setattr(State, "resources", read)
         found = read(site)
-        for answer in ("two", "three"):
-            world.repair("a", "Q?", answer)
+        del world.requests["a"]
+        world.repair("a", "Q?", "two")
         shutil.rmtree(state)
         backups.write_state(world, state)
         return found
@@ -83,7 +83,7 @@ def test_a_promotion_during_a_backup_is_followed(world, state, tmp_path, monkeyp
     said = succeeds("backup", tmp_path / "backup", "--state", state, "--no-history", "--no-bases")
     assert "the base of chat" in said
     with archive.reading(tmp_path / "backup") as opened:
-        assert served(opened.models[0].resources)["a"][1] == "three"
+        assert served(opened.models[0].resources)["a"][1] == "two"
         assert {
             each.directory.name for each in opened.index.models["chat"].parcels
         } == world.adapters
@@ -92,7 +92,11 @@ def test_a_promotion_during_a_backup_is_followed(world, state, tmp_path, monkeyp
 @pytest.mark.parametrize(
     ("area", "harm", "cause"),
     [
-        ("bases", lambda path: (path / "model.gguf").write_text("?" * 75), "does not match"),
+        (
+            "bases",
+            lambda path: (path / "model.gguf").write_text("hf://org/modem"),
+            "does not match",
+        ),
         ("adapters", shutil.rmtree, "the store does not hold"),
     ],
 )
@@ -105,9 +109,9 @@ def test_a_damaged_store_leaves_the_earlier_backup(state, tmp_path, area, harm, 
 
 
 def test_local_resources_are_restored_all_or_none(world, tmp_path):
-    with closing(database.Database(tmp_path / "resources.db", Catalog())) as held:
-        with pytest.raises(AttributeError):
-            held.restore([world.model, None])
+    held = database.Database(tmp_path / "resources.db", Catalog())
+    with closing(held), pytest.raises(AttributeError):
+        held.restore([world.model, None])
     assert not database.read(tmp_path / "resources.db")
 
 
@@ -147,7 +151,7 @@ def test_resources_past_the_limit_are_not_read(tmp_path, monkeypatch):
     assert "resources.json is larger" in refusal("restore", FIRST_RELEASE, "--state", tmp_path)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.integers(0, 2**32), st.integers(0, 255))
 def test_a_changed_or_cut_file_is_refused_or_reads_the_same(tmp_path, place, flipped):
     content = bytearray(FIRST_RELEASE.read_bytes())

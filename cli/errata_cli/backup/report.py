@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rich.filesize import decimal
+
 from errata.resources import ModelSource, Pod
 from errata.transfer import Contents, Parcel
 from errata_cli.backup.archive import Archive, Index
@@ -28,7 +30,7 @@ def folders(models: Sequence[Saved]) -> list[str]:
 
 def copying(model: str, parcel: Parcel) -> str:
     size = sum(entry.size for entry in parcel.manifest.files.values())
-    return f"Copying a base of {model} ({size / 2**20:,.0f} MiB)"
+    return f"Copying a base of {model} ({decimal(size)})"
 
 
 def after_backup(path: Path, index: Index, models: Sequence[Saved]) -> str:
@@ -42,7 +44,7 @@ def after_backup(path: Path, index: Index, models: Sequence[Saved]) -> str:
     private = "questions, answers and conversations" if index.history else "questions and answers"
     return "\n".join(
         [
-            f"Wrote {path} ({path.stat().st_size / 2**20:,.1f} MiB).",
+            f"Wrote {path} ({decimal(path.stat().st_size)}).",
             *map(_summary, models),
             f"It holds {private}, and is not encrypted.",
             *_listed("It does not hold:", absent),
