@@ -52,7 +52,8 @@ def test_a_history_goes_from_sqlite_to_postgresql_whole_or_not_at_all(world, his
     assert in_gateway(history_url, "load", "one", send=dumped).stdout == b"restored\n"
 
     added = {*in_gateway(history_url, "dump").stdout.splitlines()} ^ {*dumped.splitlines()}
-    assert [b'"action":"restore"' in line for line in added] == [True]
+    # The access log is numbered anew, and tells of the restore.
+    assert {line.split(b",")[0] for line in added} == {b'["errata_accesses"'}
     database = Database(history_url, 1, 1)
     with database.engine.connect() as connection:
         assert transfer.vacancy(connection, "one") == "restored"

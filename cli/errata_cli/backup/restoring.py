@@ -57,7 +57,7 @@ def restore(site: Site, archive: Archive, *, history: bool) -> str:
         vacancy = _load_history(site, archive, identities)
     for saved, _ in left:
         there = found.get(saved.name) or Saved(name=saved.name)
-        _require_same_requests(saved, there.requests)
+        _require_same_requests(saved, [*current.values()])
         moved = _for_a_new_start(renumbered(saved, identities, datetime.now(UTC)))
         _deliver(site, archive, saved.name, Delivery(record=moved.record))
         site.commit(moved, there, backup)
