@@ -50,6 +50,8 @@ class Mirror:
                     partial.replace(target)
                 finally:
                     partial.unlink(missing_ok=True)
+            # As in a directory store, a file that is newer than the manifest is then suspect.
+            (self._directory / MANIFEST).touch()
 
     def drop(self) -> None:
         if self._directory.exists():
