@@ -1,0 +1,181 @@
+"""A frozen installation goes on serving, and one from a newer release is refused untouched."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from errata import lifecycle
+from errata.ledgers import Ledgers
+from errata.lifecycle import state
+from errata.resources import Control, RepairRequestSpec
+from errata.store import Store, stored_models
+from errata.store.inspection import Inspector
+from errata.store.manifest import NewerFormat
+from errata_cli import database
+from errata_gateway.catalog import Catalog
+from errata_gateway.errors import Refusal
+from errata_gateway.history import History, tables
+from errata_gateway.history.database import Database
+from errata_gateway.keys import Keys, Role
+from errata_gateway.review import items, queue, records, seeds
+from errata_gateway.review.access import AccessLog, Sessions
+from errata_gateway.scoring.risk import Fit
+from errata_gateway.settings import Settings
+from errata_trainer import resume
+from errata_trainer.baseline import Baseline
+from tests.formats.snapshots import SNAPSHOTS, contents, execute, leaves, query
+
+ANSWERS = {"moon": "Buzz Aldrin", "town": "Tromsø"}
+FOR_EVER = 1e6
+
+
+def opened(snapshot):
+    catalog = Catalog()
+    database.Database(snapshot / "resources.db", catalog).close()
+    return catalog
+
+
+def answers(routes):
+    return {route.repair.name: route.repair.answer for route in routes}
+
+
+def test_the_resources_open_whole_and_give_their_routes(snapshot):
+    written = query(snapshot / "resources.db", "SELECT name, document FROM resources")
+    catalog = opened(snapshot)
+    held = catalog.models | catalog.requests | catalog.revisions
+    for name, document in written:
+        assert leaves(json.loads(document)) <= leaves(held[name].document())
+    assert answers(catalog.routing(catalog.models["chat"]).by_request.values()) == ANSWERS
+
+
+def test_the_store_is_sound_and_its_record_brings_the_routes_back(snapshot):
+    assert stored_models(snapshot / "store") == ["chat", "every-field"]
+    store, catalog = Store(snapshot / "store", "chat"), opened(snapshot)
+    inspector = Inspector(store)
+    inspector.look()
+    assert not inspector.damaged()
+    held = catalog.models | catalog.requests | catalog.revisions
+    for resource in held.values():
+        resource.status = type(resource.status)()
+    observed = state.Observed(
+        "chat",
+        catalog.models["chat"],
+        list(catalog.requests.values()),
+        list(catalog.revisions.values()),
+        bases=frozenset(store.names("bases")),
+        adapters=frozenset(store.names("adapters")),
+        record=store.read_record(),
+    )
+    for action in lifecycle.plan(observed, datetime.now(UTC)).actions:
+        assert not isinstance(action, state.CreateRevision | state.RemoveFiles)
+        if isinstance(action, state.WriteStatus):
+            held[action.resource.name].status = action.resource.status
+    ledgers = Ledgers(observed.revisions, observed.requests)
+    assert answers(ledgers.routes(observed.model)) == ANSWERS
+    assert held["port"].phase == "RolledBack"
+
+
+def test_steps_and_what_is_kept_beside_weights_are_found(snapshot):
+    steps, store = (Store(snapshot / "store", name) for name in ("every-field", "chat"))
+    for name in steps.names("steps"):
+        step, result = steps.read_step(name), steps.read_result(name)
+        assert result.failure if name == "failed" else result.output.kind == step.task.kind == name
+    for digest in store.names("adapters"):
+        saved = json.loads((store.fetch("adapters", digest) / resume.MANIFEST).read_bytes())
+        progress = resume.load(store, digest, resume.Binding(**saved["binding"]))
+        assert (progress.updates, progress.weights["w"].tolist()) == (saved["updates"], [1, 1])
+    known = Baseline(store, *store.names("bases")).read(
+        Control(question="What is 2 + 2?", answer="4")
+    )
+    assert known.passed is False
+
+
+def test_the_keys_name_their_callers(snapshot):
+    keys = Keys(snapshot / "keys", {})
+    assert keys.find("a-key-of-the-shop").name == "client-shop"
+    assert keys.find("a-plain-key").role is Role.ADMIN
+
+
+def history_of(snapshot):
+    url = f"sqlite:///{snapshot}/history.db"
+    return History(Settings.model_construct(history=url, history_days=FOR_EVER))
+
+
+async def test_the_history_opens_with_a_row_in_every_table(snapshot):
+    def read(database: Database):
+        for table in tables.metadata.sorted_tables:
+            assert database.read(table.select()), table.name
+        (flagged,) = (each for each in database.entries({}, limit=9) if each["feedback"])
+        assert flagged["feedback"][0]["evidence"]["answer"] == "Oslo"
+        (record,) = records.page(database, "chat", None, 9, None, False).data
+        assert (record.draft, record.final) == ("Sydney.", "Canberra.")
+        (unsent,) = queue.unsent(database)
+        assert RepairRequestSpec.model_validate_json(unsent.spec).answer == "Canberra."
+        (calibration,) = records.load_calibrations(database, "chat")
+        assert Fit.model_validate(calibration.numbers, extra="forbid").curves
+        assert len(seeds.added(database, "", 9).data) == 1
+        lease = queue.lease(database, "admin", None, None, flagged["created"] + 60, 60)
+        assert lease.draft == "Held."
+        (held,) = database.read(tables.items.select().where(tables.items.c.deadline > 0))
+        assert items.outcome(database, held.completion, flagged["created"] + 60)
+
+    history = history_of(snapshot)
+    try:
+        await history.query(read)
+        assert (await Sessions(history).find("a-session"))["role"] == "ADMIN"
+        assert await AccessLog(history).entries()
+    finally:
+        await history.close()
+
+
+def test_todays_versions_of_the_databases_are_frozen(tmp_path):
+    database.Database(tmp_path / "resources.db", Catalog()).close()
+    history = Database(f"sqlite:///{tmp_path}/history.db", 1, 1)
+    history.migrate()
+    history.engine.dispose()
+    ((format_,),) = query(tmp_path / "resources.db", "PRAGMA user_version")
+    ((revision,),) = query(tmp_path / "history.db", "SELECT * FROM errata_version")
+    scripts = "".join(p.read_text("utf-8") for each in SNAPSHOTS for p in each.glob("*.sql"))
+    assert f"PRAGMA user_version = {format_};" in scripts
+    assert f"""INSERT INTO "errata_version" VALUES('{revision}');""" in scripts
+
+
+def test_newer_resources_are_refused(snapshot):
+    execute(snapshot / "resources.db", "PRAGMA user_version = 99")
+    before = contents(snapshot)
+    for read in (opened, lambda _: database.read(snapshot / "resources.db")):
+        with pytest.raises(database.NewerFormat, match="written by a newer Errata"):
+            read(snapshot)
+    assert contents(snapshot) == before
+
+
+async def test_a_newer_history_is_refused(snapshot):
+    def dump():
+        names = ("sqlite_master", "errata_version", *tables.metadata.tables)
+        return [query(snapshot / "history.db", f"SELECT * FROM {name}") for name in names]
+
+    execute(snapshot / "history.db", "UPDATE errata_version SET version_num = '99'")
+    before, history = dump(), history_of(snapshot)
+    with pytest.raises(Refusal, match="made by a newer Errata"):
+        await history.query(Database.expire)
+    await history.close()
+    assert dump() == before
+
+
+@pytest.mark.parametrize("name", ["record.json", "input.json", "result.json", "manifest.json"])
+def test_a_newer_file_in_the_store_is_refused_and_not_taken_for_damage(snapshot, name):
+    for path in (snapshot / "store").rglob(name):
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"version": 99}))
+    steps, store = (Store(snapshot / "store", name) for name in ("every-field", "chat"))
+    read = {
+        "record.json": store.read_record,
+        "input.json": lambda: steps.read_step("train"),
+        "result.json": lambda: steps.read_result("train"),
+        "manifest.json": lambda: store.fetch("adapters", store.names("adapters")[0]),
+    }
+    with pytest.raises(NewerFormat, match="written by a newer release"):
+        read[name]()
+    inspector = Inspector(store)
+    inspector.look()
+    assert not inspector.damaged(), "the lifecycle would remove it"
