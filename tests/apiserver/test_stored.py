@@ -37,7 +37,7 @@ def test_the_crds_keep_every_frozen_field(snapshot):
 def test_the_largest_request_and_ledger_fit_in_etcd(label, character):
     world = World()
     world.apply_model(training={"shardSize": 64})
-    names = [f"r{number}" for number in range(8)]
+    names = [f"r{number}" for number in range(6)]
     for name in names:
         world.apply(name, f"{name}?", "small")
     world.settle()

@@ -108,13 +108,13 @@ async def test_the_history_opens_with_a_row_in_every_table(snapshot):
             assert database.read(table.select()), table.name
         (flagged,) = (each for each in database.entries({}, limit=9) if each["feedback"])
         assert flagged["feedback"][0]["evidence"]["answer"] == "Oslo"
-        (record,) = records.page(database, "chat", None, 9, None, False).data
+        (record,) = records.page(database, "chat", None, 9, None, False)
         assert (record.draft, record.final) == ("Sydney.", "Canberra.")
         (unsent,) = queue.unsent(database)
         assert RepairRequestSpec.model_validate_json(unsent.spec).answer == "Canberra."
         (calibration,) = records.load_calibrations(database, "chat")
         assert Fit.model_validate(calibration.numbers, extra="forbid").curves
-        assert len(seeds.added(database, "", 9).data) == 1
+        assert len(seeds.added(database, "", 9)) == 1
         lease = queue.lease(database, "admin", None, None, flagged["created"] + 60, 60)
         assert lease.draft == "Held."
         (held,) = database.read(tables.items.select().where(tables.items.c.deadline > 0))

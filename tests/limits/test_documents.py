@@ -91,6 +91,10 @@ JUST_OVER = {
 # These show only while they are read.
 FOUND_OUT = {
     "missing cells": (lambda: {"a.md": SPARSE_TABLE * 1000}, "250,000 lines, cells"),
+    "passages": (
+        lambda: {f"{n}.html": "".join(f"<h6>{k}</h6>a." for k in range(126_000)) for n in range(2)},
+        "250,000 passages",
+    ),
     "characters": (
         lambda: {f"{n}.html": filled("<p>" + "a" * 600, 11_000_000) for n in range(2)},
         "20,000,000 characters",

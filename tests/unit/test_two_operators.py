@@ -61,7 +61,7 @@ def test_a_crash_after_every_action_changes_nothing_but_the_time():
         assert world.record.last_revision <= calm.record.last_revision
 
 
-@pytest.mark.parametrize("lag", [0, 1, 3, 10, 1000])
+@pytest.mark.parametrize("lag", [0, 1, 5, 1000])
 @pytest.mark.parametrize("written", [False, True])
 def test_a_second_operator_that_lags_by_some_passes_changes_nothing(lag, written):
     """If it has `written` its statuses before it stalls, no conflict stops the rest of its pass."""

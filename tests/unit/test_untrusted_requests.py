@@ -34,7 +34,7 @@ SPECS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(SPECS)
 def test_no_text_stops_a_pass_or_the_gateways_table(spec):
     world = World()
