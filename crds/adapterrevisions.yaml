@@ -457,5 +457,22 @@ spec:
                 - accepted
                 type: object
                 description: What free generation on the serving engine showed.
+              damage:
+                properties:
+                  reason:
+                    description: What became of the files.
+                    enum:
+                    - AdapterCorrupt
+                    - AdapterMissing
+                    type: string
+                  message:
+                    description: What was found.
+                    type: string
+                required:
+                - reason
+                - message
+                type: object
+                description: Set if its files were lost after its promotion. Nothing is routed to it,
+                  and a new revision is trained from its ledger.
             type: object
             description: 'Digests, training figures and the verdict. Conditions: Active and Finished.'

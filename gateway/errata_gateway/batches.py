@@ -60,7 +60,7 @@ def _lines(text: str) -> list[str]:
 
 def turn_of(request: RepairRequest) -> int:
     turn = (request.metadata.annotations or {}).get(_TURN, "")
-    return int(turn) if turn.isdecimal() else 0
+    return int(turn) if turn.isdecimal() and len(turn) < 20 else 0
 
 
 def _agrees(request: RepairRequest, spec: RepairRequestSpec) -> bool:

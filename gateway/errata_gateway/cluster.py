@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 import aiohttp
 from yarl import URL
 
+from errata.admission import admit
 from errata.kube import MODEL_LABEL, Api, ApiError, Json, Kind
 from errata.resources import KINDS, AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.resources.tuning import Tuning
@@ -15,6 +16,7 @@ from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal, unavailable
 
 _SLICES = Kind("discovery.k8s.io/v1", "endpointslices")
+_Named = tuple[str, AnyResource | None]
 
 
 class Cluster:
@@ -32,14 +34,22 @@ class Cluster:
             tasks.create_task(self._api.follow(_SLICES, dict, *handlers, labelSelector=MODEL_LABEL))
 
     async def _follow_resources(self, kind: type[AnyResource]) -> None:
-        def replace(resources: list[AnyResource], _: str) -> None:
-            self._catalog.replace(kind, resources)
+        def parse(item: Json) -> _Named:
+            read = admit if kind is RepairRequest else kind.model_validate
+            return item["metadata"]["name"], read(item)
+
+        def replace(found: list[_Named], _: str) -> None:
+            self._catalog.replace(kind, (resource for _, resource in found if resource))
             self._read(Kind.of(kind))
 
-        def change(resource: AnyResource, gone: bool) -> None:
-            (self._catalog.drop if gone else self._catalog.put)(resource)
+        def change(found: _Named, gone: bool) -> None:
+            name, resource = found
+            if resource:
+                (self._catalog.drop if gone else self._catalog.put)(resource)
+            elif held := self._catalog.requests.get(name):
+                self._catalog.drop(held)
 
-        await self._api.follow(Kind.of(kind), kind.model_validate, replace, change)
+        await self._api.follow(Kind.of(kind), parse, replace, change)
 
     def _read(self, kind: Kind) -> None:
         self._unread.discard(kind)

@@ -78,11 +78,8 @@ class Flags:
 
     def origins(self) -> list[tuple[RepairRequest, str]]:
         """The requests that hold a conversation's text, each with its completion."""
-        return [
-            (each, completion)
-            for each in self._catalog.requests.values()
-            if (completion := (each.metadata.annotations or {}).get(COMPLETION_ANNOTATION))
-        ]
+        requests = self._catalog.requests.values()
+        return [(each, completion) for each in requests if (completion := completion_of(each))]
 
     async def remove(self, request: RepairRequest) -> None:
         try:
@@ -153,6 +150,12 @@ class Flags:
                 with suppress(Refusal):  # Someone has just changed it, so it stays.
                     await self._desk.delete_repair(each, only_unchanged=True)
         return created
+
+
+def completion_of(request: RepairRequest) -> str | None:
+    """Any request's author can write this, and a NUL would fail a whole query on PostgreSQL."""
+    completion = (request.metadata.annotations or {}).get(COMPLETION_ANNOTATION)
+    return completion if completion and completion.isprintable() else None
 
 
 def spec_for(

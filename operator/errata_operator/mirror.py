@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 from errata.admission import admit
 from errata.kube import Api, Json, Kind
@@ -72,8 +72,10 @@ class Mirror(Generic[_R]):
         if (held := self._held.get(name)) and held.version == version:
             return held
         # Only the operator writes revisions, and to do without one would end its repairs.
-        read = admit if self._kind is RepairRequest else self._kind.model_validate
-        return _Seen(name, version, cast(_R | None, read(item)))
+        read: Callable[[Json], Any] = (
+            admit if self._kind is RepairRequest else self._kind.model_validate
+        )
+        return _Seen(name, version, read(item))
 
     def _replace(self, listed: list[_Seen[_R]], version: str) -> None:
         names = {seen.name for seen in listed}

@@ -67,6 +67,12 @@ class Namespace:
         try:
             written = await self._api.replace_status(Kind.of(type(resource)), resource.document())
         except ApiError as error:
+            if isinstance(resource, RepairRequest) and _too_large(error):
+                # Its author can fill it to the brim, and every pass would end at this write.
+                self._requests.set_aside(resource.name)
+                message = "It is ignored: it has no room for a status. Shorten it, or delete it."
+                await self.announce(resource, "Warning", "TooLarge", message)
+                raise Conflict from error
             if error.status not in (404, 409):
                 raise
             if not isinstance(resource, ModelSource):
@@ -244,6 +250,13 @@ class Namespace:
 
 def _build_of(deployment: Json) -> str:
     return str(deployment["metadata"]["annotations"][BUILD_ANNOTATION])
+
+
+def _too_large(error: ApiError) -> bool:
+    # etcd's refusals come as 500.
+    return error.status == 413 or any(
+        each in str(error) for each in ("too large", "larger than max")
+    )
 
 
 def _invalid(error: ApiError) -> Failure | None:

@@ -80,10 +80,11 @@ class Installation:
         job = self.job(f"{model}-{work}")
         name, store = job["metadata"]["name"], Store(self.store, model)
         output = succeed(store.read_step(name))
+        (staged := store.scratch(name)).mkdir()
         if isinstance(output, Prepared):
-            store.path("bases", output.base.fingerprint).mkdir(parents=True)
+            store.publish(staged, "bases", output.base.fingerprint)
         if isinstance(output, Trained):
-            store.path("adapters", output.adapter.digest).mkdir(parents=True)
+            store.publish(staged, "adapters", output.adapter.digest)
         store.write_result(name, Result(finished_at=datetime.now(UTC), output=output))
         run_pod(job, name, {"phase": "Succeeded"})
 

@@ -30,6 +30,7 @@ def test_everything_but_the_crds_is_in_the_release_namespace():
             for kind in ("Deployment", "ServiceAccount", "Role", "RoleBinding")
             for component in ("operator", "gateway")
         ),
+        *(f"Role/errata-{people}" for people in ("requester", "viewer", "approver")),
     }
     assert {each["metadata"]["namespace"] for each in manifests.values()} == {"team"}
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from errata.lifecycle import cleanup
+from errata.lifecycle.attempts import ATTEMPTS
 from errata_gateway.catalog import Catalog
 from tests.support import invariants
 from tests.support.watched import Watched
@@ -97,13 +98,21 @@ class Lifecycle(RuleBasedStateMachine):
             else:
                 self.world.crash(after, halfway=True)
 
-    @rule(kind=st.sampled_from(["ground", "train", "validate", "validate"]), fault=FAULTS)
-    def fail_a_step(self, kind, fault):
+    @rule(
+        kind=st.sampled_from(["validate", "train", "validate", "ground"]),
+        fault=FAULTS,
+        times=st.sampled_from([ATTEMPTS, 1]),
+        answer=st.sampled_from([HARMFUL, "one", "two"]),
+    )
+    def fail_a_step(self, kind, fault, times, answer):
+        def running():
+            return any(f"-{kind}" in name and not job.ended for name, job in world.jobs.items())
+
         world = self.world
-        world.settle(
-            until=lambda: any(f"-{kind}" in n and not j.ended for n, j in world.jobs.items())
-        )
-        world.end_steps(fault)
+        world.apply("g", "W?", answer)
+        for _ in range(times):
+            world.settle(until=running)
+            world.end_steps(fault)
 
     @rule(
         how=st.sampled_from(["corrupt", "corrupt", "lose", "lose", "wipe"]),
@@ -165,4 +174,4 @@ class Lifecycle(RuleBasedStateMachine):
 
 
 TestLifecycle = Lifecycle.TestCase
-TestLifecycle.settings = settings(max_examples=100, stateful_step_count=30)
+TestLifecycle.settings = settings(max_examples=80, stateful_step_count=30)

@@ -11,6 +11,9 @@ from errata_cli.bulk import tables, trees
 from errata_cli.bulk.records import Parsed, Unreadable
 
 MOST_BYTES = 64 * 2**20
+# Every value needs one, and costs far more memory than its text.
+MOST_MARKS = 5_000_000
+_MARKS = (*"\n\r\t,;|:[{", "- ", "? ")
 STDIN = Path("-")
 SUFFIXES = {
     **{".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".yaml": "yaml", ".yml": "yaml"},
@@ -27,6 +30,10 @@ def parse(path: Path, form: str | None = None, encoding: str | None = None) -> P
     content = _content(path)
     if content.startswith(_WORKBOOKS):
         raise Unreadable("it is a workbook or an archive; save the sheet as CSV UTF-8")
+    if sum(content.count(mark.encode()) for mark in _MARKS) > MOST_MARKS:
+        raise Unreadable(
+            f"a file can have at most {MOST_MARKS:,} line ends, delimiters and brackets; split it"
+        )
     text, notices = _text(content, encoding) if content else ("", [])
     if "\0" in text[:8]:
         raise Unreadable("it is not UTF-8 text; name its encoding, as in --encoding utf-16-le")

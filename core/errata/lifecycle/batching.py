@@ -198,7 +198,9 @@ def _admit(
 
 
 def _bytes(ledger: Iterable[Repair]) -> int:
-    return sum(len(repair.model_dump_json().encode()) for repair in ledger)
+    """As the API server stores it, with six bytes for each of the characters that it escapes."""
+    text = "".join(repair.model_dump_json() for repair in ledger)
+    return len(text.encode()) + 5 * sum(map(text.count, "<>&\u2028\u2029"))
 
 
 def _name(model: ModelSource, number: int) -> str:

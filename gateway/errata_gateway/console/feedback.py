@@ -8,7 +8,7 @@ from errata_gateway.console import listing
 from errata_gateway.console.repairs import repair_named
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.errors import Refusal
-from errata_gateway.flags import COMPLETION_ANNOTATION, SENDER_LABEL
+from errata_gateway.flags import SENDER_LABEL, completion_of
 from errata_gateway.history.database import Database
 from errata_gateway.keys import Role
 from errata_gateway.repairs import route_of
@@ -34,7 +34,7 @@ async def list_waiting(visit: Reviewer) -> Response:
         return {
             request.name: entry["answer"]
             for request in page.rows
-            if (completion := (request.metadata.annotations or {}).get(COMPLETION_ANNOTATION))
+            if (completion := completion_of(request))
             for entry in database.entries({"id": completion}, limit=1)
         }
 
