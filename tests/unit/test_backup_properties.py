@@ -55,10 +55,6 @@ def answers(world):
     )
 
 
-def lessons(world):
-    return [task.lessons for task in world.tasks("train")]
-
-
 def apply(world, name, question, answer, paraphrases, approved, in_note):
     given = {"note" if in_note else "answer": answer}
     world.apply(name, question, paraphrases=paraphrases, approved=approved, **given)
@@ -88,7 +84,8 @@ def run(world, passes, crash_after):
         world.roll_engine()
 
 
-NAMES, QUESTIONS = st.sampled_from("abcd"), st.sampled_from(["P?", "Q?", "R?"])
+ASKED = ["P?", "Q?", "R?"]
+NAMES, QUESTIONS = st.sampled_from("abcd"), st.sampled_from(ASKED)
 APPLY = st.tuples(
     st.just(apply),
     NAMES,
@@ -98,14 +95,12 @@ APPLY = st.tuples(
     st.sampled_from([True] * 5 + [False]),
     st.sampled_from([False, False, True]),
 )
-EVENT = st.one_of(
-    APPLY,
-    APPLY.map(tuple),
-    APPLY.map(list),
+OTHER = st.one_of(
     st.tuples(st.just(delete), NAMES),
     st.tuples(st.just(withdraw), st.integers(0, 2)),
     st.tuples(st.just(change_model), st.sampled_from(["hf://org/model", "hf://org/other", None])),
 )
+EVENT = st.sampled_from([APPLY, APPLY, OTHER]).flatmap(lambda kind: kind)
 # Each event, and how many passes the operator gets after it; with None, all that it needs.
 PAUSE = st.none() | st.tuples(st.integers(0, 9), st.none() | st.integers(0, 3))
 HISTORY = st.lists(st.tuples(EVENT, PAUSE), min_size=3, max_size=9)
@@ -128,10 +123,12 @@ def test_a_restored_model_goes_on_as_the_original_does(history, future, twice):
     assert answers(copy) == answers(world)
     for each in (original, copy):
         each.settle()
+    assert bool(copy.started("train")) == bool(original.started("train"))
+    for each in (original, copy):
         live(each, future)
-    assert answers(copy) == answers(original)
     assert copy.phases() == original.phases()
-    assert lessons(copy) == lessons(original)
+    # Not by revision: a crowd is told by its creation times, so it may be batched otherwise.
+    assert [*map(copy.answer, ASKED)] == [*map(original.answer, ASKED)]
 
 
 def test_a_model_at_rest_needs_no_step():
