@@ -11,6 +11,7 @@ import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
+from torch.nn import functional
 
 from errata.resources import Message
 from errata.steps import Lesson
@@ -186,6 +187,22 @@ def test_nothing_is_kept_of_a_lesson_that_left_and_a_lost_file_is_no_failure(ben
 def test_a_pass_on_a_gpu_is_sized_to_its_free_memory(monkeypatch, free, tokens):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free, 2**37))
     assert device.pass_tokens(torch.device("cuda"), 2**20) == tokens
+
+
+@pytest.mark.parametrize("bench", ["qwen3"], indirect=True)
+def test_off_the_cpu_attention_gets_what_a_fused_kernel_takes(bench, monkeypatch):
+    attend, calls = functional.scaled_dot_product_attention, []
+
+    def spy(*tensors, enable_gqa):
+        calls.append((*(each.shape[1] for each in tensors[:3]), enable_gqa))
+        return attend(*tensors, enable_gqa=enable_gqa)
+
+    network, examples = Network(bench.checkpoint, torch.device("cpu")), examples_of(bench, TAUGHT)
+    expected = network.read(examples).outputs
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", spy)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    torch.testing.assert_close(network.read(examples).outputs, expected)
+    assert set(calls) == {(4, 4, 4, False)}
 
 
 def test_the_step_can_be_imported_before_a_fork():

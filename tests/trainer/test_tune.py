@@ -106,6 +106,25 @@ def test_tuning_makes_a_new_base_that_prefers_the_edits(bench, tmp_path, monkeyp
     bench.store.remove("bases", tuned.fingerprint)
 
 
+def test_long_pairs_change_every_projection_even_with_two_gpus(bench, tmp_path, monkeypatch):
+    configure = trl.DPOConfig.__post_init__
+
+    def with_two_gpus(arguments):
+        configure(arguments)
+        arguments._n_gpu = 2
+
+    monkeypatch.setattr(trl.DPOConfig, "__post_init__", with_two_gpus)
+    monkeypatch.setattr("errata_trainer.tune._SHORT_TOKENS", 0)
+    tuned = run(bench, tmp_path, monkeypatch, [decide(f"Q{number}?") for number in range(12)])
+    assert (tuned.figures.pairs, tuned.figures.updates) == (7, 2 * 2)
+    old, new = (
+        load_file(bench.store.path("bases", name) / CHECKPOINT / "model.safetensors")
+        for name in (bench.base.fingerprint, tuned.fingerprint)
+    )
+    assert all(new[name].equal(old[name]) != ("_proj" in name) for name in old)
+    bench.store.remove("bases", tuned.fingerprint)
+
+
 def test_too_small_a_slice_is_refused_before_training(bench, tmp_path, monkeypatch):
     with pytest.raises(StepError, match="has 4 prompts with an edited answer, and needs 5"):
         run(bench, tmp_path, monkeypatch, [decide(f"Q{number}?") for number in range(10)])

@@ -150,10 +150,7 @@ class Network:
                 stream, normalised, mask = stream[rows], normalised[rows], mask[rows]
                 turns = turns[0][rows], turns[1][rows]
             queries = self._heads(f"{name}.self_attn.q", normalised, turns)
-            attended = functional.scaled_dot_product_attention(
-                queries, keys, values, mask, enable_gqa=True
-            )
-            attended = attended[0].transpose(0, 1).flatten(1)
+            attended = _attend(queries, keys, values, mask)
             stream += self._linear(f"{name}.self_attn.o_proj", attended)
             normalised = self._norm(f"{name}.post_attention_layernorm", stream).to(self.precision)
             inputs = functional.silu(self._linear(f"{name}.mlp.gate_proj", normalised))
@@ -179,3 +176,17 @@ class Network:
     def _norm(self, name: str, rows: Tensor) -> Tensor:
         gains = self.weights[f"{name}.weight"].float()
         return functional.rms_norm(rows, gains.shape, gains, self._config.rms_norm_eps)
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    """One row for each query, with its heads side by side."""
+    if not queries.is_cpu:
+        # CUDA's fused kernels take a mask or shared heads, and not both. The kernel that is left
+        # holds every score at once: gigabytes for a whole pass.
+        keys, values = (
+            each.repeat_interleave(queries.shape[1] // each.shape[1], dim=1)
+            for each in (keys, values)
+        )
+    shared = keys.shape[1] != queries.shape[1]
+    heads = functional.scaled_dot_product_attention(queries, keys, values, mask, enable_gqa=shared)
+    return heads[0].transpose(0, 1).flatten(1)

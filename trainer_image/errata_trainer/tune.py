@@ -85,6 +85,7 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
         seconds=round(time.monotonic() - started, 1),
     )
     gc.collect()  # The trainer and its model refer to each other.
+    torch.cuda.empty_cache()  # Prepare sizes its passes to the memory that is free.
     merge(directory, factors, merged := scratch.absolute() / "merged")
     prepared = prepare(PrepareTask(uri=f"file://{merged}", thinking=task.thinking), store, scratch)
     return Tuned(fingerprint=prepared.base.fingerprint, figures=figures)
@@ -154,6 +155,8 @@ def _fit(
         report_to="none",
         disable_tqdm=True,
     )
+    # Transformers would spread over all the GPUs, which TRL refuses. No option stops that.
+    arguments._n_gpu = min(arguments.n_gpu, 1)
     rows = [pair | {"chat_template_kwargs": _PLAIN} for pair in pairs]
     trainer: Any = DPOTrainer(
         model,
