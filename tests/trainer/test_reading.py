@@ -8,6 +8,7 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from errata import pinned
 from errata.judge import mentions
 from errata.sidecar import Client
 from errata.steps import StepError
@@ -154,12 +155,12 @@ def test_sentences_and_phrases_are_copied_from_the_text(text):
 
 
 def test_a_model_that_does_not_match_its_checksum_is_refused_and_tried_again(tmp_path, monkeypatch):
-    altered = replace(fetch.EXTRACTOR, sha256=fetch.EXTRACTOR.sha256 | {"config.json": "0" * 64})
-    monkeypatch.setattr(fetch, "EXTRACTOR", altered)
+    altered = replace(pinned.EXTRACTOR, sha256=pinned.EXTRACTOR.sha256 | {"config.json": "0" * 64})
+    monkeypatch.setattr(pinned, "EXTRACTOR", altered)
     with pytest.raises(StepError, match="does not have the pinned checksum") as raised:
         models.load(tmp_path)
     assert (raised.value.failure.reason, raised.value.failure.permanent) == (
         "ReaderUnavailable",
         False,
     )
-    assert list(altered.folder(tmp_path).iterdir()) == []
+    assert list(fetch.folder(altered, tmp_path).iterdir()) == []

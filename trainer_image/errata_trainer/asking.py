@@ -116,6 +116,16 @@ async def together(questions: Iterable[Coroutine[Any, Any, _T]]) -> list[_T]:
     return [task.result() for task in tasks]
 
 
+def tokens_of(choice: Json) -> list[Json]:
+    """With their log-probabilities. Empty if the engine gave none."""
+    return (choice.get("logprobs") or {}).get("content") or []
+
+
+def open_session() -> aiohttp.ClientSession:
+    # A kept connection may be closed by the other side just as it is used again.
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
+
+
 def _not_loaded(digest: str) -> StepError:
     return StepError("AdapterNotLoaded", f"The engine does not hold adapter {digest[:12]}.")
 
@@ -132,8 +142,7 @@ async def connect(
     """To the replicas that answer, once each holds the adapter. The step's deadline bounds that."""
     base = store.fetch("bases", fingerprint, f"{CHECKPOINT}/*.json", f"{CHECKPOINT}/*.jinja")
     chat, key = Chat(base / CHECKPOINT), os.environ.get(KEY_VARIABLE, "")
-    # A kept connection may be closed by the other side just as it is used again.
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True)) as session:
+    async with open_session() as session:
         replicas = [
             _BesideFused(session, url, key, fused) if fused else Client(session, url, key)
             for url in urls

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import aiohttp
 
-from errata import data, dataset, judge, shadow
+from errata import dataset, judge, shadow
 from errata.dataset import Example, messages
 from errata.endpoint import FAULTS, PATIENT, Endpoint, EngineError, Json
 from errata.engine import KEY_VARIABLE
@@ -17,6 +17,8 @@ from errata.resources import Control
 from errata.sidecar import ALONE, BASE_HEADER, STEP_HEADER, TOGETHER, reply_of
 from errata.steps import Compared, CompareTask, StepError
 from errata_trainer import decided
+from errata_trainer.asking import open_session
+from errata_trainer.controls import with_built_in
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +33,7 @@ async def compare(task: CompareTask) -> Compared:
     decisions = await asyncio.to_thread(decided.decisions, task.model, task.until)
     examples = _chosen(dataset.build(decisions, task.held_out_from).held_out)
     decided.require_slice(sum(each.decision == "edit" for each in examples), task.min_held_out)
-    # A kept connection may be closed by the other side just as it is used again.
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True)) as session:
+    async with open_session() as session:
         current = _Base(session, task, task.parent_engines, task.parent)
         tuned = _Base(session, task, task.engines, task.fingerprint)
         try:
@@ -74,7 +75,7 @@ class _Base:
         return await asyncio.gather(*map(self._reply, examples))
 
     async def controls(self) -> list[ControlCheck]:
-        controls = [*self._task.controls, *map(Control.model_validate, data.load("controls"))]
+        controls = with_built_in(self._task.controls)
         modes = (False, True) if self._task.can_think else (False,)
         return await asyncio.gather(*(self.check(c, mode) for mode in modes for c in controls))
 

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+from errata import data
 from errata.endpoint import Json
 from errata.judge import ControlCheck, Reply
 from errata.resources import Control, Message, digest_of
 from errata.sidecar import reply_of
 from errata.steps import ValidateTask
 from errata.store import Store
-from errata_trainer.asking import Asker, together
+from errata_trainer.asking import Asker, together, tokens_of
 from errata_trainer.baseline import Baseline, Known
 
 # With thinking off, a control's answer must come within this many tokens.
@@ -22,6 +23,10 @@ _SPARE_TOKENS = 2
 _LEAD = 0.5
 # Half of the replies have a closer call, and are asked again. Only a wide batch makes up for that.
 _WORTH_A_BATCH = 8
+
+
+def with_built_in(own: list[Control]) -> list[Control]:
+    return [*own, *map(Control.model_validate, data.load("controls"))]
 
 
 class Controls:
@@ -66,7 +71,7 @@ class Controls:
             _messages(control), self._task.adapter.digest, min(room, _TOKENS), False, **options
         )
         check, start = ControlCheck(control, reply_of(choice), None), ""
-        for token in (choice.get("logprobs") or {}).get("content") or ():
+        for token in tokens_of(choice):
             best = sorted(each["logprob"] for each in token.get("top_logprobs") or ())
             if len(best) < 2 or best[-1] - best[-2] < _LEAD:
                 return None
@@ -91,7 +96,7 @@ class Controls:
         choice = await self._asker.choice(
             _messages(control), None, _START_TOKENS, self._thinking, alone=True, logprobs=True
         )
-        tokens = (choice.get("logprobs") or {}).get("content")
+        tokens = tokens_of(choice)
         return digest_of([(each["token"], each["logprob"]) for each in tokens]) if tokens else None
 
     async def _ask(self, control: Control, digest: str | None) -> ControlCheck:

@@ -1,8 +1,6 @@
 """The reasoning that a thinking repair is trained with. The base drafts it from the evidence."""
 
-import re
 from collections.abc import Sequence
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -21,20 +19,12 @@ from errata_trainer.vocabulary import Vocabulary
 MOST_BYTES = 200_000
 # Thinking models can loop when they are greedy. The second try has Qwen3's own settings.
 _TRIES: Sequence[dict[str, Any]] = ({}, {"temperature": 0.6, "top_p": 0.95, "seed": 1})
-# The think tags, and the words that switch Qwen3's mode from inside a message.
-_SWITCH = r"(?i:</?think>|(?<![\w<])/(?:no_)?think\b)"
-
-
-@cache
-def _template() -> str:
-    return str(yaml.safe_load(files(__package__).joinpath("drafts.yaml").read_bytes())["prompt"])
+_PROMPT: str = yaml.safe_load(files(__package__).joinpath("drafts.yaml").read_bytes())["prompt"]
 
 
 def prompt(evidence: str, wording: str, vocabulary: Vocabulary) -> str:
-    """The evidence stands on one line, with a space put into whatever would not be read as text."""
-    spellings = [_SWITCH, *(re.escape(vocabulary.text(each)) for each in vocabulary.controls)]
-    line = re.sub(f"(?={'|'.join(spellings)}).", r"\g<0> ", " ".join(evidence.split()))
-    return _template().format(evidence=line, wording=wording)
+    """The evidence stands on one line, as plain text."""
+    return _PROMPT.format(evidence=vocabulary.as_text(" ".join(evidence.split())), wording=wording)
 
 
 def obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure | None:

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from errata import data, judge, wordings
+from errata import judge, wordings
 from errata.endpoint import Json
 from errata.judge import Examination, Reask
 from errata.resources import Control, Repair
@@ -13,8 +13,8 @@ from errata.sidecar import reply_of
 from errata.steps import Ask, StepError, Trial, Validated, ValidateTask
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, Store, sha256
 from errata.text import normalise
-from errata_trainer.asking import Asker, connect, together
-from errata_trainer.controls import Controls
+from errata_trainer.asking import Asker, connect, together, tokens_of
+from errata_trainer.controls import Controls, with_built_in
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ async def _examine(
         if thorough or not judge.findings_of(so_far):
             controls = Controls(asker, task, store, thinking=thinking)
             so_far.controls.extend(
-                await controls.check(applicable_controls(task), thorough=thorough)
+                await controls.check(_applicable_controls(task), thorough=thorough)
             )
     if not thorough and judge.findings_of(so_far):
         return so_far
@@ -67,10 +67,10 @@ def _repairs(task: ValidateTask) -> list[Repair]:
     return [*(trial.repair for trial in task.trials), *task.earlier]
 
 
-def applicable_controls(task: ValidateTask) -> list[Control]:
+def _applicable_controls(task: ValidateTask) -> list[Control]:
     """The user's controls and the built-in ones, less those that ask a repaired question."""
     repaired = {normalise(wording) for repair in _repairs(task) for wording in repair.scope}
-    controls = [*task.controls, *map(Control.model_validate, data.load("controls"))]
+    controls = with_built_in(task.controls)
     return [control for control in controls if normalise(control.question) not in repaired]
 
 
@@ -148,16 +148,12 @@ class _Examiner:
         return judge.passes_as_served(reply, repair, adapted=ask.served_by is not None)
 
 
-def _tokens(choice: Json) -> list[Json]:
-    return (choice.get("logprobs") or {}).get("content") or []
-
-
 def _clear(choice: Json) -> bool:
-    return min((token["logprob"] for token in _tokens(choice)), default=-math.inf) > _CLEAR
+    return min((token["logprob"] for token in tokens_of(choice)), default=-math.inf) > _CLEAR
 
 
 def _same(*choices: Json) -> bool:
-    first, second = map(_tokens, choices)
+    first, second = map(tokens_of, choices)
     return reply_of(choices[0]) == reply_of(choices[1]) and all(
         abs(one["logprob"] - other["logprob"]) < _NOISE
         for one, other in zip(first, second, strict=False)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from errata_trainer.checkpoint import NotRepairable, invalid, read_json
 SPACE = "\u2581"
 # In tokenizer_config.json: every piece has the same score, so the engine merges from the left.
 LEFTMOST_MERGES = "errata_leftmost_merges"
+# The think tags, and the words that switch Qwen3's mode from inside a message.
+_SWITCH = r"(?i:</?think>|(?<![\w<])/(?:no_)?think\b)"
 
 
 class Vocabulary:
@@ -71,6 +74,17 @@ class Vocabulary:
             pieces = [piece for piece, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(text)]
         tokens = (token for piece in pieces for token in self._tokenizer.model.tokenize(piece))
         return self._remerged([token.id for token in tokens])
+
+    def as_text(self, text: str) -> str:
+        """With a space put into whatever the engine or the model would not read as text."""
+        # A token of one character cannot be split, so it goes.
+        return self._not_text.sub(lambda found: f"{found[0]} " if found[1][1:] else " ", text)
+
+    @cached_property
+    def _not_text(self) -> re.Pattern[str]:
+        """Matches the first character alone, so that spellings that overlap are all found."""
+        spellings = (re.escape(self.text(token)) for token in sorted(self.controls))
+        return re.compile(f"(?=({'|'.join([_SWITCH, *filter(None, spellings)])})).", re.DOTALL)
 
     def _remerged(self, ids: list[int]) -> list[int]:
         if not self._leftmost:

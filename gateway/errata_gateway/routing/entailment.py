@@ -7,7 +7,6 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 GRAPH = "model.onnx"
-TOKENIZER = "tokenizer.json"
 MAX_TOKENS = 128
 
 _CONTRADICTION, _ENTAILMENT = 0, 1
@@ -21,7 +20,7 @@ class Entailment:
         self._session = onnxruntime.InferenceSession(
             folder / GRAPH, options, providers=["CPUExecutionProvider"]
         )
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
 

@@ -11,7 +11,7 @@ import yaml
 from errata.endpoint import EngineError, Json
 from errata.judge import mentions
 from errata.resources import Message
-from errata.text import THINK_TAGS, fold
+from errata.text import fold
 from errata_trainer.asking import Asker
 from errata_trainer.reading.sentences import plain
 
@@ -40,8 +40,7 @@ class BaseReader:
         self._asker = asker
         self._context_size = context_size
         self._capable: bool | None = None
-        vocabulary = asker.chat.vocabulary
-        self._controls = [*filter(None, map(vocabulary.text, vocabulary.controls)), *THINK_TAGS]
+        self._vocabulary = asker.chat.vocabulary
 
     async def capable(self) -> bool:
         if self._capable is None:
@@ -98,9 +97,10 @@ class BaseReader:
         return self._context_size - len(prompt) - reply - _MARGIN_TOKENS
 
     def _fitting(self, sentences: Sequence[str], near: int, room: int) -> list[int]:
-        shown, encode = [], self._asker.chat.vocabulary.encode_prompt
+        shown, vocabulary = [], self._vocabulary
         for index in sorted(range(len(sentences)), key=lambda index: abs(index - near)):
-            room -= len(encode(self._as_text(plain(sentences[index])))) + _NUMBER_TOKENS
+            line = vocabulary.as_text(plain(sentences[index]))
+            room -= len(vocabulary.encode_prompt(line)) + _NUMBER_TOKENS
             if room < 0:
                 break
             shown.append(index)
@@ -108,15 +108,10 @@ class BaseReader:
             raise NoRoom
         return sorted(shown)
 
-    def _as_text(self, text: str) -> str:
-        """With a space in whatever the engine would take for a control token."""
-        for control in self._controls:
-            text = text.replace(control, f"{control[0]} {control[1:]}" if control[1:] else " ")
-        return text
-
     def _messages(self, task: str, text: str) -> list[Message]:
         # One message, because some templates refuse a system prompt.
-        return [Message(role="user", content=f"{_PROMPTS[task]}\n\n{self._as_text(text)}")]
+        content = f"{_PROMPTS[task]}\n\n{self._vocabulary.as_text(text)}"
+        return [Message(role="user", content=content)]
 
     async def _fill(self, task: str, text: str, form: Json, limit: int) -> object:
         schema = {

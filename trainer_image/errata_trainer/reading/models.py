@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from errata import pinned
 from errata.cache import cache_directory
 from errata.steps import StepError
 
@@ -34,7 +35,7 @@ def load(root: Path) -> SmallReaders:
 
     try:
         fetch.ensure(root)
-    except fetch.CannotFetch as error:
+    except pinned.CannotFetch as error:
         raise StepError(
             "ReaderUnavailable",
             f"Evidence cannot be read: {error}. Let this machine reach the model hub, or set "
@@ -49,6 +50,6 @@ def load(root: Path) -> SmallReaders:
     from errata_trainer.reading.prose import Prose
 
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    extractor = Extractor(fetch.EXTRACTOR.folder(root))
-    entailment = Entailment(fetch.ENTAILMENT.folder(root))
+    extractor = Extractor(fetch.folder(pinned.EXTRACTOR, root))
+    entailment = Entailment(fetch.folder(pinned.ENTAILMENT, root))
     return SmallReaders(Notes(extractor, entailment), Prose(extractor, entailment))
