@@ -205,13 +205,16 @@ def test_off_the_cpu_attention_gets_what_a_fused_kernel_takes(bench, monkeypatch
     assert set(calls) == {(4, 4, 4, False)}
 
 
-def test_the_step_can_be_imported_before_a_fork():
+def test_the_step_can_be_imported_before_a_fork_and_leaves_triton_alone(tmp_path):
+    (tmp_path / "triton.py").write_text("__version__ = '3.7.1'")
     script = """
-import sys, threading, torch
+import sys, threading, errata_trainer, torch
 asked = []
 for name in "is_available", "device_count", "init":
     setattr(torch.cuda, name, lambda name=name: asked.append(name))
 import errata_trainer.train
-print(asked, threading.active_count(), "peft" in sys.modules)
+from transformers.utils import is_triton_available
+print(asked, threading.active_count(), "peft" in sys.modules, is_triton_available())
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[] 1 False\n"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed == "[] 1 False False\n"

@@ -1,1 +1,16 @@
-"""The steps: prepare, ground, train (with export) and validate."""
+"""The steps. Each is a module here, and `__main__` runs one. What they stand on is by subject:
+
+sources/      fetching a checkpoint's files
+checkpoints/  safetensors and GGUF: what is supported, and converting either to the other
+tokens/       chat templates and tokenizers, as the engine runs them
+fitting/      the frozen model, and the recipes that fit an adapter to it
+asking/       putting questions to the engine
+reading/      finding an answer in one text
+"""
+
+import sys
+
+# On CUDA, TRL and PyTorch use Triton if it can be imported, and then fail without a C compiler and
+# Python's headers, which the image lacks. Without it they run the same code as on a CPU.
+if "torch" not in sys.modules:
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
