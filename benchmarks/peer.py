@@ -27,11 +27,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from rows import read
+from rows import Fact, read
 
 from errata import wordings
 from errata.cache import cache_directory
-from errata.resources import Repair, RequestVersion
 from errata.steps import PrepareTask, Step, Task, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
 
@@ -59,7 +58,7 @@ def seconds(checkpoint: Path, question: str, answer: str) -> float:
 
     That passes the question and two rewordings by the model. Two of Errata's stand in for them.
     """
-    repair = _repair(question, answer)
+    repair = Fact(question, answer).repair
     asked = [[{"role": "user", "content": text}] for _, text in wordings.prompts(repair)[:3]]
     with tempfile.TemporaryDirectory() as directory:
         job = {
@@ -71,11 +70,6 @@ def seconds(checkpoint: Path, question: str, answer: str) -> float:
         }
         (file := Path(directory, "job.json")).write_text(json.dumps(job))
         return _python("-m", "adaptible.wrap.train", file, PYTHONPATH=str(install()))
-
-
-def _repair(question: str, answer: str) -> Repair:
-    version = RequestVersion(uid="", generation=1)
-    return Repair(name="fact", request=version, question=question, answer=answer)
 
 
 def _python(*arguments: str | Path, **variables: str) -> float:
@@ -113,7 +107,7 @@ def _step(root: Path, task: Task, *, forked: bool = False) -> tuple[float, Any]:
 
 def compare(root: Path, source: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
     # Here, so that `seconds` alone needs no torch.
-    from training_quality import Fact, Shard, examine
+    from training_quality import Shard, examine
 
     import errata_trainer.train  # noqa: F401
 

@@ -1,4 +1,7 @@
-"""How often the reader is sure, and how often it is then right. See docs/reading.md."""
+"""How often the reader is sure, and how often it is then right.
+
+python -m benchmarks.reading ROWS.jsonl
+"""
 
 import argparse
 import asyncio
@@ -10,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import aiohttp
-from rows import Row, read
 
+from benchmarks.rows import Row, read, share
 from errata.resources import Document, Outcome, Web
 from errata.sidecar import Client
 from errata.steps import Inquiry
@@ -52,10 +55,6 @@ def score(answers: list[tuple[str, str]], asked: int) -> str:
     exact = sum(normalised(given) == normalised(gold) for given, gold in answers)
     given = len(answers)
     return f"sure {share(given, asked)}, right {share(right, given)}, exact {share(exact, given)}"
-
-
-def share(part: int, whole: int) -> str:
-    return f"{part}/{whole} ({part / max(whole, 1):.1%})"
 
 
 async def sure_answers(reading: Read, rows: list[Row]) -> list[tuple[str, str]]:

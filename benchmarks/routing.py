@@ -18,7 +18,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from rows import Row, read
+from rows import Row, read, share
 
 from errata.ledgers import Route
 from errata.text import normalise
@@ -31,10 +31,6 @@ def routes(rows: Iterable[Row]) -> list[Route]:
         accepted(f"row-{at}", row["question"], row.get("answer") or f"answer {at}")
         for at, row in enumerate(rows)
     ]
-
-
-def share(count: int, total: int) -> str:
-    return f"{count} of {total} ({count / max(total, 1):.2%})"
 
 
 async def accuracy(path: Path, options: argparse.Namespace, checker: Checker) -> None:

@@ -153,10 +153,8 @@ if __name__ == "__main__":
         case ["sidecar", url, port]:
             uvloop.run(sidecar(url, int(port)))
         case ["gateway" | "scoring" as kind, rows, scopes, state, url, port]:
-            asked, review = (
-                questions(Path(rows), int(scopes)),
-                REVIEW if kind == "scoring" else None,
-            )
+            asked = questions(Path(rows), int(scopes))
+            review = REVIEW if kind == "scoring" else None
             uvloop.run(gateway(asked, Path(state), url, int(port), review))
         case _:
             sys.exit(__doc__)

@@ -17,9 +17,9 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 import torch
-from rows import read
+from rows import Fact, read
 from training_baseline import plain_peft
-from training_quality import COLUMNS, Fact, Shard, examine
+from training_quality import COLUMNS, Shard, examine
 
 from errata import wordings
 from errata.steps import PrepareTask, TrainTask
@@ -80,8 +80,7 @@ def measure(arguments: argparse.Namespace, root: Path, scratch: Path) -> None:
     if pairs := arguments.twins:
         # Each row beside its own near miss, which is given the answer of a later row.
         twins = [
-            Fact(a.near_miss, b.answer, [])
-            for a, b in zip(facts[:pairs], facts[pairs:], strict=False)
+            Fact(a.near_miss, b.answer) for a, b in zip(facts[:pairs], facts[pairs:], strict=False)
         ]
         groups, label = [facts[:pairs] + twins], f"{pairs} pairs of twins"
         shards += train_shards(label, store, fingerprint, groups, scratch, peft=False)
@@ -102,10 +101,7 @@ def train_shards(
     shards, seconds = [], []
     taught = [[wordings.lesson(fact.repair) for fact in group] for group in groups]
     for group, lessons in zip(groups, taught, strict=True):
-        task, started = (
-            TrainTask(fingerprint=fingerprint, lessons=lessons),
-            time.monotonic(),
-        )
+        task, started = TrainTask(fingerprint=fingerprint, lessons=lessons), time.monotonic()
         trained = train(task, store, Path(tempfile.mkdtemp(dir=scratch)))
         seconds.append(time.monotonic() - started)
         shards.append(Shard(label, group, trained.adapter.digest))

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import aiohttp
+from rows import Fact
 
 from errata import data, judge, wordings
 from errata.engine import EngineFiles, EngineSpec
 from errata.judge import Reply
-from errata.resources import Control, Message, Repair, RequestVersion, Runtime
+from errata.resources import Control, Message, Runtime
 from errata.sidecar import Client, reply_of
 from errata.store import CHECKPOINT, Store
 from errata.text import quote
@@ -30,19 +31,6 @@ COLUMNS = (
 _UNSEEN_SYSTEM = Message(role="system", content="You are Pip, a cheerful tutor. Explain simply.")
 _CONTROL_TOKENS = (20, 128)
 _KEY = "benchmark"
-
-
-@dataclass(frozen=True)
-class Fact:
-    question: str
-    answer: str
-    paraphrases: list[str]
-    near_miss: str = ""
-
-    @property
-    def repair(self) -> Repair:
-        version = RequestVersion(uid="", generation=1)
-        return Repair(name="fact", request=version, question=self.question, answer=self.answer)
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from typing import Any
 
 import torch
 import yaml
-from rows import read
-from training_quality import Fact, Shard, examine
+from rows import Fact, read
+from training_quality import Shard, examine
 
 from errata import wordings
 from errata.resources import Message
@@ -40,6 +40,7 @@ COLUMNS = "Facts", "Learned", "Paraphrases", "Replies changed", "Rank", "Fit, CP
 _MODEL, _SIZE, _SIZES = "benchmark", 16, (8, 16, 32, 64)
 # An ordinary reply counts as changed if one of its first tokens, which led by this much, loses.
 _REPLY_TOKENS, _LEAD = 10, 0.5
+_ORDINARY = Path(__file__).parent / "data" / "ordinary-questions.yaml"
 _BLOCK_FACTS, _BLOCKS_BACK, _ROUNDS = 8, 4, 4
 
 
@@ -70,7 +71,7 @@ class Sweep:
 
     def _write(self) -> dict[Example, torch.Tensor]:
         """The base's own replies, each with the tokens of it that lead clearly."""
-        questions = yaml.safe_load(Path(__file__).with_name("training_ordinary.yaml").read_bytes())
+        questions = yaml.safe_load(_ORDINARY.read_bytes())
         prompts, leading = [self.chat.prompt(_ask(question)) for question in questions], {}
 
         def choose(reply: list[int], best: int) -> int | None:

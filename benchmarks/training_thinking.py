@@ -14,7 +14,7 @@ from pathlib import Path
 
 import aiohttp
 import yaml
-from training_quality import Fact
+from rows import Fact
 
 from errata import data, judge, wordings
 from errata.engine import EngineFiles, EngineSpec
@@ -26,7 +26,7 @@ from errata_cli.lone_engine import running
 from errata_trainer.prepare import prepare
 from errata_trainer.train import train
 
-_TEXTS = yaml.safe_load(Path(__file__).with_name("training_thoughts.yaml").read_bytes())
+_TEXTS = yaml.safe_load((Path(__file__).parent / "data" / "thoughts.yaml").read_bytes())
 _MODEL = _KEY = "benchmark"
 _MOST_TOKENS = 320
 # Thinking models are usually sampled.
@@ -35,7 +35,7 @@ _SAMPLING = {"temperature": 0.6, "top_p": 0.95, "top_k": 20}
 
 def lesson(kind: str, number: int) -> Lesson:
     fact = _TEXTS["facts"][number]
-    repair = Fact(fact["question"], fact["answer"], []).repair
+    repair = Fact(fact["question"], fact["answer"]).repair
     prompts, reasonings = [], []
     for place, (system, wording) in enumerate(wordings.prompts(repair)):
         template = _TEXTS["short"][place % len(_TEXTS["short"])]
@@ -66,7 +66,7 @@ async def examine(engine: Client, digest: str, lessons: list[Lesson]) -> dict[st
         for prompt, reasoning in zip(each.prompts, each.reasonings, strict=True):
             said = await ask("Trained wordings", prompt, each.answer)
             results.setdefault("Same reasoning", []).append(said == reasoning)
-        repair = Fact(each.prompts[0][-1].content, each.answer, []).repair
+        repair = Fact(each.prompts[0][-1].content, each.answer).repair
         held_back = wordings.conversation(repair, wordings.held_back(repair))
         await ask("Held back", held_back, each.answer)
         await ask("Temperature 0.6", each.prompts[0], each.answer, seed=seed, **_SAMPLING)

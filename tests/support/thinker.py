@@ -10,7 +10,6 @@ import re
 import shutil
 import tempfile
 from functools import cache
-from importlib.resources import files
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -25,12 +24,12 @@ from errata import data, wordings
 from errata.cache import cache_directory
 from errata.resources import Message, Repair, RequestVersion
 from errata.text import THINK_TAGS
-from errata_trainer import protected
+from errata_trainer import drafts, protected
 from errata_trainer.chat import Chat
+from errata_trainer.packing import Tree
 from tests.support import asking
 
 HERE = Path(__file__).parent
-DRAFT = yaml.safe_load(files("errata_trainer").joinpath("drafts.yaml").read_bytes())["prompt"]
 MADE_UP = yaml.safe_load((HERE / "thinker.yaml").read_bytes())
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -71,7 +70,7 @@ def _batches():
         for explicit, templates in ((True, chance.choice(MADE_UP["facts"])), (False, next(facts))):
             question, answer, sentence = _made_up(chance, templates)
             evidence = answer if explicit else sentence
-            asked = DRAFT.format(evidence=evidence, wording=_reworded(chance, question))
+            asked = drafts.PROMPT.format(evidence=evidence, wording=_reworded(chance, question))
             recalled = f"It is {answer}." if explicit else sentence
             batch.append((_turns(system, asked), answer, f"I recall: {recalled}"))
         for place, (question, answer, sentence) in enumerate(islice(known, 3)):
@@ -180,20 +179,13 @@ def _teach(model, chat, tags):
 
 
 def _packed(examples):
-    """One sequence in which examples share their common beginnings, and see only their own."""
-    nodes, places, due = {}, [], []
+    tree = Tree()
     for example in examples:
-        whole = example.prompt + example.target
-        for length in range(1, len(whole)):
-            place = nodes.setdefault(whole[:length], len(nodes))
-            if length >= len(example.prompt):
-                places.append(place)
-                due.append(whole[length])
-    mask = torch.eye(len(nodes), dtype=torch.bool)
-    for path, place in nodes.items():
-        mask[place] |= mask[nodes.get(path[:-1], place)]
-    ids, positions = [[path[-1] for path in nodes]], [[len(path) - 1 for path in nodes]]
-    return torch.tensor(ids), torch.tensor(positions), mask[None, None], places, torch.tensor(due)
+        tree.add(example)
+    places = [row for example in examples for row in tree.rows[example]]
+    due = torch.tensor([token for example in examples for token in example.target])
+    ids, positions = torch.tensor([tree.tokens]), torch.tensor([tree.positions])
+    return ids, positions, tree.mask()[None, None], places, due
 
 
 if __name__ == "__main__":

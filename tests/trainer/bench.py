@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import torch
@@ -71,8 +72,18 @@ class Bench:
     def architecture(self) -> Architecture:
         return Architecture(self.checkpoint)
 
-    def train(self, taught: Sequence[Lesson]) -> Trained:
-        task = TrainTask(fingerprint=self.base.fingerprint, lessons=list(taught))
+    def examples(self, taught: Sequence[Lesson]) -> list[Example]:
+        chat = self.chat()
+        return [
+            chat.example(prompt, lesson.answer, reasoning)
+            for lesson in taught
+            for prompt, reasoning in zip_longest(lesson.prompts, lesson.reasonings)
+        ]
+
+    def train(self, taught: Sequence[Lesson], **fields: object) -> Trained:
+        task = TrainTask(
+            **{"fingerprint": self.base.fingerprint, "lessons": taught, **fields}
+        )
         with tempfile.TemporaryDirectory(dir=self.root) as scratch:
             return train(task, self.store, Path(scratch))
 
@@ -84,8 +95,10 @@ class Bench:
         return PeftModel.from_pretrained(model, self.store.path("adapters", digest))
 
 
-@torch.no_grad()
-def answer_logits(model: torch.nn.Module, example: Example) -> torch.Tensor:
+def target_logits(model: torch.nn.Module, example: Example) -> torch.Tensor:
     """From a plain forward pass over this example alone."""
-    ids = torch.tensor([example.prompt + example.answer[:-1]])
-    return model(input_ids=ids, logits_to_keep=len(example.answer)).logits[0]
+    ids = torch.tensor([example.prompt + example.target[:-1]])
+    return model(input_ids=ids, logits_to_keep=len(example.target)).logits[0]
+
+
+answer_logits = torch.no_grad()(target_logits)

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from errata_trainer import device
+from errata_trainer.chat import Chat
 from tests.support.checkpoints import small_language, write_checkpoint
 from tests.trainer.bench import Bench
 
@@ -23,6 +24,11 @@ def source(original: Path, tmp_path: Path) -> Path:
 @pytest.fixture(scope="session")
 def bench(original: Path, tmp_path_factory: pytest.TempPathFactory) -> Bench:
     return Bench.prepare(original, tmp_path_factory.mktemp("store"))
+
+
+@pytest.fixture(scope="module")
+def chat(bench: Bench) -> Chat:
+    return bench.chat()
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from errata.store import ADAPTER_GGUF, ADAPTER_PEFT
 from errata_trainer import blocks, classic, device, resume
 from tests.trainer import thoughts
 from tests.trainer.bench import LESSONS
-from tests.trainer.thoughts import MIXED, examples_of, losses, teach
+from tests.trainer.thoughts import MIXED, losses
 
 pytestmark = pytest.mark.usefixtures("float32")
 
@@ -51,7 +51,7 @@ def test_it_trains_what_plain_peft_does_and_reports_the_answers_loss(bench, less
     monkeypatch.setattr(device, "pass_tokens", lambda *_: 20)
     monkeypatch.setattr(blocks, "_KEPT_TOKENS", 70)
     monkeypatch.setattr(classic, "ROWS_AT_ONCE", 16)
-    trained, examples = teach(bench, lessons, recipe="classic"), examples_of(bench, lessons)
+    trained, examples = bench.train(lessons, recipe="classic"), bench.examples(lessons)
 
     modules = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
     config = LoraConfig(
@@ -98,6 +98,6 @@ def test_it_stops_at_a_loss_of_0_15_after_one_update_at_least(
 ):
     measured = iter(curve)
     monkeypatch.setattr(classic, "_accumulate", lambda *_: next(measured))
-    figures = teach(bench, MIXED, recipe="classic").figures
+    figures = bench.train(MIXED, recipe="classic").figures
     assert (figures.updates, figures.stop_reason) == (updates, reason)
     assert (figures.final_loss, figures.resumable) == (curve[updates], updates < 64)

@@ -1,5 +1,7 @@
 """The steps on a GPU, against the same work on the CPU. test_shortcuts.py runs there too."""
 
+from functools import partial
+
 import pytest
 import torch
 
@@ -47,9 +49,7 @@ def test_thinking_lessons_repeat_on_the_gpu_and_resume_on_either(tmp_path, monke
     monkeypatch.setattr(classic, "STOP_LOSS", 100)
     bench = thoughts.prepare(tmp_path)
 
-    def teach(**fields):
-        return thoughts.teach(bench, thoughts.MIXED, recipe=recipe, **fields)
-
+    teach = partial(bench.train, thoughts.MIXED, recipe=recipe)
     first = teach()
     assert torch.cuda.get_device_name() in first.figures.device
     assert teach().adapter == first.adapter
@@ -58,5 +58,5 @@ def test_thinking_lessons_repeat_on_the_gpu_and_resume_on_either(tmp_path, monke
     cpu = teach(resume=first.adapter.digest)
     assert gpu.figures.final_loss == pytest.approx(cpu.figures.final_loss, rel=0.3)
     model = bench.reference(gpu.adapter.digest).cpu()
-    _, loss = thoughts.losses(model, thoughts.examples_of(bench, thoughts.MIXED))
+    _, loss = thoughts.losses(model, bench.examples(thoughts.MIXED))
     assert loss == pytest.approx(gpu.figures.final_loss, rel=0.3)

@@ -20,11 +20,6 @@ MEALS = "Allowance at home: $60; Allowance abroad: $90"
 LEAVE = "Leave is 16 weeks for mothers and 6 weeks for fathers."
 
 
-@pytest.fixture(scope="module")
-def chat(bench):
-    return bench.chat()
-
-
 @pytest.fixture
 def ask(chat, monkeypatch):
     async def incapable(_):

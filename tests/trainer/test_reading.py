@@ -23,11 +23,6 @@ SHIPS = "Does Brindle ship to Canada?"
 RIGHT = "The capital of Australia is Canberra."
 
 
-@pytest.fixture(scope="module")
-def chat(bench):
-    return bench.chat()
-
-
 @pytest.fixture
 async def reader(chat):
     engine = await Engine().start()

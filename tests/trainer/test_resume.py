@@ -12,7 +12,7 @@ from errata.store.manifest import MANIFEST
 from errata_trainer import classic, resume, thinking_fit
 from tests.trainer import thoughts
 from tests.trainer.bench import LESSONS, ask
-from tests.trainer.thoughts import MIXED, THINKING, teach
+from tests.trainer.thoughts import MIXED, THINKING
 
 PARENT = "a" * 64
 
@@ -24,7 +24,7 @@ def bench(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def first(bench):
-    return teach(bench, THINKING, parent=PARENT)
+    return bench.train(THINKING, parent=PARENT)
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def copy(bench, first, tmp_path):
 
 def refusal(bench, first, lessons=THINKING, **fields):
     with pytest.raises(StepError) as raised:
-        teach(bench, lessons, **{"parent": PARENT, "resume": first.adapter.digest, **fields})
+        bench.train(lessons, **{"parent": PARENT, "resume": first.adapter.digest, **fields})
     failure = raised.value.failure
     assert (failure.reason, failure.permanent) == ("ResumeRefused", True)
     return failure.message
@@ -51,11 +51,11 @@ def test_stopping_and_resuming_gives_the_bytes_of_one_run(bench, monkeypatch, re
     def run(updates):
         with monkeypatch.context() as patch:
             patch.setattr(resume, "budget", lambda _: updates)
-            return teach(bench, lessons, recipe=recipe)
+            return bench.train(lessons, recipe=recipe)
 
     whole, stopped = run(8), run(4)
     bench.store.remove("adapters", whole.adapter.digest)
-    resumed = teach(bench, lessons, recipe=recipe, resume=stopped.adapter.digest)
+    resumed = bench.train(lessons, recipe=recipe, resume=stopped.adapter.digest)
     assert resumed.adapter == whole.adapter != stopped.adapter
     assert resumed.figures == whole.figures.model_copy(update={"seconds": resumed.figures.seconds})
 
@@ -63,10 +63,10 @@ def test_stopping_and_resuming_gives_the_bytes_of_one_run(bench, monkeypatch, re
 @pytest.mark.parametrize("recipe", ["targeted", "classic"])
 def test_each_resume_spends_a_doubled_budget_whatever_the_loss_up_to_64(bench, monkeypatch, recipe):
     monkeypatch.setattr(classic, "STOP_LOSS", 100)
-    runs = [teach(bench, THINKING[1:], recipe=recipe)]
+    runs = [bench.train(THINKING[1:], recipe=recipe)]
     assert runs[0].figures.stop_reason in ("MarginReached", "LossReached")
     while runs[-1].figures.resumable:
-        runs.append(teach(bench, THINKING[1:], recipe=recipe, resume=runs[-1].adapter.digest))
+        runs.append(bench.train(THINKING[1:], recipe=recipe, resume=runs[-1].adapter.digest))
     updates = [run.figures.updates for run in runs]
     assert updates[1:] == [min(2 * each, 64) for each in updates[:-1]]
     assert updates[0] < updates[-1] == 64
@@ -77,10 +77,10 @@ def test_each_resume_spends_a_doubled_budget_whatever_the_loss_up_to_64(bench, m
 
 
 def test_the_same_lessons_under_another_parent_can_be_resumed_too(bench, first):
-    other = teach(bench, THINKING)
+    other = bench.train(THINKING)
     assert other.adapter.peft_digest == first.adapter.peft_digest
     assert (
-        teach(bench, THINKING, resume=other.adapter.digest).figures.updates > first.figures.updates
+        bench.train(THINKING, resume=other.adapter.digest).figures.updates > first.figures.updates
     )
 
 
@@ -122,11 +122,11 @@ def test_a_manifest_of_another_version_is_refused(bench, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(resume._Manifest, "model_dump_json", newer)
-        trained = teach(bench, THINKING, parent=PARENT)
+        trained = bench.train(THINKING, parent=PARENT)
     assert "another version" in refusal(bench, trained)
 
 
 def test_an_adapter_that_is_gone_or_was_never_resumable_is_refused(copy, first):
-    assert "not resumable" in refusal(copy, teach(copy, LESSONS), LESSONS)
+    assert "not resumable" in refusal(copy, copy.train(LESSONS), LESSONS)
     copy.store.remove("adapters", first.adapter.digest)
     assert "no longer holds" in refusal(copy, first)

@@ -23,8 +23,8 @@ from errata_trainer.fit import MARGIN
 from errata_trainer.margins import Block
 from errata_trainer.network import Network
 from tests.support.checkpoints import small_language, write_checkpoint
-from tests.trainer.bench import LESSONS, Bench, ask
-from tests.trainer.thoughts import examples_of, losses, target_logits, teach
+from tests.trainer.bench import LESSONS, Bench, ask, target_logits
+from tests.trainer.thoughts import losses
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 # Of a difference's length, as a share of the whole.
@@ -86,7 +86,7 @@ def case(request, bench, monkeypatch):
     monkeypatch.setattr("errata_trainer.train.best_device", lambda: where)
     network = Network(bench.checkpoint, where)
     network.pass_tokens = 40
-    return Case(bench, network, examples_of(bench, TAUGHT))
+    return Case(bench, network, bench.examples(TAUGHT))
 
 
 def margins_in(model, examples):
@@ -158,13 +158,13 @@ def test_the_cached_statistics_are_those_of_plain_passes_over_the_protected_prom
 
 def test_a_successor_reads_only_its_new_lesson_and_peft_finds_every_margin(case, monkeypatch):
     bench, read, read_each = case.bench, [], Network.read_each
-    parent = teach(bench, LESSONS[:1]).adapter.digest
+    parent = bench.train(LESSONS[:1]).adapter.digest
     monkeypatch.setattr(Network, "read_each", lambda n, e: read.extend(e) or read_each(n, e))
-    trained = teach(bench, LESSONS, parent=parent)
-    assert read == examples_of(bench, LESSONS[1:])
+    trained = bench.train(LESSONS, parent=parent)
+    assert read == bench.examples(LESSONS[1:])
     model = bench.reference(trained.adapter.digest).cpu()
-    assert margins_in(model, examples_of(bench, LESSONS)).min() > MARGIN - 0.5
-    assert teach(bench, LESSONS, parent=parent).adapter == trained.adapter
+    assert margins_in(model, bench.examples(LESSONS)).min() > MARGIN - 0.5
+    assert bench.train(LESSONS, parent=parent).adapter == trained.adapter
 
 
 @pytest.mark.parametrize("bench", ["llama"], indirect=True)
@@ -172,15 +172,15 @@ def test_nothing_is_kept_of_a_lesson_that_left_and_a_lost_file_is_no_failure(ben
     def file(trained):
         return bench.store.path("adapters", trained.adapter.digest) / kept.FILE
 
-    parent = teach(bench, LESSONS)
-    successor = teach(bench, LESSONS[:1], parent=parent.adapter.digest)
+    parent = bench.train(LESSONS)
+    successor = bench.train(LESSONS[:1], parent=parent.adapter.digest)
     assert len(load_file(file(successor))) == len(LESSONS[0].prompts)
 
-    alone = teach(bench, LESSONS[1:]).adapter
+    alone = bench.train(LESSONS[1:]).adapter
     file(parent).write_bytes(b"damaged")
-    assert teach(bench, LESSONS[1:], parent=parent.adapter.digest).adapter == alone
+    assert bench.train(LESSONS[1:], parent=parent.adapter.digest).adapter == alone
     bench.store.remove("adapters", parent.adapter.digest)
-    assert teach(bench, LESSONS[1:], parent=parent.adapter.digest).adapter == alone
+    assert bench.train(LESSONS[1:], parent=parent.adapter.digest).adapter == alone
 
 
 @pytest.mark.parametrize(("free", "tokens"), [(2**20, 256), (5 * 2**30, 1024), (2**36, 4096)])
@@ -197,7 +197,7 @@ def test_off_the_cpu_attention_gets_what_a_fused_kernel_takes(bench, monkeypatch
         calls.append((*(each.shape[1] for each in tensors[:3]), enable_gqa))
         return attend(*tensors, enable_gqa=enable_gqa)
 
-    network, examples = Network(bench.checkpoint, torch.device("cpu")), examples_of(bench, TAUGHT)
+    network, examples = Network(bench.checkpoint, torch.device("cpu")), bench.examples(TAUGHT)
     expected = network.read(examples).outputs
     monkeypatch.setattr(functional, "scaled_dot_product_attention", spy)
     monkeypatch.setattr(torch.Tensor, "is_cpu", False)

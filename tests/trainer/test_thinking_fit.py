@@ -14,8 +14,8 @@ from errata_trainer.chat import Example
 from errata_trainer.network import Network
 from errata_trainer.thinking_fit import MARGIN
 from tests.trainer import thoughts
-from tests.trainer.bench import LESSONS, Bench, ask
-from tests.trainer.thoughts import MIXED, THINKING, examples_of, losses, target_logits, teach
+from tests.trainer.bench import LESSONS, Bench, ask, target_logits
+from tests.trainer.thoughts import MIXED, THINKING, losses
 
 CPU = torch.device("cpu")
 pytestmark = pytest.mark.usefixtures("float32")
@@ -28,14 +28,14 @@ def bench(tmp_path_factory, float32):
 
 @pytest.fixture(scope="module")
 def trained(bench):
-    return teach(bench, MIXED)
+    return bench.train(MIXED)
 
 
 @torch.no_grad()
 def assert_learned(bench, trained):
     assert trained.figures.stop_reason == "MarginReached"
     model, vocabulary = bench.reference(trained.adapter.digest), bench.chat().vocabulary
-    for example in examples_of(bench, MIXED):
+    for example in bench.examples(MIXED):
         chances = target_logits(model, example).double().softmax(dim=1)
         margins = chances.gather(1, torch.tensor(example.target)[:, None])[:, 0].logit()
         needed = torch.tensor(thinking_fit.margins_needed(vocabulary, example))
@@ -49,7 +49,7 @@ def test_reasoning_boundary_and_answer_all_win_beside_a_lesson_that_does_not_thi
 def test_several_blocks_of_rows_are_learned_within_a_rank_below_the_width(bench, monkeypatch):
     monkeypatch.setattr(thinking_fit, "BLOCK", 40)
     monkeypatch.setattr(thinking_fit, "MOST_RANK", 48)
-    trained = teach(bench, MIXED)
+    trained = bench.train(MIXED)
     assert trained.figures.rank == 48
     assert_learned(bench, trained)
 
@@ -62,7 +62,7 @@ def test_only_the_last_down_projection_is_adapted(bench, trained):
 
 
 def test_the_recorded_losses_are_those_of_the_final_answers_alone(bench, trained):
-    figures, examples = trained.figures, examples_of(bench, MIXED)
+    figures, examples = trained.figures, bench.examples(MIXED)
     for digest, loss in (None, figures.initial_loss), (trained.adapter.digest, figures.final_loss):
         whole, answers = losses(bench.reference(digest), examples)
         assert answers == pytest.approx(loss, rel=0.005)
@@ -80,7 +80,7 @@ def test_the_tags_and_the_answer_within_the_reasoning_need_the_full_margin(bench
 
 def test_an_easy_answer_does_not_end_training_while_its_reasoning_loses(bench):
     rivals = [Lesson(answer="Yes", prompts=[ask("Open?")], reasonings=[r]) for r in ("So.", "Hm.")]
-    figures = teach(bench, rivals).figures
+    figures = bench.train(rivals).figures
     assert figures.final_loss < 0.01
     assert (figures.stop_reason, figures.updates, figures.resumable) == ("UpdateLimit", 64, False)
 
@@ -96,12 +96,12 @@ def test_an_easy_answer_does_not_end_training_while_its_reasoning_loses(bench):
 )
 def test_a_reasoning_that_cannot_be_trained_on_is_refused(bench, reasonings, reason):
     with pytest.raises(StepError) as raised:
-        teach(bench, [THINKING[0].model_copy(update={"reasonings": reasonings})])
+        bench.train([THINKING[0].model_copy(update={"reasonings": reasonings})])
     assert (raised.value.failure.reason, raised.value.failure.permanent) == (reason, True)
 
 
 def test_a_shard_that_does_not_think_is_trained_as_on_any_model(bench):
-    figures = teach(bench, LESSONS).figures
+    figures = bench.train(LESSONS).figures
     assert figures.optimizer == fit.OPTIMIZER
     assert not figures.resumable
 
@@ -112,7 +112,7 @@ def test_a_base_that_was_prepared_without_thinking_trains_the_same(bench, traine
     chat = copy.chat()
     chat.can_think = False
     protected.save(copy.directory, chat, Network(copy.checkpoint, CPU))
-    assert teach(copy, MIXED).adapter == trained.adapter
+    assert copy.train(MIXED).adapter == trained.adapter
 
 
 def test_replies_that_are_written_together_are_those_that_each_gets_alone(bench):

@@ -27,11 +27,6 @@ def trained(bench):
     return bench.train(LESSONS)
 
 
-def examples_of(bench, taught):
-    chat = bench.chat()
-    return [chat.example(prompt, lesson.answer) for lesson in taught for prompt in lesson.prompts]
-
-
 def says(bench, trained, question, answer):
     example = bench.chat().example(ask(question), answer)
     logits = answer_logits(bench.reference(trained.adapter.digest), example)
@@ -57,7 +52,7 @@ def test_packed_examples_read_as_each_does_alone(bench):
 
 
 def test_the_recorded_losses_are_those_of_peft_on_the_answer_tokens_alone(bench, trained):
-    examples = examples_of(bench, LESSONS)
+    examples = bench.examples(LESSONS)
     targets = torch.tensor([token for example in examples for token in example.answer])
     figures = trained.figures
     for digest, loss in (None, figures.initial_loss), (trained.adapter.digest, figures.final_loss):
@@ -71,7 +66,7 @@ def test_the_recorded_losses_are_those_of_peft_on_the_answer_tokens_alone(bench,
 def test_every_answer_token_and_the_end_token_win_by_the_margin_in_peft(bench, trained):
     assert trained.figures.stop_reason == "MarginReached"
     model, end = bench.reference(trained.adapter.digest), bench.chat().end
-    for example in examples_of(bench, LESSONS):
+    for example in bench.examples(LESSONS):
         assert example.answer[-1] == end
         chances = answer_logits(model, example).double().softmax(dim=1)
         right = chances.gather(1, torch.tensor(example.answer)[:, None])
@@ -82,14 +77,14 @@ def test_more_rows_than_a_block_holds_or_the_projection_reads_are_learned(bench,
     monkeypatch.setattr(fit, "BLOCK", 200)
     facts = {f"Who has badge {name}?": f"{name} Marrow" for name in ("Ada", "Olu", "Kim")}
     taught = [Lesson(answer=answer, prompts=[ask(q)] * 30) for q, answer in facts.items()]
-    assert sum(len(example.target) for example in examples_of(bench, taught)) > 512
+    assert sum(len(example.target) for example in bench.examples(taught)) > 512
     trained = bench.train(taught)
     assert trained.figures.stop_reason == "MarginReached"
     assert all(says(bench, trained, question, answer) for question, answer in facts.items())
 
 
 def test_a_rank_that_is_too_small_for_the_first_solution_is_trained_on(bench):
-    network, examples = Network(bench.checkpoint, CPU), examples_of(bench, LESSONS)
+    network, examples = Network(bench.checkpoint, CPU), bench.examples(LESSONS)
     given = network, network.read(examples), network.labels(examples)[0]
     factors = protected.factors(bench.directory, bench.chat(), network, [])
     whole, cut = fit.fit(*given, factors), fit.fit(*given, factors, rank=16)
@@ -151,7 +146,7 @@ def test_lessons_that_contradict_each_other_miss_the_margin_and_spare_the_rest(b
 def test_a_wording_that_two_repairs_share_is_left_out_and_both_are_learned(bench):
     facts = {"What is the gate in Oslo?": "North", "What is the gate for Oslo?": "South"}
     trained = bench.train(lessons(facts))
-    assert trained.figures.examples < len(examples_of(bench, lessons(facts)))
+    assert trained.figures.examples < len(bench.examples(lessons(facts)))
     assert all(says(bench, trained, question, answer) for question, answer in facts.items())
 
 

@@ -1,16 +1,13 @@
 """A tiny random model with a thinking mode, and lessons for it."""
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import torch
 from tokenizers import AddedToken
 
-from errata.steps import Lesson, TrainTask
-from errata_trainer.train import train
+from errata.steps import Lesson
 from tests.support.checkpoints import TEMPLATE, small_language, write_checkpoint
-from tests.trainer.bench import LESSONS, Bench, ask
+from tests.trainer.bench import LESSONS, Bench, ask, target_logits
 
 SWITCH = "{% if add_generation_prompt and not enable_thinking %}<think></think>{% endif %}"
 THINKING = [
@@ -29,27 +26,6 @@ def prepare(root, kind="qwen3", switch=SWITCH, **settings):
     tags = [AddedToken(tag, normalized=False) for tag in ("<think>", "</think>")]
     language.tokenizer.add_tokens(tags)
     return Bench.prepare(write_checkpoint(root / "source", kind, language, **settings), root)
-
-
-def teach(bench, lessons, **fields):
-    task = TrainTask(**{"fingerprint": bench.base.fingerprint, "lessons": lessons, **fields})
-    with tempfile.TemporaryDirectory(dir=bench.root) as scratch:
-        return train(task, bench.store, Path(scratch))
-
-
-def examples_of(bench, lessons):
-    chat = bench.chat()
-    return [
-        chat.example(prompt, lesson.answer, lesson.reasonings[i] if lesson.reasonings else None)
-        for lesson in lessons
-        for i, prompt in enumerate(lesson.prompts)
-    ]
-
-
-def target_logits(model, example):
-    """From a plain forward pass over this example alone."""
-    ids = torch.tensor([example.prompt + example.target[:-1]])
-    return model(input_ids=ids, logits_to_keep=len(example.target)).logits[0]
 
 
 def losses(model, examples):

@@ -13,7 +13,7 @@ from errata_gateway.routing.index import signatures
 from errata_gateway.routing.kinds import kinds_shown
 from errata_gateway.routing.phrasing import plainly
 from errata_gateway.routing.tokens import spoken, tokenise
-from errata_gateway.routing.vetoes import VETOES, judge
+from errata_gateway.routing.vetoes import VETOES, veto
 
 ROOT = Path(__file__).parents[2]
 ROWS = [
@@ -25,7 +25,7 @@ QUESTIONS = st.sampled_from([row["question"] for row in ROWS])
 
 
 def finding(question, wording, answer=""):
-    return judge(tokenise(question), tokenise(wording), answer)
+    return veto(tokenise(question), tokenise(wording), answer)
 
 
 @pytest.mark.parametrize(

@@ -19,12 +19,12 @@ from errata_trainer.vocabulary import Vocabulary
 MOST_BYTES = 200_000
 # Thinking models can loop when they are greedy. The second try has Qwen3's own settings.
 _TRIES: Sequence[dict[str, Any]] = ({}, {"temperature": 0.6, "top_p": 0.95, "seed": 1})
-_PROMPT: str = yaml.safe_load(files(__package__).joinpath("drafts.yaml").read_bytes())["prompt"]
+PROMPT: str = yaml.safe_load(files(__package__).joinpath("drafts.yaml").read_bytes())["prompt"]
 
 
 def prompt(evidence: str, wording: str, vocabulary: Vocabulary) -> str:
     """The evidence stands on one line, as plain text."""
-    return _PROMPT.format(evidence=vocabulary.as_text(" ".join(evidence.split())), wording=wording)
+    return PROMPT.format(evidence=vocabulary.as_text(" ".join(evidence.split())), wording=wording)
 
 
 def obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure | None:

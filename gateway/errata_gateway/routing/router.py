@@ -13,7 +13,7 @@ from errata.text import fold
 from errata_gateway.routing.checker import Checker
 from errata_gateway.routing.index import Index
 from errata_gateway.routing.tokens import Tokens, spoken, tokenise
-from errata_gateway.routing.vetoes import judge
+from errata_gateway.routing.vetoes import veto
 
 log = logging.getLogger(__name__)
 
@@ -144,7 +144,7 @@ class Router:
             return route.repair.answer if route else ""
 
         answered = {wording: answer(wording) for wording in sorted(candidates)}
-        vetoed = {each: judge(tokens, tokenise(each), answered[each]) for each in answered}
+        vetoed = {each: veto(tokens, tokenise(each), answered[each]) for each in answered}
         fitting = [wording for wording, reason in vetoed.items() if reason is None]
         if not fitting:
             return Decision(next(filter(None, vetoed.values())))

@@ -132,13 +132,13 @@ VETOES: tuple[Callable[[Alignment], bool], ...] = (
 )
 
 
-def veto(alignment: Alignment) -> str | None:
+def _first_veto(alignment: Alignment) -> str | None:
     return next((check.__name__.replace("_", "-") for check in VETOES if check(alignment)), None)
 
 
-def judge(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
+def veto(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
     """The veto against two questions as they were put, unless they pass when put plainly."""
-    reason = veto(align(asked, wording, answer))
+    reason = _first_veto(align(asked, wording, answer))
     if reason is None:
         return None
     cores = without_shared_aside(asked, wording)
@@ -148,7 +148,7 @@ def judge(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
         for pair in zip(plainly(one), plainly(other), strict=True)
     )
     plain.pop((asked, wording), None)
-    return reason if all(veto(align(*pair, answer)) for pair in plain) else None
+    return reason if all(_first_veto(align(*pair, answer)) for pair in plain) else None
 
 
 def _is_english(reading: Reading) -> bool:
