@@ -13,8 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM
 
 from errata.steps import Lesson
-from errata_trainer.chat import Chat, Example
-from errata_trainer.device import best_device
+from errata_trainer.fitting.device import best_device
+from errata_trainer.tokens.chat import Chat, Example
 
 _BATCH, _EPOCHS, _MASKED = 8, 60, -100
 

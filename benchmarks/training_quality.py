@@ -16,7 +16,7 @@ from errata.sidecar import Client, reply_of
 from errata.store import CHECKPOINT, Store
 from errata.text import quote
 from errata_cli.lone_engine import running
-from errata_trainer.chat import Chat
+from errata_trainer.tokens.chat import Chat
 
 COLUMNS = (
     "Flagged",

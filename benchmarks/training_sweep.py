@@ -25,15 +25,15 @@ from errata import wordings
 from errata.resources import Message
 from errata.steps import PrepareTask
 from errata.store import CHECKPOINT, Store
-from errata_trainer import protected
-from errata_trainer.chat import Chat, Example
-from errata_trainer.device import best_device
 from errata_trainer.export import Lora, export
-from errata_trainer.fit import fit
-from errata_trainer.network import ROWS_AT_ONCE, Activations, Network
+from errata_trainer.fitting import protected
+from errata_trainer.fitting.device import best_device
+from errata_trainer.fitting.network import ROWS_AT_ONCE, Activations, Network
+from errata_trainer.fitting.protected import Factors
+from errata_trainer.fitting.targeted import fit
 from errata_trainer.prepare import prepare
-from errata_trainer.protected import Factors
 from errata_trainer.publish import publish
+from errata_trainer.tokens.chat import Chat, Example
 
 SOURCES = [f"hf://HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M")]
 COLUMNS = "Facts", "Learned", "Paraphrases", "Replies changed", "Rank", "Fit, CPU s", "Keep all"

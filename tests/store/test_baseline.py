@@ -1,7 +1,7 @@
 """What validation keeps of the base's results for the controls."""
 
 from errata.resources import Control
-from errata_trainer.baseline import Baseline, Known
+from errata_trainer.asking.baseline import Baseline, Known
 from tests.store.samples import publish
 
 CONTROL = Control(question="What is the capital of France?", answer="Paris")

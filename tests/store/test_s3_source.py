@@ -6,8 +6,7 @@ import threading
 
 import pytest
 
-from errata_trainer import stalls
-from errata_trainer.source import open_source
+from errata_trainer.sources import open_source, stalls
 from tests.store.relay import Reply, flipped
 from tests.store.samples import contents, failure
 from tests.support import seaweed

@@ -14,7 +14,8 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from errata.gguf_file import Header
-from errata_trainer import checkpoint, protected
+from errata_trainer import checkpoint
+from errata_trainer.fitting import protected
 from tests.support import llama_cpp
 
 TINY = {

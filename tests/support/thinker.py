@@ -24,9 +24,10 @@ from errata import data, wordings
 from errata.cache import cache_directory
 from errata.resources import Message, Repair, RequestVersion
 from errata.text import THINK_TAGS
-from errata_trainer import drafts, protected
-from errata_trainer.chat import Chat
-from errata_trainer.packing import Tree
+from errata_trainer.asking import drafts
+from errata_trainer.fitting import protected
+from errata_trainer.fitting.packing import Tree
+from errata_trainer.tokens.chat import Chat
 from tests.support import asking
 
 HERE = Path(__file__).parent

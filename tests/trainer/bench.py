@@ -14,9 +14,9 @@ from errata import wordings
 from errata.resources import Base, Message, Repair, RequestVersion
 from errata.steps import Lesson, PrepareTask, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
-from errata_trainer.architecture import Architecture
-from errata_trainer.chat import Chat, Example
+from errata_trainer.formats.architecture import Architecture
 from errata_trainer.prepare import prepare
+from errata_trainer.tokens.chat import Chat, Example
 from errata_trainer.train import train
 
 FACTS = {
@@ -81,9 +81,7 @@ class Bench:
         ]
 
     def train(self, taught: Sequence[Lesson], **fields: object) -> Trained:
-        task = TrainTask(
-            **{"fingerprint": self.base.fingerprint, "lessons": taught, **fields}
-        )
+        task = TrainTask(**{"fingerprint": self.base.fingerprint, "lessons": taught, **fields})
         with tempfile.TemporaryDirectory(dir=self.root) as scratch:
             return train(task, self.store, Path(scratch))
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from errata_trainer import device
-from errata_trainer.chat import Chat
+from errata_trainer.fitting import device
+from errata_trainer.tokens.chat import Chat
 from tests.support.checkpoints import small_language, write_checkpoint
 from tests.trainer.bench import Bench
 

@@ -7,8 +7,8 @@ from aiohttp import web
 
 from errata import wordings
 from errata.steps import Ask, GroundTask, StepError, Trial
-from errata_trainer.chat import Chat
 from errata_trainer.ground import ground
+from errata_trainer.tokens.chat import Chat
 from tests.trainer.bench import repair
 from tests.trainer.scripted import (
     CONTROLS,

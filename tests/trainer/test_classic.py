@@ -7,7 +7,7 @@ from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
 
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT
-from errata_trainer import blocks, classic, device, resume
+from errata_trainer.fitting import blocks, classic, device, resume
 from tests.trainer import thoughts
 from tests.trainer.bench import LESSONS
 from tests.trainer.thoughts import MIXED, losses

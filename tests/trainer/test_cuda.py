@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 import torch
 
-from errata_trainer import classic
+from errata_trainer.fitting import classic
 from tests.support.checkpoints import small_language, write_checkpoint
 from tests.trainer import thoughts
 from tests.trainer.bench import FACTS, LESSONS, Bench, answer_logits, ask

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from errata.resources import Message
-from errata_trainer.chat import MOST_TOKENS, Chat, ExampleRefusedError
+from errata_trainer.tokens.chat import MOST_TOKENS, Chat, ExampleRefusedError
 from tests.support.checkpoints import TEMPLATE, small_language
 from tests.trainer import upstream
 from tests.trainer.bench import ask

@@ -14,8 +14,9 @@ from transformers import LlamaConfig
 from errata.fuse import fuse
 from errata.gguf_file import Header
 from errata.store import ADAPTER_GGUF, BASE_GGUF
-from errata_trainer import dequantise, protected, rope
-from errata_trainer.splitting import SPLITTINGS
+from errata_trainer.fitting import protected
+from errata_trainer.formats import dequantise, rope
+from errata_trainer.tokens.splitting import SPLITTINGS
 from tests.support import llama_cpp
 from tests.support.checkpoints import TEMPLATE, Language, edit_gguf, write_checkpoint
 from tests.trainer import round_trip, upstream

@@ -8,7 +8,7 @@ from transformers import AutoTokenizer
 from errata.gguf_file import Header
 from errata.judge import Reply
 from errata.store import BASE_GGUF, sha256
-from errata_trainer.chat import Example
+from errata_trainer.tokens.chat import Example
 from tests.support import llama_cpp
 from tests.support.checkpoints import edit_gguf, write_checkpoint
 from tests.trainer import upstream

@@ -8,8 +8,8 @@ from huggingface_hub import constants
 
 from errata.steps import StepError
 from errata.store import BASE_GGUF, Store
-from errata_trainer import stalls
 from errata_trainer.checkpoint import WEIGHTS
+from errata_trainer.sources import stalls
 from tests.support.checkpoints import edit_gguf
 from tests.trainer.bench import Bench
 from tests.trainer.hub import REPOSITORY, Hub

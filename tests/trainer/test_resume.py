@@ -9,7 +9,7 @@ import pytest
 from errata.steps import Lesson, StepError
 from errata.store import ADAPTER_GGUF, Store
 from errata.store.manifest import MANIFEST
-from errata_trainer import classic, resume, thinking_fit
+from errata_trainer.fitting import classic, resume, thinking_fit
 from tests.trainer import thoughts
 from tests.trainer.bench import LESSONS, ask
 from tests.trainer.thoughts import MIXED, THINKING

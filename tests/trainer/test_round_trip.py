@@ -5,7 +5,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from errata.store import BASE_GGUF
-from errata_trainer.architecture import ARCHITECTURES, Architecture
+from errata_trainer.formats.architecture import ARCHITECTURES, Architecture
 from tests.support import llama_cpp
 from tests.support.checkpoints import small_language, write_checkpoint
 from tests.trainer import round_trip

@@ -15,13 +15,13 @@ from torch.nn import functional
 
 from errata.resources import Message
 from errata.steps import Lesson
-from errata_trainer import classic, device, kept, protected
-from errata_trainer.architecture import ARCHITECTURES
-from errata_trainer.blocks import Blocks
 from errata_trainer.export import Lora
-from errata_trainer.fit import MARGIN
-from errata_trainer.margins import Block
-from errata_trainer.network import Network
+from errata_trainer.fitting import classic, device, kept, protected
+from errata_trainer.fitting.blocks import Blocks
+from errata_trainer.fitting.margins import Block
+from errata_trainer.fitting.network import Network
+from errata_trainer.fitting.targeted import MARGIN
+from errata_trainer.formats.architecture import ARCHITECTURES
 from tests.support.checkpoints import small_language, write_checkpoint
 from tests.trainer.bench import LESSONS, Bench, ask, target_logits
 from tests.trainer.thoughts import losses

@@ -9,10 +9,10 @@ from safetensors.torch import load_file
 
 from errata.steps import Lesson, StepError
 from errata.store import ADAPTER_PEFT
-from errata_trainer import fit, protected, thinking_fit
-from errata_trainer.chat import Example
-from errata_trainer.network import Network
-from errata_trainer.thinking_fit import MARGIN
+from errata_trainer.fitting import protected, targeted, thinking_fit
+from errata_trainer.fitting.network import Network
+from errata_trainer.fitting.thinking_fit import MARGIN
+from errata_trainer.tokens.chat import Example
 from tests.trainer import thoughts
 from tests.trainer.bench import LESSONS, Bench, ask, target_logits
 from tests.trainer.thoughts import MIXED, THINKING, losses
@@ -102,7 +102,7 @@ def test_a_reasoning_that_cannot_be_trained_on_is_refused(bench, reasonings, rea
 
 def test_a_shard_that_does_not_think_is_trained_as_on_any_model(bench):
     figures = bench.train(LESSONS).figures
-    assert figures.optimizer == fit.OPTIMIZER
+    assert figures.optimizer == targeted.OPTIMIZER
     assert not figures.resumable
 
 

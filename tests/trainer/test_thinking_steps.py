@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from errata import wordings
 from errata.resources import Message
 from errata.text import THINK_TAGS
-from errata_trainer import drafts
-from errata_trainer.chat import Chat
+from errata_trainer.asking import drafts
+from errata_trainer.tokens.chat import Chat
 from tests.trainer.bench import repair
 from tests.trainer.scripted import (
     CONTROLS,

@@ -11,10 +11,10 @@ from torch.nn import functional
 from errata.resources import Message
 from errata.steps import Lesson, StepError
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, sha256
-from errata_trainer import fit, protected
 from errata_trainer.export import FINGERPRINT_KEY
-from errata_trainer.fit import MARGIN
-from errata_trainer.network import Network
+from errata_trainer.fitting import protected, targeted
+from errata_trainer.fitting.network import Network
+from errata_trainer.fitting.targeted import MARGIN
 from tests.support.checkpoints import TEMPLATE, edit_json
 from tests.trainer.bench import FACTS, LESSONS, Bench, answer_logits, ask, lessons
 
@@ -74,7 +74,7 @@ def test_every_answer_token_and_the_end_token_win_by_the_margin_in_peft(bench, t
 
 
 def test_more_rows_than_a_block_holds_or_the_projection_reads_are_learned(bench, monkeypatch):
-    monkeypatch.setattr(fit, "BLOCK", 200)
+    monkeypatch.setattr(targeted, "BLOCK", 200)
     facts = {f"Who has badge {name}?": f"{name} Marrow" for name in ("Ada", "Olu", "Kim")}
     taught = [Lesson(answer=answer, prompts=[ask(q)] * 30) for q, answer in facts.items()]
     assert sum(len(example.target) for example in bench.examples(taught)) > 512
@@ -87,7 +87,7 @@ def test_a_rank_that_is_too_small_for_the_first_solution_is_trained_on(bench):
     network, examples = Network(bench.checkpoint, CPU), bench.examples(LESSONS)
     given = network, network.read(examples), network.labels(examples)[0]
     factors = protected.factors(bench.directory, bench.chat(), network, [])
-    whole, cut = fit.fit(*given, factors), fit.fit(*given, factors, rank=16)
+    whole, cut = targeted.fit(*given, factors), targeted.fit(*given, factors, rank=16)
     assert whole.loras[network.module].rank > cut.loras[network.module].rank == 17
     assert (cut.stop_reason, cut.updates > whole.updates) == ("MarginReached", True)
 

@@ -8,7 +8,7 @@ import yaml
 from errata import data, wordings
 from errata.resources import Message
 from errata.text import normalise, words
-from errata_trainer import protected
+from errata_trainer.fitting import protected
 from tests.trainer.bench import repair
 
 QUESTIONS = [
@@ -34,7 +34,7 @@ def test_no_protected_prompt_is_a_control_or_has_its_words_and_its_answer():
 
 
 def test_the_sweep_s_ordinary_questions_are_neither_protected_nor_controls():
-    ordinary = Path(__file__).parents[2] / "benchmarks" / "training_ordinary.yaml"
+    ordinary = Path(__file__).parents[2] / "benchmarks/data/ordinary-questions.yaml"
     others = [*protected.replies(), *(control["question"] for control in data.load("controls"))]
     assert not {*map(normalise, yaml.safe_load(ordinary.read_bytes()))} & {*map(normalise, others)}
 

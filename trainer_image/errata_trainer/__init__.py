@@ -1,11 +1,13 @@
-"""The steps. Each is a module here, and `__main__` runs one. What they stand on is by subject:
+"""The steps. `__main__` runs one: prepare, evidence, ground, train, validate, tune or compare.
 
-sources/      fetching a checkpoint's files
-checkpoints/  safetensors and GGUF: what is supported, and converting either to the other
-tokens/       chat templates and tokenizers, as the engine runs them
-fitting/      the frozen model, and the recipes that fit an adapter to it
-asking/       putting questions to the engine
-reading/      finding an answer in one text
+What they share is in packages by subject:
+
+sources/  fetching a checkpoint's files
+formats/  safetensors and GGUF: what is supported, and converting either to the other
+tokens/   chat templates and tokenizers, as the engine runs them
+fitting/  the frozen model, and the recipes that fit an adapter to it
+asking/   putting questions to the engine
+reading/  finding an answer in one text
 """
 
 import sys

@@ -18,7 +18,7 @@ from errata.sidecar import ALONE, BASE_HEADER, STEP_HEADER, TOGETHER, reply_of
 from errata.steps import Compared, CompareTask, StepError
 from errata_trainer import decided
 from errata_trainer.asking import open_session
-from errata_trainer.controls import with_built_in
+from errata_trainer.asking.controls import with_built_in
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from errata.resources import Adapter
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, sha256
-from errata_trainer.architecture import Architecture
+from errata_trainer.formats.architecture import Architecture
 
 FINGERPRINT_KEY = "errata.base_fingerprint"
 

@@ -22,8 +22,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from errata.steps import StepError
-from errata_trainer import chat
 from errata_trainer.__main__ import leave, main
+from errata_trainer.tokens import chat
 
 _STEPS = ("ground", "validate", "train", "prepare", "evidence")
 

@@ -12,9 +12,8 @@ from errata.sidecar import NOT_READY
 from errata.steps import Failure, Grounded, Grounding, GroundTask, Trial
 from errata.store import Store
 from errata.text import THINK_TAGS, final_answer, quote
-from errata_trainer import drafts
-from errata_trainer.asking import Asker, connect, together
-from errata_trainer.chat import TemplateRefusedError
+from errata_trainer.asking import Asker, connect, drafts, together
+from errata_trainer.tokens.chat import TemplateRefusedError
 
 # Enough of a reply to show what was wrong, and to hold a sentence that restates the question.
 _SHOWN_TOKENS, _SHOWN_CHARACTERS = 40, 400

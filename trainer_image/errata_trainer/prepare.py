@@ -6,15 +6,16 @@ from errata.engines.ollama import MODELFILE
 from errata.resources import Base, EngineName
 from errata.steps import Prepared, PrepareTask
 from errata.store import Store
-from errata_trainer import checkpoint, protected
-from errata_trainer.device import best_device
-from errata_trainer.gguf_layout import GgufLayout
-from errata_trainer.layout import Layout
-from errata_trainer.modelfile import modelfile
-from errata_trainer.network import Network
+from errata_trainer import checkpoint
+from errata_trainer.fitting import protected
+from errata_trainer.fitting.device import best_device
+from errata_trainer.fitting.network import Network
+from errata_trainer.formats.gguf_layout import GgufLayout
+from errata_trainer.formats.layout import Layout
+from errata_trainer.formats.modelfile import modelfile
+from errata_trainer.formats.safetensors_layout import SafetensorsLayout
 from errata_trainer.publish import publish
-from errata_trainer.safetensors_layout import SafetensorsLayout
-from errata_trainer.source import open_source
+from errata_trainer.sources import open_source
 
 
 def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:

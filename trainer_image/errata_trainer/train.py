@@ -11,13 +11,13 @@ import torch
 from errata.resources import TrainingFigures
 from errata.steps import Lesson, StepError, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
-from errata_trainer import kept, protected, resume, thinking_fit
-from errata_trainer.chat import Chat, Example, ExampleRefusedError, TemplateRefusedError
-from errata_trainer.device import best_device
 from errata_trainer.export import export
-from errata_trainer.fit import fit
-from errata_trainer.network import Activations, Network
+from errata_trainer.fitting import kept, protected, resume, thinking_fit
+from errata_trainer.fitting.device import best_device
+from errata_trainer.fitting.network import Activations, Network
+from errata_trainer.fitting.targeted import fit
 from errata_trainer.publish import publish
+from errata_trainer.tokens.chat import Chat, Example, ExampleRefusedError, TemplateRefusedError
 
 
 def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
@@ -33,7 +33,7 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
     examples = _uncontested([_examples(chat, lesson, limit) for lesson in task.lessons])
     questions = [prompt[-1].content for lesson in task.lessons for prompt in lesson.prompts]
     if classical := task.recipe == "classic":
-        from errata_trainer import classic  # It alone needs PEFT, which takes seconds to import.
+        from errata_trainer.fitting import classic  # It alone needs PEFT, which is slow to import.
 
     options = classic.options() if classical else [thinking_fit.options(), protected.version()]
     binding = resume.bind(task, options)

@@ -26,9 +26,9 @@ from errata.resources.tuning import TuningFigures, TuningSettings
 from errata.steps import PrepareTask, StepError, Tuned, TuneTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer import checkpoint, decided
-from errata_trainer.chat import MOST_TOKENS, Chat, read_template
-from errata_trainer.device import best_device, precision
+from errata_trainer.fitting.device import best_device, precision
 from errata_trainer.prepare import prepare
+from errata_trainer.tokens.chat import MOST_TOKENS, Chat, read_template
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from errata.steps import Ask, StepError, Trial, Validated, ValidateTask
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, Store, sha256
 from errata.text import normalise
 from errata_trainer.asking import Asker, connect, together, tokens_of
-from errata_trainer.controls import Controls, with_built_in
+from errata_trainer.asking.controls import Controls, with_built_in
 
 log = logging.getLogger(__name__)
 

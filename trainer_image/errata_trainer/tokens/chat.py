@@ -12,7 +12,7 @@ from transformers.utils.chat_template_utils import render_jinja_template
 
 from errata.resources import Message, Unrepairable
 from errata_trainer.checkpoint import invalid, read_json, unsupported
-from errata_trainer.vocabulary import Vocabulary
+from errata_trainer.tokens.vocabulary import Vocabulary
 
 _QUESTION = Message(role="user", content="Ready?")
 _REPLY = Message(role="assistant", content="Quite ready")

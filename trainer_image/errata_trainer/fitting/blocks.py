@@ -11,9 +11,9 @@ from torch.nn.utils import parametrize
 from torch.utils.checkpoint import checkpoint
 from transformers import AutoModelForCausalLM
 
-from errata_trainer.chat import Example
-from errata_trainer.network import Network
-from errata_trainer.packing import Tree, trees
+from errata_trainer.fitting.network import Network
+from errata_trainer.fitting.packing import Tree, trees
+from errata_trainer.tokens.chat import Example
 
 # A longer or wider pass runs each block a second time, instead of keeping all of them, with their
 # converted weights, for the gradient.

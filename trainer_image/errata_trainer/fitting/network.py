@@ -14,11 +14,11 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from errata_trainer import device as hardware
-from errata_trainer.architecture import HEAD, Architecture
-from errata_trainer.chat import Example
 from errata_trainer.checkpoint import weight_files
-from errata_trainer.packing import Tree, trees
+from errata_trainer.fitting import device as hardware
+from errata_trainer.fitting.packing import Tree, trees
+from errata_trainer.formats.architecture import HEAD, Architecture
+from errata_trainer.tokens.chat import Example
 
 # How many rows are scored against the whole vocabulary together.
 ROWS_AT_ONCE = 128

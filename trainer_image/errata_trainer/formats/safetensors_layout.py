@@ -6,12 +6,12 @@ from pathlib import Path
 from errata.steps import StepError
 from errata.store import BASE_GGUF
 from errata_trainer import checkpoint
-from errata_trainer.architecture import Architecture, claimed_name
-from errata_trainer.chat import Chat, read_template
 from errata_trainer.checkpoint import NotRepairable
-from errata_trainer.convert import convert, stored_tensors
-from errata_trainer.layout import Layout
-from errata_trainer.source import Source
+from errata_trainer.formats.architecture import Architecture, claimed_name
+from errata_trainer.formats.convert import convert, stored_tensors
+from errata_trainer.formats.layout import Layout
+from errata_trainer.sources.source import Source
+from errata_trainer.tokens.chat import Chat, read_template
 
 
 class SafetensorsLayout(Layout):

@@ -12,9 +12,9 @@ from gguf import GGMLQuantizationType as Quantisation
 from safetensors.torch import save_file
 
 from errata.gguf_file import Header
-from errata_trainer import rope
-from errata_trainer.architecture import ARCHITECTURES, HEAD, Architecture, not_listed
 from errata_trainer.checkpoint import INDEX, NotRepairable, invalid, read_json, write_json
+from errata_trainer.formats import rope
+from errata_trainer.formats.architecture import ARCHITECTURES, HEAD, Architecture, not_listed
 
 _SHARD_BYTES = 256 << 20
 _SIZES = {

@@ -12,8 +12,8 @@ from errata.resources import Repair, Thought
 from errata.steps import Failure, GroundTask
 from errata.text import quote
 from errata_trainer.asking import Asker
-from errata_trainer.chat import MOST_TOKENS, ExampleRefusedError, TemplateRefusedError
-from errata_trainer.vocabulary import Vocabulary
+from errata_trainer.tokens.chat import MOST_TOKENS, ExampleRefusedError, TemplateRefusedError
+from errata_trainer.tokens.vocabulary import Vocabulary
 
 # A request's thoughts are kept in its status and in a ledger, which must both fit in etcd.
 MOST_BYTES = 200_000

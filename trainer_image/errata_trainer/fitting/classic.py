@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from errata_trainer import resume
-from errata_trainer.blocks import Blocks, Cut
-from errata_trainer.chat import Example
 from errata_trainer.export import Lora
-from errata_trainer.fit import Fit
-from errata_trainer.network import ROWS_AT_ONCE, Network
-from errata_trainer.resume import Progress
+from errata_trainer.fitting import resume
+from errata_trainer.fitting.blocks import Blocks, Cut
+from errata_trainer.fitting.fit import Fit
+from errata_trainer.fitting.network import ROWS_AT_ONCE, Network
+from errata_trainer.fitting.resume import Progress
+from errata_trainer.tokens.chat import Example
 
 RANK, ALPHA, BLOCKS = 8, 80, 8
 PROJECTIONS = ("q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj")

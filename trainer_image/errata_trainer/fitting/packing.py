@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from errata_trainer.chat import Example
+from errata_trainer.tokens.chat import Example
 
 
 @dataclass

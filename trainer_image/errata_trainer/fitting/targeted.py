@@ -5,16 +5,15 @@ least, and B pushes where their next tokens move least.
 """
 
 import math
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from errata_trainer.export import Lora
-from errata_trainer.margins import BLOCK, Block, loss_of
-from errata_trainer.network import Activations, Network
-from errata_trainer.protected import Factors
-from errata_trainer.resume import Progress
+from errata_trainer.fitting.fit import MOST_RANK, Fit
+from errata_trainer.fitting.margins import BLOCK, Block, loss_of
+from errata_trainer.fitting.network import Activations, Network
+from errata_trainer.fitting.protected import Factors
 
 # Training aims a little past the margin that it stops at, and no further: whatever leaks to other
 # questions grows with the push.
@@ -23,23 +22,8 @@ _AIM = 1.0
 # The most that one update asks of a margin, which is only linear nearby.
 _REACH = 30.0
 _MOST_UPDATES = 24
-# The most that vLLM is started with. Only a shard with more distinct tokens goes past it.
-MOST_RANK = 256
 
 OPTIMIZER = f"Gauss-Newton (margin {MARGIN:g})"
-
-
-@dataclass(frozen=True)
-class Fit:
-    loras: dict[str, Lora]
-    initial_loss: float
-    """On the final answers alone, as is the next."""
-    final_loss: float
-    updates: int
-    stop_reason: str
-    optimizer: str
-    progress: Progress | None = None
-    """What it takes to go on, if the method can."""
 
 
 def fit(

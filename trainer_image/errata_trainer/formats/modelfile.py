@@ -8,7 +8,7 @@ from itertools import product
 
 from errata.engines.ollama import Modelfile
 from errata.resources import Message
-from errata_trainer.chat import Chat, TemplateRefusedError
+from errata_trainer.tokens.chat import Chat, TemplateRefusedError
 
 _ROLES = ("system", "user", "assistant")
 _BEFORE, _AFTER = "FIRSTPROBE", "SECONDPROBE"

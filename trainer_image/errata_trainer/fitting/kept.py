@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save_file
 
 from errata.steps import StepError, TrainTask
 from errata.store import Store
-from errata_trainer.chat import Example
-from errata_trainer.network import Activations, Network
+from errata_trainer.fitting.network import Activations, Network
+from errata_trainer.tokens.chat import Example
 
 FILE = "activations.safetensors"
 _FORMAT = 1

@@ -1,4 +1,4 @@
-"""Putting questions to the serving engine, with the weights named by digest."""
+"""A step's connection to the serving engine, with the weights named by digest."""
 
 import asyncio
 import os
@@ -15,7 +15,7 @@ from errata.resources import Message, Repair
 from errata.sidecar import NOT_HELD, Client, Holding, reply_of
 from errata.steps import GroundTask, StepError, ValidateTask
 from errata.store import CHECKPOINT, Store
-from errata_trainer.chat import Chat
+from errata_trainer.tokens.chat import Chat
 
 # The tasks that know the engine's context size and its limit on a reply.
 Limits = GroundTask | ValidateTask

@@ -10,7 +10,7 @@ from errata.sidecar import reply_of
 from errata.steps import ValidateTask
 from errata.store import Store
 from errata_trainer.asking import Asker, together, tokens_of
-from errata_trainer.baseline import Baseline, Known
+from errata_trainer.asking.baseline import Baseline, Known
 
 # With thinking off, a control's answer must come within this many tokens.
 _TOKENS = 128

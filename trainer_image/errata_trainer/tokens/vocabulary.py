@@ -9,8 +9,8 @@ from typing import Any
 import gguf
 from tokenizers import Tokenizer
 
-from errata_trainer import splitting
 from errata_trainer.checkpoint import NotRepairable, invalid, read_json
+from errata_trainer.tokens import splitting
 
 SPACE = "\u2581"
 # In tokenizer_config.json: every piece has the same score, so the engine merges from the left.

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from errata_trainer.export import Lora
-from errata_trainer.network import ROWS_AT_ONCE, Network
+from errata_trainer.fitting.network import ROWS_AT_ONCE, Network
 
 # The most rows in a block. The cost of a step is quadratic in them.
 BLOCK = 2048

@@ -9,11 +9,12 @@ from errata.gguf_file import MOST_HEADER_BYTES, Header
 from errata.resources import EngineName, Unrepairable
 from errata.steps import StepError
 from errata.store import BASE_GGUF
-from errata_trainer import checkpoint, dequantise
+from errata_trainer import checkpoint
 from errata_trainer.checkpoint import NotRepairable, invalid, unsupported
-from errata_trainer.gguf_tokenizer import TEMPLATE_KEY, GgufTokenizer
-from errata_trainer.layout import Layout
-from errata_trainer.source import Source, not_found
+from errata_trainer.formats import dequantise
+from errata_trainer.formats.gguf_tokenizer import TEMPLATE_KEY, GgufTokenizer
+from errata_trainer.formats.layout import Layout
+from errata_trainer.sources.source import Source, not_found
 
 _GGUF_ENGINES: list[EngineName] = ["llama.cpp", "ollama", "lmstudio"]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from errata.resources import EngineName, Unrepairable
 from errata.store import CHECKPOINT
-from errata_trainer.chat import Chat
-from errata_trainer.source import Source
+from errata_trainer.sources.source import Source
+from errata_trainer.tokens.chat import Chat
 
 
 class Layout(ABC):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from errata.s3 import Folder, ObjectGone
 from errata.steps import StepError
-from errata_trainer import stalls
-from errata_trainer.source import Source, is_gguf, not_found
+from errata_trainer.sources import stalls
+from errata_trainer.sources.source import Source, is_gguf, not_found
 
 
 class _Folder(Folder):

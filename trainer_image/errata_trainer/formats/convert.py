@@ -9,10 +9,10 @@ import numpy as np
 from gguf import GGMLQuantizationType as Quantisation
 from safetensors import SafetensorError, safe_open
 
-from errata_trainer import rope
-from errata_trainer.architecture import HEAD, Architecture
-from errata_trainer.chat import Chat
 from errata_trainer.checkpoint import invalid, unsupported, weight_files
+from errata_trainer.formats import rope
+from errata_trainer.formats.architecture import HEAD, Architecture
+from errata_trainer.tokens.chat import Chat
 
 # Quantising makes several float32 copies of its input, so a large tensor goes in slices.
 _SLICE_ELEMENTS = 1 << 18

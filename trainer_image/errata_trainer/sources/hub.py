@@ -15,8 +15,8 @@ from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
 from errata.steps import StepError
-from errata_trainer import stalls
-from errata_trainer.source import Source, not_found, start_of
+from errata_trainer.sources import stalls
+from errata_trainer.sources.source import Source, not_found, start_of
 
 _T = TypeVar("_T")
 

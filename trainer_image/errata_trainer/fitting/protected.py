@@ -16,8 +16,8 @@ from torch import Tensor
 
 from errata.resources import Message, digest_of
 from errata.text import normalise
-from errata_trainer.chat import Chat, ExampleRefusedError, TemplateRefusedError
-from errata_trainer.network import ROWS_AT_ONCE, Activations, Network
+from errata_trainer.fitting.network import ROWS_AT_ONCE, Activations, Network
+from errata_trainer.tokens.chat import Chat, ExampleRefusedError, TemplateRefusedError
 
 FILE = "protected.safetensors"
 _FORMAT = 4

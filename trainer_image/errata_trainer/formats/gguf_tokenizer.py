@@ -13,10 +13,10 @@ from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers
 from transformers.tokenization_utils_base import generate_merges
 
 from errata.gguf_file import Header
-from errata_trainer.chat import Chat
 from errata_trainer.checkpoint import NotRepairable, write_json
-from errata_trainer.splitting import SPLITTINGS
-from errata_trainer.vocabulary import LEFTMOST_MERGES, SPACE
+from errata_trainer.tokens.chat import Chat
+from errata_trainer.tokens.splitting import SPLITTINGS
+from errata_trainer.tokens.vocabulary import LEFTMOST_MERGES, SPACE
 
 TEMPLATE_KEY = "tokenizer.chat_template"
 _ADDED = (TokenType.CONTROL, TokenType.UNKNOWN, TokenType.USER_DEFINED)

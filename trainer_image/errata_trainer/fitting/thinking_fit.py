@@ -2,7 +2,7 @@
 
 Reasoning has too many distinct tokens to give each a direction, and the base predicts most of them
 already. So B is fixed from the start to the directions that the losing tokens need most, and A
-alone takes the steps of `fit`. They are shorter, and can be resumed.
+alone takes the steps of `targeted`. They are shorter, and can be resumed.
 """
 
 import re
@@ -13,15 +13,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from errata_trainer import protected, resume
-from errata_trainer.chat import Example
 from errata_trainer.export import Lora
-from errata_trainer.fit import MOST_RANK, Fit
-from errata_trainer.margins import BLOCK, SETTINGS, Block, loss_of
-from errata_trainer.network import Network
-from errata_trainer.protected import Protection
-from errata_trainer.resume import Progress
-from errata_trainer.vocabulary import Vocabulary
+from errata_trainer.fitting import protected, resume
+from errata_trainer.fitting.fit import MOST_RANK, Fit
+from errata_trainer.fitting.margins import BLOCK, SETTINGS, Block, loss_of
+from errata_trainer.fitting.network import Network
+from errata_trainer.fitting.protected import Protection
+from errata_trainer.fitting.resume import Progress
+from errata_trainer.tokens.chat import Example
+from errata_trainer.tokens.vocabulary import Vocabulary
 
 # For the tags, and the answer wherever it is stated.
 MARGIN = 6.0

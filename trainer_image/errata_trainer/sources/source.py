@@ -1,0 +1,47 @@
+"""What the prepare step needs of each place that a checkpoint comes from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+
+from errata.steps import StepError
+
+
+class Source(ABC):
+    """A folder of files."""
+
+    commit: str | None = None
+    file: str | None = None
+    """The GGUF file in it that the address names, if it names one."""
+
+    @abstractmethod
+    def listing(self) -> list[str]:
+        """The names of all its files."""
+
+    @abstractmethod
+    def copy(self, name: str, target: Path) -> None:
+        """Of a file that it lists."""
+
+    @abstractmethod
+    def start(self, name: str, count: int) -> tuple[bytes, int]:
+        """At most so many bytes of a file that it lists, and the size of the whole."""
+
+    def fetch(self, names: Sequence[str], target: Path) -> None:
+        """Put those of the named files that the source has into the directory."""
+        listed = set(self.listing())
+        for name in names:
+            if name in listed:
+                self.copy(name, target / name)
+
+
+def not_found(message: str) -> StepError:
+    return StepError("SourceNotFound", message, permanent=True)
+
+
+def is_gguf(name: str) -> bool:
+    return name.lower().endswith(".gguf")
+
+
+def start_of(path: Path, count: int) -> tuple[bytes, int]:
+    with path.open("rb") as file:
+        return file.read(count), path.stat().st_size
