@@ -12,14 +12,12 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import aiohttp
-
 from benchmarks.rows import Row, read, share
 from errata.resources import Document, Outcome, Web
 from errata.sidecar import Client
 from errata.steps import Inquiry
 from errata.text import fold
-from errata_trainer.asking import Asker
+from errata_trainer.asking import Asker, open_session
 from errata_trainer.evidence import inquire
 from errata_trainer.evidence.documents import Shelf
 from errata_trainer.reading import Found, Reader
@@ -121,7 +119,7 @@ async def base_alone(base: BaseReader, rows: list[Row]) -> None:
 
 async def measure(arguments: argparse.Namespace, bench: Bench, url: str) -> None:
     rows = read(arguments.rows)
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True)) as session:
+    async with open_session() as session:
         asker = Asker([Client(session, url, "none")], bench.chat())
         reader, base = Reader(asker, CONTEXT_SIZE), BaseReader(asker, CONTEXT_SIZE)
         print(f"{arguments.source} passes the reading test: {await base.capable()}", flush=True)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from errata_trainer.fitting import device
+from errata_trainer.fitting import device, protected
 from errata_trainer.tokens.chat import Chat
 from tests.support.checkpoints import small_language, write_checkpoint
 from tests.trainer.bench import Bench
@@ -37,3 +37,9 @@ def float32():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(device, "precision", lambda _: torch.float32)
         yield
+
+
+@pytest.fixture
+def no_training(monkeypatch):
+    """Measuring the protected prompts is most of what preparing a tiny model takes."""
+    monkeypatch.setattr(protected, "save", lambda *_, **__: None)

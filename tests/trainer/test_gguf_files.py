@@ -14,7 +14,6 @@ from transformers import LlamaConfig
 from errata.fuse import fuse
 from errata.gguf_file import Header
 from errata.store import ADAPTER_GGUF, BASE_GGUF
-from errata_trainer.fitting import protected
 from errata_trainer.formats import dequantise, rope
 from errata_trainer.tokens.splitting import SPLITTINGS
 from tests.support import llama_cpp
@@ -27,11 +26,7 @@ from tests.trainer.test_prepare import INVALID, UNSUPPORTED, refusal
 PRE, CHAT, NORM = "tokenizer.ggml.pre", "tokenizer.chat_template", "output_norm.weight"
 CASED = "ÉCOLE caféÉtat HTTPServer iPhone ПриветМир नमस्ते a/b\n/ It'S 12345 end"
 
-
-@pytest.fixture(autouse=True)
-def _no_training(monkeypatch):
-    """Nothing here trains, and this is most of what preparing a tiny model takes."""
-    monkeypatch.setattr(protected, "save", lambda *_, **__: None)
+pytestmark = pytest.mark.usefixtures("no_training")
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from tests.trainer.test_prepare import refusal
 
 TOKEN = "hf_made_up_for_this_test"
 URI = f"hf://{REPOSITORY}"
+pytestmark = pytest.mark.usefixtures("no_training")
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from tests.trainer.bench import Bench
 
 NORM = "model.norm.weight"
 INVALID, UNSUPPORTED = "InvalidCheckpoint", "UnsupportedCheckpoint"
+pytestmark = pytest.mark.usefixtures("no_training")
 
 
 def config(**changes):
