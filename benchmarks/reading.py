@@ -1,4 +1,7 @@
-"""How often the reader is sure, and how often it is then right. See docs/reading.md."""
+"""How often the reader is sure, and how often it is then right.
+
+python -m benchmarks.reading ROWS.jsonl
+"""
 
 import argparse
 import asyncio
@@ -9,14 +12,12 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import aiohttp
-from rows import Row, read
-
+from benchmarks.rows import Row, read, share
 from errata.resources import Document, Outcome, Web
 from errata.sidecar import Client
 from errata.steps import Inquiry
 from errata.text import fold
-from errata_trainer.asking import Asker
+from errata_trainer.asking import Asker, open_session
 from errata_trainer.evidence import inquire
 from errata_trainer.evidence.documents import Shelf
 from errata_trainer.reading import Found, Reader
@@ -52,10 +53,6 @@ def score(answers: list[tuple[str, str]], asked: int) -> str:
     exact = sum(normalised(given) == normalised(gold) for given, gold in answers)
     given = len(answers)
     return f"sure {share(given, asked)}, right {share(right, given)}, exact {share(exact, given)}"
-
-
-def share(part: int, whole: int) -> str:
-    return f"{part}/{whole} ({part / max(whole, 1):.1%})"
 
 
 async def sure_answers(reading: Read, rows: list[Row]) -> list[tuple[str, str]]:
@@ -122,7 +119,7 @@ async def base_alone(base: BaseReader, rows: list[Row]) -> None:
 
 async def measure(arguments: argparse.Namespace, bench: Bench, url: str) -> None:
     rows = read(arguments.rows)
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True)) as session:
+    async with open_session() as session:
         asker = Asker([Client(session, url, "none")], bench.chat())
         reader, base = Reader(asker, CONTEXT_SIZE), BaseReader(asker, CONTEXT_SIZE)
         print(f"{arguments.source} passes the reading test: {await base.capable()}", flush=True)

@@ -18,28 +18,29 @@ from typing import Any
 
 import torch
 import yaml
-from rows import read
-from training_quality import Fact, Shard, examine
+from rows import Fact, read
+from training_quality import Shard, examine
 
 from errata import wordings
 from errata.resources import Message
 from errata.steps import PrepareTask
 from errata.store import CHECKPOINT, Store
-from errata_trainer import protected
-from errata_trainer.chat import Chat, Example
-from errata_trainer.device import best_device
 from errata_trainer.export import Lora, export
-from errata_trainer.fit import fit
-from errata_trainer.network import ROWS_AT_ONCE, Activations, Network
+from errata_trainer.fitting import protected
+from errata_trainer.fitting.device import best_device
+from errata_trainer.fitting.network import ROWS_AT_ONCE, Activations, Network
+from errata_trainer.fitting.protected import Factors
+from errata_trainer.fitting.targeted import fit
 from errata_trainer.prepare import prepare
-from errata_trainer.protected import Factors
 from errata_trainer.publish import publish
+from errata_trainer.tokens.chat import Chat, Example
 
 SOURCES = [f"hf://HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M")]
 COLUMNS = "Facts", "Learned", "Paraphrases", "Replies changed", "Rank", "Fit, CPU s", "Keep all"
 _MODEL, _SIZE, _SIZES = "benchmark", 16, (8, 16, 32, 64)
 # An ordinary reply counts as changed if one of its first tokens, which led by this much, loses.
 _REPLY_TOKENS, _LEAD = 10, 0.5
+_ORDINARY = Path(__file__).parent / "data" / "ordinary-questions.yaml"
 _BLOCK_FACTS, _BLOCKS_BACK, _ROUNDS = 8, 4, 4
 
 
@@ -70,7 +71,7 @@ class Sweep:
 
     def _write(self) -> dict[Example, torch.Tensor]:
         """The base's own replies, each with the tokens of it that lead clearly."""
-        questions = yaml.safe_load(Path(__file__).with_name("training_ordinary.yaml").read_bytes())
+        questions = yaml.safe_load(_ORDINARY.read_bytes())
         prompts, leading = [self.chat.prompt(_ask(question)) for question in questions], {}
 
         def choose(reply: list[int], best: int) -> int | None:

@@ -59,7 +59,8 @@ class Machine:
 
     async def announce(self, resource: AnyResource, kind: str, reason: str, message: str) -> None:
         level = logging.WARNING if kind == "Warning" else logging.INFO
-        log.log(level, "%s %s: %s. %s", resource.kind, resource.name, reason, message)
+        # Not the message, which can quote a question or an answer.
+        log.log(level, "%s %s: %s", resource.kind, resource.name, reason)
 
     async def create_revision(self, revision: AdapterRevision) -> None:
         self._database.apply(revision)

@@ -7,7 +7,8 @@ import typer
 
 from errata.release import RELEASE
 from errata_cli import options
-from errata_cli.commands import gateway, inspecting, local, repairing, tune
+from errata_cli.backup.commands import backup, restore
+from errata_cli.commands import example, gateway, inspecting, local, repairing, tune
 from errata_cli.completion import completion
 from errata_cli.root import Root
 
@@ -15,8 +16,10 @@ _GATEWAY = "Through a gateway"
 _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Look": [inspecting.status, inspecting.describe, inspecting.history, inspecting.doctor],
     "Repair and undo": [repairing.repair, repairing.approve, repairing.rollback],
+    "Back up": [backup, restore],
     _GATEWAY: [gateway.chat, gateway.import_, gateway.export, tune.dataset],
     "On this machine": [
+        example.example,
         *(local.serve, local.key, local.export_model, local.bench, local.route),
         completion,
     ],

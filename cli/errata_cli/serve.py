@@ -17,6 +17,7 @@ from prometheus_client import Gauge
 from errata import logs, manifest
 from errata.reconciler import Reconciler
 from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPhase, RepairRequest
+from errata.steps import StepError
 from errata.store import URL_VARIABLE, Store
 from errata_cli import local_tuning, programs
 from errata_cli.database import Database, NewerFormat
@@ -117,9 +118,10 @@ def _listen(port: int) -> socket.socket:
 def _commands(catalog: Catalog, store: Path) -> dict[EngineName, list[str]]:
     engines = {model.spec.runtime.engine for model in catalog.models.values()}
     # A base that is on its way out keeps its engine.
-    changing = (name for name, model in catalog.models.items() if not model.prepared)
-    before = (Store(store, name).read_record().runtime for name in changing)
-    engines |= {runtime.engine for runtime in before if runtime}
+    for name in (name for name, model in catalog.models.items() if not model.prepared):
+        with suppress(StepError):  # The model's status will say that its record is damaged.
+            if runtime := Store(store, name).read_record().runtime:
+                engines.add(runtime.engine)
     try:
         return {engine: programs.command(engine) for engine in engines}
     except FileNotFoundError as error:

@@ -1,5 +1,6 @@
 """When two pieces of text count as the same."""
 
+import json
 import re
 import unicodedata
 
@@ -72,4 +73,13 @@ def quote(text: str, limit: int = 160) -> str:
 
 def last_lines(log: str) -> str:
     """The end of a log, where a program says why it died, short enough for a status message."""
-    return " ".join(" ".join(log.strip().splitlines()[-5:]).split())[-500:]
+    lines = map(_message, log.strip().splitlines()[-5:])
+    return " ".join(" ".join(lines).split())[-500:]
+
+
+def _message(line: str) -> str:
+    """Errata's own programs log JSON."""
+    try:
+        return str(json.loads(line)["message"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return line

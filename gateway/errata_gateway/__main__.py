@@ -15,6 +15,9 @@ from errata_gateway.routing import Checker, fetch
 from errata_gateway.server import Server
 from errata_gateway.settings import BadSetting, Settings
 
+# The Service goes on sending requests for a moment after the pod is told to stop.
+_LINGER_SECONDS = 5
+
 
 async def main() -> None:
     settings, catalog = Settings.read(), Catalog()
@@ -30,7 +33,7 @@ async def main() -> None:
         following = tasks.create_task(cluster.follow())
         host = os.environ.get("ERRATA_LISTEN_HOST", "0.0.0.0")
         port = int(os.environ.get("ERRATA_LISTEN_PORT", "8080"))
-        await Server(running, host=host, port=port).serve()
+        await Server(running, linger=_LINGER_SECONDS, host=host, port=port).serve()
         following.cancel()
 
 

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from errata.resources import ModelSource
-from errata_gateway import bodies, chat, console, conversation, decisions, feedback, repairs, tuning
+from errata_gateway import bodies, chat, console, conversation, decisions, feedback, model_sources, openapi, repairs, tuning
 from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.keys import Role
 from errata_gateway.limits import Rate
@@ -89,6 +89,7 @@ def create(parts: Parts) -> FastAPI:
     app.include_router(tuning.router(parts, find), dependencies=[Depends(reviewer)])
     app.include_router(decisions.router(parts, find, client))
     app.include_router(review.router(parts), dependencies=[Depends(reviewer)])
+    app.include_router(openapi.router)
     app.add_route("/console", console.home)
     app.mount("/console", console.create(parts))
 
@@ -100,7 +101,8 @@ def create(parts: Parts) -> FastAPI:
     async def ready() -> dict[str, str]:
         require_ready()
         await parts.routes.catch_up()
-        return {"status": "ok"}
+        history = (parts.history.trouble or "ok") if parts.history else "off"
+        return {"status": "ok", "history": history}
 
     @app.get("/metrics", include_in_schema=False)
     async def metrics() -> Response:

@@ -13,7 +13,7 @@ import kopf
 from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from errata import kube
+from errata import kube, logs
 from errata.kube import MANAGED_LABEL, MANAGER, MODEL_LABEL, Kind
 from errata.reconciler import Reconciler
 from errata.resources import ModelSource
@@ -143,6 +143,5 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s %(message)s")
-    logging.getLogger("kopf.objects").setLevel(logging.WARNING)
+    logs.configure()
     asyncio.run(main())

@@ -140,7 +140,8 @@ def files_of(pod: Json) -> EngineFiles:
 
 
 def _sidecar_of(pod: Json) -> Json:
-    return next(each for each in pod["spec"]["initContainers"] if each["name"] == "sidecar")
+    containers: list[Json] = pod["spec"]["initContainers"]
+    return next(each for each in containers if each["name"] == "sidecar")
 
 
 def service(model: ModelSource) -> Json:

@@ -217,9 +217,9 @@ class Namespace:
         for kind, manifest in _BESIDE_ENGINE.items():
             if not await self._own(kind, name):
                 await self._create(kind, manifest(model))
-        await self._own(DEPLOYMENTS, engine_name(model.name, place))
+        running = await self._own(DEPLOYMENTS, engine_name(model.name, place))
         self._refused.pop((model.name, place), None)
-        deployment = deployments.deployment(self._settings, model, spec, place)
+        deployment = deployments.deployment(self._settings, model, spec, place, running)
         try:
             await self._api.apply(DEPLOYMENTS, deployment)
         except ApiError as error:
@@ -247,12 +247,12 @@ class Namespace:
     ) -> list[Json]:
         return await self._api.items(kind, labelSelector=selector(model, component, place))
 
-    async def _own(self, kind: Kind, name: str) -> bool:
-        """Whether the object exists. One that somebody else made is never taken over."""
+    async def _own(self, kind: Kind, name: str) -> Json | None:
+        """The object, if it exists. One that somebody else made is never taken over."""
         found = await self._api.get(kind, name)
         if found and found["metadata"].get("labels", {}).get(MANAGED_LABEL) != MANAGER:
             raise ApiError(409, f"{kind.plural}/{name} exists and was not made by Errata")
-        return found is not None
+        return found
 
     async def _create(self, kind: Kind, body: Json) -> Json:
         try:

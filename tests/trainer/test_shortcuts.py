@@ -11,19 +11,20 @@ import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
+from torch.nn import functional
 
 from errata.resources import Message
 from errata.steps import Lesson
-from errata_trainer import classic, device, kept, protected
-from errata_trainer.architecture import ARCHITECTURES
-from errata_trainer.blocks import Blocks
 from errata_trainer.export import Lora
-from errata_trainer.fit import MARGIN
-from errata_trainer.margins import Block
-from errata_trainer.network import Network
+from errata_trainer.fitting import classic, device, kept, protected
+from errata_trainer.fitting.blocks import Blocks
+from errata_trainer.fitting.margins import Block
+from errata_trainer.fitting.network import Network
+from errata_trainer.fitting.targeted import MARGIN
+from errata_trainer.formats.architecture import ARCHITECTURES
 from tests.support.checkpoints import small_language, write_checkpoint
-from tests.trainer.bench import LESSONS, Bench, ask
-from tests.trainer.thoughts import examples_of, losses, target_logits, teach
+from tests.trainer.bench import LESSONS, Bench, ask, target_logits
+from tests.trainer.thoughts import losses
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 # Of a difference's length, as a share of the whole.
@@ -85,7 +86,7 @@ def case(request, bench, monkeypatch):
     monkeypatch.setattr("errata_trainer.train.best_device", lambda: where)
     network = Network(bench.checkpoint, where)
     network.pass_tokens = 40
-    return Case(bench, network, examples_of(bench, TAUGHT))
+    return Case(bench, network, bench.examples(TAUGHT))
 
 
 def margins_in(model, examples):
@@ -157,13 +158,13 @@ def test_the_cached_statistics_are_those_of_plain_passes_over_the_protected_prom
 
 def test_a_successor_reads_only_its_new_lesson_and_peft_finds_every_margin(case, monkeypatch):
     bench, read, read_each = case.bench, [], Network.read_each
-    parent = teach(bench, LESSONS[:1]).adapter.digest
+    parent = bench.train(LESSONS[:1]).adapter.digest
     monkeypatch.setattr(Network, "read_each", lambda n, e: read.extend(e) or read_each(n, e))
-    trained = teach(bench, LESSONS, parent=parent)
-    assert read == examples_of(bench, LESSONS[1:])
+    trained = bench.train(LESSONS, parent=parent)
+    assert read == bench.examples(LESSONS[1:])
     model = bench.reference(trained.adapter.digest).cpu()
-    assert margins_in(model, examples_of(bench, LESSONS)).min() > MARGIN - 0.5
-    assert teach(bench, LESSONS, parent=parent).adapter == trained.adapter
+    assert margins_in(model, bench.examples(LESSONS)).min() > MARGIN - 0.5
+    assert bench.train(LESSONS, parent=parent).adapter == trained.adapter
 
 
 @pytest.mark.parametrize("bench", ["llama"], indirect=True)
@@ -171,15 +172,15 @@ def test_nothing_is_kept_of_a_lesson_that_left_and_a_lost_file_is_no_failure(ben
     def file(trained):
         return bench.store.path("adapters", trained.adapter.digest) / kept.FILE
 
-    parent = teach(bench, LESSONS)
-    successor = teach(bench, LESSONS[:1], parent=parent.adapter.digest)
+    parent = bench.train(LESSONS)
+    successor = bench.train(LESSONS[:1], parent=parent.adapter.digest)
     assert len(load_file(file(successor))) == len(LESSONS[0].prompts)
 
-    alone = teach(bench, LESSONS[1:]).adapter
+    alone = bench.train(LESSONS[1:]).adapter
     file(parent).write_bytes(b"damaged")
-    assert teach(bench, LESSONS[1:], parent=parent.adapter.digest).adapter == alone
+    assert bench.train(LESSONS[1:], parent=parent.adapter.digest).adapter == alone
     bench.store.remove("adapters", parent.adapter.digest)
-    assert teach(bench, LESSONS[1:], parent=parent.adapter.digest).adapter == alone
+    assert bench.train(LESSONS[1:], parent=parent.adapter.digest).adapter == alone
 
 
 @pytest.mark.parametrize(("free", "tokens"), [(2**20, 256), (5 * 2**30, 1024), (2**36, 4096)])
@@ -188,13 +189,32 @@ def test_a_pass_on_a_gpu_is_sized_to_its_free_memory(monkeypatch, free, tokens):
     assert device.pass_tokens(torch.device("cuda"), 2**20) == tokens
 
 
-def test_the_step_can_be_imported_before_a_fork():
+@pytest.mark.parametrize("bench", ["qwen3"], indirect=True)
+def test_off_the_cpu_attention_gets_what_a_fused_kernel_takes(bench, monkeypatch):
+    attend, calls = functional.scaled_dot_product_attention, []
+
+    def spy(*tensors, enable_gqa):
+        calls.append((*(each.shape[1] for each in tensors[:3]), enable_gqa))
+        return attend(*tensors, enable_gqa=enable_gqa)
+
+    network, examples = Network(bench.checkpoint, torch.device("cpu")), bench.examples(TAUGHT)
+    expected = network.read(examples).outputs
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", spy)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    torch.testing.assert_close(network.read(examples).outputs, expected)
+    assert set(calls) == {(4, 4, 4, False)}
+
+
+def test_the_step_can_be_imported_before_a_fork_and_leaves_triton_alone(tmp_path):
+    (tmp_path / "triton.py").write_text("__version__ = '3.7.1'")
     script = """
-import sys, threading, torch
+import sys, threading, errata_trainer, torch
 asked = []
 for name in "is_available", "device_count", "init":
     setattr(torch.cuda, name, lambda name=name: asked.append(name))
 import errata_trainer.train
-print(asked, threading.active_count(), "peft" in sys.modules)
+from transformers.utils import is_triton_available
+print(asked, threading.active_count(), "peft" in sys.modules, is_triton_available())
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[] 1 False\n"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed == "[] 1 False False\n"

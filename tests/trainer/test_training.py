@@ -11,10 +11,10 @@ from torch.nn import functional
 from errata.resources import Message
 from errata.steps import Lesson, StepError
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, sha256
-from errata_trainer import fit, protected
 from errata_trainer.export import FINGERPRINT_KEY
-from errata_trainer.fit import MARGIN
-from errata_trainer.network import Network
+from errata_trainer.fitting import protected, targeted
+from errata_trainer.fitting.network import Network
+from errata_trainer.fitting.targeted import MARGIN
 from tests.support.checkpoints import TEMPLATE, edit_json
 from tests.trainer.bench import FACTS, LESSONS, Bench, answer_logits, ask, lessons
 
@@ -25,11 +25,6 @@ pytestmark = pytest.mark.usefixtures("float32")
 @pytest.fixture(scope="module")
 def trained(bench):
     return bench.train(LESSONS)
-
-
-def examples_of(bench, taught):
-    chat = bench.chat()
-    return [chat.example(prompt, lesson.answer) for lesson in taught for prompt in lesson.prompts]
 
 
 def says(bench, trained, question, answer):
@@ -57,7 +52,7 @@ def test_packed_examples_read_as_each_does_alone(bench):
 
 
 def test_the_recorded_losses_are_those_of_peft_on_the_answer_tokens_alone(bench, trained):
-    examples = examples_of(bench, LESSONS)
+    examples = bench.examples(LESSONS)
     targets = torch.tensor([token for example in examples for token in example.answer])
     figures = trained.figures
     for digest, loss in (None, figures.initial_loss), (trained.adapter.digest, figures.final_loss):
@@ -71,7 +66,7 @@ def test_the_recorded_losses_are_those_of_peft_on_the_answer_tokens_alone(bench,
 def test_every_answer_token_and_the_end_token_win_by_the_margin_in_peft(bench, trained):
     assert trained.figures.stop_reason == "MarginReached"
     model, end = bench.reference(trained.adapter.digest), bench.chat().end
-    for example in examples_of(bench, LESSONS):
+    for example in bench.examples(LESSONS):
         assert example.answer[-1] == end
         chances = answer_logits(model, example).double().softmax(dim=1)
         right = chances.gather(1, torch.tensor(example.answer)[:, None])
@@ -79,20 +74,20 @@ def test_every_answer_token_and_the_end_token_win_by_the_margin_in_peft(bench, t
 
 
 def test_more_rows_than_a_block_holds_or_the_projection_reads_are_learned(bench, monkeypatch):
-    monkeypatch.setattr(fit, "BLOCK", 200)
+    monkeypatch.setattr(targeted, "BLOCK", 200)
     facts = {f"Who has badge {name}?": f"{name} Marrow" for name in ("Ada", "Olu", "Kim")}
     taught = [Lesson(answer=answer, prompts=[ask(q)] * 30) for q, answer in facts.items()]
-    assert sum(len(example.target) for example in examples_of(bench, taught)) > 512
+    assert sum(len(example.target) for example in bench.examples(taught)) > 512
     trained = bench.train(taught)
     assert trained.figures.stop_reason == "MarginReached"
     assert all(says(bench, trained, question, answer) for question, answer in facts.items())
 
 
 def test_a_rank_that_is_too_small_for_the_first_solution_is_trained_on(bench):
-    network, examples = Network(bench.checkpoint, CPU), examples_of(bench, LESSONS)
+    network, examples = Network(bench.checkpoint, CPU), bench.examples(LESSONS)
     given = network, network.read(examples), network.labels(examples)[0]
     factors = protected.factors(bench.directory, bench.chat(), network, [])
-    whole, cut = fit.fit(*given, factors), fit.fit(*given, factors, rank=16)
+    whole, cut = targeted.fit(*given, factors), targeted.fit(*given, factors, rank=16)
     assert whole.loras[network.module].rank > cut.loras[network.module].rank == 17
     assert (cut.stop_reason, cut.updates > whole.updates) == ("MarginReached", True)
 
@@ -151,7 +146,7 @@ def test_lessons_that_contradict_each_other_miss_the_margin_and_spare_the_rest(b
 def test_a_wording_that_two_repairs_share_is_left_out_and_both_are_learned(bench):
     facts = {"What is the gate in Oslo?": "North", "What is the gate for Oslo?": "South"}
     trained = bench.train(lessons(facts))
-    assert trained.figures.examples < len(examples_of(bench, lessons(facts)))
+    assert trained.figures.examples < len(bench.examples(lessons(facts)))
     assert all(says(bench, trained, question, answer) for question, answer in facts.items())
 
 

@@ -14,6 +14,7 @@ from typing import NoReturn
 from errata import logs, steps
 from errata.steps import Failure, Output, Result, Step, StepError, Task
 from errata.store import URL_VARIABLE, Store, open_store
+from errata_trainer.publish import minding_space
 
 log = logging.getLogger("errata_trainer")
 
@@ -70,7 +71,8 @@ def run(step: Step, store: Store) -> int:
 
     output = failure = None
     try:
-        output = perform(step.task, store, scratch)
+        with minding_space(scratch):
+            output = perform(step.task, store, scratch)
     except Exception as error:
         failure = explain(error)
         log.error("%s: %s", failure.reason, error, exc_info=not failure.permanent)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from errata.steps import StepError
 from errata.store import Area, Store, faults
 
 
@@ -13,6 +14,8 @@ def minding_space(scratch: Path) -> Iterator[None]:
     """Raise OSError for a full disk, which safetensors and NumPy report in ways of their own."""
     try:
         yield
+    except StepError:
+        raise
     except Exception as error:
         for number in faults.NO_ROOM:
             if os.strerror(number) in str(error):

@@ -11,13 +11,13 @@ import torch
 from errata.resources import TrainingFigures
 from errata.steps import Lesson, StepError, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
-from errata_trainer import kept, protected, resume, thinking_fit
-from errata_trainer.chat import Chat, Example, ExampleRefusedError, TemplateRefusedError
-from errata_trainer.device import best_device
 from errata_trainer.export import export
-from errata_trainer.fit import fit
-from errata_trainer.network import Activations, Network
-from errata_trainer.publish import minding_space, publish
+from errata_trainer.fitting import kept, protected, resume, thinking_fit
+from errata_trainer.fitting.device import best_device
+from errata_trainer.fitting.network import Activations, Network
+from errata_trainer.fitting.targeted import fit
+from errata_trainer.publish import publish
+from errata_trainer.tokens.chat import Chat, Example, ExampleRefusedError, TemplateRefusedError
 
 
 def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
@@ -33,7 +33,7 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
     examples = _uncontested([_examples(chat, lesson, limit) for lesson in task.lessons])
     questions = [prompt[-1].content for lesson in task.lessons for prompt in lesson.prompts]
     if classical := task.recipe == "classic":
-        from errata_trainer import classic  # It alone needs PEFT, which takes seconds to import.
+        from errata_trainer.fitting import classic  # It alone needs PEFT, which is slow to import.
 
     options = classic.options() if classical else [thinking_fit.options(), protected.version()]
     binding = resume.bind(task, options)
@@ -50,8 +50,7 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
     else:
         found = kept.read(network, examples, task, store)
         if not task.full:
-            with minding_space(scratch):
-                kept.save(found, task, staged)
+            kept.save(found, task, staged)
         taught = Activations.join([found[example] for example in examples])
         factors = protected.factors(base, chat, network, questions)
         result = fit(network, taught, network.labels(examples)[0], factors)
@@ -72,9 +71,8 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
         resumable=progress is not None,
     )
 
-    with minding_space(scratch):
-        notes = resume.save(progress, binding, staged) if progress else {}
-        adapter = export(result.loras, network.architecture, task.fingerprint, staged, notes)
+    notes = resume.save(progress, binding, staged) if progress else {}
+    adapter = export(result.loras, network.architecture, task.fingerprint, staged, notes)
     publish(store, staged, "adapters", adapter.digest)
     return Trained(adapter=adapter, figures=figures)
 

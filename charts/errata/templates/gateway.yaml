@@ -82,10 +82,6 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 3
             timeoutSeconds: 5
-          lifecycle:
-            # The Service goes on sending requests for a moment after the pod is told to stop.
-            preStop:
-              exec: {command: [sleep, "5"]}
           resources: {{ toJson .Values.gateway.resources }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}

@@ -27,7 +27,6 @@ def serve(
     """
     from errata_cli import serve as local
 
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%X")
     with explained(local.CannotServe):
         local.serve([*(files or ()), *(more_files or ())], state, port)
 

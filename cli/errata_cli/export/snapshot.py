@@ -24,10 +24,10 @@ class Snapshot:
 
     def serving(self) -> list[AdapterRevision]:
         """Those with a live repair."""
-        names = dict.fromkeys(route.revision for route in self.ledgers.routes(self.model))
+        names = dict.fromkeys(route.revision for route in self.ledgers.entries(self.model))
         if not names:
             raise CannotExport(f"{self.model.name} serves no repair.")
-        return [self.revisions[name] for name in names]
+        return [_whole(self.revisions[name]) for name in names]
 
     def exportable(self, name: str | None) -> AdapterRevision:
         """With no name, the one that serves."""
@@ -41,7 +41,7 @@ class Snapshot:
         if revision.spec.base_fingerprint != self.base.fingerprint:
             raise CannotExport(f"{revision.name} belongs to a checkpoint that is no longer served.")
         self.require_live(revision.name, revision.spec.repairs)
-        return revision
+        return _whole(revision)
 
     def require_live(self, holder: str, repairs: list[Repair]) -> None:
         if undone := [repair.name for repair in repairs if not self.ledgers.is_live(repair)]:
@@ -56,3 +56,9 @@ class Snapshot:
                 f"with one of {', '.join(each.name for each in serving)}."
             )
         return first
+
+
+def _whole(revision: AdapterRevision) -> AdapterRevision:
+    if damage := revision.status.damage:
+        raise CannotExport(f"{revision.name} is damaged ({damage.reason}). Wait for its rebuild.")
+    return revision
