@@ -27,7 +27,7 @@ from errata.resources import (
     Seconds,
     Verdict,
 )
-from errata.store import Store
+from errata.store import Area, Store
 from tests.support.world import FIGURES
 
 MODEL, URI = "chat", "hf://org/model"
@@ -67,8 +67,8 @@ async def seed(api: Api, store: Store, count: int, revisions_per_shard: int) -> 
         active.append(ActiveRevision(shard=shard, revision=own[-1].name, previous=previous))
         revisions += own
         for held in own[-2:]:
-            store.path("adapters", held.digest or "").mkdir(parents=True)
-    store.path("bases", base.fingerprint).mkdir(parents=True)
+            _publish(store, "adapters", held.digest or "")
+    _publish(store, "bases", base.fingerprint)
     model.status.active_revisions = active
     revisions = await _each(lambda each: create(api, each), revisions)
 
@@ -120,3 +120,8 @@ async def _each(call: Callable[[_T], Awaitable[Any]], items: Iterable[_T]) -> li
             return await call(item)
 
     return await asyncio.gather(*map(one, items))
+
+
+def _publish(store: Store, area: Area, name: str) -> None:
+    (staged := store.scratch("seed")).mkdir(parents=True)
+    store.publish(staged, area, name)

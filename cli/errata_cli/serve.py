@@ -7,7 +7,7 @@ import secrets
 import shutil
 import socket
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, ExitStack, closing
+from contextlib import AbstractAsyncContextManager, ExitStack, closing, suppress
 from pathlib import Path
 
 import uvloop

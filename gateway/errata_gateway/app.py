@@ -8,7 +8,17 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from errata.resources import ModelSource
-from errata_gateway import bodies, chat, console, conversation, decisions, feedback, model_sources, openapi, repairs, tuning
+from errata_gateway import (
+    bodies,
+    chat,
+    console,
+    conversation,
+    decisions,
+    feedback,
+    openapi,
+    repairs,
+    tuning,
+)
 from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.keys import Role
 from errata_gateway.limits import Rate

@@ -31,6 +31,7 @@ def test_everything_but_the_crds_is_in_the_release_namespace():
             for component in ("operator", "gateway")
         ),
         *(f"Role/errata-{people}" for people in ("requester", "viewer", "approver")),
+        *(f"ConfigMap/errata-{name}" for name in ("serving", "repairs", "review")),
     }
     assert {each["metadata"]["namespace"] for each in manifests.values()} == {"team"}
 

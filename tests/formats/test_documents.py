@@ -16,7 +16,7 @@ from errata_cli.bench import result as bench
 from errata_cli.bulk import rows
 from errata_cli.export.origin import Origin
 from errata_trainer import resume
-from errata_trainer.baseline import Known
+from errata_trainer.asking.baseline import Known
 from tests.formats.snapshots import SNAPSHOTS, leaves
 
 FORMATS = {

@@ -23,7 +23,7 @@ from errata_gateway.review.access import AccessLog, Sessions
 from errata_gateway.scoring.risk import Fit
 from errata_gateway.settings import Settings
 from errata_trainer import resume
-from errata_trainer.baseline import Baseline
+from errata_trainer.asking.baseline import Baseline
 from tests.formats.snapshots import SNAPSHOTS, contents, execute, leaves, query
 
 ANSWERS = {"moon": "Buzz Aldrin", "town": "Tromsø"}

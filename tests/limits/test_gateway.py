@@ -266,7 +266,7 @@ async def test_2048_requests_run_and_as_many_wait_for_a_reviewer(gateway):
     try:
         while len(calls) < 2048:  # In waves that fit the backlog of the engine's socket.
             calls += [asyncio.create_task(gateway.ask(of_size(30_000))) for _ in range(64)]
-            await until(lambda: len(gateway.engine.received) == len(calls), 60)
+            await until(lambda calls=calls: len(gateway.engine.received) == len(calls), 60)
         (await gateway.ask(chat())).refuses(429, "as many requests as it can")
         calls += [asyncio.create_task(gateway.call(ticket, Prefer="wait=60")) for _ in range(2049)]
         done, _ = await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)

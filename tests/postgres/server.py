@@ -15,9 +15,9 @@ USER = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
 
 
 class Postgres:
-    def __init__(self, data):
-        self.data, self.port = Path(data), free_port()
-        self.url = f"postgresql://errata:secret@127.0.0.1:{self.port}"
+    def __init__(self, data, host):
+        self.data, self.host, self.port = Path(data), host, free_port()
+        self.url = f"postgresql://errata:secret@{host}:{self.port}"
 
     def run(self, program, *arguments):
         programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
@@ -26,7 +26,7 @@ class Postgres:
         subprocess.run(command, user=USER, cwd=self.data, check=True)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.data}"
+        options = f"-h {self.host} -p {self.port} -k {self.data}"
         self.run("pg_ctl", "start", "--log", "log", "--options", options)
 
     def stop(self):
@@ -58,12 +58,14 @@ class Postgres:
 
 
 @contextmanager
-def running():
+def running(host="127.0.0.1"):
     with tempfile.TemporaryDirectory() as data:
         if USER:
             shutil.chown(data, USER)
-        server = Postgres(data)
+        server = Postgres(data, host)
         server.run("initdb", "-A", "trust", "-U", "errata", "--encoding", "UTF8", "--no-sync")
+        with (server.data / "pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet trust\n")
         server.start()
         try:
             yield server

@@ -97,7 +97,7 @@ def _operation(operation: Operation, references: dict[tuple[Any, JsonSchemaMode]
         media = "text/plain" if kind is str else "application/json"
         return {"content": {media: {"schema": references[kind, mode]}}}
 
-    responses = {
+    responses: Json = {
         str(status): {"description": HTTPStatus(status).phrase} | content(operation.reply)
         for status in operation.statuses
     }
