@@ -119,8 +119,8 @@ class StoreWatch:
         if step is None:
             return StepFiles(None)
         failure = Failure(reason="ResultCorrupt", message=f"The result of step {name} is damaged.")
-        garbled = Result(finished_at=step.started_at, failure=failure)
-        result: Result | None = _unless_damaged(lambda: self.store.read_result(name), garbled)
+        garbled: Result | None = Result(finished_at=step.started_at, failure=failure)
+        result = _unless_damaged(lambda: self.store.read_result(name), garbled)
         return StepFiles(step, result)
 
 

@@ -15,8 +15,8 @@ from errata_cli import dataset_files
 from errata_cli.bench import result as bench
 from errata_cli.bulk import rows
 from errata_cli.export.origin import Origin
-from errata_trainer import resume
 from errata_trainer.asking.baseline import Known
+from errata_trainer.fitting import resume
 from tests.formats.snapshots import SNAPSHOTS, leaves
 
 FORMATS = {

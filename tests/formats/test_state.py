@@ -22,8 +22,8 @@ from errata_gateway.review import items, queue, records, seeds
 from errata_gateway.review.access import AccessLog, Sessions
 from errata_gateway.scoring.risk import Fit
 from errata_gateway.settings import Settings
-from errata_trainer import resume
 from errata_trainer.asking.baseline import Baseline
+from errata_trainer.fitting import resume
 from tests.formats.snapshots import SNAPSHOTS, contents, execute, leaves, query
 
 ANSWERS = {"moon": "Buzz Aldrin", "town": "Tromsø"}
