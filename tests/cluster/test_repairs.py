@@ -1,10 +1,14 @@
 """One installation's life on real pods. Each test builds on the ones before it."""
 
+import json
+import os
 from contextlib import suppress
+from pathlib import Path
 
 import openai
 import pytest
 
+from tests.support import prometheus
 from tests.support.asking import (
     CONTROL,
     HARMFUL,
@@ -18,7 +22,7 @@ from tests.support.asking import (
     meanwhile,
     user,
 )
-from tests.support.forward import connect
+from tests.support.forward import connect, forward
 from tests.support.kubectl import (
     apply,
     get,
@@ -33,6 +37,7 @@ from tests.support.kubectl import (
     status,
     wait,
 )
+from tests.support.server import ERRATA
 from tests.support.waiting import eventually
 
 ENGINE = "deployment/errata-engine-chat"
@@ -91,12 +96,48 @@ def test_a_repair_is_found_in_the_library_accepted_and_served(gateway):
     assert all(reason in described for reason in ("Grounding", "Training", "Promoted"))
 
 
-def test_a_second_repair_keeps_the_first(gateway):
-    with meanwhile(lambda: ask(gateway, MOON["question"]).text, pause=3) as replies:
-        assert repair("returns", RETURNS)["phase"] == "Accepted"
+def plugin(*arguments):
+    path = f"PATH={Path(ERRATA).parent}:{os.environ['PATH']}"
+    return json.loads(run("env", path, "kubectl", "errata", *arguments, "--output", "json"))
+
+
+def test_a_second_repair_by_the_plugin_keeps_the_first_and_is_scraped(gateway, tmp_path):
+    def value(query):
+        return prometheus.values(url, query)
+
+    with (
+        forward("deployment/errata-operator", 8081) as operator,
+        forward("service/errata-gateway") as front,
+        prometheus.scraping(tmp_path, "errata", operator, front) as url,
+    ):
+        with meanwhile(lambda: ask(gateway, MOON["question"]).text, pause=3) as replies:
+            wanted = RETURNS["question"], "--answer", RETURNS["answer"], "--name", "returns"
+            done = plugin("repair", *wanted)
+        accepted = 'errata_repair_outcomes_total{outcome="Accepted"}'
+        eventually(lambda: value(accepted) == [2], "both repairs to be counted", 30)
+        assert value("errata_operator_leader") == value("errata_gateway_engines") == [1]
+        assert value('errata_stage_duration_seconds_count{stage="train"}') == [2]
+        assert value('errata_routes_total{reason="exact"}')[0] > 1
+
+    assert (done["phase"], done["after"]) == ("Accepted", "45 days")
+    assert done["verdict"]["accepted"]
+    assert "45 days" not in done["before"]
     assert set(replies) == {"Buzz Aldrin"}
     assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", "returns")
     assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r2", "moon")
+
+
+def test_the_plugin_finds_it_healthy():
+    assert plugin("doctor")["healthy"]
+    assert plugin("status")["models"][0]["served"] == 2
+    assert plugin("rollback", "chat", "--dry-run")["revision"] == "chat-r2"
+
+
+@pytest.mark.parametrize("component", ["operator", "gateway"])
+def test_the_logs_are_json_and_name_repairs_but_hold_no_text(component, keys):
+    log = kubectl("logs", f"deployment/errata-{component}")
+    assert "returns" in {json.loads(line).get("repair") for line in log.splitlines()}
+    assert not [each for each in (*keys.values(), *MOON.values(), *RETURNS.values()) if each in log]
 
 
 def test_an_unrelated_answer_equals_that_of_an_engine_with_no_adapter(gateway, before):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.faults import node
 from tests.faults.installation import active, request, serves
+from tests.faults.traffic import exchange
 from tests.support.asking import MOON
 from tests.support.kubectl import get, kubectl, pods, reaches, status
 from tests.support.waiting import eventually
@@ -17,6 +18,10 @@ def flip_bytes(directory):
     with (directory / "adapter.gguf").open("r+b") as file:
         file.seek(-4096, 2)
         file.write(b"\x3c" * 4096)
+
+
+def weights(gateway):
+    return exchange(gateway, MOON["question"], 1).weights
 
 
 def ledger(revision):
@@ -35,13 +40,15 @@ def test_a_damaged_adapter_is_rebuilt_from_its_ledger(
     with timed(f"{reason}, until a new revision serves"):
         with timed(f"{reason}, until status says so"):
             damage(node.files("adapters", directory))
-            assert not serves(gateway, MOON)
+            assert weights(gateway) != old
             witness.wait(old, reason)
-        assert witness.wait("moon", reason).phase != "Accepted"
-        eventually(lambda: active() != old and serves(gateway, MOON), "the repair to return")
+        eventually(lambda: old != active() == weights(gateway), "a new revision to serve")
 
-    assert reaches("repair/moon", "Promoted")["revision"] == active()
     assert ledger(active()) == repairs
+    for name, (question, answer) in repairs.items():
+        reaches(f"repair/{name}", "Promoted")
+        assert serves(gateway, {"question": question, "answer": answer})
+    assert any(each.reason == reason for name in repairs for each in witness.statuses(name))
     assert reason in kubectl("get", "events", "--field-selector", "type=Warning")
     assert traffic.failures() == []
 
