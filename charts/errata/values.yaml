@@ -9,7 +9,8 @@ images:
   operator: ""
   gateway: ""
   trainer: ""
-  # Empty means the operator's. Pin it to keep engines from restarting at an upgrade.
+  # Empty means the operator's, and engines restart only if the sidecar's code or libraries change.
+  # Pin it to choose when.
   sidecar: ""
   # Their entrypoints must be llama-server, `vllm serve` and `ollama`.
   llamaCpp: ghcr.io/ggml-org/llama.cpp:server-b9294

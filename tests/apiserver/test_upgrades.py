@@ -1,4 +1,4 @@
-"""What Helm does to the CRDs. Each test builds on the ones before it."""
+"""What Helm does to the CRDs and the keys. Each test builds on the ones before it."""
 
 import shutil
 
@@ -58,6 +58,18 @@ def test_an_upgrade_carries_a_change_and_an_older_release_does_not_undo_it(names
     assert "ticket" in fields()
     helm(f"{namespace}-2", "charts/errata")
     assert "ticket" in fields()
+
+
+def test_no_upgrade_or_rollback_revives_a_revoked_key(namespace):
+    revoked = '{"stringData": {"client-key": "another"}, "data": {"reviewer-key": null}}'
+    other = "--namespace", f"{namespace}-2"
+    kubectl("patch", "secret/errata-keys", "--patch", revoked, *other)
+    keys = get("secret/errata-keys", *other)["data"]
+    helm(f"{namespace}-2", "charts/errata")
+    run("helm", "rollback", "errata", "1", *other)
+    run("helm", "uninstall", "errata", *other)
+    helm(f"{namespace}-2", "charts/errata")
+    assert get("secret/errata-keys", *other)["data"] == keys
 
 
 def test_uninstalling_keeps_them_and_their_resources(namespace):

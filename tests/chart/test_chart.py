@@ -114,11 +114,8 @@ def test_gateways_spread_without_sqlite(history, setting):
 
 def test_what_engines_depend_on_outlives_the_release():
     manifests = render()
-    for name in (
-        "PersistentVolumeClaim/errata-store",
-        "Secret/errata-keys",
-        "NetworkPolicy/errata-engine",
-    ):
+    assert "helm.sh/hook" in manifests["Secret/errata-keys"]["metadata"]["annotations"]
+    for name in ("PersistentVolumeClaim/errata-store", "NetworkPolicy/errata-engine"):
         assert manifests[name]["metadata"]["annotations"] == {"helm.sh/resource-policy": "keep"}
 
 

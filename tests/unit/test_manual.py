@@ -61,12 +61,14 @@ def test_resources_and_their_parts_are_valid(page):
 
 
 def unknown_words(words):
-    command = ERRATA
+    command, words = ERRATA, iter(words)
     for word in words:
         if word.startswith("-") and word.strip("-"):
-            flags = {flag for each in command.params for flag in each.opts + each.secondary_opts}
+            flags = {flag: p for p in command.params for flag in p.opts + p.secondary_opts}
             if word.partition("=")[0] not in {*flags, "--help"}:
                 yield word
+            elif word in flags and not flags[word].is_flag:
+                next(words, None)
         elif hasattr(command, "commands") and not word.isupper():
             if word not in command.commands:
                 yield word
