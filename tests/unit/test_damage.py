@@ -238,3 +238,11 @@ def test_a_step_with_a_damaged_input_is_made_anew(world):
     world.steps["chat-r4-train-1"] = StepFiles(None)
     world.settle()
     assert (world.answer("D?"), world.started("train")) == ("four", ["chat-r4-train-1"] * 2)
+
+
+def test_an_outage_does_not_take_the_place_of_why_a_source_failed(world):
+    world.perform = lambda _: Failure(reason="SourceNotFound", message="No.", permanent=True)
+    world.apply_model("hf://org/typo")
+    for world.trouble in (None, UNREADABLE, None):
+        world.settle()
+    assert world.model.status.reason == "SourceNotFound"

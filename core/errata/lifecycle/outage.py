@@ -12,7 +12,7 @@ from errata.lifecycle.state import (
     WriteStatus,
     YieldGpu,
 )
-from errata.resources import RepairRequest
+from errata.resources import ModelSource, RepairRequest
 from errata.steps import Failure
 
 
@@ -36,20 +36,27 @@ def unread(draft: Draft, trouble: Failure) -> list[Action]:
     lost = any(each.name in held and not each.status.phase for each in observed.revisions)
     active = observed.model.status.active_revisions
     if lost or active is None or model.status.successor:
-        model.status.reason, model.status.message = trouble.reason, trouble.message
+        _report(draft, model, trouble)
         model.status.active_revisions = active
         return [each for each in _writes(draft) if each.resource is model]
     shards.settle(draft)
     shards.report(draft)
     requests.settle(draft)
     base.report(draft, model)
-    model.status.reason, model.status.message = trouble.reason, trouble.message
+    _report(draft, model, trouble)
     new = {each.name for each in observed.requests if each.phase is None}
     return [
         each
         for each in _writes(draft)
         if not (isinstance(each.resource, RepairRequest) and each.resource.name in new)
     ]
+
+
+def _report(draft: Draft, model: ModelSource, trouble: Failure) -> None:
+    """But for a prepare step's own failure, which is kept in these fields and nowhere else."""
+    shown = model.status
+    if shown.failed_attempt != draft.retry_basis:
+        shown.failed_attempt, shown.reason, shown.message = None, trouble.reason, trouble.message
 
 
 def _writes(draft: Draft) -> list[WriteStatus]:
