@@ -97,7 +97,8 @@ class _Model:
         self._name = observed.name
         self._requests = {id(each): each for each in observed.requests}
         """By identity, as the planner has them, so that a pass reads only those that changed."""
-        self._withdrawn, self._stages = _withdrawn(observed), dict(_stages(observed))
+        self._withdrawn = _withdrawn(observed)
+        self._stages = None if observed.unread else dict(_stages(observed))
         # Not status.startedAt, which stays when a repair is trained again.
         self._begun: dict[str, datetime] = {}
         _start_at_zero(self._name)
@@ -106,14 +107,11 @@ class _Model:
         self._tally(_phases(observed.requests), 1)
 
     def count(self, observed: Observed, now: datetime) -> None:
-        withdrawn, stages = _withdrawn(observed), dict(_stages(observed))
+        withdrawn = _withdrawn(observed)
         ROLLBACKS.labels(self._name).inc(len(withdrawn - self._withdrawn))
-        for stage, seconds in (stages[key] for key in stages.keys() - self._stages.keys()):
-            if seconds is None:
-                FAILURES.labels(self._name, stage).inc()
-            else:
-                STAGES.labels(self._name, stage).observe(seconds)
-        self._withdrawn, self._stages = withdrawn, stages
+        self._withdrawn = withdrawn
+        if not observed.unread:  # Or its steps would seem to have gone, and then to be new.
+            self._count_stages(observed)
 
         held, fresh = self._requests, {id(each): each for each in observed.requests}
         before = _phases(held[key] for key in held.keys() - fresh.keys())
@@ -125,6 +123,16 @@ class _Model:
             self._begun.pop(uid, None)
         self._tally(before, -1)
         self._tally(after, 1)
+
+    def _count_stages(self, observed: Observed) -> None:
+        stages = dict(_stages(observed))
+        known = stages if self._stages is None else self._stages
+        for stage, seconds in (stages[key] for key in stages.keys() - known.keys()):
+            if seconds is None:
+                FAILURES.labels(self._name, stage).inc()
+            else:
+                STAGES.labels(self._name, stage).observe(seconds)
+        self._stages = stages
 
     def _move(
         self, uid: str, old: RepairPhase | None, new: RepairPhase | None, now: datetime

@@ -12,7 +12,7 @@ from errata.kube import Api, Kind
 from errata.lifecycle.state import Observed
 from errata.metrics import Meter
 from errata.steps import Failure
-from tests.support.world import KNOWN, UNLEARNABLE, World, succeed
+from tests.support.world import KNOWN, UNLEARNABLE, UNREADABLE, World, succeed
 
 
 class Metered(World):
@@ -77,6 +77,19 @@ def test_every_failed_attempt_is_counted_and_none_is_timed(world):
     assert value("step_failures_total", stage="train") == 3
     assert value("stage_duration_seconds_count", stage="train") == 0
     assert value("repair_outcomes_total", outcome="Failed") == 1
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_failures_are_not_counted_again_after_the_store_could_not_be_read(world, restarted):
+    crash = Failure(reason="Crashed", message="No.")
+    world.perform = lambda step: crash if step.task.kind == "train" else succeed(step)
+    world.apply("moon", "Who?", "Aldrin")
+    world.settle(until=lambda: world.phases()["moon"] == "Failed")
+    if restarted:
+        world.meter = Meter()
+    for world.trouble in (UNREADABLE, None):
+        world.reconcile()
+    assert value("step_failures_total", stage="train") == 3
 
 
 def test_a_repair_that_is_trained_again_is_timed_from_then(world):
