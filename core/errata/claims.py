@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import unicodedata
 from collections.abc import Sequence
 
 from errata import scopes
 from errata.approval import waits
 from errata.resources import GROUP, Model, RepairRequest, RepairRequestSpec
 from errata.resources.common import Name
+from errata.text import composed
 
 MOST_ROWS = 1000
 # Counts the imports of one question. Creation times are only exact to a second.
@@ -38,12 +38,12 @@ def claim(spec: RepairRequestSpec) -> list[list[str]]:
 
 def _lines(text: str) -> list[str]:
     """Saving a file can change its line ends, and how its accents are stored."""
-    return unicodedata.normalize("NFC", text).strip().splitlines()
+    return composed(text).strip().splitlines()
 
 
 def turn_of(request: RepairRequest) -> int:
     turn = (request.metadata.annotations or {}).get(TURN, "")
-    return int(turn) if turn.isdecimal() else 0
+    return int(turn) if turn.isdecimal() and len(turn) < 20 else 0
 
 
 def contested(spec: RepairRequestSpec, asking: Sequence[RepairRequest]) -> bool:
