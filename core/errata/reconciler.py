@@ -65,8 +65,6 @@ class Reconciler:
         self._root = store_root
         self._changed: asyncio.Queue[str] = asyncio.Queue()
         self._workers: dict[str, asyncio.Event] = {}
-        # A store that hangs must not take all of the loop's threads, which also resolve names.
-        self._readers = asyncio.Semaphore(4)
         self._watches: dict[str, StoreWatch] = {}
         self._planners: dict[str, Planner] = {}
         self._swept: dict[str, datetime] = {}
@@ -172,7 +170,7 @@ class Reconciler:
 
     def _watch(self, name: str) -> StoreWatch:
         if name not in self._watches:
-            self._watches[name] = StoreWatch(self._root, name, self._readers)
+            self._watches[name] = StoreWatch(self._root, name)
         return self._watches[name]
 
     async def _sweep(self, observed: Observed, now: datetime) -> None:

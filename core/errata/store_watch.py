@@ -5,6 +5,8 @@ import logging
 import math
 import re
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,19 +17,23 @@ from errata.record import Record
 from errata.steps import Failure, Result, StepError
 from errata.store import Store, faults, open_store
 from errata.store.inspection import Inspector
-from errata.store.manifest import NewerFormat
+from errata.store.manifest import is_damage
 
 log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 10.0
 _DIGEST = re.compile("[0-9a-f]{64}")
+# A store that hangs must not take the loop's own threads, which also resolve names. Nor must a
+# pass wait for a thread while whole models are hashed.
+_READERS = ThreadPoolExecutor(4, "store-reader")
+_INSPECTORS = ThreadPoolExecutor(thread_name_prefix="store-inspector")
 
 _T = TypeVar("_T")
 
 
 class StoreWatch:
-    def __init__(self, root: Path, model: str, readers: asyncio.Semaphore) -> None:
-        self._root, self._model, self._readers = root, model, readers
+    def __init__(self, root: Path, model: str) -> None:
+        self._root, self._model = root, model
         self._trouble: Failure | None = None
 
     @cached_property
@@ -58,10 +64,10 @@ class StoreWatch:
         await asyncio.gather(repeat(self._look), repeat(self._scrub))
 
     async def _look(self) -> tuple[bool, float]:
-        return await asyncio.to_thread(self.look), _LOOK_SECONDS
+        return await _in_thread(_INSPECTORS, self.look), _LOOK_SECONDS
 
     async def _scrub(self) -> tuple[bool, float]:
-        damaged, rest = await asyncio.to_thread(self._inspector.scrub)
+        damaged, rest = await _in_thread(_INSPECTORS, self._inspector.scrub)
         return damaged, _LOOK_SECONDS if rest == math.inf else rest
 
     def look(self) -> bool:
@@ -84,8 +90,7 @@ class StoreWatch:
 
     async def observe(self, observed: Observed) -> Observed:
         try:
-            async with self._readers:
-                return await asyncio.to_thread(self._with_store, observed)
+            return await _in_thread(_READERS, lambda: self._with_store(observed))
         except (StepError, OSError) as error:
             return replace(observed, trouble=faults.explain(error, writing=False), unread=True)
 
@@ -124,13 +129,18 @@ class StoreWatch:
         return StepFiles(step, result)
 
 
+async def _in_thread(threads: Executor, work: Callable[[], _T]) -> _T:
+    context = copy_context()  # For the log's fields.
+    return await asyncio.get_running_loop().run_in_executor(threads, lambda: context.run(work))
+
+
 def _unless_damaged(read: Callable[[], _T], instead: _T) -> _T:
     """A step is run again, and the record is written anew from the resources."""
     for last in (False, True):  # The bytes may have been damaged on their way.
         try:
             return read()
         except StepError as error:
-            if error.failure.reason != "FileCorrupt" or isinstance(error, NewerFormat):
+            if not is_damage(error):
                 raise
             if last:
                 log.warning("%s", error)

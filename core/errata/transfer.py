@@ -109,9 +109,6 @@ def receive(store: Store, delivery: Delivery, stream: IO[bytes]) -> None:
                 (staged / name).parent.mkdir(parents=True, exist_ok=True)
                 with (staged / name).open("xb") as file:
                     copy(stream, file, entry, name)
-            # The engine may be another user.
-            for path in (staged, *staged.rglob("*")):
-                path.chmod(path.stat().st_mode | (0o055 if path.is_dir() else 0o044))
             store.publish(staged, parcel.directory.area, parcel.directory.name)
     store.remove("steps", "restore")
     if delivery.record:

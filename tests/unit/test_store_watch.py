@@ -5,6 +5,8 @@ import errno
 import hashlib
 import os
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -13,7 +15,7 @@ from errata.lifecycle.state import Observed, StepFiles
 from errata.record import Record
 from errata.resources import ModelSource
 from errata.steps import Failure, StepError
-from errata.store import ADAPTER_GGUF, Store, directory, faults, manifest
+from errata.store import ADAPTER_GGUF, Store, directory, faults, manifest, stored_models
 from errata.store.inspection import Inspector
 from errata.store_watch import StoreWatch
 from tests.store.samples import RESULT, publish, step
@@ -34,7 +36,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def watch(store, tmp_path):
-    return StoreWatch(tmp_path, "chat", asyncio.Semaphore())
+    return StoreWatch(tmp_path, "chat")
 
 
 def failing(number):
@@ -116,6 +118,32 @@ async def test_a_garbled_file_stops_nothing(store, watch, tmp_path, content):
     assert (observed.trouble, observed.record) == (None, Record())
     assert observed.steps["a"] == StepFiles(None)
     assert observed.steps["b"].result.failure.reason == "ResultCorrupt"
+
+
+async def test_what_a_file_browser_leaves_is_no_part_of_the_store(watch, tmp_path):
+    for folder in ("v1", "v1/chat/adapters", "v1/chat/steps"):
+        (tmp_path / folder / ".DS_Store").write_bytes(b"Bud1")
+    observed = await watch.observe(Observed("chat", MODEL))
+    assert (observed.trouble, observed.steps, observed.adapters) == (None, {}, {DIGEST})
+    assert stored_models(tmp_path) == ["chat"]
+
+
+async def test_a_look_that_hangs_leaves_the_loop_its_threads(watch, monkeypatch):
+    loop, begun, freed = asyncio.get_running_loop(), asyncio.Event(), threading.Event()
+    loop.set_default_executor(ThreadPoolExecutor(1))
+
+    def hang(_):
+        loop.call_soon_threadsafe(begun.set)
+        freed.wait(5)
+        freed.set()
+
+    monkeypatch.setattr(faults, "require_room", hang)
+    watching = asyncio.create_task(watch.run(lambda: None))
+    await begun.wait()
+    waited = await asyncio.to_thread(freed.is_set)
+    watching.cancel()
+    freed.set()
+    assert not waited
 
 
 async def test_a_newer_record_is_not_written_over(watch, tmp_path):

@@ -124,8 +124,9 @@ class Store:
         if target.exists():
             return
         (staged / MANIFEST).write_text(Manifest.of(staged).model_dump_json())
-        (staged / MANIFEST).chmod(0o644)
         for path in (*staged.rglob("*"), staged):
+            # safetensors writes for the owner alone, and the engine may be another user.
+            path.chmod(path.stat().st_mode | (0o055 if path.is_dir() else 0o044))
             flush(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         staged.rename(target)
@@ -201,9 +202,10 @@ def _record(content: bytes, model: str) -> Record:
 def entries(directory: Path) -> list[str]:
     # Not glob, to which a directory that it may not read is empty.
     try:
-        return sorted(os.listdir(directory))  # noqa: PTH208 - a Path for each is slow
+        names = os.listdir(directory)  # noqa: PTH208 - a Path for each is slow
     except FileNotFoundError:
         return []
+    return sorted(name for name in names if not hidden(name))
 
 
 def _stamps(directory: str, prefix: str) -> Iterator[tuple[str, Stamp]]:
@@ -227,7 +229,7 @@ def files(top: Path) -> Iterator[File]:
     while waiting:
         directory = waiting.pop()
         seen.add(directory.resolve())
-        for path in (directory / name for name in entries(directory) if not hidden(name)):
+        for path in (directory / name for name in entries(directory)):
             name = path.relative_to(top).as_posix()
             if path.is_file():
                 yield File(name, path.stat().st_size, path.read_bytes)

@@ -13,7 +13,7 @@ from typing import Literal
 
 from errata.steps import StepError
 from errata.store.directory import REMOVED, Stamps, Store
-from errata.store.manifest import MANIFEST, NewerFormat, corrupt
+from errata.store.manifest import MANIFEST, corrupt, is_damage
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +123,7 @@ class Inspector:
                 if file in read:
                     self._store.check(area, name, file, entry)
         except StepError as error:
-            if error.failure.reason != "FileCorrupt" or isinstance(error, NewerFormat):
+            if not is_damage(error):
                 raise
             return error.failure.message
         return None

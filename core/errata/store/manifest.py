@@ -21,6 +21,10 @@ class NewerFormat(StepError):
     """It must not be taken for damage, and written over."""
 
 
+def is_damage(error: StepError) -> bool:
+    return error.failure.reason == "FileCorrupt" and not isinstance(error, NewerFormat)
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
