@@ -10,6 +10,12 @@ from tests.store.samples import BUCKET, Objects
 from tests.support import seaweed
 
 
+def forget_clients():
+    """So that the variables are read again."""
+    clients._plain_client.cache_clear()
+    clients._source_client.cache_clear()
+
+
 @pytest.fixture(scope="package")
 def endpoint(tmp_path_factory):
     with seaweed.Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
@@ -28,7 +34,7 @@ def shared_relay(endpoint):
     with Relay(endpoint) as relay:
         yield relay
         relay.shutdown()
-    clients.reset()
+    forget_clients()
 
 
 @pytest.fixture(autouse=True)
@@ -52,10 +58,10 @@ def configure(monkeypatch):
     def configure(**variables):
         for name, value in variables.items():
             monkeypatch.delenv(name) if value is None else monkeypatch.setenv(name, value)
-        clients.reset()
+        forget_clients()
 
     yield configure
-    clients.reset()
+    forget_clients()
 
 
 @pytest.fixture

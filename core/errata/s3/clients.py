@@ -26,12 +26,6 @@ def client(role: Role) -> "S3Client":
         return _source_client() if own else _plain_client()
 
 
-def reset() -> None:
-    """Read the variables again on the next use."""
-    _plain_client.cache_clear()
-    _source_client.cache_clear()
-
-
 def _config(**more: Any) -> Config:
     return Config(
         connect_timeout=5,
