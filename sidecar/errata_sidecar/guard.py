@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from errata.engines import Engine
 from errata.steps import StepError
-from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, BASE_GGUF, Stamp
+from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, BASE_GGUF, Stamp, sha256
 from errata.store.manifest import MANIFEST, Manifest, corrupt
 
 OTHER_BASE = "OtherBase"
@@ -85,6 +85,15 @@ class Guard:
         if digest not in self._checked:
             return False
         return self._stamps(digest) not in (None, self._checked[digest])
+
+    def damaged_adapters(self) -> list[str]:
+        """Of those that the engine reads when it starts, as they lie there now."""
+        found = []
+        for digest in filter(self.adapter_changed, self._engine.files.adapters):
+            with suppress(OSError):
+                if sha256(self._store.path("adapters", digest) / ADAPTER_GGUF) != digest:
+                    found.append(digest)
+        return found
 
     def _stamps(self, digest: str) -> tuple[Stamp, ...] | None:
         directory, found = self._store.path("adapters", digest), []

@@ -138,7 +138,8 @@ class Keeper:
     async def _watch(self) -> None:
         while True:
             await self.look()
-            if self.up:
+            # Only a restart clears a spoiled base, so none may pass between two looks.
+            if self.up and not self._spoiled:
                 await self.until(lambda: not self.up, _POLL_SECONDS)
             else:
                 await asyncio.sleep(_STARTING_SECONDS)
@@ -231,8 +232,15 @@ class Keeper:
                 self._changed.set()
 
     async def _check_restarted(self) -> None:
-        """An engine that has come up may have mapped another file than the one that was checked."""
+        """An engine that has come up may have read other files than those that were checked."""
         self._restarted = False
+        if not self._follows_store:
+            self._barred.clear()
+        for digest in await asyncio.to_thread(self._guard.damaged_adapters):
+            # Mending the file does not mend what the engine holds.
+            failure = Failure(reason="FileCorrupt", message="The engine loaded it damaged.")
+            self._barred[digest] = math.inf, failure
+            log.warning("%s is not served until the engine restarts: it is damaged", digest[:12])
         try:
             await asyncio.to_thread(self._guard.fetch_base)
             self._guard.watch_base()

@@ -1,7 +1,9 @@
 """Files that are damaged before llama.cpp starts, or under it."""
 
+import asyncio
 import hashlib
 import json
+import os
 
 import pytest
 
@@ -10,6 +12,7 @@ from errata.engines import BASE, LlamaCpp
 from errata.resources import Serving
 from errata.steps import StepError
 from errata.store import ADAPTER_GGUF, BASE_GGUF, Store, manifest
+from errata_sidecar import keeper as keeping
 from errata_sidecar.keeper import Keeper
 from tests.store.samples import publish
 
@@ -28,9 +31,27 @@ def engine(tmp_path):
 
 @pytest.fixture
 async def keeper(engine):
-    await (keeper := Keeper(engine, None)).fetch()
-    keeper.ready, keeper.held = True, {BASE, DIGEST}
+    await (keeper := Keeper(engine, Process(engine))).fetch()
+    await restart(keeper)
     return keeper
+
+
+class Process:
+    """The API of an engine that can be stopped and started."""
+
+    def __init__(self, engine):
+        self.running, self.adapters = True, [{"id": 0, "path": str(adapter(engine))}]
+
+    async def call(self, *_):
+        if not self.running:
+            raise TimeoutError
+        return self.adapters
+
+
+async def restart(keeper):
+    for keeper.api.running in (False, True):
+        await keeper.look()
+    await keeper.catch_up()
 
 
 def adapter(engine):
@@ -71,3 +92,25 @@ async def test_nothing_is_answered_once_the_mapped_base_has_changed(engine, keep
     (engine.base / BASE_GGUF).write_text("damaged!")
     engine.store.remove_all()
     assert [(await keeper.holding(each)).state for each in (BASE, DIGEST)] == ["loading"] * 2
+
+
+async def test_a_damaged_adapter_that_was_loaded_is_not_cured_by_mending_its_file(engine, keeper):
+    adapter(engine).write_text("damaged!")
+    await restart(keeper)
+    adapter(engine).write_text("weights")
+    assert (await keeper.holding(DIGEST)).reason == "FileCorrupt"
+    await restart(keeper)
+    assert (await keeper.holding(DIGEST)).state == "held"
+
+
+async def test_a_restart_between_two_polls_clears_a_spoiled_base(engine, keeper, monkeypatch):
+    monkeypatch.setattr(keeping, "_POLL_SECONDS", 3600)
+    os.utime(engine.base / BASE_GGUF, (0, 0))
+    assert keeper.spoiled
+    running = asyncio.create_task(keeper.run())
+    await asyncio.sleep(0.1)
+    keeper.api.running = False
+    assert await keeper.until(lambda: not keeper.up, 10)
+    keeper.api.running = True
+    assert await keeper.until(lambda: keeper.ready and not keeper.spoiled, 10)
+    running.cancel()
