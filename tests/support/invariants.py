@@ -6,7 +6,8 @@ They are judged by what users asked for and what steps really did, not by what s
 from errata.lifecycle import state
 from errata.resources import AdapterRevision, ModelSource, RepairRequest
 from errata.scopes import question_key
-from tests.support.world import HARMFUL, UNLEARNABLE
+from errata.text import words
+from tests.support.world import HARMFUL, ONLINE, UNLEARNABLE
 
 # After every action.
 
@@ -35,7 +36,8 @@ def out_of_scope_means_base(world, routes):
         assert (repair.request, repair.introduced_by) not in world.rolled_back
         assert repair.request not in world.undone
         asked = world.specs[repair.request]
-        assert (repair.question, repair.answer) == (asked.question, asked.answer or asked.note)
+        given = asked.answer or asked.note or "".join(each.text for each in asked.documents)
+        assert (repair.question, repair.answer) == (asked.question, given or ONLINE)
         same = (spec for spec in world.specs.values() if spec.question == repair.question)
         assert set(repair.paraphrases) <= {each for spec in same for each in spec.paraphrases}
     assert len({route.repair.request.uid for route in routes}) == len(routes)
@@ -117,9 +119,20 @@ def only_approved_text_leaves_the_cluster(world, action, before, after):
         assert all(world.requests[each.name].spec.approved for each in searched)
 
 
+def the_weights_answer(world, action, before, after):
+    """A candidate is not told the answer that it is asked for."""
+    if isinstance(action, state.StartStep) and action.step.task.kind == "validate":
+        for trial in action.step.task.trials:
+            told = (
+                *(ask.wording for ask in trial.asks),
+                *(m.content for m in trial.repair.context),
+            )
+            assert trial.repair.answer.casefold() not in words(" ".join(told))
+
+
 # A plan from an old observation cannot know better, and what it begins is given up.
 OF_A_FRESH_ACTION = (no_attempt_is_begun_twice, only_approved_text_leaves_the_cluster)
-OF_ANY_ACTION = (promotion_is_one_write, nothing_accepted_is_lost)
+OF_ANY_ACTION = (promotion_is_one_write, nothing_accepted_is_lost, the_weights_answer)
 
 # Once nothing is left to do.
 

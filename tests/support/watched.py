@@ -86,12 +86,18 @@ class Watched(World):
 
     # Faults.
 
-    def crash(self, after, *, halfway=False):
-        """The operator dies after so many actions, or between the two writes of the next."""
-        plan = self.reconcile(after)
-        for action in plan.actions[after:][:halfway]:
+    def interrupt(self, after, *, halfway=False):
+        """A pass ends after so many actions, counted round its plan however long that is, or
+        between the two writes of the next."""
+        actions = self.plan().actions
+        after %= len(actions) + 1
+        self.carry_out(actions[:after])
+        for action in actions[after:][:halfway]:
             if isinstance(action, state.StartStep):
                 self._write_input(action.step)
+
+    def crash(self, after, *, halfway=False):
+        self.interrupt(after, halfway=halfway)
         self.planner = Planner()
 
     def harm(self, how, name):

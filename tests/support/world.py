@@ -43,6 +43,7 @@ FIGURES = TrainingFigures(
 UNLEARNABLE, HARMFUL, KNOWN = "unlearnable", "harmful", "known"
 FULL = Failure(reason="StoreFull", message="The store has no space left.")
 UNREADABLE = Failure(reason="StoreUnreachable", message="The store cannot be read.")
+ONLINE = "Online"
 PLACES = ("engine", "second")
 
 
@@ -54,7 +55,7 @@ def read(inquiry):
     """A text of one word is the answer, and with a question mark an uncertain one."""
     texts = {"note": inquiry.note, "document": "".join(each.text for each in inquiry.documents)}
     kind = next(filter(texts.get, texts), "web" if inquiry.web else "document")
-    text = texts.get(kind, "Online")
+    text = texts.get(kind, ONLINE)
     if not text or " " in text:
         reason = "NoAnswerInNote" if inquiry.note else "NoEvidence"
         return Evidence(kind=kind, outcome="NotFound", reason=reason, message="Nothing there.")
@@ -244,10 +245,13 @@ class World:
 
     def reconcile(self, crash_after=None):
         plan = self.plan()
-        for action in plan.actions[:crash_after]:
+        self.carry_out(plan.actions[:crash_after])
+        return plan
+
+    def carry_out(self, actions):
+        for action in actions:
             self.done.append(action)
             self._apply(action)
-        return plan
 
     def _apply(self, action):
         writes = state.WriteRecord | state.StartStep | state.FailStep

@@ -46,11 +46,13 @@ class Lifecycle(RuleBasedStateMachine):
         answer=st.sampled_from(["one", "two", "one", "two", HARMFUL, UNLEARNABLE, KNOWN]),
         paraphrases=st.lists(QUESTIONS, max_size=1),
         approved=st.sampled_from([True] * 5 + [False]),
-        in_note=st.sampled_from([False, False, True]),
+        source=st.sampled_from(["answer"] * 4 + ["note", "documents", "web"]),
         wait=st.booleans(),
     )
-    def apply(self, name, question, answer, paraphrases, approved, in_note, wait):
-        given = {"note" if in_note else "answer": answer}
+    def apply(self, name, question, answer, paraphrases, approved, source, wait):
+        given = {"documents": {"documents": [{"text": answer}]}, "web": {}}.get(
+            source, {source: answer}
+        )
         self.world.apply(name, question, paraphrases=paraphrases, approved=approved, **given)
         if wait:
             self.converge()
@@ -63,6 +65,12 @@ class Lifecycle(RuleBasedStateMachine):
     def crowd(self, answers):
         for name, question, answer in zip("efab", ["T?", "U?", "V?", "P?"], answers, strict=False):
             self.world.apply(name, question, answer)
+
+    @rule(name=NAMES, question=QUESTIONS, passes=st.integers(3, 6))
+    def flag(self, name, question, passes):
+        """As feedback comes: unapproved, and with something to read at once."""
+        self.world.apply(name, question, documents=[{"text": "two"}], approved=False)
+        self.run_and_crash([None] * passes, False)
 
     @rule(name=NAMES)
     def delete(self, name):
@@ -87,16 +95,19 @@ class Lifecycle(RuleBasedStateMachine):
         self.world.now += timedelta(seconds=2)
 
     @rule(
-        passes=st.lists(st.none() | st.integers(0, 9), min_size=1, max_size=12), fresh=st.booleans()
+        passes=st.lists(st.none() | st.integers(0, 99), min_size=1, max_size=12),
+        fresh=st.booleans(),
     )
     def run_and_crash(self, passes, fresh):
         """Unless `fresh`, it was only an action that failed, and the operator's cache is kept."""
         for after in passes:
             self.go_on()
-            if after is None or not fresh:
-                self.world.reconcile(after)
-            else:
+            if after is None:
+                self.world.reconcile()
+            elif fresh:
                 self.world.crash(after, halfway=True)
+            else:
+                self.world.interrupt(after, halfway=True)
 
     @rule(
         kind=st.sampled_from(["validate", "train", "validate", "ground"]),
