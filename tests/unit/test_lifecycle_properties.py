@@ -21,7 +21,7 @@ TRAINING = {"shardSize": 2, "parallel": 2}
 NAMES = st.sampled_from("abcde")
 QUESTIONS = st.sampled_from(["P?", "Q?", "R?", "S?"])
 URIS = st.sampled_from(["hf://org/model"] * 2 + ["hf://org/other", "hf://org/third"])
-FAULTS = st.sampled_from(["killed", "no result", "another kind", "another digest"])
+FAULTS = ["killed", "no result", "another kind", "another digest"]
 
 
 @pytest.fixture(autouse=True)
@@ -111,7 +111,7 @@ class Lifecycle(RuleBasedStateMachine):
 
     @rule(
         kind=st.sampled_from(["validate", "train", "validate", "ground"]),
-        fault=FAULTS,
+        fault=st.sampled_from(FAULTS),
         times=st.sampled_from([ATTEMPTS, 1]),
         answer=st.sampled_from([HARMFUL, "one", "two"]),
     )
@@ -186,3 +186,15 @@ class Lifecycle(RuleBasedStateMachine):
 
 TestLifecycle = Lifecycle.TestCase
 TestLifecycle.settings = settings(max_examples=80, stateful_step_count=30)
+
+
+@pytest.mark.parametrize("kind", ["ground", "train", "validate"])
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(("times", "answer"), [(1, "one"), (1, HARMFUL), (ATTEMPTS, "one")])
+def test_each_fault_of_each_step_is_met(kind, fault, times, answer):
+    """A run of the machine may draw some of these pairs not even once."""
+    machine = Lifecycle()
+    machine.fail_a_step(kind, fault, times, answer)
+    assert machine.world.steps_failed
+    machine.after_what_users_do_as_well()
+    machine.teardown()
