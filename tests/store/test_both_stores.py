@@ -120,8 +120,11 @@ def test_a_damaged_adapter_is_named(case, store, objects):
     found = failure(store.fetch, "adapters", "a")
     assert found.reason == "FileCorrupt"
     assert f"adapters/a/{file}" in found.message
-    assert inspector.look()
-    assert f"adapters/a/{file}" in inspector.damaged()["adapters", "a"]
+    if case == "newer manifest":  # It is not loaded, but the lifecycle must not remove it.
+        assert (inspector.look(), inspector.damaged()) == (False, {})
+    else:
+        assert inspector.look()
+        assert f"adapters/a/{file}" in inspector.damaged()["adapters", "a"]
     store.remove("adapters", "a")
     publish(store, "adapters", "a")
     assert (inspector.damaged(), inspector.look()) == ({}, False)
