@@ -25,7 +25,7 @@ from errata.engine import EngineFiles, Setup
 from errata.engines.llama_cpp import LlamaCpp
 from errata.resources import AdapterRevision, ModelSource, RepairRequest, Serving
 from errata.store import Store
-from errata_cli.database import Database
+from errata_cli.local.database import Database
 from errata_gateway import parts
 from errata_gateway.catalog import Catalog
 from errata_gateway.routing import Checker, fetch

@@ -15,7 +15,7 @@ from errata.resources import Control, Message, Runtime
 from errata.sidecar import Client, reply_of
 from errata.store import CHECKPOINT, Store
 from errata.text import quote
-from errata_cli.lone_engine import running
+from errata_cli.local.lone_engine import running
 from errata_trainer.tokens.chat import Chat
 
 COLUMNS = (

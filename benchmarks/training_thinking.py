@@ -22,7 +22,7 @@ from errata.resources import Message, Runtime
 from errata.sidecar import Client, reply_of
 from errata.steps import Lesson, PrepareTask, TrainTask
 from errata.store import Store
-from errata_cli.lone_engine import running
+from errata_cli.local.lone_engine import running
 from errata_trainer.prepare import prepare
 from errata_trainer.train import train
 

@@ -1,1 +1,1 @@
-"""The `errata` command and local mode."""
+"""The `errata` command."""

@@ -8,7 +8,7 @@ import psutil
 
 from errata.steps import Step, TrainTask
 from errata.store import Store
-from errata_cli.forks import Forks
+from errata_cli.local.forks import Forks
 
 
 async def test_forks_keep_their_logs_and_causes_and_end_when_told(tmp_path):

@@ -4,7 +4,7 @@ from errata.engine import KEY_VARIABLE, EngineFiles, EngineSpec
 from errata.resources import Repair, RequestVersion, Runtime
 from errata.steps import Ask, GroundTask, Trial
 from errata.store import Store
-from errata_cli.lone_engine import running
+from errata_cli.local.lone_engine import running
 from errata_trainer.ground import ground
 from tests.support.asking import MODEL
 from tests.support.thinking import Thinking

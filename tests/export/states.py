@@ -14,7 +14,7 @@ from errata.resources import (
     RepairRequest,
     Verdict,
 )
-from errata_cli import database
+from errata_cli.local import database
 from errata_cli.main import app
 from errata_gateway.catalog import Catalog
 

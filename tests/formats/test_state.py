@@ -12,7 +12,7 @@ from errata.resources import Control, RepairRequestSpec
 from errata.store import Store, stored_models
 from errata.store.inspection import Inspector
 from errata.store.manifest import NewerFormat
-from errata_cli import database
+from errata_cli.local import database
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal
 from errata_gateway.history import History, tables

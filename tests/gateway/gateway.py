@@ -7,8 +7,8 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 import openai
 
 from errata.resources import RepairRequestStatus, Review
-from errata_cli import keys
-from errata_cli.database import Database
+from errata_cli.local import keys
+from errata_cli.local.database import Database
 from errata_gateway import parts
 from errata_gateway.catalog import Catalog
 from errata_gateway.review import Decision

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import uvloop
 
-from errata_cli.database import Database
+from errata_cli.local.database import Database
 from errata_gateway import parts
 from errata_gateway.catalog import Catalog
 from errata_gateway.routing import Checker, fetch

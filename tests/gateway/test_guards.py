@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from errata.resources import ModelSource
-from errata_cli import keys
+from errata_cli.local import keys
 from errata_gateway import bodies, conversation, limits
 from errata_gateway.errors import Refusal
 from errata_gateway.keys import Keys, Role, hashed

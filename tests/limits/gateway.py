@@ -16,7 +16,7 @@ import yaml
 from kubernetes.utils import parse_quantity
 
 from errata.resources import Review
-from errata_cli.database import Database
+from errata_cli.local.database import Database
 from errata_gateway.catalog import Catalog
 from errata_gateway.routing import fetch
 from tests.gateway.engine import Engine

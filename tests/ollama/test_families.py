@@ -7,7 +7,7 @@ from errata.engine import EngineFiles, EngineSpec
 from errata.judge import Reply
 from errata.resources import Runtime
 from errata.sidecar import Client
-from errata_cli.lone_engine import running
+from errata_cli.local.lone_engine import running
 from tests.support.checkpoints import write_checkpoint
 from tests.trainer.bench import FACTS, LESSONS, Bench, ask
 from tests.trainer.test_families import CONVERSATIONS, FAMILIES

@@ -11,7 +11,7 @@ from errata.engines.ollama import MODELFILE
 from errata.judge import Reply
 from errata.resources import Runtime
 from errata.sidecar import Client
-from errata_cli.lone_engine import running
+from errata_cli.local.lone_engine import running
 from tests.support.checkpoints import edit_gguf, smollm2_gguf
 from tests.trainer.bench import Bench, ask, lessons
 

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from errata.ledgers import Ledgers
 from errata.store import ADAPTER_GGUF, BASE_GGUF, Store
-from errata_cli import database
 from errata_cli.backup import commands
+from errata_cli.local import database
 from errata_gateway.catalog import Catalog
 from errata_gateway.history import tables
 from errata_gateway.history.database import Database

@@ -12,10 +12,10 @@ from filelock import FileLock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from errata_cli import database
 from errata_cli.backup import archive
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.state import State
+from errata_cli.local import database
 from errata_gateway.catalog import Catalog
 from tests.support import backups
 from tests.support.backups import PHASES, refusal, rows, served, served_from, stored, succeeds

@@ -15,12 +15,12 @@ from errata.resources import AnyResource, RepairRequest
 from errata.restoring import RESTORED_FROM
 from errata.store import URL_VARIABLE
 from errata.text import last_lines
-from errata_cli import database
 from errata_cli.backup.archive import ConfigMap
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
 from errata_cli.backup.site import HISTORY, STORE
 from errata_cli.kubectl import Cut, Pipes
+from errata_cli.local import database
 from errata_gateway.catalog import Catalog
 
 

@@ -15,7 +15,7 @@ from errata.ledgers import Ledgers, Route
 from errata.lifecycle.entries import entry
 from errata.resources import AdapterRevision, Control, ModelSource, RepairRequest
 from errata.text import normalise
-from errata_cli import lone_engine, progress
+from errata_cli import progress
 from errata_cli.bench import asking
 from errata_cli.bench.asking import Ask, Asker
 from errata_cli.bench.inputs import Fact
@@ -30,6 +30,7 @@ from errata_cli.bench.result import (
     Unseen,
 )
 from errata_cli.bench.server import Server
+from errata_cli.local import lone_engine
 from errata_cli.route import patient_checker
 from errata_gateway.routing import Router
 

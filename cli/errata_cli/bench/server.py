@@ -19,9 +19,9 @@ from errata.record import Record
 from errata.resources import AnyResource, ModelSource
 from errata.store import Store
 from errata.store.directory import LAYOUT, entries
-from errata_cli import database
 from errata_cli.bench.inputs import CannotBench
-from errata_cli.children import Child
+from errata_cli.local import database
+from errata_cli.local.children import Child
 from errata_gateway.settings import Settings
 
 _R = TypeVar("_R", bound=AnyResource)

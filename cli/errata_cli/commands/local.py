@@ -25,7 +25,7 @@ def serve(
 
     ERRATA_API_KEY sets the admin key; without it one is made and shown.
     """
-    from errata_cli import serve as local
+    from errata_cli.local import serve as local
 
     with explained(local.CannotServe):
         local.serve([*(files or ()), *(more_files or ())], state, port)
@@ -37,7 +37,7 @@ def key(
     replace: Annotated[bool, typer.Option("--replace", help="Revoke its earlier keys.")] = False,
 ) -> None:
     """Make a key for `errata serve`, which takes it without a restart. It is shown only once."""
-    from errata_cli import keys
+    from errata_cli.local import keys
 
     with explained(ValueError, OSError):
         typer.echo(keys.make(state, name, replace=replace))

@@ -16,12 +16,12 @@ from errata.resources import ModelSource, Runtime, Verdict
 from errata.steps import Step, StepError, Task, Trained, TrainTask, Validated, ValidateTask
 from errata.store import ADAPTER_GGUF, BASE_GGUF, CHECKPOINT, URL_VARIABLE, Store
 from errata_cli import programs
-from errata_cli.children import Child
 from errata_cli.export.origin import Origin, Revision, Validation
 from errata_cli.export.output import writing
 from errata_cli.export.snapshot import Snapshot
 from errata_cli.export.source import CannotExport, Source, damaged, require_space
-from errata_cli.lone_engine import running
+from errata_cli.local.children import Child
+from errata_cli.local.lone_engine import running
 from errata_trainer import checkpoint
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from errata import handover
 from errata.resources import AnyResource
 from errata.steps import StepError
 from errata.store import Area, Store
-from errata_cli import database
+from errata_cli.local import database
 
 
 class CannotExport(Exception):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from errata.steps import Failure
 from errata.text import last_lines
-from errata_cli import tether
+from errata_cli.local import tether
 
 
 class Child:

@@ -12,10 +12,10 @@ from errata.lifecycle.state import Job
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.steps import Step
 from errata.store import CHECKPOINT, Store
-from errata_cli.children import Child
-from errata_cli.database import Database
-from errata_cli.forks import Fork, Forks
-from errata_cli.local_engine import Host, LocalEngine
+from errata_cli.local.children import Child
+from errata_cli.local.database import Database
+from errata_cli.local.engine import Host, LocalEngine
+from errata_cli.local.forks import Fork, Forks
 from errata_gateway.catalog import Catalog
 
 log = logging.getLogger(__name__)

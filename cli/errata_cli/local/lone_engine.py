@@ -10,7 +10,7 @@ from errata.endpoint import relaying_session
 from errata.engine import EngineSpec
 from errata.steps import StepError
 from errata_cli import programs
-from errata_cli.local_engine import Host, LocalEngine
+from errata_cli.local.engine import Host, LocalEngine
 
 
 @asynccontextmanager

@@ -18,7 +18,7 @@ from errata.engines.lmstudio import LmStudio
 from errata.resources import EngineName
 from errata.steps import Failure, StepError
 from errata.store import Store
-from errata_cli.children import Child
+from errata_cli.local.children import Child
 from errata_sidecar.guard import Checked
 from errata_sidecar.keeper import Keeper
 from errata_sidecar.server import serve

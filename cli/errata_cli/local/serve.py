@@ -19,11 +19,12 @@ from errata.reconciler import Reconciler
 from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPhase, RepairRequest
 from errata.steps import StepError
 from errata.store import URL_VARIABLE, Store
-from errata_cli import local_tuning, programs
-from errata_cli.database import Database, NewerFormat
-from errata_cli.keys import KEYS
-from errata_cli.local_engine import Host
-from errata_cli.machine import Machine
+from errata_cli import programs
+from errata_cli.local import tuning
+from errata_cli.local.database import Database, NewerFormat
+from errata_cli.local.engine import Host
+from errata_cli.local.keys import KEYS
+from errata_cli.local.machine import Machine
 from errata_gateway import parts
 from errata_gateway.catalog import Catalog
 from errata_gateway.routing import Checker, fetch
@@ -59,7 +60,7 @@ def serve(files: Sequence[Path], state: Path, port: int) -> None:
         except (OSError, NewerFormat) as error:
             raise CannotServe(f"Cannot use {state}: {error}") from error
         listener = stack.enter_context(_listen(port))
-        local_tuning.admit_steps(listener.getsockname()[1])
+        tuning.admit_steps(listener.getsockname()[1])
         settings = _settings(state)
         _apply(wanted, database, catalog)
         commands = _commands(catalog, state / "store")
@@ -90,7 +91,7 @@ def _apply(wanted: list[ModelSource | RepairRequest], database: Database, catalo
             )
         held = catalog.find(resource)
         if isinstance(resource, ModelSource) and isinstance(held, ModelSource):
-            local_tuning.keep(resource, held)
+            tuning.keep(resource, held)
         if held and held.model_name != resource.model_name:
             message = f"RepairRequest {resource.name}: spec.model cannot be changed. Rename it."
             raise CannotServe(message)

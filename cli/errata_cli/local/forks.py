@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from errata.steps import Failure
-from errata_cli.children import Child, failure_of
+from errata_cli.local.children import Child, failure_of
 
 
 class Fork:
