@@ -28,8 +28,14 @@ def explained(*kinds: type[Exception]) -> Iterator[None]:
         raise typer.Exit(1) from error
 
 
-def interrupt_on_signals() -> None:
+@contextmanager
+def interrupted_by_signals() -> Iterator[None]:
     """So that these too remove what has been written."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)

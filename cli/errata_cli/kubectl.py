@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +15,7 @@ from errata.text import last_lines
 
 CHART = "app.kubernetes.io/name=errata"
 OPERATOR = f"{CHART},app.kubernetes.io/component=operator"
+GATEWAY = f"{CHART},app.kubernetes.io/component=gateway"
 
 
 class KubectlError(Exception):
@@ -39,7 +40,7 @@ class Kubectl:
     context: str | None = None
     kubeconfig: Path | None = None
     seconds: int = 60
-    """How long `get` and `json` wait for the API server."""
+    """How long a call waits for the API server, unless it says otherwise."""
 
     def get(self, *what: str) -> list[Any]:
         """The items of a list, as in `get("pods", "--selector", ...)`."""
@@ -51,7 +52,7 @@ class Kubectl:
         `send` goes to its standard input as JSON, for `--filename -`.
         """
         data = b"" if send is None else json.dumps(send).encode()
-        printed = self.run(*arguments, "--output", "json", send=data, seconds=self.seconds)
+        printed = self.run(*arguments, "--output", "json", send=data)
         if not printed.strip():
             return None
         try:
@@ -60,7 +61,7 @@ class Kubectl:
             raise _failed(arguments, b"") from None
 
     def run(self, *arguments: str, send: bytes = b"", seconds: int | None = None) -> bytes:
-        command = self._command(arguments)
+        command, seconds = self._command(arguments), seconds or self.seconds
         try:
             # Not --request-timeout, which makes kubectl in a pod ignore the pod's account.
             done = subprocess.run(command, input=send, capture_output=True, timeout=seconds)
@@ -100,18 +101,23 @@ class Kubectl:
                 log.seek(0)
                 raise _failed(arguments, log.read())
 
-    @contextmanager
-    def in_operator(self, *command: str, stdin: bool = False) -> Iterator[Pipes]:
-        """Run a command in the operator's container, where the store is mounted."""
-        where = (self.operator_pod(), "--container", "operator", *(["--stdin"] * stdin))
-        with self.running("exec", *where, "--", *command) as pipes:
-            yield pipes
+    def inside(
+        self, pod: str, container: str, *command: str, stdin: bool = False
+    ) -> AbstractContextManager[Pipes]:
+        where = (pod, "--container", container, *(["--stdin"] * stdin))
+        return self.running("exec", *where, "--", *command)
 
-    def operator_pod(self) -> str:
-        for pod in self.get("pods", "--selector", OPERATOR):
+    def in_operator(self, *command: str, stdin: bool = False) -> AbstractContextManager[Pipes]:
+        """Run a command in the operator's container, where the store is mounted."""
+        if (pod := self.running_pod(OPERATOR)) is None:
+            raise KubectlError("No operator pod is running, and the store is reached through it.")
+        return self.inside(pod, "operator", *command, stdin=stdin)
+
+    def running_pod(self, selector: str) -> str | None:
+        for pod in self.get("pods", "--selector", selector):
             if pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]:
                 return str(pod["metadata"]["name"])
-        raise KubectlError("No operator pod is running, and the store is reached through it.")
+        return None
 
     def _command(self, arguments: tuple[str, ...]) -> list[str]:
         if not shutil.which("kubectl"):

@@ -7,8 +7,7 @@ import typer
 
 from errata.release import RELEASE
 from errata_cli import options
-from errata_cli.backup.commands import backup, restore
-from errata_cli.commands import example, gateway, inspecting, local, repairing, tune
+from errata_cli.commands import backup, example, gateway, inspecting, local, repairing, tune
 from errata_cli.completion import completion
 from errata_cli.root import Root
 
@@ -16,7 +15,7 @@ _GATEWAY = "Through a gateway"
 _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Look": [inspecting.status, inspecting.describe, inspecting.history, inspecting.doctor],
     "Repair and undo": [repairing.repair, repairing.approve, repairing.rollback],
-    "Back up": [backup, restore],
+    "Back up": [backup.backup, backup.restore],
     _GATEWAY: [gateway.chat, gateway.import_, gateway.export, tune.dataset],
     "On this machine": [
         example.example,

@@ -9,6 +9,7 @@ import typer
 from errata_cli import completion
 
 LOCAL_URL = "http://127.0.0.1:8080"
+LOCAL_STATE = Path(".errata")
 PLUGIN = "kubectl errata"
 _WHERE = "Where"
 _UNITS = {"h": 3600, "m": 60, "s": 1}
@@ -24,6 +25,12 @@ def seconds(text: str) -> float:
     if not re.fullmatch(f"(?:{part})+", text):
         raise typer.BadParameter("give it as in 90s, 10m or 1h30m.")
     return sum(float(number) * _UNITS.get(unit, 1) for number, unit in re.findall(part, text))
+
+
+def _path(text: str) -> Path:
+    if not str(text).strip():  # Path would take it for the working directory.
+        raise typer.BadParameter("it is empty.")
+    return Path(text)
 
 
 Form = Literal["text", "json", "yaml"]
@@ -56,7 +63,24 @@ Context = Annotated[
     ),
 ]
 Kubeconfig = Annotated[
-    Path | None, typer.Option("--kubeconfig", help="A kubeconfig file.", rich_help_panel=_WHERE)
+    Path | None,
+    typer.Option(
+        "--kubeconfig",
+        parser=_path,
+        metavar="FILE",
+        help="A kubeconfig file.",
+        rich_help_panel=_WHERE,
+    ),
+]
+State = Annotated[
+    Path | None,
+    typer.Option(
+        "--state",
+        parser=_path,
+        metavar="DIR",
+        help="Local mode's state directory, instead of a cluster.",
+        rich_help_panel=_WHERE,
+    ),
 ]
 # These two leave their variables to `choose`, where a flag counts for more than a variable.
 GatewayUrl = Annotated[

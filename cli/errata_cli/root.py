@@ -36,6 +36,8 @@ class Root(TyperGroup):
         start = 0
         while start < len(args) and (flag := _shared(args[start])):
             start += 2 if args[start] == flag else 1
+        if start and args[start : start + 1] == ["--"]:
+            args = [*args[:start], *args[start + 1 :]]  # Or the command would never see them.
         end, command = start, self
         while end < len(args) and (inner := getattr(command, "commands", {}).get(args[end])):
             end, command = end + 1, inner

@@ -12,6 +12,8 @@ if (namespace, context) != ("--namespace=errata", "--context=test"):
     sys.exit("error: context was not found for specified context")
 
 match arguments:
+    case ["config", "view", "--output", "json"]:
+        print(json.dumps({"contexts": [{"name": "test", "context": {}}]}))
     case ["get", "pods", "--selector", _, "--output", "json", *_]:
         pods = [
             {"metadata": {"name": "old", "deletionTimestamp": "x"}, "status": {"phase": "Running"}},

@@ -1,7 +1,6 @@
 """State directories that tests draw up, and the command as a user runs it on them."""
 
 import json
-import signal
 from contextlib import closing
 
 from typer.testing import CliRunner
@@ -67,13 +66,8 @@ class State:
 
 
 def export(target, *options, model="chat"):
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
-    try:
-        arguments = ["export-model", model, *map(str, (target, *options))]
-        return CliRunner().invoke(app, arguments, catch_exceptions=False)
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    arguments = ["export-model", model, *map(str, (target, *options))]
+    return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
 
 def origin(target, *options):

@@ -4,21 +4,16 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
 
-import typer
 from typer.testing import CliRunner
 
 from errata.ledgers import Ledgers
 from errata.store import ADAPTER_GGUF, BASE_GGUF, Store
-from errata_cli.backup import commands
 from errata_cli.local import database
+from errata_cli.main import app
 from errata_gateway.catalog import Catalog
 from errata_gateway.history import tables
 from errata_gateway.history.database import Database
 from tests.support.world import UNLEARNABLE, World, sha
-
-app = typer.Typer()
-app.command()(commands.backup)
-app.command()(commands.restore)
 
 PHASES = {
     "kept": "Accepted",
@@ -32,8 +27,9 @@ PHASES = {
 }
 
 
-def errata(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+def errata(*arguments, program="kubectl-errata"):
+    words = list(map(str, arguments))
+    return CliRunner().invoke(app, words, prog_name=program, catch_exceptions=False)
 
 
 def succeeds(*arguments):

@@ -1,18 +1,19 @@
 """The two commands on state directories, and what they make of a file that is not right."""
 
+import hashlib
 import json
 import shutil
 import stat
 from contextlib import closing
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_LZMA, ZipFile
 
 import pytest
 from filelock import FileLock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from errata_cli.backup import archive
+from errata_cli.backup import archive, cluster
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.state import State
 from errata_cli.local import database
@@ -54,6 +55,13 @@ def test_the_first_format_is_restored_and_backed_up_again(tmp_path):
         assert served(again.models[0].resources) == served_from(state)
         assert again.index.models["chat"].parcels == first.index.models["chat"].parcels
         assert {*again.history()} > {*first.history()}
+
+
+def test_a_history_that_is_not_in_the_directory_is_said_to_be_missing(state, tmp_path):
+    assert "  the history and the reviews" in succeeds(
+        "backup", tmp_path / "file", "--state", state
+    )
+    assert not (state / "history.db").exists()
 
 
 def test_nothing_is_overwritten(state, tmp_path):
@@ -144,6 +152,66 @@ def test_a_file_that_is_not_right_is_refused_before_anything_changes(tmp_path, c
             bad.writestr(name, json.dumps(index) if name == "backup.json" else good.read(name))
     assert cause in refusal("restore", tmp_path / "backup", "--state", tmp_path / "state")
     assert not (tmp_path / "state").exists()
+
+
+def zipped_again(path, change, method=0):
+    with ZipFile(FIRST_RELEASE) as good, ZipFile(path, "w", method) as other:
+        change(members := {name: good.read(name) for name in reversed(good.namelist())})
+        for name, content in members.items():
+            other.writestr(name, content)
+    return path
+
+
+def test_another_program_may_zip_it_again(tmp_path):
+    more = {"models/": b"", "__MACOSX/._backup.json": b"x", "../outside": b"x"}
+    file = zipped_again(tmp_path / "backup", lambda members: members.update(more), ZIP_LZMA)
+    succeeds("restore", file, "--state", tmp_path / "state")
+    assert len(served_from(tmp_path / "state")) == 3
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["backup", "state"]
+
+    content = bytearray(file.read_bytes())
+    content[content.index(b"backup.json") + len("backup.json") + 4] = 0xFF  # LZMA's own settings.
+    file.write_bytes(content)
+    assert "damaged" in refusal("restore", file, "--state", tmp_path / "other")
+
+
+@pytest.mark.parametrize(
+    ("edit", "with_digest", "cause"),
+    [
+        (lambda text: text + b"more", False, "does not match its size"),
+        (lambda text: text.removesuffix(b"null\n"), True, "has no end"),
+        (lambda text: text + text, True, "is damaged"),
+        (lambda text: b'["errata_feedback", \n' + text, True, "is damaged"),
+        (lambda text: b'["errata_evidence", {"request": []}]\n' + text, True, "1.request"),
+    ],
+)
+def test_an_edited_history_is_refused_before_anything_changes(tmp_path, edit, with_digest, cause):
+    def change(members):
+        text = members["history.jsonl"] = edit(members["history.jsonl"])
+        if with_digest:
+            entry = {"sha256": hashlib.sha256(text).hexdigest(), "size": len(text)}
+            index = json.loads(members["backup.json"]) | {"history": entry}
+            members["backup.json"] = json.dumps(index)
+
+    file = zipped_again(tmp_path / "backup", change)
+    assert cause in refusal("restore", file, "--state", tmp_path / "state")
+    assert not (tmp_path / "state").exists()
+
+
+def test_what_a_restore_would_refuse_does_not_replace_a_backup(state, tmp_path, monkeypatch):
+    (file := tmp_path / "backup").write_text("earlier")
+    monkeypatch.setattr(archive.Writer, "finish", lambda *_: None)
+    assert "The new backup" in refusal("backup", file, "--state", state, "--no-history", "--force")
+    assert file.read_text() == "earlier"
+
+
+def test_a_newer_release_s_field_is_not_left_out_unnoticed(world):
+    item = world.model.document()
+    item["metadata"]["managedFields"] = []
+    assert cluster._parse(item) == world.model
+    item["spec"]["runtime"]["novelty"] = True
+    with pytest.raises(BackupError, match=r"spec\.runtime\.novelty"):
+        cluster._parse(item)
 
 
 def test_resources_past_the_limit_are_not_read(tmp_path, monkeypatch):

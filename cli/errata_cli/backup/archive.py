@@ -3,21 +3,19 @@
 import hashlib
 import os
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Literal
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from errata import transfer
 from errata.manifest import explain
 from errata.resources import Model
 from errata.resources.common import ModelName, Name
-from errata.steps import StepError
 from errata.store.directory import flush
 from errata.store.manifest import Entry
 from errata.transfer import Directory, Parcel
@@ -25,7 +23,9 @@ from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
 
 VERSION = 1
-MOST_JSON_BYTES = 2**28
+MOST_JSON_BYTES, MOST_ROW_BYTES = 2**28, 2**27
+# The last line of a history.
+END = b"null\n"
 _INDEX, _HISTORY = "backup.json", "history.jsonl"
 
 
@@ -52,6 +52,16 @@ class Index(Model):
     models: dict[ModelName, Shelf]
     config_maps: list[ConfigMap] = []
     history: Entry | None = None
+
+
+class _Row(Model):
+    """What a restore reads of the history's rows."""
+
+    request: str | None = None
+    generation: int = 0
+
+
+_LINE = TypeAdapter(tuple[str, _Row])
 
 
 def _resources(model: str) -> str:
@@ -115,6 +125,8 @@ def writing(path: Path, *, overwrite: bool) -> Iterator[Writer]:
         (staged := Path(work, "backup")).touch(0o600)
         with ZipFile(staged, "w") as file:
             yield Writer(file)
+        with _refusing("The new backup"), ZipFile(staged) as file:
+            Archive(file, path)  # What a restore would refuse must not replace an earlier backup.
         flush(staged)
         try:
             # The name is claimed first, because a rename would replace what has appeared since.
@@ -160,33 +172,56 @@ class Archive:
                 for parcel in shelf.parcels:
                     self.send(model, parcel, nowhere)
             if self.index.history:
-                with self.history() as member:
-                    transfer.copy(member, nowhere, self.index.history, _HISTORY)
+                self._copy(_HISTORY, self.index.history, nowhere)
+                self._verify_rows()
+
+    def _verify_rows(self) -> None:
+        lines = self.history()
+        for line in lines:
+            if line == END and next(lines, None) is None:
+                return
+            _LINE.validate_json(line)
+        raise ValueError(f"{_HISTORY} has no end")
 
     def send(self, model: str, parcel: Parcel, stream: IO[bytes]) -> None:
         for name, entry in parcel.manifest.files.items():
-            with self._zip.open(path := _file(model, parcel.directory, name)) as member:
-                transfer.copy(member, stream, entry, path)
+            self._copy(_file(model, parcel.directory, name), entry, stream)
 
-    def history(self) -> IO[bytes]:
-        return self._zip.open(_HISTORY)
+    def _copy(self, name: str, entry: Entry, stream: IO[bytes]) -> None:
+        if self._zip.getinfo(name).file_size != entry.size:
+            raise ValueError(f"{name} does not match its size")
+        with self._zip.open(name) as member:
+            transfer.copy(member, stream, entry, name)
+
+    def history(self) -> Iterator[bytes]:
+        with self._zip.open(_HISTORY) as member:
+            while line := member.readline(MOST_ROW_BYTES):
+                yield line
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[Archive]:
     """Every byte has been checked before it yields."""
     with path.open("rb") as file:
-        try:
+        if not file.seekable():
+            raise BackupError(f"{path} is a stream, and a restore reads it twice. Save it first.")
+        with _refusing(str(path)):
             archive = Archive(ZipFile(file), path)
             archive.verify()
-        except ValidationError as error:
-            cause = f"is damaged, or was written by a newer Errata: {explain(error)}"
-            raise BackupError(f"{path} {cause}") from error
-        except _DAMAGE as error:
-            cause = str(error.args[0] if isinstance(error, KeyError) else error).rstrip(".")
-            raise BackupError(f"{path} is cut short, damaged or no backup: {cause}.") from error
         yield archive
 
 
-# What zipfile raises for a member that is missing, encrypted or of an unknown method, too.
-_DAMAGE = (BadZipFile, KeyError, ValueError, EOFError, OSError, RuntimeError, StepError, zlib.error)
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BackupError:
+        raise
+    except ValidationError as error:
+        cause = f"is damaged, or was written by a newer Errata: {explain(error)}"
+        raise BackupError(f"{name} {cause}") from error
+    # zipfile has no one error for damage, and each method of compression adds its own.
+    except Exception as error:
+        cause = str(error.args[0] if isinstance(error, KeyError) else error) or "it ends early"
+        message = f"{name} is cut short, damaged or no backup: {cause.rstrip('.')}."
+        raise BackupError(message) from error

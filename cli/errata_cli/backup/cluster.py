@@ -2,52 +2,54 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from pydantic import ValidationError
 
 from errata import restoring
 from errata.manifest import explain
-from errata.resources import GROUP, KINDS, VERSION, AnyResource, ModelSource, RepairRequest
+from errata.resources import (
+    GROUP,
+    KINDS,
+    VERSION,
+    AnyResource,
+    Metadata,
+    ModelSource,
+    RepairRequest,
+)
 from errata.restoring import RESTORED_FROM, RESTORING
 from errata_cli.backup.archive import ConfigMap
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
 from errata_cli.backup.site import HISTORY, STORE
-from errata_cli.kubectl import CHART, OPERATOR, Kubectl, KubectlError, Pipes
+from errata_cli.kubectl import GATEWAY, OPERATOR, Kubectl, KubectlError, Pipes
+from errata_cli.operate.choice import elsewhere
 
 Json = dict[str, Any]
 
-_GATEWAY = f"{CHART},app.kubernetes.io/component=gateway"
 _MODELS = f"{ModelSource.plural}.{GROUP}"
 # kubectl would rewrite it with every default, and the next `apply` would then count as an edit.
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _OPERATOR_SECONDS = 120
-_AT_ONCE = 250
+_AT_ONCE, _BATCH_SECONDS = 250, 600
 
 
 class Cluster:
     def __init__(self, kubectl: Kubectl) -> None:
+        if kubectl.running_pod(OPERATOR) is None:
+            raise BackupError(
+                f"No operator pod is running in namespace {kubectl.namespace}, and the store is "
+                f"reached through it. {elsewhere(kubectl) or '`errata doctor` says why.'}"
+            )
         self._kubectl = kubectl
-
-    @cached_property
-    def _namespace(self) -> str:
-        for pod in self._kubectl.get("pods", "--selector", OPERATOR):
-            return str(pod["metadata"]["namespace"])
-        raise BackupError(
-            "This namespace has no Errata operator. Pass the --namespace that the chart is "
-            "installed in, or --state for local mode."
-        )
 
     def resources(self) -> Sequence[AnyResource]:
         found: list[AnyResource] = []
-        moment = ""
+        root, moment = f"/apis/{GROUP}/{VERSION}/namespaces/{self._kubectl.namespace}", ""
         for kind in KINDS:
-            path = f"/apis/{GROUP}/{VERSION}/namespaces/{self._namespace}/{kind.plural}{moment}"
-            listed = json.loads(self._kubectl.run("get", "--raw", path, "--request-timeout=60s"))
+            listed = json.loads(self._kubectl.run("get", "--raw", f"{root}/{kind.plural}{moment}"))
             # All custom resources share one etcd, so the first list's version is a moment for all.
             version = listed["metadata"]["resourceVersion"]
             moment = moment or f"?resourceVersionMatch=Exact&resourceVersion={version}"
@@ -55,26 +57,17 @@ class Cluster:
         return found
 
     def store(self, *arguments: str) -> AbstractContextManager[Pipes]:
-        assert self._namespace
         command = "python", "-m", STORE, "/store", *arguments
         return self._kubectl.in_operator(*command, stdin=arguments[0] != "contents")
 
-    @contextmanager
-    def history(self, *arguments: str) -> Iterator[Pipes]:
-        running = (
-            pod["metadata"]["name"]
-            for pod in self._kubectl.get("pods", "--selector", _GATEWAY)
-            if pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]
-        )
-        if (pod := next(running, None)) is None:
+    def history(self, *arguments: str) -> AbstractContextManager[Pipes]:
+        if (pod := self._kubectl.running_pod(GATEWAY)) is None:
             raise BackupError(
                 "No gateway pod is running, and the history is reached through it. "
                 "Wait for one, or pass --no-history."
             )
-        where = pod, "--container", "gateway", *(["--stdin"] * (arguments[0] == "load"))
         command = "python", "-m", HISTORY, *arguments
-        with self._kubectl.running("exec", *where, "--", *command) as pipes:
-            yield pipes
+        return self._kubectl.inside(pod, "gateway", *command, stdin=arguments[0] == "load")
 
     def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
         found = (self._kubectl.json("get", "configmap", n, "--ignore-not-found") for n in names)
@@ -160,21 +153,26 @@ class Cluster:
     def _each(self, documents: list[Json], *command: str) -> list[Json]:
         written: list[Json] = []
         # Unlike `--output json`, it prints each on a line of its own.
-        more = "--filename=-", "--request-timeout=60s", r'--output=jsonpath={@}{"\n"}'
+        more = "--filename=-", r'--output=jsonpath={@}{"\n"}'
         for start in range(0, len(documents), _AT_ONCE):
             some = {"apiVersion": "v1", "kind": "List", "items": documents[start:][:_AT_ONCE]}
-            printed = self._kubectl.run(*command, *more, send=json.dumps(some).encode())
+            sent = json.dumps(some).encode()
+            printed = self._kubectl.run(*command, *more, send=sent, seconds=_BATCH_SECONDS)
             written += map(json.loads, printed.splitlines())
         return written
 
 
 def _parse(item: Json) -> AnyResource:
+    """A field of a newer release must not be missing from a backup unnoticed."""
     kind = next(each for each in KINDS if each.__name__ == item["kind"])
     try:
-        return kind.model_validate(item)
+        metadata = Metadata.model_validate(item["metadata"])
+        return kind.model_validate(item | {"metadata": metadata}, extra="forbid")
     except ValidationError as error:
         name = f"{item['kind']} {item['metadata']['name']}"
-        raise BackupError(f"This release cannot read {name}: {explain(error)}") from error
+        raise BackupError(
+            f"This release cannot read {name} ({explain(error)}). Install the cluster's release."
+        ) from error
 
 
 def _new(resource: AnyResource, marks: dict[str, str]) -> Json:

@@ -62,10 +62,12 @@ def after_restore(
         *(f"the library's folder {name}" for name in folders(models) if name not in stored.folders),
     ]
     moment = f"the backup of {index.created_at:%Y-%m-%d %H:%M} UTC"
+    before = [each.name for each in models if each.name not in {r.name for r in restored}]
     return "\n".join(
         [
-            f"Restored {moment}." if restored else f"The models of {moment} were restored before.",
+            f"Restored {moment}." if restored else f"No model was restored from {moment}.",
             *map(_summary, restored),
+            *(f"  {name}: restored before, and left as it is now" for name in before),
             *(
                 f"The base of {m.name} is fetched from {m.spec.source.uri}. If that has changed, "
                 "its repairs are trained again."

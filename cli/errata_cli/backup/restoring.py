@@ -13,7 +13,7 @@ from errata_cli.backup.errors import BackupError
 from errata_cli.backup.identity import Identities, renumbered
 from errata_cli.backup.saved import Saved, by_model
 from errata_cli.backup.site import Site, contents
-from errata_cli.kubectl import Cut
+from errata_cli.kubectl import Cut, KubectlError
 from errata_cli.terminal import tell
 
 _NOTHING_CHANGED = "Nothing was changed."
@@ -54,7 +54,12 @@ def restore(site: Site, archive: Archive, *, history: bool) -> str:
     kept = [each for each in requests if each.name in current]
     identities = Identities(kept, current.values())
     if vacancy == "empty":
-        vacancy = _load_history(site, archive, identities)
+        try:
+            vacancy = _load_history(site, archive, identities)
+        except (BackupError, KubectlError) as error:
+            raise BackupError(
+                f"{error}\nThe restore is not finished. Run it again, if need be with --no-history."
+            ) from error
     for saved, _ in left:
         there = found.get(saved.name) or Saved(name=saved.name)
         _require_same_requests(saved, [*current.values()])
@@ -129,11 +134,12 @@ def _vacancy(site: Site, backup: str) -> str:
 
 def _load_history(site: Site, archive: Archive, identities: Identities) -> str:
     tell("Copying the history")
-    with site.history("load", archive.id) as pipes, archive.history() as lines:
-        for line in lines:
+    with site.history("load", archive.id) as pipes:
+        for line in archive.history():
             if line.startswith(_ABOUT_REQUESTS):
                 table, row = json.loads(line)
-                row["request"], generation = identities.of(row["request"], row.get("generation", 0))
+                old = row.get("request"), int(row.get("generation", 0))
+                row["request"], generation = identities.of(*old)
                 row |= {"generation": generation} if "generation" in row else {}
                 line = json.dumps([table, row]).encode() + b"\n"
             pipes.stdin.write(line)

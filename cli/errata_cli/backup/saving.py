@@ -10,10 +10,10 @@ from errata import restoring
 from errata.store.manifest import Entry, Manifest
 from errata.transfer import CHUNK, GONE, Directory, Holdings, Order, Parcel
 from errata_cli.backup import archive, report
-from errata_cli.backup.archive import Index, Shelf, Writer
+from errata_cli.backup.archive import END, Index, Shelf, Writer
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved, by_model
-from errata_cli.backup.site import END, OFF, Site, contents
+from errata_cli.backup.site import OFF, Site, contents
 from errata_cli.kubectl import Cut
 from errata_cli.terminal import tell
 

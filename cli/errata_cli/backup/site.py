@@ -14,8 +14,8 @@ from errata_cli.kubectl import Cut, Pipes
 
 STORE = "errata.transfer"
 HISTORY = "errata_gateway.history.transfer"
-# The last line of a history, and the only one where there is none.
-END, OFF = b"null\n", b"off\n"
+# All that HISTORY prints where there is none.
+OFF = b"off\n"
 
 
 class Site(Protocol):

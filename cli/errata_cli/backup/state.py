@@ -1,7 +1,6 @@
 """Local mode's state directory as a site."""
 
 import os
-import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -28,7 +27,10 @@ from errata_gateway.catalog import Catalog
 def source(directory: Path) -> Iterator["State"]:
     """A server may be running."""
     if not (directory / "resources.db").exists():
-        raise BackupError(f"{directory} is not the state of an `errata serve`.")
+        raise BackupError(
+            f"{directory} is not the state of an `errata serve`. "
+            "Give --state, or -n or --context for a cluster."
+        )
     yield State(directory)
 
 
@@ -50,19 +52,23 @@ class State:
     def resources(self) -> Sequence[AnyResource]:
         try:
             return database.read(self._database) if self._database.exists() else []
-        except (sqlite3.Error, database.NewerFormat) as error:
+        except database.UNREADABLE as error:
             raise BackupError(f"Cannot read {self._directory}: {error}") from error
 
     def store(self, *arguments: str) -> AbstractContextManager[Pipes]:
         return self._running(STORE, str(self._directory / "store"), *arguments)
 
     def history(self, *arguments: str) -> AbstractContextManager[Pipes]:
-        return self._running(HISTORY, *arguments)
+        file = self._directory / "history.db"
+        # The server had none, or had it elsewhere. A new, empty one must not pass for it.
+        absent = arguments[0] == "dump" and not file.exists()
+        default = "off" if absent else f"sqlite:///{file}"
+        return self._running(HISTORY, *arguments, ERRATA_HISTORY=default)
 
     @contextmanager
-    def _running(self, *command: str) -> Iterator[Pipes]:
+    def _running(self, *command: str, **defaults: str) -> Iterator[Pipes]:
         """With the store and the history that `errata serve` would use."""
-        env = {"ERRATA_HISTORY": f"sqlite:///{self._directory / 'history.db'}", **os.environ}
+        env = {**defaults, **os.environ}
         env.pop(URL_VARIABLE, None)
         pipe, whole = subprocess.PIPE, False
         with tempfile.TemporaryFile() as log:
@@ -76,7 +82,8 @@ class State:
                 whole = True
             if child.wait() or not whole:
                 log.seek(0)
-                raise BackupError(last_lines(log.read().decode(errors="replace")))
+                said = last_lines(log.read().decode(errors="replace"))
+                raise BackupError(said or f"{command[0]} ended early (code {child.returncode}).")
 
     def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
         return []

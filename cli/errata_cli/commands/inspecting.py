@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from errata_cli import completion
-from errata_cli.options import Context, GatewayKey, GatewayUrl, Kubeconfig, Namespace, Output
+from errata_cli.options import (
+    LOCAL_STATE,
+    Context,
+    GatewayKey,
+    GatewayUrl,
+    Kubeconfig,
+    Namespace,
+    Output,
+)
 
 if TYPE_CHECKING:
     from errata.resources import AnyResource
@@ -120,9 +128,7 @@ def history(
 
 def doctor(
     ctx: typer.Context,
-    state: Annotated[Path, typer.Option(help="A local server's state directory.")] = Path(
-        ".errata"
-    ),
+    state: Annotated[Path, typer.Option(help="A local server's state directory.")] = LOCAL_STATE,
     output: Output = "text",
     namespace: Namespace = None,
     context: Context = None,

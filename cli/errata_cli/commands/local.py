@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from errata_cli.exits import explained, interrupt_on_signals
-from errata_cli.options import Context, Kubeconfig, Namespace, as_plugin
+from errata_cli.exits import explained, interrupted_by_signals
+from errata_cli.options import LOCAL_STATE, Context, Kubeconfig, Namespace
 
 
 def serve(
@@ -16,9 +16,9 @@ def serve(
         typer.Option("--file", "-f", help="ModelSources and RepairRequests to create or update."),
     ] = None,
     more_files: Annotated[list[Path] | None, typer.Argument(hidden=True)] = None,
-    state: Annotated[Path, typer.Option(help="Where resources, models and adapters are kept.")] = (
-        Path(".errata")
-    ),
+    state: Annotated[
+        Path, typer.Option(help="Where resources, models and adapters are kept.")
+    ] = LOCAL_STATE,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The gateway's port.")] = 8080,
 ) -> None:
     """Serve and repair models on this machine, on loopback, with no cluster.
@@ -33,7 +33,7 @@ def serve(
 
 def key(
     name: Annotated[str, typer.Argument(help="client, reviewer or admin; or as in client-shop.")],
-    state: Annotated[Path, typer.Option(help="The server's state directory.")] = Path(".errata"),
+    state: Annotated[Path, typer.Option(help="The server's state directory.")] = LOCAL_STATE,
     replace: Annotated[bool, typer.Option("--replace", help="Revoke its earlier keys.")] = False,
 ) -> None:
     """Make a key for `errata serve`, which takes it without a restart. It is shown only once."""
@@ -80,8 +80,7 @@ def bench(
     from errata_cli.bench import inputs, report, run
     from errata_cli.terminal import tell
 
-    interrupt_on_signals()
-    with explained(inputs.CannotBench, OSError):
+    with interrupted_by_signals(), explained(inputs.CannotBench, OSError):
         source = inputs.model(model, engine)
         work = run.plan(inputs.facts(rows, source.name), facts, singles, sample)
         result = run.bench(source, work, output, state, prepared)
@@ -124,23 +123,18 @@ def export_model(
     repair's answer.
     """
     from errata_cli import export
-    from errata_cli.kubectl import Kubectl, KubectlError
+    from errata_cli.operate.choice import named_place
+    from errata_cli.operate.target import TROUBLES
 
-    named = any(each is not None for each in (namespace, context, kubeconfig))
-    if named and state:
-        raise typer.BadParameter("--state does not go with --namespace or --context.")
-    in_cluster = named or (as_plugin(ctx) and not state)
     if all_repairs and (revision or form != "fused"):
         raise typer.BadParameter("--all-repairs makes a fused model, and takes no --revision.")
     logging.basicConfig(format="%(message)s")
     logging.getLogger(export.__name__).setLevel(logging.INFO)
-    interrupt_on_signals()
-    source: export.Source = (
-        export.Cluster(model, Kubectl(namespace, context, kubeconfig))
-        if in_cluster
-        else export.State(model, state or Path(".errata"))
-    )
-    with explained(export.CannotExport, KubectlError, OSError):
+    with interrupted_by_signals(), explained(*TROUBLES, export.CannotExport, OSError):
+        place = named_place(ctx) or LOCAL_STATE
+        source: export.Source = (
+            export.State(model, place) if isinstance(place, Path) else export.Cluster(model, place)
+        )
         if all_repairs:
             typer.echo(export.all_repairs(source, output))
         else:

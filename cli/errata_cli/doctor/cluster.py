@@ -75,7 +75,7 @@ def _denied(kubectl: Kubectl, rights: Sequence[str], account: str | None = None)
         reviews.append({"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec})
     listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": reviews}).encode()
     command = ("create", "--validate=false", "--filename=-", "--output=jsonpath={.status.allowed} ")
-    answers = kubectl.run(*command, send=listed, seconds=kubectl.seconds).split()
+    answers = kubectl.run(*command, send=listed).split()
     return [right for right, said in zip(rights, answers, strict=True) if said != b"true"]
 
 
@@ -109,7 +109,7 @@ def _definitions(kubectl: Kubectl) -> Finding:
     """From the OpenAPI description, which every user may read, unlike the CRDs themselves."""
     try:
         path = f"/openapi/v3/apis/{GROUP}/{VERSION}"
-        described = json.loads(kubectl.run("get", "--raw", path, seconds=kubectl.seconds))
+        described = json.loads(kubectl.run("get", "--raw", path))
     except KubectlError as error:
         if error.says("NotFound"):
             return fault("crds", "Errata's CRDs are not installed.", "See docs/install.md.")

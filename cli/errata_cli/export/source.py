@@ -1,7 +1,6 @@
 """Where an export's resources and files come from, and local mode's state as one such place."""
 
 import shutil
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +54,7 @@ class State:
             )
         try:
             return database.read(path)
-        except (sqlite3.Error, database.NewerFormat) as error:
+        except database.UNREADABLE as error:
             raise CannotExport(f"Cannot read {self.directory}: {error}") from error
 
     def fetch(self, area: Area, name: str, patterns: Sequence[str], work: Path) -> Path:

@@ -7,6 +7,8 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from errata.reconciler import Conflict
 from errata.resources import KINDS, AnyResource, ModelSource, RepairRequest
 from errata.resources.tuning import Tuning
@@ -18,6 +20,9 @@ _FORMAT = 1
 
 class NewerFormat(Exception):
     pass
+
+
+UNREADABLE = (sqlite3.Error, ValidationError, NewerFormat)
 
 
 def read(path: Path) -> list[AnyResource]:

@@ -21,7 +21,7 @@ from errata.steps import StepError
 from errata.store import URL_VARIABLE, Store
 from errata_cli import programs
 from errata_cli.local import tuning
-from errata_cli.local.database import Database, NewerFormat
+from errata_cli.local.database import UNREADABLE, Database
 from errata_cli.local.engine import Host
 from errata_cli.local.keys import KEYS
 from errata_cli.local.machine import Machine
@@ -57,7 +57,7 @@ def serve(files: Sequence[Path], state: Path, port: int) -> None:
             database = stack.enter_context(closing(Database(state / "resources.db", catalog)))
         except Timeout as error:
             raise CannotServe(f"Another `errata serve` is using {state}.") from error
-        except (OSError, NewerFormat) as error:
+        except (OSError, *UNREADABLE) as error:
             raise CannotServe(f"Cannot use {state}: {error}") from error
         listener = stack.enter_context(_listen(port))
         tuning.admit_steps(listener.getsockname()[1])

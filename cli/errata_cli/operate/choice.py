@@ -1,4 +1,4 @@
-"""The rule that chooses between a cluster and a gateway. docs/cli.md states it."""
+"""The rules that choose a cluster, a gateway or a state directory. docs/cli.md states them."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import typer
@@ -41,11 +41,7 @@ def using(ctx: typer.Context, *, writes: bool = False) -> Iterator[Target]:
 
 def choose(ctx: typer.Context, *, writes: bool = False, seconds: int = 60) -> "Cluster | Gateway":
     """From the command's --namespace, --context, --kubeconfig, --url and --key."""
-    names = ("namespace", "context", "kubeconfig", "url", "key")
-    given = {name: ctx.params[name] for name in names if ctx.params.get(name) is not None}
-    # As from a variable that a script forgot to set. A default in its place could be production.
-    if empty := [name for name, value in given.items() if not str(value).strip()]:
-        raise typer.BadParameter(f"--{empty[0]} is empty.")
+    given = _given(ctx, "url", "key")
     url, key = given.pop("url", None), given.pop("key", None)
     if given and (url or key):
         raise typer.BadParameter("--url and --key do not go with -n, --context or --kubeconfig.")
@@ -70,6 +66,40 @@ def choose(ctx: typer.Context, *, writes: bool = False, seconds: int = 60) -> "C
     return gateway
 
 
+def named_place(ctx: typer.Context) -> Kubectl | Path | None:
+    """For a command that needs the store's files: the cluster or the --state that was asked for."""
+    given = _given(ctx, "state")
+    if state := given.pop("state", None):
+        if given:
+            raise typer.BadParameter("--state does not go with -n, --context or --kubeconfig.")
+        return Path(state)
+    return _cluster(Kubectl(**given)).kubectl if given or options.as_plugin(ctx) else None
+
+
+def only_place() -> Kubectl | Path:
+    """Where nothing was asked for. It is no guess: a backup of the wrong one shows too late."""
+    if shutil.which("kubectl"):
+        with suppress(NoContext):
+            cluster = _cluster(Kubectl())
+            variables = os.environ.get("ERRATA_URL") or os.environ.get("ERRATA_API_KEY")
+            if variables or options.LOCAL_STATE.exists() or _listens(options.LOCAL_URL):
+                raise Cannot(
+                    f"This could mean {cluster.place} or an `errata serve`. "
+                    "Give -n or --context for the one, or --state for the other."
+                )
+            return cluster.kubectl
+    return options.LOCAL_STATE
+
+
+def _given(ctx: typer.Context, *more: str) -> dict[str, Any]:
+    names = ("namespace", "context", "kubeconfig", *more)
+    given = {name: ctx.params[name] for name in names if ctx.params.get(name) is not None}
+    # As from a variable that a script forgot to set. A default in its place could be production.
+    if empty := [name for name, value in given.items() if not str(value).strip()]:
+        raise typer.BadParameter(f"--{empty[0]} is empty.")
+    return given
+
+
 def _cluster(kubectl: Kubectl) -> Cluster:
     """With its context and namespace spelt out, so that a switch meanwhile does not move it."""
     config = kubectl.json("config", "view")
@@ -83,7 +113,7 @@ def _cluster(kubectl: Kubectl) -> Cluster:
         namespace = _POD_NAMESPACE.read_text()
     else:
         # kubectl would try localhost:8080, where `errata serve` listens.
-        raise NoContext("kubectl has no current context. Give --context, or --url for a gateway.")
+        raise NoContext("kubectl has no current context. Give --context.")
     kubectl = replace(kubectl, context=name or None)
     if kubectl.namespace is None:
         own = namespace not in (None, "", "default")

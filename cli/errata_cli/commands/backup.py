@@ -1,28 +1,24 @@
-"""The two commands' flags. Every `--help` imports this, so it stays light."""
+"""`backup` and `restore`. `choice` reads the flags that say where."""
 
-import signal
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from errata_cli.options import Context, Kubeconfig, Namespace
+from errata_cli.exits import explained, interrupted_by_signals
+from errata_cli.options import Context, Kubeconfig, Namespace, State
 
 if TYPE_CHECKING:
     from errata_cli.backup.site import Site
+    from errata_cli.kubectl import Kubectl
 
-State = Annotated[
-    Path | None,
-    typer.Option(
-        help="Local mode's state directory, instead of a cluster.", rich_help_panel="Where"
-    ),
-]
 History = Annotated[bool, typer.Option(help="With the conversations, feedback and reviews.")]
 
 
 def backup(
+    ctx: typer.Context,
     file: Annotated[Path, typer.Argument(help="The file to write.", metavar="FILE")],
     namespace: Namespace = None,
     context: Context = None,
@@ -38,11 +34,12 @@ def backup(
     from errata_cli.backup.saving import save
     from errata_cli.terminal import printable
 
-    with _explained(), _site(state, namespace, context, kubeconfig, changed=False) as site:
+    with _explained(), _site(_place(ctx), writes=False) as site:
         typer.echo(printable(save(site, file, overwrite=force, bases=bases, history=history)))
 
 
 def restore(
+    ctx: typer.Context,
     file: Annotated[Path, typer.Argument(help="What `errata backup` wrote.", metavar="FILE")],
     namespace: Namespace = None,
     context: Context = None,
@@ -54,50 +51,45 @@ def restore(
     from errata_cli.backup import archive, restoring
     from errata_cli.terminal import printable
 
-    with (
-        _explained(),
-        archive.reading(file) as opened,
-        _site(state, namespace, context, kubeconfig, changed=True) as site,
-    ):
-        typer.echo(printable(restoring.restore(site, opened, history=history)))
+    with _explained():
+        place = _place(ctx)
+        with archive.reading(file) as opened, _site(place, writes=True) as site:
+            typer.echo(printable(restoring.restore(site, opened, history=history)))
 
 
-def _site(
-    state: Path | None,
-    namespace: str | None,
-    context: str | None,
-    kubeconfig: Path | None,
-    *,
-    changed: bool,
-) -> AbstractContextManager["Site"]:
+def _place(ctx: typer.Context) -> "Kubectl | Path":
+    from errata_cli.operate import choice, cluster
+    from errata_cli.terminal import tell
+
+    place = choice.named_place(ctx) or choice.only_place()
+    name = f"the directory {place}" if isinstance(place, Path) else cluster.Cluster(place).place
+    tell(f"Using {name}.")
+    return place
+
+
+@contextmanager
+def _site(place: "Kubectl | Path", *, writes: bool) -> Iterator["Site"]:
     from errata_cli.backup.cluster import Cluster
     from errata_cli.backup.errors import BackupError
-    from errata_cli.kubectl import Kubectl
 
-    if state is None:
-        return nullcontext(Cluster(Kubectl(namespace, context, kubeconfig)))
-    if namespace or context or kubeconfig:
-        raise typer.BadParameter("--state does not go with --namespace, --context or --kubeconfig.")
+    if not isinstance(place, Path):
+        yield Cluster(place)
+        return
     try:
         from errata_cli.backup.state import source, target
     except ModuleNotFoundError as error:
-        raise BackupError("--state needs local mode: install errata-operator[local].") from error
-    return target(state) if changed else source(state)
+        raise BackupError(
+            "A state directory needs errata-operator[local]. For a cluster, give -n or --context."
+        ) from error
+    with (target if writes else source)(place) as site:
+        yield site
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
     from errata.steps import StepError
     from errata_cli.backup.errors import BackupError
-    from errata_cli.kubectl import KubectlError
-    from errata_cli.terminal import tell
+    from errata_cli.operate.target import TROUBLES
 
-    # So that this too removes what has been written.
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    with interrupted_by_signals(), explained(*TROUBLES, BackupError, StepError, OSError):
         yield
-    except (BackupError, KubectlError, StepError, OSError) as error:
-        tell(f"errata: {error}")
-        raise typer.Exit(1) from error
-    finally:
-        signal.signal(signal.SIGTERM, before)
