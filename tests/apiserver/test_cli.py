@@ -165,7 +165,9 @@ def test_doctor_finds_what_is_broken():
         set_status(f"deployment/errata-{component}", {"replicas": 1, "readyReplicas": 1})
     assert diagnosis() == ""
 
-    set_status("pvc/errata-store", {"phase": "Pending"})
+    for claim in names("pvc"):
+        set_status(f"pvc/{claim}", {"phase": "Pending"})
+    assert diagnosis() == "", "no pod uses them"
     kubectl("scale", "deployment/errata-operator", "--replicas=0")
     kubectl("delete", "rolebinding/errata-gateway")
     kubectl("label", "deployment/errata-gateway", "app.kubernetes.io/version=0.0.1", "--overwrite")
@@ -193,7 +195,7 @@ def test_doctor_finds_what_is_broken():
         "would drop RepairRequest.status.before",
         "fault operator: deployment/errata-operator is scaled to zero",
         "fault rbac: The gateway's account errata-gateway may not watch",
-        "fault claims: pvc/errata-store is Pending",
+        "fault claims: pvc/errata-history is Pending",
         "fault pods: pod/unplaced cannot be scheduled. No node has a GPU.",
         "(OOMKilled, exit code 137). Raise its memory limit.",
         "warning release: The installation is 0.0.1",

@@ -17,6 +17,7 @@ from errata_cli import options
 from errata_cli.commands import repairing
 from errata_cli.main import app
 from errata_cli.operate import following
+from errata_gateway.history import History
 from tests.gateway.gateway import FOUND, get, until
 from tests.support.asking import MOON
 from tests.support.world import HARMFUL
@@ -168,6 +169,7 @@ async def test_bad_input_changes_nothing(gateway):
         ((*ASK, "-n", ""), 2, "--namespace is empty"),
         (("-n", "errata", *ASK, "--key", "k"), 2, "do not go with"),
         (("-n", "errata", *ASK), 1, "kubectl is not on PATH"),
+        (("-n", "errata", "--", *ASK), 1, "kubectl is not on PATH"),
         (("-n", "errata", "import", "-"), 2, "No such option"),
         (("describe", "pod/moon"), 1, "not a kind"),
         (("rollback", "chat-r9"), 1, "no model, repair or revision named"),
@@ -253,6 +255,10 @@ async def test_doctor_finds_a_wrong_key_no_server_a_broken_engine_and_a_full_dis
     usage = shutil.disk_usage(tmp_path)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=2**33))
     assert await faults() == {}
+    with monkeypatch.context() as patched:
+        full = property(lambda _: "it is full", lambda *_: None)
+        patched.setattr(History, "trouble", full, raising=False)
+        assert "cannot use its database: it is full" in (await faults())["history"]["message"]
     assert list(await faults("--key", "wrong")) == ["key"]
     monkeypatch.delenv("ERRATA_API_KEY")
     assert "needs a key" in (await faults())["key"]["message"]

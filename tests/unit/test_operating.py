@@ -1,5 +1,6 @@
 """What the operating commands work out for themselves, against the simulated lifecycle."""
 
+import json
 import subprocess
 import sys
 import tomllib
@@ -17,9 +18,13 @@ from errata.release import RELEASE
 from errata.resources import Damage
 from errata.steps import Failure
 from errata_cli import options
-from errata_cli.doctor import resources
+from errata_cli.doctor import resources, workloads
+from errata_cli.export.snapshot import Snapshot as Exported
+from errata_cli.export.source import CannotExport, State
+from errata_cli.kubectl import Kubectl, KubectlError
 from errata_cli.operate import rollback
 from errata_cli.operate.target import Cannot, Place, Snapshot
+from tests.support import backups
 from tests.support.world import World, succeed
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
@@ -81,6 +86,15 @@ def test_a_repair_whose_adapter_is_damaged_is_still_the_newest(world):
     assert rollback.plan(Place(kind="gateway"), held, held.find("chat")).revision == "chat-r2"
 
 
+def test_a_damaged_revision_is_not_exported(world, tmp_path):
+    world.repair("a", "A?", "a")
+    world.revisions["chat-r1"].status.damage = Damage(reason="AdapterCorrupt", message="Changed.")
+    held = Exported(State("chat", backups.write_state(world, tmp_path)))
+    for choose in (held.serving, lambda: held.exportable("chat-r1")):
+        with pytest.raises(CannotExport, match=r"chat-r1 is damaged \(AdapterCorrupt\)"):
+            choose()
+
+
 def test_a_name_of_two_kinds_is_not_guessed(world):
     world.apply("chat", "A?", "a")
     with pytest.raises(Cannot, match="model/chat or repair/chat"):
@@ -113,6 +127,40 @@ def test_doctor_tells_stalled_and_stuck_from_under_way():
     assert "chat is stalled (HubRefused)" in faults()[0]
 
 
+def test_doctor_asks_each_gateway_about_its_database_and_lets_an_unused_claim_wait(monkeypatch):
+    def found(check):
+        return [(f.level, f.message) for f in workloads.pods(Kubectl("ns")) if f.check == check]
+
+    def item(name, status, **spec):
+        labels = {"app.kubernetes.io/name": "errata", "app.kubernetes.io/component": "gateway"}
+        return {"metadata": {"name": name, "labels": labels}, "spec": spec, "status": status}
+
+    def run(_, verb, what, path, *__, **___):
+        if what != "--raw":
+            return json.dumps({"items": items[what]}).encode()
+        if (state := states[path]) is None:
+            raise KubectlError("Forbidden")
+        return json.dumps({"status": "ok", "history": state}).encode()
+
+    ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    items = {
+        "pods": [item("a", ready), item("b", ready), item("starting", {"phase": "Pending"})],
+        "persistentvolumeclaims": [item("data", {"phase": "Pending"})],
+    }
+    a, b = (f"/api/v1/namespaces/ns/pods/{name}:8080/proxy/readyz" for name in "ab")
+    monkeypatch.setattr(Kubectl, "run", run)
+    states = {a: "ok", b: "ok"}
+    assert found("history") == [("ok", "Its database works.")]
+    states[b] = "its disk is full"
+    assert found("history") == [("fault", "The gateway cannot use its database: its disk is full.")]
+    states[a] = None
+    assert [level for level, _ in found("history")] == ["skipped"]
+
+    assert found("claims") == [("ok", "pvc/data is Pending, and no pod uses it yet.")]
+    items["pods"][2]["spec"]["volumes"] = [{"persistentVolumeClaim": {"claimName": "data"}}]
+    assert found("claims") == [("fault", "pvc/data is Pending, not Bound.")]
+
+
 @seeded
 @given(
     st.integers(0, 99), st.integers(0, 99), st.integers(0, 99), st.text("019.hms -e", max_size=6)
@@ -124,11 +172,12 @@ def test_durations(hours, minutes, seconds, junk):
         options.seconds(f"{junk}x")
 
 
-def test_help_is_light_and_named_as_it_was_run():
+@pytest.mark.parametrize("name", ["repair", "restore"])
+def test_help_is_light_and_named_as_it_was_run(name):
     code = "from errata_cli.main import app; app(prog_name='kubectl-errata')"
-    command = [sys.executable, "-X", "importtime", "-c", code, "repair", "--help"]
+    command = [sys.executable, "-X", "importtime", "-c", code, name, "--help"]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert "kubectl errata repair" in result.stdout
+    assert f"kubectl errata {name}" in result.stdout
     imported = {line.split()[-1] for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "openai", "aiohttp", "errata.resources", "errata_gateway"}

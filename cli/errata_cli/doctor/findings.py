@@ -48,6 +48,14 @@ def same_release(what: str, release: str) -> Finding:
     return warning("release", message, "Install the same release of both.")
 
 
+def history(state: str) -> Finding:
+    """From what a gateway's /readyz says of it."""
+    if state in ("ok", "off"):
+        return ok("history", "Its database works." if state == "ok" else "It is switched off.")
+    message = f"The gateway cannot use its database: {state}."
+    return fault("history", message, "See docs/runbook.md#erratahistorydown.")
+
+
 def page(checkup: Checkup) -> Iterator[str]:
     for each in checkup.findings:
         level = each.level.upper() if each.level == "fault" else each.level

@@ -7,11 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from errata.engines import ENGINES
+from errata.engines import ENGINES, lms
 from errata.resources import EngineName, ModelSource
 from errata.text import last_lines
 from errata_cli.doctor import resources
-from errata_cli.doctor.findings import Finding, fault, ok, same_release, warning
+from errata_cli.doctor.findings import Finding, fault, history, ok, same_release, skipped, warning
 from errata_cli.operate.gateway import Gateway, Refused
 from errata_cli.operate.target import Cannot
 from errata_cli.operate.views import holds
@@ -33,12 +33,20 @@ def check(gateway: Gateway, state: Path) -> Iterator[Finding]:
         yield ok("server", f"{url} answers.")
         yield ok("key", "It is a reviewer's or an admin's.")
         yield same_release("The gateway", release)
+        yield _history(gateway)
         yield from resources.check(snapshot)
         models = list(snapshot.models.values())
         # A forwarded port is on loopback too, but its models have a namespace.
         here = local and not any(model.metadata.namespace for model in models)
     if here:
         yield from _machine(state, models)
+
+
+def _history(gateway: Gateway) -> Finding:
+    try:
+        return history(gateway.history_state())
+    except Cannot:  # An ingress may pass on nothing but /v1.
+        return skipped("history", f"{gateway.place.url}/readyz does not say.")
 
 
 def _refusal(error: Cannot, *, local: bool) -> Finding:
@@ -66,7 +74,7 @@ def _machine(state: Path, models: list[ModelSource]) -> Iterator[Finding]:
 
 def _engine(engine: EngineName) -> Finding:
     name = ENGINES[engine].program.split()[0]
-    if not (path := shutil.which(name)):
+    if not (path := shutil.which(name) or (name == "lms" and shutil.which(lms.usual_place()))):
         if engine in ("llama.cpp", "ollama"):
             return ok("engine", f"{name} is not on PATH, so conda-forge's build is used.")
         return fault("engine", f"{name} is not on PATH.", f"Install {engine}; see docs/engines.md.")

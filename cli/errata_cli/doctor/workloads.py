@@ -1,15 +1,17 @@
 """Errata's Deployments, pods and claims."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
 from errata.resources import GROUP
-from errata_cli.doctor.findings import Finding, fault, ok, same_release, skipped, warning
+from errata_cli.doctor.findings import Finding, fault, history, ok, same_release, skipped, warning
 from errata_cli.kubectl import Kubectl, KubectlError
 from errata_cli.operate.choice import elsewhere
 from errata_cli.terminal import counted
 
 _STARTING = ("ContainerCreating", "PodInitializing")
+_PROXY_SECONDS = 10
 
 
 def _labels(item: Any) -> dict[str, str]:
@@ -67,7 +69,7 @@ def _deployment(component: str, deployment: Any, kubectl: str) -> Finding:
 
 
 def pods(kubectl: Kubectl) -> Iterator[Finding]:
-    command, ours = f"kubectl -n {kubectl.namespace}", []
+    command, ours = f"kubectl -n {kubectl.namespace}", None
     try:
         ours = [
             pod
@@ -80,6 +82,7 @@ def pods(kubectl: Kubectl) -> Iterator[Finding]:
         yield from found or [ok("pods", f"{counted(len(ours), 'pod')}, none stuck or crashing.")]
     except KubectlError as error:
         yield skipped("pods", str(error))
+    yield from _history(kubectl, ours or [])
     try:
         yield from _claims(kubectl.get("persistentvolumeclaims"), ours, command)
     except KubectlError as error:
@@ -113,20 +116,43 @@ def _pod(pod: Any, kubectl: str) -> Finding | None:
     return None
 
 
-def _claims(claims: list[Any], pods: list[Any], kubectl: str) -> Iterator[Finding]:
+def _history(kubectl: Kubectl, pods: list[Any]) -> Iterator[Finding]:
+    """Each replica has its own connection. With none ready, the gateway's finding says it all."""
+    states = set[str]()
+    for pod in pods:
+        if component_of(pod) == "gateway" and _condition(pod, "Ready", "True") is not None:
+            name = f"{pod['metadata']['name']}:8080"
+            path = f"/api/v1/namespaces/{kubectl.namespace}/pods/{name}/proxy/readyz"
+            try:
+                reply = kubectl.run("get", "--raw", path, seconds=_PROXY_SECONDS)
+                states.add(json.loads(reply)["history"])
+            except (KubectlError, ValueError, KeyError) as error:
+                why = error if isinstance(error, KubectlError) else "Its release does not say."
+                yield skipped("history", f"The gateway could not be asked. {why}")
+                break
+    yield from map(history, sorted(states - {"ok"} or states))
+
+
+def _claims(claims: list[Any], pods: list[Any] | None, kubectl: str) -> Iterator[Finding]:
+    """`pods` is None if they could not be listed."""
     phases = {each["metadata"]["name"]: each.get("status", {}).get("phase") for each in claims}
-    needed = {each["metadata"]["name"] for each in claims if _is_ours(each)} | {
+    used = {
         volume["persistentVolumeClaim"]["claimName"]
-        for pod in pods
+        for pod in pods or ()
         for volume in pod["spec"].get("volumes", ())
         if "persistentVolumeClaim" in volume
     }
+    needed = used | {each["metadata"]["name"] for each in claims if _is_ours(each)}
     unbound = sorted(name for name in needed if phases.get(name) != "Bound")
     for name in unbound:
-        if name in phases:
+        if name not in phases:
+            yield fault("claims", f"pvc/{name} does not exist.", "Create it, or correct its name.")
+        elif phases[name] != "Pending" or name in used:
             fix = f"Name a StorageClass that exists; `{kubectl} describe pvc/{name}` says more."
             yield fault("claims", f"pvc/{name} is {phases[name]}, not Bound.", fix)
-        else:
-            yield fault("claims", f"pvc/{name} does not exist.", "Create it, or correct its name.")
+        elif pods is None:
+            yield skipped("claims", f"pvc/{name} is Pending, perhaps only until a pod uses it.")
+        else:  # Many StorageClasses bind a claim only for its first pod.
+            yield ok("claims", f"pvc/{name} is Pending, and no pod uses it yet.")
     if not unbound:
         yield ok("claims", f"{counted(len(needed), 'claim')}, all bound.")

@@ -40,6 +40,10 @@ class Gateway:
         with self._asking():
             return str(self._get("/modelsources")["release"])
 
+    def history_state(self) -> str:
+        with self._asking():
+            return str(self._get(str(self._client.base_url.join("../readyz")))["history"])
+
     def models(self) -> list[ModelSource]:
         with self._asking():
             return [ModelSource.model_validate(each) for each in self._get("/modelsources")["data"]]
