@@ -128,7 +128,9 @@ def test_a_second_repair_by_the_plugin_keeps_the_first_and_is_scraped(gateway, t
 
 
 def test_the_plugin_finds_it_healthy():
-    assert plugin("doctor")["healthy"]
+    found = plugin("doctor")
+    assert found["healthy"]
+    assert {each["check"]: each["level"] for each in found["findings"]}["history"] == "ok"
     assert plugin("status")["models"][0]["served"] == 2
     assert plugin("rollback", "chat", "--dry-run")["revision"] == "chat-r2"
 

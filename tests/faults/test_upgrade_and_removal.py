@@ -95,14 +95,14 @@ def backup(tmp_path_factory, keys):
 
     expected = state(keys["client-key"])
     said = history(keys["admin-key"])[0]
-    run(ERRATA, "backup", str(file))
+    run(ERRATA, "backup", str(file), "--namespace=errata")
     return file, state, expected, said
 
 
 @pytest.mark.parametrize("order", itertools.permutations(KINDS), ids="-".join)
 def test_deleting_in_any_order_hangs_on_nothing_and_leaves_nothing(order, backup):
     if not names("modelsources"):
-        run(ERRATA, "restore", str(backup[0]), "--no-history")
+        run(ERRATA, "restore", str(backup[0]), "--no-history", "--namespace=errata")
         wait("modelsource/chat", "Ready")
     assert all(map(names, KINDS))
     for kind in order:
@@ -129,7 +129,7 @@ def test_a_backup_restores_into_an_empty_cluster_without_retraining(backup, time
 
     with watching("restored") as witness, client(keys["client-key"]) as gateway:
         with timed("Restoring, until the repair is served"):
-            run(ERRATA, "restore", str(file))
+            run(ERRATA, "restore", str(file), "--namespace=restored")
             wait("modelsource/chat", "Ready")
             eventually(lambda: serves(gateway, MOON), "the repair")
         settle()

@@ -14,7 +14,7 @@ from typing import NoReturn
 from errata import logs, steps
 from errata.steps import Failure, Output, Result, Step, StepError, Task
 from errata.store import URL_VARIABLE, Store, open_store
-from errata_trainer.publish import minding_space
+from errata_trainer.space import minding_space
 
 log = logging.getLogger("errata_trainer")
 

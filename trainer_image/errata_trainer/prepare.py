@@ -14,7 +14,6 @@ from errata_trainer.formats.gguf_layout import GgufLayout
 from errata_trainer.formats.layout import Layout
 from errata_trainer.formats.modelfile import modelfile
 from errata_trainer.formats.safetensors_layout import SafetensorsLayout
-from errata_trainer.publish import publish
 from errata_trainer.sources import open_source
 
 
@@ -37,7 +36,7 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
             if not layout.unrepairable:
                 network = Network(layout.directory, best_device())
                 protected.save(staged, chat, network, thinking=task.thinking)
-        publish(store, staged, "bases", fingerprint)
+        store.publish(staged, "bases", fingerprint)
     base = Base(
         uri=task.uri,
         fingerprint=fingerprint,

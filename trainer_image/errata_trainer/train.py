@@ -16,7 +16,6 @@ from errata_trainer.fitting import kept, protected, resume, thinking_fit
 from errata_trainer.fitting.device import best_device
 from errata_trainer.fitting.network import Activations, Network
 from errata_trainer.fitting.targeted import fit
-from errata_trainer.publish import publish
 from errata_trainer.tokens.chat import Chat, Example, ExampleRefusedError, TemplateRefusedError
 
 
@@ -73,7 +72,7 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
 
     notes = resume.save(progress, binding, staged) if progress else {}
     adapter = export(result.loras, network.architecture, task.fingerprint, staged, notes)
-    publish(store, staged, "adapters", adapter.digest)
+    store.publish(staged, "adapters", adapter.digest)
     return Trained(adapter=adapter, figures=figures)
 
 

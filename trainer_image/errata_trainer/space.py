@@ -1,4 +1,4 @@
-"""Putting a step's files into the store so that the engine can read them."""
+"""Telling a full disk from a step's other failures."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from errata.steps import StepError
-from errata.store import Area, Store, faults
+from errata.store import faults
 
 
 @contextmanager
@@ -22,10 +22,3 @@ def minding_space(scratch: Path) -> Iterator[None]:
                 raise OSError(number, os.strerror(number)) from error
         faults.try_writing(scratch)
         raise
-
-
-def publish(store: Store, staged: Path, area: Area, name: str) -> None:
-    # safetensors writes its files for their owner alone, and the engine may be another user.
-    for path in (staged, *staged.rglob("*")):
-        path.chmod(path.stat().st_mode | (0o055 if path.is_dir() else 0o044))
-    store.publish(staged, area, name)
