@@ -32,7 +32,6 @@ from errata_trainer.fitting.network import ROWS_AT_ONCE, Activations, Network
 from errata_trainer.fitting.protected import Factors
 from errata_trainer.fitting.targeted import fit
 from errata_trainer.prepare import prepare
-from errata_trainer.publish import publish
 from errata_trainer.tokens.chat import Chat, Example
 
 SOURCES = [f"hf://HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M")]
@@ -184,7 +183,7 @@ def measure(source: str, root: Path, scratch: Path, arguments: argparse.Namespac
         for lora in loras:
             staged, network = Path(tempfile.mkdtemp(dir=scratch)), sweep.network
             adapter = export({network.module: lora}, network.architecture, fingerprint, staged)
-            publish(store, staged, "adapters", adapter.digest)
+            store.publish(staged, "adapters", adapter.digest)
             served.append(Shard("the sweep", [], adapter.digest))
         results = asyncio.run(examine(root, _MODEL, fingerprint, served))
         return f"{sum(all(result['Controls kept']) for result in results)}/{len(results)}"
