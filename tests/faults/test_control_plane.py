@@ -101,7 +101,7 @@ def test_the_api_server_is_down_for_a_minute(traffic, gateway, timed):
     with node.api_server_down():
         ends, before = time.monotonic() + 60, len(traffic.exchanges)
         question = user("What is the capital of Japan?")
-        completion = gateway.chat.completions.create(model="chat", messages=question, max_tokens=8)
+        completion = gateway.chat.completions.create(model="chat", messages=question, temperature=0)
         flag = {"completion_id": completion.id, "rating": "down", "answer": "Kyoto"}
         assert gateway.post("/feedback", body=flag, cast_to=object)["status"] == "queued"
         time.sleep(ends - time.monotonic())

@@ -99,7 +99,7 @@ def backup(tmp_path_factory, keys):
     return file, state, expected, said
 
 
-@pytest.mark.parametrize("order", itertools.permutations(KINDS), ids="-".join)
+@pytest.mark.parametrize("order", [*itertools.permutations(KINDS)], ids="-".join)
 def test_deleting_in_any_order_hangs_on_nothing_and_leaves_nothing(order, backup):
     if not names("modelsources"):
         run(ERRATA, "restore", str(backup[0]), "--no-history", "--namespace=errata")

@@ -17,12 +17,14 @@ def _order(resource):
 class Witness:
     def __init__(self):
         self.seen = []
+        self._listed = set()
 
     async def follow(self, namespace):
         def change(resource, gone):
             self.seen.append(resource)
 
         def replace(resources, version):
+            self._listed.update(map(_order, resources))
             self.seen.extend(resources)
 
         async with kube.connect(namespace) as api, asyncio.TaskGroup() as tasks:
@@ -59,7 +61,8 @@ class Witness:
         for each in self.versions(AdapterRevision):
             verdict, adapter = each.status.verdict, each.status.adapter
             if verdict and adapter and verdict.accepted and verdict.digest == adapter.digest:
-                first.setdefault(each.name, _order(each))
+                # A list does not show when that was.
+                first.setdefault(each.name, 0 if _order(each) in self._listed else _order(each))
         return first
 
     def check(self):
