@@ -78,11 +78,10 @@ def create(parts: Parts) -> FastAPI:
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
         await client(request)
-        received = await bodies.read(request, parts.capacity)
-        body = bodies.parse(received)
+        body, size = await bodies.read_chat(request, parts.capacity)
         if not isinstance(name := body.get("model"), str):
             raise Refusal(400, "invalid_value", "`model` must be a model's name.", "model")
-        return completion(request, find(name), body, len(received))
+        return completion(request, find(name), body, size)
 
     @app.get("/v1/models", dependencies=[Depends(client)])
     async def list_models() -> dict[str, Any]:
@@ -114,7 +113,7 @@ def create(parts: Parts) -> FastAPI:
         history = (parts.history.trouble or "ok") if parts.history else "off"
         return {"status": "ok", "history": history}
 
-    @app.get("/metrics", include_in_schema=False)
+    @app.get("/metrics")
     async def metrics() -> Response:
         if parts.figures:
             await parts.figures.refresh()

@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import Field, StrictBool
 
+from errata.approval import waits
 from errata.claims import repeated
 from errata.ledgers import Route
 from errata.resources import (
@@ -28,16 +29,17 @@ from errata_gateway.parts import Parts
 MOST_NAMES = 100_000
 
 
-class _Batch(Model):
-    rows: list[Row] = Field(max_length=MOST_ROWS)
+class Batch(Model):
+    # Every error takes memory, and only the first few are shown.
+    rows: list[Row] = Field(max_length=MOST_ROWS, fail_fast=True)
     dry_run: StrictBool = False
 
 
-class _Names(Model):
-    names: list[str] = Field(max_length=MOST_NAMES)
+class Names(Model):
+    names: list[str] = Field(max_length=MOST_NAMES, fail_fast=True)
 
 
-class _Page(Model):
+class RepairsQuery(Model):
     model: str | None = None
     after: str = ""
     limit: int | None = Field(default=None, ge=1)
@@ -93,9 +95,7 @@ def router(parts: Parts) -> APIRouter:
 
     @routes.post("/repairs", status_code=201)
     async def create_repair(request: Request, response: Response) -> dict[str, Any]:
-        spec = bodies.validate(
-            RepairRequestSpec, bodies.parse(await bodies.read(request, parts.capacity))
-        )
+        spec = await bodies.given(RepairRequestSpec, request, parts.capacity)
         # Clients retry, and the same repair twice would only be Skipped.
         if existing := repeated(spec, catalog.asking(spec.model, spec.question)):
             response.status_code = 200
@@ -108,7 +108,7 @@ def router(parts: Parts) -> APIRouter:
 
     @routes.post("/repairs/batch")
     async def take_batch(request: Request) -> dict[str, Any]:
-        batch = bodies.validate(_Batch, bodies.parse(await bodies.read(request, parts.capacity)))
+        batch = await bodies.given(Batch, request, parts.capacity)
         data = [
             {"change": "refused", "message": str(result)}
             if isinstance(result, Refusal)
@@ -120,7 +120,7 @@ def router(parts: Parts) -> APIRouter:
     @routes.post("/repairs/progress")
     async def report_progress(request: Request) -> dict[str, Any]:
         """Those that have come to rest by name, and only a count of the others."""
-        asked = bodies.validate(_Names, bodies.parse(await bodies.read(request, parts.capacity)))
+        asked = await bodies.given(Names, request, parts.capacity)
         loaded: dict[str, bool] = {}
         settled, missing, waiting = {}, [], Counter[str]()
         for name in asked.names:
@@ -139,7 +139,7 @@ def router(parts: Parts) -> APIRouter:
 
     @routes.get("/repairs")
     async def list_repairs(request: Request) -> dict[str, Any]:
-        page, loaded = bodies.validate(_Page, dict(request.query_params)), dict[str, bool]()
+        page, loaded = bodies.query(RepairsQuery, request), dict[str, bool]()
         found = [
             each
             for name, each in catalog.requests.items()
@@ -155,9 +155,7 @@ def router(parts: Parts) -> APIRouter:
 
     @routes.post("/repairs/{name}/approve")
     async def approve_repair(request: Request, name: str) -> dict[str, Any]:
-        given = bodies.validate(
-            approval.Approval, bodies.parse(await bodies.read(request, parts.capacity) or b"{}")
-        )
+        given = await bodies.given(approval.Approval, request, parts.capacity)
         repair = repair_named(name)
         answer, lookup = approval.terms(repair, given, catalog.models.get(repair.spec.model))
         return await shown(await desk.approve(repair, answer, lookup), {})
@@ -167,7 +165,7 @@ def router(parts: Parts) -> APIRouter:
         repair, caller = repair_named(name), request.state.caller
         fruitless = repair.phase and repair.phase.unsuccessful and repair.answer is None
         # An edited request can wait while its earlier answer is served.
-        if route_of(catalog, repair) or not (approval.waits(repair) or fruitless):
+        if route_of(catalog, repair) or not (waits(repair) or fruitless):
             caller.require(Role.ADMIN)
         await desk.delete_repair(repair, only_unchanged=caller.role < Role.ADMIN)
         return {"id": name, "deleted": True}

@@ -29,8 +29,8 @@ def router(
         return find(name.lower().removesuffix(":latest"))
 
     async def answer(request: Request, kind: type[Chat | Generate]) -> Response:
-        received = await bodies.read(request, parts.capacity)
-        asked = kind.read(bodies.parse(received))
+        given, size = await bodies.read_chat(request, parts.capacity)
+        asked = kind.read(given)
         model = named(asked.model)
         if (body := asked.openai()) is None:
             return Response(lines([reply.loaded(asked)]), media_type="application/json")
@@ -38,7 +38,7 @@ def router(
             # The last words are Ollama's own, for clients that match on them.
             message = f"The model {model.name} does not support thinking."
             raise Refusal(400, "invalid_value", message, "think")
-        inner = completion(request, model, {"model": model.name} | body, len(received))
+        inner = completion(request, model, {"model": model.name} | body, size)
         return Translated(inner, reply.Reply(asked))
 
     @routes.post("/chat")

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 from errata import dataset
 from errata.resources import AdapterRevision, RepairRequest, RepairRequestSpec
 from errata.resources.tuning import TuningSettings
-from errata_gateway import repairs
 from errata_gateway.approval import Approval
 from errata_gateway.decisions import DecisionsQuery
 from errata_gateway.feedback import HistoryQuery, Rating
@@ -15,6 +14,7 @@ from errata_gateway.keys import Role
 from errata_gateway.ollama import requests as ollama
 from errata_gateway.openapi import shapes
 from errata_gateway.openapi.shapes import Listing, Paged, Part
+from errata_gateway.repairs import Batch, Names, RepairsQuery
 from errata_gateway.review import api as review
 from errata_gateway.review import statistics, values
 from errata_gateway.scoring.calibrations import Standing
@@ -62,11 +62,11 @@ OPERATIONS = [
     Operation("POST /v1/repairs", "create_repair", REVIEWER, "Make a repair, unless it exists",
               RepairRequest, RepairRequestSpec, statuses=(200, 201)),
     Operation("POST /v1/repairs/batch", "import_repairs", REVIEWER, "Make many repairs",
-              Listing[shapes.RowResult], repairs._Batch),
+              Listing[shapes.RowResult], Batch),
     Operation("POST /v1/repairs/progress", "report_progress", REVIEWER, "How many repairs stand",
-              shapes.Progress, repairs._Names),
+              shapes.Progress, Names),
     Operation("GET /v1/repairs", "list_repairs", REVIEWER, "Repairs, in the order of their names",
-              Part[RepairRequest], query=repairs._Page),
+              Part[RepairRequest], query=RepairsQuery),
     Operation("GET /v1/repairs/{name}", "get_repair", REVIEWER, "One repair", RepairRequest),
     Operation("POST /v1/repairs/{name}/approve", "approve_repair", REVIEWER, "Approve a repair",
               RepairRequest, Approval),

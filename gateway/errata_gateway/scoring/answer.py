@@ -20,7 +20,7 @@ class Answer:
     model: ModelSource
     body: dict[str, Any]
     size: int
-    """Of the request, in bytes."""
+    """The memory that the request can take, in bytes."""
     decision: Decision
     transcript: Transcript
 
