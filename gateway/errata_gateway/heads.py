@@ -18,15 +18,19 @@ class BoundedHeads(HttpToolsProtocol):
     _kept = 0
 
     def data_received(self, data: bytes) -> None:
-        for start in range(0, len(data), MOST_BYTES):
-            piece = data[start : start + MOST_BYTES]
+        while data and not self.transport.is_closing():
+            # No more than still fits, or the piece that ends a head could take it past the limit.
+            room = MOST_BYTES - self._kept
+            piece, data = data[:room], data[room:]
             self._kept += len(piece)
             super().data_received(piece)
-            if self._kept > MOST_BYTES and not self.transport.is_closing():
+            if self._kept == MOST_BYTES and not self.transport.is_closing():
                 self.transport.write(_REFUSAL)
                 self.transport.close()
-            if self.transport.is_closing():
-                return
+
+    def on_headers_complete(self) -> None:
+        self._kept = 0
+        super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._kept = 0

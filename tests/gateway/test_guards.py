@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import aiohttp
 import openai
@@ -141,6 +141,45 @@ async def test_a_body_without_a_length_is_cut_off_at_the_limit(gateway, monkeypa
     monkeypatch.setattr(bodies, "MOST_BYTES", 1000)
     key = gateway.client.api_key
     assert (await send(gateway, "POST", "/v1/chat/completions", key, chunks()))[0] == 413
+
+
+async def test_a_chat_counts_at_the_memory_that_it_can_take(start, monkeypatch):
+    monkeypatch.setattr(limits, "_HELD_BYTES", 2**20)
+    short = json.dumps(CHAT | {"more": [0] * 10_000})
+    async with start() as gateway:
+        for path in ("/v1/chat/completions", "/api/chat"):
+            assert (await send(gateway, "POST", path, gateway.client.api_key, short))[0] == 429
+
+
+@pytest.mark.parametrize("path", ["", "/batch", "/progress", "/moon/approve"])
+async def test_a_repair_s_routes_bound_the_fields_of_an_object(gateway, path):
+    with pytest.raises(openai.BadRequestError, match="at most 100 fields"):
+        await post(gateway.admin, f"/repairs{path}", dict.fromkeys(map(str, range(101))))
+
+
+async def test_a_repair_is_not_approved_by_a_value_of_another_type(gateway):
+    with pytest.raises(openai.BadRequestError, match="approved: Input should be a valid boolean"):
+        await post(gateway.admin, "/repairs", {"model": "chat", **RETURNS, "approved": "yes"})
+
+
+@pytest.mark.parametrize(("size", "status"), [(2**16, b"200"), (2**16 + 1, b"431")])
+async def test_a_head_can_have_64_kib(gateway, size, status):
+    reader, writer = await asyncio.open_connection(*gateway.url[len("http://") :].split(":"))
+    with closing(writer):
+        writer.write(b"GET /healthz HTTP/1.1\r\nPadding: ".ljust(size - 4, b"a") + b"\r\n\r\n")
+        assert (await reader.readline()).split()[1] == status
+
+
+async def test_a_gateway_that_lingers_answers_and_says_that_it_closes(start):
+    async def closes():
+        return (await gateway.ask("Hello"))[1].get("connection") == "close"
+
+    async with start(linger=3) as gateway, asyncio.timeout(20):
+        assert not await closes()
+        gateway.server.should_exit = True
+        while not await closes():  # The server looks at that flag ten times a second.
+            await asyncio.sleep(0.02)
+        assert await closes()  # On a new connection.
 
 
 async def test_posting_a_repair_twice_makes_one_and_names_a_mistake(gateway):

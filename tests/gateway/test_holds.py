@@ -288,6 +288,14 @@ async def test_waiting_takes_no_capacity_is_bounded_and_ends_with_a_ticket_at_a_
     assert [label["status"] for _, label in await asyncio.gather(*waiting)] == ["held", "held"]
 
 
+async def test_a_rule_that_cannot_be_read_holds_every_answer(gateway, caplog):
+    """Kubernetes checks a pattern with RE2, which accepts this one."""
+    rules = [{"name": "quoted", "pattern": r"\Qnever said\E"}]
+    gateway.set_review(rules=rules, holds={"enabled": True, "waitSeconds": 0})
+    assert (await said(gateway, False))[1]["status"] == "held"
+    assert "rule quoted cannot be read" in caplog.text
+
+
 async def test_a_task_header_is_no_way_round_a_hold(gateway):
     gateway.set_review(
         rules=RULES, holds={"enabled": True, "waitSeconds": 0}, backgroundKeys=["client-other"]
