@@ -3,13 +3,10 @@
 from pydantic import BaseModel, StrictBool
 
 from errata import approval
-from errata.approval import cleared, waits
 from errata.resources import ModelSource, RepairRequest
 from errata.resources.common import Answer
 from errata.text import quote
 from errata_gateway.errors import Refusal
-
-__all__ = ["Approval", "cleared", "terms", "waits"]
 
 
 class Approval(BaseModel):

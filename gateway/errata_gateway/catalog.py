@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
+from errata.approval import waits
 from errata.resources import (
     AdapterRevision,
     AnyResource,
@@ -12,7 +13,6 @@ from errata.resources import (
 )
 from errata.resources.tuning import Tuning
 from errata.text import normalise
-from errata_gateway.approval import waits
 from errata_gateway.table import Table
 
 

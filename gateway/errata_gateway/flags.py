@@ -9,6 +9,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from errata import scopes
+from errata.approval import cleared
 from errata.resources import (
     GROUP,
     Metadata,
@@ -18,7 +19,6 @@ from errata.resources import (
 )
 from errata.text import fold
 from errata_gateway import conversation
-from errata_gateway.approval import cleared
 from errata_gateway.background import repeat
 from errata_gateway.catalog import Catalog, Desk
 from errata_gateway.errors import Refusal

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from errata.approval import waits
 from errata.resources import RepairRequest, is_blank
 from errata_gateway import approval, bodies
 from errata_gateway.console import listing
@@ -27,7 +28,7 @@ def _sender(request: RepairRequest) -> str | None:
 
 @router.get("/feedback")
 async def list_waiting(visit: Reviewer) -> Response:
-    waiting = filter(approval.waits, visit.parts.catalog.requests.values())
+    waiting = filter(waits, visit.parts.catalog.requests.values())
     page = listing.page(waiting, visit.query, 10, newest_first=False)
 
     def flagged(database: Database) -> dict[str, str]:
@@ -48,7 +49,7 @@ async def list_waiting(visit: Reviewer) -> Response:
 @router.post("/feedback/{name}")
 async def decide(visit: Reviewer, name: str) -> Response:
     repair, action = repair_named(visit, name), visit.form.get("action", "")
-    if visit.form.get("version") != repair.metadata.resource_version or not approval.waits(repair):
+    if visit.form.get("version") != repair.metadata.resource_version or not waits(repair):
         message = "It has changed since this page showed it. Reload, and read it again."
         raise Refusal(409, "repair_changed", message)
     if action not in ("approve", "decline"):

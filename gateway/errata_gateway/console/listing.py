@@ -6,12 +6,12 @@ from typing import Generic, TypeVar
 
 from errata.resources import AdapterRevision, RepairRequest
 
-_R = TypeVar("_R", RepairRequest, AdapterRevision)
+Listed = TypeVar("Listed", RepairRequest, AdapterRevision)
 
 
 @dataclass(frozen=True)
-class Page(Generic[_R]):
-    rows: Sequence[_R]
+class Page(Generic[Listed]):
+    rows: Sequence[Listed]
     number: int
     start: int
     total: int
@@ -33,12 +33,16 @@ def _words(resource: RepairRequest | AdapterRevision) -> str:
 
 
 def page(
-    resources: Iterable[_R], query: Mapping[str, str], size: int = 50, *, newest_first: bool = True
-) -> Page[_R]:
+    resources: Iterable[Listed],
+    query: Mapping[str, str],
+    size: int = 50,
+    *,
+    newest_first: bool = True,
+) -> Page[Listed]:
     """Those that have the query's model and phase, and every word of its `q`."""
     model, phase = query.get("model"), query.get("phase")
     wanted = set(query.get("q", "")[:200].casefold().split())
-    tests: list[tuple[object, Callable[[_R], bool]]] = [
+    tests: list[tuple[object, Callable[[Listed], bool]]] = [
         (model, lambda each: each.model_name == model),
         (phase, lambda each: phase_of(each) == phase),
         (wanted, lambda each: all(map(_words(each).__contains__, wanted))),

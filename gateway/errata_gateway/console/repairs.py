@@ -1,9 +1,13 @@
 """The pages of repairs and revisions. Undoing one takes an admin, and a second step."""
 
+from collections.abc import Collection
+from enum import StrEnum
+
 from fastapi import APIRouter, Response
 
+from errata.approval import waits
 from errata.resources import AdapterRevision, RepairPhase, RepairRequest, RevisionPhase
-from errata_gateway import approval, repairs
+from errata_gateway import repairs
 from errata_gateway.console import listing
 from errata_gateway.console.visit import Admin, Reviewer, Visit
 from errata_gateway.errors import Refusal
@@ -31,12 +35,17 @@ def _require_confirmed(visit: Visit, resource: RepairRequest | AdapterRevision) 
         raise Refusal(409, "not_confirmed", message)
 
 
+async def _list(
+    visit: Visit, plural: str, held: Collection[listing.Listed], phases: type[StrEnum]
+) -> Response:
+    await visit.log(f"list {plural}")
+    page = listing.page(held, visit.query)
+    return visit.page(f"{plural}.html", page=page, phases=phases, any_at_all=bool(held))
+
+
 @router.get("/repairs")
 async def list_repairs(visit: Reviewer) -> Response:
-    held = visit.parts.catalog.requests.values()
-    await visit.log("list repairs")
-    page = listing.page(held, visit.query)
-    return visit.page("repairs.html", page=page, phases=RepairPhase, any_at_all=bool(held))
+    return await _list(visit, "repairs", visit.parts.catalog.requests.values(), RepairPhase)
 
 
 @router.get("/repairs/{name}")
@@ -47,7 +56,7 @@ async def show_repair(visit: Reviewer, name: str) -> Response:
         "repair.html",
         repair=repair,
         route=repairs.route_of(visit.parts.catalog, repair),
-        waits=approval.waits(repair),
+        waits=waits(repair),
         revision=visit.parts.catalog.revisions.get(repair.status.revision or ""),
     )
 
@@ -69,10 +78,7 @@ async def delete(visit: Admin, name: str) -> Response:
 
 @router.get("/revisions")
 async def list_revisions(visit: Reviewer) -> Response:
-    held = visit.parts.catalog.revisions.values()
-    await visit.log("list revisions")
-    page = listing.page(held, visit.query)
-    return visit.page("revisions.html", page=page, phases=RevisionPhase, any_at_all=bool(held))
+    return await _list(visit, "revisions", visit.parts.catalog.revisions.values(), RevisionPhase)
 
 
 @router.get("/revisions/{name}")
