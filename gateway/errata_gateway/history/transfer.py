@@ -14,9 +14,11 @@ from typing import IO
 
 import orjson
 import sqlalchemy as sa
+from alembic.util import CommandError
 from sqlalchemy.exc import SQLAlchemyError
 
 from errata_gateway.history import tables
+from errata_gateway.history.causes import cause_of
 from errata_gateway.history.database import Database, Json
 from errata_gateway.review.access import note
 
@@ -106,12 +108,16 @@ def main(url: str, arguments: list[str]) -> None:
         case ["load", backup]:
             load(database, backup, sys.stdin.buffer)
             print("restored")
+        case _:
+            raise ValueError("Give dump, vacancy BACKUP or load BACKUP.")
     database.engine.dispose()
 
 
 if __name__ == "__main__":
     try:
         main(os.environ["ERRATA_HISTORY"], sys.argv[1:])
+    except CommandError as error:
+        sys.exit(f"The history database failed: {cause_of(error)}")
     except SQLAlchemyError as error:
         sys.exit(f"The history database failed: {getattr(error, 'orig', error)}")
     except ValueError as error:
