@@ -59,7 +59,7 @@ def create(parts: Parts) -> FastAPI:
         raise Refusal(404, "model_not_found", message, "model")
 
     def completion(
-        request: Request, model: ModelSource, body: dict[str, Any], size: int
+        request: Request, model: ModelSource, body: dict[str, Any], room: bodies.Room
     ) -> Response:
         request.state.exchange.model = model.name
         if model.status.base is None and not catalog.engines.get(model.name):
@@ -67,7 +67,7 @@ def create(parts: Parts) -> FastAPI:
             raise unavailable("model_not_ready", f"The model {model.name} is not ready: {why}.")
         body = conversation.for_engine(body, model)
         return chat.Completion(
-            parts, request.state.exchange, request.state.caller, model, body, size
+            parts, request.state.exchange, request.state.caller, model, body, room
         )
 
     def card(name: str) -> dict[str, Any]:
@@ -78,10 +78,10 @@ def create(parts: Parts) -> FastAPI:
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
         await client(request)
-        body, size = await bodies.read_chat(request, parts.capacity)
+        body, room = await bodies.read_object(request, parts.capacity)
         if not isinstance(name := body.get("model"), str):
             raise Refusal(400, "invalid_value", "`model` must be a model's name.", "model")
-        return completion(request, find(name), body, size)
+        return completion(request, find(name), body, room)
 
     @app.get("/v1/models", dependencies=[Depends(client)])
     async def list_models() -> dict[str, Any]:

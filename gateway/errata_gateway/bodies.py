@@ -54,21 +54,29 @@ def _too_large(most: int) -> Refusal:
     return Refusal(413, "body_too_large", f"The body can have at most {most} bytes.")
 
 
-async def read_chat(request: Request, capacity: Capacity) -> tuple[dict[str, Any], int]:
-    """The body, and the size at which its completion is to hold it."""
-    received = await read(request, capacity)
-    if (size := _size(received)) > LEAST_BYTES:
-        # Or bodies that end together would all be parsed before the first completion has begun.
-        with capacity.hold(size):
-            await asyncio.sleep(0)
-    return parse(received), size
+class Room(ExitStack):
+    """Part of the capacity. It is given back when the request ends, unless it is closed before."""
+
+    def __init__(self, capacity: Capacity, size: int) -> None:
+        super().__init__()
+        self.size, request = size, asyncio.current_task()
+        assert request is not None
+        self.enter_context(capacity.hold(size))
+        request.add_done_callback(lambda _: self.close())
+
+
+async def read_object(
+    request: Request, capacity: Capacity, most_values: int = MOST_VALUES
+) -> tuple[dict[str, Any], Room]:
+    """It has its room before it is parsed. No body is the same as an empty object."""
+    received = await read(request, capacity) or b"{}"
+    room = Room(capacity, min(footprint(received), _MOST_COUNTED))
+    return parse(received, most_values), room
 
 
 async def given(kind: type[_M], request: Request, capacity: Capacity) -> _M:
-    """The body of any other request. None is the same as an empty object."""
-    received = await read(request, capacity) or b"{}"
-    hold_until_answered(capacity, _size(received))
-    body = parse(received)
+    """The body of a request that is not a chat."""
+    body, _ = await read_object(request, capacity)
     objects = (each for level in _levels(body) for each in level if type(each) is dict)
     if max(map(len, objects)) > _MOST_FIELDS:
         raise Refusal(400, "invalid_value", f"An object can have at most {_MOST_FIELDS} fields.")
@@ -79,20 +87,9 @@ def query(kind: type[_M], request: Request) -> _M:
     return validate(kind, dict(request.query_params))
 
 
-def hold_until_answered(capacity: Capacity, size: int) -> None:
-    held, request = ExitStack(), asyncio.current_task()
-    assert request is not None
-    held.enter_context(capacity.hold(size))
-    request.add_done_callback(lambda _: held.close())
-
-
-def _size(received: bytes) -> int:
-    return min(footprint(received), _MOST_COUNTED)
-
-
-def parse(received: bytes) -> dict[str, Any]:
-    if (values := count_values(received)) > MOST_VALUES:
-        message = f"The body can have at most {MOST_VALUES} commas and opening brackets."
+def parse(received: bytes, most_values: int = MOST_VALUES) -> dict[str, Any]:
+    if (values := count_values(received)) > most_values:
+        message = f"The body can have at most {most_values} commas and opening brackets."
         raise Refusal(413, "body_too_large", message)
     try:
         # Windows tools start a file with a byte order mark.
@@ -136,7 +133,7 @@ class Counted(Json):
 
     def __init__(self, content: object, capacity: Capacity) -> None:
         super().__init__(content)
-        hold_until_answered(capacity, len(self.body))
+        Room(capacity, len(self.body))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})

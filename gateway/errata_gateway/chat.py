@@ -13,6 +13,7 @@ from errata import logs
 from errata.resources import ModelSource
 from errata.scopes import Decision
 from errata_gateway import conversation, repaired, replies
+from errata_gateway.bodies import Room
 from errata_gateway.engines import BaseChanged
 from errata_gateway.errors import Refusal
 from errata_gateway.keys import Caller
@@ -63,7 +64,7 @@ class Completion(Response):
         caller: Caller,
         model: ModelSource,
         body: dict[str, Any],
-        size: int,
+        room: Room,
     ) -> None:
         super().__init__()
         self._parts = parts
@@ -72,7 +73,7 @@ class Completion(Response):
         self._model = model
         self._review = model.review
         self._body = body
-        self._size = size
+        self._room = room
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._send, headers = send, Headers(scope=scope)
@@ -93,12 +94,12 @@ class Completion(Response):
 
     def _answered(self) -> Answer:
         exchange = self._exchange
-        said = exchange.decision, exchange.transcript
-        return Answer(exchange.request_id, self._caller, self._model, self._body, self._size, *said)
+        asked = self._caller, self._model, self._body, self._room.size
+        return Answer(exchange.request_id, *asked, exchange.decision, exchange.transcript)
 
     async def _send_then_score(self) -> None:
         try:
-            with self._parts.capacity.hold(self._size):
+            with self._room:
                 if (content := await self._ask(self._body)) is not None:
                     await self._send_whole(200, content, {})
         finally:
@@ -114,7 +115,7 @@ class Completion(Response):
         holds, streamed = self._parts.holds, bool(self._body.get("stream"))
         patience = wishes.Patience(headers, self._review.holds.wait_seconds, streamed)
         body = {name: value for name, value in self._body.items() if name not in _STREAM_FIELDS}
-        with self._parts.capacity.hold(self._size):
+        with self._room:
             try:
                 content = await self._ask(body)
             except EngineRefusal as refusal:

@@ -155,7 +155,7 @@ async def _read_form(visit: Visit) -> QueryParams:
     if received.count(b"&") >= _MOST_FIELDS:
         raise Refusal(413, "body_too_large", f"A form can have {_MOST_FIELDS} fields.")
     # One emoji makes each character of its field take four bytes.
-    bodies.hold_until_answered(visit.console.capacity, 5 * len(received))
+    bodies.Room(visit.console.capacity, 5 * len(received))
     fields = (each.partition(b"=") for each in received.split(b"&") if each)
     return QueryParams([(_unquoted(name), _unquoted(value)) for name, _, value in fields])
 

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -75,23 +76,26 @@ def _malformed(what: str) -> Refusal:
     return Refusal(502, "engine_error", f"The engine sent {what}.")
 
 
-def _object(asked: Asking, content: str = "", **more: object) -> dict[str, Any]:
-    head = {"model": asked.model, "created_at": datetime.now(UTC)}
+def _object(model: str, chat: bool, content: str = "", **more: object) -> dict[str, Any]:
+    head = {"model": model, "created_at": datetime.now(UTC)}
     more = {name: value for name, value in more.items() if value}
-    if isinstance(asked, Chat):
+    if chat:
         return head | {"message": {"role": "assistant", "content": content} | more, "done": False}
     return head | {"response": content} | more | {"done": False}
 
 
 def loaded(asked: Asking) -> dict[str, Any]:
-    return _object(asked) | {"done": True, "done_reason": "unload" if asked.unload else "load"}
+    done = {"done": True, "done_reason": "unload" if asked.unload else "load"}
+    return _object(asked.model, isinstance(asked, Chat)) | done
 
 
 class Reply:
     """`add` takes in what the engine says, and `piece` and `end` give out what is new."""
 
     def __init__(self, asked: Asking) -> None:
-        self._asked = asked
+        # Not the request itself, which can be large.
+        self._object = partial(_object, asked.model, isinstance(asked, Chat))
+        self._alternatives = asked.top_logprobs
         self._started = time.monotonic_ns()
         self._prompt_ns = 0
         self._id: str | None = None
@@ -134,7 +138,7 @@ class Reply:
 
     def keep_alive(self) -> dict[str, Any]:
         """Ollama's framing has no comments, and its clients stumble on an empty line."""
-        return _object(self._asked)
+        return self._object()
 
     def end(self, *, streamed: bool) -> list[dict[str, Any]]:
         if self._finish is None:
@@ -159,10 +163,10 @@ class Reply:
         return [*before, self._take([] if before else calls) | figures]
 
     def _take(self, calls: list[dict[str, Any]]) -> dict[str, Any]:
-        taken = _object(self._asked, self._content, thinking=self._thinking, tool_calls=calls)
+        taken = self._object(self._content, thinking=self._thinking, tool_calls=calls)
         if self._logprobs:
             for token in self._logprobs:
-                token.top_logprobs = (token.top_logprobs or [])[: self._asked.top_logprobs] or None
+                token.top_logprobs = (token.top_logprobs or [])[: self._alternatives] or None
             taken["logprobs"] = [token.model_dump(exclude_none=True) for token in self._logprobs]
         self._content, self._thinking, self._logprobs = "", "", []
         return {"id": self._id} | taken | ({"review": self._review} if self._review else {})

@@ -52,7 +52,7 @@ def _is_zero(duration: object) -> bool:
 
 
 def _data_url(image: str) -> str:
-    image = "".join(image.splitlines())
+    image = image.replace("\r", "").replace("\n", "")
     try:
         start = base64.b64decode(image, validate=True)[:4]
     except ValueError:

@@ -15,13 +15,15 @@ from errata_gateway.parts import Parts
 
 # The release of Ollama whose API this is. Clients turn features on by it.
 VERSION = "0.24.0"
+# Fewer than on /v1: while it is translated, each message or call takes a kilobyte.
+_MOST_VALUES = 100_000
 _ADMINISTRATION = ("pull", "push", "create", "copy", "delete", "blobs/{digest}")
 
 
 def router(
     parts: Parts,
     find: Callable[[str], ModelSource],
-    completion: Callable[[Request, ModelSource, dict[str, Any], int], Response],
+    completion: Callable[[Request, ModelSource, dict[str, Any], bodies.Room], Response],
 ) -> APIRouter:
     routes, catalog = APIRouter(prefix="/api"), parts.catalog
 
@@ -29,7 +31,7 @@ def router(
         return find(name.lower().removesuffix(":latest"))
 
     async def answer(request: Request, kind: type[Chat | Generate]) -> Response:
-        given, size = await bodies.read_chat(request, parts.capacity)
+        given, room = await bodies.read_object(request, parts.capacity, _MOST_VALUES)
         asked = kind.read(given)
         model = named(asked.model)
         if (body := asked.openai()) is None:
@@ -38,7 +40,7 @@ def router(
             # The last words are Ollama's own, for clients that match on them.
             message = f"The model {model.name} does not support thinking."
             raise Refusal(400, "invalid_value", message, "think")
-        inner = completion(request, model, {"model": model.name} | body, size)
+        inner = completion(request, model, {"model": model.name} | body, room)
         return Translated(inner, reply.Reply(asked))
 
     @routes.post("/chat")
@@ -60,7 +62,8 @@ def router(
 
     @routes.post("/show")
     async def show(request: Request) -> dict[str, Any]:
-        asked = Show.read(bodies.parse(await bodies.read(request, parts.capacity)))
+        given, _ = await bodies.read_object(request, parts.capacity, _MOST_VALUES)
+        asked = Show.read(given)
         if not (name := asked.model or asked.name):
             raise Refusal(400, "invalid_value", "`model` must be a model's name.", "model")
         return cards.shown(named(name))
