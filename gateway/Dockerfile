@@ -35,6 +35,10 @@ ARG HF_HUB_DISABLE_XET=0
 ENV ERRATA_ROUTER_MODEL=/opt/router-model
 RUN python -m errata_gateway.routing.fetch /opt/router-model
 
+# Left to itself, glibc keeps what large bodies took, for each thread apart, where later requests
+# cannot use it. The tests of limits read these values.
+ENV MALLOC_ARENA_MAX=2 MALLOC_MMAP_THRESHOLD_=1048576 MALLOC_TRIM_THRESHOLD_=8388608
+
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["python", "-m", "errata_gateway"]

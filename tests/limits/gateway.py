@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import re
 import resource
 import socket
+import sqlite3
 import sys
 from collections import Counter
 from contextlib import asynccontextmanager, closing
@@ -24,7 +26,9 @@ from tests.limits.capped import MIB, Capped
 from tests.support.asking import MOON, REWORDED, user
 from tests.support.world import World
 
-_VALUES = yaml.safe_load((Path(__file__).parents[2] / "charts/errata/values.yaml").read_text())
+_ROOT = Path(__file__).parents[2]
+_MALLOC = dict(re.findall(r"(MALLOC_\w+)=(\d+)", (_ROOT / "gateway/Dockerfile").read_text()))
+_VALUES = yaml.safe_load((_ROOT / "charts/errata/values.yaml").read_text())
 LIMIT = int(parse_quantity(_VALUES["gateway"]["resources"]["limits"]["memory"]))
 # What 10,000 repairs add, by docs/performance.md. This gateway has one.
 REPAIRS = 182 * 10**6
@@ -86,6 +90,19 @@ class Gateway:
     async def routes(self):
         assert (await self.ask(chat(REWORDED))).headers["x-errata-reason"] == "reworded"
 
+    def log(self):
+        return (self.directory / "log").read_text()
+
+    def execute(self, statement):
+        with closing(sqlite3.connect(self.directory / "history.db", timeout=60)) as file, file:
+            return file.execute(statement).fetchall()
+
+    def fill(self, table, count, row):
+        """Each value is SQL, in which `i` counts the rows from 1."""
+        numbers = f"n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
+        select = f"WITH RECURSIVE {numbers} SELECT {', '.join(map(str, row.values()))} FROM n"
+        self.execute(f"INSERT INTO errata_{table} ({', '.join(row)}) {select}")
+
 
 async def pieces(data):
     for start in range(0, len(data), MIB // 4):
@@ -93,14 +110,14 @@ async def pieces(data):
 
 
 @asynccontextmanager
-async def running(directory, prefix=(), **settings):
+async def running(directory, prefix=(), review=REVIEW, **settings):
     fetch.ensure()
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     world = World()
     world.apply_model()
     world.repair("moon", **MOON)
-    world.model.spec.review = Review.model_validate(REVIEW)
+    world.model.spec.review = Review.model_validate(review)
     with closing(Database(directory / "resources.db", Catalog())) as desk:
         for each in (world.model, *world.requests.values(), *world.revisions.values()):
             desk._save(each)
@@ -109,7 +126,8 @@ async def running(directory, prefix=(), **settings):
 
     keys = {"api_key": "admin", "reviewer_key": "reviewer", "client_key": "client"}
     settings = keys | {"history": f"sqlite:///{directory}/history.db"} | settings
-    env = os.environ | {f"ERRATA_{name.upper()}": str(value) for name, value in settings.items()}
+    env = os.environ | _MALLOC
+    env |= {f"ERRATA_{name.upper()}": str(value) for name, value in settings.items()}
     listener, log = socket.create_server(("127.0.0.1", 0), backlog=4096), directory / "log"
     port, number = listener.getsockname()[1], listener.fileno()
     command = [
