@@ -1,5 +1,6 @@
-"""A limit on a request's line and headers, which uvicorn's fast parser lacks."""
+"""What uvicorn's fast parser lacks: a limit on a request's head, and declining an upgrade."""
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from errata_gateway.errors import Refusal
@@ -23,10 +24,35 @@ class BoundedHeads(HttpToolsProtocol):
             room = MOST_BYTES - self._kept
             piece, data = data[:room], data[room:]
             self._kept += len(piece)
-            super().data_received(piece)
+            data = self._parse(piece) + data
             if self._kept == MOST_BYTES and not self.transport.is_closing():
                 self.transport.write(_REFUSAL)
                 self.transport.close()
+
+    def _parse(self, piece: bytes) -> bytes:
+        """Returns what is to be parsed again."""
+        self._unset_keepalive_if_required()
+        try:
+            self.parser.feed_data(piece)
+        except httptools.HttpParserError:
+            self.send_400_response("Invalid HTTP request received.")
+        except httptools.HttpParserUpgrade as upgrade:
+            if self._should_upgrade():
+                return self._without_upgrade() + piece[upgrade.args[0] :]
+        return b""
+
+    def _should_upgrade(self) -> bool:
+        """Whether uvicorn is to leave a request alone that the parser takes for an upgrade."""
+        return self.parser.get_method() != b"CONNECT"
+
+    def _without_upgrade(self) -> bytes:
+        """Java's client offers HTTP/2 with each request, and the parser then skips the body."""
+        version = self.parser.get_http_version().encode()
+        line = b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, version)
+        kept = (b"%b:%b" % each for each in self.headers if each[0] != b"upgrade")
+        self.parser = httptools.HttpRequestParser(self)
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn's own.
+        return b"\r\n".join((line, *kept, b"\r\n"))
 
     def on_headers_complete(self) -> None:
         self._kept = 0

@@ -28,6 +28,10 @@ async def send(gateway, method, path, key, data=None):
         return response.status, await response.json()
 
 
+async def connect(gateway):
+    return await asyncio.open_connection(*gateway.url.removeprefix("http://").split(":"))
+
+
 @pytest.mark.parametrize(
     ("method", "path", "least"),
     [
@@ -164,10 +168,26 @@ async def test_a_repair_is_not_approved_by_a_value_of_another_type(gateway):
 
 @pytest.mark.parametrize(("size", "status"), [(2**16, b"200"), (2**16 + 1, b"431")])
 async def test_a_head_can_have_64_kib(gateway, size, status):
-    reader, writer = await asyncio.open_connection(*gateway.url[len("http://") :].split(":"))
+    reader, writer = await connect(gateway)
     with closing(writer):
         writer.write(b"GET /healthz HTTP/1.1\r\nPadding: ".ljust(size - 4, b"a") + b"\r\n\r\n")
         assert (await reader.readline()).split()[1] == status
+
+
+@pytest.mark.parametrize("protocol", ["h2c", "websocket"])
+async def test_an_offer_to_upgrade_is_declined_and_the_body_is_read(gateway, protocol):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": protocol, "HTTP2-Settings": "AAEA"}
+    for question in (MOON["question"], "a" * 200_000):
+        reply, _ = await gateway.ask(question, extra_headers=offer)
+        assert reply.choices[0].message.content in (MOON["answer"], "Base.")
+    assert len((await get(gateway.client, "/history"))["data"]) == 2
+
+
+async def test_what_is_not_http_gets_400(gateway):
+    reader, writer = await connect(gateway)
+    with closing(writer):
+        writer.write(b"Hello\r\n\r\n")
+        assert (await reader.read()).startswith(b"HTTP/1.1 400 ")
 
 
 async def test_a_gateway_that_lingers_answers_and_says_that_it_closes(start):
