@@ -15,6 +15,7 @@ from errata_gateway import (
     conversation,
     decisions,
     feedback,
+    model_sources,
     openapi,
     repairs,
     tuning,
@@ -95,6 +96,7 @@ def create(parts: Parts) -> FastAPI:
     app.include_router(ollama.router(parts, find, completion), dependencies=[Depends(client)])
     app.include_router(tickets.router(parts), dependencies=[Depends(client)])
     app.include_router(repairs.router(parts), dependencies=[Depends(reviewer)])
+    app.include_router(model_sources.router(catalog), dependencies=[Depends(reviewer)])
     app.include_router(tuning.router(parts, find), dependencies=[Depends(reviewer)])
     app.include_router(decisions.router(parts, find, client))
     app.include_router(review.router(parts), dependencies=[Depends(reviewer)])

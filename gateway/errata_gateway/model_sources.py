@@ -27,7 +27,7 @@ _SHOWN: dict[str, Any] = {
 def router(catalog: Catalog) -> APIRouter:
     routes = APIRouter()
 
-    @routes.get("/modelsources")
+    @routes.get("/v1/modelsources")
     async def list_model_sources() -> dict[str, Any]:
         """Each model's status, and the part of its spec that explains it."""
         data = [

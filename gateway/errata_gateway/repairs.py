@@ -19,7 +19,7 @@ from errata.resources import (
     RepairRequest,
     RepairRequestSpec,
 )
-from errata_gateway import approval, bodies, model_sources
+from errata_gateway import approval, bodies
 from errata_gateway.batches import MOST_ROWS, Batches, Row
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal
@@ -66,7 +66,6 @@ def router(parts: Parts) -> APIRouter:
     routes = APIRouter(prefix="/v1")
     catalog, desk, engines = parts.catalog, parts.desk, parts.engines
     batches = Batches(catalog, desk)
-    routes.include_router(model_sources.router(catalog))
 
     def repair_named(name: str) -> RepairRequest:
         if name not in catalog.requests:

@@ -84,3 +84,7 @@ async def test_schemathesis_finds_the_gateway_as_described(busy):
             if number % 4 != 3:
                 await ground(case, busy, client, valid=number < len(valid))
             await send(case, client.api_key, CONFORMS + REFUSES)
+
+    (requests,) = busy.parts.metrics.http.collect()
+    counted = {sample.labels["route"] for sample in requests.samples}
+    assert counted <= {each.route.split()[1] for each in OPERATIONS}
