@@ -15,6 +15,7 @@ from errata_gateway import (
     conversation,
     decisions,
     feedback,
+    model_sources,
     openapi,
     repairs,
     tuning,
@@ -59,7 +60,7 @@ def create(parts: Parts) -> FastAPI:
         raise Refusal(404, "model_not_found", message, "model")
 
     def completion(
-        request: Request, model: ModelSource, body: dict[str, Any], size: int
+        request: Request, model: ModelSource, body: dict[str, Any], room: bodies.Room
     ) -> Response:
         request.state.exchange.model = model.name
         if model.status.base is None and not catalog.engines.get(model.name):
@@ -67,7 +68,7 @@ def create(parts: Parts) -> FastAPI:
             raise unavailable("model_not_ready", f"The model {model.name} is not ready: {why}.")
         body = conversation.for_engine(body, model)
         return chat.Completion(
-            parts, request.state.exchange, request.state.caller, model, body, size
+            parts, request.state.exchange, request.state.caller, model, body, room
         )
 
     def card(name: str) -> dict[str, Any]:
@@ -78,11 +79,10 @@ def create(parts: Parts) -> FastAPI:
     @app.post("/v1/chat/completions")
     async def complete(request: Request) -> Response:
         await client(request)
-        received = await bodies.read(request, parts.capacity)
-        body = bodies.parse(received)
+        body, room = await bodies.read_object(request, parts.capacity)
         if not isinstance(name := body.get("model"), str):
             raise Refusal(400, "invalid_value", "`model` must be a model's name.", "model")
-        return completion(request, find(name), body, len(received))
+        return completion(request, find(name), body, room)
 
     @app.get("/v1/models", dependencies=[Depends(client)])
     async def list_models() -> dict[str, Any]:
@@ -96,6 +96,7 @@ def create(parts: Parts) -> FastAPI:
     app.include_router(ollama.router(parts, find, completion), dependencies=[Depends(client)])
     app.include_router(tickets.router(parts), dependencies=[Depends(client)])
     app.include_router(repairs.router(parts), dependencies=[Depends(reviewer)])
+    app.include_router(model_sources.router(catalog), dependencies=[Depends(reviewer)])
     app.include_router(tuning.router(parts, find), dependencies=[Depends(reviewer)])
     app.include_router(decisions.router(parts, find, client))
     app.include_router(review.router(parts), dependencies=[Depends(reviewer)])
@@ -114,7 +115,7 @@ def create(parts: Parts) -> FastAPI:
         history = (parts.history.trouble or "ok") if parts.history else "off"
         return {"status": "ok", "history": history}
 
-    @app.get("/metrics", include_in_schema=False)
+    @app.get("/metrics")
     async def metrics() -> Response:
         if parts.figures:
             await parts.figures.refresh()
