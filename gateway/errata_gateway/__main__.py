@@ -33,7 +33,7 @@ async def main() -> None:
         following = tasks.create_task(cluster.follow())
         host = os.environ.get("ERRATA_LISTEN_HOST", "0.0.0.0")
         port = int(os.environ.get("ERRATA_LISTEN_PORT", "8080"))
-        await Server(running, linger=_LINGER_SECONDS, host=host, port=port).serve()
+        await Server(running, timeout_lame_duck=_LINGER_SECONDS, host=host, port=port).serve()
         following.cancel()
 
 

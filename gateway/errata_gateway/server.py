@@ -15,9 +15,8 @@ from errata_gateway.parts import Parts
 
 
 class Server(uvicorn.Server):
-    def __init__(self, parts: Parts, *, linger: float = 0, **options: Any) -> None:
-        """`linger` is how long new requests are still taken after the signal to stop."""
-        self._holds, self._linger = parts.holds, linger
+    def __init__(self, parts: Parts, **options: Any) -> None:
+        self._holds = parts.holds
         super().__init__(
             uvicorn.Config(
                 app.create(parts),
@@ -32,9 +31,6 @@ class Server(uvicorn.Server):
         )
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # A connection that is closed unannounced fails the request that was just sent on it.
-        self.server_state.default_headers = [(b"connection", b"close")]
-        await asyncio.sleep(self._linger)
         # Uvicorn waits for open requests, and a held one would outlast the grace period.
         self._holds.dismiss()
         await super().shutdown(sockets)

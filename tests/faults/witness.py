@@ -81,6 +81,7 @@ def watching(namespace):
     def follow():
         with suppress(asyncio.CancelledError):
             loop.run_until_complete(following)
+        loop.run_until_complete(asyncio.sleep(0.5))  # aiohttp does not wait for TLS to close.
         loop.close()
 
     thread = threading.Thread(target=follow)

@@ -102,7 +102,7 @@ async def serve(directory, checker, linger=0, **settings):
 
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = Server(running, linger=linger, timeout_graceful_shutdown=1)
+        server = Server(running, timeout_lame_duck=linger, timeout_graceful_shutdown=1)
         serving = asyncio.create_task(server._serve([listener]))
         stack.push_async_callback(asyncio.wait_for, serving, 10)
         stack.callback(setattr, server, "should_exit", True)

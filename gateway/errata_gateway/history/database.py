@@ -3,9 +3,10 @@
 import os
 import socket
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -73,6 +74,8 @@ class Database:
             address = address.set(query=_POSTGRESQL_TIMEOUTS | dict(address.query))
         # Parameters are hidden so that no error puts a conversation into the log.
         self.engine = sa.create_engine(address, hide_parameters=True, pool_pre_ping=True)
+        # SQLite's own waiters only poll, so a busy gateway's threads could starve one another.
+        self._writer = threading.Lock() if self._sqlite else nullcontext()
         self._sockets: dict[object, socket.socket] = {}
         if self._sqlite:
             sa.event.listen(self.engine, "connect", _set_pragmas)
@@ -102,7 +105,7 @@ class Database:
     @contextmanager
     def change(self) -> Iterator[sa.Connection]:
         """A transaction that may read before it writes. SQLite has no FOR UPDATE, so it locks."""
-        with self.engine.begin() as connection:
+        with self._writer, self.engine.begin() as connection:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
