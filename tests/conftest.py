@@ -6,7 +6,12 @@ from hypothesis import HealthCheck, settings
 from errata_gateway.routing import Checker, fetch
 from tests.support.world import World
 
-pytest.register_assert_rewrite("tests.support.conformance", "tests.support.thinking")
+pytest.register_assert_rewrite(
+    "tests.support.conformance",
+    "tests.support.thinking",
+    "tests.faults.traffic",
+    "tests.faults.witness",
+)
 
 settings.register_profile(
     "seeded",

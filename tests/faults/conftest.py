@@ -1,6 +1,7 @@
 import os
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -39,8 +40,11 @@ def model(source_uri):
     """Served with one repair, from a store that is small enough to fill."""
     assert "SEALED" in os.environ, "this tier runs only in the sealed cluster: scripts/test faults"
     if not os.path.ismount(node.store()):
+        # The kubelet would take it off again with any pod that had the directory before.
+        kubectl("scale", OPERATOR, "--replicas", "0")
+        eventually(lambda: node.store().name not in Path("/proc/mounts").read_text(), "no mount")
         run("mount", "--types", "tmpfs", "--options", "size=2G", "store", str(node.store()))
-        kubectl("rollout", "restart", OPERATOR)
+        kubectl("scale", OPERATOR, "--replicas", "1")
         rolled_out(OPERATOR)
     # One thread each, or two replicas would spin against each other.
     resources = {"requests": {"cpu": "100m"}, "limits": {"cpu": 1}}

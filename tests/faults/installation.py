@@ -39,7 +39,7 @@ def settle():
 
     def quiet():
         found = status("modelsource/chat")
-        running = [pod for pod in pods("step") if pod["status"]["phase"] != "Failed"]
+        running = [pod for pod in pods("step") if pod["status"]["phase"] in ("Pending", "Running")]
         engines = len(pods("engine"))
         return not running and found["reason"] == "Serving" and engines == found["readyReplicas"]
 

@@ -40,7 +40,8 @@ def test_a_damaged_adapter_is_rebuilt_from_its_ledger(
     with timed(f"{reason}, until a new revision serves"):
         with timed(f"{reason}, until status says so"):
             damage(node.files("adapters", directory))
-            assert weights(gateway) != old
+            # Without the file, the engine's checked copy may answer until the operator notices.
+            assert weights(gateway) != old or reason == "AdapterMissing"
             witness.wait(old, reason)
         eventually(lambda: old != active() == weights(gateway), "a new revision to serve")
 

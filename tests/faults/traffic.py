@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 import openai
 
-from tests.support.asking import MOON, UNRELATED, client_of, meanwhile, user
+from tests.support.asking import MOON, client_of, meanwhile, user
 from tests.support.kubectl import get
+
+# Its first tokens are no close call. Those of others change when the engine batches two requests.
+UNRELATED = "What is the capital of France?"
 
 
 def client(key):
@@ -24,7 +27,7 @@ class Exchange:
     failure: str | None = None
 
 
-def exchange(gateway, question, tokens=8, **more):
+def exchange(gateway, question, tokens=6, **more):
     done = Exchange(question, time.monotonic())
     body = {"model": "chat", "messages": user(question), "temperature": 0, "max_tokens": tokens}
     try:
