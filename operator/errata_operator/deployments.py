@@ -54,6 +54,7 @@ def deployment(
     if not settings.sidecar_pinned:
         sidecar["image"] = sidecar_build.own_build()  # For the digests only.
     pod["spec"]["initContainers"] = [sidecar]
+    _share_processes(settings, pod["spec"], sidecar)
     # vLLM's processes talk through shared memory, of which a container gets only 64 MiB.
     pod["spec"]["volumes"].append({"name": "shm", "emptyDir": {"medium": "Memory"}})
     body = {
@@ -78,6 +79,19 @@ def deployment(
     metadata["labels"] |= labels
     metadata["annotations"] = annotations
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": body}
+
+
+def _share_processes(settings: Settings, pod: Json, sidecar: Json) -> None:
+    """Process 1 ignores SIGTERM until it has a handler, which an engine sets late in its start.
+
+    A pod that is stopped before then would keep its GPU for the whole time to drain.
+    """
+    if not settings.store_claim:
+        # An engine of the sidecar's own user could read the store's keys in /proc.
+        if (user := settings.pod_security_context.get("runAsUser")) is None:
+            return
+        sidecar["securityContext"]["runAsUser"] = user + 1
+    pod["shareProcessNamespace"] = True
 
 
 def _engine(settings: Settings, setup: Setup, wanted: Pod) -> Json:

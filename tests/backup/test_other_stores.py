@@ -10,11 +10,11 @@ from errata.store import URL_VARIABLE
 from errata_cli.backup import state
 from errata_gateway.history import tables, transfer
 from errata_gateway.history.database import Database
-from tests.postgres.conftest import history_url, server
+from tests.postgres.conftest import history_url, postgres, server
 from tests.support import backups, seaweed
 from tests.support.backups import served_from, stored, succeeds
 
-__all__ = ["history_url", "server"]
+__all__ = ["history_url", "postgres", "server"]
 
 
 def test_a_directory_goes_to_a_bucket_and_back(tmp_path, monkeypatch):

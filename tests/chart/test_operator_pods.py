@@ -161,3 +161,21 @@ def test_a_new_image_of_the_same_sidecar_waits_for_the_next_restart(nvidia, monk
     monkeypatch.setattr(sidecar_build, "own_build", lambda: "other code")
     assert made(upgraded, None)["metadata"] != running["metadata"]
     assert image(made(upgraded, running)) == "later"
+
+
+@pytest.mark.parametrize(
+    ("claim", "user", "shared", "sidecar_user"),
+    [
+        ("store", 7, True, None),
+        ("store", None, True, None),
+        (None, 7, True, 8),
+        (None, None, None, None),
+    ],
+)
+def test_an_engine_never_sees_a_sidecar_of_its_own_user_that_has_the_stores_keys(
+    nvidia, claim, user, shared, sidecar_user
+):
+    changed = {"store_claim": claim, "pod_security_context": {"runAsUser": user} if user else {}}
+    pod, _ = parts(engine(nvidia.model_copy(update=changed)))
+    assert pod.get("shareProcessNamespace") == shared
+    assert pod["initContainers"][0]["securityContext"].get("runAsUser") == sidecar_user

@@ -118,6 +118,10 @@ def test_a_model_from_s3_is_served_from_s3_with_no_volume(bucket, source_uri):
     assert holds_gpu(engine)
     assert not any("persistentVolumeClaim" in volume for volume in engine["spec"]["volumes"])
     assert any(key.endswith("/model.gguf") for key in stored(bucket))
+    readable = "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null; true"
+    seen = kubectl("exec", ENGINE, "--container", "engine", "--", "sh", "-c", readable)
+    assert "errata_sidecar" in seen
+    assert "AWS_SECRET_ACCESS_KEY" not in seen
 
 
 def test_by_default_a_repair_trains_on_the_cpu_and_no_request_fails(gateway):

@@ -50,6 +50,9 @@ class Traffic:
     def exchanges(self):
         return [each for stream in self._streams for each in stream.copy()]
 
+    def all_asked(self, since):
+        return all(stream and stream[-1].began > since for stream in self._streams)
+
     def failures(self):
         return [each.failure for each in self.exchanges if each.failure]
 

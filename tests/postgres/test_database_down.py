@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import AsyncExitStack
 
 import openai
 import psycopg
@@ -83,14 +84,13 @@ async def test_an_outage_loses_nothing_that_was_acknowledged(gateway, postgres, 
 
 @outages
 async def test_a_gateway_starts_and_stops_without_its_database(start, postgres, outage):
-    async with asyncio.timeout(90), start() as first:
+    async with asyncio.timeout(90), AsyncExitStack() as afterwards, start() as first:
         await questions(first.client)
-        with getattr(postgres, outage)():
-            async with start() as second:
-                assert (await second.ask(MOON["question"]))[1]["x-errata-repair"] == "moon"
-                await says(second, CAUSES[outage])
-            await first.parts.history.close()
-            await first.ask("Still answered")
+        afterwards.enter_context(getattr(postgres, outage)())
+        async with start() as second:
+            assert (await second.ask(MOON["question"]))[1]["x-errata-repair"] == "moon"
+            await says(second, CAUSES[outage])
+        await first.ask("Still answered")
 
 
 async def test_a_gateway_that_began_without_a_database_takes_it_up(start, server, history_url):

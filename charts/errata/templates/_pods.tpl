@@ -2,6 +2,8 @@
 {{- define "errata.pod" -}}
 # Links for the gateway's Service would be variables that begin with ERRATA_, like its settings.
 enableServiceLinks: false
+# As process 1, a program that is still starting would ignore SIGTERM, and wait to be killed.
+shareProcessNamespace: true
 securityContext: {{ toJson .Values.podSecurityContext }}
 imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
 {{- end }}
