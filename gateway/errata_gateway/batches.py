@@ -1,66 +1,27 @@
 """Taking many repairs at once, so that sending the same ones again changes nothing."""
 
 import asyncio
-import hashlib
-import json
-import unicodedata
 from typing import Literal
 
 from errata import scopes
+from errata.claims import TURN, Row, claim, turn_of
 from errata.resources import (
     BULK_LABELS,
-    GROUP,
     Metadata,
-    Model,
     RepairPhase,
     RepairRequest,
     RepairRequestSpec,
     digest_of,
 )
-from errata.resources.common import Name
 from errata.text import normalise, quote
 from errata_gateway.catalog import Catalog, Desk
 from errata_gateway.errors import Refusal, unavailable
 
-MOST_ROWS = 1000
-# Counts the imports of one question. Creation times are only exact to a second.
-_TURN = f"{GROUP}/import"
 _AT_ONCE = 50
 _WATCH_SECONDS = 5
 
 Change = Literal["created", "updated", "unchanged"]
 _Placed = tuple[Change, str]
-
-
-class Row(Model):
-    name: Name | None = None
-    spec: RepairRequestSpec
-
-    @property
-    def stable_name(self) -> str:
-        """The same for every answer, except that several proposals can wait side by side."""
-        spec = self.spec
-        asked = scopes.key(spec.question, scopes.turns(spec.context), False)
-        identity = asked, spec.thinking, None if spec.approved else claim(spec)
-        digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
-        return self.name or f"{spec.model}-{digest[:16]}"
-
-
-def claim(spec: RepairRequestSpec) -> list[list[str]]:
-    """What a spec says is right: its answer or, without one, where that is to be found."""
-    if spec.answer is not None:
-        return [_lines(spec.answer)]
-    return [[], _lines(spec.note or ""), *(_lines(each.text) for each in spec.documents)]
-
-
-def _lines(text: str) -> list[str]:
-    """Saving a file can change its line ends, and how its accents are stored."""
-    return unicodedata.normalize("NFC", text).strip().splitlines()
-
-
-def turn_of(request: RepairRequest) -> int:
-    turn = (request.metadata.annotations or {}).get(_TURN, "")
-    return int(turn) if turn.isdecimal() and len(turn) < 20 else 0
 
 
 def _agrees(request: RepairRequest, spec: RepairRequestSpec) -> bool:
@@ -168,7 +129,7 @@ class Batches:
             raise Refusal(409, "name_taken", message)
         while name in self._catalog.requests:
             name = f"{row.stable_name[:240].rstrip('.-')}-{digest_of(name)}"
-        turn = {_TURN: str(1 + max(map(turn_of, held), default=0))}
+        turn = {TURN: str(1 + max(map(turn_of, held), default=0))}
         metadata = Metadata(name=name, labels=BULK_LABELS, annotations=turn)
         return RepairRequest(metadata=metadata, spec=row.spec)
 

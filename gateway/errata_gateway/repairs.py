@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field, StrictBool
 
 from errata.approval import waits
-from errata.claims import repeated
+from errata.claims import MOST_ROWS, Row, repeated
 from errata.ledgers import Route
 from errata.resources import (
     AdapterRevision,
@@ -20,7 +20,7 @@ from errata.resources import (
     RepairRequestSpec,
 )
 from errata_gateway import approval, bodies
-from errata_gateway.batches import MOST_ROWS, Batches, Row
+from errata_gateway.batches import Batches
 from errata_gateway.catalog import Catalog
 from errata_gateway.errors import Refusal
 from errata_gateway.keys import Role

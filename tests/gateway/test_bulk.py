@@ -7,10 +7,11 @@ import openai
 import pytest
 from typer.testing import CliRunner
 
+from errata.claims import MOST_ROWS, Row
 from errata.resources import Metadata, RepairRequest, RepairRequestSpec
 from errata_cli.bulk import exporting, sending
 from errata_cli.main import app
-from errata_gateway.batches import MOST_ROWS, Batches, Row
+from errata_gateway.batches import Batches
 from errata_gateway.catalog import Catalog
 from tests.gateway.gateway import FOUND, get, post, until
 from tests.support.asking import MOON

@@ -18,7 +18,7 @@ from tests.support.waiting import eventually
 
 def program(name):
     found = shutil.which(name)
-    assert found, "this needs Debian's packages prometheus and promtool"
+    assert found, "this needs Debian's package prometheus"
     return found
 
 
