@@ -62,7 +62,7 @@ def follow(read: Callable[[], Json], done: str) -> Json:
         if status.get("message") and line != shown:
             note(shown := line)
         true = {each["type"] for each in status.get("conditions", []) if each["status"] == "True"}
-        if "Stalled" in true:
+        if "Stalled" in true or "An engine cannot start" in line:
             sys.exit("The model cannot be served.")
         if done in true:
             return status
@@ -137,7 +137,8 @@ def local(model: str) -> None:
             running(command, env=environment, stdout=output, stderr=output) as server,
         ):
             note("The first run downloads llama.cpp and the model.")
-            client = client_of(await_serving(server, log), key)
+            client = client_of(await_port(server, log), key)
+            follow(lambda: client.get("/modelsources", cast_to=object)["data"][0], "Ready")
 
             def repair(spec: Json) -> Callable[[], Json]:
                 created = client.post("/repairs", body=spec, cast_to=object)
@@ -146,20 +147,12 @@ def local(model: str) -> None:
             show(client, repair)
 
 
-def await_serving(server: subprocess.Popen[str], log: Path) -> str:
-    """Pass the server's log on until its model is served, and return its port."""
-    shown = 0
-    while True:
-        ended, text = server.poll() is not None, log.read_text()
-        lines = text.split("\n")[:-1]
-        for line in lines[shown:]:
-            note(re.sub(r"^[\d:]+ ", "", line))
-        shown = len(lines)
-        if ended or "To try again" in text or "An engine cannot start" in text:
-            sys.exit("The model cannot be served.")
-        if "chat: Serving" in text:
-            return re.findall(r"127\.0\.0\.1:(\d+)", text)[0]
+def await_port(server: subprocess.Popen[str], log: Path) -> str:
+    while not (found := re.search(r"127\.0\.0\.1:(\d+)/", log.read_text())):
+        if server.poll() is not None:
+            sys.exit(log.read_text())
         time.sleep(0.2)
+    return found[1]
 
 
 def cluster(model: str) -> None:

@@ -21,7 +21,7 @@ class TestVllm(Conformance):
             return len(client.models.list().data) - 1
 
     def test_adapters_came_and_went_with_no_restart_but_the_one_that_was_forced(self, server):
-        assert server.log.read_text().count("An engine cannot start") == 1
+        assert server.log.read_text().count("ModelSource chat: Killed") == 1
 
     def test_a_client_cannot_choose_its_completion_s_id(self, server):
         completion = server.client.chat.completions.create(

@@ -59,8 +59,12 @@ class Machine:
 
     async def announce(self, resource: AnyResource, kind: str, reason: str, message: str) -> None:
         level = logging.WARNING if kind == "Warning" else logging.INFO
-        # Not the message, which can quote a question or an answer.
-        log.log(level, "%s %s: %s", resource.kind, resource.name, reason)
+        line = f"{resource.kind} {resource.name}: {reason}"
+        # Other messages can quote a question or an answer, as can the last words of an engine.
+        if isinstance(resource, ModelSource) and kind == "Warning":
+            ask = f"`errata describe model/{resource.name}` has the cause."
+            line += f". {ask if reason == 'Crashed' else message}"
+        log.log(level, "%s", line)
 
     async def create_revision(self, revision: AdapterRevision) -> None:
         self._database.apply(revision)
