@@ -60,10 +60,10 @@ class Machine:
     async def announce(self, resource: AnyResource, kind: str, reason: str, message: str) -> None:
         level = logging.WARNING if kind == "Warning" else logging.INFO
         line = f"{resource.kind} {resource.name}: {reason}"
-        # Other messages can quote a question or an answer, as can the last words of an engine.
+        # Other messages can quote a question or an answer, as can an engine's or an error's.
         if isinstance(resource, ModelSource) and kind == "Warning":
             ask = f"`errata describe model/{resource.name}` has the cause."
-            line += f". {ask if reason == 'Crashed' else message}"
+            line += f". {ask if reason in ('Crashed', 'ActionFailed') else message}"
         log.log(level, "%s", line)
 
     async def create_revision(self, revision: AdapterRevision) -> None:
