@@ -23,4 +23,6 @@ jobs:
           persist-credentials: false
       - name: Make room for the images
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+      - name: Install Prometheus
+        run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends prometheus
       - run: scripts/test cluster --durations 10

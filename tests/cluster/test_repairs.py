@@ -50,6 +50,12 @@ def before():
     return {}
 
 
+@pytest.fixture(scope="module")
+def second():
+    """What the plugin printed about the repair that it requested, and named."""
+    return {}
+
+
 def test_the_model_becomes_ready(source_uri):
     spec = {
         "source": {"uri": source_uri},
@@ -101,7 +107,7 @@ def plugin(*arguments):
     return json.loads(run("env", path, "kubectl", "errata", *arguments, "--output", "json"))
 
 
-def test_a_second_repair_by_the_plugin_keeps_the_first_and_is_scraped(gateway, tmp_path):
+def test_a_second_repair_by_the_plugin_keeps_the_first_and_is_scraped(gateway, second, tmp_path):
     def value(query):
         return prometheus.values(url, query)
 
@@ -111,19 +117,18 @@ def test_a_second_repair_by_the_plugin_keeps_the_first_and_is_scraped(gateway, t
         prometheus.scraping(tmp_path, "errata", operator, front) as url,
     ):
         with meanwhile(lambda: ask(gateway, MOON["question"]).text, pause=3) as replies:
-            wanted = RETURNS["question"], "--answer", RETURNS["answer"], "--name", "returns"
-            done = plugin("repair", *wanted)
+            second |= plugin("repair", RETURNS["question"], "--answer", RETURNS["answer"])
         accepted = 'errata_repair_outcomes_total{outcome="Accepted"}'
         eventually(lambda: value(accepted) == [2], "both repairs to be counted", 30)
         assert value("errata_operator_leader") == value("errata_gateway_engines") == [1]
         assert value('errata_stage_duration_seconds_count{stage="train"}') == [2]
         assert value('errata_routes_total{reason="exact"}')[0] > 1
 
-    assert (done["phase"], done["after"]) == ("Accepted", "45 days")
-    assert done["verdict"]["accepted"]
-    assert "45 days" not in done["before"]
+    assert (second["phase"], second["after"]) == ("Accepted", "45 days")
+    assert second["verdict"]["accepted"]
+    assert "45 days" not in second["before"]
     assert set(replies) == {"Buzz Aldrin"}
-    assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", "returns")
+    assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", second["name"])
     assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r2", "moon")
 
 
@@ -136,9 +141,9 @@ def test_the_plugin_finds_it_healthy():
 
 
 @pytest.mark.parametrize("component", ["operator", "gateway"])
-def test_the_logs_are_json_and_name_repairs_but_hold_no_text(component, keys):
+def test_the_logs_are_json_and_name_repairs_but_hold_no_text(component, keys, second):
     log = kubectl("logs", f"deployment/errata-{component}")
-    assert "returns" in {json.loads(line).get("repair") for line in log.splitlines()}
+    assert second["name"] in {json.loads(line).get("repair") for line in log.splitlines()}
     assert not [each for each in (*keys.values(), *MOON.values(), *RETURNS.values()) if each in log]
 
 
@@ -167,7 +172,7 @@ def test_a_new_key_works_without_a_restart():
         assert eventually(history, "the key to work")["data"] == []
 
 
-def test_restarting_everything_loses_nothing(keys, before):
+def test_restarting_everything_loses_nothing(keys, before, second):
     deployments = ("deployment/errata-operator", "deployment/errata-gateway", ENGINE)
     old = set(names("pods"))
     kubectl("delete", "pods", "--all", "--timeout", "120s")
@@ -175,15 +180,15 @@ def test_restarting_everything_loses_nothing(keys, before):
     assert old.isdisjoint(names("pods"))
     with connect("service/errata-gateway", keys["client-key"]) as gateway:
         assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r2", "moon")
-        assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", "returns")
+        assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", second["name"])
         assert ask(gateway, UNRELATED) == before[UNRELATED]
         assert gateway.get("/history?weights=chat-r1", cast_to=object)["data"]
     assert names("adapterrevisions") == ["chat-r1", "chat-r2", "chat-r3", "chat-r4"]
 
 
-def test_withdrawing_a_revision_restores_the_earlier_answer(gateway, before):
+def test_withdrawing_a_revision_restores_the_earlier_answer(gateway, before, second):
     patch("adapterrevision/chat-r2", {"withdrawn": True})
-    assert reaches("repairrequest/returns", "RevisionWithdrawn")["phase"] == "RolledBack"
+    assert reaches(f"repairrequest/{second['name']}", "RevisionWithdrawn")["phase"] == "RolledBack"
     assert ask(gateway, RETURNS["question"]) == before[RETURNS["question"]]
     assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r1", "moon")
     eventually(lambda: len(pods("engine")) == 1, "the engine to drop the withdrawn adapter")
