@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from errata.lifecycle.state import Job
 from errata.release import RELEASE
-from errata.resources import Damage
+from errata.resources import Damage, Review, Rule
 from errata.steps import Failure
 from errata_cli import options
 from errata_cli.doctor import resources, workloads
@@ -99,6 +99,12 @@ def test_a_name_of_two_kinds_is_not_guessed(world):
     world.apply("chat", "A?", "a")
     with pytest.raises(Cannot, match="model/chat or repair/chat"):
         snapshot(world).find("chat")
+
+
+def test_doctor_names_a_review_rule_that_only_the_api_server_can_read(world):
+    world.model.spec.review = Review(rules=[Rule(name="price", pattern=r"\Q$5\E")])
+    (found,) = (each for each in resources.check(snapshot(world)) if each.level == "fault")
+    assert "review rule price" in found.message
 
 
 def test_doctor_tells_stalled_and_stuck_from_under_way():

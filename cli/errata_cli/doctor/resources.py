@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+from pydantic_core import PydanticCustomError
+
 from errata.resources import AnyResource, ModelSource, RepairPhase, RepairRequest
 from errata_cli.doctor.findings import Finding, fault, ok, warning
 from errata_cli.operate.target import Snapshot
@@ -23,6 +25,11 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
         yield warning("models", "There is no ModelSource.", "Apply one; examples/ has some.")
     for model in snapshot.models.values():
         yield _model(model, now)
+        try:
+            model.review.check_patterns()
+        except PydanticCustomError as error:
+            fix = "Rewrite it. Until then it matches every answer."
+            yield fault("models", f"In {model.name}, {error.message()}.", fix)
 
     alike: dict[tuple[str, str, str | None], list[tuple[str, Finding]]] = defaultdict(list)
     for repair in snapshot.repairs.values():
