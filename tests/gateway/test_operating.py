@@ -25,7 +25,8 @@ from tests.support.world import HARMFUL
 ASK = ("repair", "Who?", "--answer", "Her")
 # As in an install without extras.
 LIGHT = """
-import sys
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 heavy = "errata_gateway errata_trainer fastapi filelock kubernetes numpy orjson torch uvloop"
 class Missing:
     def find_spec(self, name, *_):
@@ -135,7 +136,7 @@ async def test_a_timeout_or_ctrl_c_loses_nothing_even_in_a_light_install(gateway
     )
     said = await child.stderr.readuntil(b"Training (Queued)")
     child.send_signal(signal.SIGINT)
-    shown, _ = await child.communicate()
+    shown, _ = await asyncio.wait_for(child.communicate(), 60)
     assert (child.returncode, len(made(gateway))) == (130, 1)
     assert b"`serve` needs the local extra" in said
     assert request.name.encode() in shown
