@@ -7,7 +7,7 @@ import httpx2
 import openai
 from pydantic import HttpUrl, ValidationError
 
-from errata.resources import RepairRequest
+from errata.resources import AdapterRevision, RepairRequest
 
 _PAGE = 500
 
@@ -37,10 +37,18 @@ def only_model(client: openai.OpenAI) -> str:
 
 
 def repairs(client: openai.OpenAI, model: str | None = None) -> Iterator[RepairRequest]:
+    return map(RepairRequest.model_validate, _listed(client, "/repairs", model))
+
+
+def revisions(client: openai.OpenAI) -> Iterator[AdapterRevision]:
+    return map(AdapterRevision.model_validate, _listed(client, "/revisions"))
+
+
+def _listed(client: openai.OpenAI, path: str, model: str | None = None) -> Iterator[Any]:
     query: dict[str, Any] = {"limit": _PAGE} | ({"model": model} if model else {})
     while True:
-        page: Any = client.get("/repairs", cast_to=object, options={"params": query})
-        yield from map(RepairRequest.model_validate, page["data"])
+        page: Any = client.get(path, cast_to=object, options={"params": query})
+        yield from page["data"]
         if not page["has_more"]:
             return
         query["after"] = page["data"][-1]["metadata"]["name"]

@@ -1,4 +1,6 @@
-"""What uvicorn's fast parser lacks: a limit on a request's head, and declining an upgrade."""
+"""What uvicorn's fast parser lacks: limits on a request's head, and declining an upgrade."""
+
+import asyncio
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -18,6 +20,14 @@ class BoundedHeads(HttpToolsProtocol):
 
     _kept = 0
 
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        # Uvicorn starts this clock only after a response, and stops it at the next byte. Here it
+        # runs until a head is whole, or a client that never ends one would stay for ever.
+        self.timeout_keep_alive_task = self.loop.call_later(
+            self.timeout_keep_alive, self.timeout_keep_alive_handler
+        )
+
     def data_received(self, data: bytes) -> None:
         while data and not self.transport.is_closing():
             # No more than still fits, or the piece that ends a head could take it past the limit.
@@ -31,7 +41,6 @@ class BoundedHeads(HttpToolsProtocol):
 
     def _parse(self, piece: bytes) -> bytes:
         """Returns what is to be parsed again."""
-        self._unset_keepalive_if_required()
         try:
             self.parser.feed_data(piece)
         except httptools.HttpParserError:
@@ -56,6 +65,7 @@ class BoundedHeads(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._kept = 0
+        self._unset_keepalive_if_required()
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:

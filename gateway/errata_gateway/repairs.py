@@ -3,7 +3,8 @@
 import heapq
 import secrets
 from collections import Counter
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field, StrictBool
@@ -27,6 +28,9 @@ from errata_gateway.keys import Role
 from errata_gateway.parts import Parts
 
 MOST_NAMES = 100_000
+MOST_LISTED = 500
+
+_R = TypeVar("_R", RepairRequest, AdapterRevision)
 
 
 class Batch(Model):
@@ -39,10 +43,20 @@ class Names(Model):
     names: list[str] = Field(max_length=MOST_NAMES, fail_fast=True)
 
 
-class RepairsQuery(Model):
+class PageQuery(Model):
     model: str | None = None
     after: str = ""
-    limit: int | None = Field(default=None, ge=1)
+    limit: int = Field(default=MOST_LISTED, ge=1, le=MOST_LISTED)
+
+    def of(self, resources: Mapping[str, _R]) -> tuple[list[_R], bool]:
+        """In the order of their names, and whether there are more."""
+        found = [
+            name
+            for name, each in resources.items()
+            if name > self.after and self.model in (None, each.spec.model)
+        ]
+        first = heapq.nsmallest(self.limit, found)
+        return [resources[name] for name in first], len(first) < len(found)
 
 
 def route_of(catalog: Catalog, request: RepairRequest) -> Route | None:
@@ -138,15 +152,10 @@ def router(parts: Parts) -> APIRouter:
 
     @routes.get("/repairs")
     async def list_repairs(request: Request) -> dict[str, Any]:
-        page, loaded = bodies.query(RepairsQuery, request), dict[str, bool]()
-        found = [
-            each
-            for name, each in catalog.requests.items()
-            if name > page.after and page.model in (None, each.spec.model)
-        ]
-        first = heapq.nsmallest(page.limit or len(found), found, key=lambda each: each.name)
-        data = [await shown(each, loaded) for each in first]
-        return {"object": "list", "data": data, "has_more": len(first) < len(found)}
+        page, more = bodies.query(PageQuery, request).of(catalog.requests)
+        loaded: dict[str, bool] = {}
+        data = [await shown(each, loaded) for each in page]
+        return {"object": "list", "data": data, "has_more": more}
 
     @routes.get("/repairs/{name}")
     async def get_repair(name: str) -> dict[str, Any]:
@@ -170,8 +179,9 @@ def router(parts: Parts) -> APIRouter:
         return {"id": name, "deleted": True}
 
     @routes.get("/revisions")
-    async def list_revisions() -> dict[str, Any]:
-        return {"object": "list", "data": [each.document() for each in catalog.revisions.values()]}
+    async def list_revisions(request: Request) -> dict[str, Any]:
+        page, more = bodies.query(PageQuery, request).of(catalog.revisions)
+        return {"object": "list", "data": [each.document() for each in page], "has_more": more}
 
     @routes.get("/revisions/{name}")
     async def get_revision(name: str) -> dict[str, Any]:

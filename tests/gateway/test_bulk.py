@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from errata.claims import MOST_ROWS, Row
 from errata.resources import Metadata, RepairRequest, RepairRequestSpec
+from errata_cli import client
 from errata_cli.bulk import exporting, sending
 from errata_cli.main import app
 from errata_gateway.batches import Batches
@@ -161,6 +162,24 @@ async def test_an_export_restores_what_is_wanted_and_approves_nothing(
         restored = {each.name: each.spec for each in made(fresh)}
     wanted = {name: gateway.catalog.requests[name].spec for name in ("found", "flag", "kept")}
     assert restored == wanted | {"found": wanted["found"].model_copy(update={"answer": "Her"})}
+
+
+async def test_repairs_and_revisions_come_in_pages(gateway):
+    for resources, path in (
+        (gateway.catalog.requests, "/repairs"),
+        (gateway.catalog.revisions, "/revisions"),
+    ):
+        (first,) = resources.values()
+        for number in range(500):
+            metadata = Metadata(name=f"more-{number}", uid=f"{path}{number}")
+            resources[metadata.name] = first.model_copy(update={"metadata": metadata})
+        page = await get(gateway.reviewer, path)
+        assert (len(page["data"]), page["has_more"]) == (500, True)
+        with pytest.raises(openai.BadRequestError, match="500"):
+            await get(gateway.reviewer, path, limit=501)
+    with client.connect(gateway.url, gateway.reviewer.api_key) as reviewer:
+        listed = await asyncio.to_thread(list, client.revisions(reviewer))
+    assert [each.name for each in listed] == sorted(gateway.catalog.revisions)
 
 
 async def test_a_failed_export_leaves_the_file_as_it_was(gateway, tmp_path):

@@ -174,6 +174,32 @@ async def test_a_head_can_have_64_kib(gateway, size, status):
         assert (await reader.readline()).split()[1] == status
 
 
+@pytest.mark.parametrize("sent", [b"", b"GET /hea", b"GET /healthz HTTP/1.1\r\n\r\nGET /hea"])
+async def test_a_connection_without_a_whole_head_is_closed(gateway, sent):
+    gateway.server.config.timeout_keep_alive = 0.5
+    reader, writer = await connect(gateway)
+    with closing(writer), suppress(ConnectionResetError):
+        async with asyncio.timeout(20):
+            writer.write(sent)
+            closed = asyncio.ensure_future(reader.read())
+            while not closed.done():
+                writer.write(b"l" if sent else b"")
+                await asyncio.wait([closed], timeout=0.1)
+            assert closed.result().count(b"HTTP/1.1 ") == sent.count(b"HTTP/1.1")
+
+
+async def test_a_request_outlasts_the_time_for_its_head(gateway):
+    gateway.server.config.timeout_keep_alive = 0.5
+    body = json.dumps(CHAT).encode()
+    head = b"POST /v1/chat/completions HTTP/1.1\r\nAuthorization: Bearer %b\r\nContent-Length: %d"
+    reader, writer = await connect(gateway)
+    with closing(writer):
+        writer.write(head % (gateway.client.api_key.encode(), len(body)) + b"\r\n\r\n")
+        await asyncio.sleep(1)
+        writer.write(body)
+        assert (await reader.readline()).split()[1] == b"200"
+
+
 @pytest.mark.parametrize("protocol", ["h2c", "websocket"])
 async def test_an_offer_to_upgrade_is_declined_and_the_body_is_read(gateway, protocol):
     offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": protocol, "HTTP2-Settings": "AAEA"}

@@ -5,12 +5,11 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from errata.endpoint import Endpoint, relaying_session
 from errata.resources import ModelSource
 from errata.text import quote
-from errata_cli import progress
+from errata_cli import client, progress
 from errata_cli.bench import asking
 from errata_cli.bench.inputs import CannotBench, Fact
 from errata_cli.bench.result import Imported, Point, Said, Share, Single
@@ -81,9 +80,8 @@ class Timer:
         return ended
 
     def _note_revisions(self) -> None:
-        listed: Any = self._server.client.get("/revisions", cast_to=object)
-        for each in listed["data"]:
-            self._revisions[each["metadata"]["name"]] = each["status"].get("seconds", {})
+        for each in client.revisions(self._server.client):
+            self._revisions[each.name] = each.document()["status"].get("seconds", {})
 
     def stages(self, divisor: int = 1) -> dict[str, float]:
         """The seconds of the revisions that have been made since the last call."""

@@ -51,7 +51,7 @@ class Gateway:
     def snapshot(self) -> Snapshot:
         models = self.models()
         with self._asking():
-            revisions = map(AdapterRevision.model_validate, self._get("/revisions")["data"])
+            revisions = client.revisions(self._client)
             return Snapshot([*models, *revisions, *client.repairs(self._client)])
 
     def repair(self, name: str) -> RepairRequest | None:

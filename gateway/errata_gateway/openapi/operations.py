@@ -14,7 +14,7 @@ from errata_gateway.keys import Role
 from errata_gateway.ollama import requests as ollama
 from errata_gateway.openapi import shapes
 from errata_gateway.openapi.shapes import Listing, Paged, Part
-from errata_gateway.repairs import Batch, Names, RepairsQuery
+from errata_gateway.repairs import Batch, Names, PageQuery
 from errata_gateway.review import api as review
 from errata_gateway.review import statistics, values
 from errata_gateway.scoring.calibrations import Standing
@@ -66,14 +66,14 @@ OPERATIONS = [
     Operation("POST /v1/repairs/progress", "report_progress", REVIEWER, "How many repairs stand",
               shapes.Progress, Names),
     Operation("GET /v1/repairs", "list_repairs", REVIEWER, "Repairs, in the order of their names",
-              Part[RepairRequest], query=RepairsQuery),
+              Part[RepairRequest], query=PageQuery),
     Operation("GET /v1/repairs/{name}", "get_repair", REVIEWER, "One repair", RepairRequest),
     Operation("POST /v1/repairs/{name}/approve", "approve_repair", REVIEWER, "Approve a repair",
               RepairRequest, Approval),
     Operation("DELETE /v1/repairs/{name}", "delete_repair", REVIEWER,
               "Decline a repair; to end one that was approved takes an admin", shapes.Deleted),
-    Operation("GET /v1/revisions", "list_revisions", REVIEWER, "The revisions",
-              Listing[AdapterRevision]),
+    Operation("GET /v1/revisions", "list_revisions", REVIEWER, "Revisions, by name",
+              Part[AdapterRevision], query=PageQuery),
     Operation("GET /v1/revisions/{name}", "get_revision", REVIEWER, "One revision",
               AdapterRevision),
     Operation("POST /v1/revisions/{name}/withdraw", "withdraw_revision", ADMIN,
