@@ -26,3 +26,4 @@ jobs:
       - name: Install Prometheus
         run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends prometheus
       - run: scripts/test cluster --durations 10
+      - run: scripts/test cluster-s3

@@ -1,4 +1,4 @@
-"""The same installation with an S3 store, on a node that advertises one GPU.
+"""An installation with an S3 store, on a node that advertises one GPU.
 
 The scheduler and the kubelet count it like a real one. Nothing computes on it.
 """
