@@ -1,7 +1,7 @@
 """The operator and the API server fail."""
 
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from tests.faults import node
 from tests.faults.installation import OPERATOR, active, request, serves
@@ -98,7 +98,8 @@ def test_the_api_server_is_down_for_a_minute(traffic, gateway, timed):
         entry = gateway.get(f"/history/{completion.id}", cast_to=object)
         return entry["feedback"][0]["repair"]
 
-    with node.api_server_down():
+    with ExitStack() as outage:
+        outage.enter_context(node.api_server_down())
         ends, before = time.monotonic() + 60, len(traffic.exchanges)
         question = user("What is the capital of Japan?")
         completion = gateway.chat.completions.create(model="chat", messages=question, temperature=0)
@@ -107,9 +108,9 @@ def test_the_api_server_is_down_for_a_minute(traffic, gateway, timed):
         time.sleep(ends - time.monotonic())
         assert len(traffic.exchanges) > before + 10
 
-    with timed("API server back, until the operator works"):
-        with timed("API server back, until queued feedback is a RepairRequest"):
+        with timed("API server started again, until the operator has seen queued feedback"):
+            outage.close()
             name = eventually(delivered, "the feedback to arrive")
-        eventually(lambda: phase() == "AwaitingApproval", "the operator to see it")
+            eventually(lambda: phase() == "AwaitingApproval", "the operator to see it")
     assert get(f"repair/{name}")["spec"]["answer"] == "Kyoto"
     traffic.undisturbed()

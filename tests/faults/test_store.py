@@ -62,7 +62,7 @@ def test_an_engine_that_must_start_on_a_corrupt_adapter_gets_going(witness, traf
     assert traffic.failures() == []
 
 
-def test_a_full_store_holds_repairs_back_until_there_is_room(witness, traffic, gateway, timed):
+def test_a_full_store_holds_repairs_back_until_there_is_room(traffic, gateway, timed):
     ballast = node.store() / "ballast"
     try:
         with pytest.raises(OSError) as raised, ballast.open("wb", buffering=0) as file:  # noqa: PT011, PT012
@@ -75,8 +75,7 @@ def test_a_full_store_holds_repairs_back_until_there_is_room(witness, traffic, g
         assert serves(gateway, MOON)
     finally:
         ballast.unlink()
-    with timed("Room in the store again, until a waiting repair has begun"):
-        witness.wait("waiting", "Grounding")
-    reaches("repair/waiting", "Promoted")
+    with timed("Room in the store again, until a waiting repair is promoted"):
+        reaches("repair/waiting", "Promoted")
     assert serves(gateway, fact)
     traffic.undisturbed()
