@@ -1,6 +1,8 @@
 """`errata route` and the real ONNX model, which the first run downloads."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -28,6 +30,13 @@ QUESTIONS = "\n".join(line["question"] for line in EXPECTED)
 @pytest.fixture(scope="module")
 def model():
     return Entailment(fetch.ensure())
+
+
+def test_running_the_model_records_no_telemetry(tmp_path):
+    code = "import sys, pathlib; from errata_gateway.routing.entailment import Entailment;"
+    code += "Entailment(pathlib.Path(sys.argv[1]))('Who?', 'Who?')"
+    subprocess.run([sys.executable, "-c", code, fetch.ensure()], env={"HOME": tmp_path}, check=True)
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.fixture
