@@ -7,6 +7,16 @@ from tests.support.conformance import VLLM_ON_CPU
 from tests.support.forward import ask_each_replica
 from tests.support.kubectl import apply, kubectl, names, pods, repair, status, wait
 from tests.support.waiting import eventually
+# The pod's containers see each other's processes. The main one has our mounts, and no parent here.
+STOP_MAIN = """
+cd /proc
+for pid in [0-9]*; do
+  if [ $pid != $$ ] && [ $pid/ns/mnt -ef $$/ns/mnt ] && grep -q '^PPid:.0$' $pid/status; then
+    kill $pid && exit
+  fi
+done
+exit 1
+"""
 
 
 def restarts():
@@ -35,7 +45,7 @@ def test_repairs_reach_every_replica_with_no_restart(
     assert first["metadata"]["name"] in names("pods")
     assert restarts() == [0, 0]
 
-    kubectl("exec", first["metadata"]["name"], "-c", "engine", "--", "sh", "-c", "kill 1")
+    kubectl("exec", first["metadata"]["name"], "-c", "engine", "--", "sh", "-c", STOP_MAIN)
     eventually(lambda: ready() == 1, "the engine to stop")
     assert ask(gateway, RETURNS["question"]).text == "45 days"
     eventually(lambda: ready() == 2 and sum(restarts()) == 1, "the engine to restart")
