@@ -3,9 +3,9 @@
     python benchmarks/gateway.py overhead ROWS.jsonl --litellm PATH/TO/litellm
     python benchmarks/gateway.py memory ROWS.jsonl
 
-Both proxies stand in front of an engine that answers at once, and check a key. Errata also routes
-and writes its history to SQLite. The load comes from wrk, on loopback, and its questions are the
-rows' own, their paraphrases and their near misses.
+Both proxies stand in front of an engine that answers at once, and check a key. Errata also routes,
+logs each request and writes its history to SQLite. The load comes from wrk, on loopback, and its
+questions are the rows' own, their paraphrases and their near misses.
 
 The overhead is measured again with scoring on: four rules, and the logprobs of 32 tokens in each
 reply, with holds off. What logprobs cost a real engine is not in it.

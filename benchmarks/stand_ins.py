@@ -19,7 +19,7 @@ import uvloop
 from aiohttp import web
 from rows import read
 
-from errata import resources
+from errata import logs, resources
 from errata.endpoint import Endpoint, relaying_session
 from errata.engine import EngineFiles, Setup
 from errata.engines.llama_cpp import LlamaCpp
@@ -147,6 +147,7 @@ async def gateway(
 
 
 if __name__ == "__main__":
+    logs.configure()
     match sys.argv[1:]:
         case ["engine", _, scopes, port]:
             engine(int(scopes), int(port))
