@@ -47,11 +47,23 @@ def scope_keys(repair: Repair) -> set[Key]:
 
 
 @dataclass(frozen=True)
+class Nearest:
+    """The repair that a question came closest to without being routed."""
+
+    repair: str
+    """The RepairRequest's name."""
+    question: str
+    score: float
+    """From 0 to 1: how likely it is that the two questions ask the same."""
+
+
+@dataclass(frozen=True)
 class Decision:
     reason: str
     route: Route | None = None
     wording: str | None = None
     """The validated wording of the route's scope that the question matched."""
+    nearest: Nearest | None = None
 
 
 @dataclass(frozen=True, slots=True)
