@@ -1098,6 +1098,43 @@ spec:
                 type: object
                 description: Where to look for the answer to a request that gives none.
                 default: {}
+              routing:
+                properties:
+                  wrappers:
+                    description: The prompt templates that your applications put around a user's question.
+                      Each has {question} once, and {...} or {name} wherever other text is filled in.
+                    items:
+                      maxLength: 8000
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must contain {question} exactly once
+                        rule: size(self.split('{question}')) == 2
+                      - message: must contain some text besides its placeholders, or it would match every
+                          message
+                        rule: '!self.matches(r''^(?:\{(?:\.\.\.|[A-Za-z_][A-Za-z0-9_]*)\}|[ \t\r\n])*$'')'
+                      - message: must have text or a line break between {question} and any other placeholder
+                        rule: '!self.matches(r''\{(?:\.\.\.|[A-Za-z_][A-Za-z0-9_]*)\}\{question\}|\{question\}\{(?:\.\.\.|[A-Za-z_][A-Za-z0-9_]*)\}'')'
+                    maxItems: 16
+                    type: array
+                  judge:
+                    description: 'The model that is asked whether two questions ask the same. auto: this
+                      model''s base. none: no model. Otherwise the name of another ModelSource. It must
+                      have passed the exam.'
+                    maxLength: 40
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    default: auto
+                  whenUnsure:
+                    description: 'What a likely but uncertain match gets. base: the base''s reply. quote:
+                      the repaired answer, in a reply that first names the question that it answers.'
+                    enum:
+                    - base
+                    - quote
+                    type: string
+                    default: base
+                type: object
+                description: How the gateway finds a question, and decides whether it is a repaired one.
+                default: {}
               review:
                 properties:
                   rules:
@@ -1817,6 +1854,57 @@ spec:
                 - since
                 type: object
                 description: The latest round of tuning.
+              exam:
+                properties:
+                  passed:
+                    description: Whether it may judge.
+                    type: boolean
+                  threshold:
+                    description: The log-odds that few near misses exceed.
+                    type: number
+                  spread:
+                    description: 'The unit of its log-odds: dividing by it puts any judge''s on one scale.'
+                    type: number
+                  right:
+                    description: How many items it judged rightly.
+                    type: integer
+                  total:
+                    description: How many items it was asked. The exam ends early for a model that cannot
+                      pass.
+                    type: integer
+                  message:
+                    description: The result in a sentence.
+                    type: string
+                  fingerprint:
+                    description: The base that took the exam. The result holds for no other.
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                  basis:
+                    description: Identifies the exam's edition and the engine. When they change, it is
+                      taken again.
+                    type: string
+                required:
+                - passed
+                - fingerprint
+                - basis
+                type: object
+                description: How the base did in the exam that decides whether it may judge questions.
+              judge:
+                properties:
+                  model:
+                    type: string
+                    description: The ModelSource whose base judges for this model, if there is one.
+                  reason:
+                    description: Judging, Disabled, AwaitingExam, ExamFailed or JudgeNotFound.
+                    type: string
+                  message:
+                    description: The same in a sentence.
+                    type: string
+                required:
+                - reason
+                - message
+                type: object
+                description: Which model judges questions for this one, or why none does.
               lastRevision:
                 description: The number of the newest revision, so that no name is used twice.
                 type: integer

@@ -34,6 +34,12 @@ def fits(revision: AdapterRevision, model: ModelSource) -> bool:
     return revision.spec.engine == model.spec.runtime.engine or bool(base and not model.prepared)
 
 
+def exclusions(repair: Repair, request: RepairRequest | None) -> list[str]:
+    """The questions that must not reach a repair, as its request says now."""
+    own = request.spec.exclusions if request else repair.exclusions
+    return [*own, *repair.inherited_exclusions]
+
+
 class Ledgers:
     """One model's revisions, read against its requests."""
 

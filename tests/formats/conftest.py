@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
-from tests.formats.snapshots import SNAPSHOTS, execute
+from tests.formats.snapshots import INSTALLATIONS, execute
 
 
-@pytest.fixture(params=SNAPSHOTS, ids=lambda each: each.name)
+@pytest.fixture(params=INSTALLATIONS, ids=lambda each: each.name)
 def snapshot(request, tmp_path):
     """A copy, with its databases made from their SQL."""
     copy = shutil.copytree(request.param, tmp_path / "snapshot")

@@ -8,6 +8,8 @@ from contextlib import closing
 from pathlib import Path
 
 SNAPSHOTS = sorted(each for each in Path(__file__).with_name("frozen").iterdir() if each.is_dir())
+# The others hold only the files of the formats that gained a field.
+INSTALLATIONS = [snapshot for snapshot in SNAPSHOTS if (snapshot / "resources.sql").exists()]
 
 
 def execute(database, script):

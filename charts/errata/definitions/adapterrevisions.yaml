@@ -137,6 +137,30 @@ spec:
                       items:
                         type: string
                       type: array
+                    exclusions:
+                      description: The request's exclusions when this entry was made. An edit of them
+                        needs no new entry, so the router goes by the request's own list.
+                      items:
+                        type: string
+                      type: array
+                    inheritedExclusions:
+                      description: The exclusions of the requests whose place this one took. They still
+                        apply.
+                      items:
+                        type: string
+                      type: array
+                    rewordings:
+                      description: Other wordings that the judge wrote. They guide routing, and are not
+                        trained or validated.
+                      items:
+                        type: string
+                      type: array
+                    nearMisses:
+                      description: Similar questions with other answers, which the judge wrote. They guide
+                        routing.
+                      items:
+                        type: string
+                      type: array
                     context:
                       description: The messages that must come before the question.
                       items:

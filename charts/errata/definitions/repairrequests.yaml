@@ -138,6 +138,17 @@ spec:
                     rule: self.matches(r'[\pL\pN\pP\pS]')
                 maxItems: 16
                 type: array
+              exclusions:
+                description: Questions that must never reach this repair. An edit acts at once, with no
+                  training.
+                items:
+                  maxLength: 2000
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must not be blank
+                    rule: self.matches(r'[\pL\pN\pP\pS]')
+                maxItems: 16
+                type: array
               context:
                 description: The messages before the question. The repair then applies only after these
                   messages.
@@ -177,6 +188,10 @@ spec:
             type: object
             description: The question and its answer. Edit it to change the repair; delete it to end the
               repair.
+            x-kubernetes-validations:
+            - message: an exclusion must differ from the question and from every paraphrase
+              rule: '!has(self.exclusions) || self.exclusions.all(e, e != self.question && !(has(self.paraphrases)
+                && e in self.paraphrases))'
           status:
             properties:
               reason:
@@ -361,6 +376,21 @@ spec:
                   type: string
                 type: array
                 description: The wordings that it has from an entry that it replaced.
+              inheritedExclusions:
+                items:
+                  type: string
+                type: array
+                description: The exclusions that it has from a request that it replaced.
+              rewordings:
+                items:
+                  type: string
+                type: array
+                description: Other wordings that the judge wrote and checked. They guide routing only.
+              nearMisses:
+                items:
+                  type: string
+                type: array
+                description: Similar questions with other answers, which the judge wrote and checked.
               groundedFor:
                 type: string
                 description: Identifies the checkpoint and mode that `before` and `thoughts` hold for.

@@ -10,16 +10,16 @@ from typing import Any
 import openai
 
 from errata.claims import Row, claim, turn_of
-from errata.resources import Metadata, RepairPhase, RepairRequest
+from errata.resources import Metadata, RepairPhase, RepairRequest, apart_from
 from errata.store.directory import flush
 from errata_cli.bulk import files, rows, tables, trees
 from errata_cli.client import repairs
 from errata_cli.terminal import counted, tell
 
-_MOST_PARAPHRASES = 16
+_MOST_PARAPHRASES = _MOST_EXCLUSIONS = 16
 _COLUMNS = (
     *("name", "model", "question", "answer", "approved", "paraphrases", "context", "thinking"),
-    *("note", "documents", "lookup", "phase"),
+    *("note", "documents", "lookup", "exclusions", "phase"),
 )
 
 
@@ -90,9 +90,15 @@ def _precedence(request: RepairRequest) -> tuple[float, ...]:
 
 def _row(request: RepairRequest) -> Row:
     """A found answer is written down: looking again might find another."""
-    spec = request.spec
-    wordings = [*spec.paraphrases, *(request.status.inherited or ())][:_MOST_PARAPHRASES]
-    known = {"answer": request.answer, "paraphrases": wordings}
+    spec, status = request.spec, request.status
+    inherited = apart_from(status.inherited_exclusions or [], [*spec.paraphrases, *spec.exclusions])
+    exclusions = [*spec.exclusions, *inherited]
+    wordings = apart_from([*spec.paraphrases, *(status.inherited or ())], exclusions)
+    known = {
+        "answer": request.answer,
+        "paraphrases": wordings[:_MOST_PARAPHRASES],
+        "exclusions": exclusions[:_MOST_EXCLUSIONS],
+    }
     return Row(name=request.name, spec=spec.model_copy(update=known))
 
 

@@ -167,9 +167,10 @@ def _fields(given: dict[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     for heading, value in given.items():
         name = column(heading)
         blank = value is None or (isinstance(value, str) and not value.strip())
-        if re.fullmatch(r"paraphrases?\d*", name):
+        if listed := re.fullmatch(r"(paraphrase|exclusion)s?\d*", name):
             wordings = [] if blank else _as_list(heading, value)
-            fields["paraphrases"] = [*fields.get("paraphrases", ()), *map(_tidy, wordings)]
+            plural = f"{listed[1]}s"
+            fields[plural] = [*fields.get(plural, ()), *map(_tidy, wordings)]
         elif name not in _FIELDS:
             others[str(heading)] = None if blank else value
         elif blank:
@@ -280,7 +281,10 @@ def _merge_repeats(sheet: Sheet) -> None:
         if (first := kept.setdefault(identity, entry)) is entry:
             continue
         held = first.row.spec
-        merged = {"paraphrases": distinct(held.question, [*held.paraphrases, *spec.paraphrases])}
+        merged = {
+            "paraphrases": distinct(held.question, [*held.paraphrases, *spec.paraphrases]),
+            "exclusions": distinct(held.question, [*held.exclusions, *spec.exclusions]),
+        }
         try:
             first.row.spec = RepairRequestSpec.model_validate(held.document() | merged)
         except ValidationError as error:

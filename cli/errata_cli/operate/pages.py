@@ -81,6 +81,8 @@ def asked(report: views.RepairReport) -> Iterator[str]:
     yield from field("Question", report.question)
     for wording in (*spec.paraphrases, *(report.resource.status.inherited or ())):
         yield from field("Paraphrase", wording)
+    for question in (*spec.exclusions, *(report.resource.status.inherited_exclusions or ())):
+        yield from field("Exclusion", question)
     yield from field("Thinking", spec.thinking)
     yield from field("Note", spec.note)
     for each in spec.documents:
@@ -108,6 +110,10 @@ def _evidence(evidence: Evidence) -> Iterator[str]:
 
 def repair(report: views.RepairReport) -> Iterator[str]:
     yield from asked(report)
+    for wording in report.resource.status.rewordings or ():
+        yield from field("Rewording", wording)
+    for question in report.resource.status.near_misses or ():
+        yield from field("Near miss", question)
     yield from _result(report)
 
 
@@ -186,6 +192,11 @@ def model(report: views.ModelReport) -> Iterator[str]:
         yield from field("Base", f"{base.architecture}, {base.fingerprint}")
         yield from field("Commit", base.commit, 1)
         yield from field("No repairs", base.unrepairable and base.unrepairable.message, 1)
+    if exam := report.resource.exam:
+        yield from field("Exam", exam.message)
+        if exam.passed:
+            yield from field("Threshold", f"{exam.threshold:.2f}, spread {exam.spread:.2f}", 1)
+    yield from field("Judge", status.judge and status.judge.message)
     yield from field("Next base", status.successor and status.successor.base.uri)
     yield from field("Tuning", status.tuning and state(status.tuning.phase, status.tuning.reason))
     yield from field("Repairs", f"{report.served:,} served; {_counts(report)}")

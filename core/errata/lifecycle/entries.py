@@ -1,13 +1,14 @@
 """From a request to its ledger entry."""
 
-from errata.ledgers import Route
+from errata.ledgers import Route, exclusions
 from errata.lifecycle.draft import Draft
-from errata.resources import Message, ModelSource, Repair, RepairRequest, digest_of
+from errata.resources import Message, ModelSource, Repair, RepairRequest, apart_from, digest_of
 from errata.scopes import Scopes, question_key, reduced, turns
 from errata.steps import Ask, Trial
 from errata.text import normalise
 
 _MOST_PARAPHRASES = 32
+_MOST_INHERITED_EXCLUSIONS = 32
 
 
 def entry(model: ModelSource, request: RepairRequest) -> Repair:
@@ -21,6 +22,9 @@ def entry(model: ModelSource, request: RepairRequest) -> Repair:
         evidence=evidence.quote if evidence else None,
         source=evidence.source if evidence else None,
         paraphrases=distinct(spec.question, [*spec.paraphrases, *(request.status.inherited or ())]),
+        exclusions=[exclusion.strip() for exclusion in spec.exclusions],
+        rewordings=request.status.rewordings or [],
+        near_misses=request.status.near_misses or [],
         context=[
             Message.model_validate({"role": role, "content": content})
             for role, content in reduced(turns(spec.context))
@@ -34,14 +38,14 @@ class Originals:
     """The served entries that new ones may take the place of."""
 
     def __init__(self, draft: Draft, routes: list[Route]) -> None:
-        self._carried = draft.carried
+        self._carried, self._requests = draft.carried, draft.by_uid
         self._own = {route.repair.request.uid: route for route in routes}
         self._same = {question_key(route.repair): route for route in routes}
 
     def to_train(self, model: ModelSource, request: RepairRequest) -> tuple[Repair, Route | None]:
         """The request's entry, and the one that it replaces: its own, or one for the same question.
 
-        It keeps the wordings of that one, and those that it has on an outgoing base.
+        It keeps the wordings and exclusions of that one, and those that it has on an outgoing base.
         """
         repair, uid = entry(model, request), request.metadata.uid
         wanted, carried = question_key(repair), self._carried.get(uid)
@@ -50,8 +54,26 @@ class Originals:
             if earlier and question_key(earlier) == wanted:
                 merged = [*repair.paraphrases, *earlier.paraphrases]
                 repair.paraphrases = distinct(repair.question, merged)
+                self._inherit_routing(repair, earlier)
+        # What a person wrote outranks what was inherited, and what the judge wrote.
+        own = [repair.question, *request.spec.paraphrases, *repair.exclusions]
+        inherited = dict.fromkeys(apart_from(repair.inherited_exclusions, own))
+        repair.inherited_exclusions = list(inherited)[:_MOST_INHERITED_EXCLUSIONS]
+        barred = exclusions(repair, request)
+        repair.paraphrases = apart_from(repair.paraphrases, barred)
+        repair.rewordings = apart_from(repair.rewordings, [*repair.scope, *barred])
+        repair.near_misses = apart_from(repair.near_misses, repair.scope)
         repair.replaces = original.repair.request if original else None
         return repair, original
+
+    def _inherit_routing(self, repair: Repair, earlier: Repair) -> None:
+        if earlier.request.uid == repair.request.uid:
+            repair.inherited_exclusions += earlier.inherited_exclusions
+        else:
+            replaced = self._requests.get(earlier.request.uid)
+            repair.inherited_exclusions += exclusions(earlier, replaced)
+        if not (repair.rewordings or repair.near_misses):
+            repair.rewordings, repair.near_misses = earlier.rewordings, earlier.near_misses
 
 
 def grounded_for(draft: Draft, model: ModelSource, request: RepairRequest) -> str:

@@ -156,6 +156,8 @@ def _accept(draft: Draft, request: RepairRequest, route: Route) -> None:
     status.answer = repair.answer
     own = {wording.strip() for wording in request.spec.paraphrases}
     status.inherited = [each for each in repair.paraphrases if each not in own] or None
+    status.inherited_exclusions = repair.inherited_exclusions or None
+    status.rewordings, status.near_misses = repair.rewordings or None, repair.near_misses or None
     status.batch_limit = status.new_shard = status.basis = None
     status.thoughts = status.grounded_for = status.wrong_with = status.ground_seconds = None
     served = draft.carried.get(request.metadata.uid) if draft.outgoing else repair

@@ -51,8 +51,17 @@ from errata.resources.repair_request import (
     RepairRequest,
     RepairRequestSpec,
     RepairRequestStatus,
+    apart_from,
 )
 from errata.resources.review import Holds, Review, Rule
+from errata.resources.routing import (
+    ExamResult,
+    ExamStatus,
+    JudgeStatus,
+    Routing,
+    WrapperPart,
+    split_wrapper,
+)
 
 AnyResource = ModelSource | RepairRequest | AdapterRevision
 KINDS: tuple[type[AnyResource], ...] = (ModelSource, RepairRequest, AdapterRevision)
@@ -77,8 +86,11 @@ __all__ = [
     "Document",
     "EngineName",
     "Evidence",
+    "ExamResult",
+    "ExamStatus",
     "Finding",
     "Holds",
+    "JudgeStatus",
     "Library",
     "Message",
     "Metadata",
@@ -98,6 +110,7 @@ __all__ = [
     "Resources",
     "Review",
     "RevisionPhase",
+    "Routing",
     "Rule",
     "Runtime",
     "Score",
@@ -112,6 +125,9 @@ __all__ = [
     "Unrepairable",
     "Verdict",
     "Web",
+    "WrapperPart",
+    "apart_from",
     "digest_of",
     "is_blank",
+    "split_wrapper",
 ]

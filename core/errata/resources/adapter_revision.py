@@ -51,6 +51,15 @@ class Repair(Model):
     """Where that sentence stands: the note, a document or a URL."""
     paraphrases: list[str] = []
     """The other wordings in the scope. Each must pass validation."""
+    exclusions: list[str] = []
+    """The request's exclusions when this entry was made. An edit of them needs no new entry, so
+    the router goes by the request's own list."""
+    inherited_exclusions: list[str] = []
+    """The exclusions of the requests whose place this one took. They still apply."""
+    rewordings: list[str] = []
+    """Other wordings that the judge wrote. They guide routing, and are not trained or validated."""
+    near_misses: list[str] = []
+    """Similar questions with other answers, which the judge wrote. They guide routing."""
     context: list[Message] = []
     """The messages that must come before the question."""
     thinking: bool = False

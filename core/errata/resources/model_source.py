@@ -22,6 +22,7 @@ from errata.resources.common import (
 from errata.resources.evidence import Sources
 from errata.resources.pod import Fragment, Pod
 from errata.resources.review import AUDITS_ONLY, Review
+from errata.resources.routing import NO_JUDGE, OWN_BASE, ExamStatus, JudgeStatus, Routing
 from errata.resources.tuning import Round, Tuning
 
 _FUSED_SHARDS = 4
@@ -185,6 +186,8 @@ class ModelSourceSpec(Model):
     """What a candidate must not break."""
     evidence: Sources = Sources()
     """Where to look for the answer to a request that gives none."""
+    routing: Routing = Routing()
+    """How the gateway finds a question, and decides whether it is a repaired one."""
     review: Review | None = None
     """How answers are scored and sent to reviewers. Without it nothing is scored or held, and
     0.5% of answers are audited."""
@@ -254,6 +257,10 @@ class ModelSourceStatus(Status):
     """Set during a change of base. Nothing is routed to it."""
     tuning: Round | None = None
     """The latest round of tuning."""
+    exam: ExamStatus | None = None
+    """How the base did in the exam that decides whether it may judge questions."""
+    judge: JudgeStatus | None = None
+    """Which model judges questions for this one, or why none does."""
     last_revision: int = 0
     """The number of the newest revision, so that no name is used twice."""
     repairs: int = 0
@@ -303,6 +310,18 @@ class ModelSource(Resource):
     @property
     def review(self) -> Review:
         return self.spec.review or AUDITS_ONLY
+
+    @property
+    def exam(self) -> ExamStatus | None:
+        """The exam's result, if it is that of the base that is being served."""
+        exam = self.status.exam
+        return exam if exam and exam.fingerprint == self.fingerprint else None
+
+    @property
+    def judge_name(self) -> str | None:
+        """The name of the ModelSource that is meant to judge for this one. It may be its own."""
+        named = self.spec.routing.judge
+        return None if named == NO_JUDGE else self.name if named == OWN_BASE else named
 
     @property
     def prepared(self) -> bool:

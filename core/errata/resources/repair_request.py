@@ -2,9 +2,9 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from errata.resources.adapter_revision import RequestVersion, Thought
@@ -22,12 +22,18 @@ from errata.resources.common import (
     rule,
 )
 from errata.resources.evidence import DOCUMENTS_LENGTH, Document, Evidence, Outcome
+from errata.text import normalise
 
 _CONTEXT_LENGTH = 16000
 _LONG_CONTEXT = f"the messages can have at most {_CONTEXT_LENGTH} characters together"
 _LONG_DOCUMENTS = (
     f"the documents can have at most {DOCUMENTS_LENGTH} characters together; "
     "put longer ones in the ModelSource's library"
+)
+_OWN_WORDING = "an exclusion must differ from the question and from every paraphrase"
+_OWN_WORDING_RULE = (
+    "!has(self.exclusions) || self.exclusions.all(e, e != self.question"
+    " && !(has(self.paraphrases) && e in self.paraphrases))"
 )
 
 
@@ -41,6 +47,12 @@ def _short_documents(documents: list[Document]) -> list[Document]:
     if sum(len(document.text) for document in documents) > DOCUMENTS_LENGTH:
         raise PydanticCustomError("documents", _LONG_DOCUMENTS)
     return documents
+
+
+def apart_from(questions: list[str], others: list[str]) -> list[str]:
+    """The questions that are none of the others, apart from case, spacing and punctuation."""
+    taken = set(map(normalise, others)) if questions else set()
+    return [question for question in questions if normalise(question) not in taken]
 
 
 class RepairRequestSpec(Model):
@@ -68,6 +80,8 @@ class RepairRequestSpec(Model):
     """Whether the question may be sent to web search. The gateway sets false on feedback."""
     paraphrases: list[Question] = Field(default=[], max_length=16)
     """Other wordings of the same question. They are trained, validated and routed too."""
+    exclusions: list[Question] = Field(default=[], max_length=16)
+    """Questions that must never reach this repair. An edit acts at once, with no training."""
     context: Annotated[list[Message], Field(max_length=32), AfterValidator(_short_context)] = Field(
         default=[],
         json_schema_extra=rule(
@@ -79,6 +93,12 @@ class RepairRequestSpec(Model):
     """The mode to repair; by default the model's `runtime.thinking`."""
     approved: bool = True
     """While false, the request waits in AwaitingApproval, and nothing is sent to the web."""
+
+    @model_validator(mode="after")
+    def _exclusions_differ(self) -> Self:
+        if apart_from(self.exclusions, [self.question, *self.paraphrases]) != self.exclusions:
+            raise PydanticCustomError("exclusions", _OWN_WORDING)
+        return self
 
     @property
     def given_note(self) -> str | None:
@@ -138,6 +158,12 @@ class RepairRequestStatus(Status):
     """When the operator first saw this generation of the spec."""
     inherited: list[str] | None = None
     """The wordings that it has from an entry that it replaced."""
+    inherited_exclusions: list[str] | None = None
+    """The exclusions that it has from a request that it replaced."""
+    rewordings: list[str] | None = None
+    """Other wordings that the judge wrote and checked. They guide routing only."""
+    near_misses: list[str] | None = None
+    """Similar questions with other answers, which the judge wrote and checked."""
     grounded_for: str | None = None
     """Identifies the checkpoint and mode that `before` and `thoughts` hold for."""
     wrong_with: Digest | None = None
@@ -163,10 +189,25 @@ class RepairRequest(Resource):
     plural: ClassVar[str] = "repairrequests"
 
     kind: Literal["RepairRequest"] = "RepairRequest"
-    spec: RepairRequestSpec
+    spec: RepairRequestSpec = Field(json_schema_extra=rule(_OWN_WORDING_RULE, _OWN_WORDING))
     """The question and its answer. Edit it to change the repair; delete it to end the repair."""
     status: RepairRequestStatus = RepairRequestStatus()
     """How far the repair has come. Conditions: Accepted and Finished."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stored_exclusions_load(cls, document: Any) -> Any:
+        """The API server refuses only an exclusion that is a wording to the letter, and whatever
+        it has stored must load. One that differs in case or punctuation alone is left out."""
+        match document:
+            case {
+                "metadata": {"resourceVersion": str(version)},
+                "spec": {"question": question, "exclusions": [_, *_] as exclusions},
+            } if version and isinstance(others := document["spec"].get("paraphrases", []), list):
+                if all(isinstance(text, str) for text in (question, *others, *exclusions)):
+                    kept = apart_from(list(exclusions), [question, *others])
+                    return {**document, "spec": {**document["spec"], "exclusions": kept}}
+        return document
 
     @property
     def model_name(self) -> str:
