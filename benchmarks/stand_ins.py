@@ -26,8 +26,8 @@ from errata.engines.llama_cpp import LlamaCpp
 from errata.resources import AdapterRevision, ModelSource, RepairRequest, Serving
 from errata.store import Store
 from errata_cli.local.database import Database
-from errata_gateway import parts
-from errata_gateway.catalog import Catalog
+from errata_gateway import services
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.routing import Checker, fetch
 from errata_gateway.server import Server
 from errata_gateway.settings import Settings
@@ -95,7 +95,7 @@ async def sidecar(engine_url: str, port: int) -> None:
             await keeper.run()
 
 
-def seed(catalog: Catalog, asked: list[str], review: object = None) -> None:
+def seed(cache: ResourceCache, asked: list[str], review: object = None) -> None:
     """The resources as the operator leaves them, conditions included."""
 
     def status(*conditions: str, **fields: object) -> dict[str, object]:
@@ -106,7 +106,7 @@ def seed(catalog: Catalog, asked: list[str], review: object = None) -> None:
 
     def put(kind: type[resources.AnyResource], name: str, spec: object, state: object) -> None:
         document = {"metadata": {"name": name, "uid": name}, "spec": spec, "status": state}
-        catalog.put(kind.model_validate_json(json.dumps(document)))
+        cache.put(kind.model_validate_json(json.dumps(document)))
 
     active = []
     for start in range(0, len(asked), SHARD):
@@ -138,11 +138,13 @@ async def gateway(
         ERRATA_HISTORY=f"sqlite:///{state}/history.db",
         ERRATA_REQUESTS_PER_MINUTE="10000000",
     )
-    catalog = Catalog()
-    desk = Database(state / "resources.db", catalog)
-    seed(catalog, asked, review)
-    catalog.engines, catalog.ready = {"chat": [engine_url]}, True
-    async with parts.start(settings, catalog, desk, Checker.load(fetch.ensure()), KEY) as running:
+    cache = ResourceCache()
+    writer = Database(state / "resources.db", cache)
+    seed(cache, asked, review)
+    cache.engines, cache.ready = {"chat": [engine_url]}, True
+    async with services.start(
+        settings, cache, writer, Checker.load(fetch.ensure()), KEY
+    ) as running:
         await Server(running, host="127.0.0.1", port=port).serve()
 
 

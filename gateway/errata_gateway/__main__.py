@@ -8,9 +8,9 @@ import uvloop
 
 from errata import kube, logs
 from errata.engine import KEY_VARIABLE
-from errata_gateway import parts
-from errata_gateway.catalog import Catalog
-from errata_gateway.cluster import Cluster
+from errata_gateway import services
+from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.resources.cluster import Cluster
 from errata_gateway.routing import Checker, fetch
 from errata_gateway.server import Server
 from errata_gateway.settings import BadSetting, Settings
@@ -20,12 +20,12 @@ _LINGER_SECONDS = 5
 
 
 async def main() -> None:
-    settings, catalog = Settings.read(), Catalog()
+    settings, cache = Settings.read(), ResourceCache()
     engine_key, checker = os.environ[KEY_VARIABLE], Checker.load(fetch.folder())
     async with (
         kube.connect(os.environ["ERRATA_NAMESPACE"]) as api,
-        parts.start(
-            settings, catalog, cluster := Cluster(api, catalog), checker, engine_key
+        services.start(
+            settings, cache, cluster := Cluster(api, cache), checker, engine_key
         ) as running,
         asyncio.TaskGroup() as tasks,
     ):

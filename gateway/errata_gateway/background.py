@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from errata_gateway.errors import Refusal
+from errata_gateway.web.errors import HttpError
 
 log = logging.getLogger(__name__)
 
@@ -13,7 +13,7 @@ async def repeat(work: Callable[[], Awaitable[None]], seconds: float) -> None:
     while True:
         try:
             await work()
-        except Refusal:  # What refused has logged why.
+        except HttpError:  # What refused has logged why.
             await asyncio.sleep(1)
         except Exception:
             log.exception("%s failed; chat goes on", work.__qualname__)

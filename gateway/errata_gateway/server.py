@@ -10,17 +10,17 @@ from typing import Any
 import uvicorn
 
 from errata_gateway import app
-from errata_gateway.heads import BoundedHeads
-from errata_gateway.parts import Parts
+from errata_gateway.services import Services
+from errata_gateway.web.header_limits import HeaderLimits
 
 
 class Server(uvicorn.Server):
-    def __init__(self, parts: Parts, **options: Any) -> None:
-        self._holds = parts.holds
+    def __init__(self, services: Services, **options: Any) -> None:
+        self._holds = services.holds
         super().__init__(
             uvicorn.Config(
-                app.create(parts),
-                http=BoundedHeads,
+                app.create(services),
+                http=HeaderLimits,
                 access_log=False,
                 log_config=None,
                 proxy_headers=False,

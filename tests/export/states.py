@@ -15,7 +15,7 @@ from errata.resources import (
 )
 from errata_cli.local import database
 from errata_cli.main import app
-from errata_gateway.catalog import Catalog
+from errata_gateway.resources.cache import ResourceCache
 
 
 class State:
@@ -29,7 +29,7 @@ class State:
         return database.read(self.directory / "resources.db")
 
     def _database(self):
-        return closing(database.Database(self.directory / "resources.db", Catalog()))
+        return closing(database.Database(self.directory / "resources.db", ResourceCache()))
 
     def put(self, resource):
         with self._database() as held:

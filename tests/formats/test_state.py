@@ -13,15 +13,16 @@ from errata.store import Store, stored_models
 from errata.store.inspection import Inspector
 from errata.store.manifest import NewerFormat
 from errata_cli.local import database
-from errata_gateway.catalog import Catalog
-from errata_gateway.errors import Refusal
 from errata_gateway.history import History, tables
+from errata_gateway.history.access_log import AccessLog
 from errata_gateway.history.database import Database
-from errata_gateway.keys import Keys, Role
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.review import items, queue, records, seeds
-from errata_gateway.review.access import AccessLog, Sessions
+from errata_gateway.review.sessions import Sessions
 from errata_gateway.scoring.risk import Fit
 from errata_gateway.settings import Settings
+from errata_gateway.web.errors import HttpError
+from errata_gateway.web.keys import Keys, Role
 from errata_trainer.asking.baseline import Baseline
 from errata_trainer.fitting import resume
 from tests.formats.snapshots import SNAPSHOTS, contents, execute, leaves, query
@@ -31,9 +32,9 @@ FOR_EVER = 1e6
 
 
 def opened(snapshot):
-    catalog = Catalog()
-    database.Database(snapshot / "resources.db", catalog).close()
-    return catalog
+    cache = ResourceCache()
+    database.Database(snapshot / "resources.db", cache).close()
+    return cache
 
 
 def answers(routes):
@@ -42,27 +43,27 @@ def answers(routes):
 
 def test_the_resources_open_whole_and_give_their_routes(snapshot):
     written = query(snapshot / "resources.db", "SELECT name, document FROM resources")
-    catalog = opened(snapshot)
-    held = catalog.models | catalog.requests | catalog.revisions
+    cache = opened(snapshot)
+    held = cache.models | cache.requests | cache.revisions
     for name, document in written:
         assert leaves(json.loads(document)) <= leaves(held[name].document())
-    assert answers(catalog.routing(catalog.models["chat"]).by_request.values()) == ANSWERS
+    assert answers(cache.route_table(cache.models["chat"]).by_request.values()) == ANSWERS
 
 
 def test_the_store_is_sound_and_its_record_brings_the_routes_back(snapshot):
     assert stored_models(snapshot / "store") == ["chat", "every-field"]
-    store, catalog = Store(snapshot / "store", "chat"), opened(snapshot)
+    store, cache = Store(snapshot / "store", "chat"), opened(snapshot)
     inspector = Inspector(store)
     inspector.look()
     assert not inspector.damaged()
-    held = catalog.models | catalog.requests | catalog.revisions
+    held = cache.models | cache.requests | cache.revisions
     for resource in held.values():
         resource.status = type(resource.status)()
     observed = state.Observed(
         "chat",
-        catalog.models["chat"],
-        list(catalog.requests.values()),
-        list(catalog.revisions.values()),
+        cache.models["chat"],
+        list(cache.requests.values()),
+        list(cache.revisions.values()),
         bases=frozenset(store.names("bases")),
         adapters=frozenset(store.names("adapters")),
         record=store.read_record(),
@@ -130,7 +131,7 @@ async def test_the_history_opens_with_a_row_in_every_table(snapshot):
 
 
 def test_todays_versions_of_the_databases_are_frozen(tmp_path):
-    database.Database(tmp_path / "resources.db", Catalog()).close()
+    database.Database(tmp_path / "resources.db", ResourceCache()).close()
     history = Database(f"sqlite:///{tmp_path}/history.db", 1, 1)
     history.migrate()
     history.engine.dispose()
@@ -157,7 +158,7 @@ async def test_a_newer_history_is_refused(snapshot):
 
     execute(snapshot / "history.db", "UPDATE errata_version SET version_num = '99'")
     before, history = dump(), history_of(snapshot)
-    with pytest.raises(Refusal, match="made by a newer Errata"):
+    with pytest.raises(HttpError, match="made by a newer Errata"):
         await history.query(Database.expire)
     await history.close()
     assert dump() == before

@@ -29,7 +29,7 @@ def start(tmp_path_factory, checker, history_url, world, engine):
         directory = tmp_path_factory.mktemp("gateway")
         async with serve(directory, checker, **{"history": history_url} | settings) as gateway:
             gateway.show(world)
-            gateway.catalog.engines["chat"] = [engine.url]
+            gateway.cache.engines["chat"] = [engine.url]
             yield gateway
 
     return start

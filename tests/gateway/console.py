@@ -48,5 +48,5 @@ async def visiting(gateway, client=None):
 
 
 async def log_of(gateway, actor):
-    entries = await gateway.parts.reviews.access.entries(actor=actor)
+    entries = await gateway.services.reviews.access.entries(actor=actor)
     return [(each.action, each.subject) for each in reversed(entries)]

@@ -51,11 +51,11 @@ async def send(case, key, wanted=CONFORMS):
     return await asyncio.to_thread(case.call_and_validate, headers=headers, checks=wanted)
 
 
-def changed(case, **parts):
+def changed(case, **services):
     held = {name: deepcopy(getattr(case, name)) for name in ("path_parameters", "query")}
     if isinstance(case.body, dict):
         held["body"] = deepcopy(case.body)
-    return case.operation.Case(**held | parts)
+    return case.operation.Case(**held | services)
 
 
 async def ground(case, gateway, client, *, valid=True):
@@ -101,8 +101,8 @@ async def _subject(path, gateway, client):
 
 
 def _offer_a_tuned_base(gateway, run):
-    model = gateway.catalog.models["chat"].model_copy(deep=True)
+    model = gateway.cache.models["chat"].model_copy(deep=True)
     model.spec.tuning.run, model.status.base.tuned_from = run, ["b" * 64]
     about = {"phase": "AwaitingApproval", "reason": "So", "message": "So.", "since": START}
     model.status.tuning = Round(run="one", fingerprint=TUNED, **about)
-    gateway.catalog.put(model)
+    gateway.cache.put(model)

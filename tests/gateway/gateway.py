@@ -9,8 +9,8 @@ import openai
 from errata.resources import RepairRequestStatus, Review
 from errata_cli.local import keys
 from errata_cli.local.database import Database
-from errata_gateway import parts
-from errata_gateway.catalog import Catalog
+from errata_gateway import services
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.review import Decision
 from errata_gateway.server import Server
 from errata_gateway.settings import Settings
@@ -24,13 +24,13 @@ FOUND |= {"quote": "It is Her."}
 class Gateway:
     def __init__(self, running, server, url, clients):
         self.server = server
-        self.parts, self.catalog, self.url = running, running.catalog, url
+        self.services, self.cache, self.url = running, running.cache, url
         self.client, self.other, self.reviewer, self.admin = clients
 
     def show(self, world):
         """Give the gateway the resources of a simulated lifecycle."""
         for resource in (world.model, *world.requests.values(), *world.revisions.values()):
-            self.catalog.put(resource.model_copy(deep=True))
+            self.cache.put(resource.model_copy(deep=True))
 
     async def ask(self, question, client=None, **more):
         """The completion, and its headers."""
@@ -44,25 +44,25 @@ class Gateway:
 
     def report(self, name, phase, reason=None, **evidence):
         """Write a request's status, as the lifecycle does."""
-        request = self.catalog.requests[name].model_copy(deep=True)
+        request = self.cache.requests[name].model_copy(deep=True)
         request.status = RepairRequestStatus(
             phase=phase,
             reason=reason,
             observed_generation=request.metadata.generation,
             evidence=evidence or None,
         )
-        self.parts.desk.write_status(request)
+        self.services.writer.write_status(request)
 
     def set_review(self, **spec):
         """Give the model this `spec.review`. Unless it says so, with no chance in it."""
-        model = self.catalog.models["chat"].model_copy(deep=True)
+        model = self.cache.models["chat"].model_copy(deep=True)
         certain = {"auditRate": 0, "seededShare": 0, "doubleReviewShare": 0}
         model.spec.review = Review.model_validate(certain | spec, extra="forbid")
-        self.catalog.put(model)
+        self.cache.put(model)
 
     async def decide(self, verdict, text=None):
         """Wait for an item, and decide it. Returns its lease."""
-        reviews = self.parts.reviews
+        reviews = self.services.reviews
         async with asyncio.timeout(20):
             while not (lease := await reviews.lease("reviewer")):
                 await asyncio.sleep(0.02)
@@ -71,7 +71,7 @@ class Gateway:
         return lease
 
     def flagged(self):
-        return [each for each in self.catalog.requests.values() if each.metadata.labels]
+        return [each for each in self.cache.requests.values() if each.metadata.labels]
 
 
 async def get(client, path, **query):
@@ -94,11 +94,13 @@ async def serve(directory, checker, linger=0, **settings):
     given = {f"ERRATA_{name.upper()}": value for name, value in settings.items()}
     given["ERRATA_KEYS"] = directory / keys.KEYS
     async with AsyncExitStack() as stack:
-        catalog = Catalog()
-        desk = stack.enter_context(closing(Database(directory / "resources.db", catalog)))
-        starting = parts.start(Settings.model_validate(given), catalog, desk, checker, "engine-key")
+        cache = ResourceCache()
+        writer = stack.enter_context(closing(Database(directory / "resources.db", cache)))
+        starting = services.start(
+            Settings.model_validate(given), cache, writer, checker, "engine-key"
+        )
         running = await stack.enter_async_context(starting)
-        catalog.ready = True
+        cache.ready = True
 
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"

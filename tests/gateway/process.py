@@ -12,20 +12,20 @@ from pathlib import Path
 import uvloop
 
 from errata_cli.local.database import Database
-from errata_gateway import parts
-from errata_gateway.catalog import Catalog
+from errata_gateway import services
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.routing import Checker, fetch
 from errata_gateway.server import Server
 from errata_gateway.settings import Settings
 
 
 async def main(directory, engine, descriptor):
-    catalog, checker = Catalog(), Checker.load(fetch.folder(), timeout=60)
+    cache, checker = ResourceCache(), Checker.load(fetch.folder(), timeout=60)
     assert checker.available
     settings = Settings.read(ERRATA_KEYS=directory)
-    with closing(Database(Path(directory, "resources.db"), catalog)) as desk:
-        async with parts.start(settings, catalog, desk, checker, "engine-key") as running:
-            catalog.engines["chat"], catalog.ready = [engine], True
+    with closing(Database(Path(directory, "resources.db"), cache)) as writer:
+        async with services.start(settings, cache, writer, checker, "engine-key") as running:
+            cache.engines["chat"], cache.ready = [engine], True
             await Server(running).serve([socket.socket(fileno=int(descriptor))])
 
 

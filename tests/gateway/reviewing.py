@@ -32,15 +32,15 @@ def item(draft="Draft.", messages=None, *, owner="client", model="chat", created
 def add(gateway, *args, **more):
     """Release an answer and queue it, as chat does. Returns its completion's id."""
     made = item(*args, **more)
-    gateway.parts.history.record(made.entry)
-    gateway.parts.reviews.add(made)
+    gateway.services.history.record(made.entry)
+    gateway.services.reviews.add(made)
     return made.entry.id
 
 
 async def hold(gateway, *args, seconds=600, fail_open=False, **more):
     made = item(*args, **more)
     deadline = time.time() + seconds
-    await gateway.parts.reviews.hold(made, b"the reply", deadline, fail_open=fail_open)
+    await gateway.services.reviews.hold(made, b"the reply", deadline, fail_open=fail_open)
     return made.entry.id
 
 
@@ -70,4 +70,4 @@ async def records(gateway, **query):
 async def stored(gateway):
     """Every row of every table, as text."""
     queries = [sa.select(table) for table in tables.metadata.sorted_tables]
-    return str(await gateway.parts.history.query(lambda db: list(map(db.read, queries))))
+    return str(await gateway.services.history.query(lambda db: list(map(db.read, queries))))

@@ -3,7 +3,7 @@
 import openai
 import pytest
 
-from errata_gateway.errors import Refusal
+from errata_gateway.web.errors import HttpError
 from tests.gateway.gateway import FOUND, post
 from tests.gateway.test_feedback import flag
 from tests.support.asking import MOON, REWORDED
@@ -24,12 +24,12 @@ async def approve(gateway, name, **body):
 
 
 async def test_a_flag_s_question_is_looked_up_only_if_its_approver_says_so(gateway):
-    assert gateway.catalog.requests[await request(gateway, "Why?")].spec.lookup
+    assert gateway.cache.requests[await request(gateway, "Why?")].spec.lookup
     for client in (gateway.client, gateway.admin):
         name = (await flag(gateway, client))["repair"]
         with pytest.raises(openai.BadRequestError, match="`lookup: true`"):
             await approve(gateway, name)
-        assert not gateway.catalog.requests[name].spec.lookup
+        assert not gateway.cache.requests[name].spec.lookup
     assert await approve(gateway, name, lookup=True) == (None, True)
 
 
@@ -46,7 +46,7 @@ async def test_a_found_answer_keeps_its_evidence_and_an_uncertain_one_must_be_se
 
 
 async def test_without_an_answer_approval_needs_a_source_that_could_still_give_one(gateway):
-    model, documents = gateway.catalog.models["chat"], [{"text": "It is Her."}]
+    model, documents = gateway.cache.models["chat"], [{"text": "It is Her."}]
     cases = [
         ({"note": "Her", "lookup": False}, {}, True, True),
         ({"documents": documents}, {}, False, True),
@@ -70,11 +70,11 @@ async def test_without_an_answer_approval_needs_a_source_that_could_still_give_o
 
 async def test_an_approval_holds_only_for_the_version_that_was_read(gateway):
     name = await request(gateway, approved=False)
-    read = gateway.catalog.requests[name]
+    read = gateway.cache.requests[name]
     gateway.report(name, WAITS, **FOUND)
-    with pytest.raises(Refusal, match="has changed"):
-        await gateway.parts.desk.approve(read, None, True)
-    assert not gateway.catalog.requests[name].spec.approved
+    with pytest.raises(HttpError, match="has changed"):
+        await gateway.services.writer.approve(read, None, True)
+    assert not gateway.cache.requests[name].spec.approved
 
 
 async def test_a_reviewer_deletes_only_what_waits_or_found_nothing(gateway, world):
@@ -113,7 +113,7 @@ async def test_a_flag_never_removes_a_request_that_has_found_its_answer(gateway)
     gateway.report(name, WAITS, **FOUND)
     await approve(gateway, name)
     await flag(gateway, gateway.reviewer, answer="Him")
-    assert name in gateway.catalog.requests
+    assert name in gateway.cache.requests
 
 
 async def test_flags_with_found_answers_pile_up_no_further_than_others(start):
@@ -123,7 +123,7 @@ async def test_flags_with_found_answers_pile_up_no_further_than_others(start):
             gateway.report(name, phase, **FOUND)
             assert (await flag(gateway, note=phase))["status"] == "queued"
         await approve(gateway, name)
-        assert not gateway.parts.flags._full()
+        assert not gateway.services.feedback_repairs._full()
 
 
 async def test_a_found_answer_that_agrees_ends_a_dispute(gateway):
@@ -134,18 +134,18 @@ async def test_a_found_answer_that_agrees_ends_a_dispute(gateway):
 
 
 async def test_approvals_lead_through_the_lifecycle_to_the_answer_that_was_shown(gateway, world):
-    desk = gateway.parts.desk
+    writer = gateway.services.writer
     for note, body, kind, answer in [
         ("Her", {}, "note", "Her"),
         ("Him?", {"answer": "Him"}, "answer", "Him"),
         (None, {"lookup": True}, "web", "Online"),
     ]:
         name = (await flag(gateway, question=f"Who, by {kind}?", note=note))["repair"]
-        world.requests[name] = gateway.catalog.requests[name].model_copy(deep=True)
+        world.requests[name] = gateway.cache.requests[name].model_copy(deep=True)
         world.settle()
-        desk.write_status(world.requests[name])
+        writer.write_status(world.requests[name])
         await approve(gateway, name, **body)
-        world.requests[name] = gateway.catalog.requests[name].model_copy(deep=True)
+        world.requests[name] = gateway.cache.requests[name].model_copy(deep=True)
         world.settle()
         status = world.requests[name].status
         assert (status.phase, status.evidence.kind, status.answer) == ("Accepted", kind, answer)

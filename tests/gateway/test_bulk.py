@@ -12,8 +12,8 @@ from errata.resources import Metadata, RepairRequest, RepairRequestSpec
 from errata_cli import client
 from errata_cli.bulk import exporting, sending
 from errata_cli.main import app
-from errata_gateway.batches import Batches
-from errata_gateway.catalog import Catalog
+from errata_gateway.repairs.batches import Batches
+from errata_gateway.resources.cache import ResourceCache
 from tests.gateway.gateway import FOUND, get, post, until
 from tests.support.asking import MOON
 
@@ -32,7 +32,7 @@ async def send(gateway, answer="Her", name=None, **more):
 
 
 def made(gateway):
-    return [each for each in gateway.catalog.requests.values() if each.name != "moon"]
+    return [each for each in gateway.cache.requests.values() if each.name != "moon"]
 
 
 async def test_an_import_names_bad_rows_waits_and_can_be_run_again(gateway):
@@ -97,10 +97,10 @@ async def test_an_export_has_the_answer_that_is_on_its_way(gateway):
 async def test_a_proposal_waits_until_a_row_approves_it(gateway):
     _, name = await send(gateway, approved=False)
     assert await send(gateway, approved=False) == ("unchanged", name)
-    assert not gateway.catalog.requests[name].spec.approved
+    assert not gateway.cache.requests[name].spec.approved
     assert await send(gateway) == ("updated", name)
     assert await send(gateway, approved=False) == ("unchanged", name)
-    assert gateway.catalog.requests[name].spec.approved
+    assert gateway.cache.requests[name].spec.approved
 
 
 async def test_a_row_that_cannot_be_taken_is_refused_alone(gateway):
@@ -112,12 +112,12 @@ async def test_a_row_that_cannot_be_taken_is_refused_alone(gateway):
 
 
 async def test_two_replicas_that_get_the_same_rows_make_each_once(gateway):
-    behind = Catalog()
-    behind.put(gateway.catalog.models["chat"])
-    gateway.catalog.on_request = lambda each: loop.call_later(0.1, behind.put, each)
-    loop, desk = asyncio.get_running_loop(), gateway.parts.desk
+    behind = ResourceCache()
+    behind.put(gateway.cache.models["chat"])
+    gateway.cache.on_request = lambda each: loop.call_later(0.1, behind.put, each)
+    loop, writer = asyncio.get_running_loop(), gateway.services.writer
     rows = [Row(spec={"model": "chat", "question": f"{n % 3}?", "answer": "x"}) for n in range(6)]
-    replicas = (Batches(catalog, desk) for catalog in (gateway.catalog, behind))
+    replicas = (Batches(cache, writer) for cache in (gateway.cache, behind))
     first, second = await asyncio.gather(*(each.take(rows, dry_run=False) for each in replicas))
     assert [change for change, _ in first + second].count("created") == len(made(gateway)) == 3
 
@@ -147,7 +147,7 @@ async def test_an_export_restores_what_is_wanted_and_approves_nothing(
     }
     for name, (spec, phase, evidence) in held.items():
         spec = RepairRequestSpec(model="chat", **{"question": "Who?"} | spec)
-        gateway.parts.desk.apply(RepairRequest(metadata=Metadata(name=name), spec=spec))
+        gateway.services.writer.apply(RepairRequest(metadata=Metadata(name=name), spec=spec))
         gateway.report(name, phase, **evidence)
     file = tmp_path / "repairs.csv"
     result = await errata(gateway, "export", file)
@@ -160,14 +160,14 @@ async def test_an_export_restores_what_is_wanted_and_approves_nothing(
     async with start() as fresh:
         assert (await errata(fresh, "import", file, "--no-wait")).exit_code == 0
         restored = {each.name: each.spec for each in made(fresh)}
-    wanted = {name: gateway.catalog.requests[name].spec for name in ("found", "flag", "kept")}
+    wanted = {name: gateway.cache.requests[name].spec for name in ("found", "flag", "kept")}
     assert restored == wanted | {"found": wanted["found"].model_copy(update={"answer": "Her"})}
 
 
 async def test_repairs_and_revisions_come_in_pages(gateway):
     for resources, path in (
-        (gateway.catalog.requests, "/repairs"),
-        (gateway.catalog.revisions, "/revisions"),
+        (gateway.cache.requests, "/repairs"),
+        (gateway.cache.revisions, "/revisions"),
     ):
         (first,) = resources.values()
         for number in range(500):
@@ -179,7 +179,7 @@ async def test_repairs_and_revisions_come_in_pages(gateway):
             await get(gateway.reviewer, path, limit=501)
     with client.connect(gateway.url, gateway.reviewer.api_key) as reviewer:
         listed = await asyncio.to_thread(list, client.revisions(reviewer))
-    assert [each.name for each in listed] == sorted(gateway.catalog.revisions)
+    assert [each.name for each in listed] == sorted(gateway.cache.revisions)
 
 
 async def test_a_failed_export_leaves_the_file_as_it_was(gateway, tmp_path):

@@ -19,21 +19,21 @@ NEW_BASE, NEW_ADAPTER = "b" * 64, "a" * 64
 async def successor(gateway):
     made = await Engine([NEW_ADAPTER], NEW_BASE).start()
     made.say = lambda _, adapter: MOON["answer"] if adapter else "New base."
-    gateway.catalog.engines["chat"].insert(0, made.url)
+    gateway.cache.engines["chat"].insert(0, made.url)
     yield made
     await made.stop()
 
 
 def take_over(gateway):
-    catalog = gateway.catalog
-    revision = catalog.revisions["chat-r1"].model_copy(deep=True)
+    cache = gateway.cache
+    revision = cache.revisions["chat-r1"].model_copy(deep=True)
     revision.metadata.name, revision.spec.base_fingerprint = "chat-r2", NEW_BASE
     revision.status.adapter.digest = revision.status.verdict.digest = NEW_ADAPTER
-    catalog.put(revision)
-    model = catalog.models["chat"].model_copy(deep=True)
+    cache.put(revision)
+    model = cache.models["chat"].model_copy(deep=True)
     model.status.base.fingerprint = NEW_BASE
     model.status.active_revisions = [ActiveRevision(shard=0, revision="chat-r2")]
-    catalog.put(model)
+    cache.put(model)
 
 
 async def said(gateway, question):
@@ -52,35 +52,35 @@ async def test_only_replicas_of_the_served_base_answer(gateway, engine, successo
 
 
 async def test_another_base_s_replica_is_neither_ready_nor_lacking(gateway, engine, successor):
-    digest, model = engine.adapters[1], gateway.catalog.models["chat"]
+    digest, model = engine.adapters[1], gateway.cache.models["chat"]
     engine.keeper.held.remove(digest)
     assert (await gateway.ask(QUESTION))[1]["x-errata-reason"] == "adapter-not-loaded"
     successor.keeper.held.add(digest)
-    assert not await gateway.parts.engines.hold(model, digest)
+    assert not await gateway.services.engines.has_adapter(model, digest)
 
-    model.spec.runtime.queue_seconds, gateway.catalog.engines["chat"] = 0, [successor.url]
+    model.spec.runtime.queue_seconds, gateway.cache.engines["chat"] = 0, [successor.url]
     with pytest.raises(openai.InternalServerError, match="No engine of chat is ready"):
         await gateway.ask(QUESTION)
 
 
 async def test_a_replica_that_is_loading_says_that_it_has_another_base(gateway, successor):
     successor.keeper.ready = False
-    client = Client(gateway.parts.engines.session, successor.url, KEY)
+    client = Client(gateway.services.engines.session, successor.url, KEY)
     async with await client.chat(b"{}", None, BASE) as response:
         assert response.status == OTHER_BASE
 
 
 async def test_queued_requests_are_decided_again(gateway, successor):
-    gateway.catalog.engines["chat"] = [successor.url]
+    gateway.cache.engines["chat"] = [successor.url]
     asking = asyncio.gather(said(gateway, QUESTION), said(gateway, "Hello"))
-    await until(lambda: gateway.parts.engines._strangers)
+    await until(lambda: gateway.services.engines._other_base_until)
     take_over(gateway)
     assert await asking == [(MOON["answer"], "chat-r2"), ("New base.", "base")]
 
 
 @pytest.mark.parametrize("ending", ["answers", "is wrong", "is stopped"])
 async def test_a_request_at_the_old_adapter_is_decided_again(gateway, engine, successor, ending):
-    gateway.catalog.models["chat"].spec.runtime.queue_seconds = 0
+    gateway.cache.models["chat"].spec.runtime.queue_seconds = 0
     engine.gate.clear()
     asking = asyncio.create_task(said(gateway, QUESTION))
     await until(lambda: engine.received)

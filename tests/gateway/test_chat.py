@@ -177,7 +177,7 @@ async def test_a_client_that_leaves_while_waiting_ends_the_call(gateway, engine,
     await until(lambda: engine.received)
     asking.cancel()
     await until(engine.abandoned.is_set)
-    assert not gateway.parts.engines.load
+    assert not gateway.services.engines.load
 
 
 async def test_a_client_that_leaves_mid_stream_ends_the_call(gateway, engine):
@@ -192,11 +192,11 @@ async def test_a_repair_goes_to_the_replica_that_holds_it_under_that_replica_s_i
     dead, bare, other = [await Engine(held).start() for held in ([], [], engine.adapters[1:])]
     await dead.stop()
     other.say = engine.say
-    gateway.catalog.engines["chat"] = [dead.url, bare.url, other.url]
+    gateway.cache.engines["chat"] = [dead.url, bare.url, other.url]
     assert (await gateway.ask(QUESTION))[1]["x-errata-reason"] == "exact"
     assert (bare.received, other.received[0]["lora"]) == ([], [{"id": 0, "scale": 1}])
 
-    gateway.catalog.engines["chat"] = [bare.url]
+    gateway.cache.engines["chat"] = [bare.url]
     assert (await gateway.ask(QUESTION))[1]["x-errata-reason"] == "adapter-not-loaded"
     assert (await get(gateway.admin, "/repairs/moon"))["status"]["reason"] == "RouteNotLive"
     await bare.stop()
@@ -205,7 +205,7 @@ async def test_a_repair_goes_to_the_replica_that_holds_it_under_that_replica_s_i
 
 async def test_the_least_busy_replica_is_asked(gateway, engine):
     idle = await Engine().start()
-    gateway.catalog.engines["chat"].append(idle.url)
+    gateway.cache.engines["chat"].append(idle.url)
     engine.gate.clear()
     slow = asyncio.create_task(gateway.ask("Slow"))
     await until(lambda: engine.received)
@@ -222,8 +222,8 @@ async def test_a_request_waits_for_a_restarting_engine_but_not_for_ever(gateway,
     engine.say = lambda *_: loading.pop() if loading else "Up."
     assert (await gateway.ask("Hello"))[0].choices[0].message.content == "Up."
 
-    gateway.catalog.models["chat"].spec.runtime.queue_seconds = 0
-    gateway.catalog.engines["chat"] = []
+    gateway.cache.models["chat"].spec.runtime.queue_seconds = 0
+    gateway.cache.engines["chat"] = []
     with pytest.raises(openai.InternalServerError) as raised:
         await gateway.ask("Hello")
     assert raised.value.code == "engine_unavailable"
@@ -231,7 +231,7 @@ async def test_a_request_waits_for_a_restarting_engine_but_not_for_ever(gateway,
 
 
 async def test_a_router_fault_means_base(gateway, monkeypatch):
-    monkeypatch.setattr(gateway.parts.routes, "decide", None)
+    monkeypatch.setattr(gateway.services.routers, "decide", None)
     _, headers = await gateway.ask(QUESTION)
     assert (headers["x-errata-weights"], headers["x-errata-reason"]) == ("base", "router-error")
 

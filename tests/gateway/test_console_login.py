@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from errata_gateway import console
 from errata_gateway.console import formats, login, oidc
-from errata_gateway.keys import Caller, Role, hashed
 from errata_gateway.settings import BadSetting, Settings
+from errata_gateway.web.keys import Caller, Role, hashed
 from tests.gateway.console import log_of, visiting
 from tests.gateway.provider import OIDC, provider
 
@@ -78,18 +78,20 @@ async def test_a_session_holds_on_every_replica_until_logout_revocation_or_its_e
     async with start(reviewer_key="shared") as first:
         kept, ended = await session(first), await session(first)
     async with start() as second, visiting(second) as visitor:
-        file = second.parts.settings.keys / "reviewer-key"
+        file = second.services.settings.keys / "reviewer-key"
         file.write_text(f"new\n{hashed('shared')}\n")
-        second.parts.keys.reload()
+        second.services.keys.reload()
         assert await signed_in(visitor, ended)
         await visitor.send("/console/logout")
         assert not await signed_in(visitor, ended)
         assert await signed_in(visitor, kept)
 
-        document = await second.parts.reviews.sessions.find(kept)
-        assert not await signed_in(visitor, await second.parts.reviews.sessions.open(document, 0))
+        document = await second.services.reviews.sessions.find(kept)
+        assert not await signed_in(
+            visitor, await second.services.reviews.sessions.open(document, 0)
+        )
         file.write_text("new\n")
-        second.parts.keys.reload()
+        second.services.keys.reload()
         assert not await signed_in(visitor, kept)
 
 

@@ -30,7 +30,7 @@ async def admin(gateway):
 
 async def test_an_edit_reaches_the_client_and_becomes_a_repair_in_one_step(gateway, reviewer):
     add(gateway, "Older, but nobody waits for it.", risk=0.25, calibrated=True)
-    reviews, held = gateway.parts.reviews, await hold(gateway, DRAFT, user(QUESTION))
+    reviews, held = gateway.services.reviews, await hold(gateway, DRAFT, user(QUESTION))
     page = await reviewer.send("/console/queue")
     assert all(text in page.words for text in (QUESTION, DRAFT, "Risk: uncalibrated", " left"))
 
@@ -99,12 +99,12 @@ async def test_feedback_is_approved_as_it_was_shown_or_declined(gateway, reviewe
     page = await reviewer.open("/console/feedback")
     assert FOUND["quote"] in page.words
     page = await reviewer.submit(page, form, action="approve")
-    spec = gateway.catalog.requests[kept].spec
+    spec = gateway.cache.requests[kept].spec
     assert (spec.approved, spec.answer, spec.lookup) == (True, None, False)
     await reviewer.submit(page, f"[aria-label={declined}] form", action="decline")
-    assert declined not in gateway.catalog.requests
+    assert declined not in gateway.cache.requests
 
-    version = gateway.catalog.requests["moon"].metadata.resource_version
+    version = gateway.cache.requests["moon"].metadata.resource_version
     served = await reviewer.send("/console/feedback/moon", action="decline", version=version)
     assert served.status_code == 409
 
@@ -112,7 +112,7 @@ async def test_feedback_is_approved_as_it_was_shown_or_declined(gateway, reviewe
 async def test_repairs_are_searched_a_page_at_a_time(gateway, reviewer):
     for number in range(120):
         spec = RepairRequestSpec(model="chat", question=f"Where is Größe {number}?", answer="Here")
-        gateway.catalog.put(RepairRequest(metadata=Metadata(name=f"r-{number}"), spec=spec))
+        gateway.cache.put(RepairRequest(metadata=Metadata(name=f"r-{number}"), spec=spec))
     page, seen = await reviewer.open("/console/repairs", q="here GRÖSSE"), []
     while onward := page.html.select_one("[rel=next]"):
         seen += page.html.select("tbody a")
@@ -131,11 +131,11 @@ async def test_a_rollback_takes_an_admin_who_confirms_and_shows_in_the_try_box(
         return (await reviewer.send("/console/try", model="chat", text=REWORDED)).words
 
     gateway.set_review(pilot=True)
-    await gateway.parts.routes.catch_up()
+    await gateway.services.routers.catch_up()
     assert re.search(f"reworded.*chat-r1.*moon.*{MOON['answer']}", await tried())
 
     path = "/console/revisions/chat-r1/withdraw"
-    uid = gateway.catalog.revisions["chat-r1"].metadata.uid
+    uid = gateway.cache.revisions["chat-r1"].metadata.uid
     assert (await reviewer.send(path, confirm=uid)).status_code == 403
     assert (await admin.send(path)).status_code == 409
     assert "Withdrawn" in (await admin.submit(await admin.open(path), "main form")).words
@@ -143,7 +143,7 @@ async def test_a_rollback_takes_an_admin_who_confirms_and_shows_in_the_try_box(
 
     assert (await log_of(gateway, "reviewer")).count(("try", "chat")) == 2
     assert ("withdraw revision", "chat-r1") in await log_of(gateway, "admin")
-    assert (await gateway.parts.reviews.backlog()).waiting == 0
+    assert (await gateway.services.reviews.backlog()).waiting == 0
     assert (await get(gateway.admin, "/history"))["data"] == []
 
 

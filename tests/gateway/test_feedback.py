@@ -6,7 +6,7 @@ import openai
 import pytest
 
 from errata.resources import Message
-from errata_gateway.errors import Refusal, unavailable
+from errata_gateway.web.errors import HttpError, unavailable
 from tests.gateway.gateway import get, post, until
 from tests.support.asking import MOON, user
 
@@ -23,7 +23,7 @@ async def test_a_client_s_flag_waits_and_is_bound_to_its_conversation(gateway):
     messages = [{"role": "developer", "content": "You sell boots."}, *user("Your hours?")]
     completion, _ = await gateway.ask(None, messages=messages)
     name = (await gateway.flag(completion, answer=" 9 to 5 ", note=""))["repair"]
-    spec = gateway.catalog.requests[name].spec
+    spec = gateway.cache.requests[name].spec
     assert (spec.question, spec.answer, spec.approved) == ("Your hours?", "9 to 5", False)
     assert spec.context == [Message(role="system", content="You sell boots.")]
     (given,) = (await get(gateway.client, f"/history/{completion.id}"))["feedback"]
@@ -118,7 +118,7 @@ async def test_feedback_outlives_a_cluster_outage_and_a_restart(start, monkeypat
         raise unavailable("cluster_unavailable", "It is down.")
 
     async with start() as gateway:
-        monkeypatch.setattr(gateway.parts.desk, "create_repair", refuse)
+        monkeypatch.setattr(gateway.services.writer, "create_repair", refuse)
         assert (await flag(gateway, answer="Her"))["status"] == "queued"
     async with start() as gateway:
         await until(gateway.flagged)
@@ -136,7 +136,7 @@ async def test_changing_an_answer_back_makes_a_newer_request(gateway):
         await flag(gateway, gateway.reviewer, answer=answer)
         await post(gateway.admin, "/repairs", {"model": "chat", "question": "Q?", "answer": answer})
     for question in ("Who?", "Q?"):
-        specs = [each.spec for each in gateway.catalog.requests.values()]
+        specs = [each.spec for each in gateway.cache.requests.values()]
         assert [each.answer for each in specs if each.question == question][1:] == [
             "Wrong",
             "Right",
@@ -151,8 +151,8 @@ async def test_a_client_cannot_remove_another_s_flag(gateway):
 
 async def test_a_flag_that_the_cluster_finds_invalid_leaves_the_queue(gateway, monkeypatch):
     async def refuse(_):
-        raise Refusal(422, "refused", "It is invalid.")
+        raise HttpError(422, "refused", "It is invalid.")
 
-    monkeypatch.setattr(gateway.parts.desk, "create_repair", refuse)
+    monkeypatch.setattr(gateway.services.writer, "create_repair", refuse)
     assert (await flag(gateway))["status"] == "unfit"
-    assert await gateway.parts.history.query(lambda database: database.queued((), 9)) == []
+    assert await gateway.services.history.query(lambda database: database.queued((), 9)) == []

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 from errata.resources import ModelSource
 from errata_cli.local import keys
-from errata_gateway import bodies, conversation, limits
-from errata_gateway.errors import Refusal
-from errata_gateway.keys import Keys, Role, hashed
+from errata_gateway.protocols import conversation
 from errata_gateway.settings import BadSetting, Settings
+from errata_gateway.web import bodies, limits
+from errata_gateway.web.errors import HttpError
+from errata_gateway.web.keys import Keys, Role, hashed
 from tests.gateway.gateway import get, post, until
 from tests.support.asking import MOON, RETURNS, user
 
@@ -63,7 +64,7 @@ async def test_keys_rotate_without_a_restart_and_are_stored_hashed(gateway):
     async def works(key):
         return (await send(gateway, "GET", "/v1/models", key))[0] == 200
 
-    directory, old = gateway.parts.settings.keys, gateway.client.api_key
+    directory, old = gateway.services.settings.keys, gateway.client.api_key
     new = keys.make(directory.parent, "client", replace=False)
     assert new not in (directory / "client-key").read_text()
     async with asyncio.timeout(20):
@@ -72,7 +73,7 @@ async def test_keys_rotate_without_a_restart_and_are_stored_hashed(gateway):
     assert await works(old)
 
     newest = keys.make(directory.parent, "client", replace=True)
-    gateway.parts.keys.reload()
+    gateway.services.keys.reload()
     assert [await works(key) for key in (old, new, newest)] == [False, False, True]
 
 
@@ -86,7 +87,7 @@ def test_key_files_read_as_people_save_them(tmp_path):
     assert held.identify("Bearer both").role is Role.CLIENT
     assert held.identify("Bearer summed").role is Role.REVIEWER
     for header in ("", "Bearer #", "Bearer ", "Bearer engine", "Basic one"):
-        with pytest.raises(Refusal, match="valid key"):
+        with pytest.raises(HttpError, match="valid key"):
             held.identify(header)
 
 
@@ -264,7 +265,7 @@ MESSAGES = st.lists(st.fixed_dictionaries({"role": JSON, "content": JSON}), max_
 @given(st.fixed_dictionaries({"messages": MESSAGES | JSON}, optional=dict.fromkeys(FIELDS, JSON)))
 def test_any_body_is_read_or_refused(body):
     model = ModelSource(metadata={"name": "chat"}, spec={"source": {"uri": "hf://org/model"}})
-    with suppress(Refusal):
+    with suppress(HttpError):
         sent = conversation.for_engine(bodies.parse(json.dumps(body).encode()), model)
         assert 1 <= sent["max_tokens"] <= 2048
         assert conversation.read(sent, model)

@@ -110,7 +110,7 @@ async def test_evidence_outlives_its_request_and_only_reviewers_see_it(start, da
         assert (await evidence(one.reviewer, first))["outcome"] == "Inconclusive"
         await one.flag(merged)
         one.report(name, "AwaitingApproval", **found)
-        one.parts.desk.delete(one.catalog.requests[name])
+        one.services.writer.delete(one.cache.requests[name])
         assert (await one.flag(later))["repair"] == name
 
         assert not database.expire()
@@ -170,7 +170,7 @@ async def test_chat_goes_on_while_the_database_fails_and_its_queue_is_bounded(
             connection.exec_driver_sql(f"ALTER TABLE {old} RENAME TO {new}")
 
     await questions(gateway.client)
-    await gateway.parts.history.query(Database.expire)
+    await gateway.services.history.query(Database.expire)
     monkeypatch.setattr(spool, "MOST_BYTES", 1500)
     rename("errata_completions", "away")
     for question in ("Private", "x" * 2000):
@@ -180,7 +180,7 @@ async def test_chat_goes_on_while_the_database_fails_and_its_queue_is_bounded(
     await until(lambda: "1 entries were dropped" in caplog.text)
 
     rename("away", "errata_completions")
-    await until(lambda: not gateway.parts.history.trouble)
+    await until(lambda: not gateway.services.history.trouble)
     assert await questions(gateway.client) == ["Private"]
     assert "Private" not in caplog.text
 

@@ -10,9 +10,9 @@ import openai
 import pytest
 import sqlalchemy as sa
 
-from errata_gateway import chat
-from errata_gateway.limits import Capacity
+from errata_gateway.chat import completion
 from errata_gateway.scoring import triage
+from errata_gateway.web.limits import MemoryBudget
 from tests.gateway.engine import error
 from tests.gateway.gateway import get, until
 from tests.support.asking import MOON, user
@@ -61,7 +61,7 @@ def break_database(gateway):
     def away(*_):
         raise sa.exc.OperationalError("", None, OSError("away"))
 
-    sa.event.listen(gateway.parts.history._database.engine, "engine_connect", away)
+    sa.event.listen(gateway.services.history._database.engine, "engine_connect", away)
 
 
 @both
@@ -110,7 +110,7 @@ async def test_a_risky_answer_is_held_and_a_pilot_or_an_audit_holds_nothing(gate
     tools = [{"type": "function", "function": {"name": "pay"}}]
     assert (await said(gateway, True, tools=tools))[1]["status"] == "held"
     assert (await gateway.ask(MOON["question"]))[0].review["status"] == "held"
-    causes = [task.cause for task in await gateway.parts.reviews.tasks("reviewer")]
+    causes = [task.cause for task in await gateway.services.reviews.tasks("reviewer")]
     assert sorted(causes) == ["pilot", "risk", "risk"]
 
 
@@ -190,7 +190,7 @@ async def test_a_ticket_is_its_owner_s_and_survives_a_restart(start, engine):
 
 
 async def test_a_stream_is_kept_alive_until_it_gets_a_ticket(gateway, monkeypatch):
-    monkeypatch.setattr(chat, "KEEP_ALIVE_SECONDS", 0.05)
+    monkeypatch.setattr(completion, "KEEP_ALIVE_SECONDS", 0.05)
     hold(gateway, waitSeconds=1)
     asked = {"model": "chat", "messages": user("Hello"), "stream": True}
     headers = {"Authorization": f"Bearer {gateway.client.api_key}"}
@@ -244,11 +244,11 @@ async def test_failing_open_leaves_the_item_queued_and_raises_the_audit_rate(
     text, label = await said(gateway, True)
     assert (text, label["status"]) == (DRAFT, "released")
     await gateway.decide("reject")
-    await until(lambda: gateway.parts.reviews.last_lapse("chat"))
+    await until(lambda: gateway.services.reviews.last_lapse("chat"))
     engine.say = lambda *_: "Fine."
     await gateway.ask("Hello")
     await gateway.decide("approve")
-    labels = await gateway.parts.reviews.labels("chat")
+    labels = await gateway.services.reviews.labels("chat")
     assert [(each.cause, each.probability) for each in labels] == [("audit", 0.25), ("rule", 1)]
 
 
@@ -277,11 +277,11 @@ async def test_the_time_limit_holds_when_the_database_goes_away_during_a_wait(ga
 
 async def test_waiting_takes_no_capacity_is_bounded_and_ends_with_a_ticket_at_a_stop(gateway):
     hold(gateway)
-    parts = gateway.parts
-    parts.holds._room, free = Capacity(2 * 2**16), parts.capacity._free
+    services = gateway.services
+    services.holds._room, free = MemoryBudget(2 * 2**16), services.memory._free
     waiting = [asyncio.create_task(said(gateway, stream)) for stream in (False, True)]
-    await until(lambda: not parts.holds._room.fits(0))
-    assert (parts.capacity._free, parts.engines.load) == (free, {})
+    await until(lambda: not services.holds._room.fits(0))
+    assert (services.memory._free, services.engines.load) == (free, {})
     assert (await said(gateway, False))[1]["status"] == "held"
     assert not any(each.done() for each in waiting)
     gateway.server.should_exit = True

@@ -13,10 +13,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import OperationalError
 
 from errata import logs
-from errata_gateway import conversation
 from errata_gateway.history import spool
 from errata_gateway.history.database import Database
 from errata_gateway.monitoring import figures
+from errata_gateway.protocols import conversation
 from tests.gateway import reviewing
 from tests.gateway.engine import error
 from tests.gateway.gateway import get, until
@@ -95,7 +95,7 @@ async def test_a_streams_tokens_are_counted_though_its_client_is_not_sent_them(
     usage = {"id": "a", "choices": [], "usage": {"prompt_tokens": 7, "completion_tokens": 2}}
     last = f"data: {json.dumps(usage)}\n\n".encode()
     engine.damage = lambda events: [*events[:-1], last, events[-1]]
-    gateway.catalog.models["chat"].spec.runtime.engine = "vllm"
+    gateway.cache.models["chat"].spec.runtime.engine = "vllm"
     quiet = await chat(http, stream=True)
     assert engine.received[-1]["stream_options"] == {"include_usage": True}
     assert "usage" not in quiet.text
@@ -119,7 +119,7 @@ async def test_holds_and_the_queue_are_reported_until_their_model_goes(gateway, 
     assert found("review_decisions", verdict="edit") == 1
     assert found("review_oldest_seconds") > 0
 
-    gateway.catalog.drop(gateway.catalog.models["chat"])
+    gateway.cache.drop(gateway.cache.models["chat"])
     found = await scrape(http)
     for name in ("holds_total", "chat_duration_seconds_count", "gateway_engines", "review_tasks"):
         assert found(name) is None
@@ -141,7 +141,7 @@ async def test_a_scrape_outlasts_the_database(gateway, http, monkeypatch):
         patch.setattr(figures, "PATIENCE_SECONDS", 0.05)
         assert (await scrape(http))("history_dropped_total") == 1
     freed.set()
-    await until(lambda: gateway.parts.history._away)
+    await until(lambda: gateway.services.history._away)
     found = await scrape(http)
     assert (found("history_up"), found("review_tasks")) == (0, None)
 

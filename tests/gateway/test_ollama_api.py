@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 
 from errata.resources.model_source import Ollama
-from errata_gateway import bodies
+from errata_gateway.web import bodies
 from tests.gateway.gateway import get, post, until
 from tests.support.asking import MOON, user
 
@@ -150,7 +150,7 @@ async def test_fields_reach_the_engine_in_openai_form(gateway, engine):
 async def test_thinking_goes_both_ways(gateway, client, engine, stream, think, field):
     with pytest.raises(ollama.ResponseError, match=r"does not support thinking.*400"):
         await pieces(client.chat, stream, **CHAT, think=think)
-    gateway.catalog.models["chat"].status.base.can_think = True
+    gateway.cache.models["chat"].status.base.can_think = True
     engine.say = lambda *_: {field: "Hm.", "content": "Yes."}
     earlier = [*user("Hi"), {"role": "assistant", "content": "Ho", "thinking": "So."}]
     said = await pieces(client.chat, stream, messages=earlier + user("Well?"), think=think)
@@ -285,8 +285,8 @@ async def test_the_guards_refuse_in_ollamas_shape(start, monkeypatch):
             assert await refused(route, method="GET", key="wrong") == (401, False)
         assert await refused("embed") == (404, False)
         assert await refused(method="GET") == (405, False)
-        gateway.catalog.models["chat"].status.base = None
-        gateway.catalog.engines.clear()
+        gateway.cache.models["chat"].status.base = None
+        gateway.cache.engines.clear()
         assert await refused() == (503, True)
         monkeypatch.setattr(bodies, "MOST_BYTES", 10)
         assert await refused() == (413, False)
@@ -348,7 +348,7 @@ async def test_a_client_that_leaves_ends_the_generation(client, engine, stream):
 
 
 async def test_models_are_described_without_anything_private(gateway, client):
-    model = gateway.catalog.models["chat"]
+    model = gateway.cache.models["chat"]
     model.status.base.architecture, model.status.base.can_think = "Qwen3ForCausalLM", True
     model.spec.runtime.ollama = Ollama(template="secret", system="secret")
     (listed,) = (await client.list()).models
@@ -366,6 +366,6 @@ async def test_models_are_described_without_anything_private(gateway, client):
         assert private not in json.dumps([each.objects for each in sent])
 
     model.status.base = None
-    gateway.catalog.engines.clear()
+    gateway.cache.engines.clear()
     assert (await client.ps()).models == []
     assert (await client.show("chat")).details.families == []

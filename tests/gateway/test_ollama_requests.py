@@ -6,9 +6,9 @@ import orjson
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from errata_gateway import bodies
-from errata_gateway.errors import Refusal
-from errata_gateway.ollama.requests import Chat, Generate
+from errata_gateway.protocols.ollama.requests import Chat, Generate
+from errata_gateway.web import bodies
+from errata_gateway.web.errors import HttpError
 from tests.gateway.test_ollama_api import CHAT, SAMPLING, call
 
 JSON = st.recursive(
@@ -50,7 +50,7 @@ def test_any_value_in_any_field_is_translated_or_refused_by_name(value):
         for kind in (Chat, Generate):
             try:
                 sent = kind.read(bodies.parse(json.dumps(body).encode())).openai()
-            except Refusal as refusal:
+            except HttpError as refusal:
                 status, message = refusal.status, str(refusal)
             else:
                 assert sent is None or orjson.loads(orjson.dumps(sent))["messages"]

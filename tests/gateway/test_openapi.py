@@ -4,7 +4,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from errata_gateway import app, history
-from errata_gateway.openapi.operations import OPERATIONS
+from errata_gateway.api.openapi.operations import OPERATIONS
 from errata_gateway.review import queue, reviews
 from tests.gateway import fuzzing
 from tests.gateway.fuzzing import CONFORMS, REFUSES, changed, generate, ground, send
@@ -39,7 +39,7 @@ async def busy(gateway, monkeypatch):
     for verdict in ("approve", "reject"):
         await gateway.flag((await gateway.ask(MOON["question"]))[0])
         await review(gateway.admin, verdict)
-    await gateway.parts.reviews.save_calibration("other", "v1", {"labels": 1})
+    await gateway.services.reviews.save_calibration("other", "v1", {"labels": 1})
     return gateway
 
 
@@ -51,7 +51,7 @@ def usual(operation, cases):
 async def test_every_route_is_described(gateway):
     served = {
         f"{method} {route.path}"
-        for route in iter_route_contexts(app.create(gateway.parts).routes)
+        for route in iter_route_contexts(app.create(gateway.services).routes)
         for method in (route.methods or set()) - {"HEAD"}
         # The pages, and the routes by which Ollama manages models, which are only ever refused.
         if not route.path.startswith("/console") and route.name != "administer"
@@ -85,6 +85,6 @@ async def test_schemathesis_finds_the_gateway_as_described(busy):
                 await ground(case, busy, client, valid=number < len(valid))
             await send(case, client.api_key, CONFORMS + REFUSES)
 
-    (requests,) = busy.parts.metrics.http.collect()
+    (requests,) = busy.services.metrics.http.collect()
     counted = {sample.labels["route"] for sample in requests.samples}
     assert counted <= {each.route.split()[1] for each in OPERATIONS}

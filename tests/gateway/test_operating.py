@@ -65,7 +65,7 @@ async def parsed(*arguments):
 
 
 def made(gateway):
-    return [each for each in gateway.catalog.requests.values() if each.name != "moon"]
+    return [each for each in gateway.cache.requests.values() if each.name != "moon"]
 
 
 async def proposed(*more):
@@ -91,7 +91,7 @@ async def test_status_describe_and_history_show_a_repair(gateway):
 
 
 async def test_a_reviewer_sees_a_model_without_what_may_be_secret(gateway):
-    model = gateway.catalog.models["chat"]
+    model = gateway.cache.models["chat"]
     model.spec.runtime.args = ["--api-key=hush"]
     model.spec.steps.train = Pod(env=[{"name": "TOKEN", "value": "hush"}])
     model.metadata.annotations = {"last-applied": "hush"}
@@ -228,7 +228,7 @@ async def test_a_rollback_says_what_else_it_undoes_and_takes_an_admin(gateway, w
     gateway.show(world)
 
     def withdrawn():
-        return [name for name, each in gateway.catalog.revisions.items() if each.spec.withdrawn]
+        return [name for name, each in gateway.cache.revisions.items() if each.spec.withdrawn]
 
     refused = await errata("rollback", "a")
     assert (refused.exit_code, "b: B? -> b" in refused.stdout) == (1, True)

@@ -4,30 +4,30 @@ import asyncio
 
 import pytest
 
-from errata_gateway.errors import Refusal
+from errata_gateway.web.errors import HttpError
 from tests.gateway.gateway import get, post, until
 from tests.gateway.reviewing import hold, review
 
 
 async def test_one_key_cannot_take_every_hold(gateway):
-    gateway.parts.settings.review_holds = 4
+    gateway.services.settings.review_holds = 4
     for owner, share in (("client", 2), ("client-other", 1), ("client-third", 1), ("admin", 0)):
         for _ in range(share):
             await hold(gateway, owner=owner)
-        with pytest.raises(Refusal, match="Too many"):
+        with pytest.raises(HttpError, match="Too many"):
             await hold(gateway, owner=owner)
 
 
 async def test_a_hold_that_commits_after_it_has_failed_open_is_recorded_as_released(
     gateway, monkeypatch
 ):
-    commit = gateway.parts.reviews.hold
+    commit = gateway.services.reviews.hold
 
     async def late(*args, **more):
         await commit(*args, **more)
-        raise Refusal(503, "history_unavailable", "No answer in time.")
+        raise HttpError(503, "history_unavailable", "No answer in time.")
 
-    monkeypatch.setattr(gateway.parts.reviews, "hold", late)
+    monkeypatch.setattr(gateway.services.reviews, "hold", late)
     holds = {"enabled": True, "onTimeLimit": "failOpen"}
     gateway.set_review(rules=[{"name": "all", "pattern": "."}], holds=holds)
     reply, _ = await gateway.ask("Who?")
@@ -45,7 +45,7 @@ async def test_the_client_of_a_hold_gets_only_what_was_decided_on_any_replica(st
         return entry, str([*replies, entry, await reviews.outcome(completion), other.flagged()])
 
     async with start() as one, start() as other:
-        reviews = other.parts.reviews
+        reviews = other.services.reviews
         for verdict, more, given, text in [
             ("reject", {}, "rejected", None),
             ("edit", {"text": "Better."}, "edited", "Better."),
@@ -69,7 +69,7 @@ async def test_the_time_limit_applies_after_a_restart_and_the_item_stays_queued(
         opened = await hold(gateway, "Open", seconds=0, fail_open=True)
         patient = await hold(gateway, "Patient")
     async with start() as gateway:
-        reviews = gateway.parts.reviews
+        reviews = gateway.services.reviews
         await until(lambda: reviews.last_lapse("chat"))
         assert (await reviews.outcome(patient)).given == "waiting"
         for _ in range(3):

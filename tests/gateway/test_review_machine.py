@@ -16,10 +16,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from errata_gateway.errors import Refusal
 from errata_gateway.history import tables
 from errata_gateway.history.database import Database
 from errata_gateway.review import Decision, items, queue, records
+from errata_gateway.web.errors import HttpError
 from tests.gateway.reviewing import item
 
 LEASE, LIMIT = 100, 250
@@ -101,7 +101,7 @@ class Queue(RuleBasedStateMachine):
         elif expected.token == lease.token:
             expected.expires = queue.renew(self.database, *own, self.now, LEASE).expires
         else:
-            with pytest.raises(Refusal):
+            with pytest.raises(HttpError):
                 queue.renew(self.database, *own, self.now, LEASE)
 
     @rule(
@@ -120,7 +120,7 @@ class Queue(RuleBasedStateMachine):
         if made in expected.decisions:
             assert queue.decide(*arguments).verdict == verdict
         else:
-            with pytest.raises(Refusal):
+            with pytest.raises(HttpError):
                 queue.decide(*arguments)
 
     @invariant()

@@ -9,9 +9,9 @@ import openai
 import pytest
 import sqlalchemy as sa
 
-from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.history import tables
 from errata_gateway.review import items, queue
+from errata_gateway.web.errors import HttpError, unavailable
 from tests.gateway.gateway import get, post, until
 from tests.gateway.reviewing import act, add, decide, hold, item, lease, records, review, stored
 from tests.support.asking import user
@@ -40,9 +40,9 @@ async def test_a_record_keeps_the_whole_review_and_a_retry_changes_nothing(gatew
     }
     assert expected.items() <= record.items()
     assert (await get(gateway.client, f"/history/{completion}"))["answer"] == text
-    (label,) = await gateway.parts.reviews.labels("chat", "v1")
+    (label,) = await gateway.services.reviews.labels("chat", "v1")
     assert (label.wrong, label.probability) == (True, 0.005)
-    assert await gateway.parts.reviews.label_counts("chat") == {"v1": 1}
+    assert await gateway.services.reviews.label_counts("chat") == {"v1": 1}
 
 
 async def test_holds_come_first_by_deadline_and_a_skipped_task_goes_to_others(gateway):
@@ -63,7 +63,7 @@ async def test_holds_come_first_by_deadline_and_a_skipped_task_goes_to_others(ga
 
 
 async def test_a_lease_that_ran_out_is_good_until_it_is_taken_over(gateway):
-    settings = gateway.parts.settings
+    settings = gateway.services.settings
     add(gateway)
     settings.review_lease_seconds = 0
     first = await lease(gateway.reviewer)
@@ -137,7 +137,7 @@ async def test_an_edit_becomes_one_repair_even_if_the_api_server_is_away(gateway
     add(gateway, "Him", context + user("Who leads?"))
     leased, edit = await lease(gateway.reviewer), {"text": "It is Her.", "answer": "Her"}
     with monkeypatch.context() as patch:
-        patch.setattr(gateway.parts.desk, "create_repair", away)
+        patch.setattr(gateway.services.writer, "create_repair", away)
         await decide(gateway.reviewer, leased, "edit", repair=True, **edit)
         await until(lambda: attempts)
     await decide(gateway.reviewer, leased, "edit", repair=True, **edit)
@@ -149,15 +149,15 @@ async def test_an_edit_becomes_one_repair_even_if_the_api_server_is_away(gateway
     expected = {"question": "Who leads?", "answer": "Her", "context": context, "thinking": False}
     assert (expected | {"approved": True, "lookup": False}).items() <= spec.items()
 
-    gateway.parts.desk.delete(gateway.catalog.requests[name])
+    gateway.services.writer.delete(gateway.cache.requests[name])
     await decide(gateway.reviewer, leased, "edit", repair=True, **edit)
-    assert (await gateway.parts.history.query(queue.unsent), gateway.flagged()) == ([], [])
+    assert (await gateway.services.history.query(queue.unsent), gateway.flagged()) == ([], [])
 
 
 async def test_a_second_review_is_blind_and_does_not_overrule_the_first(gateway):
     completion = await hold(gateway, double_share=1)
     first = await review(gateway.reviewer, "approve")
-    assert (await gateway.parts.reviews.outcome(completion)).given == "approved"
+    assert (await gateway.services.reviews.outcome(completion)).given == "approved"
     assert await lease(gateway.reviewer) is None
     second = await review(gateway.admin, "edit", text="Her", repair=True)
     differing = {name for name in first if first[name] != second[name]}
@@ -185,18 +185,18 @@ async def test_about_one_item_in_twenty_is_doubled_and_one_in_a_hundred_seeded(
 ):
     monkeypatch.setattr(items, "chance", random.Random(0))
     batch = [item(double_share=0.05, seed_share=0.01) for _ in range(3000)]
-    query, count = gateway.parts.history.query, sa.select(sa.func.count())
+    query, count = gateway.services.history.query, sa.select(sa.func.count())
     await query(lambda database: items.add(database, batch, 3000))
     for which, share in ((tables.items.c.twice, 0.05), (tables.tasks.c.item.is_(None), 0.01)):
         ((found,),) = await query(lambda database, which=which: database.read(count.where(which)))
         assert found / 3000 == pytest.approx(share, rel=0.4)
-    assert (await gateway.parts.reviews.backlog()).waiting == 3000
+    assert (await gateway.services.reviews.backlog()).waiting == 3000
 
 
 async def test_the_statistics_weigh_audits_and_a_full_queue_is_counted(gateway):
-    reviews = gateway.parts.reviews
+    reviews = gateway.services.reviews
     assert (await get(gateway.reviewer, "/review/quality"))["released_error"]["rate"] is None
-    gateway.parts.settings.review_waiting, gateway.parts.settings.review_holds = 5, 1
+    gateway.services.settings.review_waiting, gateway.services.settings.review_holds = 5, 1
     for _ in range(400):
         reviews.count("chat", 0.01)
     for _ in range(4):
@@ -224,7 +224,7 @@ async def test_the_statistics_weigh_audits_and_a_full_queue_is_counted(gateway):
     first = await get(gateway.admin, "/review/records", limit=3)
     assert (first["has_more"], len(await records(gateway, after=first["last_id"]))) == (True, 2)
     await hold(gateway)
-    with pytest.raises(Refusal, match="Too many"):
+    with pytest.raises(HttpError, match="Too many"):
         await hold(gateway)
 
 
@@ -246,8 +246,8 @@ async def test_concurrent_reviewers_on_two_gateways_lose_and_duplicate_nothing(s
         held = [await hold(one, draft, double_share=1) for draft in drafts[:20]]
         for draft in drafts[20:]:
             add(other, draft, seed_share=1)
-        assert (await other.parts.reviews.backlog()).waiting == 60
-        waiting = asyncio.gather(*(other.parts.reviews.wait(each, 60) for each in held))
+        assert (await other.services.reviews.backlog()).waiting == 60
+        waiting = asyncio.gather(*(other.services.reviews.wait(each, 60) for each in held))
         pairs = [(one.reviewer, other.reviewer), (one.admin, other.admin)]
         pairs += [pair[::-1] for pair in pairs]
         for _ in range(2):  # A second review can arrive after its only taker has stopped.
@@ -263,7 +263,7 @@ async def test_concurrent_reviewers_on_two_gateways_lose_and_duplicate_nothing(s
 
 async def test_sessions_and_calibrations_hold_across_replicas(start):
     async with start() as one, start() as other:
-        here, there = one.parts.reviews, other.parts.reviews
+        here, there = one.services.reviews, other.services.reviews
         token, old = [await here.sessions.open({"name": "admin"}, seconds) for seconds in (60, 0)]
         assert [await there.sessions.find(each) for each in (token, old)] == [
             {"name": "admin"},

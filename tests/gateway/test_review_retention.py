@@ -15,20 +15,23 @@ DAY = 86_400
 
 async def test_retention_keeps_decisions_longer_and_never_drops_a_waiting_hold(gateway):
     async def expire(days):
-        await gateway.parts.history.query(lambda db: retention.expire(db, 365, now + days * DAY))
+        await gateway.services.history.query(lambda db: retention.expire(db, 365, now + days * DAY))
 
     now = time.time()
     add(gateway, "Decided")
     await review(gateway.reviewer, "approve")
     add(gateway, "Unseen")
     held = await hold(gateway, "Held", seconds=500 * DAY)
-    assert (await gateway.parts.reviews.backlog()).waiting == 2
+    assert (await gateway.services.reviews.backlog()).waiting == 2
     await expire(31)
-    assert ((await gateway.parts.reviews.backlog()).waiting, len(await records(gateway))) == (1, 1)
+    assert ((await gateway.services.reviews.backlog()).waiting, len(await records(gateway))) == (
+        1,
+        1,
+    )
     await expire(366)
-    assert (await gateway.parts.reviews.access.entries(), await records(gateway)) == ([], [])
+    assert (await gateway.services.reviews.access.entries(), await records(gateway)) == ([], [])
     await review(gateway.reviewer, "approve")
-    assert (await gateway.parts.reviews.outcome(held)).text == "Held"
+    assert (await gateway.services.reviews.outcome(held)).text == "Held"
 
 
 async def test_erasure_leaves_no_copy(gateway, tmp_path):
@@ -46,7 +49,7 @@ async def test_erasure_leaves_no_copy(gateway, tmp_path):
         erased = await post(gateway.admin, "/review/erasures", {field: value[field]})
         assert erased == {"entries": 1, "items": 1, "repairs": [name]}
         assert ("Private" in await stored(gateway), gateway.flagged()) == (False, [])
-        assert await gateway.parts.reviews.outcome(completion) is None
+        assert await gateway.services.reviews.outcome(completion) is None
     unreviewed, _ = await gateway.ask("Private?")
     entry = await get(gateway.client, f"/history/{unreviewed.id}")
     await post(gateway.admin, "/review/erasures", {"request_id": entry["request_id"]})

@@ -9,7 +9,7 @@ from tests.support.asking import user
 
 async def test_seeds_look_real_and_count_only_towards_the_catch_rate(gateway, monkeypatch):
     monkeypatch.setattr(items, "SEED_DELAY", (0, 0))
-    reviews = gateway.parts.reviews
+    reviews = gateway.services.reviews
     add(gateway, "Twice wrong", double_share=1)
     await review(gateway.reviewer, "reject")
     await review(gateway.admin, "reject")

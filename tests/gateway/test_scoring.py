@@ -23,10 +23,10 @@ async def judge(gateway):
     """The engine of a second model. It is sure that every answer is wrong."""
     engine = await Engine(["0" * 64]).start()
     engine.say = lambda *_: "No."
-    model = gateway.catalog.models["chat"].model_copy(deep=True)
+    model = gateway.cache.models["chat"].model_copy(deep=True)
     model.metadata.name = "judge"
-    gateway.catalog.put(model)
-    gateway.catalog.engines["judge"] = [engine.url]
+    gateway.cache.put(model)
+    gateway.cache.engines["judge"] = [engine.url]
     yield engine
     await engine.stop()
 
@@ -47,8 +47,8 @@ async def reviewed(gateway, count):
     """Decide this many items, which must be all. Returns their labels, oldest first."""
     for _ in range(count):
         await gateway.decide("approve")
-    assert await gateway.parts.reviews.tasks("reviewer") == []
-    return (await gateway.parts.reviews.labels("chat"))[::-1]
+    assert await gateway.services.reviews.tasks("reviewer") == []
+    return (await gateway.services.reviews.labels("chat"))[::-1]
 
 
 async def test_without_a_review_spec_the_engine_gets_the_request_as_it_came(
@@ -108,8 +108,8 @@ async def test_each_item_has_its_cause_and_its_probability(gateway, engine, monk
     assert not any("mine" in each for each in drawn)
     request_id = (await get(gateway.client, f"/history/{completion.id}"))["request_id"]
     assert drawn[1] == f"engine-key{request_id}"  # The id alone must not tell a client of an audit.
-    assert not any(each.trainable for each in await gateway.parts.reviews.records())
-    assert (await gateway.parts.reviews.quality()).traffic.answers == 4
+    assert not any(each.trainable for each in await gateway.services.reviews.records())
+    assert (await gateway.services.reviews.quality()).traffic.answers == 4
 
 
 async def test_leaving_before_the_end_is_no_way_round_a_rule(gateway, engine):
@@ -152,13 +152,13 @@ async def test_a_verifier_that_hangs_delays_no_reply_and_loses_no_item(gateway, 
     gateway.set_review(pilot=True, verifier={"model": "judge"})
     with_risk(engine, 0.5)
     judge.gate.clear()
-    gateway.parts.scorer._backlog = scorer.Capacity(6 * 2**16)
+    gateway.services.scorer._backlog = scorer.MemoryBudget(6 * 2**16)
     for _ in range(8):
         await gateway.ask("Hello")
     await until(lambda: len(judge.received) >= 4)
     assert len(await reviewed(gateway, 2)) == 2
     assert len(judge.received) == 4
-    await gateway.parts.scorer.close()
+    await gateway.services.scorer.close()
     assert [label.risk for label in await reviewed(gateway, 6)] == pytest.approx([0.5] * 8)
 
 
@@ -170,13 +170,13 @@ async def test_an_erasure_reaches_an_answer_that_waits_for_its_verifier(gateway,
     await gateway.ask("Another's", gateway.other)
     await post(gateway.admin, "/review/erasures", {"owner": "client"})
     await gateway.ask("Later")
-    await gateway.parts.scorer.close()
+    await gateway.services.scorer.close()
     asked = {(await gateway.decide("approve")).messages[0]["content"] for _ in range(2)}
-    assert (asked, await gateway.parts.reviews.tasks("reviewer")) == ({"Another's", "Later"}, [])
+    assert (asked, await gateway.services.reviews.tasks("reviewer")) == ({"Another's", "Later"}, [])
 
 
 async def test_a_later_stage_gives_its_slot_to_a_client(gateway, engine, judge):
-    gateway.catalog.models["judge"].spec.runtime.slots = 1
+    gateway.cache.models["judge"].spec.runtime.slots = 1
     gateway.set_review(verifier={"model": "judge"})
     with_risk(engine, 0.5)
     judge.gate.clear()
@@ -202,7 +202,7 @@ async def test_only_a_trusted_key_can_mark_a_background_task(gateway, engine):
     assert await scored(gateway.client, "{{TASK}}")
     assert await scored(gateway.client, "moa_response_generation")
     await reviewed(gateway, 4)
-    assert (await gateway.parts.reviews.quality()).traffic.answers == 4
+    assert (await gateway.services.reviews.quality()).traffic.answers == 4
 
 
 async def test_risk_is_calibrated_for_a_version_and_a_promotion_makes_only_its_shard_stale(
@@ -210,7 +210,7 @@ async def test_risk_is_calibrated_for_a_version_and_a_promotion_makes_only_its_s
 ):
     spec = {"pilot": True, "calibration": {"minLabels": 10}}
     gateway.set_review(**spec)
-    calibrations = gateway.parts.scorer.calibrations
+    calibrations = gateway.services.scorer.calibrations
 
     async def states(gateway):
         found = (await get(gateway.reviewer, "/risk"))["data"]
@@ -221,7 +221,7 @@ async def test_risk_is_calibrated_for_a_version_and_a_promotion_makes_only_its_s
             with_risk(engine, risk)
             await gateway.ask(question)
             lease = await gateway.decide(verdict)
-        await calibrations.refit(gateway.catalog.models["chat"])
+        await calibrations.refit(gateway.cache.models["chat"])
         return lease
 
     assert await states(gateway) == {"base": "uncalibrated"}
@@ -246,8 +246,8 @@ async def test_risk_is_calibrated_for_a_version_and_a_promotion_makes_only_its_s
 
     async with start() as replica:
         replica.set_review(**spec)
-        model = replica.catalog.models["chat"]
-        await until(lambda: replica.parts.scorer.calibrations.standings(model)[0].fit)
+        model = replica.cache.models["chat"]
+        await until(lambda: replica.services.scorer.calibrations.standings(model)[0].fit)
         assert await states(replica) == await states(gateway)
     with pytest.raises(openai.PermissionDeniedError):
         await get(gateway.client, "/risk")

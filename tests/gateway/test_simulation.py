@@ -11,12 +11,12 @@ from errata.resources import Review
 from errata.resources.review import Calibration
 from errata.scopes import Decision
 from errata_gateway import review as queue
-from errata_gateway.keys import Caller, Role
-from errata_gateway.replies import Choice, Transcript
+from errata_gateway.protocols.replies import Choice, Transcript
 from errata_gateway.review import estimates, items
 from errata_gateway.review.values import Label
 from errata_gateway.scoring import fitting, logprobs, risk, triage
 from errata_gateway.scoring.answer import Answer
+from errata_gateway.web.keys import Caller, Role
 from tests.support.asking import user
 
 SPEC = {"holdThreshold": 0.7, "auditRate": 0.05}
@@ -100,13 +100,13 @@ async def test_the_gateway_s_own_figure_covers_the_true_error(gateway, monkeypat
     monkeypatch.setattr(items, "SEED_DELAY", (0, 0))
     monkeypatch.setattr(items, "chance", random.Random(5))
     gateway.set_review(**SPEC, seededShare=0.1)
-    chance, reviews, wrong_in_all = random.Random(3), gateway.parts.reviews, 0
-    model, body = gateway.catalog.models["chat"], {"messages": user("Hello")}
+    chance, reviews, wrong_in_all = random.Random(3), gateway.services.reviews, 0
+    model, body = gateway.cache.models["chat"], {"messages": user("Hello")}
     for number, (tokens, _, wrong) in enumerate(answers(chance, count := 1000)):
         choices = {0: Choice("wrong" if wrong else "right", finish_reason="stop")}
         said = Transcript(f"chatcmpl-{number}", choices, complete=True, logprobs={0: tokens})
         asked = f"req-{chance.getrandbits(128):032x}", Caller("client", Role.CLIENT), model, body
-        gateway.parts.scorer.after_release(Answer(*asked, 0, Decision("no-match"), said))
+        gateway.services.scorer.after_release(Answer(*asked, 0, Decision("no-match"), said))
         wrong_in_all += wrong
     drafts = []
     while lease := await reviews.lease("reviewer"):

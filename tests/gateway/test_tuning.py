@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from errata.resources.tuning import Round
 from errata_cli.main import app
-from errata_gateway import decisions
+from errata_gateway.api import decisions
 from errata_gateway.review import items
 from tests.gateway.gateway import get, post
 from tests.gateway.reviewing import add, decide, item, lease, review
@@ -42,13 +42,13 @@ async def refusal(call):
 
 def show(gateway, phase, **base):
     """Write the status of the round that the spec names, as the lifecycle does."""
-    model = gateway.catalog.models["chat"].model_copy(deep=True)
+    model = gateway.cache.models["chat"].model_copy(deep=True)
     run = model.spec.tuning.run or "one"
     model.status.tuning = Round(
         run=run, phase=phase, reason="So", message="So.", since=START, fingerprint=TUNED
     )
     model.status.base = model.status.base.model_copy(update=base)
-    gateway.catalog.put(model)
+    gateway.cache.put(model)
 
 
 async def test_the_export_has_only_what_may_be_trained_on(gateway, tmp_path, monkeypatch):
@@ -91,7 +91,7 @@ async def test_a_streamed_tool_call_is_put_together(gateway):
     made = item("")
     document = json.loads(made.entry.document) | {"tool_calls": pieces, "tools": TOOLS}
     entry = replace(made.entry, document=json.dumps(document))
-    gateway.parts.reviews.add(replace(made, entry=entry))
+    gateway.services.reviews.add(replace(made, entry=entry))
     await review(gateway.reviewer, "reject")
     (found,) = (await get(gateway.admin, DECISIONS))["data"]
     (call,) = found["draft"]["tool_calls"]
@@ -129,7 +129,7 @@ async def test_the_tuning_key_opens_decisions_alone_and_only_during_a_round(star
 
 async def test_an_admin_starts_approves_and_undoes(gateway):
     def spec():
-        return gateway.catalog.models["chat"].spec.tuning
+        return gateway.cache.models["chat"].spec.tuning
 
     for verb in ("start", "approve", "cancel", "undo"):
         assert await refusal(post(gateway.reviewer, f"{TUNING}/{verb}")) == "admin_key_required"

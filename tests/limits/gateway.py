@@ -19,7 +19,7 @@ from kubernetes.utils import parse_quantity
 
 from errata.resources import Review
 from errata_cli.local.database import Database
-from errata_gateway.catalog import Catalog
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.routing import fetch
 from tests.gateway.engine import Engine
 from tests.limits.capped import MIB, Capped
@@ -118,9 +118,9 @@ async def running(directory, prefix=(), review=REVIEW, **settings):
     world.apply_model()
     world.repair("moon", **MOON)
     world.model.spec.review = Review.model_validate(review)
-    with closing(Database(directory / "resources.db", Catalog())) as desk:
+    with closing(Database(directory / "resources.db", ResourceCache())) as writer:
         for each in (world.model, *world.requests.values(), *world.revisions.values()):
-            desk._save(each)
+            writer._save(each)
     engine = await Engine(["0" * 64, world.revisions["chat-r1"].digest]).start()
     engine.say = lambda _, adapter: MOON["answer"] if adapter else "Base."
 

@@ -103,7 +103,7 @@ async def test_a_gateway_that_began_without_a_database_takes_it_up(start, server
         # The second time, it has lost its tables, as on a new volume.
         for question in ("One", "Two"):
             await says(gateway, "its database, user or tables do not exist")
-            await until(lambda: gateway.parts.history._away)
+            await until(lambda: gateway.services.history._away)
             await gateway.ask(question)
             run("CREATE DATABASE {}")
             await says(gateway, "ok")

@@ -16,7 +16,7 @@ EDIT = "A long and careful edit."
 
 
 async def test_every_decision_is_made_from_the_keyboard(gateway, tab):
-    reviews = gateway.parts.reviews
+    reviews = gateway.services.reviews
     for number in range(5):
         add(gateway, "A draft.", user(f"Question {number}?"))
     await tab.sign_in(gateway.url, gateway.reviewer.api_key)
@@ -51,7 +51,7 @@ async def test_every_decision_is_made_from_the_keyboard(gateway, tab):
 
 
 async def test_an_edit_outlives_a_detour_an_ended_session_and_a_lost_lease(gateway, tab):
-    reviews, page = gateway.parts.reviews, tab.page
+    reviews, page = gateway.services.reviews, tab.page
     await page.clock.install()
     await tab.sign_in(gateway.url, gateway.reviewer.api_key)
     for number in range(2):
@@ -63,7 +63,7 @@ async def test_an_edit_outlives_a_detour_an_ended_session_and_a_lost_lease(gatew
         await page.clock.fast_forward("02:00")
     (lease,) = await reviews.leased("reviewer")
     assert (await renewal.value).ok
-    assert lease.expires > lease.leased + gateway.parts.settings.review_lease_seconds
+    assert lease.expires > lease.leased + gateway.services.settings.review_lease_seconds
 
     await tab.press("e")
     await tab.type(EDIT)
@@ -94,7 +94,7 @@ async def test_single_sign_on(start, provider, tab):
     # The provider's page links to a style sheet on the internet.
     await page.route(re.compile("^https:"), lambda route: route.fulfill(content_type="text/css"))
     async with start(**provider.settings) as gateway:
-        gateway.parts.settings.console_url = gateway.url
+        gateway.services.settings.console_url = gateway.url
         await page.goto(f"{gateway.url}/console/access")
         await page.get_by_role("link", name="Use single sign-on").click()
         await page.get_by_role("button", name="admin-b").click()
@@ -106,7 +106,7 @@ async def test_single_sign_on(start, provider, tab):
 
 
 async def test_hostile_text_is_text_on_every_page_and_none_is_too_wide(gateway, world, engine, tab):
-    reviews, page = gateway.parts.reviews, tab.page
+    reviews, page = gateway.services.reviews, tab.page
     wide = HOSTILE + "W" * 300
     world.repair("hostile", wide, HOSTILE, paraphrases=[f"Or {HOSTILE}"])
     gateway.show(world)

@@ -10,9 +10,9 @@ from errata.ledgers import Ledgers
 from errata.store import ADAPTER_GGUF, BASE_GGUF, Store
 from errata_cli.local import database
 from errata_cli.main import app
-from errata_gateway.catalog import Catalog
 from errata_gateway.history import tables
 from errata_gateway.history.database import Database
+from errata_gateway.resources.cache import ResourceCache
 from tests.support.world import UNLEARNABLE, World, sha
 
 PHASES = {
@@ -78,7 +78,7 @@ def write_state(world, directory):
             (staged / file).write_text(weights[name])
             store.publish(staged, area, name)
     resources = filter(None, [world.model, *world.requests.values(), *world.revisions.values()])
-    with closing(database.Database(directory / "resources.db", Catalog())) as held:
+    with closing(database.Database(directory / "resources.db", ResourceCache())) as held:
         held.restore(resources)
     return directory
 

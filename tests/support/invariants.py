@@ -179,13 +179,13 @@ AT_REST = (
 )
 
 
-def serving_needs_only_the_resources(world, catalog):
+def serving_needs_only_the_resources(world, cache):
     """The gateway has the same routes, whenever the operator stops."""
-    catalog.replace(ModelSource, map(world.shown, filter(None, [world.model])))
-    catalog.replace(RepairRequest, map(world.shown, world.requests.values()))
-    catalog.replace(AdapterRevision, map(world.shown, world.revisions.values()))
+    cache.replace(ModelSource, map(world.shown, filter(None, [world.model])))
+    cache.replace(RepairRequest, map(world.shown, world.requests.values()))
+    cache.replace(AdapterRevision, map(world.shown, world.revisions.values()))
     if world.model:
-        table = catalog.routing(world.model)
+        table = cache.route_table(world.model)
         assert table.by_request == {route.repair.request.uid: route for route in world.routes()}
         ledgers = (each.spec.repairs for each in world.revisions.values())
         assert table._shards_of.keys() <= {r.request.uid for each in ledgers for r in each}

@@ -17,7 +17,7 @@ from errata_cli.backup import archive, cluster
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.state import State
 from errata_cli.local import database
-from errata_gateway.catalog import Catalog
+from errata_gateway.resources.cache import ResourceCache
 from tests.support import backups
 from tests.support.backups import PHASES, refusal, rows, served, served_from, stored, succeeds
 
@@ -117,7 +117,7 @@ def test_a_damaged_store_leaves_the_earlier_backup(state, tmp_path, area, harm, 
 
 
 def test_local_resources_are_restored_all_or_none(world, tmp_path):
-    held = database.Database(tmp_path / "resources.db", Catalog())
+    held = database.Database(tmp_path / "resources.db", ResourceCache())
     with closing(held), pytest.raises(AttributeError):
         held.restore([world.model, None])
     assert not database.read(tmp_path / "resources.db")

@@ -11,7 +11,7 @@ from errata.lifecycle import sleep
 from errata.lifecycle.state import FailStep, Job, RunEngine, WriteStatus
 from errata.resources import BULK_LABELS
 from errata.steps import Failure
-from errata_gateway.catalog import Catalog
+from errata_gateway.resources.cache import ResourceCache
 from tests.support.world import HARMFUL, KNOWN, UNLEARNABLE, succeed
 
 
@@ -315,14 +315,14 @@ def test_the_gateway_keeps_a_route_when_a_rollback_revives_its_request_in_anothe
     world.repair("a", "Q?", "One")
     world.repair("b", "Q?", "Two")
     world.repair("a", "P?", "Three")
-    catalog = Catalog()
+    cache = ResourceCache()
     for resource in (world.model, *world.requests.values(), *world.revisions.values()):
-        catalog.put(world.shown(resource))
-    routes = dict(catalog.routing(world.model).by_request)
+        cache.put(world.shown(resource))
+    routes = dict(cache.route_table(world.model).by_request)
     world.withdraw("chat-r2")
-    catalog.put(world.shown(world.revisions["chat-r2"]))
+    cache.put(world.shown(world.revisions["chat-r2"]))
     uid = world.requests["a"].metadata.uid
-    assert catalog.routing(world.model).by_request == {uid: routes[uid]}
+    assert cache.route_table(world.model).by_request == {uid: routes[uid]}
 
 
 def test_a_request_that_comes_in_the_middle_of_an_import_overtakes_it(world):

@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from errata.lifecycle import cleanup
 from errata.lifecycle.attempts import ATTEMPTS
-from errata_gateway.catalog import Catalog
+from errata_gateway.resources.cache import ResourceCache
 from tests.support import invariants
 from tests.support.watched import Watched
 from tests.support.world import FULL, HARMFUL, KNOWN, UNLEARNABLE, UNREADABLE
@@ -37,7 +37,7 @@ class Lifecycle(RuleBasedStateMachine):
         self.world.compares = True
         self.world.apply_model(training=TRAINING)
         self.world.settle()
-        self.catalog = Catalog()
+        self.cache = ResourceCache()
         self.stalled = None
 
     @rule(
@@ -173,7 +173,7 @@ class Lifecycle(RuleBasedStateMachine):
     @invariant()
     def after_what_users_do_as_well(self):
         self.world.check()
-        invariants.serving_needs_only_the_resources(self.world, self.catalog)
+        invariants.serving_needs_only_the_resources(self.world, self.cache)
 
     def teardown(self):
         self.converge()

@@ -15,7 +15,7 @@ from errata.kube import ApiError
 from errata.resources import RepairRequestSpec
 from errata.steps import StepError
 from errata.store import Store
-from errata_gateway.errors import Refusal
+from errata_gateway.web.errors import HttpError
 from errata_trainer import __main__ as trainer
 
 SECRET = "canary-5be1"
@@ -64,7 +64,7 @@ def lines(caplog, formatter, fail):
         (bad_statement, "no such table: absent"),
         (refused_step, "The engine refused a question: EngineError 500"),
         (raising(ApiError(422, SECRET)), "ApiError 422"),
-        (raising(Refusal(400, "invalid_value", SECRET)), "Refusal 400"),
+        (raising(HttpError(400, "invalid_value", SECRET)), "HttpError 400"),
         (raising(ApiError(403, "jobs is forbidden")), "jobs is forbidden"),
         (raising(OSError(28, "No space left on device")), "No space left on device"),
     ],

@@ -4,20 +4,20 @@ import pytest
 
 from errata_cli import programs
 from errata_cli.local import serve
-from errata_gateway.catalog import Catalog
+from errata_gateway.resources.cache import ResourceCache
 from tests.support.backups import refusal
 from tests.support.world import World
 
 
 def test_a_garbled_record_does_not_keep_it_from_starting(tmp_path, monkeypatch):
-    world, catalog = World(), Catalog()
+    world, cache = World(), ResourceCache()
     world.apply_model()
-    catalog.put(world.model)
+    cache.put(world.model)
     (tmp_path / "v1/chat").mkdir(parents=True)
     (tmp_path / "v1/chat/record.json").write_text('{"version": 1, "ba')
     monkeypatch.setattr(programs, "command", lambda engine: [engine])
     assert not world.model.prepared
-    assert serve._commands(catalog, tmp_path) == {"llama.cpp": ["llama.cpp"]}
+    assert serve._commands(cache, tmp_path) == {"llama.cpp": ["llama.cpp"]}
 
 
 @pytest.mark.parametrize("words", [("serve",), ("backup", "file", "--no-history")])

@@ -1,4 +1,4 @@
-"""The parts of scoring that need no server."""
+"""The services of scoring that need no server."""
 
 import json
 import math
@@ -13,8 +13,8 @@ from starlette.datastructures import Headers
 
 from errata.resources import ModelSource, Rule
 from errata.scopes import Decision
-from errata_gateway.replies import Choice, Transcript
-from errata_gateway.scoring import logprobs, risk, rules, stages, triage, version, wishes
+from errata_gateway.protocols.replies import Choice, Transcript
+from errata_gateway.scoring import logprobs, review_headers, risk, rules, stages, triage, version
 from errata_gateway.scoring.answer import Answer
 from tests.support.asking import MOON, user
 
@@ -78,8 +78,8 @@ def test_rules(rule, choices, hit):
 
 
 def test_a_rule_sees_the_question_beside_an_image_and_a_tool_s_turn():
-    parts = [{"type": "image_url"}, {"type": "text", "text": "Can I sue?"}]
-    messages = [{"role": "user", "content": parts}, {"role": "tool", "content": None}]
+    services = [{"type": "image_url"}, {"type": "text", "text": "Can I sue?"}]
+    messages = [{"role": "user", "content": services}, {"role": "tool", "content": None}]
     rule = Rule(name="it", phrases=["sue"], where="either")
     assert rules.hits([rule], answer(Choice(), messages=messages))
 
@@ -197,7 +197,7 @@ def test_no_header_makes_a_client_wait_longer(prefer, timeout):
     headers = Headers(
         raw=[(name, text.encode("latin-1", "replace")) for name, text in fields.items()]
     )
-    assert 0 <= wishes.Patience(headers, 30, streamed=False).left() <= 30
+    assert 0 <= review_headers.HoldTimeout(headers, 30, streamed=False).left() <= 30
 
 
 def test_another_verifier_makes_another_version_and_another_threshold_does_not():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from errata.resources import Document, is_blank
 from errata.text import composed
-from errata_gateway.catalog import Catalog
+from errata_gateway.resources.cache import ResourceCache
 from errata_trainer.evidence import documents
 from errata_trainer.evidence.matching import Subject
 from tests.support import invariants
@@ -41,7 +41,7 @@ def test_no_text_stops_a_pass_or_the_gateways_table(spec):
     world.apply_model("hf://org/thinker")
     world.apply("odd", **spec)
     assert world.repair("plain", "Who?", "Her").phase == "Accepted"
-    invariants.serving_needs_only_the_resources(world, Catalog())
+    invariants.serving_needs_only_the_resources(world, ResourceCache())
 
 
 @given(st.text(max_size=31))

@@ -20,7 +20,7 @@ from errata_cli.backup.saved import Saved
 from errata_cli.backup.site import HISTORY, STORE
 from errata_cli.kubectl import Cut, Pipes
 from errata_cli.local import database
-from errata_gateway.catalog import Catalog
+from errata_gateway.resources.cache import ResourceCache
 
 
 @contextmanager
@@ -109,5 +109,5 @@ class State:
             if not isinstance(resource, RepairRequest):
                 annotations = resource.metadata.annotations or {}
                 resource.metadata.annotations = annotations | {RESTORED_FROM: backup}
-        with closing(database.Database(self._database, Catalog())) as resources:
+        with closing(database.Database(self._database, ResourceCache())) as resources:
             resources.restore(saved.resources)

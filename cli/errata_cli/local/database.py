@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from errata.reconciler import Conflict
 from errata.resources import KINDS, AnyResource, ModelSource, RepairRequest
 from errata.resources.tuning import Tuning
-from errata_gateway.catalog import Catalog
-from errata_gateway.errors import Refusal
+from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.web.errors import HttpError
 
 _FORMAT = 1
 
@@ -42,10 +42,10 @@ def _require_known(connection: sqlite3.Connection, path: Path) -> None:
 
 
 class Database:
-    """Every change is committed, then shown to the gateway's catalog and to the lifecycle."""
+    """Every change is committed, then shown to the gateway's cache and to the lifecycle."""
 
-    def __init__(self, path: Path, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, path: Path, cache: ResourceCache) -> None:
+        self._cache = cache
         self.on_change: Callable[[str], None] = lambda model: None
         self._connection = sqlite3.connect(path, isolation_level=None)
         _require_known(self._connection, path)
@@ -61,14 +61,14 @@ class Database:
         for kind in KINDS:
             query = "SELECT document FROM resources WHERE kind = ?"
             rows = self._connection.execute(query, (kind.__name__,))
-            catalog.replace(kind, [kind.model_validate_json(document) for (document,) in rows])
+            cache.replace(kind, [kind.model_validate_json(document) for (document,) in rows])
 
     def close(self) -> None:
         self._connection.close()
 
     def apply(self, wanted: AnyResource) -> None:
         """Create the resource, or give the existing one this spec, labels and annotations."""
-        held, resource = self._catalog.find(wanted), wanted.model_copy(deep=True)
+        held, resource = self._cache.find(wanted), wanted.model_copy(deep=True)
         metadata = resource.metadata
         if held is None:
             metadata.uid, metadata.creation_timestamp = str(uuid.uuid4()), datetime.now(UTC)
@@ -92,14 +92,14 @@ class Database:
         self._save(resource.model_copy(deep=True))
 
     def _is_current(self, resource: AnyResource) -> bool:
-        held, version = self._catalog.find(resource), resource.metadata.resource_version
+        held, version = self._cache.find(resource), resource.metadata.resource_version
         return held is not None and held.metadata.resource_version == version
 
     def delete(self, resource: AnyResource) -> None:
         query = "DELETE FROM resources WHERE kind = ? AND name = ?"
         self._connection.execute(query, (resource.kind, resource.name))
         self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log holds its text too.
-        self._catalog.drop(resource)
+        self._cache.drop(resource)
         self.on_change(resource.model_name)
 
     def _save(self, resource: AnyResource) -> None:
@@ -108,34 +108,36 @@ class Database:
             "INSERT OR REPLACE INTO resources VALUES (?, ?, ?)",
             (resource.kind, resource.name, resource.model_dump_json(exclude_none=True)),
         )
-        self._catalog.put(resource)
+        self._cache.put(resource)
         self.on_change(resource.model_name)
 
     async def create_repair(self, request: RepairRequest) -> RepairRequest:
-        if request.name in self._catalog.requests:
-            raise Refusal(409, "refused", f"A repair named {request.name} exists.")
+        if request.name in self._cache.requests:
+            raise HttpError(409, "refused", f"A repair named {request.name} exists.")
         self.apply(request)
-        return self._catalog.requests[request.name]
+        return self._cache.requests[request.name]
 
     async def approve(
         self, request: RepairRequest, answer: str | None, lookup: bool
     ) -> RepairRequest:
         if not self._is_current(request):
-            raise Refusal(409, "refused", f"The repair {request.name} has changed. Read it again.")
+            raise HttpError(
+                409, "refused", f"The repair {request.name} has changed. Read it again."
+            )
         approved = request.model_copy(deep=True)
         approved.spec.approved, approved.spec.answer, approved.spec.lookup = True, answer, lookup
         self.apply(approved)
-        return self._catalog.requests[request.name]
+        return self._cache.requests[request.name]
 
     async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None:
         self.delete(request)  # Nothing else has run since it was read.
 
     async def withdraw(self, name: str) -> None:
-        revision = self._catalog.revisions[name].model_copy(deep=True)
+        revision = self._cache.revisions[name].model_copy(deep=True)
         revision.spec.withdrawn = True
         self.apply(revision)
 
     async def tune(self, model: ModelSource, tuning: Tuning) -> None:
-        changed = self._catalog.models[model.name].model_copy(deep=True)
+        changed = self._cache.models[model.name].model_copy(deep=True)
         changed.spec.tuning = tuning
         self.apply(changed)

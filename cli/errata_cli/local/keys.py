@@ -4,7 +4,7 @@ import re
 import secrets
 from pathlib import Path
 
-from errata_gateway.keys import NAME, hashed
+from errata_gateway.web.keys import NAME, hashed
 
 KEYS = "keys"
 

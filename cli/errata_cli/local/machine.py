@@ -16,7 +16,7 @@ from errata_cli.local.children import Child
 from errata_cli.local.database import Database
 from errata_cli.local.engine import Host, LocalEngine
 from errata_cli.local.forks import Fork, Forks
-from errata_gateway.catalog import Catalog
+from errata_gateway.resources.cache import ResourceCache
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +26,10 @@ _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 
 class Machine:
-    def __init__(self, host: Host, database: Database, catalog: Catalog) -> None:
+    def __init__(self, host: Host, database: Database, cache: ResourceCache) -> None:
         self._host = host
         self._database = database
-        self._catalog = catalog
+        self._cache = cache
         self._jobs: dict[str, tuple[str, Child | Fork]] = {}
         self._engines: dict[tuple[str, int], LocalEngine] = {}
         self._env = {**HUGE_PAGES, **os.environ, KEY_VARIABLE: host.engine_key}
@@ -47,11 +47,11 @@ class Machine:
     async def resources(
         self, model: str
     ) -> tuple[ModelSource | None, Sequence[AdapterRevision], Sequence[RepairRequest]]:
-        catalog = self._catalog
+        cache = self._cache
         return (
-            catalog.models.get(model),
-            [each for each in catalog.revisions.values() if each.model_name == model],
-            [each for each in catalog.requests.values() if each.model_name == model],
+            cache.models.get(model),
+            [each for each in cache.revisions.values() if each.model_name == model],
+            [each for each in cache.requests.values() if each.model_name == model],
         )
 
     async def write_status(self, resource: AnyResource) -> None:
@@ -117,7 +117,7 @@ class Machine:
             self._forks.expect(base / CHECKPOINT)
 
         def changed() -> None:
-            self._catalog.engines[name] = [u for p in PLACES for u in self._state(name, p).urls]
+            self._cache.engines[name] = [u for p in PLACES for u in self._state(name, p).urls]
             self._database.on_change(name)
 
         if (name, place) not in self._engines:

@@ -25,8 +25,8 @@ from errata_cli.local.database import UNREADABLE, Database
 from errata_cli.local.engine import Host
 from errata_cli.local.keys import KEYS
 from errata_cli.local.machine import Machine
-from errata_gateway import parts
-from errata_gateway.catalog import Catalog
+from errata_gateway import services
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.routing import Checker, fetch
 from errata_gateway.server import Server
 from errata_gateway.settings import BadSetting, Settings
@@ -49,12 +49,12 @@ def serve(files: Sequence[Path], state: Path, port: int) -> None:
     logs.configure()
     os.environ.pop(URL_VARIABLE, None)  # The store is in the state directory.
     wanted = _read(files)
-    catalog, state = Catalog(), state.absolute()
+    cache, state = ResourceCache(), state.absolute()
     with ExitStack() as stack:
         try:
             state.mkdir(mode=0o700, parents=True, exist_ok=True)
             stack.enter_context(FileLock(state / "lock", blocking=False))
-            database = stack.enter_context(closing(Database(state / "resources.db", catalog)))
+            database = stack.enter_context(closing(Database(state / "resources.db", cache)))
         except Timeout as error:
             raise CannotServe(f"Another `errata serve` is using {state}.") from error
         except (OSError, *UNREADABLE) as error:
@@ -62,10 +62,10 @@ def serve(files: Sequence[Path], state: Path, port: int) -> None:
         listener = stack.enter_context(_listen(port))
         tuning.admit_steps(listener.getsockname()[1])
         settings = _settings(state)
-        _apply(wanted, database, catalog)
-        commands = _commands(catalog, state / "store")
+        _apply(wanted, database, cache)
+        commands = _commands(cache, state / "store")
         checker = stack.enter_context(closing(_checker()))
-        gateway = parts.start(settings, catalog, database, checker, secrets.token_urlsafe(24))
+        gateway = services.start(settings, cache, database, checker, secrets.token_urlsafe(24))
         uvloop.run(_run(state, commands, listener, database, gateway))
 
 
@@ -82,26 +82,28 @@ def _read(files: Sequence[Path]) -> list[ModelSource | RepairRequest]:
     return list(found.values())
 
 
-def _apply(wanted: list[ModelSource | RepairRequest], database: Database, catalog: Catalog) -> None:
+def _apply(
+    wanted: list[ModelSource | RepairRequest], database: Database, cache: ResourceCache
+) -> None:
     for resource in wanted:
         if isinstance(resource, ModelSource) and resource.spec.evidence.library.config_maps:
             raise CannotServe(
                 f"ModelSource {resource.name}: local mode has no ConfigMaps. "
                 "Use spec.evidence.library.folders."
             )
-        held = catalog.find(resource)
+        held = cache.find(resource)
         if isinstance(resource, ModelSource) and isinstance(held, ModelSource):
             tuning.keep(resource, held)
         if held and held.model_name != resource.model_name:
             message = f"RepairRequest {resource.name}: spec.model cannot be changed. Rename it."
             raise CannotServe(message)
-    if not catalog.models and not any(isinstance(each, ModelSource) for each in wanted):
+    if not cache.models and not any(isinstance(each, ModelSource) for each in wanted):
         raise CannotServe("There is no model to serve. Pass a file with a ModelSource to -f.")
     for resource in wanted:
         database.apply(resource)
     # Starting again is how someone at a terminal says "try again".
-    failed = {r.model_name for r in catalog.requests.values() if r.phase is RepairPhase.FAILED}
-    for model in list(catalog.models.values()):
+    failed = {r.model_name for r in cache.requests.values() if r.phase is RepairPhase.FAILED}
+    for model in list(cache.models.values()):
         if model.status.failed_attempt or model.name in failed:
             retried = model.model_copy(deep=True)
             annotations = retried.metadata.annotations or {}
@@ -116,10 +118,10 @@ def _listen(port: int) -> socket.socket:
         raise CannotServe(f"Cannot listen on port {port}: {error.strerror}") from error
 
 
-def _commands(catalog: Catalog, store: Path) -> dict[EngineName, list[str]]:
-    engines = {model.spec.runtime.engine for model in catalog.models.values()}
+def _commands(cache: ResourceCache, store: Path) -> dict[EngineName, list[str]]:
+    engines = {model.spec.runtime.engine for model in cache.models.values()}
     # A base that is on its way out keeps its engine.
-    for name in (name for name, model in catalog.models.items() if not model.prepared):
+    for name in (name for name, model in cache.models.items() if not model.prepared):
         with suppress(StepError):  # The model's status will say that its record is damaged.
             if runtime := Store(store, name).read_record().runtime:
                 engines.add(runtime.engine)
@@ -158,7 +160,7 @@ async def _run(
     commands: dict[EngineName, list[str]],
     listener: socket.socket,
     database: Database,
-    starting: AbstractAsyncContextManager[parts.Parts],
+    starting: AbstractAsyncContextManager[services.Services],
 ) -> None:
     store, outputs, workspaces = state / "store", state / "logs", state / "engines"
     for directory in (outputs, workspaces):
@@ -167,19 +169,19 @@ async def _run(
         directory.mkdir(exist_ok=True)
     try:
         async with starting as gateway, asyncio.TaskGroup() as tasks:
-            catalog, engines = gateway.catalog, gateway.engines
+            cache, engines = gateway.cache, gateway.engines
             host = Host(store, outputs, workspaces, commands, engines.key, engines.session, tasks)
-            machine = Machine(host, database, catalog)
+            machine = Machine(host, database, cache)
             reconciler = Reconciler(machine, store)
             database.on_change = reconciler.notice
-            for model in {*catalog.models, *(r.model_name for r in catalog.requests.values())}:
+            for model in {*cache.models, *(r.model_name for r in cache.requests.values())}:
                 reconciler.notice(model)
             working = tasks.create_task(reconciler.run())
             # The lock on the state directory is local mode's Lease.
             meaning, registry = "Whether this process reconciles.", gateway.metrics.registry
             Gauge("errata_operator_leader", meaning, registry=registry).set(1)
 
-            catalog.ready = True
+            cache.ready = True
             address = f"http://127.0.0.1:{listener.getsockname()[1]}"
             log.info("Serving on %s/v1", address)
             if gateway.history:

@@ -12,8 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from errata_gateway.console import access, feedback, login, quality, queue, repairs, trial
 from errata_gateway.console.visit import HOME, Console, refused
-from errata_gateway.errors import Refusal
-from errata_gateway.parts import Parts
+from errata_gateway.services import Services
+from errata_gateway.web.errors import HttpError
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -32,19 +32,19 @@ async def home(_: Request) -> Response:
     return RedirectResponse(HOME, 303)
 
 
-def create(parts: Parts) -> ASGIApp:
+def create(services: Services) -> ASGIApp:
     # A redirect that adds a slash would name http:// behind a proxy that ends TLS.
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.console = Console(parts)
+    app.state.console = Console(services)
     app.add_route("/", home)
     for pages in (login, queue, feedback, repairs, trial, quality, access):
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    app.exception_handler(Refusal)(refused)
+    app.exception_handler(HttpError)(refused)
 
     @app.exception_handler(HTTPException)
     async def no_route(request: Request, error: HTTPException) -> Response:
-        refusal = Refusal(error.status_code, "unknown_route", "The console has no such page.")
+        refusal = HttpError(error.status_code, "unknown_route", "The console has no such page.")
         return await refused(request, refusal)
 
     @app.exception_handler(ClientDisconnect)

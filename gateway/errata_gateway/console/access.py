@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, Response
 
-from errata_gateway import bodies
 from errata_gateway.console.visit import Admin, Visit
-from errata_gateway.errors import Refusal
 from errata_gateway.review import Erasure
 from errata_gateway.review.values import Erased
+from errata_gateway.web import bodies
+from errata_gateway.web.errors import HttpError
 
 router = APIRouter()
 
@@ -22,7 +22,7 @@ async def show(visit: Admin) -> Response:
 async def erase(visit: Admin) -> Response:
     form = visit.form
     if "confirm" not in form:
-        raise Refusal(400, "not_confirmed", "Confirm that an erasure cannot be undone.")
+        raise HttpError(400, "not_confirmed", "Confirm that an erasure cannot be undone.")
     named = {form.get("by", ""): form.get("text", "").strip()}
     erasure = bodies.validate(Erasure, named | {"keep_repairs": "keep_repairs" in form})
     return await _page(visit, await visit.reviews.erase(visit.caller.name, erasure))

@@ -5,7 +5,7 @@ from collections import Counter
 
 from fastapi import Request
 
-from errata_gateway.errors import Refusal
+from errata_gateway.web.errors import HttpError
 
 _EACH, _THROUGH_ONE_PROXY = 10, 200
 
@@ -23,7 +23,7 @@ class Failures:
         if any(self._counts[source] >= most for source, most in _limits(request).items()):
             wait = int(left) + 1
             message = f"Too many sign-ins from your address have failed. Wait {wait} seconds."
-            raise Refusal(429, "too_many_attempts", message, headers={"Retry-After": str(wait)})
+            raise HttpError(429, "too_many_attempts", message, headers={"Retry-After": str(wait)})
 
     def add(self, request: Request) -> None:
         if not self._counts:

@@ -4,15 +4,15 @@ from fastapi import APIRouter, Response
 
 from errata.approval import waits
 from errata.resources import RepairRequest, is_blank
-from errata_gateway import approval, bodies
 from errata_gateway.console import listing
 from errata_gateway.console.repairs import repair_named
 from errata_gateway.console.visit import Reviewer, Visit
-from errata_gateway.errors import Refusal
-from errata_gateway.flags import SENDER_LABEL, completion_of
 from errata_gateway.history.database import Database
-from errata_gateway.keys import Role
-from errata_gateway.repairs import route_of
+from errata_gateway.repairs import approval
+from errata_gateway.repairs.feedback import SENDER_LABEL, completion_of
+from errata_gateway.web import bodies
+from errata_gateway.web.errors import HttpError
+from errata_gateway.web.keys import Role
 
 router = APIRouter()
 
@@ -28,7 +28,7 @@ def _sender(request: RepairRequest) -> str | None:
 
 @router.get("/feedback")
 async def list_waiting(visit: Reviewer) -> Response:
-    waiting = filter(waits, visit.parts.catalog.requests.values())
+    waiting = filter(waits, visit.services.cache.requests.values())
     page = listing.page(waiting, visit.query, 10, newest_first=False)
 
     def flagged(database: Database) -> dict[str, str]:
@@ -51,9 +51,9 @@ async def decide(visit: Reviewer, name: str) -> Response:
     repair, action = repair_named(visit, name), visit.form.get("action", "")
     if visit.form.get("version") != repair.metadata.resource_version or not waits(repair):
         message = "It has changed since this page showed it. Reload, and read it again."
-        raise Refusal(409, "repair_changed", message)
+        raise HttpError(409, "repair_changed", message)
     if action not in ("approve", "decline"):
-        raise Refusal(400, "invalid_value", "`action` must be approve or decline.")
+        raise HttpError(400, "invalid_value", "`action` must be approve or decline.")
     await (_approve if action == "approve" else _decline)(visit, repair)
     place = {name: visit.query.get(name) for name in ("q", "model", "page")}
     return visit.go("/console/feedback", **place, done=f"{action}d")
@@ -62,23 +62,23 @@ async def decide(visit: Reviewer, name: str) -> Response:
 async def _approve(visit: Visit, repair: RepairRequest) -> None:
     text = visit.form.get("text", "").strip()
     if is_blank(text) and _proposed(repair):
-        raise Refusal(400, "answer_required", "Give the answer to train, or decline it.")
+        raise HttpError(400, "answer_required", "Give the answer to train, or decline it.")
     # A found answer that is left as it is keeps its evidence.
     answer = None if is_blank(text) or text == repair.answer else text
     lookup = True if "lookup" in visit.form else None
     given = bodies.validate(approval.Approval, {"answer": answer, "lookup": lookup})
     try:
-        terms = approval.terms(repair, given, visit.parts.catalog.models.get(repair.spec.model))
-    except Refusal:
+        terms = approval.terms(repair, given, visit.services.cache.models.get(repair.spec.model))
+    except HttpError:
         message = "Type the answer to train, or tick web search if the model may use it."
-        raise Refusal(400, "answer_required", message) from None
+        raise HttpError(400, "answer_required", message) from None
     await visit.log("approve repair", repair.name)
-    visit.parts.catalog.put(await visit.parts.desk.approve(repair, *terms))
+    visit.services.cache.put(await visit.services.writer.approve(repair, *terms))
 
 
 async def _decline(visit: Visit, repair: RepairRequest) -> None:
     # An edited request can wait while its earlier answer is served.
-    if route_of(visit.parts.catalog, repair):
+    if visit.services.cache.route_of(repair):
         visit.caller.require(Role.ADMIN)
     await visit.log("decline repair", repair.name)
-    await visit.parts.desk.delete_repair(repair, only_unchanged=True)
+    await visit.services.writer.delete_repair(repair, only_unchanged=True)

@@ -1,4 +1,4 @@
-"""Searching the catalog's resources, a page at a time."""
+"""Searching the cache's resources, a page at a time."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -11,8 +11,8 @@ from yarl import URL
 
 from errata_gateway.console import oidc
 from errata_gateway.console.visit import COOKIE, HOME, Anyone, Reviewer, Visit
-from errata_gateway.errors import Refusal
-from errata_gateway.keys import Caller, Role, hashed
+from errata_gateway.web.errors import HttpError
+from errata_gateway.web.keys import Caller, Role, hashed
 
 router = APIRouter()
 
@@ -27,7 +27,7 @@ def destination(asked: str | None) -> str:
 
 def _set_cookie(visit: Visit, response: Response, name: str, value: str, seconds: float) -> None:
     # The gateway itself sees plain HTTP, whatever the browser speaks.
-    headers, public = visit.request.headers, URL(visit.parts.settings.console_url)
+    headers, public = visit.request.headers, URL(visit.services.settings.console_url)
     secure = (
         headers.get("origin", "").startswith("https:")
         or headers.get("x-forwarded-proto", "").startswith("https")
@@ -39,7 +39,7 @@ def _set_cookie(visit: Visit, response: Response, name: str, value: str, seconds
     )
 
 
-def _form(visit: Visit, asked: str | None, refusal: Refusal | None = None) -> Response:
+def _form(visit: Visit, asked: str | None, refusal: HttpError | None = None) -> Response:
     fresh, visit.signed_in = not visit.cookie, None
     visit.cookie = visit.cookie or secrets.token_urlsafe(32)
     values = {"destination": destination(asked), "provider": visit.console.provider}
@@ -51,7 +51,7 @@ def _form(visit: Visit, asked: str | None, refusal: Refusal | None = None) -> Re
 
 
 async def _admit(visit: Visit, caller: Caller, ground: str, asked: str | None) -> Response:
-    sessions, seconds = visit.reviews.sessions, visit.parts.settings.session_hours * 3600
+    sessions, seconds = visit.reviews.sessions, visit.services.settings.session_hours * 3600
     if visit.signed_in:
         await sessions.close(visit.cookie)
     visit.signed_in = caller
@@ -74,25 +74,25 @@ async def by_key(visit: Anyone) -> Response:
     try:
         visit.require_own_form()
         caller = await _holder(visit, key)
-    except Refusal as refusal:
+    except HttpError as refusal:
         return _form(visit, asked, refusal)
     return await _admit(visit, caller, hashed(hashed(key)), asked)
 
 
 async def _holder(visit: Visit, key: str) -> Caller:
     visit.console.failures.require_few(visit.request)
-    caller = visit.parts.keys.find(key)
+    caller = visit.services.keys.find(key)
     if caller and caller.role >= Role.REVIEWER:
         return caller
     visit.console.failures.add(visit.request)
     peer = visit.request.client.host if visit.request.client else ""
     await visit.reviews.access.record(caller.name if caller else "-", "refused sign in", peer)
-    raise Refusal(403, "invalid_api_key", "That is not a reviewer's or an admin's key.")
+    raise HttpError(403, "invalid_api_key", "That is not a reviewer's or an admin's key.")
 
 
 def _provider(visit: Visit) -> oidc.Provider:
     if visit.console.provider is None:
-        raise Refusal(404, "no_provider", "Single sign-on is not set up here. Use a key.")
+        raise HttpError(404, "no_provider", "Single sign-on is not set up here. Use a key.")
     return visit.console.provider
 
 
@@ -101,7 +101,7 @@ async def to_provider(visit: Anyone) -> Response:
     asked = destination(visit.query.get("next"))
     try:
         url, flow = await _provider(visit).begin(asked)
-    except Refusal as refusal:
+    except HttpError as refusal:
         return _form(visit, asked, refusal)
     response = visit.go(url)
     _set_cookie(visit, response, _FLOW_COOKIE, quote(flow.model_dump_json(), ""), _FLOW_SECONDS)
@@ -113,7 +113,7 @@ async def from_provider(visit: Anyone) -> Response:
     try:
         flow = _own_flow(visit)
         caller = await _vouched_for(visit, flow)
-    except Refusal as refusal:
+    except HttpError as refusal:
         return _form(visit, None, refusal)
     response = await _admit(visit, caller, _provider(visit).terms, flow.destination)
     _set_cookie(visit, response, _FLOW_COOKIE, "", 0)
@@ -121,7 +121,9 @@ async def from_provider(visit: Anyone) -> Response:
 
 
 def _own_flow(visit: Visit) -> oidc.Flow:
-    refusal = Refusal(400, "other_flow", "That sign-in is too old, or began elsewhere. Try again.")
+    refusal = HttpError(
+        400, "other_flow", "That sign-in is too old, or began elsewhere. Try again."
+    )
     try:
         flow = oidc.Flow.model_validate_json(unquote(visit.request.cookies.get(_FLOW_COOKIE, "")))
     except ValidationError:
@@ -132,22 +134,22 @@ def _own_flow(visit: Visit) -> oidc.Flow:
 
 
 async def _vouched_for(visit: Visit, flow: oidc.Flow) -> Caller:
-    settings = visit.parts.settings
+    settings = visit.services.settings
     if not (code := visit.query.get("code")):
         why = visit.query.get("error", "no code")[:60]
-        raise Refusal(403, "provider_refused", f"The provider did not sign you in: {why}.")
+        raise HttpError(403, "provider_refused", f"The provider did not sign you in: {why}.")
     # Anyone can bring a code, and each makes the gateway call the provider.
     visit.console.failures.require_few(visit.request)
     try:
         claims = await _provider(visit).finish(flow, code)
-    except Refusal:
+    except HttpError:
         visit.console.failures.add(visit.request)
         raise
     if caller := oidc.caller_of(claims, settings):
         return caller
     await visit.reviews.access.record(oidc.name_of(claims, settings), "refused sign in", "no role")
     message = f"Your account has no role here: nothing in its {settings.oidc_roles_claim} claim "
-    raise Refusal(403, "no_role", message + "is listed for reviewers or admins.")
+    raise HttpError(403, "no_role", message + "is listed for reviewers or admins.")
 
 
 @router.get("/token")

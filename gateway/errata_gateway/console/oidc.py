@@ -12,9 +12,9 @@ from authlib.integrations.starlette_client import OAuth
 from pydantic import BaseModel
 from yarl import URL
 
-from errata_gateway.errors import Refusal
-from errata_gateway.keys import Caller, Role
 from errata_gateway.settings import Settings
+from errata_gateway.web.errors import HttpError
+from errata_gateway.web.keys import Caller, Role
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ class Provider:
             )
             claims = await self._client.parse_id_token(token, flow.nonce)
             if claims is None:
-                raise Refusal(502, "provider_failed", "The provider sent no ID token.")
+                raise HttpError(502, "provider_failed", "The provider sent no ID token.")
             wanted = self._settings.oidc_roles_claim, self._settings.oidc_name_claim
             lacking = any(not _values(claims, name) for name in wanted)
             # Many providers keep the ID token small.
@@ -111,4 +111,4 @@ def _refusing() -> Iterator[None]:
     except (AuthlibBaseError, httpx2.HTTPError, ValueError, RuntimeError) as error:
         log.warning("Signing in through the provider failed: %r", error)
         message = "Signing in through the provider failed. The gateway's log says why."
-        raise Refusal(502, "provider_failed", message) from error
+        raise HttpError(502, "provider_failed", message) from error

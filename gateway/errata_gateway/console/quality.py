@@ -18,7 +18,7 @@ _DAYS = {1: "Last day", 7: "Last 7 days", 30: "Last 30 days", 90: "Last 90 days"
 
 def _model(visit: Visit) -> ModelSource | None:
     """Thresholds and calibrations are a model's own, so these pages show one."""
-    models = visit.parts.catalog.models
+    models = visit.services.cache.models
     return models.get(visit.query.get("model", "")) or models.get(min(models, default=""))
 
 
@@ -44,7 +44,7 @@ async def show_quality(visit: Reviewer) -> Response:
     people = team.seen_by(caller).reviewers
     values = {"quality": quality, "team": team, "people": people, "plots": plots}
     if model and model.spec.review:
-        values["standings"] = visit.parts.scorer.calibrations.standings(model)
+        values["standings"] = visit.services.scorer.calibrations.standings(model)
     return visit.page("quality.html", 200, model=name, days=days, periods=_DAYS, **values)
 
 

@@ -5,11 +5,11 @@ import time
 from fastapi import APIRouter, Response
 
 from errata.resources import Review, is_blank
-from errata_gateway import bodies
 from errata_gateway.console import figures
 from errata_gateway.console.visit import HOME, Reviewer, Visit
-from errata_gateway.errors import Refusal
 from errata_gateway.review import Decision
+from errata_gateway.web import bodies
+from errata_gateway.web.errors import HttpError
 
 router = APIRouter()
 
@@ -20,14 +20,14 @@ _VERDICTS = {"approve": "approve", "edit": "edit", "repair": "edit", "reject": "
 def _model(visit: Visit) -> str | None:
     """The one that the reviewer has narrowed the queue to."""
     name = visit.query.get("model")
-    return name if name in visit.parts.catalog.models else None
+    return name if name in visit.services.cache.models else None
 
 
 async def _onward(visit: Visit, done: str | None, task: str | None = None) -> Response:
     model = _model(visit)
     try:
         lease = await visit.reviews.lease(visit.caller.name, model, task)
-    except Refusal:
+    except HttpError:
         if not done:
             raise
         lease = None  # The decision stands, and must not look as if it had failed.
@@ -56,8 +56,8 @@ async def show_item(visit: Reviewer, task: str) -> Response:
         return visit.page("lost.html", task=task)
     (lease,) = found
     await visit.log("read item", lease.id)
-    model, now = visit.parts.catalog.models.get(lease.model), time.time()
-    renewal = min(visit.parts.settings.review_lease_seconds, lease.expires - now) / 3
+    model, now = visit.services.cache.models.get(lease.model), time.time()
+    renewal = min(visit.services.settings.review_lease_seconds, lease.expires - now) / 3
     return visit.page(
         "item.html",
         lease=lease,
@@ -89,9 +89,9 @@ def _decision(visit: Visit) -> Decision:
     reasons = [] if verdict == "approve" else form.getlist("reasons")
     if verdict in ("edit", "reject") and not reasons:
         message = "Choose what is wrong with the draft, and send it again."
-        raise Refusal(400, "reason_required", message, "reasons")
+        raise HttpError(400, "reason_required", message, "reasons")
     if verdict == "edit" and is_blank(form.get("text", "")):
-        raise Refusal(400, "invalid_value", "Write what the answer should be, or reject it.")
+        raise HttpError(400, "invalid_value", "Write what the answer should be, or reject it.")
     fact = form.get("answer", "")
     return bodies.validate(
         Decision,

@@ -7,32 +7,32 @@ from fastapi import APIRouter, Response
 
 from errata.approval import waits
 from errata.resources import AdapterRevision, RepairPhase, RepairRequest, RevisionPhase
-from errata_gateway import repairs
 from errata_gateway.console import listing
 from errata_gateway.console.visit import Admin, Reviewer, Visit
-from errata_gateway.errors import Refusal
+from errata_gateway.repairs import rollback
+from errata_gateway.web.errors import HttpError
 
 router = APIRouter()
 
 
 def repair_named(visit: Visit, name: str) -> RepairRequest:
-    if repair := visit.parts.catalog.requests.get(name):
+    if repair := visit.services.cache.requests.get(name):
         return repair
     message = "There is no such repair. It may have been declined or deleted."
-    raise Refusal(404, "repair_not_found", message)
+    raise HttpError(404, "repair_not_found", message)
 
 
 def _revision_named(visit: Visit, name: str) -> AdapterRevision:
-    if revision := visit.parts.catalog.revisions.get(name):
+    if revision := visit.services.cache.revisions.get(name):
         return revision
     message = "There is no such revision. Old ones are cleaned up."
-    raise Refusal(404, "revision_not_found", message)
+    raise HttpError(404, "revision_not_found", message)
 
 
 def _require_confirmed(visit: Visit, resource: RepairRequest | AdapterRevision) -> None:
     if visit.form.get("confirm") != resource.metadata.uid:
         message = f"That confirmation was not for the present {resource.name}. Open it again."
-        raise Refusal(409, "not_confirmed", message)
+        raise HttpError(409, "not_confirmed", message)
 
 
 async def _list(
@@ -45,7 +45,7 @@ async def _list(
 
 @router.get("/repairs")
 async def list_repairs(visit: Reviewer) -> Response:
-    return await _list(visit, "repairs", visit.parts.catalog.requests.values(), RepairPhase)
+    return await _list(visit, "repairs", visit.services.cache.requests.values(), RepairPhase)
 
 
 @router.get("/repairs/{name}")
@@ -55,9 +55,9 @@ async def show_repair(visit: Reviewer, name: str) -> Response:
     return visit.page(
         "repair.html",
         repair=repair,
-        route=repairs.route_of(visit.parts.catalog, repair),
+        route=visit.services.cache.route_of(repair),
         waits=waits(repair),
-        revision=visit.parts.catalog.revisions.get(repair.status.revision or ""),
+        revision=visit.services.cache.revisions.get(repair.status.revision or ""),
     )
 
 
@@ -72,13 +72,13 @@ async def ask_to_delete(visit: Admin, name: str) -> Response:
 async def delete(visit: Admin, name: str) -> Response:
     _require_confirmed(visit, repair := repair_named(visit, name))
     await visit.log("delete repair", name)
-    await visit.parts.desk.delete_repair(repair, only_unchanged=False)
+    await visit.services.writer.delete_repair(repair, only_unchanged=False)
     return visit.go("/console/repairs", done="deleted")
 
 
 @router.get("/revisions")
 async def list_revisions(visit: Reviewer) -> Response:
-    return await _list(visit, "revisions", visit.parts.catalog.revisions.values(), RevisionPhase)
+    return await _list(visit, "revisions", visit.services.cache.revisions.values(), RevisionPhase)
 
 
 @router.get("/revisions/{name}")
@@ -87,7 +87,7 @@ async def show_revision(visit: Reviewer, name: str) -> Response:
     await visit.log("read revision", name)
     verdict = revision.status.verdict
     scores = {score.repair: score for score in verdict.scores} if verdict else {}
-    requests = visit.parts.catalog.requests
+    requests = visit.services.cache.requests
     return visit.page("revision.html", revision=revision, scores=scores, requests=requests)
 
 
@@ -102,5 +102,5 @@ async def ask_to_withdraw(visit: Admin, name: str) -> Response:
 async def withdraw(visit: Admin, name: str) -> Response:
     _require_confirmed(visit, revision := _revision_named(visit, name))
     await visit.log("withdraw revision", name)
-    await repairs.withdraw(visit.parts, revision)
+    await rollback.withdraw(visit.services.cache, visit.services.writer, revision)
     return visit.go(f"/console/revisions/{name}", done="withdrawn")

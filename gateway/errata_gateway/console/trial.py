@@ -8,12 +8,14 @@ from pydantic import BaseModel, Field
 from errata.resources import ModelSource, is_blank
 from errata.resources.common import Question
 from errata.scopes import Decision
-from errata_gateway import bodies, chat, conversation, repaired, replies
+from errata_gateway.chat import checked_reply, completion
 from errata_gateway.console.visit import Reviewer, Visit
-from errata_gateway.engines import BaseChanged
-from errata_gateway.errors import Refusal, unavailable
-from errata_gateway.parts import Parts
-from errata_gateway.replies import Choice, Transcript
+from errata_gateway.protocols import conversation, replies
+from errata_gateway.protocols.replies import Choice, Transcript
+from errata_gateway.resources.engines import BaseChanged
+from errata_gateway.services import Services
+from errata_gateway.web import bodies
+from errata_gateway.web.errors import HttpError, unavailable
 
 router = APIRouter()
 
@@ -36,7 +38,7 @@ class _Trial(BaseModel):
 @router.get("/try")
 async def show(visit: Reviewer) -> Response:
     given = {}
-    if repair := visit.parts.catalog.requests.get(visit.query.get("repair", "")):
+    if repair := visit.services.cache.requests.get(visit.query.get("repair", "")):
         await visit.log("read repair", repair.name)
         thinking = {None: "", True: "on", False: "off"}[repair.spec.thinking]
         given = {"model": repair.spec.model, "text": repair.spec.question, "thinking": thinking}
@@ -47,7 +49,7 @@ async def show(visit: Reviewer) -> Response:
 async def ask(visit: Reviewer) -> Response:
     try:
         decision, transcript = await _tried(visit)
-    except Refusal as refusal:
+    except HttpError as refusal:
         return visit.page("try.html", refusal.status, given=visit.form, problem=str(refusal))
     choice = transcript.choices.get(0, Choice())
     return visit.page("try.html", given=visit.form, decision=decision, choice=choice)
@@ -62,18 +64,18 @@ async def _tried(visit: Visit) -> tuple[Decision, Transcript]:
     visit.console.trials.spend(visit.caller.name)
     await visit.log("try", model.name)
     try:
-        with visit.parts.capacity.hold(0):
-            return await _answer(visit.parts, model, trial.body(model))
+        with visit.services.memory.hold(0):
+            return await _answer(visit.services, model, trial.body(model))
     except BaseChanged:
         raise unavailable("base_changed", "The model's base has just changed. Ask again.") from None
 
 
 async def _answer(
-    parts: Parts, model: ModelSource, body: dict[str, Any]
+    services: Services, model: ModelSource, body: dict[str, Any]
 ) -> tuple[Decision, Transcript]:
-    outcome = await chat.try_repair(parts, model, body)
-    if isinstance(outcome, repaired.Checked):
+    outcome = await completion.try_repair(services, model, body)
+    if isinstance(outcome, checked_reply.Checked):
         return outcome.decision, outcome.transcript
-    async with parts.engines.chat(body, None, model.fingerprint) as upstream:
+    async with services.engines.chat(body, None, model.fingerprint) as upstream:
         await replies.whole(upstream, transcript := Transcript())
     return outcome, transcript

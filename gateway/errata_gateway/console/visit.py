@@ -13,15 +13,15 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from starlette.datastructures import QueryParams
 
 from errata.resources import ModelSource
-from errata_gateway import bodies
 from errata_gateway.console import formats, listing, oidc
 from errata_gateway.console.failures import Failures
-from errata_gateway.errors import Refusal, history_off, unavailable
 from errata_gateway.history import History
-from errata_gateway.keys import Caller, Role, hashed
-from errata_gateway.limits import Capacity, Rate
-from errata_gateway.parts import Parts
 from errata_gateway.review import Reviews
+from errata_gateway.services import Services
+from errata_gateway.web import bodies
+from errata_gateway.web.errors import HttpError, history_off, unavailable
+from errata_gateway.web.keys import Caller, Role, hashed
+from errata_gateway.web.limits import MemoryBudget, Rate
 
 HOME = "/console/queue"
 COOKIE = "errata_session"
@@ -47,21 +47,21 @@ _templates.globals["phase_of"] = listing.phase_of
 class Console:
     """What outlives a visit."""
 
-    def __init__(self, parts: Parts) -> None:
-        self.parts = parts
-        self.provider = oidc.Provider(parts.settings) if parts.settings.oidc_issuer else None
-        self.requests = Rate(parts.settings.requests_per_minute, "requests")
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.provider = oidc.Provider(services.settings) if services.settings.oidc_issuer else None
+        self.requests = Rate(services.settings.requests_per_minute, "requests")
         self.trials = Rate(_TRIALS_PER_MINUTE, "questions")
         self.failures = Failures()
         # Its own, since anyone can send a form, and must not take the room of chat.
-        self.capacity = Capacity(_FORMS_BYTES)
+        self.memory = MemoryBudget(_FORMS_BYTES)
 
     def grounds(self, caller: Caller) -> list[str]:
         """What a session may rest on. It ends when its key is revoked, or the provider's terms
         change."""
         if caller.name.startswith(oidc.PREFIX):
             return [self.provider.terms] if self.provider else []
-        return [hashed(digest) for digest in self.parts.keys.digests(caller)]
+        return [hashed(digest) for digest in self.services.keys.digests(caller)]
 
 
 @dataclass
@@ -74,8 +74,8 @@ class Visit:
     signed_in: Caller | None = None
 
     @property
-    def parts(self) -> Parts:
-        return self.console.parts
+    def services(self) -> Services:
+        return self.console.services
 
     @property
     def query(self) -> Mapping[str, str]:
@@ -84,19 +84,19 @@ class Visit:
     @property
     def caller(self) -> Caller:
         if self.signed_in is None:
-            raise Refusal(401, "signed_out", "Your session has ended.")
+            raise HttpError(401, "signed_out", "Your session has ended.")
         return self.signed_in
 
     @property
     def history(self) -> History:
-        assert self.parts.history
-        return self.parts.history
+        assert self.services.history
+        return self.services.history
 
     @property
     def reviews(self) -> Reviews:
-        if self.parts.reviews is None:
+        if self.services.reviews is None:
             raise history_off("the console")
-        return self.parts.reviews
+        return self.services.reviews
 
     @property
     def csrf(self) -> str:
@@ -110,12 +110,12 @@ class Visit:
     def require_own_form(self) -> None:
         sent = self.form.get("csrf", "")
         if not (self.cookie and hmac.compare_digest(sent.encode(), self.csrf.encode())):
-            raise Refusal(403, "stale_form", "That form is out of date. Open its page again.")
+            raise HttpError(403, "stale_form", "That form is out of date. Open its page again.")
 
     def model_named(self, name: str) -> ModelSource:
-        if model := self.parts.catalog.models.get(name):
+        if model := self.services.cache.models.get(name):
             return model
-        raise Refusal(404, "model_not_found", "There is no such model.")
+        raise HttpError(404, "model_not_found", "There is no such model.")
 
     async def log(self, action: str, subject: str = "") -> None:
         """Before text is shown or anything is changed, so that neither happens unrecorded."""
@@ -128,7 +128,7 @@ class Visit:
             csrf=self.csrf,
             query=dict(self.query),
             section=self.request.scope["path"].split("/")[2],
-            models=sorted(self.parts.catalog.models),
+            models=sorted(self.services.cache.models),
             **values,
         )
         return HTMLResponse(html.encode(errors="replace"), status)
@@ -150,12 +150,12 @@ def _visit_of(request: Request) -> Visit:
 async def _read_form(visit: Visit) -> QueryParams:
     # Other hosts of the same site can plant a cookie, and so know the token that goes with it.
     if visit.request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-        raise Refusal(403, "other_site", "The console takes no forms from other sites.")
-    received = await bodies.read(visit.request, visit.console.capacity, _MOST_FORM_BYTES)
+        raise HttpError(403, "other_site", "The console takes no forms from other sites.")
+    received = await bodies.read(visit.request, visit.console.memory, _MOST_FORM_BYTES)
     if received.count(b"&") >= _MOST_FIELDS:
-        raise Refusal(413, "body_too_large", f"A form can have {_MOST_FIELDS} fields.")
+        raise HttpError(413, "body_too_large", f"A form can have {_MOST_FIELDS} fields.")
     # One emoji makes each character of its field take four bytes.
-    bodies.Room(visit.console.capacity, 5 * len(received))
+    bodies.MemoryReservation(visit.console.memory, 5 * len(received))
     fields = (each.partition(b"=") for each in received.split(b"&") if each)
     return QueryParams([(_unquoted(name), _unquoted(value)) for name, _, value in fields])
 
@@ -186,7 +186,7 @@ async def _reviewer(visit: Anyone) -> Visit:
     visit.console.requests.spend(visit.caller.name)
     if visit.request.method == "POST":
         visit.require_own_form()
-    if not visit.parts.catalog.ready:
+    if not visit.services.cache.ready:
         raise unavailable("gateway_starting", "The gateway is starting. Try again in a moment.")
     return visit
 
@@ -197,14 +197,14 @@ Reviewer = Annotated[Visit, Depends(_reviewer)]
 async def _admin(visit: Reviewer) -> Visit:
     if visit.caller.role < Role.ADMIN:
         await visit.log("refused", visit.request.scope["path"])
-        raise Refusal(403, "admin_required", "This takes an admin.")
+        raise HttpError(403, "admin_required", "This takes an admin.")
     return visit
 
 
 Admin = Annotated[Visit, Depends(_admin)]
 
 
-async def refused(request: Request, refusal: Refusal) -> Response:
+async def refused(request: Request, refusal: HttpError) -> Response:
     visit, posted = _visit_of(request), request.method == "POST"
     typed = visit.form.get("text")
     if visit.scripted:

@@ -14,12 +14,12 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from errata.resources import RepairRequest
 from errata_gateway.background import repeat
-from errata_gateway.errors import Refusal, unavailable
 from errata_gateway.history.causes import cause_of
 from errata_gateway.history.database import Database, Json, Lookup
 from errata_gateway.history.entry import Entry
 from errata_gateway.history.spool import BATCH, Spool
 from errata_gateway.settings import Settings
+from errata_gateway.web.errors import HttpError, unavailable
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ class History:
             log.warning("The history database cannot be used: %s: %r", cause, error)
         self.trouble = cause
 
-    def _unavailable(self) -> Refusal:
+    def _unavailable(self) -> HttpError:
         message = f"The history database cannot be used just now: {self.trouble}."
         return unavailable("history_unavailable", message)
 
@@ -115,7 +115,7 @@ class History:
                 return found[0]
             if time.monotonic() > deadline:
                 message = f"This key's history has no completion {completion}. It may have expired."
-                raise Refusal(404, "completion_not_found", message)
+                raise HttpError(404, "completion_not_found", message)
             await asyncio.sleep(_BATCH_SECONDS)
 
     async def keep(self) -> None:
@@ -140,7 +140,7 @@ class History:
         try:
             if not await self.query(Database.expire):
                 self._next_expiry = time.monotonic() + _EXPIRY_SECONDS
-        except Refusal:
+        except HttpError:
             await self._flush()
             raise
 
@@ -159,7 +159,7 @@ class History:
             await asyncio.wait([ping])
 
     async def close(self) -> None:
-        with suppress(Refusal):
+        with suppress(HttpError):
             await self._flush()
         self._database.hang_up()
         for threads in (self._threads, self._pinger):

@@ -19,7 +19,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from errata_gateway.history.entry import Entry
 from errata_gateway.history.tables import completions, evidence, feedback
-from errata_gateway.limits import footprint
+from errata_gateway.web.limits import footprint
 
 Json = dict[str, Any]
 Row = sa.Row[*tuple[Any, ...]]

@@ -10,9 +10,9 @@ from errata.resources import ModelSource
 from errata.scopes import Decision
 from errata.text import THINK_TAGS
 from errata.thinking import UNREADABLE
-from errata_gateway import conversation
-from errata_gateway.keys import Caller
-from errata_gateway.replies import Choice, Transcript
+from errata_gateway.protocols import conversation
+from errata_gateway.protocols.replies import Choice, Transcript
+from errata_gateway.web.keys import Caller
 
 MOST_MESSAGE_BYTES = 2**20
 TRUNCATED = "truncated"

@@ -18,9 +18,9 @@ from alembic.util import CommandError
 from sqlalchemy.exc import SQLAlchemyError
 
 from errata_gateway.history import tables
+from errata_gateway.history.access_log import note
 from errata_gateway.history.causes import cause_of
 from errata_gateway.history.database import Database, Json
-from errata_gateway.review.access import note
 
 _END = b"null\n"
 _AT_ONCE = 50

@@ -11,9 +11,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from errata import logs
 from errata.scopes import Decision
-from errata_gateway.errors import Refusal
 from errata_gateway.monitoring.metrics import Metrics
-from errata_gateway.replies import Transcript
+from errata_gateway.protocols.replies import Transcript
+from errata_gateway.web.errors import HttpError
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +89,9 @@ class Recorder:
                 log.exception("The request failed")
                 if exchange.status is None:
                     message = f"The gateway failed. Its log has more under {exchange.request_id}."
-                    await Refusal(500, "internal_error", message).response()(scope, receive, watch)
+                    await HttpError(500, "internal_error", message).response()(
+                        scope, receive, watch
+                    )
                 exchange.status = 500
             finally:
                 self._record(scope, exchange)

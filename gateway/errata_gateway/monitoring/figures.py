@@ -12,13 +12,13 @@ import sqlalchemy as sa
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from errata_gateway.catalog import Catalog
-from errata_gateway.errors import Refusal
 from errata_gateway.history import History
 from errata_gateway.history.tables import feedback
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.review import Reviews
 from errata_gateway.review.values import Verdict
 from errata_gateway.settings import Settings
+from errata_gateway.web.errors import HttpError
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class _Reading:
             self.metrics = await self._read()
         except Exception as error:
             self.metrics = []
-            if not isinstance(error, Refusal):  # The history has logged that.
+            if not isinstance(error, HttpError):  # The history has logged that.
                 log.exception("Figures for the metrics cannot be read")
         kept = max(_LEAST_SECONDS, min(_THRIFT * (time.monotonic() - started), _MOST_SECONDS))
         self._due, self.task = time.monotonic() + kept, None
@@ -56,9 +56,9 @@ class _Reading:
 
 class Figures(Collector):
     def __init__(
-        self, catalog: Catalog, history: History, reviews: Reviews, settings: Settings
+        self, cache: ResourceCache, history: History, reviews: Reviews, settings: Settings
     ) -> None:
-        self._catalog = catalog
+        self._cache = cache
         self._history = history
         self._reviews = reviews
         self._most_tasks = settings.review_waiting
@@ -76,7 +76,7 @@ class Figures(Collector):
         await asyncio.gather(*running, return_exceptions=True)
 
     def collect(self) -> Iterator[Metric]:
-        history, models = self._history, self._catalog.models
+        history, models = self._history, self._cache.models
         yield GaugeMetricFamily(
             "errata_history_up", "Whether the database can be used.", history.trouble is None
         )
@@ -111,7 +111,7 @@ class Figures(Collector):
         held = _by_model("errata_review_tasks_held", "Those that a client waits for.")
         leased = _by_model("errata_review_tasks_leased", "Those that a reviewer has open.")
         oldest = _by_model("errata_review_oldest_seconds", "The age of the oldest, or 0.")
-        for model in list(self._catalog.models):
+        for model in list(self._cache.models):
             backlog = await self._reviews.backlog(model)
             tasks.add_metric([model], backlog.waiting)
             held.add_metric([model], backlog.held)
@@ -125,7 +125,7 @@ class Figures(Collector):
         )
         reviewed = _by_model("errata_audit_reviews", "The reviews that this estimate rests on.")
         decisions = _by_model("errata_review_decisions", "Decisions in 30 days.", "verdict")
-        for model in list(self._catalog.models):
+        for model in list(self._cache.models):
             estimate = (await self._reviews.quality(model)).released_error
             bounds = {"estimate": estimate.rate, "low": estimate.low, "high": estimate.high}
             for bound, value in bounds.items():

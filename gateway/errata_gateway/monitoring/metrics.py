@@ -10,7 +10,7 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from errata_gateway.engines import Engines
+from errata_gateway.resources.engines import Engines
 from errata_gateway.review.values import Given
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -100,13 +100,13 @@ class Metrics:
 
     def refresh(self) -> None:
         """Before a scrape."""
-        catalog, load = self._engines.catalog, self._engines.load
-        for gone in self._models - catalog.models.keys():
+        cache, load = self._engines.cache, self._engines.load
+        for gone in self._models - cache.models.keys():
             self._models.remove(gone)
             for metric in self._by_model:
                 metric.remove_by_labels({"model": gone})
-        for model in catalog.models:
+        for model in cache.models:
             self.admit(model)
-            urls = catalog.engines.get(model, ())
+            urls = cache.engines.get(model, ())
             self._replicas.labels(model).set(len(urls))
             self._busy.labels(model).set(sum(load[url] for url in urls))

@@ -5,13 +5,13 @@ import logging
 import time
 from collections import defaultdict
 
-from errata_gateway.errors import Refusal
 from errata_gateway.history import History
 from errata_gateway.history.spool import Spool
 from errata_gateway.review import items
 from errata_gateway.review.items import Tally
 from errata_gateway.review.values import Item
 from errata_gateway.settings import Settings
+from errata_gateway.web.errors import HttpError
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Intake:
         self._tallies = defaultdict(Tally)
         try:
             await self._query(lambda database: items.count(database, taken))
-        except Refusal:
+        except HttpError:
             for key, tally in taken.items():
                 for name, value in vars(tally).items():
                     vars(self._tallies[key])[name] += value

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import orjson
 import sqlalchemy as sa
 
-from errata_gateway.errors import unavailable
+from errata_gateway.history.access_log import ERASE
 from errata_gateway.history.database import Database, Row, row_of
 from errata_gateway.history.entry import Entry
 from errata_gateway.history.tables import (
@@ -23,9 +23,9 @@ from errata_gateway.history.tables import (
     texts,
     traffic,
 )
-from errata_gateway.review.access import ERASE
 from errata_gateway.review.estimates import percent
 from errata_gateway.review.values import Given, Item, Json, Outcome
+from errata_gateway.web.errors import unavailable
 
 # Not the module's own generator, which any library may seed.
 chance: random.Random = random.SystemRandom()

@@ -10,17 +10,17 @@ import orjson
 import sqlalchemy as sa
 
 from errata.resources import RepairRequestSpec
-from errata_gateway.errors import Refusal
-from errata_gateway.flags import spec_for
+from errata_gateway.history.access_log import note
 from errata_gateway.history.database import Database, Page, Row, Select
 from errata_gateway.history.entry import TRUNCATED
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
 from errata_gateway.history.tables import seeds as seeds_table
-from errata_gateway.replies import Choice
+from errata_gateway.protocols.replies import Choice
+from errata_gateway.repairs.feedback import spec_for
 from errata_gateway.review import seeds
-from errata_gateway.review.access import note
 from errata_gateway.review.items import settle, task_id, time_out
 from errata_gateway.review.values import Decision, Given, Json, Lease, Receipt, Task
+from errata_gateway.web.errors import HttpError
 
 MOST_LEASES = 100
 _SKIP_SECONDS = 600
@@ -141,7 +141,7 @@ def lease(
         held = sa.select(sa.func.count()).where(task.reviewer == reviewer, task.expires > now)
         if connection.execute(held).scalar_one() >= MOST_LEASES:
             message = f"A reviewer can have {MOST_LEASES} leases. Decide or release some."
-            raise Refusal(429, "too_many_leases", message)
+            raise HttpError(429, "too_many_leases", message)
         for query in _in_order(free, now):
             first = query.limit(1).with_for_update(skip_locked=True)
             if row := connection.execute(first).first():
@@ -165,10 +165,12 @@ def _own(connection: sa.Connection, reviewer: str, task: str, token: str) -> Row
     if row and (row.reviewer, row.token) == (reviewer, token):
         return row
     if row:
-        raise Refusal(409, "lease_lost", "This lease was released, or ran out and was taken over.")
+        raise HttpError(
+            409, "lease_lost", "This lease was released, or ran out and was taken over."
+        )
     if connection.scalar(sa.select(decisions.c.number).where(decisions.c.task == task)):
-        raise Refusal(409, "already_decided", "This task already has a decision, which stands.")
-    raise Refusal(404, "task_not_found", f"There is no task {task}. It may have been erased.")
+        raise HttpError(409, "already_decided", "This task already has a decision, which stands.")
+    raise HttpError(404, "task_not_found", f"There is no task {task}. It may have been erased.")
 
 
 def renew(
@@ -196,7 +198,7 @@ def decide(
         item = connection.execute(locked).first()
         try:
             row = _own(connection, reviewer, task, token)
-        except Refusal:
+        except HttpError:
             if receipt := _repeated(connection, reviewer, task, token, decision):
                 return receipt
             raise
@@ -252,15 +254,15 @@ def _answer(decision: Decision) -> str:
 
 def _check(entry: Json, decision: Decision) -> None:
     if decision.verdict == "edit" and (decision.text or "").strip() == entry["answer"].strip():
-        raise Refusal(400, "edit_unchanged", "The text is the draft. Approve it instead.", "text")
+        raise HttpError(400, "edit_unchanged", "The text is the draft. Approve it instead.", "text")
     if not decision.repair:
         return
     if isinstance(why := _repair(entry, None), str):
         message = f"This conversation cannot become a repair: {why}. Save the edit without one."
-        raise Refusal(400, "unfit_for_repair", message, "repair")
+        raise HttpError(400, "unfit_for_repair", message, "repair")
     if isinstance(_repair(entry, _answer(decision)), str):
         message = "The edit is too long for a repair. Give the short fact as `answer`."
-        raise Refusal(400, "answer_required", message, "answer")
+        raise HttpError(400, "answer_required", message, "answer")
 
 
 def _first(connection: sa.Connection, item: Row, task: Row, decision: Decision, now: float) -> None:

@@ -1,6 +1,6 @@
 """Human review, as the rest of the gateway uses it. Any replica can serve any call.
 
-Every coroutine raises a `Refusal` with status 503 while the database is away.
+Every coroutine raises a `HttpError` with status 503 while the database is away.
 """
 
 import asyncio
@@ -11,15 +11,14 @@ from contextlib import suppress
 from itertools import islice
 from typing import Concatenate, ParamSpec, TypeVar
 
-from errata_gateway import keys
 from errata_gateway.background import repeat
-from errata_gateway.errors import Refusal
-from errata_gateway.flags import SENDER_LABEL, Flags
 from errata_gateway.history import History
+from errata_gateway.history.access_log import ERASE, AccessLog, printable
 from errata_gateway.history.database import Database, Page
+from errata_gateway.repairs.feedback import SENDER_LABEL, FeedbackRepairs
 from errata_gateway.review import items, queue, records, retention, seeds, statistics
-from errata_gateway.review.access import ERASE, AccessLog, Sessions, printable
 from errata_gateway.review.intake import Intake
+from errata_gateway.review.sessions import Sessions
 from errata_gateway.review.statistics import Backlog, Capacity, Plan, Quality, Team
 from errata_gateway.review.values import (
     AddedSeed,
@@ -38,6 +37,8 @@ from errata_gateway.review.values import (
     Task,
 )
 from errata_gateway.settings import Settings
+from errata_gateway.web import keys
+from errata_gateway.web.errors import HttpError
 
 MOST_LABELS = 20_000
 _TICK_SECONDS = 0.1
@@ -52,7 +53,7 @@ _T = TypeVar("_T")
 class Reviews:
     """Run `keep` as a task, and await `close` before the history's."""
 
-    def __init__(self, history: History, flags: Flags, settings: Settings) -> None:
+    def __init__(self, history: History, flags: FeedbackRepairs, settings: Settings) -> None:
         self._settings = settings
         self.access = AccessLog(history)
         self.sessions = Sessions(history)
@@ -108,7 +109,7 @@ class Reviews:
                         await settled.wait()
                     finally:
                         del self._waiters[settled]
-                    with suppress(Refusal):
+                    with suppress(HttpError):
                         return await self.outcome(completion)
         return await self.outcome(completion)
 
@@ -249,7 +250,7 @@ class Reviews:
             group.create_task(repeat(self._expire, 60))
 
     async def close(self) -> None:
-        with suppress(Refusal):
+        with suppress(HttpError):
             await self._intake.write_all()
 
     async def _wake_waiters(self) -> None:

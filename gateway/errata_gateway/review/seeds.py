@@ -11,11 +11,11 @@ import sqlalchemy as sa
 import yaml
 
 from errata.resources import digest_of
-from errata_gateway.conversation import plain_turns
-from errata_gateway.errors import Refusal
 from errata_gateway.history.database import Database, Page, Row
 from errata_gateway.history.tables import decisions, seeds
+from errata_gateway.protocols.conversation import plain_turns
 from errata_gateway.review.values import AddedSeed, Json, Seed
+from errata_gateway.web.errors import HttpError
 
 MOST_ADDED = 10_000
 _SAMPLE = 50
@@ -56,7 +56,7 @@ def add(database: Database, seed: Seed, now: float) -> str:
     with database.change() as connection:
         count = sa.select(sa.func.count()).where(seeds.c.source == "added")
         if connection.execute(count).scalar_one() >= MOST_ADDED:
-            raise Refusal(400, "too_many_seeds", f"At most {MOST_ADDED} seeds can be added.")
+            raise HttpError(400, "too_many_seeds", f"At most {MOST_ADDED} seeds can be added.")
         connection.execute(database.insert(seeds).on_conflict_do_nothing(), row)
     return str(row["id"])
 

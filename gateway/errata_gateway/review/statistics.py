@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field
 
 from errata_gateway.history.database import Database, Select
 from errata_gateway.history.tables import decisions, items, tasks, traffic
-from errata_gateway.keys import Caller, Role
 from errata_gateway.review import estimates
 from errata_gateway.review.estimates import Bin, Cell, Estimate, Staffing, Threshold
 from errata_gateway.review.queue import open_to
+from errata_gateway.web.keys import Caller, Role
 
 _AGES = (0, 60, 300, 900, 3600, 4 * 3600, 86_400, 7 * 86_400)
 _SHARES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)

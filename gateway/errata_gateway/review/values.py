@@ -212,15 +212,6 @@ class AddedSeed(Seed):
     id: str
 
 
-@dataclass(frozen=True)
-class Access:
-    number: int
-    created: float
-    actor: str
-    action: str
-    subject: str
-
-
 class Erasure(BaseModel):
     completion: Word | None = None
     request_id: Word | None = None

@@ -6,11 +6,11 @@ from typing import Any
 
 from errata.resources import ModelSource
 from errata.scopes import Decision
-from errata_gateway import conversation
 from errata_gateway.history.entry import Entry, entry
-from errata_gateway.keys import Caller
-from errata_gateway.replies import Transcript
+from errata_gateway.protocols import conversation
+from errata_gateway.protocols.replies import Transcript
 from errata_gateway.scoring.versions import Version, version
+from errata_gateway.web.keys import Caller
 
 
 @dataclass(frozen=True)

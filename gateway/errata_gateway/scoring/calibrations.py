@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 from errata.resources import ModelSource
 from errata.resources.review import Calibration
-from errata_gateway.catalog import Catalog
-from errata_gateway.errors import Refusal
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.review import Reviews
 from errata_gateway.review.reviews import MOST_LABELS
 from errata_gateway.review.values import Label
 from errata_gateway.scoring import risk
 from errata_gateway.scoring.risk import Features, Fit, Risk, State
 from errata_gateway.scoring.versions import Version, version
+from errata_gateway.web.errors import HttpError
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +36,8 @@ class Standing:
 
 
 class Calibrations:
-    def __init__(self, catalog: Catalog, reviews: Reviews | None) -> None:
-        self._catalog = catalog
+    def __init__(self, cache: ResourceCache, reviews: Reviews | None) -> None:
+        self._cache = cache
         self._reviews = reviews
         self._fits: dict[str, dict[str, Fit]] = {}
         """By model, then by version; and by traffic, the newest of its versions."""
@@ -55,7 +55,7 @@ class Calibrations:
 
     def standings(self, model: ModelSource) -> list[Standing]:
         """Of the versions that serve now: the base's usual one, and those that have data."""
-        routes = {each.shard: each for each in self._catalog.routing(model).by_request.values()}
+        routes = {each.shard: each for each in self._cache.route_table(model).by_request.values()}
         usual, counts = (
             version(model, thinking=model.thinks(None)),
             self._counts.get(model.name, {}),
@@ -75,13 +75,13 @@ class Calibrations:
         """A change of a ModelSource, such as a promotion, brings a refit at once."""
         seen: dict[str, tuple[object, float]] = {}
         while True:
-            for model in list(self._catalog.models.values()):
+            for model in list(self._cache.models.values()):
                 now = model.spec, model.status.base, model.status.active_revisions
                 before, due = seen.get(model.name, (None, 0))
                 if model.spec.review and (now != before or time.monotonic() >= due):
                     try:
                         await self.refit(model)
-                    except Refusal:
+                    except HttpError:
                         pass  # The history has said why. The numbers at hand stay in use.
                     except Exception:
                         log.exception("Calibrating %s failed", model.name)

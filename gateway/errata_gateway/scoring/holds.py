@@ -7,9 +7,7 @@ from dataclasses import dataclass, replace
 
 import orjson
 
-from errata_gateway.errors import Refusal
 from errata_gateway.history import History
-from errata_gateway.limits import Capacity
 from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.review import Outcome, Reviews
 from errata_gateway.scoring import shapes
@@ -17,6 +15,8 @@ from errata_gateway.scoring.answer import Answer
 from errata_gateway.scoring.scorer import Scorer, item
 from errata_gateway.scoring.shapes import Delivery
 from errata_gateway.scoring.triage import Score
+from errata_gateway.web.errors import HttpError
+from errata_gateway.web.limits import MemoryBudget
 
 # So that a wait for the time limit does not end just before it, by another clock.
 _MARGIN_SECONDS = 0.05
@@ -47,7 +47,7 @@ class Holds:
         self._history = history
         self._reviews = reviews
         # Their own, so that clients that wait take no room from clients that ask.
-        self._room = Capacity()
+        self._room = MemoryBudget()
         self._waits: set[asyncio.Timeout] = set()
         self._closing = False
 
@@ -72,10 +72,10 @@ class Holds:
             lapsed = replace(waiting, given="released", reply=reply)
         try:
             if not self._reviews:
-                raise Refusal(503, "history_off", "The gateway's history is turned off.")
+                raise HttpError(503, "history_off", "The gateway's history is turned off.")
             held = item(answer, score, selection)
             await self._reviews.hold(held, reply, deadline, fail_open=fail_open)
-        except Refusal as refusal:
+        except HttpError as refusal:
             self._metrics.held(entry.model, "unstored")
             if not fail_open:
                 raise shapes.not_stored(str(refusal)) from refusal
@@ -125,7 +125,7 @@ class Holds:
         if outcome.given != "waiting" or not seconds or self._closing or not self._room.fits(size):
             return outcome
         seconds = min(seconds, outcome.deadline - time.time() + _MARGIN_SECONDS)
-        with self._room.hold(size), suppress(TimeoutError, Refusal):
+        with self._room.hold(size), suppress(TimeoutError, HttpError):
             async with asyncio.timeout(seconds + _LAST_QUERY_SECONDS) as wait:
                 self._waits.add(wait)
                 try:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from errata.resources import ModelSource
-from errata_gateway.replies import EngineRefusal, Unasked
+from errata_gateway.protocols.replies import EngineError, InjectedLogprobs
 
 FEATURES = ("mean_logprob", "least_logprob", "unsure_share", "log_tokens")
 # Engines write a probability of 0 as -9999, or as the lowest float.
@@ -13,7 +13,7 @@ _FLOOR = -20.0
 _UNSURE = math.log(0.5)
 
 
-def wanted(body: dict[str, Any], model: ModelSource) -> tuple[dict[str, Any], Unasked]:
+def wanted(body: dict[str, Any], model: ModelSource) -> tuple[dict[str, Any], InjectedLogprobs]:
     """The fields to add to a client's request, and what then must be kept from the client."""
     engine = model.spec.runtime.engine
     if engine == "lmstudio" or (engine == "llama.cpp" and body.get("stream") and body.get("tools")):
@@ -35,7 +35,7 @@ def _some(alternatives: object) -> bool:
     return type(alternatives) is int and 0 < alternatives < 2**31
 
 
-def may_have_caused(refusal: EngineRefusal) -> bool:
+def may_have_caused(refusal: EngineError) -> bool:
     """If so, the request is sent again without them, and an error is then the client's own."""
     return refusal.status in (400, 422, 501) or "logprob" in str(refusal).lower()
 

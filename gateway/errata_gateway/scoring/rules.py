@@ -12,8 +12,8 @@ from errata.judge import mentions
 from errata.resources import Rule
 from errata.resources.review import searcher
 from errata.text import fold
-from errata_gateway import conversation
-from errata_gateway.replies import Choice
+from errata_gateway.protocols import conversation
+from errata_gateway.protocols.replies import Choice
 from errata_gateway.scoring.answer import Answer
 
 log = logging.getLogger(__name__)

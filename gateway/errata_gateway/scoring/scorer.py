@@ -8,10 +8,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from errata.resources import ModelSource
-from errata_gateway.catalog import Catalog
-from errata_gateway.engines import AdapterNotLoaded, BaseChanged, Engines
-from errata_gateway.errors import Refusal
-from errata_gateway.limits import Capacity
+from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.resources.engines import AdapterNotLoaded, BaseChanged, Engines
 from errata_gateway.review import Item, Reviews
 from errata_gateway.scoring import logprobs, risk, rules, triage
 from errata_gateway.scoring.answer import Answer
@@ -19,6 +17,8 @@ from errata_gateway.scoring.calibrations import Calibrations
 from errata_gateway.scoring.risk import Risk
 from errata_gateway.scoring.stages import NoSignal, Stages
 from errata_gateway.scoring.triage import Score, Selection
+from errata_gateway.web.errors import HttpError
+from errata_gateway.web.limits import MemoryBudget
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +30,13 @@ _QUIET_SECONDS = 60
 
 
 class Scorer:
-    def __init__(self, catalog: Catalog, engines: Engines, reviews: Reviews | None) -> None:
-        self.calibrations = Calibrations(catalog, reviews)
+    def __init__(self, cache: ResourceCache, engines: Engines, reviews: Reviews | None) -> None:
+        self.calibrations = Calibrations(cache, reviews)
         self._engines = engines
         self._reviews = reviews
         self._later: set[asyncio.Task[None]] = set()
         self._places = asyncio.Semaphore(_AT_ONCE)
-        self._backlog = Capacity(_BACKLOG_BYTES)
+        self._backlog = MemoryBudget(_BACKLOG_BYTES)
         self._failed_open: dict[str, float] = {}
         self._warned: dict[tuple[str, str], float] = {}
 
@@ -105,7 +105,7 @@ class Scorer:
                 async with asyncio.timeout(STAGE_SECONDS):
                     found = {risk.STAGES[stage][0]: await signal}
                 scores.append(self._scored(answer, scores[-1], **found))
-            except Refusal as refusal:  # Its message may quote the conversation.
+            except HttpError as refusal:  # Its message may quote the conversation.
                 self._warn(answer, stage, f"its engine answered with HTTP {refusal.status}")
             except (NoSignal, TimeoutError, AdapterNotLoaded, BaseChanged) as error:
                 self._warn(answer, stage, str(error) or type(error).__name__)

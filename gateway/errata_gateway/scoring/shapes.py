@@ -6,9 +6,9 @@ from typing import Any
 
 import orjson
 
-from errata_gateway.errors import Refusal
-from errata_gateway.replies import EngineRefusal
+from errata_gateway.protocols.replies import EngineError
 from errata_gateway.review import Outcome
+from errata_gateway.web.errors import HttpError
 
 Json = dict[str, Any]
 
@@ -65,7 +65,7 @@ def delivery(outcome: Outcome) -> Delivery:
     status = "held" if outcome.given == "waiting" else outcome.given
     headers, review = hold_headers(ticket, status), {"status": status, "ticket": ticket}
     if outcome.given in _REFUSALS:
-        raise Refusal(422, *_REFUSALS[outcome.given], headers=headers | _FINAL)
+        raise HttpError(422, *_REFUSALS[outcome.given], headers=headers | _FINAL)
     if outcome.given == "edited":
         labelled = review | {"author": "reviewer"}
         return Delivery(_written(outcome, outcome.text, "stop", labelled), 200, headers)
@@ -94,17 +94,17 @@ def _written(outcome: Outcome, text: str | None, finish_reason: str, review: Jso
     }
 
 
-def not_stored(why: str) -> Refusal:
+def not_stored(why: str) -> HttpError:
     message = f"This answer needs review, and is withheld because it cannot be queued. {why}"
-    return Refusal(503, "review_unavailable", message, headers=_FINAL)
+    return HttpError(503, "review_unavailable", message, headers=_FINAL)
 
 
-def no_ticket() -> Refusal:
+def no_ticket() -> HttpError:
     message = "This key has no such ticket. It may have expired, or been erased."
-    return Refusal(404, "ticket_not_found", message)
+    return HttpError(404, "ticket_not_found", message)
 
 
-def without_draft(refusal: EngineRefusal, body: Json) -> Refusal:
+def without_draft(refusal: EngineError, body: Json) -> HttpError:
     """An engine that cannot parse what the model wrote may quote it.
 
     That is a server's error, whatever status the sidecar gives it. For a forced tool call, it can
@@ -114,4 +114,6 @@ def without_draft(refusal: EngineRefusal, body: Json) -> Refusal:
     if refusal.status < 500 and refusal.code != "server_error" and not forced:
         return refusal
     message = f"The engine answered with HTTP {refusal.status}. Its message is withheld, "
-    return Refusal(refusal.status, "engine_error", message + "as it may quote an unscored answer.")
+    return HttpError(
+        refusal.status, "engine_error", message + "as it may quote an unscored answer."
+    )

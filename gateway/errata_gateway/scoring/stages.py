@@ -17,9 +17,9 @@ import yaml
 from errata.resources import ModelSource
 from errata.resources.review import SelfConsistency, Verifier
 from errata.text import final_answer, words
-from errata_gateway import conversation, replies
-from errata_gateway.engines import Engines
-from errata_gateway.replies import EngineRefusal, Transcript
+from errata_gateway.protocols import conversation, replies
+from errata_gateway.protocols.replies import EngineError, Transcript
+from errata_gateway.resources.engines import Engines
 from errata_gateway.scoring import logprobs
 from errata_gateway.scoring.answer import Answer
 
@@ -52,7 +52,7 @@ class Stages:
 
     async def doubt(self, verifier: Verifier, answer: Answer) -> float:
         """How much of the verifier's belief is that the answer is wrong."""
-        if not (model := self.engines.catalog.models.get(verifier.model)):
+        if not (model := self.engines.cache.models.get(verifier.model)):
             raise NoSignal(f"there is no ModelSource {verifier.model}")
         # Two texts of this length fit in its context at two characters a token.
         prompt = verifier_prompt(answer, min(16_000, model.spec.runtime.context_size * 2 // 3))
@@ -66,7 +66,7 @@ class Stages:
         try:
             fields = {"logprobs": True, "top_logprobs": _ALTERNATIVES}
             content, said = await self._ask(model, body | fields, None)
-        except EngineRefusal as refusal:
+        except EngineError as refusal:
             if not logprobs.may_have_caused(refusal):
                 raise
             content, said = await self._ask(model, body, None)
@@ -93,7 +93,7 @@ class Stages:
         self, model: ModelSource, body: dict[str, Any], digest: str | None
     ) -> tuple[bytes, str]:
         """The reply, and its final answer."""
-        if not self.engines.catalog.engines.get(model.name):
+        if not self.engines.cache.engines.get(model.name):
             raise NoSignal(f"no engine of {model.name} is ready")
 
         async def ask() -> tuple[bytes, str]:

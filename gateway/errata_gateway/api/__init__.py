@@ -1,0 +1,1 @@
+"""The HTTP handlers. Each one parses its request, and calls a service."""

@@ -1,0 +1,109 @@
+"""`/v1/models/{name}/decisions`: what may be trained on, for admins and the tuning steps."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from fastapi import APIRouter, Request, Response
+from pydantic import AwareDatetime, BaseModel, Field
+
+from errata.dataset import Decision, Page
+from errata.endpoint import Json
+from errata.resources import ModelSource
+from errata.resources.tuning import TuningPhase
+from errata_gateway.api.tuning import require_trainable
+from errata_gateway.history.access_log import AccessLog
+from errata_gateway.history.database import Database
+from errata_gateway.history.tables import decisions, items, texts
+from errata_gateway.services import Services
+from errata_gateway.web import bodies
+from errata_gateway.web.errors import HttpError, history_off
+from errata_gateway.web.keys import Role, hashed
+
+_PAGE = 100
+
+
+class DecisionsQuery(BaseModel):
+    after: int = Field(default=0, ge=0, lt=2**63)
+    until: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+def router(
+    services: Services,
+    find: Callable[[str], ModelSource],
+    identify: Callable[[Request], Awaitable[None]],
+) -> APIRouter:
+    routes, key = APIRouter(), services.settings.tuning_key
+
+    async def reader(request: Request, name: str) -> str:
+        """The tuning key opens this route alone, and only while a round has a step that reads."""
+        given = request.headers.get("authorization", "")
+        if not (key and secrets.compare_digest(hashed(given), hashed(f"Bearer {key}"))):
+            await identify(request)
+            request.state.caller.require(Role.ADMIN)
+            return str(request.state.caller.name)
+        round_ = find(name).status.tuning
+        if not round_ or round_.phase not in (TuningPhase.TRAINING, TuningPhase.COMPARING):
+            raise HttpError(403, "not_tuning", f"No round of {name} is training or comparing.")
+        return "tuning"
+
+    @routes.get("/v1/models/{name}/decisions")
+    async def list_decisions(request: Request, name: str) -> Response:
+        actor = await reader(request, name)
+        require_trainable(find(name))
+        if services.history is None:
+            raise history_off("review")
+        query = bodies.query(DecisionsQuery, request)
+        await AccessLog(services.history).record(actor, "read decisions", name)
+        page = await services.history.query(lambda database: _page(database, name, query))
+        return bodies.Counted(orjson.Fragment(page), services.memory)
+
+    return routes
+
+
+def _page(database: Database, model: str, query: DecisionsQuery) -> str:
+    """A double review gives two. A seeded task has no item, so the join leaves it out."""
+    made = decisions.c
+    # Expressions, so that the database walks the primary key and sorts nothing.
+    wanted = made.model.concat("") == model, made.created + 0 <= query.until.timestamp()
+    chosen = (
+        sa.select(made.number, made.verdict, made.reasons, made.document)
+        .add_columns(items.c.completion, items.c.created, texts.c.document.label("entry"))
+        .select_from(decisions.join(items).join(texts))
+        .where(made.number > query.after, *wanted, items.c.trainable)
+        .order_by(made.number)
+    )
+    rows = database.page(chosen, _PAGE, lambda row: row)
+    last = str(rows[-1].number) if rows.more else None
+    return Page(data=list(map(_decision, rows)), until=query.until, next=last).model_dump_json()
+
+
+def _decision(row: sa.Row[Any]) -> Decision:
+    entry = orjson.loads(row.entry)
+    tools = entry.get("tools")
+    return Decision(
+        id=row.completion,
+        answered_at=datetime.fromtimestamp(row.created, UTC),
+        messages=entry["messages"] or [],
+        tools=[each for each in tools if type(each) is dict] if type(tools) is list else [],
+        draft={"content": entry["answer"], "tool_calls": _whole(entry["tool_calls"])},
+        truncated=entry["finish_reason"] in (None, "length"),
+        decision=row.verdict,
+        final=orjson.loads(row.document).get("text"),
+        reasons=row.reasons.split(",") if row.reasons else [],
+    )
+
+
+def _whole(fragments: list[Json]) -> list[Json]:
+    """A stream gives each call in pieces, which share its index."""
+    calls: dict[object, Json] = {}
+    for place, piece in enumerate(fragments):
+        empty = {"id": piece.get("id"), "function": {"name": "", "arguments": ""}}
+        function = calls.setdefault(piece.get("index", place), empty)["function"]
+        for part in function:
+            given = (piece.get("function") or {}).get(part) or ""
+            function[part] += given if isinstance(given, str) else orjson.dumps(given).decode()
+    return list(calls.values())

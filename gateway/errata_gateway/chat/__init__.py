@@ -1,0 +1,1 @@
+"""The way of one chat request, from its question to its recorded reply."""

@@ -1,0 +1,1 @@
+"""The request and reply types of chat, and a codec for each protocol that clients speak."""

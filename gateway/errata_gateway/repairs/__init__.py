@@ -1,0 +1,1 @@
+"""Making and changing RepairRequests for the API, the console, feedback and imports."""

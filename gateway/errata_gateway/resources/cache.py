@@ -1,0 +1,129 @@
+"""The gateway's copy of the resources. It stays as it is while their source is away."""
+
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+from errata.approval import waits
+from errata.ledgers import Route
+from errata.resources import (
+    AdapterRevision,
+    AnyResource,
+    ModelSource,
+    RepairRequest,
+    RepairRequestSpec,
+)
+from errata.resources.tuning import Tuning
+from errata.text import normalise
+from errata_gateway.resources.route_table import RouteTable
+
+
+class ResourceWriter(Protocol):
+    """Where resources are changed: the Kubernetes API, or local mode's database."""
+
+    async def create_repair(self, request: RepairRequest) -> RepairRequest: ...
+    async def approve(
+        self, request: RepairRequest, answer: str | None, lookup: bool
+    ) -> RepairRequest:
+        """Refuses with 409 unless this version of the request is the current one."""
+
+    async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None: ...
+    async def withdraw(self, name: str) -> None: ...
+    async def tune(self, model: ModelSource, tuning: Tuning) -> None: ...
+
+
+class ResourceCache:
+    def __init__(self) -> None:
+        self.models: dict[str, ModelSource] = {}
+        self.requests: dict[str, RepairRequest] = {}
+        self.revisions: dict[str, AdapterRevision] = {}
+        self.engines: dict[str, list[str]] = {}
+        """The URLs of each model's ready replicas."""
+        self.ready = False
+        """Everything has been read once. Before that, a repaired question would get the base."""
+        self.on_request: Callable[[RepairRequest], None] = lambda request: None
+        """Sees each version of each request."""
+        self._tables: dict[str, RouteTable] = {}
+        self._asking: dict[tuple[str, str], set[str]] = {}
+
+    def put(self, resource: AnyResource) -> None:
+        self._index(self.find(resource), gone=True)
+        self._index(resource, gone=False)
+        match resource:
+            case ModelSource():
+                self.models[resource.name] = resource
+            case RepairRequest():
+                self.requests[resource.name] = resource
+                self.on_request(resource)
+            case AdapterRevision():
+                self.revisions[resource.name] = resource
+
+    def find(self, like: AnyResource) -> AnyResource | None:
+        """The held resource of the same kind and name."""
+        return self._held(type(like)).get(like.name)
+
+    def drop(self, resource: AnyResource) -> None:
+        self._index(self._held(type(resource)).pop(resource.name, None), gone=True)
+        if isinstance(resource, ModelSource):
+            self._tables.pop(resource.name, None)
+
+    def _index(self, resource: AnyResource | None, *, gone: bool) -> None:
+        if resource is None or isinstance(resource, ModelSource):
+            return
+        if table := self._tables.get(resource.model_name):
+            table.notice(resource, gone=gone)
+        if isinstance(resource, RepairRequest):
+            asked = resource.model_name, normalise(resource.spec.question)
+            names = self._asking.pop(asked, set())
+            if names := names - {resource.name} if gone else names | {resource.name}:
+                self._asking[asked] = names
+
+    def replace(self, kind: type[AnyResource], resources: Iterable[AnyResource]) -> None:
+        fresh = {resource.name: resource for resource in resources}
+        for held in [*self._held(kind).values()]:
+            if held.name not in fresh:
+                self.drop(held)
+        for resource in fresh.values():
+            if resource != self.find(resource):
+                self.put(resource)
+
+    def _held(
+        self, kind: type[AnyResource]
+    ) -> dict[str, ModelSource] | dict[str, RepairRequest] | dict[str, AdapterRevision]:
+        if kind is ModelSource:
+            return self.models
+        return self.requests if kind is RepairRequest else self.revisions
+
+    def asking(self, model: str, question: str) -> list[RepairRequest]:
+        """The requests for this question, in any mode and context."""
+        names = self._asking.get((model, normalise(question)), ())
+        return [self.requests[name] for name in sorted(names)]
+
+    def contested(self, spec: RepairRequestSpec) -> bool:
+        """Whether another answer to this question may be on its way, to replace this one."""
+        return any(
+            not (waits(each) or (each.phase and each.phase.finished)) and not _agrees(each, spec)
+            for each in self.asking(spec.model, spec.question)
+        )
+
+    def route_of(self, request: RepairRequest) -> Route | None:
+        """The route that serves this request now, if one does."""
+        model = self.models.get(request.spec.model)
+        return self.route_table(model).by_request.get(request.metadata.uid) if model else None
+
+    def route_table(self, model: ModelSource) -> RouteTable:
+        if model.name not in self._tables:
+            table = self._tables[model.name] = RouteTable()
+            for held in (self.requests, self.revisions):
+                for resource in held.values():
+                    if resource.model_name == model.name:
+                        table.notice(resource, gone=False)
+        self._tables[model.name].refresh(self.models.get(model.name, model), self.revisions)
+        return self._tables[model.name]
+
+
+def _agrees(request: RepairRequest, spec: RepairRequestSpec) -> bool:
+    """Whether it has the spec's answer, or looks for one in the same places."""
+    if spec.answer is not None:
+        return request.answer == spec.answer.strip()
+    held = request.spec
+    return (held.answer, held.note, held.documents) == (None, spec.note, spec.documents)

@@ -1,0 +1,142 @@
+"""Choosing a replica, and sending it a chat request for the right weights."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+import orjson
+
+from errata.endpoint import FAULTS, relaying_session
+from errata.resources import ModelSource
+from errata.sidecar import (
+    INTERRUPTED,
+    NOT_HELD,
+    NOT_READY,
+    OTHER_BASE,
+    Client,
+)
+from errata_gateway.protocols.replies import interrupted
+from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.web.errors import unavailable
+
+# Not for long: another replica may come to have the same address.
+_REMEMBER_SECONDS = 5
+# Where the ModelSource does not say. vLLM runs as many as fit in its memory.
+_SLOTS, _VLLM_SLOTS = 4, 32
+
+
+class AdapterNotLoaded(Exception):
+    """Replicas are ready, but none of them holds the adapter."""
+
+
+class BaseChanged(Exception):
+    """Another checkpoint has taken over, with routes of its own, since the request was routed."""
+
+
+@dataclass(frozen=True)
+class Engines:
+    """During a change of base, a model has replicas of two checkpoints. Only one may answer."""
+
+    cache: ResourceCache
+    session: aiohttp.ClientSession
+    key: str
+    load: Counter[str]
+    _other_base_until: dict[tuple[str, str | None], float] = field(default_factory=dict)
+    """Until when a replica is asked last for a base, having said that it runs another."""
+
+    def _replicas(self, model: str, base: str | None) -> list[tuple[str, Client]]:
+        now = time.monotonic()
+        for expired in [each for each, until in self._other_base_until.items() if until < now]:
+            del self._other_base_until[expired]
+        urls = sorted(
+            self.cache.engines.get(model, ()),
+            key=lambda url: ((url, base) in self._other_base_until, self.load[url]),
+        )
+        return [(url, Client(self.session, url, self.key)) for url in urls]
+
+    def free_slots(self, model: ModelSource) -> int:
+        """As far as this gateway's own requests go. Below 0, some of them are queueing."""
+        runtime, urls = model.spec.runtime, self.cache.engines.get(model.name, ())
+        slots = runtime.slots or (_VLLM_SLOTS if runtime.engine == "vllm" else _SLOTS)
+        return sum(slots - self.load[url] for url in urls)
+
+    def require_base(self, model: str, base: str | None) -> None:
+        source = self.cache.models.get(model)
+        if source and source.fingerprint != base:
+            raise BaseChanged
+
+    async def has_adapter(self, model: ModelSource, digest: str) -> bool:
+        base = model.fingerprint
+        for _, client in self._replicas(model.name, base):
+            try:
+                holding = await client.holding(digest, base)
+            except FAULTS:
+                continue
+            if holding.state == "held":
+                return True
+        return False
+
+    @asynccontextmanager
+    async def chat(
+        self, body: dict[str, Any], digest: str | None, base: str | None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """The response of the least busy replica of this base that holds the adapter, if any.
+
+        Leaving the block early closes the connection, which ends the engine's generation.
+        """
+        model, sent, dropped = body["model"], orjson.dumps(body), 0
+        source = self.cache.models.get(model)
+        deadline = time.monotonic() + (source.spec.runtime.queue_seconds if source else 0)
+        while True:
+            self.require_base(model, base)
+            statuses = set()
+            for url, client in self._replicas(model, base):
+                async with self._ask(url, client, sent, digest, base) as (status, response):
+                    if response and status not in (NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY):
+                        yield response
+                        return
+                self.require_base(model, base)
+                if status == OTHER_BASE:
+                    self._other_base_until[url, base] = time.monotonic() + _REMEMBER_SECONDS
+                else:
+                    statuses.add(status)
+                # Nothing has reached the client, so another replica can answer. But only one
+                # more: this request may be what ended the engine.
+                if (dropped := dropped + (status == INTERRUPTED)) > 1:
+                    raise interrupted()
+            if statuses == {NOT_HELD}:
+                raise AdapterNotLoaded
+            if time.monotonic() >= deadline:
+                raise unavailable("engine_unavailable", f"No engine of {model} is ready.")
+            await asyncio.sleep(0.1)
+
+    @asynccontextmanager
+    async def _ask(
+        self, url: str, client: Client, body: bytes, digest: str | None, base: str | None
+    ) -> AsyncIterator[tuple[int, aiohttp.ClientResponse | None]]:
+        self.load[url] += 1
+        try:
+            try:
+                response = await client.chat(body, digest, base)
+            except (aiohttp.ClientConnectorError, TimeoutError):
+                yield NOT_READY, None
+            except aiohttp.ClientError:
+                yield INTERRUPTED, None
+            else:
+                async with response:
+                    yield response.status, response
+        finally:
+            self.load[url] -= 1
+            if not self.load[url]:
+                del self.load[url]
+
+
+@asynccontextmanager
+async def connect(cache: ResourceCache, key: str) -> AsyncIterator[Engines]:
+    async with relaying_session() as session:
+        yield Engines(cache, session, key, Counter())

@@ -1,0 +1,113 @@
+"""One model's routes, brought up to date shard by shard, so that a change costs the same however
+many repairs there are."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from errata.ledgers import Ledgers, Route
+from errata.resources import ActiveRevision, AdapterRevision, ModelSource, RepairRequest
+from errata.scopes import Key, key, turns
+from errata.text import fold
+
+
+class RouteTable:
+    def __init__(self) -> None:
+        self.by_request: dict[str, Route] = {}
+        """By the request's UID."""
+        self.pending_answers: dict[Key, dict[str, str]] = defaultdict(dict)
+        """By UID, the answers of approved requests that are not being served."""
+        self.version = 0
+        """Counts the changes to `by_request`."""
+        self._requests: dict[str, RepairRequest] = {}
+        self._withdrawn: dict[str, AdapterRevision] = {}
+        self._model: ModelSource | None = None
+        self._active: dict[int, ActiveRevision] = {}
+        self._routes: dict[int, dict[str, Route]] = defaultdict(dict)
+        self._shards_of: dict[str, set[int]] = defaultdict(set)
+        self._uids_in: dict[int, set[str]] = {}
+        self._wordings: dict[str, set[Key]] = {}
+        self._stale_shards: set[int] = set()
+        self._stale_requests: set[str] = set()
+
+    def notice(self, resource: RepairRequest | AdapterRevision, *, gone: bool) -> None:
+        if isinstance(resource, RepairRequest):
+            uid = resource.metadata.uid
+            self._requests[uid] = resource
+            self._stale_requests.add(uid)
+            self._stale_shards |= self._shards_of.get(uid, set())
+            if gone:
+                del self._requests[uid]
+            return
+        self._stale_shards.add(resource.spec.shard)
+        if self._withdrawn.pop(resource.name, None) or resource.spec.withdrawn:
+            # After a change of base, what it introduced may be in any shard.
+            for repair in resource.spec.repairs:
+                self._stale_shards |= self._shards_of.get(repair.request.uid, set())
+        if resource.spec.withdrawn and not gone:
+            self._withdrawn[resource.name] = resource
+
+    def refresh(self, model: ModelSource, revisions: Mapping[str, AdapterRevision]) -> None:
+        if model is not self._model:
+            self._follow(model)
+        shards, self._stale_shards = self._stale_shards, set()
+        fresh = {shard: self._routes_of(shard, model, revisions) for shard in shards}
+        changed = {shard: new for shard, new in fresh.items() if new != self._routes[shard]}
+        before = (self._routes[shard] for shard in changed)
+        moved = {uid for routes in (*before, *changed.values()) for uid in routes}
+        self._routes |= changed
+        for uid in moved:
+            # A rollback may revive a request's old entry beside its new one.
+            held = filter(None, (self._routes[s].get(uid) for s in self._shards_of.get(uid, ())))
+            if route := max(held, key=lambda each: each.repair.request.generation, default=None):
+                self.by_request[uid] = route
+            else:
+                del self.by_request[uid]
+        self._stale_requests |= moved
+        self.version += bool(changed)
+        while self._stale_requests:
+            self._want(self._stale_requests.pop(), model)
+
+    def _follow(self, model: ModelSource) -> None:
+        before, held = self._model, self._active
+        self._model = model
+        self._active = {each.shard: each for each in model.status.active_revisions or ()}
+        shards = held.keys() | self._active.keys()
+        if before and (before.spec, before.status.base) == (model.spec, model.status.base):
+            shards = {each for each in shards if held.get(each) != self._active.get(each)}
+        else:
+            self._stale_requests |= self._requests.keys()
+        self._stale_shards |= shards
+
+    def _routes_of(
+        self, shard: int, model: ModelSource, revisions: Mapping[str, AdapterRevision]
+    ) -> dict[str, Route]:
+        for uid in self._uids_in.pop(shard, ()):
+            self._shards_of[uid].remove(shard)
+            if not self._shards_of[uid]:
+                del self._shards_of[uid]
+        if (active := self._active.get(shard)) is None:
+            return {}
+        held = [*filter(None, map(revisions.get, (active.revision, active.previous or "")))]
+        uids = {repair.request.uid for each in held for repair in each.spec.repairs}
+        self._uids_in[shard] = uids
+        for uid in uids:
+            self._shards_of[uid].add(shard)
+        requests = filter(None, map(self._requests.get, uids))
+        routes = Ledgers((*held, *self._withdrawn.values()), requests).routes(model, [active])
+        return {route.repair.request.uid: route for route in routes}
+
+    def _want(self, uid: str, model: ModelSource) -> None:
+        for asked in self._wordings.pop(uid, ()):
+            del self.pending_answers[asked][uid]
+            if not self.pending_answers[asked]:
+                del self.pending_answers[asked]
+        request, route = self._requests.get(uid), self.by_request.get(uid)
+        if request is None or not request.spec.approved:
+            return
+        served = route and route.repair.request == request.version
+        if not (served or (request.phase and request.phase.retired)):
+            spec, mode = request.spec, model.thinks(request.spec.thinking)
+            wordings = (spec.question, *spec.paraphrases)
+            self._wordings[uid] = {key(each, turns(spec.context), mode) for each in wordings}
+            for asked in self._wordings[uid]:
+                self.pending_answers[asked][uid] = fold(request.answer or "")

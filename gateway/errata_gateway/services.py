@@ -1,0 +1,95 @@
+"""The wiring of a running gateway. Handlers take their services from it; no service imports it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from errata_gateway.history import History
+from errata_gateway.monitoring.figures import Figures
+from errata_gateway.monitoring.metrics import Metrics
+from errata_gateway.repairs.feedback import FeedbackRepairs
+from errata_gateway.resources.cache import ResourceCache, ResourceWriter
+from errata_gateway.resources.engines import Engines, connect
+from errata_gateway.review import Reviews
+from errata_gateway.routing import Checker
+from errata_gateway.routing.routers import ModelRouters
+from errata_gateway.scoring.holds import Holds
+from errata_gateway.scoring.scorer import Scorer
+from errata_gateway.settings import Settings
+from errata_gateway.web.keys import Keys
+from errata_gateway.web.limits import MemoryBudget
+
+
+@dataclass(frozen=True, kw_only=True)
+class Services:
+    settings: Settings
+    cache: ResourceCache
+    writer: ResourceWriter
+    engines: Engines
+    routers: ModelRouters
+    keys: Keys
+    memory: MemoryBudget
+    history: History | None
+    feedback_repairs: FeedbackRepairs
+    reviews: Reviews | None
+    """None with the history off."""
+    scorer: Scorer
+    holds: Holds
+    metrics: Metrics
+    figures: Figures | None
+
+
+@asynccontextmanager
+async def start(
+    settings: Settings,
+    cache: ResourceCache,
+    writer: ResourceWriter,
+    checker: Checker,
+    engine_key: str,
+) -> AsyncIterator[Services]:
+    fixed = {
+        "admin": settings.api_key,
+        "reviewer": settings.reviewer_key,
+        "client": settings.client_key,
+    }
+    keys = Keys(settings.keys, fixed)
+    feedback_repairs = FeedbackRepairs(cache, writer, settings.waiting_repairs)
+    async with AsyncExitStack() as stack:
+        engines = await stack.enter_async_context(connect(cache, engine_key))
+        routers = ModelRouters(cache, checker)
+
+        metrics, figures = Metrics(engines), None
+        history, reviews, work = None, None, [keys.follow(), routers.follow()]
+        if settings.history != "off":
+            history = History(settings)
+            stack.push_async_callback(history.close)
+            feedback_repairs.keep_evidence(history)
+            reviews = Reviews(history, feedback_repairs, settings)
+            stack.push_async_callback(reviews.close)
+            metrics.registry.register(figures := Figures(cache, history, reviews, settings))
+            stack.push_async_callback(figures.close)
+            work += [history.keep(), feedback_repairs.deliver_queued(history), reviews.keep()]
+        scorer = Scorer(cache, engines, reviews)
+        stack.push_async_callback(scorer.close)
+        work.append(scorer.calibrations.keep())
+        holds = Holds(scorer, history, reviews, metrics)
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
+        for job in work:
+            stack.callback(tasks.create_task(job).cancel)
+        yield Services(
+            settings=settings,
+            cache=cache,
+            writer=writer,
+            engines=engines,
+            routers=routers,
+            keys=keys,
+            memory=MemoryBudget(),
+            history=history,
+            feedback_repairs=feedback_repairs,
+            reviews=reviews,
+            scorer=scorer,
+            holds=holds,
+            metrics=metrics,
+            figures=figures,
+        )

@@ -1,0 +1,1 @@
+"""HTTP plumbing that every handler shares: bodies, limits, keys and errors."""
