@@ -17,6 +17,8 @@ BASE_HEADER = "X-Errata-Base"
 # That is quicker, and rounds differently from what a lone client gets.
 STEP_HEADER = "X-Errata-Step"
 TOGETHER, ALONE = "together", "alone"
+# On a request to the judge, which may reuse the start of the one before. Only the base may.
+JUDGE_HEADER = "X-Errata-Judge"
 # The sidecar's answers to a chat request that the engine did not get, or did not finish.
 NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY = 409, 421, 502, 503
 
@@ -41,6 +43,13 @@ class Client(Endpoint):
     ) -> aiohttp.ClientResponse:
         """Ask an adapter, or the base if the digest is None."""
         return await self.post_chat(body, _naming(digest) | _only(fingerprint))
+
+    async def judge(self, body: Json, fingerprint: str, *, step: bool = False) -> Json:
+        """The base's first choice for a request of `errata.judging`. The caller bounds the wait."""
+        headers = {JUDGE_HEADER: "1", BASE_HEADER: fingerprint}
+        headers |= {STEP_HEADER: TOGETHER} if step else {}
+        completion = await self.call("POST", "/v1/chat/completions", body, PATIENT, headers)
+        return dict(completion["choices"][0])
 
     async def complete(
         self,

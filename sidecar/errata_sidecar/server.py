@@ -19,6 +19,7 @@ from errata.sidecar import (
     ALONE,
     BASE_HEADER,
     INTERRUPTED,
+    JUDGE_HEADER,
     NOT_HELD,
     NOT_READY,
     OTHER_BASE,
@@ -116,8 +117,9 @@ def _application(keeper: Keeper, key: str) -> web.Application:
             status = NOT_READY if state == "loading" else NOT_HELD
             return _error(status, f"These weights are {state}.")
         step = request.headers.get(STEP_HEADER)
+        judging = JUDGE_HEADER in request.headers and weights == BASE
         async with turn(weights), admitted(weights, step):
-            extra = engine.reusing_prompt if step == TOGETHER else {}
+            extra = engine.reusing_prompt if judging or step == TOGETHER else {}
             sent = orjson.dumps(await engine.request(api, body, weights) | extra)
             async with await api.post_chat(sent) as upstream:
                 rewrite = engine.rewriter(weights) or bytes

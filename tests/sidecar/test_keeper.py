@@ -10,11 +10,11 @@ from contextlib import AsyncExitStack
 import aiohttp
 import pytest
 
-from errata.endpoint import EngineError
+from errata.endpoint import Endpoint, EngineError
 from errata.engine import EngineFiles, Setup
 from errata.engines import BASE, Engine, fusing
 from errata.resources import Serving
-from errata.sidecar import NOT_HELD, NOT_READY, Client
+from errata.sidecar import ADAPTER_HEADER, JUDGE_HEADER, NOT_HELD, NOT_READY, Client
 from errata.steps import StepError
 from errata.store import ADAPTER_PEFT, Store
 from errata_sidecar import keeper as keeping
@@ -60,7 +60,7 @@ class Rig:
         files = EngineFiles(fingerprint=FINGERPRINT)
         setup = Setup(model="chat", files=files, serving=Serving(engine="vllm"))
         self.engine = Faulty(setup, self.store, root, 0)
-        self.keeper = keeping.Keeper(self.engine, None)
+        self.keeper = keeping.Keeper(self.engine, Endpoint(None, "", ""))
 
     def publish(self, base=FINGERPRINT):
         staged = self.root / (digest := secrets.token_hex(32))
@@ -200,3 +200,25 @@ async def test_free_space_is_checked_before_anything_is_written(tmp_path):
         await fusing.fused(base, tmp_path, workspace).__aenter__()
     (base / "model.gguf").unlink()
     assert list(workspace.iterdir()) == []
+
+
+@pytest.mark.parametrize(("judging", "adapted"), [(True, False), (True, True), (False, False)])
+async def test_only_a_judge_on_the_base_may_reuse_the_prompt(rig, monkeypatch, judging, adapted):
+    sent = []
+
+    async def request(api, body, weights):
+        return {}
+
+    async def post_chat(body):
+        sent.append(json.loads(body))
+        raise EngineError(418, "Asked.")
+
+    monkeypatch.setattr(rig.engine, "request", request)
+    monkeypatch.setattr(Faulty, "reusing_prompt", {"reuse": True})
+    monkeypatch.setattr(rig.keeper.api, "post_chat", post_chat)
+    headers = {JUDGE_HEADER: "1"} if judging else {}
+    if adapted:
+        headers[ADAPTER_HEADER] = rig.publish()
+    await rig.outcome(headers.get(ADAPTER_HEADER, BASE))
+    async with await rig.client.post_chat(b"{}", headers):
+        assert sent == [{"reuse": True} if judging and not adapted else {}]
