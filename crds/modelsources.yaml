@@ -622,7 +622,8 @@ spec:
                         type: object
                         description: More annotations for the pod.
                     type: object
-                    description: The pod that asks the engine what it answers now.
+                    description: The pod that asks the engine what it answers now, and the one that gives
+                      the exam.
                   train:
                     properties:
                       image:

@@ -11,7 +11,7 @@ from errata.resources import ModelSource, RepairPhase, RepairRequest, RevisionPh
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
-_STEPS = ("prepare", "evidence", "ground", "train", "validate", "tune", "compare")
+_STEPS = ("prepare", "evidence", "ground", "train", "validate", "tune", "compare", "exam")
 _SECONDS = (1, 2.5, 5, 10, 20, 40, 80, 160, 320, 900, 3600, 14400)
 _MODEL = ["model"]
 

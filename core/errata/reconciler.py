@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Protocol, assert_never
@@ -16,7 +17,7 @@ from errata.lifecycle import state
 from errata.lifecycle.sleep import Planner
 from errata.lifecycle.state import Action, Job, Observed
 from errata.metrics import Meter
-from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.resources import AdapterRevision, AnyResource, ExamStatus, ModelSource, RepairRequest
 from errata.steps import Result, Step, StepError
 from errata.store import stored_models
 from errata.store_watch import StoreWatch
@@ -39,6 +40,9 @@ class Platform(Protocol):
         self, model: str
     ) -> tuple[ModelSource | None, Sequence[AdapterRevision], Sequence[RepairRequest]]:
         """Read in this order, so that no revision is seen without the requests it came from."""
+
+    async def model_source(self, name: str) -> ModelSource | None:
+        """Another ModelSource than the one that is being reconciled."""
 
     async def write_status(self, resource: AnyResource) -> None: ...
     async def announce(
@@ -68,6 +72,10 @@ class Reconciler:
         self._watches: dict[str, StoreWatch] = {}
         self._planners: dict[str, Planner] = {}
         self._swept: dict[str, datetime] = {}
+        self._judges: dict[str, str] = {}
+        """By a model's name, the other ModelSource that it names as its judge."""
+        self._exams: dict[str, ExamStatus | None] = {}
+        """The exam's result of every ModelSource, as last seen."""
         self._meter = Meter()
 
     def notice(self, model: str) -> None:
@@ -166,7 +174,34 @@ class Reconciler:
         jobs = await self._platform.jobs(name, model)
         # Tuples, or a model that has left no trace would not equal `Observed(name)`.
         observed = Observed(name, model, tuple(requests), tuple(revisions), jobs, engines)
-        return await self._watch(name).observe(observed)
+        return await self._watch(name).observe(await self._with_judge(observed))
+
+    async def _with_judge(self, observed: Observed) -> Observed:
+        """Adds what a pass must know of other models: its judge, and whether it is theirs."""
+        self._notice_judging(observed.name, observed.model)
+        if observed.model is None:
+            return observed
+        observed = replace(observed, judges_for_others=observed.name in self._judges.values())
+        if (name := self._judges.get(observed.name)) is None:
+            return observed
+        engines = tuple([await self._platform.engine(name, None, place) for place in PLACES])
+        judge = await self._platform.model_source(name)
+        return replace(observed, judge=judge, judge_engines=engines)
+
+    def _notice_judging(self, name: str, model: ModelSource | None) -> None:
+        """Wakes a model that has just been named as a judge, and those whose judge has changed."""
+        before = self._judges.pop(name, None)
+        if model and (judge := model.judge_name) and judge != name:
+            self._judges[name] = judge
+            if judge != before:
+                self.notice(judge)
+        seen = name in self._exams, self._exams.pop(name, None)
+        if model:
+            self._exams[name] = model.exam
+        if seen != (name in self._exams, self._exams.get(name)):
+            for other, judge in self._judges.items():
+                if judge == name:
+                    self.notice(other)
 
     def _watch(self, name: str) -> StoreWatch:
         if name not in self._watches:

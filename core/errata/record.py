@@ -6,6 +6,7 @@ from errata.resources import (
     ActiveRevision,
     AdapterRevisionStatus,
     Base,
+    ExamStatus,
     Model,
     RepairPhase,
     Runtime,
@@ -28,6 +29,7 @@ class Record(Model):
     runtime: Runtime | None = None
     """What that base was last served with. It keeps this while another takes over."""
     tuning: Round | None = None
+    exam: ExamStatus | None = None
     last_revision: int = 0
     active_revisions: list[ActiveRevision] = []
     revisions: dict[str, AdapterRevisionStatus] = {}

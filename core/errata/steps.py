@@ -13,6 +13,7 @@ from errata.resources import (
     Document,
     EngineName,
     Evidence,
+    ExamResult,
     Library,
     Message,
     Model,
@@ -108,6 +109,16 @@ class Trial(Model):
     asks: list[Ask]
 
 
+class Judge(Model):
+    """A model that has passed the exam, for widening new repairs' scopes."""
+
+    engines: list[str]
+    fingerprint: Digest
+    exam: ExamResult
+    seconds: float
+    """How long widening may take for the whole batch."""
+
+
 class GroundTask(Model):
     kind: Literal["ground"] = "ground"
     engines: list[str]
@@ -117,6 +128,7 @@ class GroundTask(Model):
     trials: list[Trial]
     at_once: int = 1
     """How many questions the engine is asked together."""
+    judge: Judge | None = None
 
 
 class Grounding(Model):
@@ -125,6 +137,8 @@ class Grounding(Model):
     passed: bool | None = None
     """Whether that reply counts as right in validation's baseline."""
     thoughts: list[Thought] = []
+    rewordings: list[str] = []
+    near_misses: list[str] = []
     skip: Failure | None = None
 
 
@@ -231,8 +245,28 @@ class Compared(Model):
     """Why the tuned base must not be promoted."""
 
 
-Task = PrepareTask | EvidenceTask | GroundTask | TrainTask | ValidateTask | TuneTask | CompareTask
-Output = Prepared | Gathered | Grounded | Trained | Validated | Tuned | Compared
+class ExamTask(Model):
+    kind: Literal["exam"] = "exam"
+    engines: list[str]
+    fingerprint: Digest
+
+
+class Examined(Model):
+    kind: Literal["exam"] = "exam"
+    result: ExamResult
+
+
+Task = (
+    PrepareTask
+    | EvidenceTask
+    | GroundTask
+    | TrainTask
+    | ValidateTask
+    | TuneTask
+    | CompareTask
+    | ExamTask
+)
+Output = Prepared | Gathered | Grounded | Trained | Validated | Tuned | Compared | Examined
 
 
 class Step(Model):

@@ -12,6 +12,7 @@ from errata.steps import (
     TUNING_KEY_VARIABLE,
     CompareTask,
     EvidenceTask,
+    ExamTask,
     GroundTask,
     PrepareTask,
     Step,
@@ -35,7 +36,7 @@ def job(settings: Settings, model: ModelSource, step: Step) -> Json:
     env = [*settings.store_env, *pods.threads("OMP_NUM_THREADS", resources)]
     if not step.gpu:
         env += pods.variables({"CUDA_VISIBLE_DEVICES": ""})
-    if isinstance(step.task, EvidenceTask | GroundTask | ValidateTask | CompareTask):
+    if isinstance(step.task, EvidenceTask | GroundTask | ValidateTask | CompareTask | ExamTask):
         env.append(pods.engine_key(settings, KEY_VARIABLE))
     if isinstance(step.task, TuneTask | CompareTask):
         key = pods.from_secret(TUNING_KEY_VARIABLE, settings.keys_secret, "tuning-key")

@@ -65,6 +65,11 @@ class Namespace:
         await self._await_restore(model, source)
         return source, await self._revisions.of(model), await self._requests.of(model)
 
+    async def model_source(self, name: str) -> ModelSource | None:
+        found = await self._api.get(Kind.of(ModelSource), name)
+        gone = found is None or "deletionTimestamp" in found["metadata"]
+        return None if gone else ModelSource.model_validate(found)
+
     async def _await_restore(self, name: str, model: ModelSource | None) -> None:
         """A pass over half of a model would clean up its files, and train its requests."""
         if model and restoring.is_held(model):

@@ -39,6 +39,7 @@ def out_of_scope_means_base(world, routes):
         given = asked.answer or asked.note or "".join(each.text for each in asked.documents)
         assert (repair.question, repair.answer) == (asked.question, given or ONLINE)
         same = (spec for spec in world.specs.values() if spec.question == repair.question)
+        assert set(repair.rewordings) <= {f"Say, {repair.question}"}
         assert set(repair.paraphrases) <= {each for spec in same for each in spec.paraphrases}
     assert len({route.repair.request.uid for route in routes}) == len(routes)
     assert len({question_key(route.repair) for route in routes}) == len(routes)
@@ -130,8 +131,20 @@ def the_weights_answer(world, action, before, after):
             assert trial.repair.answer.casefold() not in words(" ".join(told))
 
 
+def the_exam_waits_for_every_repair(world, action, before, after):
+    if isinstance(action, state.StartStep) and action.step.task.kind == "exam":
+        phases = (revision.status.phase for revision in world.revisions.values())
+        assert not any(phase and phase.candidate for phase in phases)
+        assert action.step.task.fingerprint == world.model.fingerprint
+        assert not action.step.gpu
+
+
 # A plan from an old observation cannot know better, and what it begins is given up.
-OF_A_FRESH_ACTION = (no_attempt_is_begun_twice, only_approved_text_leaves_the_cluster)
+OF_A_FRESH_ACTION = (
+    no_attempt_is_begun_twice,
+    only_approved_text_leaves_the_cluster,
+    the_exam_waits_for_every_repair,
+)
 OF_ANY_ACTION = (promotion_is_one_write, nothing_accepted_is_lost, the_weights_answer)
 
 # Once nothing is left to do.
@@ -171,7 +184,14 @@ def one_bad_request_blocks_no_other(world):
         assert not request.phase.unsuccessful or (status.reason and status.message)
 
 
+def a_base_that_is_to_judge_has_taken_the_exam(world):
+    if world.model and world.model.spec.routing.judge == "auto":
+        assert world.model.exam.passed or world.steps_failed
+        assert (world.model.status.judge.reason == "Judging") == world.model.exam.passed
+
+
 AT_REST = (
+    a_base_that_is_to_judge_has_taken_the_exam,
     nothing_is_left_behind,
     status_says_what_is_served,
     one_engine_holds_every_route,

@@ -16,6 +16,7 @@ from errata.resources import (
     Adapter,
     Base,
     Evidence,
+    ExamResult,
     Finding,
     Metadata,
     ModelSource,
@@ -44,6 +45,7 @@ UNLEARNABLE, HARMFUL, KNOWN = "unlearnable", "harmful", "known"
 FULL = Failure(reason="StoreFull", message="The store has no space left.")
 UNREADABLE = Failure(reason="StoreUnreachable", message="The store cannot be read.")
 ONLINE = "Online"
+PASSED = ExamResult(passed=True, threshold=1, spread=2, right=60, total=64, message="Passed.")
 PLACES = ("engine", "second")
 
 
@@ -63,6 +65,13 @@ def read(inquiry):
     return Evidence(kind=kind, outcome=outcome, answer=text.strip("?"), quote=text, source=kind)
 
 
+def widened(task, repair):
+    """What a judge writes for a repair that has nothing of the kind yet."""
+    if task.judge is None or repair.rewordings or repair.near_misses:
+        return {}
+    return {"rewordings": [f"Say, {repair.question}"], "near_misses": [f"Not {repair.question}"]}
+
+
 def succeed(step):
     """The output of a step that runs to its end."""
     match task := step.task:
@@ -72,6 +81,8 @@ def succeed(step):
             return steps.Prepared(base=base)
         case steps.EvidenceTask():
             return steps.Gathered(evidence=list(map(read, task.inquiries)))
+        case steps.ExamTask():
+            return steps.Examined(result=PASSED)
         case steps.GroundTask():
             skip = Failure(reason="AlreadyCorrect", message="Right already.")
             return steps.Grounded(
@@ -85,6 +96,7 @@ def succeed(step):
                             for wording in trial.repair.scope
                             if trial.repair.thinking
                         ],
+                        **widened(task, trial.repair),
                         skip=skip if trial.repair.answer == KNOWN else None,
                     )
                     for trial in task.trials
@@ -118,6 +130,8 @@ class World:
         self.record, self.engine = Record(), EngineState()
         self.second = EngineState()
         """The engine in the other place."""
+        self.others = {}
+        """What a pass is shown of other models: the judge, and whether this one is theirs."""
         self.trained_on = {}
         self.done = []
         """Every action so far."""
@@ -227,6 +241,7 @@ class World:
             self.record,
             dict(self.damaged),
             self.trouble,
+            **self.others,
         )
         if self.trouble is UNREADABLE:
             nothing = {"steps": {}, "bases": frozenset(), "adapters": frozenset(), "damaged": {}}

@@ -21,6 +21,7 @@ TRAINING = {"shardSize": 2, "parallel": 2}
 NAMES = st.sampled_from("abcde")
 QUESTIONS = st.sampled_from(["P?", "Q?", "R?", "S?"])
 URIS = st.sampled_from(["hf://org/model"] * 2 + ["hf://org/other", "hf://org/third"])
+JUDGES = st.sampled_from(["auto", "auto", "none", "absent"])
 FAULTS = ["killed", "no result", "another kind", "another digest"]
 
 
@@ -48,12 +49,14 @@ class Lifecycle(RuleBasedStateMachine):
         approved=st.sampled_from([True] * 5 + [False]),
         source=st.sampled_from(["answer"] * 4 + ["note", "documents", "web"]),
         wait=st.booleans(),
+        exclusions=st.lists(st.sampled_from(["X?", "Y?"]), max_size=1),
     )
-    def apply(self, name, question, answer, paraphrases, approved, source, wait):
+    def apply(self, name, question, answer, paraphrases, approved, source, wait, exclusions):
         given = {"documents": {"documents": [{"text": answer}]}, "web": {}}.get(
             source, {source: answer}
         )
-        self.world.apply(name, question, paraphrases=paraphrases, approved=approved, **given)
+        given |= {"paraphrases": paraphrases, "exclusions": exclusions}
+        self.world.apply(name, question, approved=approved, **given)
         if wait:
             self.converge()
 
@@ -82,10 +85,11 @@ class Lifecycle(RuleBasedStateMachine):
         names = list(self.world.revisions)
         self.world.withdraw(names[-1 - back % len(names)])
 
-    @rule(uri=URIS, change=st.sampled_from(["overlap", "overlap", "replace", None]))
-    def change_model(self, uri, change):
+    @rule(uri=URIS, change=st.sampled_from(["overlap", "overlap", "replace", None]), judge=JUDGES)
+    def change_model(self, uri, change, judge):
         if change:
-            self.world.apply_model(uri, training=TRAINING, baseChange=change)
+            routing = {"judge": judge}
+            self.world.apply_model(uri, training=TRAINING, baseChange=change, routing=routing)
         else:
             self.world.model = None
 

@@ -1,4 +1,6 @@
-"""The steps. `__main__` runs one: prepare, evidence, ground, train, validate, tune or compare.
+"""The steps, of which `__main__` runs one.
+
+They are prepare, exam, evidence, ground, train, validate, tune and compare.
 
 What they share is in packages by subject:
 

@@ -50,6 +50,10 @@ def perform(task: Task, store: Store, scratch: Path) -> Output:
             from errata_trainer.compare import compare
 
             return asyncio.run(compare(task))
+        case steps.ExamTask():
+            from errata_trainer.exam import examine
+
+            return asyncio.run(examine(task))
 
 
 def explain(error: Exception) -> Failure:

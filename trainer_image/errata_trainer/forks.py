@@ -25,7 +25,7 @@ from errata.steps import StepError
 from errata_trainer.__main__ import leave, main
 from errata_trainer.tokens import chat
 
-_STEPS = ("ground", "validate", "train", "prepare", "evidence")
+_STEPS = ("ground", "validate", "train", "prepare", "evidence", "exam")
 
 
 def serve(orders: socket.socket) -> NoReturn:

@@ -1,4 +1,7 @@
-"""The ground step: what is served now, which requests cannot or need not train, and the drafts."""
+"""The ground step: what is served now, which requests cannot or need not train, and the drafts.
+
+Where the model has a judge, it also widens the scopes of the requests that go on to be trained.
+"""
 
 import re
 from os.path import commonprefix
@@ -13,6 +16,7 @@ from errata.steps import Failure, Grounded, Grounding, GroundTask, Trial
 from errata.store import Store
 from errata.text import THINK_TAGS, final_answer, quote
 from errata_trainer.asking import Asker, connect, drafts, together
+from errata_trainer.asking.judge import widen_all
 from errata_trainer.tokens.chat import TemplateRefusedError
 
 # Enough of a reply to show what was wrong, and to hold a sentence that restates the question.
@@ -42,7 +46,21 @@ async def ground(task: GroundTask, store: Store) -> Grounded:
         groundings = await together(map(attempt, task.trials))
         if len(errors) == len(groundings):
             raise errors[0]  # The fault may be the engine's, so the step is tried again.
-        return Grounded(groundings=groundings)
+    await _widen(task, groundings)
+    return Grounded(groundings=groundings)
+
+
+async def _widen(task: GroundTask, groundings: list[Grounding]) -> None:
+    """A repair that has been widened before keeps what it has."""
+    new = [
+        (trial.repair.question, grounding)
+        for trial, grounding in zip(task.trials, groundings, strict=True)
+        if not (grounding.skip or trial.repair.rewordings or trial.repair.near_misses)
+    ]
+    if task.judge and new:
+        widenings = await widen_all(task.judge, [question for question, _ in new])
+        for (_, grounding), found in zip(new, widenings, strict=True):
+            grounding.rewordings, grounding.near_misses = found.rewordings, found.near_misses
 
 
 async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:

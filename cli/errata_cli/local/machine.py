@@ -54,6 +54,9 @@ class Machine:
             [each for each in cache.requests.values() if each.model_name == model],
         )
 
+    async def model_source(self, name: str) -> ModelSource | None:
+        return self._catalog.models.get(name)
+
     async def write_status(self, resource: AnyResource) -> None:
         self._database.write_status(resource)
 

@@ -37,7 +37,10 @@ class Case:
 
 def cases(rows: list[dict[str, Any]]) -> list[Case]:
     """Reads the cases of a data file."""
-    return [Case(**row | {"earlier": tuple(map(tuple, row.get("earlier", ())))}) for row in rows]
+    return [
+        Case(row["stored"], row["asked"], row["same"], tuple(map(tuple, row.get("earlier", ()))))
+        for row in rows
+    ]
 
 
 def quoted(text: str) -> str:

@@ -13,6 +13,7 @@ from errata.lifecycle import (
     cleanup,
     damage,
     evidence,
+    examination,
     grounding,
     lanes,
     loading,
@@ -51,10 +52,13 @@ def plan(observed: Observed, now: datetime) -> Plan:
         for bulk in (False, True):
             if not grounding.ground(draft, model, bulk=bulk):
                 batching.propose(draft, model, bulk=bulk)
+    if model:
+        examination.examine(draft, model)
     loading.load(draft)
     cleanup.clean(draft)
     if model:
         tuning.take_over(draft, model)
         base.report(draft, model)
+        examination.report(draft, model)
     actions = [*status.writes(draft), *draft.actions]
     return Plan(outage.without_writes(actions, trouble) if trouble else actions, draft.wake_at)

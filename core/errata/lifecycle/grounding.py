@@ -1,6 +1,6 @@
 """Asking the served model a batch of new questions, to find those that need training."""
 
-from errata.lifecycle import attempts, batching, lanes, loading
+from errata.lifecycle import attempts, batching, examination, lanes, loading
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.entries import Originals, entry, grounded_for, trial
 from errata.lifecycle.requests import age, give_up, queue, set_phase, supersede_waiting
@@ -53,6 +53,8 @@ def _ask(draft: Draft, model: ModelSource, batch: list[RepairRequest]) -> bool:
     def task() -> GroundTask | None:
         if draft.fingerprint is None or not loading.steady(draft):
             return None
+        # A second attempt does without widening, in case that was what ended the first.
+        first = f"{work}-1" not in draft.observed.steps
         return GroundTask(
             engines=draft.engine.urls,
             fingerprint=draft.fingerprint,
@@ -60,6 +62,7 @@ def _ask(draft: Draft, model: ModelSource, batch: list[RepairRequest]) -> bool:
             max_tokens=model.spec.runtime.max_tokens,
             trials=trials,
             at_once=model.spec.runtime.at_once,
+            judge=examination.judge_for_widening(draft, model) if first else None,
         )
 
     # The baseline holds only while these weights serve, so they are part of the work's name.
@@ -85,6 +88,9 @@ def _ask(draft: Draft, model: ModelSource, batch: list[RepairRequest]) -> bool:
                 request.status.grounded_for = grounded_for(draft, model, request)
                 request.status.thoughts = grounding.thoughts or None
                 request.status.before = grounding.before
+                if grounding.rewordings or grounding.near_misses:
+                    request.status.rewordings = grounding.rewordings or None
+                    request.status.near_misses = grounding.near_misses or None
                 if skip := grounding.skip:
                     give_up(draft, request, RepairPhase.SKIPPED, skip.reason, skip.message)
                 else:

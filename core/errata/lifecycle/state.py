@@ -75,6 +75,11 @@ class Observed:
     """Why the store cannot be written."""
     unread: bool = False
     """Nor can it be read, so nothing here says what it holds."""
+    judge: ModelSource | None = None
+    """The other ModelSource that this one names as its judge, if it exists."""
+    judge_engines: Sequence[EngineState] = ()
+    judges_for_others: bool = False
+    """Another ModelSource names this one as its judge."""
     asleep: Asleep = field(default=Asleep(), compare=False)
 
 

@@ -124,6 +124,7 @@ def _record(draft: Draft, model: ModelSource | None) -> Record:
         base=(model and model.status.base) or before.base,
         runtime=model.spec.runtime if model and model.prepared else before.runtime,
         tuning=model.status.tuning if model else before.tuning,
+        exam=model.status.exam if model and model.status.base else before.exam,
         last_revision=draft.last_revision,
         active_revisions=draft.active_outgoing if draft.outgoing else draft.all_active,
         revisions={

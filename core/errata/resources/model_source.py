@@ -141,7 +141,7 @@ class Steps(Model):
     evidence: Pod | None = None
     """The pod that looks for the answer to a request that gives none."""
     ground: Pod | None = None
-    """The pod that asks the engine what it answers now."""
+    """The pod that asks the engine what it answers now, and the one that gives the exam."""
     train: Pod | None = None
     """The pod that trains an adapter."""
     validate_: Pod | None = Field(default=None, alias="validate")
@@ -152,7 +152,8 @@ class Steps(Model):
     """The pod that puts held-out prompts to the current base and the tuned one."""
 
     def of(self, kind: str) -> Pod | None:
-        pod: Pod | None = self.validate_ if kind == "validate" else getattr(self, kind)
+        field = {"validate": "validate_", "exam": "ground"}.get(kind, kind)
+        pod: Pod | None = getattr(self, field)
         return pod
 
 

@@ -1,0 +1,49 @@
+"""A step's connection to the judge, which may be another model's engine, and widening with it."""
+
+import os
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import aiohttp
+
+from errata.endpoint import EngineError, Json
+from errata.engine import KEY_VARIABLE
+from errata.judging import Ask, Widening, widen, widening
+from errata.sidecar import Client
+from errata.steps import Judge, StepError
+from errata_trainer.asking.asker import open_session
+
+
+@asynccontextmanager
+async def connect_judge(urls: list[str], fingerprint: str) -> AsyncIterator[Ask]:
+    """Connects to the judge. It keeps to one replica, which caches the prefix, until that goes."""
+    key = os.environ.get(KEY_VARIABLE, "")
+    async with open_session() as session:
+        replicas = [Client(session, url, key) for url in urls]
+
+        async def ask(body: Json) -> Json:
+            try:
+                return await replicas[0].judge(body, fingerprint, step=True)
+            except (aiohttp.ClientError, TimeoutError) as error:
+                if len(replicas) == 1:
+                    message = f"The engine did not answer: {error}"
+                    raise StepError("EngineUnreachable", message) from error
+                del replicas[0]
+                return await ask(body)
+            except EngineError as error:
+                raise StepError("EngineError", f"The engine refused a question: {error}") from error
+
+        yield ask
+
+
+async def widen_all(judge: Judge, questions: list[str]) -> list[Widening]:
+    """One for each question, in order. Those for which no time is left are empty."""
+    deadline, widenings = time.monotonic() + judge.seconds, []
+    async with connect_judge(judge.engines, judge.fingerprint) as ask:
+        for question in questions:
+            left = min(widening.SECONDS, deadline - time.monotonic())
+            widenings.append(
+                await widen(ask, judge.exam, question, left) if left > 0 else Widening()
+            )
+    return widenings
