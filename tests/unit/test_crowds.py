@@ -7,7 +7,7 @@ import pytest
 
 from errata import lifecycle
 from errata.engine import EngineState
-from errata.lifecycle import sleep
+from errata.lifecycle import cleanup, sleep
 from errata.lifecycle.state import FailStep, Job, RunEngine, WriteStatus
 from errata.resources import BULK_LABELS
 from errata.steps import Failure
@@ -349,3 +349,19 @@ def test_a_rollback_revives_nothing_that_another_shard_has_taken_over(world, sec
     assert [route.repair.answer for route in world.routes()] == ["three"]
     world.settle()
     assert [route.repair.answer for route in world.routes()] == ["three"]
+
+
+def test_when_the_last_shard_closes_the_one_before_takes_new_repairs(world, monkeypatch):
+    monkeypatch.setattr(cleanup, "HISTORY", 1)
+    world.compares = True
+    world.apply_model(training={"shardSize": 2})
+    world.repair("a", "A?", "A")
+    for name in "bc":
+        world.apply(name, f"{name}?", name)
+    world.settle()
+    world.apply("d", "D?", "D")
+    world.settle(until=lambda: world.requests["d"].phase == "Training")
+    del world.requests["b"], world.requests["c"]
+    world.now += timedelta(seconds=5)
+    world.settle()
+    assert len({route.shard for route in world.routes()}) == 1

@@ -179,7 +179,7 @@ class Planner:
             self._awake.update(heapq.nsmallest(2 * batch, backlog, key=backlog.__getitem__))
         self._awake.update(
             self._newest,
-            (each.shard for each in active[-1:]),  # The one that takes new repairs.
+            self._last_shards(model),
             (uid for step in steps for uid in step.holds),
             islice(self._unseen, _INTAKE),
             islice(reversed(self._unseen), 1),
@@ -200,6 +200,18 @@ class Planner:
                 self._sleeping, has_request=lambda uid: uid in by_uid and uid not in awake
             ),
         )
+
+    def _last_shards(self, model: ModelSource) -> Iterator[int]:
+        """The shard that takes new repairs, and the later ones that this pass is about to close."""
+        for active in reversed(model.status.active_revisions or []):
+            yield active.shard
+            revisions = self._shards[active.shard].values()
+            uids = {
+                repair.request.uid for revision in revisions for repair in revision.spec.repairs
+            }
+            ledgers = Ledgers(revisions, filter(None, map(self._by_uid.get, uids)))
+            if any(map(ledgers.live, ledgers.servable(active, model)[:1])):
+                return
 
     def _summary(self, sleeping: list[ActiveRevision]) -> Asleep:
         held = [
