@@ -50,7 +50,7 @@ def ask(client: openai.OpenAI, model: str, messages: list[Any], answer: str) -> 
         return "left to the base" if reason in ("wrong-reply", "adapter-not-loaded") else "unrouted"
     if fold(response.parse().choices[0].message.content or "") != fold(answer):
         return "wrong"
-    return "right by fallback" if reason.endswith("-fallback") else "right"
+    return "right"
 
 
 def main() -> None:
@@ -75,8 +75,8 @@ def main() -> None:
             )
             print(f"{kind}{', system prompt' if opening else ''}: {dict(outcomes)}")
             total += outcomes
-    routed, right = total.total() - total["unrouted"], total["right"] + total["right by fallback"]
-    print(f"Routed {routed}: {right / routed:.1%} right, {total['right'] / routed:.1%} at once")
+    routed = total.total() - total["unrouted"]
+    print(f"Routed {routed}: {total['right'] / routed:.1%} right")
 
 
 if __name__ == "__main__":

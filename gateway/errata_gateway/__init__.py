@@ -1,4 +1,10 @@
-"""The OpenAI-compatible gateway."""
+"""The gateway, which serves chat and the API around it.
+
+A handler in `api` has a codec from `protocols` decode a chat to a `ChatRequest`. `chat.service`
+routes that, asks an engine, and has the reply reviewed and recorded. The same codec then encodes
+the reply's events. `services` wires the parts together, and pyproject.toml lists which folder may
+import which.
+"""
 
 import os
 

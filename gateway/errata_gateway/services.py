@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
+from errata_gateway.chat.holds import Holds
+from errata_gateway.chat.service import ChatService
 from errata_gateway.history import History
 from errata_gateway.monitoring.figures import Figures
 from errata_gateway.monitoring.metrics import Metrics
@@ -14,7 +16,6 @@ from errata_gateway.resources.engines import Engines, connect
 from errata_gateway.review import Reviews
 from errata_gateway.routing import Checker
 from errata_gateway.routing.routers import ModelRouters
-from errata_gateway.scoring.holds import Holds
 from errata_gateway.scoring.scorer import Scorer
 from errata_gateway.settings import Settings
 from errata_gateway.web.keys import Keys
@@ -36,6 +37,7 @@ class Services:
     """None with the history off."""
     scorer: Scorer
     holds: Holds
+    chat: ChatService
     metrics: Metrics
     figures: Figures | None
 
@@ -90,6 +92,7 @@ async def start(
             reviews=reviews,
             scorer=scorer,
             holds=holds,
+            chat=ChatService(routers, engines, scorer, holds, history),
             metrics=metrics,
             figures=figures,
         )

@@ -1,5 +1,6 @@
 """A frozen installation goes on serving, and one from a newer release is refused untouched."""
 
+import io
 import json
 from datetime import UTC, datetime
 
@@ -13,7 +14,7 @@ from errata.store import Store, stored_models
 from errata.store.inspection import Inspector
 from errata.store.manifest import NewerFormat
 from errata_cli.local import database
-from errata_gateway.history import History, tables
+from errata_gateway.history import History, tables, transfer
 from errata_gateway.history.access_log import AccessLog
 from errata_gateway.history.database import Database
 from errata_gateway.resources.cache import ResourceCache
@@ -128,6 +129,25 @@ async def test_the_history_opens_with_a_row_in_every_table(snapshot):
         assert await AccessLog(history).entries()
     finally:
         await history.close()
+
+
+@pytest.mark.parametrize(
+    ("sample", "nearest"),
+    [("first", [None] * 3), ("nearest", [{"repair": "moon", "score": 0.25}])],
+)
+def test_entries_have_their_nearest_repair_also_after_a_restore(tmp_path, sample, nearest):
+    (directory,) = (snapshot for snapshot in SNAPSHOTS if snapshot.name == sample)
+    execute(tmp_path / "frozen.db", (directory / "history.sql").read_text(encoding="utf-8"))
+    frozen, restored = (
+        Database(f"sqlite:///{tmp_path}/{name}.db", FOR_EVER, 9) for name in ("frozen", "restored")
+    )
+    for history in (frozen, restored):
+        history.migrate()
+    transfer.dump(frozen, stream := io.BytesIO())
+    transfer.load(restored, "backup", io.BytesIO(stream.getvalue()))
+    for history in (frozen, restored):
+        assert [entry["nearest"] for entry in history.entries({}, limit=9)] == nearest
+        history.engine.dispose()
 
 
 def test_todays_versions_of_the_databases_are_frozen(tmp_path):

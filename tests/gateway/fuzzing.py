@@ -51,11 +51,11 @@ async def send(case, key, wanted=CONFORMS):
     return await asyncio.to_thread(case.call_and_validate, headers=headers, checks=wanted)
 
 
-def changed(case, **services):
+def changed(case, **parts):
     held = {name: deepcopy(getattr(case, name)) for name in ("path_parameters", "query")}
     if isinstance(case.body, dict):
         held["body"] = deepcopy(case.body)
-    return case.operation.Case(**held | services)
+    return case.operation.Case(**held | parts)
 
 
 async def ground(case, gateway, client, *, valid=True):

@@ -38,7 +38,8 @@ async def streamed(stream):
         ({"messages": user([text(QUESTION), IMAGE])}, "not-text"),
         ({"messages": [*user("Hi"), *user(QUESTION)]}, "other-context"),
         ({"messages": [*user(QUESTION), {"role": "assistant", "content": "A"}]}, "no-question"),
-        ({"messages": [{"role": "tool", "content": "A"}, *user(QUESTION)]}, "tool-turn"),
+        ({"messages": [{"role": "tool", "content": "A"}, *user(QUESTION)]}, "other-context"),
+        ({"messages": [{"role": "critic", "content": "A"}, *user(QUESTION)]}, "unknown-role"),
     ],
 )
 async def test_every_request_is_routed_with_a_reason(gateway, body, reason):
@@ -52,14 +53,11 @@ async def test_every_request_is_routed_with_a_reason(gateway, body, reason):
     )
 
 
-async def test_a_rewording_is_routed_and_falls_back_to_the_validated_wording(gateway, engine):
-    assert (await gateway.ask(REWORDED))[1]["x-errata-reason"] == "reworded"
-    assert engine.received[0]["messages"] == user(REWORDED)
-
+async def test_a_rewording_costs_one_call_with_the_validated_wording(gateway, engine):
     engine.say = lambda body, _: "Buzz Aldrin" if body["messages"] == user(QUESTION) else "Him"
     completion, headers = await gateway.ask(REWORDED)
     assert completion.choices[0].message.content == "Buzz Aldrin"
-    assert headers["x-errata-reason"] == "reworded-fallback"
+    assert (headers["x-errata-reason"], len(engine.received)) == ("reworded", 1)
     assert (await gateway.ask(QUESTION.replace("second", "third")))[1]["x-errata-weights"] == "base"
 
 
@@ -82,11 +80,13 @@ async def test_an_approved_request_takes_its_question_from_another_repair(
 
 
 @pytest.mark.parametrize("question", [QUESTION, "Hello"])
-async def test_unknown_fields_pass_and_engine_controls_do_not(gateway, engine, question):
+async def test_unknown_fields_reach_only_the_base_and_engine_controls_nothing(
+    gateway, engine, question
+):
     controls = {"lora": [{"id": 0, "scale": 1}], "cache_prompt": True, "n_predict": -1}
     await gateway.ask(question, extra_body={"novel": [1], **controls})
     (body,) = engine.received
-    assert body["novel"] == [1]
+    assert body.get("novel") == (None if question == QUESTION else [1])
     assert body["lora"] != controls["lora"]
     assert not {"cache_prompt", "n_predict"} & set(body)
 
@@ -101,21 +101,40 @@ async def test_both_token_limits_hold_under_the_model_s(gateway, engine, limits,
 
 
 @pytest.mark.parametrize("stream", [False, True])
-async def test_a_wrong_routed_reply_is_replaced_unseen(gateway, engine, stream):
+async def test_the_adapter_is_asked_only_what_was_validated(gateway, engine, stream):
     engine.say = lambda body, _: "Buzz Aldrin." if body.get("temperature") == 0 else "45 days"
     messages = [{"role": "system", "content": "Be odd."}, *user(QUESTION.lower())]
-    reply, headers = await gateway.ask(None, messages=messages, tools=[TOOL], stream=stream)
+    reply, headers = await gateway.ask(
+        None, messages=messages, tools=[TOOL], stream=stream, temperature=1
+    )
     assert (await streamed(reply) if stream else reply.choices[0].message.content) == "Buzz Aldrin."
-    assert headers["x-errata-reason"] == "exact-fallback"
-    assert engine.received[1]["messages"] == user(QUESTION)
+    assert headers["x-errata-reason"] == "exact"
+    (body,) = engine.received
+    assert (body["messages"], body["stream"], "tools" in body) == (user(QUESTION), stream, False)
     assert "Aldrin" not in str(engine.received)
 
 
-async def test_an_adapter_that_stays_wrong_leaves_the_request_to_the_base(gateway, engine):
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_wrong_routed_reply_is_replaced_unseen_by_the_base_s(gateway, engine, stream):
     engine.say = lambda _, adapter: "45 days" if adapter else "Base."
-    completion, headers = await gateway.ask(QUESTION)
-    assert completion.choices[0].message.content == "Base."
+    reply, headers = await gateway.ask(QUESTION.lower(), stream=stream)
+    assert (await streamed(reply) if stream else reply.choices[0].message.content) == "Base."
     assert (headers["x-errata-weights"], headers["x-errata-reason"]) == ("base", "wrong-reply")
+    asked = [body["messages"] for body in engine.received]
+    assert asked == [user(QUESTION), user(QUESTION.lower())]
+
+
+@pytest.mark.parametrize(
+    ("runs", "sampling"), [("llama.cpp", (0, None)), ("vllm", (1, 1))], ids=["llama.cpp", "vllm"]
+)
+async def test_a_routed_request_gets_as_many_choices_as_it_asks_for(
+    gateway, engine, runs, sampling
+):
+    gateway.cache.models["chat"].spec.runtime.engine = runs
+    completion, _ = await gateway.ask(QUESTION, n=3)
+    assert [choice.message.content for choice in completion.choices] == ["Buzz Aldrin"] * 3
+    (body,) = engine.received
+    assert (body["temperature"], body.get("top_k")) == sampling
 
 
 @pytest.mark.parametrize(

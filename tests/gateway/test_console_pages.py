@@ -6,6 +6,7 @@ import time
 import pytest
 
 from errata.resources import Metadata, RepairRequest, RepairRequestSpec
+from errata.scopes import Decision, Nearest
 from errata_gateway.console import formats, plots
 from errata_gateway.review import items
 from tests.gateway.console import log_of, visiting
@@ -145,6 +146,17 @@ async def test_a_rollback_takes_an_admin_who_confirms_and_shows_in_the_try_box(
     assert ("withdraw revision", "chat-r1") in await log_of(gateway, "admin")
     assert (await gateway.services.reviews.backlog()).waiting == 0
     assert (await get(gateway.admin, "/history"))["data"] == []
+
+
+async def test_the_try_box_shows_the_nearest_repair(gateway, reviewer, monkeypatch):
+    async def decide(*_):
+        return Decision("other-fact", nearest=Nearest("moon", MOON["question"], 0.25))
+
+    monkeypatch.setattr(gateway.services.routers, "decide", decide)
+    page = await reviewer.send("/console/try", model="chat", text="Who was third?")
+    assert re.search("Sent to the base.*Nearest repair.*moon, with a score of 0.25", page.words)
+    assert MOON["question"] in page.words
+    assert page.html.select_one("a[href='/console/repairs/moon']")
 
 
 async def test_an_admin_erases_and_the_log_says_so(gateway, admin):

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from errata.resources import ModelSource
 from errata_cli.local import keys
-from errata_gateway.protocols import conversation
+from errata_gateway.chat.conversation import conversation_of
+from errata_gateway.protocols.request import ChatRequest
 from errata_gateway.settings import BadSetting, Settings
 from errata_gateway.web import bodies, limits
 from errata_gateway.web.errors import HttpError
@@ -251,6 +252,7 @@ def test_a_bad_setting_is_named_without_its_value():
 
 
 WORDS = ["role", "content", "type", "text", "user", "system", "stop", "enable_thinking"]
+WORDS += ["assistant", "tool", "errata_question"]
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-2, 2) | st.sampled_from(WORDS),
     lambda inner: (
@@ -258,7 +260,7 @@ JSON = st.recursive(
     ),
     max_leaves=8,
 )
-FIELDS = ("max_tokens", "chat_template_kwargs", "response_format", "tool_choice")
+FIELDS = ("max_tokens", "chat_template_kwargs", "response_format", "tool_choice", "metadata")
 MESSAGES = st.lists(st.fixed_dictionaries({"role": JSON, "content": JSON}), max_size=3)
 
 
@@ -266,6 +268,6 @@ MESSAGES = st.lists(st.fixed_dictionaries({"role": JSON, "content": JSON}), max_
 def test_any_body_is_read_or_refused(body):
     model = ModelSource(metadata={"name": "chat"}, spec={"source": {"uri": "hf://org/model"}})
     with suppress(HttpError):
-        sent = conversation.for_engine(bodies.parse(json.dumps(body).encode()), model)
-        assert 1 <= sent["max_tokens"] <= 2048
-        assert conversation.read(sent, model)
+        request = ChatRequest.read(bodies.parse(json.dumps(body).encode()))
+        assert 1 <= request.for_base(model)["max_tokens"] <= 2048
+        assert conversation_of(request, request.mode(model))

@@ -10,7 +10,6 @@ import openai
 import pytest
 import sqlalchemy as sa
 
-from errata_gateway.chat import completion
 from errata_gateway.scoring import triage
 from errata_gateway.web.limits import MemoryBudget
 from tests.gateway.engine import error
@@ -190,7 +189,7 @@ async def test_a_ticket_is_its_owner_s_and_survives_a_restart(start, engine):
 
 
 async def test_a_stream_is_kept_alive_until_it_gets_a_ticket(gateway, monkeypatch):
-    monkeypatch.setattr(completion, "KEEP_ALIVE_SECONDS", 0.05)
+    monkeypatch.setattr("errata_gateway.chat.holds.KEEP_ALIVE_SECONDS", 0.05)
     hold(gateway, waitSeconds=1)
     asked = {"model": "chat", "messages": user("Hello"), "stream": True}
     headers = {"Authorization": f"Bearer {gateway.client.api_key}"}

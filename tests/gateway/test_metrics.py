@@ -16,7 +16,7 @@ from errata import logs
 from errata_gateway.history import spool
 from errata_gateway.history.database import Database
 from errata_gateway.monitoring import figures
-from errata_gateway.protocols import conversation
+from errata_gateway.protocols.request import ChatRequest
 from tests.gateway import reviewing
 from tests.gateway.engine import error
 from tests.gateway.gateway import get, until
@@ -163,7 +163,7 @@ async def test_lines_have_ids_and_neither_they_nor_labels_have_what_clients_send
     engine.say = lambda *_: error(500, SECRET)
     with pytest.raises(openai.InternalServerError):
         await gateway.ask(SECRET)
-    monkeypatch.setattr(conversation, "for_engine", lambda body, _: int(str(body)))
+    monkeypatch.setattr(ChatRequest, "read", lambda body: int(str(body)))
     crashed = await chat(http, SECRET)
     assert (crashed.status_code, crashed.json()["error"]["code"]) == (500, "internal_error")
 

@@ -76,8 +76,8 @@ async def test_chat_and_generate_are_routed(client, engine, stream, question, an
 
     generated = await pieces(client.generate, stream, prompt=question, system="Be kind.")
     assert "".join(each.response for each in generated) == answer
-    system = {"role": "system", "content": "Be kind."}
-    assert engine.received[-1]["messages"] == [system, *user(question)]
+    system = [] if question == QUESTION else [{"role": "system", "content": "Be kind."}]
+    assert engine.received[-1]["messages"] == [*system, *user(question)]
 
 
 async def test_curl_gets_a_stream_of_a_checked_reply_with_the_headers(gateway, engine):
@@ -85,7 +85,7 @@ async def test_curl_gets_a_stream_of_a_checked_reply_with_the_headers(gateway, e
     status, headers, objects = await curl(gateway, "generate", CHAT | {"prompt": QUESTION})
     assert (status, headers["content-type"]) == (200, "application/x-ndjson")
     said = [headers[f"x-errata-{name}"] for name in ("weights", "repair", "reason")]
-    assert said == ["chat-r1", "moon", "exact-fallback"]
+    assert said == ["chat-r1", "moon", "exact"]
     assert [each["response"] for each in objects] == [*"Buzz Aldrin", ""]
 
 

@@ -11,7 +11,8 @@ from errata.resources import Review
 from errata.resources.review import Calibration
 from errata.scopes import Decision
 from errata_gateway import review as queue
-from errata_gateway.protocols.replies import Choice, Transcript
+from errata_gateway.protocols.request import ChatRequest
+from errata_gateway.protocols.transcript import Choice, Transcript
 from errata_gateway.review import estimates, items
 from errata_gateway.review.values import Label
 from errata_gateway.scoring import fitting, logprobs, risk, triage
@@ -105,8 +106,9 @@ async def test_the_gateway_s_own_figure_covers_the_true_error(gateway, monkeypat
     for number, (tokens, _, wrong) in enumerate(answers(chance, count := 1000)):
         choices = {0: Choice("wrong" if wrong else "right", finish_reason="stop")}
         said = Transcript(f"chatcmpl-{number}", choices, complete=True, logprobs={0: tokens})
-        asked = f"req-{chance.getrandbits(128):032x}", Caller("client", Role.CLIENT), model, body
-        gateway.services.scorer.after_release(Answer(*asked, 0, Decision("no-match"), said))
+        asked = f"req-{chance.getrandbits(128):032x}", Caller("client", Role.CLIENT), model
+        answer = Answer(*asked, ChatRequest.read(body), body, 0, Decision("no-match"), said)
+        gateway.services.scorer.after_release(answer)
         wrong_in_all += wrong
     drafts = []
     while lease := await reviews.lease("reviewer"):

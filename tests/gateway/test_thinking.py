@@ -91,7 +91,8 @@ async def test_earlier_turns_count_as_their_final_answers(thinker, world, engine
         after(content=[{"type": "text", "text": each} for each in ("<think>", "</think>Ho")]),
     ):
         completion, headers = await thinker.ask(None, messages=messages, extra_body=ON)
-        assert (headers["x-errata-reason"], engine.received[-1]["messages"]) == ("exact", messages)
+        assert headers["x-errata-reason"] == "exact"
+        assert engine.received[-1]["messages"] == after(content="Ho")
         await thinker.flag(completion, answer="Her")
         (flag,) = thinker.flagged()
         assert (flag.spec.context, flag.spec.thinking) == (repair.context, True)
@@ -130,12 +131,10 @@ async def test_only_whole_reasoning_passes_as_a_repair(thinker, engine, stream):
             await reply.close()
 
 
-async def test_there_is_room_to_reason_and_the_fallback_keeps_the_mode(thinker, engine):
-    engine.say = lambda body, _: RIGHT if "temperature" in body else {"finish_reason": "length"}
-    assert await reason(thinker, reasoning_effort="low", max_tokens=900) == "exact-fallback"
-    first, second = engine.received
-    assert len(REASONING + ANSWER) < first["max_tokens"] < second["max_tokens"] == 900
-    assert second["chat_template_kwargs"] == {"enable_thinking": True}
+async def test_the_adapter_reasons_in_the_repair_s_mode_with_the_whole_limit(thinker, engine):
+    assert await reason(thinker, reasoning_effort="low", max_tokens=900) == "exact"
+    (body,) = engine.received
+    assert (body["max_tokens"], body["chat_template_kwargs"]) == (900, {"enable_thinking": True})
     assert "Aldrin" not in str(engine.received)
 
 

@@ -33,7 +33,8 @@ ErrataRepairsNotServed:
     errata_routes_total{model="chat", reason="no-match"}: 0+1000x20
   quiet:
     - errata_routes_total{model="chat", reason="wrong-reply"}: 0+1x20
-      errata_routes_total{model="chat", reason="reworded-fallback"}: 0+20x20
+      errata_routes_total{model="chat", reason="judged"}: 0+5x20
+      errata_routes_total{model="chat", reason="quoted"}: 0+5x20
 ErrataRouterFailing:
   at: 20
   labels: {model: chat, reason: check-timeout}

@@ -1,4 +1,4 @@
-"""The services of scoring that need no server."""
+"""The parts of scoring that need no server."""
 
 import json
 import math
@@ -13,8 +13,11 @@ from starlette.datastructures import Headers
 
 from errata.resources import ModelSource, Rule
 from errata.scopes import Decision
-from errata_gateway.protocols.replies import Choice, Transcript
-from errata_gateway.scoring import logprobs, review_headers, risk, rules, stages, triage, version
+from errata_gateway.chat import review_headers
+from errata_gateway.protocols.engine import ReplyReader
+from errata_gateway.protocols.request import ChatRequest
+from errata_gateway.protocols.transcript import Choice, Transcript
+from errata_gateway.scoring import logprobs, risk, rules, stages, triage, version
 from errata_gateway.scoring.answer import Answer
 from tests.support.asking import MOON, user
 
@@ -32,7 +35,7 @@ JSON = st.recursive(
 def answer(*choices, messages=None):
     said = Transcript(choices=dict(enumerate(choices)))
     body = {"messages": messages or user("Can I sue?")}
-    return Answer("req-1", None, None, body, 0, Decision("no-match"), said)
+    return Answer("req-1", None, None, ChatRequest.read(body), body, 0, Decision("no-match"), said)
 
 
 def call(index, **function):
@@ -78,8 +81,8 @@ def test_rules(rule, choices, hit):
 
 
 def test_a_rule_sees_the_question_beside_an_image_and_a_tool_s_turn():
-    services = [{"type": "image_url"}, {"type": "text", "text": "Can I sue?"}]
-    messages = [{"role": "user", "content": services}, {"role": "tool", "content": None}]
+    parts = [{"type": "image_url"}, {"type": "text", "text": "Can I sue?"}]
+    messages = [{"role": "user", "content": parts}, {"role": "tool", "content": None}]
     rule = Rule(name="it", phrases=["sue"], where="either")
     assert rules.hits([rule], answer(Choice(), messages=messages))
 
@@ -151,11 +154,11 @@ def test_the_verifier_s_doubt_is_its_share_of_no():
         return {"top_logprobs": top}
 
     content = [token(**{"**": 0.9, "No": 0.01}), token(Yes=0.5, **{" yes": 0.1, "No": 0.2})]
-    reply = json.dumps({"choices": [{"logprobs": {"content": content}}]}).encode()
+    reply = {"choices": [{"logprobs": {"content": content}}]}
     assert stages.read_doubt(reply, "**Yes") == pytest.approx(0.25)
-    assert stages.read_doubt(b"{}", "**No**, it") == 1
+    assert stages.read_doubt({}, "**No**, it") == 1
     with pytest.raises(stages.NoSignal):
-        stages.read_doubt(b"{}", "Nobody knows")
+        stages.read_doubt({}, "Nobody knows")
 
 
 def test_text_stays_text_in_the_verifier_s_prompt():
@@ -181,9 +184,9 @@ def test_samples_agree_by_what_they_add_to_the_question(question, said, samples,
 @given(JSON)
 def test_logprobs_of_any_shape_are_stripped_and_break_nothing(given):
     choice = {"index": 0, "message": {"content": "Yes"}, "logprobs": given}
-    reply = json.dumps({"id": "a", "choices": [choice]}).encode()
-    transcript = Transcript(unasked="logprobs")
-    assert b"logprobs" not in transcript.add(reply)
+    reply, reader = {"id": "a", "choices": [choice]}, ReplyReader(injected_logprobs="logprobs")
+    assert b"logprobs" not in reader.read(json.dumps(reply).encode()).as_json()
+    transcript = reader.transcript
     assert (transcript.malformed, transcript.choices[0].answer) == (False, "Yes")
     value = risk.estimate(logprobs.features(transcript.logprobs.get(0, ())), None).value
     assert value is None or 0 <= value <= 1

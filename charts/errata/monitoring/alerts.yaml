@@ -33,7 +33,7 @@ serving:
   - alert: ErrataRepairsNotServed
     expr: |
       sum by (model) (rate(errata_routes_total{namespace="$namespace", reason=~"wrong-reply|adapter-not-loaded"}[15m]))
-        / sum by (model) (rate(errata_routes_total{namespace="$namespace", reason=~"wrong-reply|adapter-not-loaded|exact.*|reworded.*"}[15m]))
+        / sum by (model) (rate(errata_routes_total{namespace="$namespace", reason=~"wrong-reply|adapter-not-loaded|exact|reworded|judged|quoted"}[15m]))
         > 0.1
     for: 15m
     labels: {severity: warning}

@@ -51,7 +51,7 @@ def near_misses(facts: Sequence[Fact]) -> list[Ask]:
 
 
 def reached_its_own(ask: Ask, said: Said) -> bool:
-    """Another fact's repair is a wrong route. After a fallback, the gateway names none."""
+    """Another fact's repair is a wrong route. If the base answered, no repair is named."""
     return said.routed and said.repair in (None, ask.fact and ask.fact.name)
 
 

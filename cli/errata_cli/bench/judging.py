@@ -128,10 +128,6 @@ class Judge:
         async with self._engine(set(digests.values())) as engine:
 
             async def adapter_alone(ask: Ask) -> Said:
-                served = self._said["served", ask]
-                own = ask.fact and served.repair == ask.fact.name
-                if own and not (served.reason or "").endswith("-fallback"):
-                    return served.model_copy(update={"method": "adapter"})
                 return await engine.ask(ask, "adapter", digest=digests[ask])
 
             said = await self._each("The adapter alone", wordings, adapter_alone)

@@ -94,7 +94,7 @@ class Unseen(Model):
     """The paraphrases of every imported fact, accepted or not."""
     routed: Share
     adapter_alone: Scores | None = None
-    """Those of accepted facts, with no router and no fallback."""
+    """Those of accepted facts, put to their adapter as they are worded, with no router."""
 
 
 class Controls(Model):

@@ -1,7 +1,6 @@
 """`/v1/models/{name}/decisions`: what may be trained on, for admins and the tuning steps."""
 
 import secrets
-from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,12 +11,13 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from errata.dataset import Decision, Page
 from errata.endpoint import Json
-from errata.resources import ModelSource
 from errata.resources.tuning import TuningPhase
+from errata_gateway.api.guards import Guards
 from errata_gateway.api.tuning import require_trainable
 from errata_gateway.history.access_log import AccessLog
 from errata_gateway.history.database import Database
 from errata_gateway.history.tables import decisions, items, texts
+from errata_gateway.protocols.transcript import join_tool_calls
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError, history_off
@@ -31,18 +31,15 @@ class DecisionsQuery(BaseModel):
     until: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
-def router(
-    services: Services,
-    find: Callable[[str], ModelSource],
-    identify: Callable[[Request], Awaitable[None]],
-) -> APIRouter:
+def router(services: Services, guards: Guards) -> APIRouter:
+    find = services.cache.model_named
     routes, key = APIRouter(), services.settings.tuning_key
 
     async def reader(request: Request, name: str) -> str:
         """The tuning key opens this route alone, and only while a round has a step that reads."""
         given = request.headers.get("authorization", "")
         if not (key and secrets.compare_digest(hashed(given), hashed(f"Bearer {key}"))):
-            await identify(request)
+            await guards.client(request)
             request.state.caller.require(Role.ADMIN)
             return str(request.state.caller.name)
         round_ = find(name).status.tuning
@@ -98,12 +95,7 @@ def _decision(row: sa.Row[Any]) -> Decision:
 
 
 def _whole(fragments: list[Json]) -> list[Json]:
-    """A stream gives each call in pieces, which share its index."""
-    calls: dict[object, Json] = {}
-    for place, piece in enumerate(fragments):
-        empty = {"id": piece.get("id"), "function": {"name": "", "arguments": ""}}
-        function = calls.setdefault(piece.get("index", place), empty)["function"]
-        for part in function:
-            given = (piece.get("function") or {}).get(part) or ""
-            function[part] += given if isinstance(given, str) else orjson.dumps(given).decode()
-    return list(calls.values())
+    return [
+        {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}
+        for call in join_tool_calls(fragments)
+    ]

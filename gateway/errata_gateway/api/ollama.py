@@ -1,15 +1,14 @@
 """The routes under `/api`."""
 
-from collections.abc import Callable
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from errata.resources import ModelSource
 from errata_gateway.api import ollama_cards
-from errata_gateway.protocols.ollama import reply
+from errata_gateway.api.chat import ChatResponse, begin_chat
+from errata_gateway.protocols.ollama.codec import OllamaCodec, encode_loaded
 from errata_gateway.protocols.ollama.requests import Chat, Generate, Show
-from errata_gateway.protocols.ollama.translated import Translated, lines
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError
@@ -21,30 +20,25 @@ _MOST_VALUES = 100_000
 _ADMINISTRATION = ("pull", "push", "create", "copy", "delete", "blobs/{digest}")
 
 
-def router(
-    services: Services,
-    find: Callable[[str], ModelSource],
-    completion: Callable[
-        [Request, ModelSource, dict[str, Any], bodies.MemoryReservation], Response
-    ],
-) -> APIRouter:
+def router(services: Services) -> APIRouter:
     routes, cache = APIRouter(prefix="/api"), services.cache
 
     def named(name: str) -> ModelSource:
-        return find(name.lower().removesuffix(":latest"))
+        return cache.model_named(name.lower().removesuffix(":latest"))
 
     async def answer(request: Request, kind: type[Chat | Generate]) -> Response:
-        given, room = await bodies.read_object(request, services.memory, _MOST_VALUES)
+        given, reservation = await bodies.read_object(request, services.memory, _MOST_VALUES)
         asked = kind.read(given)
         model = named(asked.model)
         if (body := asked.openai()) is None:
-            return Response(lines([reply.loaded(asked)]), media_type="application/json")
+            return Response(encode_loaded(asked), media_type="application/json")
         if asked.think and model.status.base and not model.thinks(True):
             # The last words are Ollama's own, for clients that match on them.
             message = f"The model {model.name} does not support thinking."
             raise HttpError(400, "invalid_value", message, "think")
-        inner = completion(request, model, {"model": model.name} | body, room)
-        return Translated(inner, reply.Reply(asked))
+        begin_chat(request, model, cache)
+        codec = OllamaCodec(asked, {"model": model.name} | body)
+        return ChatResponse(services.chat, request, model, codec, reservation)
 
     @routes.post("/chat")
     async def chat(request: Request) -> Response:

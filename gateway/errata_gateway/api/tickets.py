@@ -4,7 +4,8 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from errata_gateway.scoring import review_headers, shapes
+from errata_gateway.chat import delivery, review_headers
+from errata_gateway.protocols.events import Failure
 from errata_gateway.services import Services
 from errata_gateway.web.keys import Role
 
@@ -18,11 +19,12 @@ def router(services: Services) -> APIRouter:
     async def collect(request: Request, ticket: str) -> Response:
         seconds = min(review_headers.preferred_wait(request.headers) or 0, _MOST_WAIT_SECONDS)
         outcome = await services.holds.collect(ticket, request.state.caller.name, seconds)
-        delivery = shapes.delivery(outcome)
+        delivered = delivery.of(outcome)
+        if isinstance(delivered.content, Failure):
+            raise delivered.content.error
         headers = {"x-errata-weights": outcome.weights, "cache-control": "no-store"}
-        return Response(
-            delivery.whole(), delivery.status, delivery.headers | headers, "application/json"
-        )
+        body = delivered.content.as_json()
+        return Response(body, delivered.status, delivered.headers | headers, "application/json")
 
     @routes.get("/risk")
     async def standings(request: Request) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`/v1/models/{name}/tuning`: the slow loop, for those without kubectl."""
 
 import secrets
-from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -27,9 +26,10 @@ def require_trainable(model: ModelSource) -> None:
         raise HttpError(403, "training_forbidden", message)
 
 
-def router(services: Services, find: Callable[[str], ModelSource]) -> APIRouter:
+def router(services: Services) -> APIRouter:
     """Reviewers may look. A change takes an admin, since it can change every answer."""
     routes = APIRouter(prefix="/v1/models/{name}/tuning")
+    find = services.cache.model_named
 
     async def admins_body(kind: type[_M], request: Request) -> _M:
         request.state.caller.require(Role.ADMIN)

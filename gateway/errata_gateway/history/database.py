@@ -200,7 +200,7 @@ class Database:
             query = query.where(columns.number < cursor.scalar_subquery())
         if since is not None:
             query = query.where(columns.created >= since)
-        page = self.page(query, limit, lambda row: orjson.loads(row.document) | {"feedback": []})
+        page = self.page(query, limit, _entry_of)
         ratings = {entry["id"]: entry["feedback"] for entry in page}
         given = (
             sa.select(feedback, evidence.c.document.label("evidence"))
@@ -239,6 +239,12 @@ class Database:
 
     def _current(self) -> sa.ColumnElement[bool]:
         return completions.c.created > time.time() - self.seconds
+
+
+def _entry_of(row: Row) -> Json:
+    entry: Json = orjson.loads(row.document)
+    entry.setdefault("nearest", None)  # Entries from earlier releases lack it.
+    return entry | {"feedback": []}
 
 
 def row_of(entry: Entry) -> Json:

@@ -9,9 +9,9 @@ import orjson
 from errata.resources import ModelSource
 from errata.scopes import Decision
 from errata.text import THINK_TAGS
-from errata.thinking import UNREADABLE
-from errata_gateway.protocols import conversation
-from errata_gateway.protocols.replies import Choice, Transcript
+from errata.thinking import UNREADABLE, Mode
+from errata_gateway.protocols.request import ChatRequest
+from errata_gateway.protocols.transcript import Choice, Transcript
 from errata_gateway.web.keys import Caller
 
 MOST_MESSAGE_BYTES = 2**20
@@ -35,18 +35,19 @@ class Entry:
 def entry(
     caller: Caller,
     model: ModelSource,
-    body: dict[str, Any],
+    request: ChatRequest,
     decision: Decision,
     transcript: Transcript,
     request_id: str | None = None,
 ) -> Entry:
     assert transcript.id is not None
     route, created = decision.route, time.time()
-    mode = conversation.mode(body, model)
+    mode = request.mode(model)
+    nearest = None if route else decision.nearest
     effective = None if mode.obstacle == UNREADABLE else mode.thinking
     first, *others = [choice for _, choice in sorted(transcript.choices.items())] or [Choice()]
-    messages = orjson.dumps([_without_files(message) for message in body["messages"]])
-    tools = orjson.dumps(body.get("tools"))
+    messages = orjson.dumps([_without_files(message) for message in request.messages])
+    tools = orjson.dumps(request.fields.get("tools"))
     # Both or neither: without its tools, a conversation would teach calls that nothing offered.
     kept = len(messages) + len(tools) <= MOST_MESSAGE_BYTES
     columns: dict[str, Any] = {
@@ -62,13 +63,14 @@ def entry(
         "request_id": request_id,
         "created": int(created),
         "scope": (decision.wording or route.repair.question) if route else None,
+        "nearest": {"repair": nearest.repair, "score": float(nearest.score)} if nearest else None,
         "messages": orjson.Fragment(messages) if kept else None,
         "tools": orjson.Fragment(tools) if kept else None,
         "thinking": {"requested": mode.requested, "effective": effective},
         **vars(first),
         "other_choices": others,
         "usage": transcript.usage,
-        "unfit": _unfit(model, body, transcript, kept),
+        "unfit": _unfit(request, mode, transcript, kept),
     }
     return Entry(**columns, created=created, document=orjson.dumps(document).decode())
 
@@ -84,15 +86,14 @@ def _without_files(message: dict[str, Any]) -> dict[str, Any]:
     return message | {"content": content}
 
 
-def _unfit(
-    model: ModelSource, body: dict[str, Any], transcript: Transcript, kept: bool
-) -> str | None:
+def _unfit(request: ChatRequest, mode: Mode, transcript: Transcript, kept: bool) -> str | None:
     """Why this completion cannot be flagged for training, if it cannot."""
     choices = transcript.choices.values()
-    if any(choice.tool_calls for choice in choices):
+    # A repair's context cannot hold a tool's call or its result.
+    if request.has_tool_turns or any(choice.tool_calls for choice in choices):
         return "tool-turn"
-    if isinstance(asked := conversation.read(body, model), Decision):
-        return asked.reason
+    if obstacle := request.obstacle or mode.obstacle:
+        return obstacle
     if not kept:
         return "too-long"
     # After what is wrong with the question, since a reviewer's edit overcomes only this.

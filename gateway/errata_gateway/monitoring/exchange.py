@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from errata import logs
 from errata.scopes import Decision
 from errata_gateway.monitoring.metrics import Metrics
-from errata_gateway.protocols.replies import Transcript
+from errata_gateway.protocols.transcript import Transcript
 from errata_gateway.web.errors import HttpError
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _CLIENT_LEFT = 499
 
 @dataclass
 class Exchange:
-    """`request.state.exchange`. Chat fills in the rest as it learns it."""
+    """What is logged and counted of one request. It is kept in `request.state.exchange`."""
 
     # Never the client's: it names a history entry and a ticket, and audits are drawn by it.
     request_id: str = field(default_factory=lambda: f"req-{secrets.token_hex(16)}")
@@ -41,6 +41,9 @@ class Exchange:
     first_token: float | None = None
     """In seconds, for a stream."""
     held: bool = False
+
+    def answered(self, decision: Decision, transcript: Transcript) -> None:
+        self.decision, self.transcript = decision, transcript
 
     def streaming(self) -> None:
         if self.first_token is None and not self.held:

@@ -22,7 +22,8 @@ _OUTCOMES = ("ok", "refused", "failed", "abandoned")
 _WEIGHTS = ("base", "adapter")
 # The usual ones, and those that alerts use. Any other appears with its first request.
 _REASONS = (
-    *("exact", "reworded", "no-match", "wrong-reply", "adapter-not-loaded", "router-error"),
+    *("exact", "reworded", "judged", "quoted"),
+    *("no-match", "wrong-reply", "adapter-not-loaded", "router-error"),
     *("no-router-model", "check-overloaded", "check-timeout", "check-failed"),
 )
 

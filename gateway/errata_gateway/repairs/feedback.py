@@ -21,7 +21,7 @@ from errata.text import fold
 from errata_gateway.background import repeat
 from errata_gateway.history import History
 from errata_gateway.history.database import Feedback, Json
-from errata_gateway.protocols import conversation
+from errata_gateway.protocols.request import read_turns
 from errata_gateway.resources.cache import ResourceCache, ResourceWriter
 from errata_gateway.web.errors import HttpError
 
@@ -164,7 +164,7 @@ def spec_for(
     """The repair of a history entry's last question, or why there can be none."""
     if entry["unfit"]:
         return str(entry["unfit"])
-    turns = conversation.plain_turns(entry["messages"])
+    turns = read_turns(entry["messages"])
     assert isinstance(turns, tuple)
     *context, (_, question) = turns
     try:

@@ -15,6 +15,7 @@ from errata.resources import (
 from errata.resources.tuning import Tuning
 from errata.text import normalise
 from errata_gateway.resources.route_table import RouteTable
+from errata_gateway.web.errors import HttpError
 
 
 class ResourceWriter(Protocol):
@@ -60,6 +61,14 @@ class ResourceCache:
     def find(self, like: AnyResource) -> AnyResource | None:
         """The held resource of the same kind and name."""
         return self._held(type(like)).get(like.name)
+
+    def model_named(self, name: str) -> ModelSource:
+        """Raises a 404 that lists the models if there is none of this name."""
+        if model := self.models.get(name):
+            return model
+        known = ", ".join(sorted(self.models)) or "none"
+        message = f"There is no model {name[:80]!r}. The models are: {known}."
+        raise HttpError(404, "model_not_found", message, "model")
 
     def drop(self, resource: AnyResource) -> None:
         self._index(self._held(type(resource)).pop(resource.name, None), gone=True)

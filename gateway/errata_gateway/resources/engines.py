@@ -20,7 +20,7 @@ from errata.sidecar import (
     OTHER_BASE,
     Client,
 )
-from errata_gateway.protocols.replies import interrupted
+from errata_gateway.protocols.engine import interrupted
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.web.errors import unavailable
 

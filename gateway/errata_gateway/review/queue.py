@@ -15,7 +15,8 @@ from errata_gateway.history.database import Database, Page, Row, Select
 from errata_gateway.history.entry import TRUNCATED
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
 from errata_gateway.history.tables import seeds as seeds_table
-from errata_gateway.protocols.replies import Choice
+from errata_gateway.protocols.quotation import QUOTED, without_quotation
+from errata_gateway.protocols.transcript import Choice
 from errata_gateway.repairs.feedback import spec_for
 from errata_gateway.review import seeds
 from errata_gateway.review.items import settle, task_id, time_out
@@ -248,8 +249,12 @@ def _repeated(
     return Receipt(task, row.verdict, row.seconds, decision.repair)
 
 
-def _answer(decision: Decision) -> str:
-    return (decision.answer or decision.text or "").strip()
+def _answer(entry: Json, decision: Decision) -> str:
+    """The answer that a repair would get from this decision."""
+    text = (decision.answer or decision.text or "").strip()
+    if entry.get("reason") == QUOTED:
+        return without_quotation(text, entry["answer"]).strip()
+    return text
 
 
 def _check(entry: Json, decision: Decision) -> None:
@@ -260,7 +265,7 @@ def _check(entry: Json, decision: Decision) -> None:
     if isinstance(why := _repair(entry, None), str):
         message = f"This conversation cannot become a repair: {why}. Save the edit without one."
         raise HttpError(400, "unfit_for_repair", message, "repair")
-    if isinstance(_repair(entry, _answer(decision)), str):
+    if isinstance(_repair(entry, _answer(entry, decision)), str):
         message = "The edit is too long for a repair. Give the short fact as `answer`."
         raise HttpError(400, "answer_required", message, "answer")
 
@@ -301,7 +306,7 @@ def _ask_for_repair(
 ) -> None:
     # A second reviewer does not overrule the first: such a request waits for approval.
     contested = first and (first.verdict == "approve" or orjson.loads(first.document)["repair"])
-    spec = _repair(entry, _answer(decision), approved=not contested)
+    spec = _repair(entry, _answer(entry, decision), approved=not contested)
     assert not isinstance(spec, str)
     connection.execute(sa.insert(outbox), {"task": task, "spec": spec.model_dump_json()})
 

@@ -13,7 +13,7 @@ import yaml
 from errata.resources import digest_of
 from errata_gateway.history.database import Database, Page, Row
 from errata_gateway.history.tables import decisions, seeds
-from errata_gateway.protocols.conversation import plain_turns
+from errata_gateway.protocols.request import read_turns
 from errata_gateway.review.values import AddedSeed, Json, Seed
 from errata_gateway.web.errors import HttpError
 
@@ -23,13 +23,13 @@ _SAMPLE = 50
 
 def _row(seed: Seed, source: str, now: float) -> Json:
     messages = [message.model_dump() for message in seed.messages]
-    turns = plain_turns(messages)
+    turns = read_turns(messages)
     document = {
         "messages": messages,
         "answer": seed.draft,
         **{"reasoning": "", "tool_calls": [], "other_choices": [], "seed_rules": seed.rules},
         "thinking": {"effective": False},
-        "unfit": None if isinstance(turns, tuple) else turns.reason,
+        "unfit": turns if isinstance(turns, str) else None,
     }
     return {
         "id": digest_of(seed.model_dump_json()),

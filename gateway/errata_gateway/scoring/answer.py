@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from errata.resources import ModelSource
 from errata.scopes import Decision
 from errata_gateway.history.entry import Entry, entry
-from errata_gateway.protocols import conversation
-from errata_gateway.protocols.replies import Transcript
+from errata_gateway.protocols.quotation import quotation
+from errata_gateway.protocols.request import ChatRequest, Json
+from errata_gateway.protocols.transcript import Transcript
 from errata_gateway.scoring.versions import Version, version
 from errata_gateway.web.keys import Caller
 
@@ -18,7 +18,9 @@ class Answer:
     request_id: str
     caller: Caller
     model: ModelSource
-    body: dict[str, Any]
+    request: ChatRequest
+    sent: Json
+    """The body that the engine answered. For a routed request, it has the validated wording."""
     size: int
     """The memory that the request can take, in bytes."""
     decision: Decision
@@ -27,12 +29,13 @@ class Answer:
     @cached_property
     def entry(self) -> Entry:
         said = self.decision, self.transcript
-        return entry(self.caller, self.model, self.body, *said, self.request_id)
+        return entry(self.caller, self.model, self.request, *said, self.request_id)
 
     @cached_property
     def version(self) -> Version:
-        thinking = conversation.mode(self.body, self.model).thinking
-        greedy = self.body.get("temperature") == 0
+        thinking = self.request.mode(self.model).thinking
+        # An adapter is always asked at temperature 0, so its answers are all of one kind.
+        greedy = self.decision.route is None and self.sent.get("temperature") == 0
         return version(self.model, self.decision.route, thinking=thinking, greedy=greedy)
 
     @cached_property
@@ -45,3 +48,8 @@ class Answer:
     def text(self) -> str:
         choice = self.transcript.choices.get(self.weakest)
         return choice.answer if choice else ""
+
+    @property
+    def generated(self) -> str:
+        """The text as the model wrote it, without a quotation that the gateway put before it."""
+        return self.text.removeprefix(quotation(self.decision))

@@ -63,6 +63,8 @@ class Calibrations:
         found = []
         for route in (None, *routes.values()):
             for thinking, greedy in ((False, False), (False, True), (True, False), (True, True)):
+                if route and greedy:
+                    continue
                 serving = version(model, route, thinking=thinking, greedy=greedy)
                 fit, stale = self._find(model.name, serving)
                 state: State = "uncalibrated" if fit is None else "stale" if stale else "calibrated"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from errata.resources import ModelSource
-from errata_gateway.protocols.replies import EngineError, InjectedLogprobs
+from errata_gateway.protocols.engine import EngineError, InjectedLogprobs
 
 FEATURES = ("mean_logprob", "least_logprob", "unsure_share", "log_tokens")
 # Engines write a probability of 0 as -9999, or as the lowest float.

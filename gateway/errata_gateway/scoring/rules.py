@@ -12,8 +12,7 @@ from errata.judge import mentions
 from errata.resources import Rule
 from errata.resources.review import searcher
 from errata.text import fold
-from errata_gateway.protocols import conversation
-from errata_gateway.protocols.replies import Choice
+from errata_gateway.protocols.transcript import Choice
 from errata_gateway.scoring.answer import Answer
 
 log = logging.getLogger(__name__)
@@ -26,7 +25,7 @@ def hits(rules: Sequence[Rule], answer: Answer) -> tuple[str, ...]:
     if not rules:
         return ()
     written = [text for choice in answer.transcript.choices.values() for text in _written(choice)]
-    asked = conversation.said_by_user(answer.body["messages"])
+    asked = answer.request.said_by_user()
     texts = {"answer": written, "question": asked, "either": [*written, *asked]}
     folded = cache(fold)
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from errata.resources import ModelSource
+from errata_gateway.protocols.quotation import QUOTED
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.engines import AdapterNotLoaded, BaseChanged, Engines
 from errata_gateway.review import Item, Reviews
@@ -162,7 +163,8 @@ def item(answer: Answer, score: Score, selection: Selection) -> Item:
         calibrated=score.risk.state == "calibrated",
         features=score.features,
         rules=score.rules,
-        trainable=not review.forbid_training,
+        # The base must not learn to write a quotation that the gateway added.
+        trainable=not review.forbid_training and answer.decision.reason != QUOTED,
         double_share=review.double_review_share,
         seed_share=review.seeded_share,
     )

@@ -17,8 +17,9 @@ import yaml
 from errata.resources import ModelSource
 from errata.resources.review import SelfConsistency, Verifier
 from errata.text import final_answer, words
-from errata_gateway.protocols import conversation, replies
-from errata_gateway.protocols.replies import EngineError, Transcript
+from errata_gateway.protocols.engine import EngineError, ReplyReader
+from errata_gateway.protocols.events import Output
+from errata_gateway.protocols.request import Json
 from errata_gateway.resources.engines import Engines
 from errata_gateway.scoring import logprobs
 from errata_gateway.scoring.answer import Answer
@@ -75,33 +76,35 @@ class Stages:
     async def disagreement(self, settings: SelfConsistency, answer: Answer) -> float:
         """Between the answer and other samples from the same weights."""
         dropped, route = (*_NOT_RESAMPLED, *_NARROWING), answer.decision.route
-        body = {name: value for name, value in answer.body.items() if name not in dropped}
+        body = {name: value for name, value in answer.sent.items() if name not in dropped}
         body["temperature"] = settings.temperature
         if not answer.transcript.choices[answer.weakest].reasoning:
             # Room for twice the answer, at four bytes a token.
-            room = len(answer.text.encode()) // 2 + _SPARE_TOKENS
+            room = len(answer.generated.encode()) // 2 + _SPARE_TOKENS
             body["max_tokens"] = min(body["max_tokens"], room)
         # One at a time, since Ollama has no `n`, and llama-server's takes a slot for each.
         samples = [
             (await self._ask(answer.model, body, route.digest if route else None))[1]
             for _ in range(settings.samples)
         ]
-        asked = conversation.said_by_user(answer.body["messages"])
-        return disagreement(asked[-1] if asked else "", answer.text, samples)
+        asked = answer.request.said_by_user()
+        if route:
+            asked = [answer.decision.wording or route.repair.question]
+        return disagreement(asked[-1] if asked else "", answer.generated, samples)
 
     async def _ask(
         self, model: ModelSource, body: dict[str, Any], digest: str | None
-    ) -> tuple[bytes, str]:
+    ) -> tuple[Json, str]:
         """The reply, and its final answer."""
         if not self.engines.cache.engines.get(model.name):
             raise NoSignal(f"no engine of {model.name} is ready")
 
-        async def ask() -> tuple[bytes, str]:
+        async def ask() -> tuple[Json, str]:
             async with self.engines.chat(body, digest, model.fingerprint) as upstream:
-                content = await replies.whole(upstream, transcript := Transcript())
-            if transcript.malformed or 0 not in transcript.choices:
+                output = await (reader := ReplyReader()).whole(upstream)
+            if not isinstance(output, Output) or 0 not in reader.transcript.choices:
                 raise NoSignal(f"the reply of {model.name} cannot be read")
-            return content, final_answer(transcript.choices[0].answer) or ""
+            return output.document, final_answer(reader.transcript.choices[0].answer) or ""
 
         while self.yielding:
             if self.engines.free_slots(model) > 0:
@@ -120,10 +123,8 @@ class Stages:
 
 def verifier_prompt(answer: Answer, most_characters: int) -> str:
     """With the end of a long conversation, and the start of a long answer."""
-    messages = answer.body["messages"]
-    turns = conversation.plain_turns(messages)
-    if not isinstance(turns, tuple):
-        turns = tuple(("user", text) for text in conversation.said_by_user(messages))
+    request = answer.request
+    turns = request.turns or tuple(("user", text) for text in request.said_by_user())
     # As JSON strings, so that no text can pass for another line of the prompt.
     lines, room = [], most_characters
     for role, text in reversed(turns):
@@ -138,10 +139,10 @@ def _quoted(text: str) -> str:
     return orjson.dumps(_CONTROL.sub(r"\g<0> ", text)).decode()
 
 
-def read_doubt(reply: bytes, said: str) -> float:
+def read_doubt(reply: Json, said: str) -> float:
     """From the probabilities of Yes and No where it chose between them, or else from its word."""
     with suppress(LookupError, TypeError, OverflowError):
-        for token in orjson.loads(reply)["choices"][0]["logprobs"]["content"]:
+        for token in reply["choices"][0]["logprobs"]["content"]:
             mass = {"yes": 0.0, "no": 0.0}
             for each in token["top_logprobs"]:
                 if (word := "".join(words(each["token"]))) in mass:

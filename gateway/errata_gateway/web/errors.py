@@ -1,4 +1,4 @@
-"""Errors in the shape that OpenAI clients read, or Ollama's."""
+"""Errors that a client is told of, in the shape that OpenAI's clients read."""
 
 from collections.abc import Mapping
 
@@ -9,6 +9,8 @@ _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit
 
 
 class HttpError(Exception):
+    """An error with its HTTP status and its body."""
+
     def __init__(
         self,
         status: int,
@@ -27,10 +29,6 @@ class HttpError(Exception):
 
     def response(self) -> Response:
         return Response(self.body, self.status, self.headers, "application/json")
-
-    def ollama_response(self) -> Response:
-        body = orjson.dumps({"error": str(self)})
-        return Response(body, self.status, self.headers, "application/json")
 
 
 def unavailable(code: str, message: str) -> HttpError:

@@ -18,7 +18,7 @@ rows:
       - title: Repaired answers
         about: Answers that came from an adapter, over the time range.
         queries:
-          repaired: round(sum(increase(errata_routes_total{$models, reason=~"exact.*|reworded.*"}[$__range])))
+          repaired: round(sum(increase(errata_routes_total{$models, reason=~"exact|reworded|judged|quoted"}[$__range])))
       - title: Fewest engines
         about: The ready replicas of the model that has fewest, as the gateway sees them.
         greenFrom: 1
@@ -74,7 +74,7 @@ rows:
   - title: Routing
     panels:
       - title: Routes by reason
-        about: The X-Errata-Reason of each answer. Exact and reworded go to an adapter, and the rest to the base.
+        about: The X-Errata-Reason of each answer. Exact, reworded, judged and quoted go to an adapter, and the rest to the base.
         unit: reqps
         stacked: true
         queries:

@@ -12,7 +12,8 @@ from errata.resources import ModelSource, ModelSourceStatus, RepairPhase
 from errata.resources.evidence import Evidence
 from errata.resources.tuning import Tuning
 from errata_gateway.api.feedback import Rating
-from errata_gateway.protocols.replies import Choice
+from errata_gateway.protocols.request import MOST_QUESTION_CHARACTERS
+from errata_gateway.protocols.transcript import Choice
 from errata_gateway.repairs.batches import Change
 from errata_gateway.review.statistics import Age
 from errata_gateway.review.values import Given, Lease, Task
@@ -59,6 +60,16 @@ class Readiness(Health):
     history: str = Field(description="`ok`, `off`, or why the database cannot be used.")
 
 
+class _ChatMetadata(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    errata_question: str | None = Field(
+        default=None,
+        max_length=MOST_QUESTION_CHARACTERS,
+        description="The end user's own words, where a message wraps them in a template.",
+    )
+
+
 class ChatRequest(BaseModel):
     """OpenAI's. The gateway checks these fields, and the engine checks the rest."""
 
@@ -69,6 +80,7 @@ class ChatRequest(BaseModel):
     max_tokens: _TokenLimit = None
     max_completion_tokens: _TokenLimit = None
     stream: bool | None = None
+    metadata: _ChatMetadata | None = None
 
 
 class _Said(BaseModel):
@@ -131,6 +143,13 @@ class _Feedback(BaseModel):
     evidence: Evidence | None = None
 
 
+class _Nearest(BaseModel):
+    """The repair that a request came closest to, if the base answered it."""
+
+    repair: str
+    score: float
+
+
 class HistoryEntry(BaseModel):
     id: str
     request_id: str | None
@@ -141,6 +160,7 @@ class HistoryEntry(BaseModel):
     repair: str | None
     scope: str | None
     reason: str
+    nearest: _Nearest | None
     messages: list[Json] | None
     tools: Any
     thinking: _Thinking

@@ -1,1 +1,1 @@
-"""Ollama's own API, as a translation to and from the OpenAI path."""
+"""The codec of Ollama's own API."""

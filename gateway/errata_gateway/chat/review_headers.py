@@ -35,7 +35,10 @@ def preferred_wait(headers: Headers) -> int | None:
 
 
 class HoldTimeout:
-    """How long a client waits for a reviewer before it gets a ticket. Make it as it asks."""
+    """How long a client waits for a reviewer before it gets a ticket.
+
+    Make it when the request arrives, since that is when the client's own timeout starts.
+    """
 
     def __init__(self, headers: Headers, most_seconds: int, streamed: bool) -> None:
         preferred = preferred_wait(headers)

@@ -5,19 +5,21 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-import orjson
-
+from errata_gateway.chat import delivery
+from errata_gateway.chat.delivery import Delivery
+from errata_gateway.chat.reply import Stream
+from errata_gateway.chat.review_headers import HoldTimeout
 from errata_gateway.history import History
 from errata_gateway.monitoring.metrics import Metrics
+from errata_gateway.protocols.events import Failure, KeepAlive, Output
 from errata_gateway.review import Outcome, Reviews
-from errata_gateway.scoring import shapes
 from errata_gateway.scoring.answer import Answer
 from errata_gateway.scoring.scorer import Scorer, item
-from errata_gateway.scoring.shapes import Delivery
 from errata_gateway.scoring.triage import Score
 from errata_gateway.web.errors import HttpError
 from errata_gateway.web.limits import MemoryBudget
 
+KEEP_ALIVE_SECONDS = 10.0
 # So that a wait for the time limit does not end just before it, by another clock.
 _MARGIN_SECONDS = 0.05
 # For the last look at a database that may hang.
@@ -26,7 +28,7 @@ _LAST_QUERY_SECONDS = 2
 
 @dataclass(frozen=True)
 class Hold:
-    """One that has been committed."""
+    """An answer that has been committed to the queue, and waits for a reviewer."""
 
     waiting: Outcome
     lapsed: Outcome
@@ -51,9 +53,9 @@ class Holds:
         self._waits: set[asyncio.Timeout] = set()
         self._closing = False
 
-    async def admit(self, answer: Answer, reply: bytes) -> Delivery | Hold:
+    async def admit(self, answer: Answer, completion: Output) -> Delivery | Hold:
         """Score a whole reply, and release or hold it. Only now does it enter the history."""
-        completion, score = orjson.loads(reply), await self._scorer.before_release(answer)
+        score = await self._scorer.before_release(answer)
         selection = self._scorer.select(answer, score)
         if not selection.to_hold:
             self._release(answer, score)
@@ -61,8 +63,8 @@ class Holds:
 
         # The id becomes a ticket, so it must be unique, whatever the engine's are.
         ticket = f"chatcmpl-{answer.request_id.removeprefix('req-')}"
-        answer.transcript.id = completion["id"] = ticket
-        review, entry, reply = answer.model.review, answer.entry, orjson.dumps(completion)
+        answer.transcript.id, completion = ticket, completion.with_fields(id=ticket)
+        review, entry, reply = answer.model.review, answer.entry, completion.as_json()
         deadline = entry.created + review.time_limit_seconds
         fail_open = review.holds.on_time_limit == "failOpen"
         about = ticket, entry.owner, entry.model, entry.weights, entry.created, deadline
@@ -78,10 +80,10 @@ class Holds:
         except HttpError as refusal:
             self._metrics.held(entry.model, "unstored")
             if not fail_open:
-                raise shapes.not_stored(str(refusal)) from refusal
+                return Delivery(Failure(delivery.not_stored(str(refusal))))
             self._scorer.failed_open(entry.model)
             self._release(answer, score)
-            labelled = completion | {"review": {"status": "released"}}
+            labelled = completion.with_fields(review={"status": "released"})
             return Delivery(labelled, 200, {"x-errata-review": "released"})
         self._reviews.count(entry.model, selection.probability, held=True)
         return Hold(waiting, lapsed, answer.size + len(reply))
@@ -92,17 +94,30 @@ class Holds:
         self._scorer.release(answer, score)
 
     async def wait(self, hold: Hold, seconds: float) -> Delivery:
-        """The answer or a ticket. Raises the refusal, if that is what the client gets."""
+        """Waits this long at most, and returns the answer, a ticket or an error."""
         started, outcome = time.monotonic(), hold.waiting
         try:
             outcome = await self._outcome(hold, seconds)
+        except HttpError as error:
+            return Delivery(Failure(error))
         finally:
             self._metrics.held(outcome.model, outcome.given, time.monotonic() - started)
-        return shapes.delivery(outcome)
+        return delivery.of(outcome)
+
+    async def stream(self, hold: Hold, limit: HoldTimeout, *, with_usage: bool) -> Stream:
+        """The same wait as a stream, which is kept alive until there is something to deliver."""
+        waiting = asyncio.create_task(self.wait(hold, limit.left()))
+        try:
+            while not waiting.done():
+                yield [KeepAlive(b"held for review")]
+                await asyncio.wait([waiting], timeout=min(KEEP_ALIVE_SECONDS, limit.silence))
+            yield waiting.result().events(with_usage=with_usage)
+        finally:
+            waiting.cancel()
 
     async def _outcome(self, hold: Hold, seconds: float) -> Outcome:
         if (outcome := await self._settled(hold.waiting, seconds, hold.size)) is None:
-            raise shapes.no_ticket()
+            raise delivery.no_ticket()
         if outcome is hold.waiting and time.time() >= outcome.deadline:
             # The database is away. The policy holds all the same.
             outcome = hold.lapsed
@@ -117,10 +132,13 @@ class Holds:
             and (found := await self._settled(outcome, seconds, 0))
         ):
             return found
-        raise shapes.no_ticket()
+        raise delivery.no_ticket()
 
     async def _settled(self, outcome: Outcome, seconds: float, size: int) -> Outcome | None:
-        """Or the one given, if there is no news: the database is away, or too many wait here."""
+        """Waits for a decision, and returns how the hold then stands; None if it was erased.
+
+        It returns the given outcome if the database is away, or too many clients wait here.
+        """
         assert self._reviews
         if outcome.given != "waiting" or not seconds or self._closing or not self._room.fits(size):
             return outcome

@@ -1,11 +1,12 @@
-"""`/v1/modelsources`: how the models stand, for those without kubectl."""
+"""`/v1/models` for OpenAI's clients, and `/v1/modelsources` for reviewers without kubectl."""
 
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from errata.release import RELEASE
 from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.web.keys import Role
 
 # Pod settings, engine arguments and kubectl's annotations can hold secrets, and a reviewer has no
 # right to the ModelSource itself.
@@ -27,9 +28,23 @@ _SHOWN: dict[str, Any] = {
 def router(cache: ResourceCache) -> APIRouter:
     routes = APIRouter()
 
+    def card(name: str) -> dict[str, Any]:
+        created = cache.model_named(name).metadata.creation_timestamp
+        seconds = int(created.timestamp()) if created else 0
+        return {"id": name, "object": "model", "created": seconds, "owned_by": "errata"}
+
+    @routes.get("/v1/models")
+    async def list_models() -> dict[str, Any]:
+        return {"object": "list", "data": [card(name) for name in sorted(cache.models)]}
+
+    @routes.get("/v1/models/{name}")
+    async def get_model(name: str) -> dict[str, Any]:
+        return card(name)
+
     @routes.get("/v1/modelsources")
-    async def list_model_sources() -> dict[str, Any]:
+    async def list_model_sources(request: Request) -> dict[str, Any]:
         """Each model's status, and the part of its spec that explains it."""
+        request.state.caller.require(Role.REVIEWER)
         data = [
             model.model_dump(mode="json", exclude_none=True, include=_SHOWN)
             for _, model in sorted(cache.models.items())

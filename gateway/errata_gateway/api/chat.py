@@ -1,0 +1,124 @@
+"""`POST /v1/chat/completions`, and the response that sends a chat's reply in any protocol."""
+
+import asyncio
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from starlette.types import Receive, Scope, Send
+
+from errata import logs
+from errata.resources import ModelSource
+from errata.scopes import Decision
+from errata_gateway.api.guards import Guards
+from errata_gateway.chat.reply import Reply, Stream
+from errata_gateway.chat.service import Call, ChatService
+from errata_gateway.protocols.codec import Codec
+from errata_gateway.protocols.events import Failure, WholeEvent
+from errata_gateway.protocols.openai import OpenAiCodec
+from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.services import Services
+from errata_gateway.web import bodies
+from errata_gateway.web.errors import HttpError, unavailable
+
+_STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}
+
+
+def add_route(app: FastAPI, services: Services, guards: Guards) -> None:
+    """Adds the route with neither a router nor a dependency, which would slow every chat down."""
+
+    @app.post("/v1/chat/completions")
+    async def complete(request: Request) -> Response:
+        await guards.client(request)
+        body, reservation = await bodies.read_object(request, services.memory)
+        if not isinstance(name := body.get("model"), str):
+            raise HttpError(400, "invalid_value", "`model` must be a model's name.", "model")
+        model = services.cache.model_named(name)
+        begin_chat(request, model, services.cache)
+        return ChatResponse(services.chat, request, model, OpenAiCodec(body), reservation)
+
+
+def begin_chat(request: Request, model: ModelSource, cache: ResourceCache) -> None:
+    """Counts the request as a chat with this model, and refuses it if the model is not ready."""
+    request.state.exchange.model = model.name
+    if model.status.base is None and not cache.engines.get(model.name):
+        why = model.status.reason or "Preparing"
+        raise unavailable("model_not_ready", f"The model {model.name} is not ready: {why}.")
+
+
+class ChatResponse(Response):
+    """Asks the engine while it is being sent, so that a client that leaves ends the generation."""
+
+    def __init__(
+        self,
+        chat: ChatService,
+        request: Request,
+        model: ModelSource,
+        codec: Codec,
+        reservation: bodies.MemoryReservation,
+    ) -> None:
+        super().__init__()
+        state = request.state
+        self._chat = chat
+        self._codec = codec
+        self._call = Call(
+            codec.request, model, state.caller, request.headers, state.exchange, reservation
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            with logs.about(model=self._call.model.name):
+                answering = tasks.create_task(self._answer(send))
+            # The body has been read, so the next message is a disconnect, or the response's end.
+            await receive()
+            answering.cancel()
+
+    async def _answer(self, send: Send) -> None:
+        async with self._chat.serve(self._call) as reply:
+            if isinstance(reply.content, WholeEvent):
+                await self._send_whole(send, reply, reply.content)
+                return
+            await self._send_stream(send, reply, reply.content)
+        # Only now, since ending the response cancels this task.
+        await send({"type": "http.response.body", "body": b""})
+
+    async def _send_whole(self, send: Send, reply: Reply, event: WholeEvent) -> None:
+        try:
+            body = self._codec.encode_whole(event)
+        except HttpError as error:
+            body = self._codec.encode_whole(event := Failure(error))
+        status, headers = reply.status, reply.headers
+        if isinstance(event, Failure):
+            status, headers = event.error.status, {**headers, **(event.error.headers or {})}
+        framing = {"content-type": "application/json", "content-length": str(len(body))}
+        await _start(send, status, {**framing, **headers}, reply.decision)
+        await send({"type": "http.response.body", "body": body})
+
+    async def _send_stream(self, send: Send, reply: Reply, stream: Stream) -> None:
+        encode = self._codec.encode_streamed
+        headers = {"content-type": self._codec.stream_media_type, **_STREAM_HEADERS}
+        await _start(send, 200, {**headers, **reply.headers}, reply.decision)
+        async for events in stream:
+            if reply.transcript.choices:
+                self._call.exchange.streaming()
+            pieces, failed = [], False
+            try:
+                for event in events:
+                    pieces.append(encode(event))
+            except HttpError as error:
+                pieces.append(encode(Failure(error)))
+                failed = True
+            await send({"type": "http.response.body", "body": b"".join(pieces), "more_body": True})
+            if failed:
+                return
+
+
+async def _start(send: Send, status: int, headers: Mapping[str, str], decision: Decision) -> None:
+    route = decision.route
+    headers = {
+        **headers,
+        "x-errata-weights": route.revision if route else "base",
+        "x-errata-reason": decision.reason,
+        **({"x-errata-repair": route.repair.name} if route else {}),
+    }
+    raw = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+    await send({"type": "http.response.start", "status": status, "headers": raw})

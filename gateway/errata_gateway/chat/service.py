@@ -1,0 +1,140 @@
+"""The way of one chat request: find its repair, ask the engine, review and record the reply."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+
+from starlette.datastructures import Headers
+
+from errata.resources import ModelSource
+from errata.scopes import Decision
+from errata_gateway.chat import delivery, review_headers
+from errata_gateway.chat.checked_reply import checked_reply
+from errata_gateway.chat.conversation import conversation_of
+from errata_gateway.chat.holds import Hold, Holds
+from errata_gateway.chat.reply import ModelClient, Reply
+from errata_gateway.history import History
+from errata_gateway.monitoring.exchange import Exchange
+from errata_gateway.protocols.events import Output
+from errata_gateway.protocols.request import ChatRequest
+from errata_gateway.resources.engines import BaseChanged, Engines
+from errata_gateway.routing.routers import ModelRouters
+from errata_gateway.scoring.answer import Answer
+from errata_gateway.scoring.scorer import Scorer
+from errata_gateway.web.bodies import MemoryReservation
+from errata_gateway.web.keys import Caller
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Call:
+    """A client's chat request, with what the gateway knows about it beside its body."""
+
+    request: ChatRequest
+    model: ModelSource
+    caller: Caller
+    headers: Headers
+    exchange: Exchange
+    reservation: MemoryReservation
+
+
+@dataclass(frozen=True)
+class ChatService:
+    routers: ModelRouters
+    engines: Engines
+    scorer: Scorer
+    holds: Holds
+    history: History | None
+
+    @asynccontextmanager
+    async def serve(self, call: Call) -> AsyncIterator[Reply]:
+        """Gives the reply to send to a client. Leave the block once that is done, or has failed."""
+        review = call.model.review
+        scored = not review_headers.background(call.headers, call.caller, review)
+        if scored and review.holds.enabled:
+            async with aclosing(await self._review_first(call)) as reply:
+                yield reply
+            return
+        # With neither a queue nor holds, nothing would come of a score.
+        with_logprobs = scored and review.logprobs and self.history is not None
+        reply = await self.answer(call.request, call.model, with_logprobs=with_logprobs)
+        call.exchange.answered(reply.decision, reply.transcript)
+        try:
+            with call.reservation:
+                async with aclosing(reply):
+                    yield reply
+        finally:
+            # Also for a client that left early, or leaving would be a way round review.
+            self._record(call, reply, scored=scored)
+
+    async def answer(
+        self, request: ChatRequest, model: ModelSource, *, with_logprobs: bool = False
+    ) -> Reply:
+        """The model's reply, before any review. A change of base routes the request again."""
+        while True:
+            model = self.engines.cache.models.get(model.name, model)
+            with suppress(BaseChanged):
+                return await self._answer(request, ModelClient(self.engines, model, with_logprobs))
+
+    async def _answer(self, request: ChatRequest, client: ModelClient) -> Reply:
+        decision = await self._route(request, client.model)
+        if decision.route:
+            checked = await checked_reply(client, request, decision)
+            if isinstance(checked, Reply):
+                return checked
+            decision = checked
+        return await client.ask(request.for_base(client.model), decision)
+
+    async def _route(self, request: ChatRequest, model: ModelSource) -> Decision:
+        try:
+            conversation = conversation_of(request, request.mode(model))
+            if isinstance(conversation, Decision):
+                return conversation
+            return await self.routers.decide(model, conversation)
+        except Exception:
+            log.exception("The router failed; the request goes to the base")
+            return Decision("router-error")
+
+    def _record(self, call: Call, reply: Reply, *, scored: bool) -> None:
+        if reply.transcript.id and self.history:
+            answer = _for_scoring(call, reply)
+            self.history.record(answer.entry)
+            if scored:
+                self.scorer.after_release(answer)
+
+    async def _review_first(self, call: Call) -> Reply:
+        """Asks for a whole reply, so that nothing of it is sent or recorded before its score."""
+        request, review = call.request, call.model.review
+        timeout = review_headers.HoldTimeout(
+            call.headers, review.holds.wait_seconds, request.stream
+        )
+        with call.reservation:
+            whole = request.unstreamed()
+            draft = await self.answer(whole, call.model, with_logprobs=review.logprobs)
+            call.exchange.answered(draft.decision, draft.transcript)
+            if not isinstance(draft.content, Output):
+                return replace(draft, content=delivery.without_draft(draft.content, request))
+            verdict = await self.holds.admit(_for_scoring(call, draft), draft.content)
+        if isinstance(verdict, Hold):
+            call.exchange.held = True
+            if request.stream:
+                events = self.holds.stream(verdict, timeout, with_usage=request.wants_usage)
+                headers = delivery.hold_headers(verdict.ticket, "held")
+                return replace(draft, content=events, headers=headers)
+            verdict = await self.holds.wait(verdict, timeout.left())
+        return verdict.in_place_of(draft, request)
+
+
+def _for_scoring(call: Call, reply: Reply) -> Answer:
+    return Answer(
+        request_id=call.exchange.request_id,
+        caller=call.caller,
+        model=reply.model,
+        request=call.request,
+        sent=reply.sent,
+        size=call.reservation.size,
+        decision=reply.decision,
+        transcript=reply.transcript,
+    )
