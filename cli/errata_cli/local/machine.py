@@ -55,7 +55,7 @@ class Machine:
         )
 
     async def model_source(self, name: str) -> ModelSource | None:
-        return self._catalog.models.get(name)
+        return self._cache.models.get(name)
 
     async def write_status(self, resource: AnyResource) -> None:
         self._database.write_status(resource)
