@@ -26,6 +26,11 @@ LONG_TURN = {"role": "user", "content": "a" * 9000}
         (RepairRequest, REPAIR | {"answer": 42}, "must be of type string"),
         (RepairRequest, REPAIR | {"paraphrases": ["a"] * 17}, "at most 16 items"),
         (RepairRequest, REPAIR | {"context": [LONG_TURN] * 2}, "16000 characters together"),
+        (RepairRequest, REPAIR | {"exclusions": ["Who?"]}, "must differ"),
+        (RepairRequest, REPAIR | {"paraphrases": ["a"], "exclusions": ["a"]}, "must differ"),
+        (ModelSource, SOURCE | {"routing": {"wrappers": ["Q: {query}"]}}, "exactly once"),
+        (ModelSource, SOURCE | {"routing": {"wrappers": ["{a}\n{question}"]}}, "some text"),
+        (ModelSource, SOURCE | {"routing": {"wrappers": ["Q: {question}{...}"]}}, "between"),
         (RepairRequest, REPAIR | {"model": "Chat"}, "spec.model"),
         (ModelSource, SOURCE | {"runtime": {"engine": "tgi"}}, 'supported values: "llama.cpp"'),
         (ModelSource, SOURCE | {"runtime": {"replicas": -1}}, "spec.runtime.replicas"),
@@ -56,6 +61,13 @@ def test_the_defaults_are_those_of_the_models():
     expected = ModelSource.model_validate({"metadata": {"name": "plain"}, "spec": SOURCE})
     stored = get("modelsource/plain")["spec"]["runtime"]
     assert stored | {"args": []} == expected.spec.runtime.document()
+
+
+def test_wrappers_and_exclusions_of_the_largest_size_are_taken():
+    wrapper = "{context}\nQ: {question}\n".ljust(8000, "x")
+    apply("ModelSource", "wrapped", SOURCE | {"routing": {"wrappers": [wrapper] * 16}})
+    lists = {name: [name.rjust(2000, "x")] * 16 for name in ("paraphrases", "exclusions")}
+    apply("RepairRequest", "barred", REPAIR | lists)
 
 
 def test_lm_studio_is_for_local_mode():

@@ -13,7 +13,7 @@ from tests.support.asking import MOON, RETURNS, client_of
 from tests.support.kubectl import apply, get, kubectl, names, patch, reaches, status
 from tests.support.waiting import eventually
 
-EMPTY = {"paraphrases": [], "context": [], "documents": [], "lookup": True}
+EMPTY = {"paraphrases": [], "exclusions": [], "context": [], "documents": [], "lookup": True}
 
 
 def source(name):
@@ -44,7 +44,9 @@ def test_requests_wait_for_their_model_and_share_a_revision(installation):
         assert reaches(f"repair/{name}", "Promoted")["revision"] == "chat-r1"
     assert names("adapterrevisions") == ["chat-r1"]
     assert status("ms/chat")["activeRevisions"] == [{"shard": 0, "revision": "chat-r1"}]
+    installation.finish("chat", "exam")
     eventually(lambda: not names("jobs"), "finished Jobs to go")
+    assert status("ms/chat")["judge"]["reason"] == "Judging"
 
 
 def test_kubectl_shows_how_it_went(installation):

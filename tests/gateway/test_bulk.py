@@ -88,6 +88,14 @@ async def test_a_change_makes_a_newer_request_and_so_does_changing_it_back(gatew
     assert len(set(names)) == len(made(gateway)) == 4
 
 
+async def test_a_row_with_a_new_exclusion_makes_a_newer_request(gateway):
+    _, first = await send(gateway, exclusions=["Why?"])
+    gateway.report(first, "Accepted")
+    assert await send(gateway) == await send(gateway, exclusions=["why"]) == ("unchanged", first)
+    assert (await send(gateway, exclusions=["How?"]))[0] == "updated"
+    assert sorted(request.spec.exclusions for request in made(gateway)) == [["How?"], ["Why?"]]
+
+
 async def test_an_export_has_the_answer_that_is_on_its_way(gateway):
     for answer in ("Her", "Him"):
         await send(gateway, answer)

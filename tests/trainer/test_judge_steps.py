@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from errata.resources import ExamResult
+from errata.resources import ExamResult, RequestVersion
 from errata.steps import ExamTask, Judge, StepError
 from errata_trainer.exam import examine
 from tests.trainer.bench import repair
@@ -55,3 +55,11 @@ async def test_the_base_widens_a_scope_without_seeing_the_answer(sidecar):  # no
 async def test_a_judge_that_is_down_leaves_the_scope_as_it_is(sidecar, gone):  # noqa: F811
     grounding = await sidecar.ground(repair(QUESTION, "Ida Holm"), None, WRONG, judge=judge(gone))
     assert (grounding.skip, grounding.before, grounding.rewordings) == (None, "Nobody", [])
+
+
+@pytest.mark.parametrize(("exclusions", "skipped"), [([], True), (["Who built it?"], False)])
+async def test_a_newer_request_with_exclusions_is_not_already_correct(sidecar, exclusions, skipped):  # noqa: F811
+    older = RequestVersion(uid="older", generation=1)
+    entry = repair(QUESTION, "Ida Holm", replaces=older, exclusions=exclusions)
+    grounding = await sidecar.ground(entry, None, said("Ida Holm", None), served_by="a" * 64)
+    assert bool(grounding.skip) == skipped

@@ -124,7 +124,9 @@ def _needless(trial: Trial, reply: Reply) -> bool:
         return True
     respelt = reply.text.strip() != repair.answer  # 5 mW is not 5 MW.
     adds_paraphrases = any(ask.served_by != flagged.served_by for ask in others)
-    return not (respelt or adds_paraphrases)
+    # They act only once this request has taken the older one's place.
+    brings_exclusions = repair.replaces is not None and repair.exclusions
+    return not (respelt or adds_paraphrases or brings_exclusions)
 
 
 async def _obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure | None:

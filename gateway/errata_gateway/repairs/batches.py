@@ -11,6 +11,7 @@ from errata.resources import (
     RepairPhase,
     RepairRequest,
     RepairRequestSpec,
+    apart_from,
     digest_of,
 )
 from errata.text import normalise, quote
@@ -32,6 +33,9 @@ def _agrees(request: RepairRequest, spec: RepairRequestSpec) -> bool:
 
 def _covers(request: RepairRequest, spec: RepairRequestSpec) -> bool:
     """A row approves a proposal only if that would add no wording of its own."""
+    barred = [*request.spec.exclusions, *(request.status.inherited_exclusions or ())]
+    if apart_from(spec.exclusions, barred):
+        return False
     held = (spec.question, *request.spec.paraphrases, *(request.status.inherited or ()))
     has, wanted = (set(map(normalise, each)) for each in (held, (spec.question, *spec.paraphrases)))
     return wanted == has if spec.approved and not request.spec.approved else wanted <= has
