@@ -69,6 +69,7 @@ def case_message(stored: str, asked: str, earlier: Turns) -> ChatMessage:
             for role, text in shown[-_MOST_TURNS:]
         ),
         f"Message: {quoted(asked)}",
+        data.load("judge")["cue"],
     ]
     return {"role": "user", "content": "\n".join(lines)}
 
