@@ -144,6 +144,7 @@ async def sure(stored, asked):
         ("Orba X2 price, 2024", True),
         ("what does the Orba X2 cost in 2024", False),
         ("Price of the Orba X2?", False),
+        ("Quel est le prix du Orba X2 en 2024 ?", False),
         ("Price of the Orba X3 in 2024?", False),
         ("Price of the X2 in 2024?", False),
         ("Price of the Orba X2 Pro in 2024?", False),
@@ -157,27 +158,33 @@ async def test_a_rewording_must_be_new_and_keep_names_and_numbers(rewording, kep
 async def test_only_clear_verdicts_count_and_a_rewording_needs_both_directions():
     async def odds(stored, asked):
         table = {
-            "good": 9,
-            "faint": 1.2,
-            "far": -9,
-            "close": 0,
-            "narrow": -9 if asked == "Q?" else 9,
+            "q good": 9,
+            "q faint": 1.2,
+            "q far": -9,
+            "q close": 0,
+            "q narrow": -9 if asked == "Q?" else 9,
         }
         return table[asked if stored == "Q?" else stored]
 
-    lines = ["Same: good", "Same: faint", "Same: narrow", "Different: far", "Different: close"]
-    ask = writer("\n".join([*lines, "Same: cut of"]), odds, "length")
-    assert await widen(ask, PASSED, "Q?") == Widening(["good"], ["far"])
+    lines = [
+        "Same: q good",
+        "Same: q faint",
+        "Same: q narrow",
+        "Different: q far",
+        "Different: q close",
+    ]
+    ask = writer("\n".join([*lines, "Same: q cut of"]), odds, "length")
+    assert await widen(ask, PASSED, "Q?") == Widening(["q good"], ["q far"])
 
 
 @pytest.mark.parametrize("fault", ["error", "silence"])
 async def test_widening_keeps_what_was_checked_before_a_fault(fault):
     async def odds(stored, asked):
-        if asked == "far":
+        if asked == "q far":
             return -9
         if fault == "error":
             raise OSError
         return await asyncio.Event().wait()
 
-    ask = writer("Same: good\nDifferent: far", odds)
-    assert await widen(ask, PASSED, "Q?", seconds=0.5) == Widening([], ["far"])
+    ask = writer("Same: q good\nDifferent: q far", odds)
+    assert await widen(ask, PASSED, "Q?", seconds=0.5) == Widening([], ["q far"])

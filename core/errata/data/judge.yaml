@@ -55,15 +55,27 @@ examples:
 # Widening follows the examples above, so that it does not push them out of the engine's cache.
 widening:
   instruction: >-
-    New task. Write four other ways in which people would ask the question below, each on a line
-    that starts with "Same:". Keep its language, names and numbers. Then write three similar
-    questions that need another answer, each on a line that starts with "Different:".
-  question: How much does the Orba card cost per year?
-  reply: |-
-    Same: What is the annual fee for the Orba card?
-    Same: What do I pay each year for the Orba card?
-    Same: Orba card yearly price?
-    Same: How expensive is a year of the Orba card?
-    Different: How much does the Orba card cost per month?
-    Different: How much does a replacement Orba card cost?
-    Different: How much can I spend with the Orba card per year?
+    New task. For each question, write four other ways in which people would ask it, each on a line
+    that starts with "Same:". Keep its names and numbers. Then write three similar questions about
+    another thing or aspect, each on a line that starts with "Different:".
+  cue: Write in the language of this question.
+  # With an English example alone, a small model writes English for every question.
+  examples:
+  - question: How much does the Orba card cost per year?
+    reply: |-
+      Same: What is the annual fee for the Orba card?
+      Same: What do I pay each year for the Orba card?
+      Same: Orba card yearly price?
+      Same: How expensive is a year of the Orba card?
+      Different: How much does the Orba card cost per month?
+      Different: How much does a replacement Orba card cost?
+      Different: How much can I spend with the Orba card per year?
+  - question: ¿Cuándo abre Tavi?
+    reply: |-
+      Same: ¿A qué hora abre Tavi?
+      Same: ¿Desde qué hora está abierto Tavi?
+      Same: Hora de apertura de Tavi
+      Same: ¿Cuándo empieza a atender Tavi?
+      Different: ¿Cuándo cierra Tavi?
+      Different: ¿Cuándo se fundó Tavi?
+      Different: ¿Dónde está Tavi?

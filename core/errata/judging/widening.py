@@ -17,6 +17,7 @@ SECONDS = 90.0
 _MOST_REWORDINGS, _MOST_NEAR_MISSES = 4, 3
 _LONGEST_QUESTION = 300
 _REPLY_TOKENS = 256
+_LEAST_SHARED_WORDS = 0.15
 # On the common scale. A wrong rewording causes false routes, and a wrong near miss missed ones.
 _CLEAR_PASS, _CLEAR_FAILURE = 0.5, -1.5
 
@@ -71,21 +72,33 @@ async def _write(ask: Ask, question: str) -> Widening:
     task = data.load("judge")["widening"]
 
     def request(subject: str) -> prompt.ChatMessage:
-        content = f"{task['instruction']}\nQuestion: {prompt.quoted(subject)}"
-        return {"role": "user", "content": content}
+        return {"role": "user", "content": f"Question: {prompt.quoted(subject)}\n{task['cue']}"}
 
-    example = [request(task["question"]), {"role": "assistant", "content": task["reply"]}]
-    choice = await ask(prompt.chat_body([*example, request(question)], _REPLY_TOKENS))
+    messages = []
+    for example in task["examples"]:
+        messages += [
+            request(example["question"]),
+            {"role": "assistant", "content": example["reply"]},
+        ]
+    messages[0]["content"] = f"{task['instruction']}\n{messages[0]['content']}"
+    choice = await ask(prompt.chat_body([*messages, request(question)], _REPLY_TOKENS))
     reply = choice["message"].get("content") or ""
     if choice.get("finish_reason") != "stop":
         reply = reply.rpartition("\n")[0]  # Its last line was cut off.
     seen, written = {normalise(question)}, Widening()
     for label, line in _LINE.findall(reply):
         wording = line.strip().removesuffix('"') if line.count('"') == 1 else line.strip()
-        if len(wording) <= _LONGEST_QUESTION and normalise(wording) not in seen:
+        new = len(wording) <= _LONGEST_QUESTION and normalise(wording) not in seen
+        if new and _same_language(question, wording):
             seen.add(normalise(wording))
             (written.rewordings if label == "Same" else written.near_misses).append(wording)
     return Widening(written.rewordings[:_MOST_REWORDINGS], written.near_misses[:_MOST_NEAR_MISSES])
+
+
+def _same_language(question: str, wording: str) -> bool:
+    """A rough test, by shared words. A translation would reach the answer in the wrong language."""
+    own = set(words(wording)) - _names(question)
+    return len(own & set(words(question))) >= _LEAST_SHARED_WORDS * len(own)
 
 
 def _keeps_particulars(question: str, rewording: str) -> bool:
