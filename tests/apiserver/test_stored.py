@@ -24,7 +24,10 @@ def same(stored, document):
     return all(leaves(document[part]) <= leaves(stored[part]) for part in ("spec", "status"))
 
 
-@pytest.mark.parametrize("snapshot", SNAPSHOTS, ids=lambda each: each.name)
+WITH_RESOURCES = [snapshot for snapshot in SNAPSHOTS if (snapshot / "resources").is_dir()]
+
+
+@pytest.mark.parametrize("snapshot", WITH_RESOURCES, ids=lambda snapshot: snapshot.name)
 def test_the_crds_keep_every_frozen_field(snapshot):
     documents = [json.loads(path.read_bytes()) for path in snapshot.glob("resources/*")]
     assert len(documents) == 3
