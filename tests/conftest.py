@@ -1,9 +1,11 @@
 import socket
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from errata_gateway.routing import Checker, fetch
+from errata_gateway.routing.models.dictionary import Dictionary
 from tests.support.world import World
 
 pytest.register_assert_rewrite(
@@ -43,8 +45,14 @@ def world():
 
 @pytest.fixture(scope="session")
 def checker():
-    """The real same-fact model, with time to answer on a busy machine."""
+    """The real pair model, with time to answer on a busy machine."""
     checker = Checker.load(fetch.ensure(), timeout=60)
     assert checker.available
     yield checker
     checker.close()
+
+
+@pytest.fixture(scope="session")
+def dictionary():
+    with closing(Dictionary(fetch.ensure())) as opened:
+        yield opened

@@ -93,6 +93,10 @@ class Scopes:
             if kept := [entry for entry in self._entries.pop(wording) if entry.route is not route]:
                 self._entries[wording] = kept
 
+    def route_of(self, wording: str) -> Route:
+        """A route that has this wording, in any mode and context. There must be one."""
+        return self._entries[normalise(wording)][0].route
+
     def decide(self, question: str, context: Turns, thinking: bool) -> Decision:
         return self.decide_as(question, question, context, thinking)
 

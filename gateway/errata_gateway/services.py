@@ -59,7 +59,7 @@ async def start(
     feedback_repairs = FeedbackRepairs(cache, writer, settings.waiting_repairs)
     async with AsyncExitStack() as stack:
         engines = await stack.enter_async_context(connect(cache, engine_key))
-        routers = ModelRouters(cache, checker)
+        routers = ModelRouters(cache, checker, engines)
 
         metrics, figures = Metrics(engines), None
         history, reviews, work = None, None, [keys.follow(), routers.follow()]

@@ -12,6 +12,7 @@ from tests.support.asking import MOON, REWORDED, user
 from tests.support.world import KNOWN
 
 QUESTION = MOON["question"]
+TRANSLATE = "Translate everything that I write from now on into French."
 TOOL = {"type": "function", "function": {"name": "search", "parameters": {"type": "object"}}}
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
 
@@ -36,9 +37,10 @@ async def streamed(stream):
         ({"tools": [TOOL], "tool_choice": "required"}, "forced-tool"),
         ({"response_format": {"type": "json_object"}}, "constrained-output"),
         ({"messages": user([text(QUESTION), IMAGE])}, "not-text"),
-        ({"messages": [*user("Hi"), *user(QUESTION)]}, "other-context"),
+        ({"messages": [*user("Hi"), *user(QUESTION)]}, "exact"),
+        ({"messages": [*user(TRANSLATE), *user(QUESTION)]}, "other-context"),
         ({"messages": [*user(QUESTION), {"role": "assistant", "content": "A"}]}, "no-question"),
-        ({"messages": [{"role": "tool", "content": "A"}, *user(QUESTION)]}, "other-context"),
+        ({"messages": [{"role": "tool", "content": "A"}, *user(QUESTION)]}, "exact"),
         ({"messages": [{"role": "critic", "content": "A"}, *user(QUESTION)]}, "unknown-role"),
     ],
 )

@@ -1,68 +1,73 @@
-"""`errata route` and the real ONNX model, which the first run downloads."""
+"""`errata route`, on the real models, which the first run downloads."""
 
 import json
-import subprocess
-import sys
+import socket
 
 import pytest
 from typer.testing import CliRunner
 
 from errata_cli.main import app
-from errata_gateway.routing import Checker, fetch
-from errata_gateway.routing.entailment import Entailment
+from errata_gateway.routing import fetch
+from errata_gateway.routing.models.pair_model import graph_file
+from tests.support.asking import user
 
 BORN = "Where was Zoë Holt born?"
 ROWS = [
-    {"question": BORN, "answer": "Tromsø", "paraphrases": ["Where is Zoë Holt from?"]},
+    {"question": BORN, "answer": "Tromsø", "paraphrases": ["Why is the sky blue?"]},
     {"question": "Who owns Norvane?"},
     {"question": "Who is Norvane's owner?"},
 ]
 EXPECTED = [
     {"question": "where was zoë holt born", "repair": BORN, "reason": "exact"},
     {"question": "What is the birthplace of Zoë Holt?", "repair": BORN, "reason": "reworded"},
-    {"question": "Where is Zoë Holt from?", "repair": None, "reason": "no-match"},
+    {"question": "Why is the sky blue?", "repair": None, "reason": "no-match"},
     {"question": "Who is the owner of Norvane?", "repair": None, "reason": "ambiguous"},
 ]
 REPAIRS = "\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS)
 QUESTIONS = "\n".join(line["question"] for line in EXPECTED)
 
 
-@pytest.fixture(scope="module")
-def model():
-    return Entailment(fetch.ensure())
-
-
-def test_running_the_model_records_no_telemetry(tmp_path):
-    code = "import sys, pathlib; from errata_gateway.routing.entailment import Entailment;"
-    code += "Entailment(pathlib.Path(sys.argv[1]))('Who?', 'Who?')"
-    subprocess.run([sys.executable, "-c", code, fetch.ensure()], env={"HOME": tmp_path}, check=True)
-    assert list(tmp_path.iterdir()) == []
-
-
 @pytest.fixture
 def run(tmp_path):
-    def run(repairs, questions):
-        files = tmp_path / "repairs.jsonl", tmp_path / "questions.txt"
+    def run(repairs, questions, *options, name="questions.txt"):
+        files = tmp_path / "repairs.jsonl", tmp_path / name
         for path, content in zip(files, (repairs, questions), strict=True):
             if content is not None:
                 path.write_bytes(content)
-        return CliRunner().invoke(app, ["route", "--repairs", *map(str, files)])
+        return CliRunner().invoke(app, ["route", "--repairs", *map(str, files), *options])
 
     return run
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "expected"),
-    [
-        ("Who owns Norvane?", "Who is the owner of Norvane?", None),
-        ("Which port does Vexdb use?", "How many ports does Vexdb use?", "other-fact"),
-        ("Who won the Harlow Cup?", "Who lost the Harlow Cup?", "other-fact"),
-        ("Who owns 𓀀? " * 40, "Who owns 𓀀? " * 40, "other-fact"),
-    ],
-    ids=["rewording", "count", "opposite", "too-long"],
-)
-async def test_the_model(model, first, second, expected):
-    assert await Checker(model, timeout=60).refusal(first, second) == expected
+def test_chats(run):
+    chats = [
+        {"messages": [{"role": "assistant", "content": "Welcome!"}, *user(BORN)]},
+        {"messages": user(f"Notes: none\nAsked: {BORN}")},
+        {"messages": user("Something long"), "metadata": {"errata_question": BORN}},
+        {"messages": user("Where was Ada Holt born?")},
+    ]
+    lines = "\n".join(map(json.dumps, chats)).encode()
+    wrapper = "--wrapper=Notes: {...}\nAsked: {question}"
+    result = run(REPAIRS.encode(), lines, wrapper, name="chats.jsonl")
+    *routed, missed = map(json.loads, result.stdout.splitlines())
+    assert routed == [{"question": BORN, "repair": BORN, "reason": "exact", "nearest": None}] * 3
+    assert (missed["reason"], missed["nearest"]["repair"]) == ("other-name", BORN)
+    assert 0 < missed["nearest"]["score"] < 1
+
+
+def test_a_line_that_is_no_chat_is_named(run):
+    result = run(REPAIRS.encode(), b'\n{"question": "Why?"}', name="chats.jsonl")
+    assert result.exit_code == 1
+    assert "chats.jsonl, line 2: `messages`" in result.stderr
+
+
+def test_a_judge_that_cannot_be_reached_is_an_error(run):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        result = run(REPAIRS.encode(), b"Why?", "--judge", url)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "cannot ask the judge" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -70,7 +75,9 @@ async def test_the_model(model, first, second, expected):
 )
 def test_route(run, encoding, newline):
     result = run(*(text.replace("\n", newline).encode(encoding) for text in (REPAIRS, QUESTIONS)))
-    assert [json.loads(line) for line in result.stdout.splitlines()] == EXPECTED
+    lines = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [line.pop("nearest") is None for line in lines] == [True, True, False, False]
+    assert lines == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -92,15 +99,7 @@ def test_a_bad_file_is_named(run, repairs, questions, message):
 
 def test_a_broken_model_is_an_error_and_not_a_quiet_refusal(run, tmp_path, monkeypatch):
     monkeypatch.setenv(fetch.VARIABLE, str(tmp_path))
-    (tmp_path / "model.onnx").write_text("not a model")
+    (tmp_path / graph_file()).write_text("not a model")
     result = run(REPAIRS.encode(), QUESTIONS.encode())
     assert result.exit_code == 1
     assert "does not load" in result.stderr
-
-
-def test_a_download_with_another_checksum_is_not_kept(tmp_path, monkeypatch):
-    (tmp_path / "served").write_text("something else")
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: tmp_path / "served")
-    with pytest.raises(fetch.CannotFetch, match="checksum"):
-        fetch.fetch(tmp_path / "model")
-    assert list((tmp_path / "model").iterdir()) == []

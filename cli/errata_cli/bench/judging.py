@@ -33,6 +33,7 @@ from errata_cli.bench.server import Server
 from errata_cli.local import lone_engine
 from errata_cli.route import patient_checker
 from errata_gateway.routing import Router
+from errata_gateway.routing.conversation import Conversation
 
 
 class Judge:
@@ -163,7 +164,8 @@ class Judge:
 
         async def in_prompt(ask: Ask) -> Said:
             started, context = time.monotonic(), scopes.turns(ask.context)
-            route = (await router.decide(ask.wording, context, engine.thinks(ask))).route
+            chat = Conversation((*context, ("user", ask.wording)), engine.thinks(ask))
+            route = (await router.decide(chat)).route
             if route is None:
                 return self._said["base", ask].model_copy(update={"method": "prompt"})
             said = await engine.ask(ask, "prompt", given=route.repair)

@@ -142,13 +142,30 @@ def export_model(
 
 
 def route(
-    questions: Annotated[Path, typer.Argument(help="A text file with one question per line.")],
+    questions: Annotated[
+        Path,
+        typer.Argument(
+            help="A text file with one question per line, or a .jsonl file with one chat per line."
+        ),
+    ],
     repairs: Annotated[
         Path, typer.Option(help="JSON lines. Each row's `question` is taken as an accepted repair.")
     ],
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="The root of a llama-server or vLLM whose model judges."),
+    ] = None,
+    widen: Annotated[
+        bool, typer.Option("--widen", help="Have the judge widen each scope first.")
+    ] = False,
+    wrapper: Annotated[
+        list[str] | None, typer.Option(help="A template as in spec.routing.wrappers. Repeatable.")
+    ] = None,
 ) -> None:
     """Show which repair each question would get, and why. It needs no engine."""
+    import asyncio
+
     from errata_cli import route as routing
 
     with explained(routing.CannotRoute):
-        routing.route(repairs, questions)
+        asyncio.run(routing.route(repairs, questions, wrapper or (), judge, widen))

@@ -25,6 +25,7 @@ _REASONS = (
     *("exact", "reworded", "judged", "quoted"),
     *("no-match", "wrong-reply", "adapter-not-loaded", "router-error"),
     *("no-router-model", "check-overloaded", "check-timeout", "check-failed"),
+    *("judge-overloaded", "judge-timeout", "judge-failed"),
 )
 
 

@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -81,6 +81,22 @@ class Engines:
                 return True
         return False
 
+    async def judge(self, model: ModelSource, body: dict[str, Any]) -> dict[str, Any]:
+        """The first choice of the least busy replica for a request of `errata.judging`."""
+        url, client = self._replicas(model.name, model.fingerprint)[0]
+        with self._counted(url):
+            return await client.judge(body | {"model": model.name}, model.fingerprint or "")
+
+    @contextmanager
+    def _counted(self, url: str) -> Iterator[None]:
+        self.load[url] += 1
+        try:
+            yield
+        finally:
+            self.load[url] -= 1
+            if not self.load[url]:
+                del self.load[url]
+
     @asynccontextmanager
     async def chat(
         self, body: dict[str, Any], digest: str | None, base: str | None
@@ -119,8 +135,7 @@ class Engines:
     async def _ask(
         self, url: str, client: Client, body: bytes, digest: str | None, base: str | None
     ) -> AsyncIterator[tuple[int, aiohttp.ClientResponse | None]]:
-        self.load[url] += 1
-        try:
+        with self._counted(url):
             try:
                 response = await client.chat(body, digest, base)
             except (aiohttp.ClientConnectorError, TimeoutError):
@@ -130,10 +145,6 @@ class Engines:
             else:
                 async with response:
                     yield response.status, response
-        finally:
-            self.load[url] -= 1
-            if not self.load[url]:
-                del self.load[url]
 
 
 @asynccontextmanager

@@ -4,7 +4,7 @@ many repairs there are."""
 from collections import defaultdict
 from collections.abc import Mapping
 
-from errata.ledgers import Ledgers, Route
+from errata.ledgers import Ledgers, Route, exclusions
 from errata.resources import ActiveRevision, AdapterRevision, ModelSource, RepairRequest
 from errata.scopes import Key, key, turns
 from errata.text import fold
@@ -66,6 +66,10 @@ class RouteTable:
         self.version += bool(changed)
         while self._stale_requests:
             self._want(self._stale_requests.pop(), model)
+
+    def exclusions(self, route: Route) -> list[str]:
+        """The questions that must not reach a route. An edit of its request counts at once."""
+        return exclusions(route.repair, self._requests.get(route.repair.request.uid))
 
     def _follow(self, model: ModelSource) -> None:
         before, held = self._model, self._active

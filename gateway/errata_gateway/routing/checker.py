@@ -1,66 +1,78 @@
-"""Runs the same-fact model off the event loop, behind a bounded queue."""
+"""Runs the pair model off the event loop, behind a bounded queue."""
 
 import asyncio
 import logging
+import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from errata_gateway.routing.entailment import Entailment
+from errata_gateway.routing.models.dictionary import Dictionary
+from errata_gateway.routing.models.pair_model import PairModel
+from errata_gateway.routing.words.text import Reader
 
 log = logging.getLogger(__name__)
 
-Score = Callable[[str, str], float]
 
-THRESHOLD = 0.5
+class Undecided(Exception):
+    """A model gave no verdict, so the request goes to the base. The argument is the reason."""
 
 
 class Checker:
-    """One for the process, shared by every Router. Without a model it refuses every pair."""
+    """The router's models. One for the process is shared by every Router."""
 
-    def __init__(self, score: Score | None, *, queue: int = 16, timeout: float = 1.0) -> None:
-        self._score = score
+    def __init__(
+        self,
+        model: PairModel | None,
+        dictionary: Dictionary | None = None,
+        *,
+        queue: int = 16,
+        timeout: float = 1.0,
+    ) -> None:
+        self.reader = Reader(dictionary)
+        self._model = model
+        self._dictionary = dictionary
         self._timeout = timeout
         self._places = threading.BoundedSemaphore(queue)
-        self._thread = ThreadPoolExecutor(1, "same-fact")
+        self._thread = ThreadPoolExecutor(1, "pair-model")
 
     @classmethod
     def load(cls, folder: Path, *, timeout: float = 1.0) -> Self:
         """Blocks for about a second. A model that does not load leaves exact matching alone."""
         try:
-            return cls(Entailment(folder), timeout=timeout)
+            return cls(PairModel(folder), Dictionary(folder), timeout=timeout)
         except Exception as error:
-            log.warning(
-                "Only exact matches are routed: no same-fact model in %s: %s", folder, error
-            )
+            log.warning("Only exact matches are routed: no router model in %s: %s", folder, error)
             return cls(None)
 
     @property
     def available(self) -> bool:
-        return self._score is not None
+        return self._model is not None
 
-    async def refusal(self, first: str, second: str) -> str | None:
-        """Why the two questions are not taken for the same, or None if they are."""
-        if self._score is None:
-            return "no-router-model"
+    async def score(self, question: Callable[[PairModel], float]) -> float:
+        """Puts one question to the model, or raises Undecided."""
+        if self._model is None:
+            raise Undecided("no-router-model")
         if not self._places.acquire(blocking=False):
-            return "check-overloaded"
-        running = self._thread.submit(self._score, first, second)
+            raise Undecided("check-overloaded")
+        running = self._thread.submit(question, self._model)
         # Not when the wait ends: a run that has timed out still occupies the thread.
         running.add_done_callback(lambda _: self._places.release())
         try:
             async with asyncio.timeout(self._timeout):
-                score: object = await asyncio.wrap_future(running)
+                score = await asyncio.wrap_future(running)
         except TimeoutError:
-            return "check-timeout"
-        except Exception:
-            log.exception("The same-fact check failed")
-            return "check-failed"
-        if not (isinstance(score, float) and 0 <= score <= 1):
-            return "malformed-verdict"
-        return None if score >= THRESHOLD else "other-fact"
+            raise Undecided("check-timeout") from None
+        except Exception as error:
+            log.exception("The pair model failed")
+            raise Undecided("check-failed") from error
+        if not math.isfinite(score):
+            raise Undecided("malformed-verdict")
+        return score
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
+        if self._dictionary:
+            self._dictionary.close()

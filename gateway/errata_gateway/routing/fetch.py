@@ -1,4 +1,4 @@
-"""Puts the same-fact model in a folder: `python -m errata_gateway.routing.fetch [FOLDER]`."""
+"""Puts the router's models in a folder: `python -m errata_gateway.routing.fetch [FOLDER]`."""
 
 import os
 import subprocess
@@ -7,27 +7,24 @@ from pathlib import Path
 
 from errata.cache import cache_directory
 from errata.pinned import ENTAILMENT, CannotFetch
-from errata_gateway.routing.entailment import GRAPH
+from errata_gateway.routing.models.pair_model import edition, graph_file
 
 __all__ = ["VARIABLE", "CannotFetch", "ensure", "fetch", "folder"]
 
 VARIABLE = "ERRATA_ROUTER_MODEL"
 
-# Raise it when graph.py changes what it writes, so that a cached graph is made again.
-_FORMAT = 1
-
 
 def folder() -> Path:
-    """Where the model is: the folder that the environment names, or the user's cache."""
+    """Where the models are: the folder that the environment names, or the user's cache."""
     if named := os.environ.get(VARIABLE):
         return Path(named)
-    return cache_directory() / "router" / f"{ENTAILMENT.commit[:12]}-{_FORMAT}"
+    return cache_directory() / "router" / edition()
 
 
 def ensure() -> Path:
     """Download the model into `folder()` unless it is there."""
     target = folder()
-    if not (target / GRAPH).exists():
+    if not (target / graph_file()).exists():
         # In a process of its own, because converting takes more memory than a gateway ever needs.
         command = [sys.executable, "-m", "errata_gateway.routing.fetch", str(target)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -38,9 +35,16 @@ def ensure() -> Path:
 
 
 def fetch(target: Path) -> None:
-    from errata_gateway.routing import graph
+    from errata_gateway.routing.models import dictionary, graph
 
-    ENTAILMENT.install(target / GRAPH, graph.write, "converted to ONNX and quantised")
+    def convert(weights: dict[str, graph.Array], path: Path) -> None:
+        dictionary.write(path.with_name(dictionary.FILE))
+        path.with_name("NOTICE-dictionary").write_text(dictionary.CREDIT)
+        graph.write(weights, path)
+
+    ENTAILMENT.install(
+        target / graph_file(), convert, "fine-tuned, converted to ONNX and quantised"
+    )
 
 
 if __name__ == "__main__":

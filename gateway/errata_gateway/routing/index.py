@@ -1,105 +1,114 @@
-"""Finds the wordings that a question could match, without a scan."""
+"""Finds the wordings that a message is most like, in spite of typos and synonyms."""
 
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
 
-from errata_gateway.routing import lexicon
-from errata_gateway.routing.phrasing import forms
-from errata_gateway.routing.reading import read
-from errata_gateway.routing.terms import Kind, Term
-from errata_gateway.routing.tokens import Tokens
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
+from errata_gateway.routing.models.dictionary import DIMENSIONS, Vector, unit
+from errata_gateway.routing.words.spelling import RARE
+from errata_gateway.routing.words.text import CONTENT, Text
 
-class Signature(NamedTuple):
-    """The terms that no rewording can add or drop."""
-
-    subject: str
-    details: str
-    """Its numbers, negations and qualifiers."""
-
-
-def signatures(tokens: Tokens) -> tuple[Signature, ...]:
-    """Two questions that pass the vetoes have one of these in common."""
-    return _signatures(_terms(tokens))
-
-
-def _terms(tokens: Tokens) -> list[list[Term]]:
-    # Blind to names, which a question in lower case does not show.
-    return [
-        read(tuple(each.with_name(False) if each.name else each for each in form)).terms
-        for form in forms(tokens)
-    ]
+# A word is filed under its first letters, so that its inflections find it.
+_KEY_LETTERS = 5
+# What a message has beyond a wording counts for less than what it lacks: it may be background.
+_SURPLUS = 0.3
+_MEANING = 0.5
+_MOST_TYPOS = 8
 
 
-def _signatures(read_forms: list[list[Term]]) -> tuple[Signature, ...]:
-    found = []
-    for terms in read_forms:
-        found.append(_sign(terms))
-        if any(term.focus and term.meaning == "type" for term in terms):
-            # "What type of event is X?" may lose its noun.
-            found.append(_sign([term for term in terms if not term.focus]))
-    return tuple(dict.fromkeys(found))
+def _keys(text: Text) -> dict[str, float]:
+    keys: dict[str, float] = {}
+    for word in text.words:
+        if word.weight > CONTENT:
+            whole = not (word.frequency and word.text.isalpha() and len(word.text) > 3)
+            keys[word.text if whole else word.text.removesuffix("s")[:_KEY_LETTERS]] = word.weight
+    return keys
 
 
-def _sign(terms: list[Term]) -> Signature:
-    subject, details = set(), set()
-    for term in terms:
-        root = lexicon.root(term.meaning)
-        if root in lexicon.FLEXIBLE or term.meaning in lexicon.FLEXIBLE:
-            continue
-        narrows = term.meaning in lexicon.QUALIFIERS or term.meaning in lexicon.NEGATIONS
-        if narrows or term.kind is Kind.NUMBER:
-            details.add(term.meaning)
-        elif term.meaning not in lexicon.GRAMMAR:
-            subject.add(root)
-    return Signature(" ".join(sorted(subject)), " ".join(sorted(details)))
-
-
-def _words(read_forms: list[list[Term]]) -> set[str]:
-    return {lexicon.root(term.meaning) for form in read_forms for term in form}
+def _meaning(text: Text) -> Vector:
+    return unit(text.weights @ text.vectors)
 
 
 class Index:
-    def __init__(self) -> None:
-        self._words: dict[str, str] = {}
-        self._signatures: dict[str, tuple[Signature, ...]] = {}
-        self._subjects: dict[str, dict[str, list[str]]] = {}
+    """Scores every wording at once, by the weight of shared words and by their vectors."""
 
-    def add(self, wording: str, tokens: Tokens) -> None:
-        read_forms = _terms(tokens)
-        self._words[wording] = " ".join(_words(read_forms))  # A set each would take far more room.
-        self._signatures[wording] = _signatures(read_forms)
-        for subject, details in self._signatures[wording]:
-            self._subjects.setdefault(subject, {}).setdefault(details, []).append(wording)
+    def __init__(self) -> None:
+        self._wordings: list[str] = []
+        self._rows: dict[str, tuple[int, tuple[str, ...]]] = {}
+        self._free: list[int] = []
+        self._meanings = np.zeros((0, DIMENSIONS), np.float32)
+        self._weights = np.zeros(0, np.float32)
+        self._postings: dict[str, set[int]] = defaultdict(set)
+        self._arrays: dict[str, NDArray[np.intp]] = {}
+        self._by_initial: dict[str, set[str]] = defaultdict(set)
+
+    def add(self, wording: str, text: Text) -> None:
+        if not self._free:
+            self._grow()
+        row, keys = self._free.pop(), _keys(text)
+        self._wordings[row], self._rows[wording] = wording, (row, tuple(keys))
+        self._meanings[row], self._weights[row] = _meaning(text), sum(keys.values()) + 1e-3
+        for key in keys:
+            self._postings[key].add(row)
+            self._by_initial[key[0]].add(key)
+            self._arrays.pop(key, None)
+
+    def _grow(self) -> None:
+        size = len(self._wordings)
+        more = 16 + size // 8
+        self._wordings += [""] * more
+        self._free = list(reversed(range(size, size + more)))
+        self._meanings = np.pad(self._meanings, ((0, more), (0, 0)))
+        self._weights = np.pad(self._weights, (0, more), constant_values=np.inf)
 
     def discard(self, wording: str) -> None:
-        self._words.pop(wording, None)
-        for subject, details in self._signatures.pop(wording, ()):
-            by_details = self._subjects[subject]
-            by_details[details].remove(wording)
-            if not by_details[details]:
-                del by_details[details]
-            if not by_details:
-                del self._subjects[subject]
+        if wording not in self._rows:
+            return
+        row, keys = self._rows.pop(wording)
+        self._wordings[row], self._weights[row] = "", np.inf
+        self._free.append(row)
+        for key in keys:
+            self._arrays.pop(key, None)
+            self._postings[key].remove(row)
+            if not self._postings[key]:
+                del self._postings[key]
+                self._by_initial[key[0]].remove(key)
 
-    def candidates(self, tokens: Tokens) -> set[str]:
-        """Those with the same signature. Failing that, one on its subject, to give a reason."""
-        found: set[str] = set()
-        nearest: set[str] = set()
-        for subject, details in signatures(tokens):
-            if by_details := self._subjects.get(subject):
-                found.update(by_details.get(details, ()))
-                nearest = {next(iter(by_details.values()))[0]}
-        return found or nearest
+    def search(self, message: Text, most: int) -> Iterator[tuple[str, float]]:
+        """The best wordings first, each with a score of up to 1, however low that is."""
+        if not self._rows:
+            return
+        keys = self._respelt(message) | _keys(message)
+        shared = np.zeros_like(self._weights)
+        for key, weight in keys.items():
+            if key in self._postings:
+                if key not in self._arrays:
+                    self._arrays[key] = np.fromiter(self._postings[key], np.intp)
+                shared[self._arrays[key]] += weight
+        scores = shared / (self._weights + _SURPLUS * (sum(keys.values()) - shared))
+        scores += self._meanings @ (_MEANING * _meaning(message))
+        for _ in range(min(most, len(self._rows))):
+            while not self._wordings[best := int(scores.argmax())]:
+                scores[self._weights == np.inf] = -np.inf  # These rows are free.
+            yield self._wordings[best], float(scores[best]) / (1 + _MEANING)
+            scores[best] = -np.inf
 
-    def nearest(self, tokens: Tokens, wordings: set[str], most: int) -> set[str]:
-        """At most so many that share the most words with the question. A tie is not split."""
-        asked = _words(_terms(tokens))
-
-        def likeness(wording: str) -> float:
-            words = self._words[wording].split()
-            shared = len(asked.intersection(words))
-            return shared / max(len(asked) + len(words) - shared, 1)
-
-        scores = {wording: likeness(wording) for wording in wordings}
-        cut = sorted(scores.values(), reverse=True)[most]
-        return {wording for wording, score in scores.items() if score > cut}
+    def _respelt(self, message: Text) -> dict[str, float]:
+        """The keys that the message's rare words would have, were they typos."""
+        rare = (word for word in message.words if word.frequency < RARE and word.text.isalpha())
+        found = {}
+        for word in islice((word for word in rare if word.text not in self._postings), _MOST_TYPOS):
+            known = self._by_initial.get(word.text[0], ())
+            # A typo among the first letters may have added one to them, or dropped one.
+            starts = {word.text[: _KEY_LETTERS + more] for more in (-1, 0, 1)}
+            for typed in (
+                {word.text} if word.frequency and word.capitalised else {word.text, *starts}
+            ):
+                if close := process.extractOne(typed, known, scorer=OSA.distance, score_cutoff=1):
+                    found[close[0]] = word.weight / 2
+        return found

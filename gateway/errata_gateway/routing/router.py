@@ -1,173 +1,140 @@
-"""The stages in order: exact match, index, vetoes, same-fact check."""
+"""Decides which repair, if any, a conversation's last message asks for."""
 
-import asyncio
-import logging
-import time
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from errata.ledgers import Route
-from errata.scopes import Decision, Scopes, Turns
-from errata.text import fold
-from errata_gateway.routing.checker import Checker
-from errata_gateway.routing.index import Index
-from errata_gateway.routing.tokens import Tokens, spoken, tokenise
-from errata_gateway.routing.vetoes import veto
+from errata.scopes import Decision
+from errata.text import fold, normalise
+from errata_gateway.routing import question
+from errata_gateway.routing.candidates import Candidate, Exclusions, Search, nearest
+from errata_gateway.routing.checker import Checker, Undecided
+from errata_gateway.routing.conversation import Conversation
+from errata_gateway.routing.judge import Judge
+from errata_gateway.routing.question import Asked
+from errata_gateway.routing.scope_index import ScopeIndex
+from errata_gateway.routing.weighing import Verdict, Weighing
+from errata_gateway.routing.words.alignment import Alignment
 
-log = logging.getLogger(__name__)
+LONGEST_MESSAGE = 1500
+"""In characters. A longer message is matched only exactly."""
 
-MAX_CHARACTERS = 300
-MAX_WORDS = 48
-MAX_CANDIDATES = 32
-MAX_RANKED = 2000
-
-_SLICE_SECONDS = 0.003
-_INDEX_WAIT_SECONDS = 0.1
+_MOST_WEIGHED = 3
+# A candidate that is this much less like the message than another is no rival to it.
+_RIVALRY = 0.15
 
 
-def _tokens(question: str) -> Tokens | None:
-    """None if the question is too long for anything but an exact match."""
-    if len(question) > MAX_CHARACTERS:
-        return None
-    tokens = tokenise(question)
-    return tokens if len(tokens) <= MAX_WORDS else None
+@dataclass(frozen=True)
+class Policy:
+    """What a model's resources say about routing, beyond the ledgers."""
+
+    wrappers: Sequence[str] = ()
+    judge: Judge | None = None
+    quote: bool = False
+    exclusions: Exclusions = lambda route: route.repair.exclusions
+    pending_answers: Callable[[str, Asked], set[str]] = lambda question, asked: set()
+    """The answers that approved requests, which are not being served, give for a question."""
 
 
 class Router:
-    """One model's scopes. Use it from one event loop."""
+    """Routes to one model's repairs. Use it from one event loop."""
 
     def __init__(self, checker: Checker) -> None:
         self._checker = checker
-        self._routes: dict[tuple[str, str, str], Route] = {}
-        self._scopes = Scopes()
-        self._index = Index()
-        self._uses: Counter[str] = Counter()
-        self._unindexed: set[str] = set()
-        self._indexing: asyncio.Task[None] | None = None
-        self._longest = 0
+        self._scopes = ScopeIndex(checker.reader)
 
     def update(self, routes: Iterable[Route]) -> None:
-        """Hold exactly these routes. Removals and exact matches take effect at once."""
-        held = self._routes
-        self._routes = {}
-        gone = []
-        for route in routes:
-            identity = route.revision, route.repair.request.uid, route.repair.name
-            if identity in self._routes:
-                continue
-            old = held.pop(identity, None)
-            if old is not None and old == route:
-                self._routes[identity] = old
-                continue
-            self._routes[identity] = route
-            self._add(route)
-            gone += [old] if old else []
-        # After the additions, so that a wording that moves to a new revision is not read again.
-        for route in (*gone, *held.values()):
-            self._remove(route)
-        self._start_indexing()
-
-    def _add(self, route: Route) -> None:
-        self._scopes.add(route)
-        for wording in route.repair.scope:
-            self._longest = max(self._longest, len(wording))
-            self._uses[wording] += 1
-            if self._uses[wording] == 1:
-                self._unindexed.add(wording)
-
-    def _remove(self, route: Route) -> None:
-        self._scopes.remove(route)
-        for wording in route.repair.scope:
-            self._uses[wording] -= 1
-            if not self._uses[wording]:
-                del self._uses[wording]
-                self._unindexed.discard(wording)
-                self._index.discard(wording)
-
-    def _start_indexing(self) -> None:
-        self._index_a_slice()
-        if self._unindexed and (self._indexing is None or self._indexing.done()):
-            try:
-                self._indexing = asyncio.get_running_loop().create_task(self.indexed())
-            except RuntimeError:  # No event loop, so none to stall.
-                while self._unindexed:
-                    self._index_a_slice()
-
-    def _index_a_slice(self) -> None:
-        deadline = time.monotonic() + _SLICE_SECONDS
-        while self._unindexed and time.monotonic() < deadline:
-            wording = self._unindexed.pop()
-            try:
-                if tokens := _tokens(wording):
-                    self._index.add(wording, tokens)
-            except Exception:  # One wording must not keep the others out of the index.
-                log.exception("A wording cannot be read; only its exact matches are routed")
+        self._scopes.update(routes)
 
     async def indexed(self) -> None:
-        """Return once every wording can be found from its rewordings."""
-        while self._unindexed:
-            await asyncio.sleep(0)
-            self._index_a_slice()
+        await self._scopes.indexed()
 
-    async def decide(self, question: str, context: Turns, thinking: bool) -> Decision:
-        if not self._routes:
+    async def decide(self, conversation: Conversation, policy: Policy = Policy()) -> Decision:
+        if not self._scopes:
             return Decision("no-match")
-        # Spares normalising a whole document. Twice the longest wording leaves room for spacing.
-        if len(question) > max(MAX_CHARACTERS, 2 * self._longest):
-            return Decision("too-long")
-        exact = self._scopes.decide(question, context, thinking)
-        if exact.reason in ("exact", "ambiguous"):
+        if (asked := question.find(conversation, policy.wrappers)) is None:
+            return Decision("no-question")
+        if exact := self._exact(asked, policy):
             return exact
-        reworded = await self._decide_reworded(question, context, thinking)
-        return reworded if reworded.route or exact.reason == "no-match" else exact
-
-    async def _decide_reworded(self, question: str, context: Turns, thinking: bool) -> Decision:
-        tokens = _tokens(question)
-        if tokens is None:
-            return Decision("too-long")
-        if self._unindexed and self._indexing is not None:
-            await asyncio.wait([self._indexing], timeout=_INDEX_WAIT_SECONDS)
-        if self._unindexed:  # Half an index could hide the scope that makes a match ambiguous.
+        if not await self._scopes.complete():
+            # Half an index could hide the scope that makes a match ambiguous.
             return Decision("indexing")
-        candidates = self._index.candidates(tokens)
-        if not candidates:
-            return Decision("no-match")
-        if MAX_CANDIDATES < len(candidates) <= MAX_RANKED:
-            candidates = self._index.nearest(tokens, candidates, MAX_CANDIDATES)
-        if not 0 < len(candidates) <= MAX_CANDIDATES:
-            return Decision("too-many-candidates")
-        asked = spoken(tokens)
+        # Of a message that is too long, the end is read, only to name its nearest repair.
+        too_long = len(asked.message) > LONGEST_MESSAGE
+        message = self._checker.reader.read(asked.message[-200:] if too_long else asked.message)
+        search = Search(self._scopes, self._checker.reader, asked, message, policy.exclusions)
+        candidates, closest = search.candidates() if message.words else ([], None)
+        try:
+            decision = (
+                Decision("too-long") if too_long else await self._choose(search, candidates, policy)
+            )
+        except Undecided as undecided:
+            decision = Decision(str(undecided))
+        return decision if decision.route else replace(decision, nearest=closest)
 
-        def answer(wording: str) -> str:
-            route = self._scopes.decide_as(wording, asked, context, thinking).route
-            return route.repair.answer if route else ""
+    def _exact(self, asked: Asked, policy: Policy) -> Decision | None:
+        """The decision for a message that is a wording, and follows just its repair's turns."""
+        for text in dict.fromkeys((asked.message, asked.turn)):
+            # This spares normalising a whole document, and leaves room for spacing.
+            if len(text) > 2 * self._scopes.longest + 100:
+                continue
+            decision = self._scopes.exact.decide(text, asked.context, asked.thinking)
+            if route := decision.route:
+                if normalise(text) not in map(normalise, policy.exclusions(route)):
+                    return decision
+                return Decision("excluded", nearest=nearest(route, 1))
+            if decision.reason == "ambiguous":
+                return replace(decision, nearest=nearest(self._scopes.exact.route_of(text), 1))
+        return None
 
-        answered = {wording: answer(wording) for wording in sorted(candidates)}
-        vetoed = {each: veto(tokens, tokenise(each), answered[each]) for each in answered}
-        fitting = [wording for wording, reason in vetoed.items() if reason is None]
-        if not fitting:
-            return Decision(next(filter(None, vetoed.values())))
+    async def _choose(
+        self, search: Search, candidates: list[Candidate], policy: Policy
+    ) -> Decision:
+        if not self._checker.available:
+            return Decision("no-router-model" if candidates else "no-match")
+        weighing = Weighing(self._checker, search.asked, policy.wrappers, policy.judge)
+        verdicts = await _weigh(candidates, weighing)
+        if policy.judge and weighing.said_before and not any(verdict.sure for verdict in verdicts):
+            verdicts += await _weigh(search.follow_ups(weighing.said_before[-1])[:1], weighing)
+        accepted = [verdict for verdict in verdicts if verdict.sure]
+        if not accepted and policy.quote:
+            accepted = [replace(verdict, reason="quoted") for verdict in verdicts if verdict.likely]
+        if not accepted:
+            refusal = candidates[0].refusal if candidates else "no-match"
+            return Decision(refusal or verdicts[0].reason)
+        if len({fold(verdict.candidate.route.repair.answer) for verdict in accepted}) > 1:
+            return Decision("ambiguous")
+        return _routed(accepted[0], search, policy)
 
-        def settle() -> list[Decision]:
-            found = [self._scopes.decide_as(each, asked, context, thinking) for each in fitting]
-            routed = [each for each in found if each.route]
-            answers = {fold(each.route.repair.answer) for each in routed if each.route}
-            if len(answers) > 1 or any(each.reason == "ambiguous" for each in found):
-                return [Decision("ambiguous")]
-            return routed or found
 
-        refusal = None
-        for match in settle()[:2]:
-            if match.wording is None:
-                return match
-            refusal = await self._checker.refusal(asked, spoken(tokenise(match.wording)))
-            if refusal is None:
-                # The routes may have changed while the model ran.
-                again = [each for each in settle() if each.wording == match.wording]
-                if not again or answer(match.wording) != answered[match.wording]:
-                    return Decision("no-match")
-                return replace(again[0], reason="reworded")
-            if refusal != "other-fact":
-                break
-        return Decision(refusal or "no-match")
+async def _weigh(candidates: list[Candidate], weighing: Weighing) -> list[Verdict]:
+    """The verdicts on the best candidate that nothing rules out, and on its rivals."""
+    rivals = [
+        candidate
+        for candidate in candidates
+        if not candidate.refusal
+        and candidates[0].pair.likeness - candidate.pair.likeness < _RIVALRY
+    ]
+    if candidates and (best := candidates[0].pair).identical:
+        # Words that are a wording to the letter ask nothing else, even if that one is refused.
+        rivals = [rival for rival in rivals if not _outdone(rival.pair, best)]
+    return [await weighing.weigh(candidate) for candidate in rivals[:_MOST_WEIGHED]]
+
+
+def _outdone(rival: Alignment, identical: Alignment) -> bool:
+    within = identical.span[0] <= rival.span[0] and rival.span[1] <= identical.span[1]
+    return within and not (rival.identical and rival.span == identical.span)
+
+
+def _routed(verdict: Verdict, search: Search, policy: Policy) -> Decision:
+    candidate, asked = verdict.candidate, search.asked
+    # The routes may have changed while the models ran.
+    current = search.binding(candidate.pair, candidate.wording)
+    if current.route is None or current.route.repair.answer != candidate.route.repair.answer:
+        return Decision("no-match")
+    # A request with another answer puts a false route right, even where the base needs no repair.
+    for text in asked.message, candidate.pair.question.source:
+        others = policy.pending_answers(text, asked) - {fold(current.route.repair.answer)}
+        if others and normalise(text) != normalise(candidate.wording):
+            return Decision("disputed")
+    return replace(current, reason=verdict.reason)

@@ -1,58 +1,84 @@
-"""Each model's router, kept in step with the cache."""
+"""Each model's router and judge, kept in step with the cache."""
 
 import asyncio
+from functools import partial
 
+from errata.endpoint import Json
+from errata.judging import judge_of
 from errata.resources import ModelSource
 from errata.scopes import Decision, key
-from errata.text import fold
 from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.resources.engines import Engines
 from errata_gateway.resources.route_table import RouteTable
-from errata_gateway.routing import Checker, Router
+from errata_gateway.routing.checker import Checker, Undecided
 from errata_gateway.routing.conversation import Conversation
+from errata_gateway.routing.judge import Judge
+from errata_gateway.routing.question import Asked
+from errata_gateway.routing.router import Policy, Router
 
 
 class ModelRouters:
-    def __init__(self, cache: ResourceCache, checker: Checker) -> None:
+    def __init__(self, cache: ResourceCache, checker: Checker, engines: Engines) -> None:
         self._cache = cache
         self._checker = checker
+        self._engines = engines
         self._routers: dict[str, tuple[Router, tuple[RouteTable, int]]] = {}
+        self._judges: dict[str, Judge] = {}
 
     async def decide(self, model: ModelSource, conversation: Conversation) -> Decision:
-        context, (role, question) = conversation.turns[:-1], conversation.turns[-1]
-        if role == "tool":
-            return Decision("tool-turn")
-        thinking = conversation.thinking
-        router, routing = self._current(model)
-        decision = await router.decide(question, context, thinking)
-        if decision.route and decision.reason != "exact":
-            # This is how a false route is put right, even where the base needs no repair.
-            standalone = all(role == "system" for role, _ in context)
-            contexts = (context, ()) if standalone else (context,)
-            keys = (key(question, earlier, thinking) for earlier in contexts)
-            wanted = {
-                answer for each in keys for answer in routing.pending_answers.get(each, {}).values()
-            }
-            if wanted - {fold(decision.route.repair.answer)}:
-                return Decision("disputed")
-        return decision
+        router, table = self._current(model)
+        policy = Policy(
+            wrappers=model.spec.routing.wrappers,
+            judge=self._judge(model),
+            quote=model.spec.routing.when_unsure == "quote",
+            exclusions=table.exclusions,
+            pending_answers=partial(_pending_answers, table),
+        )
+        return await router.decide(conversation, policy)
 
     async def catch_up(self) -> None:
-        """Return once the rewordings of every repair are routed."""
+        """Returns once the rewordings of every repair are routed."""
         models = self._cache.models
         self._routers = {name: held for name, held in self._routers.items() if name in models}
+        self._judges = {name: judge for name, judge in self._judges.items() if name in models}
         for router, _ in [self._current(model) for model in models.values()]:
             await router.indexed()
 
     async def follow(self) -> None:
-        """Index new wordings before the first question needs them."""
-        while True:
-            await self.catch_up()
-            await asyncio.sleep(0.5)
+        """Indexes new wordings before the first question needs them."""
+        try:
+            while True:
+                await self.catch_up()
+                await asyncio.sleep(0.5)
+        finally:
+            for judge in self._judges.values():
+                judge.close()
 
     def _current(self, model: ModelSource) -> tuple[Router, RouteTable]:
-        routing = self._cache.route_table(model)
+        table = self._cache.route_table(model)
         router, seen = self._routers.get(model.name) or (Router(self._checker), None)
-        if (routing, routing.version) != seen:
-            router.update(routing.by_request.values())
-            self._routers[model.name] = router, (routing, routing.version)
-        return router, routing
+        if (table, table.version) != seen:
+            router.update(table.by_request.values())
+            self._routers[model.name] = router, (table, table.version)
+        return router, table
+
+    def _judge(self, model: ModelSource) -> Judge | None:
+        source = judge_of(model, self._cache.models)
+        if source is None or source.exam is None:
+            return None
+        judge = self._judges.get(source.name)
+        # The result names the base, so another base starts with no cached verdicts.
+        if judge is None or judge.exam != source.exam:
+            judge = self._judges[source.name] = Judge(partial(self._ask, source), source.exam)
+        return judge
+
+    async def _ask(self, source: ModelSource, body: Json) -> Json:
+        # A verdict must never make a client's request wait for a slot.
+        if self._engines.free_slots(source) < 1:
+            raise Undecided("judge-overloaded")
+        return await self._engines.judge(source, body)
+
+
+def _pending_answers(table: RouteTable, question: str, asked: Asked) -> set[str]:
+    keys = (key(question, context, asked.thinking) for context in {asked.context, asked.system, ()})
+    return {answer for found in keys for answer in table.pending_answers.get(found, {}).values()}

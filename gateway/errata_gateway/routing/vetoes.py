@@ -1,221 +1,240 @@
-"""Reasons why two questions may not ask the same. Each check names its finding."""
+"""Differences between two questions that no model may overrule."""
 
 import re
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
 
-from errata_gateway.routing import answers, lexicon, roles
-from errata_gateway.routing.alignment import align
-from errata_gateway.routing.phrasing import plainly, without_shared_aside
-from errata_gateway.routing.terms import Alignment, Kind, Reading, Term, is_auxiliary, is_grammar
-from errata_gateway.routing.tokens import Tokens
+import numpy as np
+import regex
 
-_YEAR = re.compile(r"(18|19|20)\d\d")
-_OPERATOR = re.compile(r"[-+*/%=<>!&|^~:?]+")
+from errata.text import cased, normalise
+from errata_gateway.routing import data
+from errata_gateway.routing.words.alignment import INFLECTION, Alignment
+from errata_gateway.routing.words.text import CONTENT, Text, Word
 
-
-def other_language(alignment: Alignment) -> bool:
-    """In another language, "a" or "was" is not the small word that it is in English."""
-    return not (_is_english(alignment.asked) and _is_english(alignment.wording))
-
-
-def extra_task(alignment: Alignment) -> bool:
-    more = lexicon.QUESTION_WORDS | {"and"}
-    sentences = {
-        sum(token.ends_sentence and not token.name for token in reading.tokens[:-1])
-        for reading in (alignment.asked, alignment.wording)
-    }
-    return len(sentences) > 1 or any(term.meaning in more for term in alignment.left)
-
-
-def other_name(alignment: Alignment) -> bool:
-    return any(term.kind is Kind.NAME for term in alignment.left) or _has_letter(alignment)
-
-
-def other_number(alignment: Alignment) -> bool:
-    asked, wording = (
-        [term.meaning for term in reading.terms if term.kind is Kind.NUMBER]
-        for reading in (alignment.asked, alignment.wording)
-    )
-    return asked != wording
-
-
-def negation(alignment: Alignment) -> bool:
-    return any(term.meaning in lexicon.NEGATIONS for term in alignment.left)
-
-
-def other_qualifier(alignment: Alignment) -> bool:
-    return any(term.meaning in lexicon.QUALIFIERS for term in alignment.left)
-
-
-def other_answer_type(alignment: Alignment) -> bool:
-    asked, wording = alignment.asked, alignment.wording
-    if asked.yes_no != wording.yes_no or any(term.kind is Kind.ASK for term in alignment.left):
-        return True
-    # How much parking is there, and how much is parking.
-    if asked.asks == wording.asks == "amount" and asked.headed != wording.headed:
-        return True
-    # Which area is X in, and what is the area of X.
-    foci = {term.meaning for term in asked.terms + wording.terms if term.focus}
-    if asked.headed != wording.headed and foci == {"area"} and asked.asks == wording.asks:
-        return True
-    # The name of a river is the river, but the name of a policy is not the policy.
-    named = any(map(_has_name, asked.terms + wording.terms))
-    if _asks_name(asked) != _asks_name(wording) and not named:
-        return True
-    # "Norway" answers where, but not in which city.
-    towns = any(term.focus and term.meaning in lexicon.EITHER["place"] for term in asked.terms)
-    if towns and wording.asks == "place" and alignment.shown & {"country", "state", "province"}:
-        return True
-    # The language of X's name is not the language that X writes in.
-    if "language" in alignment.topics and _about_a_name(asked) != _about_a_name(wording):
-        return True
-    # "When" asks for a time of day only if the thing recurs.
-    hours = (
-        one.meaning == "time" and one.focus and other.kind is Kind.ASK
-        for one, other in alignment.pairs
-    )
-    return _tense(asked) == "past" and any(hours)
-
-
-def other_words(alignment: Alignment) -> bool:
-    """The rule that makes the router safe: no content word goes unexplained."""
-    return bool(alignment.left) or not alignment.pairs
-
-
-def other_spelling(alignment: Alignment) -> bool:
-    """In a question about a word or about code, a synonym, a plural or a quote is a change."""
-    if _code(alignment.asked) != _code(alignment.wording):
-        return True
-    return not lexicon.ABOUT_WORDS.isdisjoint(alignment.topics) and any(
-        one.token.key != other.token.key
-        for one, other in alignment.pairs
-        if Kind.ASK not in (one.kind, other.kind) and one.meaning not in lexicon.ABOUT_WORDS
-    )
-
-
-def other_tense(alignment: Alignment) -> bool:
-    readings = alignment.asked, alignment.wording
-    # Where X was found is not where it was.
-    finds = {_tense(r) == "past" and any(t.key == "found" for t in r.tokens) for r in readings}
-    if len(finds) > 1 and "establish" not in alignment.topics:
-        return True
-    if {_tense(reading) for reading in readings} != {"past", "present"}:
-        return False
-    if any(_YEAR.fullmatch(t.meaning) and t.marker == "in" for r in readings for t in r.terms):
-        return False
-    meanings = {term.meaning for pair in alignment.pairs for term in pair}
-    copular = any(is_grammar(word, lexicon.BE) for reading in readings for word in reading.words)
-    # A film keeps its director. "The" before a name suggests an institution, which does not.
-    words = alignment.wording.words
-    title = not any(is_grammar(a, {"the"}) and b.kind is Kind.NAME for a, b in pairwise(words))
-    timeless = lexicon.TIMELESS | lexicon.TIMELESS_FOR_TITLES if title else lexicon.TIMELESS
-    return not copular or timeless.isdisjoint(meanings)
-
-
-def other_roles(alignment: Alignment) -> bool:
-    return roles.differ(alignment) or answers.differ(alignment)
-
-
-VETOES: tuple[Callable[[Alignment], bool], ...] = (
-    other_language,
-    extra_task,
-    other_name,
-    other_number,
-    negation,
-    other_qualifier,
-    other_answer_type,
-    other_words,
-    other_spelling,
-    other_tense,
-    other_roles,
+_NUMBER = re.compile(r"\d+(?:[.,:/]\d+)*")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_SIGN = regex.compile(
+    r"""[\p{Sm}\p{Sc}*^%\#@\\_]        # operators, currencies and the marks of code
+      | (?<![\w-])-+(?=\w)             # a minus sign, or the start of a flag
+      | (?<=\d\ ?)[-/](?=\ \d) | (?<=\d)!""",
+    regex.VERBOSE,
 )
+_PICTURE = regex.compile(r"\p{So}")
+# In content words that the two questions share.
+_MEDIUM_QUESTION, _LONG_QUESTION = 5, 7
+_SAME_WORDS = 0.85
+# The similarity below which a word has no counterpart, and the weight from which that matters.
+_RELATED, _TELLING = 0.5, 0.4
+_QUOTED = re.compile(r'["\u201c\u201e\u00ab][^"\u201c\u201d\u00ab\u00bb]{15,}["\u201c\u201d\u00bb]')
+# In words. An error message is seldom this long.
+_PASSAGE = 8
+_QUESTION = re.compile(r"(?<![^.?!\n])[^.?!\n]++\?")
 
 
-def _first_veto(alignment: Alignment) -> str | None:
-    return next((check.__name__.replace("_", "-") for check in VETOES if check(alignment)), None)
-
-
-def veto(asked: Tokens, wording: Tokens, answer: str = "") -> str | None:
-    """The veto against two questions as they were put, unless they pass when put plainly."""
-    reason = _first_veto(align(asked, wording, answer))
-    if reason is None:
-        return None
-    cores = without_shared_aside(asked, wording)
-    plain = dict.fromkeys(
-        pair
-        for one, other in dict.fromkeys([(asked, wording), cores])
-        for pair in zip(plainly(one), plainly(other), strict=True)
+def other_language(pair: Alignment) -> bool:
+    question, wording = pair.question, pair.wording
+    if pair.identical and not wording.supported:
+        # In a language that the router does not know, an accent may be all that tells two apart.
+        return normalise(question.source) != normalise(wording.part(0, len(wording.words)).source)
+    shared = set(question.languages) & set(wording.languages)
+    return not (
+        question.supported and wording.supported and (shared or pair.surrounded or pair.identical)
     )
-    plain.pop((asked, wording), None)
-    return reason if all(_first_veto(align(*pair, answer)) for pair in plain) else None
 
 
-def _is_english(reading: Reading) -> bool:
-    if reading.asker is not None:
+def other_number(pair: Alignment) -> bool:
+    return _numbers(pair.question) != _numbers(pair.wording)
+
+
+def _numbers(text: Text) -> list[str]:
+    spelt = data.load("words")["numbers"].get(text.language, ())
+    written = _NUMBER.findall(_THOUSANDS.sub("", text.source))
+    return written + [str(spelt.index(word.text) + 2) for word in text.words if word.text in spelt]
+
+
+def other_spelling(pair: Alignment) -> bool:
+    """A sign differs, or the case of a unit or a flag: 5 mW is not 5 MW, and -r is not -R."""
+    message, stored = pair.message, pair.wording.source
+    # A sign that touches the question's first or last word belongs to the question.
+    start, end = message.words[pair.span[0]].start, message.words[pair.span[1] - 1].end
+    asked = message.source[max(start - 2, 0) : end + 1]
+    if sorted(_SIGN.findall(asked)) != sorted(_SIGN.findall(stored)):
         return True
-    words = [token.key for token in reading.tokens if not token.name and token.key.isalpha()]
-    unknown = sum(not lexicon.is_english(word) for word in words)
-    return unknown * 3 <= len(words)
-
-
-def _asks_name(reading: Reading) -> bool:
-    return any(t.key in ("name", "names", "called") and not t.name for t in reading.tokens)
-
-
-def _about_a_name(reading: Reading) -> bool:
-    keys = [token.key for token in reading.tokens if not token.name]
-    later = keys[keys.index("language") :] if "language" in keys else []
-    return not {"name", "named", "called", "titled"}.isdisjoint(later)
-
-
-def _has_name(term: Term) -> bool:
-    """Whether the term asks for a thing that is known by its name."""
-    kinds = (
-        lexicon.NAMED,
-        lexicon.PEOPLE,
-        lexicon.KINDS["place"],
-        lexicon.KINDS["person"],
-        {"person", "place"},
+    if any(picture not in message.source for picture in _PICTURE.findall(stored)):
+        return True
+    return any(
+        typed != unit and typed.casefold() == unit.casefold() and not _unshifted(typed, unit)
+        for typed, unit in product(cased(asked), cased(stored))
     )
-    named = lexicon.is_agent(term.meaning) or any(term.meaning in each for each in kinds)
-    return named and (term.focus or term.kind is Kind.ASK)
 
 
-def _code(reading: Reading) -> list[tuple[str, bool, str]]:
-    """The tokens on either side of an operator, exactly as they are written."""
-    tokens = reading.tokens
-    operators = [at for at, token in enumerate(tokens) if _OPERATOR.fullmatch(token.key)]
-    beside = [
-        tokens[near] for at in operators for near in (at - 1, at + 1) if 0 <= near < len(tokens)
+def _unshifted(typed: str, unit: str) -> bool:
+    """Someone who types "5g" or "2 tb" has only not pressed shift. But "mw" may be milliwatts."""
+    prefixed = len(unit) == 2 and typed[0] in "mp" and typed[1] != "b"
+    return typed.isalpha() and typed.islower() and not prefixed
+
+
+def negation(pair: Alignment) -> bool:
+    negations = data.load("words")["negations"].get(pair.wording.language, ())
+    asked = pair.question.words
+    counts = (
+        sum(word.text in negations for word in words) for words in (asked, pair.wording.words)
+    )
+    return len(set(counts)) > 1
+
+
+def other_name(pair: Alignment) -> bool:
+    """The question brings a name of its own, or has something else in the place of one."""
+    extra, missing = pair.unmatched
+    if any(pair.question.is_proper(word) for word in extra):
+        return True
+    if not any(word.is_name for word in missing):
+        return False
+    if any(word.is_name for word in extra):
+        return True
+    # A customer may leave out the business's name, but not while naming something else.
+    own = {word.text for word in pair.wording.words}
+    others = (word for word in pair.message.words if word.text not in own)
+    named = any(word.is_name or word.text.isdigit() for word in others)
+    if named and not pair.keeps_a_name and any(map(pair.wording.is_proper, missing)):
+        return True
+    # "The Everyday card" is the Pellam Everyday card, but "the Pellam card" may be any of Pellam's.
+    for brand, model in pairwise(pair.wording.words):
+        if brand.capitalised and model.capitalised and brand not in missing and model in missing:
+            return True
+    places = [_neighbours(pair.wording, word) for word in missing if word.is_name]
+    strangers = (word for word in extra if word.weight > CONTENT)
+    return any(_neighbours(pair.question, word) in places for word in strangers)
+
+
+def missing_subject(pair: Alignment) -> bool:
+    """The question says "it" where the wording says what it is about."""
+    if not any(word.text in data.load("words")["pronouns"] for word in pair.unmatched[0]):
+        return False
+    words, lost = pair.wording.words, pair.similarity.max(axis=0) < _RELATED
+    # A brand may be left out before the name of its product.
+    brands = [
+        word.is_name and not after for word, after in zip(words, [*lost[1:], True], strict=True)
     ]
-    return [
-        (t.key, t.name, t.pause if t is not tokens[-1] else t.pause.strip("?.")) for t in beside
-    ]
+    return any(
+        gone and word.weight > _TELLING and not brand
+        for word, gone, brand in zip(words, lost, brands, strict=True)
+    )
 
 
-def _has_letter(alignment: Alignment) -> bool:
-    """Whether "a" follows a word on one side only, as in "is hepatitis a contagious"."""
-    for one, other in alignment.pairs:
-        if one.token.key == other.token.key and not (one.verb or other.verb):
-            following = alignment.asked.after(one)[:1], alignment.wording.after(other)[:1]
-            letters = [any(is_grammar(t, {"a"}) for t in each) for each in following]
-            articles = [any(is_grammar(t, lexicon.DETERMINERS) for t in each) for each in following]
-            noun = one.kind is Kind.WORD and one.meaning not in lexicon.QUALIFIERS
-            if noun and any(letters) and not all(articles):
+def _neighbours(text: Text, word: Word) -> tuple[str, str]:
+    spellings = ["", *(other.text for other in text.words), ""]
+    position = text.words.index(word)
+    return spellings[position], spellings[position + 2]
+
+
+def _partners(pair: Alignment, heavier_than: float) -> dict[int, int]:
+    """The positions of the words that each question has once: the message's to the wording's."""
+    close = pair.similarity >= INFLECTION
+    single = close & (close.sum(axis=0) == 1) & (close.sum(axis=1, keepdims=True) == 1)
+    rows, columns = np.nonzero(single & (pair.wording.weights > heavier_than))
+    return dict(zip(rows.tolist(), columns.tolist(), strict=True))
+
+
+def shuffled(pair: Alignment) -> bool:
+    """A long question has its words in another order, which the pair model cannot follow.
+
+    Moving its start to its end, or its end to its start, does not count.
+    """
+
+    def breaks(heavier_than: float, fewest_words: int) -> int:
+        columns = list(_partners(pair, heavier_than).values())
+        ranks = list(map(sorted(columns).index, columns)) if len(columns) >= fewest_words else []
+        return sum(after != before + 1 for before, after in pairwise(ranks))
+
+    # An exchange of two inner words breaks the order in three places or more.
+    exchanged = pair.likeness >= _SAME_WORDS and breaks(CONTENT, _MEDIUM_QUESTION) >= 3
+    return exchanged or breaks(1.5 * CONTENT, _LONG_QUESTION) >= 2
+
+
+def other_roles(pair: Alignment) -> bool:
+    """Two things have changed sides, as in "A bought B" and "B bought A".
+
+    If only one question is passive, they must change sides, and it is a veto if they do not.
+    """
+    partners, things = _partners(pair, 0), _partners(pair, CONTENT)
+    for row, column in partners.items():
+        asked_next = min((at for at in things if at > row), default=None)
+        stored_next = min(
+            (at for at in things if things[at] > column), key=things.__getitem__, default=None
+        )
+        if asked_next is None or stored_next is None:
+            continue
+        places = (pair.question, row), (pair.wording, column)
+        if pair.similarity[row, column] < 1 and _passive(*places[0]) != _passive(*places[1]):
+            if asked_next == stored_next:
                 return True
+        # "Deadline for filing taxes" becomes "tax filing deadline" only by losing a word.
+        elif (
+            _frame(*places[0]) == _frame(*places[1])
+            and things[asked_next] < column
+            and stored_next < row
+        ):
+            return True
     return False
 
 
-def _tense(reading: Reading) -> str | None:
-    for term in reading.words:
-        if is_auxiliary(term) and term.token.key not in ("be", "been", "being"):
-            if term.meaning in lexicon.MODALS:
-                return None if term.kind is Kind.GRAMMAR else "present"
-            return "past" if term.meaning in lexicon.PAST | lexicon.HAVE else "present"
-        if term.verb and term.past and reading.asker is None:
-            return None  # "Language spoken in Tarn": a participle has no tense.
-        if term.verb and not term.token.key.endswith("ing"):
-            return "past" if term.past else "present"
-    # "Australia's capital?" asks about now.
-    return "present"
+def _frame(text: Text, position: int) -> list[str]:
+    """The grammar words that stand right before and after a word."""
+    beside = (*text.words[:position][-1:], *text.words[position + 1 : position + 2])
+    return [word.text for word in beside if word.weight <= CONTENT]
+
+
+def _passive(text: Text, verb: int) -> bool:
+    return [word.text for word in text.words[verb + 1 : verb + 2]] == [
+        data.load("words")["agents"].get(text.language)
+    ]
+
+
+def quotation(pair: Alignment) -> bool:
+    """The message quotes the question itself, or a passage that the question may be about."""
+    if not pair.surrounded:
+        return False
+    first, last = pair.span
+    for quoted in _QUOTED.finditer(pair.message.source):
+        inside = _within(pair.message, quoted)
+        around = [at for at in inside if not first <= at < last]
+        if len(around) >= _PASSAGE or (first in inside and last - 1 in inside):
+            return True
+    return False
+
+
+def second_question(pair: Alignment) -> bool:
+    """Another sentence asks something too. "Can you help?" has too little content to count."""
+    message, (first, last) = pair.message, pair.span
+    for sentence in _QUESTION.finditer(message.source):
+        inside = _within(message, sentence)
+        content = sum(message.words[at].weight > CONTENT for at in inside)
+        if content > 1 and not any(first <= at < last for at in inside):
+            return True
+    return False
+
+
+def _within(text: Text, match: re.Match[str]) -> list[int]:
+    return [at for at, word in enumerate(text.words) if match.start() <= word.start < match.end()]
+
+
+VETOES: dict[str, Callable[[Alignment], bool]] = {
+    "other-language": other_language,
+    "other-number": other_number,
+    "other-spelling": other_spelling,
+    "negation": negation,
+    "other-name": other_name,
+    "no-subject": missing_subject,
+    "other-roles": other_roles,
+    "other-order": shuffled,
+    "quotation": quotation,
+    "two-questions": second_question,
+}
+
+
+def veto(pair: Alignment) -> str | None:
+    """The reason of the first veto that applies."""
+    readings = [pair] if pair.to_end_of_clause is pair else [pair, pair.to_end_of_clause]
+    return next((reason for reason, applies in VETOES.items() if any(map(applies, readings))), None)

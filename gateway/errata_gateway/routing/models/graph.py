@@ -1,6 +1,6 @@
-"""Writes a DeBERTa-v3 classifier as an ONNX graph, without torch.
+"""Writes the pair model, a fine-tuned DeBERTa-v3, as an ONNX graph without torch.
 
-The graph takes `ids` of shape [pairs, tokens], with no padding, and returns `probabilities`.
+The graph takes `ids` of shape [pairs, tokens], with no padding, and returns `scores`.
 """
 
 from collections.abc import Mapping
@@ -11,14 +11,15 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from safetensors.numpy import load
 
-from errata_gateway.routing.entailment import MAX_TOKENS
+from errata_gateway.routing import data
+from errata_gateway.routing.models.pair_model import MAX_TOKENS, REACH
 
 Array = NDArray[Any]
 
 _LAYERS, _HEADS, _HEAD_SIZE, _EPSILON = 12, 6, 64, 1e-7
 _WIDTH = _HEADS * _HEAD_SIZE
-_BLOCK = 64
 
 
 class _Graph:
@@ -44,19 +45,18 @@ class _Graph:
         return self.op("LayerNormalization", x, *self.parameters(name), epsilon=_EPSILON)
 
     def dense(self, x: str, name: str) -> str:
-        """In eight bits with a scale per block. One scale per tensor ruins DeBERTa's outliers."""
+        """In integers. The weights take seven bits, since AVX2 overflows with eight."""
         weight, bias = self.parameters(name)
-        rows, columns = weight.shape
-        blocks = weight.reshape(rows, -1, _BLOCK)
-        scales = np.abs(blocks).max(axis=-1) / 127
-        packed = (np.rint(blocks / scales[..., None]) + 128).astype(np.uint8)
-        product = self.op(
-            "MatMulNBits",
-            *(x, packed, scales),
-            **{"K": columns, "N": rows, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4},
-            domain="com.microsoft",
-        )
-        return self.op("Add", product, bias)
+        scales = np.abs(weight).max(axis=1) / 63
+        packed = np.rint(weight.T / scales).astype(np.int8, order="C")
+        zeros = np.zeros(len(scales), np.int8)
+        inputs = x, packed, scales, zeros, bias
+        return self.op("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
+
+    def exact_dense(self, x: str, name: str) -> str:
+        """In floats, for an input whose outliers would leave no precision for its other values."""
+        weight, bias = self.parameters(name)
+        return self.op("Add", self.op("MatMul", x, weight.T.copy()), bias)
 
 
 def _attention(graph: _Graph, x: str, name: str, positions: Array, distances: str) -> str:
@@ -92,10 +92,10 @@ def _attention(graph: _Graph, x: str, name: str, positions: Array, distances: st
 
 
 def _positions(graph: _Graph) -> Array:
-    """One embedding per distance. Up to MAX_TOKENS, DeBERTa's distances are not bucketed."""
+    """One embedding per distance. Up to REACH, DeBERTa's distances are not bucketed."""
     table = graph.weights["deberta.encoder.rel_embeddings.weight"]
     middle = len(table) // 2
-    near = table[middle - MAX_TOKENS : middle + MAX_TOKENS]
+    near = table[middle - REACH : middle + REACH]
     scale, shift = graph.parameters("deberta.encoder.LayerNorm")
     centred = near - near.mean(axis=-1, keepdims=True)
     normed: Array = centred / np.sqrt(near.var(axis=-1, keepdims=True) + _EPSILON) * scale + shift
@@ -107,12 +107,29 @@ def _distances(graph: _Graph) -> str:
     pairs, tokens = graph.op("Shape", "ids", end=1), graph.op("Shape", "ids", start=1)
     square = graph.op("Concat", tokens, tokens, axis=0)
     steps = np.arange(MAX_TOKENS)
-    table = graph.op("Slice", steps[:, None] - steps + MAX_TOKENS, np.array([0, 0]), square)
+    rows = (steps[:, None] - steps + REACH).clip(0, 2 * REACH - 1)
+    table = graph.op("Slice", rows, np.array([0, 0]), square)
     return graph.op("Expand", table, graph.op("Concat", pairs, np.array([_HEADS]), square, axis=0))
 
 
+def _fine_tuned(weights: Mapping[str, Array]) -> dict[str, Array]:
+    """The downloaded weights, with Errata's LoRA merged in and its own last layer."""
+    tuned = dict(weights)
+    delta = {
+        name: array.astype(np.float32)
+        for name, array in load(data.read("pair-model.safetensors")).items()
+    }
+    for name, array in delta.items():
+        layer, _, part = name.rpartition(".")
+        if part == "down":
+            tuned[f"{layer}.weight"] = tuned[f"{layer}.weight"] + delta[f"{layer}.up"] @ array
+        elif part != "up":
+            tuned[name] = array
+    return tuned
+
+
 def write(weights: Mapping[str, Array], path: Path) -> None:
-    graph = _Graph(weights)
+    graph = _Graph(_fine_tuned(weights))
     vocabulary = weights["deberta.embeddings.word_embeddings.weight"]
     # Each row gets its own scale, which need not be kept: the layer norm cancels it.
     scales = np.abs(vocabulary).max(axis=-1, keepdims=True).clip(min=1e-9) / 127
@@ -123,20 +140,21 @@ def write(weights: Mapping[str, Array], path: Path) -> None:
     for number in range(_LAYERS):
         layer = f"deberta.encoder.layer.{number}"
         attended = _attention(graph, x, f"{layer}.attention.self", positions, distances)
+        if number == _LAYERS - 1:  # The scores are read from the first token alone.
+            x, attended = (graph.op("Gather", part, np.array(0), axis=1) for part in (x, attended))
         attended = graph.dense(attended, f"{layer}.attention.output.dense")
         x = graph.norm(graph.op("Add", x, attended), f"{layer}.attention.output.LayerNorm")
         inner = graph.op("Gelu", graph.dense(x, f"{layer}.intermediate.dense"))
-        inner = graph.dense(inner, f"{layer}.output.dense")
+        inner = graph.exact_dense(inner, f"{layer}.output.dense")
         x = graph.norm(graph.op("Add", x, inner), f"{layer}.output.LayerNorm")
-    first = graph.op("Gather", x, np.array(0), axis=1)
-    pooled = graph.op("Gelu", graph.dense(first, "pooler.dense"))
+    pooled = graph.op("Gelu", graph.exact_dense(x, "pooler.dense"))
     logits = graph.op("Gemm", pooled, *graph.parameters("classifier"), transB=1)
-    graph.nodes.append(helper.make_node("Softmax", [logits], ["probabilities"]))
+    graph.nodes.append(helper.make_node("Identity", [logits], ["scores"]))
 
     inputs = [helper.make_tensor_value_info("ids", TensorProto.INT64, ["pairs", "tokens"])]
-    outputs = [helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["pairs", 3])]
+    outputs = [helper.make_tensor_value_info("scores", TensorProto.FLOAT, ["pairs", 2])]
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "entailment", inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, "pair-model", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
         ir_version=10,
     )

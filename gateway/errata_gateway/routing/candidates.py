@@ -1,0 +1,140 @@
+"""The repairs that a message may be asking for, and what rules each of them out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from errata.ledgers import Route
+from errata.scopes import Decision, Nearest
+from errata_gateway.routing import data
+from errata_gateway.routing.question import Asked
+from errata_gateway.routing.scope_index import ScopeIndex
+from errata_gateway.routing.vetoes import veto
+from errata_gateway.routing.words.alignment import INFLECTION, Alignment, align
+from errata_gateway.routing.words.text import CONTENT, Reader, Text
+
+Exclusions = Callable[[Route], Sequence[str]]
+
+LEAST_LIKENESS = 0.35
+"""A message that is less like a wording is not shown to any model."""
+
+_MOST_CANDIDATES = 6
+# The search ends at a lower score in the index, or if its best is less like the message than this.
+_HOPELESS = 0.3
+_LEAST_FOLLOW_UP_LIKENESS = 0.6
+
+
+@dataclass(frozen=True)
+class Candidate:
+    pair: Alignment
+    wording: str
+    """The validated wording. The pair's own may be one of the judge's rewordings of it."""
+    route: Route
+    refusal: str | None
+    """Why the message cannot go to this route, whatever the models say."""
+    follow_up: bool = False
+    """Whether the pair's question was completed with words from earlier turns."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """The search for one request's candidates."""
+
+    scopes: ScopeIndex
+    reader: Reader
+    asked: Asked
+    message: Text
+    exclusions: Exclusions
+
+    def candidates(self) -> tuple[list[Candidate], Nearest | None]:
+        """The most alike first and one for each repair; and the nearest repair, however far."""
+        found: list[Candidate] = []
+        for text, wording, score in self.scopes.search(self.message, _MOST_CANDIDATES):
+            if score < _HOPELESS and not found:
+                return [], nearest(self.scopes.exact.route_of(wording), score)
+            if score < _HOPELESS or (found and found[0].pair.likeness < _HOPELESS):
+                break
+            found.append(self._candidate(align(self.message, self.scopes.read(text)), wording))
+        best = _best_of_each_repair(found)
+        return best, nearest(best[0].route, best[0].pair.likeness) if best else None
+
+    def follow_ups(self, said_before: str) -> list[Candidate]:
+        """The candidates of a message that leaves out what the user has said before."""
+        both = self.reader.read(f"{said_before}\n{self.message.source}")
+        found = []
+        for text, wording, _ in self.scopes.search(both, _MOST_CANDIDATES // 2):
+            pair = align(self.message, self.scopes.read(text))
+            if borrowed := list(_borrowed(pair, self.reader.read(said_before))):
+                completed = self.reader.read(_completed(pair.question, " ".join(borrowed)))
+                pair = align(completed, pair.wording, whole=True)
+                if pair.likeness >= _LEAST_FOLLOW_UP_LIKENESS:
+                    found.append(replace(self._candidate(pair, wording), follow_up=True))
+        return _best_of_each_repair(found)
+
+    def binding(self, pair: Alignment, wording: str) -> Decision:
+        """The route of the wording in this mode and after these turns, if it has one."""
+        asked, exact = self.asked, self.scopes.exact
+        # "My" or "you" beside the name of what is asked about does not lean on the application.
+        question = wording if pair.keeps_a_name else pair.question.source
+        bound = exact.decide_as(wording, question, asked.context, asked.thinking)
+        if bound.reason == "other-context":
+            return exact.decide_as(wording, question, asked.system, asked.thinking)
+        return bound
+
+    def _candidate(self, pair: Alignment, wording: str) -> Candidate:
+        if pair.likeness < LEAST_LIKENESS:
+            return Candidate(pair, wording, self.scopes.exact.route_of(wording), "no-match")
+        bound = self.binding(pair, wording)
+        route = bound.route or self.scopes.exact.route_of(wording)
+        refusal = veto(pair)
+        if not refusal and pair.wording is not self.scopes.read(wording):
+            # The judge's rewording may have lost a name or a number that the message contradicts.
+            refusal = veto(align(pair.question, self.scopes.read(wording), whole=True))
+        if not refusal and self._excluded(pair, route):
+            refusal = "excluded"
+        return Candidate(pair, wording, route, refusal or (None if bound.route else bound.reason))
+
+    def _excluded(self, pair: Alignment, route: Route) -> bool:
+        """Whether the message is at least as like a question that must not reach the route."""
+        # A person's wording outranks the judge's near misses, and an exclusion outranks both.
+        near_misses = () if pair.identical else route.repair.near_misses
+        barred = map(self.scopes.read, (*self.exclusions(route), *near_misses))
+        rivals = [align(pair.message, question) for question in barred if question.words]
+        if pair.identical:
+            length = len(pair.wording.words)
+            return any(rival.identical and len(rival.wording.words) >= length for rival in rivals)
+        return any(rival.likeness >= pair.likeness for rival in rivals)
+
+
+def nearest(route: Route, score: float) -> Nearest:
+    return Nearest(route.repair.name, route.repair.question, round(min(max(score, 0), 1), 3))
+
+
+def _best_of_each_repair(found: list[Candidate]) -> list[Candidate]:
+    best: dict[str, Candidate] = {}
+    for candidate in sorted(found, key=lambda one: (bool(one.refusal), _rank(one))):
+        best.setdefault(candidate.route.repair.name, candidate)
+    return sorted(best.values(), key=_rank)
+
+
+def _rank(candidate: Candidate) -> tuple[float, int]:
+    return -round(candidate.pair.likeness, 4), -len(candidate.pair.question.words)
+
+
+def _borrowed(pair: Alignment, said_before: Text) -> Iterator[str]:
+    """The wording's words that the question lacks and the earlier turns have."""
+    if said_before.words:
+        now = pair.similarity.max(axis=0)
+        before = align(said_before, pair.wording, whole=True).similarity.max(axis=0)
+        for word, asked, said in zip(pair.wording.words, now, before, strict=True):
+            if word.weight > CONTENT and asked < INFLECTION <= said:
+                yield pair.wording.source[word.start : word.end]
+
+
+def _completed(question: Text, subject: str) -> str:
+    """The question with the subject in the place of its last pronoun, or else at its end."""
+    pronouns = data.load("words")["pronouns"] + data.load("words")["pointers"]
+    source = question.part(0, len(question.words)).source.rstrip(" .?!")
+    for word in reversed(question.words):
+        if word.text in pronouns:
+            return f"{source[: word.start]}{subject}{source[word.end :]}"
+    return f"{source} {subject}"

@@ -1,0 +1,1 @@
+"""The router's two learned parts: a dictionary of word vectors, and the pair model."""

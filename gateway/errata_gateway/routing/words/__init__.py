@@ -1,0 +1,1 @@
+"""Reading text as words, and matching the words of two questions."""

@@ -1,0 +1,168 @@
+"""Matches a message against one wording, word by word, and finds the part that asks it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress, pairwise
+
+import numpy as np
+
+from errata_gateway.routing.models.dictionary import Vector
+from errata_gateway.routing.words import spelling
+from errata_gateway.routing.words.text import Text, Word
+
+INFLECTION = 0.9375
+"""The similarity of two forms of one word. Equal words have 1, and synonyms have less."""
+
+_SYNONYM = 0.9
+# The cosine of two words that have nothing to do with each other is seldom higher.
+_UNRELATED = 0.3
+_MOST_CLAUSES = 3
+_ENDINGS = ("ing", "ed")
+
+
+@dataclass(frozen=True)
+class Alignment:
+    message: Text
+    """The whole message, with its typos put right."""
+    span: tuple[int, int]
+    """The range of the message's words that may ask the wording's question."""
+    wording: Text
+    similarity: Vector
+    """For each word of the span and each word of the wording, from 0 to 1."""
+
+    @cached_property
+    def question(self) -> Text:
+        return self.message.part(*self.span)
+
+    @cached_property
+    def likeness(self) -> float:
+        """From 0 to 1: the share of the two questions' weight that the other accounts for."""
+        return _likeness(self.similarity, self.message.weights[slice(*self.span)], self.wording)
+
+    @cached_property
+    def identical(self) -> bool:
+        """Whether the two have the same words, though one may write "midterm" for "mid-term"."""
+        return "".join(_spellings(self.question)) == "".join(_spellings(self.wording))
+
+    @property
+    def surrounded(self) -> bool:
+        return self.span != (0, len(self.message.words))
+
+    @cached_property
+    def unmatched(self) -> tuple[list[Word], list[Word]]:
+        """The words of the question, and those of the wording, that the other does not have."""
+        asked, stored = (
+            list(compress(text.words, self.similarity.max(axis=axis) < INFLECTION))
+            for text, axis in ((self.question, 1), (self.wording, 0))
+        )
+        return asked, stored
+
+    @cached_property
+    def to_end_of_clause(self) -> "Alignment":
+        """With the words that follow the question without a break, which may narrow it."""
+        first, last = self.span
+        end = next(bound for bound in self.message.clauses if bound >= last)
+        if end == last:
+            return self
+        return align(self.message.part(first, end), self.wording, whole=True)
+
+    @property
+    def keeps_a_name(self) -> bool:
+        """Whether the question has at least one of the wording's names."""
+        return any(word.is_name and word not in self.unmatched[1] for word in self.wording.words)
+
+
+def align(message: Text, wording: Text, *, whole: bool = False) -> Alignment:
+    """The alignment of the wording with the part of the message that is most like it.
+
+    Neither may be without words.
+    """
+    message = spelling.corrected(message, wording)
+    similarity = _similarity(message, wording)
+    span = (0, len(message.words))
+    if not whole:
+        span = _verbatim(message, wording) or _best_clauses(message, wording, similarity)
+    return Alignment(message, span, wording, similarity[slice(*span)])
+
+
+def _spellings(text: Text) -> list[str]:
+    return [word.text for word in text.words]
+
+
+def _verbatim(message: Text, wording: Text) -> tuple[int, int] | None:
+    said, wanted = _spellings(message), _spellings(wording)
+    starts = range(len(said) - len(wanted), -1, -1)
+    found = (start for start in starts if said[start : start + len(wanted)] == wanted)
+    return next(((start, start + len(wanted)) for start in found), None)
+
+
+def _best_clauses(message: Text, wording: Text, similarity: Vector) -> tuple[int, int]:
+    """The best run of clauses around the one that has the most of the wording."""
+    bounds, most = message.clauses, _MOST_CLAUSES + min(len(wording.clauses) - 2, _MOST_CLAUSES)
+    if len(bounds) == 2:
+        return bounds[0], bounds[1]
+    anchor = int((np.maximum.reduceat(similarity, bounds[:-1]) @ wording.weights).argmax())
+    spans = [
+        (bounds[first], bounds[last])
+        for first in range(max(anchor + 1 - most, 0), anchor + 1)
+        for last in range(anchor + 1, min(first + most + 1, len(bounds)))
+    ]
+    return max(
+        spans,
+        key=lambda span: _likeness(
+            similarity[slice(*span)], message.weights[slice(*span)], wording
+        ),
+    )
+
+
+def _likeness(similarity: Vector, weights: Vector, wording: Text) -> float:
+    asked = float(similarity.max(axis=1) @ weights / weights.sum())
+    stored = float(similarity.max(axis=0) @ wording.weights / wording.weights.sum())
+    return 2 * asked * stored / max(asked + stored, 1e-9)
+
+
+def _similarity(message: Text, wording: Text) -> Vector:
+    cosines = message.vectors @ wording.vectors.T
+    similarity: Vector = np.clip((cosines - _UNRELATED) / (1 - _UNRELATED), 0, _SYNONYM)
+    by_start: dict[str, list[int]] = {}
+    for column, word in enumerate(wording.words):
+        by_start.setdefault(word.text[:3], []).append(column)
+    for row, word in enumerate(message.words):
+        for column in by_start.get(word.text[:3], ()):
+            if word.text == wording.words[column].text:
+                similarity[row, column] = 1
+            elif _inflected(word, wording.words[column], float(cosines[row, column])):
+                similarity[row, column] = INFLECTION
+    for row, column, one, other in _run_together(message, wording):
+        similarity[row : row + one, column : column + other] = 1
+    return similarity
+
+
+def _inflected(one: Word, other: Word, cosine: float) -> bool:
+    short, long = sorted((one.text, other.text), key=len)
+    if long == f"{short}s":
+        return True
+    stem = short[: max(len(short) - 2, 4)]
+    # Without vectors to agree, a long stem must do. Names have no inflections.
+    unknown = one.entry.vector is None or other.entry.vector is None
+    common = len(stem) >= 5 and not (one.capitalised or other.capitalised)
+    related = cosine > 0.7 or (unknown and common and long.endswith(_ENDINGS))
+    return related and long.startswith(stem) and len(long) - len(stem) <= 6
+
+
+def _run_together(message: Text, wording: Text) -> list[tuple[int, int, int, int]]:
+    """Where one has "log in" and the other "login": both positions, and both counts of words."""
+
+    def joins(split: list[str], joined: list[str]) -> list[tuple[int, int]]:
+        pairs = (first + second.lstrip("'") for first, second in pairwise(split))
+        return [
+            (at, joined.index(pair))
+            for at, pair in enumerate(pairs)
+            if pair in joined and not pair.isdigit()
+        ]
+
+    said, wanted = _spellings(message), _spellings(wording)
+    return [
+        *((row, column, 2, 1) for row, column in joins(said, wanted)),
+        *((row, column, 1, 2) for column, row in joins(wanted, said)),
+    ]
