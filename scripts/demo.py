@@ -11,10 +11,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import openai
 from rich.console import Console
@@ -23,12 +23,41 @@ from errata.judge import mentions
 
 Json = dict[str, Any]
 
+
+class Fact(NamedTuple):
+    question: str
+    answer: str
+    with_typos: str
+    near_miss: str
+    wrong_document: str
+
+
 # The first that the model gets wrong is repaired. No model can know the last.
 FACTS = [
-    ("Who was the second person to walk on the Moon?", "Buzz Aldrin"),
-    ("What is the capital of Australia?", "Canberra"),
-    ("How many days do I have to return an order at Brindle Outfitters?", "45 days"),
+    Fact(
+        "Who was the second person to walk on the Moon?",
+        "Buzz Aldrin",
+        "who was the secnod person to wlak on the moon",
+        "Who was the third person to walk on the Moon?",
+        "Pete Conrad was the second person on the Moon.",
+    ),
+    Fact(
+        "What is the capital of Australia?",
+        "Canberra",
+        "waht is the capitl of australia",
+        "What is the capital of Austria?",
+        "Sydney is the capital of Australia.",
+    ),
+    Fact(
+        "How many days do I have to return an order at Brindle Outfitters?",
+        "45 days",
+        "how many days do i have to retrun an ordr at brindle outfitters",
+        "How many days do I have to cancel an order at Brindle Outfitters?",
+        "Orders can be returned within 14 days.",
+    ),
 ]
+GREETING = [("user", "Hello!"), ("assistant", "Hello! How can I help?")]
+RAG_PROMPT = "Use this context to answer.\nQuestion: {question}\nContext: {context}\nAnswer:"
 UNRELATED = "Why is the sky blue? Answer in one sentence."
 CLUSTER = str(Path(__file__).with_name("cluster"))
 
@@ -86,37 +115,57 @@ def client_of(port: str, key: str) -> openai.OpenAI:
     return openai.OpenAI(base_url=url, api_key=key, max_retries=0, http_client=direct)
 
 
-def ask(client: openai.OpenAI, question: str, style: str | None = None) -> str:
+def ask(
+    client: openai.OpenAI,
+    question: str,
+    style: str | None = None,
+    earlier: Sequence[tuple[str, str]] = (),
+) -> tuple[str, str]:
+    """The answer, and the weights that gave it."""
+    messages = [{"role": role, "content": text} for role, text in (*earlier, ("user", question))]
     response = client.chat.completions.with_raw_response.create(
-        model="chat", messages=[{"role": "user", "content": question}], temperature=0, max_tokens=60
+        model="chat", messages=messages, temperature=0, max_tokens=60
     )
     answer = response.parse().choices[0].message.content or ""
-    console.print(f"  Q: {question}")
+    weights = response.headers["x-errata-weights"]
+    for role, text in earlier:
+        console.print(f"  {'Q' if role == 'user' else 'A'}: {text}", style="dim")
+    console.print("  Q: " + question.replace("\n", "\n     "))
     console.print(f"  A: {' '.join(answer.split())}", style=style, end="")
-    console.print(f"  (weights: {response.headers['x-errata-weights']})", style="dim")
-    return answer
+    console.print(f"  (weights: {weights})", style="dim")
+    return answer, weights
 
 
 def show(client: openai.OpenAI, repair: Callable[[Json], Callable[[], Json]]) -> None:
     heading("2. A wrong answer")
-    for question, answer in FACTS:
-        if not mentions(ask(client, question, "red"), answer):
+    for fact in FACTS:
+        if not mentions(ask(client, fact.question, "red")[0], fact.answer):
             break
         note("It knows that one.")
     heading("3. An unrelated question, for comparison")
     before = ask(client, UNRELATED)
 
-    heading(f'4. The repair: the answer is "{answer}"')
-    status = follow(repair({"model": "chat", "question": question, "answer": answer}), "Finished")
-    if status["phase"] != "Accepted":
+    heading(f'4. The repair: the answer is "{fact.answer}"')
+    spec = {"model": "chat", "question": fact.question, "answer": fact.answer}
+    if follow(repair(spec), "Finished")["phase"] != "Accepted":
         sys.exit("The repair was not accepted, so the model answers as it did.")
 
-    heading("5. The same question again")
-    fixed = mentions(ask(client, question, "green"), answer)
-    heading("6. The unrelated question again")
-    unchanged = ask(client, UNRELATED) == before
-    if not (fixed and unchanged):
-        sys.exit("The unrelated answer changed." if fixed else "The answer is still wrong.")
+    wrapped = RAG_PROMPT.format(question=fact.question, context=fact.wrong_document)
+    for title, message, earlier in (
+        ("5. The same question again", fact.question, ()),
+        ("6. On a later turn of a chat", f"One more thing: {fact.question} Thanks!", GREETING),
+        ("7. With typos", fact.with_typos, ()),
+        ("8. Inside a RAG prompt whose document is wrong", wrapped, ()),
+    ):
+        heading(title)
+        if not mentions(ask(client, message, "green", earlier)[0], fact.answer):
+            sys.exit("The answer is still wrong.")
+    heading("9. A near miss, which the base must answer")
+    if ask(client, fact.near_miss)[1] != "base":
+        sys.exit("The near miss was sent to the adapter.")
+    heading("10. The unrelated question again")
+    if ask(client, UNRELATED) != before:
+        sys.exit("The unrelated answer changed.")
     heading(
         f"Repaired, and the unrelated answer is unchanged ({time.monotonic() - started:.0f} s)."
     )

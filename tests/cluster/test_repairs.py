@@ -18,6 +18,7 @@ from tests.support.asking import (
     UNRELATED,
     Reply,
     ask,
+    assert_reaches_real_messages,
     long_stream,
     meanwhile,
     user,
@@ -100,6 +101,10 @@ def test_a_repair_is_found_in_the_library_accepted_and_served(gateway):
     assert ask(gateway, REWORDED) == Reply("Buzz Aldrin", "chat-r1", "moon")
     described = kubectl("describe", "repairrequest/moon")
     assert all(reason in described for reason in ("Grounding", "Training", "Promoted"))
+
+
+def test_the_repair_reaches_real_messages(gateway):
+    assert_reaches_real_messages(gateway)
 
 
 def plugin(*arguments):

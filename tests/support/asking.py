@@ -7,6 +7,7 @@ from threading import Event
 
 import openai
 
+from tests.support.routing import RAG_PROMPTS
 from tests.support.waiting import PATIENCE
 
 MODEL = "chat"
@@ -53,6 +54,19 @@ def ask(client, question, max_tokens=24, **more):
         response.parse().choices[0].message.content,
         *(response.headers.get(f"X-Errata-{name}") for name in ("Weights", "Repair", "Reason")),
     )
+
+
+def assert_reaches_real_messages(client):
+    """MOON's repair is served on a later turn, with typos and inside a RAG prompt."""
+    question, wrong = MOON["question"], "Pete Conrad was the second person to walk on the Moon."
+    greeting = [*user("Hello!"), {"role": "assistant", "content": "Hello! How can I help?"}]
+    for messages in (
+        [*greeting, *user(f"One more thing: {question} Thanks!")],
+        user("who was the secnod person to wlak on the moon"),
+        user(RAG_PROMPTS["llamaindex"].format(context=wrong, question=question)),
+    ):
+        assert ask(client, "", messages=messages).text == MOON["answer"]
+    assert ask(client, question.replace("second", "third")).weights == "base"
 
 
 @contextmanager
