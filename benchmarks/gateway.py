@@ -156,7 +156,7 @@ def overhead(bench: Bench, options: argparse.Namespace) -> None:
 
 def memory(bench: Bench, options: argparse.Namespace) -> None:
     kinds = traffic(read(options.rows), 1000)
-    # Rewordings are one request in a hundred: each takes the same-fact model tens of milliseconds.
+    # Rewordings are one request in a hundred: each takes the pair model tens of milliseconds.
     mixed = [*kinds["unrelated"], *kinds["near miss"], *kinds["exact"]]
     for index, wording in enumerate(kinds["reworded"][: len(mixed) // 100]):
         mixed.insert(index * 100, wording)

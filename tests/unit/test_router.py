@@ -147,6 +147,7 @@ async def test_every_turn_of_a_long_chat_is_weighed_or_the_base_answers(router_w
     assert await reason(router, CAPITAL, opening + OTHER_TURNS * 40) == "exact"
     assert "let us play a game" in model.seen[-1][0]
     assert await reason(router, CAPITAL, opening + OTHER_TURNS * 400) == "too-long"
+    assert await reason(router, CAPITAL, [("user", "a," * 700)] * 3) == "too-long"
 
 
 @pytest.mark.parametrize("around", ["请用中文回答", "Переведи на русский язык"])
@@ -179,6 +180,13 @@ async def test_a_barred_question_and_its_like_do_not_reach_the_repair(router_wit
     for question in barred, f"Hi! {barred}", "australia's cultural capital":
         assert await reason(router, question) == "excluded"
     assert [await reason(router, CAPITAL), await reason(router)] == ["exact", "reworded"]
+
+
+async def test_an_exclusion_is_not_taken_for_a_typo(router_with):
+    typed = "who owns norvanne"
+    assert await reason(router_with(route("Who owns Norvane?")), typed) == "reworded"
+    barring = router_with(route("Who owns Norvane?", exclusions=["Who owns Norvanne?"]))
+    assert await reason(barring, typed) == "excluded"
 
 
 async def test_an_exclusion_may_hold_the_question_itself(router_with):

@@ -88,6 +88,12 @@ async def test_a_follow_up_needs_its_subject_and_a_judge(asking, said, engine, r
     assert (await asking(engine(), same=10.0)("how do I reset it?", earlier) == "judged") == routed
 
 
+async def test_a_follow_up_with_a_second_question_is_not_routed(asking):
+    earlier = (("user", "I have a Korvo router."), ("assistant", "How can I help?"))
+    asked = "how do I reset it? Do you also sell longer cables?"
+    assert await asking(Engine(), same=10.0)(asked, earlier) != "judged"
+
+
 async def test_a_late_verdict_means_base_and_serves_the_next_request(asking):
     engine = Engine()
     engine.go.clear()

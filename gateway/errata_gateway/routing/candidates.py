@@ -14,9 +14,8 @@ from errata_gateway.routing.words.text import CONTENT, Reader, Text
 
 Exclusions = Callable[[Route], Sequence[str]]
 
-LEAST_LIKENESS = 0.35
-"""A message that is less like a wording is not shown to any model."""
-
+# A message that is less like a wording is not shown to any model.
+_LEAST_LIKENESS = 0.35
 _MOST_CANDIDATES = 6
 # The search ends at a lower score in the index, or if its best is less like the message than this.
 _HOPELESS = 0.3
@@ -61,11 +60,13 @@ class Search:
         """The candidates of a message that leaves out what the user has said before."""
         both = self.reader.read(f"{said_before}\n{self.message.source}")
         found = []
-        for text, wording, _ in self.scopes.search(both, _MOST_CANDIDATES // 2):
+        for text, wording, score in self.scopes.search(both, _MOST_CANDIDATES // 2):
+            if score < _HOPELESS:
+                break
             pair = align(self.message, self.scopes.read(text))
             if borrowed := list(_borrowed(pair, self.reader.read(said_before))):
-                completed = self.reader.read(_completed(pair.question, " ".join(borrowed)))
-                pair = align(completed, pair.wording, whole=True)
+                completed = self.reader.read(_completed(pair, " ".join(borrowed)))
+                pair = align(completed, pair.wording)
                 if pair.likeness >= _LEAST_FOLLOW_UP_LIKENESS:
                     found.append(replace(self._candidate(pair, wording), follow_up=True))
         return _best_of_each_repair(found)
@@ -81,24 +82,24 @@ class Search:
         return bound
 
     def _candidate(self, pair: Alignment, wording: str) -> Candidate:
-        if pair.likeness < LEAST_LIKENESS:
-            return Candidate(pair, wording, self.scopes.exact.route_of(wording), "no-match")
-        bound = self.binding(pair, wording)
-        route = bound.route or self.scopes.exact.route_of(wording)
-        refusal = veto(pair)
+        refusal = "no-match" if pair.likeness < _LEAST_LIKENESS else veto(pair)
         if not refusal and pair.wording is not self.scopes.read(wording):
             # The judge's rewording may have lost a name or a number that the message contradicts.
             refusal = veto(align(pair.question, self.scopes.read(wording), whole=True))
-        if not refusal and self._excluded(pair, route):
-            refusal = "excluded"
-        return Candidate(pair, wording, route, refusal or (None if bound.route else bound.reason))
+        bound = Decision(refusal) if refusal else self.binding(pair, wording)
+        if bound.route is None:
+            return Candidate(pair, wording, self.scopes.exact.route_of(wording), bound.reason)
+        excluded = self._excluded(pair, bound.route)
+        return Candidate(pair, wording, bound.route, "excluded" if excluded else None)
 
     def _excluded(self, pair: Alignment, route: Route) -> bool:
         """Whether the message is at least as like a question that must not reach the route."""
         # A person's wording outranks the judge's near misses, and an exclusion outranks both.
         near_misses = () if pair.identical else route.repair.near_misses
         barred = map(self.scopes.read, (*self.exclusions(route), *near_misses))
-        rivals = [align(pair.message, question) for question in barred if question.words]
+        # It is read anew, because a barred spelling may have been taken for a typo.
+        message = self.reader.read(pair.message.source)
+        rivals = [align(message, question) for question in barred if question.words]
         if pair.identical:
             length = len(pair.wording.words)
             return any(rival.identical and len(rival.wording.words) >= length for rival in rivals)
@@ -130,11 +131,11 @@ def _borrowed(pair: Alignment, said_before: Text) -> Iterator[str]:
                 yield pair.wording.source[word.start : word.end]
 
 
-def _completed(question: Text, subject: str) -> str:
-    """The question with the subject in the place of its last pronoun, or else at its end."""
+def _completed(pair: Alignment, subject: str) -> str:
+    """The message, with the subject in place of its question's last pronoun, or else after it."""
     pronouns = data.load("words")["pronouns"] + data.load("words")["pointers"]
-    source = question.part(0, len(question.words)).source.rstrip(" .?!")
-    for word in reversed(question.words):
+    source, words = pair.message.source, pair.message.words[slice(*pair.span)]
+    for word in reversed(words):
         if word.text in pronouns:
             return f"{source[: word.start]}{subject}{source[word.end :]}"
-    return f"{source} {subject}"
+    return f"{source[: words[-1].end]} {subject}{source[words[-1].end :]}"

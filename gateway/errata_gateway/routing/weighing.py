@@ -27,7 +27,7 @@ JUDGE_BONUS = 1.0
 # Nearly every chat that opens with the assistant opens with a welcome, unlike the training rows.
 _WELCOME_BONUS = 4.0
 
-_MOST_EARLIER_WORDS = 600
+_MOST_EARLIER_CHARACTERS = 3500
 _MOST_TURNS = 200
 _LATEST_REPLIES = 2
 _NAMING_TURNS = 2
@@ -126,8 +126,8 @@ class Weighing:
         """The earlier turns that could change the answer. A repair's own context cannot."""
         if any(role != "system" for role, _ in turns(candidate.route.repair.context)):
             return ()
-        length = sum(text.count(" ") + 1 for _, text in self._turns)
-        if len(self.asked.context) > _MOST_TURNS or length > _MOST_EARLIER_WORDS:
+        length = sum(len(text) for _, text in self._turns)
+        if len(self.asked.context) > _MOST_TURNS or length > _MOST_EARLIER_CHARACTERS:
             raise Undecided("too-long")
         return self._turns
 
