@@ -96,7 +96,9 @@ class Search:
         """Whether the message is at least as like a question that must not reach the route."""
         # A person's wording outranks the judge's near misses, and an exclusion outranks both.
         near_misses = () if pair.identical else route.repair.near_misses
-        barred = map(self.scopes.read, (*self.exclusions(route), *near_misses))
+        barred = list(map(self.scopes.read, (*self.exclusions(route), *near_misses)))
+        if not barred:
+            return False
         # It is read anew, because a barred spelling may have been taken for a typo.
         message = self.reader.read(pair.message.source)
         rivals = [align(message, question) for question in barred if question.words]
