@@ -181,6 +181,11 @@ spec:
                         - content
                         type: object
                       type: array
+                    applications:
+                      description: Whose requests it serves. None means everyone's.
+                      items:
+                        type: string
+                      type: array
                     thinking:
                       description: The mode that the repair holds in.
                       type: boolean

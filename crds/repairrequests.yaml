@@ -46,6 +46,14 @@ spec:
       type: string
       jsonPath: .status.answer
       priority: 1
+    - name: Applications
+      type: string
+      jsonPath: .spec.applications
+      priority: 1
+    - name: Expires
+      type: string
+      jsonPath: .spec.expires
+      priority: 1
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -122,11 +130,15 @@ spec:
                 - message: the documents can have at most 100000 characters together; put longer ones
                     in the ModelSource's library
                   rule: self.map(d, size(d.text)).sum() <= 100000
+              wrongAnswer:
+                maxLength: 8000
+                type: string
+                description: The reply that was flagged. An answer that stands in it is not trained unconfirmed.
               lookup:
-                description: Whether the question may be sent to web search. The gateway sets false on
-                  feedback.
                 type: boolean
-                default: true
+                description: 'Whether the question may be sent to web search. By default it is only if
+                  there is nothing else to read: no note, no documents and no library. The gateway sets
+                  false on feedback.'
               paraphrases:
                 description: Other wordings of the same question. They are trained, validated and routed
                   too.
@@ -174,6 +186,15 @@ spec:
                 x-kubernetes-validations:
                 - message: the messages can have at most 16000 characters together
                   rule: self.map(m, size(m.content)).sum() <= 16000
+              applications:
+                description: 'Whose requests it serves: shop for the key client-shop, or * for all. By
+                  default all, but then the question must not depend on who is asked.'
+                items:
+                  maxLength: 42
+                  pattern: ^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
+                  type: string
+                maxItems: 32
+                type: array
               thinking:
                 type: boolean
                 description: The mode to repair; by default the model's `runtime.thinking`.
@@ -182,6 +203,14 @@ spec:
                   the web.
                 type: boolean
                 default: true
+              expires:
+                format: date-time
+                type: string
+                description: When the repair stops being served, as an RFC 3339 time.
+              withdrawn:
+                description: Set to true to undo this repair alone, and to false to bring it back.
+                type: boolean
+                default: false
             required:
             - model
             - question
@@ -254,10 +283,11 @@ spec:
                 - Skipped
                 - Superseded
                 - RolledBack
+                - Expired
                 - Failed
                 type: string
                 description: Pending, AwaitingApproval, Grounding, Training or Validating; then Accepted,
-                  Rejected, Skipped, Superseded, RolledBack or Failed.
+                  Rejected, Skipped, Superseded, RolledBack, Expired or Failed.
               answer:
                 type: string
                 description: The answer that is trained, or is proposed.
@@ -381,6 +411,12 @@ spec:
                   type: string
                 type: array
                 description: The exclusions that it has from a request that it replaced.
+              inheritedFor:
+                type: string
+                description: Identifies the question that it inherited those for.
+              gaveWayTo:
+                type: string
+                description: The UID of the request that superseded it, or that already gave its answer.
               rewordings:
                 items:
                   type: string

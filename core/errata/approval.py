@@ -31,7 +31,7 @@ def terms(
 ) -> tuple[str | None, bool]:
     """The approved spec's `answer` and `lookup`, given what the approver has said of them."""
     spec, status = request.spec, request.status
-    lookup = spec.lookup if lookup is None else lookup
+    lookup = spec.lookup is not False if lookup is None else lookup
     # A found answer stays out of the spec, where it would lose its evidence.
     if answer or request.answer:
         return answer or spec.answer, lookup

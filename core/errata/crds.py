@@ -36,6 +36,8 @@ _COLUMNS = {
         ("Revision", "string", ".status.revision", False),
         ("Question", "string", ".spec.question", True),
         ("Answer", "string", ".status.answer", True),
+        ("Applications", "string", ".spec.applications", True),
+        ("Expires", "string", ".spec.expires", True),
     ],
     AdapterRevision: [
         ("Model", "string", ".spec.model", False),

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from errata import data
 from errata.ledgers import Route
-from errata.resources import Message, Repair
+from errata.resources import EVERY_APPLICATION, Message, Repair
 from errata.text import final_answer, fold, normalise, words
 
 Turns = tuple[tuple[str, str], ...]
-Key = tuple[bool, Turns, str]
+Key = tuple[bool, Turns, str, tuple[str, ...]]
 
 # Twice what a repair can have. A longer one matches none, and normalising it would take seconds.
 _LONGEST_CONTEXT = 32_000
@@ -30,16 +30,23 @@ def reduced(context: Turns) -> Turns:
     )
 
 
-def key(wording: str, context: Turns, thinking: bool) -> Key:
-    """Equal for the same question in the same mode after the same messages."""
+def audience(applications: Iterable[str]) -> tuple[str, ...]:
+    """The applications that a repair serves, in order. None means all of them."""
+    named = set(applications)
+    return () if EVERY_APPLICATION in named else tuple(sorted(named))
+
+
+def key(wording: str, context: Turns, thinking: bool, applications: Iterable[str] = ()) -> Key:
+    """Equal for the same question, mode, earlier messages and applications."""
     context = reduced(context)
     if sum(len(text) + 1 for _, text in context) > _LONGEST_CONTEXT:
         context = (("too-long", ""),)
-    return thinking, tuple((role, normalise(text)) for role, text in context), normalise(wording)
+    earlier = tuple((role, normalise(text)) for role, text in context)
+    return thinking, earlier, normalise(wording), audience(applications)
 
 
 def question_key(repair: Repair) -> Key:
-    return key(repair.question, turns(repair.context), repair.thinking)
+    return key(repair.question, turns(repair.context), repair.thinking, repair.applications)
 
 
 def scope_keys(repair: Repair) -> set[Key]:
@@ -105,7 +112,7 @@ class Scopes:
         entries = self._entries.get(normalise(wording))
         if not entries:
             return Decision("no-match")
-        _, earlier, _ = key("", context, thinking)
+        earlier = key("", context, thinking)[1]
         fitting = [earlier]
         only_system = all(role == "system" for role, _ in context)
         leaning = situational(question) - set(words(wording)) if context else None
@@ -122,6 +129,17 @@ class Scopes:
         if len({fold(entry.route.repair.answer) for entry in found}) > 1:
             return Decision("ambiguous")
         return Decision("exact", found[0].route, found[0].wording)
+
+
+def leanings(question: str, applications: Sequence[str]) -> set[str]:
+    """The words for which a repair without context is refused. Naming its applications, even as
+    `*`, says that everyone there is to get the same answer."""
+    return set() if applications else situational(question)
+
+
+def unsettled(question: str) -> set[str]:
+    """The situational words whose meaning is still open once the application is known."""
+    return situational(question) - set(data.load("words")["addressing"])
 
 
 def situational(question: str) -> set[str]:

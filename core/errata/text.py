@@ -25,8 +25,18 @@ def _tidy(text: str) -> str:
     return " ".join(composed(text).translate(_QUOTES).split())
 
 
+def exact(answer: str) -> str:
+    """An answer to the letter. Saving a file can change only what this evens out: the white space
+    around it, its line ends, and how its accents are stored."""
+    return re.sub(r"\r\n?", "\n", composed(answer).strip())
+
+
+def same_answer(one: str, other: str) -> bool:
+    return exact(one) == exact(other)
+
+
 def fold(text: str) -> str:
-    """An answer apart from case, spacing and closing punctuation."""
+    """Text apart from case, spacing and closing punctuation."""
     tidy = _tidy(text).casefold()
     return tidy.rstrip(_CLOSING) or tidy
 

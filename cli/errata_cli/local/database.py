@@ -129,6 +129,13 @@ class Database:
         self.apply(approved)
         return self._cache.requests[request.name]
 
+    async def update_repair(self, changed: RepairRequest) -> RepairRequest:
+        if not self._is_current(changed):
+            message = f"The repair {changed.name} has changed. Read it again."
+            raise HttpError(409, "refused", message)
+        self.apply(changed)
+        return self._cache.requests[changed.name]
+
     async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None:
         self.delete(request)  # Nothing else has run since it was read.
 

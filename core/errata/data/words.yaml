@@ -2,7 +2,9 @@
 # needs context, and a rewording that adds one is not routed under a system prompt.
 situational: [you, your, yours, yourself, we, our, ours, this, these, here, today, tonight, tomorrow,
   yesterday]
-# The same, unless the question names what it is about: "my Brindle password".
+# Of those, the ones that point at the application itself.
+addressing: [you, your, yours, yourself, we, our, ours, here]
+# Situational too, unless the question names what it is about: "my Brindle password".
 personal: [my, mine]
 # Regular expressions for the phrases in which those words point at nobody.
 idioms:

@@ -32,7 +32,7 @@ class Hindrance:
 def searchable(model: ModelSource | None, request: RepairRequest) -> bool:
     """Whether the web may be asked, once the request is approved."""
     enabled = model is None or model.spec.evidence.web.enabled
-    return enabled and request.spec.lookup and not request.spec.given_note
+    return enabled and request.spec.lookup is not False and not request.spec.given_note
 
 
 def identity(draft: Draft, request: RepairRequest, outcome: Outcome) -> str:
@@ -54,7 +54,11 @@ def inherit(draft: Draft, request: RepairRequest, before: RepairRequestStatus) -
         if shown:
             looked_up = {name: getattr(shown, name) for name in ("query", "readings", "errors")}
             status.evidence = status.evidence.model_copy(update=looked_up)
-    elif shown and shown.outcome in _ANSWERED and (request.spec.lookup or shown.kind != "web"):
+    elif (
+        shown
+        and shown.outcome in _ANSWERED
+        and (request.spec.lookup is not False or shown.kind != "web")
+    ):
         status.evidence, status.evidence_for = shown, before.evidence_for
 
 
@@ -122,7 +126,7 @@ def _unanswered(draft: Draft, request: RepairRequest, why: str) -> Hindrance:
     if not spec.approved and searchable(model, request):
         message = f"{why}To have the answer looked up on the web, {_APPROVE}."
         return Hindrance(_WAITS, "ApprovalRequired", message)
-    if spec.approved and spec.lookup:
+    if spec.approved and spec.lookup is not False:
         message = why or "It gives no answer, note or document, and web search is switched off. "
         return Hindrance(RepairPhase.SKIPPED, "NoEvidence", f"{message}Set spec.answer.")
     allowed = not request.spec.given_note and (model is None or model.spec.evidence.web.enabled)

@@ -47,6 +47,10 @@ from errata.resources.model_source import (
 )
 from errata.resources.pod import Pod, Resources, SecretName
 from errata.resources.repair_request import (
+    COMPLETION_ANNOTATION,
+    EVERY_APPLICATION,
+    LEANS_ANNOTATION,
+    Application,
     RepairPhase,
     RepairRequest,
     RepairRequestSpec,
@@ -68,8 +72,11 @@ KINDS: tuple[type[AnyResource], ...] = (ModelSource, RepairRequest, AdapterRevis
 
 __all__ = [
     "BULK_LABELS",
+    "COMPLETION_ANNOTATION",
+    "EVERY_APPLICATION",
     "GROUP",
     "KINDS",
+    "LEANS_ANNOTATION",
     "RETRY_ANNOTATION",
     "VERSION",
     "ActiveRevision",
@@ -78,6 +85,7 @@ __all__ = [
     "AdapterRevisionSpec",
     "AdapterRevisionStatus",
     "AnyResource",
+    "Application",
     "Base",
     "Condition",
     "Control",

@@ -62,6 +62,8 @@ class Repair(Model):
     """Similar questions with other answers, which the judge wrote. They guide routing."""
     context: list[Message] = []
     """The messages that must come before the question."""
+    applications: list[str] = []
+    """Whose requests it serves. None means everyone's."""
     thinking: bool = False
     """The mode that the repair holds in."""
     thoughts: list[Thought] = []

@@ -1,14 +1,16 @@
 """RepairRequest: one question, and the answer that it should get."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from errata.resources.adapter_revision import RequestVersion, Thought
 from errata.resources.common import (
+    GROUP,
     Answer,
     Digest,
     Message,
@@ -23,6 +25,14 @@ from errata.resources.common import (
 )
 from errata.resources.evidence import DOCUMENTS_LENGTH, Document, Evidence, Outcome
 from errata.text import normalise
+
+COMPLETION_ANNOTATION = f"{GROUP}/completion"
+"""Names the history entry that a request was made from."""
+LEANS_ANNOTATION = f"{GROUP}/leans-on"
+"""Marks a flag whose question may mean something else to other people. Its value says on what the
+question leans. Such a request is not trained until a person has taken the annotation off."""
+EVERY_APPLICATION = "*"
+Application = Annotated[str, Field(max_length=42, pattern=r"^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")]
 
 _CONTEXT_LENGTH = 16000
 _LONG_CONTEXT = f"the messages can have at most {_CONTEXT_LENGTH} characters together"
@@ -47,6 +57,15 @@ def _short_documents(documents: list[Document]) -> list[Document]:
     if sum(len(document.text) for document in documents) > DOCUMENTS_LENGTH:
         raise PydanticCustomError("documents", _LONG_DOCUMENTS)
     return documents
+
+
+def _not_a_number(value: object) -> object:
+    """Pydantic would take 2027 for a number of seconds since 1970."""
+    if re.fullmatch(r"[-+\d.]+", str(value)):
+        raise PydanticCustomError(
+            "time", "must be a time with a zone, such as 2027-03-01T00:00:00Z"
+        )
+    return value
 
 
 def apart_from(questions: list[str], others: list[str]) -> list[str]:
@@ -76,8 +95,11 @@ class RepairRequestSpec(Model):
         )
     )
     """Texts that may hold the answer."""
-    lookup: bool = True
-    """Whether the question may be sent to web search. The gateway sets false on feedback."""
+    wrong_answer: Note | None = None
+    """The reply that was flagged. An answer that stands in it is not trained unconfirmed."""
+    lookup: bool | None = None
+    """Whether the question may be sent to web search. By default it is only if there is nothing
+    else to read: no note, no documents and no library. The gateway sets false on feedback."""
     paraphrases: list[Question] = Field(default=[], max_length=16)
     """Other wordings of the same question. They are trained, validated and routed too."""
     exclusions: list[Question] = Field(default=[], max_length=16)
@@ -89,16 +111,27 @@ class RepairRequestSpec(Model):
         ),
     )
     """The messages before the question. The repair then applies only after these messages."""
+    applications: list[Application] = Field(default=[], max_length=32)
+    """Whose requests it serves: shop for the key client-shop, or * for all. By default all, but
+    then the question must not depend on who is asked."""
     thinking: bool | None = None
     """The mode to repair; by default the model's `runtime.thinking`."""
     approved: bool = True
     """While false, the request waits in AwaitingApproval, and nothing is sent to the web."""
+    expires: Annotated[AwareDatetime, BeforeValidator(_not_a_number)] | None = None
+    """When the repair stops being served, as an RFC 3339 time."""
+    withdrawn: bool = False
+    """Set to true to undo this repair alone, and to false to bring it back."""
 
     @model_validator(mode="after")
     def _exclusions_differ(self) -> Self:
         if apart_from(self.exclusions, [self.question, *self.paraphrases]) != self.exclusions:
             raise PydanticCustomError("exclusions", _OWN_WORDING)
         return self
+
+    def switched_off(self, now: datetime) -> bool:
+        """Whether it is withdrawn or has expired."""
+        return self.withdrawn or (self.expires is not None and self.expires <= now)
 
     @property
     def given_note(self) -> str | None:
@@ -117,12 +150,13 @@ class RepairPhase(StrEnum):
     SKIPPED = "Skipped"
     SUPERSEDED = "Superseded"
     ROLLED_BACK = "RolledBack"
+    EXPIRED = "Expired"
     FAILED = "Failed"
 
     @property
     def retired(self) -> bool:
         """Only an edit starts such a request again."""
-        return self in (self.SUPERSEDED, self.ROLLED_BACK)
+        return self in (self.SUPERSEDED, self.ROLLED_BACK, self.EXPIRED)
 
     @property
     def unsuccessful(self) -> bool:
@@ -136,7 +170,7 @@ class RepairPhase(StrEnum):
 class RepairRequestStatus(Status):
     phase: RepairPhase | None = None
     """Pending, AwaitingApproval, Grounding, Training or Validating; then Accepted, Rejected,
-    Skipped, Superseded, RolledBack or Failed."""
+    Skipped, Superseded, RolledBack, Expired or Failed."""
     answer: str | None = None
     """The answer that is trained, or is proposed."""
     evidence: Evidence | None = None
@@ -160,6 +194,10 @@ class RepairRequestStatus(Status):
     """The wordings that it has from an entry that it replaced."""
     inherited_exclusions: list[str] | None = None
     """The exclusions that it has from a request that it replaced."""
+    inherited_for: str | None = None
+    """Identifies the question that it inherited those for."""
+    gave_way_to: str | None = None
+    """The UID of the request that superseded it, or that already gave its answer."""
     rewordings: list[str] | None = None
     """Other wordings that the judge wrote and checked. They guide routing only."""
     near_misses: list[str] | None = None
@@ -226,6 +264,12 @@ class RepairRequest(Resource):
             return self.spec.answer.strip()
         evidence = self.status.evidence if self.phase else None
         return evidence.answer if evidence and evidence.outcome is Outcome.FOUND else None
+
+    @property
+    def flagged(self) -> bool:
+        """Whether a person has seen a wrong reply to its question."""
+        from_completion = COMPLETION_ANNOTATION in (self.metadata.annotations or {})
+        return from_completion or bool(self.spec.wrong_answer)
 
     @property
     def version(self) -> RequestVersion:

@@ -27,6 +27,10 @@ class ResourceWriter(Protocol):
     ) -> RepairRequest:
         """Refuses with 409 unless this version of the request is the current one."""
 
+    async def update_repair(self, changed: RepairRequest) -> RepairRequest:
+        """Writes its spec, labels and annotations. Refuses with 409 unless its version is the
+        current one."""
+
     async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None: ...
     async def withdraw(self, name: str) -> None: ...
     async def tune(self, model: ModelSource, tuning: Tuning) -> None: ...

@@ -10,6 +10,7 @@ from yarl import URL
 
 from errata.admission import admit
 from errata.kube import MODEL_LABEL, Api, ApiError, Json, Kind
+from errata.repair.patch import repair_patch
 from errata.resources import KINDS, AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.resources.tuning import Tuning
 from errata_gateway.resources.cache import ResourceCache
@@ -95,6 +96,12 @@ class Cluster:
         async with _refusing():
             approved = await self._api.merge(Kind.of(RepairRequest), request.name, patch)
         return RepairRequest.model_validate(approved)
+
+    async def update_repair(self, changed: RepairRequest) -> RepairRequest:
+        patch = repair_patch(self._cache.requests.get(changed.name, changed), changed)
+        async with _refusing():
+            updated = await self._api.merge(Kind.of(RepairRequest), changed.name, patch)
+        return RepairRequest.model_validate(updated)
 
     async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None:
         version = request.metadata.resource_version if only_unchanged else None

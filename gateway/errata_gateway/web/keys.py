@@ -33,6 +33,11 @@ class Caller:
     name: str
     role: Role
 
+    @property
+    def application(self) -> str | None:
+        """`shop` for the key `client-shop`. The shared key and people's keys have none."""
+        return self.name.partition("-")[2] or None if self.role is Role.CLIENT else None
+
     def require(self, role: Role) -> None:
         if self.role < role:
             name = role.name.lower()

@@ -1,0 +1,1 @@
+"""What a repair is, and when two are the same."""
