@@ -33,7 +33,8 @@ async def test_an_edit_reaches_the_client_and_becomes_a_repair_in_one_step(gatew
     add(gateway, "Older, but nobody waits for it.", risk=0.25, calibrated=True)
     reviews, held = gateway.services.reviews, await hold(gateway, DRAFT, user(QUESTION))
     page = await reviewer.send("/console/queue")
-    assert all(text in page.words for text in (QUESTION, DRAFT, "Risk: uncalibrated", " left"))
+    assert all(text in page.words for text in (QUESTION, DRAFT, "Looks risky", " left"))
+    assert "Risk: " not in page.words
 
     edit = {"action": "repair", "text": "The Brindles,\r\nin 1990.", "answer": "The Brindles"}
     refused = await reviewer.submit(page, "#review", **edit)

@@ -4,7 +4,7 @@ from statistics import mean
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from errata_gateway.review.estimates import Cell, error_rate, kappa, staffing
+from errata_gateway.review.estimates import Cell, audits_needed, error_rate, kappa, staffing
 
 
 def test_the_interval_is_newcombes_and_is_not_empty_without_errors():
@@ -53,3 +53,25 @@ def test_staffing_is_erlang_c():
     idle, busy = staffing(2000, 0.1, 180, 200, [0, 1], target=0.8)
     assert (idle.reviewers, idle.in_time) == (0, 1)
     assert (busy.reviewers, busy.in_time) == (14, pytest.approx(0.888, abs=0.001))
+
+
+def test_a_review_that_outlasts_the_limit_is_late_however_many_are_on_duty():
+    (hopeless,) = staffing(2000, 0.1, 60, 30, [1])
+    assert hopeless.in_time == 0
+    assert hopeless.occupancy < 1
+
+    even, varied, too_varied = (staffing(2000, 0.1, 60, 90, [1], 0.9, s)[0] for s in (0, 0.09, 0.2))
+    assert varied.reviewers > even.reviewers
+    assert varied.in_time >= 0.9 > 0.8 >= too_varied.in_time
+
+
+@pytest.mark.parametrize("rate", [0, 0.1, 0.5])
+def test_the_audits_that_are_asked_for_narrow_the_interval_to_about_five_points(rate):
+    def audits(count):
+        return [Cell(1e-6, count, count, round(count * rate))]
+
+    done = 0
+    while more := audits_needed(audits(done)):
+        done += min(more, 10)
+    estimate = error_rate(audits(done))
+    assert 0.03 < (estimate.high - estimate.low) / 2 < 0.06

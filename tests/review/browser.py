@@ -28,6 +28,15 @@ class Tab:
         async with self.page.expect_event("load", timeout=60_000):
             await self.press(key)
 
+    async def reads(self):
+        """Wait as someone does who reads an item that has just appeared."""
+        await expect(self.page.locator("[data-accepts][aria-disabled]")).to_have_count(0)
+
+    async def stop_time(self):
+        """From now on, the page's time passes only by `page.clock.run_for`."""
+        await self.page.clock.install(time=0)
+        await self.page.clock.pause_at(3600)
+
     async def shows(self, *texts):
         for text in texts:
             await expect(self.page.locator("main")).to_contain_text(text, use_inner_text=True)

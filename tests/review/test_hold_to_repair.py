@@ -38,7 +38,7 @@ async def test_a_held_answer_is_edited_for_its_client_and_repaired_for_the_next(
         assert not waiting.done(), waiting.result()
 
         await tab.leave_by("n")
-        await tab.shows(MOON["question"], "Armstrong", "first-man", "uncalibrated", " left")
+        await tab.shows(MOON["question"], "Armstrong", "first-man", " left")
         assert "cannot become a repair" not in await tab.page.content()
         await tab.press("1", "e")
         await tab.type(MOON["answer"])

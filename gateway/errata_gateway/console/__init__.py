@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from errata_gateway.console import access, feedback, login, quality, queue, repairs, trial
+from errata_gateway.console.pages import access, feedback, login, quality, queue, repairs, trial
 from errata_gateway.console.visit import HOME, Console, refused
 from errata_gateway.services import Services
 from errata_gateway.web.errors import HttpError

@@ -50,13 +50,13 @@ def calibration(quality: Quality) -> Plot:
         if each.error.rate is not None
     ]
     calibrated = "On the dashed line, risk means what it says."
-    raw = "Risk is uncalibrated: these are raw scores, not probabilities."
+    raw = "Too few answers are reviewed to turn scores into probabilities, so these are raw."
     stated = "Stated risk" if quality.calibrated else "Raw score"
     return Plot(
-        title="Calibration",
+        title="Does risk predict a wrong answer?",
         caption=f"{calibrated if quality.calibrated else raw} Whiskers are 95% intervals; a dot "
         "without them was reviewed in full.",
-        empty="No scored answer has been reviewed yet. Pilot mode gathers the first labels.",
+        empty="No scored answer has been reviewed yet. Pilot mode gathers the first reviews.",
         x=plots.shares(stated, 1),
         y=plots.shares("Found wrong by reviewers", 1),
         columns=(stated, "Found wrong", *_ESTIMATE),
@@ -83,13 +83,13 @@ def thresholds(quality: Quality, present: float) -> Plot:
         interval, label = (error.low, error.high) if chosen else None, row[0] * (room or chosen)
         points.append(Point(each.hold_rate, error.rate or 0, row, interval, label, chosen))
     return Plot(
-        title="Hold rate against released error",
-        caption="What each holdThreshold would have done. The large dot is the present one, with "
-        "its 95% interval.",
+        title="What holding more or fewer answers would do",
+        caption="Each dot is a risk from which answers could be held. The large dot is the present "
+        "one, with its 95% interval.",
         empty="This needs reviewed answers that have a risk.",
         x=plots.shares("Answers held", widest),
         y=plots.shares("Wrong among the rest", _highest(points)),
-        columns=("Threshold", "Held", "Released error", *_ESTIMATE),
+        columns=("Threshold", "Held", "Wrong among the rest", *_ESTIMATE),
         points=points,
     )
 
@@ -101,13 +101,13 @@ def released_error(periods: Mapping[str, Estimate]) -> Plot:
         if error.rate is not None
     ]
     return Plot(
-        title="Released error",
-        caption="The share of wrong answers among those that clients got, with its 95% interval. "
-        "Each review counts for the answers that it was sampled from.",
-        empty="Too few released answers have been reviewed yet. Audits supply them.",
+        title="Wrong answers that reached clients",
+        caption="Estimated from reviews and spot checks, with a 95% interval. A held answer that "
+        "was corrected before its client got it counts as right.",
+        empty="Too few of the answers that clients got have been spot-checked yet.",
         x=plots.categories("Period", list(periods)),
         y=plots.shares("Wrong answers", _highest(points)),
-        columns=("Period", "Released error", *_ESTIMATE),
+        columns=("Period", "Wrong answers", *_ESTIMATE),
         points=points,
         shape="dots",
     )

@@ -20,7 +20,7 @@ def percent(share: float | None) -> str:
 
 
 def duration(seconds: float) -> str:
-    """In the two largest units that it has, as console.js counts down."""
+    """In the two largest units that it has, as review.js counts down."""
     left = max(0, round(seconds))
     said: list[str] = []
     for size, unit in _UNITS:
@@ -28,6 +28,12 @@ def duration(seconds: float) -> str:
         if amount or said:
             said.append(f"{amount} {unit}" if amount else "")
     return " ".join(said[:2]).strip() or "0 s"
+
+
+def words(code: str) -> str:
+    """A name such as `wrong-fact`, as a label."""
+    spaced = code.replace("-", " ").replace("_", " ")
+    return spaced[:1].upper() + spaced[1:]
 
 
 def utc(moment: datetime | float) -> datetime:

@@ -38,8 +38,8 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-for _filter in (formats.count, formats.percent, formats.duration, formats.utc, formats.spoken):
-    _templates.filters[_filter.__name__] = _filter
+for _name in ("count", "percent", "duration", "words", "utc", "spoken"):
+    _templates.filters[_name] = getattr(formats, _name)
 _templates.tests["web_address"] = formats.web_address
 _templates.globals["phase_of"] = listing.phase_of
 
@@ -104,7 +104,7 @@ class Visit:
 
     @property
     def scripted(self) -> bool:
-        """Whether console.js sent it, and stays on its page until it has the outcome."""
+        """Whether forms.js sent it, and stays on its page until it has the outcome."""
         return self.request.headers.get("accept") == "application/json"
 
     def require_own_form(self) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 _Z = 1.959964
+MARGIN = 0.05
+"""How closely audits should give the share of wrong answers, either way."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,16 @@ def error_rate(cells: Iterable[Cell], sampled_from: float | None = None) -> Esti
     )
 
 
+def audits_needed(cells: Iterable[Cell]) -> int:
+    """How many more of these must be reviewed for their error to be known within `MARGIN`.
+
+    It assumes the rate of Agresti and Coull, which is a half before any review.
+    """
+    rate, size = _weighted(list(cells)) or (0.0, 0.0)
+    likely = (rate * size + _Z**2 / 2) / (size + _Z**2)
+    return max(0, math.ceil(likely * (1 - likely) * (_Z / MARGIN) ** 2 - size))
+
+
 def percent(risk: float) -> int:
     # 0.29 * 100 is just under 29.
     return min(99, math.floor(risk * 100 + 1e-9))
@@ -197,7 +209,8 @@ class Staffing:
     review_share: float
     per_hour: float
     reviewers: int
-    """The fewest that finish the target share of reviews within the time limit."""
+    """The fewest that finish the target share of reviews within the time limit. If reviews are
+    too long for that, the fewest that keep the target share from being delayed past it."""
     in_time: float
     occupancy: float
     hours_a_day: float
@@ -214,23 +227,28 @@ def staffing(
     limit_seconds: float,
     shares: Sequence[float],
     target: float = 0.95,
+    overlong: float | None = None,
 ) -> list[Staffing]:
     """By Erlang C. `peak_share` is the part of a day's answers that come in its busiest hour.
 
-    A review is in time if it starts `review_seconds` before the limit, or at once.
+    A review is in time if it starts `review_seconds` before the limit, and is not among the
+    `overlong` share that take longer than the whole limit. Unless that share is given, every
+    review takes the same time.
     """
     rows, patience = [], max(0.0, limit_seconds / review_seconds - 1)
+    possible = float(review_seconds <= limit_seconds) if overlong is None else 1 - overlong
+    wanted = target / possible if possible > target else target
     for share in shares:
         per_hour = answers_a_day * peak_share * share
         load = per_hour * review_seconds / 3600
-        reviewers, blocked, in_time = 0, 1.0, 0.0 if load else 1.0
-        while in_time < target and reviewers < MOST_REVIEWERS:
+        reviewers, blocked, prompt = 0, 1.0, 0.0 if load else 1.0
+        while prompt < wanted and reviewers < MOST_REVIEWERS:
             reviewers += 1
             # Erlang B, by its recurrence, which cannot overflow.
             blocked = load * blocked / (reviewers + load * blocked)
             if reviewers > load:
                 waits = reviewers * blocked / (reviewers - load * (1 - blocked))
-                in_time = 1 - waits * math.exp(-(reviewers - load) * patience)
-        hours = answers_a_day * share * review_seconds / 3600
-        rows.append(Staffing(share, per_hour, reviewers, in_time, load / (reviewers or 1), hours))
+                prompt = 1 - waits * math.exp(-(reviewers - load) * patience)
+        hours, busy = answers_a_day * share * review_seconds / 3600, load / (reviewers or 1)
+        rows.append(Staffing(share, per_hour, reviewers, prompt * possible, busy, hours))
     return rows

@@ -19,6 +19,8 @@ _AGES = (0, 60, 300, 900, 3600, 4 * 3600, 86_400, 7 * 86_400)
 _SHARES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _REVIEW_SECONDS = 60
 _PEAK_SHARE = 0.1
+_LEAST_TIMED = 30
+"""With fewer decisions than this, their times say too little about how reviews vary."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,12 @@ class Quality:
     traffic: Traffic
     released_error: Estimate
     """Among the answers that clients were given. An approved or edited hold counts as right."""
+    drafts_reviewed: int
+    drafts_wrong: int
+    """Those that were edited or rejected, whether or not their clients had got them."""
+    audits_needed: int
+    """How many more answers that were released at random must be reviewed, for their error to be
+    known within five points."""
     calibrated: bool
     """Whether the bins and thresholds are of calibrated risks. If any are, no others are used."""
     bins: list[Bin]
@@ -107,6 +115,8 @@ class Capacity:
     """With every value filled in."""
     review_share: float | None
     """As measured. It has a row of its own."""
+    overlong: float
+    """The share of reviews that take longer than the time limit, however soon they start."""
     rows: list[Staffing]
 
 
@@ -156,10 +166,11 @@ def quality(database: Database, model: str | None, since: float, now: float) -> 
     rows = database.read(_of(query, items, model, since).group_by(*keys, item.wrong))
     seen = _traffic(database, model, since, now)
     calibrated = any(row.calibrated for row in rows)
-    released, scored, audits = [], [], 0.0
+    drafts, released, scored, audits = [], [], [], 0.0
     for row in rows:
         reviewed, wrong = row.n * (row.wrong is not None), row.n * bool(row.wrong)
         cell = Cell(row.probability, row.n, reviewed, wrong, row.cause, row[-1])
+        drafts.append(cell)
         if row.given == "released":
             released.append(cell)
         elif row.given in ("approved", "edited"):
@@ -171,6 +182,11 @@ def quality(database: Database, model: str | None, since: float, now: float) -> 
     return Quality(
         traffic=seen,
         released_error=estimates.error_rate(released, seen.sampled_from or None),
+        drafts_reviewed=sum(cell.reviewed for cell in drafts),
+        drafts_wrong=sum(cell.wrong for cell in drafts),
+        audits_needed=estimates.audits_needed(
+            cell for cell in released if cell.cause in ("audit", "pilot")
+        ),
         calibrated=calibrated,
         bins=estimates.calibration_bins(scored),
         # The count of traffic does not say how much of it had a calibrated risk.
@@ -217,11 +233,19 @@ def capacity(
     database: Database, model: str | None, plan: Plan, since: float, now: float
 ) -> Capacity:
     seen = _traffic(database, model, since, now)
-    mean = _of(sa.select(sa.func.avg(decisions.c.seconds)), decisions, model, since)
+    taken, count = decisions.c.seconds, sa.func.count()
+    ((timed, mean),) = database.read(
+        _of(sa.select(count, sa.func.avg(taken)), decisions, model, since)
+    )
     answers = seen.answers_a_day if plan.answers_a_day is None else plan.answers_a_day
     peak = plan.peak_share or seen.peak_share or _PEAK_SHARE
-    seconds = plan.review_seconds or database.read(mean)[0][0] or _REVIEW_SECONDS
+    seconds, limit = plan.review_seconds or mean or _REVIEW_SECONDS, plan.limit_seconds
+    overlong = float(seconds > limit)
+    if mean and timed >= _LEAST_TIMED:
+        # Reviews are taken to vary as the measured ones did, around the planned mean.
+        longer = sa.select(count).where(taken > limit * mean / seconds)
+        overlong = min(1.0, database.read(_of(longer, decisions, model, since))[0][0] / timed)
     shares = sorted({*_SHARES, seen.review_share or 1.0})
-    rows = estimates.staffing(answers, peak, seconds, plan.limit_seconds, shares, plan.target)
+    rows = estimates.staffing(answers, peak, seconds, limit, shares, plan.target, overlong)
     filled = {"answers_a_day": answers, "peak_share": peak, "review_seconds": seconds}
-    return Capacity(plan.model_copy(update=filled), seen.review_share, rows)
+    return Capacity(plan.model_copy(update=filled), seen.review_share, overlong, rows)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from errata.resources import ModelSource, Review
 from errata_gateway.console import figures
 from errata_gateway.console.visit import Reviewer, Visit
+from errata_gateway.review.estimates import MOST_REVIEWERS
 from errata_gateway.review.statistics import Plan
 
 router = APIRouter()
@@ -45,7 +46,7 @@ async def show_quality(visit: Reviewer) -> Response:
     values = {"quality": quality, "team": team, "people": people, "plots": plots}
     if model and model.spec.review:
         values["standings"] = visit.services.scorer.calibrations.standings(model)
-    return visit.page("quality.html", 200, model=name, days=days, periods=_DAYS, **values)
+    return visit.page("review/quality.html", 200, model=name, days=days, periods=_DAYS, **values)
 
 
 class _Inputs(BaseModel):
@@ -76,4 +77,5 @@ async def show_capacity(visit: Reviewer) -> Response:
     name = model.name if model else None
     capacity = None if problem else await visit.reviews.capacity(plan, name)
     status = 400 if problem else 200
-    return visit.page("capacity.html", status, model=name, capacity=capacity, problem=problem)
+    values = {"capacity": capacity, "problem": problem, "most": MOST_REVIEWERS}
+    return visit.page("review/capacity.html", status, model=name, **values)

@@ -40,7 +40,7 @@ async def _list(
 ) -> Response:
     await visit.log(f"list {plural}")
     page = listing.page(held, visit.query)
-    return visit.page(f"{plural}.html", page=page, phases=phases, any_at_all=bool(held))
+    return visit.page(f"repairs/{plural}.html", page=page, phases=phases, any_at_all=bool(held))
 
 
 @router.get("/repairs")
@@ -53,7 +53,7 @@ async def show_repair(visit: Reviewer, name: str) -> Response:
     repair = repair_named(visit, name)
     await visit.log("read repair", name)
     return visit.page(
-        "repair.html",
+        "repairs/repair.html",
         repair=repair,
         route=visit.services.cache.route_of(repair),
         waits=waits(repair),
@@ -65,7 +65,7 @@ async def show_repair(visit: Reviewer, name: str) -> Response:
 async def ask_to_delete(visit: Admin, name: str) -> Response:
     repair = repair_named(visit, name)
     await visit.log("read repair", name)
-    return visit.page("undo.html", resource=repair)
+    return visit.page("repairs/undo.html", resource=repair)
 
 
 @router.post("/repairs/{name}/delete")
@@ -88,14 +88,14 @@ async def show_revision(visit: Reviewer, name: str) -> Response:
     verdict = revision.status.verdict
     scores = {score.repair: score for score in verdict.scores} if verdict else {}
     requests = visit.services.cache.requests
-    return visit.page("revision.html", revision=revision, scores=scores, requests=requests)
+    return visit.page("repairs/revision.html", revision=revision, scores=scores, requests=requests)
 
 
 @router.get("/revisions/{name}/withdraw")
 async def ask_to_withdraw(visit: Admin, name: str) -> Response:
     revision = _revision_named(visit, name)
     await visit.log("read revision", name)
-    return visit.page("undo.html", resource=revision)
+    return visit.page("repairs/undo.html", resource=revision)
 
 
 @router.post("/revisions/{name}/withdraw")

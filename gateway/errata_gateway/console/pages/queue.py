@@ -42,7 +42,7 @@ async def show_queue(visit: Reviewer) -> Response:
     tasks = await visit.reviews.tasks(name, model, _HEAD)
     backlog = await visit.reviews.backlog(model, name)
     ages = figures.queue_age(backlog)
-    return visit.page("queue.html", tasks=tasks, backlog=backlog, ages=ages, now=time.time())
+    return visit.page("review/queue.html", tasks=tasks, backlog=backlog, ages=ages, now=time.time())
 
 
 @router.post("/queue")
@@ -53,13 +53,13 @@ async def take(visit: Reviewer) -> Response:
 @router.get("/queue/{task}")
 async def show_item(visit: Reviewer, task: str) -> Response:
     if not (found := await visit.reviews.leased(visit.caller.name, task)):
-        return visit.page("lost.html", task=task)
+        return visit.page("review/lost.html", task=task)
     (lease,) = found
     await visit.log("read item", lease.id)
     model, now = visit.services.cache.models.get(lease.model), time.time()
     renewal = min(visit.services.settings.review_lease_seconds, lease.expires - now) / 3
     return visit.page(
-        "item.html",
+        "review/item.html",
         lease=lease,
         reasons=dict.fromkeys((model.review if model else Review()).reason_codes),
         renew_seconds=max(1, round(renewal)),

@@ -40,7 +40,7 @@ async def show(visit: Reviewer) -> Response:
         await visit.log("read repair", repair.name)
         thinking = {None: "", True: "on", False: "off"}[repair.spec.thinking]
         given = {"model": repair.spec.model, "text": repair.spec.question, "thinking": thinking}
-    return visit.page("try.html", given=given)
+    return visit.page("repairs/try.html", given=given)
 
 
 @router.post("/try")
@@ -48,9 +48,11 @@ async def ask(visit: Reviewer) -> Response:
     try:
         reply = await _tried(visit)
     except HttpError as refusal:
-        return visit.page("try.html", refusal.status, given=visit.form, problem=str(refusal))
+        return visit.page(
+            "repairs/try.html", refusal.status, given=visit.form, problem=str(refusal)
+        )
     choice = reply.transcript.choices.get(0, Choice())
-    return visit.page("try.html", given=visit.form, decision=reply.decision, choice=choice)
+    return visit.page("repairs/try.html", given=visit.form, decision=reply.decision, choice=choice)
 
 
 async def _tried(visit: Visit) -> Reply:

@@ -34,4 +34,4 @@ async def _page(visit: Visit, erased: Erased | None) -> Response:
     found = await visit.reviews.access.entries(
         actor=actor or None, after=int(after) if after.isdecimal() else None, limit=_PAGE
     )
-    return visit.page("access.html", entries=found, more=found.more, erased=erased)
+    return visit.page("admin/access.html", entries=found, more=found.more, erased=erased)

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from errata.approval import waits
 from errata.resources import RepairRequest, is_blank
 from errata_gateway.console import listing
-from errata_gateway.console.repairs import repair_named
+from errata_gateway.console.pages.repairs import repair_named
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.history.database import Database
 from errata_gateway.repairs import approval
@@ -42,7 +42,7 @@ async def list_waiting(visit: Reviewer) -> Response:
     await visit.log("list feedback", " ".join(each.name for each in page.rows))
     answers = await visit.history.query(flagged)
     return visit.page(
-        "feedback.html", page=page, flagged=answers, proposed=_proposed, sender=_sender
+        "repairs/feedback.html", page=page, flagged=answers, proposed=_proposed, sender=_sender
     )
 
 

@@ -1,0 +1,1 @@
+"""The handlers. They parse a form, call a service and choose a template."""
