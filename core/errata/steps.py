@@ -107,6 +107,8 @@ class Trial(Model):
 
     repair: Repair
     asks: list[Ask]
+    needed: bool = False
+    """It is trained even if the served reply is right now, as when a person has flagged it."""
 
 
 class Judge(Model):
@@ -182,6 +184,8 @@ class ValidateTask(Model):
     adapter: Adapter
     trials: list[Trial]
     earlier: list[Repair]
+    parent: Digest | None = None
+    """The adapter that serves the earlier repairs now. What it gets wrong cannot be lost."""
     controls: list[Control]
     """The user's own; the step adds the built-in ones."""
     context_size: int = 8192
