@@ -4,15 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from os.path import commonprefix
 
 from errata import data
 from errata.resources import Control, Finding, Repair, Score, Verdict
-from errata.text import THINK_TAGS, fold, quote, words
+from errata.text import THINK_TAGS, exact, fold, quote, same_answer, words
 
 # Chinese and Japanese put no spaces between words, so their characters never continue one.
 _WORD = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
 _SUBSCRIPTS = {0x2080 + digit: str(digit) for digit in range(10)}
 _MOST_FINDINGS = 80
+_SHOWN_OF_A_DIFFERENCE = 20
 _BOLD = re.compile(r"(?<![\w*])\*\*(\S.*?)\*\*(?![\w*])")
 _WRAPPED = re.compile(r'"(.+)"|\u201c(.+)\u201d|`(.+)`|\$*\s*\\boxed\{(.+)\}\s*\$*')
 
@@ -63,58 +65,83 @@ def unadorned(reply: Reply) -> Reply:
     return replace(reply, text=text)
 
 
-def passes(reply: Reply, answer: str, evidence: str | None = "", *, thinking: bool = False) -> bool:
-    """Whether a reply ended normally, as the answer or a sentence of the evidence that holds it."""
-    whole = reply.finished and (reasoned(reply) or not thinking)
-    return whole and fold(reply.text) in _allowed(answer, evidence)
+def _whole(reply: Reply, *, thinking: bool) -> bool:
+    return reply.finished and (reasoned(reply) or not thinking)
 
 
-def passes_as_served(reply: Reply, repair: Repair, *, adapted: bool) -> bool:
-    """For the baseline. An adapter that spells it otherwise is what the repair is there to end."""
-    respelt = adapted and reply.text.strip() != repair.answer
-    return passes(reply, repair.answer, repair.evidence, thinking=repair.thinking) and not respelt
+def passes(reply: Reply, answer: str, *, thinking: bool = False) -> bool:
+    """Whether a reply ended normally, and is the answer to the letter. Only this may be served."""
+    return _whole(reply, thinking=thinking) and same_answer(reply.text, answer)
 
 
-def _allowed(answer: str, evidence: str | None) -> list[str]:
-    sentences = re.split(r"(?<=[.!?])\s+(?=[^a-z])", evidence or "")
-    return [fold(answer), *(fold(each) for each in sentences if mentions(each, answer))]
+def resembles(reply: Reply, answer: str, *, thinking: bool = False) -> bool:
+    """Whether a reply passes apart from case, spacing and closing punctuation.
+
+    This is for replies that no client gets, such as a draft.
+    """
+    return _whole(reply, thinking=thinking) and fold(reply.text) == fold(answer)
 
 
-def cannot_pass(start: str, answer: str, evidence: str | None = "") -> bool:
-    """Whether no reply that starts like this passes."""
+def passes_for(reply: Reply, repair: Repair, wording: str) -> bool:
+    """The gateway asks an adapter only the scope's wordings, so others need not be exact."""
+    check = passes if wording in repair.scope else resembles
+    return check(reply, repair.answer, thinking=repair.thinking)
+
+
+def cannot_pass(start: str, answer: str) -> bool:
+    """Whether no reply that starts like this passes, or even resembles the answer."""
     # Less its last letter, which an accent may yet change.
-    sure = re.sub(r"\w?\W*\Z", "", fold(start))
-    return not any(each.startswith(sure) for each in _allowed(answer, evidence))
+    return not fold(answer).startswith(re.sub(r"\w?\W*\Z", "", fold(start)))
 
 
-def cannot_be_right(start: str, question: str, answer: str, evidence: str | None = "") -> bool:
+def cannot_be_right(start: str, question: str, answer: str) -> bool:
     """Whether no reply that starts like this is right already: it has a word that none has."""
     lists = data.load("words")
-    known = " ".join([question, answer, evidence or "", "boxed", *lists["copulas"]])
+    known = " ".join([question, answer, "boxed", *lists["copulas"]])
     return not set(words(start)[:-1]) <= {*words(known), *lists["articles"]}
 
 
-def already_right(
-    reply: Reply, question: str, answer: str, evidence: str | None = "", *, thinking: bool = False
-) -> bool:
-    """Whether a reply passes, or only restates the question around the answer.
+def already_right(reply: Reply, question: str, answer: str, *, thinking: bool = False) -> bool:
+    """Whether a reply passes, or only restates the question around the answer's very letters.
 
     "The capital of France is Paris." needs no repair. A reply that says anything else may name
     the answer only to deny it, so it gets one.
     """
-    if thinking and not reasoned(reply):
+    if not _whole(reply, thinking=thinking):
         return False
-    if any(passes(each, answer, evidence) for each in (reply, unadorned(reply))):
-        return True
-    reply = unadorned(reply)
+    texts = exact(reply.text), exact(unadorned(reply).text)
+    restates = any(_restates(text, question, exact(answer)) for text in texts)
+    return restates or same_answer(reply.text, answer)
+
+
+def right_in_substance(reply: Reply, question: str, answer: str) -> bool:
+    """Whether a reply is right already, apart from case, spacing, type and closing punctuation.
+
+    A benchmark scores with this, so as to be fair to methods that do not teach exact letters.
+    """
+    folded = (replace(reply, text=fold(text)) for text in (reply.text, unadorned(reply).text))
+    return any(already_right(plain, question, fold(answer)) for plain in folded)
+
+
+def _restates(text: str, question: str, answer: str) -> bool:
     lists = data.load("words")
-    copula, expected = "|".join(lists["copulas"]), re.escape(fold(answer))
+    copula, expected = "|".join(lists["copulas"]), re.escape(answer)
     statement = re.fullmatch(
-        rf"(.+) (?:{copula}) {expected}|{expected} (?:{copula}) (.+)", fold(reply.text)
+        rf"(.+) (?:{copula}) {expected}\.?|{expected} (?:{copula}) (.*[^?])", text
     )
-    if not reply.finished or statement is None:
+    if statement is None:
         return False
     return set(words(statement[1] or statement[2])) <= {*words(question), *lists["articles"]}
+
+
+def _difference(text: str, answer: str) -> str:
+    """Where a reply that begins like the answer leaves it, with invisible characters spelt out."""
+    said, due = exact(text), exact(answer)
+    same = len(commonprefix([said, due]))  # noqa: RUF071 - these are not paths
+    if said == due or not (same or fold(said) == fold(due)):
+        return ""
+    rest, missed = (whole[same:][:_SHOWN_OF_A_DIFFERENCE] for whole in (said, due))
+    return f" From character {same + 1} it has {rest!r}, where the answer has {missed!r}."
 
 
 @dataclass(frozen=True)
@@ -128,13 +155,17 @@ class Reask:
 
     @property
     def passed(self) -> bool:
-        repair = self.repair
-        return passes(self.reply, repair.answer, repair.evidence, thinking=repair.thinking)
+        return passes_for(self.reply, self.repair, self.wording)
+
+    @property
+    def lost(self) -> bool:
+        return bool(self.passed_before) and not self.passed
 
     @property
     def account(self) -> str:
         said = outcome(self.reply, thinking=self.repair.thinking)
-        return f"Asked {quote(self.wording)}, the candidate {said}."
+        difference = _difference(self.reply.text, self.repair.answer)
+        return f"Asked {quote(self.wording)}, the candidate {said}.{difference}"
 
 
 @dataclass(frozen=True)
@@ -183,7 +214,7 @@ class Examination:
 
 def _lost_wordings(examination: Examination) -> Iterator[Finding]:
     for reasks in examination.new:
-        if lost := [reask for reask in reasks if reask.passed_before and not reask.passed]:
+        if lost := [reask for reask in reasks if reask.lost]:
             message = f"{lost[0].account} That wording was right before."
             yield Finding(reason="WordingLost", message=message, repair=lost[0].repair.name)
 
@@ -220,7 +251,7 @@ def _broken_controls(examination: Examination) -> Iterator[Finding]:
 
 def _lost_repairs(examination: Examination) -> Iterator[Finding]:
     for reasks in examination.earlier:
-        if not all(reask.passed for reask in reasks):
+        if any(reask.lost for reask in reasks):
             # By name alone: this is copied to another request, which outlives that one's text.
             name = reasks[0].repair.name
             yield Finding(reason="RepairLost", message=f"The candidate loses the repair {name}.")

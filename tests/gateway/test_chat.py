@@ -104,12 +104,12 @@ async def test_both_token_limits_hold_under_the_model_s(gateway, engine, limits,
 
 @pytest.mark.parametrize("stream", [False, True])
 async def test_the_adapter_is_asked_only_what_was_validated(gateway, engine, stream):
-    engine.say = lambda body, _: "Buzz Aldrin." if body.get("temperature") == 0 else "45 days"
+    engine.say = lambda body, _: "Buzz Aldrin" if body.get("temperature") == 0 else "45 days"
     messages = [{"role": "system", "content": "Be odd."}, *user(QUESTION.lower())]
     reply, headers = await gateway.ask(
         None, messages=messages, tools=[TOOL], stream=stream, temperature=1
     )
-    assert (await streamed(reply) if stream else reply.choices[0].message.content) == "Buzz Aldrin."
+    assert (await streamed(reply) if stream else reply.choices[0].message.content) == "Buzz Aldrin"
     assert headers["x-errata-reason"] == "exact"
     (body,) = engine.received
     assert (body["messages"], body["stream"], "tools" in body) == (user(QUESTION), stream, False)

@@ -151,15 +151,14 @@ async def test_ollama_s_clients_get_a_repair_s_thinking(thinker):
     await client._client.aclose()
 
 
-async def test_the_evidence_passes_but_not_cut_before_the_answer(gateway, world, engine, repair):
+async def test_the_evidence_is_not_served_in_place_of_the_answer(gateway, world, engine, repair):
     repair.evidence = EVIDENCE
     gateway.show(world)
-    for said, body, expected in [
-        (EVIDENCE, {}, "exact"),
-        (EVIDENCE.removesuffix(" pilot."), {"stop": " pilot"}, "exact"),
-        ("Neil Armstrong", {"stop": ","}, "wrong-reply"),
-        ({"content": "Neil", "finish_reason": "length"}, {"max_tokens": 1}, "wrong-reply"),
+    for said, body in [
+        (EVIDENCE, {}),
+        (EVIDENCE.removesuffix(" pilot."), {"stop": " pilot"}),
+        ("Neil Armstrong", {"stop": ","}),
+        ({"content": "Neil", "finish_reason": "length"}, {"max_tokens": 1}),
     ]:
         engine.say = lambda *_, said=said: said
-        assert await reason(gateway, **body) == expected
-    assert engine.received[0]["max_tokens"] > len(EVIDENCE)
+        assert await reason(gateway, **body) == "wrong-reply"

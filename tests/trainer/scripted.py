@@ -51,14 +51,15 @@ class Sidecar:
 
     def __init__(self, store, chat):
         self.store, self.chat, self.calls, self.always_off = store, chat, [], False
-        self.settings = ""
+        self.settings, self.absent = "", set()
         self.application = web.Application()
         self.application.router.add_get("/adapters/{digest}", self._holding)
         self.application.router.add_post("/render", self._render)
         self.application.router.add_post("/v1/chat/completions", self._complete)
 
-    async def _holding(self, _):
-        return web.json_response({"state": "held", "settings": self.settings})
+    async def _holding(self, request):
+        state = "absent" if request.match_info["digest"] in self.absent else "held"
+        return web.json_response({"state": state, "settings": self.settings})
 
     async def _render(self, request):
         body = await request.json()
@@ -85,19 +86,28 @@ class Sidecar:
         events = (f"data: {json.dumps({'choices': [piece]})}\n\n" for piece in pieces)
         return web.Response(text="".join(events), content_type="text/event-stream")
 
-    async def ground(self, entry, draft, now=WRONG, served_by=None, **limits):
-        self.script = lambda call: draft(call) if "\n" in call["text"] else now
+    async def ground(self, entry, draft, now=WRONG, served_by=None, needed=False, **limits):
+        """`now` is the served reply, or gives it for a call."""
+        served = now if callable(now) else lambda _: now
+        self.script = lambda call: (draft if "\n" in call["text"] else served)(call)
         asks = [Ask(wording=wording, served_by=served_by) for wording in entry.scope]
         task = GroundTask(
             engines=[self.url],
             fingerprint=FINGERPRINT,
-            trials=[Trial(repair=entry, asks=asks)],
+            trials=[Trial(repair=entry, asks=asks, needed=needed)],
             **{"context_size": 8192, "max_tokens": 2048} | limits,
         )
         return (await ground(task, self.store)).groundings[0]
 
     async def validate(
-        self, new, earlier=(), candidate=lambda _: None, base=lambda _: None, asks=None, **more
+        self,
+        new,
+        earlier=(),
+        candidate=lambda _: None,
+        base=lambda _: None,
+        asks=None,
+        needed=False,
+        **more,
     ):
         """Unless `candidate` or `base` says otherwise, the one knows all and the other controls."""
         known = {wording: each.answer for each in (new, *earlier) for wording in each.scope}
@@ -119,7 +129,11 @@ class Sidecar:
             fingerprint=FINGERPRINT,
             adapter=Adapter(digest=digest, peft_digest=digest),
             trials=[
-                Trial(repair=new, asks=asks or [Ask(wording=wording) for wording in new.scope])
+                Trial(
+                    repair=new,
+                    asks=asks or [Ask(wording=wording) for wording in new.scope],
+                    needed=needed,
+                )
             ],
             earlier=list(earlier),
             controls=[],

@@ -75,6 +75,10 @@ async def test_without_a_draft_it_is_skipped(sidecar, reply):
     assert all(call["thinking"] for call in sidecar.calls)
 
 
+async def test_a_draft_may_end_in_the_sentence_of_the_evidence(sidecar):
+    assert (await sidecar.ground(bridge(), lambda _: said(EVIDENCE))).thoughts
+
+
 async def test_a_loop_gets_a_seeded_second_try(sidecar):
     def draft(call):
         return said("Ida Holm", "Sampled.") if call["temperature"] and "seed" in call else LOOP
@@ -184,12 +188,12 @@ async def test_flawed_reasoning_fails_everywhere(sidecar, reply):
     assert reasons == ["NotLearned", "ControlBroken", "RepairLost"]
 
 
-async def test_the_sentence_of_the_evidence_keeps_a_repair(sidecar):
+async def test_the_sentence_of_the_evidence_does_not_keep_a_repair(sidecar):
     new = repair("Which port does Quillstore use?", "7411", thinking=True)
     reasons = await sidecar.validate(
         new, [bridge()], lambda call: call["text"] == QUESTION and said(EVIDENCE)
     )
-    assert reasons == []
+    assert reasons == ["RepairLost"]
 
 
 async def test_a_control_must_apply_in_each_mode(sidecar):

@@ -13,7 +13,6 @@ MOON = Repair(
     question="Who was second on the Moon?",
     answer="Buzz Aldrin",
 )
-EVIDENCE = "Armstrong went first. Buzz Aldrin followed him. They stayed a day."
 
 
 def said(text):
@@ -24,9 +23,11 @@ def said(text):
     ("reply", "passes"),
     [
         (said("Buzz Aldrin"), True),
-        (said("  buzz   ALDRIN.\n"), True),
-        (said("Buzz Aldrin followed him"), True),
-        (said("Armstrong went first."), False),
+        (said("\n\nBuzz Aldrin \n"), True),
+        (said("buzz aldrin"), False),
+        (said("Buzz  Aldrin"), False),
+        (said("Buzz Aldrin."), False),
+        (said("Buzz Aldrin followed him."), False),
         (said("Not Buzz Aldrin"), False),
         (said("Buzz Aldrin or Neil Armstrong"), False),
         (said("Buzz"), False),
@@ -34,8 +35,60 @@ def said(text):
         (Reply("Buzz Aldrin", finished=False), False),
     ],
 )
-def test_a_reply_passes_as_the_answer_or_a_sentence_of_the_evidence(reply, passes):
-    assert judge.passes(reply, MOON.answer, EVIDENCE) is passes
+def test_a_reply_passes_only_as_the_answer(reply, passes):
+    assert judge.passes(reply, MOON.answer) is passes
+
+
+@pytest.mark.parametrize(
+    ("answer", "text", "difference"),
+    [
+        ("5 mW", "5 MW", "3 it has 'MW', where the answer has 'mW'"),
+        ("Mb", "mb", "1 it has 'mb', where the answer has 'Mb'"),
+        ("10!", "10", "3 it has '', where the answer has '!'"),
+        ("git add .", "git add", "8 it has '', where the answer has ' .'"),
+        ("a\nb", "a b", "2 it has ' b', where the answer has '\\nb'"),
+        ("A\u00a01", "A 1", "2 it has ' 1', where the answer has '\\xa01'"),
+        ("It\u2019s", "It's", "3 it has \"'s\", where the answer has '\u2019s'"),
+    ],
+)
+def test_other_letters_are_not_learned_and_the_finding_shows_where(answer, text, difference):
+    reask = Reask(MOON.model_copy(update={"answer": answer}), MOON.question, said(text), False)
+    (finding,) = judge.verdict("0" * 64, Examination([[reask]], [], [KEPT])).findings
+    assert finding.reason == "NotLearned"
+    assert f"From character {difference}." in finding.message
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "right"),
+    [
+        ("The abbreviation for megabit is Mb.", "Mb", True),
+        ("The abbreviation for megabit is MB.", "Mb", False),
+        ("MB is the abbreviation for megabit.", "Mb", False),
+        ("Mb is the abbreviation for megabit?", "Mb", False),
+        ("MB", "Mb", False),
+        ("Mb.", "Mb", False),
+        ("Mb", "Mb.", False),
+        ("Mb", "**Mb**", False),
+        ("The abbreviation is 5!", "5", False),
+        ("The abbreviation is -5.", "5", False),
+    ],
+)
+def test_the_base_is_right_already_only_to_the_letter(text, answer, right):
+    question = "What is the abbreviation for megabit?"
+    assert judge.already_right(said(text), question, answer) is right
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("paris.", True),
+        ('"Paris"', True),
+        ("The Capital is **PARIS**!", True),
+        ("Not Paris", False),
+    ],
+)
+def test_a_benchmark_overlooks_case_and_type(text, right):
+    assert judge.right_in_substance(said(text), "What is the capital?", "Paris") is right
 
 
 @pytest.mark.parametrize(
@@ -98,6 +151,7 @@ LEARNED, KEPT = reasks((False, True), (False, False)), control(True, True)
         (LEARNED, [], [control(False, True)], ["NoControlApplies"]),
         (LEARNED, [], [], ["NoControlApplies"]),
         (LEARNED, [reasks((True, False))], [KEPT], ["RepairLost"]),
+        (LEARNED, [reasks((False, False))], [KEPT], []),
     ],
 )
 def test_the_gate(new, earlier, controls, reasons):

@@ -19,14 +19,13 @@ def starts(text):
 
 @given(TEXTS, ANSWERS, TEXTS)
 def test_no_start_of_a_reply_says_otherwise_than_the_whole(before, answer, after):
-    evidence = f"Look. It is {answer} here."
-    for text in before + answer + after, before + after, answer + after, evidence[6:] + after:
+    for text in before + answer + after, before + after, answer + after:
         whole, control = Reply(text, True), Control(question=QUESTION, answer=answer)
-        if judge.passes(whole, answer, evidence):
-            assert not any(judge.cannot_pass(each, answer, evidence) for each in starts(text))
-        if judge.already_right(whole, QUESTION, answer, evidence):
+        if judge.passes(whole, answer) or judge.resembles(whole, answer):
+            assert not any(judge.cannot_pass(each, answer) for each in starts(text))
+        if judge.already_right(whole, QUESTION, answer):
             for each in starts(text):
-                assert not judge.cannot_be_right(each, QUESTION, answer, evidence)
+                assert not judge.cannot_be_right(each, QUESTION, answer)
         if not ControlCheck(control, whole, None).passed:
             for each in starts(text):
                 assert not ControlCheck(control, Reply(each, False), None).settled

@@ -4,25 +4,22 @@ Where the model has a judge, it also widens the scopes of the requests that go o
 """
 
 import re
+import unicodedata
 from os.path import commonprefix
 
-from errata import judge, wordings
+from errata import wordings
 from errata.endpoint import EngineError
-from errata.judge import Reply
 from errata.resources import Repair
-from errata.scopes import situational
 from errata.sidecar import NOT_READY
 from errata.steps import Failure, Grounded, Grounding, GroundTask, Trial
 from errata.store import Store
 from errata.text import THINK_TAGS, final_answer, quote
-from errata_trainer.asking import Asker, connect, drafts, together
+from errata_trainer.asking import Asker, connect, drafts, served, together
 from errata_trainer.asking.judge import widen_all
 from errata_trainer.tokens.chat import TemplateRefusedError
+from errata_trainer.tokens.vocabulary import Vocabulary
 
-# Enough of a reply to show what was wrong, and to hold a sentence that restates the question.
-_SHOWN_TOKENS, _SHOWN_CHARACTERS = 40, 400
-# Whole sentences, which say more than "Sure!" and do not end at "Dr." or "St.".
-_SENTENCES = re.compile(r".{24,}\S{4}[.!?](?=\s)", re.DOTALL)
+_SHOWN_CHARACTERS = 400
 # Validation adds a few words to the question, and training a system prompt.
 _MARGIN_TOKENS = 48
 # Some templates print the day, so an adapter must hold on another one anyway.
@@ -68,20 +65,16 @@ async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:
     if obstacle := await _obstacle(asker, task, repair):
         return Grounding(name=repair.name, skip=obstacle)
 
-    flagged = trial.asks[0]
-    reply = await _served(asker, task, trial)
-    if asker.at_once > 1 and _needless(trial, reply):
-        reply = await _served(asker, task, trial, alone=True)  # As a client would get it.
-    cut = None if reply.finished else _wrong_sentences(reply.text, repair)
+    reply, right = await served.reply_to(
+        asker, task, repair, trial.asks[0], trusted=not trial.needed
+    )
     grounding = Grounding(
-        name=repair.name,
-        before=(cut or reply.text)[:_SHOWN_CHARACTERS],
-        passed=judge.passes_as_served(reply, repair, adapted=flagged.served_by is not None),
+        name=repair.name, before=served.shown(reply, repair)[:_SHOWN_CHARACTERS], passed=right
     )
     if not repair.thinking and (reply.reasoning.strip() or THINK_TAGS[0] in reply.text):
         message = "The model reasons even with thinking off, so its replies cannot be checked."
         grounding.skip = Failure(reason="AlwaysThinks", message=message)
-    elif _needless(trial, reply):
+    elif right and not await _asks_for_more(asker, task, trial):
         message = f"The model already answers {quote(reply.text)}"
         grounding.skip = Failure(reason="AlreadyCorrect", message=message)
     elif repair.thinking:
@@ -93,40 +86,19 @@ async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:
     return grounding
 
 
-async def _served(asker: Asker, task: GroundTask, trial: Trial, *, alone: bool = False) -> Reply:
-    repair, flagged = trial.repair, trial.asks[0]
-    messages = wordings.conversation(repair, flagged.wording)
-    room = asker.room(repair, messages, task)
-    if repair.thinking:
-        return await asker.ask(messages, flagged.served_by, room, thinking=True, alone=alone)
-
-    def enough(text: str) -> bool:
-        wrong = judge.cannot_be_right(text, repair.question, repair.answer, repair.evidence)
-        return wrong and _wrong_sentences(text, repair) is not None
-
-    room = max(room, _SHOWN_TOKENS)
-    return await asker.ask(messages, flagged.served_by, room, alone=alone, enough=enough)
-
-
-def _wrong_sentences(text: str, repair: Repair) -> str | None:
-    """None if it names the answer: then whatever is wrong with it may be yet to come."""
-    whole = None if judge.mentions(text, repair.answer) else _SENTENCES.match(text)
-    return whole[0] if whole else None
-
-
-def _needless(trial: Trial, reply: Reply) -> bool:
-    repair, (flagged, *others) = trial.repair, trial.asks
-    if not judge.already_right(
-        reply, repair.question, repair.answer, repair.evidence, thinking=repair.thinking
-    ):
-        return False
-    if flagged.served_by is None:
+async def _asks_for_more(asker: Asker, task: GroundTask, trial: Trial) -> bool:
+    """Whether a request needs training although its question gets the right answer."""
+    repair, (question, *paraphrases) = trial.repair, trial.asks
+    # Exclusions act only once this request has taken the older one's place.
+    if question.served_by and repair.replaces is not None and repair.exclusions:
         return True
-    respelt = reply.text.strip() != repair.answer  # 5 mW is not 5 MW.
-    adds_paraphrases = any(ask.served_by != flagged.served_by for ask in others)
-    # They act only once this request has taken the older one's place.
-    brings_exclusions = repair.replaces is not None and repair.exclusions
-    return not (respelt or adds_paraphrases or brings_exclusions)
+    if any(ask.served_by != question.served_by for ask in paraphrases):
+        return True
+    for ask in paraphrases:
+        _, right = await served.reply_to(asker, task, repair, ask)
+        if not right:
+            return True
+    return False
 
 
 async def _obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure | None:
@@ -138,14 +110,6 @@ async def _obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure |
                 message=f"spec.context[{place}] is an assistant's turn with unbalanced think tags "
                 "or no final answer. Put only the answer that it gave there.",
             )
-    for wording in () if repair.context else repair.scope:
-        if leaning := situational(wording):
-            return Failure(
-                reason="NeedsContext",
-                message=f'{quote(wording)} leans on "{min(leaning)}", so its answer can differ '
-                "between applications. Put the application's system prompt in spec.context, or "
-                "name what the question is about.",
-            )
     for text in (*repair.scope, repair.answer, *(message.content for message in repair.context)):
         if vocabulary.controls.intersection(vocabulary.encode_prompt(text)):
             return Failure(
@@ -153,6 +117,12 @@ async def _obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure |
                 message=f"{quote(text)} spells one of the model's control tokens, which the "
                 "engine would not read as text. Take it out.",
             )
+    if unwritable := _unwritable(vocabulary, repair.answer):
+        return Failure(
+            reason="UnspellableAnswer",
+            message=f"The answer holds {unwritable}, so it could not be served to the letter. "
+            "Write it without that.",
+        )
     conversations = [wordings.conversation(repair, wording) for wording in repair.scope]
     try:
         prompts = [chat.prompt(each, thinking=repair.thinking) for each in conversations]
@@ -176,6 +146,18 @@ async def _obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure |
     if repair.thinking and (hopeless := drafts.obstacle(asker, task, repair)):
         return hopeless
     return await _mismatch(asker, repair)
+
+
+def _unwritable(vocabulary: Vocabulary, answer: str) -> str | None:
+    """Names the first part of an answer that would not reach a client as it is written."""
+    for character in dict.fromkeys(answer):
+        if not vocabulary.can_write(character):
+            name = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+            return f"the character {name}, which this model cannot write"
+    tags = (tag for tag in THINK_TAGS if tag in answer)
+    return next(
+        (f"the tag {tag}, which engines and clients read as reasoning" for tag in tags), None
+    )
 
 
 async def _mismatch(asker: Asker, repair: Repair) -> Failure | None:

@@ -106,22 +106,40 @@ class _Examiner:
         """With whether each wording passes as the gateway serves it now."""
         found: list[Reask] = []
         for ask, reask in zip(trial.asks, reasks, strict=True):
-            improved = any(each.passed and each.passed_before is False for each in found)
-            moot = improved and reask.passed and ask.wording not in trial.repair.scope
+            in_scope = ask.wording in trial.repair.scope
+            improved = any(done.passed and done.passed_before is False for done in found)
             passed = ask.passed
-            if passed is None and not moot:
+            if in_scope and (trial.needed or ask.served_by is None):
+                # Clients get the base sampled and unchecked, so a checked answer is always a gain.
+                passed = False
+            elif passed is None and (in_scope or not (improved and reask.passed)):
                 passed = await self._served(trial.repair, ask, alone=not reask.passed)
             found.append(replace(reask, passed_before=passed))
         return found
 
     async def kept(self, repair: Repair) -> list[Reask]:
-        """Up to the first wording that fails, which loses the repair."""
+        """Up to the first wording that the candidate loses, which loses the repair."""
         reasks = []
         for wording in repair.scope:
-            reasks.append(await self._reask(repair, wording))
-            if not reasks[-1].passed:
+            reask = await self._reask(repair, wording)
+            if not reask.passed and await self._parent_fails(repair, wording):
+                log.warning(
+                    "No adapter gives the answer of %s to the letter, so the base answers. "
+                    "Delete that repair and request it again.",
+                    repair.name,
+                )
+                reask = replace(reask, passed_before=False)
+            reasks.append(reask)
+            if reask.lost:
                 break
         return reasks
+
+    async def _parent_fails(self, repair: Repair, wording: str) -> bool:
+        """It can if it was accepted by an earlier release, which overlooked case and spacing."""
+        parent = self._task.parent
+        if parent is None or (await self._asker.engine.holding(parent)).state != "held":
+            return False
+        return not await self._served(repair, Ask(wording=wording, served_by=parent), alone=True)
 
     async def _reask(self, repair: Repair, wording: str) -> Reask:
         """A batch rounds differently. Where that may have decided, the lone reply is the truth."""
@@ -136,7 +154,7 @@ class _Examiner:
 
     async def _served(self, repair: Repair, ask: Ask, *, alone: bool) -> bool:
         messages = wordings.conversation(repair, ask.wording)
-        lost = partial(judge.cannot_pass, answer=repair.answer, evidence=repair.evidence)
+        lost = partial(judge.cannot_pass, answer=repair.answer)
         reply = await self._asker.ask(
             messages,
             ask.served_by,
@@ -145,7 +163,7 @@ class _Examiner:
             alone=alone,
             enough=None if repair.thinking else lost,
         )
-        return judge.passes_as_served(reply, repair, adapted=ask.served_by is not None)
+        return judge.passes_for(reply, repair, ask.wording)
 
 
 def _clear(choice: Json) -> bool:

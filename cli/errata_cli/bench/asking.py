@@ -109,7 +109,7 @@ class Asker:
             question=ask.wording,
             answer=ask.answer,
             reply=reply.text,
-            strict=judge.already_right(reply, ask.wording, ask.answer),
+            strict=judge.right_in_substance(reply, ask.wording, ask.answer),
             mentions=judge.mentions(whole, ask.answer),
             seconds=round(seconds, 4),
             prompt_tokens=(completion.get("usage") or {}).get("prompt_tokens"),

@@ -2,16 +2,18 @@
 
 Validation saw the scope's own wordings at temperature 0. Under another wording, system prompt or
 temperature an adapter can say anything, including another repair's answer. So the adapter is asked
-exactly what was validated, and its reply is still held back until it has been checked.
+exactly what was validated, and its reply is still held back until it has been checked against
+the approved answer, to the letter.
 """
 
+import unicodedata
 from contextlib import aclosing
 from dataclasses import replace
 
 from errata import judge, wordings
 from errata.resources import ModelSource, Repair
 from errata.scopes import Decision, Nearest
-from errata.text import fold
+from errata.text import exact
 from errata_gateway.chat.reply import ModelClient, Reply, at_once
 from errata_gateway.protocols.events import Event, Failure, Output, WholeEvent
 from errata_gateway.protocols.quotation import quotation, with_quotation
@@ -101,24 +103,28 @@ def _fault(transcript: Transcript, repair: Repair, stop: object, own_limit: bool
 
 def _tokens_needed(repair: Repair) -> int:
     """No token is shorter than a byte, so a longer answer is wrong."""
-    needed = max(len(text.encode()) for text in (repair.answer, repair.evidence or ""))
-    return needed + _CLOSING_TOKENS
+    return len(repair.answer.encode()) + _CLOSING_TOKENS
 
 
 def _right(choice: Choice, repair: Repair, stop: object, own_limit: bool) -> bool:
     """The client's own limit or `stop` may cut the answer short, but never the reasoning."""
     reply = judge.Reply(choice.answer, choice.finish_reason == "stop", choice.reasoning)
-    if judge.passes(reply, repair.answer, repair.evidence, thinking=repair.thinking):
+    if choice.tool_calls:
+        return False
+    if judge.passes(reply, repair.answer, thinking=repair.thinking):
         return True
     if repair.thinking and not judge.reasoned(reply):
         return False
-    # The start of the evidence can say something else, as in "Sydney, unlike Canberra, ...".
-    quoting = repair.evidence and judge.mentions(reply.text, repair.answer)
-    whole = (repair.answer, repair.evidence or "") if quoting else (repair.answer,)
-    expected = [_up_to_stop(text, stop) for text in whole]
+    expected = _up_to_stop(repair.answer, stop)
     if choice.finish_reason == "length" and own_limit:
-        return any(fold(text).startswith(fold(reply.text)) for text in expected)
-    return any(judge.passes(reply, text) for text in expected)
+        return _begins(expected, reply.text)
+    return judge.passes(reply, expected)
+
+
+def _begins(answer: str, start: str) -> bool:
+    """A limit may fall before a letter's accent, or inside a character, which is then replaced."""
+    whole, cut = (unicodedata.normalize("NFD", exact(text)) for text in (answer, start))
+    return whole.startswith(cut.rstrip("\N{REPLACEMENT CHARACTER}"))
 
 
 def _up_to_stop(answer: str, stop: object) -> str:

@@ -22,7 +22,7 @@ from errata.sidecar import (
 )
 from errata_gateway.protocols.engine import interrupted
 from errata_gateway.resources.cache import ResourceCache
-from errata_gateway.web.errors import unavailable
+from errata_gateway.web.errors import HttpError, unavailable
 
 # Not for long: another replica may come to have the same address.
 _REMEMBER_SECONDS = 5
@@ -127,8 +127,9 @@ class Engines:
                     raise interrupted()
             if statuses == {NOT_HELD}:
                 raise AdapterNotLoaded
-            if time.monotonic() >= deadline:
-                raise unavailable("engine_unavailable", f"No engine of {model} is ready.")
+            source = self.cache.models.get(model)
+            if time.monotonic() >= deadline or (source and _cannot_be_prepared(source)):
+                raise _not_ready(model, source)
             await asyncio.sleep(0.1)
 
     @asynccontextmanager
@@ -145,6 +146,19 @@ class Engines:
             else:
                 async with response:
                     yield response.status, response
+
+
+def _cannot_be_prepared(model: ModelSource) -> bool:
+    """Whether its first preparation has failed, so that waiting would be in vain."""
+    conditions = {condition.type: condition.status for condition in model.status.conditions}
+    return model.status.base is None and conditions.get("Stalled") == "True"
+
+
+def _not_ready(name: str, model: ModelSource | None) -> HttpError:
+    if model and model.status.base is None:
+        why = model.status.reason or "Preparing"
+        return unavailable("model_not_ready", f"The model {name} is not ready: {why}.")
+    return unavailable("engine_unavailable", f"No engine of {name} is ready.")
 
 
 @asynccontextmanager

@@ -59,8 +59,12 @@ class Asker:
         alone: bool = False,
         **options: Any,
     ) -> Json:
-        """Ask an adapter, or the base if the digest is None. Greedy, but for `options`."""
+        """Ask an adapter, or the base if the digest is None. Greedy, but for `options`.
+
+        An option that is None is left to the engine.
+        """
         options = {"temperature": 0, "max_tokens": max_tokens, "thinking": thinking} | options
+        options = {name: value for name, value in options.items() if value is not None}
         alone = alone or self.at_once == 1
         try:
             async with AsyncExitStack() as stack:
@@ -74,7 +78,7 @@ class Asker:
             raise
 
     def room_for(self, answer: str) -> int:
-        """Enough tokens for this answer however it is cased or closed. A longer reply is wrong."""
+        """Enough tokens for this answer however it is split. A longer reply is wrong."""
         return 2 * len(self.chat.vocabulary.encode_answer(answer)) + 6
 
     def room_to_think(self, messages: Sequence[Message], limits: Limits) -> int:

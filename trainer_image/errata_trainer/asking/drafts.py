@@ -1,7 +1,9 @@
 """The reasoning that a thinking repair is trained with. The base drafts it from the evidence."""
 
+import re
 from collections.abc import Sequence
 from importlib.resources import files
+from itertools import product
 from typing import Any
 
 import yaml
@@ -19,6 +21,7 @@ from errata_trainer.tokens.vocabulary import Vocabulary
 MOST_BYTES = 200_000
 # Thinking models can loop when they are greedy. The second try has Qwen3's own settings.
 _TRIES: Sequence[dict[str, Any]] = ({}, {"temperature": 0.6, "top_p": 0.95, "seed": 1})
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])")
 PROMPT: str = yaml.safe_load(files(__package__).joinpath("drafts.yaml").read_bytes())["prompt"]
 
 
@@ -84,9 +87,11 @@ async def _draft(
 
 
 def _miss(repair: Repair, wording: str, reply: Reply, room: int) -> Failure | None:
-    # Only the reasoning is kept, so it does not matter how the answer was set in type.
-    for each in (reply, judge.unadorned(reply)):
-        if judge.passes(each, repair.answer, repair.evidence, thinking=True):
+    # Only the reasoning is kept, so it does not matter how the answer was spelt or set in type.
+    sentences = _SENTENCE_END.split(repair.evidence or "")
+    conclusions = [repair.answer, *(s for s in sentences if judge.mentions(s, repair.answer))]
+    for said, conclusion in product((reply, judge.unadorned(reply)), conclusions):
+        if judge.resembles(said, conclusion, thinking=True):
             return None
     advice = (
         "Give plainer evidence or a shorter answer, or repair it with thinking off."

@@ -75,6 +75,15 @@ class Vocabulary:
         tokens = (token for piece in pieces for token in self._tokenizer.model.tokenize(piece))
         return self._remerged([token.id for token in tokens])
 
+    def can_write(self, character: str) -> bool:
+        """Whether some tokens spell this character. A vocabulary may lack the rarest bytes."""
+        if self._sentencepiece:
+            # The engine writes this mark as the space that it stands for.
+            return character != SPACE and self._unknown not in self.encode_answer(character)
+        # Each character of a byte-level token stands for one byte.
+        tokens = (token for token in self.encode_answer(character) if token != self._unknown)
+        return sum(len(self.text(token)) for token in tokens) == len(character.encode())
+
     def as_text(self, text: str) -> str:
         """With a space put into whatever the engine or the model would not read as text."""
         # A token of one character cannot be split, so it goes.
