@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 
 # Every install has these for the `errata` command, which no image holds.
-FOR_THE_COMMAND = ("beautifulsoup4", "httpx2", "openai", "rich", "typer")
+FOR_THE_COMMAND = ("defusedxml", "httpx2", "openai", "openpyxl", "rich", "typer")
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 print(*(each for each in project["dependencies"] if not each.startswith(FOR_THE_COMMAND)), sep="\n")

@@ -1,6 +1,5 @@
 """`errata route`: the gateway's router on two files, with no engine."""
 
-import codecs
 import json
 import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -13,11 +12,13 @@ import aiohttp
 from pydantic import ValidationError
 
 from errata import judging
+from errata.decoding import DecodingError, decode
 from errata.endpoint import FAULTS, PATIENT, Endpoint, Json
 from errata.ledgers import Route
 from errata.resources import Repair, RequestVersion, Routing
 from errata.scopes import Decision
 from errata.text import normalise
+from errata_cli.terminal import tell
 from errata_gateway.chat.conversation import read_conversation
 from errata_gateway.routing import Checker, Policy, Router, fetch, question
 from errata_gateway.routing.conversation import Conversation
@@ -34,21 +35,16 @@ class CannotRoute(Exception):
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     try:
-        raw = path.read_bytes()
+        decoded = decode(path.read_bytes())
     except OSError as error:
         raise CannotRoute(f"{path}: {error.strerror}") from error
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding = "utf-16" if wide else "utf-8-sig"
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        number = error.object[: error.start].count(b"\n") + 1
-        raise CannotRoute(f"{path}, line {number}: not UTF-8; save the file as UTF-8") from error
+    except DecodingError as error:
+        raise CannotRoute(f"{path}: {error}") from error
+    if decoded.notice:
+        tell(f"{path}: {decoded.notice}")
     # Not splitlines(), which also splits at separators that a JSON string may hold.
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if "\0" in line:
-            raise CannotRoute(f"{path}, line {number}: not text; save the file as UTF-8")
-        if stripped := line.lstrip("\ufeff").strip():
+    for number, line in enumerate(decoded.text.split("\n"), 1):
+        if stripped := line.strip():
             yield number, stripped
 
 

@@ -1,20 +1,20 @@
 """Reading the resource files that people write."""
 
-from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
 
 import yaml
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
+from errata.decoding import DecodingError, decode
 from errata.resources import ModelSource, RepairRequest
 from errata.resources.common import NAME_PATTERN
+from errata.written_yaml import MOST_VALUES, NESTED, Source, YamlError
 
 MOST_BYTES = 16 * 2**20
 # Of one resource, with its aliases written out. Kubernetes takes no more than 1.5 MiB either.
-MOST_VALUES, MOST_CHARACTERS = 10_000, 1_500_000
+MOST_CHARACTERS = 1_500_000
 MOST_DEPTH = 100
-_NESTED = f"it is nested too deeply, past {MOST_DEPTH} levels"
 _KINDS: dict[str, type[ModelSource | RepairRequest]] = {
     "ModelSource": ModelSource,
     "RepairRequest": RepairRequest,
@@ -25,29 +25,12 @@ class ManifestError(Exception):
     """A file cannot be used; the message names it and says why."""
 
 
-class Constructor(yaml.constructor.SafeConstructor):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        # PyYAML would keep the last, so a forgotten `---` would silently drop a whole resource.
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"{key.value} is given twice; is a `---` between resources missing?"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-class _Loader(Constructor, yaml.CSafeLoader):
-    pass
-
-
-def _excess(content: bytes) -> str | None:
+def _excess(text: str) -> str | None:
     """The first limit that it passes. Nothing is built, so this takes no memory and no stack."""
     values = characters = 0
     began, anchors = (0, 0), dict[str | None, tuple[int, int]]()
     opened: list[tuple[str | None, int, int]] = []
-    for event in yaml.parse(content, yaml.CSafeLoader):
+    for event in yaml.parse(text, yaml.CSafeLoader):
         match event:
             case yaml.DocumentStartEvent():
                 began, anchors = (values, characters), {}
@@ -65,7 +48,7 @@ def _excess(content: bytes) -> str | None:
                 anchor, first, start = opened.pop()
                 anchors[anchor] = values - first, characters - start
         if len(opened) > MOST_DEPTH:
-            return _NESTED
+            return f"{NESTED}, past {MOST_DEPTH} levels"
         if values - began[0] > MOST_VALUES or characters - began[1] > MOST_CHARACTERS:
             return (
                 f"a resource can have at most {MOST_VALUES:,} values and "
@@ -77,46 +60,65 @@ def _excess(content: bytes) -> str | None:
 
 
 def explain(error: ValidationError) -> str:
+    """Says what is wrong with the first few fields, in the words of someone who wrote them."""
     problems = []
-    for each in error.errors()[:5]:
-        message = each["msg"]
-        if each["type"] == "extra_forbidden":
-            message = "there is no such field"
-        elif each["type"] == "string_type" and not isinstance(each["input"], dict | list | None):
-            message = "must be text; put it in quotes"
-        elif each["type"] == "model_type":
-            message = "must hold fields, each on an indented line"
-        elif each.get("ctx", {}).get("pattern") == NAME_PATTERN:
-            message = "must be lower-case letters and digits, with - or . between them"
-        where = ".".join(map(str, each["loc"]))
-        problems.append(f"{where}: {message}" if where else message)
+    for detail in error.errors()[:5]:
+        where = ".".join(map(str, detail["loc"]))
+        problems.append(f"{where}: {_in_words(detail)}" if where else _in_words(detail))
     return "; ".join(problems)
 
 
+def _in_words(detail: ErrorDetails) -> str:
+    kind, given, limits = detail["type"], detail["input"], detail.get("ctx", {})
+    if kind == "extra_forbidden":
+        return "there is no such field"
+    if kind == "string_type" and not isinstance(given, dict | list | None):
+        return "must be text; put it in quotes"
+    if kind == "model_type":
+        return "must hold fields, each on an indented line"
+    if kind in ("too_long", "string_too_long") and isinstance(given, str):
+        return f"it has {len(given):,} characters; the limit is {limits['max_length']:,}"
+    if kind == "too_long" and isinstance(given, list):
+        return f"it has {len(given)} items, and can have at most {limits['max_length']}"
+    if limits.get("pattern") == NAME_PATTERN:
+        return "must be lower-case letters and digits, with - or . between them"
+    return detail["msg"]
+
+
 def read(path: Path) -> list[ModelSource | RepairRequest]:
+    text = _text(path)
+    source = Source(text)
+    try:
+        try:
+            if excess := _excess(text):
+                raise ManifestError(f"{path}: {excess}")
+        except yaml.YAMLError as error:
+            raise source.invalid(error) from error
+        resources = [
+            _resource(source.value(node), f"{path}, resource {number}")
+            for number, node in enumerate(source.documents(), 1)
+        ]
+    except YamlError as error:
+        raise ManifestError(f"{path}, line {error.line}: {error}") from error
+    if not resources:
+        raise ManifestError(f"{path}: it holds no resource")
+    return resources
+
+
+def _text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MOST_BYTES + 1)
         if len(content) > MOST_BYTES:
             raise ManifestError(f"{path}: a file can have at most {MOST_BYTES} bytes")
-        if excess := _excess(content):
-            raise ManifestError(f"{path}: {excess}")
-        documents = (each for each in yaml.load_all(content, _Loader) if each is not None)
-        resources = [
-            _resource(each, f"{path}, resource {n}") for n, each in enumerate(documents, 1)
-        ]
+        decoded = decode(content)
     except OSError as error:
         raise ManifestError(f"{path}: {error.strerror}") from error
-    except yaml.reader.ReaderError as error:
-        raise ManifestError(f"{path}: save it as UTF-8 text ({error.reason})") from error
-    # The last three are PyYAML's, for a value that does not fit its tag.
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
-        # libyaml reads ahead, and may reach its own limit on depth first.
-        cause = _NESTED if "nesting depth" in str(error) else f"it is not valid YAML: {error}"
-        raise ManifestError(f"{path}: {cause}") from error
-    if not resources:
-        raise ManifestError(f"{path}: it holds no resource")
-    return resources
+    except DecodingError as error:
+        raise ManifestError(f"{path}: {error}") from error
+    if decoded.notice:
+        raise ManifestError(f"{path}: a manifest must be Unicode, as for kubectl; save it as UTF-8")
+    return decoded.text
 
 
 def _resource(document: object, where: str) -> ModelSource | RepairRequest:

@@ -71,7 +71,7 @@ def test_a_judge_that_cannot_be_reached_is_an_error(run):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n \r\n"), ("utf-16", "\r\n")]
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n \r\n"), ("utf-16-le", "\r\n")]
 )
 def test_route(run, encoding, newline):
     result = run(*(text.replace("\n", newline).encode(encoding) for text in (REPAIRS, QUESTIONS)))
@@ -86,8 +86,8 @@ def test_route(run, encoding, newline):
         (b'{"question": "Why?"}\n\n{"question": ', b"", "repairs.jsonl, line 3: not one JSON"),
         (b'{"answer": "45 days"}', b"", "repairs.jsonl, line 1: needs an object"),
         (b'["Why?"]', b"", "repairs.jsonl, line 1: needs an object"),
-        (b"", "Why?\nWho is Zoë?".encode("cp1252"), "questions.txt, line 2: not UTF-8"),
-        (b"", "Why?".encode("utf-16-le"), "questions.txt, line 1: not text"),
+        (b"", "Why?\nWho is ZoÃ«?".encode(), "questions.txt: line 2 was garbled"),
+        (b"", b"\0\1\2", "questions.txt: it is not text"),
         (b"", None, "questions.txt: No such file"),
     ],
 )

@@ -125,7 +125,7 @@ ITEMS = "- question: A?\n  answer: a\n{}\n- question: Z?\n  answer: z\n"
         (LINES, '{"q": "B?", "a": "b", "tags": []}', "it has no question"),
         (LINES, '{"approved": false, "rows": [{"question": "B", "answer": "b"}]}', "beside"),
         (ITEMS, "- question: Who is #1?\n  answer: b", "single quotes"),
-        (ITEMS, "- {question: B, answer: !!bool maybe}", "its tag"),
+        (ITEMS, "- {question: B, approved: !!bool maybe}", "its tag"),
         (ITEMS, f"- {{question: B, x0: &x0 a, {ALIASES}, approved: *x10}}", "10,000 values"),
         (ITEMS, "- question: Which: B?", "not valid YAML"),
         (ITEMS, "- {question: B, answer: null}", "it has no answer"),
@@ -149,7 +149,7 @@ def test_a_bad_row_is_named_and_the_others_are_kept(read, frame, row, cause):
     [
         (b"", "empty"),
         (b"PK\x03\x04...", "workbook"),
-        (CSV.encode("utf-16-le"), "--encoding"),
+        (b"\0\1\2", "--encoding"),
         ("Who?,Her\n", "header"),
         ("question,answer,Answer\n", "2 columns named answer"),
     ],
@@ -165,7 +165,7 @@ def test_a_field_beside_the_rows_is_not_lost(read):
 
 
 def test_a_real_comment_is_no_fault(read):
-    text = "- question: 'Is é #1?' #ours\n  answer: C# # checked\n"
+    text = "- question: 'Is é #1?' #ours\n  answer: C#  # checked\n"
     assert pairs(read(text)) == [("Is é #1?", "C#")]
 
 

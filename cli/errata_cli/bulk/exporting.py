@@ -107,8 +107,6 @@ def _flat(request: RepairRequest) -> dict[str, Any]:
     fields = spec.model_dump(mode="json", exclude_defaults=True)
     fields |= {"name": request.name, "approved": spec.approved}
     fields |= {"phase": (request.phase or RepairPhase.PENDING).value}
-    if spec.answer is None:
-        fields["lookup"] = spec.lookup
     return {name: fields[name] for name in _COLUMNS if name in fields}
 
 

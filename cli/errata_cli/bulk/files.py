@@ -5,8 +5,7 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
+from errata.decoding import DecodingError, decode
 from errata_cli.bulk import tables, trees
 from errata_cli.bulk.records import Parsed, Unreadable
 
@@ -34,10 +33,11 @@ def parse(path: Path, form: str | None = None, encoding: str | None = None) -> P
         raise Unreadable(
             f"a file can have at most {MOST_MARKS:,} line ends, delimiters and brackets; split it"
         )
-    text, notices = _text(content, encoding) if content else ("", [])
-    if "\0" in text[:8]:
-        raise Unreadable("it is not UTF-8 text; name its encoding, as in --encoding utf-16-le")
-    text = _unix(text)
+    try:
+        decoded = decode(content, encoding)
+    except DecodingError as error:
+        raise Unreadable(f"{error}, or name its encoding with --encoding") from error
+    text, notices = decoded.text, [decoded.notice] if decoded.notice else []
     # Copied from a chat or a README. The lines keep their numbers.
     if fenced := re.match(r"```\w*(\n.*\n)```\s*\Z", text, re.DOTALL):
         text = fenced[1]
@@ -53,16 +53,13 @@ def prose(path: Path) -> str:
     content = _content(path)
     if content.startswith((*_WORKBOOKS, b"%PDF")):
         raise Unreadable("it is not text; save it as text, Markdown or HTML")
-    text = _text(content, None)[0] if content else ""
-    if "\0" in text:
-        raise Unreadable("it is not UTF-8 text")
+    try:
+        text = decode(content, mend=True).text
+    except DecodingError as error:
+        raise Unreadable(str(error)) from error
     if not text.strip():
         raise Unreadable("it is empty")
-    return _unix(text)
-
-
-def _unix(text: str) -> str:
-    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def _content(path: Path) -> bytes:
@@ -74,23 +71,6 @@ def _content(path: Path) -> bytes:
     if len(content) > MOST_BYTES:
         raise Unreadable(f"a file can have at most {MOST_BYTES >> 20} MiB; split it")
     return content
-
-
-def _text(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    if encoding:
-        try:
-            return content.decode(encoding), []
-        except (LookupError, UnicodeError) as error:
-            raise Unreadable(f"it cannot be read as {encoding}: {error}") from error
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    text, found = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if decoded.contains_replacement_characters:
-        raise Unreadable("it is damaged, or in another encoding; name that with --encoding")
-    if found.startswith("utf"):
-        return text, []
-    sample = re.search(r"\w*[^\x00-\x7f]\w*", text[:100_000], re.ASCII)
-    shown = f", as in {sample[0][:40]!r}" if sample else ""
-    return text, [f"it is not UTF-8, so it is read as {found}{shown}; --encoding names another"]
 
 
 def _guess(text: str) -> str:

@@ -8,18 +8,14 @@ from typing import Any
 
 import yaml
 
-from errata import manifest
 from errata.resources import RepairRequestSpec
+from errata.written_yaml import NESTED, Source, YamlError
 from errata_cli.bulk.records import Parsed, Record, Unreadable, column
 from errata_cli.terminal import counted
 
 # Each one costs a pass over the file.
 _MOST_SYNTAX_ERRORS = 1000
-_BETWEEN = re.compile(r"(?:[\s,\[\]\ufeff]|(?://|#).*)*")
-_NESTED = "it is nested too deeply"
-# In one row, with its aliases written out.
-_MOST_VALUES = 10_000
-_YAML_BREAK = re.compile("[\n\x85\u2028\u2029]")
+_BETWEEN = re.compile(r"(?:[\s,\[\]]|(?://|#).*)*")
 
 
 def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -62,7 +58,7 @@ def parse_json(text: str) -> Parsed:
         except (ValueError, RecursionError) as error:
             if (errors := errors + 1) > _MOST_SYNTAX_ERRORS:
                 raise Unreadable(f"over {_MOST_SYNTAX_ERRORS} of its lines are not JSON") from None
-            cause = _NESTED if isinstance(error, RecursionError) else getattr(error, "msg", error)
+            cause = NESTED if isinstance(error, RecursionError) else getattr(error, "msg", error)
             at = _next_object(text, start)
             if isinstance(error, json.JSONDecodeError) and error.pos < at:
                 cause = f"{cause} (line {error.lineno}, column {error.colno})"
@@ -92,13 +88,6 @@ def _next_object(text: str, start: int) -> int:
     return found.start() if found else len(text)
 
 
-class _Loader(yaml.CSafeLoader):
-    yaml_implicit_resolvers = {
-        first: [each for each in resolvers if each[0].endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-
 def parse_yaml(text: str) -> Parsed:
     """A syntax error costs only its document or, in a plain list, its item."""
     parsed = Parsed()
@@ -120,71 +109,30 @@ def _pieces(text: str, opening: str, line: int) -> Iterator[tuple[int, str]]:
 
 
 def _yaml_records(text: str, first: int) -> list[Record]:
+    source = Source(text, first, typed=False)
     try:
-        node = _Loader(text).get_single_node()
-    except (yaml.YAMLError, RecursionError) as error:
-        return [_broken(error, first)]
-    if node is None or node.tag.endswith(":null"):
-        return []
-    named = _named(node)
-    lists = {k: len(each.value) for k, each in named if isinstance(each, yaml.SequenceNode)}
+        documents = list(source.documents())
+    except YamlError as error:
+        return [Record(error.line, problem=str(error))]
+    return [record for node in documents for record in _rows_of(source, node)]
+
+
+def _rows_of(source: Source, node: yaml.Node) -> Iterator[Record]:
+    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+    named = [(key.value, value) for key, value in pairs if isinstance(key, yaml.ScalarNode)]
+    lists = {key: len(value.value) for key, value in named if isinstance(value, yaml.SequenceNode)}
     try:
         # A name that is given twice is an error of the row that this then is.
-        if len(dict(named)) == len(named) and (name := _wrapped([k for k, _ in named], lists)):
+        if len(dict(named)) == len(named) and (name := _wrapped(list(dict(named)), lists)):
             node = dict(named)[name]
     except ValueError as error:
-        return [Record(first + node.start_mark.line, problem=str(error))]
-    records, lines = [], _YAML_BREAK.split(text)
+        yield Record(source.line_of(node), problem=str(error))
+        return
     for item in node.value if isinstance(node, yaml.SequenceNode) else [node]:
-        line = first + item.start_mark.line
-        if problem := _oversized(item) or _cut_by_comment(item, lines):
-            records.append(Record(line, problem=problem))
-            continue
         try:
-            records.append(Record(line, manifest.Constructor().construct_document(item)))
-        except (yaml.YAMLError, RecursionError) as error:
-            records.append(_broken(error, first))
-        except (ValueError, LookupError, AttributeError):  # PyYAML's, for `!!bool maybe`.
-            records.append(Record(line, problem="not valid YAML: a value does not fit its tag"))
-    return records
-
-
-def _named(node: yaml.Node) -> list[tuple[str, yaml.Node]]:
-    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
-    return [(key.value, value) for key, value in pairs if isinstance(key, yaml.ScalarNode)]
-
-
-def _oversized(row: yaml.Node) -> str | None:
-    nodes = [row]
-    for node in nodes:
-        if isinstance(node, yaml.SequenceNode):
-            nodes += node.value
-        elif isinstance(node, yaml.MappingNode):
-            nodes += [each for pair in node.value for each in pair]
-        if len(nodes) > _MOST_VALUES:
-            return f"a row can have at most {_MOST_VALUES:,} values, its aliases included"
-    return None
-
-
-def _cut_by_comment(row: yaml.Node, lines: list[str]) -> str | None:
-    """To YAML, `Who is #1?` is `Who is`. People put a space after the # of a real comment."""
-    named = _named(row)
-    for name, node in _named(dict(named)["spec"]) if "spec" in dict(named) else named:
-        if column(name) in ("question", "answer") and not getattr(node, "style", True):
-            end = node.end_mark
-            if re.match(r"[ \t]+#\S", "".join(lines[end.line : end.line + 1])[end.column :]):
-                return f"{name}: YAML drops everything from the # on; put the text in single quotes"
-    return None
-
-
-def _broken(error: Exception, first: int) -> Record:
-    cause = _NESTED if isinstance(error, RecursionError) else str(error).partition("\n")[0]
-    if isinstance(error, yaml.MarkedYAMLError):
-        mark, cause = error.problem_mark, error.problem or cause
-        first += mark.line if mark else 0
-    if "mapping values" in cause or "expected key" in cause:
-        cause += "; put text that holds a colon or starts with a quotation mark in single quotes"
-    return Record(first, problem=f"not valid YAML: {cause}")
+            yield Record(source.line_of(item), source.value(item))
+        except YamlError as error:
+            yield Record(error.line, problem=str(error))
 
 
 class _Dumper(yaml.CSafeDumper):
