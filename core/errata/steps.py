@@ -72,6 +72,10 @@ class Inquiry(Model):
     question: str
     note: str | None = None
     """Never blank."""
+    wrong_answer: str | None = None
+    """The reply that was flagged, or the words of it that the note repeats."""
+    flagged: bool = False
+    """Whether a person has seen a wrong reply, even if it is not at hand."""
     documents: list[Document] = []
     web: bool = False
     """Whether the question may leave the cluster."""
