@@ -9,6 +9,7 @@ from errata_gateway.api import (
     chat,
     decisions,
     feedback,
+    history,
     models,
     ollama,
     openapi,
@@ -35,6 +36,7 @@ def create(services: Services) -> FastAPI:
     app.include_router(ollama.router(services), dependencies=for_clients)
     app.include_router(models.router(services.cache), dependencies=for_clients)
     app.include_router(feedback.router(services), dependencies=for_clients)
+    app.include_router(history.router(services), dependencies=for_clients)
     app.include_router(tickets.router(services), dependencies=for_clients)
     app.include_router(repairs.router(services), dependencies=for_reviewers)
     app.include_router(tuning.router(services), dependencies=for_reviewers)

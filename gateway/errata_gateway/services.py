@@ -67,7 +67,7 @@ async def start(
             history = History(settings)
             stack.push_async_callback(history.close)
             feedback_repairs.keep_evidence(history)
-            reviews = Reviews(history, feedback_repairs, settings)
+            reviews = Reviews(history, feedback_repairs, settings, cache)
             stack.push_async_callback(reviews.close)
             metrics.registry.register(figures := Figures(cache, history, reviews, settings))
             stack.push_async_callback(figures.close)
@@ -75,7 +75,7 @@ async def start(
         scorer = Scorer(cache, engines, reviews)
         stack.push_async_callback(scorer.close)
         work.append(scorer.calibrations.keep())
-        holds = Holds(scorer, history, reviews, metrics)
+        holds = Holds(scorer, history, reviews, metrics, cache)
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         for job in work:
             stack.callback(tasks.create_task(job).cancel)

@@ -5,6 +5,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+import sqlalchemy as sa
 
 from errata import lifecycle
 from errata.ledgers import Ledgers
@@ -30,6 +31,7 @@ from tests.formats.snapshots import SNAPSHOTS, contents, execute, leaves, query
 
 ANSWERS = {"moon": "Buzz Aldrin", "town": "Tromsø"}
 FOR_EVER = 1e6
+TABLE_NAMES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 
 
 def opened(snapshot):
@@ -106,8 +108,8 @@ def history_of(snapshot):
 
 async def test_the_history_opens_with_a_row_in_every_table(snapshot):
     def read(database: Database):
-        for table in tables.metadata.sorted_tables:
-            assert database.read(table.select()), table.name
+        for (name,) in written:
+            assert database.read(sa.text(f"SELECT * FROM {name}")), name
         (flagged,) = (each for each in database.entries({}, limit=9) if each["feedback"])
         assert flagged["feedback"][0]["evidence"]["answer"] == "Oslo"
         (record,) = records.page(database, "chat", None, 9, None, False)
@@ -122,6 +124,7 @@ async def test_the_history_opens_with_a_row_in_every_table(snapshot):
         (held,) = database.read(tables.items.select().where(tables.items.c.deadline > 0))
         assert items.outcome(database, held.completion, flagged["created"] + 60)
 
+    written = query(snapshot / "history.db", TABLE_NAMES)
     history = history_of(snapshot)
     try:
         await history.query(read)
@@ -173,7 +176,10 @@ def test_newer_resources_are_refused(snapshot):
 
 async def test_a_newer_history_is_refused(snapshot):
     def dump():
-        names = ("sqlite_master", "errata_version", *tables.metadata.tables)
+        names = (
+            "sqlite_master",
+            *(name for (name,) in query(snapshot / "history.db", TABLE_NAMES)),
+        )
         return [query(snapshot / "history.db", f"SELECT * FROM {name}") for name in names]
 
     execute(snapshot / "history.db", "UPDATE errata_version SET version_num = '99'")

@@ -159,7 +159,7 @@ async def test_a_stream_split_at_every_byte_keeps_reasoning_and_answer_apart(gat
     engine.damage = lambda events: [bytes([byte]) for byte in b"".join(events)]
     stream, _ = await gateway.ask("Where?", stream=True, n=2)
     assert await streamed(stream) == "".join(letter * 2 for letter in "Tromsø 語")
-    (entry,) = (await get(gateway.client, "/history"))["data"]
+    (entry,) = (await get(gateway.reviewer, "/history"))["data"]
     assert (entry["reasoning"], entry["answer"]) == ("Hm…", "Tromsø 語")
     assert entry["other_choices"][0]["answer"] == "Tromsø 語"
 
@@ -178,7 +178,7 @@ async def test_a_broken_stream_never_looks_complete(gateway, engine, damage):
     stream, _ = await gateway.ask("Hello", stream=True)
     with pytest.raises(openai.APIError):
         await streamed(stream)
-    (entry,) = (await get(gateway.client, "/history"))["data"]
+    (entry,) = (await get(gateway.reviewer, "/history"))["data"]
     assert (entry["answer"], entry["finish_reason"], entry["unfit"]) == ("Ba", None, "truncated")
 
 

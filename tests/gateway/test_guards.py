@@ -38,7 +38,7 @@ async def connect(gateway):
     ("method", "path", "least"),
     [
         ("GET", "/v1/models", 0),
-        ("GET", "/v1/history", 0),
+        ("GET", "/v1/history", 1),
         ("GET", "/v1/repairs", 1),
         ("GET", "/v1/revisions/chat-r1", 1),
         ("POST", "/v1/repairs/moon/approve", 1),
@@ -208,7 +208,7 @@ async def test_an_offer_to_upgrade_is_declined_and_the_body_is_read(gateway, pro
     for question in (MOON["question"], "a" * 200_000):
         reply, _ = await gateway.ask(question, extra_headers=offer)
         assert reply.choices[0].message.content in (MOON["answer"], "Base.")
-    assert len((await get(gateway.client, "/history"))["data"]) == 2
+    assert len((await get(gateway.reviewer, "/history"))["data"]) == 2
 
 
 async def test_what_is_not_http_gets_400(gateway):

@@ -51,15 +51,15 @@ async def test_any_text_comes_back_as_it_was(gateway):
     question = "a\x00b'); DROP TABLE errata_completions; -- 語 %s \\u0000"
     completion, _ = await gateway.ask(question)
     assert (await gateway.flag(completion, note=question))["status"] == "flagged"
-    assert await questions(gateway.client) == [question]
+    assert await questions(gateway.reviewer) == [question]
     with pytest.raises(openai.BadRequestError):
-        await get(gateway.client, "/history", model="\x00")
+        await get(gateway.reviewer, "/history", model="\x00")
 
 
 async def test_files_and_huge_conversations_are_not_kept(gateway):
     await gateway.ask([{"type": "image_url", "image_url": {"url": "data:image/png;base64,AA"}}])
     await gateway.ask("word " * 300_000)
-    huge, image = (await get(gateway.client, "/history"))["data"]
+    huge, image = (await get(gateway.reviewer, "/history"))["data"]
     assert (huge["messages"], huge["unfit"], huge["answer"]) == (None, "too-long", "Base.")
     assert image["messages"] == user([{"type": "image_url"}])
 
@@ -67,15 +67,15 @@ async def test_files_and_huge_conversations_are_not_kept(gateway):
 async def test_it_is_paged_and_filtered(gateway):
     for question in ("One", "Two", MOON["question"], "Four"):
         await gateway.ask(question)
-    first = await get(gateway.client, "/history", limit=3)
-    rest = await get(gateway.client, "/history", limit=3, after=first["last_id"])
+    first = await get(gateway.reviewer, "/history", limit=3)
+    rest = await get(gateway.reviewer, "/history", limit=3, after=first["last_id"])
     assert [(len(page["data"]), page["has_more"]) for page in (first, rest)] == [
         (3, True),
         (1, False),
     ]
-    assert await questions(gateway.client, weights="base") == ["Four", "Two", "One"]
-    assert await questions(gateway.client, repair="moon") == [MOON["question"]]
-    assert await questions(gateway.client, since=time.time() + 60) == []
+    assert await questions(gateway.reviewer, weights="base") == ["Four", "Two", "One"]
+    assert await questions(gateway.reviewer, repair="moon") == [MOON["question"]]
+    assert await questions(gateway.reviewer, since=time.time() + 60) == []
 
 
 async def test_a_client_sees_only_its_own(gateway, monkeypatch):
@@ -103,21 +103,21 @@ async def test_evidence_outlives_its_request_and_only_reviewers_see_it(start, da
     reading = {"source": "https://example.org/", "excerpt": "It is\x00 Her.", "sure": True}
     found = FOUND | {"query": "Who?", "readings": [reading], "errors": ["One search failed."]}
     async with start() as one, start() as other:
-        first, merged, later = [(await one.ask("Who?"))[0] for _ in range(3)]
-        name = (await one.flag(first))["repair"]
+        first, merged, later = [(await one.ask("Who?", one.other))[0] for _ in range(3)]
+        name = (await one.flag(first, one.other))["repair"]
         assert await evidence(one.reviewer, first) is None
         one.report(name, "AwaitingApproval", kind="web", outcome="Inconclusive")
         assert (await evidence(one.reviewer, first))["outcome"] == "Inconclusive"
-        await one.flag(merged)
+        await one.flag(merged, one.other)
         one.report(name, "AwaitingApproval", **found)
         one.services.writer.delete(one.cache.requests[name])
-        assert (await one.flag(later))["repair"] == name
+        assert (await one.flag(later, one.other))["repair"] == name
 
         assert not database.expire()
         shown = [await evidence(other.reviewer, each) for each in (first, merged, later)]
         assert shown == [found, found, None]
         for path in ("/history", f"/history/{first.id}"):
-            assert "Her" not in str(await get(other.client, path))
+            assert "Her" not in str(await get(other.other, path))
 
     with database.engine.begin() as connection:
         connection.execute(tables.completions.update().values(created=0))
@@ -145,7 +145,7 @@ async def test_stopping_writes_the_queue(start):
     async with start() as gateway:
         await asyncio.gather(*(gateway.ask(str(number)) for number in range(30)))
     async with start() as gateway:
-        assert len(await questions(gateway.client, limit=100)) == 30
+        assert len(await questions(gateway.reviewer, limit=100)) == 30
 
 
 async def test_entries_go_when_too_old_or_too_many(gateway, database):
@@ -154,10 +154,10 @@ async def test_entries_go_when_too_old_or_too_many(gateway, database):
     with database.engine.begin() as connection:
         fourth = tables.completions.update().where(tables.completions.c.id == completions[3].id)
         connection.execute(fourth.values(created=time.time() - 31 * 86_400))
-    assert await questions(gateway.client) == ["5", "3", "2", "1"]
+    assert await questions(gateway.reviewer) == ["5", "3", "2", "1"]
 
     assert not database.expire()
-    assert await questions(gateway.client) == ["5", "3"]
+    assert await questions(gateway.reviewer) == ["5", "3"]
     with database.engine.connect() as connection:
         assert connection.scalar(sa.select(sa.func.count()).select_from(tables.feedback)) == 0
 
@@ -169,19 +169,19 @@ async def test_chat_goes_on_while_the_database_fails_and_its_queue_is_bounded(
         with database.engine.begin() as connection:
             connection.exec_driver_sql(f"ALTER TABLE {old} RENAME TO {new}")
 
-    await questions(gateway.client)
+    await questions(gateway.reviewer)
     await gateway.services.history.query(Database.expire)
     monkeypatch.setattr(spool, "MOST_BYTES", 1500)
     rename("errata_completions", "away")
     for question in ("Private", "x" * 2000):
         assert (await gateway.ask(question))[0].choices[0].message.content == "Base."
     with pytest.raises(openai.InternalServerError, match="history database"):
-        await questions(gateway.client)
+        await questions(gateway.reviewer)
     await until(lambda: "1 entries were dropped" in caplog.text)
 
     rename("away", "errata_completions")
     await until(lambda: not gateway.services.history.trouble)
-    assert await questions(gateway.client) == ["Private"]
+    assert await questions(gateway.reviewer) == ["Private"]
     assert "Private" not in caplog.text
 
 

@@ -130,7 +130,7 @@ async def test_no_route_shows_a_draft_that_was_not_approved(gateway, engine, dec
     tickets = [response.headers["x-errata-ticket"] for response in seen]
 
     async def look():
-        seen.append(await raw(gateway, "/v1/history"))
+        seen.append(await raw(gateway, "/v1/history", key=gateway.reviewer))
         assert len(seen[-1].json()["data"]) == len(tickets)
         for ticket in tickets:
             seen.append(await raw(gateway, f"/v1/tickets/{ticket}"))
@@ -161,10 +161,10 @@ async def test_a_client_that_leaves_during_scoring_finds_nothing_in_the_history(
     engine.say = lambda *_: engine.gate.clear() or DRAFT
     asking = asyncio.create_task(gateway.ask("Hello"))
     await until(lambda: len(engine.received) == 2)
-    assert (await get(gateway.client, "/history"))["data"] == []
+    assert (await get(gateway.reviewer, "/history"))["data"] == []
     asking.cancel()
     await asyncio.wait_for(engine.abandoned.wait(), 20)
-    assert (await get(gateway.client, "/history"))["data"] == []
+    assert (await get(gateway.reviewer, "/history"))["data"] == []
 
 
 async def test_a_ticket_is_its_owner_s_and_survives_a_restart(start, engine):

@@ -54,7 +54,7 @@ async def texts(gateway, stream, **more):
 
 
 async def last_entry(gateway):
-    return (await get(gateway.client, "/history"))["data"][0]
+    return (await get(gateway.reviewer, "/history"))["data"][0]
 
 
 @both
@@ -152,5 +152,5 @@ async def test_an_entry_with_a_reason_that_is_no_longer_given_is_still_shown(gat
     entry, old = reviewing.item().entry, {"reason": "reworded-fallback", "repair": "moon"}
     document = json.dumps(json.loads(entry.document) | old)
     gateway.services.history.record(replace(entry, **old, document=document))
-    (found,) = (await get(gateway.client, "/history", reason="reworded-fallback"))["data"]
+    (found,) = (await get(gateway.reviewer, "/history", reason="reworded-fallback"))["data"]
     assert (found["reason"], found["nearest"]) == ("reworded-fallback", None)

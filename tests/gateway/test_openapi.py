@@ -20,6 +20,7 @@ USUAL = {
     "/v1/repairs/progress": {"names": ["moon", "sun"]},
     "/v1/feedback": {"completion_id": "", "rating": "down", "answer": "Her"},
     "/v1/review/erasures": {"completion": ""},
+    "/v1/review/erasures/preview": {"user": "sam"},
     "/v1/review/seeds": {"messages": user("Who?"), "draft": "Him"},
     "/v1/review/tasks/{task}/decision": {"token": "", "verdict": "edit", "text": "Her"},
     "/api/chat": {"model": "chat", "messages": user("Hold this."), "stream": False},
@@ -61,7 +62,7 @@ async def test_every_route_is_described(gateway):
 
 
 async def test_schemathesis_finds_the_gateway_as_described(busy):
-    clients = dict(zip(ROLES[1:], (busy.client, busy.reviewer, busy.admin), strict=True))
+    clients = dict(zip(ROLES[1:], (busy.other, busy.reviewer, busy.admin), strict=True))
     found = await fuzzing.operations(busy)
     found[0].schema.validate()
     assert len(found) == len(OPERATIONS) - 1  # It leaves out the description itself.

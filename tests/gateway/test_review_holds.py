@@ -40,7 +40,10 @@ async def test_a_hold_that_commits_after_it_has_failed_open_is_recorded_as_relea
 async def test_the_client_of_a_hold_gets_only_what_was_decided_on_any_replica(start):
     async def seen(completion):
         flag = {"completion_id": completion, "rating": "down"}
-        replies = [await post(other.client, "/feedback", flag), await get(other.client, "/history")]
+        replies = [
+            await post(other.client, "/feedback", flag),
+            await get(other.reviewer, "/history"),
+        ]
         entry = await get(other.client, f"/history/{completion}")
         return entry, str([*replies, entry, await reviews.outcome(completion), other.flagged()])
 
@@ -76,5 +79,5 @@ async def test_the_time_limit_applies_after_a_restart_and_the_item_stays_queued(
             await review(gateway.reviewer, "edit", text="Too late.")
         assert (await reviews.outcome(closed)).given == "expired"
         assert [(await reviews.outcome(each)).text for each in (closed, opened)] == [None, "Open"]
-        entries = (await get(gateway.client, "/history"))["data"]
+        entries = (await get(gateway.reviewer, "/history"))["data"]
         assert [entry["answer"] for entry in entries] == ["Too late.", "Open", ""]

@@ -39,7 +39,7 @@ async def test_seeds_look_real_and_count_only_towards_the_catch_rate(gateway, mo
     assert (
         len(await reviews.labels("chat")) == (await reviews.quality()).released_error.reviewed == 4
     )
-    assert len((await get(gateway.client, "/history"))["data"]) == 4
+    assert len((await get(gateway.reviewer, "/history"))["data"]) == 4
     assert "Caught" not in await stored(gateway)
 
 

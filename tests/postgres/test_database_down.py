@@ -62,7 +62,7 @@ async def test_an_outage_loses_nothing_that_was_acknowledged(gateway, postgres, 
         assert (await gateway.ask("Any dose?"))[1]["x-errata-review"] == "released"
         for call in (
             gateway.flag(during, answer="Her"),
-            get(gateway.client, "/history"),
+            get(gateway.reviewer, "/history"),
             get(gateway.client, f"/tickets/{tickets[0]}"),
             get(gateway.reviewer, "/review/queue"),
             decide(gateway.reviewer, leased, "edit", text="Decided after"),

@@ -15,14 +15,14 @@ from tests.gateway.test_tuning import test_the_export_has_only_what_may_be_train
 
 async def test_connections_that_the_server_has_dropped_are_made_again(gateway, history_url):
     await gateway.ask("Before")
-    assert await questions(gateway.client) == ["Before"]
+    assert await questions(gateway.reviewer) == ["Before"]
     with psycopg.connect(history_url) as connection:
         connection.execute(
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
             " WHERE datname = current_database() AND pid <> pg_backend_pid() AND state = 'idle'"
         )
     await gateway.ask("After")
-    assert await questions(gateway.client) == ["After", "Before"]
+    assert await questions(gateway.reviewer) == ["After", "Before"]
 
 
 async def test_a_client_that_waits_on_one_gateway_gets_the_decision_made_on_another(start):

@@ -15,10 +15,9 @@ from errata_gateway.chat.service import Call, ChatService
 from errata_gateway.protocols.codec import Codec
 from errata_gateway.protocols.events import Failure, WholeEvent
 from errata_gateway.protocols.openai import OpenAiCodec
-from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
-from errata_gateway.web.errors import HttpError, unavailable
+from errata_gateway.web.errors import HttpError
 
 _STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 
@@ -33,16 +32,7 @@ def add_route(app: FastAPI, services: Services, guards: Guards) -> None:
         if not isinstance(name := body.get("model"), str):
             raise HttpError(400, "invalid_value", "`model` must be a model's name.", "model")
         model = services.cache.model_named(name)
-        begin_chat(request, model, services.cache)
         return ChatResponse(services.chat, request, model, OpenAiCodec(body), reservation)
-
-
-def begin_chat(request: Request, model: ModelSource, cache: ResourceCache) -> None:
-    """Counts the request as a chat with this model, and refuses it if the model is not ready."""
-    request.state.exchange.model = model.name
-    if model.status.base is None and not cache.engines.get(model.name):
-        why = model.status.reason or "Preparing"
-        raise unavailable("model_not_ready", f"The model {model.name} is not ready: {why}.")
 
 
 class ChatResponse(Response):
@@ -58,6 +48,7 @@ class ChatResponse(Response):
     ) -> None:
         super().__init__()
         state = request.state
+        state.exchange.model = model.name
         self._chat = chat
         self._codec = codec
         self._call = Call(

@@ -51,10 +51,11 @@ def router(services: Services, guards: Guards) -> APIRouter:
     async def list_decisions(request: Request, name: str) -> Response:
         actor = await reader(request, name)
         require_trainable(find(name))
-        if services.history is None:
+        if services.history is None or services.reviews is None:
             raise history_off("review")
         query = bodies.query(DecisionsQuery, request)
         await AccessLog(services.history).record(actor, "read decisions", name)
+        await services.reviews.sort_old_audits()
         page = await services.history.query(lambda database: _page(database, name, query))
         return bodies.Counted(orjson.Fragment(page), services.memory)
 

@@ -1,10 +1,10 @@
-"""`/v1/history` and `/v1/feedback`."""
+"""`/v1/feedback`."""
 
 import time
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator
 
 from errata.resources import RepairRequestSpec, is_blank
 from errata.resources.common import Answer, Note
@@ -39,25 +39,6 @@ class Rating(BaseModel):
     answer: Annotated[Answer | None, _Optional] = None
 
 
-class _Filters(BaseModel):
-    owner: Word | None = None
-    model: Word | None = None
-    weights: Word | None = None
-    repair: Word | None = None
-    reason: Word | None = None
-    request_id: Word | None = None
-
-
-class HistoryQuery(_Filters):
-    limit: int = Field(default=20, ge=1, le=100)
-    after: Word | None = None
-    since: float | None = Field(default=None, allow_inf_nan=False)
-
-
-class _Completion(BaseModel):
-    id: Word
-
-
 def router(services: Services) -> APIRouter:
     routes = APIRouter(prefix="/v1")
     rate = Rate(services.settings.feedback_per_minute, "ratings")
@@ -68,41 +49,12 @@ def router(services: Services) -> APIRouter:
             raise HttpError(404, "history_off", message)
         return services.history
 
-    async def log_reading(request: Request, subject: str) -> None:
-        if services.reviews and not _own(caller := request.state.caller):
-            await services.reviews.access.record(caller.name, "read history", subject)
-
-    @routes.get("/history")
-    async def list_history(request: Request) -> Response:
-        page, own = bodies.query(HistoryQuery, request), _own(request.state.caller)
-        if own and page.owner not in (None, own):
-            request.state.caller.require(Role.REVIEWER)
-        page.owner = own or page.owner
-        equal = page.model_dump(include=set(_Filters.model_fields), exclude_none=True)
-        await history().catch_up()
-        await log_reading(request, request.url.query)
-        found = await history().query(
-            lambda database: database.entries(
-                equal, limit=page.limit, after=page.after, since=page.since, sender=own
-            )
-        )
-        last = found[-1]["id"] if found else None
-        listing = {"object": "list", "data": found, "last_id": last, "has_more": found.more}
-        return bodies.Counted(listing, services.memory)
-
-    @routes.get("/history/{completion}")
-    async def get_entry(request: Request, completion: str) -> Response:
-        bodies.validate(_Completion, {"id": completion})
-        await log_reading(request, completion)
-        found = await history().find(completion, _own(request.state.caller))
-        return bodies.Counted(found, services.memory)
-
     @routes.post("/feedback")
     async def give_feedback(request: Request, response: Response) -> dict[str, Any]:
         caller: Caller = request.state.caller
         rate.spend(caller.name)
         rating = await bodies.given(Rating, request, services.memory)
-        entry = await history().find(rating.completion_id, _own(caller))
+        entry = await history().find(rating.completion_id, caller.sees_only)
         spec = None
         if rating.rating == "down":
             approved = caller.role >= Role.REVIEWER
@@ -135,8 +87,3 @@ def router(services: Services) -> APIRouter:
         return rating.model_dump() | {"status": status, "repair": repair, "message": message}
 
     return routes
-
-
-def _own(caller: Caller) -> str | None:
-    """The one owner whose history the caller may see, or None for everyone's."""
-    return caller.name if caller.role < Role.REVIEWER else None

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from errata.resources import ModelSource
 from errata_gateway.api import ollama_cards
-from errata_gateway.api.chat import ChatResponse, begin_chat
+from errata_gateway.api.chat import ChatResponse
 from errata_gateway.protocols.ollama.codec import OllamaCodec, encode_loaded
 from errata_gateway.protocols.ollama.requests import Chat, Generate, Show
 from errata_gateway.services import Services
@@ -36,7 +36,6 @@ def router(services: Services) -> APIRouter:
             # The last words are Ollama's own, for clients that match on them.
             message = f"The model {model.name} does not support thinking."
             raise HttpError(400, "invalid_value", message, "think")
-        begin_chat(request, model, cache)
         codec = OllamaCodec(asked, {"model": model.name} | body)
         return ChatResponse(services.chat, request, model, codec, reservation)
 

@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field, StrictBool
 
 from errata_gateway.history.database import Page
 from errata_gateway.review import Reviews
+from errata_gateway.review.eraser import Eraser
 from errata_gateway.review.statistics import Plan
-from errata_gateway.review.values import Decision, Erasure, Seed, Word
+from errata_gateway.review.values import Decision, Erasure, Search, Seed, Word
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
 from errata_gateway.web.bodies import Counted, Json
@@ -69,6 +70,7 @@ class RecordsQuery(_Page, ModelQuery):
 
 class AccessQuery(_Page):
     actor: str | None = None
+    subject: str | None = None
 
 
 def router(services: Services) -> APIRouter:
@@ -99,6 +101,7 @@ def router(services: Services) -> APIRouter:
     @routes.get("/queue")
     async def queue(request: Request) -> Response:
         head, name = bodies.query(QueueQuery, request), request.state.caller.name
+        await reviews().access.record(name, "read queue", head.model or "")
         tasks = await reviews().tasks(name, head.model, head.limit)
         backlog = await reviews().backlog(head.model, name)
         return Json({"object": "list", "data": tasks, **vars(backlog)})
@@ -186,10 +189,25 @@ def router(services: Services) -> APIRouter:
             raise HttpError(404, "seed_not_found", f"No seed {seed[:80]!r} was added.")
         return Json({"id": seed, "deleted": True})
 
+    async def eraser(request: Request, action: str) -> Eraser:
+        """It logs what it does, so only a refusal is logged here."""
+        if request.state.caller.role < Role.ADMIN:
+            await admin(request, action)
+        return reviews().erasures
+
+    @routes.post("/erasures/search")
+    async def search(request: Request) -> Response:
+        erasures, name = await eraser(request, "search conversations"), request.state.caller.name
+        return Json(await erasures.search(name, await body(Search, request)))
+
+    @routes.post("/erasures/preview")
+    async def preview(request: Request) -> Response:
+        erasures, name = await eraser(request, "preview erasure"), request.state.caller.name
+        return Json(await erasures.preview(name, await body(Erasure, request)))
+
     @routes.post("/erasures")
     async def erase(request: Request) -> Response:
-        if request.state.caller.role < Role.ADMIN:
-            await admin(request, "erase")
-        return Json(await reviews().erase(request.state.caller.name, await body(Erasure, request)))
+        erasures, name = await eraser(request, "erase"), request.state.caller.name
+        return Json(await erasures.erase(name, await body(Erasure, request)))
 
     return routes

@@ -1,9 +1,10 @@
 """Turning a chat request into what the router is told about it."""
 
 from errata import thinking
-from errata.resources import Serving
+from errata.resources import ModelSource, Serving
 from errata.scopes import Decision
 from errata_gateway.protocols.request import ChatRequest
+from errata_gateway.routing import question
 from errata_gateway.routing.conversation import Conversation
 from errata_gateway.web.errors import HttpError
 
@@ -13,6 +14,13 @@ def conversation_of(request: ChatRequest, mode: thinking.Mode) -> Conversation |
     if obstacle := request.obstacle or mode.obstacle:
         return Decision(obstacle)
     return Conversation(request.turns, mode.thinking, request.named_question)
+
+
+def standalone_question(request: ChatRequest, model: ModelSource) -> str | None:
+    """The end user's own words, as the router finds them, whether or not it was asked."""
+    conversation = Conversation(request.turns, named_question=request.named_question)
+    asked = question.find(conversation, model.spec.routing.wrappers)
+    return asked.message if asked else request.named_question
 
 
 def read_conversation(body: object) -> Conversation | Decision:

@@ -51,6 +51,8 @@ def of(outcome: Outcome) -> Delivery:
     if outcome.given in _REFUSALS:
         refusal = HttpError(422, *_REFUSALS[outcome.given], headers=headers | _FINAL)
         return Delivery(Failure(refusal))
+    if outcome.given == "withdrawn":
+        return Delivery(Failure(repair_undone(headers)))
     if outcome.given == "edited":
         labelled = review | {"author": "reviewer"}
         return Delivery(_written(outcome, outcome.text, "stop", labelled), 200, headers)
@@ -83,6 +85,12 @@ def _written(outcome: Outcome, text: str | None, finish_reason: str, review: Jso
 def not_stored(why: str) -> HttpError:
     message = f"This answer needs review, and is withheld because it cannot be queued. {why}"
     return HttpError(503, "review_unavailable", message, headers=_FINAL)
+
+
+def repair_undone(headers: dict[str, str]) -> HttpError:
+    """OpenAI's libraries send a request again after a 409."""
+    message = "The repair that gave this answer was undone before its release. Ask again."
+    return HttpError(409, "repair_withdrawn", message, headers=headers)
 
 
 def no_ticket() -> HttpError:

@@ -1,6 +1,7 @@
 """Keeping an answer from its client until a reviewer has decided."""
 
 import asyncio
+import secrets
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,7 +13,8 @@ from errata_gateway.chat.review_headers import HoldTimeout
 from errata_gateway.history import History
 from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.protocols.events import Failure, KeepAlive, Output
-from errata_gateway.review import Outcome, Reviews
+from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.review import Outcome, Reviews, repaired
 from errata_gateway.scoring.answer import Answer
 from errata_gateway.scoring.scorer import Scorer, item
 from errata_gateway.scoring.triage import Score
@@ -42,8 +44,14 @@ class Hold:
 
 class Holds:
     def __init__(
-        self, scorer: Scorer, history: History | None, reviews: Reviews | None, metrics: Metrics
+        self,
+        scorer: Scorer,
+        history: History | None,
+        reviews: Reviews | None,
+        metrics: Metrics,
+        cache: ResourceCache,
     ) -> None:
+        self._cache = cache
         self._metrics = metrics
         self._scorer = scorer
         self._history = history
@@ -56,19 +64,23 @@ class Holds:
     async def admit(self, answer: Answer, completion: Output) -> Delivery | Hold:
         """Score a whole reply, and release or hold it. Only now does it enter the history."""
         score = await self._scorer.before_release(answer)
+        repair = repaired.mark(answer.decision.route)
+        if self._undone(answer.model.name, repair):
+            return Delivery(Failure(delivery.repair_undone({})))
         selection = self._scorer.select(answer, score)
         if not selection.to_hold:
             self._release(answer, score)
             return Delivery(completion)
 
-        # The id becomes a ticket, so it must be unique, whatever the engine's are.
-        ticket = f"chatcmpl-{answer.request_id.removeprefix('req-')}"
+        # The id becomes a ticket, so it must be unique, whatever the engine's are. It is all that
+        # another holder of the key would need, so it cannot follow from the logged request id.
+        ticket = f"chatcmpl-{secrets.token_hex(16)}"
         answer.transcript.id, completion = ticket, completion.with_fields(id=ticket)
         review, entry, reply = answer.model.review, answer.entry, completion.as_json()
         deadline = entry.created + review.time_limit_seconds
         fail_open = review.holds.on_time_limit == "failOpen"
         about = ticket, entry.owner, entry.model, entry.weights, entry.created, deadline
-        waiting = Outcome(*about, "waiting")
+        waiting = Outcome(*about, "waiting", repair=repair)
         lapsed = replace(waiting, given="expired")
         if fail_open:
             lapsed = replace(waiting, given="released", reply=reply)
@@ -81,6 +93,8 @@ class Holds:
             self._metrics.held(entry.model, "unstored")
             if not fail_open:
                 return Delivery(Failure(delivery.not_stored(str(refusal))))
+            if self._undone(entry.model, repair):
+                return Delivery(Failure(delivery.repair_undone({})))
             self._scorer.failed_open(entry.model)
             self._release(answer, score)
             labelled = completion.with_fields(review={"status": "released"})
@@ -122,6 +136,15 @@ class Holds:
             # The database is away. The policy holds all the same.
             outcome = hold.lapsed
             self._scorer.failed_open(outcome.model)
+        return self._unless_undone(outcome)
+
+    def _undone(self, model: str, repair: str | None) -> bool:
+        return repair is not None and not repaired.still_served(self._cache, model, repair)
+
+    def _unless_undone(self, outcome: Outcome) -> Outcome:
+        """A ticket may be collected long after its approval. An edit is the reviewer's own text."""
+        if outcome.reply is not None and self._undone(outcome.model, outcome.repair):
+            return replace(outcome, given="withdrawn", text=None, reply=None)
         return outcome
 
     async def collect(self, ticket: str, owner: str, seconds: float) -> Outcome:
@@ -131,7 +154,7 @@ class Holds:
             and outcome.owner == owner
             and (found := await self._settled(outcome, seconds, 0))
         ):
-            return found
+            return self._unless_undone(found)
         raise delivery.no_ticket()
 
     async def _settled(self, outcome: Outcome, seconds: float, size: int) -> Outcome | None:

@@ -11,7 +11,7 @@ from errata.resources import ModelSource
 from errata.scopes import Decision
 from errata_gateway.chat import delivery, review_headers
 from errata_gateway.chat.checked_reply import checked_reply
-from errata_gateway.chat.conversation import conversation_of
+from errata_gateway.chat.conversation import conversation_of, standalone_question
 from errata_gateway.chat.holds import Hold, Holds
 from errata_gateway.chat.reply import ModelClient, Reply
 from errata_gateway.history import History
@@ -137,4 +137,5 @@ def _for_scoring(call: Call, reply: Reply) -> Answer:
         size=call.reservation.size,
         decision=reply.decision,
         transcript=reply.transcript,
+        question=standalone_question(call.request, reply.model),
     )

@@ -14,7 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from errata.resources import RepairRequest
 from errata_gateway.background import repeat
-from errata_gateway.history.causes import cause_of
+from errata_gateway.history.causes import UPGRADING, cause_of
 from errata_gateway.history.database import Database, Json, Lookup
 from errata_gateway.history.entry import Entry
 from errata_gateway.history.spool import BATCH, Spool
@@ -43,8 +43,9 @@ class History:
         # Its own threads, so that a database that hangs holds up nothing else.
         self._threads = ThreadPoolExecutor(4, "history")
         self._pinger = ThreadPoolExecutor(1, "history-ping")
-        self._away = self._migrated = False
-        self._migrating, self._writing = asyncio.Lock(), asyncio.Lock()
+        self._away = False
+        self._migration: asyncio.Future[None] | None = None
+        self._writing = asyncio.Lock()
         self._entries = Spool[Entry]()
         self._lookups: dict[str, Lookup] = {}
         """The newest that is yet to be written, by request."""
@@ -52,7 +53,8 @@ class History:
         self._next_expiry = 0.0
 
     def record(self, entry: Entry) -> None:
-        self.dropped += not self._entries.add(entry, entry.document)
+        if entry.stored:
+            self.dropped += not self._entries.add(entry, entry.document)
 
     def record_evidence(self, request: RepairRequest) -> None:
         status, uid = request.status, request.metadata.uid
@@ -67,15 +69,23 @@ class History:
         run = asyncio.get_running_loop().run_in_executor
         try:
             async with asyncio.timeout(_QUERY_SECONDS):
-                async with self._migrating:
-                    if not self._migrated:
-                        await run(self._threads, self._database.migrate)
-                        self._migrated = True
+                await asyncio.shield(self._migrated())
                 return await run(self._threads, action, self._database)
         except (SQLAlchemyError, CommandError, TimeoutError) as error:
-            if not self._away:
+            if self._migration and not self._migration.done() and not self._away:
+                self.trouble = UPGRADING
+            elif not self._away:
                 self._failed(error)
             raise self._unavailable() from error
+
+    def _migrated(self) -> asyncio.Future[None]:
+        """One migration serves every query. A large database's outlasts the queries that wait."""
+        last = self._migration
+        if last is None or (last.done() and (last.cancelled() or last.exception())):
+            run = asyncio.get_running_loop().run_in_executor
+            last = self._migration = run(self._threads, self._database.migrate)
+            last.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
+        return last
 
     def _failed(self, error: BaseException) -> None:
         error = getattr(error, "orig", error)
@@ -114,7 +124,8 @@ class History:
             if found := await self.query(lambda db: db.entries(equal, limit=1, sender=owner)):
                 return found[0]
             if time.monotonic() > deadline:
-                message = f"This key's history has no completion {completion}. It may have expired."
+                message = f"This key's history has no completion {completion}. It may have expired "
+                message += "or been erased, or its request had `store: false`."
                 raise HttpError(404, "completion_not_found", message)
             await asyncio.sleep(_BATCH_SECONDS)
 
@@ -153,7 +164,7 @@ class History:
         self._away = error is not None
         if error:
             self._failed(error)
-            self._migrated = False  # It may come back empty.
+            self._migration = None  # It may come back empty.
         if not ping.done():
             self._database.hang_up()
             await asyncio.wait([ping])

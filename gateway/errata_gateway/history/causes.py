@@ -6,6 +6,7 @@ A driver's own message names the host and the user, so it goes only to the log.
 from alembic.util import CommandError
 
 SILENT = "it does not answer"
+UPGRADING = "its tables are being upgraded"
 
 _FULL, _READ_ONLY, _DAMAGED = "its disk is full", "it is read-only", "it is damaged"
 _LOGIN = "it refuses the gateway's user or password"

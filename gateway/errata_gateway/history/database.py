@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,8 +17,16 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from errata_gateway.history import erasures
 from errata_gateway.history.entry import Entry
-from errata_gateway.history.tables import completions, evidence, feedback
+from errata_gateway.history.questions import question_of
+from errata_gateway.history.tables import (
+    completion_users,
+    completions,
+    evidence,
+    feedback,
+    matches,
+)
 from errata_gateway.web.limits import footprint
 
 Json = dict[str, Any]
@@ -49,6 +57,9 @@ class Feedback:
     queued: str | None = None
     repair: str | None = None
     request: str | None = None
+
+
+_FEEDBACK = sa.select(*(feedback.c[field.name] for field in fields(Feedback)))
 
 
 @dataclass(frozen=True)
@@ -149,7 +160,32 @@ class Database:
 
     def add(self, entries: Sequence[Entry]) -> None:
         """Safe to repeat, for a commit whose acknowledgement was lost."""
-        self.write(self.insert(completions).on_conflict_do_nothing(), list(map(row_of, entries)))
+        with self.change() as connection:
+            self.add_within(connection, entries)
+
+    def add_within(self, connection: sa.Connection, entries: Sequence[Entry]) -> None:
+        """Leaves out those that were erased while they waited."""
+        erased = erasures.Record.read(connection, min(entry.created for entry in entries))
+        rows: dict[sa.Table, list[Json]] = {completions: [], completion_users: [], matches: []}
+        for entry in entries:
+            document, own = orjson.loads(entry.document), {"completion": entry.id}
+            request_id, users = document.get("request_id"), erasures.user_digests(document)
+            if erased.covers(
+                entry.created,
+                completion=entry.id,
+                request_id=request_id,
+                owner=entry.owner,
+                users=users,
+            ):
+                continue
+            columns = {name: value for name, value in vars(entry).items() if name in completions.c}
+            rows[completions].append(columns | {"request_id": request_id})
+            rows[completion_users] += [own | {"digest": user} for user in users]
+            if entry.match:
+                rows[matches].append(own | vars(entry.match) | {"created": entry.created})
+        for table, values in rows.items():
+            if values:
+                connection.execute(self.insert(table).on_conflict_do_nothing(), values)
 
     def add_evidence(self, lookups: Sequence[Lookup]) -> None:
         """Every gateway writes what it sees, and one that lags must not undo an edit."""
@@ -168,7 +204,7 @@ class Database:
         """Delete some of the entries that are too old or too many. Returns whether more remain."""
         number, more = completions.c.number, False
         newest = sa.select(sa.func.max(number)).scalar_subquery()
-        for doomed in (~self._current(), number <= newest - self._most_entries):
+        for doomed in (~self.current(), number <= newest - self._most_entries):
             some = sa.select(number).where(doomed).limit(_EXPIRED_AT_ONCE)
             more |= self.write(sa.delete(completions).where(number.in_(some))) == _EXPIRED_AT_ONCE
         self.forget_evidence()
@@ -186,6 +222,8 @@ class Database:
         limit: int,
         after: str | None = None,
         since: float | None = None,
+        until: float | None = None,
+        user: str | None = None,
         sender: str | None = None,
     ) -> Page[Json]:
         """The newest first, each with all its feedback and the evidence that this led to.
@@ -193,14 +231,14 @@ class Database:
         With a `sender`, only that one's feedback, and no evidence: it may quote the library.
         """
         columns = completions.c
-        query = sa.select(columns.document).order_by(columns.number.desc())
-        query = query.where(self._current(), *(columns[key] == equal[key] for key in equal))
+        query = self.numbers(equal, since=since, until=until, user=user)
         if after is not None:
             cursor = sa.select(columns.number).where(columns.id == after).correlate(None)
             query = query.where(columns.number < cursor.scalar_subquery())
-        if since is not None:
-            query = query.where(columns.created >= since)
-        page = self.page(query, limit, _entry_of)
+        # The page is chosen from an index alone, and only its own documents are read.
+        chosen = columns.number.in_(query.limit(limit + 1).correlate(None))
+        documents = sa.select(columns.document).where(chosen).order_by(columns.number.desc())
+        page = self.page(documents, limit, _entry_of)
         ratings = {entry["id"]: entry["feedback"] for entry in page}
         given = (
             sa.select(feedback, evidence.c.document.label("evidence"))
@@ -216,39 +254,66 @@ class Database:
             ratings[row.completion].append(orjson.loads(row.document) | about)
         return page
 
+    def numbers(
+        self,
+        equal: Mapping[str, str],
+        *,
+        since: float | None,
+        until: float | None,
+        user: str | None,
+    ) -> Select:
+        """The query for the numbers of the entries that pass these filters, the newest first."""
+        columns = completions.c
+        # In an expression, so that the database walks the numbers and sorts nothing.
+        created = columns.created + 0
+        query = sa.select(columns.number).order_by(columns.number.desc())
+        query = query.where(created >= max(since or 0, self.oldest()))
+        if until is not None:
+            query = query.where(created < until)
+        if user is not None:
+            query = query.where(of_user(user))
+        return query.where(*(columns[key] == equal[key] for key in equal))
+
     def give(self, given: Feedback) -> Feedback:
         """Store feedback in place of the sender's last. A repeat changes nothing."""
         insert = self.insert(feedback).values(vars(given))
         upsert = insert.on_conflict_do_update(
             index_elements=list(feedback.primary_key),
-            set_=vars(given),
+            set_=vars(given) | {"question": None},
             where=feedback.c.document != given.document,
         )
         with self.engine.begin() as connection:
             connection.execute(upsert)
-            return Feedback(*connection.execute(sa.select(feedback).where(_same(given))).one())
+            return Feedback(*connection.execute(_FEEDBACK.where(_same(given))).one())
 
     def queued(self, except_from: Collection[str], limit: int) -> list[Feedback]:
         waiting = feedback.c.queued.is_not(None) & feedback.c.sender.not_in(except_from)
-        query = sa.select(feedback).where(waiting).order_by(feedback.c.created).limit(limit)
+        query = _FEEDBACK.where(waiting).order_by(feedback.c.created).limit(limit)
         return [Feedback(*row) for row in self.read(query)]
 
     def delivered(self, given: Feedback) -> None:
         made = {"queued": None, "repair": given.repair, "request": given.request}
         self.write(sa.update(feedback).where(_same(given)).values(made))
 
-    def _current(self) -> sa.ColumnElement[bool]:
-        return completions.c.created > time.time() - self.seconds
+    def oldest(self) -> float:
+        """What was made before this time has expired, even if it is yet to be deleted."""
+        return time.time() - self.seconds
+
+    def current(self) -> sa.ColumnElement[bool]:
+        return completions.c.created > self.oldest()
+
+
+def of_user(user: str) -> sa.ColumnElement[bool]:
+    """Whether an entry is this end user's."""
+    theirs = completion_users.c.digest == erasures.digest(user)
+    return completions.c.id.in_(sa.select(completion_users.c.completion).where(theirs))
 
 
 def _entry_of(row: Row) -> Json:
     entry: Json = orjson.loads(row.document)
-    entry.setdefault("nearest", None)  # Entries from earlier releases lack it.
-    return entry | {"feedback": []}
-
-
-def row_of(entry: Entry) -> Json:
-    return vars(entry) | {"request_id": orjson.loads(entry.document).get("request_id")}
+    for name in ("nearest", "user", "safety_identifier"):
+        entry.setdefault(name, None)  # Entries from earlier releases lack them.
+    return entry | {"question": question_of(entry), "feedback": []}
 
 
 def _same(given: Feedback) -> sa.ColumnElement[bool]:

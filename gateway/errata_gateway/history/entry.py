@@ -10,12 +10,23 @@ from errata.resources import ModelSource
 from errata.scopes import Decision
 from errata.text import THINK_TAGS
 from errata.thinking import UNREADABLE, Mode
+from errata_gateway.history import questions
 from errata_gateway.protocols.request import ChatRequest
 from errata_gateway.protocols.transcript import Choice, Transcript
 from errata_gateway.web.keys import Caller
 
 MOST_MESSAGE_BYTES = 2**20
 TRUNCATED = "truncated"
+
+
+@dataclass(frozen=True)
+class Match:
+    """A question that came near a repair, or reached it in other words: a row of `matches`."""
+
+    request: str
+    routed: bool
+    question: str
+    document: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,9 @@ class Entry:
     repair: str | None
     reason: str
     document: str
+    match: Match | None = None
+    stored: bool = True
+    """False if its client sent `store: false`. The history then never holds it."""
 
 
 def entry(
@@ -39,6 +53,7 @@ def entry(
     decision: Decision,
     transcript: Transcript,
     request_id: str | None = None,
+    question: str | None = None,
 ) -> Entry:
     assert transcript.id is not None
     route, created = decision.route, time.time()
@@ -62,6 +77,9 @@ def entry(
         **columns,
         "request_id": request_id,
         "created": int(created),
+        "user": request.user,
+        "safety_identifier": request.safety_identifier,
+        "question": questions.kept(question),
         "scope": (decision.wording or route.repair.question) if route else None,
         "nearest": {"repair": nearest.repair, "score": float(nearest.score)} if nearest else None,
         "messages": orjson.Fragment(messages) if kept else None,
@@ -72,7 +90,10 @@ def entry(
         "usage": transcript.usage,
         "unfit": _unfit(request, mode, transcript, kept),
     }
-    return Entry(**columns, created=created, document=orjson.dumps(document).decode())
+    if not request.store:
+        document["store"] = False
+    text = orjson.dumps(document).decode()
+    return Entry(**columns, created=created, document=text, stored=request.store)
 
 
 def _without_files(message: dict[str, Any]) -> dict[str, Any]:

@@ -32,6 +32,53 @@ completions = sa.Table(
     sa.Column("document", sa.Text, nullable=False),
     sa.Column("request_id", sa.Text, index=True),
     sa.Index("ix_errata_completions_owner", "owner", "number"),
+    # Any filter walks this, which is a tenth of the table's size.
+    sa.Index(
+        "ix_errata_completions_filters",
+        *("number", "created", "owner", "model", "weights", "repair", "reason"),
+    ),
+)
+
+# The digests of the ids that a client gave for its end user.
+completion_users = sa.Table(
+    "errata_completion_users",
+    metadata,
+    sa.Column("completion", sa.ForeignKey(completions.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("digest", sa.Text, primary_key=True, index=True),
+)
+
+# A question that came near a repair, or reached it in other words.
+matches = sa.Table(
+    "errata_matches",
+    metadata,
+    sa.Column("completion", sa.ForeignKey(completions.c.id, ondelete="CASCADE"), primary_key=True),
+    # The repair's UID.
+    *_required(sa.Text, "request"),
+    *_required(sa.Boolean, "routed"),
+    # A digest, which is the same for questions that are counted as one.
+    *_required(sa.Text, "question"),
+    *_required(sa.Double, "created"),
+    *_required(sa.Text, "document"),
+    sa.Index("ix_errata_matches_groups", "routed", "request", "question", "created"),
+)
+
+hits = sa.Table(
+    "errata_hits",
+    metadata,
+    sa.Column("request", sa.Text, primary_key=True),
+    *_required(sa.BigInteger, "hits"),
+    *_required(sa.Double, "last_hit"),
+)
+
+erasures = sa.Table(
+    "errata_erasures",
+    metadata,
+    sa.Column("field", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, primary_key=True),
+    # The key that the erasure of a user was limited to, or nothing.
+    sa.Column("owner", sa.Text, primary_key=True),
+    sa.Column("created", sa.Double, primary_key=True, index=True),
+    *_required(sa.Boolean, "keep_repairs"),
 )
 
 feedback = sa.Table(
@@ -46,6 +93,10 @@ feedback = sa.Table(
     sa.Column("repair", sa.Text),
     # The repair's UID: its name may be used again.
     sa.Column("request", sa.Text, index=True),
+    # The model and the digest of the flagged question. It is empty for a rating that flags no
+    # question, and null until it has been worked out.
+    sa.Column("question", sa.Text),
+    sa.Index("ix_errata_feedback_question", "question", "created"),
 )
 
 evidence = sa.Table(
@@ -75,6 +126,11 @@ items = sa.Table(
     sa.Column("lapsed", sa.Double, index=True),
     # By the first decision.
     *_optional(sa.Boolean, "wrong"),
+    # A `Retention`, or null for an item from version 1.
+    *_optional(sa.Text, "retention"),
+    # For a hold that a repair answered, that repair's UID and the digest of its answer.
+    *_optional(sa.Text, "repair"),
+    sa.Index("ix_errata_review_items_retention", "retention", "cause", "probability"),
     sa.Index("ix_errata_review_items_owner", "owner"),
     sa.Index("ix_errata_review_items_holds", "given", "deadline"),
     sa.Index("ix_errata_review_items_labels", "model", "version", "wrong"),
@@ -92,6 +148,13 @@ texts = sa.Table(
     # The history's entry, with the draft in it.
     *_required(sa.Text, "document"),
     sa.Column("reply", sa.LargeBinary),
+)
+
+item_users = sa.Table(
+    "errata_review_users",
+    metadata,
+    sa.Column("item", sa.ForeignKey(items.c.number, ondelete="CASCADE"), primary_key=True),
+    sa.Column("digest", sa.Text, primary_key=True, index=True),
 )
 
 seeds = sa.Table(
@@ -175,6 +238,8 @@ accesses = sa.Table(
     sa.Column("number", _Number, primary_key=True),
     sa.Column("created", sa.Double, nullable=False, index=True),
     *_required(sa.Text, "actor", "action", "subject"),
+    *_optional(sa.Text, "detail"),
+    sa.Index("ix_errata_accesses_subject", "subject", "number"),
 )
 
 sessions = sa.Table(

@@ -12,6 +12,7 @@ from errata_gateway.web.errors import HttpError
 Json = dict[str, Any]
 
 MOST_QUESTION_CHARACTERS = 32_000
+MOST_USER_CHARACTERS = 1000
 _QUESTION_FIELD = "errata_question"
 _TOKEN_LIMITS = ("max_completion_tokens", "max_tokens")
 _STREAM_FIELDS = ("stream", "stream_options")
@@ -47,6 +48,12 @@ class ChatRequest:
     """Each turn's role and text. It is empty if the messages cannot be read as text."""
     obstacle: str | None
     """Why no repair can apply to this request on any model, if none can."""
+    user: str | None = None
+    """The client's id for its end user."""
+    safety_identifier: str | None = None
+    """OpenAI's successor to `user`. A client may send both."""
+    store: bool = True
+    """Whether the client lets the conversation be kept."""
 
     @classmethod
     def read(cls, body: Json) -> Self:
@@ -54,8 +61,9 @@ class ChatRequest:
         messages = body.get("messages")
         if not (messages and isinstance(messages, list) and all(type(m) is dict for m in messages)):
             raise _invalid("messages", "must be a list of one or more message objects")
-        if not isinstance(body.get("stream"), bool | None):
-            raise _invalid("stream", "must be true or false")
+        for switch in ("stream", "store"):
+            if not isinstance(body.get(switch), bool | None):
+                raise _invalid(switch, "must be true or false")
         fields = {name: value for name, value in body.items() if name not in _TOKEN_LIMITS}
         named_question = _take_named_question(fields)
         turns = read_turns(messages)
@@ -67,6 +75,9 @@ class ChatRequest:
             named_question=named_question,
             turns=() if isinstance(turns, str) else turns,
             obstacle=_obstacle(body, turns),
+            user=_user_id(body, "user"),
+            safety_identifier=_user_id(body, "safety_identifier"),
+            store=body.get("store") is not False,
         )
 
     @property
@@ -96,20 +107,31 @@ class ChatRequest:
         fields = {name: value for name, value in self.fields.items() if name not in _STREAM_FIELDS}
         return replace(self, fields=fields, stream=False)
 
-    def said_by_user(self) -> list[str]:
-        """The text of the user's turns, whatever else they or the conversation hold."""
-        texts = []
-        for message in self.messages:
-            if str(message.get("role")).lower() == "user":
-                content = message.get("content")
-                parts = content if isinstance(content, list) else [content]
-                found = (part.get("text") if isinstance(part, dict) else part for part in parts)
-                texts.append("\n".join(text for text in found if isinstance(text, str)))
-        return texts
+
+def said_by_user(messages: list[Json]) -> list[str]:
+    """The text of the user's turns, whatever else they or the conversation hold."""
+    texts = []
+    for message in messages:
+        if str(message.get("role")).lower() == "user":
+            content = message.get("content")
+            parts = content if isinstance(content, list) else [content]
+            found = (part.get("text") if isinstance(part, dict) else part for part in parts)
+            texts.append("\n".join(text for text in found if isinstance(text, str)))
+    return texts
 
 
 def _invalid(param: str, message: str) -> HttpError:
     return HttpError(400, "invalid_value", f"`{param}` {message}.", param)
+
+
+def _user_id(body: Json, name: str) -> str | None:
+    """An id that was ignored would leave its person's entries beyond an erasure's reach."""
+    given = body.get(name)
+    if given is None:
+        return None
+    if type(given) not in (str, int) or len(str(given)) > MOST_USER_CHARACTERS:
+        raise _invalid(name, f"must be a string of at most {MOST_USER_CHARACTERS:,} characters")
+    return str(given).strip() or None
 
 
 def _token_limit(body: Json) -> int | None:
@@ -125,7 +147,9 @@ def _token_limit(body: Json) -> int | None:
 def _take_named_question(fields: Json) -> str | None:
     """Removes `metadata.errata_question` from the fields, since it is meant for the gateway."""
     metadata = fields.get("metadata")
-    if not isinstance(metadata, dict) or _QUESTION_FIELD not in metadata:
+    if not isinstance(metadata, dict | None):
+        raise _invalid("metadata", "must be an object")
+    if not metadata or _QUESTION_FIELD not in metadata:
         return None
     fields["metadata"] = others = dict(metadata)
     question, param = others.pop(_QUESTION_FIELD), f"metadata.{_QUESTION_FIELD}"

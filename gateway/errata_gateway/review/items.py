@@ -6,18 +6,18 @@ A hold's history entry is written here alone, and never has more than its client
 import random
 import secrets
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import orjson
 import sqlalchemy as sa
 
-from errata_gateway.history.access_log import ERASE
-from errata_gateway.history.database import Database, Row, row_of
+from errata_gateway.history import erasures
+from errata_gateway.history.database import Database, Row
 from errata_gateway.history.entry import Entry
 from errata_gateway.history.tables import (
-    accesses,
     completions,
     decisions,
+    item_users,
     items,
     tasks,
     texts,
@@ -58,6 +58,7 @@ def add(database: Database, batch: Sequence[Item], most_waiting: int) -> int:
         if kept := new[:room]:
             connection.execute(sa.insert(texts), [_text(*each) for each in kept])
             connection.execute(sa.insert(tasks), [row for each in kept for row in _tasks(*each)])
+        _add_users(connection, new)
     return len(new) - len(kept)
 
 
@@ -72,16 +73,17 @@ def _unhold(connection: sa.Connection, released: list[str]) -> None:
 
 def _not_erased(connection: sa.Connection, batch: Sequence[Item]) -> Sequence[Item]:
     """An answer can wait minutes for its verifier, on any replica, and be erased meanwhile."""
-    log, oldest = accesses.c, min(item.entry.created for item in batch)
-    since = sa.select(log.created, log.subject).where(log.action == ERASE, log.created >= oldest)
-    erased: dict[tuple[str, object], float] = {}
-    for row in connection.execute(since.order_by(log.created)):
-        erased |= dict.fromkeys(orjson.loads(row.subject).items(), row.created)
+    erased = erasures.Record.read(connection, min(item.entry.created for item in batch))
 
     def stays(item: Item) -> bool:
         entry = item.entry
-        names = {"completion": entry.id, "request_id": item.request_id, "owner": entry.owner}
-        return all(erased.get(name, 0) < entry.created for name in names.items())
+        return not erased.covers(
+            entry.created,
+            completion=entry.id,
+            request_id=item.request_id,
+            owner=entry.owner,
+            users=erasures.users_of(entry.document),
+        )
 
     return list(filter(stays, batch))
 
@@ -92,14 +94,30 @@ def hold(
     with database.change() as connection:
         if not _has_room(connection, item.entry, most):
             raise unavailable("review_queue_full", "Too many answers are waiting for review.")
+        if not _not_erased(connection, [item]):
+            return
         row = _row(item) | {"given": "waiting", "deadline": deadline, "fail_open": fail_open}
+        row["repair"] = item.repair
         if not (number := _insert(database, connection, [row]).get(item.entry.id)):
             return
         connection.execute(sa.insert(texts), _text(number, item) | {"reply": reply})
         connection.execute(sa.insert(tasks), _tasks(number, item, deadline))
-        shown = {"document": _shown(orjson.loads(item.entry.document), "waiting", None)}
-        insert = database.insert(completions).values(row_of(item.entry) | shown)
-        connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=shown))
+        _add_users(connection, [(number, item)])
+        if item.entry.stored:
+            shown = _shown(orjson.loads(item.entry.document), "waiting", None)
+            database.add_within(connection, [replace(item.entry, document=shown)])
+            its_entry = sa.update(completions).where(completions.c.id == item.entry.id)
+            connection.execute(its_entry.values(document=shown))
+
+
+def _add_users(connection: sa.Connection, numbered: Sequence[tuple[int, Item]]) -> None:
+    rows = [
+        {"item": number, "digest": user}
+        for number, item in numbered
+        for user in erasures.users_of(item.entry.document)
+    ]
+    if rows:
+        connection.execute(sa.insert(item_users), rows)
 
 
 def _has_room(connection: sa.Connection, entry: Entry, most: int) -> bool:
@@ -129,6 +147,7 @@ def _row(item: Item) -> Json:
         **{name: getattr(item, name) for name in own},
         **{name: getattr(item.entry, name) for name in ("created", "owner", "model", "weights")},
         "completion": item.entry.id,
+        "retention": item.retention,
         "features": orjson.dumps(item.features).decode(),
         "percent": None if item.risk is None else percent(item.risk),
         "twice": chance.random() < item.double_share,
@@ -205,6 +224,26 @@ def lapse(database: Database, now: float, only: Collection[str] | None = None) -
                 time_out(connection, item, now)
 
 
+def held_repairs(database: Database, only: str | None) -> set[tuple[str, str]]:
+    """The model and the repair of each waiting hold that a repair answered."""
+    held = items.c.given == "waiting", items.c.repair.is_not(None)
+    query = sa.select(items.c.model, items.c.repair).where(*held)
+    if only is not None:
+        query = query.where(items.c.completion == only)
+    return {(row.model, row.repair) for row in database.read(query)}
+
+
+def withdraw(database: Database, repair: str, now: float) -> None:
+    """Ends the wait for the answers that this repair gave. They stay in the queue."""
+    held = sa.select(items).where(items.c.given == "waiting", items.c.repair == repair)
+    with database.change() as connection:
+        for item in connection.execute(held.order_by(items.c.number).with_for_update()).all():
+            settle(connection, item, "withdrawn")
+            connection.execute(
+                sa.update(tasks).where(tasks.c.item == item.number).values(deadline=now)
+            )
+
+
 def last_lapses(database: Database, since: float) -> dict[str, float]:
     # With the model in an expression, SQLite does not walk the index of models.
     model = items.c.model.concat(sa.literal_column("''"))
@@ -232,7 +271,7 @@ def outcome(database: Database, completion: str, now: float) -> Outcome | None:
         elif row.given in ("approved", "released"):
             text, reply = orjson.loads(row.document)["answer"], row.reply
         about = row.owner, row.model, row.weights, row.created, row.deadline
-        return Outcome(completion, *about, row.given, text, reply)
+        return Outcome(completion, *about, row.given, text, reply, row.repair)
     return None
 
 

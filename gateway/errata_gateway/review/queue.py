@@ -13,6 +13,7 @@ from errata.resources import RepairRequestSpec
 from errata_gateway.history.access_log import note
 from errata_gateway.history.database import Database, Page, Row, Select
 from errata_gateway.history.entry import TRUNCATED
+from errata_gateway.history.questions import headline
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
 from errata_gateway.history.tables import seeds as seeds_table
 from errata_gateway.protocols.quotation import QUOTED, without_quotation
@@ -22,6 +23,7 @@ from errata_gateway.review import seeds
 from errata_gateway.review.items import settle, task_id, time_out
 from errata_gateway.review.values import Decision, Given, Json, Lease, Receipt, Task
 from errata_gateway.web.errors import HttpError
+from errata_gateway.web.keys import application_of
 
 MOST_LEASES = 100
 _SKIP_SECONDS = 600
@@ -53,16 +55,35 @@ def listing(
 ) -> list[Task]:
     queries = _in_order(open_to(reviewer, model, now), now)
     rows = [row for query in queries for row in database.read(query.limit(limit))]
-    return [_task(row, now) for row in rows[:limit]]
+    rows = rows[:limit]
+    for row in rows:
+        if row.item is None and row.expires <= now:
+            _give_seed(database, row, reviewer, now)
+    # One at a time, since a conversation can take megabytes.
+    with_text = _with_text().where(tasks.c.id.in_([row.id for row in rows]))
+    with database.engine.connect() as connection:
+        found = connection.execute(with_text.execution_options(yield_per=8))
+        listed = {row.id: _task(row, _parsed(row), now) for row in found if row.document}
+    return [listed[row.id] for row in rows if row.id in listed]
 
 
-def _task(row: Row, now: float) -> Task:
+def _give_seed(database: Database, task: Row, reviewer: str, now: float) -> None:
+    """A row without a question would tell a seeded task. Its lease then has the same text."""
+    with database.change() as connection:
+        seed = seeds.choose(database, connection, task, reviewer)
+        free = (tasks.c.id == task.id) & (tasks.c.expires <= now)
+        # A reviewer whose lease has run out must not decide a text that they have not read.
+        fresh = {} if seed == task.seed else _FREE
+        connection.execute(sa.update(tasks).where(free).values({"seed": seed, **fresh}))
+
+
+def _task(row: Row, entry: Json, now: float) -> Task:
     deadline = row.deadline if (row.deadline or 0) > now else None
     reviewer = row.reviewer if row.expires > now else None
     # Rounded, since a seeded task has the risk of a real one.
     risk = row.risk and round(row.risk, 2)
     why = row.cause, row.rules.split(",") if row.rules else [], risk, row.calibrated
-    return Task(row.id, row.model, *why, row.created, deadline, reviewer)
+    return Task(row.id, row.model, *why, row.created, deadline, reviewer, headline(entry))
 
 
 def _with_text() -> Select:
@@ -80,15 +101,17 @@ def _entry(connection: sa.Connection, task: Row) -> Json:
     return _parsed(connection.execute(_with_text().where(tasks.c.id == task.id)).one())
 
 
-def _repair(entry: Json, answer: str | None, *, approved: bool = True) -> RepairRequestSpec | str:
+def repair_of(entry: Json, answer: str | None, *, approved: bool = True) -> RepairRequestSpec | str:
     """An edit replaces the draft, so it does not matter that the draft was cut short."""
+    if entry.get("store") is False:
+        return "not-stored"
     whole = entry | {"unfit": None} if entry["unfit"] == TRUNCATED else entry
     return spec_for(whole, answer, None, approved=approved)
 
 
 def _lease(task: Row, entry: Json, now: float) -> Lease:
-    spec = _repair(entry, None)
-    shown = vars(_task(task, now))
+    spec = repair_of(entry, None)
+    shown = vars(_task(task, entry, now))
     if task.rules and entry.get("seed_rules"):
         shown["rules"] = entry["seed_rules"]
     return Lease(
@@ -102,6 +125,7 @@ def _lease(task: Row, entry: Json, now: float) -> Lease:
         tool_calls=entry["tool_calls"],
         other_drafts=[_whole(Choice(**choice)) for choice in entry["other_choices"]],
         unfit=spec if isinstance(spec, str) else None,
+        application=application_of(entry.get("owner", "")),
     )
 
 
@@ -212,29 +236,31 @@ def decide(
             ).one()
         spent = max(0.0, now - row.leased)
         seconds = spent if decision.seconds is None else min(spent, decision.seconds)
+        late = row.deadline is not None and row.deadline <= now
         stored = {
             **{"task": task, "token": token, "item": row.item, "seed": row.seed},
             **{"created": now, "model": row.model, "reviewer": reviewer, "seconds": seconds},
             "verdict": decision.verdict,
             "first_verdict": first.verdict if first else None,
             "reasons": ",".join(decision.reasons),
-            "document": _document(decision, seeded=item is None),
+            "document": _document(decision, seeded=item is None, late=late),
         }
         connection.execute(sa.insert(decisions), stored)
         connection.execute(sa.delete(tasks).where(tasks.c.id == task))
         connection.execute(note(reviewer, decision.verdict, _subject(connection, row)))
         if item and first:
-            _second(connection, row, first, decision, entry, now)
+            _second(connection, item, row, first, decision, entry, now)
         elif item:
             _first(connection, item, row, decision, now)
         if item and decision.repair:
             _ask_for_repair(connection, task, entry, decision, first)
-    return Receipt(task, decision.verdict, seconds, decision.repair)
+    return Receipt(task, decision.verdict, seconds, decision.repair, late)
 
 
-def _document(decision: Decision, *, seeded: bool) -> str:
+def _document(decision: Decision, *, seeded: bool, late: bool) -> str:
     """An edit of a seed is not kept: it may quote a conversation that is later erased."""
-    return decision.model_dump_json(include={"repair"} if seeded else {"text", "repair", "answer"})
+    kept = decision.model_dump(include={"repair"} if seeded else {"text", "repair", "answer"})
+    return orjson.dumps(kept | ({"late": True} if late else {})).decode()
 
 
 def _repeated(
@@ -243,15 +269,20 @@ def _repeated(
     row = connection.execute(sa.select(decisions).where(decisions.c.task == task)).first()
     if row is None or (row.reviewer, row.token, row.verdict) != (reviewer, token, decision.verdict):
         return None
-    same = row.document == _document(decision, seeded=row.item is None)
+    late = orjson.loads(row.document).get("late", False)
+    same = row.document == _document(decision, seeded=row.item is None, late=late)
     if not same or row.reasons != ",".join(decision.reasons):
         return None
-    return Receipt(task, row.verdict, row.seconds, decision.repair)
+    return Receipt(task, row.verdict, row.seconds, decision.repair, late)
 
 
 def _answer(entry: Json, decision: Decision) -> str:
-    """The answer that a repair would get from this decision."""
-    text = (decision.answer or decision.text or "").strip()
+    return repair_answer(entry, decision.answer or decision.text or "")
+
+
+def repair_answer(entry: Json, text: str) -> str:
+    """The answer that a repair would get from a reviewer's text."""
+    text = text.strip()
     if entry.get("reason") == QUOTED:
         return without_quotation(text, entry["answer"]).strip()
     return text
@@ -262,10 +293,10 @@ def _check(entry: Json, decision: Decision) -> None:
         raise HttpError(400, "edit_unchanged", "The text is the draft. Approve it instead.", "text")
     if not decision.repair:
         return
-    if isinstance(why := _repair(entry, None), str):
+    if isinstance(why := repair_of(entry, None), str):
         message = f"This conversation cannot become a repair: {why}. Save the edit without one."
         raise HttpError(400, "unfit_for_repair", message, "repair")
-    if isinstance(_repair(entry, _answer(entry, decision)), str):
+    if isinstance(repair_of(entry, _answer(entry, decision)), str):
         message = "The edit is too long for a repair. Give the short fact as `answer`."
         raise HttpError(400, "answer_required", message, "answer")
 
@@ -288,6 +319,7 @@ def _first(connection: sa.Connection, item: Row, task: Row, decision: Decision, 
 
 def _second(
     connection: sa.Connection,
+    item: Row,
     task: Row,
     first: Row,
     decision: Decision,
@@ -297,7 +329,7 @@ def _second(
     if (first.verdict == "approve") != (decision.verdict == "approve"):
         its = sa.update(items).where(items.c.number == task.item)
         connection.execute(its.values(disputed=True))
-    elif decision.verdict != "approve":
+    elif decision.verdict != "approve" and item.retention != "history":
         seeds.copy(connection, task, entry, now)
 
 
@@ -306,7 +338,7 @@ def _ask_for_repair(
 ) -> None:
     # A second reviewer does not overrule the first: such a request waits for approval.
     contested = first and (first.verdict == "approve" or orjson.loads(first.document)["repair"])
-    spec = _repair(entry, _answer(entry, decision), approved=not contested)
+    spec = repair_of(entry, _answer(entry, decision), approved=not contested)
     assert not isinstance(spec, str)
     connection.execute(sa.insert(outbox), {"task": task, "spec": spec.model_dump_json()})
 

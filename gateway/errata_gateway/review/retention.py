@@ -1,22 +1,23 @@
-"""What goes with age, and what goes on request. Every function blocks."""
+"""What goes with age. Every function blocks."""
 
 from collections.abc import Collection
-from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
 
 from errata_gateway.history import tables
 from errata_gateway.history.database import Database
-from errata_gateway.history.tables import completions, decisions, feedback, items, tasks, texts
-from errata_gateway.review.values import Erasure
+from errata_gateway.history.tables import completions, decisions, items, tasks, texts
 
-_AT_ONCE = 1000
+AT_ONCE = 1000
+_OLD_AUDIT_RATE = 0.005
+# An item can be written before its entry.
+_ENTRY_SECONDS = 60
 
 
-def _delete_some(database: Database, key: sa.Column[Any], doomed: sa.ColumnElement[bool]) -> int:
+def delete_some(database: Database, key: sa.Column[Any], doomed: sa.ColumnElement[bool]) -> int:
     """Few enough that nobody waits long for the lock."""
-    some = sa.select(key).where(doomed).limit(_AT_ONCE).correlate(None)
+    some = sa.select(key).where(doomed).limit(AT_ONCE).correlate(None)
     return database.write(sa.delete(key.table).where(key.in_(some)))
 
 
@@ -28,54 +29,44 @@ def expire(database: Database, days: float, now: float) -> bool:
     waits = sa.exists().where(items.c.number == task.item, items.c.given == "waiting")
     first = task.first_reviewer.is_(None) & stale & ~waits
     with database.change() as connection:
-        some = sa.select(task.id).where(first).limit(_AT_ONCE).correlate(None)
+        some = sa.select(task.id).where(first).limit(AT_ONCE).correlate(None)
         delete = sa.delete(tasks).where(task.id.in_(some), task.expires <= now)
         dropped = connection.scalars(delete.returning(task.item)).all()
         connection.execute(sa.delete(texts).where(texts.c.item.in_(dropped)))
+    item = items.c
+    outlives = item.created < now - database.seconds
+    has_entry = sa.exists().where(completions.c.id == item.completion)
+    orphaned = (item.created < now - _ENTRY_SECONDS) & ~has_entry
     counts = [
-        _delete_some(database, key, doomed)
+        delete_some(database, key, doomed)
         for key, doomed in (
             (task.id, task.first_reviewer.is_not(None) & stale),
-            (items.c.number, (items.c.created < old) & (items.c.given != "waiting")),
+            (item.number, (item.created < old) & (item.given != "waiting")),
+            (item.number, (item.retention == "history") & outlives & (item.given != "waiting")),
+            (item.number, (item.retention == "entry") & (outlives | orphaned)),
             (decisions.c.number, (decisions.c.created < old) & decisions.c.seed.is_not(None)),
             (tables.accesses.c.number, tables.accesses.c.created < old),
             (tables.sessions.c.digest, tables.sessions.c.expires < now),
             (tables.traffic.c.hour, tables.traffic.c.hour < old // 3600),
         )
     ]
-    return max(len(dropped), *counts) >= _AT_ONCE
+    return max(len(dropped), *counts) >= AT_ONCE
 
 
-def _named(erasure: Erasure) -> tuple[sa.ColumnElement[bool], sa.ColumnElement[bool]]:
-    """The entries, and the items."""
-    entry, item = completions.c, items.c
-    if erasure.owner:
-        return entry.owner == erasure.owner, item.owner == erasure.owner
-    if erasure.completion:
-        return entry.id == erasure.completion, item.completion == erasure.completion
-    return entry.request_id == erasure.request_id, item.request_id == erasure.request_id
+def sort_old_audits(database: Database, reviewed_models: Collection[str]) -> bool:
+    """Version 1 did not record which audits it drew for a model without `spec.review`.
 
-
-def among(database: Database, erasure: Erasure, candidates: Collection[str]) -> set[str]:
-    """Which of these completions it covers."""
-    found, rest = {erasure.completion} & set(candidates), iter(candidates)
-    while some := list(islice(rest, _AT_ONCE)):
-        for key, named in zip((completions.c.id, items.c.completion), _named(erasure), strict=True):
-            found |= {row[0] for row in database.read(sa.select(key).where(named, key.in_(some)))}
-    return {each for each in found if each}
-
-
-def erase_some(database: Database, erasure: Erasure) -> tuple[int, int]:
-    """How many entries and items went. Feedback, texts, decisions and seeds go with them."""
-    entries, reviewed = _named(erasure)
-    if erasure.request_id:
-        entries |= completions.c.id.in_(sa.select(items.c.completion).where(reviewed))
-    if erased := _delete_some(database, completions.c.number, entries):
-        return erased, 0
-    if erased := _delete_some(database, items.c.number, reviewed):
-        return 0, erased
-    if erasure.owner:
-        database.write(sa.delete(feedback).where(feedback.c.sender == erasure.owner))
-    database.forget_evidence()
-    database.forget_journal()
-    return 0, 0
+    They are known by that default's rate, and by having no signals. Since a configured review can
+    give the same, they keep their days if the model has one now. Returns whether more remain.
+    """
+    item = items.c
+    by_default = sa.select(item.number).where(
+        item.retention.is_(None),
+        item.cause == "audit",
+        item.probability == _OLD_AUDIT_RATE,
+        item.risk.is_(None),
+    )
+    retention = sa.case((item.model.in_(reviewed_models), "review"), else_="entry")
+    some = item.number.in_(by_default.limit(AT_ONCE).correlate(None))
+    sorted_now = sa.update(items).where(some).values(retention=retention, trainable=False)
+    return database.write(sorted_now) >= AT_ONCE

@@ -13,10 +13,12 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from errata_gateway.background import repeat
 from errata_gateway.history import History
-from errata_gateway.history.access_log import ERASE, AccessLog, printable
+from errata_gateway.history.access_log import AccessLog, printable
 from errata_gateway.history.database import Database, Page
-from errata_gateway.repairs.feedback import SENDER_LABEL, FeedbackRepairs
-from errata_gateway.review import items, queue, records, retention, seeds, statistics
+from errata_gateway.repairs.feedback import FeedbackRepairs
+from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.review import items, queue, records, repaired, retention, seeds, statistics
+from errata_gateway.review.eraser import Eraser
 from errata_gateway.review.intake import Intake
 from errata_gateway.review.sessions import Sessions
 from errata_gateway.review.statistics import Backlog, Capacity, Plan, Quality, Team
@@ -24,8 +26,6 @@ from errata_gateway.review.values import (
     AddedSeed,
     Calibration,
     Decision,
-    Erased,
-    Erasure,
     Item,
     Json,
     Label,
@@ -42,6 +42,8 @@ from errata_gateway.web.errors import HttpError
 
 MOST_LABELS = 20_000
 _TICK_SECONDS = 0.1
+# How long the first expiry waits for the resources to be read.
+_START_TICKS = 100
 _RETRY_SECONDS = 2
 _LAPSES_KEPT_SECONDS = 3600
 _DAY = 86_400
@@ -53,13 +55,17 @@ _T = TypeVar("_T")
 class Reviews:
     """Run `keep` as a task, and await `close` before the history's."""
 
-    def __init__(self, history: History, flags: FeedbackRepairs, settings: Settings) -> None:
+    def __init__(
+        self, history: History, flags: FeedbackRepairs, settings: Settings, cache: ResourceCache
+    ) -> None:
+        self._cache = cache
         self._settings = settings
         self.access = AccessLog(history)
         self.sessions = Sessions(history)
         self._history = history
         self._flags = flags
         self._intake = Intake(history, settings)
+        self.erasures = Eraser(history, flags, self._intake)
         self._waiters: dict[asyncio.Event, str] = {}
         self._lapses: dict[str, float] = {}
         self._scans = asyncio.Semaphore(2)
@@ -97,6 +103,7 @@ class Reviews:
 
     async def outcome(self, completion: str) -> Outcome | None:
         """None if there is no such hold, or no longer. The caller checks the owner."""
+        await self._withdraw_undone(printable(completion))
         return await self._run(items.outcome, printable(completion), time.time())
 
     async def wait(self, completion: str, seconds: float) -> Outcome | None:
@@ -139,7 +146,7 @@ class Reviews:
     # For reviewers. Leases, decisions and erasures enter the access log here.
 
     async def tasks(self, reviewer: str, model: str | None = None, limit: int = 50) -> list[Task]:
-        """The head of this reviewer's queue. Only a lease shows text."""
+        """The head of this reviewer's queue. It shows clients' questions, so log the reading."""
         await self._intake.write_items()
         return await self._run(queue.listing, reviewer, model, limit, time.time())
 
@@ -169,6 +176,7 @@ class Reviews:
     async def decide(self, reviewer: str, task: str, token: str, decision: Decision) -> Receipt:
         """Safe to repeat. Refuses as `renew` does, and with 400 for an edit that cannot be used."""
         task = printable(task)
+        await self._withdraw_undone()
         receipt = await self._run(queue.decide, reviewer, task, token, decision, time.time())
         if decision.repair:
             self._wake_sender.set()
@@ -219,26 +227,6 @@ class Reviews:
     async def remove_seed(self, seed: str) -> bool:
         return await self._run(seeds.remove, printable(seed))
 
-    async def erase(self, actor: str, erasure: Erasure) -> Erased:
-        """Safe to repeat. The RepairRequests go first, as only the rows say which they are."""
-        await self.access.record(actor, ERASE, erasure.model_dump_json(exclude_defaults=True))
-        # For what other replicas have yet to write.
-        await asyncio.sleep(3 * _TICK_SECONDS)
-        await self._history.catch_up()
-        await self._intake.write_items()
-        origins = [] if erasure.keep_repairs else self._flags.origins()
-        covered = await self._run(retention.among, erasure, {each for _, each in origins})
-        repairs = []
-        for request, completion in origins:
-            sender = (request.metadata.labels or {}).get(SENDER_LABEL)
-            if completion in covered or (sender and sender == erasure.owner):
-                await self._flags.remove(request)
-                repairs.append(request.name)
-        entries = reviewed = 0
-        while any(counts := await self._run(retention.erase_some, erasure)):
-            entries, reviewed = entries + counts[0], reviewed + counts[1]
-        return Erased(entries, reviewed, repairs)
-
     # In the background.
 
     async def keep(self) -> None:
@@ -262,7 +250,14 @@ class Reviews:
                 if completion not in waiting:
                     settled.set()
 
+    async def _withdraw_undone(self, only: str | None = None) -> None:
+        """Before anything can release a hold, since its repair may have been undone meanwhile."""
+        for model, repair in await self._run(items.held_repairs, only) if self._cache.ready else ():
+            if not repaired.still_served(self._cache, model, repair):
+                await self._run(items.withdraw, repair, time.time())
+
     async def _sweep(self) -> None:
+        await self._withdraw_undone()
         await self._run(items.lapse, time.time())
         self._lapses = await self._run(items.last_lapses, time.time() - _LAPSES_KEPT_SECONDS)
         await self._intake.write_all()
@@ -281,7 +276,25 @@ class Reviews:
                 await self._run(queue.sent, row.task, request.name if request else None)
 
     async def _expire(self) -> None:
-        more = True
-        while more:
-            more = await self._run(retention.expire, self._settings.review_days, time.time())
+        for _ in range(_START_TICKS):
+            if not self._cache.ready:
+                await asyncio.sleep(_TICK_SECONDS)
+        await self.sort_old_audits()
+        await self._in_batches(
+            lambda db: retention.expire(db, self._settings.review_days, time.time())
+        )
+        await self.erasures.keep_others_flags({})
+
+    async def sort_old_audits(self) -> None:
+        """Call it before reading what may be trained on."""
+        reviewed = [name for name, model in self._cache.models.items() if model.spec.review]
+        # With no model at all, the resources are more likely missing than deleted.
+        if self._cache.ready and self._cache.models:
+            await self._in_batches(lambda database: retention.sort_old_audits(database, reviewed))
+
+    async def _in_batches(self, batch: Callable[[Database], bool]) -> None:
+        """Repeats it while it says that more remains, and lets other writers in between."""
+        while True:
+            if not await self._run(batch):
+                return
             await asyncio.sleep(_TICK_SECONDS)

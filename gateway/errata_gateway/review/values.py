@@ -3,21 +3,38 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Field, StrictBool, model_validator
+import orjson
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    StrictBool,
+    StringConstraints,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from errata.resources import is_blank
 from errata.resources.common import Answer, Message, ModelName
 from errata_gateway.history.database import Json as Json
 from errata_gateway.history.entry import Entry
+from errata_gateway.history.erasures import digest
+from errata_gateway.protocols.request import MOST_USER_CHARACTERS
 
 Cause = Literal["rule", "risk", "pilot", "audit"]
 Verdict = Literal["approve", "edit", "reject"]
-Given = Literal["waiting", "released", "approved", "edited", "rejected", "expired"]
+Given = Literal["waiting", "released", "approved", "edited", "rejected", "expired", "withdrawn"]
 """What the client got. `released` is the draft without review, at once or at the time limit.
-`expired` is nothing, at the time limit."""
+`expired` is nothing, at the time limit. `withdrawn` is nothing, since its repair was undone."""
+Retention = Literal["review", "entry", "history"]
+"""How long an item is kept: for review's days; as long as its entry, if its model has no
+`spec.review`; or for the history's days, if it has no entry because of `store: false`."""
 Word = Annotated[str, Field(max_length=253, pattern=r"^[A-Za-z0-9_.:-]+$")]
+UserId = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MOST_USER_CHARACTERS)
+]
 
+_Time = Annotated[float, Field(allow_inf_nan=False)]
 _Reason = Annotated[str, Field(max_length=40, pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 _LongText = Annotated[str, Field(max_length=200_000)]
 
@@ -41,6 +58,9 @@ class Item:
     trainable: bool = True
     double_share: float = 0.05
     seed_share: float = 0.01
+    retention: Retention = "review"
+    repair: str | None = None
+    """Identifies the repair that gave the answer, if one did. See `repaired.mark`."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +78,8 @@ class Outcome:
     """The draft if `approved` or `released`, and the reviewer's text if `edited`."""
     reply: bytes | None = None
     """What was stored with the hold, if `approved` or `released`."""
+    repair: str | None = None
+    """As in its item."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +97,8 @@ class Task:
     """Set while a client waits for it."""
     reviewer: str | None
     """Who has it now."""
+    question: str | None
+    """The start of what was asked."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +115,8 @@ class Lease(Task):
     """The other choices, where the client asked for several, with their reasoning and calls."""
     unfit: str | None
     """Why an edit cannot become a repair, if it cannot."""
+    application: str | None
+    """The application that asked, if it has a key of its own."""
 
 
 class Decision(BaseModel):
@@ -127,6 +153,8 @@ class Receipt:
     seconds: float
     repair: bool
     """Whether a repair was asked for."""
+    late: bool
+    """Whether its client had stopped waiting for it, and so does not get the decision."""
 
 
 @dataclass(frozen=True)
@@ -162,7 +190,7 @@ class Record:
     seconds: float
     given: Given
     trainable: bool
-    """Whether its model allowed training on its traffic at the time."""
+    """Whether its model and its client allowed training on it at the time."""
     disputed: bool
     """One of two reviewers approved the draft and the other did not. Not for training."""
     second_reviewer: str | None
@@ -212,18 +240,46 @@ class AddedSeed(Seed):
     id: str
 
 
+def pseudonym(user: str) -> str:
+    """Stands for an end user in the access log, which outlives their erasure."""
+    return f"sha256:{digest(user)[:12]}"
+
+
+def _for_log(given: Json) -> str:
+    if "user" in given:
+        given["user"] = pseudonym(given["user"])
+    return orjson.dumps(given).decode()
+
+
 class Erasure(BaseModel):
     completion: Word | None = None
+    completions: Annotated[list[Word], Field(min_length=1, max_length=1000)] | None = None
     request_id: Word | None = None
     owner: Word | None = None
+    """Everything of this key; or, beside `user`, only that user's conversations under this key."""
+    user: UserId | None = None
     keep_repairs: StrictBool = False
     """Leave the RepairRequests that were made from these conversations."""
 
     @model_validator(mode="after")
     def _names_one(self) -> Self:
-        if [self.completion, self.request_id, self.owner].count(None) != 2:
-            raise PydanticCustomError("one", "give one of `completion`, `request_id` and `owner`")
+        named = self.completion, self.completions, self.request_id, self.user or self.owner
+        if sum(map(bool, named)) != 1:
+            message = "give one of `completion`, `completions`, `request_id`, `owner` and `user`"
+            raise PydanticCustomError("one", f"{message}; `user` can have an `owner` beside it")
         return self
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.completion] if self.completion else self.completions or []
+
+    @property
+    def whole_owner(self) -> bool:
+        return bool(self.owner and not self.user)
+
+    def for_log(self) -> str:
+        given = self.model_dump(exclude_defaults=True)
+        return _for_log(given | ({"completions": len(self.ids)} if self.completions else {}))
 
 
 @dataclass(frozen=True)
@@ -231,3 +287,49 @@ class Erased:
     entries: int
     items: int
     repairs: list[str]
+
+    def for_log(self) -> str:
+        counts = (
+            (self.entries, "entry", "entries"),
+            (self.items, "review item", "review items"),
+            (len(self.repairs), "repair", "repairs"),
+        )
+        return ", ".join(f"{count:,} {one if count == 1 else many}" for count, one, many in counts)
+
+
+class Search(BaseModel):
+    """A conversation must pass every filter that is given."""
+
+    user: UserId | None = None
+    owner: Word | None = None
+    completion: Word | None = None
+    text: Annotated[str, Field(max_length=200)] | None = None
+    """Words that must all occur, in any case, in what was said or in feedback on it."""
+    since: _Time | None = None
+    until: _Time | None = None
+    after: Annotated[str, Field(pattern=r"^(entries|items):[0-9]{1,18}$")] | None = None
+    """The `next` of the page before."""
+    limit: int = Field(default=50, ge=1, le=1000)
+
+    def for_log(self) -> str:
+        given = self.model_dump(exclude_defaults=True)
+        return _for_log(given | ({"text": True} if "text" in given else {}))
+
+
+@dataclass(frozen=True)
+class Conversation:
+    completion: str
+    created: float
+    owner: str
+    model: str
+    user: str | None
+    question: str | None
+    answer: str
+    """Its start, as for the question."""
+
+
+@dataclass(frozen=True)
+class Found:
+    data: list[Conversation]
+    next: str | None
+    """Set while there is more to look through, even if this page is empty."""

@@ -25,11 +25,13 @@ class Answer:
     """The memory that the request can take, in bytes."""
     decision: Decision
     transcript: Transcript
+    question: str | None = None
+    """The end user's own words, without a wrapper."""
 
     @cached_property
     def entry(self) -> Entry:
         said = self.decision, self.transcript
-        return entry(self.caller, self.model, self.request, *said, self.request_id)
+        return entry(self.caller, self.model, self.request, *said, self.request_id, self.question)
 
     @cached_property
     def version(self) -> Version:

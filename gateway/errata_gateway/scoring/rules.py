@@ -12,6 +12,7 @@ from errata.judge import mentions
 from errata.resources import Rule
 from errata.resources.review import searcher
 from errata.text import fold
+from errata_gateway.protocols.request import said_by_user
 from errata_gateway.protocols.transcript import Choice
 from errata_gateway.scoring.answer import Answer
 
@@ -25,7 +26,7 @@ def hits(rules: Sequence[Rule], answer: Answer) -> tuple[str, ...]:
     if not rules:
         return ()
     written = [text for choice in answer.transcript.choices.values() for text in _written(choice)]
-    asked = answer.request.said_by_user()
+    asked = said_by_user(answer.request.messages)
     texts = {"answer": written, "question": asked, "either": [*written, *asked]}
     folded = cache(fold)
 

@@ -11,7 +11,8 @@ from errata.resources import ModelSource
 from errata_gateway.protocols.quotation import QUOTED
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.engines import AdapterNotLoaded, BaseChanged, Engines
-from errata_gateway.review import Item, Reviews
+from errata_gateway.review import Item, Reviews, repaired
+from errata_gateway.review.values import Retention
 from errata_gateway.scoring import logprobs, risk, rules, triage
 from errata_gateway.scoring.answer import Answer
 from errata_gateway.scoring.calibrations import Calibrations
@@ -48,6 +49,8 @@ class Scorer:
 
     def after_release(self, answer: Answer) -> None:
         """Never waits and never raises. With too many waiting, the later stages are left out."""
+        if not (answer.request.store or answer.model.spec.review):
+            return  # The audits that a model gets by default must not keep it.
         try:
             scores = [self._first(answer)]
             if not self._open(answer, scores[0]):
@@ -152,7 +155,9 @@ class Scorer:
 
 def item(answer: Answer, score: Score, selection: Selection) -> Item:
     assert selection.cause
-    review = answer.model.review
+    review, retention = answer.model.review, _retention(answer)
+    # The base must not learn to write a quotation that the gateway added.
+    allowed = not review.forbid_training and answer.decision.reason != QUOTED
     return Item(
         entry=answer.entry,
         request_id=answer.request_id,
@@ -163,8 +168,15 @@ def item(answer: Answer, score: Score, selection: Selection) -> Item:
         calibrated=score.risk.state == "calibrated",
         features=score.features,
         rules=score.rules,
-        # The base must not learn to write a quotation that the gateway added.
-        trainable=not review.forbid_training and answer.decision.reason != QUOTED,
+        trainable=allowed and retention == "review",
         double_share=review.double_review_share,
         seed_share=review.seeded_share,
+        retention=retention,
+        repair=repaired.mark(answer.decision.route),
     )
+
+
+def _retention(answer: Answer) -> Retention:
+    if not answer.request.store:
+        return "history"
+    return "review" if answer.model.spec.review else "entry"

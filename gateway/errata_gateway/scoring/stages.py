@@ -19,7 +19,7 @@ from errata.resources.review import SelfConsistency, Verifier
 from errata.text import final_answer, words
 from errata_gateway.protocols.engine import EngineError, ReplyReader
 from errata_gateway.protocols.events import Output
-from errata_gateway.protocols.request import Json
+from errata_gateway.protocols.request import Json, said_by_user
 from errata_gateway.resources.engines import Engines
 from errata_gateway.scoring import logprobs
 from errata_gateway.scoring.answer import Answer
@@ -87,7 +87,7 @@ class Stages:
             (await self._ask(answer.model, body, route.digest if route else None))[1]
             for _ in range(settings.samples)
         ]
-        asked = answer.request.said_by_user()
+        asked = said_by_user(answer.request.messages)
         if route:
             asked = [answer.decision.wording or route.repair.question]
         return disagreement(asked[-1] if asked else "", answer.generated, samples)
@@ -124,7 +124,7 @@ class Stages:
 def verifier_prompt(answer: Answer, most_characters: int) -> str:
     """With the end of a long conversation, and the start of a long answer."""
     request = answer.request
-    turns = request.turns or tuple(("user", text) for text in request.said_by_user())
+    turns = request.turns or tuple(("user", text) for text in said_by_user(request.messages))
     # As JSON strings, so that no text can pass for another line of the prompt.
     lines, room = [], most_characters
     for role, text in reversed(turns):

@@ -36,12 +36,22 @@ class Caller:
     @property
     def application(self) -> str | None:
         """`shop` for the key `client-shop`. The shared key and people's keys have none."""
-        return self.name.partition("-")[2] or None if self.role is Role.CLIENT else None
+        return application_of(self.name)
+
+    @property
+    def sees_only(self) -> str | None:
+        """The one owner whose history this caller may read, or None for everyone's."""
+        return self.name if self.role < Role.REVIEWER else None
 
     def require(self, role: Role) -> None:
         if self.role < role:
             name = role.name.lower()
             raise HttpError(403, f"{name}_key_required", f"This needs a key with the {name} role.")
+
+
+def application_of(name: str) -> str | None:
+    role, _, application = name.partition("-")
+    return application or None if role == "client" else None
 
 
 def hashed(key: str) -> str:
@@ -71,6 +81,10 @@ class Keys:
     def digests(self, caller: Caller) -> list[str]:
         """The hashes of the keys that identify this caller now."""
         return [digest for digest, each in self._callers.items() if each == caller]
+
+    def applications(self) -> list[str]:
+        """The applications that have a key of their own."""
+        return sorted(filter(None, {caller.application for caller in self._callers.values()}))
 
     async def follow(self) -> None:
         while True:

@@ -9,7 +9,8 @@ from errata.resources import AdapterRevision, RepairRequest, RepairRequestSpec
 from errata.resources.tuning import TuningSettings
 from errata_gateway.api import review
 from errata_gateway.api.decisions import DecisionsQuery
-from errata_gateway.api.feedback import HistoryQuery, Rating
+from errata_gateway.api.feedback import Rating
+from errata_gateway.api.history import HistoryQuery
 from errata_gateway.api.openapi import shapes
 from errata_gateway.api.openapi.shapes import Listing, Paged, Part
 from errata_gateway.api.repairs import Batch, Names, PageQuery
@@ -53,7 +54,8 @@ OPERATIONS = [
     Operation("GET /v1/modelsources", "list_model_sources", REVIEWER, "How each model stands",
               shapes.ModelSources),
 
-    Operation("GET /v1/history", "list_history", CLIENT, "Completions, the newest first",
+    Operation("GET /v1/history", "list_history", CLIENT,
+              "Completions, the newest first; not for the shared client key",
               Paged[shapes.HistoryEntry], query=HistoryQuery),
     Operation("GET /v1/history/{completion}", "get_entry", CLIENT, "One completion",
               shapes.HistoryEntry),
@@ -112,6 +114,10 @@ OPERATIONS = [
               shapes.Added, values.Seed, statuses=(201,)),
     Operation("DELETE /v1/review/seeds/{seed}", "remove_seed", ADMIN, "Remove a seed",
               shapes.Deleted),
+    Operation("POST /v1/review/erasures/search", "search_conversations", ADMIN,
+              "Find conversations to erase", values.Found, values.Search),
+    Operation("POST /v1/review/erasures/preview", "preview_erasure", ADMIN,
+              "What an erasure would delete", values.Erased, values.Erasure),
     Operation("POST /v1/review/erasures", "erase", ADMIN, "Erase conversations",
               values.Erased, values.Erasure),
 

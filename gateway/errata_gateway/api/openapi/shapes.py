@@ -12,7 +12,7 @@ from errata.resources import ModelSource, ModelSourceStatus, RepairPhase
 from errata.resources.evidence import Evidence
 from errata.resources.tuning import Tuning
 from errata_gateway.api.feedback import Rating
-from errata_gateway.protocols.request import MOST_QUESTION_CHARACTERS
+from errata_gateway.protocols.request import MOST_QUESTION_CHARACTERS, MOST_USER_CHARACTERS
 from errata_gateway.protocols.transcript import Choice
 from errata_gateway.repairs.batches import Change
 from errata_gateway.review.statistics import Age
@@ -21,6 +21,7 @@ from errata_gateway.review.values import Given, Lease, Task
 Json = dict[str, Any]
 _T = TypeVar("_T")
 _TokenLimit = Annotated[int, Field(ge=1)] | Literal[-1] | None
+_UserId = Annotated[str, Field(max_length=MOST_USER_CHARACTERS)] | int | None
 
 
 class _Problem(BaseModel):
@@ -81,6 +82,9 @@ class ChatRequest(BaseModel):
     max_completion_tokens: _TokenLimit = None
     stream: bool | None = None
     metadata: _ChatMetadata | None = None
+    user: _UserId = Field(default=None, description="The end user, for filters and erasure.")
+    safety_identifier: _UserId = Field(default=None, description="As `user`.")
+    store: bool | None = Field(default=None, description="With false, it gets no history entry.")
 
 
 class _Said(BaseModel):
@@ -155,6 +159,9 @@ class HistoryEntry(BaseModel):
     request_id: str | None
     created: int
     owner: str
+    user: str | None
+    safety_identifier: str | None
+    question: str | None
     model: str
     weights: str
     repair: str | None

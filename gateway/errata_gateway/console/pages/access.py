@@ -25,7 +25,7 @@ async def erase(visit: Admin) -> Response:
         raise HttpError(400, "not_confirmed", "Confirm that an erasure cannot be undone.")
     named = {form.get("by", ""): form.get("text", "").strip()}
     erasure = bodies.validate(Erasure, named | {"keep_repairs": "keep_repairs" in form})
-    return await _page(visit, await visit.reviews.erase(visit.caller.name, erasure))
+    return await _page(visit, await visit.reviews.erasures.erase(visit.caller.name, erasure))
 
 
 async def _page(visit: Visit, erased: Erased | None) -> Response:

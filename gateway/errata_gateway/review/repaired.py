@@ -1,0 +1,17 @@
+"""Whether the repair that gave a held answer still gives it."""
+
+from errata.ledgers import Route
+from errata.resources import digest_of
+from errata_gateway.resources.cache import ResourceCache
+
+
+def mark(route: Route | None) -> str | None:
+    """Names a repair and its answer, but not its revision, which a neighbour's change replaces."""
+    return f"{route.repair.request.uid} {digest_of(route.repair.answer)}" if route else None
+
+
+def still_served(cache: ResourceCache, model: str, repair: str) -> bool:
+    if (source := cache.models.get(model)) is None:
+        return False
+    uid, _, _ = repair.partition(" ")
+    return mark(cache.route_table(source).by_request.get(uid)) == repair
