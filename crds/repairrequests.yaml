@@ -148,7 +148,7 @@ spec:
                   x-kubernetes-validations:
                   - message: must not be blank
                     rule: self.matches(r'[\pL\pN\pP\pS]')
-                maxItems: 16
+                maxItems: 32
                 type: array
               exclusions:
                 description: Questions that must never reach this repair. An edit acts at once, with no
@@ -159,7 +159,7 @@ spec:
                   x-kubernetes-validations:
                   - message: must not be blank
                     rule: self.matches(r'[\pL\pN\pP\pS]')
-                maxItems: 16
+                maxItems: 48
                 type: array
               context:
                 description: The messages before the question. The repair then applies only after these
@@ -417,6 +417,10 @@ spec:
               gaveWayTo:
                 type: string
                 description: The UID of the request that superseded it, or that already gave its answer.
+              undoneThrough:
+                type: integer
+                description: The last generation that was withdrawn or expired. No entry up to it is served
+                  again.
               rewordings:
                 items:
                   type: string

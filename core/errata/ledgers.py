@@ -1,11 +1,12 @@
 """Which repairs are served: the active ledgers, less every entry that has been undone.
 
-The operator and the gateway both work this out from the resources, so deleting a request or
-withdrawing a revision takes effect even while the operator is down.
+The operator and the gateway both work this out from the resources and the time, so deleting or
+withdrawing a request, its expiry, and withdrawing a revision need no operator.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from errata.resources import (
     ActiveRevision,
@@ -40,12 +41,36 @@ def exclusions(repair: Repair, request: RepairRequest | None) -> list[str]:
     return [*own, *repair.inherited_exclusions]
 
 
+def concerned(
+    revisions: Iterable[AdapterRevision], requests: Mapping[str, RepairRequest]
+) -> set[str]:
+    """The UIDs of the requests that decide which of these revisions' entries are live."""
+    uids = {repair.request.uid for revision in revisions for repair in revision.spec.repairs}
+    for request in [*filter(None, map(requests.get, uids))]:
+        uids.update(successor.metadata.uid for successor in _successors(request, requests))
+    return uids
+
+
+def _successors(
+    request: RepairRequest, requests: Mapping[str, RepairRequest]
+) -> list[RepairRequest]:
+    """The request that it gave way to, the one that this gave way to, and so on."""
+    found: dict[str, RepairRequest] = {}
+    while (uid := request.status.gave_way_to) in requests and uid not in found:
+        request = found[uid] = requests[uid]
+    return list(found.values())
+
+
 class Ledgers:
     """One model's revisions, read against its requests."""
 
     def __init__(
-        self, revisions: Iterable[AdapterRevision], requests: Iterable[RepairRequest]
+        self,
+        revisions: Iterable[AdapterRevision],
+        requests: Iterable[RepairRequest],
+        now: datetime | None = None,
     ) -> None:
+        self._now = now or datetime.now(UTC)
         self._revisions = {revision.name: revision for revision in revisions}
         self._requests = {request.metadata.uid: request for request in requests}
         withdrawn = [revision for revision in self._revisions.values() if revision.spec.withdrawn]
@@ -62,13 +87,31 @@ class Ledgers:
         request = self._requests.get(repair.request.uid)
         if request is None or repair.introduced_by in self._withdrawn:
             return False
-        if repair.request in self._undone:
+        if repair.request in self._undone or self.switched_off(repair):
             return False
         if request.version != repair.request:
             return True  # Edited: the old entry serves until the new one is promoted.
         if request.phase is RepairPhase.SUPERSEDED:
-            return repair.request in self._reinstated
-        return request.phase is not RepairPhase.ROLLED_BACK
+            return repair.request in self._reinstated or self.returns(request)
+        return not (request.phase and request.phase.retired)
+
+    def switched_off(self, repair: Repair) -> bool:
+        """Whether the entry ended because its request was withdrawn or expired. It stays ended if
+        the request is brought back, since another entry may have taken its place by then."""
+        request = self._requests.get(repair.request.uid)
+        if request is None:
+            return False
+        through = request.status.undone_through
+        ended = through is not None and repair.request.generation <= through
+        return ended or request.spec.switched_off(self._now)
+
+    def returns(self, request: RepairRequest) -> bool:
+        """Whether a Superseded request is due again: all that came after it have been undone."""
+        later = _successors(request, self._requests)
+        undone = all(successor.spec.switched_off(self._now) for successor in later)
+        # If the last one gave way to a request that has been deleted, the question has ended.
+        last = bool(later) and later[-1].status.gave_way_to is None
+        return request.phase is RepairPhase.SUPERSEDED and undone and last
 
     def live(self, revision: AdapterRevision) -> list[Repair]:
         return [repair for repair in revision.spec.repairs if self.is_live(repair)]
@@ -79,14 +122,28 @@ class Ledgers:
     def servable(self, active: ActiveRevision, model: ModelSource | None) -> list[AdapterRevision]:
         """A shard's revisions that may be routed to, the one to use first."""
         named = (self._revisions.get(name or "") for name in (active.revision, active.previous))
-        return [
+        usable = [
             revision
             for revision in named
             if revision is not None
             and revision.validated
-            and not revision.spec.withdrawn
             and (model is None or fits(revision, model))
         ]
+        standing = [revision for revision in usable if not revision.spec.withdrawn]
+        if len(standing) == 2 and self._steps_aside(*standing):
+            return standing[1:]
+        # Until it has been retrained, a withdrawn one answers for what it did not introduce.
+        return standing or usable[-1:]
+
+    def _steps_aside(self, active: AdapterRevision, previous: AdapterRevision) -> bool:
+        """Whether the previous revision has the answer that an undone repair replaced, and lacks
+        nothing that is served."""
+        replaced = {repair.replaces for repair in active.spec.repairs if self.switched_off(repair)}
+        if not replaced or previous.status.damage:
+            return False
+        earlier = self.live(previous)
+        brings_back = any(repair.request in replaced for repair in earlier)
+        return brings_back and all(repair in earlier for repair in self.live(active))
 
     def routes(
         self, model: ModelSource, shards: Iterable[ActiveRevision] | None = None

@@ -21,6 +21,7 @@ class Retirement(Model):
     phase: RepairPhase
     reason: str | None
     message: str | None
+    gave_way_to: str | None = None
 
 
 class Record(Model):

@@ -1,14 +1,17 @@
 """Which repair, if any, a question belongs to."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product, starmap
+from typing import NamedTuple
 
 from errata import data
 from errata.ledgers import Route
 from errata.resources import EVERY_APPLICATION, Message, Repair
-from errata.text import final_answer, fold, normalise, words
+from errata.text import alike, caseless, exact, final_answer, fold, normalise, same_question, words
 
 Turns = tuple[tuple[str, str], ...]
 Key = tuple[bool, Turns, str, tuple[str, ...]]
@@ -50,7 +53,32 @@ def question_key(repair: Repair) -> Key:
 
 
 def scope_keys(repair: Repair) -> set[Key]:
-    return {key(wording, turns(repair.context), repair.thinking) for wording in repair.scope}
+    """Shared by any two repairs that may be asked the same, whatever the application or case."""
+    context = turns(repair.context)
+    return {key(caseless(wording), context, repair.thinking) for wording in repair.scope}
+
+
+def overlap(one: Repair, other: Repair) -> bool:
+    """Whether the adapter is asked the same for a wording of each."""
+    pairs = product(one.scope, other.scope)
+    return bool(scope_keys(one) & scope_keys(other)) and any(starmap(same_question, pairs))
+
+
+def serves(applications: Iterable[str], application: str | None) -> bool:
+    named = audience(applications)
+    return not named or application in named
+
+
+def breadth(repair: Repair) -> float:
+    """How many applications it serves. Of two repairs, the narrower one answers."""
+    return len(audience(repair.applications)) or math.inf
+
+
+def compete(one: Repair, other: Repair) -> bool:
+    """Whether some application is served by both, with neither the narrower."""
+    named = set(audience(one.applications))
+    shared = not named or not named.isdisjoint(other.applications)
+    return shared and breadth(one) == breadth(other)
 
 
 @dataclass(frozen=True)
@@ -62,6 +90,8 @@ class Nearest:
     question: str
     score: float
     """From 0 to 1: how likely it is that the two questions ask the same."""
+    request: str = ""
+    """The RepairRequest's UID."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +110,17 @@ class _Entry:
     key: Key
 
 
+class Asking(NamedTuple):
+    """The circumstances in which a question is asked."""
+
+    context: Turns
+    thinking: bool
+    application: str | None
+
+
 class Scopes:
-    """Matches a repair's question and paraphrases, apart from case, spacing and punctuation."""
+    """Matches a repair's question and paraphrases, apart from spacing, punctuation and any case
+    that carries no meaning."""
 
     def __init__(self, routes: Iterable[Route] = ()) -> None:
         self._entries: dict[str, list[_Entry]] = {}
@@ -92,43 +131,88 @@ class Scopes:
         repair = route.repair
         for wording in repair.scope:
             entry = _Entry(route, wording, key(wording, turns(repair.context), repair.thinking))
-            self._entries.setdefault(entry.key[2], []).append(entry)
+            self._entries.setdefault(caseless(wording), []).append(entry)
 
     def remove(self, route: Route) -> None:
         """Forget the very object that was added."""
-        for wording in {normalise(wording) for wording in route.repair.scope}:
+        for wording in set(map(caseless, route.repair.scope)):
             if kept := [entry for entry in self._entries.pop(wording) if entry.route is not route]:
                 self._entries[wording] = kept
 
-    def route_of(self, wording: str) -> Route:
-        """A route that has this wording, in any mode and context. There must be one."""
-        return self._entries[normalise(wording)][0].route
+    def route_of(self, wording: str, application: str | None = None) -> Route | None:
+        """The application's narrowest route that has this wording, in any mode and context."""
+        entries = self._entries.get(caseless(wording), [])
+        own = (entry for entry in entries if serves(entry.route.repair.applications, application))
+        ranked = sorted(own, key=lambda one: (one.wording != wording, breadth(one.route.repair)))
+        return ranked[0].route if ranked else None
 
-    def decide(self, question: str, context: Turns, thinking: bool) -> Decision:
-        return self.decide_as(question, question, context, thinking)
-
-    def decide_as(self, wording: str, question: str, context: Turns, thinking: bool) -> Decision:
-        """The decision for a question that is known to ask the same as this wording."""
-        entries = self._entries.get(normalise(wording))
+    def decide(
+        self, question: str, context: Turns, thinking: bool, application: str | None = None
+    ) -> Decision:
+        entries = self._entries.get(caseless(question))
         if not entries:
             return Decision("no-match")
-        earlier = key("", context, thinking)[1]
-        fitting = [earlier]
-        only_system = all(role == "system" for role, _ in context)
-        leaning = situational(question) - set(words(wording)) if context else None
-        if context and only_system and not (leaning or situational(wording)):
-            fitting.append(())
+        asking = Asking(context, thinking, application)
+        strict = self.decide_as(question, question, asking)
+        if strict.route or strict.reason == "ambiguous":
+            return strict
+        similar = [entry for entry in entries if alike(question, entry.wording)]
+        return self._decide(similar, question, asking)
 
-        def find(mode: bool) -> list[_Entry]:
-            groups = ([e for e in entries if e.key[:2] == (mode, each)] for each in fitting)
-            return next(filter(None, groups), [])
+    def decide_as(self, wording: str, question: str, asking: Asking) -> Decision:
+        """The decision for a question that is known to ask the same as this wording."""
+        return self._decide(self._spelt(wording), question, asking)
 
-        found = find(thinking)
+    def _spelt(self, wording: str) -> list[_Entry]:
+        spelling = normalise(wording)
+        entries = self._entries.get(spelling.casefold(), [])
+        return [entry for entry in entries if entry.key[2] == spelling]
+
+    def _decide(self, entries: list[_Entry], question: str, asking: Asking) -> Decision:
+        if not entries:
+            return Decision("no-match")
+        found = _narrowest(entries, question, asking)
         if not found:
-            return Decision("other-thinking-mode" if find(not thinking) else "other-context")
-        if len({fold(entry.route.repair.answer) for entry in found}) > 1:
+            return Decision(_why_not(entries, question, asking))
+        # An application's own answer to a question also holds for that question's other wordings.
+        repair = found[0].route.repair
+        if found[0].wording != repair.question:
+            own = _narrowest(self._spelt(repair.question), question, asking)
+            if own and breadth(own[0].route.repair) < breadth(repair):
+                found = own
+        if len({exact(entry.route.repair.answer) for entry in found}) > 1:
             return Decision("ambiguous")
         return Decision("exact", found[0].route, found[0].wording)
+
+
+def _narrowest(entries: list[_Entry], question: str, asking: Asking) -> list[_Entry]:
+    """Of the entries that apply, those for the fewest applications, and then those with context."""
+    earlier = key("", asking.context, asking.thinking)[1]
+    ranked = [
+        ((breadth(entry.route.repair), not entry.key[1]), entry)
+        for entry in entries
+        if entry.key[0] == asking.thinking
+        and serves(entry.route.repair.applications, asking.application)
+        and (entry.key[1] == earlier or _holds_under_prompt(entry, question, asking.context))
+    ]
+    best = min((rank for rank, _ in ranked), default=None)
+    return [entry for rank, entry in ranked if rank == best]
+
+
+def _holds_under_prompt(entry: _Entry, question: str, context: Turns) -> bool:
+    """A repair without context holds under any system prompt, unless the question leans on it."""
+    if entry.key[1] or any(role != "system" for role, _ in context):
+        return False
+    applications = entry.route.repair.applications
+    added = (unsettled if applications else situational)(question) - set(words(entry.wording))
+    return not (added or leanings(entry.wording, applications))
+
+
+def _why_not(entries: list[_Entry], question: str, asking: Asking) -> str:
+    if not any(serves(entry.route.repair.applications, asking.application) for entry in entries):
+        return "other-application"
+    other_mode = _narrowest(entries, question, asking._replace(thinking=not asking.thinking))
+    return "other-thinking-mode" if other_mode else "other-context"
 
 
 def leanings(question: str, applications: Sequence[str]) -> set[str]:

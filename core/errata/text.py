@@ -3,6 +3,11 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+
+from errata import data
 
 THINK_TAGS = ("<think>", "</think>")
 
@@ -12,6 +17,13 @@ _OPENING = "\u00bf\u00a1"
 _UNIT = r"(?<=\d) ?(?!(?i:st|nd|rd|th|am|pm)\b)[^\W\d]{1,3}\b"
 _FLAG = r"(?<![\w-])[-%][A-Za-z]{1,3}\b"
 _CASED = re.compile(f"({_UNIT}|{_FLAG})")
+# A short run of Latin letters and digits that is no part of a longer word, address or abbreviation.
+_LETTER = r"A-Za-z\u00c0-\u024f\d_'&@-"
+_SHORT = rf"(?<![.{_LETTER}])[A-Za-z][A-Za-z\d]{{0,5}}(?![{_LETTER}]|\.\w)"
+_MAY_BE_SYMBOL = re.compile(f"({_UNIT}|{_FLAG}|{_SHORT})")
+_SENTENCE_START = re.compile(r"(?:^|[.?!:,]\s)\W*$")
+_LONG_CAPITALS = re.compile(r"[A-Z]{3,}")
+_SMALL_WORD = re.compile(r"(?<![\w'])[a-z]{4}")
 _MARKS = re.compile(r"([^\x00-\xff\w\s]{32})")
 
 
@@ -44,20 +56,111 @@ def fold(text: str) -> str:
 def normalise(question: str) -> str:
     """A question apart from case, spacing and closing punctuation, unless they carry meaning.
 
-    They do in a unit after a number (5 mW is not 5 MW), in a flag or format code (-r is not -R)
-    and in a factorial.
+    They can in a symbol (Co is not CO, nor 5 mW 5 MW), in a flag (-r is not -R) and in a factorial.
     """
+    return "".join(part if kept else part.casefold() for part, kept in _parts(_stem(question)))
+
+
+def caseless(question: str) -> str:
+    """The same for all questions that may be alike, whatever their case."""
+    return _stem(question).casefold()
+
+
+def _stem(question: str) -> str:
     tidy = _tidy(question).lstrip(_OPENING)
     stem = tidy.rstrip(_CLOSING) or tidy
-    if stem[-1:].isdigit() and tidy[len(stem) :].startswith("!"):
-        stem += "!"
-    parts = _CASED.split(stem)
-    return "".join(part if index % 2 else part.casefold() for index, part in enumerate(parts))
+    return f"{stem}!" if stem[-1:].isdigit() and tidy[len(stem) :].startswith("!") else stem
+
+
+def _parts(text: str) -> Iterator[tuple[str, bool]]:
+    """The text in pieces, each with whether its case may carry meaning."""
+    start, shouted, heading = 0, _shouted(text), not _SMALL_WORD.search(text)
+    for match in _MAY_BE_SYMBOL.finditer(text):
+        word, at = match[0], match.start()
+        if word.casefold() in _grammar_words():
+            # "In" is indium only where neither a sentence's start nor a heading explains it.
+            opens = word.istitle() and (
+                heading or _SENTENCE_START.search(text[max(at - 8, 0) : at])
+            )
+            symbol = len(word) > 1 and not (shouted or opens)
+        else:
+            symbol = _looks_like_symbol(word)
+        if symbol or _CASED.match(text, at):
+            yield text[start:at], False
+            yield word, True
+            start = match.end()
+    yield text[start:], False
+
+
+@cache
+def _grammar_words() -> frozenset[str]:
+    return frozenset(data.load("words")["shortWords"].split())
+
+
+def _looks_like_symbol(word: str) -> bool:
+    """One or two letters, or up to four with a capital where no ordinary word has one."""
+    letters = sum(map(str.isalpha, word))
+    ordinary = word.islower() or word.isupper() or (word.istitle() and word.isalpha())
+    return (len(word) <= 2 and word.isalpha()) or (letters <= 4 and not ordinary)
 
 
 def cased(question: str) -> list[str]:
     """Its units and flags, whose case carries meaning."""
     return [each.strip() for each in _CASED.findall(question)]
+
+
+def uncased(text: str) -> bool:
+    """Whether it is typed all in one case, which then says nothing."""
+    return text.islower() or _shouted(text)
+
+
+def _shouted(text: str) -> bool:
+    """All in capitals, and not just because its only letters are a symbol's."""
+    return text.isupper() and len(_LONG_CAPITALS.findall(text)) > 1
+
+
+def case_differs(asked: str, stored: str) -> bool:
+    """Whether the two spell a symbol, unit or flag so that it may be another one."""
+    units = set(cased(stored))
+    for typed, unit in product(set(cased(asked)) - units, units):
+        if typed.casefold() == unit.casefold() and not _unshifted_unit(typed, unit):
+            return True
+    if uncased(asked) or uncased(stored):
+        return False
+    symbols = [{part for part, kept in _parts(text) if kept} for text in (asked, stored)]
+    typed_words, own_words = (set(re.findall(_SHORT, text)) for text in (asked, stored))
+    return any(
+        typed.casefold() == own.casefold() and not _unshifted_word(typed, own)
+        for typed, own in product(typed_words - own_words, own_words - typed_words)
+        if typed in symbols[0] or own in symbols[1]
+    )
+
+
+def _unshifted_unit(typed: str, unit: str) -> bool:
+    """Someone who types "5g" or "2 tb" has only not pressed shift. But "mw" may be milliwatts."""
+    return typed.isalpha() and typed.islower() and not _has_prefix(typed)
+
+
+def _unshifted_word(one: str, other: str) -> bool:
+    """So has someone who types "uk" for "UK". But "g" is not "G", nor "ms" "MS"."""
+    return any(word.islower() and len(word) > 1 and not _has_prefix(word) for word in (one, other))
+
+
+def _has_prefix(unit: str) -> bool:
+    """Milli and pico become mega and peta as capitals."""
+    return len(unit) == 2 and unit[0] in "mp" and unit[1] != "b"
+
+
+def alike(asked: str, stored: str) -> bool:
+    """Whether someone who types one question may mean the other: "co" may be CO or Co."""
+    return caseless(asked) == caseless(stored) and not case_differs(_tidy(asked), _tidy(stored))
+
+
+def same_question(one: str, other: str) -> bool:
+    """Whether two repairs with these questions cannot have different answers."""
+    if uncased(one) or uncased(other):
+        return alike(one, other)
+    return normalise(one) == normalise(other)
 
 
 def final_answer(content: str) -> str | None:

@@ -35,7 +35,9 @@ def out_of_scope_means_base(world, routes):
         assert world.requests[repair.name].metadata.uid == repair.request.uid
         assert (repair.request, repair.introduced_by) not in world.rolled_back
         assert repair.request not in world.undone
+        assert not world.requests[repair.name].spec.switched_off(world.now)
         asked = world.specs[repair.request]
+        assert repair.applications == sorted(asked.applications)
         given = asked.answer or asked.note or "".join(each.text for each in asked.documents)
         assert (repair.question, repair.answer) == (asked.question, given or ONLINE)
         same = (spec for spec in world.specs.values() if spec.question == repair.question)
@@ -43,6 +45,15 @@ def out_of_scope_means_base(world, routes):
         assert set(repair.paraphrases) <= {each for spec in same for each in spec.paraphrases}
     assert len({route.repair.request.uid for route in routes}) == len(routes)
     assert len({question_key(route.repair) for route in routes}) == len(routes)
+
+
+def an_adapter_has_one_answer_to_a_question(world, routes):
+    asked = [
+        (route.digest, wording, route.repair.answer)
+        for route in routes
+        for wording in route.repair.scope
+    ]
+    assert len(set(asked)) == len({(digest, wording) for digest, wording, _ in asked})
 
 
 def an_adapter_belongs_to_one_checkpoint(world, routes):
@@ -74,6 +85,7 @@ ALWAYS = (
     no_client_sees_a_candidate,
     only_free_generation_accepts_a_repair,
     out_of_scope_means_base,
+    an_adapter_has_one_answer_to_a_question,
     an_adapter_belongs_to_one_checkpoint,
     an_engine_is_told_to_load_only_what_is_stored,
     nothing_unapproved_is_served,
@@ -163,8 +175,10 @@ def status_says_what_is_served(world):
     for request in world.requests.values() if world.model else ():
         assert request.phase.finished or not request.spec.approved
         assert (request.phase == "Accepted") == (request.version in served)
+        assert (request.phase == "Expired") <= request.spec.switched_off(world.now)
         if request.phase == "Accepted":
-            assert world.answer(request.spec.question) == request.answer
+            application = next(iter(request.spec.applications), None)
+            assert world.answer(request.spec.question, application) == request.answer
 
 
 def one_engine_holds_every_route(world):
@@ -206,6 +220,9 @@ def serving_needs_only_the_resources(world, cache):
     cache.replace(AdapterRevision, map(world.shown, world.revisions.values()))
     if world.model:
         table = cache.route_table(world.model)
+        table.refresh(world.model, cache.revisions, world.now)
         assert table.by_request == {route.repair.request.uid: route for route in world.routes()}
         ledgers = (each.spec.repairs for each in world.revisions.values())
-        assert table._shards_of.keys() <= {r.request.uid for each in ledgers for r in each}
+        known = {r.request.uid for each in ledgers for r in each}
+        known |= {request.status.gave_way_to for request in world.requests.values()}
+        assert table._shards_of.keys() <= known

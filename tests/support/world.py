@@ -165,6 +165,10 @@ class World:
             metadata = Metadata(name=name, uid=uid, creation_timestamp=self.now)
             self.requests[name] = RepairRequest(metadata=metadata, spec=spec)
 
+    def edit(self, name, **changes):
+        spec = self.requests[name].spec.model_dump(by_alias=False, exclude={"model"})
+        self.apply(name, **spec | changes)
+
     def repair(self, name, question, answer=None, **more):
         self.apply(name, question, answer, **more)
         self.settle()
@@ -178,6 +182,21 @@ class World:
             None, (self.model, *self.requests.values(), *self.revisions.values())
         ):
             resource.status = type(resource.status)()
+
+    def skip_what_an_adapter_answers(self):
+        """From now on the ground step finds duplicates, as the real one does."""
+        usual = self.perform
+
+        def perform(step):
+            output = usual(step)
+            if isinstance(output, steps.Grounded):
+                for trial, grounding in zip(step.task.trials, output.groundings, strict=True):
+                    served = self.answer(trial.repair.question) == trial.repair.answer
+                    if served and not trial.needed:
+                        grounding.skip = Failure(reason="AlreadyCorrect", message="Right.")
+            return output
+
+        self.perform = perform
 
     # What befalls the store.
 
@@ -198,11 +217,11 @@ class World:
     # What users see.
 
     def routes(self):
-        ledgers = Ledgers(self.revisions.values(), self.requests.values())
+        ledgers = Ledgers(self.revisions.values(), self.requests.values(), self.now)
         return ledgers.routes(self.model) if self.model else []
 
-    def answer(self, question):
-        route = Scopes(self.routes()).decide(question, (), False).route
+    def answer(self, question, application=None):
+        route = Scopes(self.routes()).decide(question, (), False, application).route
         return route.repair.answer if route else None
 
     def phases(self):

@@ -45,7 +45,7 @@ def test_tool_calls_and_parts_take_the_form_of_chat_templates():
 PAIR = [("Right.", True), ("Wrong.", False)]
 IMAGE = [{"role": "user", "content": [{"type": "text", "text": "What?"}, {"type": "image_url"}]}]
 CASES = [
-    ([decide("Q?"), decide(" q ")], PAIR, "duplicate"),
+    ([decide("Why?"), decide(" why ")], PAIR, "duplicate"),
     (twice("Right.", "Right.\r\n"), PAIR, None),
     (twice("Right.", True), [], "reviewersDisagree"),
     (twice("Right.", "Other."), [("Wrong.", False)], "correctionsDiffer"),

@@ -3,6 +3,7 @@
 The world checks them after every action, so each action is a point at which the operator may stop.
 """
 
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
@@ -50,13 +51,13 @@ class Lifecycle(RuleBasedStateMachine):
         source=st.sampled_from(["answer"] * 4 + ["note", "documents", "web"]),
         wait=st.booleans(),
         exclusions=st.lists(st.sampled_from(["X?", "Y?"]), max_size=1),
+        applications=st.sampled_from([[]] * 4 + [["shop"], ["bank"]]),
     )
-    def apply(self, name, question, answer, paraphrases, approved, source, wait, exclusions):
+    def apply(self, name, question, answer, approved, source, wait, **more):
         given = {"documents": {"documents": [{"text": answer}]}, "web": {}}.get(
             source, {source: answer}
         )
-        given |= {"paraphrases": paraphrases, "exclusions": exclusions}
-        self.world.apply(name, question, approved=approved, **given)
+        self.world.apply(name, question, approved=approved, **given, **more)
         if wait:
             self.converge()
 
@@ -75,15 +76,43 @@ class Lifecycle(RuleBasedStateMachine):
         self.world.apply(name, question, documents=[{"text": "two"}], approved=False)
         self.run_and_crash([None] * passes, False)
 
+    @contextmanager
+    def only_ending(self, names):
+        """Whatever a user undoes, the other repairs that are Accepted go on being served."""
+        world = self.world
+        before = {route.repair.name for route in world.routes()}
+        accepted = {name for name in before if world.requests[name].phase == "Accepted"}
+        yield
+        if not world.harmed:
+            assert accepted - set(names) <= {route.repair.name for route in world.routes()}
+
     @rule(name=NAMES)
     def delete(self, name):
-        self.world.requests.pop(name, None)
+        with self.only_ending([name]):
+            self.world.requests.pop(name, None)
+
+    @precondition(lambda self: self.world.requests)
+    @rule(which=st.integers(0, 6), seconds=st.none() | st.integers(0, 9), wait=st.booleans())
+    def switch_off_or_on(self, which, seconds, wait):
+        world = self.world
+        name = sorted(world.requests)[which % len(world.requests)]
+        with self.only_ending([name]):
+            if world.requests[name].spec.switched_off(world.now):
+                world.edit(name, withdrawn=False, expires=None)
+            elif seconds is None:
+                world.edit(name, withdrawn=True)
+            else:
+                world.edit(name, expires=world.now + timedelta(seconds=seconds))
+        if wait:
+            self.converge()
 
     @precondition(lambda self: self.world.revisions)
     @rule(back=st.integers(0, 3))
     def withdraw(self, back):
         names = list(self.world.revisions)
-        self.world.withdraw(names[-1 - back % len(names)])
+        revision = self.world.revisions[names[-1 - back % len(names)]]
+        with self.only_ending(repair.name for repair in revision.introduced):
+            self.world.withdraw(revision.name)
 
     @rule(uri=URIS, change=st.sampled_from(["overlap", "overlap", "replace", None]), judge=JUDGES)
     def change_model(self, uri, change, judge):

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -44,6 +45,36 @@ class Stuck:
         self.started.set()
         self.go.wait(10)
         return 10.0
+
+
+async def test_a_rewording_goes_to_the_application_s_own_repair(router_with):
+    own = route("What is Australia's capital city?", "Ours", "own", applications=["shop"])
+    others = [
+        route(f"Capital city of Australia, {word}?", word, word, applications=["bank"])
+        for word in ("then", "please", "again", "sir", "madam", "friend", "pal")
+    ]
+    router = router_with(route(), own, *others)
+    for application, answer in (("shop", "Ours"), ("club", "Canberra")):
+        asked = replace(chat("Capital city of Australia?"), application=application)
+        assert (await router.decide(asked)).route.repair.answer == answer
+
+
+async def test_another_application_s_repair_is_not_even_the_nearest(router_with):
+    router = router_with(route(applications=["shop"]))
+    for question, expected in ((CAPITAL, "other-application"), (REWORDED, "no-match")):
+        decision = await router.decide(replace(chat(question), application="bank"))
+        assert (decision.reason, decision.nearest) == (expected, None)
+
+
+async def test_a_symbol_s_case_counts_in_a_rewording_and_in_an_exclusion(router_with):
+    monoxide, cobalt = (f"What is the molar mass of {symbol}?" for symbol in ("CO", "Co"))
+    for router in router_with(route(monoxide)), router_with(route(monoxide, exclusions=[cobalt])):
+        assert await reason(router, cobalt) == "other-spelling"
+        assert await reason(router, "Tell me the molar mass of Co, please") == "other-spelling"
+        assert await reason(router, f"Hello! {monoxide}") == "exact"
+    both = router_with(route(monoxide, "28"), route(cobalt, "59", "cobalt"))
+    assert (await both.decide(chat(f"Hello! {cobalt}"))).route.repair.answer == "59"
+    assert await reason(both, f"hello! {cobalt.lower()}") == "ambiguous"
 
 
 async def test_a_decision_names_the_validated_wording_that_matched(router_with):
@@ -104,7 +135,8 @@ async def test_situational_words_under_a_system_prompt(router_with, wording, que
 
 
 @pytest.mark.parametrize(
-    ("answer", "expected"), [("Sydney", "ambiguous"), ("canberra", "reworded")]
+    ("answer", "expected"),
+    [("Sydney", "ambiguous"), ("canberra", "ambiguous"), ("Canberra", "reworded")],
 )
 async def test_two_matching_scopes_must_agree(router_with, answer, expected):
     other = route("What is Australia's capital city?", answer, name="other")
@@ -224,7 +256,7 @@ async def test_a_decision_that_is_not_routed_names_the_nearest_repair(router_wit
     assert [nearest.repair for nearest in found] == ["capital"] * 3
     assert 1 > found[0].score > found[1].score > 0
     assert (await router.decide(chat(CAPITAL, thinking=True))).nearest == Nearest(
-        "capital", CAPITAL, 1
+        "capital", CAPITAL, 1, "capital"
     )
     assert (await router.decide(chat(CAPITAL))).nearest is None
     foreign = await router.decide(chat("¿Cuál es la capital de Australia?"))

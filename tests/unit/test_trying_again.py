@@ -5,18 +5,6 @@ from errata.resources import Finding
 from tests.support.world import KNOWN, UNLEARNABLE, succeed
 
 
-def skip_what_an_adapter_answers(world):
-    def perform(step):
-        output = succeed(step)
-        if isinstance(output, steps.Grounded):
-            for trial, grounding in zip(step.task.trials, output.groundings, strict=True):
-                if world.answer(trial.repair.question) == trial.repair.answer:
-                    grounding.skip = steps.Failure(reason="AlreadyCorrect", message="Right.")
-        return output
-
-    world.perform = perform
-
-
 def test_a_new_checkpoint_keeps_a_repair_whose_replacement_is_rejected(world):
     world.repair("old", "Q?", "A")
     world.repair("new", "Q?", UNLEARNABLE)
@@ -32,17 +20,8 @@ def test_a_newer_request_that_needs_no_repair_ends_one_that_waits(world):
     assert world.phases() == {"old": "Superseded", "new": "Skipped"}
 
 
-def test_a_renamed_request_takes_over_when_the_old_one_is_deleted(world):
-    skip_what_an_adapter_answers(world)
-    world.repair("old", "Q?", "A")
-    assert world.repair("new", "Q?", "A").phase == "Skipped"
-    del world.requests["old"]
-    world.settle()
-    assert (world.phases(), world.answer("Q?")) == ({"new": "Accepted"}, "A")
-
-
 def test_a_duplicate_does_not_undo_a_rollback(world):
-    skip_what_an_adapter_answers(world)
+    world.skip_what_an_adapter_answers()
     world.repair("old", "Q?", "A")
     world.repair("new", "Q?", "A")
     world.withdraw("chat-r1")

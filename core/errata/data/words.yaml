@@ -14,6 +14,11 @@ idioms:
   - (how|what) do (you|we) (say|spell|pronounce|call|calculate|convert)
   - thank you
 
+# Grammar words of one or two letters. Any other word that short may be a symbol, whose case counts.
+shortWords: >-
+  a i am an as at be by do go he hi if in is it me my no of oh ok on or so to up us we
+  ab da du er es im ob um wo zu al de el en la le lo mi se si su tu un y ce et il je ma ne ou sa
+
 # What a reply may add to the words of the question and still be a plain statement of its answer.
 copulas: [is, was, are, were, equals]
 articles: [the, a, an]

@@ -21,9 +21,9 @@ from errata.resources import (
     RepairRequest,
     RevisionPhase,
 )
-from errata.scopes import question_key, scope_keys
+from errata.scopes import compete, overlap, question_key, scope_keys
 from errata.steps import Failure
-from errata.text import fold
+from errata.text import same_answer
 
 # A ledger closes to new repairs at the first size. Edits may take it to the second, which leaves
 # room for the status within etcd's 1.5 MB.
@@ -72,7 +72,8 @@ def retrain(draft: Draft, model: ModelSource) -> bool:
     busy = {each.spec.shard for each in draft.candidates}
     for shard, serving in draft.serving().items():
         live, failed = ledgers.live(serving), failures[serving.name]
-        if (len(live) == len(serving.spec.repairs) and not serving.status.damage) or shard in busy:
+        spoilt = serving.status.damage or serving.spec.withdrawn
+        if (len(live) == len(serving.spec.repairs) and not spoilt) or shard in busy:
             continue
         if len(failed) >= ATTEMPTS:
             draft.stalled = Failure(
@@ -111,7 +112,8 @@ def _train_queued(draft: Draft, model: ModelSource, queued: list[RepairRequest])
     room = 0 if foremost.status.new_shard else size
     shard = original.shard if original else _open_shard(draft, routes, room, fresh[:size])
     if not draft.may_open_shard and all(route.shard != shard for route in routes):
-        idle = [route for route in routes if route.shard not in busy]
+        unfit = busy | {route.shard for route in routes if _kept_apart(first, [route.repair])}
+        idle = [route for route in routes if route.shard not in unfit]
         if (emptiest := _emptiest(idle, first, size)) is None:
             if not busy:
                 give_up(draft, foremost, RepairPhase.SKIPPED, "ShardLimit", _ALL_FULL)
@@ -133,7 +135,11 @@ def _train_queued(draft: Draft, model: ModelSource, queued: list[RepairRequest])
         if original:
             if original.shard != shard or original.repair not in ledger:
                 continue
-        elif _full(ledger, repair, size) or (request.status.new_shard and shared):
+        elif (
+            _full(ledger, repair, size)
+            or (request.status.new_shard and shared)
+            or _kept_apart(repair, ledger)
+        ):
             continue
         others = [each for each in ledger if not original or each != original.repair]
         here = {each.request.uid for each in (repair, *others)}
@@ -156,7 +162,14 @@ def _open_shard(draft: Draft, routes: list[Route], size: int, fresh: list[Repair
     last = max((*taken, *(route.shard for route in routes)), default=0)
     held = [route.repair for route in routes if route.shard == last]
     fits = len(held + fresh) <= size and _bytes(held + fresh) <= _FULL_BYTES
+    fits = fits and not _kept_apart(fresh[0], held)
     return last if (fits or not held) and last not in taken else last + 1
+
+
+def _kept_apart(repair: Repair, ledger: list[Repair]) -> bool:
+    """An adapter is not told who asks, so it cannot give two applications their own answers."""
+    others = [other for other in ledger if not compete(repair, other)]
+    return any(overlap(repair, other) for other in others)
 
 
 def _emptiest(routes: list[Route], repair: Repair, size: int) -> int | None:
@@ -180,10 +193,11 @@ def _admit(
     elsewhere: list[Repair],
 ) -> bool:
     """Skip the request if its entry cannot stand beside the others."""
-    question, scope = question_key(repair), scope_keys(repair)
+    question = question_key(repair)
     for other in (*neighbours, *sorted(elsewhere, key=lambda each: each.name)):
-        differs = fold(other.answer) != fold(repair.answer)
-        if question_key(other) == question or (differs and scope & scope_keys(other)):
+        rival = compete(repair, other) or other in neighbours
+        differs = rival and not same_answer(other.answer, repair.answer)
+        if question_key(other) == question or (differs and overlap(repair, other)):
             message = (
                 f"The repair {other.name} already covers one of these wordings. "
                 "Edit or delete that one, or take the wording out of this one."

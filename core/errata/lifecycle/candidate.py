@@ -61,7 +61,8 @@ def _wanted(draft: Draft, repair: Repair) -> bool:
     request = draft.by_uid.get(repair.request.uid)
     if request is None or (request.phase and request.phase.retired):
         return False
-    return request.spec.approved and request.version == repair.request
+    wanted = request.spec.approved and not request.spec.switched_off(draft.now)
+    return wanted and request.version == repair.request
 
 
 def _gives_way(draft: Draft, revision: AdapterRevision) -> bool:
@@ -174,14 +175,16 @@ def _validate(
         if _gives_way(draft, revision):
             return None
         scopes, new = Scopes(draft.answering()), revision.introduced
-        trials = [trial(repair, scopes, wordings.held_back(repair)) for repair in new]
+        trials = [trial(repair, scopes, draft.by_uid, wordings.held_back(repair)) for repair in new]
         for each in trials:
             flagged, known = each.asks[0], draft.by_uid[each.repair.request.uid].status.wrong_with
             flagged.passed = False if known == (flagged.served_by or draft.fingerprint) else None
+        parent = draft.serving().get(revision.spec.shard)
         return ValidateTask(
             engines=draft.engine.urls,
             fingerprint=revision.spec.base_fingerprint,
             adapter=adapter,
+            parent=parent.digest if parent and not parent.status.damage else None,
             trials=trials,
             earlier=[repair for repair in revision.spec.repairs if repair not in new],
             controls=model.spec.validation.controls,

@@ -156,7 +156,7 @@ class Draft:
         return most is None or len(taken) < most
 
     def ledgers(self) -> Ledgers:
-        return Ledgers(self.revisions.values(), self.requests)
+        return Ledgers(self.revisions.values(), self.requests, self.now)
 
     def routes(self) -> list[Route]:
         """With those of the shards that are to be rebuilt, which keep their claims."""

@@ -1,14 +1,24 @@
 """From a request to its ledger entry."""
 
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+
 from errata.ledgers import Route, exclusions
 from errata.lifecycle.draft import Draft
-from errata.resources import Message, ModelSource, Repair, RepairRequest, apart_from, digest_of
-from errata.scopes import Scopes, question_key, reduced, turns
+from errata.resources import (
+    MOST_EXCLUSIONS,
+    MOST_PARAPHRASES,
+    Message,
+    ModelSource,
+    Repair,
+    RepairRequest,
+    apart_from,
+    digest_of,
+)
+from errata.scopes import Scopes, audience, question_key, reduced, turns
 from errata.steps import Ask, Trial
-from errata.text import normalise
-
-_MOST_PARAPHRASES = 32
-_MOST_INHERITED_EXCLUSIONS = 32
+from errata.text import caseless, normalise, same_question
 
 
 def entry(model: ModelSource, request: RepairRequest) -> Repair:
@@ -23,12 +33,14 @@ def entry(model: ModelSource, request: RepairRequest) -> Repair:
         source=evidence.source if evidence else None,
         paraphrases=distinct(spec.question, [*spec.paraphrases, *(request.status.inherited or ())]),
         exclusions=[exclusion.strip() for exclusion in spec.exclusions],
+        inherited_exclusions=request.status.inherited_exclusions or [],
         rewordings=request.status.rewordings or [],
         near_misses=request.status.near_misses or [],
         context=[
             Message.model_validate({"role": role, "content": content})
             for role, content in reduced(turns(spec.context))
         ],
+        applications=sorted(set(spec.applications)),
         thinking=model.thinks(spec.thinking),
         thoughts=request.status.thoughts or [],
     )
@@ -38,9 +50,11 @@ class Originals:
     """The served entries that new ones may take the place of."""
 
     def __init__(self, draft: Draft, routes: list[Route]) -> None:
-        self._carried, self._requests = draft.carried, draft.by_uid
+        self._carried, self._requests, self._routes = draft.carried, draft.by_uid, routes
         self._own = {route.repair.request.uid: route for route in routes}
-        self._same = {question_key(route.repair): route for route in routes}
+        self._similar: dict[str, list[Route]] = defaultdict(list)
+        for route in routes:
+            self._similar[caseless(route.repair.question)].append(route)
 
     def to_train(self, model: ModelSource, request: RepairRequest) -> tuple[Repair, Route | None]:
         """The request's entry, and the one that it replaces: its own, or one for the same question.
@@ -48,23 +62,38 @@ class Originals:
         It keeps the wordings and exclusions of that one, and those that it has on an outgoing base.
         """
         repair, uid = entry(model, request), request.metadata.uid
-        wanted, carried = question_key(repair), self._carried.get(uid)
-        original = self._own.get(uid) or (None if carried else self._same.get(wanted))
+        carried = self._carried.get(uid)
+        original = self._own.get(uid) or (None if carried else self._same(repair))
         for earlier in (original and original.repair, carried):
-            if earlier and question_key(earlier) == wanted:
+            # An edit of its applications leaves it the same question.
+            if earlier and _same_question(repair, earlier, whoever_asks=True):
                 merged = [*repair.paraphrases, *earlier.paraphrases]
                 repair.paraphrases = distinct(repair.question, merged)
                 self._inherit_routing(repair, earlier)
         # What a person wrote outranks what was inherited, and what the judge wrote.
         own = [repair.question, *request.spec.paraphrases, *repair.exclusions]
         inherited = dict.fromkeys(apart_from(repair.inherited_exclusions, own))
-        repair.inherited_exclusions = list(inherited)[:_MOST_INHERITED_EXCLUSIONS]
+        repair.inherited_exclusions = list(inherited)[: MOST_EXCLUSIONS - len(repair.exclusions)]
         barred = exclusions(repair, request)
         repair.paraphrases = apart_from(repair.paraphrases, barred)
         repair.rewordings = apart_from(repair.rewordings, [*repair.scope, *barred])
         repair.near_misses = apart_from(repair.near_misses, repair.scope)
         repair.replaces = original.repair.request if original else None
         return repair, original
+
+    def trial(self, model: ModelSource, request: RepairRequest) -> Trial:
+        return trial(self.to_train(model, request)[0], self._scopes, self._requests)
+
+    @cached_property
+    def _scopes(self) -> Scopes:
+        return Scopes(self._routes)
+
+    def _same(self, repair: Repair) -> Route | None:
+        """The entry for the same question. "co" replaces "CO" only where there is no "Co"."""
+        similar = self._similar.get(caseless(repair.question), [])
+        same = [route for route in similar if question_key(route.repair) == question_key(repair)]
+        respelt = [route for route in similar if _same_question(repair, route.repair)]
+        return same[0] if same else respelt[0] if len(respelt) == 1 else None
 
     def _inherit_routing(self, repair: Repair, earlier: Repair) -> None:
         if earlier.request.uid == repair.request.uid:
@@ -76,6 +105,15 @@ class Originals:
             repair.rewordings, repair.near_misses = earlier.rewordings, earlier.near_misses
 
 
+def _same_question(one: Repair, other: Repair, *, whoever_asks: bool = False) -> bool:
+    """Whether they have one key, or would but for a question that is typed all in one case."""
+    respelt = same_question(one.question, other.question)
+    changes: dict[str, object] = {"question": one.question} if respelt else {}
+    if whoever_asks:
+        changes["applications"] = one.applications
+    return question_key(one) == question_key(other.model_copy(update=changes))
+
+
 def grounded_for(draft: Draft, model: ModelSource, request: RepairRequest) -> str:
     return digest_of(draft.fingerprint, model.thinks(request.spec.thinking))
 
@@ -85,21 +123,39 @@ def distinct(question: str, paraphrases: list[str]) -> list[str]:
     found = {normalise(question): question}
     for paraphrase in paraphrases:
         found.setdefault(normalise(paraphrase), paraphrase.strip())
-    return list(found.values())[1 : 1 + _MOST_PARAPHRASES]
+    return list(found.values())[1 : 1 + MOST_PARAPHRASES]
 
 
 def covers(served: Repair, wanted: Repair) -> bool:
     """Whether an entry already does all that an edited request asks for."""
-    same = {"question", "answer", "context", "thinking"}
-    return served.model_dump(include=same) == wanted.model_dump(include=same) and set(
-        wanted.paraphrases
-    ) <= set(served.paraphrases)
+    same = {"question", "answer", "context", "applications", "thinking"}
+    unchanged = served.model_dump(include=same) == wanted.model_dump(include=same)
+    return unchanged and set(wanted.paraphrases) <= set(served.paraphrases)
 
 
-def trial(repair: Repair, scopes: Scopes, *more: str) -> Trial:
+def trial(
+    repair: Repair, scopes: Scopes, requests: Mapping[str, RepairRequest], *more: str
+) -> Trial:
     """The repair's wordings, each with the weights that the gateway gives it now."""
-    asks = []
-    for wording in (*repair.scope, *more):
-        route = scopes.decide(wording, turns(repair.context), repair.thinking).route
-        asks.append(Ask(wording=wording, served_by=route.digest if route else None))
-    return Trial(repair=repair, asks=asks)
+    routes = [(wording, answering(repair, wording, scopes)) for wording in (*repair.scope, *more)]
+    asks = [Ask(wording=text, served_by=route.digest if route else None) for text, route in routes]
+    return Trial(repair=repair, asks=asks, needed=_needed(repair, routes[0][1], requests))
+
+
+def answering(repair: Repair, wording: str, scopes: Scopes) -> Route | None:
+    """The route that one of the repair's applications gets for this wording now."""
+    context, applications = turns(repair.context), audience(repair.applications) or (None,)
+    decisions = (scopes.decide(wording, context, repair.thinking, one) for one in applications)
+    return next((decision.route for decision in decisions if decision.route), None)
+
+
+def _needed(repair: Repair, route: Route | None, requests: Mapping[str, RepairRequest]) -> bool:
+    """Whether it must be trained even if the reply that is served now is right."""
+    request = requests[repair.request.uid]
+    if repair.replaces and repair.replaces.uid == repair.request.uid:
+        return True  # Otherwise the version before the edit would go on being served.
+    if route is None:
+        return request.flagged
+    serving = requests[route.repair.request.uid].spec
+    outlasts = serving.expires not in (None, request.spec.expires)
+    return outlasts or audience(route.repair.applications) != audience(repair.applications)

@@ -2,11 +2,11 @@
 
 from errata.lifecycle import attempts, batching, examination, lanes, loading
 from errata.lifecycle.draft import Draft
-from errata.lifecycle.entries import Originals, entry, grounded_for, trial
+from errata.lifecycle.entries import Originals, entry, grounded_for
 from errata.lifecycle.requests import age, give_up, queue, set_phase, supersede_waiting
 from errata.lifecycle.succession import AWAITING_TAKEOVER
 from errata.resources import ModelSource, RepairPhase, RepairRequest, digest_of
-from errata.scopes import Scopes, question_key
+from errata.scopes import question_key
 from errata.steps import Failure, Grounded, GroundTask
 
 _UNDER_WAY = (RepairPhase.GROUNDING, RepairPhase.TRAINING, RepairPhase.VALIDATING)
@@ -38,17 +38,15 @@ def _askable(draft: Draft, model: ModelSource, batch: list[RepairRequest]) -> li
     """A question that belongs to a damaged shard has no baseline until that is rebuilt."""
     if not (lost := {each.digest for each in draft.damaged()}):
         return batch
-    routes = draft.routes()
-    scopes, originals = Scopes(routes), Originals(draft, routes)
-    trials = ((each, trial(originals.to_train(model, each)[0], scopes)) for each in batch)
+    originals = Originals(draft, draft.routes())
+    trials = ((each, originals.trial(model, each)) for each in batch)
     return [each for each, tried in trials if all(a.served_by not in lost for a in tried.asks)]
 
 
 def _ask(draft: Draft, model: ModelSource, batch: list[RepairRequest]) -> bool:
     """Returns whether it is done."""
-    routes = draft.routes()
-    scopes, originals = Scopes(routes), Originals(draft, routes)
-    trials = [trial(originals.to_train(model, each)[0], scopes) for each in batch]
+    originals = Originals(draft, draft.routes())
+    trials = [originals.trial(model, each) for each in batch]
 
     def task() -> GroundTask | None:
         if draft.fingerprint is None or not loading.steady(draft):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from errata.ledgers import Route
-from errata.lifecycle import answers
+from errata.lifecycle import answers, leaning, undoing
 from errata.lifecycle.answers import Hindrance
 from errata.lifecycle.attempts import ATTEMPTS
 from errata.lifecycle.basis import Bases
@@ -46,6 +46,8 @@ def give_up(
         )
     set_phase(request, phase, reason, message)
     request.status.basis, request.status.thoughts = Bases(draft).of(request), None
+    if reason == "AlreadyCorrect":
+        undoing.note_duplicate(draft, request, draft.routes())
 
 
 def age(request: RepairRequest) -> tuple[datetime, datetime, str]:
@@ -75,6 +77,7 @@ def begin(draft: Draft) -> None:
         _begin(draft, request)
         if request.answer is None and request.version in entries:
             answers.restore(draft, request, entries[request.version])
+    undoing.switch_off(draft)
 
 
 def settle(draft: Draft) -> None:
@@ -85,11 +88,14 @@ def settle(draft: Draft) -> None:
         if revision.status.phase is RevisionPhase.WITHDRAWN
         for repair in revision.introduced
     }
+    ledgers = draft.ledgers()
     replaced = {
-        repair.replaces: repair.name
+        repair.replaces: repair
         for revision in draft.serving().values()
         for repair in revision.spec.repairs
+        if not ledgers.switched_off(repair)
     }
+    undoing.bring_back(draft)
     in_training = {repair.request: each for each in draft.candidates for repair in each.introduced}
     answered = {route.repair.request for route in draft.answering()} if draft.damaged() else None
 
@@ -97,6 +103,8 @@ def settle(draft: Draft) -> None:
     for request in draft.requests:
         route, version = live.get(request.metadata.uid), request.version
         carried = request.metadata.uid in draft.carried
+        if request.spec.switched_off(draft.now):
+            continue
         if route and _serves(draft, route, request):
             _accept(draft, request, route)
             if answered is not None and route.repair.request not in answered:
@@ -106,9 +114,14 @@ def settle(draft: Draft) -> None:
             message = f"Revision {name} was withdrawn. Edit the request to train it again."
             set_phase(request, RepairPhase.ROLLED_BACK, "RevisionWithdrawn", message)
         elif request.status.phase and request.status.phase.retired and not carried:
-            pass
+            # A status that an earlier release wrote does not say which request superseded it.
+            if request.phase is RepairPhase.SUPERSEDED and version in replaced:
+                request.status.gave_way_to = (
+                    request.status.gave_way_to or replaced[version].request.uid
+                )
         elif version in replaced:
-            _supersede(request, replaced[version])
+            _supersede(request, replaced[version].name)
+            request.status.gave_way_to = replaced[version].request.uid
         elif version in in_training:
             _follow(request, in_training[version])
         else:
@@ -116,8 +129,12 @@ def settle(draft: Draft) -> None:
     # Afterwards, because their bases depend on which of the others are rolled back.
     bases = Bases(draft)
     for request in waiting:
-        _wait(draft, request, bases)
+        if request.status.reason == "AlreadyCorrect":
+            undoing.note_duplicate(draft, request, live.values())
+        if not (request.phase is RepairPhase.SKIPPED and request.status.gave_way_to):
+            _wait(draft, request, bases)
     supersede_waiting(draft)
+    undoing.explain(draft)
 
 
 def _begin(draft: Draft, request: RepairRequest) -> None:
@@ -129,11 +146,13 @@ def _begin(draft: Draft, request: RepairRequest) -> None:
         conditions=before.conditions,
     )
     answers.inherit(draft, request, before)
+    undoing.remember(draft, request, before)
     edited, served = draft.observed.record.served_as.get(request.metadata.uid, (None, None))
     request.status.ledger_generation = served if edited == generation else None
     recorded = draft.observed.record.retired.get(request.metadata.uid)
     if recorded and recorded.generation == generation:
         set_phase(request, recorded.phase, recorded.reason or "", recorded.message or "")
+        request.status.gave_way_to = recorded.gave_way_to
 
 
 def _serves(draft: Draft, route: Route, request: RepairRequest) -> bool:
@@ -157,6 +176,8 @@ def _accept(draft: Draft, request: RepairRequest, route: Route) -> None:
     own = {wording.strip() for wording in request.spec.paraphrases}
     status.inherited = [each for each in repair.paraphrases if each not in own] or None
     status.inherited_exclusions = repair.inherited_exclusions or None
+    status.inherited_for = undoing.inherited_for(request)
+    status.gave_way_to = None
     status.rewordings, status.near_misses = repair.rewordings or None, repair.near_misses or None
     status.batch_limit = status.new_shard = status.basis = None
     status.thoughts = status.grounded_for = status.wrong_with = status.ground_seconds = None
@@ -220,6 +241,7 @@ def _wait(draft: Draft, request: RepairRequest, bases: Bases) -> None:
         _impossible(draft, request)
         or answers.hindrance(draft, request)
         or _not_now(draft, request, postponed=postponed)
+        or leaning.hindrance(request)
     )
     if hindrance and hindrance.phase.unsuccessful:
         give_up(draft, request, hindrance.phase, hindrance.reason, hindrance.message)

@@ -85,6 +85,8 @@ def report(draft: Draft) -> None:
             continue
         if revision.spec.withdrawn:
             message = "Withdrawn: the repairs that it introduced are rolled back."
+            if revision.name in serving:
+                message += " It answers for the others until its shard has been retrained."
             set_phase(revision, RevisionPhase.WITHDRAWN, "Withdrawn", message)
         elif damage := revision.status.damage:
             active = revision.name in serving or revision.name in ready

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import TypeVar
 
 from errata import lifecycle
-from errata.ledgers import Ledgers
+from errata.ledgers import Ledgers, concerned
 from errata.lifecycle import cleanup, evidence, lanes, tuning
 from errata.lifecycle.requests import age
 from errata.lifecycle.state import Asleep, Observed, Plan, WriteRecord, WriteStatus
@@ -25,7 +25,7 @@ from errata.resources import (
     RepairPhase,
     RepairRequest,
 )
-from errata.text import normalise
+from errata.text import caseless
 
 # A request by its UID, or a shard by its number.
 Member = str | int
@@ -83,6 +83,7 @@ class Planner:
         """The requests that have never had a status, in the order that they came."""
         self._backlogs: dict[tuple[bool, bool], dict[str, _Order]] = defaultdict(dict)
         """By what they wait for, the order of the requests that only wait for their turn."""
+        self._expiries: dict[str, datetime] = {}
         self._setting: object = None
         self._active: set[tuple[int, str, str | None]] = set()
         self._stored: object = None
@@ -96,9 +97,10 @@ class Planner:
             self._setting = self._stored = None
             return lifecycle.plan(observed, now)
         self._notice_model(observed, model)
-        shown = self._narrowed(observed, model)
+        self._notice_expiries(now)
+        shown = self._narrowed(observed, model, now)
         plan = lifecycle.plan(shown, now)
-        awake = {*_restless(shown, model), *self._newest}
+        awake = {*_restless(shown, model, now), *self._newest}
         if plan.actions:
             # Any of them may fail, so whatever they concern is looked at again.
             awake.update(each for each in self._awake if isinstance(each, int))
@@ -107,7 +109,13 @@ class Planner:
         if any(isinstance(each, WriteRecord) for each in plan.actions):
             awake.update(each.metadata.uid for each in shown.requests if not _in_backlog(each))
         self._awake = awake
-        return plan
+        times = filter(None, (plan.wake_at, *self._expiries.values()))
+        return replace(plan, wake_at=min(times, default=None))
+
+    def _notice_expiries(self, now: datetime) -> None:
+        for uid in [uid for uid, expires in self._expiries.items() if expires <= now]:
+            del self._expiries[uid]
+            self._awake.add(uid)
 
     def _notice_requests(self, observed: Observed) -> None:
         self._requests, gone, new = _changes(self._requests, observed.requests)
@@ -115,13 +123,17 @@ class Planner:
             uid = request.metadata.uid
             self._by_uid.pop(uid, None)
             self._unseen.pop(uid, None)
+            self._expiries.pop(uid, None)
             for backlog in self._backlogs.values():
                 backlog.pop(uid, None)
         for request in sorted(new, key=lambda each: str(each.metadata.creation_timestamp)):
             uid, spec, status = request.metadata.uid, request.spec, request.status
             self._by_uid[uid] = request
-            wordings = map(normalise, (spec.question, *spec.paraphrases, *(status.inherited or ())))
-            self._awake |= self._links.tag(uid, {uid, status.revision or uid, *wordings})
+            wordings = map(caseless, (spec.question, *spec.paraphrases, *(status.inherited or ())))
+            others = filter(None, (status.revision, status.gave_way_to))
+            self._awake |= self._links.tag(uid, {uid, *others, *wordings})
+            if spec.expires and not spec.withdrawn:
+                self._expiries[uid] = spec.expires
             if status.phase is None:
                 self._unseen[uid] = None
                 continue
@@ -171,7 +183,7 @@ class Planner:
                 if not known or name not in observed.record.revisions:
                     self._awake.add(shard)
 
-    def _narrowed(self, observed: Observed, model: ModelSource) -> Observed:
+    def _narrowed(self, observed: Observed, model: ModelSource, now: datetime) -> Observed:
         active = model.status.active_revisions or []
         steps = (files.step for files in observed.steps.values() if files.step)
         for (_, answered), backlog in self._backlogs.items():
@@ -179,7 +191,7 @@ class Planner:
             self._awake.update(heapq.nsmallest(2 * batch, backlog, key=backlog.__getitem__))
         self._awake.update(
             self._newest,
-            self._last_shards(model),
+            self._last_shards(model, now),
             (uid for step in steps for uid in step.holds),
             islice(self._unseen, _INTAKE),
             islice(reversed(self._unseen), 1),
@@ -201,15 +213,13 @@ class Planner:
             ),
         )
 
-    def _last_shards(self, model: ModelSource) -> Iterator[int]:
+    def _last_shards(self, model: ModelSource, now: datetime) -> Iterator[int]:
         """The shard that takes new repairs, and the later ones that this pass is about to close."""
         for active in reversed(model.status.active_revisions or []):
             yield active.shard
             revisions = self._shards[active.shard].values()
-            uids = {
-                repair.request.uid for revision in revisions for repair in revision.spec.repairs
-            }
-            ledgers = Ledgers(revisions, filter(None, map(self._by_uid.get, uids)))
+            requests = filter(None, map(self._by_uid.get, concerned(revisions, self._by_uid)))
+            ledgers = Ledgers(revisions, requests, now)
             if any(map(ledgers.live, ledgers.servable(active, model)[:1])):
                 return
 
@@ -260,7 +270,7 @@ def _tags(revisions: Iterable[AdapterRevision]) -> set[str]:
         for repair in revision.spec.repairs:
             tags |= {each.uid for each in (repair.request, repair.replaces) if each}
             wordings.update(repair.scope)
-    return tags | set(map(normalise, wordings))
+    return tags | set(map(caseless, wordings))
 
 
 def _in_backlog(request: RepairRequest) -> bool:
@@ -268,7 +278,7 @@ def _in_backlog(request: RepairRequest) -> bool:
     return waits and bool(request.status.bulk or not request.spec.approved)
 
 
-def _restless(shown: Observed, model: ModelSource) -> Iterator[Member]:
+def _restless(shown: Observed, model: ModelSource, now: datetime) -> Iterator[Member]:
     """Those that a later pass may have work for, even if nothing about them changes."""
     for request in shown.requests:
         phase = request.phase
@@ -276,13 +286,14 @@ def _restless(shown: Observed, model: ModelSource) -> Iterator[Member]:
         suspended = request.status.reason == "Suspended" and phase is RepairPhase.PENDING
         if not (phase and (phase.finished or waits or suspended or _in_backlog(request))):
             yield request.metadata.uid
-    ledgers, active = Ledgers(shown.revisions, shown.requests), model.status.active_revisions or ()
+    ledgers = Ledgers(shown.revisions, shown.requests, now)
+    active = model.status.active_revisions or ()
     serving = {each.revision for each in active}
     held = serving | {each.previous for each in active}
     for revision in shown.revisions:
         stage = revision.status.phase
         undone = revision.name in serving and ledgers.live(revision) != revision.spec.repairs
-        damaged = revision.name in serving and revision.status.damage
+        spoilt = revision.name in serving and (revision.status.damage or revision.spec.withdrawn)
         left_over = revision.name not in held and revision.digest in shown.adapters
-        if stage is None or stage.candidate or undone or damaged or left_over:
+        if stage is None or stage.candidate or undone or spoilt or left_over:
             yield revision.spec.shard

@@ -25,7 +25,15 @@ _ORDINARY = {
     *("Queued", "ModelNotReady", "ApprovalRequired", "AnswerRequired"),
     *("Reading", "AnswerUncertain", "Grounding", "AlreadyCorrect"),
     *("Training", "Resuming", "Loading", "Validating", "Validated", "Promoted"),
-    *("Superseded", "RevisionWithdrawn", "Withdrawn", "Retired", "Abandoned"),
+    *(
+        "Superseded",
+        "RevisionWithdrawn",
+        "Withdrawn",
+        "Declined",
+        "Expired",
+        "Retired",
+        "Abandoned",
+    ),
 }
 _SUPPORTED = Failure(reason="Supported", message="Adapters can be trained for the base.")
 _STILL_SERVING = " The version before the edit is still served."
@@ -138,9 +146,10 @@ def _record(draft: Draft, model: ModelSource | None) -> Record:
                 phase=request.phase,
                 reason=request.status.reason,
                 message=request.status.message,
+                gave_way_to=request.status.gave_way_to,
             )
             for request in draft.requests
-            if request.phase and request.phase.retired
+            if request.phase and (request.phase.retired or request.status.gave_way_to)
         },
         served_as={uid: kept for uid, kept in before.served_as.items() if asleep.has_request(uid)}
         | {

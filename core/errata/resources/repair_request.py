@@ -1,6 +1,7 @@
 """RepairRequest: one question, and the answer that it should get."""
 
 import re
+from collections import defaultdict
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -24,7 +25,7 @@ from errata.resources.common import (
     rule,
 )
 from errata.resources.evidence import DOCUMENTS_LENGTH, Document, Evidence, Outcome
-from errata.text import normalise
+from errata.text import alike, caseless
 
 COMPLETION_ANNOTATION = f"{GROUP}/completion"
 """Names the history entry that a request was made from."""
@@ -33,6 +34,9 @@ LEANS_ANNOTATION = f"{GROUP}/leans-on"
 question leans. Such a request is not trained until a person has taken the annotation off."""
 EVERY_APPLICATION = "*"
 Application = Annotated[str, Field(max_length=42, pattern=r"^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")]
+
+# With those that it inherits, a repair has no more than these either, so an export can hold them.
+MOST_PARAPHRASES, MOST_EXCLUSIONS = 32, 48
 
 _CONTEXT_LENGTH = 16000
 _LONG_CONTEXT = f"the messages can have at most {_CONTEXT_LENGTH} characters together"
@@ -70,8 +74,14 @@ def _not_a_number(value: object) -> object:
 
 def apart_from(questions: list[str], others: list[str]) -> list[str]:
     """The questions that are none of the others, apart from case, spacing and punctuation."""
-    taken = set(map(normalise, others)) if questions else set()
-    return [question for question in questions if normalise(question) not in taken]
+    taken = defaultdict(list)
+    for other in others if questions else ():
+        taken[caseless(other)].append(other)
+    return [
+        question
+        for question in questions
+        if not any(alike(question, other) for other in taken[caseless(question)])
+    ]
 
 
 class RepairRequestSpec(Model):
@@ -100,9 +110,9 @@ class RepairRequestSpec(Model):
     lookup: bool | None = None
     """Whether the question may be sent to web search. By default it is only if there is nothing
     else to read: no note, no documents and no library. The gateway sets false on feedback."""
-    paraphrases: list[Question] = Field(default=[], max_length=16)
+    paraphrases: list[Question] = Field(default=[], max_length=MOST_PARAPHRASES)
     """Other wordings of the same question. They are trained, validated and routed too."""
-    exclusions: list[Question] = Field(default=[], max_length=16)
+    exclusions: list[Question] = Field(default=[], max_length=MOST_EXCLUSIONS)
     """Questions that must never reach this repair. An edit acts at once, with no training."""
     context: Annotated[list[Message], Field(max_length=32), AfterValidator(_short_context)] = Field(
         default=[],
@@ -198,6 +208,8 @@ class RepairRequestStatus(Status):
     """Identifies the question that it inherited those for."""
     gave_way_to: str | None = None
     """The UID of the request that superseded it, or that already gave its answer."""
+    undone_through: int | None = None
+    """The last generation that was withdrawn or expired. No entry up to it is served again."""
     rewordings: list[str] | None = None
     """Other wordings that the judge wrote and checked. They guide routing only."""
     near_misses: list[str] | None = None

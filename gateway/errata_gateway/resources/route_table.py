@@ -3,21 +3,26 @@ many repairs there are."""
 
 from collections import defaultdict
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
-from errata.ledgers import Ledgers, Route, exclusions
+from errata.ledgers import Ledgers, Route, concerned, exclusions
 from errata.resources import ActiveRevision, AdapterRevision, ModelSource, RepairRequest
 from errata.scopes import Key, key, turns
-from errata.text import fold
+from errata.text import exact
+
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class RouteTable:
     def __init__(self) -> None:
         self.by_request: dict[str, Route] = {}
         """By the request's UID."""
-        self.pending_answers: dict[Key, dict[str, str]] = defaultdict(dict)
-        """By UID, the answers of approved requests that are not being served."""
+        self.pending_answers: dict[Key, dict[str, tuple[str, list[str]]]] = defaultdict(dict)
+        """By UID, the answers and applications of approved requests that are not being served."""
         self.version = 0
         """Counts the changes to `by_request`."""
+        self.noticed = 0
+        """Counts the changes to the model's requests and revisions."""
         self._requests: dict[str, RepairRequest] = {}
         self._withdrawn: dict[str, AdapterRevision] = {}
         self._model: ModelSource | None = None
@@ -28,15 +33,22 @@ class RouteTable:
         self._wordings: dict[str, set[Key]] = {}
         self._stale_shards: set[int] = set()
         self._stale_requests: set[str] = set()
+        self._now = datetime.now(UTC)
+        self._expiries: dict[str, datetime] = {}
+        self._next_expiry = _NEVER
 
     def notice(self, resource: RepairRequest | AdapterRevision, *, gone: bool) -> None:
+        self.noticed += 1
         if isinstance(resource, RepairRequest):
             uid = resource.metadata.uid
             self._requests[uid] = resource
-            self._stale_requests.add(uid)
-            self._stale_shards |= self._shards_of.get(uid, set())
+            self._reconsider(uid)
+            self._expiries.pop(uid, None)
             if gone:
                 del self._requests[uid]
+            elif expires := resource.spec.expires:
+                self._expiries[uid] = expires
+                self._next_expiry = min(self._next_expiry, expires)
             return
         self._stale_shards.add(resource.spec.shard)
         if self._withdrawn.pop(resource.name, None) or resource.spec.withdrawn:
@@ -46,7 +58,16 @@ class RouteTable:
         if resource.spec.withdrawn and not gone:
             self._withdrawn[resource.name] = resource
 
-    def refresh(self, model: ModelSource, revisions: Mapping[str, AdapterRevision]) -> None:
+    def refresh(
+        self,
+        model: ModelSource,
+        revisions: Mapping[str, AdapterRevision],
+        now: datetime | None = None,
+    ) -> None:
+        # A clock that is set back must not revive what has expired.
+        self._now = max(self._now, now or datetime.now(UTC))
+        if self._next_expiry <= self._now:
+            self._expire()
         if model is not self._model:
             self._follow(model)
         shards, self._stale_shards = self._stale_shards, set()
@@ -71,6 +92,16 @@ class RouteTable:
         """The questions that must not reach a route. An edit of its request counts at once."""
         return exclusions(route.repair, self._requests.get(route.repair.request.uid))
 
+    def _reconsider(self, uid: str) -> None:
+        self._stale_requests.add(uid)
+        self._stale_shards |= self._shards_of.get(uid, set())
+
+    def _expire(self) -> None:
+        for uid in [uid for uid, expires in self._expiries.items() if expires <= self._now]:
+            del self._expiries[uid]
+            self._reconsider(uid)
+        self._next_expiry = min(self._expiries.values(), default=_NEVER)
+
     def _follow(self, model: ModelSource) -> None:
         before, held = self._model, self._active
         self._model = model
@@ -92,13 +123,13 @@ class RouteTable:
         if (active := self._active.get(shard)) is None:
             return {}
         held = [*filter(None, map(revisions.get, (active.revision, active.previous or "")))]
-        uids = {repair.request.uid for each in held for repair in each.spec.repairs}
+        uids = concerned(held, self._requests)
         self._uids_in[shard] = uids
         for uid in uids:
             self._shards_of[uid].add(shard)
         requests = filter(None, map(self._requests.get, uids))
-        routes = Ledgers((*held, *self._withdrawn.values()), requests).routes(model, [active])
-        return {route.repair.request.uid: route for route in routes}
+        ledgers = Ledgers((*held, *self._withdrawn.values()), requests, self._now)
+        return {route.repair.request.uid: route for route in ledgers.routes(model, [active])}
 
     def _want(self, uid: str, model: ModelSource) -> None:
         for asked in self._wordings.pop(uid, ()):
@@ -106,7 +137,7 @@ class RouteTable:
             if not self.pending_answers[asked]:
                 del self.pending_answers[asked]
         request, route = self._requests.get(uid), self.by_request.get(uid)
-        if request is None or not request.spec.approved:
+        if request is None or not request.spec.approved or request.spec.switched_off(self._now):
             return
         served = route and route.repair.request == request.version
         if not (served or (request.phase and request.phase.retired)):
@@ -114,4 +145,4 @@ class RouteTable:
             wordings = (spec.question, *spec.paraphrases)
             self._wordings[uid] = {key(each, turns(spec.context), mode) for each in wordings}
             for asked in self._wordings[uid]:
-                self.pending_answers[asked][uid] = fold(request.answer or "")
+                self.pending_answers[asked][uid] = exact(request.answer or ""), spec.applications

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from errata.ledgers import Route
-from errata.scopes import Decision, Nearest
+from errata.scopes import Asking, Decision, Nearest
+from errata.text import case_differs
 from errata_gateway.routing import data
 from errata_gateway.routing.question import Asked
-from errata_gateway.routing.scope_index import ScopeIndex
+from errata_gateway.routing.scope_index import Found, ScopeIndex
 from errata_gateway.routing.vetoes import veto
 from errata_gateway.routing.words.alignment import INFLECTION, Alignment, align
 from errata_gateway.routing.words.text import CONTENT, Reader, Text
@@ -47,12 +48,12 @@ class Search:
     def candidates(self) -> tuple[list[Candidate], Nearest | None]:
         """The most alike first and one for each repair; and the nearest repair, however far."""
         found: list[Candidate] = []
-        for text, wording, score in self.scopes.search(self.message, _MOST_CANDIDATES):
-            if score < _HOPELESS and not found:
-                return [], nearest(self.scopes.exact.route_of(wording), score)
-            if score < _HOPELESS or (found and found[0].pair.likeness < _HOPELESS):
+        for hit in self.scopes.search(self.message, _MOST_CANDIDATES, self.asked.application):
+            if hit.score < _HOPELESS and not found:
+                return [], nearest(hit.route, hit.score)
+            if hit.score < _HOPELESS or (found and found[0].pair.likeness < _HOPELESS):
                 break
-            found.append(self._candidate(align(self.message, self.scopes.read(text)), wording))
+            found.append(self._candidate(align(self.message, self.scopes.read(hit.text)), hit))
         best = _best_of_each_repair(found)
         return best, nearest(best[0].route, best[0].pair.likeness) if best else None
 
@@ -60,15 +61,15 @@ class Search:
         """The candidates of a message that leaves out what the user has said before."""
         both = self.reader.read(f"{said_before}\n{self.message.source}")
         found = []
-        for text, wording, score in self.scopes.search(both, _MOST_CANDIDATES // 2):
-            if score < _HOPELESS:
+        for hit in self.scopes.search(both, _MOST_CANDIDATES // 2, self.asked.application):
+            if hit.score < _HOPELESS:
                 break
-            pair = align(self.message, self.scopes.read(text))
+            pair = align(self.message, self.scopes.read(hit.text))
             if borrowed := list(_borrowed(pair, self.reader.read(said_before))):
                 completed = self.reader.read(_completed(pair, " ".join(borrowed)))
                 pair = align(completed, pair.wording)
                 if pair.likeness >= _LEAST_FOLLOW_UP_LIKENESS:
-                    found.append(replace(self._candidate(pair, wording), follow_up=True))
+                    found.append(replace(self._candidate(pair, hit), follow_up=True))
         return _best_of_each_repair(found)
 
     def binding(self, pair: Alignment, wording: str) -> Decision:
@@ -76,19 +77,21 @@ class Search:
         asked, exact = self.asked, self.scopes.exact
         # "My" or "you" beside the name of what is asked about does not lean on the application.
         question = wording if pair.keeps_a_name else pair.question.source
-        bound = exact.decide_as(wording, question, asked.context, asked.thinking)
+        asking = Asking(asked.context, asked.thinking, asked.application)
+        bound = exact.decide_as(wording, question, asking)
         if bound.reason == "other-context":
-            return exact.decide_as(wording, question, asked.system, asked.thinking)
+            return exact.decide_as(wording, question, asking._replace(context=asked.system))
         return bound
 
-    def _candidate(self, pair: Alignment, wording: str) -> Candidate:
+    def _candidate(self, pair: Alignment, hit: Found) -> Candidate:
+        wording = hit.wording
         refusal = "no-match" if pair.likeness < _LEAST_LIKENESS else veto(pair)
         if not refusal and pair.wording is not self.scopes.read(wording):
             # The judge's rewording may have lost a name or a number that the message contradicts.
             refusal = veto(align(pair.question, self.scopes.read(wording), whole=True))
         bound = Decision(refusal) if refusal else self.binding(pair, wording)
         if bound.route is None:
-            return Candidate(pair, wording, self.scopes.exact.route_of(wording), bound.reason)
+            return Candidate(pair, wording, hit.route, bound.reason)
         excluded = self._excluded(pair, bound.route)
         return Candidate(pair, wording, bound.route, "excluded" if excluded else None)
 
@@ -102,14 +105,24 @@ class Search:
         # It is read anew, because a barred spelling may have been taken for a typo.
         message = self.reader.read(pair.message.source)
         rivals = [align(message, question) for question in barred if question.words]
+        rivals = [rival for rival in rivals if not _other_symbol(rival, pair)]
         if pair.identical:
             length = len(pair.wording.words)
             return any(rival.identical and len(rival.wording.words) >= length for rival in rivals)
         return any(rival.likeness >= pair.likeness for rival in rivals)
 
 
+def _other_symbol(barred: Alignment, own: Alignment) -> bool:
+    """Whether only case tells an exclusion from the wording, and the message has the wording's."""
+    spelt = [case_differs(pair.question.source, pair.wording.source) for pair in (barred, own)]
+    return barred.identical and spelt == [True, False]
+
+
 def nearest(route: Route, score: float) -> Nearest:
-    return Nearest(route.repair.name, route.repair.question, round(min(max(score, 0), 1), 3))
+    repair = route.repair
+    return Nearest(
+        repair.name, repair.question, round(min(max(score, 0), 1), 3), repair.request.uid
+    )
 
 
 def _best_of_each_repair(found: list[Candidate]) -> list[Candidate]:

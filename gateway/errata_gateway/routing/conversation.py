@@ -13,3 +13,5 @@ class Conversation:
     thinking: bool = False
     named_question: str | None = None
     """The end user's own words, from `metadata.errata_question`."""
+    application: str | None = None
+    """Whose request it is: `shop` for the key `client-shop`."""

@@ -17,6 +17,7 @@ class Asked:
     context: Turns
     """The turns before it. What tools returned is left out, because a repair outranks it."""
     thinking: bool
+    application: str | None = None
 
     @property
     def system(self) -> Turns:
@@ -32,4 +33,5 @@ def find(conversation: Conversation, wrappers: Sequence[str]) -> Asked | None:
     turn = conversation.named_question or turns[last][1]
     message = conversation.named_question or unwrapped(turn, wrappers)
     later_system = (later for later in turns[last:] if later[0] == "system")
-    return Asked(message, turn, (*turns[:last], *later_system), conversation.thinking)
+    context = (*turns[:last], *later_system)
+    return Asked(message, turn, context, conversation.thinking, conversation.application)

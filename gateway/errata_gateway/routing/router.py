@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from errata.ledgers import Route
-from errata.scopes import Decision
-from errata.text import fold, normalise
+from errata.scopes import Decision, breadth
+from errata.text import alike, exact, normalise
 from errata_gateway.routing import question
 from errata_gateway.routing.candidates import Candidate, Exclusions, Search, nearest
 from errata_gateway.routing.checker import Checker, Undecided
@@ -54,8 +54,9 @@ class Router:
             return Decision("no-match")
         if (asked := question.find(conversation, policy.wrappers)) is None:
             return Decision("no-question")
-        if exact := self._exact(asked, policy):
-            return exact
+        verbatim = self._exact(asked, policy)
+        if verbatim.route or verbatim.reason in ("excluded", "ambiguous"):
+            return verbatim
         if not await self._scopes.complete():
             # Half an index could hide the scope that makes a match ambiguous.
             return Decision("indexing")
@@ -70,22 +71,27 @@ class Router:
             )
         except Undecided as undecided:
             decision = Decision(str(undecided))
+        if decision.reason == "no-match" and verbatim.reason == "other-application":
+            decision = verbatim
         return decision if decision.route else replace(decision, nearest=closest)
 
-    def _exact(self, asked: Asked, policy: Policy) -> Decision | None:
+    def _exact(self, asked: Asked, policy: Policy) -> Decision:
         """The decision for a message that is a wording, and follows just its repair's turns."""
+        scopes, decision = self._scopes.exact, Decision("no-match")
         for text in dict.fromkeys((asked.message, asked.turn)):
             # This spares normalising a whole document, and leaves room for spacing.
             if len(text) > 2 * self._scopes.longest + 100:
                 continue
-            decision = self._scopes.exact.decide(text, asked.context, asked.thinking)
+            decision = scopes.decide(text, asked.context, asked.thinking, asked.application)
             if route := decision.route:
-                if normalise(text) not in map(normalise, policy.exclusions(route)):
+                if not is_barred(text, policy.exclusions(route)):
                     return decision
                 return Decision("excluded", nearest=nearest(route, 1))
-            if decision.reason == "ambiguous":
-                return replace(decision, nearest=nearest(self._scopes.exact.route_of(text), 1))
-        return None
+            if decision.reason == "ambiguous" and (
+                route := scopes.route_of(text, asked.application)
+            ):
+                return replace(decision, nearest=nearest(route, 1))
+        return decision
 
     async def _choose(
         self, search: Search, candidates: list[Candidate], policy: Policy
@@ -102,9 +108,15 @@ class Router:
         if not accepted:
             refusal = candidates[0].refusal if candidates else "no-match"
             return Decision(refusal or verdicts[0].reason)
-        if len({fold(verdict.candidate.route.repair.answer) for verdict in accepted}) > 1:
+        narrowest = min(breadth(verdict.candidate.route.repair) for verdict in accepted)
+        accepted = [one for one in accepted if breadth(one.candidate.route.repair) == narrowest]
+        if len({exact(verdict.candidate.route.repair.answer) for verdict in accepted}) > 1:
             return Decision("ambiguous")
         return _routed(accepted[0], search, policy)
+
+
+def is_barred(message: str, exclusions: Iterable[str]) -> bool:
+    return any(alike(message, exclusion) for exclusion in exclusions)
 
 
 async def _weigh(candidates: list[Candidate], weighing: Weighing) -> list[Verdict]:
@@ -134,7 +146,7 @@ def _routed(verdict: Verdict, search: Search, policy: Policy) -> Decision:
         return Decision("no-match")
     # A request with another answer puts a false route right, even where the base needs no repair.
     for text in asked.message, candidate.pair.question.source:
-        others = policy.pending_answers(text, asked) - {fold(current.route.repair.answer)}
+        others = policy.pending_answers(text, asked) - {exact(current.route.repair.answer)}
         if others and normalise(text) != normalise(candidate.wording):
             return Decision("disputed")
     return replace(current, reason=verdict.reason)

@@ -6,7 +6,7 @@ from functools import partial
 from errata.endpoint import Json
 from errata.judging import judge_of
 from errata.resources import ModelSource
-from errata.scopes import Decision, key
+from errata.scopes import Decision, key, serves
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.engines import Engines
 from errata_gateway.resources.route_table import RouteTable
@@ -81,4 +81,5 @@ class ModelRouters:
 
 def _pending_answers(table: RouteTable, question: str, asked: Asked) -> set[str]:
     keys = (key(question, context, asked.thinking) for context in {asked.context, asked.system, ()})
-    return {answer for found in keys for answer in table.pending_answers.get(found, {}).values()}
+    wanted = (one for found in keys for one in table.pending_answers.get(found, {}).values())
+    return {answer for answer, applications in wanted if serves(applications, asked.application)}

@@ -19,6 +19,8 @@ LONGEST_WORDING = 400
 """A longer wording is matched only exactly."""
 
 _SLICE_SECONDS = 0.003
+# How many more texts are looked at where the best ones may all be other applications'.
+_SPARE_TEXTS = 60
 _WAIT_SECONDS = 0.1
 
 
@@ -26,6 +28,8 @@ class Found(NamedTuple):
     text: str
     wording: str
     """The validated wording that the text stands for."""
+    route: Route
+    """One of that wording's routes for the application that asks."""
     score: float
 
 
@@ -46,6 +50,8 @@ class ScopeIndex:
         """Reads a wording. Those that are often candidates are read once."""
         self._routes: dict[tuple[str, str, str], Route] = {}
         self._index = Index()
+        self._for_some = 0
+        """How many routes serve only some applications."""
         self._stands_for: dict[str, Counter[str]] = defaultdict(Counter)
         self._unindexed: set[str] = set()
         self._indexing: asyncio.Task[None] | None = None
@@ -74,13 +80,21 @@ class ScopeIndex:
             self._remove(route)
         self._start_indexing()
 
-    def search(self, message: Text, most: int) -> Iterator[Found]:
-        """The texts that are most like the message, the best first."""
-        for text, score in self._index.search(message, most):
-            yield from (Found(text, wording, score) for wording in self._stands_for[text])
+    def search(self, message: Text, most: int, application: str | None) -> Iterator[Found]:
+        """The application's texts that are most like the message, the best first."""
+        for text, score in self._index.search(message, most + _SPARE_TEXTS * bool(self._for_some)):
+            routes = {
+                wording: route
+                for wording in self._stands_for[text]
+                if (route := self.exact.route_of(wording, application))
+            }
+            yield from (Found(text, wording, route, score) for wording, route in routes.items())
+            if routes and not (most := most - 1):
+                return
 
     def _add(self, route: Route) -> None:
         self.exact.add(route)
+        self._for_some += bool(route.repair.applications)
         for text, wording in _spellings(route):
             self.longest = max(self.longest, len(text))
             if text not in self._stands_for and len(text) <= LONGEST_WORDING:
@@ -89,6 +103,7 @@ class ScopeIndex:
 
     def _remove(self, route: Route) -> None:
         self.exact.remove(route)
+        self._for_some -= bool(route.repair.applications)
         for text, wording in _spellings(route):
             self._stands_for[text] -= Counter([wording])
             if not self._stands_for[text]:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 import regex
 
-from errata.text import cased, normalise
+from errata.text import case_differs, normalise
 from errata_gateway.routing import data
 from errata_gateway.routing.words.alignment import INFLECTION, Alignment
 from errata_gateway.routing.words.text import CONTENT, Text, Word
@@ -54,7 +54,7 @@ def _numbers(text: Text) -> list[str]:
 
 
 def other_spelling(pair: Alignment) -> bool:
-    """A sign differs, or the case of a unit or a flag: 5 mW is not 5 MW, and -r is not -R."""
+    """A sign differs, or the case of a symbol: 5 mW is not 5 MW, nor Co CO, nor -r -R."""
     message, stored = pair.message, pair.wording.source
     # A sign that touches the question's first or last word belongs to the question.
     start, end = message.words[pair.span[0]].start, message.words[pair.span[1] - 1].end
@@ -63,16 +63,7 @@ def other_spelling(pair: Alignment) -> bool:
         return True
     if any(picture not in message.source for picture in _PICTURE.findall(stored)):
         return True
-    return any(
-        typed != unit and typed.casefold() == unit.casefold() and not _unshifted(typed, unit)
-        for typed, unit in product(cased(asked), cased(stored))
-    )
-
-
-def _unshifted(typed: str, unit: str) -> bool:
-    """Someone who types "5g" or "2 tb" has only not pressed shift. But "mw" may be milliwatts."""
-    prefixed = len(unit) == 2 and typed[0] in "mp" and typed[1] != "b"
-    return typed.isalpha() and typed.islower() and not prefixed
+    return case_differs(asked, stored)
 
 
 def negation(pair: Alignment) -> bool:

@@ -1,0 +1,102 @@
+"""Undoing one repair: withdrawal, expiry, and what answers in its place."""
+
+from collections.abc import Iterable
+
+from errata.ledgers import Route
+from errata.lifecycle.draft import Draft
+from errata.lifecycle.entries import answering, entry
+from errata.resources import RepairPhase, RepairRequest, RepairRequestStatus, digest_of
+from errata.scopes import Scopes
+from errata.text import alike, normalise, same_answer
+
+
+def switch_off(draft: Draft) -> None:
+    """End the requests that are withdrawn or have expired, before any work is started for them."""
+    for request in draft.requests:
+        spec, status = request.spec, request.status
+        if not spec.switched_off(draft.now):
+            if spec.expires:
+                draft.wake(spec.expires)
+            continue
+        if spec.withdrawn:
+            status.phase = RepairPhase.ROLLED_BACK
+            status.reason = "Withdrawn" if spec.approved else "Declined"
+        else:
+            status.phase, status.reason = RepairPhase.EXPIRED, "Expired"
+        status.undone_through = request.metadata.generation
+        status.answer = request.answer
+        status.revision = status.bulk = status.thoughts = status.retry_at = status.basis = None
+
+
+def remember(draft: Draft, request: RepairRequest, before: RepairRequestStatus) -> None:
+    """Carry over an edit what it takes to undo the repair and to bring it back."""
+    status = request.status
+    status.undone_through = before.undone_through
+    if request.spec.switched_off(draft.now) and before.phase is not RepairPhase.SKIPPED:
+        status.gave_way_to = before.gave_way_to
+    # Its ledger entry is gone by the time that it is brought back.
+    if before.inherited_for == _question(request):
+        status.inherited, status.inherited_for = before.inherited, before.inherited_for
+        status.inherited_exclusions = before.inherited_exclusions
+
+
+def inherited_for(request: RepairRequest) -> str | None:
+    status = request.status
+    return _question(request) if status.inherited or status.inherited_exclusions else None
+
+
+def _question(request: RepairRequest) -> str:
+    spec = request.spec
+    return digest_of(normalise(spec.question), spec.context, spec.thinking)
+
+
+def bring_back(draft: Draft) -> None:
+    """Start again each request whose place was taken by one that has been undone."""
+    for request in list(filter(draft.ledgers().returns, draft.requests)):
+        status = request.status
+        status.phase, status.reason = RepairPhase.PENDING, "Queued"
+        status.gave_way_to = status.revision = status.grounded_for = None
+
+
+def note_duplicate(draft: Draft, request: RepairRequest, routes: Iterable[Route]) -> None:
+    """A request that only repeats a served repair stays Skipped when that one ends. Otherwise
+    deleting or undoing the repair would train the same answer again."""
+    if draft.model is None or request.status.gave_way_to or request.answer is None:
+        return
+    question, answer = request.spec.question, request.answer
+    same = Scopes(
+        route
+        for route in routes
+        if same_answer(route.repair.answer, answer)
+        and any(alike(question, wording) for wording in route.repair.scope)
+    )
+    route = answering(entry(draft.model, request), question, same)
+    if route and route.repair.request.uid != request.metadata.uid:
+        request.status.gave_way_to = route.repair.request.uid
+
+
+def explain(draft: Draft) -> None:
+    """Say of each undone request what answers its question now, and of its duplicates that they
+    have ended with it."""
+    undone = [request for request in draft.requests if request.spec.switched_off(draft.now)]
+    scopes = Scopes(draft.served() if undone else ())
+    served = {route.repair.request.uid for route in draft.routes()} | draft.carried.keys()
+    for request in draft.requests:
+        status = request.status
+        if (
+            request.phase is RepairPhase.SKIPPED
+            and status.gave_way_to
+            and status.gave_way_to not in served
+        ):
+            status.message = "It only repeated a repair that has ended. Edit it to train it."
+    for request in undone:
+        spec = request.spec
+        route = draft.model and answering(entry(draft.model, request), spec.question, scopes)
+        instead = f"The repair {route.repair.name}" if route else "The base"
+        if spec.withdrawn:
+            why, remedy = "It was withdrawn" if spec.approved else "It was declined", "withdrawn"
+        else:
+            why, remedy = "It has expired", "expires"
+        request.status.message = (
+            f"{why}. {instead} answers its question. To bring it back, remove spec.{remedy}."
+        )
