@@ -1,6 +1,5 @@
 """The way of one chat request: find its repair, ask the engine, review and record the reply."""
 
-import logging
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -8,10 +7,10 @@ from dataclasses import dataclass, replace
 from starlette.datastructures import Headers
 
 from errata.resources import ModelSource
-from errata.scopes import Decision
 from errata_gateway.chat import delivery, review_headers
 from errata_gateway.chat.checked_reply import checked_reply
-from errata_gateway.chat.conversation import conversation_of, standalone_question
+from errata_gateway.chat.conversation import standalone_question
+from errata_gateway.chat.current_route import CurrentRoute
 from errata_gateway.chat.holds import Hold, Holds
 from errata_gateway.chat.reply import ModelClient, Reply
 from errata_gateway.history import History
@@ -24,8 +23,6 @@ from errata_gateway.scoring.answer import Answer
 from errata_gateway.scoring.scorer import Scorer
 from errata_gateway.web.bodies import MemoryReservation
 from errata_gateway.web.keys import Caller
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,12 @@ class ChatService:
             return
         # With neither a queue nor holds, nothing would come of a score.
         with_logprobs = scored and review.logprobs and self.history is not None
-        reply = await self.answer(call.request, call.model, with_logprobs=with_logprobs)
+        reply = await self.answer(
+            call.request,
+            call.model,
+            application=call.caller.application,
+            with_logprobs=with_logprobs,
+        )
         call.exchange.answered(reply.decision, reply.transcript)
         try:
             with call.reservation:
@@ -70,32 +72,21 @@ class ChatService:
             self._record(call, reply, scored=scored)
 
     async def answer(
-        self, request: ChatRequest, model: ModelSource, *, with_logprobs: bool = False
+        self,
+        request: ChatRequest,
+        model: ModelSource,
+        *,
+        application: str | None = None,
+        with_logprobs: bool = False,
     ) -> Reply:
         """The model's reply, before any review. A change of base routes the request again."""
         while True:
             model = self.engines.cache.models.get(model.name, model)
             with suppress(BaseChanged):
-                return await self._answer(request, ModelClient(self.engines, model, with_logprobs))
-
-    async def _answer(self, request: ChatRequest, client: ModelClient) -> Reply:
-        decision = await self._route(request, client.model)
-        if decision.route:
-            checked = await checked_reply(client, request, decision)
-            if isinstance(checked, Reply):
-                return checked
-            decision = checked
-        return await client.ask(request.for_base(client.model), decision)
-
-    async def _route(self, request: ChatRequest, model: ModelSource) -> Decision:
-        try:
-            conversation = conversation_of(request, request.mode(model))
-            if isinstance(conversation, Decision):
-                return conversation
-            return await self.routers.decide(model, conversation)
-        except Exception:
-            log.exception("The router failed; the request goes to the base")
-            return Decision("router-error")
+                route = CurrentRoute(self.routers, self.engines.cache, request, model, application)
+                return await _answer(
+                    request, ModelClient(self.engines, model, with_logprobs), route
+                )
 
     def _record(self, call: Call, reply: Reply, *, scored: bool) -> None:
         if reply.transcript.id and self.history:
@@ -112,7 +103,12 @@ class ChatService:
         )
         with call.reservation:
             whole = request.unstreamed()
-            draft = await self.answer(whole, call.model, with_logprobs=review.logprobs)
+            draft = await self.answer(
+                whole,
+                call.model,
+                application=call.caller.application,
+                with_logprobs=review.logprobs,
+            )
             call.exchange.answered(draft.decision, draft.transcript)
             if not isinstance(draft.content, Output):
                 return replace(draft, content=delivery.without_draft(draft.content, request))
@@ -125,6 +121,19 @@ class ChatService:
                 return replace(draft, content=events, headers=headers)
             verdict = await self.holds.wait(verdict, timeout.left())
         return verdict.in_place_of(draft, request)
+
+
+async def _answer(request: ChatRequest, client: ModelClient, route: CurrentRoute) -> Reply:
+    decision = await route.decision()
+    while decision.route:
+        asked, checked = decision, await checked_reply(client, request, decision)
+        # A request can wait long in the engine, and its repair may have ended or changed since.
+        decision = await route.decision()
+        if (decision.route, decision.reason) == (asked.route, asked.reason):
+            if isinstance(checked, Reply):
+                return checked
+            decision = checked
+    return await client.ask(request.for_base(client.model), decision)
 
 
 def _for_scoring(call: Call, reply: Reply) -> Answer:
