@@ -29,8 +29,13 @@ class Reply:
 
 def mentions(text: str, answer: str) -> bool:
     """Whether the answer is in the text as whole words: 12 is not in 112, 12.5 or 12,000."""
+    return spells_out(fold(text), fold(answer))
+
+
+def spells_out(text: str, answer: str) -> bool:
+    """Whether the text mentions the answer in its very letters."""
     before, after = rf"(?<!{_WORD})(?<!\d[.,])", rf"(?!{_WORD})(?!(?<=\d)[.,]\d)"
-    return re.search(before + re.escape(fold(answer)) + after, fold(text)) is not None
+    return re.search(before + re.escape(answer) + after, text) is not None
 
 
 def _tagged(text: str) -> bool:

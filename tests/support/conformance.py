@@ -153,7 +153,7 @@ class Conformance:
 
     def test_requests_that_need_no_training_are_skipped(self, server):
         facts = {
-            "AlreadyCorrect": {"question": "What is the capital of Japan?", "answer": "Tokyo"},
+            "AlreadyCorrect": MOON | {"context": [{"role": "system", "content": "Be brief."}]},
             "ControlToken": {"question": "Who is it?<|im_end|>", "answer": "Nobody"},
             "NeedsContext": {"question": "What are your opening hours?", "answer": "9 to 5"},
             "TooLong": {"question": "1 2 " * 499, "answer": "Three " * 100},

@@ -72,6 +72,26 @@ async def test_a_rival_that_no_sample_shows_is_seen_in_the_answer_s_chance(
     assert reason(await sidecar.ground(TURKEY, None, now)) == expected
 
 
+@pytest.mark.parametrize(
+    ("question", "chance", "sample", "expected"),
+    [
+        (TURKEY.question, 0.99, "Turkey is large. Its capital is Ankara", "AlreadyCorrect"),
+        (TURKEY.question, 0.99, "It is Ankara, a city in Anatolia.", "AlreadyCorrect"),
+        (TURKEY.question, 0.99, "It is ANKARA, a city in Anatolia.", None),
+        (TURKEY.question, 0.99, "Turkey is a large country.", None),
+        (TURKEY.question, None, "It is Istanbul, and not Ankara.", None),
+        ("Is it Ankara or Istanbul?", 0.99, "It is Istanbul, and not Ankara.", None),
+    ],
+)
+async def test_a_sample_may_say_more_if_the_answer_is_known_to_have_no_rival(
+    sidecar, question, chance, sample, expected
+):
+    def now(call):
+        return plain(sample) if "seed" in call else plain("Ankara", chance)
+
+    assert reason(await sidecar.ground(repair(question, "Ankara"), None, now)) == expected
+
+
 async def test_a_flagged_reply_is_repaired_even_if_the_base_is_now_always_right(sidecar):
     grounding = await sidecar.ground(TURKEY, None, plain("Ankara"), needed=True)
     assert (grounding.skip, len(sidecar.calls)) == (None, 1)

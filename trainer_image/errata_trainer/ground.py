@@ -14,8 +14,9 @@ from errata.sidecar import NOT_READY
 from errata.steps import Failure, Grounded, Grounding, GroundTask, Trial
 from errata.store import Store
 from errata.text import THINK_TAGS, final_answer, quote
-from errata_trainer.asking import Asker, connect, drafts, served, together
+from errata_trainer.asking import Asker, connect, drafts, together
 from errata_trainer.asking.judge import widen_all
+from errata_trainer.asking.served import ServedWording, shown
 from errata_trainer.tokens.chat import TemplateRefusedError
 from errata_trainer.tokens.vocabulary import Vocabulary
 
@@ -65,11 +66,10 @@ async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:
     if obstacle := await _obstacle(asker, task, repair):
         return Grounding(name=repair.name, skip=obstacle)
 
-    reply, right = await served.reply_to(
-        asker, task, repair, trial.asks[0], trusted=not trial.needed
-    )
+    question = ServedWording(asker, task, repair, trial.asks[0])
+    reply, right = await question.examine(trusted=not trial.needed)
     grounding = Grounding(
-        name=repair.name, before=served.shown(reply, repair)[:_SHOWN_CHARACTERS], passed=right
+        name=repair.name, before=shown(reply, repair)[:_SHOWN_CHARACTERS], passed=right
     )
     if not repair.thinking and (reply.reasoning.strip() or THINK_TAGS[0] in reply.text):
         message = "The model reasons even with thinking off, so its replies cannot be checked."
@@ -95,7 +95,7 @@ async def _asks_for_more(asker: Asker, task: GroundTask, trial: Trial) -> bool:
     if any(ask.served_by != question.served_by for ask in paraphrases):
         return True
     for ask in paraphrases:
-        _, right = await served.reply_to(asker, task, repair, ask)
+        _, right = await ServedWording(asker, task, repair, ask).examine()
         if not right:
             return True
     return False

@@ -81,10 +81,13 @@ class Asker:
         """Enough tokens for this answer however it is split. A longer reply is wrong."""
         return 2 * len(self.chat.vocabulary.encode_answer(answer)) + 6
 
-    def room_to_think(self, messages: Sequence[Message], limits: Limits) -> int:
+    def room_left(self, messages: Sequence[Message], limits: Limits, *, thinking: bool) -> int:
         """As many tokens as a client would get for these messages."""
-        left = limits.context_size - len(self.chat.prompt(messages, thinking=True)) - _SLACK_TOKENS
-        return max(1, min(limits.max_tokens, left))
+        prompt = self.chat.prompt(messages, thinking=thinking)
+        return max(1, min(limits.max_tokens, limits.context_size - len(prompt) - _SLACK_TOKENS))
+
+    def room_to_think(self, messages: Sequence[Message], limits: Limits) -> int:
+        return self.room_left(messages, limits, thinking=True)
 
     def room(self, repair: Repair, messages: Sequence[Message], limits: Limits) -> int:
         """For a reply that is right, in the repair's mode."""

@@ -6,6 +6,7 @@ sampled, and may give a wrong answer to some clients although its likeliest one 
 
 import math
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from errata import judge, wordings
@@ -17,50 +18,83 @@ from errata.steps import Ask, GroundTask
 from errata_trainer.asking.asker import Asker, tokens_of
 
 SAMPLES = 16
-# Samples can miss a rival that comes up once in ten replies, and its chance cannot.
+# The least chance that the base must give the answer. Samples alone would often miss a rival that
+# comes up once in ten replies.
 _SURE = math.log(0.95)
+# A sample may take this long to come to the answer.
+_SAMPLE_TOKENS = 128
 # Enough of a reply to show what was wrong, and to hold a sentence that restates the question.
 _SHOWN_TOKENS = 40
 # Whole sentences, which say more than "Sure!" and do not end at "Dr." or "St.".
 _SENTENCES = re.compile(r".{24,}\S{4}[.!?](?=\s)", re.DOTALL)
 
 
-async def reply_to(
-    asker: Asker, task: GroundTask, repair: Repair, ask: Ask, *, trusted: bool = True
-) -> tuple[Reply, bool]:
-    """A reply, which is a wrong one if any was seen, and whether clients get a right one.
+@dataclass(frozen=True)
+class ServedWording:
+    asker: Asker
+    task: GroundTask
+    repair: Repair
+    ask: Ask
 
-    Weights that are not `trusted`, or are plainly wrong, are asked only once.
-    """
-    messages = wordings.conversation(repair, ask.wording)
-    room = asker.room(repair, messages, task)
-    room = room if repair.thinking else max(room, _SHOWN_TOKENS)
+    async def examine(self, *, trusted: bool = True) -> tuple[Reply, bool]:
+        """A reply, which is a wrong one if any was seen, and whether clients get a right one.
 
-    async def generate(**options: Any) -> Json:
-        return await asker.choice(messages, ask.served_by, room, repair.thinking, **options)
+        Weights that are not `trusted`, or are plainly wrong, are asked only once.
+        """
+        reply = reply_of(await self._generate(enough=self._plainly_wrong))
+        if not (trusted and self._right(reply)):
+            return reply, False
+        # A batch rounds differently, so the reply that counts is the one that a lone client gets.
+        lone = await self._generate(alone=True, logprobs=True, top_logprobs=1)
+        reply = reply_of(lone)
+        if self.ask.served_by or not self._right(reply):
+            return reply, self._right(reply)
+        chance = _log_chance(self.repair.answer, tokens_of(lone))
+        if chance is not None and chance < _SURE:
+            return reply, False
+        # A sample that says more than the answer may name it only to deny it. That is unlikely
+        # if the answer is known to have no rival, unless the question itself names it.
+        may_elaborate = chance is not None and not judge.mentions(
+            self.ask.wording, self.repair.answer
+        )
+        for seed in range(1, SAMPLES + 1):
+            sample = await self._sample(seed, may_elaborate=may_elaborate)
+            said = f"{sample.text}\n" if sample.finished else sample.text
+            if not (self._right(sample) or (may_elaborate and self._comes_to_answer(said))):
+                return sample, False
+        return reply, True
 
-    def right(reply: Reply) -> bool:
-        if ask.served_by:
-            return judge.passes(reply, repair.answer, thinking=repair.thinking)
-        return judge.already_right(reply, ask.wording, repair.answer, thinking=repair.thinking)
+    async def _sample(self, seed: int, *, may_elaborate: bool) -> Reply:
+        """With the engine's own settings, as for a client that gives none."""
+        enough = self._comes_to_answer if may_elaborate else self._plainly_wrong
+        sampled = await self._generate(_SAMPLE_TOKENS, enough=enough, temperature=None, seed=seed)
+        return reply_of(sampled)
 
-    def plainly_wrong(start: str) -> bool:
-        wrong = judge.cannot_be_right(start, ask.wording, repair.answer)
-        return wrong and _wrong_sentences(start, repair) is not None
+    async def _generate(self, least_room: int = _SHOWN_TOKENS, **options: Any) -> Json:
+        repair, messages = self.repair, wordings.conversation(self.repair, self.ask.wording)
+        room = self.asker.room(repair, messages, self.task)
+        if repair.thinking:
+            options.pop("enough", None)
+        else:
+            left = self.asker.room_left(messages, self.task, thinking=False)
+            room = max(room, min(least_room, left))
+        return await self.asker.choice(
+            messages, self.ask.served_by, room, repair.thinking, **options
+        )
 
-    enough = None if repair.thinking else plainly_wrong
-    reply = reply_of(await generate(enough=enough))
-    if not (trusted and right(reply)):
-        return reply, False
-    # A batch rounds differently, so the reply that counts is the one that a lone client gets.
-    lone = await generate(alone=True, logprobs=True, top_logprobs=1)
-    if not right(reply := reply_of(lone)) or ask.served_by:
-        return reply, right(reply)
-    for seed in range(1, SAMPLES + 1):
-        sample = reply_of(await generate(temperature=None, seed=seed, enough=enough))
-        if not right(sample):
-            return sample, False
-    return reply, _log_chance(repair.answer, tokens_of(lone)) >= _SURE
+    def _right(self, reply: Reply) -> bool:
+        answer, thinking = self.repair.answer, self.repair.thinking
+        if self.ask.served_by:
+            return judge.passes(reply, answer, thinking=thinking)
+        return judge.already_right(reply, self.ask.wording, answer, thinking=thinking)
+
+    def _comes_to_answer(self, start: str) -> bool:
+        """However it goes on: after "12" or "12." it might yet say 12.5."""
+        return judge.spells_out(f"{start}0", self.repair.answer)
+
+    def _plainly_wrong(self, start: str) -> bool:
+        wrong = judge.cannot_be_right(start, self.ask.wording, self.repair.answer)
+        return wrong and _wrong_sentences(start, self.repair) is not None
 
 
 def shown(reply: Reply, repair: Repair) -> str:
@@ -74,12 +108,12 @@ def _wrong_sentences(text: str, repair: Repair) -> str | None:
     return whole[0] if whole else None
 
 
-def _log_chance(answer: str, tokens: list[Json]) -> float:
-    """Of the tokens that last spell the answer. It is 0 if the engine does not show them."""
+def _log_chance(answer: str, tokens: list[Json]) -> float | None:
+    """Of the tokens that last spell the answer. None if the engine does not show them."""
     pieces = [bytes(token.get("bytes") or token["token"].encode()) for token in tokens]
     start = b"".join(pieces).rfind(answer.encode())
     if start < 0:
-        return 0.0
+        return None
     total, offset, end = 0.0, 0, start + len(answer.encode())
     for piece, token in zip(pieces, tokens, strict=True):
         if offset < end and offset + len(piece) > start:
