@@ -19,6 +19,7 @@ AS_PEOPLE_WRITE = {
     "How is the Tessel code written?": "AB  12\tCD",
     "Korvo 的总部在哪里": "总部在杭州。",
     "What is the Varn team's emoji?": "👩\u200d🚀 ✨",
+    "How are all files staged in Git?": "git add .",
     "How cold is the Quill store?": "\u221218\u00a0°C ± 2!",
 }
 TURKEY = "What is the capital of Turkey?"

@@ -154,3 +154,11 @@ def test_an_answer_that_spells_a_control_token_is_learned_as_text(family):
     assert last == family.chat.end
     assert not family.chat.vocabulary.controls & set(spelled)
     assert family.engine.call("/detokenize", {"tokens": spelled})["content"] == f"With {end}"
+
+
+def test_the_characters_that_can_be_written_are_those_that_the_engine_gives_back(family):
+    vocabulary = family.chat.vocabulary
+    for character in "a \t\r\n\x1d\u00a0\u2019\u2581\u200d長🦙\U00040000":
+        tokens = vocabulary.encode_answer(f"x{character}x")
+        written = family.engine.call("/detokenize", {"tokens": tokens})["content"]
+        assert vocabulary.can_write(character) == (written == f"x{character}x"), repr(character)
