@@ -205,3 +205,10 @@ async def test_it_waits_neither_for_ever_nor_in_vain(gateway, unprepared, second
         await asyncio.wait_for(gateway.ask("Hello"), 60)
     assert (raised.value.status_code, raised.value.code) == (503, "model_not_ready")
     assert raised.value.response.headers["retry-after"]
+
+
+async def test_the_caller_s_application_reaches_the_router(gateway, world, repair):
+    repair.applications = world.requests["moon"].spec.applications = ["other"]
+    gateway.show(world)
+    assert await served(gateway, client=gateway.other) == (ANSWER, "exact")
+    assert await served(gateway) == ("Base.", "other-application")

@@ -79,6 +79,22 @@ async def test_a_draft_may_end_in_the_sentence_of_the_evidence(sidecar):
     assert (await sidecar.ground(bridge(), lambda _: said(EVIDENCE))).thoughts
 
 
+@pytest.mark.parametrize(
+    ("answer", "reasoning", "drafted"),
+    [
+        ("5 mW", "It draws 5 MW, as I recall.", False),
+        ("Mb", "They write that as MB.", False),
+        ("5 mW", "It draws 5 mW, as I recall.", True),
+        ("No", "I see no way. So it is not.", True),
+        ("a red car", "A red car is what it is.", True),
+    ],
+)
+async def test_reasoning_may_not_respell_the_answer_s_symbols(sidecar, answer, reasoning, drafted):
+    entry = repair(QUESTION, answer, thinking=True)
+    grounding = await sidecar.ground(entry, lambda _: said(answer, reasoning))
+    assert (bool(grounding.thoughts), grounding.skip is None) == (drafted, drafted)
+
+
 async def test_a_loop_gets_a_seeded_second_try(sidecar):
     def draft(call):
         return said("Ida Holm", "Sampled.") if call["temperature"] and "seed" in call else LOOP

@@ -12,7 +12,7 @@ from errata import judge, wordings
 from errata.judge import Reply
 from errata.resources import Repair, Thought
 from errata.steps import Failure, GroundTask
-from errata.text import quote
+from errata.text import case_differs, quote
 from errata_trainer.asking import Asker
 from errata_trainer.tokens.chat import MOST_TOKENS, ExampleRefusedError, TemplateRefusedError
 from errata_trainer.tokens.vocabulary import Vocabulary
@@ -87,12 +87,19 @@ async def _draft(
 
 
 def _miss(repair: Repair, wording: str, reply: Reply, room: int) -> Failure | None:
-    # Only the reasoning is kept, so it does not matter how the answer was spelt or set in type.
+    # Only the reasoning is kept, so it does not matter how the answer after it is set in type.
     sentences = _SENTENCE_END.split(repair.evidence or "")
     conclusions = [repair.answer, *(s for s in sentences if judge.mentions(s, repair.answer))]
-    for said, conclusion in product((reply, judge.unadorned(reply)), conclusions):
-        if judge.resembles(said, conclusion, thinking=True):
+    concluded = any(
+        judge.resembles(said, conclusion, thinking=True)
+        for said, conclusion in product((reply, judge.unadorned(reply)), conclusions)
+    )
+    outcome = judge.outcome(reply, thinking=True)
+    if concluded:
+        # Clients read the reasoning, which must not tell them 5 MW where the answer is 5 mW.
+        if not case_differs(reply.reasoning, repair.answer):
             return None
+        outcome = "reasoned with one of the answer's symbols in another case"
     advice = (
         "Give plainer evidence or a shorter answer, or repair it with thinking off."
         if reply.finished
@@ -101,7 +108,7 @@ def _miss(repair: Repair, wording: str, reply: Reply, room: int) -> Failure | No
     return Failure(
         reason="NoDraft",
         message=f"For no wording did the base reason from the evidence to {quote(repair.answer)}. "
-        f"Asked {quote(wording)}, it {judge.outcome(reply, thinking=True)}. {advice}",
+        f"Asked {quote(wording)}, it {outcome}. {advice}",
     )
 
 
