@@ -18,6 +18,7 @@ from errata.ledgers import Ledgers, concerned
 from errata.lifecycle import cleanup, evidence, lanes, tuning
 from errata.lifecycle.requests import age
 from errata.lifecycle.state import Asleep, Observed, Plan, WriteRecord, WriteStatus
+from errata.record import Record
 from errata.resources import (
     ActiveRevision,
     AdapterRevision,
@@ -84,6 +85,7 @@ class Planner:
         self._backlogs: dict[tuple[bool, bool], dict[str, _Order]] = defaultdict(dict)
         """By what they wait for, the order of the requests that only wait for their turn."""
         self._expiries: dict[str, datetime] = {}
+        self._record = Record()
         self._setting: object = None
         self._active: set[tuple[int, str, str | None]] = set()
         self._stored: object = None
@@ -97,6 +99,7 @@ class Planner:
             self._setting = self._stored = None
             return lifecycle.plan(observed, now)
         self._notice_model(observed, model)
+        self._notice_record(observed.record)
         self._notice_expiries(now)
         shown = self._narrowed(observed, model, now)
         plan = lifecycle.plan(shown, now)
@@ -111,6 +114,13 @@ class Planner:
         self._awake = awake
         times = filter(None, (plan.wake_at, *self._expiries.values()))
         return replace(plan, wake_at=min(times, default=None))
+
+    def _notice_record(self, record: Record) -> None:
+        """An operator that has lost its lease may still have written an older one."""
+        before, self._record = self._record, record
+        for old, new in (before.retired, record.retired), (before.served_as, record.served_as):
+            if old != new:
+                self._awake.update(uid for uid in {*old, *new} if old.get(uid) != new.get(uid))
 
     def _notice_expiries(self, now: datetime) -> None:
         for uid in [uid for uid, expires in self._expiries.items() if expires <= now]:
