@@ -187,7 +187,9 @@ class Scopes:
 
 def _narrowest(entries: list[_Entry], question: str, asking: Asking) -> list[_Entry]:
     """Of the entries that apply, those for the fewest applications, and then those with context."""
-    earlier = key("", asking.context, asking.thinking)[1]
+    # A system prompt can be long, and most repairs have no context to compare it with.
+    bound = any(entry.key[1] for entry in entries)
+    earlier = key("", asking.context, asking.thinking)[1] if bound or not asking.context else None
     ranked = [
         ((breadth(entry.route.repair), not entry.key[1]), entry)
         for entry in entries

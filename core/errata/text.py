@@ -20,7 +20,8 @@ _CASED = re.compile(f"({_UNIT}|{_FLAG})")
 # A short run of Latin letters and digits that is no part of a longer word, address or abbreviation.
 _LETTER = r"A-Za-z\u00c0-\u024f\d_'&@-"
 _SHORT = rf"(?<![.{_LETTER}])[A-Za-z][A-Za-z\d]{{0,5}}(?![{_LETTER}]|\.\w)"
-_MAY_BE_SYMBOL = re.compile(f"({_UNIT}|{_FLAG}|{_SHORT})")
+_CAPITALISED = rf"(?=[a-z\d]{{0,5}}[A-Z])(?!(?<=\d )[AP]M\b){_SHORT}"
+_MAY_BE_SYMBOL = re.compile(f"({_UNIT}|{_FLAG}|{_CAPITALISED})")
 _SENTENCE_START = re.compile(r"(?:^|[.?!:,]\s)\W*$")
 _LONG_CAPITALS = re.compile(r"[A-Z]{3,}")
 _SMALL_WORD = re.compile(r"(?<![\w'])[a-z]{4}")
@@ -138,17 +139,15 @@ def case_differs(asked: str, stored: str) -> bool:
 
 def _unshifted_unit(typed: str, unit: str) -> bool:
     """Someone who types "5g" or "2 tb" has only not pressed shift. But "mw" may be milliwatts."""
-    return typed.isalpha() and typed.islower() and not _has_prefix(typed)
+    prefixed = len(typed) == 2 and typed[0] in "mp" and typed[1] != "b"
+    return typed.isalpha() and typed.islower() and not prefixed
 
 
 def _unshifted_word(one: str, other: str) -> bool:
     """So has someone who types "uk" for "UK". But "g" is not "G", nor "ms" "MS"."""
-    return any(word.islower() and len(word) > 1 and not _has_prefix(word) for word in (one, other))
-
-
-def _has_prefix(unit: str) -> bool:
-    """Milli and pico become mega and peta as capitals."""
-    return len(unit) == 2 and unit[0] in "mp" and unit[1] != "b"
+    lower = one.lower()
+    milli = len(lower) == 2 and lower[0] == "m" and lower not in ("mb", *_grammar_words())
+    return lower in (one, other) and len(lower) > 1 and not milli
 
 
 def alike(asked: str, stored: str) -> bool:

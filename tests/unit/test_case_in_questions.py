@@ -31,6 +31,7 @@ SAME = [
     ("is vitamin c good for me?", "Is vitamin C good for me?"),
     ("Can i use Github on my Iphone?", "Can I use GitHub on my iPhone?"),
     ("Hi. Do U.S. orders ship free?", "Hi. do u.s. orders ship free?"),
+    ("My Zorb app: is it down at 5 PM?", "my Zorb app: Is it down at 5 pm?"),
     ("Wo ist das Büro?", "wo ist das Büro?"),
 ]
 
