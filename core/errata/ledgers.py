@@ -56,7 +56,7 @@ def _successors(
 ) -> list[RepairRequest]:
     """The request that it gave way to, the one that this gave way to, and so on."""
     found: dict[str, RepairRequest] = {}
-    while (uid := request.status.gave_way_to) in requests and uid not in found:
+    while (uid := request.status.gave_way_to or "") in requests and uid not in found:
         request = found[uid] = requests[uid]
     return list(found.values())
 
