@@ -28,13 +28,13 @@ from errata_gateway.web.errors import HttpError
 
 def create(services: Services) -> FastAPI:
     app = FastAPI(title="Errata", openapi_url=None)
-    app.add_middleware(Recorder, services.metrics)
+    app.add_middleware(Recorder, services.metrics, services.cache)
     guards = Guards(services.keys, services.cache, services.settings.requests_per_minute)
     for_clients, for_reviewers = [Depends(guards.client)], [Depends(guards.reviewer)]
 
     chat.add_route(app, services, guards)
     app.include_router(ollama.router(services), dependencies=for_clients)
-    app.include_router(models.router(services.cache), dependencies=for_clients)
+    app.include_router(models.router(services), dependencies=for_clients)
     app.include_router(feedback.router(services), dependencies=for_clients)
     app.include_router(history.router(services), dependencies=for_clients)
     app.include_router(tickets.router(services), dependencies=for_clients)

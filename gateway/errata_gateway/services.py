@@ -10,7 +10,9 @@ from errata_gateway.chat.service import ChatService
 from errata_gateway.history import History
 from errata_gateway.monitoring.figures import Figures
 from errata_gateway.monitoring.metrics import Metrics
+from errata_gateway.repairs.expiry import Expiry
 from errata_gateway.repairs.feedback import FeedbackRepairs
+from errata_gateway.repairs.service import RepairService
 from errata_gateway.resources.cache import ResourceCache, ResourceWriter
 from errata_gateway.resources.engines import Engines, connect
 from errata_gateway.review import Reviews
@@ -32,6 +34,7 @@ class Services:
     keys: Keys
     memory: MemoryBudget
     history: History | None
+    repairs: RepairService
     feedback_repairs: FeedbackRepairs
     reviews: Reviews | None
     """None with the history off."""
@@ -56,16 +59,19 @@ async def start(
         "client": settings.client_key,
     }
     keys = Keys(settings.keys, fixed)
-    feedback_repairs = FeedbackRepairs(cache, writer, settings.waiting_repairs)
     async with AsyncExitStack() as stack:
         engines = await stack.enter_async_context(connect(cache, engine_key))
         routers = ModelRouters(cache, checker, engines)
 
         metrics, figures = Metrics(engines), None
-        history, reviews, work = None, None, [keys.follow(), routers.follow()]
-        if settings.history != "off":
-            history = History(settings)
+        history = None if settings.history == "off" else History(settings)
+        repairs = RepairService(cache, writer, history, checker.reader)
+        feedback_repairs = FeedbackRepairs(cache, repairs, checker, settings.waiting_repairs)
+        expiry = Expiry(cache, repairs, history, settings)
+        reviews, work = None, [keys.follow(), routers.follow(), expiry.keep(), repairs.log.keep()]
+        if history:
             stack.push_async_callback(history.close)
+            stack.push_async_callback(repairs.log.flush)
             feedback_repairs.keep_evidence(history)
             reviews = Reviews(history, feedback_repairs, settings, cache)
             stack.push_async_callback(reviews.close)
@@ -88,6 +94,7 @@ async def start(
             keys=keys,
             memory=MemoryBudget(),
             history=history,
+            repairs=repairs,
             feedback_repairs=feedback_repairs,
             reviews=reviews,
             scorer=scorer,

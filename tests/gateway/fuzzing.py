@@ -1,6 +1,7 @@
 """Schemathesis's requests, given names and ids that exist so that they get past the 404s."""
 
 import asyncio
+import itertools
 import os
 from copy import deepcopy
 
@@ -15,6 +16,7 @@ from tests.support.decisions import START
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "5"))
 TUNED = "a" * 64
+_NUMBERS = itertools.count()
 
 checks.load_all_checks()
 CONFORMS = checks.CHECKS.get_by_names(
@@ -61,6 +63,10 @@ def changed(case, **parts):
 async def ground(case, gateway, client, *, valid=True):
     """Make what the request is about, and name it wherever the request has text for a name."""
     real = {"model": "chat", "name": "chat"} | await _subject(case.operation.path, gateway, client)
+    if case.operation.label == "DELETE /v1/models/{name}":
+        spare = gateway.cache.models["chat"].model_copy(deep=True)
+        spare.metadata.name = real["name"] = "spare"
+        gateway.services.writer.apply(spare)
     _name(case.path_parameters, real)
     # A real name could replace the very fault. But chat looks for its model first, by any text.
     for values in (case.query, case.body) if valid or case.path.endswith("completions") else ():
@@ -89,7 +95,8 @@ async def _subject(path, gateway, client):
         leased = await lease(client)
         return {"task": leased["id"], "token": leased["token"]}
     if path.startswith("/v1/repairs/{name}"):
-        spec = {"model": "chat", "question": "Who?", "answer": "Her", "approved": False}
+        spec = {"model": "chat", "question": f"Who is {next(_NUMBERS)}?", "answer": "Her"}
+        spec["approved"] = False
         return {"name": (await post(gateway.admin, "/repairs", spec))["metadata"]["name"]}
     if "{seed}" in path:
         seed = {"messages": [{"role": "user", "content": "Who?"}], "draft": "Him"}

@@ -20,11 +20,11 @@ async def request(gateway, question="Who?", **spec):
 async def approve(gateway, name, **body):
     spec = (await post(gateway.reviewer, f"/repairs/{name}/approve", body))["spec"]
     assert spec["approved"]
-    return spec.get("answer"), spec["lookup"]
+    return spec.get("answer"), spec.get("lookup")
 
 
 async def test_a_flag_s_question_is_looked_up_only_if_its_approver_says_so(gateway):
-    assert gateway.cache.requests[await request(gateway, "Why?")].spec.lookup
+    assert gateway.cache.requests[await request(gateway, "Why?")].spec.lookup is None
     for client in (gateway.client, gateway.admin):
         name = (await flag(gateway, client))["repair"]
         with pytest.raises(openai.BadRequestError, match="`lookup: true`"):
@@ -50,7 +50,7 @@ async def test_without_an_answer_approval_needs_a_source_that_could_still_give_o
     cases = [
         ({"note": "Her", "lookup": False}, {}, True, True),
         ({"documents": documents}, {}, False, True),
-        ({"documents": documents}, NOTHING, True, True),
+        ({"documents": documents, "lookup": True}, NOTHING, True, True),
         ({"documents": documents}, NOTHING, False, False),
         ({"note": " "}, {}, True, True),
         ({"note": " "}, {}, False, False),
@@ -73,7 +73,7 @@ async def test_an_approval_holds_only_for_the_version_that_was_read(gateway):
     read = gateway.cache.requests[name]
     gateway.report(name, WAITS, **FOUND)
     with pytest.raises(HttpError, match="has changed"):
-        await gateway.services.writer.approve(read, None, True)
+        await gateway.services.writer.update_repair(read)
     assert not gateway.cache.requests[name].spec.approved
 
 

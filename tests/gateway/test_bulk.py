@@ -7,13 +7,15 @@ import openai
 import pytest
 from typer.testing import CliRunner
 
-from errata.claims import MOST_ROWS, Row
+from errata.repair.rows import MOST_ROWS, Row
 from errata.resources import Metadata, RepairRequest, RepairRequestSpec
 from errata_cli import client
 from errata_cli.bulk import exporting, sending
 from errata_cli.main import app
-from errata_gateway.repairs.batches import Batches
+from errata_gateway.repairs.batches import Batch
+from errata_gateway.repairs.service import RepairService
 from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.web.keys import Caller, Role
 from tests.gateway.gateway import FOUND, get, post, until
 from tests.support.asking import MOON
 
@@ -119,15 +121,19 @@ async def test_a_row_that_cannot_be_taken_is_refused_alone(gateway):
         await post(gateway.reviewer, "/repairs/batch", {"rows": [row] * (MOST_ROWS + 1)})
 
 
-async def test_two_replicas_that_get_the_same_rows_make_each_once(gateway):
+async def test_two_replicas_that_get_the_same_rows_make_each_once(gateway, checker):
     behind = ResourceCache()
     behind.put(gateway.cache.models["chat"])
     gateway.cache.on_request = lambda each: loop.call_later(0.1, behind.put, each)
     loop, writer = asyncio.get_running_loop(), gateway.services.writer
     rows = [Row(spec={"model": "chat", "question": f"{n % 3}?", "answer": "x"}) for n in range(6)]
-    replicas = (Batches(cache, writer) for cache in (gateway.cache, behind))
-    first, second = await asyncio.gather(*(each.take(rows, dry_run=False) for each in replicas))
-    assert [change for change, _ in first + second].count("created") == len(made(gateway)) == 3
+    caller = Caller("admin", Role.ADMIN)
+    replicas = (
+        Batch(RepairService(cache, writer, None, checker.reader), cache, caller, rows)
+        for cache in (gateway.cache, behind)
+    )
+    first, second = await asyncio.gather(*(replica.take() for replica in replicas))
+    assert [row.change for row in first + second].count("created") == len(made(gateway)) == 3
 
 
 async def test_a_rate_limit_is_waited_out(start, monkeypatch):

@@ -98,8 +98,8 @@ async def test_a_named_question_that_is_no_short_string_gets_400(gateway, engine
     assert engine.received == []
 
 
-async def test_a_conversation_with_a_tool_s_turn_cannot_become_a_repair(gateway):
+async def test_a_conversation_with_a_tool_s_turn_is_flagged_for_a_person(gateway):
     for last in ([], user(MOON["question"])):
         completion, _ = await gateway.ask(None, messages=[*user("Who?"), CALLING, RESULT, *last])
         result = await gateway.flag(completion, answer="Her")
-        assert (result["status"], "tool-turn" in result["message"]) == ("unfit", True)
+        assert not gateway.cache.requests[result["repair"]].spec.approved

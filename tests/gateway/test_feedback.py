@@ -5,7 +5,6 @@ import asyncio
 import openai
 import pytest
 
-from errata.resources import Message
 from errata_gateway.web.errors import HttpError, unavailable
 from tests.gateway.gateway import get, post, until
 from tests.support.asking import MOON, user
@@ -19,14 +18,14 @@ def claims(gateway):
     return {(each.spec.answer, each.spec.note, each.spec.approved) for each in gateway.flagged()}
 
 
-async def test_a_client_s_flag_waits_and_is_bound_to_its_conversation(gateway):
+async def test_a_client_s_flag_waits_and_holds_only_its_question(gateway):
     messages = [{"role": "developer", "content": "You sell boots."}, *user("Your hours?")]
-    completion, _ = await gateway.ask(None, messages=messages)
-    name = (await gateway.flag(completion, answer=" 9 to 5 ", note=""))["repair"]
+    completion, _ = await gateway.ask(None, gateway.other, messages=messages)
+    name = (await gateway.flag(completion, gateway.other, answer=" 9 to 5 ", note=""))["repair"]
     spec = gateway.cache.requests[name].spec
     assert (spec.question, spec.answer, spec.approved) == ("Your hours?", "9 to 5", False)
-    assert spec.context == [Message(role="system", content="You sell boots.")]
-    (given,) = (await get(gateway.client, f"/history/{completion.id}"))["feedback"]
+    assert (spec.context, spec.applications) == ([], ["other"])
+    (given,) = (await get(gateway.other, f"/history/{completion.id}"))["feedback"]
     assert (given["rating"], given["repair"]) == ("down", name)
 
     assert (await post(gateway.reviewer, f"/repairs/{name}/approve"))["spec"]["approved"]
@@ -41,7 +40,7 @@ async def test_a_flag_without_an_answer_is_approved_with_one(gateway):
 
 
 async def test_each_note_is_read_since_each_may_hold_another_answer(gateway):
-    for note in ("That is wrong.", "No, it is her.", "no, it is her", None):
+    for note in ("That is wrong.", "No, it is her.", "No, it is her. ", None):
         await flag(gateway, note=note)
     assert claims(gateway) == {(None, "That is wrong.", False), (None, "No, it is her.", False)}
 
@@ -56,13 +55,12 @@ async def test_sending_it_again_changes_nothing_even_after_it_was_declined(gatew
 
 
 async def test_repeats_merge_and_a_fuller_flag_replaces_a_bare_one(gateway):
-    assert (await flag(gateway))["repair"] == (await flag(gateway, gateway.other, "who"))["repair"]
-    await flag(gateway, answer="Her")
-    await flag(gateway, gateway.other, answer="her.")
-    await flag(gateway)
-    assert claims(gateway) == {("Her", None, False)}
-    await flag(gateway, gateway.other, answer="Him")
-    assert claims(gateway) == {("Her", None, False), ("Him", None, False)}
+    assert (await flag(gateway))["repair"] == (await flag(gateway, question="who"))["repair"]
+    for answer in ("Her", " Her", None):
+        await flag(gateway, answer=answer)
+    assert [request.spec.answer for request in gateway.flagged()] == ["Her"]
+    await flag(gateway, answer="HER")
+    assert claims(gateway) == {("Her", None, False), ("HER", None, False)}
 
 
 async def test_a_reviewer_approves_only_what_the_reviewer_said(gateway):
@@ -83,7 +81,6 @@ async def test_a_client_cannot_change_what_is_served(gateway):
 @pytest.mark.parametrize(
     ("said", "body", "why"),
     [
-        ({"content": "It was", "finish_reason": "length"}, {}, "truncated"),
         ({"reasoning_content": "Hm", "content": ""}, {}, "malformed"),
         ("<think>Hm", {}, "malformed"),
         ("{}", {"response_format": {"type": "json_object"}}, "constrained-output"),

@@ -18,6 +18,12 @@ USUAL = {
     "/v1/repairs": {"model": "chat", **MOON},
     "/v1/repairs/batch": {"rows": [{"spec": {"model": "chat", **MOON}}]},
     "/v1/repairs/progress": {"names": ["moon", "sun"]},
+    "/v1/repairs/{name}": {"answer": "Him", "expires": "2099-01-01T00:00:00Z"},
+    "/v1/repairs/{name}/approve": {"applications": ["shop"]},
+    "/v1/repairs/{name}/decline": {"version": None},
+    "/v1/repairs/{name}/withdraw": {"version": None},
+    "/v1/repairs/{name}/wordings": {"question": "Who is she?"},
+    "/v1/repairs/{name}/exclusions": {"question": "Who is he?"},
     "/v1/feedback": {"completion_id": "", "rating": "down", "answer": "Her"},
     "/v1/review/erasures": {"completion": ""},
     "/v1/review/erasures/preview": {"user": "sam"},
@@ -45,7 +51,7 @@ async def busy(gateway, monkeypatch):
 
 
 def usual(operation, cases):
-    body = USUAL.get(operation.path) if operation.method == "post" else None
+    body = USUAL.get(operation.path) if operation.method in ("post", "patch") else None
     return changed(cases[0], **({"body": dict(body)} if body else {}))
 
 

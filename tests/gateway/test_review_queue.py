@@ -83,7 +83,7 @@ async def test_a_lease_that_ran_out_is_good_until_it_is_taken_over(gateway):
 
 async def test_bad_requests_are_refused_and_lose_nothing(gateway):
     add(gateway)
-    add(gateway, unfit="tool-turn")
+    add(gateway, unfit="constrained-output")
     fit, unfit = await lease(gateway.reviewer), await lease(gateway.reviewer)
     for leased, verdict, more, cause in [
         (fit, "maybe", {}, "verdict"),
@@ -93,7 +93,7 @@ async def test_bad_requests_are_refused_and_lose_nothing(gateway):
         (fit, "reject", {"reasons": ["a,b"]}, "reasons"),
         (fit, "reject", {"seconds": -1}, "seconds"),
         (fit, "edit", {"text": "x" * 1001, "repair": True}, "too long for a repair"),
-        (unfit, "edit", {"text": "Her", "repair": True}, "tool-turn"),
+        (unfit, "edit", {"text": "Her", "repair": True}, "constrained-output"),
     ]:
         with pytest.raises(openai.BadRequestError, match=cause):
             await decide(gateway.reviewer, leased, verdict, **more)
@@ -117,13 +117,12 @@ async def test_bad_requests_are_refused_and_lose_nothing(gateway):
 async def test_an_edit_of_a_draft_that_was_cut_short_can_become_a_repair(gateway, engine):
     gateway.set_review(pilot=True)
     engine.say = lambda *_: {"content": "It was", "finish_reason": "length"}
-    cut, _ = await gateway.ask("Who?")
-    assert (await gateway.flag(cut, answer="Her"))["status"] == "unfit"
+    await gateway.ask("Who?")
     assert (await review(gateway.reviewer, "edit", text="Her", repair=True))["unfit"] is None
     await until(gateway.flagged)
     assert [(each.spec.question, each.answer) for each in gateway.flagged()] == [("Who?", "Her")]
     await gateway.ask("", messages=[{"role": "tool", "content": "1"}])
-    assert (await lease(gateway.reviewer))["unfit"] == "tool-turn"
+    assert (await lease(gateway.reviewer))["unfit"] == "no-question"
 
 
 async def test_an_edit_becomes_one_repair_even_if_the_api_server_is_away(gateway, monkeypatch):
@@ -146,7 +145,7 @@ async def test_an_edit_becomes_one_repair_even_if_the_api_server_is_away(gateway
             await asyncio.sleep(0.05)
     (request,) = gateway.flagged()
     spec = request.spec.model_dump()
-    expected = {"question": "Who leads?", "answer": "Her", "context": context, "thinking": False}
+    expected = {"question": "Who leads?", "answer": "Her", "context": [], "thinking": False}
     assert (expected | {"approved": True, "lookup": False}).items() <= spec.items()
 
     gateway.services.writer.delete(gateway.cache.requests[name])

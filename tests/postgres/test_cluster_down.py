@@ -16,7 +16,7 @@ async def test_flags_are_acknowledged_and_arrive_after_a_restart(start, control_
     @asynccontextmanager
     async def in_the_cluster():
         async with kube.connect(namespace) as api, start() as gateway:
-            gateway.services.feedback_repairs._writer = Cluster(api, gateway.cache)
+            gateway.services.repairs._writer = Cluster(api, gateway.cache)
             yield gateway
 
     async def flag(gateway, answer):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from errata.claims import TURN, turn_of
+from errata.repair.identity import TURN, turn_of
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, BeforeValidator
 
-from errata.resources import RepairRequestSpec, is_blank
+from errata.repair.flags import objection
+from errata.resources import is_blank
 from errata.resources.common import Answer, Note
 from errata_gateway.history import History
 from errata_gateway.history.database import Feedback
-from errata_gateway.repairs.feedback import spec_for
+from errata_gateway.repairs.flag import Flag, flag_of
 from errata_gateway.review.values import Word
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
@@ -55,10 +56,10 @@ def router(services: Services) -> APIRouter:
         rate.spend(caller.name)
         rating = await bodies.given(Rating, request, services.memory)
         entry = await history().find(rating.completion_id, caller.sees_only)
-        spec = None
+        flag = None
         if rating.rating == "down":
             approved = caller.role >= Role.REVIEWER
-            spec = spec_for(entry, rating.answer, rating.note, approved=approved)
+            flag = flag_of(entry, rating.answer, rating.note, approved=approved)
         own = [each["repair"] for each in entry["feedback"] if each["sender"] == caller.name]
         del entry  # It can take megabytes, and many requests may wait below.
         given = Feedback(
@@ -66,7 +67,7 @@ def router(services: Services) -> APIRouter:
             sender=caller.name,
             created=time.time(),
             document=rating.model_dump_json(exclude={"completion_id"}),
-            queued=spec.model_dump_json() if isinstance(spec, RepairRequestSpec) else None,
+            queued=flag.model_dump_json() if isinstance(flag, Flag) else None,
         )
         stored = await history().query(lambda database: database.give(given))
         if stored.queued:
@@ -75,11 +76,14 @@ def router(services: Services) -> APIRouter:
         status, message, repair = "recorded", "The rating is stored.", stored.repair
         if repair:
             status, message = "flagged", f"It went into the RepairRequest {repair}."
+            made = services.cache.requests.get(repair)
+            if caller.role >= Role.REVIEWER and made and not made.spec.approved:
+                message += f" It waits for approval. {objection(made) or ''}".rstrip()
         elif stored.queued:
             status, response.status_code = "queued", 202
             message += " Its RepairRequest is made as soon as it can be."
-        elif spec:
-            status, why = "unfit", spec if isinstance(spec, str) else "refused by Kubernetes"
+        elif flag:
+            status, why = "unfit", flag if isinstance(flag, str) else "refused by Kubernetes"
             message += f" This completion cannot be flagged for training: {why}."
         for earlier in own:
             if earlier != repair and earlier in services.cache.requests:

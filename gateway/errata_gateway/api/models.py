@@ -3,9 +3,11 @@
 from typing import Any
 
 from fastapi import APIRouter, Request
+from pydantic import BaseModel
 
 from errata.release import RELEASE
-from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.services import Services
+from errata_gateway.web import bodies
 from errata_gateway.web.keys import Role
 
 # Pod settings, engine arguments and kubectl's annotations can hold secrets, and a reviewer has no
@@ -25,8 +27,13 @@ _SHOWN: dict[str, Any] = {
 }
 
 
-def router(cache: ResourceCache) -> APIRouter:
-    routes = APIRouter()
+class DeletionQuery(BaseModel):
+    cascade: bool = False
+    """Confirms that the model's repairs go with it."""
+
+
+def router(services: Services) -> APIRouter:
+    routes, cache = APIRouter(), services.cache
 
     def card(name: str) -> dict[str, Any]:
         created = cache.model_named(name).metadata.creation_timestamp
@@ -40,6 +47,12 @@ def router(cache: ResourceCache) -> APIRouter:
     @routes.get("/v1/models/{name}")
     async def get_model(name: str) -> dict[str, Any]:
         return card(name)
+
+    @routes.delete("/v1/models/{name}")
+    async def delete_model(request: Request, name: str) -> dict[str, Any]:
+        cascade = bodies.query(DeletionQuery, request).cascade
+        await services.repairs.delete_model(request.state.caller, name, cascade=cascade)
+        return {"id": name, "object": "model", "deleted": True}
 
     @routes.get("/v1/modelsources")
     async def list_model_sources(request: Request) -> dict[str, Any]:

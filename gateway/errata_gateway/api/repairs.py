@@ -1,31 +1,26 @@
 """`/v1/repairs` and `/v1/revisions`: the resources, for those without kubectl."""
 
 import heapq
-import secrets
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, create_model
 
-from errata.approval import waits
-from errata.claims import MOST_ROWS, Row, repeated
+from errata.repair.rows import MOST_ROWS, Row
 from errata.resources import (
     AdapterRevision,
-    Metadata,
     Model,
     RepairPhase,
     RepairRequest,
     RepairRequestSpec,
 )
-from errata_gateway.repairs import approval
-from errata_gateway.repairs.batches import Batches
-from errata_gateway.repairs.rollback import withdraw
+from errata.resources.common import Question
+from errata_gateway.repairs import batches
+from errata_gateway.repairs.approval import Approval
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
-from errata_gateway.web.errors import HttpError
-from errata_gateway.web.keys import Role
 
 MOST_NAMES = 100_000
 MOST_LISTED = 500
@@ -37,6 +32,27 @@ class Batch(Model):
     # Every error takes memory, and only the first few are shown.
     rows: list[Row] = Field(max_length=MOST_ROWS, fail_fast=True)
     dry_run: StrictBool = False
+
+
+class Versioned(Model):
+    version: str | None = None
+    """The `metadata.resourceVersion` that was read. If it has changed since, nothing is written."""
+
+
+_OPTIONAL_SPEC: dict[str, Any] = {
+    name: (Annotated[field.annotation, *field.metadata, Field()] | None, None)
+    for name, field in RepairRequestSpec.model_fields.items()
+}
+Edit = create_model(
+    "Edit",
+    __base__=Versioned,
+    __doc__="The fields of the spec to change. A null gives one its default.",
+    **_OPTIONAL_SPEC,
+)
+
+
+class Wording(Model):
+    question: Question
 
 
 class Names(Model):
@@ -60,20 +76,9 @@ class PageQuery(Model):
 
 
 def router(services: Services) -> APIRouter:
-    """For reviewers. Undoing what has been approved takes an admin."""
+    """For reviewers. The service says what takes an admin."""
     routes = APIRouter(prefix="/v1")
-    cache, writer, engines = services.cache, services.writer, services.engines
-    batches = Batches(cache, writer)
-
-    def repair_named(name: str) -> RepairRequest:
-        if name not in cache.requests:
-            raise HttpError(404, "repair_not_found", f"There is no repair named {name!r}.")
-        return cache.requests[name]
-
-    def revision_named(name: str) -> AdapterRevision:
-        if name not in cache.revisions:
-            raise HttpError(404, "revision_not_found", f"There is no revision named {name!r}.")
-        return cache.revisions[name]
+    cache, repairs, engines = services.cache, services.repairs, services.engines
 
     async def as_served(request: RepairRequest, loaded: dict[str, bool]) -> RepairRequest:
         """Accepted only once this gateway would route it, so that asking at once is safe."""
@@ -93,24 +98,18 @@ def router(services: Services) -> APIRouter:
     @routes.post("/repairs", status_code=201)
     async def create_repair(request: Request, response: Response) -> dict[str, Any]:
         spec = await bodies.given(RepairRequestSpec, request, services.memory)
-        # Clients retry, and the same repair twice would only be Skipped.
-        if existing := repeated(spec, cache.asking(spec.model, spec.question)):
-            response.status_code = 200
-            return await shown(existing, {})
-        name = f"{spec.model}-{secrets.token_hex(5)}"
-        created = await writer.create_repair(RepairRequest(metadata=Metadata(name=name), spec=spec))
-        if name not in cache.requests:
-            cache.put(created)
-        return created.document()
+        repair, created = await repairs.submit(request.state.caller, spec)
+        response.status_code = 201 if created else 200
+        return await shown(repair, {})
 
     @routes.post("/repairs/batch")
     async def take_batch(request: Request) -> dict[str, Any]:
-        batch = await bodies.given(Batch, request, services.memory)
+        given = await bodies.given(Batch, request, services.memory)
+        batch = batches.Batch(repairs, cache, request.state.caller, given.rows)
+        results = await (batch.rehearse() if given.dry_run else batch.take())
         data = [
-            {"change": "refused", "message": str(result)}
-            if isinstance(result, HttpError)
-            else {"change": result[0], "name": result[1]}
-            for result in await batches.take(batch.rows, dry_run=batch.dry_run)
+            {name: value for name, value in result.model_dump().items() if value is not None}
+            for result in results
         ]
         return {"object": "list", "data": data}
 
@@ -135,46 +134,74 @@ def router(services: Services) -> APIRouter:
         return {"settled": settled, "missing": missing, "waiting": waiting}
 
     @routes.get("/repairs")
-    async def list_repairs(request: Request) -> dict[str, Any]:
+    async def list_repairs(request: Request) -> Response:
         page, more = bodies.query(PageQuery, request).of(cache.requests)
         loaded: dict[str, bool] = {}
-        data = [await shown(each, loaded) for each in page]
-        return {"object": "list", "data": data, "has_more": more}
+        data = [await shown(repair, loaded) for repair in page]
+        return bodies.Json({"object": "list", "data": data, "has_more": more})
 
     @routes.get("/repairs/{name}")
     async def get_repair(name: str) -> dict[str, Any]:
-        return await shown(repair_named(name), {})
+        return await shown(repairs.named(name), {})
+
+    @routes.patch("/repairs/{name}")
+    async def edit_repair(request: Request, name: str) -> dict[str, Any]:
+        given = await bodies.given(Edit, request, services.memory)
+        changes = given.model_dump(exclude_unset=True, exclude={"version"})
+        return await shown(
+            await repairs.edit(request.state.caller, name, changes, given.version), {}
+        )
 
     @routes.post("/repairs/{name}/approve")
     async def approve_repair(request: Request, name: str) -> dict[str, Any]:
-        given = await bodies.given(approval.Approval, request, services.memory)
-        repair = repair_named(name)
-        answer, lookup = approval.terms(repair, given, cache.models.get(repair.spec.model))
-        return await shown(await writer.approve(repair, answer, lookup), {})
+        given = await bodies.given(Approval, request, services.memory)
+        return await shown(await repairs.approve(request.state.caller, name, given), {})
+
+    @routes.post("/repairs/{name}/decline")
+    async def decline_repair(request: Request, name: str) -> dict[str, Any]:
+        given = await bodies.given(Versioned, request, services.memory)
+        return await shown(await repairs.decline(request.state.caller, name, given.version), {})
+
+    @routes.post("/repairs/{name}/wordings")
+    async def add_wording(request: Request, name: str) -> dict[str, Any]:
+        question = (await bodies.given(Wording, request, services.memory)).question
+        return await shown(await repairs.add_wording(request.state.caller, name, question), {})
+
+    @routes.post("/repairs/{name}/exclusions")
+    async def bar_question(request: Request, name: str) -> dict[str, Any]:
+        question = (await bodies.given(Wording, request, services.memory)).question
+        return await shown(await repairs.bar_question(request.state.caller, name, question), {})
+
+    @routes.post("/repairs/{name}/withdraw")
+    async def withdraw_repair(request: Request, name: str) -> dict[str, Any]:
+        given = await bodies.given(Versioned, request, services.memory)
+        repair = await repairs.withdraw(request.state.caller, name, given.version)
+        return await shown(repair, {}) | {"instead": repairs.instead(repair).model_dump()}
+
+    @routes.post("/repairs/{name}/restore")
+    async def restore_repair(request: Request, name: str) -> dict[str, Any]:
+        return await shown(await repairs.restore(request.state.caller, name), {})
 
     @routes.delete("/repairs/{name}")
     async def delete_repair(request: Request, name: str) -> dict[str, Any]:
-        repair, caller = repair_named(name), request.state.caller
-        fruitless = repair.phase and repair.phase.unsuccessful and repair.answer is None
-        # An edited request can wait while its earlier answer is served.
-        if cache.route_of(repair) or not (waits(repair) or fruitless):
-            caller.require(Role.ADMIN)
-        await writer.delete_repair(repair, only_unchanged=caller.role < Role.ADMIN)
-        return {"id": name, "deleted": True}
+        repair = repairs.named(name)
+        await repairs.delete(request.state.caller, name)
+        instead = repairs.instead(repair, deleted=True)
+        return {"id": name, "deleted": True, "instead": instead.model_dump()}
 
     @routes.get("/revisions")
-    async def list_revisions(request: Request) -> dict[str, Any]:
+    async def list_revisions(request: Request) -> Response:
         page, more = bodies.query(PageQuery, request).of(cache.revisions)
-        return {"object": "list", "data": [each.document() for each in page], "has_more": more}
+        data = [revision.document() for revision in page]
+        return bodies.Json({"object": "list", "data": data, "has_more": more})
 
     @routes.get("/revisions/{name}")
     async def get_revision(name: str) -> dict[str, Any]:
-        return revision_named(name).document()
+        return repairs.revision_named(name).document()
 
     @routes.post("/revisions/{name}/withdraw")
     async def withdraw_revision(request: Request, name: str) -> dict[str, Any]:
-        request.state.caller.require(Role.ADMIN)
-        return (await withdraw(cache, writer, revision_named(name))).document()
+        return (await repairs.withdraw_revision(request.state.caller, name)).document()
 
     return routes
 

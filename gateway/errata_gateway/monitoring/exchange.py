@@ -13,6 +13,7 @@ from errata import logs
 from errata.scopes import Decision
 from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.protocols.transcript import Transcript
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.web.errors import HttpError
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 _HEADER = "x-request-id"
 # What Envoy and nginx make. Anything else that a client sends could be text.
 _PROXY_ID = re.compile(r"[0-9a-fA-F-]{32,36}")
+_PARAMETER = re.compile(r"\{(\w+)[^}]*\}")
+_NAME = re.compile(r"[\w.-]{1,253}", re.ASCII)
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 _PROBES = {"/healthz", "/readyz", "/metrics"}
 _CLIENT_LEFT = 499
@@ -65,7 +68,8 @@ class Exchange:
 class Recorder:
     """Middleware."""
 
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, metrics: Metrics, cache: ResourceCache) -> None:
+        self._cache = cache
         self._app = app
         self._metrics = metrics
 
@@ -110,9 +114,21 @@ class Recorder:
         routine = route in _PROBES or (method in ("GET", "HEAD") and status < 400)
         if log.isEnabledFor(level := logging.DEBUG if routine else logging.INFO):
             caller = getattr(scope["state"].get("caller"), "name", None)
+            route = self._with_names(route, scope, status)
             fields = {"route": route, "status": status, "seconds": round(seconds, 3)}
             with logs.about(**fields, caller=caller, **chat):
                 log.log(level, "%s %s %d", method, route, status)
+
+    def _with_names(self, route: str, scope: Scope, status: int) -> str:
+        """The route with the names that it was called on. One that names nothing could be text."""
+        held = self._cache.models, self._cache.requests, self._cache.revisions
+
+        def named(parameter: re.Match[str]) -> str:
+            given = str(scope.get("path_params", {}).get(parameter[1], ""))
+            known = status < 400 or any(given in resources for resources in held)
+            return given if known and _NAME.fullmatch(given) else "(unknown)"
+
+        return _PARAMETER.sub(named, route)
 
     def _count_chat(self, model: str, exchange: Exchange, seconds: float) -> dict[str, object]:
         """Returns the log line's fields."""

@@ -1,156 +1,196 @@
 """Taking many repairs at once, so that sending the same ones again changes nothing."""
 
 import asyncio
+from collections.abc import Collection
+from functools import partial
 from typing import Literal
 
-from errata import scopes
-from errata.claims import TURN, Row, claim, turn_of
+from errata.repair import flags, identity
+from errata.repair.identity import TURN, says_the_same, turn_of
+from errata.repair.rows import Row
 from errata.resources import (
     BULK_LABELS,
     Metadata,
+    Model,
     RepairPhase,
     RepairRequest,
     RepairRequestSpec,
     apart_from,
-    digest_of,
 )
-from errata.text import normalise, quote
-from errata_gateway.resources.cache import ResourceCache, ResourceWriter
-from errata_gateway.web.errors import HttpError, unavailable
+from errata.text import quote, same_answer
+from errata_gateway.repairs import edits, imported
+from errata_gateway.repairs.forecast import Forecast, Skip
+from errata_gateway.repairs.service import RepairService
+from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.web.errors import HttpError
+from errata_gateway.web.keys import Caller
 
 _AT_ONCE = 50
-_WATCH_SECONDS = 5
-
-Change = Literal["created", "updated", "unchanged"]
-_Placed = tuple[Change, str]
+_ACTION = "import repair"
 
 
-def _agrees(request: RepairRequest, spec: RepairRequestSpec) -> bool:
-    """An answer that was found, or that a reviewer gave, is no reason to start again."""
-    answer = request.answer if spec.answer else None
-    return claim(request.spec.model_copy(update={"answer": answer})) == claim(spec)
+class Served(Model):
+    """What answers a row's question now. Both are null if the base does."""
+
+    repair: str | None
+    answer: str | None
 
 
-def _covers(request: RepairRequest, spec: RepairRequestSpec) -> bool:
+class RowResult(Model):
+    change: Literal["created", "updated", "unchanged", "refused"]
+    name: str | None = None
+    message: str | None = None
+    """Why it was refused."""
+    served: Served | None = None
+    """In a dry run, where that is not the row's answer."""
+    skipped: Skip | None = None
+    """In a dry run, if the request would end as Skipped."""
+
+
+def _has_all_of(request: RepairRequest, spec: RepairRequestSpec) -> bool:
     """A row approves a proposal only if that would add no wording of its own."""
-    barred = [*request.spec.exclusions, *(request.status.inherited_exclusions or ())]
-    if apart_from(spec.exclusions, barred):
-        return False
-    held = (spec.question, *request.spec.paraphrases, *(request.status.inherited or ()))
-    has, wanted = (set(map(normalise, each)) for each in (held, (spec.question, *spec.paraphrases)))
-    return wanted == has if spec.approved and not request.spec.approved else wanted <= has
+    approves = spec.approved and not request.spec.approved
+    extra = approves and apart_from(identity.wordings(request), [spec.question, *spec.paraphrases])
+    return says_the_same(request, spec) and identity.covers(request, spec) and not extra
 
 
-def _under_way(request: RepairRequest) -> bool:
-    return request.spec.approved and not (request.phase and request.phase.finished)
+def _in_force(request: RepairRequest) -> bool:
+    accepted = request.phase is RepairPhase.ACCEPTED and not identity.switched_off(request)
+    return accepted or identity.under_way(request)
 
 
-def _standing(request: RepairRequest) -> tuple[bool, bool, bool, int]:
-    accepted = request.phase is RepairPhase.ACCEPTED
-    return _under_way(request), accepted, request.spec.approved, turn_of(request)
-
-
-def holder(spec: RepairRequestSpec, held: list[RepairRequest]) -> RepairRequest | None:
+def holder(row: Row, held: list[RepairRequest]) -> RepairRequest | None:
     """Of the requests for its question, the one that already says what a row does.
 
     However that one ended, it stands, so that a file never undoes what was decided since. Only a
     later import of another answer makes the row a change again.
     """
-    same = [each for each in held if _agrees(each, spec) and _covers(each, spec)]
+    spec = row.spec
+    if spec.approved:
+        # A row is its author's own word, whatever became of a client's proposal.
+        held = [one for one in held if not (flags.leaning(one) or flags.is_declined(one))]
+    same = [one for one in held if _has_all_of(one, spec) or imported.came_from(one, spec)]
     last = max(map(turn_of, same), default=0)
-    overtaken = spec.approved and any(
-        turn_of(each) > last
-        and not _agrees(each, spec)
-        and (_under_way(each) or each.phase is RepairPhase.ACCEPTED)
-        for each in held
+    overtaken = any(
+        turn_of(other) > last and _in_force(other) and not says_the_same(other, spec)
+        for other in held
     )
-    return None if overtaken else max(same, key=_standing, default=None)
+    if overtaken and spec.approved and not spec.withdrawn:
+        return None
+    return max(
+        same,
+        key=lambda one: (one.name == row.name, one.spec.approved, identity.standing(one)),
+        default=None,
+    )
 
 
-class Batches:
-    def __init__(self, cache: ResourceCache, writer: ResourceWriter) -> None:
+def _apply(row: Row, request: RepairRequest) -> None:
+    """What a row changes in the request that says the same. None of it needs training again."""
+    spec, ended = row.spec, identity.in_vain(request) or (request.phase and request.phase.finished)
+    if spec.approved and not request.spec.approved and not ended and says_the_same(request, spec):
+        lookup = request.spec.lookup if spec.lookup is None else spec.lookup
+        answer = spec.answer or request.spec.answer
+        edits.respecify(request, {"approved": True, "answer": answer, "lookup": lookup})
+    imported.apply_end(request, spec)
+    for key, text in row.annotations.items():
+        if (flags.annotation(request, key) or "") != text:
+            flags.annotate(request, key, text)
+
+
+class Batch:
+    """One call's rows."""
+
+    def __init__(
+        self, service: RepairService, cache: ResourceCache, caller: Caller, rows: list[Row]
+    ) -> None:
+        self._service = service
         self._cache = cache
-        self._writer = writer
+        self._caller = caller
+        self._rows = rows
+        self._named: Collection[str] = {row.name for row in rows if row.name}
 
-    async def take(self, rows: list[Row], *, dry_run: bool) -> list[_Placed | HttpError]:
+    async def take(self) -> list[RowResult]:
         """What became of each row. Raises if the resources cannot be written at all."""
-        results: list[_Placed | HttpError] = []
-        for start in range(0, len(rows), _AT_ONCE):
-            placing = (self._try(row, dry_run) for row in rows[start : start + _AT_ONCE])
-            results += await asyncio.gather(*placing)
+        results: list[RowResult] = []
+        for start in range(0, len(self._rows), _AT_ONCE):
+            results += await asyncio.gather(*map(self._take, self._rows[start : start + _AT_ONCE]))
         return results
 
-    async def _try(self, row: Row, dry_run: bool) -> _Placed | HttpError:
+    async def rehearse(self) -> list[RowResult]:
+        """What would become of each row. It changes nothing."""
+        forecast, results = Forecast(self._cache, self._service), []
+        for number, row in enumerate(self._rows):
+            try:
+                results.append(self._rehearse(row, forecast))
+            except HttpError as refusal:
+                results.append(RowResult(change="refused", message=str(refusal)))
+            if number % _AT_ONCE == 0:
+                await asyncio.sleep(0)  # Chats share this event loop.
+        return results
+
+    async def _take(self, row: Row) -> RowResult:
+        service = self._service
         try:
-            return await self._place(row, dry_run)
+            while True:
+                held = self._held(row)
+                if same := holder(row, held):
+                    change = partial(_apply, row)
+                    after = await service.change(self._caller, same.name, _ACTION, change)
+                    return _kept(same, after)
+                if made := await service.create(self._caller, self._new(row, held), _ACTION):
+                    return _made(made, held)
         except HttpError as refusal:
             if refusal.status >= 500:
                 raise
-            return refusal
+            return RowResult(change="refused", message=str(refusal))
 
-    def _question(self, spec: RepairRequestSpec) -> tuple[str, scopes.Key]:
-        model = self._cache.models.get(spec.model)
-        thinks = model.spec.runtime.thinking if model and spec.thinking is None else spec.thinking
-        return spec.model, scopes.key(spec.question, scopes.turns(spec.context), bool(thinks))
+    def _rehearse(self, row: Row, forecast: Forecast) -> RowResult:
+        held = self._held(row)
+        if same := holder(row, held):
+            _apply(row, after := same.model_copy(deep=True))
+            self._service.require_role(self._caller, same, after)
+            result = _kept(same, after)
+            result.skipped = forecast.for_held(same, after)
+        else:
+            result = _made(self._new(row, held), held)
+            result.skipped = forecast.for_new(row.spec)
+        route, answer = self._service.served(row.spec), row.spec.answer
+        if route and not (answer and same_answer(route.repair.answer, answer)):
+            result.served = Served(repair=route.repair.name, answer=route.repair.answer)
+        elif same and not route and identity.in_vain(same) and not row.spec.withdrawn:
+            result.served = Served(repair=None, answer=None)
+        return result
 
-    async def _place(self, row: Row, dry_run: bool) -> _Placed:
-        spec, asked = row.spec, self._question(row.spec)
-        if spec.model not in self._cache.models:
+    def _held(self, row: Row) -> list[RepairRequest]:
+        """The requests for the row's question."""
+        spec = row.spec
+        if (model := self._cache.models.get(spec.model)) is None:
             raise HttpError(404, "model_not_found", f"There is no model {spec.model!r}.")
-        while True:
-            similar = self._cache.asking(spec.model, spec.question)
-            held = [each for each in similar if self._question(each.spec) == asked]
-            if same := holder(spec, held):
-                return await self._keep(same, spec, dry_run)
-            request = self._new(row, held)
-            change: Change = "updated" if any(each.spec.approved for each in held) else "created"
-            if dry_run or await self._create(request):
-                return change, request.name
-
-    async def _keep(
-        self, request: RepairRequest, spec: RepairRequestSpec, dry_run: bool
-    ) -> _Placed:
-        ended = request.phase and request.phase.finished
-        if request.spec.approved or not spec.approved or ended:
-            return "unchanged", request.name
-        if not dry_run:
-            request = await self._writer.approve(
-                request, spec.answer or request.spec.answer, spec.lookup
-            )
-            if not self._cache.requests.get(request.name, request).spec.approved:
-                self._cache.put(request)
-        return "updated", request.name
+        held = identity.same_question(spec, self._cache.asking(spec.model, spec.question), model)
+        # An export can have a row for a repair that was undone beside one for its successor.
+        return [one for one in held if one.name == row.name or one.name not in self._named]
 
     def _new(self, row: Row, held: list[RepairRequest]) -> RepairRequest:
-        """Every replica chooses the same name, so that only one of them can make the request."""
-        name = row.stable_name
-        taken = self._cache.requests.get(name)
-        if row.name and taken and self._question(taken.spec) != self._question(row.spec):
+        requests, model = self._cache.requests, self._cache.models[row.spec.model]
+        taken = requests.get(row.name or "")
+        if taken and not identity.same_question(row.spec, [taken], model):
             message = (
-                f"The name {name} belongs to {taken.spec.model}'s repair of "
+                f"The name {taken.name} belongs to {taken.spec.model}'s repair of "
                 f"{quote(taken.spec.question)}. Delete that one, or choose another name."
             )
             raise HttpError(409, "name_taken", message)
-        while name in self._cache.requests:
-            name = f"{row.stable_name[:240].rstrip('.-')}-{digest_of(name)}"
+        name = identity.free_name(row.stable_name, requests)
         turn = {TURN: str(1 + max(map(turn_of, held), default=0))}
         metadata = Metadata(name=name, labels=BULK_LABELS, annotations=turn)
-        return RepairRequest(metadata=metadata, spec=row.spec)
+        request = RepairRequest(metadata=metadata, spec=row.spec.model_copy())
+        _apply(row, request)
+        return request
 
-    async def _create(self, request: RepairRequest) -> bool:
-        """False if another has made one of that name, which the cache then holds."""
-        cache = self._cache
-        try:
-            created = await self._writer.create_repair(request)
-        except HttpError as refusal:
-            if refusal.status != 409:
-                raise
-            for _ in range(_WATCH_SECONDS * 20):
-                if request.name in cache.requests:
-                    return False
-                await asyncio.sleep(0.05)
-            message = f"This gateway has not seen the repair {request.name} yet."
-            raise unavailable("gateway_behind", message) from refusal
-        if request.name not in cache.requests:
-            cache.put(created)
-        return True
+
+def _kept(before: RepairRequest, after: RepairRequest) -> RowResult:
+    return RowResult(change="unchanged" if before == after else "updated", name=before.name)
+
+
+def _made(request: RepairRequest, held: list[RepairRequest]) -> RowResult:
+    replaces = any(other.spec.approved for other in held)
+    return RowResult(change="updated" if replaces else "created", name=request.name)

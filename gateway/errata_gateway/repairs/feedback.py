@@ -5,41 +5,39 @@ import logging
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
 from errata import scopes
-from errata.approval import cleared
-from errata.resources import (
-    GROUP,
-    Metadata,
-    RepairRequest,
-    RepairRequestSpec,
-    digest_of,
-)
-from errata.text import fold
+from errata.repair import flags, identity
+from errata.repair.flags import SENDER_LABEL, completion_of, sender_of
+from errata.resources import COMPLETION_ANNOTATION, Metadata, RepairRequest, RepairRequestSpec
 from errata_gateway.background import repeat
 from errata_gateway.history import History
-from errata_gateway.history.database import Feedback, Json
-from errata_gateway.protocols.request import read_turns
-from errata_gateway.resources.cache import ResourceCache, ResourceWriter
+from errata_gateway.history.database import Feedback
+from errata_gateway.repairs.flag import Draft, Flag, draft
+from errata_gateway.repairs.service import ERRATA, RepairService
+from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.routing import Checker
 from errata_gateway.web.errors import HttpError
+from errata_gateway.web.keys import Caller, Role
 
 log = logging.getLogger(__name__)
 
-SENDER_LABEL = f"{GROUP}/sender"
-_QUESTION_LABEL = f"{GROUP}/question"
-COMPLETION_ANNOTATION = f"{GROUP}/completion"
+__all__ = ["SENDER_LABEL", "FeedbackRepairs", "completion_of"]
 
 _DELIVERY_SECONDS = 5
 _RETRY_SECONDS = 2
-_NO_CLAIM = "", ""
 
 
 class FeedbackRepairs:
-    def __init__(self, cache: ResourceCache, writer: ResourceWriter, most_waiting: int) -> None:
+    def __init__(
+        self, cache: ResourceCache, service: RepairService, checker: Checker, most_waiting: int
+    ) -> None:
         self._cache = cache
-        self._writer = writer
+        self._service = service
+        self._checker = checker
         self._most_waiting = most_waiting
         self._one_at_a_time = asyncio.Lock()
 
@@ -65,25 +63,28 @@ class FeedbackRepairs:
     async def attempt(
         self, queued: str, sender: str, completion: str, seconds: float = _DELIVERY_SECONDS
     ) -> tuple[bool, RepairRequest | None]:
-        """Whether a queued spec needs no further attempt, and its request if it has one."""
-        spec = RepairRequestSpec.model_validate_json(queued)
+        """Whether a queued flag needs no further attempt, and its request if it has one."""
+        flag = Flag.model_validate_json(queued)
         try:
             async with asyncio.timeout(seconds), self._one_at_a_time:
-                request = await self._request_for(spec, sender, completion)
-        except (HttpError, TimeoutError) as error:
+                drafted = await draft(flag, sender, self._cache, self._checker)
+                request = await self._request_for(flag, drafted, sender, completion)
+        except (HttpError, TimeoutError, ValidationError) as error:
             log.warning("No request was made for the completion %s: %r", completion, error)
-            # What the API server finds invalid would otherwise block the queue for ever.
-            return isinstance(error, HttpError) and error.status == 422, None
+            # What is invalid would otherwise block the queue for ever.
+            refused = isinstance(error, HttpError) and error.status == 422
+            return refused or isinstance(error, ValidationError), None
         return request is not None, request
 
     def origins(self) -> list[tuple[RepairRequest, str]]:
         """The requests that hold a conversation's text, each with its completion."""
         requests = self._cache.requests.values()
-        return [(each, completion) for each in requests if (completion := completion_of(each))]
+        return [(held, completion) for held in requests if (completion := completion_of(held))]
 
-    async def remove(self, request: RepairRequest) -> None:
+    async def remove(self, request: RepairRequest, actor: str = ERRATA.name) -> None:
+        """For an erasure, which takes an admin."""
         try:
-            await self._writer.delete_repair(request, only_unchanged=False)
+            await self._service.delete(Caller(actor, Role.ADMIN), request.name)
         except HttpError as refusal:
             if refusal.status != 404:
                 raise
@@ -92,7 +93,7 @@ class FeedbackRepairs:
         """From now on, copy each flag's evidence into the history, where it outlives the flag."""
 
         def keep(request: RepairRequest) -> None:
-            if _QUESTION_LABEL in (request.metadata.labels or {}):
+            if sender_of(request):
                 history.record_evidence(request)
 
         self._cache.on_request = keep
@@ -111,116 +112,94 @@ class FeedbackRepairs:
 
     def _full(self) -> set[str]:
         """The senders that have as many requests as they may that wait, or may come to."""
-        requests = filter(_piles_up, self._cache.requests.values())
-        counts = Counter((each.metadata.labels or {}).get(SENDER_LABEL) for each in requests)
+        flagged = filter(sender_of, self._cache.requests.values())
+        counts = Counter(map(sender_of, filter(_piles_up, flagged)))
         return {name for name, count in counts.items() if name and count >= self._most_waiting}
 
     async def _request_for(
-        self, spec: RepairRequestSpec, sender: str, completion: str
+        self, flag: Flag, drafted: Draft, sender: str, completion: str
     ) -> RepairRequest | None:
-        asked = _question(spec)
-        question = digest_of(asked)
-        labels = {_QUESTION_LABEL: question, SENDER_LABEL: sender}
-        earlier = [
-            each
-            for each in self._cache.requests.values()
-            if (each.metadata.labels or {}).get(_QUESTION_LABEL) == question
-            and _question(each.spec) == asked
-        ]
-        holder = next((each for each in earlier if _absorbs(each, spec)), None)
-        decides = spec.approved and _claim(spec) != _NO_CLAIM
-        if holder and not (decides and self._cache.contested(spec)):
-            return holder
-        if not (spec.approved and spec.answer) and sender in self._full():
-            return None
-
-        # Replicas that get the same flag at once choose the same name.
-        claim = question, _claim(spec), spec.approved
-        name = f"{spec.model}-{digest_of(claim)}"
-        while name in self._cache.requests:
-            name = f"{spec.model}-{digest_of(claim, name)}"
-        annotations = {COMPLETION_ANNOTATION: completion}
-        metadata = Metadata(name=name, labels=labels, annotations=annotations)
-        created = await self._writer.create_repair(RepairRequest(metadata=metadata, spec=spec))
-        if name not in self._cache.requests:
-            self._cache.put(created)
-        for each in earlier:
-            own = (each.metadata.labels or {}).get(SENDER_LABEL) == sender
-            if (own or spec.approved) and _replaces(spec, each):
+        spec, cache = drafted.spec, self._cache
+        caller = Caller(sender, Role.REVIEWER if flag.approved else Role.CLIENT)
+        while True:
+            asking = cache.asking(spec.model, spec.question)
+            held = identity.same_question(spec, asking, cache.models.get(spec.model))
+            earlier = [
+                *(request for request in held if _mergeable(request, drafted, completion)),
+                *self._with_whole_conversation(flag, sender),
+            ]
+            holder = next((request for request in earlier if _absorbs(request, spec)), None)
+            decides = spec.approved and not _says_nothing(spec)
+            if holder and not (decides and identity.contested(spec, held)):
+                return holder
+            if not (spec.approved and spec.answer) and sender in self._full():
+                return None
+            request = self._new(flag, drafted, sender, completion)
+            if created := await self._service.create(caller, request, "flag"):
+                break
+        for request in earlier:
+            if (sender_of(request) == sender or spec.approved) and _replaces(spec, request):
                 with suppress(HttpError):  # Someone has just changed it, so it stays.
-                    await self._writer.delete_repair(each, only_unchanged=True)
+                    await self._service.discard(sender, request, "replace flag")
         return created
 
+    def _with_whole_conversation(self, flag: Flag, sender: str) -> list[RepairRequest]:
+        """The sender's earlier flags that hold this very conversation and name no application."""
+        key = flag.model, scopes.key(flag.question, flag.turns, bool(flag.thinking))
+        return [
+            request
+            for request in self._cache.asking(flag.model, flag.question)
+            if sender_of(request) == sender
+            and not flags.annotation(request, flags.ASKED_ANNOTATION)
+            and identity.question_key(request.spec) == key
+        ]
 
-def completion_of(request: RepairRequest) -> str | None:
-    """Any request's author can write this, and a NUL would fail a whole query on PostgreSQL."""
-    completion = (request.metadata.annotations or {}).get(COMPLETION_ANNOTATION)
-    return completion if completion and completion.isprintable() else None
-
-
-def spec_for(
-    entry: Json, answer: str | None, note: str | None, *, approved: bool
-) -> RepairRequestSpec | str:
-    """The repair of a history entry's last question, or why there can be none."""
-    if entry["unfit"]:
-        return str(entry["unfit"])
-    turns = read_turns(entry["messages"])
-    assert isinstance(turns, tuple)
-    *context, (_, question) = turns
-    try:
-        return RepairRequestSpec.model_validate(
-            {
-                "model": entry["model"],
-                "question": question,
-                "context": [{"role": role, "content": text} for role, text in context],
-                "thinking": entry["thinking"]["effective"],
-                "answer": answer,
-                "note": note,
-                # The question is a client's text, whoever flags it.
-                "lookup": False,
-                "approved": approved,
-            }
+    def _new(self, flag: Flag, drafted: Draft, sender: str, completion: str) -> RepairRequest:
+        asked = datetime.fromtimestamp(flag.asked, UTC) if flag.asked else datetime.now(UTC)
+        metadata = Metadata(
+            name=identity.free_name(identity.stable_name(drafted.spec), self._cache.requests),
+            labels={SENDER_LABEL: sender},
+            annotations={
+                COMPLETION_ANNOTATION: completion,
+                flags.ASKED_ANNOTATION: asked.isoformat(timespec="seconds"),
+            },
         )
-    except ValidationError as error:
-        return "no-question" if error.errors()[0]["type"] == "blank" else "too-long"
+        request = RepairRequest(metadata=metadata, spec=drafted.spec)
+        flags.annotate(request, flags.LEANS, drafted.leaning)
+        return request
 
 
 def _piles_up(request: RepairRequest) -> bool:
     ended = request.spec.approved and request.phase is not None and request.phase.finished
-    return not (cleared(request) or ended)
+    return flags.undecided(request) and not (ended or request.spec.withdrawn)
 
 
-def _question(spec: RepairRequestSpec) -> tuple[str, scopes.Key]:
-    return spec.model, scopes.key(spec.question, scopes.turns(spec.context), bool(spec.thinking))
+def _mergeable(request: RepairRequest, drafted: Draft, completion: str) -> bool:
+    """A question that leans on its conversation is another question in another conversation."""
+    leans = drafted.leaning or flags.leaning(request)
+    return bool(sender_of(request)) and (not leans or completion_of(request) == completion)
 
 
-def _claim(spec: RepairRequestSpec) -> tuple[str, str]:
-    """What a request says is right: an answer, failing that a note, failing that nothing."""
-    return (fold(spec.answer), "") if spec.answer else ("", _note(spec))
-
-
-def _note(spec: RepairRequestSpec) -> str:
-    return fold(spec.given_note or "")
+def _says_nothing(spec: RepairRequestSpec) -> bool:
+    return spec.answer is None and spec.given_note is None
 
 
 def _absorbs(request: RepairRequest, flag: RepairRequestSpec) -> bool:
     """Whether the flag adds nothing. A flag never edits a request that someone may be reading."""
-    phase, held = request.phase, request.spec
-    if phase and (phase.retired or phase.unsuccessful):
+    phase = request.phase
+    if identity.switched_off(request) or (phase and (phase.retired or phase.unsuccessful)):
         return False
-    # A complaint about a repair that is being served is news.
-    if _claim(flag) == _NO_CLAIM and phase and phase.finished:
+    if flag.approved and not request.spec.approved:
         return False
-    if flag.approved:
-        return held.approved and _claim(held) == _claim(flag) and held.answer == flag.answer
-    if flag.answer:
-        return _claim(held) == _claim(flag)
-    # Another note may hold another answer.
-    return _note(flag) in ("", _note(held))
+    if _says_nothing(flag):
+        # A complaint about a repair that is being served is news.
+        return not (phase and phase.finished)
+    return identity.says_the_same(request, flag)
 
 
 def _replaces(flag: RepairRequestSpec, request: RepairRequest) -> bool:
     """Whether the flag says all that a waiting request does, with no less authority."""
     held = request.spec
-    says_less = _claim(held) in (_claim(flag), _NO_CLAIM)
-    return not cleared(request) and says_less and flag.approved >= held.approved
+    says_less = _says_nothing(held) or identity.claim(held) == identity.claim(flag)
+    waiting = flags.undecided(request) and not held.withdrawn
+    return waiting and says_less and flag.approved >= held.approved

@@ -1,19 +1,18 @@
 """The gateway's copy of the resources. It stays as it is while their source is away."""
 
 from collections.abc import Callable, Iterable
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from errata.approval import waits
 from errata.ledgers import Route
+from errata.repair.identity import wordings
 from errata.resources import (
     AdapterRevision,
     AnyResource,
     ModelSource,
     RepairRequest,
-    RepairRequestSpec,
 )
 from errata.resources.tuning import Tuning
-from errata.text import normalise
+from errata.text import caseless
 from errata_gateway.resources.route_table import RouteTable
 from errata_gateway.web.errors import HttpError
 
@@ -22,11 +21,6 @@ class ResourceWriter(Protocol):
     """Where resources are changed: the Kubernetes API, or local mode's database."""
 
     async def create_repair(self, request: RepairRequest) -> RepairRequest: ...
-    async def approve(
-        self, request: RepairRequest, answer: str | None, lookup: bool
-    ) -> RepairRequest:
-        """Refuses with 409 unless this version of the request is the current one."""
-
     async def update_repair(self, changed: RepairRequest) -> RepairRequest:
         """Writes its spec, labels and annotations. Refuses with 409 unless its version is the
         current one."""
@@ -34,6 +28,14 @@ class ResourceWriter(Protocol):
     async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None: ...
     async def withdraw(self, name: str) -> None: ...
     async def tune(self, model: ModelSource, tuning: Tuning) -> None: ...
+
+
+@runtime_checkable
+class ModelRemover(Protocol):
+    """Local mode's writer. On a cluster, the gateway has no right to delete a ModelSource."""
+
+    async def delete_model(self, model: ModelSource) -> None:
+        """Deletes its repairs and revisions too."""
 
 
 class ResourceCache:
@@ -85,10 +87,11 @@ class ResourceCache:
         if table := self._tables.get(resource.model_name):
             table.notice(resource, gone=gone)
         if isinstance(resource, RepairRequest):
-            asked = resource.model_name, normalise(resource.spec.question)
-            names = self._asking.pop(asked, set())
-            if names := names - {resource.name} if gone else names | {resource.name}:
-                self._asking[asked] = names
+            for wording in set(map(caseless, wordings(resource))):
+                asked = resource.model_name, wording
+                names = self._asking.pop(asked, set())
+                if names := names - {resource.name} if gone else names | {resource.name}:
+                    self._asking[asked] = names
 
     def replace(self, kind: type[AnyResource], resources: Iterable[AnyResource]) -> None:
         fresh = {resource.name: resource for resource in resources}
@@ -107,16 +110,9 @@ class ResourceCache:
         return self.requests if kind is RepairRequest else self.revisions
 
     def asking(self, model: str, question: str) -> list[RepairRequest]:
-        """The requests for this question, in any mode and context."""
-        names = self._asking.get((model, normalise(question)), ())
-        return [self.requests[name] for name in sorted(names)]
-
-    def contested(self, spec: RepairRequestSpec) -> bool:
-        """Whether another answer to this question may be on its way, to replace this one."""
-        return any(
-            not (waits(each) or (each.phase and each.phase.finished)) and not _agrees(each, spec)
-            for each in self.asking(spec.model, spec.question)
-        )
+        """The requests that have this wording, in any case, mode, context and application."""
+        names = self._asking.get((model, caseless(question)), ())
+        return [self.requests[name] for name in sorted(names) if name in self.requests]
 
     def route_of(self, request: RepairRequest) -> Route | None:
         """The route that serves this request now, if one does."""
@@ -132,11 +128,3 @@ class ResourceCache:
                         table.notice(resource, gone=False)
         self._tables[model.name].refresh(self.models.get(model.name, model), self.revisions)
         return self._tables[model.name]
-
-
-def _agrees(request: RepairRequest, spec: RepairRequestSpec) -> bool:
-    """Whether it has the spec's answer, or looks for one in the same places."""
-    if spec.answer is not None:
-        return request.answer == spec.answer.strip()
-    held = request.spec
-    return (held.answer, held.note, held.documents) == (None, spec.note, spec.documents)

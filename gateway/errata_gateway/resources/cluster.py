@@ -86,17 +86,6 @@ class Cluster:
             created = await self._api.create(Kind.of(RepairRequest), body)
         return RepairRequest.model_validate(created)
 
-    async def approve(
-        self, request: RepairRequest, answer: str | None, lookup: bool
-    ) -> RepairRequest:
-        patch = {
-            "metadata": {"resourceVersion": request.metadata.resource_version},
-            "spec": {"approved": True, "answer": answer, "lookup": lookup},
-        }
-        async with _refusing():
-            approved = await self._api.merge(Kind.of(RepairRequest), request.name, patch)
-        return RepairRequest.model_validate(approved)
-
     async def update_repair(self, changed: RepairRequest) -> RepairRequest:
         patch = repair_patch(self._cache.requests.get(changed.name, changed), changed)
         async with _refusing():
@@ -107,7 +96,6 @@ class Cluster:
         version = request.metadata.resource_version if only_unchanged else None
         async with _refusing():
             await self._api.delete(Kind.of(RepairRequest), request.name, version)
-        self._cache.drop(request)
 
     async def withdraw(self, name: str) -> None:
         async with _refusing():

@@ -14,7 +14,7 @@ from errata_gateway.history.access_log import ERASE, note
 from errata_gateway.history.database import Database, Feedback, of_user
 from errata_gateway.history.questions import question_of
 from errata_gateway.history.tables import completions, decisions, feedback, items, outbox, texts
-from errata_gateway.repairs.feedback import spec_for
+from errata_gateway.repairs.flag import flag_of
 from errata_gateway.review import queue
 from errata_gateway.review.retention import AT_ONCE, delete_some
 from errata_gateway.review.search import item_of_user
@@ -144,7 +144,7 @@ def _requeue_flags_of(
         rating, spec = orjson.loads(given.document), None
         for entry in database.entries({"id": given.completion}, limit=1):
             approved = _stays_approved(request, entry, rating["answer"])
-            flag = spec_for(entry, rating["answer"], rating["note"], approved=approved)
+            flag = flag_of(entry, rating["answer"], rating["note"], approved=approved)
             spec = None if isinstance(flag, str) else flag.model_dump_json()
         own = (feedback.c.completion == given.completion) & (feedback.c.sender == given.sender)
         again = sa.update(feedback).values(queued=spec, repair=None, request=None)

@@ -9,16 +9,14 @@ from collections.abc import Sequence
 import orjson
 import sqlalchemy as sa
 
-from errata.resources import RepairRequestSpec
 from errata_gateway.history.access_log import note
 from errata_gateway.history.database import Database, Page, Row, Select
-from errata_gateway.history.entry import TRUNCATED
 from errata_gateway.history.questions import headline
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
 from errata_gateway.history.tables import seeds as seeds_table
 from errata_gateway.protocols.quotation import QUOTED, without_quotation
 from errata_gateway.protocols.transcript import Choice
-from errata_gateway.repairs.feedback import spec_for
+from errata_gateway.repairs.flag import Flag, flag_of
 from errata_gateway.review import seeds
 from errata_gateway.review.items import settle, task_id, time_out
 from errata_gateway.review.values import Decision, Given, Json, Lease, Receipt, Task
@@ -101,12 +99,10 @@ def _entry(connection: sa.Connection, task: Row) -> Json:
     return _parsed(connection.execute(_with_text().where(tasks.c.id == task.id)).one())
 
 
-def repair_of(entry: Json, answer: str | None, *, approved: bool = True) -> RepairRequestSpec | str:
-    """An edit replaces the draft, so it does not matter that the draft was cut short."""
+def repair_of(entry: Json, answer: str | None, *, approved: bool = True) -> Flag | str:
     if entry.get("store") is False:
         return "not-stored"
-    whole = entry | {"unfit": None} if entry["unfit"] == TRUNCATED else entry
-    return spec_for(whole, answer, None, approved=approved)
+    return flag_of(entry, answer, None, approved=approved)
 
 
 def _lease(task: Row, entry: Json, now: float) -> Lease:

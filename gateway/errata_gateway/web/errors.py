@@ -21,6 +21,8 @@ class HttpError(Exception):
     ) -> None:
         super().__init__(message)
         self.status = status
+        self.code = code
+        self.param = param
         self.headers = headers
         kind = _TYPES.get(status, "server_error" if status >= 500 else "invalid_request_error")
         self.body = orjson.dumps(

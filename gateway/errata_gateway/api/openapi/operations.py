@@ -11,13 +11,15 @@ from errata_gateway.api import review
 from errata_gateway.api.decisions import DecisionsQuery
 from errata_gateway.api.feedback import Rating
 from errata_gateway.api.history import HistoryQuery
+from errata_gateway.api.models import DeletionQuery
 from errata_gateway.api.openapi import shapes
 from errata_gateway.api.openapi.shapes import Listing, Paged, Part
-from errata_gateway.api.repairs import Batch, Names, PageQuery
+from errata_gateway.api.repairs import Batch, Edit, Names, PageQuery, Versioned, Wording
 from errata_gateway.api.tuning import TuningApproval
 from errata_gateway.history.access_log import Access
 from errata_gateway.protocols.ollama import requests as ollama
 from errata_gateway.repairs.approval import Approval
+from errata_gateway.repairs.batches import RowResult
 from errata_gateway.review import statistics, values
 from errata_gateway.scoring.calibrations import Standing
 from errata_gateway.web.keys import Role
@@ -51,6 +53,8 @@ OPERATIONS = [
               shapes.ChatCompletion, statuses=(200, 202)),
     Operation("GET /v1/models", "list_models", CLIENT, "The models", Listing[shapes.ModelCard]),
     Operation("GET /v1/models/{name}", "get_model", CLIENT, "One model", shapes.ModelCard),
+    Operation("DELETE /v1/models/{name}", "delete_model", ADMIN, "Delete a model, in local mode",
+              shapes.DeletedModel, query=DeletionQuery),
     Operation("GET /v1/modelsources", "list_model_sources", REVIEWER, "How each model stands",
               shapes.ModelSources),
 
@@ -65,7 +69,7 @@ OPERATIONS = [
     Operation("POST /v1/repairs", "create_repair", REVIEWER, "Make a repair, unless it exists",
               RepairRequest, RepairRequestSpec, statuses=(200, 201)),
     Operation("POST /v1/repairs/batch", "import_repairs", REVIEWER, "Make many repairs",
-              Listing[shapes.RowResult], Batch),
+              Listing[RowResult], Batch),
     Operation("POST /v1/repairs/progress", "report_progress", REVIEWER, "How many repairs stand",
               shapes.Progress, Names),
     Operation("GET /v1/repairs", "list_repairs", REVIEWER, "Repairs, in the order of their names",
@@ -73,8 +77,20 @@ OPERATIONS = [
     Operation("GET /v1/repairs/{name}", "get_repair", REVIEWER, "One repair", RepairRequest),
     Operation("POST /v1/repairs/{name}/approve", "approve_repair", REVIEWER, "Approve a repair",
               RepairRequest, Approval),
+    Operation("PATCH /v1/repairs/{name}", "edit_repair", REVIEWER, "Change a repair's spec",
+              RepairRequest, Edit),
+    Operation("POST /v1/repairs/{name}/wordings", "add_wording", REVIEWER,
+              "Add another wording of its question", RepairRequest, Wording),
+    Operation("POST /v1/repairs/{name}/exclusions", "bar_question", REVIEWER,
+              "Keep a question from reaching it", RepairRequest, Wording),
+    Operation("POST /v1/repairs/{name}/decline", "decline_repair", REVIEWER,
+              "Set a waiting repair aside", RepairRequest, Versioned),
+    Operation("POST /v1/repairs/{name}/withdraw", "withdraw_repair", ADMIN, "Undo one repair",
+              shapes.WithdrawnRepair, Versioned),
+    Operation("POST /v1/repairs/{name}/restore", "restore_repair", REVIEWER,
+              "Bring a repair back; one that was approved takes an admin", RepairRequest),
     Operation("DELETE /v1/repairs/{name}", "delete_repair", REVIEWER,
-              "Decline a repair; to end one that was approved takes an admin", shapes.Deleted),
+              "Delete a repair; one that was approved takes an admin", shapes.DeletedRepair),
     Operation("GET /v1/revisions", "list_revisions", REVIEWER, "Revisions, by name",
               Part[AdapterRevision], query=PageQuery),
     Operation("GET /v1/revisions/{name}", "get_revision", REVIEWER, "One revision",

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from errata.resources import ModelSource, ModelSourceStatus, RepairPhase
+from errata.repair.serving import Instead
+from errata.resources import ModelSource, ModelSourceStatus, RepairPhase, RepairRequest
 from errata.resources.evidence import Evidence
 from errata.resources.tuning import Tuning
 from errata_gateway.api.feedback import Rating
 from errata_gateway.protocols.request import MOST_QUESTION_CHARACTERS, MOST_USER_CHARACTERS
 from errata_gateway.protocols.transcript import Choice
-from errata_gateway.repairs.batches import Change
 from errata_gateway.review.statistics import Age
 from errata_gateway.review.values import Given, Lease, Task
 
@@ -126,6 +126,10 @@ class ModelCard(BaseModel):
     owned_by: str
 
 
+class DeletedModel(Deleted):
+    object: Literal["model"]
+
+
 class ModelSources(Listing[ModelSource]):
     """Of each spec, only the part that explains the status."""
 
@@ -188,10 +192,12 @@ class Rated(Rating):
     message: str
 
 
-class RowResult(BaseModel):
-    change: Change | Literal["refused"]
-    name: str = ""
-    message: str = ""
+class WithdrawnRepair(RepairRequest):
+    instead: Instead
+
+
+class DeletedRepair(Deleted):
+    instead: Instead
 
 
 class _Settled(BaseModel):

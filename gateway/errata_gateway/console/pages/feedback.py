@@ -12,7 +12,6 @@ from errata_gateway.repairs import approval
 from errata_gateway.repairs.feedback import SENDER_LABEL, completion_of
 from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError
-from errata_gateway.web.keys import Role
 
 router = APIRouter()
 
@@ -68,17 +67,13 @@ async def _approve(visit: Visit, repair: RepairRequest) -> None:
     lookup = True if "lookup" in visit.form else None
     given = bodies.validate(approval.Approval, {"answer": answer, "lookup": lookup})
     try:
-        terms = approval.terms(repair, given, visit.services.cache.models.get(repair.spec.model))
-    except HttpError:
+        await visit.services.repairs.approve(visit.caller, repair.name, given)
+    except HttpError as refusal:
+        if refusal.code != "answer_required":
+            raise
         message = "Type the answer to train, or tick web search if the model may use it."
         raise HttpError(400, "answer_required", message) from None
-    await visit.log("approve repair", repair.name)
-    visit.services.cache.put(await visit.services.writer.approve(repair, *terms))
 
 
 async def _decline(visit: Visit, repair: RepairRequest) -> None:
-    # An edited request can wait while its earlier answer is served.
-    if visit.services.cache.route_of(repair):
-        visit.caller.require(Role.ADMIN)
-    await visit.log("decline repair", repair.name)
-    await visit.services.writer.delete_repair(repair, only_unchanged=True)
+    await visit.services.repairs.delete(visit.caller, repair.name)

@@ -9,7 +9,6 @@ from errata.approval import waits
 from errata.resources import AdapterRevision, RepairPhase, RepairRequest, RevisionPhase
 from errata_gateway.console import listing
 from errata_gateway.console.visit import Admin, Reviewer, Visit
-from errata_gateway.repairs import rollback
 from errata_gateway.web.errors import HttpError
 
 router = APIRouter()
@@ -71,8 +70,7 @@ async def ask_to_delete(visit: Admin, name: str) -> Response:
 @router.post("/repairs/{name}/delete")
 async def delete(visit: Admin, name: str) -> Response:
     _require_confirmed(visit, repair := repair_named(visit, name))
-    await visit.log("delete repair", name)
-    await visit.services.writer.delete_repair(repair, only_unchanged=False)
+    await visit.services.repairs.delete(visit.caller, repair.name)
     return visit.go("/console/repairs", done="deleted")
 
 
@@ -101,6 +99,5 @@ async def ask_to_withdraw(visit: Admin, name: str) -> Response:
 @router.post("/revisions/{name}/withdraw")
 async def withdraw(visit: Admin, name: str) -> Response:
     _require_confirmed(visit, revision := _revision_named(visit, name))
-    await visit.log("withdraw revision", name)
-    await rollback.withdraw(visit.services.cache, visit.services.writer, revision)
+    await visit.services.repairs.withdraw_revision(visit.caller, revision.name)
     return visit.go(f"/console/revisions/{name}", done="withdrawn")
