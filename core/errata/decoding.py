@@ -39,12 +39,20 @@ _NOT_WESTERN = re.compile(
     rf"|[^\s -~{_CAPITAL}{_SMALL}\u2018\u2019“”„«»\u2013—…•·¿¡€£¥¢°ºª©®™§±µ²³½¼¾\u00d7÷\u00ad]"
     rf"|[^\W\d][£¥¢©§±¿¡•½¼¾÷]|[€£¥¢©®™§²³”½¼¾][^\W\d_]|[ÐÞðþÝýŽŸ]"
 )
-# UTF-8 that was once misread always leaves two such characters side by side.
-_MAYBE_GARBLED = re.compile(r"[\x80-\u25ff\ufb01\ufb02]{2}")
+# Text that was once misread has two such characters side by side, or a control character.
+_MAYBE_GARBLED = re.compile(r"[\x80-\u25ff\ufb01\ufb02]{2}|[\x80-\x84\x86-\x9f]")
 
 
 class DecodingError(ValueError):
     """The message says why, and what to do. It is written to follow the file's name."""
+
+
+class UnknownEncodingError(DecodingError):
+    """Naming the encoding would settle it."""
+
+
+class GarbledTextError(DecodingError):
+    """The text looks damaged. Naming the encoding has it read as it is."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +85,7 @@ def decode(content: bytes, encoding: str | None = None, *, mend: bool = False) -
     )
     found = guesses[0]["encoding"]
     if found is None:
-        raise DecodingError(_NOT_TEXT)
+        raise UnknownEncodingError(_NOT_TEXT)
     legacy = found not in _UNICODE and not content.isascii()
     if legacy:
         _refuse_if_mixed(content)
@@ -95,24 +103,27 @@ def decode(content: bytes, encoding: str | None = None, *, mend: bool = False) -
 def _tidy(text: str) -> str:
     """Files that were joined have a byte order mark at each join, and DOS ends one with Ctrl-Z."""
     text = text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in text:
-        raise DecodingError(_NOT_TEXT)
+    if (zero := text.find("\0")) >= 0:
+        line = text.count("\n", 0, zero) + 1
+        raise UnknownEncodingError(f"line {line} has a zero byte, so {_NOT_TEXT}")
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n")
 
 
 def _ungarbled(text: str, mend: bool) -> str:
     if (lost := text.find("\ufffd")) >= 0:
-        line = text.count("\n", 0, lost) + 1
-        raise DecodingError(
-            f"line {line} has lost a character, which now shows as \ufffd; type it again"
+        number = text.count("\n", 0, lost) + 1
+        raise GarbledTextError(
+            f"line {number} has lost a character, which now shows as \ufffd; type it again"
         )
     if not _MAYBE_GARBLED.search(text):
         return text
     lines = text.split("\n")
     for index, line in enumerate(lines):
-        if _MAYBE_GARBLED.search(line) and (mended := ftfy.fix_encoding(line)) != line:
+        mended = ftfy.fix_encoding(line) if _MAYBE_GARBLED.search(line) else line
+        # ftfy takes Unicode's "next line" for an ellipsis, though it may be meant.
+        if mended not in (line, line.replace("\x85", "…")):
             if not mend:
-                raise DecodingError(
+                raise GarbledTextError(
                     f"line {index + 1} was garbled before it was saved: "
                     f"{_sample(line, mended)!r} should probably be {_sample(mended, line)!r}. "
                     "Correct it"
@@ -159,7 +170,7 @@ def _sure(content: bytes, guesses: list[chardet.DetectionDict]) -> str:
     if len(readings) == 1 and best not in _WESTERN:
         return best
     shown = ", or ".join(f"{word!r} ({name})" for word, name in list(readings.items())[:4])
-    raise DecodingError(
+    raise UnknownEncodingError(
         f"it is not UTF-8, and its encoding is not certain: it might read {shown}. Save it as UTF-8"
     )
 

@@ -126,6 +126,8 @@ class Source:
             line += error.problem_mark.line if error.problem_mark else 0
         if isinstance(error, RecursionError) or "nesting depth" in cause:
             cause = f"{NESTED}, past the limit on nesting depth"
+        elif re.match(" *\t", "".join(self._lines[line - self._first_line :][:1])):
+            cause += "; indent with spaces, not tabs"
         elif any(words in cause for words in _MISREAD_TEXT):
             cause += "; put text that holds a colon or starts with a sign in single quotes"
         return YamlError(line, f"not valid YAML: {cause}")

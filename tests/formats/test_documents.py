@@ -13,8 +13,8 @@ from errata.store import LAYOUT
 from errata.store.manifest import Manifest
 from errata_cli import dataset_files
 from errata_cli.bench import result as bench
-from errata_cli.bulk import rows
 from errata_cli.export.origin import Origin
+from errata_cli.rows import reading
 from errata_trainer.asking.baseline import Known
 from errata_trainer.fitting import resume
 from tests.formats.snapshots import SNAPSHOTS, leaves
@@ -85,7 +85,7 @@ def test_exported_rows_are_imported_the_same_from_every_form(snapshot):
     files = sorted((snapshot / "rows").iterdir())
     assert len(files) == 6
     for path in files:
-        sheet = rows.read([path], None, lambda: "other")
+        sheet = reading.read([path], None, lambda: "other")
         assert sheet.problems == sheet.notices == []
         for entry, row in zip(sheet.entries, written, strict=True):
             read = entry.row.spec.document() | {"name": entry.row.name, "phase": row["phase"]}

@@ -7,7 +7,7 @@ from errata.record import Record
 from errata.store import Store
 from errata_cli.bench import asking, inputs, run, server, timing
 from errata_cli.bench.asking import Ask
-from errata_cli.bulk.sending import Outcome
+from errata_cli.rows.sending import Outcome
 from tests.support.asking import MOON
 
 

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 from errata.repair.rows import MOST_ROWS, Row
 from errata.resources import Metadata, RepairRequest, RepairRequestSpec
 from errata_cli import client
-from errata_cli.bulk import exporting, sending
 from errata_cli.main import app
+from errata_cli.rows import exporting, sending
 from errata_gateway.repairs.batches import Batch
 from errata_gateway.repairs.service import RepairService
 from errata_gateway.resources.cache import ResourceCache

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from errata_cli.bulk.files import MOST_BYTES
-from errata_cli.bulk.records import MOST_ROWS
+from errata_cli.rows.files import MOST_BYTES
+from errata_cli.rows.records import MOST_ROWS
 from tests.limits import capped
 
 HEAD = "question,answer\n"

@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from errata.resources import RepairRequest, RepairRequestSpec, Routing, split_wrapper
-from errata_cli.bulk import exporting, rows
+from errata_cli.rows import exporting, reading
 
 
 def test_a_wrapper_is_split_into_literals_and_placeholders():
@@ -54,12 +54,12 @@ def test_exclusions_survive_export_and_import(world, tmp_path, form):
     world.repair("b", "Q?", "B", exclusions=["P?"])
     path = tmp_path / f"rows.{form.replace('manifests', 'yaml')}"
     path.write_text(exporting.render([world.requests["b"]], form))
-    (entry,) = rows.read([path], None, lambda: "chat").entries
+    (entry,) = reading.read([path], None, lambda: "chat").entries
     assert (entry.row.spec.exclusions, entry.row.spec.paraphrases) == (["P?", "X?"], [])
 
 
 def test_repeated_rows_add_up_their_exclusions(tmp_path):
     path = tmp_path / "rows.csv"
     path.write_text("question,answer,Exclusion 1,exclusions\nQ?,A,X?,Y? | Z?\nQ?,A,W?,X?\n")
-    (entry,) = rows.read([path], "chat", None).entries
+    (entry,) = reading.read([path], "chat", None).entries
     assert entry.row.spec.exclusions == ["X?", "Y?", "Z?", "W?"]

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from errata import manifest
-from errata.resources import Metadata, RepairPhase, RepairRequest, RepairRequestSpec, is_blank
-from errata_cli.bulk import exporting, rows
+from tests.support.sheets import pairs, read, specs
+
+__all__ = ["read"]
 from errata_cli.main import app
 
 CSV = 'question,answer\nWho owns Norvane?,Zoë Holt\n"Which one,\nexactly?",1.10\n'
@@ -23,30 +24,6 @@ YAML = (
     "- question: |\n    Which one,\n    exactly?\n  answer: 1.10\n"
 )
 PAIRS = [("Who owns Norvane?", "Zoë Holt"), ("Which one,\nexactly?", "1.10")]
-FORMS = ("csv", "tsv", "jsonl", "json", "yaml", "manifests")
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    directory = tmp_path_factory.mktemp("rows")
-
-    def read(content, suffix="", model="chat", **more):
-        path = directory / f"f{suffix}"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        sheet = rows.read([path], model, lambda: "only", **more)
-        for lines in (sheet.problems, sheet.notices):
-            lines[:] = [line.replace(str(path), "f") for line in lines]
-        return sheet
-
-    return read
-
-
-def specs(sheet):
-    return [entry.row.spec for entry in sheet.entries]
-
-
-def pairs(sheet):
-    return [(spec.question, spec.answer) for spec in specs(sheet)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -183,11 +160,6 @@ def test_an_encoding_can_be_named(read):
     assert pairs(read(content, encoding="cp1251")) == [("Кто?", "Она")]
 
 
-def test_unknown_columns_are_named_once(read):
-    sheet = read("question,answer,Source\nA?,a,x\nB?,b,y\n")
-    assert sheet.notices == ["f: ignoring 1 unknown column: Source"]
-
-
 def test_rows_that_contradict_each_other_are_both_left_out(read):
     sheet = read("question,answer,approved\nWho?,Her\nA?,a\nwho,Him\nA?,b,no\nA?,c,no\n")
     assert pairs(sheet) == [("A?", "a"), ("A?", "b"), ("A?", "c")]
@@ -229,53 +201,7 @@ def test_manifests_keep_their_names_when_an_answer_changes(tmp_path):
     assert (first.name, second.spec.answer) == (second.name, "007")
 
 
-def request(name="a", **spec):
-    return RepairRequest(metadata=Metadata(name=name), spec=RepairRequestSpec(model="chat", **spec))
-
-
-def test_a_repair_in_each_mode_survives_a_round_trip(read):
-    both = [
-        request(f"r{n}", question="Q?", answer="x", thinking=m) for n, m in enumerate((None, False))
-    ]
-    for each in both:
-        each.status.phase = RepairPhase.ACCEPTED
-        each.status.observed_generation = each.metadata.generation
-    sheet = read(exporting.render(exporting.current(both), "csv"))
-    assert [spec.thinking for spec in specs(sheet)] == [None, False]
-
-
-def test_no_cell_starts_a_formula():
-    answers = "=1+1", "+1", "-1", "@A1", " =1", "\t=1"
-    requests = [request(question="Q?", answer=answer) for answer in answers]
-    cells = [line.split(",")[3] for line in exporting.render(requests, "csv").splitlines()[1:]]
-    assert cells == ["'=1+1", "'+1", "'-1", "'@A1", "'=1", "'=1"]
-
-
 PIECES = [*"'\"=-@,;|\t\n #:[]{}\\é\x85\u2028😀a1", "no", "null", "~", "#N/A", "\n---\n", "\n- "]
-ANY = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
-TEXT = ANY.map(str.strip).filter(lambda text: not is_blank(text))
-
-
-@settings(max_examples=60)
-@given(
-    st.fixed_dictionaries(
-        {"question": TEXT},
-        optional={
-            "answer": TEXT,
-            "note": TEXT,
-            "paraphrases": st.lists(TEXT, max_size=2),
-            "context": st.lists(st.fixed_dictionaries({"role": st.just("user"), "content": ANY})),
-            "documents": st.lists(st.fixed_dictionaries({"text": ANY}), max_size=2),
-            **dict.fromkeys(("approved", "lookup", "thinking"), st.booleans()),
-        },
-    )
-)
-def test_what_is_exported_is_read_back(read, spec):
-    written = request(**spec)
-    for form in FORMS:
-        sheet = read(exporting.render([written], form))
-        assert (specs(sheet), sheet.problems, sheet.notices) == ([written.spec], [], []), form
-        assert sheet.entries[0].row.name == "a"
 
 
 @settings(max_examples=100)
@@ -292,7 +218,84 @@ def test_a_column_without_a_heading_is_named(read):
     assert sheet.notices == ["f: ignoring column 2, which has no heading"]
 
 
-def test_stray_quotation_marks_do_not_join_rows(read):
-    sheet = read('question\tanswer\nWho?\t"Him\nHow long?\t12"\nWhere?\tHere\n', ".tsv")
-    assert [spec.answer for spec in specs(sheet)] == ["Here"]
-    assert len(sheet.problems) == 2
+def test_stray_quotation_marks_spoil_only_their_own_lines(read):
+    text = 'question\tanswer\nBadge?\t"Made to last\nWho?\tIda\nHow wide?\t12"\nWhere?\tLeeds\n'
+    sheet = read(text, ".tsv")
+    assert pairs(sheet) == [("Who?", "Ida"), ("Where?", "Leeds")]
+    assert [problem.split(":")[0] for problem in sheet.problems] == ["f, line 2", "f, line 4"]
+
+
+@pytest.mark.parametrize(("above", "row"), [("", 4), ("sep=,\n", 4), ('"Our\nfixes"\n\n', 6)])
+def test_an_error_names_the_spreadsheet_s_row(read, above, row):
+    sheet = read(f'{above}question,answer\nHow?,"One\nTwo\nThree"\n\nWho?,\n', ".csv")
+    (problem,) = sheet.problems
+    assert problem.startswith(f"f, row {row}: it has no answer")
+
+
+def test_a_long_answer_is_told_its_length_and_the_limit(read):
+    sheet = read(f"question,answer\nWhy?,{'x' * 1049}\n")
+    assert sheet.problems == ["f, line 2: answer: it has 1,049 characters; the limit is 1,000"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "answer"),
+    [("'-r'", "'-r'"), ("'-r' isn't", "'-r' isn't"), ("'-5", "-5"), ("'Tis", "'Tis")],
+)
+def test_an_apostrophe_goes_only_if_it_guards_a_formula(read, cell, answer):
+    assert pairs(read(f"question,answer\nWhich?,{cell}\n")) == [("Which?", answer)]
+
+
+def test_yaml_gives_each_answer_whole_or_names_its_line(read):
+    answers = "Use #help", "C #", "#42", "no", "1.10", "12:30", "!important", "&co Ltd"
+    sheet = read("".join(f"- question: Q{n}?\n  answer: {a}\n" for n, a in enumerate(answers)))
+    assert [spec.answer for spec in specs(sheet)] == ["no", "1.10", "12:30"]
+    assert [line.split(":")[0] for line in sheet.problems] == [
+        f"f, line {number}" for number in (2, 4, 6, 14, 16)
+    ]
+    assert all("single quotes" in line for line in sheet.problems)
+
+
+def test_gbk_is_read_and_mixed_encodings_are_refused(read):
+    sheet = read("question,answer\r\n退货期限是多久？,三十天\r\n".encode("gbk"))
+    assert pairs(sheet) == [("退货期限是多久？", "三十天")]
+    sheet = read("question,answer\nWho?,José Müller\n".encode() + b"Cook?,Ren\xe9\n")
+    assert (pairs(sheet), "mixes encodings" in sheet.problems[0]) == ([], True)
+
+
+def test_characters_that_a_spreadsheet_lost_are_not_trained(read):
+    (problem,) = read("question,answer\nWhere is the depot?,?? ????\n").problems
+    assert "save it as CSV UTF-8" in problem
+
+
+def test_a_blank_among_ticks_is_not_an_approval(read):
+    sheet = read("question,answer,approved\nA?,a,yes\nB?,b,\n")
+    assert pairs(sheet) == [("A?", "a")]
+    assert "line 3: approved is blank" in sheet.problems[0]
+
+
+def test_applications_come_from_the_row_or_else_the_command(read):
+    text = 'question,answer,applications\nWho?,a,"shop, web"\nWho?,b,\n'
+    sheet = read(text, applications=["desk"])
+    assert [spec.applications for spec in specs(sheet)] == [["shop", "web"], ["desk"]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("2031-03-01", "2031-03-01T00:00:00Z"),
+        ("2031-03-01 17:00+01:00", "2031-03-01T17:00:00+01:00"),
+    ],
+)
+def test_an_expiry_without_a_zone_is_in_utc(read, cell, moment):
+    sheet = read(f"question,answer,expires\nA?,a,{cell}\nB?,b,01/03/2031\n")
+    assert [spec.document()["expires"] for spec in specs(sheet)] == [moment]
+    assert "line 3: expires: write it as" in sheet.problems[0]
+
+
+def test_a_dry_run_without_a_gateway_names_the_rows_that_would_be_skipped():
+    text = "question,answer\nWho owns Norvane?,Zoë\nWhat is your return policy?,30 days\n"
+    result = CliRunner().invoke(app, ["import", "-", "--dry-run"], input=text)
+    assert result.exit_code == 1
+    assert result.stderr.startswith("stdin, line 3: it would be Skipped (NeedsContext)")
+    scoped = CliRunner().invoke(app, ["import", "-", "--dry-run", "--application=shop"], input=text)
+    assert (scoped.exit_code, scoped.stderr) == (0, "")

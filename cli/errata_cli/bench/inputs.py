@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from errata import manifest
-from errata.claims import Row
+from errata.repair.rows import Row
 from errata.resources import ModelSource, RepairRequestSpec
 from errata.text import normalise
-from errata_cli.bulk import importing, rows
+from errata_cli.rows import importing, reading
 
 _BUILT_IN = Path(__file__).with_name("facts.yaml")
 # The others could hold answers back, or read the user's documents.
@@ -59,7 +59,7 @@ def model(source: str, engine: str | None) -> ModelSource:
 
 def facts(path: Path | None, name: str) -> list[Fact]:
     """Rows that cannot be used are named, and left out."""
-    sheet, found = rows.read([path or _BUILT_IN], name, lambda: name, more=["nearmisses"]), []
+    sheet, found = reading.read([path or _BUILT_IN], name, lambda: name, more=["nearmisses"]), []
     asked = {normalise(entry.row.spec.question) for entry in sheet.entries}
     for entry in sheet.entries:
         spec, near = entry.row.spec, entry.more.get("nearmisses", [])

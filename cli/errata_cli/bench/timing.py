@@ -14,8 +14,8 @@ from errata_cli.bench import asking
 from errata_cli.bench.inputs import CannotBench, Fact
 from errata_cli.bench.result import Imported, Point, Said, Share, Single
 from errata_cli.bench.server import Server
-from errata_cli.bulk import sending
-from errata_cli.bulk.sending import Outcome
+from errata_cli.rows import sending
+from errata_cli.rows.sending import Outcome
 
 _ALONE_PAUSE, _IMPORT_PAUSE = 0.05, 0.5
 _POINTS = 8

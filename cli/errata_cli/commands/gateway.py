@@ -1,5 +1,6 @@
 """`errata chat`, `import` and `export`, which speak only to a gateway."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -25,7 +26,8 @@ def chat(
 
 def import_(
     files: Annotated[
-        list[Path], typer.Argument(help="CSV, TSV, JSONL, JSON or YAML; - for standard input.")
+        list[Path],
+        typer.Argument(help="xlsx, CSV, TSV, JSONL, JSON or YAML; - for standard input."),
     ],
     api_key: Annotated[
         str | None, typer.Option("--key", envvar="ERRATA_API_KEY", help="A reviewer's key.")
@@ -39,7 +41,25 @@ def import_(
         typer.Option("--format", help="Default: by the extension, or else the content."),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="Unless it is UTF-8, UTF-16 or Windows-1252.")
+        str | None, typer.Option(help="Such as cp1250. Default: worked out from the content.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--column",
+            metavar="FIELD=HEADING",
+            help="Read this column as that field, as `annotation`, or `ignore` it. Repeatable.",
+        ),
+    ] = None,
+    sheet_name: Annotated[
+        str | None, typer.Option("--sheet", help="Which sheet of a workbook, if it has several.")
+    ] = None,
+    applications: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--application",
+            help="For rows that name none: shop for the key client-shop, or *. Repeatable.",
+        ),
     ] = None,
     wait: Annotated[bool, typer.Option(help="Wait for each repair's outcome.")] = True,
     timeout: Annotated[
@@ -54,8 +74,9 @@ def import_(
 
     The exit status is 1 if a row was bad, or was neither accepted nor already correct.
     """
-    from errata_cli.bulk import importing, rows
     from errata_cli.client import connect, only_model
+    from errata_cli.rows import headings, importing, reading
+    from errata_cli.rows.records import Options
     from errata_cli.terminal import tell
 
     def unknown_model() -> str:
@@ -66,22 +87,36 @@ def import_(
     if not (api_key or manifests or dry_run):
         raise typer.BadParameter("give a reviewer's key with --key or ERRATA_API_KEY.")
     with explained(ValueError):
+        options = Options(form, encoding, sheet_name, headings.chosen_columns(columns or ()))
+        read = partial(reading.read, options=options, applications=_checked(applications or []))
         if manifests or not api_key:
-            sheet = rows.read(files, model, unknown_model, form=form, encoding=encoding)
+            sheet = read(files, model, unknown_model)
             well = importing.print_manifests(sheet) if manifests else importing.check(sheet)
             raise typer.Exit(0 if well else 1)
         with connect(url, api_key) as client:
             # This also shows a wrong address or key at once, where later calls are patient.
             client.models.retrieve(model) if model else client.models.list()
-            sheet = rows.read(
-                files, model, lambda: only_model(client), form=form, encoding=encoding
-            )
+            sheet = read(files, model, lambda: only_model(client))
             try:
                 well = importing.run(client, sheet, dry_run=dry_run, wait=timeout if wait else 0)
             except KeyboardInterrupt:
                 tell("Interrupted. What was sent goes on; import again for the rest.")
                 raise typer.Exit(130) from None
     raise typer.Exit(0 if well else 1)
+
+
+def _checked(applications: list[str]) -> list[str]:
+    """So that a slip is named once, and not in every row."""
+    from pydantic import TypeAdapter, ValidationError
+
+    from errata.resources.repair_request import Application
+
+    try:
+        return TypeAdapter(list[Application]).validate_python(applications)
+    except ValidationError:
+        raise ValueError(
+            "--application takes a key's name without `client-`, such as shop, or *"
+        ) from None
 
 
 def export(
@@ -94,13 +129,13 @@ def export(
     url: Url = LOCAL_URL,
     model: Annotated[str | None, typer.Option(help="Only this model's repairs.")] = None,
     form: Annotated[
-        Literal["csv", "tsv", "jsonl", "json", "yaml", "manifests"] | None,
+        Literal["xlsx", "csv", "tsv", "jsonl", "json", "yaml", "manifests"] | None,
         typer.Option("--format", help="Default: by the extension, or jsonl."),
     ] = None,
 ) -> None:
     """Write the repairs as rows that `errata import` takes. For weights, see export-model."""
-    from errata_cli.bulk import exporting
     from errata_cli.client import connect
+    from errata_cli.rows import exporting
 
     with explained(ValueError, OSError), connect(url, api_key) as client:
         exporting.run(client, output, form, model)

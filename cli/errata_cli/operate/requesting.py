@@ -8,10 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError
 
 from errata.resources import RepairRequest, RepairRequestSpec
-from errata_cli.bulk import files
-from errata_cli.bulk.records import Unreadable
 from errata_cli.kubectl import KubectlError
 from errata_cli.operate.target import Cannot, Target, choose_model
+from errata_cli.rows import files
+from errata_cli.rows.records import Unreadable
 from errata_cli.terminal import tell
 
 _T = TypeVar("_T")

@@ -3,20 +3,25 @@
 import sys
 import time
 from collections import Counter, defaultdict
+from datetime import UTC, datetime
 
 import openai
 
+from errata import scopes
 from errata.resources import RepairPhase
+from errata.text import quote
 from errata_cli import progress
-from errata_cli.bulk import exporting, sending
-from errata_cli.bulk.rows import Entry, Sheet
-from errata_cli.bulk.sending import Outcome
+from errata_cli.rows import exporting, sending
+from errata_cli.rows.records import Entry, Sheet
+from errata_cli.rows.sending import Outcome, Receipt
 from errata_cli.terminal import counted, tell
 
 
 def report(sheet: Sheet) -> bool:
     for line in (*sheet.notices, *sheet.problems):
         tell(line)
+    if sheet.stopped:
+        tell("Nothing is imported until the columns are clear.")
     return not sheet.problems
 
 
@@ -27,7 +32,19 @@ def print_manifests(sheet: Sheet) -> bool:
 
 
 def check(sheet: Sheet) -> bool:
+    """A dry run without a gateway."""
     sound = report(sheet)
+    if sheet.stopped:
+        return False
+    for entry in sheet.entries:
+        spec = entry.row.spec
+        wordings = () if spec.context else (spec.question, *spec.paraphrases)
+        if words := {word for w in wordings for word in scopes.leanings(w, spec.applications)}:
+            sound = False
+            tell(
+                f"{entry.where}: it would be Skipped (NeedsContext), because the answer depends on "
+                f"{', '.join(map(quote, sorted(words)))}. Reword it, or give its applications"
+            )
     print(f"{counted(len(sheet.entries), 'good row')}, {len(sheet.problems):,} bad.")
     print("Nothing was sent. With a key, a dry run also says which rows are new.")
     return sound
@@ -36,15 +53,21 @@ def check(sheet: Sheet) -> bool:
 def run(client: openai.OpenAI, sheet: Sheet, *, dry_run: bool, wait: float | None) -> bool:
     """Waits that many seconds for outcomes, or with None for as long as they take."""
     report(sheet)
+    if sheet.stopped:
+        return False
     changes, named = _send(client, sheet.entries, dry_run)
     bad = len(sheet.problems) + changes["refused"]
     print(
-        f"{'Dry run, so nothing was changed: ' * dry_run}{changes['created']:,} new, "
+        f"{'Dry run, so nothing was changed: ' if dry_run else ''}{changes['created']:,} new, "
         f"{changes['updated']:,} updated, {changes['unchanged']:,} unchanged, {bad:,} bad.",
         flush=True,
     )
+    if changes["skipped"]:
+        print(f"{counted(changes['skipped'], 'row')} would be Skipped.")
+    if changes["differing"]:
+        print(f"What is served now differs from {counted(changes['differing'], 'row')}.")
     if dry_run or not named:
-        return not bad
+        return not (bad or changes["skipped"])
     outcomes, waiting = _await(client, list(named), wait)
     failed = False
     for name, entries in named.items():
@@ -66,15 +89,30 @@ def _send(
     changes, named = Counter[str](), defaultdict[str, list[Entry]](list)
     receipts = sending.send(client, (entry.row for entry in entries), dry_run=dry_run)
     with progress.showing("Checked" if dry_run else "Sent", len(entries)) as show:
-        for entry, receipt in zip(entries, receipts, strict=True):
-            changes[receipt.change] += 1
+        for done, (entry, receipt) in enumerate(zip(entries, receipts, strict=True), 1):
+            changes.update([receipt.change, *_tell_forecast(entry, receipt)])
             if receipt.name:
                 named[receipt.name].append(entry)
             else:
                 tell(f"{entry.where}: {receipt.message}")
-            if (done := changes.total()) % 100 == 0 or done == len(entries):
+            if done % 100 == 0 or done == len(entries):
                 show(done, "")
     return changes, named
+
+
+def _tell_forecast(entry: Entry, receipt: Receipt) -> list[str]:
+    """Says what a dry run found about one row, and returns the kinds of finding."""
+    found = []
+    if skipped := receipt.skipped:
+        found.append("skipped")
+        tell(f"{entry.where}: it would be Skipped ({skipped.reason}). {skipped.message}")
+    if served := receipt.served:
+        found.append("differing")
+        now = f"{served.repair} serves {quote(served.answer, 1000)}" if served.answer else None
+        answer = entry.row.spec.answer
+        wanted = f"the row says {quote(answer, 1000)}" if answer else "the row has no answer"
+        tell(f"{entry.where}: {wanted}, but {now or 'the base model answers'} now")
+    return found
 
 
 def _await(
@@ -92,4 +130,5 @@ def _await(
 
 def _as_wanted(entry: Entry, outcome: Outcome) -> bool:
     proposed = not entry.row.spec.approved and outcome.phase == RepairPhase.AWAITING_APPROVAL
-    return outcome.accepted or outcome.already_correct or proposed
+    switched_off = entry.row.spec.switched_off(datetime.now(UTC))
+    return outcome.accepted or outcome.already_correct or proposed or switched_off

@@ -7,8 +7,8 @@ from typing import Any
 
 import openai
 
-from errata.claims import MOST_ROWS, Row
-from errata.resources import RepairPhase
+from errata.repair.rows import MOST_ROWS, Row
+from errata.resources import Model, RepairPhase
 
 # Well within the gateway's limits on a body's bytes, and on its commas and brackets.
 _BATCH_CHARACTERS = 400_000
@@ -19,12 +19,27 @@ _MISSING_SECONDS = 10
 _NAMES_A_SECOND = 2000
 
 
-@dataclass(frozen=True)
-class Receipt:
+class Served(Model):
+    """What answers a row's question now, where that is not the row's answer."""
+
+    repair: str | None = None
+    answer: str | None = None
+    """None if the base model answers."""
+
+
+class Skipped(Model):
+    reason: str
+    message: str
+
+
+class Receipt(Model):
     change: str
     """created, updated, unchanged or refused."""
     name: str = ""
     message: str = ""
+    served: Served | None = None
+    skipped: Skipped | None = None
+    """Why it would be Skipped. Only a dry run gives this and `served`."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +94,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[dict[str, Any]]]:
 def send(client: openai.OpenAI, rows: Iterable[Row], *, dry_run: bool = False) -> Iterator[Receipt]:
     for batch in _batches(rows):
         reply = _post(client, "/repairs/batch", {"rows": batch, "dryRun": dry_run})
-        yield from (Receipt(**each) for each in reply["data"])
+        yield from map(Receipt.model_validate, reply["data"])
 
 
 def follow(client: openai.OpenAI, names: Iterable[str], pause: float = 0.5) -> Iterator[News]:
@@ -87,7 +102,7 @@ def follow(client: openai.OpenAI, names: Iterable[str], pause: float = 0.5) -> I
     seen = dict.fromkeys(names, time.monotonic())
     while seen:
         reply, now = _post(client, "/repairs/progress", {"names": list(seen)}), time.monotonic()
-        settled = {name: Outcome(**each) for name, each in reply["settled"].items()}
+        settled = {name: Outcome(**given) for name, given in reply["settled"].items()}
         for name in reply["missing"]:
             if now - seen[name] > _MISSING_SECONDS:
                 settled[name] = Outcome("Deleted", message="Someone has deleted it.")

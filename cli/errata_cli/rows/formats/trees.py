@@ -3,14 +3,16 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import yaml
 
-from errata.resources import RepairRequestSpec
 from errata.written_yaml import NESTED, Source, YamlError
-from errata_cli.bulk.records import Parsed, Record, Unreadable, column
+from errata_cli.rows import headings
+from errata_cli.rows.fields import TEXTS
+from errata_cli.rows.records import Options, Parsed, Record, Unreadable, column
 from errata_cli.terminal import counted
 
 # Each one costs a pass over the file.
@@ -34,16 +36,16 @@ _JSON = json.JSONDecoder(
 def _wrapped(names: list[str], lists: dict[str, int]) -> str | None:
     """The name of its list, if a mapping is no row itself, as `kind: List` or `repairs:` are not.
 
-    `lists` has their lengths. Raises ValueError for a field that the rows would not get.
+    `lists` has the lengths of those that hold rows.
+    Raises ValueError for a field that the rows would not get.
     """
-    columns = set(map(column, names))
-    if {"question", "answer", "spec"} & columns or len(lists) != 1:
+    if {"question", "answer", "spec", "messages"} & set(map(column, names)) or len(lists) != 1:
         return None
     ((name, length),) = lists.items()
-    fields = RepairRequestSpec.model_fields.keys() - {"note"}
-    if column(name) in fields or not (length or len(names) == 1 or name == "items"):
+    fields = {name: headings.field_named(name) for name in names}
+    if fields[name] or not (length or len(names) == 1 or name == "items"):
         return None
-    if beside := columns & fields:
+    if beside := {field for field in fields.values() if field and field not in ("name", "note")}:
         raise ValueError(f"{min(beside)} stands beside the list of rows; give it in each row")
     return name
 
@@ -73,7 +75,11 @@ def parse_json(text: str) -> Parsed:
 
 def _json_records(value: Any, line: int) -> list[Record]:
     fields = value if isinstance(value, dict) else {}
-    lists = {name: len(each) for name, each in fields.items() if isinstance(each, list)}
+    lists = {
+        name: len(items)
+        for name, items in fields.items()
+        if isinstance(items, list) and not (items and isinstance(items[0], str))
+    }
     try:
         name = _wrapped(list(fields), lists)
     except ValueError as error:
@@ -88,15 +94,21 @@ def _next_object(text: str, start: int) -> int:
     return found.start() if found else len(text)
 
 
-def parse_yaml(text: str) -> Parsed:
+def parse_yaml(text: str, options: Options) -> Parsed:
     """A syntax error costs only its document or, in a plain list, its item."""
-    parsed = Parsed()
+    parsed, chosen = Parsed(), {column(name): role for name, role in options.columns.items()}
+
+    @cache
+    def is_text(key: str) -> bool:
+        role = chosen.get(column(key)) or headings.field_named(key) or key
+        return role in (*TEXTS, "paraphrases", "exclusions", "content", "text", "q", "a")
+
     for line, document in _pieces(text, r"---(?!\S)", 1):
-        records = _yaml_records(document, line)
+        records = _yaml_records(document, line, is_text)
         plain_list = re.match(r"(?:\s*(?:#.*|---)\n)*\s*- ", document)
         if plain_list and len(records) == 1 and records[0].problem:
             items = _pieces(document, "- ", line)
-            records = [each for first, item in items for each in _yaml_records(item, first)]
+            records = [row for first, item in items for row in _yaml_records(item, first, is_text)]
         parsed.add(*records)
     return parsed
 
@@ -108,8 +120,8 @@ def _pieces(text: str, opening: str, line: int) -> Iterator[tuple[int, str]]:
         line += piece.count("\n")
 
 
-def _yaml_records(text: str, first: int) -> list[Record]:
-    source = Source(text, first, typed=False)
+def _yaml_records(text: str, first: int, is_text: Callable[[str], bool]) -> list[Record]:
+    source = Source(text, first, is_text=is_text, typed=False)
     try:
         documents = list(source.documents())
     except YamlError as error:
@@ -120,7 +132,12 @@ def _yaml_records(text: str, first: int) -> list[Record]:
 def _rows_of(source: Source, node: yaml.Node) -> Iterator[Record]:
     pairs = node.value if isinstance(node, yaml.MappingNode) else ()
     named = [(key.value, value) for key, value in pairs if isinstance(key, yaml.ScalarNode)]
-    lists = {key: len(value.value) for key, value in named if isinstance(value, yaml.SequenceNode)}
+    lists = {
+        key: len(items.value)
+        for key, items in named
+        if isinstance(items, yaml.SequenceNode)
+        and not (items.value and isinstance(items.value[0], yaml.ScalarNode))
+    }
     try:
         # A name that is given twice is an error of the row that this then is.
         if len(dict(named)) == len(named) and (name := _wrapped(list(dict(named)), lists)):
