@@ -74,6 +74,8 @@ def _in_words(detail: ErrorDetails) -> str:
         return "there is no such field"
     if kind == "string_type" and not isinstance(given, dict | list | None):
         return "must be text; put it in quotes"
+    if kind == "bool_parsing":
+        return "must be true or false"
     if kind == "model_type":
         return "must hold fields, each on an indented line"
     if kind in ("too_long", "string_too_long") and isinstance(given, str):

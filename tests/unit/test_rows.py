@@ -89,9 +89,10 @@ ITEMS = "- question: A?\n  answer: a\n{}\n- question: Z?\n  answer: z\n"
         (TABLE, "B?,1,000,000", "more cells"),
         (TABLE, '"B?,b', "not closed"),
         (TABLE, "B?,#NAME?", "spreadsheet's error"),
-        (TABLE, "B?,b,perhaps", "approved: "),
+        (TABLE, "B?,b,perhaps", "approved: must be true or false"),
         (TABLE, f"B?,{'b' * 1001}", "answer: "),
         (LINES, '{"question": "B?", "answer": "b"', "not valid JSON"),
+        (LINES, '{"question": "B?", "answer": "b", "owner": "\\ud800"}', "half of a character"),
         (LINES, '"B?"', "must hold fields"),
         (LINES, '{"question": "B?", "answer": "b", "answer": "c"}', "given twice"),
         (LINES, '{"question": "B?", "answer": ["b"]}', "answer: "),
@@ -218,9 +219,10 @@ def test_a_column_without_a_heading_is_named(read):
     assert sheet.notices == ["f: ignoring column 2, which has no heading"]
 
 
-def test_stray_quotation_marks_spoil_only_their_own_lines(read):
+@pytest.mark.parametrize("delimiter", "\t,;")
+def test_stray_quotation_marks_spoil_only_their_own_lines(read, delimiter):
     text = 'question\tanswer\nBadge?\t"Made to last\nWho?\tIda\nHow wide?\t12"\nWhere?\tLeeds\n'
-    sheet = read(text, ".tsv")
+    sheet = read(text.replace("\t", delimiter))
     assert pairs(sheet) == [("Who?", "Ida"), ("Where?", "Leeds")]
     assert [problem.split(":")[0] for problem in sheet.problems] == ["f, line 2", "f, line 4"]
 

@@ -108,6 +108,14 @@ def test_a_merged_cell_holds_for_each_of_its_rows_and_hidden_rows_are_named(read
     assert sheet.notices == ["f: leaving out the rows that are hidden or filtered out: 4"]
 
 
+def test_a_header_of_two_rows_stops_the_import(read):
+    made = book(HEAD, [None, "Old", "New"], ["Capital?", "Sydney", "Canberra"])
+    made.active.merge_cells("A1:A2")
+    made.active.merge_cells("B1:C1")
+    sheet = read(saved(made))
+    assert (sheet.stopped, "merged cells" in sheet.problems[0]) == (True, True)
+
+
 def test_the_sheet_with_questions_is_read_and_two_need_a_choice(read):
     made = book(["Read me first"])
     for title, answer in (("Now", "new"), ("Old", "old")):

@@ -12,7 +12,7 @@ from errata.text import quote
 from errata_cli.rows import annotations, fields, headings
 from errata_cli.rows.fields import BadRow, Values
 from errata_cli.rows.formats import tables
-from errata_cli.rows.records import Parsed, Record, Unreadable, column
+from errata_cli.rows.records import Parsed, Record, UnclearColumns, column
 
 _PHASES = {phase.value: phase for phase in RepairPhase}
 
@@ -38,7 +38,7 @@ def _is_row(record: Record) -> bool:
 
 
 def of_file(label: str, parsed: Parsed, chosen: Mapping[str, str], more: Sequence[str]) -> Drafts:
-    """Raises Unreadable if the columns are unclear."""
+    """Raises UnclearColumns."""
     drafts, table = Drafts(notices=list(parsed.notices)), parsed.headings is not None
     records = [record for record in parsed.records if table or _is_row(record)]
     rows = [_by_text(record.fields) for record in records if record.fields]
@@ -103,7 +103,11 @@ def _roles(
     single = (headings.ANNOTATION, headings.IGNORE, *headings.LISTS)
     for role, count in Counter(roles.values()).items():
         if table and count > 1 and role not in single:
-            raise Unreadable(f"the header has {count} columns named {role}; keep one")
+            listed = ", ".join(quote(name, 40) for name in roles if roles[name] == role)
+            raise UnclearColumns(
+                f"the header has {count} columns named {role}: {listed}. Keep one, or choose it "
+                f"with --column '{role}=HEADING'"
+            )
     for heading, role in roles.items():
         if column(heading) in more:
             roles[heading] = headings.IGNORE

@@ -53,6 +53,8 @@ def read(cells: Mapping[str, Any], roles: Mapping[str, str], *, table: bool) -> 
         if role == headings.ANNOTATION:
             if (text := _as_text(value)) is None:
                 values.too_long.append(heading)
+            elif re.search("[\ud800-\udfff]", heading + text):
+                raise BadRow("an extra column holds half of a character, as a lone \\ud800")
             else:
                 values.annotations |= annotations.of_cell(heading, text)
             continue

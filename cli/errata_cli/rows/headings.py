@@ -123,7 +123,7 @@ def resolve(headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str
             continue
         if not MARKED.match(heading) and (name := _resembled(heading)):
             doubts.append(_doubt(heading, name, roles))
-        roles[heading] = PHASE if column(heading) == PHASE else ANNOTATION
+        roles[heading] = PHASE if column(heading) == PHASE else ANNOTATION if heading else IGNORE
     if doubts:
         raise UnclearColumns(". Also, ".join(doubts[:5]))
     for name, others in (("question", {"question"}), ("answer", _ANSWER_SOURCES)):
@@ -138,6 +138,7 @@ def resolve(headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str
 def _doubt(heading: str, name: str, roles: Mapping[str, str]) -> str:
     rival = next((other for other, role in roles.items() if role == name), None)
     why = f"competes with {quote(rival)}" if rival else f"looks like the field {name}"
+    heading = " ".join(heading.split())
     name = "paraphrases" if rival and name == "question" else name
     return (
         f"the column {quote(heading, 100)} {why}. Give --column '{name}={heading}' to use it so, "

@@ -16,7 +16,6 @@ from errata_cli.rows.records import (
     Parsed,
     Record,
     UnclearColumns,
-    Unreadable,
     column,
 )
 
@@ -82,7 +81,7 @@ def parse(text: str, options: Options) -> Parsed:
 
 def _cells(lines: list[str], at: int, delimiter: str, names: list[str]) -> Iterator[NumberedRow]:
     """After a broken row, reading goes on at the next line, so that it takes no others with it."""
-    open_quote, unquoted = False, delimiter == "\t" and not is_export(names)
+    open_quote, by_hand = False, not is_export(names)
     while at < len(lines):
         rest = (lines[index] for index in range(at, len(lines)))
         reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -93,11 +92,10 @@ def _cells(lines: list[str], at: int, delimiter: str, names: list[str]) -> Itera
         except csv.Error:
             # Most programs write TSV without quoting, and then a quotation mark is only text.
             cells, taken = lines[at].split("\t") if delimiter == "\t" else None, 1
-        spans = unquoted and any("\t" in cell and "\n" in cell for cell in cells or ())
-        if spans and all("\t" in line for line in lines[at : at + taken]):
+        if by_hand and taken > 1 and _are_rows(lines[at : at + taken], cells or [], delimiter):
             # Two stray quotation marks have joined rows. Those between them are sound.
             for index in range(at, at + taken):
-                cells = [cell.strip() for cell in lines[index].split("\t")]
+                cells = [cell.strip() for cell in lines[index].split(delimiter)]
                 sound = len(cells) == len(names) and '"' not in lines[index]
                 yield index + 1, cells if sound else None
             at += taken
@@ -107,6 +105,14 @@ def _cells(lines: list[str], at: int, delimiter: str, names: list[str]) -> Itera
             cells, open_quote = None, not open_quote
         yield at + 1, cells and [cell.strip() for cell in cells]
         at += taken
+
+
+def _are_rows(lines: list[str], cells: list[str], delimiter: str) -> bool:
+    """Whether lines that were read as one row look like a row each. Prose has commas, but hardly
+    a tab on every line, or a question mark before a comma on every line."""
+    mark = re.compile("\t" if delimiter == "\t" else rf"[?\uff1f]{re.escape(delimiter)}")
+    joined = any("\n" in cell and mark.search(cell) for cell in cells)
+    return joined and all(map(mark.search, lines))
 
 
 def is_export(names: Iterable[str]) -> bool:
@@ -125,7 +131,7 @@ def to_records(
     kept = {place: name for place, name in enumerate(names) if name and plain[place] not in dropped}
     for name, count in Counter(kept.values()).items():
         if count > 1:
-            raise Unreadable(f"the header has {count} columns named {name}; keep one")
+            raise UnclearColumns(f"the header has {count} columns named {name}; keep one")
     width = max(place for place, name in enumerate(names, 1) if name)
     parsed, unnamed = Parsed(unit=unit, headings=list(kept.values())), set[int]()
     for number, cells in rows:

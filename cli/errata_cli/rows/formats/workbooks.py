@@ -116,7 +116,20 @@ def _header(grid: _Grid, options: Options) -> int | None:
     return max(likeness, key=likeness.__getitem__) if any(likeness.values()) else None
 
 
+def _check_header(sheet: Any, grid: _Grid, header: int) -> None:
+    """Under a heading that spans "old" and "new", the first of the two would be read."""
+    filled = {place for number, row in grid.items() if number > header for place in row}
+    for merged in sheet.merged_cells.ranges:
+        if merged.min_row <= header <= merged.max_row:
+            wide = any(merged.min_col < place <= merged.max_col for place in filled)
+            if wide or grid.get(merged.max_row) != grid[header]:
+                raise UnclearColumns(
+                    f"the header has merged cells at {merged.coord}; give each column one heading"
+                )
+
+
 def _records(sheet: Any, grid: _Grid, header: int) -> Parsed:
+    _check_header(sheet, grid, header)
     hidden = {number for number, row in sheet.row_dimensions.items() if row.hidden} & grid.keys()
     numbers = sorted(number for number in grid.keys() - hidden if number > header)
     rows = ((number, _in_order(grid[number])) for number in numbers)
