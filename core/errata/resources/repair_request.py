@@ -6,7 +6,14 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from errata.resources.adapter_revision import RequestVersion, Thought
@@ -38,6 +45,7 @@ Application = Annotated[str, Field(max_length=42, pattern=r"^(\*|[a-z0-9]([-a-z0
 # With those that it inherits, a repair has no more than these either, so an export can hold them.
 MOST_PARAPHRASES, MOST_EXCLUSIONS = 32, 48
 
+_TIME: TypeAdapter[datetime] = TypeAdapter(AwareDatetime)
 _CONTEXT_LENGTH = 16000
 _LONG_CONTEXT = f"the messages can have at most {_CONTEXT_LENGTH} characters together"
 _LONG_DOCUMENTS = (
@@ -69,7 +77,8 @@ def _not_a_number(value: object) -> object:
         raise PydanticCustomError(
             "time", "must be a time with a zone, such as 2027-03-01T00:00:00Z"
         )
-    return value
+    # The API validates strictly, and JSON can write a time only as text.
+    return _TIME.validate_python(value) if isinstance(value, str) else value
 
 
 def apart_from(questions: list[str], others: list[str]) -> list[str]:
