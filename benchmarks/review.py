@@ -27,6 +27,7 @@ from pydantic import BaseModel
 from errata_gateway.history import History, tables
 from errata_gateway.history.database import Database
 from errata_gateway.history.entry import Entry
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.review import Decision, Item, Reviews, items, retention
 from errata_gateway.review.statistics import Plan
 from errata_gateway.settings import Settings
@@ -162,7 +163,7 @@ async def measure(url: str, records: int, waiting: int, runs: int) -> bool:
     database.engine.dispose()
     settings = Settings.model_validate({"ERRATA_KEYS": ".", "ERRATA_HISTORY": url})
     history = History(settings)
-    reviews = Reviews(history, None, settings)  # No call here makes a repair.
+    reviews = Reviews(history, None, settings, ResourceCache())  # No call here makes a repair.
     print(f"{database.engine.name}: {records:,} records and {waiting:,} waiting, {runs} runs")
     print(f"{'':30}{'median ms':>10}{'worst ms':>10}{'own CPU ms':>12}{'of the peer':>13}")
     items.SEED_DELAY = 0, 0

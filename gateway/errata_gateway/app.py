@@ -18,6 +18,7 @@ from errata_gateway.api import (
     review,
     tickets,
     tuning,
+    usage,
 )
 from errata_gateway.api.guards import Guards
 from errata_gateway.monitoring.exchange import Recorder
@@ -39,6 +40,7 @@ def create(services: Services) -> FastAPI:
     app.include_router(history.router(services), dependencies=for_clients)
     app.include_router(tickets.router(services), dependencies=for_clients)
     app.include_router(repairs.router(services), dependencies=for_reviewers)
+    app.include_router(usage.router(services), dependencies=for_reviewers)
     app.include_router(tuning.router(services), dependencies=for_reviewers)
     app.include_router(review.router(services), dependencies=for_reviewers)
     app.include_router(decisions.router(services, guards))

@@ -13,6 +13,7 @@ from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.repairs.expiry import Expiry
 from errata_gateway.repairs.feedback import FeedbackRepairs
 from errata_gateway.repairs.service import RepairService
+from errata_gateway.repairs.usage import Usage
 from errata_gateway.resources.cache import ResourceCache, ResourceWriter
 from errata_gateway.resources.engines import Engines, connect
 from errata_gateway.review import Reviews
@@ -36,6 +37,7 @@ class Services:
     history: History | None
     repairs: RepairService
     feedback_repairs: FeedbackRepairs
+    usage: Usage
     reviews: Reviews | None
     """None with the history off."""
     scorer: Scorer
@@ -68,16 +70,19 @@ async def start(
         repairs = RepairService(cache, writer, history, checker.reader)
         feedback_repairs = FeedbackRepairs(cache, repairs, checker, settings.waiting_repairs)
         expiry = Expiry(cache, repairs, history, settings)
+        usage = Usage(cache, history)
         reviews, work = None, [keys.follow(), routers.follow(), expiry.keep(), repairs.log.keep()]
         if history:
             stack.push_async_callback(history.close)
             stack.push_async_callback(repairs.log.flush)
+            stack.push_async_callback(usage.close)
             feedback_repairs.keep_evidence(history)
             reviews = Reviews(history, feedback_repairs, settings, cache)
             stack.push_async_callback(reviews.close)
-            metrics.registry.register(figures := Figures(cache, history, reviews, settings))
+            metrics.registry.register(figures := Figures(cache, history, reviews, usage, settings))
             stack.push_async_callback(figures.close)
             work += [history.keep(), feedback_repairs.deliver_queued(history), reviews.keep()]
+            work.append(usage.keep())
         scorer = Scorer(cache, engines, reviews)
         stack.push_async_callback(scorer.close)
         work.append(scorer.calibrations.keep())
@@ -96,6 +101,7 @@ async def start(
             history=history,
             repairs=repairs,
             feedback_repairs=feedback_repairs,
+            usage=usage,
             reviews=reviews,
             scorer=scorer,
             holds=holds,

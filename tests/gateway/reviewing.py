@@ -70,4 +70,6 @@ async def records(gateway, **query):
 async def stored(gateway):
     """Every row of every table, as text."""
     queries = [sa.select(table) for table in tables.metadata.sorted_tables]
-    return str(await gateway.services.history.query(lambda db: list(map(db.read, queries))))
+    found = await gateway.services.history.query(lambda db: list(map(db.read, queries)))
+    # A row's own text form leaves out the middle of a long value.
+    return str([tuple(row) for rows in found for row in rows])

@@ -2,15 +2,18 @@ import asyncio
 
 import psycopg
 
+from tests.gateway.test_erasure import *  # noqa: F403
 from tests.gateway.test_feedback import *  # noqa: F403
 from tests.gateway.test_history import *  # noqa: F403
 from tests.gateway.test_history import questions
+from tests.gateway.test_privacy import *  # noqa: F403
 from tests.gateway.test_review_holds import *  # noqa: F403
 from tests.gateway.test_review_machine import test_the_queue_follows_its_model  # noqa: F401
 from tests.gateway.test_review_queue import *  # noqa: F403
 from tests.gateway.test_review_retention import *  # noqa: F403
 from tests.gateway.test_review_seeds import *  # noqa: F403
 from tests.gateway.test_tuning import test_the_export_has_only_what_may_be_trained_on  # noqa: F401
+from tests.gateway.test_usage import *  # noqa: F403
 
 
 async def test_connections_that_the_server_has_dropped_are_made_again(gateway, history_url):

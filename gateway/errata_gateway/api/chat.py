@@ -11,7 +11,7 @@ from errata.resources import ModelSource
 from errata.scopes import Decision
 from errata_gateway.api.guards import Guards
 from errata_gateway.chat.reply import Reply, Stream
-from errata_gateway.chat.service import Call, ChatService
+from errata_gateway.chat.service import Call
 from errata_gateway.protocols.codec import Codec
 from errata_gateway.protocols.events import Failure, WholeEvent
 from errata_gateway.protocols.openai import OpenAiCodec
@@ -32,7 +32,8 @@ def add_route(app: FastAPI, services: Services, guards: Guards) -> None:
         if not isinstance(name := body.get("model"), str):
             raise HttpError(400, "invalid_value", "`model` must be a model's name.", "model")
         model = services.cache.model_named(name)
-        return ChatResponse(services.chat, request, model, OpenAiCodec(body), reservation)
+        request.state.exchange.model = model.name
+        return ChatResponse(services, request, model, OpenAiCodec(body), reservation)
 
 
 class ChatResponse(Response):
@@ -40,7 +41,7 @@ class ChatResponse(Response):
 
     def __init__(
         self,
-        chat: ChatService,
+        services: Services,
         request: Request,
         model: ModelSource,
         codec: Codec,
@@ -48,8 +49,7 @@ class ChatResponse(Response):
     ) -> None:
         super().__init__()
         state = request.state
-        state.exchange.model = model.name
-        self._chat = chat
+        self._chat, self._usage = services.chat, services.usage
         self._codec = codec
         self._call = Call(
             codec.request, model, state.caller, request.headers, state.exchange, reservation
@@ -65,6 +65,8 @@ class ChatResponse(Response):
 
     async def _answer(self, send: Send) -> None:
         async with self._chat.serve(self._call) as reply:
+            if reply.decision.route and reply.transcript.choices:
+                self._usage.hit(reply.decision.route)
             if isinstance(reply.content, WholeEvent):
                 await self._send_whole(send, reply, reply.content)
                 return

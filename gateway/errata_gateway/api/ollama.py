@@ -36,8 +36,9 @@ def router(services: Services) -> APIRouter:
             # The last words are Ollama's own, for clients that match on them.
             message = f"The model {model.name} does not support thinking."
             raise HttpError(400, "invalid_value", message, "think")
+        request.state.exchange.model = model.name
         codec = OllamaCodec(asked, {"model": model.name} | body)
-        return ChatResponse(services.chat, request, model, codec, reservation)
+        return ChatResponse(services, request, model, codec, reservation)
 
     @routes.post("/chat")
     async def chat(request: Request) -> Response:

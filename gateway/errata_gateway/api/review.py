@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StrictBool
 
 from errata_gateway.history.database import Page
 from errata_gateway.review import Reviews
-from errata_gateway.review.eraser import Eraser
+from errata_gateway.review.erasure.eraser import Eraser
 from errata_gateway.review.statistics import Plan
 from errata_gateway.review.values import Decision, Erasure, Search, Seed, Word
 from errata_gateway.services import Services

@@ -295,6 +295,11 @@ class Database:
         made = {"queued": None, "repair": given.repair, "request": given.request}
         self.write(sa.update(feedback).where(_same(given)).values(made))
 
+    def replaced(self, uid: str, *, repair: str, request: str) -> None:
+        """Moves the flags of a request to the one that has taken its place."""
+        moved = sa.update(feedback).where(feedback.c.request == uid)
+        self.write(moved.values(repair=repair, request=request))
+
     def oldest(self) -> float:
         """What was made before this time has expired, even if it is yet to be deleted."""
         return time.time() - self.seconds

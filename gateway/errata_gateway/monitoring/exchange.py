@@ -23,6 +23,8 @@ _HEADER = "x-request-id"
 _PROXY_ID = re.compile(r"[0-9a-fA-F-]{32,36}")
 _PARAMETER = re.compile(r"\{(\w+)[^}]*\}")
 _NAME = re.compile(r"[\w.-]{1,253}", re.ASCII)
+# With one of these, any holder of the shared key can read that conversation.
+_SECRET_PARAMETERS = ("completion", "ticket")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 _PROBES = {"/healthz", "/readyz", "/metrics"}
 _CLIENT_LEFT = 499
@@ -124,6 +126,8 @@ class Recorder:
         held = self._cache.models, self._cache.requests, self._cache.revisions
 
         def named(parameter: re.Match[str]) -> str:
+            if parameter[1] in _SECRET_PARAMETERS:
+                return parameter[0]
             given = str(scope.get("path_params", {}).get(parameter[1], ""))
             known = status < 400 or any(given in resources for resources in held)
             return given if known and _NAME.fullmatch(given) else "(unknown)"

@@ -14,6 +14,7 @@ from prometheus_client.registry import Collector
 
 from errata_gateway.history import History
 from errata_gateway.history.tables import feedback
+from errata_gateway.repairs.usage import Usage
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.review import Reviews
 from errata_gateway.review.values import Verdict
@@ -26,6 +27,7 @@ PATIENCE_SECONDS = 1.0
 # A reading is kept this many times as long as it took, so scrapes cost the database little.
 _THRIFT = 50
 _LEAST_SECONDS, _MOST_SECONDS = 1.0, 120.0
+_UNUSED_SECONDS = 30 * 86_400
 _QUEUED = sa.select(sa.func.count()).where(feedback.c.queued.is_not(None))
 
 
@@ -56,13 +58,20 @@ class _Reading:
 
 class Figures(Collector):
     def __init__(
-        self, cache: ResourceCache, history: History, reviews: Reviews, settings: Settings
+        self,
+        cache: ResourceCache,
+        history: History,
+        reviews: Reviews,
+        usage: Usage,
+        settings: Settings,
     ) -> None:
+        self._usage = usage
         self._cache = cache
         self._history = history
         self._reviews = reviews
         self._most_tasks = settings.review_waiting
-        self._readings = [_Reading(each) for each in (self._feedback, self._queues, self._quality)]
+        reads = self._feedback, self._unused, self._queues, self._quality
+        self._readings = [_Reading(read) for read in reads]
 
     async def refresh(self) -> None:
         """Before a scrape. What takes longer than a moment is there for the next one."""
@@ -105,6 +114,17 @@ class Figures(Collector):
         ((queued,),) = await self._history.query(lambda database: database.read(_QUEUED))
         meaning = "Feedback whose RepairRequest is yet to be made."
         return [GaugeMetricFamily("errata_feedback_queued", meaning, queued)]
+
+    async def _unused(self) -> list[Metric]:
+        served = list(filter(self._cache.route_of, self._cache.requests.values()))
+        uses, since = await self._usage.of(served), time.time() - _UNUSED_SECONDS
+        idle = Counter(
+            repair.spec.model for repair in served if (uses[repair.name].last_hit or 0) < since
+        )
+        unused = _by_model("errata_repairs_unused", "Served repairs with no hit in 30 days.")
+        for model in self._cache.models:
+            unused.add_metric([model], idle[model])
+        return [unused]
 
     async def _queues(self) -> list[Metric]:
         tasks = _by_model("errata_review_tasks", "First reviews that are yet to be done.")

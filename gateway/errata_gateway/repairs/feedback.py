@@ -40,6 +40,7 @@ class FeedbackRepairs:
         self._checker = checker
         self._most_waiting = most_waiting
         self._one_at_a_time = asyncio.Lock()
+        self._history: History | None = None
 
     @property
     def ready(self) -> bool:
@@ -70,7 +71,7 @@ class FeedbackRepairs:
                 drafted = await draft(flag, sender, self._cache, self._checker)
                 request = await self._request_for(flag, drafted, sender, completion)
         except (HttpError, TimeoutError, ValidationError) as error:
-            log.warning("No request was made for the completion %s: %r", completion, error)
+            log.warning("No request was made for a flag of %s: %r", sender, error)
             # What is invalid would otherwise block the queue for ever.
             refused = isinstance(error, HttpError) and error.status == 422
             return refused or isinstance(error, ValidationError), None
@@ -96,7 +97,7 @@ class FeedbackRepairs:
             if sender_of(request):
                 history.record_evidence(request)
 
-        self._cache.on_request = keep
+        self._history, self._cache.on_request = history, keep
         for request in self._cache.requests.values():
             keep(request)
 
@@ -141,7 +142,14 @@ class FeedbackRepairs:
             if (sender_of(request) == sender or spec.approved) and _replaces(spec, request):
                 with suppress(HttpError):  # Someone has just changed it, so it stays.
                     await self._service.discard(sender, request, "replace flag")
+                    await self._move_flags(request, created)
         return created
+
+    async def _move_flags(self, old: RepairRequest, new: RepairRequest) -> None:
+        """So that they get a request again if the new one is erased with its conversation."""
+        if self._history:
+            place = {"repair": new.name, "request": new.metadata.uid}
+            await self._history.query(lambda db: db.replaced(old.metadata.uid, **place))
 
     def _with_whole_conversation(self, flag: Flag, sender: str) -> list[RepairRequest]:
         """The sender's earlier flags that hold this very conversation and name no application."""

@@ -18,7 +18,7 @@ from errata_gateway.history.database import Database, Page
 from errata_gateway.repairs.feedback import FeedbackRepairs
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.review import items, queue, records, repaired, retention, seeds, statistics
-from errata_gateway.review.eraser import Eraser
+from errata_gateway.review.erasure.eraser import Eraser
 from errata_gateway.review.intake import Intake
 from errata_gateway.review.sessions import Sessions
 from errata_gateway.review.statistics import Backlog, Capacity, Plan, Quality, Team

@@ -1,6 +1,6 @@
 """One answer, as scoring sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from errata.resources import ModelSource
@@ -9,6 +9,7 @@ from errata_gateway.history.entry import Entry, entry
 from errata_gateway.protocols.quotation import quotation
 from errata_gateway.protocols.request import ChatRequest, Json
 from errata_gateway.protocols.transcript import Transcript
+from errata_gateway.repairs.usage_questions import match_of
 from errata_gateway.scoring.versions import Version, version
 from errata_gateway.web.keys import Caller
 
@@ -31,7 +32,8 @@ class Answer:
     @cached_property
     def entry(self) -> Entry:
         said = self.decision, self.transcript
-        return entry(self.caller, self.model, self.request, *said, self.request_id, self.question)
+        made = entry(self.caller, self.model, self.request, *said, self.request_id, self.question)
+        return replace(made, match=match_of(self.decision, self.question))
 
     @cached_property
     def version(self) -> Version:

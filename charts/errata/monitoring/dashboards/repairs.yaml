@@ -8,6 +8,10 @@ rows:
         about: Repairs that are being served.
         queries:
           accepted: sum(max by (model) (errata_repairs{$models, phase="Accepted"}))
+      - title: Unused
+        about: Served repairs that have answered nobody in 30 days. The console says which.
+        queries:
+          unused: sum(max by (model) (errata_repairs_unused{$models}))
       - title: Under way
         about: Pending, Grounding, Training or Validating.
         queries:

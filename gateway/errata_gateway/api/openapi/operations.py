@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from errata import dataset
 from errata.resources import AdapterRevision, RepairRequest, RepairRequestSpec
 from errata.resources.tuning import TuningSettings
-from errata_gateway.api import review
+from errata_gateway.api import review, usage
 from errata_gateway.api.decisions import DecisionsQuery
 from errata_gateway.api.feedback import Rating
 from errata_gateway.api.history import HistoryQuery
@@ -97,6 +97,18 @@ OPERATIONS = [
               AdapterRevision),
     Operation("POST /v1/revisions/{name}/withdraw", "withdraw_revision", ADMIN,
               "Roll a revision back", AdapterRevision),
+
+    Operation("GET /v1/repairs/{name}/usage", "get_usage", REVIEWER,
+              "A repair's hits, near matches and rewordings", usage.RepairUsage,
+              query=usage.LimitQuery),
+    Operation("GET /v1/usage", "list_usage", REVIEWER, "Repairs' hits, the most used first",
+              usage.Uses, query=usage.UsageQuery),
+    Operation("GET /v1/near-matches", "list_near_matches", REVIEWER,
+              "Questions that almost reached a repair", Listing[usage.Match],
+              query=usage.MatchesQuery),
+    Operation("GET /v1/flagged", "list_flagged", REVIEWER,
+              "The most flagged questions that have no repair", Listing[usage.Flagged],
+              query=usage.FlaggedQuery),
 
     Operation("GET /v1/risk", "list_standings", REVIEWER, "Whether each model's risk is calibrated",
               Listing[Standing]),

@@ -1,14 +1,15 @@
-"""Erasure: finding someone's conversations, showing what would go, and deleting it."""
+"""The steps of a search, a preview and an erasure."""
 
 import asyncio
 
+from errata.repair.flags import sender_of
 from errata.resources import RepairRequest
 from errata_gateway.history import History
 from errata_gateway.history.access_log import AccessLog
-from errata_gateway.repairs.feedback import SENDER_LABEL, FeedbackRepairs
-from errata_gateway.review import erasing
+from errata_gateway.repairs.feedback import FeedbackRepairs
+from errata_gateway.review.erasure import queries
+from errata_gateway.review.erasure.search import search
 from errata_gateway.review.intake import Intake
-from errata_gateway.review.search import search
 from errata_gateway.review.values import Erased, Erasure, Found, Search
 
 # For a write that another replica began before the erasure was recorded.
@@ -37,32 +38,32 @@ class Eraser:
         """What `erase` would delete now."""
         await self._access.record(actor, "preview erasure", erasure.for_log())
         await self._catch_up()
-        counts = await self._query(lambda database: erasing.count(database, erasure))
+        counts = await self._query(lambda database: queries.count(database, erasure))
         return Erased(*counts, [request.name for request in await self._requests(erasure)])
 
     async def erase(self, actor: str, erasure: Erasure) -> Erased:
         """Safe to repeat. The RepairRequests go first, as only the rows say which they are."""
         await self._catch_up()
-        logged = await self._query(lambda database: erasing.begin(database, actor, erasure))
+        logged = await self._query(lambda database: queries.begin(database, actor, erasure))
         await asyncio.sleep(_REPLICA_SECONDS)
         requests = await self._requests(erasure)
-        await self._query(lambda database: erasing.record_repairs(database, requests))
+        await self._query(lambda database: queries.record_repairs(database, requests))
         for request in requests:
-            await self._flags.remove(request)
+            await self._flags.remove(request, actor)
         await self._catch_up()
-        await self._query(lambda database: erasing.erase_feedback(database, erasure))
+        await self._query(lambda database: queries.erase_feedback(database, erasure))
         entries = items = 0
-        while any(counts := await self._query(lambda db: erasing.erase_some(db, erasure))):
+        while any(counts := await self._query(lambda db: queries.erase_some(db, erasure))):
             entries, items = entries + counts[0], items + counts[1]
         await self.keep_others_flags({request.metadata.uid: request for request in requests})
         erased = Erased(entries, items, [request.name for request in requests])
-        await self._query(lambda database: erasing.finish(database, logged, erased.for_log()))
+        await self._query(lambda database: queries.finish(database, logged, erased.for_log()))
         return erased
 
     async def keep_others_flags(self, removed: dict[str, RepairRequest]) -> None:
         """Gives the flags that had joined an erased request one that is made of their own text."""
-        await self._query(lambda database: erasing.requeue_edits(database, removed))
-        queued = await self._query(lambda database: erasing.requeue_flags(database, removed))
+        await self._query(lambda database: queries.requeue_edits(database, removed))
+        queued = await self._query(lambda database: queries.requeue_flags(database, removed))
         for given in queued[:_MOST_DELIVERED] if self._flags.ready else ():
             if (await self._flags.deliver(self._history, given, _DELIVERY_SECONDS)).queued:
                 break
@@ -75,13 +76,10 @@ class Eraser:
         """Those that were made from the conversations, or from the owner's ratings of others."""
         origins = [] if erasure.keep_repairs else self._flags.origins()
         completions = {completion for _, completion in origins}
-        covered = await self._query(lambda db: erasing.among(db, erasure, completions))
+        covered = await self._query(lambda db: queries.among(db, erasure, completions))
         return [
             request
             for request, completion in origins
-            if completion in covered or (erasure.whole_owner and _sender(request) == erasure.owner)
+            if completion in covered
+            or (erasure.whole_owner and sender_of(request) == erasure.owner)
         ]
-
-
-def _sender(request: RepairRequest) -> str | None:
-    return (request.metadata.labels or {}).get(SENDER_LABEL)

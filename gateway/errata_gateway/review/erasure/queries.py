@@ -8,7 +8,8 @@ import orjson
 import sqlalchemy as sa
 
 from errata.resources import RepairRequest
-from errata.text import normalise, same_answer
+from errata.scopes import serves
+from errata.text import same_answer, same_question
 from errata_gateway.history import erasures, tables
 from errata_gateway.history.access_log import ERASE, note
 from errata_gateway.history.database import Database, Feedback, of_user
@@ -16,9 +17,11 @@ from errata_gateway.history.questions import question_of
 from errata_gateway.history.tables import completions, decisions, feedback, items, outbox, texts
 from errata_gateway.repairs.flag import flag_of
 from errata_gateway.review import queue
+from errata_gateway.review.erasure.search import item_of_user
 from errata_gateway.review.retention import AT_ONCE, delete_some
-from errata_gateway.review.search import item_of_user
 from errata_gateway.review.values import Erasure, Json
+from errata_gateway.routing.standalone import question_in
+from errata_gateway.web.keys import application_of
 
 Condition = sa.ColumnElement[bool]
 
@@ -179,5 +182,8 @@ def _stays_approved(request: RepairRequest | None, entry: Json, answer: str | No
     spec, phase = request.spec, request.phase
     if spec.withdrawn or spec.expires or (phase and phase.retired):
         return False
-    same_question = normalise(question_of(entry) or "") == normalise(spec.question)
-    return same_question and same_answer(answer, request.answer)
+    # The new request must not reach anyone whom the approver had left out.
+    if spec.context or not serves(spec.applications, application_of(entry["owner"])):
+        return False
+    question = question_in(question_of(entry) or "")
+    return same_question(question, spec.question) and same_answer(answer, request.answer)

@@ -1,0 +1,162 @@
+"""The matches and the flags that still need a person. Every function blocks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import orjson
+
+from errata.approval import cleared, waits
+from errata.repair import identity
+from errata.resources import RepairRequest
+from errata.scopes import audience
+from errata_gateway.history.database import Database, Row
+from errata_gateway.history.questions import question_of
+from errata_gateway.repairs import usage_queries
+from errata_gateway.repairs.usage_questions import key
+from errata_gateway.routing.standalone import question_in
+from errata_gateway.web.keys import application_of
+
+_MOST_NOTES = 5
+_REPLY_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Match:
+    repair: str
+    question: str
+    count: int
+    last_asked: float
+    score: float | None
+    """For a near match, how like the repair's question it is, from 0 to 1."""
+    reason: str
+    """The router's."""
+
+
+@dataclass(frozen=True)
+class Flagged:
+    model: str
+    question: str
+    count: int
+    last_flagged: float
+    notes: list[str]
+    answers: list[str]
+    """Those that the senders proposed."""
+    applications: list[str]
+    reply: str
+    """The start of the last reply that was flagged."""
+    completion: str
+    waiting: list[str]
+    """The RepairRequests of its flags that wait for approval."""
+
+
+class Repairs:
+    """The requests as they were at one moment, which a thread may read."""
+
+    def __init__(
+        self, requests: Iterable[RepairRequest], served: Collection[str], keys: dict[str, str]
+    ) -> None:
+        """`served` has UIDs. `keys` remembers the keys of wordings from one list to the next."""
+        self.by_uid = {request.metadata.uid: request for request in requests}
+        self.by_name = {request.name: request for request in self.by_uid.values()}
+        self._served = served
+        self._keys = keys
+
+    def in_force(self, request: RepairRequest | None) -> bool:
+        """Whether it is served, or is on its way with nothing left for a person to do."""
+        if request is None or request.spec.withdrawn:
+            return False
+        under_way = cleared(request) and not (request.phase and request.phase.finished)
+        return request.metadata.uid in self._served or under_way
+
+    def with_wording(self, model: str, question: str) -> list[RepairRequest]:
+        """Those in force that answer this question in any conversation."""
+        return self._by_wording.get((model, key(question)), [])
+
+    @cached_property
+    def _by_wording(self) -> dict[tuple[str, str], list[RepairRequest]]:
+        known, found = dict(self._keys), defaultdict(list)
+        self._keys.clear()
+        for request in filter(self.in_force, self.by_uid.values()):
+            for wording in () if request.spec.context else identity.wordings(request):
+                self._keys[wording] = its_key = known.get(wording) or key(wording)
+                found[request.spec.model, its_key].append(request)
+        return found
+
+
+def matches(
+    database: Database, repairs: Repairs, uid: str | None, model: str | None, *, routed: bool
+) -> Iterator[Match]:
+    """The most asked first."""
+    for found in usage_queries.match_groups(database, uid, routed=routed):
+        request = repairs.by_uid.get(found.request)
+        if request is None or model not in (None, request.spec.model):
+            continue
+        if uid is None and not repairs.in_force(request):
+            continue
+        usual = usage_queries.usual_match(database, found, routed=routed)
+        if usual and not _settled(request, usual["question"], repairs):
+            yield Match(repair=request.name, count=found.times, last_asked=found.last, **usual)
+
+
+def _settled(request: RepairRequest, question: str, repairs: Repairs) -> bool:
+    """Whether the question has since become a wording, of any repair, or been barred."""
+    barred = (*request.spec.exclusions, *(request.status.inherited_exclusions or ()))
+    named = (*identity.wordings(request), *barred)
+    if key(question) in {key(form) for text in named for form in (text, question_in(text))}:
+        return True
+    applications = audience(request.spec.applications) or (None,)
+    return _cover(repairs.with_wording(request.spec.model, question), applications)
+
+
+def _cover(requests: Iterable[RepairRequest], applications: Iterable[str | None]) -> bool:
+    """Whether each application is served by one of the requests. None stands for any other key."""
+    audiences = [audience(request.spec.applications) for request in requests]
+    return all(any(not named or name in named for named in audiences) for name in applications)
+
+
+def flagged(database: Database, repairs: Repairs, model: str | None) -> Iterator[Flagged]:
+    """The most flagged first."""
+    for found in usage_queries.flag_groups(database, model):
+        flags = usage_queries.latest_flags(database, found)
+        if flags and (shown := _shown(database, repairs, found, flags)):
+            yield shown
+
+
+def _shown(
+    database: Database, repairs: Repairs, found: Row, flags: Sequence[Row]
+) -> Flagged | None:
+    entry = usage_queries.entry(database, flags[0].completion)
+    if entry is None:
+        return None
+    question = question_in(question_of(entry) or "")
+    applications = {application_of(flag.owner) for flag in flags}
+    requests = [request for flag in flags if (request := repairs.by_uid.get(flag.request))]
+    # An approver may have reworded the question, so the flags' own requests count too.
+    answering = [
+        *filter(repairs.in_force, requests),
+        *repairs.with_wording(entry["model"], question),
+    ]
+    # A complaint about a repair's own answer is not about a question that lacks one.
+    if _cover(answering, applications) or repairs.in_force(repairs.by_name.get(entry["repair"])):
+        return None
+    ratings = [orjson.loads(flag.document) for flag in flags]
+    return Flagged(
+        model=entry["model"],
+        question=question,
+        count=found.times,
+        last_flagged=found.last,
+        notes=_distinct(rating["note"] for rating in ratings)[:_MOST_NOTES],
+        answers=_distinct(rating["answer"] for rating in ratings)[:_MOST_NOTES],
+        applications=sorted(_distinct(applications)),
+        reply=entry["answer"][:_REPLY_CHARACTERS],
+        completion=entry["id"],
+        waiting=_distinct(
+            request.name for request in requests if waits(request) and not request.spec.withdrawn
+        ),
+    )
+
+
+def _distinct(texts: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, texts)))

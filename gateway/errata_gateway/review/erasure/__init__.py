@@ -1,0 +1,1 @@
+"""Erasure: the search for a person's conversations, its preview, and their deletion."""
