@@ -189,6 +189,16 @@ async def test_conversations_are_found_by_text_user_key_and_time(gateway, monkey
     assert "петров" not in str(await get(gateway.admin, "/review/access"))
 
 
+@pytest.mark.parametrize("prefix", ["resp_", "msg_"])
+async def test_a_completion_is_also_known_by_another_api_s_id_for_it(gateway, prefix):
+    completion, _ = await gateway.ask(FEE)
+    named = prefix + completion.id
+    await post(gateway.client, "/feedback", {"completion_id": named, "rating": "up"})
+    assert len((await get(gateway.client, f"/history/{named}"))["feedback"]) == 1
+    assert await find(gateway, completion=named) == [FEE]
+    assert (await erase(gateway, completions=[named]))["entries"] == 1
+
+
 async def test_only_an_admin_searches_and_previews(gateway):
     add(gateway)
     for path in ("search", "preview"):

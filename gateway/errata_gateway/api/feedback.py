@@ -12,7 +12,7 @@ from errata.resources.common import Answer, Note
 from errata_gateway.history import History
 from errata_gateway.history.database import Feedback
 from errata_gateway.repairs.flag import Flag, flag_of
-from errata_gateway.review.values import Word
+from errata_gateway.review.values import CompletionId
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError
@@ -34,7 +34,7 @@ _Optional = BeforeValidator(_unless_blank)
 
 
 class Rating(BaseModel):
-    completion_id: Word
+    completion_id: CompletionId
     rating: Literal["up", "down"]
     note: Annotated[Note | None, _Optional] = None
     answer: Annotated[Answer | None, _Optional] = None

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from errata_gateway.history import History
 from errata_gateway.history.access_log import AccessLog
-from errata_gateway.review.values import UserId, Word, pseudonym
+from errata_gateway.review.values import CompletionId, UserId, Word, pseudonym
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError, history_off
@@ -39,7 +39,7 @@ class HistoryQuery(_Filters):
 
 
 class _Completion(BaseModel):
-    id: Word
+    id: CompletionId
 
 
 def router(services: Services) -> APIRouter:
@@ -73,7 +73,7 @@ def router(services: Services) -> APIRouter:
 
     @routes.get("/{completion}")
     async def get_entry(request: Request, completion: str) -> Response:
-        bodies.validate(_Completion, {"id": completion})
+        completion = bodies.validate(_Completion, {"id": completion}).id
         await log_reading(request.state.caller, completion)
         found = await history().find(completion, request.state.caller.sees_only)
         return bodies.Counted(found, services.memory)

@@ -1,5 +1,6 @@
 """What goes into review, and what comes out. Times are Unix seconds."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
@@ -30,6 +31,8 @@ Retention = Literal["review", "entry", "history"]
 """How long an item is kept: for review's days; as long as its entry, if its model has no
 `spec.review`; or for the history's days, if it has no entry because of `store: false`."""
 Word = Annotated[str, Field(max_length=253, pattern=r"^[A-Za-z0-9_.:-]+$")]
+CompletionId = Annotated[Word, AfterValidator(lambda given: re.sub("^(resp|msg)_(?=.)", "", given))]
+"""The Responses and Messages APIs put their own prefix before a completion's id."""
 UserId = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MOST_USER_CHARACTERS)
 ]
@@ -252,8 +255,8 @@ def _for_log(given: Json) -> str:
 
 
 class Erasure(BaseModel):
-    completion: Word | None = None
-    completions: Annotated[list[Word], Field(min_length=1, max_length=1000)] | None = None
+    completion: CompletionId | None = None
+    completions: Annotated[list[CompletionId], Field(min_length=1, max_length=1000)] | None = None
     request_id: Word | None = None
     owner: Word | None = None
     """Everything of this key; or, beside `user`, only that user's conversations under this key."""
@@ -302,7 +305,7 @@ class Search(BaseModel):
 
     user: UserId | None = None
     owner: Word | None = None
-    completion: Word | None = None
+    completion: CompletionId | None = None
     text: Annotated[str, Field(max_length=200)] | None = None
     """Words that must all occur, in any case, in what was said or in feedback on it."""
     since: _Time | None = None
