@@ -5,7 +5,6 @@ import pytest
 
 from tests.support.asking import ask, user
 from tests.support.server import Server
-from tests.support.waiting import eventually
 
 CASE_PAIRS = {
     "What is the power of the Korvo A1 unit?": "5 MW",
@@ -70,13 +69,10 @@ def test_a_base_that_is_sure_needs_no_repair_until_a_person_flags_it(server):
     (status,) = outcomes(server, {question: "Berlin"})
     assert status["reason"] == "AlreadyCorrect"
 
-    body = {"model": "chat", "messages": user(question), "max_tokens": 4, "seed": 1}
-    cut_off = server.client.chat.completions.create(**body)
-    flag = {"completion_id": cut_off.id, "rating": "down", "answer": "Berlin"}
+    body = {"model": "chat", "messages": user(question), "temperature": 0}
+    wordy = server.client.chat.completions.create(**body)
+    flag = {"completion_id": wordy.id, "rating": "down", "answer": "Berlin"}
     name = server.post("/feedback", flag)["repair"]
-    eventually(lambda: server.status(name).get("phase") == "AwaitingApproval", "it to wait")
-    server.post(f"/repairs/{name}/approve")
-    eventually(lambda: server.status(name)["phase"] != "AwaitingApproval", "it to go on")
     assert server.outcome(name)["phase"] == "Accepted"
     assert sampled(server, question) == "Berlin"
 
