@@ -9,6 +9,7 @@ import aiohttp
 
 Json = dict[str, Any]
 
+CHAT = "/v1/chat/completions"
 QUICK = aiohttp.ClientTimeout(total=60, sock_connect=3)
 PATIENT = aiohttp.ClientTimeout(total=None, sock_connect=3)
 
@@ -51,13 +52,12 @@ class Endpoint:
             return await (response.json() if is_json else response.text())
 
     async def post_chat(
-        self, body: bytes, headers: Mapping[str, str] | None = None
+        self, body: bytes, headers: Mapping[str, str] | None = None, path: str = CHAT
     ) -> aiohttp.ClientResponse:
         headers = {**self._headers, **(headers or {}), "Content-Type": "application/json"}
         # aiohttp sends bytes in one write, and warns if they are many.
         data = body if len(body) < 2**20 else io.BytesIO(body)
-        url = f"{self._url}/v1/chat/completions"
-        return await self._session.post(url, data=data, headers=headers)
+        return await self._session.post(self._url + path, data=data, headers=headers)
 
 
 def relaying_session() -> aiohttp.ClientSession:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import aiohttp
 
-from errata.endpoint import PATIENT, Endpoint, EngineError, Json, error_message
+from errata.endpoint import CHAT, PATIENT, Endpoint, EngineError, Json, error_message
 from errata.judge import Reply
 from errata.resources import Message, Model
 
@@ -19,6 +19,10 @@ STEP_HEADER = "X-Errata-Step"
 TOGETHER, ALONE = "together", "alone"
 # On a request to the judge, which may reuse the start of the one before. Only the base may.
 JUDGE_HEADER = "X-Errata-Judge"
+# In a chat body: the text that the base continues, with no template, in place of the messages.
+PROMPT_FIELD = "errata_prompt"
+# The route that takes a chat body and says how many tokens its prompt has.
+TOKENS = "/tokens"
 # The sidecar's answers to a chat request that the engine did not get, or did not finish.
 NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY = 409, 421, 502, 503
 
@@ -39,16 +43,16 @@ class Client(Endpoint):
         return Holding.model_validate(found)
 
     async def chat(
-        self, body: bytes, digest: str | None, fingerprint: str | None = None
+        self, body: bytes, digest: str | None, fingerprint: str | None = None, path: str = CHAT
     ) -> aiohttp.ClientResponse:
         """Ask an adapter, or the base if the digest is None."""
-        return await self.post_chat(body, _naming(digest) | _only(fingerprint))
+        return await self.post_chat(body, _naming(digest) | _only(fingerprint), path)
 
     async def judge(self, body: Json, fingerprint: str, *, step: bool = False) -> Json:
         """The base's first choice for a request of `errata.judging`. The caller bounds the wait."""
         headers = {JUDGE_HEADER: "1", BASE_HEADER: fingerprint}
         headers |= {STEP_HEADER: TOGETHER} if step else {}
-        completion = await self.call("POST", "/v1/chat/completions", body, PATIENT, headers)
+        completion = await self.call("POST", CHAT, body, PATIENT, headers)
         return dict(completion["choices"][0])
 
     async def complete(
@@ -65,7 +69,7 @@ class Client(Endpoint):
         body = _chat(messages, thinking) | options
         headers = _naming(digest) | {STEP_HEADER: ALONE if alone else TOGETHER}
         if enough is None:
-            completion = await self.call("POST", "/v1/chat/completions", body, PATIENT, headers)
+            completion = await self.call("POST", CHAT, body, PATIENT, headers)
             return dict(completion["choices"][0])
         sent = json.dumps(body | {"stream": True}).encode()
         async with await self.post_chat(sent, headers) as response:

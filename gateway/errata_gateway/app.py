@@ -17,23 +17,29 @@ from errata_gateway.api import (
     repairs,
     review,
     tickets,
+    translated,
     tuning,
     usage,
 )
 from errata_gateway.api.guards import Guards
 from errata_gateway.monitoring.exchange import Recorder
-from errata_gateway.protocols.ollama.codec import encode_error
+from errata_gateway.protocols.messages import codec as messages
+from errata_gateway.protocols.ollama import codec as ollama_codec
 from errata_gateway.services import Services
+from errata_gateway.web.cors import ApiCors
 from errata_gateway.web.errors import HttpError
 
 
 def create(services: Services) -> FastAPI:
     app = FastAPI(title="Errata", openapi_url=None)
     app.add_middleware(Recorder, services.metrics, services.cache)
+    if origins := services.settings.cors_origins:
+        app.add_middleware(ApiCors, origins)
     guards = Guards(services.keys, services.cache, services.settings.requests_per_minute)
     for_clients, for_reviewers = [Depends(guards.client)], [Depends(guards.reviewer)]
 
     chat.add_route(app, services, guards)
+    app.include_router(translated.router(services), dependencies=for_clients)
     app.include_router(ollama.router(services), dependencies=for_clients)
     app.include_router(models.router(services), dependencies=for_clients)
     app.include_router(feedback.router(services), dependencies=for_clients)
@@ -60,9 +66,14 @@ def _speaks_ollama(request: Request) -> bool:
 
 
 async def _send_error(request: Request, error: HttpError) -> Response:
+    """In the shape of the protocol that was spoken."""
     if _speaks_ollama(request):
-        return Response(encode_error(error), error.status, error.headers, "application/json")
-    return error.response()
+        body = ollama_codec.encode_error(error)
+    elif request.scope["path"].startswith("/v1/messages"):
+        body = messages.encode_error(error)
+    else:
+        return error.response()
+    return Response(body, error.status, error.headers, "application/json")
 
 
 async def _no_route(request: Request, error: HTTPException) -> Response:

@@ -22,6 +22,9 @@ def _listed(value: object) -> object:
 _Values = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_listed)]
 
 
+_Origin = Annotated[str, Field(pattern=r"^(\*|[a-zA-Z][-+.\w]*://[^\s/?#*]+/?)$")]
+
+
 class BadSetting(Exception):
     pass
 
@@ -41,6 +44,8 @@ class Settings(BaseModel):
     requests_per_minute: int = Field(default=120_000, ge=1)
     feedback_per_minute: int = Field(default=600, ge=1)
     waiting_repairs: int = Field(default=200, ge=1)
+    cors_origins: Annotated[list[_Origin], BeforeValidator(_listed)] = []
+    """The origins whose pages may call the API."""
 
     review_days: float = Field(default=365, gt=0, le=36_500)
     """For decisions, statistics and the access log."""

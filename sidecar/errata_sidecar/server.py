@@ -11,7 +11,7 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from errata.endpoint import FAULTS, EngineError
+from errata.endpoint import CHAT, FAULTS, EngineError
 from errata.engines import BASE
 from errata.resources import digest_of
 from errata.sidecar import (
@@ -23,9 +23,12 @@ from errata.sidecar import (
     NOT_HELD,
     NOT_READY,
     OTHER_BASE,
+    PROMPT_FIELD,
     STEP_HEADER,
     TOGETHER,
+    TOKENS,
 )
+from errata_sidecar import prompts
 from errata_sidecar.keeper import Keeper
 from errata_sidecar.turns import Turns
 from errata_sidecar.waves import Waves
@@ -107,7 +110,7 @@ def _application(keeper: Keeper, key: str) -> web.Application:
         except (aiohttp.ClientError, TimeoutError):
             return _error(INTERRUPTED, "The engine stopped before the reply was complete.")
 
-    @routes.post("/v1/chat/completions")
+    @routes.post(CHAT)
     async def chat(request: web.Request) -> web.StreamResponse:
         weights, body = (
             request.headers.get(ADAPTER_HEADER, BASE),
@@ -120,14 +123,29 @@ def _application(keeper: Keeper, key: str) -> web.Application:
         judging = JUDGE_HEADER in request.headers and weights == BASE
         async with turn(weights), admitted(weights, step):
             extra = engine.reusing_prompt if judging or step == TOGETHER else {}
-            sent = orjson.dumps(await engine.request(api, body, weights) | extra)
-            async with await api.post_chat(sent) as upstream:
+            if (prompt := body.pop(PROMPT_FIELD, None)) is not None and weights == BASE:
+                path, sent = await engine.completion(api, body, prompt)
+            else:
+                path, sent = CHAT, await engine.request(api, body, weights)
+            async with await api.post_chat(orjson.dumps(sent | extra), path=path) as upstream:
+                streamed = upstream.ok and upstream.content_type == _EVENT_STREAM
                 rewrite = engine.rewriter(weights) or bytes
-                if upstream.ok and upstream.content_type == _EVENT_STREAM:
+                if path != CHAT:
+                    rewrite = prompts.as_chat(rewrite, streamed=streamed)
+                if streamed:
                     return await _relay(request, upstream, rewrite)
                 reply, status = rewrite(await upstream.read()), upstream.status
         status = status if upstream.ok else engine.status_of(status, reply)
         return web.Response(body=reply, status=status, content_type="application/json")
+
+    @routes.post(TOKENS)
+    async def count_tokens(request: web.Request) -> web.Response:
+        if (await keeper.holding(BASE)).state != "held":
+            return _error(NOT_READY, "The base is loading.")
+        body = orjson.loads(await request.read())
+        whole = {name: value for name, value in body.items() if not name.startswith("stream")}
+        async with turn(BASE):
+            return web.json_response({"tokens": await engine.count_tokens(api, whole)})
 
     @routes.post("/render")
     async def render(request: web.Request) -> web.Response:

@@ -26,6 +26,23 @@ def error(status, message):
     return web.json_response({"error": {"type": "engine_says", "message": message}}, status=status)
 
 
+def says(engine, message, deltas=None, finish="stop", choice=None, **last):
+    """A reply with fields that the stand-in does not make."""
+
+    def say(body, _):
+        head, end = {"id": "chatcmpl-1"}, {"index": 0, "finish_reason": finish}
+        if not body.get("stream"):
+            whole = end | {"message": message} | (choice or {})
+            return web.json_response(head | {"choices": [whole]} | last)
+        choices = [{"index": 0, "delta": each} | (choice or {}) for each in deltas or [message]]
+        chunks = [*({"choices": [each]} for each in (*choices, end)), {"choices": []} | last]
+        data = [*(json.dumps(head | chunk) for chunk in chunks), "[DONE]"]
+        events = "".join(f"data: {each}\n\n" for each in data)
+        return web.Response(text=events, content_type="text/event-stream")
+
+    engine.say = say
+
+
 class Engine:
     def __init__(self, adapters=(), base=BASE, can_think=False):
         self.files = EngineFiles(fingerprint=base, can_think=can_think)
@@ -46,6 +63,9 @@ class Engine:
         app.router.add_get("/health", self._adapters)
         app.router.add_get("/lora-adapters", self._adapters)
         app.router.add_post("/v1/chat/completions", self._chat)
+        app.router.add_post("/v1/completions", self._continue)
+        app.router.add_post("/apply-template", self._render)
+        app.router.add_post("/tokenize", self._tokenize)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
         listener = socket.create_server(("127.0.0.1", 0))
@@ -80,6 +100,26 @@ class Engine:
         except asyncio.CancelledError:
             self.abandoned.set()
             raise
+
+    async def _render(self, request):
+        messages = (await request.json())["messages"]
+        return web.json_response({"prompt": "".join(each["content"] for each in messages)})
+
+    async def _tokenize(self, request):
+        return web.json_response({"tokens": list(map(ord, (await request.json())["content"]))})
+
+    async def _continue(self, request):
+        """Its log-probabilities have vLLM's form, which differs more from a chat's."""
+        self.received.append(body := await request.json())
+        choice = {"index": 0, "text": " and on", "finish_reason": "stop", "logprobs": None}
+        if "logprobs" in body:
+            tokens = {"tokens": [" and", " on"], "token_logprobs": [-0.5, -0.25]}
+            choice["logprobs"] = tokens | {"top_logprobs": [{" and": -0.5, " or": -2}, None]}
+        reply = {"id": f"cmpl-{secrets.token_hex(8)}", "model": "chat", "choices": [choice]}
+        if not body.get("stream"):
+            return web.json_response(reply)
+        events = f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n"
+        return web.Response(text=events, content_type="text/event-stream")
 
     def _logprobs(self, body, said):
         if not (body.get("logprobs") and body.get("top_logprobs", 20) and said.get("content")):

@@ -84,12 +84,12 @@ def _name(values, real):
 
 
 async def _subject(path, gateway, client):
-    if path.endswith(("{ticket}", "{completion}", "feedback", "erasures")):
+    if path.endswith(("{ticket}", "{completion}", "{response}", "feedback", "erasures")):
         held = {"Prefer": "respond-async"}
         reply, _ = await gateway.ask("Hold this.", client, extra_headers=held)
         if not path.endswith("{ticket}"):
             await gateway.decide("approve")
-        return dict.fromkeys(("ticket", "completion", "completion_id"), reply.id)
+        return dict.fromkeys(("ticket", "completion", "completion_id", "response"), reply.id)
     if "{task}" in path:
         await gateway.ask("Hold this.", extra_headers={"Prefer": "respond-async"})
         leased = await lease(client)

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from errata.resources.model_source import Ollama
 from errata_gateway.web import bodies
+from tests.gateway.engine import says
 from tests.gateway.gateway import get, post, until
 from tests.support.asking import MOON, user
 
@@ -43,23 +44,6 @@ async def curl(gateway, route, body=None, method="POST", key=None):
 async def pieces(call, stream, **fields):
     reply = await call(**{"model": "chat", "stream": stream} | fields)
     return [piece async for piece in reply] if stream else [reply]
-
-
-def says(engine, message, deltas=None, finish="stop", choice=None, **last):
-    """A reply with fields that the stand-in does not make."""
-
-    def say(body, _):
-        head, end = {"id": "chatcmpl-1"}, {"index": 0, "finish_reason": finish}
-        if not body["stream"]:
-            whole = end | {"message": message} | (choice or {})
-            return web.json_response(head | {"choices": [whole]} | last)
-        choices = [{"index": 0, "delta": each} | (choice or {}) for each in deltas or [message]]
-        chunks = [*({"choices": [each]} for each in (*choices, end)), {"choices": []} | last]
-        data = [*(json.dumps(head | chunk) for chunk in chunks), "[DONE]"]
-        events = "".join(f"data: {each}\n\n" for each in data)
-        return web.Response(text=events, content_type="text/event-stream")
-
-    engine.say = say
 
 
 def call(name, arguments, **more):

@@ -15,6 +15,11 @@ ROLES = (None, "client", "reviewer", "admin")
 # What a schema cannot say, such as that an edit needs a text, so that chance would seldom find it.
 USUAL = {
     "/v1/chat/completions": {"model": "chat", "messages": user(MOON["question"])},
+    "/v1/responses": {"model": "chat", "input": MOON["question"]},
+    "/v1/responses/input_tokens": {"model": "chat", "input": "Who?"},
+    "/v1/messages": {"model": "chat", "messages": user(MOON["question"])},
+    "/v1/messages/count_tokens": {"model": "chat", "messages": user("Who?")},
+    "/v1/completions": {"model": "chat", "prompt": "Once"},
     "/v1/repairs": {"model": "chat", **MOON},
     "/v1/repairs/batch": {"rows": [{"spec": {"model": "chat", **MOON}}]},
     "/v1/repairs/progress": {"names": ["moon", "sun"]},

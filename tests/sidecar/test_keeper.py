@@ -209,7 +209,7 @@ async def test_only_a_judge_on_the_base_may_reuse_the_prompt(rig, monkeypatch, j
     async def request(api, body, weights):
         return {}
 
-    async def post_chat(body):
+    async def post_chat(body, path):
         sent.append(json.loads(body))
         raise EngineError(418, "Asked.")
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from errata import thinking
-from errata.endpoint import Endpoint, EngineError, Json
+from errata.endpoint import CHAT, PATIENT, Endpoint, EngineError, Json
 from errata.engine import Setup
 from errata.store import Store
 
 # Weights are named by an adapter's digest, or by this.
 BASE = "base"
 _SLOTS = 4
+_ONLY_IN_CHAT = ("messages", "logprobs", "top_logprobs", thinking.SWITCH, thinking.EFFORT)
 
 
 class Engine(ABC):
@@ -59,6 +60,18 @@ class Engine(ABC):
     @abstractmethod
     async def request(self, api: Endpoint, body: Json, weights: str) -> Json:
         """A client's chat body as this engine must get it. Raises EngineError to refuse it."""
+
+    async def completion(self, api: Endpoint, body: Json, prompt: str) -> tuple[str, Json]:
+        """The path and the body that make the base continue a prompt, with a chat's settings."""
+        sent = await self.request(api, body, BASE)
+        kept = {name: value for name, value in sent.items() if name not in _ONLY_IN_CHAT}
+        logprobs = {"logprobs": sent.get("top_logprobs") or 0} if sent.get("logprobs") else {}
+        return "/v1/completions", kept | logprobs | {"prompt": prompt}
+
+    async def count_tokens(self, api: Endpoint, body: Json) -> int:
+        """The length of the base's prompt for a chat body. This way the engine has to read it."""
+        sent = await self.request(api, body | {"max_tokens": 1}, BASE)
+        return int((await api.call("POST", CHAT, sent, PATIENT))["usage"]["prompt_tokens"])
 
     def rewriter(self, weights: str) -> Callable[[bytes], bytes] | None:
         """What takes private names out of one reply. It is given whole documents or events."""

@@ -88,6 +88,11 @@ class LlamaCpp(Engine):
             kept[SWITCH] = options | {"enable_thinking": mode.thinking}
         return kept | {"lora": selection(None if weights == BASE else self._ids[weights])}
 
+    async def count_tokens(self, api: Endpoint, body: Json) -> int:
+        prompt = await self.render(api, await self.request(api, body, BASE))
+        found = await api.call("POST", "/tokenize", {"content": prompt, "add_special": True})
+        return len(found["tokens"])
+
     def status_of(self, status: int, error: bytes) -> int:
         return 400 if any(words in error for words in _CLIENT_MISTAKES) else status
 

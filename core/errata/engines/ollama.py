@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from errata.endpoint import PATIENT, Endpoint, Json
+from errata.endpoint import CHAT, PATIENT, Endpoint, Json
 from errata.engines.fusing import fused, require_space
 from errata.engines.interface import BASE, Engine, as_text, refusal, unique_id
 from errata.resources import Model
@@ -125,6 +125,15 @@ class Ollama(Engine):
         sent |= {"model": self._tag(weights), "messages": self._messages(body)}
         sent |= self.effort(body)
         return sent | {"max_tokens": await self._room(api, sent | {"think": self.thinks(body)})}
+
+    async def completion(self, api: Endpoint, body: Json, prompt: str) -> tuple[str, Json]:
+        """Ollama's own route for this makes the prompt a user's message too."""
+        asked = body | {"messages": [{"role": "user", "content": prompt}]}
+        return CHAT, await self.request(api, asked, BASE)
+
+    async def count_tokens(self, api: Endpoint, body: Json) -> int:
+        asked = {"messages": self._messages(body), "tools": body.get("tools")}
+        return await self._count(api, asked | {"think": self.thinks(body)})
 
     def _messages(self, body: Json) -> list[Json]:
         plain = map(as_text, body["messages"])

@@ -108,6 +108,12 @@ class Vllm(Engine):
             "chat_template_kwargs": today | options | switch,
         }
 
+    async def count_tokens(self, api: Endpoint, body: Json) -> int:
+        sent = await self.request(api, body, BASE)
+        read = ("model", "messages", "tools", "chat_template_kwargs")
+        asked = {name: sent[name] for name in read if name in sent}
+        return int((await api.call("POST", "/tokenize", asked))["count"])
+
     def rewriter(self, weights: str) -> Callable[[bytes], bytes] | None:
         if weights == BASE:
             return None

@@ -15,6 +15,8 @@ from errata_gateway.chat.service import Call
 from errata_gateway.protocols.codec import Codec
 from errata_gateway.protocols.events import Failure, WholeEvent
 from errata_gateway.protocols.openai import OpenAiCodec
+from errata_gateway.protocols.request import Json
+from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError
@@ -29,11 +31,14 @@ def add_route(app: FastAPI, services: Services, guards: Guards) -> None:
     async def complete(request: Request) -> Response:
         await guards.client(request)
         body, reservation = await bodies.read_object(request, services.memory)
-        if not isinstance(name := body.get("model"), str):
-            raise HttpError(400, "invalid_value", "`model` must be a model's name.", "model")
-        model = services.cache.model_named(name)
-        request.state.exchange.model = model.name
+        model = model_of(body, services.cache)
         return ChatResponse(services, request, model, OpenAiCodec(body), reservation)
+
+
+def model_of(body: Json, cache: ResourceCache) -> ModelSource:
+    if not isinstance(name := body.get("model"), str):
+        raise HttpError(400, "invalid_value", "`model` must be a model's name.", "model")
+    return cache.model_named(name)
 
 
 class ChatResponse(Response):

@@ -20,7 +20,10 @@ class Guards:
 
     async def client(self, request: Request) -> None:
         """Admits any valid key, and puts its caller in `request.state.caller`."""
-        request.state.caller = self._keys.identify(request.headers.get("authorization", ""))
+        headers = request.headers
+        # Anthropic's clients send their key in a header of their own.
+        authorization = headers.get("authorization") or f"Bearer {headers.get('x-api-key', '')}"
+        request.state.caller = self._keys.identify(authorization)
         self._rate.spend(request.state.caller.name)
         self.require_ready()
 

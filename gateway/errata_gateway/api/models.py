@@ -1,5 +1,6 @@
 """`/v1/models` for OpenAI's clients, and `/v1/modelsources` for reviewers without kubectl."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from fastapi import APIRouter, Request
@@ -10,6 +11,7 @@ from errata_gateway.services import Services
 from errata_gateway.web import bodies
 from errata_gateway.web.keys import Role
 
+_EPOCH = datetime.fromtimestamp(0, UTC)
 # Pod settings, engine arguments and kubectl's annotations can hold secrets, and a reviewer has no
 # right to the ModelSource itself.
 _SHOWN: dict[str, Any] = {
@@ -35,18 +37,21 @@ class DeletionQuery(BaseModel):
 def router(services: Services) -> APIRouter:
     routes, cache = APIRouter(), services.cache
 
-    def card(name: str) -> dict[str, Any]:
-        created = cache.model_named(name).metadata.creation_timestamp
-        seconds = int(created.timestamp()) if created else 0
+    def card(name: str, request: Request) -> dict[str, Any]:
+        created = cache.model_named(name).metadata.creation_timestamp or _EPOCH
+        if "anthropic-version" in request.headers:
+            about = {"display_name": name, "created_at": created, "lifecycle": "active"}
+            return {"id": name, "type": "model"} | about
+        seconds = int(created.timestamp())
         return {"id": name, "object": "model", "created": seconds, "owned_by": "errata"}
 
     @routes.get("/v1/models")
-    async def list_models() -> dict[str, Any]:
-        return {"object": "list", "data": [card(name) for name in sorted(cache.models)]}
+    async def list_models(request: Request) -> dict[str, Any]:
+        return {"object": "list", "data": [card(name, request) for name in sorted(cache.models)]}
 
     @routes.get("/v1/models/{name}")
-    async def get_model(name: str) -> dict[str, Any]:
-        return card(name)
+    async def get_model(request: Request, name: str) -> dict[str, Any]:
+        return card(name, request)
 
     @routes.delete("/v1/models/{name}")
     async def delete_model(request: Request, name: str) -> dict[str, Any]:

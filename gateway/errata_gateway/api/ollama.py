@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from errata.resources import ModelSource
 from errata_gateway.api import ollama_cards
 from errata_gateway.api.chat import ChatResponse
+from errata_gateway.protocols.fields import MOST_VALUES
 from errata_gateway.protocols.ollama.codec import OllamaCodec, encode_loaded
 from errata_gateway.protocols.ollama.requests import Chat, Generate, Show
 from errata_gateway.services import Services
@@ -15,8 +16,6 @@ from errata_gateway.web.errors import HttpError
 
 # The release of Ollama whose API this is. Clients turn features on by it.
 VERSION = "0.24.0"
-# Fewer than on /v1: while it is translated, each message or call takes a kilobyte.
-_MOST_VALUES = 100_000
 _ADMINISTRATION = ("pull", "push", "create", "copy", "delete", "blobs/{digest}")
 
 
@@ -27,7 +26,7 @@ def router(services: Services) -> APIRouter:
         return cache.model_named(name.lower().removesuffix(":latest"))
 
     async def answer(request: Request, kind: type[Chat | Generate]) -> Response:
-        given, reservation = await bodies.read_object(request, services.memory, _MOST_VALUES)
+        given, reservation = await bodies.read_object(request, services.memory, MOST_VALUES)
         asked = kind.read(given)
         model = named(asked.model)
         if (body := asked.openai()) is None:
@@ -61,7 +60,7 @@ def router(services: Services) -> APIRouter:
 
     @routes.post("/show")
     async def show(request: Request) -> dict[str, Any]:
-        given, _ = await bodies.read_object(request, services.memory, _MOST_VALUES)
+        given, _ = await bodies.read_object(request, services.memory, MOST_VALUES)
         asked = Show.read(given)
         if not (name := asked.model or asked.name):
             raise HttpError(400, "invalid_value", "`model` must be a model's name.", "model")

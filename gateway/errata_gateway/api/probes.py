@@ -1,4 +1,4 @@
-"""`/healthz`, `/readyz` and `/metrics`, which need no key."""
+"""`/`, `/healthz`, `/readyz` and `/metrics`, which need no key."""
 
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_latest
@@ -9,6 +9,11 @@ from errata_gateway.services import Services
 
 def router(services: Services, guards: Guards) -> APIRouter:
     routes = APIRouter()
+
+    @routes.api_route("/", methods=["GET", "HEAD"])
+    async def greet() -> Response:
+        """Load balancers and the `ollama` command ask this first."""
+        return Response("Errata is running. Its console is at /console.\n", media_type="text/plain")
 
     @routes.get("/healthz")
     async def healthy() -> dict[str, str]:

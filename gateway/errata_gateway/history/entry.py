@@ -90,6 +90,8 @@ def entry(
         "usage": transcript.usage,
         "unfit": _unfit(request, mode, transcript, kept),
     }
+    if request.instructed:
+        document["instructed"] = True
     if not request.store:
         document["store"] = False
     text = orjson.dumps(document).decode()

@@ -26,7 +26,7 @@ _NAME = re.compile(r"[\w.-]{1,253}", re.ASCII)
 # With one of these, any holder of the shared key can read that conversation.
 _SECRET_PARAMETERS = ("completion", "ticket")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
-_PROBES = {"/healthz", "/readyz", "/metrics"}
+_PROBES = {"/", "/healthz", "/readyz", "/metrics"}
 _CLIENT_LEFT = 499
 
 

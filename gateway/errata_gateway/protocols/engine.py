@@ -66,7 +66,7 @@ class ReplyReader:
         except aiohttp.ClientError as error:
             raise interrupted() from error
         if not upstream.ok:
-            raise _error_of(upstream.status, body)
+            raise error_of(upstream.status, body)
         self.transcript.complete = True
         return self.read(body)
 
@@ -150,7 +150,7 @@ def _failure(raw: bytes) -> Failure:
     return Failure(HttpError(502, "engine_error", message), raw)
 
 
-def _error_of(status: int, body: bytes) -> HttpError:
+def error_of(status: int, body: bytes) -> HttpError:
     if status == 401:
         return HttpError(502, "engine_key_refused", "The engine does not accept the gateway's key.")
     try:

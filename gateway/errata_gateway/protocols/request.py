@@ -6,6 +6,7 @@ from typing import Any, Self
 from errata import thinking
 from errata.resources import ModelSource, is_blank
 from errata.scopes import Turns
+from errata.sidecar import PROMPT_FIELD
 from errata.text import final_answer
 from errata_gateway.web.errors import HttpError
 
@@ -15,6 +16,7 @@ MOST_QUESTION_CHARACTERS = 32_000
 MOST_USER_CHARACTERS = 1000
 _QUESTION_FIELD = "errata_question"
 _TOKEN_LIMITS = ("max_completion_tokens", "max_tokens")
+_NOT_PASSED_ON = (*_TOKEN_LIMITS, PROMPT_FIELD)
 _STREAM_FIELDS = ("stream", "stream_options")
 # Each of these makes the engine continue a different prompt, or constrains what it may say.
 _CONSTRAINTS = (
@@ -54,6 +56,10 @@ class ChatRequest:
     """OpenAI's successor to `user`. A client may send both."""
     store: bool = True
     """Whether the client lets the conversation be kept."""
+    instructed: bool = False
+    """Whether the first message is the `instructions` of a request to the Responses API."""
+    prompt: str | None = None
+    """For a text completion, what the base continues in place of the messages."""
 
     @classmethod
     def read(cls, body: Json) -> Self:
@@ -64,7 +70,7 @@ class ChatRequest:
         for switch in ("stream", "store"):
             if not isinstance(body.get(switch), bool | None):
                 raise _invalid(switch, "must be true or false")
-        fields = {name: value for name, value in body.items() if name not in _TOKEN_LIMITS}
+        fields = {name: value for name, value in body.items() if name not in _NOT_PASSED_ON}
         named_question = _take_named_question(fields)
         turns = read_turns(messages)
         return cls(
@@ -100,7 +106,8 @@ class ChatRequest:
 
     def for_base(self, model: ModelSource) -> Json:
         """The body that the base is sent. The sidecar takes the engine's controls out of it."""
-        return self.fields | {"max_tokens": self.token_limit(model)}
+        prompt = {} if self.prompt is None else {PROMPT_FIELD: self.prompt}
+        return self.fields | prompt | {"max_tokens": self.token_limit(model)}
 
     def unstreamed(self) -> Self:
         """The same request, asking for a whole reply."""

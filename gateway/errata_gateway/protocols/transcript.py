@@ -17,6 +17,10 @@ class ToolCall:
     arguments: str = ""
     """JSON, unless the model wrote it badly or was cut short."""
 
+    def known_as(self, completion: str) -> str:
+        """Its id, or one that is made up the same every time."""
+        return self.id or f"call_{self.index}_{completion}"
+
 
 def join_tool_calls(fragments: Iterable[Any]) -> list[ToolCall]:
     """The whole calls, in order. A stream cuts them anywhere, and may interleave them."""

@@ -3,24 +3,26 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import aiohttp
 import orjson
 
-from errata.endpoint import FAULTS, relaying_session
+from errata.endpoint import CHAT, FAULTS, relaying_session
 from errata.resources import ModelSource
 from errata.sidecar import (
     INTERRUPTED,
     NOT_HELD,
     NOT_READY,
     OTHER_BASE,
+    TOKENS,
     Client,
 )
-from errata_gateway.protocols.engine import interrupted
+from errata_gateway.protocols.engine import error_of, interrupted
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.web.errors import HttpError, unavailable
 
@@ -87,6 +89,25 @@ class Engines:
         with self._counted(url):
             return await client.judge(body | {"model": model.name}, model.fingerprint or "")
 
+    async def count_tokens(self, model: ModelSource, body: dict[str, Any]) -> int:
+        """How long the base's prompt for a chat body is."""
+        return int(orjson.loads(await self.call(model, TOKENS, body))["tokens"])
+
+    async def call(self, model: ModelSource, path: str, body: dict[str, Any]) -> bytes:
+        """The base's whole reply on another of the sidecar's routes. Raises its error."""
+        while True:
+            base = self.cache.models.get(model.name, model).fingerprint
+            try:
+                async with self.chat(body, None, base, path) as upstream:
+                    reply = await upstream.read()
+            except BaseChanged:
+                continue
+            except aiohttp.ClientError as error:
+                raise interrupted() from error
+            if not upstream.ok:
+                raise error_of(upstream.status, reply)
+            return reply
+
     @contextmanager
     def _counted(self, url: str) -> Iterator[None]:
         self.load[url] += 1
@@ -99,7 +120,7 @@ class Engines:
 
     @asynccontextmanager
     async def chat(
-        self, body: dict[str, Any], digest: str | None, base: str | None
+        self, body: dict[str, Any], digest: str | None, base: str | None, path: str = CHAT
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """The response of the least busy replica of this base that holds the adapter, if any.
 
@@ -112,7 +133,8 @@ class Engines:
             self.require_base(model, base)
             statuses = set()
             for url, client in self._replicas(model, base):
-                async with self._ask(url, client, sent, digest, base) as (status, response):
+                asking = partial(client.chat, sent, digest, base, path)
+                async with self._ask(url, asking) as (status, response):
                     if response and status not in (NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY):
                         yield response
                         return
@@ -134,11 +156,11 @@ class Engines:
 
     @asynccontextmanager
     async def _ask(
-        self, url: str, client: Client, body: bytes, digest: str | None, base: str | None
+        self, url: str, asking: Callable[[], Awaitable[aiohttp.ClientResponse]]
     ) -> AsyncIterator[tuple[int, aiohttp.ClientResponse | None]]:
         with self._counted(url):
             try:
-                response = await client.chat(body, digest, base)
+                response = await asking()
             except (aiohttp.ClientConnectorError, TimeoutError):
                 yield NOT_READY, None
             except aiohttp.ClientError:

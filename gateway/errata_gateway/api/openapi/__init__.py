@@ -14,6 +14,7 @@ from pydantic_core import core_schema
 from errata.resources import VERSION
 from errata_gateway.api.openapi import shapes
 from errata_gateway.api.openapi.operations import OPERATIONS, Operation
+from errata_gateway.protocols.fields import Fields
 from errata_gateway.protocols.ollama import requests as ollama
 
 Json = dict[str, Any]
@@ -46,7 +47,7 @@ class _Schemas(GenerateJsonSchema):
 
     def model_schema(self, schema: core_schema.ModelSchema) -> Json:
         found, kind = super().model_schema(schema), schema["cls"]
-        if kind.__module__ == ollama.__name__:
+        if issubclass(kind, Fields):
             for name in found["properties"].keys() - set(found.get("required", ())):
                 found["properties"][name] = {"anyOf": [found["properties"][name], {"type": "null"}]}
         elif self.mode == "validation":
@@ -89,6 +90,8 @@ def _document() -> bytes:
 
 
 def _error(operation: Operation) -> type:
+    if " /v1/messages" in operation.route:
+        return shapes.MessagesError
     return shapes.OllamaError if " /api/" in operation.route else shapes.Error
 
 

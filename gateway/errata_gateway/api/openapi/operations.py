@@ -17,7 +17,9 @@ from errata_gateway.api.openapi.shapes import Listing, Paged, Part
 from errata_gateway.api.repairs import Batch, Edit, Names, PageQuery, Versioned, Wording
 from errata_gateway.api.tuning import TuningApproval
 from errata_gateway.history.access_log import Access
+from errata_gateway.protocols.messages.requests import MessagesRequest
 from errata_gateway.protocols.ollama import requests as ollama
+from errata_gateway.protocols.responses.requests import ResponsesRequest
 from errata_gateway.repairs.approval import Approval
 from errata_gateway.repairs.batches import RowResult
 from errata_gateway.review import statistics, values
@@ -48,6 +50,18 @@ _LINES = "application/x-ndjson"
 OPERATIONS = [
     Operation("POST /v1/chat/completions", "chat", CLIENT, "Chat; with 202, a ticket",
               shapes.ChatCompletion, shapes.ChatRequest, statuses=(200, 202),
+              stream="text/event-stream"),
+    Operation("POST /v1/responses", "create_response", CLIENT, "Chat, by OpenAI's Responses API",
+              shapes.Json, ResponsesRequest, statuses=(200, 202), stream="text/event-stream"),
+    Operation("POST /v1/responses/input_tokens", "count_input_tokens", CLIENT, "Count its tokens",
+              shapes.Json, ResponsesRequest),
+    Operation("GET /v1/responses/{response}", "get_response", CLIENT, "One response", shapes.Json),
+    Operation("POST /v1/messages", "create_message", CLIENT, "Chat, by Anthropic's Messages API",
+              shapes.Json, MessagesRequest, statuses=(200, 202), stream="text/event-stream"),
+    Operation("POST /v1/messages/count_tokens", "count_message_tokens", CLIENT, "Count its tokens",
+              shapes.Json, MessagesRequest),
+    Operation("POST /v1/completions", "complete_text", CLIENT, "Continue a text",
+              shapes.Json, shapes.CompletionRequest, statuses=(200, 202),
               stream="text/event-stream"),
     Operation("GET /v1/tickets/{ticket}", "collect_ticket", CLIENT, "What became of a held answer",
               shapes.ChatCompletion, statuses=(200, 202)),
@@ -173,6 +187,7 @@ OPERATIONS = [
     Operation("GET /api/version", "ollama_version", CLIENT, "The release whose API this is",
               shapes.OllamaVersion),
 
+    Operation("GET /", "greet", None, "That the gateway is running", str),
     Operation("GET /healthz", "get_health", None, "Whether the process answers", shapes.Health),
     Operation("GET /readyz", "get_readiness", None, "Whether it routes every repair",
               shapes.Readiness),

@@ -87,6 +87,22 @@ class ChatRequest(BaseModel):
     store: bool | None = Field(default=None, description="With false, it gets no history entry.")
 
 
+class CompletionRequest(BaseModel):
+    """OpenAI's. The gateway checks these fields, and the engine checks the rest."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str
+    prompt: str | list[str]
+    max_tokens: _TokenLimit = None
+    stream: bool | None = None
+
+
+class MessagesError(BaseModel):
+    type: Literal["error"]
+    error: Json
+
+
 class _Said(BaseModel):
     role: str = "assistant"
     content: str | None = None

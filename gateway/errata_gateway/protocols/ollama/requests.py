@@ -3,20 +3,17 @@
 import base64
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any
 
 import orjson
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    ValidationError,
-    model_validator,
 )
 from pydantic_core import PydanticCustomError
 
+from errata_gateway.protocols.fields import Fields, Items
 from errata_gateway.web.errors import HttpError
 
 _LEVELS = ("low", "medium", "high", "max")
@@ -60,31 +57,15 @@ def _data_url(image: str) -> str:
     return f"data:image/{_IMAGE_TYPES.get(start, 'jpeg')};base64,{image}"
 
 
-_T = TypeVar("_T")
-_List = Annotated[list[_T], Field(fail_fast=True)]
 _Whole = Annotated[int, Field(ge=-(2**63), lt=2**63), BeforeValidator(_truncated)]
-_Images = _List[Annotated[str, AfterValidator(_data_url)]]
+_Images = Items[Annotated[str, AfterValidator(_data_url)]]
 
 
-class _Fields(BaseModel):
-    model_config = ConfigDict(strict=True)
-
-    @model_validator(mode="before")
+class _Fields(Fields):
     @classmethod
-    def _as_go_reads_them(cls, given: object) -> object:
-        """Null is the same as absent, and the case of a name does not matter."""
-        if not isinstance(given, dict):
-            raise PydanticCustomError("object", "must be an object")
-        return {name.lower(): value for name, value in given.items() if value is not None}
-
-    @classmethod
-    def read(cls, body: dict[str, Any]) -> Self:
-        try:
-            return cls.model_validate(body)
-        except ValidationError as error:
-            first = error.errors()[0]
-            param = ".".join(map(str, first["loc"]))
-            raise HttpError(400, "invalid_value", f"`{param}`: {first['msg']}.", param) from error
+    def _spelt(cls, name: str) -> str:
+        """Go ignores the case of a name."""
+        return name.lower()
 
 
 class _Options(_Fields):
@@ -96,7 +77,7 @@ class _Options(_Fields):
     min_p: float | None = None
     typical_p: float | None = None
     seed: _Whole | None = None
-    stop: _List[str] | None = None
+    stop: Items[str] | None = None
     presence_penalty: float | None = None
     frequency_penalty: float | None = None
     repeat_penalty: float | None = None
@@ -134,7 +115,7 @@ class _Message(_Fields):
     content: str = ""
     thinking: str = ""
     images: _Images = []
-    tool_calls: _List[_Call] = Field(default=[], max_length=_MOST_CALLS)
+    tool_calls: Items[_Call] = Field(default=[], max_length=_MOST_CALLS)
     tool_name: str = ""
     tool_call_id: str = ""
 
@@ -179,8 +160,8 @@ class Asking(_Fields):
 
 
 class Chat(Asking):
-    messages: _List[_Message] = []
-    tools: _List[_Tool] = []
+    messages: Items[_Message] = []
+    tools: Items[_Tool] = []
 
     def openai(self) -> dict[str, Any] | None:
         """None if it only loads or unloads the model."""
@@ -221,7 +202,7 @@ class Generate(Asking):
     raw: bool = False
     template: str = ""
     suffix: str = ""
-    context: _List[int] = []
+    context: Items[int] = []
 
     def openai(self) -> dict[str, Any] | None:
         """None if it only loads or unloads the model."""
