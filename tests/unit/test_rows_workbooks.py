@@ -137,15 +137,16 @@ def test_a_stray_cell_in_the_far_corner_costs_nothing(read):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (b"<sheetData>", b" " * 2**21 + b"<sheetData>", "unpack to at most"),
+        (b"<sheetData>", b" " * 2**22 + b"<sheetData>", "unpack to at most"),
+        (b"<sheetData>", b"<sheetData" + b" " * 2**21 + b">", "longer than any cell"),
         (b"</sheetData>", b'</sheetData><mergeCell ref="A3:XFD999999"/>', "a million cells"),
         (b"<worksheet", b'<!DOCTYPE a [<!ENTITY b "c">]><worksheet', "XML entities"),
         (b"</sheetData>", b"", "damaged"),
     ],
-    ids=["unpacked", "merged", "entities", "damaged"],
+    ids=["unpacked", "long tag", "merged", "entities", "damaged"],
 )
 def test_a_workbook_that_would_exhaust_memory_is_refused(read, monkeypatch, old, new, cause):
-    monkeypatch.setattr(workbooks, "MOST_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(workbooks, "MOST_UNPACKED_BYTES", 2**22)
     (problem,) = read(saved(book(HEAD), lambda xml: xml.replace(old, new))).problems
     assert cause in problem
 

@@ -15,7 +15,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, XMLParser
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.rich_text import CellRichText, TextBlock
-from openpyxl.utils.cell import range_boundaries
+from openpyxl.utils.cell import get_column_letter, range_boundaries
 from openpyxl.utils.escape import unescape
 
 from errata.text import quote
@@ -24,8 +24,10 @@ from errata_cli.rows.formats import number_formats, tables
 from errata_cli.rows.records import Cell, Options, Parsed, UnclearColumns, Unreadable
 
 MOST_UNPACKED_BYTES = 128 * 2**20
-# A cell is two or three elements, and takes about 400 bytes once it is loaded.
-MOST_ELEMENTS = 4_000_000
+# Counts each XML element, and a cell as four, since it takes far more memory once it is loaded.
+_MOST_WEIGHT, _CELL_WEIGHT = 6_000_000, 4
+# No cell comes near this size, and the XML parser reads a longer tag again with each piece.
+_PIECE_BYTES = 2**20
 _MOST_COLUMNS = 1000
 _MOST_CELL_CHARACTERS = 32_767
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -37,17 +39,17 @@ class _Census:
     """Counts what openpyxl would build, while the XML streams past and before any of it is."""
 
     def __init__(self) -> None:
-        self.elements, self.formulas = 0, False
+        self.weight, self.formulas = 0, False
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         name = tag.rpartition("}")[2]
-        self.elements += 1
+        self.weight += (_CELL_WEIGHT if name == "c" else 1) + len(attributes) // 16
         self.formulas |= name == "f"
         if name in ("mergeCell", "hyperlink", "comment") and ":" in attributes.get("ref", ""):
             left, top, right, bottom = range_boundaries(attributes["ref"])
             width, height = (right or 2**14) - (left or 1), (bottom or 2**20) - (top or 1)
-            self.elements += 4 * (abs(width) + 1) * (abs(height) + 1)
-        if self.elements > MOST_ELEMENTS:
+            self.weight += _CELL_WEIGHT * (abs(width) + 1) * (abs(height) + 1)
+        if self.weight > _MOST_WEIGHT:
             raise Unreadable("a workbook can have about a million cells; split it, or save as CSV")
 
 
@@ -60,8 +62,11 @@ def _measure(content: bytes) -> _Census:
         for part in archive.infolist():
             parser = XMLParser(target=census)
             with archive.open(part) as file, suppress(ParseError):  # A picture is not XML.
-                while piece := file.read(2**20):
+                while piece := file.read(_PIECE_BYTES):
+                    before = census.weight
                     parser.feed(piece)
+                    if census.weight == before and len(piece) == _PIECE_BYTES:
+                        raise Unreadable("it holds a value far longer than any cell; save it again")
     return census
 
 
@@ -203,8 +208,10 @@ def write(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> bytes:
             raise ValueError(f"{cells[0]} has more text than a cell can hold; export as JSONL")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Repairs")
+    for place in range(1, len(columns) + 1):  # So that what is typed in later is text too.
+        sheet.column_dimensions[get_column_letter(place)].number_format = "@"
     for cells in table:
-        sheet.append([_text_cell(sheet, text) for text in cells])
+        sheet.append([_text_cell(sheet, text) if text else None for text in cells])
     book.save(output := io.BytesIO())
     return output.getvalue()
 
