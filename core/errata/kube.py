@@ -125,9 +125,18 @@ class Api:
                     if event["type"] != "BOOKMARK":
                         yield event["type"], event["object"]
 
-    async def create(self, kind: Kind, body: Json) -> Json:
+    async def create(self, kind: Kind, body: Json, **query: str) -> Json:
         # Otherwise a misspelt field in what a user wrote for a pod would be dropped in silence.
-        return await self._call("POST", kind, query={"fieldValidation": "Strict"}, body=body)
+        return await self._call(
+            "POST", kind, query={"fieldValidation": "Strict"} | query, body=body
+        )
+
+    async def verbs(self, api_version: str) -> dict[str, list[str]]:
+        """What the server offers for each kind of a group, by its plural. Any account may ask."""
+        async with await self._request(
+            "GET", f"/apis/{api_version}", {}, None, {}, _REQUEST
+        ) as reply:
+            return {kind["name"]: kind["verbs"] for kind in (await reply.json())["resources"]}
 
     async def replace_status(self, kind: Kind, body: Json) -> Json:
         """Fails with 409 unless the body's resourceVersion is current."""
@@ -179,9 +188,20 @@ class Api:
     ) -> aiohttp.ClientResponse:
         root = "apis" if "/" in kind.api_version else "api"
         path = f"/{root}/{kind.api_version}/namespaces/{self.namespace}/{kind.plural}/{name}"
+        return await self._request(method, path.rstrip("/"), query, body, headers, limit)
+
+    async def _request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str],
+        body: Json | None,
+        headers: Mapping[str, str],
+        limit: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
         request = await self._client.param_serialize(
             method,
-            path.rstrip("/"),
+            path,
             query_params=list(query.items()),
             header_params={"Accept": "application/json", **headers},
             body=body,

@@ -1,8 +1,8 @@
 """Observe, plan, apply: the loop that runs the lifecycle on a platform."""
 
 import asyncio
-import itertools
 import logging
+import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Protocol, assert_never
 
 from errata import logs
+from errata.control.custody import Custody, Home
 from errata.engine import PLACES, EngineSpec, EngineState
 from errata.lifecycle import state
 from errata.lifecycle.sleep import Planner
 from errata.lifecycle.state import Action, Job, Observed
 from errata.metrics import Meter
 from errata.resources import AdapterRevision, AnyResource, ExamStatus, ModelSource, RepairRequest
+from errata.resources.common import NAME_PATTERN
 from errata.steps import Result, Step, StepError
 from errata.store import stored_models
 from errata.store_watch import StoreWatch
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _RESYNC_SECONDS = 60.0
 _PASS_SECONDS = 300.0
+_LISTING_SECONDS = 300.0
 _SWEEP_INTERVAL = timedelta(minutes=10)
 
 
@@ -64,12 +67,14 @@ class Platform(Protocol):
 class Reconciler:
     """One worker per model, so that a model's promotions never race each other."""
 
-    def __init__(self, platform: Platform, store_root: Path) -> None:
+    def __init__(self, platform: Platform, store_root: Path, home: Home) -> None:
+        self._home = home
         self._platform = platform
         self._root = store_root
         self._changed: asyncio.Queue[str] = asyncio.Queue()
         self._workers: dict[str, asyncio.Event] = {}
         self._watches: dict[str, StoreWatch] = {}
+        self._custodies: dict[str, Custody] = {}
         self._planners: dict[str, Planner] = {}
         self._swept: dict[str, datetime] = {}
         self._judges: dict[str, str] = {}
@@ -94,14 +99,20 @@ class Reconciler:
                 self._workers[model].set()
 
     async def _notice_stored(self) -> None:
-        """A model that was deleted while nothing watched has only its files to show for it."""
-        for failures in itertools.count(1):
+        """Files whose resources are gone are noticed only here, to be removed or reported."""
+        failures = 0
+        while True:
             try:
-                for model in await asyncio.to_thread(stored_models, self._root):
-                    self.notice(model)
-                return
+                stored = await asyncio.to_thread(stored_models, self._root)
             except Exception as error:
+                failures += 1
                 await _back_off("Listing the store", error, failures)
+                continue
+            failures = 0
+            for model in sorted({*stored, *self._home.unexplained} - self._workers.keys()):
+                if re.fullmatch(NAME_PATTERN, model):
+                    self.notice(model)
+            await asyncio.sleep(_LISTING_SECONDS)
 
     async def _work(self, name: str) -> None:
         watching = asyncio.create_task(self._watch(name).run(self._workers[name].set))
@@ -128,23 +139,25 @@ class Reconciler:
                 await _back_off(f"Reconciling {name}", error, failures)
                 continue
             if pause is None and not changed.is_set():
-                del self._workers[name], self._watches[name]
+                del self._workers[name], self._watches[name], self._custodies[name]
                 return
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), pause)
 
     async def reconcile(self, name: str, now: datetime) -> float | None:
         """One pass. Returns the seconds until the next, or None if the model has left no trace."""
-        observed = await self.observe(name)
+        custody = self._custody(name)
+        observed = await custody.screen(await self.observe(name))
         self._meter.observed(observed, now)
-        if not observed.unread:
+        if custody.owns and not observed.unread:
             await self._sweep(observed, now)
         # In a thread: the first pass over thousands of repairs would stall local mode's gateway.
         planner = self._planners.pop(name, None) or Planner()
         plan = await asyncio.to_thread(planner.plan, observed, now)
         if observed != Observed(name):
             self._planners[name] = planner
-        for action in plan.actions:
+        actions = await custody.permitted(plan.actions)
+        for action in actions:
             try:
                 await self.apply(name, action)
                 await asyncio.sleep(0)  # Local mode's writes never yield to its gateway.
@@ -159,9 +172,11 @@ class Reconciler:
                 raise
         if observed.unread and observed.trouble:
             raise StepError(observed.trouble.reason, observed.trouble.message)
-        if plan.actions:
+        if actions:
             return 0.05
         if observed == Observed(name):
+            if custody.owns:  # Its marker is left, if the model never got as far as other files.
+                await self.apply(name, state.ForgetModel())
             return None
         until = (plan.wake_at - now).total_seconds() if plan.wake_at else _RESYNC_SECONDS
         return min(until, _RESYNC_SECONDS)
@@ -208,6 +223,11 @@ class Reconciler:
             self._watches[name] = StoreWatch(self._root, name)
         return self._watches[name]
 
+    def _custody(self, name: str) -> Custody:
+        if name not in self._custodies:
+            self._custodies[name] = Custody(self._home, self._watch(name), name)
+        return self._custodies[name]
+
     async def _sweep(self, observed: Observed, now: datetime) -> None:
         name = observed.name
         # An upload in progress looks like one that crashed. Only this worker starts steps.
@@ -221,7 +241,7 @@ class Reconciler:
         else:
             self._swept[name] = now
         try:
-            await asyncio.to_thread(self._watch(name).store.sweep)
+            await asyncio.to_thread(self._watch(name).store.sweep, self._custody(name).keeps)
         except StepError as error:
             log.warning("Leftovers of %s stay in the store for now: %s", name, error)
 
@@ -261,7 +281,7 @@ class Reconciler:
             case state.RemoveFiles(area, directory):
                 await asyncio.to_thread(watch.store.remove, area, directory)
             case state.ForgetModel():
-                await asyncio.to_thread(watch.store.remove_all)
+                await asyncio.to_thread(watch.store.remove_all, self._custody(name).keeps)
             case _:
                 assert_never(action)
 

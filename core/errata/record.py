@@ -24,6 +24,21 @@ class Retirement(Model):
     gave_way_to: str | None = None
 
 
+class Owner(Model):
+    """The marker that says whose a model's files are."""
+
+    version: Literal[1] = 1
+    installation: str | None = None
+    """None after a restore. Whoever claims the files then takes only those that resources name."""
+    place: str = ""
+    witness: str | None = None
+    """The UID of a resource of this model. While that exists, the resources have not been lost."""
+    deleted: bool = False
+    """All of the model's resources were seen to be deleted, so its files may go."""
+    kept: list[str] = []
+    """Directories, as `AREA/NAME`, that were here before and that no resource explains."""
+
+
 class Record(Model):
     version: Literal[1] = 1
     base: Base | None = None

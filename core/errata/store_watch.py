@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import re
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextvars import copy_context
@@ -13,16 +12,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from errata.lifecycle.state import Observed, StepFiles
-from errata.record import Record
+from errata.record import Owner, Record
 from errata.steps import Failure, Result, StepError
 from errata.store import Store, faults, open_store
 from errata.store.inspection import Inspector
-from errata.store.manifest import is_damage
+from errata.store.manifest import DIGEST, is_damage
 
 log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 10.0
-_DIGEST = re.compile("[0-9a-f]{64}")
 # A store that hangs must not take the loop's own threads, which also resolve names. Nor must a
 # pass wait for a thread while whole models are hashed.
 _READERS = ThreadPoolExecutor(4, "store-reader")
@@ -35,6 +33,8 @@ class StoreWatch:
     def __init__(self, root: Path, model: str) -> None:
         self._root, self._model = root, model
         self._trouble: Failure | None = None
+        self.marker: Owner | None = None
+        """As the last observation read it."""
 
     @cached_property
     def store(self) -> Store:
@@ -96,12 +96,13 @@ class StoreWatch:
 
     def _with_store(self, observed: Observed) -> Observed:
         store = self.store
+        self.marker = _unless_damaged(store.read_owner, Owner())
         steps = {name: self._step(name) for name in store.names("steps")}
         results = (files.result for files in steps.values() if files.result)
         replicas = (replica for engine in observed.engines for replica in engine.replicas)
         failures = (*(each.failure for each in results), *(each.trouble for each in replicas))
         # Whatever fails on a file names it.
-        if named := {d for each in failures if each for d in _DIGEST.findall(each.message)}:
+        if named := {d for each in failures if each for d in DIGEST.findall(each.message)}:
             self._inspector.suspect(named)
         # Before the names, so that a damaged directory that has just gone is in neither.
         damaged = self._inspector.damaged()
@@ -135,7 +136,7 @@ async def _in_thread(threads: Executor, work: Callable[[], _T]) -> _T:
 
 
 def _unless_damaged(read: Callable[[], _T], instead: _T) -> _T:
-    """A step is run again, and the record is written anew from the resources."""
+    """A step is run again, and the record and the marker are written anew from the resources."""
     for last in (False, True):  # The bytes may have been damaged on their way.
         try:
             return read()

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import IO, Literal
 
 from errata import handover
-from errata.record import Record
+from errata.control.ownership import is_foreign
+from errata.record import Owner, Record
 from errata.resources import Digest, Model
 from errata.steps import StepError
 from errata.store import Store, open_store, stored_models
+from errata.store.directory import RESTORE_STEP
 from errata.store.manifest import Entry, Manifest, corrupt
 
 Kept = Literal["bases", "adapters"]
@@ -38,6 +40,7 @@ class Parcel(Model):
 
 class Holdings(Model):
     record: Record = Record()
+    owner: Owner | None = None
     bases: list[str] = []
     adapters: list[str] = []
 
@@ -81,7 +84,10 @@ def contents(root: Path, folders: Sequence[str]) -> Contents:
     stores = {model: open_store(root, model) for model in stored_models(root)}
     models = {
         model: Holdings(
-            record=store.read_record(), bases=store.names("bases"), adapters=store.names("adapters")
+            record=store.read_record(),
+            owner=store.read_owner(),
+            bases=store.names("bases"),
+            adapters=store.names("adapters"),
         )
         for model, store in stores.items()
     }
@@ -100,7 +106,7 @@ def send(store: Store, order: Order, stream: IO[bytes]) -> None:
 def receive(store: Store, delivery: Delivery, stream: IO[bytes]) -> None:
     """Only while the operator keeps away from the model."""
     _clear_steps(store)
-    scratch = store.scratch("restore")
+    scratch = store.scratch(RESTORE_STEP)
     for parcel in delivery.parcels:
         scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=scratch) as work:
@@ -110,15 +116,18 @@ def receive(store: Store, delivery: Delivery, stream: IO[bytes]) -> None:
                 with (staged / name).open("xb") as file:
                     copy(stream, file, entry, name)
             store.publish(staged, parcel.directory.area, parcel.directory.name)
-    store.remove("steps", "restore")
+    store.remove("steps", RESTORE_STEP)
     if delivery.record:
         store.write_record(delivery.record)
+        # The operator takes as its own only those that the restored resources name.
+        store.write_owner(Owner())
 
 
 def _clear_steps(store: Store) -> None:
     """The result that an earlier model of this name left must not pass for a restored one's."""
-    for name in {"restore", *store.names("steps")}:
-        store.remove("steps", name)
+    for name in {RESTORE_STEP, *store.names("steps")}:
+        if not is_foreign(store.model, "steps", name):
+            store.remove("steps", name)
 
 
 def main(root: Path, command: str, arguments: Sequence[str]) -> None:

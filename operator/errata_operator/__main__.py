@@ -17,6 +17,7 @@ from errata import kube, logs
 from errata.kube import MANAGED_LABEL, MANAGER, MODEL_LABEL, Kind
 from errata.reconciler import Reconciler
 from errata.resources import ModelSource
+from errata_operator.home import ClusterHome
 from errata_operator.lease import FAULTS, Lease
 from errata_operator.namespace import DEPLOYMENTS, JOBS, PODS, Namespace
 from errata_operator.pods import STORE_MOUNT
@@ -78,9 +79,10 @@ class _Work:
             self._reconciler.notice(model)
 
     async def run(self) -> None:
+        home = await ClusterHome.enter(self._api)
         platform = Namespace(self._api, self._settings)
         platform.on_change = self.notice
-        self._reconciler = Reconciler(platform, self._store)
+        self._reconciler = Reconciler(platform, self._store, home)
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(platform.follow())

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from errata import restoring
 from errata.engine import EngineSpec, EngineState
@@ -15,6 +14,7 @@ from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRe
 from errata.steps import Failure, Step, StepError
 from errata_operator import deployments, diagnosis, jobs, placement, replicas
 from errata_operator.deployments import engine_name
+from errata_operator.events import EVENTS, record_event
 from errata_operator.mirror import Mirror
 from errata_operator.pods import BUILD_ANNOTATION, selector
 from errata_operator.settings import Settings
@@ -26,7 +26,6 @@ PODS = Kind("v1", "pods")
 DEPLOYMENTS = Kind("apps/v1", "deployments")
 SERVICES = Kind("v1", "services")
 BUDGETS = Kind("policy/v1", "poddisruptionbudgets")
-EVENTS = Kind("v1", "events")
 _BESIDE_ENGINE = {SERVICES: deployments.service, BUDGETS: deployments.budget}
 
 
@@ -106,29 +105,14 @@ class Namespace:
             mirror.written(written)
 
     async def announce(self, resource: AnyResource, kind: str, reason: str, message: str) -> None:
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        event = {
-            "metadata": {"generateName": f"{resource.name[:200].rstrip('.-')}-"},
-            "involvedObject": {
-                "apiVersion": resource.api_version,
-                "kind": resource.kind,
-                "namespace": self._api.namespace,
-                "name": resource.name,
-                "uid": resource.metadata.uid,
-            },
-            "type": kind,
-            "reason": reason,
-            "message": message[:1000],
-            "source": {"component": MANAGER},
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-            "count": 1,
+        about = {
+            "apiVersion": resource.api_version,
+            "kind": resource.kind,
+            "name": resource.name,
+            "uid": resource.metadata.uid,
         }
         log.info("%s %s: %s", resource.kind, resource.name, reason)
-        try:
-            await self._api.create(EVENTS, event)
-        except ApiError as error:
-            log.warning("An Event was not recorded: %s", error)
+        await record_event(self._api, about, kind, reason, message)
 
     async def create_revision(self, revision: AdapterRevision) -> None:
         body = revision.document()

@@ -52,12 +52,12 @@ def test_a_history_goes_from_sqlite_to_postgresql_whole_or_not_at_all(world, his
     assert in_gateway(history_url, "load", "one", send=dumped).stdout == b"restored\n"
 
     added = {*in_gateway(history_url, "dump").stdout.splitlines()} ^ {*dumped.splitlines()}
-    # The access log is numbered anew, and tells of the restore.
+    # The access log tells of the restore.
     assert {line.split(b",")[0] for line in added} == {b'["errata_accesses"'}
     database = Database(history_url, 1, 1)
     with database.engine.connect() as connection:
-        assert transfer.vacancy(connection, "one") == "restored"
-        assert transfer.vacancy(connection, "another") == "occupied"
+        assert transfer.has_restored(connection, "one")
+        assert not transfer.has_restored(connection, "another")
         sequence = sa.func.pg_get_serial_sequence(tables.completions.name, "number")
         assert connection.scalar(sa.select(sa.func.nextval(sequence))) == 8
     database.engine.dispose()

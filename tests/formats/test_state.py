@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -14,7 +15,7 @@ from errata.resources import Control, RepairRequestSpec
 from errata.store import Store, stored_models
 from errata.store.inspection import Inspector
 from errata.store.manifest import NewerFormat
-from errata_cli.local import database
+from errata_cli.local import applying, database
 from errata_gateway.history import History, tables, transfer
 from errata_gateway.history.access_log import AccessLog
 from errata_gateway.history.database import Database
@@ -163,6 +164,22 @@ def test_todays_versions_of_the_databases_are_frozen(tmp_path):
     scripts = "".join(p.read_text("utf-8") for each in SNAPSHOTS for p in each.glob("*.sql"))
     assert f"PRAGMA user_version = {format_};" in scripts
     assert f"""INSERT INTO "errata_version" VALUES('{revision}');""" in scripts
+
+
+def test_what_files_last_said_is_still_recognised(tmp_path):
+    (frozen,) = (snapshot for snapshot in SNAPSHOTS if snapshot.name == "ownership")
+    execute(tmp_path / "resources.db", (frozen / "applied.sql").read_text(encoding="utf-8"))
+    cache = ResourceCache()
+    with closing(database.Database(tmp_path / "resources.db", cache)) as held:
+        applying.apply(applying.read([frozen / "applied.yaml"]), held, cache)
+    assert not cache.requests, "the file's repair was deleted"
+    assert cache.models["chat"].metadata.generation == 1
+
+
+def test_a_marker_opens_whole():
+    (frozen,) = (snapshot for snapshot in SNAPSHOTS if snapshot.name == "ownership")
+    written = json.loads((frozen / "store/v1/every-field/owner.json").read_bytes())
+    assert Store(frozen / "store", "every-field").read_owner().document() == written
 
 
 def test_newer_resources_are_refused(snapshot):

@@ -7,12 +7,18 @@ from datetime import timedelta
 
 import pytest
 
+from errata.control.custody import Home
+from errata.control.ownership import Installation
 from errata.engine import EngineState
 from errata.lifecycle.state import Job
 from errata.reconciler import Reconciler
 from errata.resources import ModelSource
 from tests.store.relay import Reply
 from tests.store.samples import NOW, RESULT, publish, step
+from tests.support.installed import HERE, installed
+
+DELETED = b'{"installation": "here", "deleted": true}'
+DIGEST = "a" * 64
 
 
 class Platform:
@@ -48,7 +54,7 @@ def platform():
 
 @pytest.fixture
 def reconciler(platform, s3_store, tmp_path):
-    return Reconciler(platform, tmp_path / "operator")
+    return Reconciler(platform, tmp_path / "operator", Home(HERE))
 
 
 @asynccontextmanager
@@ -71,13 +77,14 @@ async def test_a_pass_asks_no_more_for_more_adapters(reconciler, s3_store, relay
         publish(s3_store, "adapters", str(name), {"adapter.gguf": b"weights"})
     relay.requests.clear()
     assert len((await reconciler.observe("chat")).adapters) == 10
-    assert len(relay.requests) == 4 + 2
+    assert len(relay.requests) == 5 + 2
 
 
 async def test_an_outage_at_the_start_is_announced_once_and_outlived(
     reconciler, platform, relay, objects, caplog
 ):
     objects.put("v1/deleted/record.json", b'{"lastRevision": 1}')
+    objects.put("v1/deleted/owner.json", DELETED)
     relay.answer = lambda _: Reply(503)
     async with running(reconciler):
         await until(lambda: caplog.text.count("Reconciling chat failed") >= 2)
@@ -104,7 +111,7 @@ async def test_a_store_that_hangs_does_not_hold_the_event_loop(reconciler, platf
 
 
 async def test_leftovers_are_swept_only_while_no_step_runs(reconciler, platform, s3_store, objects):
-    leftover, later = "v1/chat/bases/a/model.gguf", NOW + timedelta(minutes=11)
+    leftover, later = f"v1/chat/bases/{DIGEST}/model.gguf", NOW + timedelta(minutes=11)
     await reconciler.reconcile("chat", NOW)
     objects.put(leftover, b"weights")
     await reconciler.reconcile("chat", later)
@@ -118,9 +125,36 @@ async def test_leftovers_are_swept_only_while_no_step_runs(reconciler, platform,
 
 
 async def test_a_deleted_model_with_only_leftovers_is_swept(reconciler, objects):
-    objects.put("v1/deleted/bases/a/model.gguf", b"weights")
+    objects.put(leftover := f"v1/deleted/bases/{DIGEST}/model.gguf", b"weights")
+    assert await reconciler.reconcile("deleted", NOW) is None
+    assert objects.listing() == [leftover], "it may be another installation's upload"
+
+    objects.put("v1/deleted/owner.json", DELETED)
     assert await reconciler.reconcile("deleted", NOW) is None
     assert objects.listing() == []
+
+
+async def test_two_namespaces_on_one_prefix_leave_each_other_alone(s3_store, objects, tmp_path):
+    elsewhere = Installation("other", "namespace other")
+    with (
+        installed(tmp_path / "one.db", tmp_path / "one") as one,
+        installed(tmp_path / "two.db", tmp_path / "two", elsewhere) as two,
+    ):
+        await one.add_model()
+        await one.repair("a", "one")
+        before = objects.listing()
+        await two.settle()
+        await two.add_model()
+        assert two.cache.models["chat"].status.reason == "StoreNotOwned"
+        await two.database.delete_model(two.cache.models["chat"])
+        await two.settle()
+        assert "namespace here" in two.home.unexplained["chat"]
+        assert objects.listing() == before
+
+        objects.put("v1/chat/adapters/mine/notes.txt", b"mine")
+        await one.database.delete_model(one.cache.models["chat"])
+        await one.settle()
+        assert objects.listing() == ["v1/chat/adapters/mine/notes.txt", "v1/chat/owner.json"]
 
 
 async def test_a_sweep_that_is_refused_holds_nothing_up(reconciler, platform, relay, caplog):

@@ -18,6 +18,7 @@ from errata_cli.backup.errors import BackupError
 from errata_cli.backup.state import State
 from errata_cli.local import database
 from errata_gateway.resources.cache import ResourceCache
+from tests.formats.snapshots import leaves
 from tests.support import backups
 from tests.support.backups import PHASES, refusal, rows, served, served_from, stored, succeeds
 
@@ -54,7 +55,9 @@ def test_the_first_format_is_restored_and_backed_up_again(tmp_path):
     with archive.reading(file) as again, archive.reading(FIRST_RELEASE) as first:
         assert served(again.models[0].resources) == served_from(state)
         assert again.index.models["chat"].parcels == first.index.models["chat"].parcels
-        assert {*again.history()} > {*first.history()}
+        kept = [leaves(json.loads(line)) for line in again.history()]
+        for line in first.history():
+            assert any(leaves(json.loads(line)) <= row for row in kept)
 
 
 def test_a_history_that_is_not_in_the_directory_is_said_to_be_missing(state, tmp_path):

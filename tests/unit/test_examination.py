@@ -3,12 +3,14 @@
 import pytest
 
 from errata import ledgers, steps
+from errata.control.custody import Home
 from errata.engine import EngineState
 from errata.judging import exam, judge_of
 from errata.lifecycle.attempts import ATTEMPTS
 from errata.lifecycle.state import CreateRevision, Job, RunEngine, StartStep
 from errata.reconciler import Reconciler
 from errata.resources import RETRY_ANNOTATION, ExamResult
+from tests.support.installed import HERE
 from tests.support.world import World, succeed
 
 CRASH = steps.Failure(reason="Crashed", message="It died.")
@@ -154,7 +156,7 @@ async def test_the_reconciler_shows_a_model_its_judge_and_wakes_both(tmp_path):
         async def jobs(self, name, model):
             return {}
 
-    reconciler, woken = Reconciler(Platform(), tmp_path), []
+    reconciler, woken = Reconciler(Platform(), tmp_path, Home(HERE)), []
     reconciler.notice = woken.append
     assert (await reconciler.observe("chat")).judge is None
     models["big"] = as_judge(fresh())["judge"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from pydantic import TypeAdapter, ValidationError
@@ -46,12 +46,21 @@ class ConfigMap(Model):
     binary_data: dict[str, str] = {}
 
 
+class Applied(Model):
+    """What a file given to `errata serve` last said of one resource."""
+
+    file: str
+    digests: dict[str, Any]
+
+
 class Index(Model):
     version: Literal[1] = 1
     created_at: datetime
     models: dict[ModelName, Shelf]
     config_maps: list[ConfigMap] = []
     history: Entry | None = None
+    applied: dict[str, Applied] = {}
+    """By `KIND/NAME`. Only local mode has any."""
 
 
 class _Row(Model):

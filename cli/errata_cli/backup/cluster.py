@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -20,7 +20,7 @@ from errata.resources import (
     RepairRequest,
 )
 from errata.restoring import RESTORED_FROM, RESTORING
-from errata_cli.backup.archive import ConfigMap
+from errata_cli.backup.archive import Applied, ConfigMap
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
 from errata_cli.backup.site import HISTORY, STORE
@@ -44,6 +44,7 @@ class Cluster:
                 f"reached through it. {elsewhere(kubectl) or '`errata doctor` says why.'}"
             )
         self._kubectl = kubectl
+        self.place = f"namespace {kubectl.namespace}"
 
     def resources(self) -> Sequence[AnyResource]:
         found: list[AnyResource] = []
@@ -67,11 +68,16 @@ class Cluster:
                 "Wait for one, or pass --no-history."
             )
         command = "python", "-m", HISTORY, *arguments
-        return self._kubectl.inside(pod, "gateway", *command, stdin=arguments[0] == "load")
+        return self._kubectl.inside(
+            pod, "gateway", *command, stdin=arguments[0] in ("load", "erased")
+        )
 
     def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
         found = (self._kubectl.json("get", "configmap", n, "--ignore-not-found") for n in names)
         return [ConfigMap.model_validate(each | each["metadata"]) for each in found if each]
+
+    def applied(self) -> dict[str, Applied]:
+        return {}
 
     def lacks(self, kind: str, names: Sequence[str]) -> list[str]:
         def found(name: str) -> bool:
@@ -94,6 +100,9 @@ class Cluster:
                 for each in config_maps
             ]
         )
+
+    def add_applied(self, applied: Mapping[str, Applied]) -> None:
+        """kubectl keeps its own account."""
 
     def hold(self, saved: Saved, there: Saved, backup: str) -> None:
         if there.model is None:

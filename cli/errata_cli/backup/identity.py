@@ -41,6 +41,10 @@ class Identities:
             status.observed_generation = self.of(uid, status.observed_generation)[1]
         if status.ledger_generation:
             status.ledger_generation = self.of(uid, status.ledger_generation)[1]
+        if status.undone_through:
+            status.undone_through = self.of(uid, status.undone_through)[1]
+        if status.gave_way_to:
+            status.gave_way_to = self.of(status.gave_way_to, 0)[0]
         for condition in status.conditions:
             condition.observed_generation = self.of(uid, condition.observed_generation)[1]
 

@@ -14,7 +14,6 @@ from errata_cli.terminal import counted
 
 _HISTORY = {
     "restored": "The history and the reviews are restored.",
-    "occupied": "The history was NOT restored: this installation has one, and two do not merge.",
     "off": "The history was NOT restored: it is switched off here.",
     None: "No history was restored.",
 }
@@ -53,7 +52,12 @@ def after_backup(path: Path, index: Index, models: Sequence[Saved]) -> str:
 
 
 def after_restore(
-    site: Site, archive: Archive, restored: Sequence[Saved], stored: Contents, history: str | None
+    site: Site,
+    archive: Archive,
+    restored: Sequence[Saved],
+    stored: Contents,
+    history: str | None,
+    erased: int,
 ) -> str:
     models, index = archive.models, archive.index
     lacking = [
@@ -73,11 +77,19 @@ def after_restore(
                 "its repairs are trained again."
                 for m in _baseless(index, restored)
             ),
+            *_erased(erased),
             _HISTORY[history],
             "Keys are not part of a backup: clients need this installation's.",
             *_listed("The models name these, which were not found here:", lacking),
         ]
     )
+
+
+def _erased(count: int) -> list[str]:
+    message = (
+        f"Left out, because their conversations were erased since: {counted(count, 'repair')}."
+    )
+    return [message] if count else []
 
 
 def _summary(saved: Saved) -> str:

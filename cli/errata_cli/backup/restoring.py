@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 from errata.resources import AnyResource, ModelSourceStatus
 from errata.restoring import RESTORED_FROM, RESTORING
+from errata.store.directory import LAYOUT, OWNER
 from errata.transfer import Delivery, Holdings
-from errata_cli.backup import report
+from errata_cli.backup import erased, report
 from errata_cli.backup.archive import Archive
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.identity import Identities, renumbered
@@ -17,7 +18,9 @@ from errata_cli.kubectl import Cut, KubectlError
 from errata_cli.terminal import tell
 
 _NOTHING_CHANGED = "Nothing was changed."
-_ABOUT_REQUESTS = (b'["errata_feedback"', b'["errata_evidence"')
+_ABOUT_REQUESTS = tuple(
+    f'["errata_{table}"'.encode() for table in ("feedback", "evidence", "matches", "hits")
+)
 # What the new installation has yet to find out for itself.
 _UNKNOWN = ("conditions", "observed_generation", "replicas", "ready_replicas", "failed_attempt")
 
@@ -31,10 +34,14 @@ def restore(site: Site, archive: Archive, *, history: bool) -> str:
     for saved, there in left:
         _require_room(saved, there, existing, backup)
         site.admit(saved, there, backup)
+    _require_own_store(site, [saved.name for saved, _ in left])
     vacancy = _vacancy(site, backup) if history and archive.index.history else None
+    left_out = _leave_out_erased(site, archive, left, history=history)
 
     present = {each.name for each in site.config_maps(report.config_maps(archive.models))}
     site.add_config_maps([each for each in archive.index.config_maps if each.name not in present])
+    if left:
+        site.add_applied(archive.index.applied)
     for saved, there in left:
         site.hold(saved, there, backup)
     # Only now can the operator no longer remove what the store holds.
@@ -53,7 +60,7 @@ def restore(site: Site, archive: Archive, *, history: bool) -> str:
     current |= {each.name: each for each in added}
     kept = [each for each in requests if each.name in current]
     identities = Identities(kept, current.values())
-    if vacancy == "empty":
+    if vacancy == "pending":
         try:
             vacancy = _load_history(site, archive, identities)
         except (BackupError, KubectlError) as error:
@@ -66,7 +73,27 @@ def restore(site: Site, archive: Archive, *, history: bool) -> str:
         moved = _for_a_new_start(renumbered(saved, identities, datetime.now(UTC)))
         _deliver(site, archive, saved.name, Delivery(record=moved.record))
         site.commit(moved, there, backup)
-    return report.after_restore(site, archive, [each for each, _ in left], stored, vacancy)
+    return report.after_restore(
+        site, archive, [each for each, _ in left], stored, vacancy, left_out
+    )
+
+
+def _leave_out_erased(
+    site: Site, archive: Archive, left: Sequence[tuple[Saved, Saved]], *, history: bool
+) -> int:
+    """They then count as deleted: never served, and purged from their revisions."""
+    present = {request.name for _, there in left for request in there.requests}
+    absent = [r for saved, _ in left for r in saved.requests if r.name not in present]
+    try:
+        uids = erased.among(site, archive, absent)
+    except (BackupError, KubectlError) as error:
+        if history:
+            raise
+        tell(f"Repairs that were erased since the backup may return: {error}")
+        return 0
+    for saved, _ in left:
+        saved.requests = [request for request in saved.requests if request.metadata.uid not in uids]
+    return len(uids)
 
 
 def _mark(resource: AnyResource, annotation: str) -> str | None:
@@ -93,6 +120,19 @@ def _require_room(saved: Saved, there: Saved, existing: Sequence[AnyResource], b
                 + _NOTHING_CHANGED
             )
     _require_same_requests(saved, existing)
+
+
+def _require_own_store(site: Site, models: Sequence[str]) -> None:
+    """An earlier installation in the same place is taken to be the one that is being replaced."""
+    stored = contents(site).models
+    for name in models:
+        owner = stored.get(name, Holdings()).owner
+        if owner and owner.installation and not owner.deleted and owner.place != site.place:
+            raise BackupError(
+                f"The store holds files of {name} that belong to another installation "
+                f"({owner.place}). Give this one a store of its own or, if the other is gone for "
+                f"good, delete {LAYOUT}/{name}/{OWNER} from the store. {_NOTHING_CHANGED}"
+            )
 
 
 def _require_same_requests(saved: Saved, existing: Sequence[AnyResource]) -> None:

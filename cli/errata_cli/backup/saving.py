@@ -40,6 +40,7 @@ def save(site: Site, path: Path, *, overwrite: bool, bases: bool, history: bool)
             models=shelves,
             config_maps=site.config_maps(report.config_maps(models)),
             history=kept_history,
+            applied=site.applied(),
         )
         writer.finish(index)
     return report.after_backup(path, index, models)

@@ -1,6 +1,6 @@
 """An installation that is backed up or restored into: a namespace, or local mode's state."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from errata.resources import AnyResource, RepairRequest
 from errata.transfer import Contents
-from errata_cli.backup.archive import ConfigMap
+from errata_cli.backup.archive import Applied, ConfigMap
 from errata_cli.backup.saved import Saved
 from errata_cli.kubectl import Cut, Pipes
 
@@ -19,6 +19,9 @@ OFF = b"off\n"
 
 
 class Site(Protocol):
+    place: str
+    """As the markers in its store name it."""
+
     def resources(self) -> Sequence[AnyResource]:
         """All of them, at one moment."""
 
@@ -31,6 +34,9 @@ class Site(Protocol):
     def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
         """Those that exist."""
 
+    def applied(self) -> dict[str, Applied]:
+        """What the files given to `errata serve` last said."""
+
     def lacks(self, kind: str, names: Sequence[str]) -> list[str]:
         """Those of the Secrets, claims or such that cannot be found."""
 
@@ -40,6 +46,8 @@ class Site(Protocol):
         """Raise if the model could not be restored here. It changes nothing."""
 
     def add_config_maps(self, config_maps: Sequence[ConfigMap]) -> None: ...
+
+    def add_applied(self, applied: Mapping[str, Applied]) -> None: ...
 
     def hold(self, saved: Saved, there: Saved, backup: str) -> None:
         """Once this returns, no operator touches the model until `commit` has ended."""

@@ -4,22 +4,21 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from errata.resources import AnyResource, RepairRequest
 from errata.restoring import RESTORED_FROM
 from errata.store import URL_VARIABLE
 from errata.text import last_lines
-from errata_cli.backup.archive import ConfigMap
+from errata_cli.backup.archive import Applied, ConfigMap
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
 from errata_cli.backup.site import HISTORY, STORE
 from errata_cli.kubectl import Cut, Pipes
 from errata_cli.local import database
+from errata_cli.local.directory import PLACE, InUse, StateDirectory, Unusable
 from errata_gateway.resources.cache import ResourceCache
 
 
@@ -36,32 +35,36 @@ def source(directory: Path) -> Iterator["State"]:
 
 @contextmanager
 def target(directory: Path) -> Iterator["State"]:
-    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        with FileLock(directory / "lock", blocking=False):
+        with StateDirectory(directory).claimed():
             yield State(directory)
-    except Timeout as error:
+    except InUse as error:
         raise BackupError(f"An `errata serve` is using {directory}. Stop it first.") from error
+    except (Unusable, database.CannotWrite, *database.UNREADABLE) as error:
+        raise BackupError(f"Cannot use {directory}: {error}") from error
 
 
 class State:
+    place = PLACE
+
     def __init__(self, directory: Path) -> None:
-        self._directory = directory.absolute()
-        self._database = self._directory / "resources.db"
+        self._state = StateDirectory(directory)
+        self._database = self._state.resources
+        self._applied: Mapping[str, Applied] = {}
 
     def resources(self) -> Sequence[AnyResource]:
         try:
-            return database.read(self._database) if self._database.exists() else []
+            return database.read(self._database)
         except database.UNREADABLE as error:
-            raise BackupError(f"Cannot read {self._directory}: {error}") from error
+            raise BackupError(f"Cannot read {self._state.path}: {error}") from error
 
     def store(self, *arguments: str) -> AbstractContextManager[Pipes]:
-        return self._running(STORE, str(self._directory / "store"), *arguments)
+        return self._running(STORE, str(self._state.store), *arguments)
 
     def history(self, *arguments: str) -> AbstractContextManager[Pipes]:
-        file = self._directory / "history.db"
+        file = self._state.history
         # The server had none, or had it elsewhere. A new, empty one must not pass for it.
-        absent = arguments[0] == "dump" and not file.exists()
+        absent = arguments[0] in ("dump", "erased") and not file.exists()
         default = "off" if absent else f"sqlite:///{file}"
         return self._running(HISTORY, *arguments, ERRATA_HISTORY=default)
 
@@ -73,7 +76,9 @@ class State:
         pipe, whole = subprocess.PIPE, False
         with tempfile.TemporaryFile() as log:
             arguments = [sys.executable, "-P", "-m", *command]
-            child = subprocess.Popen(arguments, stdin=pipe, stdout=pipe, stderr=log, env=env)
+            child = subprocess.Popen(
+                arguments, stdin=pipe, stdout=pipe, stderr=log, env=env, umask=0o077
+            )
             assert child.stdin is not None
             assert child.stdout is not None
             # Closing its pipes ends it.
@@ -88,6 +93,9 @@ class State:
     def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
         return []
 
+    def applied(self) -> dict[str, Applied]:
+        return database.read_applied(self._database)
+
     def lacks(self, kind: str, names: Sequence[str]) -> list[str]:
         return list(names)
 
@@ -96,6 +104,10 @@ class State:
 
     def add_config_maps(self, config_maps: Sequence[ConfigMap]) -> None:
         pass
+
+    def add_applied(self, applied: Mapping[str, Applied]) -> None:
+        """They are written with the resources."""
+        self._applied = applied
 
     def hold(self, saved: Saved, there: Saved, backup: str) -> None:
         """The lock keeps a server from starting."""
@@ -110,4 +122,4 @@ class State:
                 annotations = resource.metadata.annotations or {}
                 resource.metadata.annotations = annotations | {RESTORED_FROM: backup}
         with closing(database.Database(self._database, ResourceCache())) as resources:
-            resources.restore(saved.resources)
+            resources.restore(saved.resources, self._applied)

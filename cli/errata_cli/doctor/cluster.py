@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from errata import crds
+from errata.control.ownership import UNEXPLAINED
 from errata.resources import GROUP, KINDS, VERSION
 from errata_cli.doctor import resources, workloads
-from errata_cli.doctor.findings import Finding, fault, ok, skipped, warning
+from errata_cli.doctor.findings import Finding, fault, ok, skipped, unexplained, warning
 from errata_cli.kubectl import CHART, Kubectl, KubectlError
 from errata_cli.operate.cluster import Cluster
 
@@ -51,12 +52,24 @@ def check(cluster: Cluster) -> Iterator[Finding]:
         yield from workloads.components(kubectl, deployments)
         yield from _accounts(kubectl, deployments)
     yield from workloads.pods(kubectl)
+    yield from _store(kubectl)
     if not set(denied) & set(_READ):
         try:
             yield from resources.check(cluster.snapshot())
         except KubectlError as error:
             if definitions.level != "fault":
                 yield fault("models", str(error), "`kubectl get errata` must work.")
+
+
+def _store(kubectl: Kubectl) -> Iterator[Finding]:
+    try:
+        lease = kubectl.json("get", "lease/errata-operator", "--ignore-not-found")
+    except KubectlError as error:
+        yield skipped("store", str(error))
+        return
+    if lease:
+        reported = lease["metadata"].get("annotations", {}).get(UNEXPLAINED, "")
+        yield from unexplained(reported.splitlines(), "the volume or bucket")
 
 
 def _denied(kubectl: Kubectl, rights: Sequence[str], account: str | None = None) -> list[str]:

@@ -1,6 +1,6 @@
 """What a check finds, and how it is shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from errata.release import RELEASE
@@ -54,6 +54,14 @@ def history(state: str) -> Finding:
         return ok("history", "Its database works." if state == "ok" else "It is switched off.")
     message = f"The gateway cannot use its database: {state}."
     return fault("history", message, "See docs/runbook.md#erratahistorydown.")
+
+
+def unexplained(findings: Sequence[str], store: str) -> Iterator[Finding]:
+    """From what the reconciler says of the files that no resource explains."""
+    fix = f"Restore their resources from a backup, or delete them from {store} yourself."
+    yield from (warning("store", finding, fix) for finding in findings)
+    if not findings:
+        yield ok("store", "No file was found that no resource explains.")
 
 
 def page(checkup: Checkup) -> Iterator[str]:

@@ -7,11 +7,22 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import openai
+
 from errata.engines import ENGINES, lms
 from errata.resources import EngineName, ModelSource
 from errata.text import last_lines
 from errata_cli.doctor import resources
-from errata_cli.doctor.findings import Finding, fault, history, ok, same_release, skipped, warning
+from errata_cli.doctor.findings import (
+    Finding,
+    fault,
+    history,
+    ok,
+    same_release,
+    skipped,
+    unexplained,
+    warning,
+)
 from errata_cli.operate.gateway import Gateway, Refused
 from errata_cli.operate.target import Cannot
 from errata_cli.operate.views import holds
@@ -28,8 +39,10 @@ def check(gateway: Gateway, state: Path) -> Iterator[Finding]:
         release, snapshot = gateway.release(), gateway.snapshot()
     except Cannot as error:
         yield _refusal(error, local=local)
+        answers = False
         here = local and isinstance(error, Refused) and error.status is None
     else:
+        answers = True
         yield ok("server", f"{url} answers.")
         yield ok("key", "It is a reviewer's or an admin's.")
         yield same_release("The gateway", release)
@@ -39,7 +52,10 @@ def check(gateway: Gateway, state: Path) -> Iterator[Finding]:
         # A forwarded port is on loopback too, but its models have a namespace.
         here = local and not any(model.metadata.namespace for model in models)
     if here:
-        yield from _machine(state, models)
+        yield from _machine(models)
+        yield from (
+            _state(gateway) if answers else [_disk(state.absolute(), _free(state.absolute()))]
+        )
 
 
 def _history(gateway: Gateway) -> Finding:
@@ -60,7 +76,7 @@ def _refusal(error: Cannot, *, local: bool) -> Finding:
     return fault("server", str(error), "Check --url or ERRATA_URL, and the gateway's log.")
 
 
-def _machine(state: Path, models: list[ModelSource]) -> Iterator[Finding]:
+def _machine(models: list[ModelSource]) -> Iterator[Finding]:
     ready = {model.spec.runtime.engine for model in models if holds(model, "Ready")}
     if not models and not all(map(find_spec, _LOCAL_PACKAGES)):
         message = "This install is too light for `errata serve`."
@@ -69,7 +85,17 @@ def _machine(state: Path, models: list[ModelSource]) -> Iterator[Finding]:
     for engine in sorted({model.spec.runtime.engine for model in models} or default):
         # The server's PATH need not be this one.
         yield ok("engine", f"{engine} is running.") if engine in ready else _engine(engine)
-    yield _disk(state.absolute())
+
+
+def _state(gateway: Gateway) -> Iterator[Finding]:
+    """Only the server knows which directory it was given."""
+    try:
+        about = gateway._get("/local")
+    except openai.APIError:
+        yield skipped("disk", "The server does not say where its state directory is.")
+        return
+    yield from (_disk(Path(path), free) for path, free in about["free_bytes"].items())
+    yield from unexplained(about["unexplained"], about["store"])
 
 
 def _engine(engine: EngineName) -> Finding:
@@ -89,8 +115,11 @@ def _engine(engine: EngineName) -> Finding:
     return ok("engine", f"{path} runs.")
 
 
-def _disk(state: Path) -> Finding:
-    free = shutil.disk_usage(next(each for each in (state, *state.parents) if each.exists())).free
+def _free(path: Path) -> int:
+    return shutil.disk_usage(next(found for found in (path, *path.parents) if found.exists())).free
+
+
+def _disk(state: Path, free: int) -> Finding:
     message = f"{free / 2**30:,.1f} GiB are free for {state}."
     if free >= _TIGHT:
         return ok("disk", message)

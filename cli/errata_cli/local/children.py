@@ -7,10 +7,16 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from errata.steps import Failure
 from errata.text import last_lines
 from errata_cli.local import tether
+from errata_cli.local.keys import privately
+
+
+def new_log(path: Path) -> BinaryIO:
+    return open(path, "wb", opener=privately)
 
 
 class Child:
@@ -23,7 +29,7 @@ class Child:
         *descriptors: int,
     ) -> None:
         self._log = log
-        with log.open("wb") as output:
+        with new_log(log) as output:
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", tether.__file__, *command],
                 stdin=subprocess.PIPE,

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from errata.steps import Failure
-from errata_cli.local.children import Child, failure_of
+from errata_cli.local.children import Child, failure_of, new_log
 
 
 class Fork:
@@ -74,7 +74,7 @@ class Forks:
             return None
         order = json.dumps({"arguments": list(arguments)}).encode()
         line, theirs = socket.socketpair()
-        with theirs, log.open("wb") as output:
+        with theirs, new_log(log) as output:
             try:
                 socket.send_fds(self._orders, [order], [output.fileno(), theirs.fileno()])
             except OSError:

@@ -1,12 +1,20 @@
 """`errata key`: making a key for local mode."""
 
+import os
 import re
 import secrets
+import tempfile
 from pathlib import Path
 
 from errata_gateway.web.keys import NAME, hashed
 
 KEYS = "keys"
+_HASHES = re.compile(rb"(\s*sha256:[0-9a-f]{64})+\s*")
+
+
+def privately(path: str, flags: int) -> int:
+    """For `open`: a new file is for its owner alone, and no link is followed."""
+    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
 
 
 def make(state: Path, name: str, *, replace: bool) -> str:
@@ -14,9 +22,26 @@ def make(state: Path, name: str, *, replace: bool) -> str:
     if not re.fullmatch(NAME, name):
         raise ValueError("a name is client, reviewer or admin, alone or as in client-shop")
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (state / KEYS).mkdir(exist_ok=True)
-    key = secrets.token_urlsafe(24)
-    with (state / KEYS / f"{name}-key").open("w" if replace else "a") as file:
-        # On a line of its own, even after a last line that someone typed without its end.
-        file.write(f"\n{hashed(key)}\n")
+    (state / KEYS).mkdir(mode=0o700, exist_ok=True)
+    key, path = secrets.token_urlsafe(24), state / KEYS / f"{name}-key"
+    if path.is_symlink():
+        raise ValueError(f"{path} is a link to another file. Remove it, or choose another name.")
+    # On a line of its own, even after a last line that someone typed without its end.
+    line = f"\n{hashed(key)}\n"
+    if not replace:
+        with open(path, "a", opener=privately) as file:
+            file.write(line)
+        return key
+    # A full disk must not leave the caller with no key at all.
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as work:
+        with open(staged := Path(work, "key"), "w", opener=privately) as file:
+            file.write(line)
+        staged.replace(path)
     return key
+
+
+def hashed_files(directory: Path) -> list[Path]:
+    """The files that `make` wrote. People may keep their own beside them."""
+    files = (path for path in directory.glob("*-key") if re.fullmatch(f"{NAME}-key", path.name))
+    readable = (path for path in files if path.is_file() and os.access(path, os.R_OK))
+    return [path for path in readable if _HASHES.fullmatch(path.read_bytes())]

@@ -3,17 +3,18 @@
 import logging
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from errata.engine import KEY_VARIABLE, PLACES, EngineSpec, EngineState
 from errata.engines.llama_cpp import HUGE_PAGES
 from errata.lifecycle.state import Job
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
-from errata.steps import Step
+from errata.steps import Step, StepError
 from errata.store import CHECKPOINT, Store
 from errata_cli.local.children import Child
-from errata_cli.local.database import Database
+from errata_cli.local.database import CannotWrite, Database
 from errata_cli.local.engine import Host, LocalEngine
 from errata_cli.local.forks import Fork, Forks
 from errata_gateway.resources.cache import ResourceCache
@@ -23,6 +24,15 @@ log = logging.getLogger(__name__)
 _NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 # NVIDIA's driver, AMD's, and either under WSL.
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """The reconciler logs a StepError as one line, and tries again."""
+    try:
+        yield
+    except CannotWrite as error:
+        raise StepError("StateUnwritable", str(error)) from error
 
 
 class Machine:
@@ -58,7 +68,8 @@ class Machine:
         return self._cache.models.get(name)
 
     async def write_status(self, resource: AnyResource) -> None:
-        self._database.write_status(resource)
+        with _writing():
+            self._database.write_status(resource)
 
     async def announce(self, resource: AnyResource, kind: str, reason: str, message: str) -> None:
         level = logging.WARNING if kind == "Warning" else logging.INFO
@@ -70,10 +81,12 @@ class Machine:
         log.log(level, "%s", line)
 
     async def create_revision(self, revision: AdapterRevision) -> None:
-        self._database.apply(revision)
+        with _writing():
+            self._database.apply(revision)
 
     async def delete_revision(self, revision: AdapterRevision) -> None:
-        self._database.delete(revision)
+        with _writing():
+            self._database.delete(revision)
 
     async def jobs(self, name: str, model: ModelSource | None) -> Mapping[str, Job]:
         return {

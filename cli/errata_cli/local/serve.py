@@ -4,26 +4,34 @@ import asyncio
 import logging
 import os
 import secrets
-import shutil
 import socket
+import sqlite3
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, closing, suppress
 from pathlib import Path
 
 import uvloop
-from filelock import FileLock, Timeout
+from fastapi import FastAPI
 from prometheus_client import Gauge
 
-from errata import logs, manifest
+from errata import logs
+from errata.control.custody import Home
+from errata.control.ownership import Installation
 from errata.reconciler import Reconciler
-from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPhase, RepairRequest
+from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPhase
 from errata.steps import StepError
 from errata.store import URL_VARIABLE, Store
 from errata_cli import programs
-from errata_cli.local import tuning
-from errata_cli.local.database import UNREADABLE, Database
+from errata_cli.local import about, applying, tuning
+from errata_cli.local.database import (
+    DELETED_MODEL,
+    INSTALLATION,
+    UNREADABLE,
+    CannotWrite,
+    Database,
+)
+from errata_cli.local.directory import PLACE, InUse, StateDirectory, Unusable
 from errata_cli.local.engine import Host
-from errata_cli.local.keys import KEYS
 from errata_cli.local.machine import Machine
 from errata_gateway import services
 from errata_gateway.resources.cache import ResourceCache
@@ -34,6 +42,7 @@ from errata_gateway.settings import BadSetting, Settings
 log = logging.getLogger(__name__)
 
 _SHUTDOWN_SECONDS = 5
+_REFILL_SECONDS = 10
 
 
 class CannotServe(Exception):
@@ -44,64 +53,71 @@ class _Stopped(Exception):
     """Raised to end a task group's other tasks."""
 
 
-def serve(files: Sequence[Path], state: Path, port: int) -> None:
+def serve(files: Sequence[Path], path: Path, port: int) -> None:
     os.environ.setdefault(logs.FORMAT_VARIABLE, "text")  # For the steps too.
     logs.configure()
     os.environ.pop(URL_VARIABLE, None)  # The store is in the state directory.
-    wanted = _read(files)
-    cache, state = ResourceCache(), state.absolute()
+    cache, state = ResourceCache(), StateDirectory(path)
     with ExitStack() as stack:
         try:
-            state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            stack.enter_context(FileLock(state / "lock", blocking=False))
-            database = stack.enter_context(closing(Database(state / "resources.db", cache)))
-        except Timeout as error:
-            raise CannotServe(f"Another `errata serve` is using {state}.") from error
-        except (OSError, *UNREADABLE) as error:
-            raise CannotServe(f"Cannot use {state}: {error}") from error
-        listener = stack.enter_context(_listen(port))
-        tuning.admit_steps(listener.getsockname()[1])
-        settings = _settings(state)
-        _apply(wanted, database, cache)
-        commands = _commands(cache, state / "store")
+            wanted = applying.read(files)
+            database = _open(state, cache, stack)
+            listener = stack.enter_context(_listen(port))
+            tuning.admit_steps(listener.getsockname()[1])
+            settings = _settings(state)
+            applying.apply(wanted, database, cache)
+        except InUse as error:
+            raise CannotServe(f"Another `errata serve` is using {state.path}.") from error
+        except applying.CannotApply as error:
+            raise CannotServe(str(error)) from error
+        except sqlite3.Error as error:
+            raise CannotServe(f"Cannot use {state.resources}: {error}") from error
+        except (OSError, Unusable, CannotWrite, *UNREADABLE) as error:
+            raise CannotServe(f"Cannot use {state.path}: {error}") from error
+        _name_leftover_models(wanted, cache)
+        with suppress(CannotWrite):
+            _retry_failures(database, cache)
+        commands = _commands(cache, state.store)
         checker = stack.enter_context(closing(_checker()))
         gateway = services.start(settings, cache, database, checker, secrets.token_urlsafe(24))
         uvloop.run(_run(state, commands, listener, database, gateway))
 
 
-def _read(files: Sequence[Path]) -> list[ModelSource | RepairRequest]:
-    found: dict[tuple[str, str], ModelSource | RepairRequest] = {}
-    for path in files:
-        try:
-            resources = manifest.read(path)
-        except manifest.ManifestError as error:
-            raise CannotServe(str(error)) from error
-        for resource in resources:
-            if found.setdefault((resource.kind, resource.name), resource) != resource:
-                raise CannotServe(f"{path}: there are two {resource.kind}s named {resource.name}.")
-    return list(found.values())
+def _open(state: StateDirectory, cache: ResourceCache, stack: ExitStack) -> Database:
+    locked = state.old_start()
+    stack.enter_context(state.claimed())
+    database = None
+    if state.resources.exists() and state.resources.stat().st_size:
+        database = stack.enter_context(closing(Database(state.resources, cache, state.reserve)))
+    empty = not (cache.models or cache.requests or cache.revisions)
+    if empty and not (database and database.fact(DELETED_MODEL)) and state.served_models():
+        raise Unusable(
+            f"its store holds files of {', '.join(state.served_models())}, but resources.db is "
+            "missing or empty. Nothing was deleted. Put that file back, or run `errata restore` "
+            "with this --state. To start afresh, give --state another directory."
+        )
+    if database is None:
+        database = stack.enter_context(closing(Database(state.resources, cache, state.reserve)))
+    if database.upgraded:
+        applying.note_old_start(database, cache, locked)
+    state.clear_leftovers([*cache.models], upgraded=database.upgraded and locked is not None)
+    state.reserve.fill()
+    return database
 
 
-def _apply(
-    wanted: list[ModelSource | RepairRequest], database: Database, cache: ResourceCache
-) -> None:
-    for resource in wanted:
-        if isinstance(resource, ModelSource) and resource.spec.evidence.library.config_maps:
-            raise CannotServe(
-                f"ModelSource {resource.name}: local mode has no ConfigMaps. "
-                "Use spec.evidence.library.folders."
-            )
-        held = cache.find(resource)
-        if isinstance(resource, ModelSource) and isinstance(held, ModelSource):
-            tuning.keep(resource, held)
-        if held and held.model_name != resource.model_name:
-            message = f"RepairRequest {resource.name}: spec.model cannot be changed. Rename it."
-            raise CannotServe(message)
-    if not cache.models and not any(isinstance(each, ModelSource) for each in wanted):
-        raise CannotServe("There is no model to serve. Pass a file with a ModelSource to -f.")
-    for resource in wanted:
-        database.apply(resource)
-    # Starting again is how someone at a terminal says "try again".
+def _name_leftover_models(wanted: Sequence[applying.Given], cache: ResourceCache) -> None:
+    named = {given.resource.name for given in wanted if isinstance(given.resource, ModelSource)}
+    for name in sorted(cache.models.keys() - named):
+        log.log(
+            logging.WARNING if named else logging.INFO,
+            "ModelSource %s is in none of the given files, and is served as it was remembered. "
+            "`errata delete model/%s` removes it, with its engine, repairs and files",
+            *(name, name),
+        )
+
+
+def _retry_failures(database: Database, cache: ResourceCache) -> None:
+    """Starting again is how someone at a terminal says "try again"."""
     failed = {r.model_name for r in cache.requests.values() if r.phase is RepairPhase.FAILED}
     for model in list(cache.models.values()):
         if model.status.failed_attempt or model.name in failed:
@@ -139,44 +155,53 @@ def _checker() -> Checker:
         return Checker(None)
 
 
-def _settings(state: Path) -> Settings:
+def _settings(state: StateDirectory) -> Settings:
     made = secrets.token_urlsafe(24)
     try:
         settings = Settings.read(
             ERRATA_API_KEY=made,
-            ERRATA_KEYS=str(state / KEYS),
-            ERRATA_HISTORY=f"sqlite:///{state / 'history.db'}",
+            ERRATA_KEYS=str(state.keys),
+            ERRATA_HISTORY=f"sqlite:///{state.history}",
         )
     except BadSetting as error:
         raise CannotServe(str(error)) from error
+    if settings.history.startswith("sqlite:///"):
+        with suppress(OSError):  # If it cannot be made, the gateway says why.
+            Path(settings.history.removeprefix("sqlite:///")).touch(0o600, exist_ok=False)
     if settings.api_key == made:
         print(f"Admin key: {made}", flush=True)
         log.info("That key lasts until the server stops. `errata key admin` makes one that stays.")
     return settings
 
 
+async def _keep_reserve(state: StateDirectory) -> None:
+    while True:
+        await asyncio.sleep(_REFILL_SECONDS)
+        state.reserve.fill()
+
+
 async def _run(
-    state: Path,
+    state: StateDirectory,
     commands: dict[EngineName, list[str]],
     listener: socket.socket,
     database: Database,
     starting: AbstractAsyncContextManager[services.Services],
 ) -> None:
-    store, outputs, workspaces = state / "store", state / "logs", state / "engines"
-    for directory in (outputs, workspaces):
-        shutil.rmtree(directory, ignore_errors=True)
-    for directory in (store, outputs, workspaces):
-        directory.mkdir(exist_ok=True)
+    store = state.store
+    home = Home(Installation(database.fact(INSTALLATION) or "", PLACE))
     try:
         async with starting as gateway, asyncio.TaskGroup() as tasks:
             cache, engines = gateway.cache, gateway.engines
-            host = Host(store, outputs, workspaces, commands, engines.key, engines.session, tasks)
+            host = Host(
+                store, state.logs, state.workspaces, commands, engines.key, engines.session, tasks
+            )
             machine = Machine(host, database, cache)
-            reconciler = Reconciler(machine, store)
+            reconciler = Reconciler(machine, store, home)
             database.on_change = reconciler.notice
             for model in {*cache.models, *(r.model_name for r in cache.requests.values())}:
                 reconciler.notice(model)
             working = tasks.create_task(reconciler.run())
+            tasks.create_task(_keep_reserve(state))
             # The lock on the state directory is local mode's Lease.
             meaning, registry = "Whether this process reconciles.", gateway.metrics.registry
             Gauge("errata_operator_leader", meaning, registry=registry).set(1)
@@ -186,7 +211,11 @@ async def _run(
             log.info("Serving on %s/v1", address)
             if gateway.history:
                 log.info("The console is at %s/console", address)
-            await Server(gateway, timeout_graceful_shutdown=_SHUTDOWN_SECONDS).serve([listener])
+            server = Server(gateway, timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
+            app = server.config.app
+            assert isinstance(app, FastAPI)
+            about.add_route(app, gateway, state.path, store, home)
+            await server.serve([listener])
             working.cancel()
             await machine.close()
             raise _Stopped

@@ -46,4 +46,4 @@ def stored_models(root: Path) -> list[str]:
         from errata.store.bucket import models
 
         return models(url)
-    return entries(root / LAYOUT)
+    return [name for name in entries(root / LAYOUT) if (root / LAYOUT / name).is_dir()]

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
-from errata.record import Record
 from errata.resources import Model
 from errata.s3 import Folder, Listed, ObjectGone
 from errata.steps import Result, Step, StepError
@@ -14,14 +14,17 @@ from errata.store.directory import (
     INPUT,
     LAYOUT,
     LIBRARY,
+    OWNER,
     RECORD,
     RESULT,
     Area,
     File,
+    Keeps,
     Stamp,
     Stamps,
     Store,
     hidden,
+    keeps_nothing,
 )
 from errata.store.manifest import MANIFEST, Entry, Manifest, corrupt, parse
 from errata.store.mirror import Mirror
@@ -106,23 +109,33 @@ class BucketStore(Store):
         self._delete(f"{area}/{name}/{file}" for file in (self._folder / area / name).objects())
         self.release(area, name)
 
-    def remove_all(self) -> None:
+    def remove_all(self, keeps: Keeps = keeps_nothing) -> None:
         try:
             self._folder.abort_uploads()
         finally:
-            self._delete(self._folder.objects())
+            directories = self._directories()
+            doomed = [keys for directory, keys in directories.items() if not keeps(*directory)]
+            self._delete(key for keys in doomed for key in keys)
+            self._delete([_PROBE, RECORD])
+            if len(doomed) == len(directories):
+                self._folder.delete(OWNER)
         super().remove_all()
 
-    def sweep(self) -> None:
+    def sweep(self, keeps: Keeps = keeps_nothing) -> None:
+        for directory, keys in self._directories().items():
+            if not any(map(_is_marker, keys)) and not keeps(*directory):
+                self._delete(keys)
+        self._folder.abort_uploads()
+
+    def _directories(self) -> dict[tuple[Area, str], list[str]]:
+        """The keys in each, whether it is whole or not."""
+        areas: dict[str, Area] = {area: area for area in get_args(Area)}
         directories = defaultdict(list)
         for key in self._folder.objects():
             area, *rest = key.split("/", 2)
-            if area in _MARKERS and len(rest) == 2:
-                directories[area, rest[0]].append(key)
-        for keys in directories.values():
-            if not any(map(_is_marker, keys)):
-                self._delete(keys)
-        self._folder.abort_uploads()
+            if area in areas and len(rest) == 2:
+                directories[areas[area], rest[0]].append(key)
+        return directories
 
     def library(self, folder: str) -> Iterator[File]:
         top = self._documents / folder.rstrip("/")
@@ -142,8 +155,8 @@ class BucketStore(Store):
         if folder.read(INPUT) is not None:
             _write(folder, RESULT, result)
 
-    def write_record(self, record: Record) -> None:
-        _write(self._folder, RECORD, record)
+    def _put(self, file: str, value: Model) -> None:
+        _write(self._folder, file, value)
 
     def _content(self, file: str) -> bytes | None:
         return self._folder.read(file)

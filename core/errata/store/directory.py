@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple, Self, TypeVar
+from typing import Literal, NamedTuple, Self, TypeVar, get_args
 
-from errata.record import Record
+from errata.record import Owner, Record
 from errata.resources import Model
 from errata.steps import Result, Step
 from errata.store import faults
@@ -20,13 +20,25 @@ Area = Literal["bases", "adapters", "steps"]
 BASE_GGUF = "model.gguf"
 CHECKPOINT = "checkpoint"
 ADAPTER_PEFT = "adapter_model.safetensors"
-INPUT, RESULT, RECORD = "input.json", "result.json", "record.json"
+INPUT, RESULT, RECORD, OWNER = "input.json", "result.json", "record.json", "owner.json"
 # The layout's version is the name of its top directory.
 LAYOUT = "v1"
 # People's own documents, beside the layout. Errata only reads them.
 LIBRARY = "library"
 # Begins the name of a directory that is being removed.
 REMOVED = "removed-"
+# Where a restore stages its files, among the steps.
+RESTORE_STEP = "restore"
+# Begins the name of the directory in which a small file is written before it gets its name.
+_STAGING = ".errata-staging-"
+
+Keeps = Callable[[Area, str], bool]
+"""Whether a directory, given by its area and name, must stay."""
+
+
+def keeps_nothing(area: Area, name: str) -> bool:
+    return False
+
 
 _M = TypeVar("_M", bound=Model)
 
@@ -60,6 +72,7 @@ class Store:
     """One model's part of the store. Whatever appears in it appears whole."""
 
     def __init__(self, root: Path, model: str) -> None:
+        self.model = model
         self._root = root
         self._directory = root / LAYOUT / model
         self._library = root / LIBRARY
@@ -124,11 +137,13 @@ class Store:
         if target.exists():
             return
         (staged / MANIFEST).write_text(Manifest.of(staged).model_dump_json())
+        private = is_private(self._root / LAYOUT)
         for path in (*staged.rglob("*"), staged):
-            # safetensors writes for the owner alone, and the engine may be another user.
-            path.chmod(path.stat().st_mode | (0o055 if path.is_dir() else 0o044))
+            mode = path.stat().st_mode
+            # safetensors writes for the owner alone, and a cluster's engine may be another user.
+            path.chmod(mode & ~0o077 if private else mode | (0o055 if path.is_dir() else 0o044))
             flush(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
+        self._make(target.parent)
         staged.rename(target)
         flush(target.parent)
 
@@ -145,11 +160,23 @@ class Store:
                     raise
             shutil.rmtree(doomed)
 
-    def remove_all(self) -> None:
-        if self._directory.exists():
-            shutil.rmtree(self._directory)
+    def remove_all(self, keeps: Keeps = keeps_nothing) -> None:
+        """What has a name that Errata does not give stays too. The marker goes last."""
+        for area in get_args(Area):
+            for name in entries(self._directory / area):
+                if not keeps(area, name):
+                    Store.remove(self, area, name)
+            with suppress(OSError):
+                (self._directory / area).rmdir()
+        for leftover in self._directory.glob(f"{_STAGING}*"):
+            shutil.rmtree(leftover)
+        (self._directory / RECORD).unlink(missing_ok=True)
+        if not any(entries(self._directory / area) for area in get_args(Area)):
+            (self._directory / OWNER).unlink(missing_ok=True)
+            with suppress(OSError):
+                self._directory.rmdir()
 
-    def sweep(self) -> None:
+    def sweep(self, keeps: Keeps = keeps_nothing) -> None:
         """Remove what crashes left and `names` does not show. Only while no step runs."""
 
     def scratch(self, step: str) -> Path:
@@ -165,7 +192,7 @@ class Store:
 
     def write_step(self, step: Step) -> None:
         directory = self.path("steps", step.name)
-        directory.mkdir(parents=True, exist_ok=True)
+        self._make(directory)
         write_file(directory / INPUT, step)
 
     def read_result(self, name: str) -> Result | None:
@@ -182,8 +209,24 @@ class Store:
         return Record() if content is None else _record(content, self._directory.name)
 
     def write_record(self, record: Record) -> None:
-        self._directory.mkdir(parents=True, exist_ok=True)
-        write_file(self._directory / RECORD, record)
+        self._put(RECORD, record)
+
+    def read_owner(self) -> Owner | None:
+        return self._read(OWNER, Owner)
+
+    def write_owner(self, owner: Owner) -> None:
+        self._put(OWNER, owner)
+
+    def _put(self, file: str, value: Model) -> None:
+        self._make(self._directory)
+        write_file(self._directory / file, value)
+
+    def _make(self, directory: Path) -> None:
+        layout = self._root / LAYOUT
+        layout.mkdir(parents=True, exist_ok=True)
+        inner, mode = directory.relative_to(layout), 0o700 if is_private(layout) else 0o777
+        for path in (*reversed(inner.parents), inner):
+            (layout / path).mkdir(mode, exist_ok=True)
 
     def _read(self, file: str, kind: type[_M]) -> _M | None:
         content = self._content(file)
@@ -246,9 +289,15 @@ def read_file(path: Path) -> bytes | None:
         return None
 
 
+def is_private(directory: Path) -> bool:
+    """Whether only its owner may enter it. What the store makes inside it is then private too."""
+    return directory.exists() and not directory.stat().st_mode & 0o077
+
+
 def write_file(path: Path, value: Model) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent) as directory:
+    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=path.parent) as directory:
         staged = Path(directory, path.name)
+        staged.touch(0o600 if is_private(path.parent) else 0o666)
         staged.write_bytes(value.model_dump_json().encode())
         flush(staged)
         staged.replace(path)

@@ -1,6 +1,7 @@
 """The list of files in a base or an adapter, with their digests."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,6 +14,7 @@ from errata.steps import StepError
 
 MANIFEST = "manifest.json"
 ADAPTER_GGUF = "adapter.gguf"
+DIGEST = re.compile("[0-9a-f]{64}")
 
 _M = TypeVar("_M", bound=Model)
 

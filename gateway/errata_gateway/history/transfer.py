@@ -7,39 +7,64 @@ each other's. The line `null` ends them.
 import base64
 import os
 import sys
+import time
 from collections.abc import Iterator
 from itertools import groupby, islice
 from operator import itemgetter
+from pathlib import Path
 from typing import IO
 
 import orjson
 import sqlalchemy as sa
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
+from pydantic import BaseModel, TypeAdapter
 from sqlalchemy.exc import SQLAlchemyError
 
-from errata_gateway.history import tables
+from errata_gateway.history import erasures, tables
 from errata_gateway.history.access_log import note
 from errata_gateway.history.causes import cause_of
 from errata_gateway.history.database import Database, Json
+from errata_gateway.history.merging import NUMBERED, Merge
 
 _END = b"null\n"
 _AT_ONCE = 50
 _MOST_LINE_BYTES = 2**27
 # Parents first. A login is not carried over.
 _TABLES = {each.name: each for each in tables.metadata.sorted_tables if each is not tables.sessions}
-# Other rows refer to these, or are ordered, by number, so two histories cannot be merged.
-_NUMBERED = (tables.completions, tables.items, tables.decisions)
+
+
+class Origin(BaseModel):
+    """A backup's RepairRequest and, if the backup has it, the conversation that it came from."""
+
+    uid: str
+    made: float
+    sender: str
+    completion: str
+    created: float | None = None
+    owner: str | None = None
+    request_id: str | None = None
+    users: list[str] = []
 
 
 def dump(database: Database, stream: IO[bytes]) -> None:
+    """In the version that the database has: a server of an older release may be using it."""
     with database.engine.connect() as connection:
         # All tables at one moment.
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN")
         else:
             connection.execution_options(isolation_level="REPEATABLE READ")
+        schema = sa.inspect(connection)
+        if schema.has_table("errata_version"):
+            version = connection.scalar(sa.text("SELECT version_num FROM errata_version"))
+            ScriptDirectory(Path(__file__).with_name("migrations")).get_revision(version)
         for name, table in _TABLES.items():
-            query = sa.select(table).order_by(*table.primary_key)
+            if not schema.has_table(name):
+                continue
+            present = {column["name"] for column in schema.get_columns(name)}
+            columns = (column for column in table.c if column.name in present)
+            query = sa.select(*columns).order_by(*table.primary_key)
             for row in connection.execute(query.execution_options(yield_per=_AT_ONCE)).mappings():
                 values = {str(column): value for column, value in row.items()}
                 stream.write(orjson.dumps([name, values], default=_as_text) + b"\n")
@@ -50,33 +75,54 @@ def _as_text(value: bytes) -> str:
     return base64.b64encode(value).decode()
 
 
-def vacancy(connection: sa.Connection, backup: str) -> str:
+def has_restored(connection: sa.Connection, backup: str) -> bool:
     entry = tables.accesses.c
-    if connection.scalar(
-        sa.select(sa.exists().where(entry.subject == backup, entry.action == "restore"))
-    ):
-        return "restored"
-    used = any(connection.scalar(sa.select(sa.exists().select_from(each))) for each in _NUMBERED)
-    return "occupied" if used else "empty"
+    noted = sa.exists().where(entry.subject == backup, entry.action == "restore")
+    return bool(connection.scalar(sa.select(noted)))
 
 
 def load(database: Database, backup: str, stream: IO[bytes]) -> None:
-    """All of it or nothing."""
+    """All of it or nothing, beside what the history has."""
     with database.change() as connection:
-        postgresql = connection.dialect.name != "sqlite"
-        if postgresql:
-            names = ", ".join(each.name for each in _NUMBERED)
+        if connection.dialect.name != "sqlite":
+            names = ", ".join(table.name for table in NUMBERED)
             connection.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
-        if vacancy(connection, backup) != "empty":
-            raise ValueError("The history has got entries meanwhile. Run this again.")
+        if has_restored(connection, backup):
+            raise ValueError("Another restore has loaded the history meanwhile. Run this again.")
+        merge = Merge(database, connection)
         for name, rows in groupby(_rows(stream), itemgetter(0)):
-            insert = database.insert(_TABLES[name]).on_conflict_do_nothing()
             while some := [row for _, row in islice(rows, _AT_ONCE)]:
-                connection.execute(insert, some)
-        for table in _NUMBERED if postgresql else ():
-            sequence = sa.func.pg_get_serial_sequence(table.name, "number")
-            connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(table.c.number))))
+                merge.add(_TABLES[name], some)
+        merge.finish()
         connection.execute(note("errata", "restore", backup))
+    database.forget_journal()
+
+
+def erased(database: Database, origins: list[Origin]) -> list[str]:
+    """The UIDs of those that an erasure has deleted, or would have. They are recorded as erased."""
+    with database.change() as connection:
+        taking = sa.select(tables.erasures).where(~tables.erasures.c.keep_repairs)
+        rows = connection.execute(taking).mappings().all()
+        record = erasures.Record(rows)
+        deleted = {row["digest"] for row in rows if row["field"] == erasures.REPAIR}
+        found = [
+            origin.uid
+            for origin in origins
+            if erasures.digest(origin.uid) in deleted
+            or record.covers(origin.made, completion="", request_id=None, owner=origin.sender)
+            or record.covers(
+                origin.created or origin.made,
+                completion=origin.completion,
+                request_id=origin.request_id,
+                owner=origin.owner or origin.sender,
+                users=origin.users,
+            )
+        ]
+        for uid in found:
+            if erasures.digest(uid) not in deleted:
+                row = erasures.row(time.time(), erasures.REPAIR, uid)
+                connection.execute(sa.insert(tables.erasures).values(row))
+    return found
 
 
 def _rows(stream: IO[bytes]) -> Iterator[tuple[str, Json]]:
@@ -86,30 +132,34 @@ def _rows(stream: IO[bytes]) -> Iterator[tuple[str, Json]]:
         name, row = orjson.loads(line)
         if name not in _TABLES or not row.keys() <= {*_TABLES[name].c.keys()}:
             raise ValueError("The history was written by a newer release.")
-        if name == tables.accesses.name:
-            del row["number"]
         if name == tables.texts.name and row["reply"] is not None:
             row["reply"] = base64.b64decode(row["reply"])
         yield name, row
 
 
 def main(url: str, arguments: list[str]) -> None:
+    # Read even if it is not needed, or the sender would meet a closed pipe.
+    origins = sys.stdin.buffer.readline() if arguments == ["erased"] else b""
     if url == "off":
         print("off")
         return
     database = Database(url, days=1, most_entries=1)  # Nothing expires here.
-    database.migrate()
+    if arguments != ["dump"]:
+        database.migrate()
     match arguments:
         case ["dump"]:
             dump(database, sys.stdout.buffer)
         case ["vacancy", backup]:
             with database.engine.connect() as connection:
-                print(vacancy(connection, backup))
+                print("restored" if has_restored(connection, backup) else "pending")
+        case ["erased"]:
+            found = erased(database, TypeAdapter(list[Origin]).validate_json(origins))
+            print(orjson.dumps(found).decode())
         case ["load", backup]:
             load(database, backup, sys.stdin.buffer)
             print("restored")
         case _:
-            raise ValueError("Give dump, vacancy BACKUP or load BACKUP.")
+            raise ValueError("Give dump, erased, vacancy BACKUP or load BACKUP.")
     database.engine.dispose()
 
 

@@ -1,0 +1,1 @@
+"""What the reconciler needs around the lifecycle."""

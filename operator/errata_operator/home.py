@@ -1,0 +1,78 @@
+"""A namespace as the owner of a store. Its Lease, which outlives a Helm release, identifies it."""
+
+import asyncio
+import logging
+from typing import Self
+
+from errata.control.custody import Home
+from errata.control.ownership import UNEXPLAINED, Installation
+from errata.kube import MANAGER, Api, ApiError, Json
+from errata.resources import GROUP, KINDS, VERSION
+from errata.steps import StepError
+from errata_operator.events import record_event
+from errata_operator.lease import FAULTS, LEASES
+
+log = logging.getLogger(__name__)
+
+_MOST_LINES = 50
+
+
+class ClusterHome(Home):
+    def __init__(self, api: Api, lease_uid: str) -> None:
+        super().__init__(Installation(lease_uid, f"namespace {api.namespace}"))
+        self._api = api
+
+    @classmethod
+    async def enter(cls, api: Api) -> Self:
+        """At the start of a term. What an earlier one reported is found again if it still holds."""
+        while True:
+            try:
+                lease = await api.merge(LEASES, MANAGER, _annotated(None))
+            except FAULTS as error:
+                log.warning("Cannot read the Lease yet: %r", error)
+                await asyncio.sleep(1)
+            else:
+                return cls(api, lease["metadata"]["uid"])
+
+    async def require_resources(self) -> None:
+        """Deleting a CRD or a namespace deletes the resources one by one, just as a user would."""
+        if going := await self._going():
+            message = f"{going}, so nothing in the store is removed."
+            raise StepError("ResourcesVanishing", message)
+
+    async def _going(self) -> str | None:
+        try:
+            verbs = await self._api.verbs(f"{GROUP}/{VERSION}")
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            verbs = {}
+        for kind in KINDS:
+            if "create" not in verbs.get(kind.plural, ()):
+                return f"The CRD {kind.plural}.{GROUP} is missing or being deleted"
+        try:
+            probe = {"metadata": {"generateName": f"{MANAGER}-"}}
+            await self._api.create(LEASES, probe, dryRun="All")
+        except ApiError as error:
+            # A quota or a policy may refuse it too, which says nothing about the namespace.
+            if error.status == 404 or "being terminated" in str(error):
+                return f"The namespace {self._api.namespace} is being deleted"
+            if error.status >= 500:
+                raise
+        return None
+
+    async def report(self, model: str, finding: str | None) -> None:
+        await super().report(model, finding)
+        lines = [self.unexplained[name] for name in sorted(self.unexplained)[:_MOST_LINES]]
+        try:
+            await self._api.merge(LEASES, MANAGER, _annotated("\n".join(lines) or None))
+            if finding:
+                lease = {"apiVersion": LEASES.api_version, "kind": "Lease", "name": MANAGER}
+                about = lease | {"uid": self.installation.id}
+                await record_event(self._api, about, "Warning", "UnexplainedFiles", finding)
+        except FAULTS as error:
+            log.warning("The Lease does not list the store's unexplained files: %r", error)
+
+
+def _annotated(text: str | None) -> Json:
+    return {"metadata": {"annotations": {UNEXPLAINED: text}}}
