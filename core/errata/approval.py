@@ -1,6 +1,6 @@
 """What a request still needs of a person, and what approving it writes."""
 
-from errata.resources import ModelSource, Outcome, RepairPhase, RepairRequest
+from errata.resources import ModelSource, Outcome, RepairPhase, RepairRequest, RepairRequestSpec
 
 
 class AnswerRequired(Exception):
@@ -11,6 +11,27 @@ class AnswerRequired(Exception):
         """The answer that is only proposed."""
         self.searchable = searchable
         """Whether allowing web search would do in place of an answer."""
+
+
+def has_own_sources(spec: RepairRequestSpec, model: ModelSource | None) -> bool:
+    """Whether there is a note, a document or a library to read."""
+    has_library = model is not None and model.spec.evidence.library.configured
+    return bool(spec.given_note or spec.documents) or has_library
+
+
+def can_search(spec: RepairRequestSpec, model: ModelSource | None) -> bool:
+    """Whether `lookup: true` would have an effect. Beside a note, no other source is read."""
+    return not spec.given_note and (model is None or model.spec.evidence.web.enabled)
+
+
+def would_search(spec: RepairRequestSpec, model: ModelSource | None) -> bool:
+    """Whether the question may go to web search, once the request is approved.
+
+    Someone who supplies sources of their own may well be asking about private matters, so only a
+    bare question is searched for without `lookup: true`.
+    """
+    wanted = not has_own_sources(spec, model) if spec.lookup is None else spec.lookup
+    return wanted and spec.answer is None and can_search(spec, model)
 
 
 def waits(request: RepairRequest) -> bool:
@@ -28,10 +49,10 @@ def cleared(request: RepairRequest) -> bool:
 
 def terms(
     request: RepairRequest, model: ModelSource | None, answer: str | None, lookup: bool | None
-) -> tuple[str | None, bool]:
+) -> tuple[str | None, bool | None]:
     """The approved spec's `answer` and `lookup`, given what the approver has said of them."""
     spec, status = request.spec, request.status
-    lookup = spec.lookup is not False if lookup is None else lookup
+    lookup = spec.lookup if lookup is None else lookup
     # A found answer stays out of the spec, where it would lose its evidence.
     if answer or request.answer:
         return answer or spec.answer, lookup
@@ -42,9 +63,9 @@ def terms(
     if model is None:
         return None, lookup
 
-    sources, noted = model.spec.evidence, spec.given_note is not None
-    local = noted or spec.documents or sources.library.config_maps or sources.library.folders
-    searchable = sources.web.enabled and not noted and not (evidence and evidence.kind == "web")
-    if (status.retry_at if evidence else local) or (searchable and lookup):
+    still_to_read = status.retry_at if evidence else has_own_sources(spec, model)
+    searchable = can_search(spec, model) and not (evidence and evidence.kind == "web")
+    allowed = would_search(spec.model_copy(update={"lookup": lookup}), model)
+    if still_to_read or (searchable and allowed):
         return None, lookup
     raise AnswerRequired(searchable=searchable)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from errata import steps
+from errata import approval, steps
 from errata.lifecycle.state import Job
 from errata.resources import RETRY_ANNOTATION, Evidence
 from errata.steps import Failure
@@ -59,7 +59,7 @@ def test_a_note_without_an_answer_is_all_that_is_read_and_replaces_nothing(world
 @pytest.mark.parametrize(
     ("spec", "enabled", "phase", "reason"),
     [
-        ({"approved": False}, True, "AwaitingApproval", "ApprovalRequired"),
+        ({"approved": False, "lookup": True}, True, "AwaitingApproval", "ApprovalRequired"),
         ({"approved": False, "lookup": False}, True, "AwaitingApproval", "AnswerRequired"),
         ({"approved": False}, False, "AwaitingApproval", "AnswerRequired"),
         ({"lookup": False}, True, "AwaitingApproval", "AnswerRequired"),
@@ -77,6 +77,52 @@ def test_the_web_is_asked_only_with_every_permission(
 
     world.apply_model()
     assert world.repair("a", "Q?").answer == "Online"
+
+
+@pytest.mark.parametrize(
+    ("documents", "library"), [([{"text": "Not about that."}], {}), ([], {"folders": ["handbook"]})]
+)
+@pytest.mark.parametrize("approved_later", [False, True])
+def test_beside_documents_or_a_library_the_web_is_asked_only_on_request(
+    world, documents, library, approved_later
+):
+    world.apply_model(evidence={"library": library})
+    if approved_later:
+        world.repair("a", "Q?", documents=documents, approved=False)
+    status = world.repair("a", "Q?", documents=documents)
+    assert (status.phase, status.reason) == ("AwaitingApproval", "AnswerRequired")
+    assert "spec.lookup to true" in status.message
+    assert {each.web for each in inquiries(world)} == {False}
+    world.repair("a", "Q?", documents=documents, lookup=True)
+    assert inquiries(world)[-1].web
+
+
+def test_the_flagged_reply_goes_to_the_readers_and_a_change_of_it_is_read_again(world):
+    world.repair("a", "Q?", note="One", approved=False)
+    world.repair("a", "Q?", note="One", approved=False, wrongAnswer="Two")
+    asked = [(inquiry.wrong_answer, inquiry.flagged) for inquiry in inquiries(world)]
+    assert asked == [(None, False), ("Two", True)]
+
+
+@pytest.mark.parametrize("spec", [{}, DOCUMENT, {"answer": "A"}])
+def test_an_approval_does_not_allow_lookup_in_passing(world, spec):
+    world.apply("a", "Q?", approved=False, **spec)
+    assert approval.terms(world.requests["a"], world.model, None, None)[1] is None
+
+
+def test_an_approval_that_would_need_the_web_must_say_so(world):
+    world.repair("a", "Q?", approved=False, documents=[{"text": "Not about that."}])
+    with pytest.raises(approval.AnswerRequired) as raised:
+        approval.terms(world.requests["a"], world.model, None, None)
+    assert raised.value.searchable
+    assert approval.terms(world.requests["a"], world.model, None, True) == (None, True)
+
+
+def test_an_answer_from_the_web_is_kept_when_a_library_is_added_or_lookup_is_unset(world):
+    world.repair("a", "Q?", lookup=True)
+    world.apply_model(evidence={"library": {"folders": ["handbook"]}})
+    assert world.repair("a", "Q?").phase == "Accepted"
+    assert (len(inquiries(world)), len(world.started("train"))) == (1, 1)
 
 
 def test_taking_an_approval_back_ends_the_search(world):

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from errata.approval import can_search, has_own_sources, would_search
 from errata.lifecycle.draft import Draft
 from errata.resources import (
     Evidence,
-    ModelSource,
     Outcome,
     Repair,
     RepairPhase,
@@ -29,16 +29,12 @@ class Hindrance:
     message: str
 
 
-def searchable(model: ModelSource | None, request: RepairRequest) -> bool:
-    """Whether the web may be asked, once the request is approved."""
-    enabled = model is None or model.spec.evidence.web.enabled
-    return enabled and request.spec.lookup is not False and not request.spec.given_note
-
-
 def identity(draft: Draft, request: RepairRequest, outcome: Outcome) -> str:
     """What evidence holds for. Short of an answer, other settings are worth another reading."""
     spec = request.spec
     read = digest_of(spec.question, spec.note, spec.documents)
+    if spec.wrong_answer:
+        read = digest_of(read, spec.wrong_answer)
     if outcome is Outcome.FOUND or draft.model is None:
         return read
     return digest_of(read, draft.model.spec.evidence, draft.retry_basis)
@@ -90,15 +86,10 @@ def hindrance(draft: Draft, request: RepairRequest) -> Hindrance | None:
             return None
     status.answer = evidence.answer if evidence else None
     if evidence is None:
-        return None if _has_sources(draft.model, request) else _unanswered(draft, request, "")
+        searched = approved and would_search(request.spec, draft.model)
+        readable = searched or has_own_sources(request.spec, draft.model)
+        return None if readable else _unanswered(draft, request, "")
     return _fruitless(draft, request, evidence)
-
-
-def _has_sources(model: ModelSource | None, request: RepairRequest) -> bool:
-    library = model.spec.evidence.library if model else None
-    local = request.spec.given_note or request.spec.documents
-    shelved = library and (library.config_maps or library.folders)
-    return bool(local or shelved or (request.spec.approved and searchable(model, request)))
 
 
 def _fruitless(draft: Draft, request: RepairRequest, evidence: Evidence) -> Hindrance:
@@ -123,13 +114,13 @@ def _fruitless(draft: Draft, request: RepairRequest, evidence: Evidence) -> Hind
 def _unanswered(draft: Draft, request: RepairRequest, why: str) -> Hindrance:
     """Nothing that may be read now holds the answer."""
     spec, model = request.spec, draft.model
-    if not spec.approved and searchable(model, request):
+    if not spec.approved and would_search(spec, model):
         message = f"{why}To have the answer looked up on the web, {_APPROVE}."
         return Hindrance(_WAITS, "ApprovalRequired", message)
-    if spec.approved and spec.lookup is not False:
+    allowed = can_search(spec, model)
+    if spec.approved and spec.lookup is not False and not allowed:
         message = why or "It gives no answer, note or document, and web search is switched off. "
         return Hindrance(RepairPhase.SKIPPED, "NoEvidence", f"{message}Set spec.answer.")
-    allowed = not request.spec.given_note and (model is None or model.spec.evidence.web.enabled)
     lookup = ", or spec.lookup to true to send the question to web search" if allowed else ""
     also = "" if spec.approved else f" Then {_APPROVE}."
     return Hindrance(_WAITS, "AnswerRequired", f"{why}Set spec.answer{lookup}.{also}")

@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 
+from errata.approval import would_search
 from errata.lifecycle import attempts, loading
-from errata.lifecycle.answers import RETRIES, identity, searchable
+from errata.lifecycle.answers import RETRIES, identity
 from errata.lifecycle.draft import Draft
 from errata.lifecycle.requests import age, have_come, set_phase
 from errata.resources import (
@@ -87,8 +88,10 @@ def _inquiry(model: ModelSource, request: RepairRequest) -> Inquiry:
         name=request.name,
         question=spec.question.strip(),
         note=note,
+        wrong_answer=spec.wrong_answer,
+        flagged=request.flagged,
         documents=[] if note else spec.documents,
-        web=spec.approved and searchable(model, request),
+        web=spec.approved and would_search(spec, model),
     )
 
 

@@ -27,6 +27,10 @@ class Library(Model):
     )
     """Folders of such files, under library/ in the store."""
 
+    @property
+    def configured(self) -> bool:
+        return bool(self.config_maps or self.folders)
+
 
 class Web(Model):
     enabled: bool = True
