@@ -96,7 +96,7 @@ class Chat:
         result: Any = self._client.post("/feedback", body=body, cast_to=object)
         self._say(result["message"], "dim")
         if result["repair"]:
-            # A repair applies after the turns that came before the question, not after its answer.
+            # The wrong answer would otherwise stay in the conversation, and be repeated.
             self._messages = self._before
             self._follow(result["repair"])
 

@@ -12,6 +12,7 @@ from itertools import product
 
 from errata import scopes, text
 from errata.approval import waits
+from errata.repair import flags
 from errata.resources import (
     GROUP,
     ModelSource,
@@ -182,6 +183,8 @@ def _repeats(spec: RepairRequestSpec, request: RepairRequest) -> bool:
         and _sources(held) == _sources(spec)
         and (held.approved, held.expires) == (spec.approved, spec.expires)
         and held.withdrawn == spec.withdrawn
+        and (flags.addressing(spec) is not None or not flags.addressing(held))
+        and not flags.leaning(request)
         and (spec.answer is not None or spec.lookup in (None, held.lookup))
         and (request.flagged or not spec.wrong_answer)
         and (spec.switched_off(datetime.now(UTC)) or not in_vain(request))

@@ -346,7 +346,8 @@ def _undoes_or_revives(before: RepairRequestSpec, after: RepairRequestSpec) -> b
     now = datetime.now(UTC)
     sooner = after.expires is not None and not (before.expires and before.expires <= after.expires)
     switched = before.switched_off(now) != after.switched_off(now)
-    return sooner or switched or before.withdrawn != after.withdrawn
+    unapproved = before.approved and not after.approved
+    return sooner or switched or unapproved or before.withdrawn != after.withdrawn
 
 
 def _changed(name: str) -> HttpError:

@@ -1,7 +1,7 @@
 """Finds the question in a flagged message, and says whether it means the same to everyone."""
 
 import re
-from itertools import dropwhile
+from itertools import dropwhile, filterfalse
 
 from errata import scopes
 from errata.ledgers import Route
@@ -23,6 +23,7 @@ _ABBREVIATION = re.compile(r"\b([^\W\d]|[A-Z][a-z]|(?i:[b-df-hj-np-tv-xz]{2,4})|
 # An email address, or a number as long as an order's or a telephone's.
 _IDENTIFIER = re.compile(r"\w@[\w-]+\.\w|\d{5}|#\d|\d{3}[- ]\d{3}[- ]\d")
 _LONGEST_INTRODUCTION = 14
+_WORDS_OF_A_SUBJECT = 3
 _READ_CHARACTERS, _READ_TURNS = 2000, 20
 _WORD = re.compile(r"\w+")
 
@@ -152,8 +153,11 @@ async def leaning_on_conversation(
         return bool(turns) and _points_back(question)
     if _points_back(question) or _content(rest, checker) & _content(question, checker):
         return True
-    if _may_leave_out_its_subject(question, said[-_READ_TURNS:], checker):
+    reply = next((text for role, text in reversed(turns) if role == "assistant"), "")
+    if _may_leave_out_its_subject(question, said[-_READ_TURNS:], reply, checker):
         return True
+    if all(map(_only_introduces, said[:-1])):
+        turns = ()
     repair = Repair(
         name="flag", request=RequestVersion(uid="", generation=1), question=question, answer="-"
     )
@@ -172,7 +176,17 @@ def _points_back(question: str) -> bool:
     return continues or not pointers.isdisjoint(words)
 
 
-def _may_leave_out_its_subject(question: str, said: list[str], checker: Checker) -> bool:
+def _only_introduces(turn: str) -> bool:
+    """Whether it only greets and says who is writing, with no "from Norway" or "a member"."""
+    for sentence in filterfalse(_only_courtesy, _sentences(turn)):
+        if not _introduces(sentence) or _among(_words(sentence), "qualifiers", "articles"):
+            return False
+    return True
+
+
+def _may_leave_out_its_subject(
+    question: str, said: list[str], reply: str, checker: Checker
+) -> bool:
     """As with "What is the price?" after a product was named. The router cannot tell, since it
     takes a repair's question to be complete."""
     read = checker.reader.read
@@ -181,7 +195,9 @@ def _may_leave_out_its_subject(question: str, said: list[str], checker: Checker)
     sentences = [sentence for text in said for sentence in _sentences(text)]
     topics = [text for text in sentences if not (_introduces(text) or _only_courtesy(text))]
     named = any(word.is_name for topic in topics for word in read(topic).words)
-    return named or (bool(topics) and len(_content(question, checker)) < 3)
+    told = _content(reply[:_READ_CHARACTERS], checker) - _content(" ".join(said), checker)
+    has_subject = bool(topics) or len(told) >= _WORDS_OF_A_SUBJECT
+    return named or (has_subject and len(_content(question, checker)) < _WORDS_OF_A_SUBJECT)
 
 
 def _content(text: str, checker: Checker) -> set[str]:
