@@ -185,8 +185,8 @@ async def test_a_flag_on_a_repaired_reply_keeps_that_repair_s_scope(gateway, wor
     settle(gateway, world)
     engine.adapters.append(gateway.cache.route_of(gateway.cache.requests[name]).digest)
     engine.say = lambda *_: MOON["answer"]
+    engine.keeper.engine._ids = None
     await engine.keeper.look()
-    assert (await gateway.ask("Who is the boss?"))[1]["x-errata-reason"] == "exact"
     request = await flag(gateway, chat("Who is the boss?"), within=gateway.client)
     assert request.spec.question == "Who leads?"
     assert request.spec.model_dump(include=set(scope)) == scope

@@ -303,6 +303,7 @@ class RepairService:
         await _written(self._writer.withdraw(name))
         latest = self._cache.revisions.get(name)
         withdrawn = (latest or revision).model_copy(deep=True)
+        withdrawn.metadata.generation += not withdrawn.spec.withdrawn
         withdrawn.spec.withdrawn = True
         if latest:
             self._cache.put(withdrawn)

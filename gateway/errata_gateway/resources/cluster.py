@@ -26,6 +26,8 @@ class Cluster:
         self._cache = cache
         self._unread = {*map(Kind.of, KINDS), _SLICES}
         self._slices: dict[str, Json] = {}
+        self._deleted: set[str] = set()
+        """The UIDs that this gateway has deleted, until the watch says so too."""
 
     async def follow(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -45,12 +47,24 @@ class Cluster:
 
         def change(found: _Named, gone: bool) -> None:
             name, resource = found
-            if resource:
-                (self._cache.drop if gone else self._cache.put)(resource)
+            if resource and gone:
+                self._deleted.discard(resource.metadata.uid)
+                self._cache.drop(resource)
+            elif resource:
+                if not self._is_outdated(resource):
+                    self._cache.put(resource)
             elif held := self._cache.requests.get(name):
                 self._cache.drop(held)
 
         await self._api.follow(Kind.of(kind), parse, replace, change)
+
+    def _is_outdated(self, resource: AnyResource) -> bool:
+        """This gateway's own changes are in the cache first. A watch that lags behind them must
+        not bring back what has just been undone."""
+        held, seen = self._cache.find(resource), resource.metadata
+        same = held is not None and held.metadata.uid == seen.uid
+        older = held is not None and seen.generation < held.metadata.generation
+        return (same and older) or seen.uid in self._deleted
 
     def _read(self, kind: Kind) -> None:
         self._unread.discard(kind)
@@ -96,6 +110,8 @@ class Cluster:
         version = request.metadata.resource_version if only_unchanged else None
         async with _refusing():
             await self._api.delete(Kind.of(RepairRequest), request.name, version)
+        if request.name in self._cache.requests:
+            self._deleted.add(request.metadata.uid)
 
     async def withdraw(self, name: str) -> None:
         async with _refusing():
