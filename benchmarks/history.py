@@ -28,6 +28,7 @@ from errata_gateway import history as history_package
 from errata_gateway.history import History, erasures, tables
 from errata_gateway.history.database import Database
 from errata_gateway.repairs.usage import Usage
+from errata_gateway.repairs.usage_questions import group
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.review.erasure import queries
 from errata_gateway.review.erasure.search import search
@@ -65,7 +66,7 @@ _SINCE = [
     "INSERT INTO errata_completion_users SELECT id,"
     " CASE WHEN number % 10000 = 0 THEN :user ELSE :user || (number / 10) END"
     " FROM errata_completions",
-    "UPDATE errata_feedback SET question = 'chat/' || substr(completion, 10, 5)",
+    "UPDATE errata_feedback SET question = 'chat/' || substr(completion, 10, 5) || '/'",
 ]
 
 
@@ -94,6 +95,15 @@ def fill(database: Database, entries: int, repairs: int) -> None:
     with database.change() as connection:
         for statement in _SINCE:
             connection.execute(sa.text(statement), given)
+        # The most flagged questions have been repaired since, so a list has to pass over them.
+        flagged = tables.feedback.c.question == sa.bindparam("old")
+        rows = [
+            {"old": f"chat/{10_000 + number}/", "new": f"chat/{group(_question(number))}/"}
+            for number in range(repairs)
+        ]
+        connection.execute(
+            tables.feedback.update().where(flagged).values(question=sa.bindparam("new")), rows
+        )
     database.forget_journal()
     if database.engine.name == "postgresql":
         with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as server:
@@ -101,10 +111,14 @@ def fill(database: Database, entries: int, repairs: int) -> None:
             server.exec_driver_sql("VACUUM ANALYZE")
 
 
+def _question(number: int) -> str:
+    return f"How long does delivery to zone {number} take?"
+
+
 def _cache(repairs: int) -> ResourceCache:
     cache = ResourceCache()
     for number in range(repairs):
-        question = f"How long does delivery to zone {number} take?"
+        question = _question(number)
         others = [f"When does a parcel reach zone {number}?", f"Delivery time for zone {number}"]
         spec = RepairRequestSpec(
             model="chat", question=question, paraphrases=others, answer="A day"

@@ -191,7 +191,7 @@ async def test_the_most_flagged_questions_without_a_repair(gateway, engine):
 
     repair = {"model": "chat", "question": "What is the fee?", "answer": "Five euros"}
     await post(gateway.admin, "/repairs", repair | {"applications": ["other"]})
-    assert len(await flagged(gateway)) == 2, "the shared key's users still lack it"
+    assert [row["count"] for row in await flagged(gateway)] == [1, 1], "the shared key lacks it"
     await post(gateway.admin, "/repairs", repair)
     assert await flagged(gateway) == [refund]
     await age(gateway)

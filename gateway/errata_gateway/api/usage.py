@@ -123,7 +123,7 @@ def router(services: Services) -> APIRouter:
         wanted = bodies.query(FlaggedQuery, request)
         await log_reading(request, "read flagged questions", wanted.model)
         found = await services.usage.flagged(wanted.model, wanted.limit)
-        data = [Flagged(**vars(row) | {"last_flagged": _time(row.last_flagged)}) for row in found]
+        data = list(map(_flagged, found))
         return Json({"object": "list", "data": data})
 
     return routes
@@ -139,4 +139,8 @@ def _use(name: str, use: usage.Use) -> dict[str, object]:
 
 
 def _match(match: usage.Match) -> Match:
-    return Match(**vars(match) | {"last_asked": _time(match.last_asked)})
+    return Match.model_validate(vars(match) | {"last_asked": _time(match.last_asked)})
+
+
+def _flagged(row: usage.Flagged) -> Flagged:
+    return Flagged.model_validate(vars(row) | {"last_flagged": _time(row.last_flagged)})

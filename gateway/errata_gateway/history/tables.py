@@ -93,8 +93,8 @@ feedback = sa.Table(
     sa.Column("repair", sa.Text),
     # The repair's UID: its name may be used again.
     sa.Column("request", sa.Text, index=True),
-    # The model and the digest of the flagged question. It is empty for a rating that flags no
-    # question, and null until it has been worked out.
+    # The model, the digest of the flagged question, and the application. It is empty for a rating
+    # that flags no question, and null until it has been worked out.
     sa.Column("question", sa.Text),
     sa.Index("ix_errata_feedback_question", "question", "created"),
 )

@@ -42,7 +42,7 @@ class Usage:
         self._writing = asyncio.Lock()
         # One at a time, which leaves the history's other threads to chat and holds.
         self._listing = asyncio.Lock()
-        self._keys: dict[str, str] = {}
+        self._groups: dict[str, str] = {}
 
     def hit(self, route: Route) -> None:
         """Counts a reply that a repair gave. It only changes memory."""
@@ -95,7 +95,7 @@ class Usage:
         async with self._listing:
             tables = map(self._cache.route_table, list(self._cache.models.values()))
             served = {uid for table in tables for uid in table.by_request}
-            repairs = Repairs(self._cache.requests.values(), served, self._keys)
+            repairs = Repairs(self._cache.requests.values(), served, self._groups)
             return await self._history.query(lambda db: list(islice(rows(db, repairs), limit)))
 
     async def keep(self) -> None:
@@ -122,5 +122,6 @@ class Usage:
 
     async def _name_flags(self) -> None:
         """After an upgrade or a restore there can be many, so it pauses only once none is left."""
-        if not (self._history and await self._history.query(usage_queries.name_flags)):
+        more = await self._history.query(usage_queries.name_flags) if self._history else False
+        if not more:
             await asyncio.sleep(_WRITE_SECONDS)

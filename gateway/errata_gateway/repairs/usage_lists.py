@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 import orjson
 
@@ -14,7 +15,7 @@ from errata.scopes import audience
 from errata_gateway.history.database import Database, Row
 from errata_gateway.history.questions import question_of
 from errata_gateway.repairs import usage_queries
-from errata_gateway.repairs.usage_questions import key
+from errata_gateway.repairs.usage_questions import group
 from errata_gateway.routing.standalone import question_in
 from errata_gateway.web.keys import application_of
 
@@ -51,17 +52,26 @@ class Flagged:
     """The RepairRequests of its flags that wait for approval."""
 
 
+@dataclass
+class _FlagGroup:
+    model: str
+    count: int = 0
+    last: float = 0
+    questions: list[str] = field(default_factory=list)
+    """As the ratings name it: one for each application that lacks a repair."""
+
+
 class Repairs:
     """The requests as they were at one moment, which a thread may read."""
 
     def __init__(
-        self, requests: Iterable[RepairRequest], served: Collection[str], keys: dict[str, str]
+        self, requests: Iterable[RepairRequest], served: Collection[str], groups: dict[str, str]
     ) -> None:
-        """`served` has UIDs. `keys` remembers the keys of wordings from one list to the next."""
+        """`served` has UIDs. `groups` remembers those of the wordings from one list to the next."""
         self.by_uid = {request.metadata.uid: request for request in requests}
         self.by_name = {request.name: request for request in self.by_uid.values()}
         self._served = served
-        self._keys = keys
+        self._groups = groups
 
     def in_force(self, request: RepairRequest | None) -> bool:
         """Whether it is served, or is on its way with nothing left for a person to do."""
@@ -70,18 +80,18 @@ class Repairs:
         under_way = cleared(request) and not (request.phase and request.phase.finished)
         return request.metadata.uid in self._served or under_way
 
-    def with_wording(self, model: str, question: str) -> list[RepairRequest]:
+    def with_wording(self, model: str, question_group: str) -> list[RepairRequest]:
         """Those in force that answer this question in any conversation."""
-        return self._by_wording.get((model, key(question)), [])
+        return self._by_wording.get((model, question_group), [])
 
     @cached_property
     def _by_wording(self) -> dict[tuple[str, str], list[RepairRequest]]:
-        known, found = dict(self._keys), defaultdict(list)
-        self._keys.clear()
+        known, found = dict(self._groups), defaultdict(list)
+        self._groups.clear()
         for request in filter(self.in_force, self.by_uid.values()):
             for wording in () if request.spec.context else identity.wordings(request):
-                self._keys[wording] = its_key = known.get(wording) or key(wording)
-                found[request.spec.model, its_key].append(request)
+                self._groups[wording] = named = known.get(wording) or group(wording)
+                found[request.spec.model, named].append(request)
         return found
 
 
@@ -95,19 +105,21 @@ def matches(
             continue
         if uid is None and not repairs.in_force(request):
             continue
-        usual = usage_queries.usual_match(database, found, routed=routed)
-        if usual and not _settled(request, usual["question"], repairs):
+        if _settled(request, found.question, repairs):
+            continue
+        if usual := usage_queries.usual_match(database, found, routed=routed):
             yield Match(repair=request.name, count=found.times, last_asked=found.last, **usual)
 
 
-def _settled(request: RepairRequest, question: str, repairs: Repairs) -> bool:
+def _settled(request: RepairRequest, question_group: str, repairs: Repairs) -> bool:
     """Whether the question has since become a wording, of any repair, or been barred."""
-    barred = (*request.spec.exclusions, *(request.status.inherited_exclusions or ()))
-    named = (*identity.wordings(request), *barred)
-    if key(question) in {key(form) for text in named for form in (text, question_in(text))}:
-        return True
     applications = audience(request.spec.applications) or (None,)
-    return _cover(repairs.with_wording(request.spec.model, question), applications)
+    if _cover(repairs.with_wording(request.spec.model, question_group), applications):
+        return True
+    barred = (*request.spec.exclusions, *(request.status.inherited_exclusions or ()))
+    named = (*barred, *identity.wordings(request))
+    # As they were written first, since finding the question in a text is slower.
+    return question_group in map(group, chain(named, map(question_in, named)))
 
 
 def _cover(requests: Iterable[RepairRequest], applications: Iterable[str | None]) -> bool:
@@ -118,34 +130,37 @@ def _cover(requests: Iterable[RepairRequest], applications: Iterable[str | None]
 
 def flagged(database: Database, repairs: Repairs, model: str | None) -> Iterator[Flagged]:
     """The most flagged first."""
-    for found in usage_queries.flag_groups(database, model):
-        flags = usage_queries.latest_flags(database, found)
+    groups: dict[tuple[str, str], _FlagGroup] = {}
+    for question, count, last in usage_queries.flag_counts(database):
+        its_model, named, application = question.split("/")
+        answering = repairs.with_wording(its_model, named)
+        if model in (None, its_model) and not (answering and _cover(answering, [application])):
+            found = groups.setdefault((its_model, named), _FlagGroup(its_model))
+            found.count, found.last = found.count + count, max(found.last, last)
+            found.questions.append(question)
+    for found in sorted(groups.values(), key=lambda found: (-found.count, -found.last)):
+        flags = usage_queries.latest_flags(database, found.questions)
         if flags and (shown := _shown(database, repairs, found, flags)):
             yield shown
 
 
 def _shown(
-    database: Database, repairs: Repairs, found: Row, flags: Sequence[Row]
+    database: Database, repairs: Repairs, found: _FlagGroup, flags: Sequence[Row]
 ) -> Flagged | None:
-    entry = usage_queries.entry(database, flags[0].completion)
-    if entry is None:
-        return None
-    question = question_in(question_of(entry) or "")
     applications = {application_of(flag.owner) for flag in flags}
     requests = [request for flag in flags if (request := repairs.by_uid.get(flag.request))]
     # An approver may have reworded the question, so the flags' own requests count too.
-    answering = [
-        *filter(repairs.in_force, requests),
-        *repairs.with_wording(entry["model"], question),
-    ]
+    if _cover(filter(repairs.in_force, requests), applications):
+        return None
+    entry = usage_queries.entry(database, flags[0].completion)
     # A complaint about a repair's own answer is not about a question that lacks one.
-    if _cover(answering, applications) or repairs.in_force(repairs.by_name.get(entry["repair"])):
+    if entry is None or repairs.in_force(repairs.by_name.get(entry["repair"])):
         return None
     ratings = [orjson.loads(flag.document) for flag in flags]
     return Flagged(
-        model=entry["model"],
-        question=question,
-        count=found.times,
+        model=found.model,
+        question=question_in(question_of(entry) or ""),
+        count=found.count,
         last_flagged=found.last,
         notes=_distinct(rating["note"] for rating in ratings)[:_MOST_NOTES],
         answers=_distinct(rating["answer"] for rating in ratings)[:_MOST_NOTES],

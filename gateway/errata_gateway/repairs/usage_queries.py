@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import orjson
 import sqlalchemy as sa
 
-from errata_gateway.history.database import Database, Json, Row, Select
+from errata_gateway.history.database import Database, Json, Row
 from errata_gateway.history.questions import question_of
 from errata_gateway.history.tables import completions, feedback, hits, matches
 from errata_gateway.repairs.usage_questions import group
 from errata_gateway.routing.standalone import question_in
+from errata_gateway.web.keys import application_of
 
 _AT_ONCE = 500
 _FIRST_GROUPS = 2000
@@ -45,18 +46,8 @@ def read_hits(database: Database, uids: Collection[str]) -> dict[str, Use]:
     return {uid: Use(count, last_hit) for uid, count, last_hit in database.read(query)}
 
 
-def _ranked(database: Database, groups: Select) -> Iterator[Row]:
-    """The largest first. Nearly every caller stops early, which spares sorting them all."""
-    ranked = groups.order_by(sa.desc("times"), sa.desc("last"))
-    yield from (first := database.read(ranked.limit(_FIRST_GROUPS)))
-    if len(first) == _FIRST_GROUPS:
-        # Counts may have changed between the two queries.
-        seen = {row[:-2] for row in first}
-        yield from (row for row in database.read(ranked) if row[:-2] not in seen)
-
-
 def match_groups(database: Database, uid: str | None, *, routed: bool) -> Iterator[Row]:
-    """Gives `request`, `question`, `times` and `last`, from the index alone."""
+    """Gives `request`, `question`, `times` and `last`, the largest first, from the index alone."""
     match = matches.c
     keys = match.request, match.question
     query = sa.select(
@@ -65,7 +56,13 @@ def match_groups(database: Database, uid: str | None, *, routed: bool) -> Iterat
     query = query.where(match.routed == routed, match.created > database.oldest())
     if uid is not None:
         query = query.where(match.request == uid)
-    return _ranked(database, query.group_by(*keys))
+    ranked = query.group_by(*keys).order_by(sa.desc("times"), sa.desc("last"))
+    # Nearly every caller stops early, which spares sorting them all.
+    yield from (first := database.read(ranked.limit(_FIRST_GROUPS)))
+    if len(first) == _FIRST_GROUPS:
+        # Counts may have changed between the two queries.
+        seen = {row[:2] for row in first}
+        yield from (row for row in database.read(ranked) if row[:2] not in seen)
 
 
 def usual_match(database: Database, found: Row, *, routed: bool) -> Json | None:
@@ -107,27 +104,25 @@ def _named(row: Row) -> Json:
     if orjson.loads(row.document)["rating"] == "down":
         entry = orjson.loads(row.entry)
         if question := question_of(entry):
-            named = f"{entry['model']}/{group(question_in(question))}"
+            application = application_of(entry["owner"]) or ""
+            named = "/".join((entry["model"], group(question_in(question)), application))
     its = {"its_completion": row.completion, "its_sender": row.sender, "its_document": row.document}
     return its | {"named": named}
 
 
-def flag_groups(database: Database, model: str | None) -> Iterator[Row]:
-    """Gives `question`, `times` and `last`, from the index alone."""
+def flag_counts(database: Database) -> Sequence[Row]:
+    """Gives each `question`, which is MODEL/GROUP/APPLICATION, its count and its last time."""
     rating = feedback.c
-    times, last = sa.func.count().label("times"), sa.func.max(rating.created).label("last")
-    query = sa.select(rating.question, times, last).where(rating.question > "")
-    if model is not None:
-        query = query.where(rating.question.startswith(f"{model}/", autoescape=True))
-    return _ranked(database, query.group_by(rating.question))
+    query = sa.select(rating.question, sa.func.count(), sa.func.max(rating.created))
+    return database.read(query.where(rating.question > "").group_by(rating.question))
 
 
-def latest_flags(database: Database, found: Row) -> Sequence[Row]:
+def latest_flags(database: Database, questions: Collection[str]) -> Sequence[Row]:
     """Gives each one's `completion`, `document` and `request`, and its entry's `owner`."""
     rating = feedback.c
     query = sa.select(rating.completion, rating.document, rating.request, completions.c.owner)
     query = query.join_from(feedback, completions)
-    query = query.where(rating.question == found.question, database.current())
+    query = query.where(rating.question.in_(questions), database.current())
     return database.read(query.order_by(rating.created.desc()).limit(_SAMPLES))
 
 
