@@ -13,6 +13,7 @@ from errata_gateway.api import (
     models,
     ollama,
     openapi,
+    overview,
     probes,
     repairs,
     review,
@@ -47,6 +48,7 @@ def create(services: Services) -> FastAPI:
     app.include_router(tickets.router(services), dependencies=for_clients)
     app.include_router(repairs.router(services), dependencies=for_reviewers)
     app.include_router(usage.router(services), dependencies=for_reviewers)
+    app.include_router(overview.router(services), dependencies=for_reviewers)
     app.include_router(tuning.router(services), dependencies=for_reviewers)
     app.include_router(review.router(services), dependencies=for_reviewers)
     app.include_router(decisions.router(services, guards))

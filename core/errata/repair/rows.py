@@ -7,10 +7,10 @@ from pydantic import AfterValidator
 from pydantic_core import PydanticCustomError
 
 from errata.repair.identity import TURN, stable_name, turn_of
-from errata.resources import GROUP, Model, RepairRequestSpec
+from errata.resources import GROUP, Model, RepairRequest, RepairRequestSpec
 from errata.resources.common import NAME_PATTERN, Name
 
-__all__ = ["MOST_ROWS", "TURN", "Row", "is_users_annotation", "turn_of"]
+__all__ = ["MOST_ROWS", "TURN", "Row", "is_users_annotation", "turn_of", "users_annotations"]
 
 MOST_ROWS = 1000
 _MOST_ANNOTATION_BYTES = 64 * 2**10
@@ -25,6 +25,11 @@ def is_users_annotation(key: str) -> bool:
         return False
     reserved = prefix == GROUP or _KUBERNETES.fullmatch(prefix)
     return not reserved and _KEY_NAME.fullmatch(name) is not None
+
+
+def users_annotations(request: RepairRequest) -> dict[str, str]:
+    annotations = (request.metadata.annotations or {}).items()
+    return {key: text for key, text in annotations if is_users_annotation(key)}
 
 
 def _users_own(annotations: dict[str, str]) -> dict[str, str]:

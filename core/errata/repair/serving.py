@@ -20,6 +20,14 @@ class Instead(Model):
     message: str
 
 
+class Serving(Model):
+    """What a repair's question gets with that repair, and without it."""
+
+    answer: str | None
+    """The answer that it serves now. While an edit is trained, that is the earlier one."""
+    instead: Instead
+
+
 def served(spec: RepairRequestSpec, model: ModelSource, routes: Iterable[Route]) -> Route | None:
     """The route of the spec's very question, for the first of its applications that has one."""
     return next(filter(None, _by_application(spec, model, routes).values()), None)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Request, Response
 from pydantic import Field, StrictBool, create_model
 
+from errata.repair.approving import Approval
 from errata.repair.rows import MOST_ROWS, Row
 from errata.resources import (
     AdapterRevision,
@@ -18,7 +19,6 @@ from errata.resources import (
 )
 from errata.resources.common import Question
 from errata_gateway.repairs import batches
-from errata_gateway.repairs.approval import Approval
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
 

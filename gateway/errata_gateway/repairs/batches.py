@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import partial
 from typing import Literal
 
-from errata.repair import flags, identity
+from errata.repair import edits, flags, identity, imported
 from errata.repair.identity import TURN, says_the_same, turn_of
 from errata.repair.rows import Row
 from errata.resources import (
@@ -18,7 +18,6 @@ from errata.resources import (
     apart_from,
 )
 from errata.text import quote, same_answer
-from errata_gateway.repairs import edits, imported
 from errata_gateway.repairs.forecast import Forecast, Skip
 from errata_gateway.repairs.service import RepairService
 from errata_gateway.resources.cache import ResourceCache
@@ -122,7 +121,7 @@ class Batch:
         for number, row in enumerate(self._rows):
             try:
                 results.append(self._rehearse(row, forecast))
-            except HttpError as refusal:
+            except (HttpError, edits.Refusal) as refusal:
                 results.append(RowResult(change="refused", message=str(refusal)))
             if number % _AT_ONCE == 0:
                 await asyncio.sleep(0)  # Chats share this event loop.

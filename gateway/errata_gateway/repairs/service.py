@@ -5,15 +5,15 @@ Every change has its caller's role checked, is in the cache when it returns, and
 
 import asyncio
 import sqlite3
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Container, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
 
 from errata.approval import waits
 from errata.ledgers import Route
-from errata.repair import flags, identity, serving
-from errata.repair.rows import is_users_annotation
+from errata.repair import approving, edits, flags, identity, serving
+from errata.repair.approving import Approval
 from errata.resources import (
     COMPLETION_ANNOTATION,
     AdapterRevision,
@@ -23,11 +23,10 @@ from errata.resources import (
 )
 from errata_gateway.history import History
 from errata_gateway.history.causes import cause_of
-from errata_gateway.repairs import approval, edits, imported
-from errata_gateway.repairs.approval import Approval
 from errata_gateway.repairs.change_log import ChangeLog
 from errata_gateway.repairs.flag import Flag, flag_of
 from errata_gateway.resources.cache import ModelRemover, ResourceCache, ResourceWriter
+from errata_gateway.routing.standalone import leaning_of_words
 from errata_gateway.routing.words.text import Reader
 from errata_gateway.web.errors import HttpError, unavailable
 from errata_gateway.web.keys import Caller, Role
@@ -51,7 +50,7 @@ class RepairService:
         self._cache = cache
         self._writer = writer
         self._history = history
-        self._reader = reader
+        self._leaning_of = partial(leaning_of_words, reader=reader)
 
     def named(self, name: str) -> RepairRequest:
         if request := self._cache.requests.get(name):
@@ -72,11 +71,13 @@ class RepairService:
         routes = map(self._cache.route_of, self._cache.asking(spec.model, spec.question))
         return serving.served(spec, model, filter(None, routes))
 
-    def instead(self, request: RepairRequest, *, deleted: bool = False) -> serving.Instead:
-        """What answers its question once it is withdrawn, or deleted."""
+    def instead(
+        self, request: RepairRequest, *, deleted: bool = False, gone: Container[str] = ()
+    ) -> serving.Instead:
+        """What answers its question once it is withdrawn or deleted, without those in `gone`."""
         cache, spec = self._cache, request.spec
         revisions = (held for held in cache.revisions.values() if held.spec.model == spec.model)
-        others = cache.asking(spec.model, spec.question)
+        others = [one for one in cache.asking(spec.model, spec.question) if one.name not in gone]
         model = cache.models.get(spec.model)
         return serving.instead(request, model, revisions, others, deleted=deleted)
 
@@ -132,7 +133,7 @@ class RepairService:
         model = self._cache.models.get(held.spec.model)
 
         def change(request: RepairRequest) -> None:
-            approval.approve(request, given, model, conversation, self._reader)
+            approving.approve(request, given, model, conversation, self._leaning_of)
 
         # Never a later version, which the approver cannot have read.
         version = held.metadata.resource_version if given.version is None else given.version
@@ -153,33 +154,17 @@ class RepairService:
         self, caller: Caller, name: str, changes: Mapping[str, Any], version: str | None = None
     ) -> RepairRequest:
         """Sets fields of the spec by their names in JSON, and None clears one."""
-
-        def change(request: RepairRequest) -> None:
-            before = request.spec
-            edits.respecify(request, changes)
-            if flags.leaning(request):
-                approval.reconsider(request, before, self._reader)
-            if request.spec.approved and not before.approved:
-                approval.require_no_objection(request)
-
+        change = partial(approving.edit, changes=changes, leaning_of=self._leaning_of)
         return await self.change(caller, name, "edit repair", change, version)
 
     async def add_wording(self, caller: Caller, name: str, question: str) -> RepairRequest:
         def change(request: RepairRequest) -> None:
             edits.add_wording(request, question)
-            self._require_unclaimed(request, question)
+            cache, model = self._cache, request.spec.model
+            served = filter(cache.route_of, cache.asking(model, question))
+            edits.require_unclaimed(request, question, served, cache.models.get(model))
 
         return await self.change(caller, name, "add wording", change)
-
-    def _require_unclaimed(self, request: RepairRequest, wording: str) -> None:
-        """The lifecycle would skip the edit as a ScopeConflict."""
-        spec = request.spec.model_copy(update={"question": wording, "answer": request.answer})
-        model = self._cache.models.get(spec.model)
-        for other in self._cache.asking(spec.model, wording):
-            in_force = other.name != request.name and self._cache.route_of(other)
-            if in_force and identity.conflicts(spec, other, model):
-                message = f"The repair {other.name} gives this question another answer."
-                raise HttpError(409, "scope_conflict", message, "question")
 
     async def bar_question(self, caller: Caller, name: str, question: str) -> RepairRequest:
         change = partial(edits.bar_question, question=question)
@@ -194,38 +179,17 @@ class RepairService:
 
     async def decline(self, caller: Caller, name: str, version: str | None = None) -> RepairRequest:
         """Sets a waiting request aside. It can be restored until it is removed."""
-
-        def change(request: RepairRequest) -> None:
-            if flags.is_declined(request):
-                return
-            if not waits(request):
-                message = f"The repair {name} does not wait for approval. Undo it instead."
-                raise HttpError(409, "repair_changed", message)
-            edits.respecify(request, {"withdrawn": True, "approved": False})
-            now = datetime.now(UTC).isoformat(timespec="seconds")
-            flags.annotate(request, flags.DECLINED_ANNOTATION, now)
-
-        return await self.change(caller, name, "decline repair", change, version)
+        return await self.change(caller, name, "decline repair", edits.decline, version)
 
     async def restore(self, caller: Caller, name: str) -> RepairRequest:
         """Brings back what was declined, withdrawn or has expired.
 
         What was superseded, or rolled back with its revision, comes back as a new request.
         """
-        held = self.named(name)
-        if held.phase and held.phase.retired and not identity.switched_off(held):
+        if again := edits.anew(self.named(name)):
             caller.require(Role.ADMIN)
-            annotations = (held.metadata.annotations or {}).items()
-            kept = {key: text for key, text in annotations if is_users_annotation(key)}
-            spec = held.spec.model_copy(update={"answer": held.answer})
-            return (await self.submit(caller, spec, kept))[0]
-
-        def change(request: RepairRequest) -> None:
-            expires = request.spec.expires
-            ahead = expires if expires and expires > datetime.now(UTC) else None
-            edits.respecify(request, {"withdrawn": False, "expires": ahead})
-
-        return await self.change(caller, name, "restore repair", change)
+            return (await self.submit(caller, *again))[0]
+        return await self.change(caller, name, "restore repair", edits.restore)
 
     async def change(
         self,
@@ -244,13 +208,15 @@ class RepairService:
             held = self.named(name)
             if version not in (None, held.metadata.resource_version):
                 break
-            change(changed := held.model_copy(deep=True))
+            try:
+                change(changed := held.model_copy(deep=True))
+            except edits.Refusal as refusal:
+                status = 409 if refusal.conflict else 400
+                raise HttpError(status, refusal.code, str(refusal), refusal.param) from None
             if changed == held:
                 return held
             self.require_role(caller, held, changed)
-            if not changed.spec.withdrawn:
-                flags.annotate(changed, flags.DECLINED_ANNOTATION, None)
-            imported.remember_row(held, changed)
+            edits.complete(held, changed)
             try:
                 written = await _written(self._writer.update_repair(changed))
             except HttpError as refusal:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from errata import dataset
+from errata.repair.approving import Approval
+from errata.repair.overview import Overview
+from errata.repair.serving import Serving
 from errata.resources import AdapterRevision, RepairRequest, RepairRequestSpec
 from errata.resources.tuning import TuningSettings
 from errata_gateway.api import review, usage
@@ -14,13 +17,13 @@ from errata_gateway.api.history import HistoryQuery
 from errata_gateway.api.models import DeletionQuery
 from errata_gateway.api.openapi import shapes
 from errata_gateway.api.openapi.shapes import Listing, Paged, Part
+from errata_gateway.api.overview import ServingQuery, StatusQuery
 from errata_gateway.api.repairs import Batch, Edit, Names, PageQuery, Versioned, Wording
 from errata_gateway.api.tuning import TuningApproval
 from errata_gateway.history.access_log import Access
 from errata_gateway.protocols.messages.requests import MessagesRequest
 from errata_gateway.protocols.ollama import requests as ollama
 from errata_gateway.protocols.responses.requests import ResponsesRequest
-from errata_gateway.repairs.approval import Approval
 from errata_gateway.repairs.batches import RowResult
 from errata_gateway.review import statistics, values
 from errata_gateway.scoring.calibrations import Standing
@@ -89,6 +92,11 @@ OPERATIONS = [
     Operation("GET /v1/repairs", "list_repairs", REVIEWER, "Repairs, in the order of their names",
               Part[RepairRequest], query=PageQuery),
     Operation("GET /v1/repairs/{name}", "get_repair", REVIEWER, "One repair", RepairRequest),
+    Operation("GET /v1/status", "get_status", REVIEWER,
+              "Counts of repairs, and first those that wait or are under way", Overview,
+              query=StatusQuery),
+    Operation("GET /v1/repairs/{name}/serving", "get_serving", REVIEWER,
+              "What a repair serves now, and what answers without it", Serving, query=ServingQuery),
     Operation("POST /v1/repairs/{name}/approve", "approve_repair", REVIEWER, "Approve a repair",
               RepairRequest, Approval),
     Operation("PATCH /v1/repairs/{name}", "edit_repair", REVIEWER, "Change a repair's spec",

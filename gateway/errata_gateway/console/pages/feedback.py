@@ -3,12 +3,12 @@
 from fastapi import APIRouter, Response
 
 from errata.approval import waits
+from errata.repair.approving import Approval
 from errata.resources import RepairRequest, is_blank
 from errata_gateway.console import listing
 from errata_gateway.console.pages.repairs import repair_named
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.history.database import Database
-from errata_gateway.repairs import approval
 from errata_gateway.repairs.feedback import SENDER_LABEL, completion_of
 from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError
@@ -65,7 +65,7 @@ async def _approve(visit: Visit, repair: RepairRequest) -> None:
     # A found answer that is left as it is keeps its evidence.
     answer = None if is_blank(text) or text == repair.answer else text
     lookup = True if "lookup" in visit.form else None
-    given = bodies.validate(approval.Approval, {"answer": answer, "lookup": lookup})
+    given = bodies.validate(Approval, {"answer": answer, "lookup": lookup})
     try:
         await visit.services.repairs.approve(visit.caller, repair.name, given)
     except HttpError as refusal:

@@ -1,20 +1,36 @@
 """What an approval writes, and when it is stopped."""
 
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 from pydantic import Field, StrictBool
 
 from errata import approval
 from errata.repair import flags
+from errata.repair.edits import Refusal, respecify
 from errata.repair.flags import Leaning
-from errata.resources import Application, Model, ModelSource, RepairRequest, RepairRequestSpec
+from errata.resources import (
+    Application,
+    Message,
+    Model,
+    ModelSource,
+    RepairRequest,
+    RepairRequestSpec,
+)
 from errata.resources.common import Answer, Question
 from errata.text import normalise, quote
-from errata_gateway.repairs.edits import respecify
-from errata_gateway.repairs.flag import Flag
-from errata_gateway.routing.standalone import leaning_of_words
-from errata_gateway.routing.words.text import Reader
-from errata_gateway.web.errors import HttpError
+
+LeaningOf = Callable[[str], Leaning | None]
+"""Says what a question's own words show its answer to depend on."""
+
+
+class Conversation(Protocol):
+    """A flagged message, and the messages before it."""
+
+    @property
+    def question(self) -> str: ...
+    @property
+    def context(self) -> Sequence[Message]: ...
 
 
 class Approval(Model):
@@ -34,13 +50,13 @@ def approve(
     request: RepairRequest,
     given: Approval,
     model: ModelSource | None,
-    conversation: Flag | None,
-    reader: Reader,
+    conversation: Conversation | None,
+    leaning_of: LeaningOf,
 ) -> None:
     """Changes the request to the approved one. `conversation` is what the approver wants kept."""
     if request.spec.withdrawn:
         message = f"The repair {request.name} was declined or undone. Restore it first."
-        raise HttpError(409, "repair_withdrawn", message)
+        raise Refusal("repair_withdrawn", message, conflict=True)
     answer, lookup = terms(request, given, model)
     changes: dict[str, Any] = {"approved": True, "answer": answer, "lookup": lookup}
     if given.applications is not None:
@@ -59,22 +75,24 @@ def approve(
         # These came from the repair that answered, whose question this no longer is.
         changes |= {"paraphrases": [], "exclusions": []}
     respecify(request, changes)
-    flags.annotate(request, flags.LEANS, _remaining_leaning(request, given, reader))
+    flags.annotate(request, flags.LEANS, _remaining_leaning(request, given, leaning_of))
     require_no_objection(request)
 
 
-def _bound_to(conversation: Flag, request: RepairRequest) -> dict[str, Any]:
+def _bound_to(conversation: Conversation, request: RepairRequest) -> dict[str, Any]:
     if not conversation.context and conversation.question.strip() == request.spec.question:
         message = (
             "The conversation was only this question, so there is no context to keep, and "
             f"{flags.audience(request.spec)} would get this answer. Reword it, or decline it."
         )
-        raise HttpError(400, "needs_context", message, "keepContext")
+        raise Refusal("needs_context", message, "keepContext")
     context = [turn.document() for turn in conversation.context]
     return {"question": conversation.question, "context": context}
 
 
-def _remaining_leaning(request: RepairRequest, given: Approval, reader: Reader) -> Leaning | None:
+def _remaining_leaning(
+    request: RepairRequest, given: Approval, leaning_of: LeaningOf
+) -> Leaning | None:
     mark = flags.leaning(request)
     if given.keep_context and flags.completion_of(request):
         return None
@@ -82,21 +100,21 @@ def _remaining_leaning(request: RepairRequest, given: Approval, reader: Reader) 
         return mark
     if not given.question:
         return None if mark is Leaning.ANSWER else mark
-    personal = leaning_of_words(given.question, reader) is Leaning.ASKER
+    personal = leaning_of(given.question) is Leaning.ASKER
     if personal and flags.completion_of(request) and not given.applications:
         message = (
             f"The question still depends on who is asking, and {flags.audience(request.spec)} "
             "would get this answer. If it is right for all of them, also name the applications "
             "that it is meant for, or * for all."
         )
-        raise HttpError(400, "needs_context", message, "applications")
+        raise Refusal("needs_context", message, "applications")
     return None
 
 
 def require_no_objection(request: RepairRequest) -> None:
     if objection := flags.objection(request):
         param = "answer" if flags.leaning(request) is Leaning.ANSWER else "question"
-        raise HttpError(400, "needs_context", objection, param)
+        raise Refusal("needs_context", objection, param)
 
 
 def terms(
@@ -113,10 +131,20 @@ def terms(
             message = (
                 f"{quote(need.uncertain)} is uncertain. Send it, or the right one, as `answer`"
             )
-        raise HttpError(400, "answer_required", f"{message}.", "answer") from None
+        raise Refusal("answer_required", f"{message}.", "answer") from None
 
 
-def reconsider(request: RepairRequest, before: RepairRequestSpec, reader: Reader) -> None:
+def edit(request: RepairRequest, changes: Mapping[str, Any], leaning_of: LeaningOf) -> None:
+    """Sets fields of the spec. An edit that approves is stopped as an approval would be."""
+    before = request.spec
+    respecify(request, changes)
+    if flags.leaning(request):
+        _reconsider(request, before, leaning_of)
+    if request.spec.approved and not before.approved:
+        require_no_objection(request)
+
+
+def _reconsider(request: RepairRequest, before: RepairRequestSpec, leaning_of: LeaningOf) -> None:
     """After an edit of a marked flag. The mark goes if the edit has dealt with its cause."""
     spec, mark = request.spec, flags.leaning(request)
     if spec.context != before.context and spec.context:
@@ -124,5 +152,5 @@ def reconsider(request: RepairRequest, before: RepairRequestSpec, reader: Reader
     elif mark is Leaning.ANSWER:
         mark = mark if spec.answer == before.answer else None
     elif normalise(spec.question) != normalise(before.question):
-        mark = leaning_of_words(spec.question, reader)
+        mark = leaning_of(spec.question)
     flags.annotate(request, flags.LEANS, mark)
