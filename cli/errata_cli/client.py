@@ -5,22 +5,17 @@ from typing import Any
 
 import httpx2
 import openai
-from pydantic import HttpUrl, ValidationError
 
-from errata.resources import AdapterRevision, RepairRequest
+from errata.resources import RepairRequest
+from errata_cli.operate.connection import credentials
 
 _PAGE = 500
 
 
 def connect(url: str, key: str) -> openai.OpenAI:
-    try:
-        address = str(HttpUrl(url.strip())).rstrip("/").removesuffix("/v1")
-    except ValidationError:
-        raise ValueError(f"{url!r} is not an address such as http://127.0.0.1:8080") from None
-    if not (key := key.strip()).isascii() or not key.isprintable():
-        raise ValueError("the key has a character that no key has")
+    address, key = credentials(url, key)
     http = openai.DefaultHttpxClient(event_hooks={"response": [_refuse_pages]})
-    return openai.OpenAI(base_url=f"{address}/v1", api_key=key, http_client=http)
+    return openai.OpenAI(base_url=address, api_key=key, http_client=http)
 
 
 def _refuse_pages(response: httpx2.Response) -> None:
@@ -38,10 +33,6 @@ def only_model(client: openai.OpenAI) -> str:
 
 def repairs(client: openai.OpenAI, model: str | None = None) -> Iterator[RepairRequest]:
     return map(RepairRequest.model_validate, _listed(client, "/repairs", model))
-
-
-def revisions(client: openai.OpenAI) -> Iterator[AdapterRevision]:
-    return map(AdapterRevision.model_validate, _listed(client, "/revisions"))
 
 
 def _listed(client: openai.OpenAI, path: str, model: str | None = None) -> Iterator[Any]:

@@ -3,16 +3,19 @@
 import io
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout, suppress
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 from typer.completion import shell_complete
 
 if TYPE_CHECKING:
-    from errata_cli.operate.target import Snapshot
+    from errata.repair.overview import RepairRow
+    from errata_cli.operate.target import Target
 
+_T = TypeVar("_T")
+_TARGET = "errata.target"
 _VARIABLE = "_ERRATA_COMPLETE"
 _SECONDS = 5
 # Cobra's directives: the shell may offer files, or may not.
@@ -46,24 +49,51 @@ def namespaces(ctx: typer.Context) -> list[str]:
 
 
 def models(ctx: typer.Context) -> list[str]:
-    return list(_snapshot(ctx).models)
+    return [model.name for model in _read(ctx, lambda target: target.models())]
+
+
+def repairs(ctx: typer.Context) -> list[str]:
+    return [row.name for row in _rows(ctx)]
 
 
 def waiting(ctx: typer.Context) -> list[str]:
-    from errata.approval import waits
+    return [row.name for row in _rows(ctx) if row.phase == "AwaitingApproval"]
 
-    return [name for name, repair in _snapshot(ctx).repairs.items() if waits(repair)]
+
+def ended(ctx: typer.Context) -> list[str]:
+    return [row.name for row in _rows(ctx) if row.withdrawn or row.phase.retired]
+
+
+def applications(ctx: typer.Context) -> list[str]:
+    """Those that a repair names already. A command has no right to list the keys."""
+    return sorted({name for row in _rows(ctx) for name in row.applications})
+
+
+def deletable(ctx: typer.Context, incomplete: str) -> list[str]:
+    if "/" in incomplete:
+        return resources(ctx, incomplete)
+    return [*repairs(ctx), *(f"model/{name}" for name in models(ctx))]
 
 
 def resources(ctx: typer.Context, incomplete: str) -> list[str]:
+    from errata.resources import AdapterRevision, ModelSource, RepairRequest
     from errata_cli.operate.target import kind_named
 
     word, slash, _ = incomplete.rpartition("/")
-    kind = kind_named(word or ctx.params.get("what") or "")
-    if ctx.params.get("what") and not kind:
+    wanted = kind_named(word or ctx.params.get("what") or "")
+    if ctx.params.get("what") and not wanted:
         return []
-    found = _snapshot(ctx).resources
-    return [f"{word}{slash}{each.name}" for each in found if kind in (None, type(each))]
+    finders = {ModelSource: models, RepairRequest: repairs, AdapterRevision: _revisions}
+    found = (name for kind, find in finders.items() if wanted in (None, kind) for name in find(ctx))
+    return [f"{word}{slash}{name}" for name in sorted(found)]
+
+
+def _revisions(ctx: typer.Context) -> list[str]:
+    return [revision.name for revision in _read(ctx, lambda target: target.revisions(None))]
+
+
+def _rows(ctx: typer.Context) -> list["RepairRow"]:
+    return _read(ctx, lambda target: target.overview(None, None).repairs)
 
 
 def _listed(ctx: typer.Context, *command: str) -> list[str]:
@@ -75,11 +105,13 @@ def _listed(ctx: typer.Context, *command: str) -> list[str]:
     return []
 
 
-def _snapshot(ctx: typer.Context) -> "Snapshot":
+def _read(ctx: typer.Context, read: Callable[["Target"], list[_T]]) -> list[_T]:
     from errata_cli.operate.choice import choose
-    from errata_cli.operate.target import TROUBLES, Snapshot
+    from errata_cli.operate.target import TROUBLES
 
     # An error would land in the middle of the line that is being typed.
     with suppress(*TROUBLES, typer.BadParameter):
-        return choose(ctx, seconds=_SECONDS).snapshot()
-    return Snapshot([])
+        if _TARGET not in ctx.meta:
+            ctx.meta[_TARGET] = choose(ctx, seconds=_SECONDS)
+        return read(ctx.meta[_TARGET])
+    return []

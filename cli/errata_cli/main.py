@@ -7,14 +7,30 @@ import typer
 
 from errata.release import RELEASE
 from errata_cli import options
-from errata_cli.commands import backup, example, gateway, inspecting, local, repairing, tune
+from errata_cli.commands import (
+    backup,
+    changing,
+    example,
+    gateway,
+    inspecting,
+    local,
+    repairing,
+    tune,
+    usage,
+)
 from errata_cli.completion import completion
 from errata_cli.root import Root
 
 _GATEWAY = "Through a gateway"
 _GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Look": [inspecting.status, inspecting.describe, inspecting.history, inspecting.doctor],
-    "Repair and undo": [repairing.repair, repairing.approve, repairing.rollback],
+    "Look": [
+        *(inspecting.status, inspecting.describe, inspecting.history),
+        *(usage.matches, usage.flagged, inspecting.doctor),
+    ],
+    "Repair and undo": [
+        *(repairing.repair, repairing.approve, repairing.decline),
+        *(changing.edit, changing.rollback, changing.reinstate, changing.delete),
+    ],
     "Back up": [backup.backup, backup.restore],
     _GATEWAY: [gateway.chat, gateway.import_, gateway.export, tune.dataset],
     "On this machine": [

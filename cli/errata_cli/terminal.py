@@ -1,7 +1,9 @@
 """Showing other people's text in a terminal."""
 
 import re
+import sys
 
+import typer
 from rich.console import Console
 
 # It must not move the cursor, retitle the window or show its letters in another order.
@@ -19,6 +21,17 @@ def plain_console(*, stderr: bool = False) -> Console:
 def tell(text: str) -> None:
     """On standard error, which leaves standard output to the result."""
     plain_console(stderr=True).print(printable(text))
+
+
+def attended() -> bool:
+    """Whether a person is there to answer."""
+    return sys.stdin.isatty()
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Ends the command on a no. A script is not asked."""
+    if not yes and attended():
+        typer.confirm(question, abort=True, err=True)
 
 
 def counted(count: int, noun: str) -> str:

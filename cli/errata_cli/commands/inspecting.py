@@ -18,8 +18,9 @@ from errata_cli.options import (
 
 if TYPE_CHECKING:
     from errata.resources import AnyResource
-    from errata_cli.operate.target import Place, Snapshot
+    from errata_cli.operate.target import Target
 
+_MOST_REPAIRS = 20
 What = Annotated[
     str,
     typer.Argument(
@@ -45,20 +46,19 @@ def status(
     key: GatewayKey = None,
 ) -> None:
     """Show the models, and the repairs that wait, are under way or are new."""
-    from errata_cli.operate import choice, layout, pages, views
+    from errata_cli.operate import choice, layout, pages, usage, views
     from errata_cli.operate.cluster import Cluster
     from errata_cli.operate.target import choose_model
 
     with choice.using(ctx) as target:
-        snapshot = target.snapshot()
-        only = choose_model(snapshot.models.values(), model).name if model else None
-    report = views.status(target.place, snapshot, only)
-    layout.emit(output, report, pages.status(report, everything=everything))
-    if (
-        isinstance(target, Cluster)
-        and not snapshot.models
-        and (hint := choice.elsewhere(target.kubectl))
-    ):
+        known = target.models()
+        only = choose_model(known, model).name if model else None
+        found = target.overview(only, None if everything or output != "text" else _MOST_REPAIRS)
+        usage.add_hits(choice.gateway_of(ctx, target), found.repairs, only)
+    models = [views.model_row(one, found) for one in known if only in (None, one.name)]
+    report = views.Status(target=target.place, models=models, repairs=found.repairs)
+    layout.emit(output, report, pages.status(report))
+    if isinstance(target, Cluster) and not known and (hint := choice.elsewhere(target.kubectl)):
         layout.say([hint], aside=True)
 
 
@@ -73,26 +73,28 @@ def describe(
     url: GatewayUrl = None,
     key: GatewayKey = None,
 ) -> None:
-    """Show a repair's evidence, before and after, and verdict; or a revision, or a model."""
+    """Show a repair's evidence, verdict and use, and what answers now; or a revision or model."""
     from errata_cli.operate import choice
 
     with choice.using(ctx) as target:
-        snapshot = target.snapshot()
-        _describe(output, target.place, snapshot, snapshot.find(what, name))
+        _describe(ctx, output, target, target.find(what, name))
 
 
-def _describe(form: Output, place: "Place", snapshot: "Snapshot", found: "AnyResource") -> None:
+def _describe(ctx: typer.Context, form: Output, target: "Target", found: "AnyResource") -> None:
     from errata.resources import AdapterRevision, RepairRequest
-    from errata_cli.operate import layout, pages, views
+    from errata_cli.operate import choice, layout, pages, usage, views
 
     if isinstance(found, RepairRequest):
-        repair = views.of_repair(place, found, snapshot.revisions.get(found.status.revision or ""))
+        tried = target.revision(found.status.revision) if found.status.revision else None
+        repair = views.of_repair(target.place, found, tried)
+        repair.serving = target.serving(found)
+        usage.add_use(choice.gateway_of(ctx, target), repair)
         layout.emit(form, repair, pages.repair(repair))
     elif isinstance(found, AdapterRevision):
-        revision = views.of_revision(place, found, snapshot)
+        revision = views.of_revision(target.place, found, target.snapshot())
         layout.emit(form, revision, pages.revision(revision))
     else:
-        model = views.of_model(place, found, snapshot)
+        model = views.of_model(target, found)
         layout.emit(form, model, pages.model(model))
 
 
@@ -117,12 +119,11 @@ def history(
     from errata_cli.operate.target import choose_model
 
     with choice.using(ctx) as target:
-        snapshot = target.snapshot()
-        name = choose_model(snapshot.models.values(), model).name
+        name = choose_model(target.models(), model).name
         if revision:
-            _describe(output, target.place, snapshot, snapshot.find(f"rev/{name}-r{revision}"))
+            _describe(ctx, output, target, target.find(f"rev/{name}-r{revision}"))
         else:
-            report = views.history(target.place, snapshot, name)
+            report = views.history(target.place, target.revisions(name), name)
             layout.emit(output, report, pages.history(report.revisions))
 
 

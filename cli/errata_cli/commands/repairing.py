@@ -1,13 +1,12 @@
-"""`repair`, `approve` and `rollback`. `choose` reads their last five flags."""
+"""`repair`, `approve` and `decline`. `choose` reads their last five flags."""
 
-import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from errata_cli import completion
-from errata_cli.commands.inspecting import Name
+from errata_cli import completion, options, terminal
 from errata_cli.options import (
     Context,
     GatewayKey,
@@ -22,11 +21,23 @@ Answer = Annotated[
     str | None, typer.Option("--answer", "-a", help="The whole reply that the model should give.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-
-
-def _confirm(question: str, *, yes: bool) -> None:
-    if not yes and sys.stdin.isatty():
-        typer.confirm(question, abort=True, err=True)
+Follow = Annotated[bool, typer.Option(help="Follow it, and exit as `repair` does.")]
+Waiting = Annotated[str, typer.Argument(help="The repair.", autocompletion=completion.waiting)]
+Applications = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--application",
+        help="Whom it serves: `shop` for the key `client-shop`, or `*` for all. Repeatable.",
+        autocompletion=completion.applications,
+    ),
+]
+Expires = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WHEN",
+        help="When it ends: an RFC 3339 time, a date (00:00 UTC), `30d`, `12h` or `never`.",
+    ),
+]
 
 
 def repair(
@@ -50,6 +61,11 @@ def repair(
             "--model", "-m", help="Needed if there are several.", autocompletion=completion.models
         ),
     ] = None,
+    applications: Applications = None,
+    expires: Expires = None,
+    wrong_answer: Annotated[
+        str | None, typer.Option(help="The wrong reply that was seen, which is never learned back.")
+    ] = None,
     system: Annotated[
         str | None, typer.Option(help="Repair it only under this system prompt.")
     ] = None,
@@ -57,8 +73,10 @@ def repair(
         bool | None, typer.Option(help="The mode to repair. Default: the model's.")
     ] = None,
     lookup: Annotated[
-        bool, typer.Option(help="Search the web if nothing else has the answer.")
-    ] = True,
+        bool | None,
+        typer.Option(help="Whether it may go to web search. Default: only a bare question may."),
+    ] = None,
+    yes: Yes = False,
     propose: Annotated[
         bool, typer.Option("--propose", help="Train nothing until it is approved.")
     ] = False,
@@ -74,18 +92,24 @@ def repair(
     """Request a repair and follow it. Ctrl-C loses nothing, and it is safe to run again.
 
     Exit status: 0 Accepted or already correct, 1 an error, 3 Rejected, 4 Skipped, 5 Failed,
-    6 AwaitingApproval, 7 Superseded or RolledBack, 124 timed out, 130 interrupted.
+    6 AwaitingApproval, 7 Superseded, RolledBack or Expired, 124 timed out, 130 interrupted.
     """
     from errata_cli.operate import choice, following, requesting
 
     # It would count as none, and send the question to web search.
     if note is not None and not note.strip():
         raise typer.BadParameter("--note is empty.")
+    scope = {
+        "applications": options.applications(applications or ()),
+        "expires": None if expires is None else options.expiry(expires),
+    }
     with choice.using(ctx, writes=True) as target:
         fields = {
+            **scope,
             "question": question,
             "answer": answer,
             "note": note,
+            "wrongAnswer": wrong_answer,
             "documents": requesting.documents(documents or ()),
             "paraphrases": paraphrases or [],
             "context": [{"role": "system", "content": system}] if system else [],
@@ -93,15 +117,26 @@ def repair(
             "lookup": lookup,
             "approved": not propose,
         }
-        made = requesting.request(target, model, fields)
+        confirm = partial(terminal.confirm, "Send it to web search?", yes=yes)
+        made = requesting.request(target, model, fields, confirm)
         code = following.finish(target, made, output, wait=wait, timeout=timeout)
     raise typer.Exit(code)
 
 
 def approve(
     ctx: typer.Context,
-    name: Annotated[str, typer.Argument(help="The repair.", autocompletion=completion.waiting)],
+    name: Waiting,
     answer: Answer = None,
+    question: Annotated[
+        str | None, typer.Option(help="The question, reworded so that it stands alone.")
+    ] = None,
+    keep_context: Annotated[
+        bool, typer.Option("--keep-context", help="Apply it only after the very same messages.")
+    ] = False,
+    as_is: Annotated[
+        bool, typer.Option("--as-is", help="Confirm that the answer is right for all who ask.")
+    ] = False,
+    applications: Applications = None,
     lookup: Annotated[
         bool | None, typer.Option(help="Whether its question may go to web search.")
     ] = None,
@@ -109,7 +144,7 @@ def approve(
         str | None, typer.Option(help="Only if it still has the version that `describe` showed.")
     ] = None,
     yes: Yes = False,
-    wait: Annotated[bool, typer.Option(help="Follow it, and exit as `repair` does.")] = False,
+    wait: Follow = False,
     timeout: Timeout = None,
     output: Output = "text",
     namespace: Namespace = None,
@@ -119,11 +154,29 @@ def approve(
     key: GatewayKey = None,
 ) -> None:
     """Show a waiting repair, and approve exactly that."""
-    from errata_cli.operate import approving, choice, following
+    from pydantic import TypeAdapter
 
-    with choice.using(ctx, writes=True) as target:
+    from errata.repair.approving import Approval
+    from errata_cli.operate import approving, choice, following, requesting
+    from errata_cli.operate.target import repair_named
+
+    if keep_context and (question is not None or as_is):
+        raise typer.BadParameter("--keep-context does not go with --question or --as-is.")
+    fields = {
+        "answer": answer and answer.strip(),
+        "lookup": lookup,
+        "version": resource_version,
+        "question": question,
+        "keepContext": keep_context,
+        "applications": options.applications(applications) if applications else None,
+    }
+    with choice.using(ctx, writes=True) as chosen:
+        given = requesting.checked(TypeAdapter(Approval), fields)
+        # Only a gateway's history has the conversation.
+        target = (keep_context and choice.gateway_of(ctx, chosen)) or chosen
+        confirm = partial(terminal.confirm, "Approve it?", yes=yes)
         approved = approving.approve(
-            target, name, answer, lookup, resource_version, lambda: _confirm("Approve it?", yes=yes)
+            target, repair_named(target, name), given, confirm, as_is=as_is
         )
         code = following.finish(
             target, approved, output, wait=wait or bool(timeout), timeout=timeout
@@ -131,21 +184,9 @@ def approve(
     raise typer.Exit(code)
 
 
-def rollback(
+def decline(
     ctx: typer.Context,
-    what: Annotated[
-        str,
-        typer.Argument(
-            metavar="[KIND/]NAME",
-            help="A revision, a repair, or a model for its newest change.",
-            autocompletion=completion.resources,
-        ),
-    ],
-    name: Name = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only say what it would undo.")
-    ] = False,
-    yes: Yes = False,
+    name: Waiting,
     output: Output = "text",
     namespace: Namespace = None,
     context: Context = None,
@@ -153,29 +194,10 @@ def rollback(
     url: GatewayUrl = None,
     key: GatewayKey = None,
 ) -> None:
-    """Withdraw a revision, after saying all that this undoes. It cannot be taken back."""
-    from errata.resources import RepairRequest
-    from errata_cli.operate import choice, layout
-    from errata_cli.operate.rollback import account, plan
-    from errata_cli.operate.target import Cannot
+    """Set a waiting repair aside. `reinstate` takes that back."""
+    from errata_cli.operate import approving, choice, layout, views
+    from errata_cli.operate.target import repair_named
 
-    with choice.using(ctx, writes=not dry_run) as target:
-        snapshot = target.snapshot()
-        named = snapshot.find(what, name)
-        report = plan(target.place, snapshot, named)
-        if report.withdrawn:
-            layout.emit(output, report, [f"{report.revision} is withdrawn already."])
-            return
-        layout.say(account(report), aside=output != "text")
-        if dry_run:
-            layout.emit(output, report, ["Nothing was changed."])
-            return
-        if isinstance(named, RepairRequest) and len(report.undone) > 1:
-            more = f"That undoes more than {named.name}, which you can end alone by deleting it."
-            if not (yes or sys.stdin.isatty()):
-                raise Cannot(f"{more} Give --yes to go on.")
-            layout.say([more], aside=True)
-        _confirm("Withdraw it?", yes=yes)
-        target.withdraw(report.revision)
-    report.withdrawn = True
-    layout.emit(output, report, [f"Withdrew {report.revision}."])
+    with choice.using(ctx, writes=True) as target:
+        declined = approving.decline(target, repair_named(target, name))
+    layout.emit(output, views.of_repair(target.place, declined, None), [])

@@ -1,64 +1,114 @@
-"""Showing a request, and approving exactly that."""
+"""Showing a request, and approving or declining exactly that."""
 
 from collections.abc import Callable
 
-from pydantic import TypeAdapter
-
 from errata import approval
-from errata.resources import RepairRequest
-from errata.resources.common import Answer
+from errata.repair import edits, flags
+from errata.repair.approving import Approval
+from errata.resources import EVERY_APPLICATION, ModelSource, RepairRequest
 from errata.text import quote
 from errata_cli.operate import pages, views
 from errata_cli.operate.layout import field, say
-from errata_cli.operate.requesting import checked
 from errata_cli.operate.target import Cannot, Target, changed
 from errata_cli.terminal import tell
+
+_WAYS = (
+    "--question rewords it, --keep-context keeps the conversation, --application names whom it "
+    "is for, and --as-is confirms that the answer is right for all of them."
+)
 
 
 def approve(
     target: Target,
-    name: str,
-    answer: str | None,
-    lookup: bool | None,
-    version: str | None,
+    repair: RepairRequest,
+    given: Approval,
     confirm: Callable[[], None],
+    *,
+    as_is: bool = False,
 ) -> RepairRequest:
-    snapshot = target.snapshot()
-    repair = snapshot.find(name) if "/" in name else snapshot.find("repair", name)
-    if not isinstance(repair, RepairRequest):
-        raise Cannot("Only a repair is approved here. For a tuned base, see `errata tune approve`.")
-    if version not in (None, repair.metadata.resource_version):
+    if given.version not in (None, repair.metadata.resource_version):
         raise changed(repair.name)
-    if answer is not None:
-        answer = checked(TypeAdapter[str](Answer), answer, "answer").strip()
+    if repair.spec.withdrawn:
+        raise Cannot(f"It was declined or undone. First run `errata reinstate {repair.name}`.")
+    given = _confirmed(repair, given) if as_is else given
     # A found answer that is only confirmed keeps its evidence.
-    answer = None if answer == repair.answer else answer
-    if not approval.waits(repair):
-        if answer is None and lookup in (None, repair.spec.lookup):
+    if given.answer == repair.answer and flags.leaning(repair) is not flags.Leaning.ANSWER:
+        given = given.model_copy(update={"answer": None})
+    rescoped = bool(given.question or given.keep_context or given.applications)
+    if not approval.waits(repair) and not flags.leaning(repair):
+        if given.answer is None and given.lookup in (None, repair.spec.lookup) and not rescoped:
             tell(f"The repair {repair.name} is approved already.")
             return repair
         if not (repair.phase and repair.phase.unsuccessful):
             raise Cannot(
                 f"The repair {repair.name} does not wait for approval. "
-                "To give its question another answer, use `errata repair`."
+                "To change it, use `errata edit`."
             )
 
     say(pages.asked(views.of_repair(target.place, repair, None)), aside=True)
+    mended = rescoped or (given.answer and flags.leaning(repair) is flags.Leaning.ANSWER)
+    if not mended and (objection := flags.objection(repair)):
+        raise Cannot(f"{objection} {_WAYS}")
+    model = next((one for one in target.models() if one.name == repair.spec.model), None)
+    say(_effect(repair, given, model), aside=True)
+    confirm()
     try:
-        terms = approval.terms(repair, snapshot.models.get(repair.spec.model), answer, lookup)
+        approved = target.approve(repair, given)
+    except (Cannot, edits.Refusal) as error:
+        raise (Cannot(f"{error} {_WAYS}") if error.code == "needs_context" else error) from None
+    tell(f"Approved {repair.name}.")
+    return approved
+
+
+def _confirmed(repair: RepairRequest, given: Approval) -> Approval:
+    """Repeating a request's own words is how an approver vouches for them."""
+    if not flags.objection(repair):
+        return given
+    own = {
+        "question": given.question or repair.spec.question,
+        "answer": given.answer or repair.answer,
+        "applications": given.applications or repair.spec.applications or [EVERY_APPLICATION],
+    }
+    return given.model_copy(update=own)
+
+
+def _effect(repair: RepairRequest, given: Approval, model: ModelSource | None) -> list[str]:
+    """What is trained, and who gets it."""
+    try:
+        answer, lookup = approval.terms(repair, model, given.answer, given.lookup)
     except approval.AnswerRequired as need:
         if need.uncertain:
             message = (
                 f"{quote(need.uncertain)} is uncertain. Give it, or the right one, with --answer."
             )
             raise Cannot(message) from None
-        other = ", or --lookup to send its question to web search" * need.searchable
+        other = ", or --lookup to send its question to web search" if need.searchable else ""
         raise Cannot(f"It has no answer. Give one with --answer{other}.") from None
-    search = (
-        "its sources, and on the web" if terms[1] and not repair.spec.given_note else "its sources"
+    applications = given.applications or repair.spec.applications
+    spec = repair.spec.model_copy(update={"lookup": lookup, "applications": applications})
+    searched = ", or by web search" if approval.would_search(spec, model) else ""
+    # A reworded flag loses its context, unless that is kept.
+    unbound = given.question and flags.completion_of(repair)
+    bound = given.keep_context or (spec.context and not unbound)
+    after = ", after the very same messages" if bound else ""
+    return [
+        *field("Reworded", None if given.question == spec.question else given.question),
+        *field("To train", answer or repair.answer or f"what is found in its sources{searched}"),
+        *field("Who gets it", f"{flags.audience(spec)}{after}"),
+    ]
+
+
+def decline(target: Target, repair: RepairRequest) -> RepairRequest:
+    if flags.is_declined(repair):
+        tell(f"The repair {repair.name} is declined already.")
+        return repair
+    if not approval.waits(repair):
+        raise Cannot(
+            f"{repair.name} does not wait for approval. To undo it, use `errata rollback`."
+        )
+    declined = target.decline(repair)
+    tell(
+        f"Declined {repair.name}. For {flags.DECLINED_DAYS} days, "
+        f"`errata reinstate {repair.name}` takes that back."
     )
-    say(field("To train", answer or repair.answer or f"what is found in {search}"), aside=True)
-    confirm()
-    approved = target.approve(repair, *terms)
-    tell(f"Approved {repair.name}.")
-    return approved
+    return declined

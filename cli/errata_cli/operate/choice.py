@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 import typer
@@ -17,12 +17,11 @@ from errata_cli import options
 from errata_cli.exits import explained
 from errata_cli.kubectl import OPERATOR, Kubectl, KubectlError
 from errata_cli.operate.cluster import Cluster
+from errata_cli.operate.gateway import Gateway
 from errata_cli.operate.target import TROUBLES, Cannot, Target
 from errata_cli.terminal import tell
 
-if TYPE_CHECKING:
-    from errata_cli.operate.gateway import Gateway
-
+_ASIDE_SECONDS = 5
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
@@ -39,7 +38,7 @@ def using(ctx: typer.Context, *, writes: bool = False) -> Iterator[Target]:
         yield target
 
 
-def choose(ctx: typer.Context, *, writes: bool = False, seconds: int = 60) -> "Cluster | Gateway":
+def choose(ctx: typer.Context, *, writes: bool = False, seconds: int = 60) -> Cluster | Gateway:
     """From the command's --namespace, --context, --kubeconfig, --url and --key."""
     given = _given(ctx, "url", "key")
     url, key = given.pop("url", None), given.pop("key", None)
@@ -59,11 +58,36 @@ def choose(ctx: typer.Context, *, writes: bool = False, seconds: int = 60) -> "C
                     "Give -n or --context for the one, or set ERRATA_API_KEY for the other."
                 )
             return cluster
-    from errata_cli.operate.gateway import Gateway  # Slow to import.
-
     gateway = Gateway(url or options.LOCAL_URL, key, seconds)
     ctx.call_on_close(gateway.close)
     return gateway
+
+
+def gateway_of(ctx: typer.Context, target: Target) -> Gateway | None:
+    """The target itself, or the gateway that ERRATA_API_KEY is for if it serves this cluster."""
+    if isinstance(target, Gateway):
+        return target
+    if key := os.environ.get("ERRATA_API_KEY"):
+        with suppress(Cannot):
+            gateway = Gateway(
+                os.environ.get("ERRATA_URL") or options.LOCAL_URL, key, _ASIDE_SECONDS
+            )
+            ctx.call_on_close(gateway.close)
+            # Another installation can have models and repairs of the same names.
+            own = {model.metadata.uid for model in target.snapshot().models.values()}
+            if own and any(model.metadata.uid in own for model in gateway.models()):
+                return gateway
+    return None
+
+
+def required_gateway(ctx: typer.Context, target: Target, what: str) -> Gateway:
+    if gateway := gateway_of(ctx, target):
+        return gateway
+    raise Cannot(
+        f"{what} are in the gateway's history. Set ERRATA_URL to the gateway of this namespace, as "
+        "after `kubectl port-forward service/errata-gateway 8080`, and ERRATA_API_KEY to a "
+        "reviewer's key."
+    )
 
 
 def named_place(ctx: typer.Context) -> Kubectl | Path | None:

@@ -1,27 +1,34 @@
 """A namespace as the target, with no rights but the user's own."""
 
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from errata.claims import repeated
+from errata import scopes
+from errata.repair import approving, edits, flags, identity, serving
+from errata.repair.approving import Approval
+from errata.repair.overview import Overview, overview
+from errata.repair.patch import repair_patch
 from errata.resources import (
     GROUP,
     KINDS,
     AdapterRevision,
+    AnyResource,
     Metadata,
     ModelSource,
     RepairRequest,
     RepairRequestSpec,
-    digest_of,
 )
 from errata.resources.common import Resource
-from errata.text import normalise
+from errata.text import same_question
 from errata_cli.kubectl import Kubectl, KubectlError
-from errata_cli.operate.target import Place, Snapshot, changed
+from errata_cli.operate.target import Cannot, Edit, Place, Snapshot, changed
 
+_ATTEMPTS = 5
 _R = TypeVar("_R", bound=Resource)
 
 
@@ -51,6 +58,15 @@ def read(kubectl: Kubectl, *kinds: type[_R]) -> list[_R]:
     return [_parsed(named[item["kind"]], item) for item in items]
 
 
+def _leaning_of(flag: RepairRequest, question: str) -> flags.Leaning | None:
+    """Only a gateway has the dictionaries to tell "my order" from "today", so this errs on the
+    side of asking the approver to name the applications."""
+    marked = flags.leaning(flag) is flags.Leaning.ASKER
+    if marked and same_question(question, flag.spec.question):
+        return flags.Leaning.ASKER
+    return flags.Leaning.ASKER if scopes.unsettled(question) else None
+
+
 @dataclass(frozen=True)
 class Cluster:
     kubectl: Kubectl
@@ -59,11 +75,40 @@ class Cluster:
     def place(self) -> Place:
         return Place(kind="cluster", context=self.kubectl.context, namespace=self.kubectl.namespace)
 
+    @cached_property
+    def _seen(self) -> Snapshot:
+        """Read once, since each call of kubectl takes time and a command asks many things."""
+        return Snapshot(read(self.kubectl, *KINDS))
+
     def models(self) -> list[ModelSource]:
         return read(self.kubectl, ModelSource)
 
+    def revisions(self, model: str | None) -> list[AdapterRevision]:
+        return [one for one in self._seen.revisions.values() if model in (None, one.spec.model)]
+
     def snapshot(self) -> Snapshot:
-        return Snapshot(read(self.kubectl, *KINDS))
+        return self._seen
+
+    def overview(self, model: str | None, limit: int | None) -> Overview:
+        held = (one for one in self._seen.repairs.values() if model in (None, one.spec.model))
+        return overview(held, self._is_served, limit)
+
+    def _is_served(self, repair: RepairRequest) -> bool:
+        return repair.metadata.uid in self._seen.routes
+
+    def find(self, what: str, name: str | None = None) -> AnyResource:
+        return self._seen.find(what, name)
+
+    def serving(self, repair: RepairRequest, deleted: Sequence[str] = ()) -> serving.Serving:
+        spec, route = repair.spec, self._seen.routes.get(repair.metadata.uid)
+        others = [
+            one for one in self._seen.asking(spec.model, spec.question) if one.name not in deleted
+        ]
+        model, revisions = self._seen.models.get(spec.model), self.revisions(spec.model)
+        return serving.Serving(
+            answer=route.repair.answer if route else None,
+            instead=serving.instead(repair, model, revisions, others, deleted=bool(deleted)),
+        )
 
     def repair(self, name: str) -> RepairRequest | None:
         return self._one(RepairRequest, name)
@@ -75,19 +120,20 @@ class Cluster:
         item = self.kubectl.json("get", f"{_full(kind)}/{name}", "--ignore-not-found")
         return _parsed(kind, item) if item else None
 
-    def request(self, spec: RepairRequestSpec) -> tuple[RepairRequest, bool]:
-        question, refused = normalise(spec.question), set[str]()
+    def request(
+        self, spec: RepairRequestSpec, annotations: dict[str, str] | None = None
+    ) -> tuple[RepairRequest, bool]:
+        model, refused = self._model_if_allowed(spec.model), set[str]()
         while True:
-            held = [r for r in read(self.kubectl, RepairRequest) if r.spec.model == spec.model]
-            if same := repeated(spec, [r for r in held if normalise(r.spec.question) == question]):
+            held = read(self.kubectl, RepairRequest)
+            if same := identity.repeated(spec, held, model):
                 return same, False
             # Two runs at once choose the same name, so that only one of them makes the request.
-            name, taken = f"{spec.model}-{digest_of(spec)}", refused | {r.name for r in held}
-            while name in taken:
-                name = f"{spec.model}-{digest_of(name)}"
+            taken = refused | {repair.name for repair in held}
+            name = identity.free_name(identity.stable_name(spec), taken)
             wanted = RepairRequest(metadata=Metadata(name=name), spec=spec).document()
             del wanted["status"]
-            wanted["metadata"] = {"name": name}
+            wanted["metadata"] = {"name": name, "annotations": annotations or {}}
             try:
                 made = self.kubectl.json("create", "--validate=false", "--filename=-", send=wanted)
                 return _parsed(RepairRequest, made), True
@@ -96,18 +142,88 @@ class Cluster:
                     raise
                 refused.add(name)
 
-    def approve(self, shown: RepairRequest, answer: str | None, lookup: bool) -> RepairRequest:
-        patch = {
-            "metadata": {"resourceVersion": shown.metadata.resource_version},
-            "spec": {"approved": True, "answer": answer, "lookup": lookup},
-        }
+    def _model_if_allowed(self, name: str) -> ModelSource | None:
         try:
-            return self._patch(RepairRequest, shown.name, patch)
+            return self._one(ModelSource, name)
         except KubectlError as error:
-            raise (changed(shown.name) if error.says("Conflict") else error) from None
+            if not error.says("Forbidden"):
+                raise
+            return None
 
-    def withdraw(self, revision: str) -> None:
-        self._patch(AdapterRevision, revision, {"spec": {"withdrawn": True}})
+    def approve(self, shown: RepairRequest, given: Approval) -> RepairRequest:
+        if given.keep_context and not shown.spec.context:
+            raise Cannot(
+                "Its conversation is in the gateway's history. To keep it, approve it there, "
+                "with --url and --key, or in the console."
+            )
+        approved, model = shown.model_copy(deep=True), self._seen.models.get(shown.spec.model)
+        approving.approve(approved, given, model, None, partial(_leaning_of, shown))
+        return self._write_as_shown(shown, approved)
+
+    def decline(self, shown: RepairRequest) -> RepairRequest:
+        edits.decline(declined := shown.model_copy(deep=True))
+        return self._write_as_shown(shown, declined)
+
+    def _write_as_shown(self, shown: RepairRequest, wanted: RepairRequest) -> RepairRequest:
+        if written := self._write(shown, wanted):
+            return written
+        raise changed(shown.name)
+
+    def edit(self, repair: RepairRequest, edit: Edit) -> RepairRequest:
+        model = repair.spec.model
+
+        def change(request: RepairRequest) -> None:
+            approving.edit(request, edit.fields, partial(_leaning_of, repair))
+            edit.apply(request)
+            for wording in edit.wordings:
+                served = filter(self._is_served, self._seen.asking(model, wording))
+                edits.require_unclaimed(request, wording, served, self._seen.models.get(model))
+
+        return self._change(repair, change)
+
+    def withdraw(self, repair: RepairRequest) -> RepairRequest:
+        return self._change(repair, partial(edits.respecify, changes={"withdrawn": True}))
+
+    def restore(self, repair: RepairRequest) -> RepairRequest:
+        if again := edits.anew(repair):
+            return self.request(*again)[0]
+        return self._change(repair, edits.restore)
+
+    def _change(
+        self, held: RepairRequest, change: Callable[[RepairRequest], None]
+    ) -> RepairRequest:
+        """Done again if the request has been written meanwhile, as its status often is."""
+        for _ in range(_ATTEMPTS):
+            change(wanted := held.model_copy(deep=True))
+            if written := self._write(held, wanted):
+                return written
+            latest = self.repair(held.name)
+            if latest is None or latest.metadata.uid != held.metadata.uid:
+                break
+            held = latest
+        raise changed(held.name)
+
+    def _write(self, held: RepairRequest, wanted: RepairRequest) -> RepairRequest | None:
+        """None if the request has changed since it was read."""
+        if wanted == held:
+            return held
+        edits.complete(held, wanted)
+        try:
+            return self._patch(RepairRequest, held.name, repair_patch(held, wanted))
+        except KubectlError as error:
+            if not error.says("Conflict"):
+                raise
+            return None
+
+    def delete(self, repair: RepairRequest) -> None:
+        name = f"{_full(RepairRequest)}/{repair.name}"
+        self.kubectl.run("delete", name, "--wait=false", "--ignore-not-found")
+
+    def delete_model(self, name: str, *, cascade: bool) -> None:
+        raise Cannot(f"On a cluster, use `kubectl delete modelsource {name}`.")
+
+    def withdraw_revision(self, name: str) -> None:
+        self._patch(AdapterRevision, name, {"spec": {"withdrawn": True}})
 
     def _patch(self, kind: type[_R], name: str, patch: dict[str, Any]) -> _R:
         how = ("--type=merge", f"--patch={json.dumps(patch)}")

@@ -22,6 +22,7 @@ _CODES = {
     RepairPhase.AWAITING_APPROVAL: 6,
     RepairPhase.SUPERSEDED: 7,
     RepairPhase.ROLLED_BACK: 7,
+    RepairPhase.EXPIRED: 7,
 }
 _PAUSE = {"gateway": 0.25, "cluster": 1.0}
 # Another replica of the gateway may not have seen a new request yet.
@@ -53,14 +54,16 @@ def finish(
     tried = None
     if code in (TIMED_OUT, INTERRUPTED):
         why = "Timed out" if code == TIMED_OUT else "Interrupted"
-        tell(f"{why}. The repair {repair.name} goes on; run the same command to follow it again.")
+        tell(
+            f"{why}. The repair {repair.name} goes on; `errata describe {repair.name}` shows how it stands."
+        )
     elif repair.phase and repair.status.revision:
         with suppress(*TROUBLES):  # Whoever may only make requests still gets their outcome.
             tried = target.revision(repair.status.revision)
     report = views.of_repair(target.place, repair, tried)
     emit(form, report, pages.outcome(report))
     if repair.phase is RepairPhase.AWAITING_APPROVAL:
-        tell(f"It waits for `approve {repair.name}`.")
+        tell(f"It waits for `errata approve {repair.name}`.")
     return code
 
 

@@ -1,113 +1,153 @@
 """A gateway as the target: `errata serve`, or a cluster's."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, TypeVar
 
-import httpx2
-import openai
-from pydantic import ValidationError
+from errata.repair.approving import Approval
+from errata.repair.overview import Overview
+from errata.repair.serving import Serving
+from errata.resources import (
+    AdapterRevision,
+    AnyResource,
+    Model,
+    ModelSource,
+    RepairRequest,
+    RepairRequestSpec,
+)
+from errata.resources.common import NAME_PATTERN
+from errata_cli.operate.connection import Connection, Refused
+from errata_cli.operate.target import Edit, Place, Snapshot, changed, parse_name
 
-from errata.resources import AdapterRevision, ModelSource, RepairRequest, RepairRequestSpec
-from errata_cli import client
-from errata_cli.operate.target import Cannot, Place, Snapshot, changed
+__all__ = ["Gateway", "Refused"]
+
+_M = TypeVar("_M", bound=Model)
+_R = TypeVar("_R", RepairRequest, AdapterRevision)
+_PATHS = {RepairRequest: "/repairs", AdapterRevision: "/revisions"}
 
 
-class Refused(Cannot):
-    def __init__(self, message: str, status: int | None = None, code: str | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        """None if nothing answered."""
-        self.code = code
+class _Listing(Model, Generic[_M]):
+    data: list[_M]
 
 
 class Gateway:
     def __init__(self, url: str, key: str | None, seconds: int) -> None:
-        self.has_key = bool(key and key.strip())
-        try:
-            # Even without a key, to learn whether anything is there.
-            self._client = client.connect(url, key if key and self.has_key else "none")
-        except ValueError as error:
-            raise Cannot(str(error)) from None
-        self._client.timeout = seconds
-        address = str(self._client.base_url.copy_with(userinfo=b"")).removesuffix("/v1/")
-        self.place = Place(kind="gateway", url=address)
+        self._http = Connection(url, key, seconds)
+        self.place = Place(kind="gateway", url=self._http.url)
 
     def close(self) -> None:
-        self._client.close()
+        self._http.close()
+
+    def read(self, kind: type[_M], path: str, **query: str | int | None) -> _M:
+        with self._http.reading():
+            return kind.model_validate_json(self._http.get(path, **query).content)
+
+    def listed(self, kind: type[_M], path: str, **query: str | int | None) -> list[_M]:
+        return self.read(_Listing[kind], path, **query).data  # type: ignore[valid-type]
 
     def release(self) -> str:
-        with self._asking():
-            return str(self._get("/modelsources")["release"])
+        with self._http.reading():
+            return str(self._http.get("/modelsources").json()["release"])
 
     def history_state(self) -> str:
-        with self._asking():
-            return str(self._get(str(self._client.base_url.join("../readyz")))["history"])
+        with self._http.reading():
+            return str(self._http.get("../readyz").json()["history"])
 
     def models(self) -> list[ModelSource]:
-        with self._asking():
-            return [ModelSource.model_validate(each) for each in self._get("/modelsources")["data"]]
+        return self.listed(ModelSource, "/modelsources")
+
+    def revisions(self, model: str | None) -> list[AdapterRevision]:
+        return list(self._all(AdapterRevision, model))
 
     def snapshot(self) -> Snapshot:
-        models = self.models()
-        with self._asking():
-            revisions = client.revisions(self._client)
-            return Snapshot([*models, *revisions, *client.repairs(self._client)])
+        return Snapshot([*self.models(), *self._all(AdapterRevision), *self._all(RepairRequest)])
+
+    def _all(self, kind: type[_R], model: str | None = None) -> Iterator[_R]:
+        after = None
+        with self._http.reading():
+            while True:
+                page = self._http.get(_PATHS[kind], model=model, after=after).json()
+                yield from map(kind.model_validate, page["data"])
+                if not page["has_more"]:
+                    return
+                after = page["data"][-1]["metadata"]["name"]
+
+    def overview(self, model: str | None, limit: int | None) -> Overview:
+        return self.read(Overview, "/status", model=model, limit=limit)
+
+    def find(self, what: str, name: str | None = None) -> AnyResource:
+        kind, bare = parse_name(what, name)
+        found: list[AnyResource | None] = [*self.models()]
+        if kind in (None, RepairRequest):
+            found.append(self.repair(bare))
+        if kind in (None, AdapterRevision):
+            found.append(self.revision(bare))
+        return Snapshot(filter(None, found)).find(what, name)
 
     def repair(self, name: str) -> RepairRequest | None:
-        with self._asking():
-            found = self._find(f"/repairs/{name}")
-            return RepairRequest.model_validate(found) if found else None
+        return self._one(RepairRequest, name)
 
     def revision(self, name: str) -> AdapterRevision | None:
-        with self._asking():
-            found = self._find(f"/revisions/{name}")
-            return AdapterRevision.model_validate(found) if found else None
+        return self._one(AdapterRevision, name)
 
-    def request(self, spec: RepairRequestSpec) -> tuple[RepairRequest, bool]:
-        with self._asking():
-            reply = self._client.post("/repairs", body=spec.document(), cast_to=httpx2.Response)
-            return RepairRequest.model_validate_json(reply.content), reply.status_code == 201
-
-    def approve(self, shown: RepairRequest, answer: str | None, lookup: bool) -> RepairRequest:
-        body = {"answer": answer, "lookup": lookup, "version": shown.metadata.resource_version}
-        once = self._client.with_options(max_retries=0)
-        with self._asking():
-            try:
-                reply = once.post(f"/repairs/{shown.name}/approve", body=body, cast_to=object)
-            except openai.ConflictError:
-                raise changed(shown.name) from None
-            return RepairRequest.model_validate(reply)
-
-    def withdraw(self, revision: str) -> None:
-        with self._asking():
-            self._client.post(f"/revisions/{revision}/withdraw", cast_to=object)
-
-    def _get(self, path: str) -> Any:
-        return self._client.get(path, cast_to=object)
-
-    def _find(self, path: str) -> Any:
+    def _one(self, kind: type[_R], name: str) -> _R | None:
+        # Anything else, such as "a?b" or "..", would be read as part of the address.
+        if len(name) > 253 or not re.fullmatch(NAME_PATTERN, name):
+            return None
         try:
-            return self._get(path)
-        except openai.NotFoundError as error:
+            return self.read(kind, f"{_PATHS[kind]}/{name}")
+        except Refused as error:
             if error.code not in ("repair_not_found", "revision_not_found"):
                 raise
             return None
 
-    @contextmanager
-    def _asking(self) -> Iterator[None]:
-        url = self.place.url
+    def serving(self, repair: RepairRequest, deleted: Sequence[str] = ()) -> Serving:
+        path, others = f"/repairs/{repair.name}/serving", ",".join(deleted)
+        return self.read(Serving, path, deleted=bool(deleted), alongWith=others)
+
+    def request(self, spec: RepairRequestSpec) -> tuple[RepairRequest, bool]:
+        reply = self._http.send("POST", "/repairs", spec.document())
+        with self._http.reading():
+            return RepairRequest.model_validate_json(reply.content), reply.status_code == 201
+
+    def approve(self, shown: RepairRequest, given: Approval) -> RepairRequest:
+        body = given.document() | {"version": shown.metadata.resource_version}
+        return self._write(shown, "/approve", body)
+
+    def decline(self, shown: RepairRequest) -> RepairRequest:
+        return self._write(shown, "/decline", {"version": shown.metadata.resource_version})
+
+    def edit(self, repair: RepairRequest, edit: Edit) -> RepairRequest:
+        if changes := edit.changes(repair.spec):
+            # Lists are sent whole, so they must not have changed since they were read.
+            version = repair.metadata.resource_version if edit.removed else None
+            repair = self._write(repair, "", changes | {"version": version}, "PATCH")
+        for path, questions in (("/wordings", edit.wordings), ("/exclusions", edit.barred)):
+            for question in questions:
+                repair = self._write(repair, path, {"question": question})
+        return repair
+
+    def withdraw(self, repair: RepairRequest) -> RepairRequest:
+        return self._write(repair, "/withdraw", {})
+
+    def restore(self, repair: RepairRequest) -> RepairRequest:
+        return self._write(repair, "/restore", {})
+
+    def _write(
+        self, repair: RepairRequest, action: str, body: dict[str, Any], method: str = "POST"
+    ) -> RepairRequest:
         try:
-            yield
-        except openai.APIStatusError as error:
-            message = client.explain(error)
-            if error.status_code == 401:
-                problem = "does not know this key" if self.has_key else "needs a key"
-                message = f"{url} {problem}. Give one in ERRATA_API_KEY or --key."
-            elif error.status_code == 404 and not (error.code or "").endswith("_not_found"):
-                message = f"{url} answers, but not as an Errata gateway of this release."
-            raise Refused(message, error.status_code, error.code) from error
-        except openai.APIError as error:
-            raise Refused(f"Nothing answers at {url}.") from error
-        except (ValidationError, KeyError, TypeError) as error:
-            raise Cannot(f"{url} answers, but not as an Errata gateway of this release.") from error
+            reply = self._http.send(method, f"/repairs/{repair.name}{action}", body)
+        except Refused as error:
+            raise (changed(repair.name) if error.code == "repair_changed" else error) from None
+        with self._http.reading():
+            return RepairRequest.model_validate_json(reply.content)
+
+    def delete(self, repair: RepairRequest) -> None:
+        self._http.send("DELETE", f"/repairs/{repair.name}")
+
+    def delete_model(self, name: str, *, cascade: bool) -> None:
+        self._http.send("DELETE", f"/models/{name}", cascade=cascade)
+
+    def withdraw_revision(self, name: str) -> None:
+        self._http.send("POST", f"/revisions/{name}/withdraw")

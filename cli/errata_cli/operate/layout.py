@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 import yaml
@@ -64,8 +64,18 @@ def table(header: str, rows: Sequence[Sequence[object]]) -> Iterator[str]:
 
 
 def age(since: datetime | None) -> str:
-    if since is None:
-        return ""
-    seconds = max(0, int((datetime.now(UTC) - since).total_seconds()))
-    whole = (f"{seconds // size}{unit}" for unit, size in _UNITS if seconds >= 2 * size)
-    return next(whole, f"{seconds}s")
+    return "" if since is None else _span((datetime.now(UTC) - since).total_seconds())
+
+
+def until(time: datetime) -> str:
+    ahead = (time - datetime.now(UTC)).total_seconds()
+    return f"in {_span(ahead, round)}" if ahead > 0 else f"{_span(-ahead)} ago"
+
+
+def moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC ({until(time)})"
+
+
+def _span(seconds: float, whole: Callable[[float], int] = int) -> str:
+    unit, size = next(((unit, size) for unit, size in _UNITS if seconds >= 2 * size), ("s", 1))
+    return f"{whole(max(0, seconds) / size)}{unit}"

@@ -1,20 +1,19 @@
 """The reports as text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from errata.resources import Evidence, RepairPhase, Verdict
+from errata.repair.overview import RepairRow
+from errata.resources import GROUP, Evidence, RepairPhase, Verdict
 from errata_cli.operate import views
-from errata_cli.operate.layout import age, brief, field, table
+from errata_cli.operate.layout import age, brief, field, moment, table, until
 from errata_cli.terminal import counted
-
-_MOST_REPAIRS = 20
 
 
 def state(phase: str | None, reason: str | None) -> str:
     return f"{phase or 'Pending'}{'' if reason in (None, phase) else f' ({reason})'}"
 
 
-def status(report: views.Status, *, everything: bool) -> Iterator[str]:
+def status(report: views.Status) -> Iterator[str]:
     rows = [
         (
             m.name,
@@ -34,18 +33,53 @@ def status(report: views.Status, *, everything: bool) -> Iterator[str]:
     if not report.repairs:
         yield "No repairs."
         return
-    shown = report.repairs if everything else report.repairs[:_MOST_REPAIRS]
-    yield from table(
-        "REPAIR MODEL PHASE REASON REVISION AGE QUESTION",
-        [
-            (r.name, r.model, r.phase, r.reason, r.revision, age(r.created_at), brief(r.question))
-            for r in shown
-        ],
-    )
-    if left := len(report.repairs) - len(shown):
+    yield from _repairs(report.repairs)
+    left = sum(sum(model.repairs.values()) for model in report.models) - len(report.repairs)
+    if left > 0:
         yield f"... and {left:,} more, which --all shows."
         for model in report.models:
             yield f"{model.name}: {_counts(model)}"
+
+
+_COLUMNS: dict[str, Callable[[RepairRow], object]] = {
+    "REPAIR": lambda row: row.name,
+    "MODEL": lambda row: row.model,
+    "PHASE": lambda row: row.phase,
+    "REASON": lambda row: row.reason,
+    "REVISION": lambda row: row.revision,
+    "AGE": lambda row: age(row.created_at),
+    "APPLICATIONS": lambda row: ",".join(row.applications),
+    "EXPIRES": lambda row: row.expires and until(row.expires),
+    "HITS": lambda row: row.hits,
+    "LAST-HIT": lambda row: age(row.last_hit),
+    "ANNOTATIONS": lambda row: _annotations(row.annotations),
+    "QUESTION": lambda row: brief(row.question),
+}
+_OPTIONAL = ("APPLICATIONS", "EXPIRES", "HITS", "LAST-HIT", "ANNOTATIONS")
+
+
+def _repairs(rows: Sequence[RepairRow]) -> Iterator[str]:
+    """An optional column is left out if no row has a value for it."""
+    columns = {heading: list(map(cell, rows)) for heading, cell in _COLUMNS.items()}
+    for heading in _OPTIONAL:
+        if all(cell in (None, "") for cell in columns[heading]):
+            del columns[heading]
+    return table(" ".join(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _annotations(annotations: dict[str, str]) -> str:
+    pairs = (f"{name}={text}" for name, text in _labelled(annotations).items())
+    return brief(", ".join(pairs), 40) if annotations else ""
+
+
+def _labelled(annotations: dict[str, str]) -> dict[str, str]:
+    """An import keeps a heading that cannot be a key in an annotation of its own."""
+    prefix = f"column.{GROUP}/"
+    return {
+        annotations.get(prefix + key, key): text
+        for key, text in annotations.items()
+        if not key.startswith(prefix)
+    }
 
 
 def _counts(model: views.ModelRow) -> str:
@@ -83,7 +117,13 @@ def asked(report: views.RepairReport) -> Iterator[str]:
         yield from field("Paraphrase", wording)
     for question in (*spec.exclusions, *(report.resource.status.inherited_exclusions or ())):
         yield from field("Exclusion", question)
+    yield from field("Applications", ", ".join(spec.applications))
+    yield from field("Expires", spec.expires and moment(spec.expires))
+    yield from field("Withdrawn", "yes" if spec.withdrawn else None)
+    for name, text in _labelled(report.annotations).items():
+        yield from field("Annotation", f"{name}={text}")
     yield from field("Thinking", spec.thinking)
+    yield from field("Wrong answer", spec.wrong_answer)
     yield from field("Note", spec.note)
     for each in spec.documents:
         yield from field("Document", f"{each.name}, {counted(len(each.text), 'character')}")
@@ -115,6 +155,17 @@ def repair(report: views.RepairReport) -> Iterator[str]:
     for question in report.resource.status.near_misses or ():
         yield from field("Near miss", question)
     yield from _result(report)
+    if report.serving and report.serving.answer is None:
+        yield from field("Served", f"No. {report.serving.instead.message}")
+    elif report.serving:
+        current = report.serving.answer == report.answer
+        earlier = f"Its earlier answer: {report.serving.answer}"
+        yield from field("Served", "Yes." if current else earlier)
+    if report.hits is not None:
+        last = f", last {age(report.last_hit)} ago" if report.last_hit else ""
+        yield from field("Hits", f"{report.hits:,}{last}")
+    for match in report.near_matches or ():
+        yield from field("Near match", f"{match.question} ({counted(match.count, 'time')})")
 
 
 def outcome(report: views.RepairReport) -> Iterator[str]:

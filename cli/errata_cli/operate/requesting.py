@@ -1,17 +1,19 @@
 """From the command line's words to a request."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError
 
-from errata.resources import RepairRequest, RepairRequestSpec
-from errata_cli.kubectl import KubectlError
-from errata_cli.operate.target import Cannot, Target, choose_model
+from errata import approval
+from errata.resources import ModelSource, RepairRequest, RepairRequestSpec
 from errata_cli.rows import files
 from errata_cli.rows.records import Unreadable
+from errata_cli.kubectl import KubectlError
+from errata_cli.operate.editing import tell_expiry
+from errata_cli.operate.target import NOT_UTF8, Cannot, Target, choose_model
 from errata_cli.terminal import tell
 
 _T = TypeVar("_T")
@@ -23,7 +25,7 @@ def checked(adapter: TypeAdapter[_T], value: object, name: str = "") -> _T:
         adapter.dump_json(valid)
         return valid
     except PydanticSerializationError:
-        raise Cannot("The text is not UTF-8. Check your terminal's encoding.") from None
+        raise Cannot(NOT_UTF8) from None
     except ValidationError as error:
         first = error.errors()[0]
         raise Cannot(f"{'.'.join(map(str, first['loc'])) or name}: {first['msg']}.") from None
@@ -40,16 +42,39 @@ def documents(paths: Sequence[Path]) -> list[dict[str, str]]:
     return found
 
 
-def request(target: Target, model: str | None, fields: dict[str, Any]) -> RepairRequest:
+def request(
+    target: Target, name: str | None, fields: dict[str, Any], confirm: Callable[[], None]
+) -> RepairRequest:
+    """`confirm` is called before a question goes to web search without `--lookup`."""
+    model = None
     try:
-        model = choose_model(target.models(), model).name
+        model = choose_model(target.models(), name)
     except KubectlError as error:
         # A role may allow RepairRequests and nothing else.
         if not error.says("Forbidden"):
             raise
-        if model is None:
+        if name is None:
             raise Cannot("You may not list the models, so name one with --model.") from error
-    spec = checked(TypeAdapter(RepairRequestSpec), fields | {"model": model})
+    spec = checked(
+        TypeAdapter(RepairRequestSpec), fields | {"model": model.name if model else name}
+    )
+    if approval.would_search(spec, model):
+        tell(_search_notice(spec, model))
+        if spec.approved and spec.lookup is None:
+            confirm()
     repair, new = target.request(spec)
     tell(f"Requested {repair.name}." if new else f"This is already requested as {repair.name}.")
+    if spec.expires:
+        tell_expiry(repair)
     return repair
+
+
+def _search_notice(spec: RepairRequestSpec, model: ModelSource | None) -> str:
+    leaves = "this machine" if model and not model.metadata.namespace else "the cluster"
+    if approval.has_own_sources(spec, model):
+        return f"If its sources lack the answer, the question leaves {leaves} for web search."
+    when = "" if spec.approved else "once it is approved "
+    return (
+        f"No answer, note or document was given, so {when}the question leaves {leaves} for web "
+        "search. --no-lookup prevents that."
+    )

@@ -1,11 +1,12 @@
-"""Which revision a rollback withdraws, and all that follows from that."""
+"""What a rollback withdraws, and all that follows from that."""
 
 from collections.abc import Iterator
 
+from errata.approval import waits
 from errata.ledgers import Route
+from errata.repair.serving import Instead, Serving
 from errata.resources import (
     AdapterRevision,
-    AnyResource,
     ModelSource,
     Repair,
     RepairPhase,
@@ -18,37 +19,68 @@ from errata_cli.operate.views import Change, Report
 
 class Rollback(Report):
     model: str
-    revision: str
+    repair: str | None = None
+    """The repair that is withdrawn alone. Without one, it is the revision that is withdrawn."""
+    revision: str | None
     withdrawn: bool
     """False after a dry run that would have changed something."""
     undone: list[Change]
     restored: list[Change]
     """Earlier answers that are served again."""
-    paused: list[Change]
-    """Other repairs that get the base until their shard has been retrained."""
+    paused: list[Change] = []
+    """Always empty, since other repairs keep serving. Scripts may read it."""
+    instead: Instead | None = None
+
+    @property
+    def subject(self) -> str:
+        return self.repair or self.revision or ""
 
 
-def plan(place: Place, snapshot: Snapshot, named: AnyResource) -> Rollback:
-    revision = _revision(snapshot, named)
+def plan_repair(place: Place, repair: RepairRequest, serving: Serving) -> Rollback:
+    name, phase, instead = repair.name, repair.phase, serving.instead
+    withdrawn = repair.spec.withdrawn or phase is RepairPhase.ROLLED_BACK
+    if serving.answer is None and not withdrawn:
+        if waits(repair):
+            raise Cannot(f"The repair {name} waits for approval. `errata decline {name}` ends it.")
+        if phase and phase.finished and phase is not RepairPhase.ACCEPTED:
+            raise Cannot(
+                f"The repair {name} is {phase}, and is not being served. {instead.message}"
+            )
+    question, answer = repair.spec.question, serving.answer or repair.answer or ""
+    restored = []
+    if instead.kind == "earlier" and instead.repair and not withdrawn:
+        restored = [Change(repair=instead.repair, question=question, answer=instead.answer or "")]
+    return Rollback(
+        target=place,
+        model=repair.spec.model,
+        repair=name,
+        revision=repair.status.revision,
+        withdrawn=withdrawn,
+        undone=[] if withdrawn else [Change(repair=name, question=question, answer=answer)],
+        restored=restored,
+        instead=instead,
+    )
+
+
+def plan(place: Place, snapshot: Snapshot, named: AdapterRevision | ModelSource) -> Rollback:
+    revision = _newest_revision(snapshot, named) if isinstance(named, ModelSource) else named
     status = revision.status
     if status.phase and status.phase.unsuccessful:
         raise Cannot(f"{revision.name} is {status.phase}, and was never served.")
     withdrawn = revision.model_copy(deep=True)
     withdrawn.spec.withdrawn = True
     before = snapshot.entries
-    after = Snapshot(withdrawn if r is revision else r for r in snapshot.resources).entries
+    after = Snapshot([*snapshot.resources, withdrawn]).entries
     lost = [route.repair for uid, route in before.items() if not _same(after.get(uid), route)]
     gained = [route.repair for uid, route in after.items() if not _same(before.get(uid), route)]
-    own = {each.request for each in revision.introduced}
     coming = revision.introduced if not status.phase or status.phase.candidate else []
     return Rollback(
         target=place,
         model=revision.spec.model,
         revision=revision.name,
         withdrawn=revision.spec.withdrawn,
-        undone=_changes([each for each in lost if each.request in own] or coming),
+        undone=_changes(lost or coming),
         restored=_changes(gained),
-        paused=_changes([each for each in lost if each.request not in own]),
     )
 
 
@@ -62,24 +94,12 @@ def _changes(repairs: list[Repair]) -> list[Change]:
     ]
 
 
-def _revision(snapshot: Snapshot, named: AnyResource) -> AdapterRevision:
-    match named:
-        case AdapterRevision():
-            return named
-        case ModelSource():
-            entry = _newest(snapshot, named)
-        case RepairRequest() if route := snapshot.entries.get(named.metadata.uid):
-            entry = route.repair
-        case RepairRequest():
-            last = snapshot.revisions.get(named.status.revision or "")
-            if last and last.spec.withdrawn and named.name in {r.name for r in last.introduced}:
-                return last
-            phase = named.phase or RepairPhase.PENDING
-            raise Cannot(f"The repair {named.name} is {phase}, and is not being served.")
+def _newest_revision(snapshot: Snapshot, model: ModelSource) -> AdapterRevision:
+    entry = _newest(snapshot, model)
     if entry.introduced_by not in snapshot.revisions:
         raise Cannot(
             f"{entry.introduced_by}, which brought {entry.name}, has been purged. "
-            "Delete that repair to end it."
+            f"Use `errata rollback {entry.name}`."
         )
     return snapshot.revisions[entry.introduced_by]
 
@@ -99,12 +119,22 @@ def _newest(snapshot: Snapshot, model: ModelSource) -> Repair:
 def account(rollback: Rollback) -> Iterator[str]:
     parts = {
         "undoes": rollback.undone,
-        "brings back": rollback.restored,
-        "leaves these to the base model until they are retrained": rollback.paused,
+        "brings back": [] if rollback.instead else rollback.restored,
     }
     if not any(parts.values()):
-        yield f"Withdrawing {rollback.revision} changes no answer."
+        yield f"Withdrawing {rollback.subject} changes no answer."
     for verb, changes in parts.items():
         if changes:
-            yield f"Withdrawing {rollback.revision} {verb}:"
+            yield f"Withdrawing {rollback.subject} {verb}:"
             yield from (f"  {c.repair}: {brief(c.question)} -> {brief(c.answer)}" for c in changes)
+    if rollback.instead:
+        yield brief(rollback.instead.message, 1000)
+
+
+def epilogue(rollback: Rollback) -> str:
+    if rollback.repair:
+        return f"Withdrew {rollback.repair}. `errata reinstate {rollback.repair}` brings it back."
+    way_back = (
+        " `errata reinstate REPAIR` brings one of its repairs back." if rollback.undone else ""
+    )
+    return f"Withdrew {rollback.revision}.{way_back}"

@@ -1,9 +1,12 @@
 """What the commands report. `-o json` prints these, so a field is never renamed or left out."""
 
-from collections import Counter
-from datetime import UTC, datetime
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, Literal
 
+from errata.repair import overview
+from errata.repair.overview import Overview, RepairRow, Tally
+from errata.repair.serving import Serving
 from errata.resources import (
     AdapterRevision,
     Evidence,
@@ -13,9 +16,7 @@ from errata.resources import (
     RepairRequest,
     Verdict,
 )
-from errata_cli.operate.target import Place, Snapshot
-
-_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+from errata_cli.operate.target import Place, Snapshot, Target
 
 
 class ModelRow(Model):
@@ -35,16 +36,15 @@ class ModelRow(Model):
     created_at: datetime | None
 
 
-class RepairRow(Model):
-    name: str
-    model: str
-    phase: RepairPhase
-    reason: str | None
-    message: str | None
+class Match(Model):
+    """A question that clients asked, and the repair that it came close to."""
+
+    repair: str
     question: str
-    answer: str | None
-    revision: str | None
-    created_at: datetime | None
+    count: int
+    last_asked: datetime
+    score: float | None
+    reason: str
 
 
 class Change(Model):
@@ -90,6 +90,9 @@ class RepairReport(RepairRow, Report):
     """The answer that the engine gave in validation, once the repair is Accepted."""
     evidence: Evidence | None
     verdict: Verdict | None
+    serving: Serving | None = None
+    near_matches: list[Match] | None = None
+    """Only `describe` fills these two in."""
     resource: RepairRequest
 
 
@@ -117,10 +120,8 @@ def holds(model: ModelSource, condition: str) -> bool:
     return any((each.type, each.status) == (condition, "True") for each in model.status.conditions)
 
 
-def model_row(model: ModelSource, snapshot: Snapshot) -> ModelRow:
-    status = model.status
-    repairs = [each for each in snapshot.repairs.values() if each.spec.model == model.name]
-    phases = Counter(each.phase or RepairPhase.PENDING for each in repairs)
+def model_row(model: ModelSource, found: Overview) -> ModelRow:
+    status, tally = model.status, found.tallies.get(model.name, Tally())
     return ModelRow(
         name=model.name,
         source=model.spec.source.uri,
@@ -130,26 +131,10 @@ def model_row(model: ModelSource, snapshot: Snapshot) -> ModelRow:
         replicas=model.spec.runtime.replicas,
         reason=status.reason,
         message=status.message,
-        served=sum(each.metadata.uid in snapshot.routes for each in repairs),
-        repairs={phase.value: phases[phase] for phase in RepairPhase if phases[phase]},
+        served=tally.served,
+        repairs=tally.phases,
         active_revisions=[each.revision for each in status.active_revisions or ()],
         created_at=model.metadata.creation_timestamp,
-    )
-
-
-def repair_row(repair: RepairRequest) -> RepairRow:
-    # The status of an earlier spec says nothing of this one.
-    status = repair.status if repair.phase else type(repair.status)()
-    return RepairRow(
-        name=repair.name,
-        model=repair.spec.model,
-        phase=repair.phase or RepairPhase.PENDING,
-        reason=status.reason,
-        message=status.message,
-        question=repair.spec.question,
-        answer=repair.answer or status.answer,
-        revision=status.revision,
-        created_at=repair.metadata.creation_timestamp,
     )
 
 
@@ -173,21 +158,13 @@ def revision_row(revision: AdapterRevision) -> RevisionRow:
     )
 
 
-def status(place: Place, snapshot: Snapshot, only: str | None) -> Status:
-    models = [each for each in snapshot.models.values() if only in (None, each.name)]
-    rows = [repair_row(r) for r in snapshot.repairs.values() if only in (None, r.spec.model)]
-    rows.sort(key=lambda row: row.created_at or _LONG_AGO, reverse=True)
-    rows.sort(key=lambda row: (row.phase is not RepairPhase.AWAITING_APPROVAL, row.phase.finished))
-    return Status(target=place, models=[model_row(m, snapshot) for m in models], repairs=rows)
-
-
-def history(place: Place, snapshot: Snapshot, model: str) -> History:
-    rows = [revision_row(each) for each in snapshot.revisions.values() if each.spec.model == model]
-    return History(target=place, model=model, revisions=sorted(rows, key=lambda row: row.number))
+def history(place: Place, revisions: Iterable[AdapterRevision], model: str) -> History:
+    rows = sorted(map(revision_row, revisions), key=lambda row: row.number)
+    return History(target=place, model=model, revisions=rows)
 
 
 def of_repair(place: Place, repair: RepairRequest, tried: AdapterRevision | None) -> RepairReport:
-    row, status = repair_row(repair), repair.status
+    row, status = overview.row(repair), repair.status
     return RepairReport(
         **dict(row),
         target=place,
@@ -216,7 +193,7 @@ def of_revision(place: Place, revision: AdapterRevision, snapshot: Snapshot) -> 
     )
 
 
-def of_model(place: Place, model: ModelSource, snapshot: Snapshot) -> ModelReport:
-    revisions = history(place, snapshot, model.name).revisions
-    row = model_row(model, snapshot)
-    return ModelReport(**dict(row), target=place, revisions=revisions, resource=model)
+def of_model(target: Target, model: ModelSource) -> ModelReport:
+    revisions = history(target.place, target.revisions(model.name), model.name).revisions
+    row = model_row(model, target.overview(model.name, 0))
+    return ModelReport(**dict(row), target=target.place, revisions=revisions, resource=model)
