@@ -12,8 +12,7 @@ from typer.testing import CliRunner
 
 from errata import crds
 from errata.resources import RepairRequest, RepairRequestSpec
-from errata_cli import options
-from errata_cli.commands import repairing
+from errata_cli import options, terminal
 from errata_cli.kubectl import Kubectl
 from errata_cli.main import app
 from errata_cli.operate.cluster import Cluster
@@ -88,6 +87,8 @@ def test_kubectl_runs_it_and_completes_it(namespace, monkeypatch):
         (["rol"], "rollback"),
         (["describe", "repair", ""], "moon"),
         (["status", "--context", ""], "test"),
+        (["edit", ""], "moon"),
+        (["delete", "moon", "model/"], "model/chat"),
     ]:
         assert errata(*words, program="kubectl_complete-errata").stdout.split()[0] == first
 
@@ -129,9 +130,7 @@ def test_only_what_was_shown_is_approved(monkeypatch):
         {"model": "chat", "question": "Q?", "answer": "A", "approved": False},
     )
     with monkeypatch.context() as patched:
-        patched.setattr(
-            repairing, "_confirm", lambda *_, **__: patch("repair/flag", {"answer": "B"})
-        )
+        patched.setattr(terminal, "confirm", lambda *_, **__: patch("repair/flag", {"answer": "B"}))
         assert "has changed" in errata("approve", "flag").stderr
     assert not get("repair/flag")["spec"]["approved"]
     spec = parsed("approve", "repair/flag", "--answer", "C")["resource"]["spec"]
@@ -155,7 +154,10 @@ def test_the_documented_role_is_enough_and_doctor_misses_it(control_plane, names
     name = parsed("repair", "Who?", "-a", "Her", "--propose", "--no-wait", *person)["name"]
     assert errata("approve", name, *person).exit_code == 0
     assert "undoes:\n  moon:" in errata("rollback", "moon", *person).stdout
+    assert get("repair/moon")["spec"]["withdrawn"]
+    assert errata("rollback", "chat-r1", *person).exit_code == 0
     assert get("rev/chat-r1")["spec"]["withdrawn"]
+    assert errata("delete", name, *person).exit_code == 0
 
 
 def test_doctor_finds_what_is_broken():

@@ -13,12 +13,12 @@ import yaml
 from typer.testing import CliRunner
 
 from errata.resources import Pod
-from errata_cli import options
-from errata_cli.commands import repairing
+from errata_cli import options, terminal
 from errata_cli.main import app
 from errata_cli.operate import following
 from errata_gateway.history import History
 from tests.gateway.gateway import FOUND, get, until
+from tests.support import looking_after
 from tests.support.asking import MOON
 from tests.support.world import HARMFUL
 
@@ -110,6 +110,7 @@ async def test_a_reviewer_sees_a_model_without_what_may_be_secret(gateway):
         ("Failed", "Crashed", 5, True),
         ("AwaitingApproval", "AnswerUncertain", 6, False),
         ("RolledBack", "RevisionWithdrawn", 7, True),
+        ("Expired", "Expired", 7, True),
     ],
 )
 async def test_the_exit_code_says_the_outcome(gateway, phase, reason, code, again):
@@ -172,6 +173,11 @@ async def test_bad_input_changes_nothing(gateway):
         (("-n", "errata", *ASK), 1, "kubectl is not on PATH"),
         (("-n", "errata", "--", *ASK), 1, "kubectl is not on PATH"),
         (("-n", "errata", "import", "-"), 2, "No such option"),
+        ((*ASK, "--expires", "1/3/2040"), 2, "as in 2027-03-01"),
+        ((*ASK, "--expires", "2020-01-01"), 2, "has passed"),
+        ((*ASK, "--application", "My Shop"), 1, "applications.0"),
+        (("describe", "moon?limit=1"), 1, "There is no"),
+        (("matches", "--review"), 2, "needs a terminal"),
         (("describe", "pod/moon"), 1, "not a kind"),
         (("rollback", "chat-r9"), 1, "no model, repair or revision named"),
         (("approve", "moon", "--answer", "Him"), 1, "does not wait for approval"),
@@ -216,7 +222,7 @@ async def test_only_what_was_shown_is_approved(gateway, monkeypatch):
 
     loop = asyncio.get_running_loop()
     meanwhile = lambda *_, **__: asyncio.run_coroutine_threadsafe(change(), loop).result()  # noqa: E731
-    monkeypatch.setattr(repairing, "_confirm", meanwhile)
+    monkeypatch.setattr(terminal, "confirm", meanwhile)
     assert "has changed" in (await errata("approve", name)).stderr
     assert not made(gateway)[0].spec.approved
 
@@ -230,15 +236,62 @@ async def test_a_rollback_says_what_else_it_undoes_and_takes_an_admin(gateway, w
     def withdrawn():
         return [name for name, each in gateway.cache.revisions.items() if each.spec.withdrawn]
 
-    refused = await errata("rollback", "a")
-    assert (refused.exit_code, "b: B? -> b" in refused.stdout) == (1, True)
+    preview = (await errata("rollback", "chat-r2", "--dry-run")).stdout
+    assert ("b: B? -> b" in preview, "moon" in preview) == (True, False)
     assert "never served" in (await errata("rollback", "chat-r3")).stderr
     assert "admin" in (await errata("rollback", "chat", "--key", gateway.reviewer.api_key)).stderr
     assert (await parsed("rollback", "chat", "--dry-run"))["revision"] == "chat-r2"
     assert not withdrawn()
     for _ in range(2):
-        assert (await parsed("rollback", "a", "--yes"))["withdrawn"]
+        assert (await parsed("rollback", "chat-r2", "--yes"))["withdrawn"]
         assert withdrawn() == ["chat-r2"]
+
+
+@pytest.mark.parametrize("scenario", looking_after.SCENARIOS)
+async def test_looking_after_a_repair(gateway, world, monkeypatch, scenario):
+    looking_after.fill(world)
+    gateway.show(world)
+    await asyncio.to_thread(scenario, looking_after.Command(monkeypatch))
+
+
+async def test_a_model_is_deleted_only_with_its_repairs_confirmed(gateway):
+    assert "has 1 repair, which would go" in (await errata("delete", "model/chat")).stderr
+    assert list(gateway.cache.models) == ["chat"]
+    deleted = await parsed("delete", "model", "chat", "--cascade")
+    assert (deleted["models"], gateway.cache.models) == ([{"model": "chat", "repairs": 1}], {})
+
+
+async def test_hits_and_near_matches_are_shown_and_a_match_is_accepted(gateway, monkeypatch):
+    near = "Who was the first person to walk on the Moon?"
+    for question in (MOON["question"], MOON["question"], near):
+        await gateway.ask(question)
+    async with asyncio.timeout(20):
+        while (shown := await parsed("describe", "moon"))["hits"] < 2 or not shown["nearMatches"]:
+            await asyncio.sleep(0.1)
+    assert (shown["hits"], shown["nearMatches"][0]["question"]) == (2, near)
+    assert (await parsed("status"))["repairs"][0]["hits"] == 2
+    assert near in (await errata("matches")).stdout
+
+    monkeypatch.setattr(terminal, "attended", lambda: True)
+    await errata("matches", "moon", "--review", text="x\n\n")
+    assert gateway.cache.requests["moon"].spec.paraphrases == []
+    await errata("matches", "moon", "--review", text="a\n")
+    assert gateway.cache.requests["moon"].spec.paraphrases == [near]
+    assert (await parsed("matches"))["matches"] == []
+
+
+async def test_a_flag_is_listed_and_can_keep_its_conversation(gateway):
+    turns = [("user", "I bought the blue kettle."), ("assistant", "Good."), ("user", "Is it safe?")]
+    messages = [{"role": role, "content": text} for role, text in turns]
+    completion, _ = await gateway.ask("", messages=messages)
+    name = (await gateway.flag(completion, answer="Yes."))["repair"]
+    (flagged,) = (await parsed("flagged"))["questions"]
+    assert (flagged["question"], flagged["waiting"]) == ("Is it safe?", [name])
+    assert "Proposed:     Yes." in (await errata("flagged")).stdout
+    assert "--keep-context" in (await errata("approve", name)).stderr
+    assert "after the very same" in (await errata("approve", name, "--keep-context")).stderr
+    spec = gateway.cache.requests[name].spec
+    assert (spec.approved, len(spec.context)) == (True, 2)
 
 
 async def test_doctor_finds_a_wrong_key_no_server_a_broken_engine_and_a_full_disk(

@@ -54,15 +54,18 @@ def test_a_rollback_does_what_it_said(moves):
             continue
         held, before = snapshot(world), served(world)
         routes = (route for route in world.routes() if route.repair.question == f"{letter}?")
-        named = next((held.repairs[route.repair.name] for route in routes), held.models["chat"])
+        causes = (held.revisions.get(route.repair.introduced_by) for route in routes)
+        named = next(causes, None) or held.models["chat"]
         if not before:
             continue
         said = rollback.plan(Place(kind="gateway"), held, named)
         world.withdraw(said.revision)
-        assert said.undone
-        assert served(world) == before - pairs(said.undone + said.paused) | pairs(said.restored)
+        assert [change.repair for change in said.undone] == [
+            repair.name for repair in held.revisions[said.revision].introduced
+        ]
+        assert served(world) == before - pairs(said.undone) | pairs(said.restored)
         world.settle()
-        assert pairs(said.paused + said.restored) <= served(world)
+        assert pairs(said.restored) <= served(world)
         assert not pairs(said.undone) & served(world)
 
 
@@ -176,6 +179,19 @@ def test_durations(hours, minutes, seconds, junk):
     assert options.seconds(str(seconds)) == seconds
     with pytest.raises(typer.BadParameter):
         options.seconds(f"{junk}x")
+
+
+@seeded
+@given(st.integers(1, 999), st.integers(0, 23), st.text("0129-:T+Zdhw /", max_size=12))
+def test_an_expiry_is_a_later_time_or_is_refused(days, hours, junk):
+    now = datetime(2027, 1, 2, tzinfo=UTC)
+    then = now + timedelta(days=days, hours=hours)
+    for text in (f"{days}d{hours}h", f"{then:%Y-%m-%d %H:%M}", f"{then:%Y-%m-%dt%H:%M:%Sz}"):
+        assert options.expiry(text, now) == then.isoformat()
+    assert options.expiry("2027-03-01T01:00:00+01:00", now) == options.expiry("2027-03-01", now)
+    for text in ("30", "20270301", "0d", "2027-02-30", "999999999w", f"{junk}?"):
+        with pytest.raises(typer.BadParameter):
+            options.expiry(text, now)
 
 
 @pytest.mark.parametrize("name", ["repair", "restore"])

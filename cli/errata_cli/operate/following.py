@@ -54,9 +54,7 @@ def finish(
     tried = None
     if code in (TIMED_OUT, INTERRUPTED):
         why = "Timed out" if code == TIMED_OUT else "Interrupted"
-        tell(
-            f"{why}. The repair {repair.name} goes on; `errata describe {repair.name}` shows how it stands."
-        )
+        tell(f"{why}. The repair {repair.name} goes on, and `errata describe` shows it.")
     elif repair.phase and repair.status.revision:
         with suppress(*TROUBLES):  # Whoever may only make requests still gets their outcome.
             tried = target.revision(repair.status.revision)

@@ -8,18 +8,19 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError
 
 from errata import approval
+from errata.manifest import explain
 from errata.resources import ModelSource, RepairRequest, RepairRequestSpec
-from errata_cli.rows import files
-from errata_cli.rows.records import Unreadable
 from errata_cli.kubectl import KubectlError
 from errata_cli.operate.editing import tell_expiry
 from errata_cli.operate.target import NOT_UTF8, Cannot, Target, choose_model
+from errata_cli.rows import files
+from errata_cli.rows.records import Unreadable
 from errata_cli.terminal import tell
 
 _T = TypeVar("_T")
 
 
-def checked(adapter: TypeAdapter[_T], value: object, name: str = "") -> _T:
+def checked(adapter: TypeAdapter[_T], value: object) -> _T:
     try:
         valid = adapter.validate_python(value)
         adapter.dump_json(valid)
@@ -27,8 +28,7 @@ def checked(adapter: TypeAdapter[_T], value: object, name: str = "") -> _T:
     except PydanticSerializationError:
         raise Cannot(NOT_UTF8) from None
     except ValidationError as error:
-        first = error.errors()[0]
-        raise Cannot(f"{'.'.join(map(str, first['loc'])) or name}: {first['msg']}.") from None
+        raise Cannot(f"{explain(error)}.") from None
 
 
 def documents(paths: Sequence[Path]) -> list[dict[str, str]]:
