@@ -7,8 +7,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import openai
-
 from errata.engines import ENGINES, lms
 from errata.resources import EngineName, ModelSource
 from errata.text import last_lines
@@ -90,8 +88,8 @@ def _machine(models: list[ModelSource]) -> Iterator[Finding]:
 def _state(gateway: Gateway) -> Iterator[Finding]:
     """Only the server knows which directory it was given."""
     try:
-        about = gateway._get("/local")
-    except openai.APIError:
+        about = gateway.local_state()
+    except Cannot:
         yield skipped("disk", "The server does not say where its state directory is.")
         return
     yield from (_disk(Path(path), free) for path, free in about["free_bytes"].items())

@@ -53,6 +53,11 @@ class Gateway:
         with self._http.reading():
             return str(self._http.get("../readyz").json()["history"])
 
+    def local_state(self) -> Any:
+        """What `errata serve` says of its state directory."""
+        with self._http.reading():
+            return self._http.get("/local").json()
+
     def models(self) -> list[ModelSource]:
         return self.listed(ModelSource, "/modelsources")
 
