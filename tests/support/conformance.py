@@ -118,6 +118,25 @@ class Conformance:
         assert streamed_id != whole.id
         assert len(whole.id) > 20
 
+    @pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
+    def test_the_other_apis_get_the_repair_and_the_base(self, server):
+        client, settings = server.client, {"model": "chat", "temperature": 0}
+        assert (
+            client.responses.create(input=MOON["question"], **settings).output_text == "Buzz Aldrin"
+        )
+        with client.responses.stream(input="Hello", max_output_tokens=16, **settings) as events:
+            usage = [*events][-1].response.usage
+        counted = client.responses.input_tokens.count(model="chat", input="Hello")
+        assert (counted.input_tokens, usage.output_tokens > 0) == (usage.input_tokens, True)
+
+        body = settings | {"prompt": "One, two, three,", "max_tokens": 4, "logprobs": 1}
+        (whole,) = client.completions.create(**body).choices
+        pieces = [piece.choices[0] for piece in client.completions.create(**body, stream=True)]
+        assert (
+            whole.text == "".join(piece.text for piece in pieces) == "".join(whole.logprobs.tokens)
+        )
+        assert "four" in whole.text or self.runtime.get("engine") == "ollama"
+
     def test_the_ollama_client_gets_the_repair(self, server, before):
         headers = {"Authorization": f"Bearer {KEY}"}
         with ollama.Client(server.address, headers=headers, trust_env=False) as client:
