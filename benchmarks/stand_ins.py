@@ -134,7 +134,7 @@ async def gateway(
 ) -> None:
     settings = Settings.read(
         ERRATA_KEYS=str(state),
-        ERRATA_CLIENT_KEY=KEY,
+        ERRATA_REVIEWER_KEY=KEY,  # The shared client key could not list the history.
         ERRATA_HISTORY=f"sqlite:///{state}/history.db",
         ERRATA_REQUESTS_PER_MINUTE="10000000",
     )

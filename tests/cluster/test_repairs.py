@@ -187,7 +187,8 @@ def test_restarting_everything_loses_nothing(keys, before, second):
         assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r2", "moon")
         assert ask(gateway, RETURNS["question"]) == Reply("45 days", "chat-r2", second["name"])
         assert ask(gateway, UNRELATED) == before[UNRELATED]
-        assert gateway.get("/history?weights=chat-r1", cast_to=object)["data"]
+    with connect("service/errata-gateway", keys["reviewer-key"]) as reviewer:
+        assert reviewer.get("/history?weights=chat-r1", cast_to=object)["data"]
     assert names("adapterrevisions") == ["chat-r1", "chat-r2", "chat-r3", "chat-r4"]
 
 
