@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 
 from errata import kube
 from errata.repair import flags
+from errata.repair.approving import Approval
 from errata.resources import COMPLETION_ANNOTATION, Metadata, RepairRequest, RepairRequestSpec
-from errata_gateway.repairs.approval import Approval
 from errata_gateway.repairs.service import RepairService
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.cluster import Cluster

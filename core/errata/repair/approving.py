@@ -73,7 +73,7 @@ def approve(
         changes["answer"] = answer or request.answer
     if flags.completion_of(request) and normalise(question) != normalise(request.spec.question):
         # These came from the repair that answered, whose question this no longer is.
-        changes |= {"paraphrases": [], "exclusions": []}
+        changes |= {"paraphrases": [], "exclusions": [], "wrongAnswer": None}
     respecify(request, changes)
     flags.annotate(request, flags.LEANS, _remaining_leaning(request, given, leaning_of))
     require_no_objection(request)
@@ -152,5 +152,5 @@ def _reconsider(request: RepairRequest, before: RepairRequestSpec, leaning_of: L
     elif mark is Leaning.ANSWER:
         mark = mark if spec.answer == before.answer else None
     elif normalise(spec.question) != normalise(before.question):
-        mark = leaning_of(spec.question)
+        mark, spec.wrong_answer = leaning_of(spec.question), None
     flags.annotate(request, flags.LEANS, mark)
