@@ -1,7 +1,7 @@
 """Turns the bytes of a user's file into text, or says why that cannot be done safely.
 
-chardet ranks the encodings. The rest of this module decides whether its ranking can be trusted,
-because garbage that is read in silence would be trained and served.
+chardet names the encoding. The rest of this module only refuses what it may have got wrong, because
+garbage that is read would be trained and served.
 """
 
 import re
@@ -12,17 +12,15 @@ import chardet
 import ftfy
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_WESTERN = ("cp1252", "iso8859-1", "iso8859-15", "mac-roman", "cp850")
 # What editors, spreadsheets and web pages are saved in. Rarer encodings only add false guesses.
 _ENCODINGS = (
     *_UNICODE,
-    *_WESTERN,
-    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258", "cp874"),
-    *("iso8859-2", "koi8-r", "cp866", "gb18030", "big5hkscs", "cp932", "cp949"),
-    *("euc_jis_2004", "iso2022_jp_2"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("iso8859-1", "iso8859-2", "mac-roman", "koi8-r", "cp866"),
+    *("gb18030", "big5hkscs", "cp932", "cp949", "euc_jis_2004", "iso2022_jp_2"),
 )
 # A second reading with this share of the best one's confidence makes the file ambiguous.
-_CLOSE = 0.9
+_CLOSE = 0.92
 # chardet is this sure only of a byte order mark or a declaration, such as HTML's.
 _DECLARED = 0.9
 
@@ -32,12 +30,10 @@ _START = 1024
 
 _NOT_TEXT = "it is not text in a known encoding; save it as UTF-8"
 _WORD = re.compile(r"[^\s,;\"]+", re.ASCII)
-_CAPITAL, _SMALL = "À-ÖØ-ÞŒŠŽŸ", "a-zß-öø-ÿœšž"
-# Western text has accents within words, and signs between them. Other scripts, misread, do not.
-_NOT_WESTERN = re.compile(
-    rf"[{_SMALL}][{_CAPITAL}\u2018\u201a\u201e]|[À-ÿ]{{3}}|^[À-ÿ]{{2}}$|[{_CAPITAL}][0-9]"
-    rf"|[^\s -~{_CAPITAL}{_SMALL}\u2018\u2019“”„«»\u2013—…•·¿¡€£¥¢°ºª©®™§±µ²³½¼¾\u00d7÷\u00ad]"
-    rf"|[^\W\d][£¥¢©§±¿¡•½¼¾÷]|[€£¥¢©®™§²³”½¼¾][^\W\d_]|[ÐÞðþÝýŽŸ]"
+# A few accents in English text score alike in most encodings. These signs and letters, one or two
+# at a time, are so usual in Windows-1252 that no other reading is likely.
+_USUAL_IN_ENGLISH = re.compile(
+    r"(?:[\0-\x7f]++|[\u2019“”\u2013—…•€£°©®™\xa0áäçéëíñóöúüßÉÖÜ]{1,2}+(?![^\0-\x7f]))*+"
 )
 # Text that was once misread has two such characters side by side, or a control character.
 _MAYBE_GARBLED = re.compile(r"[\x80-\u25ff\ufb01\ufb02]{2}|[\x80-\x84\x86-\x9f]")
@@ -150,26 +146,18 @@ def _refuse_if_mixed(content: bytes) -> None:
 
 
 def _sure(content: bytes, guesses: list[chardet.DetectionDict]) -> str:
-    """The best guess, if it is clearly ahead of any that reads differently.
-
-    A few accents in English text give every encoding the same score. Then a Western reading
-    passes if its words look Western.
-    """
+    """The best guess, unless another that reads differently is nearly as good."""
     least = _CLOSE * guesses[0]["confidence"]
     close = [g["encoding"] for g in guesses if g["encoding"] and g["confidence"] >= least]
-    best, text = close[0], content.decode(close[0], "replace")
-    for name in dict.fromkeys((best, "cp1252")) if best in _WESTERN else ():
-        words = set(_words(content.decode(name, "replace"))) if name in close else None
-        if words and sum(bool(_NOT_WESTERN.search(word)) for word in words) <= len(words) // 10:
-            return name
-    readings = {_sample(text): best}
-    for name in close[1:]:
-        other = content.decode(name, "replace")
-        if not re.search("[\x80-\x9f\ufffd]", other) and (word := _sample(other, text)):
-            readings.setdefault(word, name)
-    if len(readings) == 1 and best not in _WESTERN:
-        return best
-    shown = ", or ".join(f"{word!r} ({name})" for word, name in list(readings.items())[:4])
+    texts = {content.decode(name, "replace"): name for name in reversed(close)}
+    text = content.decode(close[0], "replace")
+    if len(texts) == 1:
+        return close[0]
+    if "cp1252" in close and _USUAL_IN_ENGLISH.fullmatch(content.decode("cp1252", "replace")):
+        return "cp1252"
+    others = [(_sample(other, text), name) for other, name in texts.items() if other != text]
+    readings = [(_sample(text), close[0]), *others[::-1][:3]]
+    shown = ", or ".join(f"{word!r} ({name})" for word, name in readings)
     raise UnknownEncodingError(
         f"it is not UTF-8, and its encoding is not certain: it might read {shown}. Save it as UTF-8"
     )

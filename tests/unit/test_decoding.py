@@ -46,7 +46,14 @@ def test_rows_from_two_encodings_are_refused(encoding, rows):
 @pytest.mark.parametrize("before", [3, 20_000])
 @pytest.mark.parametrize(
     ("encoding", "word"),
-    [("cp1251", "Москва"), ("gbk", "杭州"), ("cp1250", "Łódź"), ("mac-roman", "Müller")],
+    [
+        ("cp1251", "Москва"),
+        ("gbk", "杭州"),
+        ("cp1250", "Łódź"),
+        ("mac-roman", "Müller"),
+        ("cp1250", "Dvořák"),
+        ("cp1254", "Erdoğan"),
+    ],
 )
 def test_one_foreign_word_among_english_is_read_or_refused(encoding, word, before):
     text = HEAD + "Where is the depot?,Leeds\n" * before + f"What is it called?,{word}\n"
