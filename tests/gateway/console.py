@@ -47,6 +47,16 @@ async def visiting(gateway, client=None):
         yield visitor
 
 
+async def through(visitor, subject, **changed):
+    """Sign in at the provider, with these parameters changed on the way. The way back."""
+    begun = await visitor.http.get(
+        "/console/oidc/start?next=/console/repairs", follow_redirects=False
+    )
+    there = httpx2.URL(begun.headers["location"]).copy_merge_params(changed)
+    back = await visitor.http.post(there, data={"sub": subject}, follow_redirects=False)
+    return there, httpx2.URL(back.headers["location"])
+
+
 async def log_of(gateway, actor):
     entries = await gateway.services.reviews.access.entries(actor=actor)
     return [(each.action, each.subject) for each in reversed(entries)]

@@ -5,24 +5,22 @@ import base64
 import hashlib
 from urllib.parse import urljoin, urlsplit
 
-import httpx2
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from errata_gateway import console
-from errata_gateway.console import formats, login, oidc
+from errata_gateway.console import formats, oidc, pages
+from errata_gateway.console.pages import login
 from errata_gateway.settings import BadSetting, Settings
 from errata_gateway.web.keys import Caller, Role, hashed
-from tests.gateway.console import log_of, visiting
+from tests.gateway.console import log_of, through, visiting
 from tests.gateway.provider import OIDC, provider
 
 __all__ = ["provider"]
 
 
 def changes():
-    modules = [console.access, console.feedback, console.login, console.queue]
-    routes = [r for each in (*modules, console.repairs, console.trial) for r in each.router.routes]
+    routes = [route for router in pages.ROUTERS for route in router.routes]
     paths = (route.path for route in routes if "POST" in route.methods)
     return ["/console" + path.format(name="moon", task="task-0") for path in paths]
 
@@ -109,16 +107,6 @@ async def test_wrong_keys_are_limited_for_their_sender_alone(gateway):
 async def test_without_history_the_console_says_so(start):
     async with start(history="off") as gateway, visiting(gateway) as visitor:
         assert "History is turned off" in (await visitor.open("/console")).words
-
-
-async def through(visitor, subject, **changed):
-    """Sign in at the provider, with these parameters changed on the way. The way back."""
-    begun = await visitor.http.get(
-        "/console/oidc/start?next=/console/repairs", follow_redirects=False
-    )
-    there = httpx2.URL(begun.headers["location"]).copy_merge_params(changed)
-    back = await visitor.http.post(there, data={"sub": subject}, follow_redirects=False)
-    return there, httpx2.URL(back.headers["location"])
 
 
 async def test_the_provider_signs_in_those_with_a_mapped_role(start, provider):

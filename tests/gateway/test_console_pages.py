@@ -2,12 +2,16 @@
 
 import re
 import time
+from datetime import UTC
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from starlette.datastructures import QueryParams
 
 from errata.resources import Metadata, RepairRequest, RepairRequestSpec
 from errata.scopes import Decision, Nearest
-from errata_gateway.console import formats, plots
+from errata_gateway.console import formats, plots, repair_form
 from errata_gateway.review import items
 from tests.gateway.console import log_of, visiting
 from tests.gateway.gateway import FOUND, get, until
@@ -96,25 +100,27 @@ async def test_feedback_is_approved_as_it_was_shown_or_declined(gateway, reviewe
     stale = await reviewer.open("/console/feedback")
     assert "The model saidBase." in stale.words
     gateway.report(kept, "AwaitingApproval", **FOUND)
-    assert (await reviewer.submit(stale, form, action="approve")).status_code == 409
+    assert (await reviewer.submit(stale, form, action="approved")).status_code == 409
 
     page = await reviewer.open("/console/feedback")
     assert FOUND["quote"] in page.words
-    page = await reviewer.submit(page, form, action="approve")
+    page = await reviewer.submit(page, form, action="approved")
     spec = gateway.cache.requests[kept].spec
     assert (spec.approved, spec.answer, spec.lookup) == (True, None, False)
-    await reviewer.submit(page, f"[aria-label={declined}] form", action="decline")
-    assert declined not in gateway.cache.requests
+    await reviewer.submit(page, f"[aria-label={declined}] form", action="declined")
+    assert gateway.cache.requests[declined].spec.withdrawn
 
-    version = gateway.cache.requests["moon"].metadata.resource_version
-    served = await reviewer.send("/console/feedback/moon", action="decline", version=version)
+    version = gateway.cache.requests["moon"].metadata.resource_version or ""
+    served = await reviewer.send("/console/feedback/moon", action="declined", version=version)
     assert served.status_code == 409
 
 
 async def test_repairs_are_searched_a_page_at_a_time(gateway, reviewer):
     for number in range(120):
         spec = RepairRequestSpec(model="chat", question=f"Where is Größe {number}?", answer="Here")
-        gateway.cache.put(RepairRequest(metadata=Metadata(name=f"r-{number}"), spec=spec))
+        gateway.cache.put(
+            RepairRequest(metadata=Metadata(name=f"r-{number}", uid=str(number)), spec=spec)
+        )
     page, seen = await reviewer.open("/console/repairs", q="here GRÖSSE"), []
     while onward := page.html.select_one("[rel=next]"):
         seen += page.html.select("tbody a")
@@ -122,7 +128,7 @@ async def test_repairs_are_searched_a_page_at_a_time(gateway, reviewer):
     assert len({link["href"] for link in (*seen, *page.html.select("tbody a"))}) == 120
     assert "101 to 120 of 120" in page.words
     for odd in ("0", "-1", "x", "²", "9" * 5000):
-        page = await reviewer.open("/console/repairs", phase="Accepted", page=odd)
+        page = await reviewer.open("/console/repairs", state="live", page=odd)
         assert "1 to 1 of 1" in page.words
 
 
@@ -134,14 +140,14 @@ async def test_a_rollback_takes_an_admin_who_confirms_and_shows_in_the_try_box(
 
     gateway.set_review(pilot=True)
     await gateway.services.routers.catch_up()
-    assert re.search(f"reworded.*chat-r1.*moon.*{MOON['answer']}", await tried())
+    assert re.search(f"A repair answered.*{MOON['answer']}.*reworded.*chat-r1", await tried())
 
     path = "/console/revisions/chat-r1/withdraw"
     uid = gateway.cache.revisions["chat-r1"].metadata.uid
     assert (await reviewer.send(path, confirm=uid)).status_code == 403
     assert (await admin.send(path)).status_code == 409
-    assert "Withdrawn" in (await admin.submit(await admin.open(path), "main form")).words
-    assert re.search("Sent to the base.*Base[.]", await tried())
+    assert "Rolled back" in (await admin.submit(await admin.open(path), "main form")).words
+    assert re.search("answered by itself.*Base[.]", await tried())
 
     assert (await log_of(gateway, "reviewer")).count(("try", "chat")) == 2
     assert ("withdraw revision", "chat-r1") in await log_of(gateway, "admin")
@@ -155,19 +161,76 @@ async def test_the_try_box_shows_the_nearest_repair(gateway, reviewer, monkeypat
 
     monkeypatch.setattr(gateway.services.routers, "decide", decide)
     page = await reviewer.send("/console/try", model="chat", text="Who was third?")
-    assert re.search("Sent to the base.*Nearest repair.*moon, with a score of 0.25", page.words)
+    assert re.search("answered by itself.*Nearest repair.*moon, with a score of 0.25", page.words)
     assert MOON["question"] in page.words
     assert page.html.select_one("a[href='/console/repairs/moon']")
 
 
-async def test_an_admin_erases_and_the_log_says_so(gateway, admin):
+async def test_an_erasure_takes_an_admin_who_confirms(gateway, reviewer, admin):
     completion, _ = await gateway.ask(QUESTION)
-    erasure = {"by": "completion", "text": f" {completion.id} "}
-    assert (await admin.send("/console/access", **erasure)).status_code == 400
-    page = await admin.send("/console/access", **erasure, confirm="on")
-    assert "Erased from the history: 1." in page.words
-    assert completion.id in page.html.select_one("tbody").text
+    found = await admin.send("/console/erasure", completion=f" {completion.id} ")
+    assert QUESTION in found.words
+    path, erasure = "/console/erasure/erase", {"completions": completion.id}
+    assert (await reviewer.send(path, **erasure, confirm="on")).status_code == 403
+    for lacking in (erasure, {"confirm": "on"}):
+        assert (await admin.send(path, **lacking)).status_code == 400
+    assert "Erased 1 conversation," in (await admin.send(path, **erasure, confirm="on")).words
     assert (await get(gateway.admin, "/history"))["data"] == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({"question": " "}, "The question cannot be empty."),
+        ({"text": ""}, "Write the right answer."),
+        ({"text": "x" * 1001}, "The answer can have at most 1,000 characters."),
+        ({"paraphrases": "\n".join(map(str, range(99)))}, "The other wordings can have at most"),
+        ({"expires": "2020-01-01T00:00"}, "already passed"),
+        ({"expires": "soon"}, "a date and a time"),
+        ({"applications": "Shop floor"}, "The applications: "),
+        ({"earlier": "[]"}, "Say whether the question means the same"),
+        ({"earlier": "[1]", "bound": "yes"}, "The conversation: "),
+    ],
+)
+async def test_a_form_that_cannot_become_a_repair_says_why(gateway, reviewer, fields, said):
+    good = {"model": "chat", "question": QUESTION, "text": "The Brindles"}
+    page = await reviewer.send("/console/new-repair", **good | fields)
+    assert (page.status_code, said in page.words) == (400, True), page.words
+    assert list(gateway.cache.requests) == ["moon"]
+
+
+TEXT = st.text("aB?é <&\r\n\t\u2028", min_size=1, max_size=12).filter(lambda text: "a" in text)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(TEXT, TEXT, st.lists(TEXT, max_size=3), st.none() | st.datetimes(timezones=st.just(UTC)))
+def test_a_form_that_is_sent_untouched_changes_nothing(question, answer, wordings, expires):
+    spec = RepairRequestSpec(
+        model="chat", question=question, answer=answer, paraphrases=wordings, expires=expires
+    )
+    repair = RepairRequest(metadata=Metadata(name="a"), spec=spec)
+    draft = repair_form.draft_of(repair)
+    fields = {"question": draft.question, "text": draft.text, "expires": draft.expires}
+    fields["paraphrases"] = "\n".join(draft.paraphrases)
+    sent = {name: re.sub(r"\r\n?", "\n", text) for name, text in fields.items()}
+    assert repair_form.changes(QueryParams(sent), repair) == {}
+
+
+async def test_a_flag_on_a_rewording_shows_the_repair_that_answers_it(gateway, reviewer):
+    spec = RepairRequestSpec(model="chat", question=REWORDED, answer="No one", approved=False)
+    gateway.cache.put(RepairRequest(metadata=Metadata(name="flag"), spec=spec))
+    await gateway.services.routers.catch_up()
+    page = await reviewer.open("/console/repairs/flag")
+    assert f"Clients get now{MOON['answer']} That comes from another repair" in page.words
+
+
+async def test_a_page_that_refreshes_itself_is_logged_when_it_shows_something_new(gateway, admin):
+    admin.http.headers["x-refresh"] = "1"
+    for _ in range(2):
+        add(gateway)
+        for _ in range(3):
+            await admin.open("/console/queue")
+    assert [action for action, _ in await log_of(gateway, "admin")].count("list queue") == 2
 
 
 async def test_plots_show_what_reviewers_found(gateway, reviewer):

@@ -11,10 +11,14 @@ class Tab:
         page.on("console", lambda said: said.type == "error" and self.errors.append(said.text))
 
     async def sign_in(self, url, key):
-        await self.page.goto(f"{url}/console")
+        self.url = url
+        await self.open("")
         await expect(self.page.get_by_label("key")).to_be_focused()
         await self.type(key)
         await self.leave_by("Enter")
+
+    async def open(self, path):
+        await self.page.goto(f"{self.url}/console/{path}")
 
     async def type(self, text):
         await self.page.keyboard.type(text)
@@ -27,6 +31,17 @@ class Tab:
         """Press a key, and wait for the page that it leads to."""
         async with self.page.expect_event("load", timeout=60_000):
             await self.press(key)
+
+    async def follow(self, name, within=None):
+        """Press the link or button of this name, and wait for the page that it leads to."""
+        within = within or self.page.locator("main")
+        control = within.get_by_role("button", name=name).or_(within.get_by_role("link", name=name))
+        async with self.page.expect_event("load", timeout=60_000):
+            await control.click()
+
+    async def hides(self, *texts):
+        visible = await self.page.locator("main").inner_text()
+        assert [text for text in texts if text in visible] == []
 
     async def reads(self):
         """Wait as someone does who reads an item that has just appeared."""

@@ -7,9 +7,10 @@ from playwright.async_api import async_playwright, expect
 
 from tests.gateway.conftest import engine, gateway, history_url, start
 from tests.gateway.provider import provider
+from tests.gateway.site import site
 from tests.review.browser import Tab
 
-__all__ = ["engine", "gateway", "history_url", "provider", "start"]
+__all__ = ["engine", "gateway", "history_url", "provider", "site", "start"]
 
 FLAGS = [
     "--disable-background-networking",

@@ -111,7 +111,9 @@ async def test_hostile_text_is_text_on_every_page_and_none_is_too_wide(gateway, 
     world.repair("hostile", wide, HOSTILE, paraphrases=[f"Or {HOSTILE}"])
     gateway.show(world)
     engine.say = lambda *_: {"content": wide, "reasoning_content": HOSTILE}
-    completion, _ = await gateway.ask(f"Why {wide}")
+    completion, _ = await gateway.ask(f"Why {wide}", user=HOSTILE)
+    await gateway.services.routers.catch_up()
+    await gateway.ask(f"Who was the third person to walk on the Moon? {HOSTILE}")
     flag = (await gateway.flag(completion, note=wide))["repair"]
     readings = [{"source": f"https://example.com/{HOSTILE.replace(' ', '/')}", "quote": wide}]
     found = {"source": "javascript:alert(1)", "quote": wide, "answer": wide, "readings": readings}
@@ -136,12 +138,21 @@ async def test_hostile_text_is_text_on_every_page_and_none_is_too_wide(gateway, 
     await tab.sign_in(gateway.url, gateway.admin.api_key)
     revision = f"revisions/{world.requests['hostile'].status.revision}"
     repairs = ["repairs", "repairs/hostile", "repairs/hostile/delete", f"repairs/{flag}"]
-    paths = ["queue", f"queue/{own.id}", "feedback", *repairs, "revisions", revision]
+    repairs += ["repairs/hostile/undo", "repairs/hostile/edit", "matches"]
+    paths = ["queue", f"queue/{own.id}", "feedback", "flagged", *repairs, "revisions", revision]
     for path in (*paths, f"{revision}/withdraw", "quality", "access", "try?repair=hostile"):
         await page.goto(f"{gateway.url}/console/{path}")
         await check(path)
     await tab.leave_by("Control+Enter")
     await check("an answer")
+    await tab.leave_by("f")
+    await check("a conversation")
+    await tab.open("erasure")
+    await page.get_by_label("Words in it").fill("why")
+    await tab.leave_by("Enter")
+    await check("a search")
+    await tab.follow("Erase everything")
+    await check("a preview")
 
     for path, field in (("repairs", "q"), ("access", "actor"), ("capacity", "answers")):
         await page.goto(f"{gateway.url}/console/{path}?{urlencode({field: HOSTILE})}")

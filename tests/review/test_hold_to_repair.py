@@ -44,7 +44,7 @@ async def test_a_held_answer_is_edited_for_its_client_and_repaired_for_the_next(
         await tab.type(MOON["answer"])
         assert not waiting.done()
         await tab.leave_by("Control+Shift+Enter")
-        await tab.shows("a repair is asked for", "The queue is empty")
+        await tab.shows("A repair is asked for", "The queue is empty")
         assert (await waiting).text == MOON["answer"]
 
         (repair,) = eventually(lambda: server.get("/repairs")["data"], "the repair to be made")
@@ -59,8 +59,8 @@ async def test_a_held_answer_is_edited_for_its_client_and_repaired_for_the_next(
     assert record["seconds"] > 0
 
     await tab.page.goto(f"{url}/console/repairs/{name}")
-    await tab.shows("Accepted", status["before"], MOON["answer"], "Controls passed")
+    await tab.shows("Live", status["before"], f"Clients get now {MOON['answer']}", "Hits 1")
     await tab.page.get_by_role("link", name="Try it").focus()
     await tab.leave_by("Enter")
     await tab.leave_by("Control+Enter")
-    await tab.shows("Routed to a repair", corrected.weights, MOON["answer"])
+    await tab.shows("A repair answered", MOON["answer"])

@@ -46,6 +46,21 @@ async def test_the_text_and_the_ticks_of_a_review_outlive_a_reload(gateway, tab)
     await expect(page.locator("[name=reasons]:checked")).to_have_count(0)
 
 
+async def test_an_edit_after_the_time_limit_says_that_the_client_did_not_get_it(gateway, tab):
+    reviews = gateway.services.reviews
+    await hold(gateway, "A draft.", user("Who is in time?"))
+    late = await hold(gateway, "A draft.", user("Who is late?"), seconds=-1, fail_open=True)
+    await tab.sign_in(gateway.url, gateway.reviewer.api_key)
+    await tab.shows("Who is in time?", "Who is late?")
+    await tab.leave_by("n")
+    for told in ("Your edit went to the client", "the client did not get your edit"):
+        await tab.press("1", "e")
+        await tab.type("An edit.")
+        await tab.leave_by("Control+Enter")
+        await tab.shows(told)
+    assert (await reviews.outcome(late)).text == "A draft."
+
+
 async def test_the_queue_says_when_it_is_out_of_date_and_recovers(gateway, tab):
     page = tab.page
     add(gateway)
@@ -79,7 +94,7 @@ async def test_quality_gives_the_share_of_wrong_drafts_and_the_audits_still_need
         await gateway.decide("edit", "Right.")
     await tab.sign_in(gateway.url, gateway.reviewer.api_key)
     await tab.page.goto(f"{gateway.url}/console/quality")
-    await tab.shows("drafts that were wrong 100% 4 of 4", "Spot checks still needed 385")
+    await tab.shows("drafts that were wrong 100% 4 of 4", "Audits still needed 385")
     assert "0% to 0%" not in await tab.page.locator("main").inner_text()
 
 

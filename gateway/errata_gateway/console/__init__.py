@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from errata_gateway.console.pages import access, feedback, login, quality, queue, repairs, trial
+from errata_gateway.console import pages
 from errata_gateway.console.visit import HOME, Console, refused
 from errata_gateway.services import Services
 from errata_gateway.web.errors import HttpError
@@ -37,8 +37,8 @@ def create(services: Services) -> ASGIApp:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.console = Console(services)
     app.add_route("/", home)
-    for pages in (login, queue, feedback, repairs, trial, quality, access):
-        app.include_router(pages.router)
+    for router in pages.ROUTERS:
+        app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.exception_handler(HttpError)(refused)
 

@@ -102,9 +102,9 @@ def released_error(periods: Mapping[str, Estimate]) -> Plot:
     ]
     return Plot(
         title="Wrong answers that reached clients",
-        caption="Estimated from reviews and spot checks, with a 95% interval. A held answer that "
+        caption="Estimated from reviews and audits, with a 95% interval. A held answer that "
         "was corrected before its client got it counts as right.",
-        empty="Too few of the answers that clients got have been spot-checked yet.",
+        empty="Too few of the answers that clients got have been audited yet.",
         x=plots.categories("Period", list(periods)),
         y=plots.shares("Wrong answers", _highest(points)),
         columns=("Period", "Wrong answers", *_ESTIMATE),

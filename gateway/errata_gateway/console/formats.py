@@ -1,12 +1,16 @@
 """How values are written on a page. Each is a filter in the templates."""
 
 import re
+import time
 from datetime import UTC, datetime
 from typing import Any
 
 import orjson
 
+from errata.resources import GROUP, RepairRequest
+
 _UNITS = ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+_TOOLS = re.compile(r"\b(kubernetes\.io|k8s\.io|zalando\.org|helm\.sh|argoproj\.io|fluxcd\.io)/")
 
 
 def count(value: float) -> str:
@@ -32,14 +36,38 @@ def duration(seconds: float) -> str:
 
 def words(code: str) -> str:
     """A name such as `wrong-fact`, as a label."""
-    spaced = code.replace("-", " ").replace("_", " ")
-    return spaced[:1].upper() + spaced[1:]
+    return sentence(code.replace("-", " ").replace("_", " "))
+
+
+def sentence(text: str) -> str:
+    """With a capital first, and the rest as it is."""
+    return text[:1].upper() + text[1:]
 
 
 def utc(moment: datetime | float) -> datetime:
     if isinstance(moment, datetime):
         return moment.astimezone(UTC)
     return datetime.fromtimestamp(moment, UTC)
+
+
+def ago(moment: float) -> str:
+    """In its largest unit."""
+    seconds = time.time() - moment
+    return "Just now" if seconds < 60 else f"{' '.join(duration(seconds).split()[:2])} ago"
+
+
+def times(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def columns(repair: RepairRequest) -> dict[str, str]:
+    """The annotations that people gave it, as from a sheet's other columns, by their labels."""
+    annotations = repair.metadata.annotations or {}
+    return {
+        words(key.rpartition("/")[2]): value
+        for key, value in annotations.items()
+        if key.partition("/")[0] != GROUP and not _TOOLS.search(key)
+    }
 
 
 def spoken(message: dict[str, Any]) -> str:

@@ -1,10 +1,11 @@
 """Searching the cache's resources, a page at a time."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from errata.resources import AdapterRevision, RepairRequest
+from errata_gateway.console.formats import columns
 
 Listed = TypeVar("Listed", RepairRequest, AdapterRevision)
 
@@ -17,39 +18,27 @@ class Page(Generic[Listed]):
     total: int
 
 
-def phase_of(resource: RepairRequest | AdapterRevision) -> str:
+def _searched(resource: RepairRequest | AdapterRevision) -> str:
     if isinstance(resource, RepairRequest):
-        return resource.phase or "Pending"
-    # The gateway stops routing to it before the operator writes that down.
-    return "Withdrawn" if resource.spec.withdrawn else resource.status.phase or "Pending"
-
-
-def _words(resource: RepairRequest | AdapterRevision) -> str:
-    if isinstance(resource, RepairRequest):
-        texts = [resource.spec.question, resource.answer or "", *resource.spec.paraphrases]
+        spec = resource.spec
+        answers = resource.answer, resource.status.before, spec.wrong_answer, spec.note
+        lists = *spec.paraphrases, *spec.applications, *columns(resource).values()
+        texts = [spec.question, *filter(None, answers), *lists]
     else:
-        texts = [f"{each.name} {each.question} {each.answer}" for each in resource.introduced]
+        texts = [f"{new.name} {new.question} {new.answer}" for new in resource.introduced]
     return " ".join([resource.name, *texts]).casefold()
 
 
-def page(
-    resources: Iterable[Listed],
-    query: Mapping[str, str],
-    size: int = 50,
-    *,
-    newest_first: bool = True,
-) -> Page[Listed]:
-    """Those that have the query's model and phase, and every word of its `q`."""
-    model, phase = query.get("model"), query.get("phase")
-    wanted = set(query.get("q", "")[:200].casefold().split())
-    tests: list[tuple[object, Callable[[Listed], bool]]] = [
-        (model, lambda each: each.model_name == model),
-        (phase, lambda each: phase_of(each) == phase),
-        (wanted, lambda each: all(map(_words(each).__contains__, wanted))),
-    ]
-    for given, test in tests:
-        resources = filter(test, resources) if given else resources
-    found = sorted(resources, key=_age, reverse=newest_first)
+def matching(resources: Iterable[Listed], query: Mapping[str, str]) -> list[Listed]:
+    """Those that have the query's model and every word of its `q`, the newest first."""
+    if model := query.get("model"):
+        resources = (resource for resource in resources if resource.model_name == model)
+    if wanted := set(query.get("q", "")[:200].casefold().split()):
+        resources = (one for one in resources if all(map(_searched(one).__contains__, wanted)))
+    return sorted(resources, key=_age, reverse=True)
+
+
+def page(found: Sequence[Listed], query: Mapping[str, str], size: int = 50) -> Page[Listed]:
     asked = query.get("page", "")[:9]
     last = (len(found) + size - 1) // size
     number = max(1, min(int(asked) if asked.isdecimal() else 1, last))

@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 from urllib.parse import unquote_to_bytes, urlencode
 
-import jinja2
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from starlette.datastructures import QueryParams
 
-from errata.resources import ModelSource
-from errata_gateway.console import formats, listing, oidc
+from errata.approval import waits
+from errata.repair.flags import is_declined
+from errata.resources import AdapterRevision, RepairRequest
+from errata_gateway.console import oidc
 from errata_gateway.console.failures import Failures
+from errata_gateway.console.rendering import templates
 from errata_gateway.history import History
 from errata_gateway.review import Reviews
 from errata_gateway.services import Services
@@ -30,18 +32,7 @@ _MOST_FIELDS = 100
 _MOST_FORM_BYTES = 3 * 2**20
 _FORMS_BYTES = 48 * 2**20
 _TRIALS_PER_MINUTE = 60
-
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("errata_gateway.console"),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-for _name in ("count", "percent", "duration", "words", "utc", "spoken"):
-    _templates.filters[_name] = getattr(formats, _name)
-_templates.tests["web_address"] = formats.web_address
-_templates.globals["phase_of"] = listing.phase_of
+_MOST_REMEMBERED = 10_000
 
 
 class Console:
@@ -53,6 +44,8 @@ class Console:
         self.requests = Rate(services.settings.requests_per_minute, "requests")
         self.trials = Rate(_TRIALS_PER_MINUTE, "questions")
         self.failures = Failures()
+        self.logged: set[tuple[str, ...]] = set()
+        """What each person has been logged as reading, on pages that refresh themselves."""
         # Its own, since anyone can send a form, and must not take the room of chat.
         self.memory = MemoryBudget(_FORMS_BYTES)
 
@@ -112,25 +105,49 @@ class Visit:
         if not (self.cookie and hmac.compare_digest(sent.encode(), self.csrf.encode())):
             raise HttpError(403, "stale_form", "That form is out of date. Open its page again.")
 
-    def model_named(self, name: str) -> ModelSource:
-        if model := self.services.cache.models.get(name):
-            return model
-        raise HttpError(404, "model_not_found", "There is no such model.")
+    def require_confirmed(self, resource: RepairRequest | AdapterRevision) -> None:
+        if self.form.get("confirm") != resource.metadata.uid:
+            message = f"That confirmation was not for the present {resource.name}. Open it again."
+            raise HttpError(409, "not_confirmed", message)
+
+    @property
+    def model_filter(self) -> str | None:
+        """The model that the page is narrowed to."""
+        name = self.query.get("model")
+        return name if name in self.services.cache.models else None
+
+    def awaiting_approval(self) -> list[RepairRequest]:
+        waiting = filter(waits, self.services.cache.requests.values())
+        return [request for request in waiting if not is_declined(request)]
 
     async def log(self, action: str, subject: str = "") -> None:
-        """Before text is shown or anything is changed, so that neither happens unrecorded."""
+        """Before text is shown, so that it is never shown unrecorded. Services log changes."""
         await self.reviews.access.record(self.caller.name, action, subject)
 
+    async def log_reading(self, action: str, subject: str) -> None:
+        """For a page that refreshes itself. A refresh that shows nothing new is not logged."""
+        logged, reading = self.console.logged, (self.cookie, action, subject)
+        if "x-refresh" not in self.request.headers or reading not in logged:
+            await self.log(action, subject)
+            if len(logged) >= _MOST_REMEMBERED:
+                logged.clear()
+            logged.add(reading)
+
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        html = _templates.get_template(template).render(
-            caller=self.signed_in,
-            admin=self.signed_in and self.signed_in.role >= Role.ADMIN,
-            csrf=self.csrf,
-            query=dict(self.query),
-            section=self.request.scope["path"].split("/")[2],
-            models=sorted(self.services.cache.models),
-            **values,
-        )
+        services, caller = self.services, self.signed_in
+        common = {
+            "caller": caller,
+            "admin": caller and caller.role >= Role.ADMIN,
+            "csrf": self.csrf,
+            "query": dict(self.query),
+            "section": self.request.scope["path"].split("/")[2],
+            "models": sorted(services.cache.models),
+            "applications": services.keys.applications(),
+            "requests": services.cache.requests,
+            "route_of": services.cache.route_of,
+            "awaiting": len(self.awaiting_approval()) if caller else 0,
+        }
+        html = templates.get_template(template).render(common | values)
         return HTMLResponse(html.encode(errors="replace"), status)
 
     def go(self, path: str, **query: str | None) -> Response:

@@ -1,1 +1,29 @@
 """The handlers. They parse a form, call a service and choose a template."""
+
+from errata_gateway.console.pages import (
+    access,
+    editing,
+    erasure,
+    feedback,
+    login,
+    matches,
+    quality,
+    queue,
+    repairs,
+    revisions,
+    trial,
+)
+
+ROUTERS = [
+    access.router,
+    editing.router,
+    erasure.router,
+    feedback.router,
+    login.router,
+    matches.router,
+    quality.router,
+    queue.router,
+    repairs.router,
+    revisions.router,
+    trial.router,
+]

@@ -1,12 +1,8 @@
-"""For admins: the access log, and erasure."""
+"""The access log, for admins."""
 
 from fastapi import APIRouter, Response
 
-from errata_gateway.console.visit import Admin, Visit
-from errata_gateway.review import Erasure
-from errata_gateway.review.values import Erased
-from errata_gateway.web import bodies
-from errata_gateway.web.errors import HttpError
+from errata_gateway.console.visit import Admin
 
 router = APIRouter()
 
@@ -15,23 +11,13 @@ _PAGE = 50
 
 @router.get("/access")
 async def show(visit: Admin) -> Response:
-    return await _page(visit, None)
-
-
-@router.post("/access")
-async def erase(visit: Admin) -> Response:
-    form = visit.form
-    if "confirm" not in form:
-        raise HttpError(400, "not_confirmed", "Confirm that an erasure cannot be undone.")
-    named = {form.get("by", ""): form.get("text", "").strip()}
-    erasure = bodies.validate(Erasure, named | {"keep_repairs": "keep_repairs" in form})
-    return await _page(visit, await visit.reviews.erasures.erase(visit.caller.name, erasure))
-
-
-async def _page(visit: Visit, erased: Erased | None) -> Response:
-    actor, after = visit.query.get("actor", "").strip(), visit.query.get("after", "")[:18]
+    actor, subject = (visit.query.get(name, "").strip() for name in ("actor", "subject"))
+    after = visit.query.get("after", "")[:18]
     await visit.log("read access log", actor)
     found = await visit.reviews.access.entries(
-        actor=actor or None, after=int(after) if after.isdecimal() else None, limit=_PAGE
+        actor=actor or None,
+        subject=subject or None,
+        after=int(after) if after.isdecimal() else None,
+        limit=_PAGE,
     )
-    return visit.page("admin/access.html", entries=found, more=found.more, erased=erased)
+    return visit.page("admin/access.html", entries=found, more=found.more)

@@ -1,19 +1,44 @@
-"""The page of repairs that wait for a person, most of them from clients' feedback."""
+"""Clients' feedback: what waits for approval, what was declined, and what is flagged most."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
 
-from errata.approval import waits
+from errata.ledgers import Route
+from errata.repair import flags
 from errata.repair.approving import Approval
-from errata.resources import RepairRequest, is_blank
+from errata.resources import EVERY_APPLICATION, Message, RepairRequest, is_blank
 from errata_gateway.console import listing
-from errata_gateway.console.pages.repairs import repair_named
+from errata_gateway.console.formats import spoken
+from errata_gateway.console.pages.editing import new_form
+from errata_gateway.console.repair_form import Draft
 from errata_gateway.console.visit import Reviewer, Visit
-from errata_gateway.history.database import Database
-from errata_gateway.repairs.feedback import SENDER_LABEL, completion_of
+from errata_gateway.history.database import Database, Json
 from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError
 
 router = APIRouter()
+
+_CARDS = 10
+_REFUSALS = {
+    "answer_required": "Write the right answer, or decline it.",
+    "repair_changed": "It has changed since this page showed it. Reload and read it again: what "
+    "you typed will still be here.",
+}
+
+
+@dataclass(frozen=True)
+class _Card:
+    request: RepairRequest
+    entry: Json | None
+    """The flagged conversation, while the history has it."""
+    proposed: str
+    objection: str | None
+    leaning: flags.Leaning | None
+    replaced: Route | None
+    """The repair that answers its question now."""
 
 
 def _proposed(request: RepairRequest) -> str:
@@ -21,59 +46,119 @@ def _proposed(request: RepairRequest) -> str:
     return request.answer or (evidence and evidence.answer) or ""
 
 
-def _sender(request: RepairRequest) -> str | None:
-    return (request.metadata.labels or {}).get(SENDER_LABEL)
+async def _entries(visit: Visit, completions: Iterable[str | None]) -> dict[str | None, Json]:
+    wanted = [name for name in completions if name and name.isprintable()]
+
+    def read(database: Database) -> dict[str | None, Json]:
+        return {name: entry for name in wanted for entry in database.entries({"id": name}, limit=1)}
+
+    return await visit.history.query(read)
 
 
 @router.get("/feedback")
 async def list_waiting(visit: Reviewer) -> Response:
-    waiting = filter(waits, visit.services.cache.requests.values())
-    page = listing.page(waiting, visit.query, 10, newest_first=False)
+    oldest_first = listing.matching(visit.awaiting_approval(), visit.query)[::-1]
+    page = listing.page(oldest_first, visit.query, _CARDS)
+    await visit.log("list feedback", " ".join(request.name for request in page.rows))
+    entries = await _entries(visit, map(flags.completion_of, page.rows))
+    cards = [
+        _Card(
+            request=request,
+            entry=entries.get(flags.completion_of(request)),
+            proposed=_proposed(request),
+            objection=flags.objection(request),
+            leaning=flags.leaning(request),
+            replaced=visit.services.repairs.served(request.spec),
+        )
+        for request in page.rows
+    ]
+    return visit.page("feedback/waiting.html", page=page, cards=cards)
 
-    def flagged(database: Database) -> dict[str, str]:
-        return {
-            request.name: entry["answer"]
-            for request in page.rows
-            if (completion := completion_of(request))
-            for entry in database.entries({"id": completion}, limit=1)
-        }
 
-    await visit.log("list feedback", " ".join(each.name for each in page.rows))
-    answers = await visit.history.query(flagged)
-    return visit.page(
-        "repairs/feedback.html", page=page, flagged=answers, proposed=_proposed, sender=_sender
-    )
+@router.get("/declined")
+async def list_declined(visit: Reviewer) -> Response:
+    await visit.log("list declined")
+    declined = filter(flags.is_declined, visit.services.cache.requests.values())
+    page = listing.page(listing.matching(declined, visit.query), visit.query)
+    days = flags.DECLINED_DAYS
+    return visit.page("feedback/declined.html", page=page, days=days, section="feedback")
+
+
+@router.get("/flagged")
+async def list_flagged(visit: Reviewer) -> Response:
+    await visit.log("list flagged")
+    flagged = await visit.services.usage.flagged(visit.model_filter)
+    return visit.page("feedback/flagged.html", flagged=flagged, section="feedback")
+
+
+@router.post("/flagged")
+async def begin_repair(visit: Reviewer) -> Response:
+    """Opens the form of a new repair. By POST, so that the question stays out of addresses."""
+    form = visit.form
+    draft = Draft(**{name: form.get(name, "") for name in ("model", "question", "completion")})
+    draft.applications = form.getlist("applications")
+    await visit.log("read history", draft.completion)
+    for entry in (await _entries(visit, [draft.completion])).values():
+        earlier = (message for message in (entry["messages"] or [])[:-1] if spoken(message))
+        # Unchecked, since a conversation that does not fit a repair can still be shown.
+        draft.earlier = [
+            Message.model_construct(role=message.get("role"), content=spoken(message))
+            for message in earlier
+        ]
+        draft.said = entry["answer"]
+        draft.thinking = {True: "on", False: "off"}.get(entry["thinking"]["requested"], "")
+    return new_form(visit, draft)
 
 
 @router.post("/feedback/{name}")
 async def decide(visit: Reviewer, name: str) -> Response:
-    repair, action = repair_named(visit, name), visit.form.get("action", "")
-    if visit.form.get("version") != repair.metadata.resource_version or not waits(repair):
-        message = "It has changed since this page showed it. Reload, and read it again."
-        raise HttpError(409, "repair_changed", message)
-    if action not in ("approve", "decline"):
-        raise HttpError(400, "invalid_value", "`action` must be approve or decline.")
-    await (_approve if action == "approve" else _decline)(visit, repair)
-    place = {name: visit.query.get(name) for name in ("q", "model", "page")}
-    return visit.go("/console/feedback", **place, done=f"{action}d")
+    repairs, form = visit.services.repairs, visit.form
+    action, version = form.get("action", ""), form.get("version", "")
+    if action == "approved":
+        with _in_the_pages_terms():
+            await repairs.approve(visit.caller, name, _approval(visit, repairs.named(name)))
+    elif action == "declined":
+        with _in_the_pages_terms():
+            await repairs.decline(visit.caller, name, version)
+    elif action == "restored":
+        await repairs.restore(visit.caller, name)
+    else:
+        raise HttpError(400, "invalid_value", "`action` must be approved, declined or restored.")
+    place = {field: visit.query.get(field) for field in ("q", "model", "page")}
+    return visit.go("/console/feedback", **place, done=action, repair=name)
 
 
-async def _approve(visit: Visit, repair: RepairRequest) -> None:
-    text = visit.form.get("text", "").strip()
-    if is_blank(text) and _proposed(repair):
-        raise HttpError(400, "answer_required", "Give the answer to train, or decline it.")
-    # A found answer that is left as it is keeps its evidence.
-    answer = None if is_blank(text) or text == repair.answer else text
-    lookup = True if "lookup" in visit.form else None
-    given = bodies.validate(Approval, {"answer": answer, "lookup": lookup})
+@contextmanager
+def _in_the_pages_terms() -> Iterator[None]:
     try:
-        await visit.services.repairs.approve(visit.caller, repair.name, given)
+        yield
     except HttpError as refusal:
-        if refusal.code != "answer_required":
-            raise
-        message = "Type the answer to train, or tick web search if the model may use it."
-        raise HttpError(400, "answer_required", message) from None
+        message = _REFUSALS.get(refusal.code, str(refusal))
+        field = "text" if refusal.param == "answer" else refusal.param
+        raise HttpError(refusal.status, refusal.code, message, field, refusal.headers) from None
 
 
-async def _decline(visit: Visit, repair: RepairRequest) -> None:
-    await visit.services.repairs.delete(visit.caller, repair.name)
+def _approval(visit: Visit, repair: RepairRequest) -> Approval:
+    """To the service, a field that is sent unchanged is one that the approver vouches for. So it
+    is sent only if it was changed, or if the approver chose to leave it as it is."""
+    form, spec = visit.form, repair.spec
+    text, question = form.get("text", "").strip(), form.get("question", spec.question).strip()
+    if form.get("version") != repair.metadata.resource_version:
+        raise HttpError(409, "repair_changed", _REFUSALS["repair_changed"])
+    if is_blank(text) and _proposed(repair):
+        raise HttpError(400, "answer_required", _REFUSALS["answer_required"], "text")
+    if is_blank(question):
+        raise HttpError(400, "invalid_value", "The question cannot be empty.", "question")
+    vouched, applications = form.get("bound") == "no", form.getlist("applications")
+    given: Json = {"version": form.get("version", ""), "lookup": "lookup" in form or None}
+    # A found answer that is left as it is keeps its evidence.
+    doubted = vouched and flags.leaning(repair) is flags.Leaning.ANSWER
+    if not is_blank(text) and (doubted or text != repair.answer):
+        given["answer"] = text
+    if form.get("bound") == "yes":
+        given["keepContext"] = True
+    elif vouched or question.split() != spec.question.split():
+        given["question"] = question
+    if vouched or set(applications) != set(spec.applications):
+        given["applications"] = applications or ([EVERY_APPLICATION] if vouched else [])
+    return bodies.validate(Approval, given)

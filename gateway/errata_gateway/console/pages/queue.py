@@ -5,7 +5,6 @@ import time
 from fastapi import APIRouter, Response
 
 from errata.resources import Review, is_blank
-from errata_gateway.console import figures
 from errata_gateway.console.visit import HOME, Reviewer, Visit
 from errata_gateway.review import Decision
 from errata_gateway.web import bodies
@@ -17,14 +16,11 @@ _HEAD = 15
 _VERDICTS = {"approve": "approve", "edit": "edit", "repair": "edit", "reject": "reject"}
 
 
-def _model(visit: Visit) -> str | None:
-    """The one that the reviewer has narrowed the queue to."""
-    name = visit.query.get("model")
-    return name if name in visit.services.cache.models else None
-
-
-async def _onward(visit: Visit, done: str | None, task: str | None = None) -> Response:
-    model = _model(visit)
+async def _onward(
+    visit: Visit, done: str | None, task: str | None = None, client: str | None = None
+) -> Response:
+    """To the next item. `client` says whether the last one's client was still waiting."""
+    model = visit.model_filter
     try:
         lease = await visit.reviews.lease(visit.caller.name, model, task)
     except HttpError:
@@ -32,17 +28,18 @@ async def _onward(visit: Visit, done: str | None, task: str | None = None) -> Re
             raise
         lease = None  # The decision stands, and must not look as if it had failed.
     if lease:
-        return visit.go(f"{HOME}/{lease.id}", model=model, done=done)
-    return visit.go(HOME, model=model, done=done or ("taken" if task else "empty"))
+        return visit.go(f"{HOME}/{lease.id}", model=model, done=done, client=client)
+    return visit.go(HOME, model=model, done=done or ("taken" if task else "empty"), client=client)
 
 
 @router.get("/queue")
 async def show_queue(visit: Reviewer) -> Response:
-    name, model = visit.caller.name, _model(visit)
+    name, model = visit.caller.name, visit.model_filter
     tasks = await visit.reviews.tasks(name, model, _HEAD)
     backlog = await visit.reviews.backlog(model, name)
-    ages = figures.queue_age(backlog)
-    return visit.page("review/queue.html", tasks=tasks, backlog=backlog, ages=ages, now=time.time())
+    if tasks:
+        await visit.log_reading("list queue", " ".join(sorted(task.id[-8:] for task in tasks)))
+    return visit.page("review/queue.html", tasks=tasks, backlog=backlog, now=time.time())
 
 
 @router.post("/queue")
@@ -76,11 +73,14 @@ async def renew(visit: Reviewer, task: str) -> dict[str, float]:
 @router.post("/queue/{task}")
 async def decide(visit: Reviewer, task: str) -> Response:
     name, token, action = visit.caller.name, visit.form.get("token", ""), visit.form.get("action")
+    client = "waiting" if "held" in visit.form else None
     if action in ("skip", "stop"):
         await visit.reviews.release(name, task, token, skip=action == "skip")
-    else:
-        await visit.reviews.decide(name, task, token, _decision(visit))
-    return visit.go(HOME, model=_model(visit)) if action == "stop" else await _onward(visit, action)
+    elif (await visit.reviews.decide(name, task, token, _decision(visit))).late:
+        client = "late"
+    if action == "stop":
+        return visit.go(HOME, model=visit.model_filter)
+    return await _onward(visit, action, client=client)
 
 
 def _decision(visit: Visit) -> Decision:

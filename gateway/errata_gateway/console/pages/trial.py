@@ -1,70 +1,103 @@
-"""The box to try a question. It is routed as a client's is, but never scored, queued or kept."""
-
-from typing import Annotated, Literal
+"""The page to try a question. It is routed as a client's is, but never scored, queued or kept."""
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field
+from starlette.datastructures import QueryParams
 
-from errata.resources import is_blank
-from errata.resources.common import Question
+from errata import scopes
+from errata.resources import Message, is_blank
 from errata_gateway.chat.reply import Reply
+from errata_gateway.console import repair_form, states
+from errata_gateway.console.pages.editing import new_form
+from errata_gateway.console.repair_form import Draft
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.protocols.events import Failure
 from errata_gateway.protocols.request import ChatRequest, Json
 from errata_gateway.protocols.transcript import Choice
-from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError, unavailable
 
 router = APIRouter()
 
+_MOST_MESSAGES, _MOST_CHARACTERS = 32, 32_000
+_ROLES = "system", "user", "assistant"
 
-class _Trial(BaseModel):
-    model: str
-    question: Question
-    system: Annotated[str, Field(max_length=16_000)]
-    thinking: Literal["", "on", "off"]
 
-    def request(self) -> ChatRequest:
-        turns = {"system": self.system, "user": self.question}
-        messages = [{"role": role, "content": t} for role, t in turns.items() if not is_blank(t)]
-        body: Json = {"model": self.model, "messages": messages, "temperature": 0}
-        if self.thinking:
-            body["chat_template_kwargs"] = {"enable_thinking": self.thinking == "on"}
-        return ChatRequest.read(body)
+def _message(role: str, content: str) -> Message:
+    """Unchecked, since a message that is yet to be typed is blank."""
+    return Message.model_construct(role=role, content=content)
+
+
+def _trial(form: QueryParams) -> Draft:
+    """What the form holds, as the beginning of a repair that would correct it."""
+    earlier = [_message(role, text) for role, text in form.multi_items() if role in _ROLES]
+    trial = Draft(**{name: form.get(name, "") for name in ("model", "thinking", "said")})
+    trial.question = form.get("text", "").strip()
+    trial.applications = [name for name in form.getlist("application")[:1] if name]
+    trial.earlier = [message for message in earlier if not is_blank(message.content)]
+    return trial
+
+
+def _page(visit: Visit, trial: Draft, status: int = 200, **values: object) -> Response:
+    return visit.page("repairs/try.html", status, trial=trial, **values)
 
 
 @router.get("/try")
 async def show(visit: Reviewer) -> Response:
-    given = {}
+    trial = Draft()
     if repair := visit.services.cache.requests.get(visit.query.get("repair", "")):
         await visit.log("read repair", repair.name)
-        thinking = {None: "", True: "on", False: "off"}[repair.spec.thinking]
-        given = {"model": repair.spec.model, "text": repair.spec.question, "thinking": thinking}
-    return visit.page("repairs/try.html", given=given)
+        spec = repair.spec
+        trial = Draft(model=spec.model, question=spec.question, earlier=spec.context)
+        trial.applications = list(scopes.audience(spec.applications)[:1])
+        trial.thinking = {None: "", True: "on", False: "off"}[spec.thinking]
+    return _page(visit, trial)
 
 
 @router.post("/try")
-async def ask(visit: Reviewer) -> Response:
+async def act(visit: Reviewer) -> Response:
+    trial, action = _trial(visit.form), visit.form.get("action")
+    if action == "correct":
+        return new_form(visit, trial)
+    if action == "add":
+        trial.earlier += [_message("user", ""), _message("assistant", "")]
+        return _page(visit, trial)
+    if action == "continue":
+        trial.earlier += [_message("user", trial.question), _message("assistant", trial.said)]
+        trial.question = ""
+        return _page(visit, trial)
     try:
-        reply = await _tried(visit)
+        reply = await _tried(visit, trial)
     except HttpError as refusal:
-        return visit.page(
-            "repairs/try.html", refusal.status, given=visit.form, problem=str(refusal)
-        )
-    choice = reply.transcript.choices.get(0, Choice())
-    return visit.page("repairs/try.html", given=visit.form, decision=reply.decision, choice=choice)
+        return _page(visit, trial, refusal.status, problem=str(refusal))
+    choice, decision = reply.transcript.choices.get(0, Choice()), reply.decision
+    why = states.of_route(decision.reason)
+    return _page(visit, trial, decision=decision, choice=choice, why=why)
 
 
-async def _tried(visit: Visit) -> Reply:
-    fields = {name: visit.form.get(name, "") for name in ("model", "system", "thinking")}
-    trial = bodies.validate(_Trial, fields | {"question": visit.form.get("text", "")})
-    model = visit.model_named(trial.model)
+def _request(trial: Draft, thinking: bool | None) -> ChatRequest:
+    if is_blank(trial.question):
+        raise HttpError(400, "invalid_value", "Type a question.")
+    messages = [*trial.earlier, _message("user", trial.question)]
+    size = sum(len(message.content) for message in messages)
+    if len(trial.earlier) > _MOST_MESSAGES or size > _MOST_CHARACTERS:
+        limits = f"{_MOST_MESSAGES} earlier messages and {_MOST_CHARACTERS:,} characters"
+        raise HttpError(400, "invalid_value", f"A conversation here can have {limits}.")
+    turns = [{"role": message.role, "content": message.content} for message in messages]
+    body: Json = {"model": trial.model, "messages": turns, "temperature": 0}
+    if thinking is not None:
+        body["chat_template_kwargs"] = {"enable_thinking": thinking}
+    return ChatRequest.read(body)
+
+
+async def _tried(visit: Visit, trial: Draft) -> Reply:
+    model = visit.services.cache.model_named(trial.model)
+    request = _request(trial, repair_form.thinking(visit.form))
     if model.status.base is None:
         raise unavailable("model_not_ready", f"The model {model.name} is not ready.")
     visit.console.trials.spend(visit.caller.name)
     await visit.log("try", model.name)
+    application = next(iter(trial.applications), None)
     with visit.services.memory.hold(0):
-        reply = await visit.services.chat.answer(trial.request(), model)
+        reply = await visit.services.chat.answer(request, model, application=application)
     if isinstance(reply.content, Failure):
         raise reply.content.error
     return reply

@@ -2,5 +2,6 @@
 import "./drafts.js";
 import "./forms.js";
 import "./keys.js";
-import "./queue.js";
+import "./matches.js";
+import "./refresh.js";
 import "./review.js";

@@ -28,18 +28,20 @@ export async function post(form, url, fields, retry = true) {
 }
 
 // After a decision, the next item appears under the same key and the same pointer. The second of
-// two presses must not accept it unread, so the buttons with data-accepts rest for a second. Each
-// press in that time begins the second again.
+// two presses must not decide it unread, so the buttons whose data-accepts names that decision rest
+// for a second. Each press in that time begins the second again.
 let resting;
-export function rest() {
-  const buttons = all("[data-accepts]");
-  for (const button of buttons) button.ariaDisabled = "true";
+export function rest(decision) {
+  const disable = (name) => {
+    for (const button of all("[data-accepts]")) {
+      button.ariaDisabled = button.dataset.accepts === name ? "true" : null;
+    }
+  };
+  disable(decision);
   clearTimeout(resting);
-  resting = setTimeout(() => {
-    for (const button of buttons) button.ariaDisabled = null;
-  }, 1000);
+  resting = setTimeout(disable, 1000);
 }
-if (new URLSearchParams(location.search).has("done")) rest();
+rest(new URLSearchParams(location.search).get("done"));
 
 for (const form of all("form[data-send]")) {
   form.addEventListener("submit", async (event) => {
@@ -49,9 +51,10 @@ for (const form of all("form[data-send]")) {
     if (form.ariaBusy === "true") return;
     if (button.matches("[data-accepts][aria-disabled=true]")) {
       tell(form, "Not done: this one has only just appeared. Read it, then press again.");
-      return rest();
+      return rest(button.dataset.accepts);
     }
     form.ariaBusy = "true";
+    tell(form, "");
     const reply = await post(form, form.getAttribute("action"), new FormData(form, button));
     if (reply && !("undecided" in button.dataset)) {
       form.dispatchEvent(new CustomEvent("sent", { detail: button }));

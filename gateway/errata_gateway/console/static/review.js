@@ -1,6 +1,6 @@
-// The page of one review item: its countdown, the time spent, and its lease.
+// Reviewing: an item's countdown, the time spent on it, and its lease.
 import { post } from "./forms.js";
-import { $, duration, tell } from "./page.js";
+import { $, all, duration, tell } from "./page.js";
 
 const loaded = performance.now();
 const review = $("#review");
@@ -48,3 +48,12 @@ if (review) {
     post(review, review.dataset.renew, { token: review.elements.token.value });
   }, review.dataset.renewSeconds * 1000);
 }
+
+// Back from another page, the next item is the one that this tab still has. Others of the same name
+// may be a colleague's, with the same key.
+$("#take")?.addEventListener("submit", (event) => {
+  const own = all("a[data-item]").find((found) => found.dataset.item === sessionStorage.item);
+  if (!own || event.submitter.name) return;
+  event.preventDefault();
+  own.click();
+});
