@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Literal
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from pydantic import TypeAdapter, ValidationError
@@ -21,6 +21,7 @@ from errata.store.manifest import Entry
 from errata.transfer import Directory, Parcel
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
+from errata_cli.local.applied import Applied
 
 VERSION = 1
 MOST_JSON_BYTES, MOST_ROW_BYTES = 2**28, 2**27
@@ -44,13 +45,6 @@ class ConfigMap(Model):
     name: Name
     data: dict[str, str] = {}
     binary_data: dict[str, str] = {}
-
-
-class Applied(Model):
-    """What a file given to `errata serve` last said of one resource."""
-
-    file: str
-    digests: dict[str, Any]
 
 
 class Index(Model):

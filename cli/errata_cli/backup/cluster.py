@@ -20,11 +20,12 @@ from errata.resources import (
     RepairRequest,
 )
 from errata.restoring import RESTORED_FROM, RESTORING
-from errata_cli.backup.archive import Applied, ConfigMap
+from errata_cli.backup.archive import ConfigMap
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
 from errata_cli.backup.site import HISTORY, STORE
 from errata_cli.kubectl import GATEWAY, OPERATOR, Kubectl, KubectlError, Pipes
+from errata_cli.local.applied import Applied
 from errata_cli.operate.choice import elsewhere
 
 Json = dict[str, Any]

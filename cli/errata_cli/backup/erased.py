@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from errata.resources import COMPLETION_ANNOTATION, GROUP, RepairRequest
+from errata.repair.flags import completion_of, sender_of
+from errata.resources import RepairRequest
 from errata_cli.backup.archive import Archive
 from errata_cli.backup.site import OFF, Site
 from errata_cli.kubectl import Cut
 
-_SENDER_LABEL = f"{GROUP}/sender"
 _CONVERSATIONS = (b'["errata_completions"', b'["errata_review_items"')
 _USERS = (b'["errata_completion_users"', b'["errata_review_users"')
 
@@ -19,7 +19,7 @@ def among(site: Site, archive: Archive, requests: Sequence[RepairRequest]) -> se
     flagged = {
         request.metadata.uid: (request, completion)
         for request in requests
-        if (completion := (request.metadata.annotations or {}).get(COMPLETION_ANNOTATION))
+        if (completion := completion_of(request))
     }
     if not flagged:
         return set()
@@ -27,7 +27,7 @@ def among(site: Site, archive: Archive, requests: Sequence[RepairRequest]) -> se
     origins = []
     for uid, (request, completion) in flagged.items():
         made = request.metadata.creation_timestamp or archive.index.created_at
-        sender = (request.metadata.labels or {}).get(_SENDER_LABEL, "")
+        sender = sender_of(request) or ""
         known = {"uid": uid, "completion": completion, "sender": sender, "made": made.timestamp()}
         origins.append(known | conversations.get(completion, {}))
     with site.history("erased") as pipes:

@@ -8,9 +8,10 @@ from pydantic import ValidationError
 
 from errata.resources import AnyResource, RepairRequest
 from errata.transfer import Contents
-from errata_cli.backup.archive import Applied, ConfigMap
+from errata_cli.backup.archive import ConfigMap
 from errata_cli.backup.saved import Saved
 from errata_cli.kubectl import Cut, Pipes
+from errata_cli.local.applied import Applied
 
 STORE = "errata.transfer"
 HISTORY = "errata_gateway.history.transfer"

@@ -12,12 +12,13 @@ from errata.resources import AnyResource, RepairRequest
 from errata.restoring import RESTORED_FROM
 from errata.store import URL_VARIABLE
 from errata.text import last_lines
-from errata_cli.backup.archive import Applied, ConfigMap
+from errata_cli.backup.archive import ConfigMap
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
 from errata_cli.backup.site import HISTORY, STORE
 from errata_cli.kubectl import Cut, Pipes
 from errata_cli.local import database
+from errata_cli.local.applied import Applied
 from errata_cli.local.directory import PLACE, InUse, StateDirectory, Unusable
 from errata_gateway.resources.cache import ResourceCache
 

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from errata import manifest
 from errata.resources import AnyResource, ModelSource, RepairRequest
-from errata_cli.backup.archive import Applied
+from errata_cli.local.applied import Applied
 from errata_cli.local.database import OLD_START, Database, key_of
 from errata_gateway.resources.cache import ResourceCache
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from errata.steps import Failure
+from errata.store.directory import privately
 from errata.text import last_lines
 from errata_cli.local import tether
-from errata_cli.local.keys import privately
 
 
 def new_log(path: Path) -> BinaryIO:

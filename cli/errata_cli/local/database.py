@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from errata.reconciler import Conflict
 from errata.resources import KINDS, AnyResource, ModelSource, RepairRequest
 from errata.resources.tuning import Tuning
-from errata_cli.backup.archive import Applied
 from errata_cli.local import reserve
+from errata_cli.local.applied import Applied
 from errata_cli.local.reserve import Reserve
 from errata_gateway.history.causes import cause_of
 from errata_gateway.resources.cache import ResourceCache

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from errata.store.directory import LAYOUT, OWNER, RECORD, entries
+from errata.store.directory import LAYOUT, OWNER, RECORD, entries, privately
 from errata_cli.local import database, keys
 from errata_cli.local.reserve import Reserve
 
@@ -53,7 +53,7 @@ class StateDirectory:
             except BlockingIOError:
                 raise InUse from None
             if not marked:
-                with open(self.path / MARKER, "wb", opener=keys.privately) as file:
+                with open(self.path / MARKER, "wb", opener=privately) as file:
                     file.write(_MARKER_TEXT)
             self._make_private()
             yield

@@ -6,15 +6,11 @@ import secrets
 import tempfile
 from pathlib import Path
 
+from errata.store.directory import privately
 from errata_gateway.web.keys import NAME, hashed
 
 KEYS = "keys"
 _HASHES = re.compile(rb"(\s*sha256:[0-9a-f]{64})+\s*")
-
-
-def privately(path: str, flags: int) -> int:
-    """For `open`: a new file is for its owner alone, and no link is followed."""
-    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
 
 
 def make(state: Path, name: str, *, replace: bool) -> str:

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from errata_cli.local.keys import privately
+from errata.store.directory import privately
 
 BYTES = 4 * 2**20
 _PORTION = 64 * 2**10

@@ -75,6 +75,8 @@ def _continued(marker: Owner | None, observed: Observed, here: Installation) -> 
     """Whether these are the resources that the files were made for."""
     if marker and any(resource.metadata.uid == marker.witness for resource in _resources(observed)):
         return True
+    if marker and marker.installation == here.id and observed.revisions:
+        return True  # Revisions are made only while the files are owned.
     if marker and marker.installation is not None and marker.place != here.place:
         return False
     for revision in observed.revisions:

@@ -289,6 +289,11 @@ def read_file(path: Path) -> bytes | None:
         return None
 
 
+def privately(path: str, flags: int) -> int:
+    """An opener for `open`: a new file is for its owner alone, and no link is followed."""
+    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
+
+
 def is_private(directory: Path) -> bool:
     """Whether only its owner may enter it. What the store makes inside it is then private too."""
     return directory.exists() and not directory.stat().st_mode & 0o077
