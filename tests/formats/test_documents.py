@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from errata.record import Record
+from errata.record import Owner, Record
 from errata.resources import KINDS
 from errata.steps import Result, Step
 from errata.store import LAYOUT
@@ -22,6 +22,7 @@ from tests.formats.snapshots import SNAPSHOTS, leaves
 FORMATS = {
     **{f"resources/{kind.__name__}.json": kind for kind in KINDS},
     "store/**/record.json": Record,
+    "store/**/owner.json": Owner,
     "store/**/input.json": Step,
     "store/**/result.json": Result,
     "store/**/manifest.json": Manifest,

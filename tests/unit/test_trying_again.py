@@ -20,6 +20,13 @@ def test_a_newer_request_that_needs_no_repair_ends_one_that_waits(world):
     assert world.phases() == {"old": "Superseded", "new": "Skipped"}
 
 
+def test_a_base_that_seems_right_does_not_end_a_flag_with_the_same_answer(world):
+    world.apply("flag", "Q?", KNOWN, wrong_answer="Something else")
+    world.apply("plain", "Q?", KNOWN)
+    world.settle()
+    assert [task.trials[0].needed for task in world.tasks("ground")] == [False, True]
+
+
 def test_a_duplicate_does_not_undo_a_rollback(world):
     world.skip_what_an_adapter_answers()
     world.repair("old", "Q?", "A")

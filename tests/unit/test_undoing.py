@@ -181,3 +181,14 @@ def test_a_duplicate_stays_ended_with_the_repair_that_it_repeated(world, end):
     world.edit("again", answer="one")
     world.converge()
     assert world.answer("Q?") == "one"
+
+
+def test_an_ended_duplicate_does_not_keep_the_earlier_answer_from_returning(world):
+    world.repair("old", "Q?", "one")
+    world.repair("new", "Q?", "two")
+    world.repair("p", "P?", "to P")
+    world.skip_what_an_adapter_answers()
+    world.repair("again", "Q?", "two")
+    world.edit("new", withdrawn=True)
+    world.converge()
+    assert world.answer("Q?") == "one"

@@ -19,6 +19,7 @@ from errata.resources import (
     RevisionPhase,
 )
 from errata.scopes import question_key
+from errata.text import same_answer
 
 # Failures that one request of a batch can cause. Any other would befall each half as well.
 _WORTH_SPLITTING = {"OutOfMemory", "DeadlineExceeded", "Crashed", "LoadFailed"}
@@ -330,13 +331,25 @@ def supersede_waiting(draft: Draft) -> None:
         return
     if all(each.phase is not RepairPhase.PENDING for each in draft.requests):
         return
+    served = {None, *(route.repair.request.uid for route in draft.routes())}
     newest: dict[object, RepairRequest] = {}
     for request in sorted(draft.requests, key=age, reverse=True):
-        if request.phase is RepairPhase.ACCEPTED or request.status.reason == "AlreadyCorrect":
+        # A duplicate has had its way only while the repair that it repeats is served.
+        needless = (
+            request.status.reason == "AlreadyCorrect" and request.status.gave_way_to in served
+        )
+        if request.phase is RepairPhase.ACCEPTED or needless:
             newest.setdefault(question_key(entry(draft.model, request)), request)
         elif (
             request.phase is RepairPhase.PENDING
             and request.spec.approved
             and (newer := newest.get(question_key(entry(draft.model, request))))
+            and not _shows_base_wrong(request, newer)
         ):
             _supersede(request, newer.name)
+
+
+def _shows_base_wrong(flag: RepairRequest, skipped: RepairRequest) -> bool:
+    """A person has seen a wrong reply, although the base seemed to give this same answer."""
+    by_base = skipped.phase is RepairPhase.SKIPPED and skipped.status.gave_way_to is None
+    return flag.flagged and by_base and same_answer(flag.answer or "", skipped.answer or "")
