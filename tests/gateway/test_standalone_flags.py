@@ -113,6 +113,13 @@ async def test_the_approver_can_reword_it(gateway, world):
     assert await served(gateway, "How much is it?", "other") is None
 
 
+async def test_rewording_removes_the_reply_to_the_personal_question(gateway, engine):
+    engine.say = lambda *_: "Order 48213 is on its way to Sam Roe."
+    request = await flag(gateway, chat("Where is order 48213?"), answer="See the tracking page.")
+    approved = await act(gateway.reviewer, request.name, "approve", question="Where is an order?")
+    assert "48213" not in str(approved["spec"])
+
+
 async def test_the_approver_can_keep_the_context(gateway, world):
     request = await flag(gateway, chat(HEATER, "Yes.", "How much is it?"), answer="$90")
     await act(gateway.reviewer, request.name, "approve", keepContext=True)

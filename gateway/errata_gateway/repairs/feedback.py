@@ -25,8 +25,6 @@ from errata_gateway.web.keys import Caller, Role
 
 log = logging.getLogger(__name__)
 
-__all__ = ["SENDER_LABEL", "FeedbackRepairs", "completion_of"]
-
 _DELIVERY_SECONDS = 5
 _RETRY_SECONDS = 2
 
