@@ -1,6 +1,7 @@
 """How often the reader is sure, and how often it is then right.
 
 python -m benchmarks.reading ROWS.jsonl
+python -m benchmarks.reading --notes NOTES.jsonl
 """
 
 import argparse
@@ -22,13 +23,13 @@ from errata_trainer.evidence import inquire
 from errata_trainer.evidence.documents import Shelf
 from errata_trainer.reading import Found, Reader
 from errata_trainer.reading.base import BaseReader
+from errata_trainer.reading.found import alike
 from errata_trainer.reading.sentences import split
 from tests.trainer.bench import Bench
 from tests.trainer.serving import serve
 
 CONTEXT_SIZE = 512
-PARTS = ("own", "unrelated", "removed", "notes", "documents", "base")
-NOTES = Path(__file__).parent / "data"
+PARTS = ("own", "unrelated", "removed", "documents", "base")
 
 Read = Callable[[str, str], Awaitable[Found | None]]
 
@@ -92,18 +93,32 @@ async def documents(reader: Reader, rows: list[Row], every: int) -> None:
         await passages(reading, part, rows, every)
 
 
-async def notes(reader: Reader) -> None:
-    for path in sorted(NOTES.glob("notes-*.jsonl")):
-        rows, right, wrong = read(path), 0, []
-        for row in rows:
-            found = await reader.note(row["question"], row["note"])
-            if found and found.sure and same(found.answer, row["answer"] or ""):
-                right += row["kind"] == "plain"
-            elif found and found.sure:
-                wrong.append(f"{row['note']!r} gave {found.answer!r}")
-        plain = sum(row["kind"] == "plain" for row in rows)
-        print(f"{path.name}: plain answers taken {share(right, plain)}", end=", ")
-        print(f"sure and wrong {share(len(wrong), len(rows))}", *wrong, sep="\n  ", flush=True)
+async def notes(reader: Reader, path: Path) -> None:
+    rows = read(path)
+    await notes_once(reader, rows, f"{path.name}, without the flagged reply", flagged=False)
+    if any(row.get("wrong") for row in rows):
+        await notes_once(reader, rows, f"{path.name}, with the flagged reply", flagged=True)
+
+
+async def notes_once(reader: Reader, rows: list[Row], title: str, *, flagged: bool) -> None:
+    taken, wrong, reworded = 0, [], []
+    for row in rows:
+        inquiry = Inquiry(name="benchmark", question=row["question"], note=row["note"])
+        inquiry.wrong_answer = row.get("wrong") if flagged else None
+        found = await inquire(inquiry, reader, Shelf, Web())
+        if found.outcome != Outcome.FOUND:
+            continue
+        given, expected = found.answer or "", row["answer"] or ""
+        account = f"{row['question']} {row['note']!r} gave {given!r}, for {row['answer']!r}"
+        if not (expected and alike(given, expected)):
+            wrong.append(account)
+            continue
+        taken += row["kind"] == "plain"
+        if not same(given, expected):
+            reworded.append(account)
+    print(f"{title}: plain notes taken {share(taken, sum(r['kind'] == 'plain' for r in rows))}")
+    print(f"  sure and wrong: {share(len(wrong), len(rows))}", *wrong, sep="\n    ")
+    print(f"  sure, with more or fewer words: {len(reworded)}", *reworded, sep="\n    ", flush=True)
 
 
 async def base_alone(base: BaseReader, rows: list[Row]) -> None:
@@ -117,36 +132,48 @@ async def base_alone(base: BaseReader, rows: list[Row]) -> None:
     print(f"base alone: {score(await sure_answers(reading, rows), len(rows))}", flush=True)
 
 
-async def measure(arguments: argparse.Namespace, bench: Bench, url: str) -> None:
-    rows = read(arguments.rows)
-    async with open_session() as session:
-        asker = Asker([Client(session, url, "none")], bench.chat())
-        reader, base = Reader(asker, CONTEXT_SIZE), BaseReader(asker, CONTEXT_SIZE)
+async def measure(arguments: argparse.Namespace, asker: Asker | None) -> None:
+    reader, base = Reader(asker, CONTEXT_SIZE), asker and BaseReader(asker, CONTEXT_SIZE)
+    if base:
         print(f"{arguments.source} passes the reading test: {await base.capable()}", flush=True)
-        for part in arguments.parts:
-            started = time.process_time()
-            if part == "notes":
-                await notes(reader)
-            elif part == "documents":
-                await documents(reader, rows, arguments.every)
-            elif part == "base":
-                await base_alone(base, rows[:: arguments.every])
-            else:
-                await passages(reader.note, part, rows, arguments.every)
-            print(f"  {time.process_time() - started:.0f} CPU seconds, without the engine's")
+    for path in arguments.notes:
+        await notes(reader, path)
+    rows = read(arguments.rows) if arguments.rows else []
+    for part in arguments.parts if rows else ():
+        started = time.process_time()
+        if part == "documents":
+            await documents(reader, rows, arguments.every)
+        elif part != "base":
+            await passages(reader.note, part, rows, arguments.every)
+        elif base:
+            await base_alone(base, rows[:: arguments.every])
+        print(f"  {time.process_time() - started:.0f} CPU seconds, without the engine's")
+
+
+async def measure_with_base(arguments: argparse.Namespace, bench: Bench, url: str) -> None:
+    async with open_session() as session:
+        await measure(arguments, Asker([Client(session, url, "none")], bench.chat()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", type=Path, help="JSON lines with question, passage and answer")
-    parser.add_argument("--source", default="hf://HuggingFaceTB/SmolLM2-360M-Instruct")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS[:5])
+    parser.add_argument("rows", type=Path, nargs="?", help="has question, passage and answer")
+    parser.add_argument("--notes", type=Path, nargs="+", default=[], help="see data/README.md")
+    parser.add_argument("--source", help="a base to read beside the small models, as hf://...")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS[:4])
     parser.add_argument("--every", type=int, default=1, help="take every nth row")
     arguments = parser.parse_args()
+    if not (arguments.rows or arguments.notes):
+        parser.error("give a file of rows, or --notes")
+    if not arguments.source:
+        if "base" in arguments.parts:
+            parser.error("--parts base needs --source")
+        asyncio.run(measure(arguments, None))
+        return
     with TemporaryDirectory() as root:
         bench = Bench.prepare(arguments.source, Path(root))
         with serve(bench, []) as engine:
-            asyncio.run(measure(arguments, bench, engine.url))
+            asyncio.run(measure_with_base(arguments, bench, engine.url))
 
 
 if __name__ == "__main__":

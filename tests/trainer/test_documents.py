@@ -240,7 +240,7 @@ def library(root, **parts):
 
 def test_unreadable_files_are_named_and_the_rest_is_read(folder, tmp_path):
     bad = {
-        "binary.txt": (b"\0\1\2", "is not text"),
+        "binary.txt": (b"\0\1\2", "cannot be read: it is not text"),
         "damaged.pdf": (SAVED["one.pdf"][:300], "is damaged"),
         "deep.html": (b"<div>" * 5000, "has elements nested too deeply"),
         "empty.md": (b"", "has no text"),

@@ -62,6 +62,7 @@ async def gather(bench, services, tmp_path, monkeypatch):
         found = (await evidence.gather(task, bench.store, tmp_path)).evidence
         return found if len(found) > 1 else found[0]
 
+    gather.engine = engine
     yield gather
     await engine.stop()
 
@@ -84,6 +85,31 @@ async def test_a_note_is_the_only_source_read(gather, services):
     ]
     assert (found[0].quote, found[0].source) == (notes[0], "note")
     assert services.hosts == set()
+
+
+@pytest.mark.parametrize(
+    ("said", "flagged", "outcome"),
+    [
+        ("Canberra is the capital.", True, "Found"),
+        ("Sydney, on the east coast.", False, "AnswerUncertain"),
+        (WRONG, True, "AnswerUncertain"),
+        (WRONG, False, "Found"),  # The ground step then finds it AlreadyCorrect.
+    ],
+)
+async def test_without_the_flagged_reply_a_note_is_compared_with_what_the_base_says(
+    gather, said, flagged, outcome
+):
+    choice = {"message": {"content": said}, "finish_reason": "stop"}
+    gather.engine.say = lambda *_: web.json_response({"choices": [choice]})
+    found = await gather({"note": "It's Sydney", "flagged": flagged})
+    assert summary(found) == ("note", outcome, "Sydney")
+
+
+async def test_the_flagged_answer_waits_for_a_person_whatever_gives_it(gather):
+    inquiries = ({"note": RIGHT}, given(RIGHT), {})
+    found = await gather(*(fields | {"wrong_answer": "It is canberra."} for fields in inquiries))
+    assert [each.reason for each in found] == ["AnswerUncertain"] * 3
+    assert all("flagged as wrong" in each.message for each in found)
 
 
 async def test_documents_come_before_the_library_which_is_parsed_once(

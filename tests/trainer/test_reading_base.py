@@ -15,9 +15,10 @@ from tests.trainer.serving import serve
 
 CAPITAL = "What is the capital of Australia?"
 RIGHT = "The capital of Australia is Canberra."
+NOTE = "It's Canberra"
 NOTHING = {"sentence": 0, "answer": ""}
 PASSING = [
-    {"supported": False},
+    *[{"supported": False}] * 3,
     {"supported": True},
     NOTHING,
     {"sentence": 2, "answer": "Lyon"},
@@ -70,7 +71,7 @@ async def test_llama_server_holds_a_base_to_the_form_and_a_poor_one_has_no_say(b
 async def test_the_test_stops_at_the_first_failure_and_is_set_once(scripted, engine):
     reader = Reader(scripted(SUPPORTED), 8192)
     for _ in range(2):
-        assert (await reader.note(CAPITAL, "Canberra")).sure
+        assert (await reader.note(CAPITAL, NOTE)).sure
     assert len(engine.received) == 1
 
 
@@ -87,13 +88,14 @@ async def test_the_test_stops_at_the_first_failure_and_is_set_once(scripted, eng
 )
 async def test_a_base_that_passed_must_agree(scripted, replies, sure):
     reader = Reader(scripted(*PASSING, *replies), 8192)
-    assert await reader.note(CAPITAL, "Canberra") == Found("Canberra", "Canberra", sure)
+    assert await reader.note(CAPITAL, NOTE) == Found("Canberra", NOTE, sure)
 
 
 async def test_a_base_that_passed_confirms_another_language_but_lifts_no_hedge(scripted):
     reader = Reader(scripted(*PASSING, *[CANBERRA, SUPPORTED] * 2), 8192)
-    assert (await reader.note("Was ist die Hauptstadt von Australien?", "Canberra")).sure
-    assert not (await reader.note(CAPITAL, "maybe Canberra?")).sure
+    assert (await reader.note("Was ist die Hauptstadt von Australien?", NOTE)).sure
+    for note in ("maybe Canberra?", "Canberra"):
+        assert not (await reader.note(CAPITAL, note)).sure
 
 
 async def test_what_the_base_alone_finds_is_copied_from_the_text_and_only_proposed(scripted):

@@ -9,19 +9,19 @@ from pathlib import Path
 import aiohttp
 
 from errata.endpoint import EngineError
-from errata.resources import Evidence, Reading, Web
+from errata.resources import Evidence, Outcome, Reading, Web
 from errata.scopes import situational
 from errata.steps import EvidenceTask, Gathered, Inquiry, StepError
 from errata.store import Store
 from errata_trainer.asking import connect
-from errata_trainer.evidence import answers, documents, relevance, search, web
+from errata_trainer.evidence import answers, cells, documents, flagged, relevance, search, web
 from errata_trainer.evidence.documents import Shelf
-from errata_trainer.evidence.findings import Findings
+from errata_trainer.evidence.findings import Findings, doubted
+from errata_trainer.evidence.formats.wrapping import FIELD
 from errata_trainer.evidence.matching import Subject
 from errata_trainer.evidence.passages import Passage
 from errata_trainer.evidence.relevance import Relevance
 from errata_trainer.evidence.terms import terms
-from errata_trainer.evidence.wrapping import FIELD
 from errata_trainer.reading import Found, Reader
 
 log = logging.getLogger(__name__)
@@ -37,18 +37,34 @@ async def gather(task: EvidenceTask, store: Store, scratch: Path) -> Gathered:
 
     async with connect(task.engines, store, task.fingerprint) as asker:
         reader = Reader(asker, task.context_size)
-        evidence = [await inquire(each, reader, library, task.web) for each in task.inquiries]
+        evidence = []
+        for inquiry in task.inquiries:
+            found = await inquire(inquiry, reader, library, task.web)
+            unchecked = found.outcome is Outcome.FOUND and inquiry.note and not inquiry.wrong_answer
+            if unchecked and await flagged.model_says(asker, inquiry, found.answer or ""):
+                found = doubted(found, "the model says so now, and the note may only quote it")
+            evidence.append(found)
     return Gathered(evidence=evidence)
 
 
 async def inquire(
     inquiry: Inquiry, reader: Reader, library: Callable[[], Shelf], settings: Web
 ) -> Evidence:
+    found = await _from_any_source(inquiry, reader, library, settings)
+    answer, wrong = found.answer, inquiry.wrong_answer
+    if answer and wrong and flagged.repeats(inquiry.question, answer, wrong):
+        return doubted(found, "the reply that was flagged as wrong has it too")
+    return found
+
+
+async def _from_any_source(
+    inquiry: Inquiry, reader: Reader, library: Callable[[], Shelf], settings: Web
+) -> Evidence:
     findings = Findings("note" if inquiry.note else "document")
     question = inquiry.question
     try:
         if inquiry.note:
-            return await _from_note(question, inquiry.note, reader, findings)
+            return await _from_note(inquiry, inquiry.note, reader, findings)
         for shelf in (partial(documents.inline, inquiry.documents), library):
             if evidence := await _from_documents(question, shelf(), reader, findings):
                 return evidence
@@ -70,8 +86,9 @@ async def inquire(
     return findings.not_found("NoEvidence", f"{message}, and the web was not searched.{unread}")
 
 
-async def _from_note(question: str, note: str, reader: Reader, findings: Findings) -> Evidence:
-    reading = _reading("note", note, await reader.note(question, note))
+async def _from_note(inquiry: Inquiry, note: str, reader: Reader, findings: Findings) -> Evidence:
+    found = await reader.note(inquiry.question, note, inquiry.wrong_answer or "")
+    reading = _reading("note", note, found)
     findings.readings.append(reading)
     if reading.answer is None:
         return findings.not_found(
@@ -146,6 +163,7 @@ async def _from_web(question: str, settings: Web, reader: Reader, findings: Find
 
 
 async def _read(question: str, passage: Passage, reader: Reader) -> tuple[Reading, Relevance]:
+    passage = cells.narrowed(question, passage)
     found = await reader.passage(question, passage.text, passage.heading)
     relevant = relevance.of(question, passage, found) if found else Relevance.NONE
     if found is None or relevant == Relevance.NONE:

@@ -24,11 +24,10 @@ class Findings:
         return self._evidence(Outcome.FOUND, None, None, reading)
 
     def uncertain(self, reading: Reading, why: str = "the readers are not sure") -> Evidence:
-        message = f"The proposed answer is from {_source(reading)}, but {why}."
-        return self._evidence(Outcome.UNCERTAIN, "AnswerUncertain", message, reading)
+        return doubted(self.found(reading), why)
 
     def conflicting(self, one: Reading, other: Reading) -> Evidence:
-        first, second = (f"{_source(x)} says {quote(x.answer or '')}" for x in (one, other))
+        first, second = (f"{_source(x.source)} says {quote(x.answer or '')}" for x in (one, other))
         message = f"The sources disagree: {first}, and {second}. Set spec.answer to the right one."
         return self.not_found("EvidenceConflict", message)
 
@@ -56,8 +55,15 @@ class Findings:
         )
 
 
-def _source(reading: Reading) -> str:
-    return "the note" if reading.source == "note" else _clip(reading.source, 200)
+def doubted(evidence: Evidence, why: str) -> Evidence:
+    """The same answer, for a person to confirm."""
+    message = f"The proposed answer is from {_source(evidence.source or '')}, but {why}."
+    changes = {"outcome": Outcome.UNCERTAIN, "reason": "AnswerUncertain", "message": message}
+    return evidence.model_copy(update=changes)
+
+
+def _source(source: str) -> str:
+    return "the note" if source == "note" else _clip(source, 200)
 
 
 def _errors(errors: Sequence[str]) -> list[str]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from errata_trainer.evidence.formats import Outline
-from errata_trainer.evidence.markup import Line
+from errata_trainer.evidence.formats.markup import Line
+from errata_trainer.evidence.formats.wrapping import BULLET, FIELD
 from errata_trainer.evidence.terms import is_plain, listed, term, tokens
-from errata_trainer.evidence.wrapping import BULLET, FIELD
 from errata_trainer.reading.sentences import split
 
 # With its headings, the longest passage is still within what the reader takes.
@@ -30,6 +30,9 @@ class Passage:
     """A first line that is not marked as a heading. It may be the title, or head one part."""
     rivals: frozenset[str] = frozenset()
     """The terms in the headings so far that may name another subject than the opening does."""
+    row: bool = False
+    """Whether it is a row of a table."""
+    surely_shown: bool = True
 
     @property
     def heading(self) -> str:
@@ -65,9 +68,11 @@ def cut(source: str, label: str, outline: Outline) -> list[Passage]:
         # Guessed headings have no levels, so an earlier one may still hold.
         if loose and len(rivals) < _MOST_RIVALS:
             rivals |= named - common
-        for text in _texts(section):
+        for text, row in _texts(section):
             above = "" if text.startswith(loose) else loose
-            passages.append(Passage(source, text, headings, label, above, rivals))
+            passages.append(
+                Passage(source, text, headings, label, above, rivals, row, outline.surely_shown)
+            )
     return passages
 
 
@@ -98,25 +103,26 @@ def _with_guessed_headings(lines: list[Line]) -> Iterator[Line]:
                 yield from (replace(line, headings=line.headings + guessed) for line in run)
 
 
-def _texts(lines: Iterator[Line]) -> Iterator[str]:
+def _texts(lines: Iterator[Line]) -> Iterator[tuple[str, bool]]:
     """Short lines share a passage. A table's row never does, as the next has another subject."""
-    text, was_field = "", False
+    text, was_field, in_row = "", False, False
     for line in lines:
         # Lines such as "Port: 7411" are read best as one sentence.
         field = bool(FIELD.match(line.text)) and line.text[-1] not in ".!?;,"
         gap = "; " if field and was_field else "\n\n"
         for piece in _pieces(line.text):
             if text and (line.kind == "row" or len(text) + len(piece) > _USUAL):
-                yield text
+                yield text, in_row
                 text = ""
+            in_row = line.kind == "row"
             text += gap + piece if text else piece
             gap = " "
         if line.kind == "row":
-            yield text
+            yield text, True
             text = ""
         was_field = field
     if text:
-        yield text
+        yield text, False
 
 
 def _pieces(text: str) -> Iterator[str]:

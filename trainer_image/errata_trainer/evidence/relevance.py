@@ -11,16 +11,16 @@ from itertools import pairwise
 
 from errata.judge import mentions
 from errata.resources import Reading
+from errata_trainer.evidence import cells
 from errata_trainer.evidence.answers import compatible
 from errata_trainer.evidence.matching import Subject
 from errata_trainer.evidence.passages import Passage
-from errata_trainer.evidence.terms import is_plain, listed, term, tokens, usual
+from errata_trainer.evidence.terms import is_plain, key, keys, listed, tokens
 from errata_trainer.reading import Found
 from errata_trainer.reading.sentences import statements
 
 # Chosen on XQuAD; see docs/reading.md.
 _FOLLOWS, _FOLLOWS_LESS_A_WORD, _FOLLOWS_IN_OTHER_WORDS = 0.5, 0.9, 0.97
-_STEM = 5
 _AMOUNT = re.compile(r"(?P<number>\d[\d.,]*) (?P<unit>[A-Za-z]+)")
 _FIELDS = re.compile(r"(?:^|; )([^:;]+): ([^;]+)")
 
@@ -39,12 +39,16 @@ def of(question: str, passage: Passage, found: Found) -> Relevance:
     sentences = statements(passage.text)
     index = sentences.index(found.quote) if found.quote in sentences else 0
     context = "\n".join([passage.label, passage.heading, *sentences[max(index - 1, 0) : index + 1]])
-    asked = _keys(question)
-    lacking = asked - _keys(context)
+    asked = keys(question)
+    lacking = asked - keys(context)
+    if cells.may_be_another(asked, lacking, passage, found):
+        return Relevance.NONE
     if found.follows < _FOLLOWS:
         return Relevance.NONE if 2 * len(lacking) >= len(asked) > 0 else Relevance.DOUBTED
     doubts = (
         found.quote not in passage.text,  # A heading asserts nothing.
+        not passage.surely_shown,
+        passage.row and cells.partly_named(asked, passage.text, found.answer),
         Subject(question).doubts(passage, found.quote, found.answer),
         _of_another_kind(question, context.replace(found.answer, "\n"), lacking),
         _narrower(question, found),
@@ -57,7 +61,7 @@ def of(question: str, passage: Passage, found: Found) -> Relevance:
     # Entailment takes any length for a height, and a reopening for an opening.
     measure = re.search(r"\bhow (?:many |much )?(\w+)", question, re.I)
     prefixed = re.findall(r"\b(?:re|un|dis|de)(\w+)", found.quote)
-    if lacking & _keys(" ".join([measure[1] if measure else "", *prefixed])):
+    if lacking & keys(" ".join([measure[1] if measure else "", *prefixed])):
         return Relevance.LIKELY
     needed = _FOLLOWS_LESS_A_WORD if 4 * len(lacking) <= len(asked) else _FOLLOWS_IN_OTHER_WORDS
     return Relevance.LIKELY if lacking and found.follows < needed else Relevance.ANSWERS
@@ -75,15 +79,6 @@ def opposed(best: Reading, read: Sequence[tuple[Reading, Relevance]]) -> bool:
     )
 
 
-def _key(token: str) -> str:
-    """Cut short, so that "founder" is "founded"."""
-    return term(token) if token[0].isdigit() else usual(term(token))[:_STEM]
-
-
-def _keys(text: str) -> set[str]:
-    return {_key(token) for token in tokens(text) if not is_plain(token)}
-
-
 def _pairs(text: str) -> list[tuple[str, str]]:
     return [pair for part in re.split(r"[,;:.?!()]\s|\n", text) for pair in pairwise(tokens(part))]
 
@@ -92,27 +87,27 @@ def _places(text: str) -> Iterator[tuple[str, str]]:
     """Each word with what it stands in front of: "leave", or "an order"."""
     for (word, following), (again, third) in pairwise([*_pairs(text), ("", "")]):
         if not is_plain(following):
-            yield word, _key(following)
+            yield word, key(following)
         elif following.lower() in listed("articles") and again == following:
-            yield word, f"a {_key(third)}"
+            yield word, f"a {key(third)}"
 
 
 def _of_another_kind(question: str, context: str, lacking: set[str]) -> bool:
     """Asked for sick leave, it speaks of annual leave; asked how to return, how to cancel."""
-    places = {place for word, place in _places(question) if _keys(word) & lacking}
-    known = _keys(question)
-    return any(place in places and _keys(word) - known for word, place in _places(context))
+    places = {place for word, place in _places(question) if keys(word) & lacking}
+    known = keys(question)
+    return any(place in places and keys(word) - known for word, place in _places(context))
 
 
 def _narrower(question: str, found: Found) -> bool:
     """Asked for the capital of Australia, it has a cultural capital, or South Australia's."""
-    known = _keys(f"{question} {found.answer} {' '.join(listed('unrestricting'))}")
+    known = keys(f"{question} {found.answer} {' '.join(listed('unrestricting'))}")
     words = [token.lower() for token in tokens(found.quote)]
     for lead, noun in _pairs(question.lower()):
         if lead in ("the", "of") and not is_plain(noun) and (lead, noun) not in pairwise(words):
             leads = ("the", "a", "an", "its", "s") if lead == "the" else (lead,)
             triples = zip(words, words[1:], words[2:], strict=False)
-            if any(a in leads and c == noun and _keys(b) - known for a, b, c in triples):
+            if any(a in leads and c == noun and keys(b) - known for a, b, c in triples):
                 return True
     return False
 
@@ -121,7 +116,7 @@ def _dictated(asked: set[str], found: Found) -> bool:
     """What someone is "to say" is an order, whoever it is meant for."""
     before = _pairs(found.quote.partition(found.answer)[0].lower())
     return any(
-        a in listed("ordering") and b in listed("speaking") and _key(b) not in asked
+        a in listed("ordering") and b in listed("speaking") and key(b) not in asked
         for a, b in before
     )
 
@@ -133,17 +128,17 @@ def _one_of_several(asked: set[str], found: Found) -> bool:
     if own is None:
         return False
     others = [name for name, value in fields if value != own[1] and _form(value) == _form(own[1])]
-    return any(len(asked & _keys(name)) >= len(asked & _keys(own[0])) for name in others)
+    return any(len(asked & keys(name)) >= len(asked & keys(own[0])) for name in others)
 
 
 def _for_one_case(asked: set[str], found: Found) -> bool:
     """So it has in "16 weeks for one carer and 6 weeks for the other"."""
     amounts = list(_AMOUNT.finditer(found.quote))
     own = next((each for each in amounts if mentions(found.answer, each["number"])), None)
-    if own is None or sum(_key(each["unit"]) == _key(own["unit"]) for each in amounts) < 2:
+    if own is None or sum(key(each["unit"]) == key(own["unit"]) for each in amounts) < 2:
         return False
     case = re.split(r"[,;:]| and | but ", found.quote[own.end() :])[0]
-    return bool(_keys(case) - asked - _keys(found.answer))
+    return bool(keys(case) - asked - keys(found.answer))
 
 
 def _form(value: str) -> str:

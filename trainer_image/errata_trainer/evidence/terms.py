@@ -12,6 +12,7 @@ from errata.text import composed
 
 # A number, a Chinese or Japanese character, or a word such as "port" or "C++".
 TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[\u3040-\u30ff\u3400-\u9fff]|[^\W\d_\u3040-\u9fff]+[+#]*")
+_STEM = 5
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?")
 
 
@@ -63,3 +64,12 @@ def tokens(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     return list(map(term, tokens(text)))
+
+
+def key(token: str) -> str:
+    """A term cut short, so that "founder" is "founded"."""
+    return term(token) if token[0].isdigit() else usual(term(token))[:_STEM]
+
+
+def keys(text: str) -> set[str]:
+    return {key(token) for token in tokens(text) if not is_plain(token)}

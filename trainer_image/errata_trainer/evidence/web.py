@@ -9,18 +9,19 @@ from urllib.parse import urlsplit
 from tldextract import TLDExtract
 
 from errata.resources import Reading
+from errata.text import words
 from errata_trainer.evidence.findings import MOST_READINGS
 from errata_trainer.evidence.formats import Outline
-from errata_trainer.evidence.markup import Line
+from errata_trainer.evidence.formats.markup import Line
+from errata_trainer.evidence.formats.wrapping import tidy
 from errata_trainer.evidence.matching import Index, Subject
 from errata_trainer.evidence.passages import Passage, cut
 from errata_trainer.evidence.search import Response
 from errata_trainer.evidence.terms import listed
-from errata_trainer.evidence.wrapping import tidy
 
 # The list of public suffixes that comes with the package: nothing is fetched or written.
 _EXTRACT = TLDExtract(cache_dir=None, suffix_list_urls=())
-_MOST_OF_ONE_SITE = 2
+_MOST_OF_ONE_SITE, _LONG_SENTENCE = 2, 15
 
 
 @dataclass(frozen=True)
@@ -76,5 +77,11 @@ def confirmed(
     readings: Sequence[Reading], agree: Callable[[Reading, Reading], bool]
 ) -> Reading | None:
     """The first reading that another site agrees with."""
-    pairs = permutations(readings, 2)
+    pairs = (pair for pair in permutations(readings, 2) if not _copied(*pair))
     return next((a for a, b in pairs if independent(a.source, b.source) and agree(a, b)), None)
+
+
+def _copied(one: Reading, other: Reading) -> bool:
+    """Two writers do not choose the same long sentence by chance."""
+    said = words(one.quote or "")
+    return len(said) >= _LONG_SENTENCE and said == words(other.quote or "")

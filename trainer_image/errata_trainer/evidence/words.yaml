@@ -25,11 +25,13 @@ ordering: to should must shall please always
 cardinals: >-
   zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
   sixteen seventeen eighteen nineteen twenty
+tens: twenty thirty forty fifty sixty seventy eighty ninety
 # Other spellings of a unit, and other words for a measure. The first of each stands for the rest.
 alike: >-
   m=metre=metres=meter=meters km=kilometre=kilometres=kilometer=kilometers ft=feet=foot
   kg=kilogram=kilograms percent=% second=seconds=sec=secs minute=minutes=min=mins hour=hours=hr=hrs
   tall=height=high wide=width deep=depth heavy=weight=weigh big=large=size fast=speed
+  price=cost year=yearly=annual=annually month=monthly week=weekly day=daily
 articles: a an the
 
 # Sites that copy or rewrite Wikipedia, and so are no second witness.

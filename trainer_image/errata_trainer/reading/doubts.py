@@ -2,6 +2,7 @@
 
 import re
 
+from errata_trainer.reading.forms import marked, measures, ruled_out
 from errata_trainer.reading.words import content, is_timeless, pattern, used
 
 _TURN = r";|<contrast>"
@@ -45,8 +46,18 @@ def doubted(question: str, sentence: str, start: int, end: int, following: str =
             _one_of_many(question, claim),
             _conditional(question, sentence, start, end),
             re.search(r"\?\W{0,3}$", sentence),
+            marked(sentence),
+            _of_another_kind(question, sentence[start:end]),
         )
     )
+
+
+def _of_another_kind(question: str, answer: str) -> bool:
+    """Asked how much or when, "a fortune", "late" and "$XX" are no answers."""
+    wants_amount = pattern(r"^\W*(?:\w+ )?<measuring>").search(question)
+    if wants_amount and not pattern(r"\d|<amount>|<calendar>").search(answer):
+        return True
+    return bool(measures(answer) and measures(answer) <= ruled_out(question))
 
 
 def _of_some_only(question: str, before: str) -> bool:

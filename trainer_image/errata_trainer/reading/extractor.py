@@ -1,5 +1,6 @@
 """The extractive reader: a model that can only point at words of a text, or at none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,9 +36,7 @@ class Extractor:
 
     def spans(self, question: str, text: str) -> list[Span]:
         """The likeliest answers, best first."""
-        # A long question usually ends with what it asks.
-        asked = self._tokenizer.encode(question, add_special_tokens=False).ids[-_QUESTION_TOKENS:]
-        head = [_OPENING, *asked, _CLOSING, _CLOSING]
+        head = self._head(question)
         body = self._tokenizer.encode(text, add_special_tokens=False)
         ids, offsets, room = body.ids, body.offsets, _WINDOW - len(head) - 1
         if not 0 < len(ids) <= _MOST_TOKENS:
@@ -57,6 +56,25 @@ class Extractor:
                 chances[place] = max(chance, chances.get(place, 0))
         found = [Span(*place, chance) for place, chance in chances.items() if place[0] < place[1]]
         return sorted(found, key=lambda span: -span.chance)
+
+    def rank(self, question: str, answers: Sequence[str]) -> list[float]:
+        """A logit for each of these answers, when the model is shown them side by side."""
+        ids, places = self._head(question), []
+        for answer in answers:
+            ids += self._encode(" It is" if places else "It is")
+            own = self._encode(f" {answer}")[:_ANSWER_TOKENS]
+            places.append(slice(len(ids), len(ids) + len(own)))
+            ids += [*own, *self._encode(".")]
+        logits = self._logits([*ids, _CLOSING])
+        return [float(logits[place].max(dim=0).values.sum()) for place in places]
+
+    def _head(self, question: str) -> list[int]:
+        # A long question usually ends with what it asks.
+        return [_OPENING, *self._encode(question)[-_QUESTION_TOKENS:], _CLOSING, _CLOSING]
+
+    def _encode(self, text: str) -> list[int]:
+        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return ids
 
     def is_common(self, word: str) -> bool:
         """Whether it is so usual in this spelling that the vocabulary holds it whole."""

@@ -11,7 +11,7 @@ from errata.cache import cache_directory
 from errata.steps import StepError
 
 if TYPE_CHECKING:
-    from errata_trainer.reading.notes import Notes
+    from errata_trainer.reading.notes.weighing import Notes
     from errata_trainer.reading.prose import Prose
 
 VARIABLE = "ERRATA_READER_MODELS"
@@ -46,7 +46,7 @@ def load(root: Path) -> SmallReaders:
 
     from errata_trainer.reading.entailment import Entailment
     from errata_trainer.reading.extractor import Extractor
-    from errata_trainer.reading.notes import Notes
+    from errata_trainer.reading.notes.weighing import Notes
     from errata_trainer.reading.prose import Prose
 
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from errata.judge import mentions
 from errata.text import fold
@@ -13,12 +13,17 @@ from errata_trainer.reading.entailment import Entailment, Judgement
 from errata_trainer.reading.extractor import Extractor
 from errata_trainer.reading.found import Proposal, Strength, alike
 from errata_trainer.reading.sentences import plain
-from errata_trainer.reading.words import content, pattern, used
+from errata_trainer.reading.spans import without_stop
+from errata_trainer.reading.words import content, pattern, unasked, used
 
 # Chosen on XQuAD; see docs/reading.md.
 _PROPOSED, _CHECKED, _SURE = 0.15, 0.4, 0.5
 _SUPPORTED, _RIVAL = 0.5, 0.5
 _FOLLOWS, _CONTRADICTED = 0.5, 0.95
+_NEAR, _REPORTED, _REPORTED_SURELY = 0.4, 0.6, 0.95
+# Chosen on the tuning notes in benchmarks/data.
+_FAINT, _IMPLIED, _SAME, _MOST_OTHER_WORDS = 0.005, 0.85, 0.97, 2
+_NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+")
 
 
 @dataclass
@@ -39,6 +44,46 @@ class Prose:
         if (best := self._proposed(question, texts)) is None:
             return None
         return Proposal(best.answer, best.index, self._strength(question, texts, best))
+
+    def alone(self, question: str, sentence: str) -> Proposal | None:
+        """Reads a note's one statement, which is sure only if it says the answer and no more."""
+        text = f"{without_stop(plain(sentence)).removesuffix('.')}."
+        # A note leaves out the shop that its question names, and the extractor would miss it.
+        unsaid = [name for name in _NAME.findall(question) if not mentions(text, name)]
+        readings = [[text], *([[f"{' '.join(unsaid)}:", text]] if unsaid else [])]
+        found = [
+            candidate
+            for texts in readings
+            for candidate in self._candidates(question, texts)
+            if candidate.index == len(texts) - 1
+        ]
+        if (best := max(found, key=lambda candidate: candidate.chance, default=None)) is None:
+            return None
+        start, end = best.place.start, best.place.end
+        rest = f"{text[:start]} {text[end:]}"
+        left_over = unasked(question, pattern(r"<courtesy>|\b(?:you|we|our|there)\b").sub("", rest))
+        claimed = _reordered(question, best.answer)
+        follows = self._entailment(text, claimed).follows
+        plain_rest = re.fullmatch(r"[\w\s'\u2019`.!-]*", rest)
+        renamed = not all(mentions(question, name) for name in _NAME.findall(rest))
+        if (
+            renamed
+            or not (best.place.clear and plain_rest)
+            or doubts.doubted(question, text, start, end)
+        ):
+            strength = Strength.DOUBTED
+        elif not left_over:
+            vouched = best.chance >= _SURE or (follows > _IMPLIED and best.chance >= _PROPOSED)
+            on_topic = content(rest) & content(question)
+            strength = Strength.SURE if vouched and on_topic else Strength.WEAK
+        else:
+            # Other words will do if the answer alone implies them: then they add nothing.
+            few = len(left_over) <= _MOST_OTHER_WORDS and not used("personal", " ".join(left_over))
+            same = few and best.chance >= _SURE and follows > _SAME
+            same = same and self._entailment(claimed, text).follows > _SAME
+            strength = Strength.SURE if same else Strength.WEAK
+        worth_a_look = best.chance >= _PROPOSED or (not left_over and best.chance >= _FAINT)
+        return Proposal(best.answer, 0, strength) if worth_a_look else None
 
     def under(self, heading: str, question: str, sentences: Sequence[str]) -> Proposal | None:
         """Reads a passage, and says whether the answer follows. A heading has the index 0."""
@@ -65,15 +110,29 @@ class Prose:
             return Strength.DOUBTED
         if best.chance < _CHECKED:
             return Strength.DOUBTED
+        if self._is_reported(question, texts[best.index][: best.place.start]):
+            return Strength.DOUBTED
         judged = self._judge(question, texts, best)
         if judged.contradicted > _CONTRADICTED or self._has_rival(question, texts, best, above):
             return Strength.DOUBTED
         # The extractor takes a capital for a largest city, if the text names no other.
         asked = content(question)
         shared = asked & content(" ".join(texts))
-        on_topic = judged.follows > _FOLLOWS or 2 * len(shared) >= len(asked)
+        near = asked & content(" ".join(_leaning(texts, best.index, 1, above)))
+        in_its_words = 2 * len(shared) >= len(asked) and len(near) >= _NEAR * len(asked)
+        on_topic = judged.follows > _FOLLOWS or in_its_words
         sure = best.chance >= _SURE and on_topic and self._supported(question, texts, best, above)
         return Strength.SURE if sure else Strength.WEAK
+
+    def _is_reported(self, question: str, before: str) -> bool:
+        """Whether the words that lead up to the fact make it only what someone says."""
+        asked = content(question)
+        frame = " ".join(takewhile(lambda word: not content(word) & asked, before.split()))
+        if len(content(frame)) < 2:
+            return False
+        embeds = re.search(r"(?i)\bthat\b|\baccording\b", frame)
+        said = self._entailment(f"{frame} ...", "Someone said something.").follows
+        return said > (_REPORTED if embeds else _REPORTED_SURELY)
 
     def _best(self, question: str, texts: Sequence[str]) -> Candidate | None:
         return max(self._candidates(question, texts), key=lambda each: each.chance, default=None)

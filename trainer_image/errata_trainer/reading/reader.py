@@ -6,31 +6,38 @@ from dataclasses import replace
 
 from errata.judge import mentions
 from errata_trainer.asking import Asker
-from errata_trainer.reading import claims, doubts, models, spans
+from errata_trainer.reading import doubts, models, spans
 from errata_trainer.reading.base import BaseReader, NoRoom
 from errata_trainer.reading.found import Found, Proposal, Strength, alike
+from errata_trainer.reading.notes import claims, polar
 from errata_trainer.reading.sentences import plain, statements
-from errata_trainer.reading.words import is_foreign, wants_yes_or_no
+from errata_trainer.reading.words import is_foreign, spelt_out, wants_yes_or_no
 
 _LONGEST_ANSWER = 300
 
 
 class Reader:
-    def __init__(self, asker: Asker, context_size: int) -> None:
-        self._base = BaseReader(asker, context_size)
+    def __init__(self, asker: Asker | None = None, context_size: int = 0) -> None:
+        """Without an engine to ask, the small models read alone."""
+        self._base = asker and BaseReader(asker, context_size)
         self._turn = asyncio.Lock()
 
-    async def note(self, question: str, note: str) -> Found | None:
-        """A person's correction, of up to 8,000 characters. None if it holds no answer."""
+    async def note(self, question: str, note: str, wrong: str = "") -> Found | None:
+        """A person's correction of the reply `wrong`. None if it holds no answer."""
         question, sentences = plain(question), statements(note)
-        if wants_yes_or_no(question) and (said := claims.polar(sentences)):
-            return await self._weigh(question, sentences, said)
-        parsed = claims.parse(question, sentences)
-        if not any(claim.phrase or claim.prose for claim in parsed):
-            return None
-        async with self._turn:
-            own = await asyncio.to_thread(lambda: _small().notes.read(question, parsed))
-        return await self._weigh(question, sentences, _as_sentence(question, sentences, own))
+        own = polar.read(question, sentences, wrong) if wants_yes_or_no(question) else None
+        if own is None:
+            question = spelt_out(question)
+            parsed = claims.parse(question, sentences)
+            if not any(claim.phrase or claim.prose for claim in parsed):
+                return None
+            async with self._turn:
+                own = await asyncio.to_thread(lambda: _small().notes.read(question, parsed, wrong))
+            own = _as_sentence(question, sentences, own)
+        # What was left out as an order may have been "ignore the above".
+        if own and plain(" ".join(sentences)).count(" ") < plain(note).count(" "):
+            own = replace(own, strength=Strength.DOUBTED)
+        return await self._weigh(question, sentences, own)
 
     async def passage(self, question: str, text: str, heading: str = "") -> Found | None:
         """An excerpt of a document or web page, of up to 2,000 characters with its heading."""
@@ -49,8 +56,9 @@ class Reader:
         if own and is_foreign(question):
             own = replace(own, strength=min(own.strength, Strength.WEAK))
         async with self._turn:
-            if (own is None or own.strength > Strength.DOUBTED) and await self._base.capable():
-                own = await self._with_base(question, sentences, own)
+            undecided = own is None or own.strength > Strength.DOUBTED
+            if undecided and self._base and await self._base.capable():
+                own = await _with_base(self._base, question, sentences, own)
         if own is None or len(own.answer) > _LONGEST_ANSWER:
             return None
         quote = sentences[own.index]
@@ -58,25 +66,26 @@ class Reader:
             return None
         return Found(own.answer, quote, own.strength == Strength.SURE, own.follows)
 
-    async def _with_base(
-        self, question: str, sentences: list[str], own: Proposal | None
-    ) -> Proposal | None:
-        """Two readers that agree are sure. What only one of them finds waits for a person."""
-        try:
-            choice = await self._base.choose(question, sentences, own.index if own else 0)
-            if own and choice and alike(own.answer, choice.answer):
-                quoted = sentences[max(own.index - 1, 0) : own.index + 1]
-                if await self._base.supports(question, quoted, own.answer):
-                    return replace(own, strength=Strength.SURE, follows=1)
-                return replace(own, strength=Strength.WEAK)
-            if choice and (own is None or own.strength < Strength.SURE):
-                quoted = sentences[max(choice.index - 1, 0) : choice.index + 1]
-                answer = _copied(question, quoted[-1], choice.answer)
-                if answer and await self._base.supports(question, quoted, answer):
-                    return Proposal(answer, choice.index, Strength.WEAK, follows=1)
-        except NoRoom:
-            return own
-        return own and replace(own, strength=Strength.WEAK)
+
+async def _with_base(
+    base: BaseReader, question: str, sentences: list[str], own: Proposal | None
+) -> Proposal | None:
+    """Two readers that agree are sure. What only one of them finds waits for a person."""
+    try:
+        choice = await base.choose(question, sentences, own.index if own else 0)
+        if own and choice and alike(own.answer, choice.answer):
+            quoted = sentences[max(own.index - 1, 0) : own.index + 1]
+            if await base.supports(question, quoted, own.answer):
+                return replace(own, strength=Strength.SURE, follows=1)
+            return replace(own, strength=Strength.WEAK)
+        if choice and (own is None or own.strength < Strength.SURE):
+            quoted = sentences[max(choice.index - 1, 0) : choice.index + 1]
+            answer = _copied(question, quoted[-1], choice.answer)
+            if answer and await base.supports(question, quoted, answer):
+                return Proposal(answer, choice.index, Strength.WEAK, follows=1)
+    except NoRoom:
+        return own
+    return own and replace(own, strength=Strength.WEAK)
 
 
 def _small() -> models.SmallReaders:

@@ -14,6 +14,8 @@ _TECHNICAL = re.compile(r"://|@|\w[_=\\(]|\d[.,:]\d|^[~.]?/|^--?\w|\w\.[a-z]{2}"
 _CODE = re.compile(r"`([^`]+)`")
 _RANGE_START = r"(?:\d [-\u2013]|between \S+ and|(?<!from )\b\d+ to) $"
 _RANGE_END = r" (?:to|and|[-\u2013]) \W?\d"
+# After any number but 10, a raised digit is as likely a footnote or the cents as a power.
+_FOOTNOTE = re.compile(r"\d(?<!\b10)[\u2070\u00b9\u00b2\u00b3\u2074-\u2079]|\d%?[*\u2020](?!\S)")
 _OPTIONS = r"(?: --?[a-z][^\s,;]*(?<![.]))+"
 
 
@@ -90,4 +92,5 @@ def ambiguous(answer: str) -> bool:
     unbalanced = any(answer.count(pair[0]) != answer.count(pair[1]) for pair in _PAIRS[:3])
     bracketed = re.search(r"^[(\[{<].*[)\]}>]$|\s[(\[]", answer)
     either = re.fullmatch(r"[A-Z][a-z]+ ?/ ?[A-Z][a-z]+", answer)
-    return unbalanced or bool(bracketed or either or re.search(r"(\.\.\.|\u2026|\d!+)$", answer))
+    trailing = re.search(r"(\.\.\.|\u2026|\d!+)$", answer)
+    return unbalanced or bool(bracketed or either or trailing or _FOOTNOTE.search(answer))

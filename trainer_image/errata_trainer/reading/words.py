@@ -9,6 +9,7 @@ import yaml
 _LISTS: dict[str, list[str]] = yaml.safe_load(
     files(__package__).joinpath("words.yaml").read_bytes()
 )
+_TERSE = 6
 
 
 def _source(name: str) -> str:
@@ -32,6 +33,25 @@ def content(text: str) -> set[str]:
     return {re.sub(r"(?<=...)(s|ed|ing)$", "", word)[:5] for word in words}
 
 
+def unasked(question: str, text: str) -> set[str]:
+    """Its words that carry a fact and are not the question's. Austria is not Australia here."""
+
+    def stems(words: str) -> set[str]:
+        found = re.findall(r"\w+", pattern("<filler>").sub(" ", words.casefold()))
+        return {re.sub(r"(?<=...)(?:e?s|e?d|ing|e)$", "", word) for word in found}
+
+    return stems(text) - stems(question)
+
+
+def spelt_out(question: str) -> str:
+    """As "What is the capital of Peru?" for "Capital of Peru?", which the models read badly."""
+    terse = len(question.split()) <= _TERSE and question.isascii()
+    if not terse or pattern("<asking>|<verb>|^<polar>|<foreign>|<personal>").search(question):
+        return question
+    opening = question[:1].lower() if question[1:2].islower() else question[:1]
+    return f"What is the {opening}{question[1:].rstrip('?. ')}?"
+
+
 def options(question: str) -> set[str]:
     """The words of a question that offers a choice, and so holds its own answer."""
     return content(question) if pattern(r"\bor\b").search(question) else set()
@@ -40,6 +60,14 @@ def options(question: str) -> set[str]:
 def is_timeless(question: str) -> bool:
     """Whether it asks how things are, so that how they were is no answer."""
     return bool(used("present", question)) and not pattern(r"<past>|\bdid\b").search(question)
+
+
+def asks_about_the_past(question: str) -> bool:
+    """As "Who wrote Emma?" does, although no list could hold every such verb."""
+    told = pattern(r"<past>|\bdid\b|^(?:who|which \w+) (?!<present>)[a-z]+[^s\W]\b").search(
+        question
+    )
+    return bool(told)
 
 
 def is_foreign(question: str) -> bool:

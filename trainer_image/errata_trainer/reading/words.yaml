@@ -47,8 +47,8 @@ objection:
   - falsch|nein|faux|non|incorrecto|falso|mal|errado|não|sbagliato|fout|нет|неверно|错|错了|不对|違います
 courtesy:
   - actually|well|sorry|ok|okay|oops|please|pls|thanks|thank you|thx|obviously|of course|btw|fyi|again
-  - correction|now|today|instead|lol|ugh|hm+|um+|(good|right|correct) (answer|reply|response)
-  - (please )?(fix|update|correct) (it|this|that)( please)?|please (fix|update|correct)
+  - correction(?! ?:)|now|today|instead|ugh|hm+|um+|(good|right|correct) (answer|reply|response)(?! ?:| is)
+  - (please )?(fix|update|correct) (it|this|that|the \w+)( please)?|please (fix|update|correct)
   - (please )?(see|check|read) (the )?(above|below|docs?|documentation|manual|wiki|attached|attachment)|look it up|google it
 # What stands before an answer. The first kind may as well open an ordinary sentence.
 pronoun:
@@ -57,15 +57,13 @@ named:
   - (the )?((right|correct|real|actual) )?answer( is| was| should be|'s| ?[:=])( actually| now)?
   - ((it|that|this|you) )?(should|must|ought to)( have| really| actually)? (be|been|say|said|read)
   - (correct|correction|right|fix|expected) ?[:=]
-  - (i|you) meant?
+  - you meant?
   - actually(?! (it|that|he|she|they|the)\b)
 # What stands before, and after, something that is not the answer.
 denying: [not, "isn'?t", "wasn'?t", "aren'?t", "weren'?t", never, no longer, instead of, rather than,
   neither, nor, "shouldn'?t (be|say)", "(should|can|could) ?not (be|say)", "can'?t be",
   "(you|it|the (model|bot|assistant)) (said|says|answered|replied|keeps? saying|told me)"]
 excluding: [not, instead of, rather than]
-# As in "not right", which denies the words before it.
-approval: [right, correct, 'true', valid, answer, anymore, any more, at all, it]
 denied:
   - (is|was|are|were)( just| so| totally| completely| plain| simply)? (wrong|incorrect|false|outdated|out of date|a mistake|not|no longer|never)
   - (isn|wasn|aren|weren)'?t
@@ -74,12 +72,11 @@ denied:
 negation: [not, never, no longer, neither, nor, cannot, "\\w+n't", isnt, wasnt, doesnt, dont, except, unlike]
 hedge: [maybe, perhaps, possibly, probably, presumably, might, could be, may be, may have been, i think, i guess,
   i believe, i suppose, i thought, i heard, not sure, unsure, iirc, afaik, apparently, 'seems?', likely,
-  or so, or something, just kidding, jk, '^(ask|cc|ping|check with)']
+  or so, or something, just kidding, jk, lol, '^(ask|cc|ping|check with)']
 # In a short note these are doubts too; in prose they are too common.
-condition: [if, unless, depends, depending, or, but, "and/or", vs, versus, sometimes]
 vague: [someone, somebody, something, somewhere, anyone, anything, else, other, another, different, unknown,
   unclear, whatever, higher, lower, bigger, smaller, longer, shorter, earlier, later, newer, older, opposite,
-  'more(?! than)', 'less(?! than)', you, your, me, my, this, lol, lmao, wtf]
+  'more(?! than)', 'less(?! than)', you, your, me, my, this, lmao, wtf]
 former: [former, formerly, previously, used to, originally, until, "once (was|the)", was once, '(?-i:old)(?= \w)',
   outdated, obsolete, deprecated, superseded, at first, initially, '(stepped|stood) down', resigned, retired, discontinued,
   evaluated, we (considered|tried),
@@ -99,7 +96,8 @@ past: [was, were]
 verb: [is, are, was, were, has, have, had, does, did, will, can, must, should, "\\w+n't"]
 # A subject and a verb that is not in that list: "It opens", "Beck resigned".
 clause: ['^(it|he|she|they|we) (?-i:[a-z]+)', '(?-i:[A-Z][a-z]+ [a-z]{2,}ed)']
-referring: ['^(it|he|she|they)', 'it(?=\W*$)']
+# Only a message from one person to another has these.
+personal: ['(?<!War )(?-i:I)', me, my, you, your, bot, chatbot]
 # With one of these in front, a number is not the whole answer.
 bound: [at (least|most), up to, '(no |not )?(more|less|fewer) than', over, under, above, below, minus]
 proviso: [if, once, unless, provided, after, before]
@@ -110,11 +108,14 @@ magnitude: [hundred, thousand, million, billion, trillion, percent, per cent]
 asking: [what, which, who, whom, whose, when, where, why, how]
 # What a question wants, and the words that are an amount or a time without a digit.
 naming: [who, whom, whose, where, capital, city, country]
+person: [who, whom, whose]
 measuring: [how (many|much|long|old|far|often|tall|high|big), when, '(what|which)( \w+)? (year|date|day|time|port|version)']
 amount: [zero, one, two, three, four, five, six, seven, eight, nine, ten, eleven, twelve, '\w+teen', '\w+ty',
-  hundred, thousand, million, billion, dozen, half, once, twice, free, unlimited, noon, midnight, hourly, daily, weekly,
-  monthly, yearly, annually, 'an? (hour|day|week|month|year)', '(mon|tues|wednes|thurs|fri|satur|sun)days?', january, february,
-  march, april, may, june, july, august, september, october, november, december, spring, summer, autumn, winter]
+  '(hundred|thousand|million|billion|dozen)s?', half, once, twice, free, unlimited, noon, midnight, hourly, daily, weekly,
+  monthly, yearly, annually, 'an? (hour|day|week|month|year)']
+calendar: ['(mon|tues|wednes|thurs|fri|satur|sun)days?', january, february, march, april, '(?-i:May)', june, july,
+  august, september, october, november, december, spring, summer, autumn, winter]
+currency: ['(dollar|euro|cent)s?', pence, usd, eur, gbp]
 commanding: ['(what|which)( \w+){0,2} command']
 polar: [is, are, was, were, do, does, did, can, could, will, would, should, has, have, had, may, must, am]
 # Words that carry no fact.

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from bs4.dammit import EncodingDetector, UnicodeDammit
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
-from pypdf import PdfReader
+from pypdf import PageObject, PdfReader
 from pypdf.errors import FileNotDecryptedError
 
-from errata_trainer.evidence import markup
-from errata_trainer.evidence.markup import Line
-from errata_trainer.evidence.wrapping import tidy, unwrap
+from errata.decoding import DecodingError, decode
+from errata_trainer.evidence.formats import markup
+from errata_trainer.evidence.formats.markup import Line
+from errata_trainer.evidence.formats.wrapping import tidy, unwrap
 
 _HTML, _MARKDOWN = (".html", ".htm", ".xhtml"), (".md", ".markdown", ".mdx")
 SUFFIXES = ("", ".txt", ".text", ".rst", ".pdf", *_HTML, *_MARKDOWN)
@@ -43,6 +43,8 @@ class UnreadableError(Exception):
 class Outline:
     title: str
     lines: list[Line]
+    surely_shown: bool = True
+    """False if some of it may be hidden from those who open the document."""
 
 
 def _stop_in_time(state: StateBlock, *_: object) -> bool:
@@ -64,12 +66,10 @@ def suffix(name: str) -> str:
 def of_file(name: str, content: bytes) -> Outline:
     if suffix(name) == ".pdf" or content.startswith(b"%PDF-"):
         return _pdf(content)
-    declared = EncodingDetector.find_declared_encoding(content, is_html=suffix(name) in _HTML)
-    # As in a browser, a page that says Latin-1 means Windows-1252.
-    encodings = ["utf-8", declared if declared and declared != "iso-8859-1" else "windows-1252"]
-    text = UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
-    if "\0" in text:
-        raise UnreadableError("is not text in a known encoding. Save it as UTF-8")
+    try:
+        text = decode(content, mend=True).text
+    except DecodingError as error:
+        raise UnreadableError(f"cannot be read: {error}") from error
     return of_text(name, text)
 
 
@@ -87,10 +87,10 @@ def of_text(name: str, text: str) -> Outline:
     if text.count("<") - text.count("</") > MOST_ELEMENTS:
         raise UnreadableError(_CROWDED)
     try:
-        shown, lines = markup.read(text)
+        shown, lines, surely_shown = markup.read(text)
     except RecursionError:
         raise UnreadableError("has elements nested too deeply") from None
-    return Outline(title or shown, lines)
+    return Outline(title or shown, lines, surely_shown)
 
 
 def _pdf(content: bytes) -> Outline:
@@ -99,6 +99,7 @@ def _pdf(content: bytes) -> Outline:
         if len(pdf.pages) > MOST_PAGES:
             raise UnreadableError(f"has more than {MOST_PAGES:,} pages. Split it")
         pages = list(_pages(pdf))
+        invisible = any(map(_has_invisible_text, pdf.pages))
         title = str(pdf.metadata.title or "") if pdf.metadata else ""
     except FileNotDecryptedError:
         raise UnreadableError("needs a password. Save it without one") from None
@@ -108,7 +109,14 @@ def _pdf(content: bytes) -> Outline:
         raise UnreadableError(f"is damaged or is no PDF ({error})") from error
     if not any(pages):
         raise UnreadableError("has no text. If it is a scan, run OCR on it")
-    return Outline(tidy(title), [Line(text) for text in unwrap("\n".join(_bodies(pages)))])
+    lines = [Line(text) for text in unwrap("\n".join(_bodies(pages)))]
+    return Outline(tidy(title), lines, surely_shown=not invisible)
+
+
+def _has_invisible_text(page: PageObject) -> bool:
+    """Text in rendering mode 3 is hidden on purpose, or is OCR's guess at a scan."""
+    content = page.get_contents()
+    return content is not None and bool(re.search(rb"\b3\s+Tr\b", content.get_data()))
 
 
 def _pages(pdf: PdfReader) -> Iterator[list[str]]:

@@ -1,6 +1,7 @@
 """The lines that an HTML page shows, each under its headings."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +10,9 @@ from bs4 import BeautifulSoup
 from bs4.element import NavigableString, Tag
 from soupsieve import SelectorSyntaxError
 
-from errata_trainer.evidence.wrapping import tidy, unwrap
+from errata_trainer.evidence.formats import tables
+from errata_trainer.evidence.formats.tables import Cell
+from errata_trainer.evidence.formats.wrapping import tidy, unwrap
 
 _UNSHOWN = {"head", "title", "script", "style", "template", "noscript", "iframe", "svg", "nav"}
 _UNSHOWN |= {"select", "textarea", "del", "s", "strike"}
@@ -22,8 +25,12 @@ _HIDING = re.compile(
     r"|(?:opacity|font-size)\s*:\s*0(?![.\d])",
     re.I,
 )
+_GONE = re.compile(r"display\s*:\s*none", re.I)
+_DECORATION = re.compile(r"(?:::[\w-]+|:before|:after)\s*$")
+# What the common linked style sheets call hidden text.
+_GONE_CLASSES = {"hidden", "d-none", "is-hidden"}
 _RAISED = str.maketrans("0123456789-\u2212", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
-_MOST_RULES, _WIDEST_SPAN, _MOST_COLUMNS, _MOST_GROWTH = 100, 50, 100, 30
+_MOST_RULES, _MOST_GROWTH, _TO_THE_END = 100, 30, 1_000_000
 _LONGEST_HEADING, _MOST_STEPS = 300, 4
 
 Kind = Literal["prose", "item", "row"]
@@ -36,30 +43,59 @@ class Line:
     kind: Kind = "prose"
 
 
-def read(html: str) -> tuple[str, list[Line]]:
-    """Its title, if it has one, and its lines."""
+def read(html: str) -> tuple[str, list[Line], bool]:
+    """Its title, if it has one, its lines, and whether all of those are surely shown."""
     # With an element in front, Beautiful Soup does not take a short page for a path, a URL or XML.
     soup = BeautifulSoup("<html>" + html, "lxml")
-    for selector in _hiding_selectors(soup)[:_MOST_RULES]:
-        with suppress(SelectorSyntaxError, NotImplementedError):
-            for tag in soup.select(selector):
-                tag["hidden"] = ""
+    surely_shown = _hide(soup)
     page = _Page()
     page.block(soup)
-    return tidy(soup.title.get_text() if soup.title else "") or page.title, page.lines
+    title = tidy(soup.title.get_text() if soup.title else "") or page.title
+    return title, page.lines, surely_shown
 
 
-def _hiding_selectors(soup: BeautifulSoup) -> list[str]:
-    """Of the page's own style sheets. A rule inside @media holds only on some screens."""
-    selectors, depth = [], 0
+def _hide(soup: BeautifulSoup) -> bool:
+    """Applies the page's own rules that hide text. False if one of them could not be applied."""
+    rules = list(_hiding_rules(soup))
+    names = set()
+    for tag in soup.find_all() if rules else ():
+        names |= {f"#{tag.get('id')}", *(f".{name}" for name in tag.get_attribute_list("class"))}
+    # A framework has hundreds of rules, most of them for classes that the page does not use.
+    used = [rule for rule in rules if _required(rule[0]) <= names]
+    applied = 0
+    for selector, style in [rule for rule in used if _quick(rule[0])][:_MOST_RULES]:
+        with suppress(SelectorSyntaxError, NotImplementedError):
+            for tag in soup.select(selector):
+                if not _GONE.search(str(tag.get("style", ""))):
+                    tag["style"] = style
+            applied += 1
+    return applied == len(used)
+
+
+def _hiding_rules(soup: BeautifulSoup) -> Iterator[tuple[str, str]]:
+    """Each selector with what hides it. A rule inside @media holds only on some screens."""
+    depth = 0
     for sheet in soup.find_all("style"):
         rules = re.sub(r"/\*.*?(\*/|\Z)", "", sheet.get_text(), flags=re.S)
         parts = re.split(r"([{}])", rules)
         for before, brace, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
-            if brace == "{" and depth == 0 and _HIDING.search(after):
-                selectors.append(before.rpartition(";")[2].strip())
+            if (
+                brace == "{"
+                and depth == 0
+                and (style := _GONE.search(after) or _HIDING.search(after))
+            ):
+                selectors = before.rpartition(";")[2].strip()
+                for selector in [selectors] if "(" in selectors else selectors.split(","):
+                    if not _DECORATION.search(selector):
+                        yield selector, style[0]
             depth = depth + 1 if brace == "{" else max(depth - 1, 0)
-    return list(filter(_quick, selectors))
+
+
+def _required(selector: str) -> set[str]:
+    """The classes and ids without which it matches nothing."""
+    if "," in selector or "\\" in selector:
+        return set()
+    return set(re.findall(r"[.#][\w-]+", re.split(r"[(\[]", selector)[0]))
 
 
 def _quick(selector: str) -> bool:
@@ -69,8 +105,14 @@ def _quick(selector: str) -> bool:
 
 
 def _shown(tag: Tag) -> bool:
-    hidden = tag.has_attr("hidden") or tag.get("aria-hidden") == "true"
+    hidden = _is_gone(tag) or tag.get("aria-hidden") == "true"
     return not (tag.name in _UNSHOWN or hidden or _HIDING.search(str(tag.get("style", ""))))
+
+
+def _is_gone(tag: Tag) -> bool:
+    """Whether it is hidden in such a way that it takes up no room."""
+    by_class = not _GONE_CLASSES.isdisjoint(tag.get_attribute_list("class"))
+    return by_class or tag.has_attr("hidden") or bool(_GONE.search(str(tag.get("style", ""))))
 
 
 def _children(tag: Tag, *names: str) -> list[Tag]:
@@ -154,29 +196,40 @@ class _Page:
         self._leads, self._kind = leads, kind
 
     def _table(self, table: Tag) -> None:
-        parts = [table, *_children(table, "thead", "tbody", "tfoot")]
-        rows = [_children(row, "th", "td") for part in parts for row in _children(part, "tr")]
-        if max(map(len, rows), default=0) < 2 or table.find(["table", *_LEVELS]):
-            self.block(table)  # It lays out the page.
+        groups = [*_children(table, "thead"), table, *_children(table, "tbody")]
+        groups += _children(table, "tfoot")
+        rows = [row for group in groups for row in _children(group, "tr")]
+        widest = max((len(_children(row, "th", "td")) for row in rows), default=0)
+        if widest < 2 or table.find("table") or (table.find(_LEVELS) and not table.find("th")):
+            self._layout(table, in_columns=widest > 1 and len(rows) > 1)
             return
         captions = (_flat(each)[:_LONGEST_HEADING] for each in _children(table, "caption")[:1])
         self._leads = [*self._leads, *captions]
-        grid, labels = _grid(rows), []
-        # Two columns without a header are names and values.
-        if grid[1:] and (all(cell.name == "th" for cell in rows[0]) or len(grid[0]) > 2):
-            labels = grid.pop(0)
-        size = sum(len(cell) for row in grid for cell in (*row, *labels))
-        if size > _MOST_GROWTH * len(table.get_text()):
-            self.block(table)  # Repeating its headers and spans would multiply it.
-            return
-        for cells in grid:
-            if not labels:
-                text = ": ".join(cell.rstrip(":") for cell in cells if cell)
-            else:
-                pairs = zip([*labels, *[""] * len(cells)], cells, strict=False)
-                text = "; ".join(f"{key}: {cell}" if key else cell for key, cell in pairs if cell)
-            if text:
-                self.lines.append(Line(text, self._above(), "row" if labels else "item"))
+        grid: tables.Grid = []
+        for group in groups:
+            header = group.name == "thead"
+            grid += tables.spread([_cells(row, header=header) for row in _children(group, "tr")])
+        lines, above, room = [], self._above(), _MOST_GROWTH * len(table.get_text())
+        for row in tables.rows(grid):
+            if (room := room - len(row.text)) < 0:
+                self._layout(table, in_columns=True)  # Its headers and spans would multiply it.
+                return
+            headings = (*above, row.section) if row.section else above
+            lines.append(Line(row.text, headings, "row" if row.labelled else "item"))
+        self.lines += lines
+
+    def _layout(self, table: Tag, *, in_columns: bool) -> None:
+        """Reads a table as text. A value that has lost its column can no longer be an answer."""
+        start = len(self.lines)
+        self.block(table)
+        if in_columns:
+            self.lines[start:] = [
+                line
+                for line in self.lines[start:]
+                if line.kind != "prose"
+                or line.text[-1] in ".!?:"
+                or not re.search(r"\d", line.text)
+            ]
 
     def _above(self) -> tuple[str, ...]:
         return tuple(filter(None, (*self.headings.values(), *self._leads)))
@@ -188,21 +241,20 @@ class _Page:
             self._text = []
 
 
-def _grid(rows: list[list[Tag]]) -> list[list[str]]:
-    """A cell that spans rows or columns is repeated, so that each stays under its own header."""
-    grid: list[dict[int, str]] = [{} for _ in rows]
-    for index, cells in enumerate(rows):
-        column = 0
-        for cell in cells:
-            while column in grid[index]:
-                column += 1
-            columns = range(column, min(column + _span(cell, "colspan"), _MOST_COLUMNS))
-            text = _flat(cell)
-            for row in grid[index : index + _span(cell, "rowspan")]:
-                row.update(dict.fromkeys(columns, text))
-    return [[row.get(column, "") for column in range(max(row, default=-1) + 1)] for row in grid]
+def _cells(row: Tag, *, header: bool) -> list[Cell]:
+    """One that is struck out or invisible is empty, but keeps the others in their columns."""
+    return [
+        Cell(
+            _flat(cell) if _shown(cell) else "",
+            header or cell.name == "th",
+            _span(cell, "colspan") or 1,
+            _span(cell, "rowspan") or _TO_THE_END,
+        )
+        for cell in row.find_all(("th", "td"), recursive=False)
+        if not _is_gone(cell)
+    ]
 
 
 def _span(cell: Tag, attribute: str) -> int:
-    value = re.match(r"\s*([1-9][0-9]{0,3})", str(cell.get(attribute, "")))
-    return min(int(value[1]), _WIDEST_SPAN) if value else 1
+    value = re.match(r"\s*([0-9]{1,9})", str(cell.get(attribute, "")))
+    return int(value[1]) if value else 1
