@@ -96,7 +96,8 @@ class StoreWatch:
 
     def _with_store(self, observed: Observed) -> Observed:
         store = self.store
-        self.marker = _unless_damaged(store.read_owner, Owner())
+        unclaimed: Owner | None = Owner()
+        self.marker = _unless_damaged(store.read_owner, unclaimed)
         steps = {name: self._step(name) for name in store.names("steps")}
         results = (files.result for files in steps.values() if files.result)
         replicas = (replica for engine in observed.engines for replica in engine.replicas)

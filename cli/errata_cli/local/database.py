@@ -289,7 +289,8 @@ class Database:
 
     async def delete_model(self, model: ModelSource) -> None:
         """With its repairs and revisions. The lifecycle then ends its engine and its files."""
-        dependants = (*self._cache.requests.values(), *self._cache.revisions.values())
+        cache = self._cache
+        dependants: list[AnyResource] = [*cache.requests.values(), *cache.revisions.values()]
         self.delete(model, *(held for held in dependants if held.model_name == model.name))
 
 
