@@ -61,6 +61,8 @@ def a_repair_has_one_identity_and_its_scope(errata):
     spec = errata.spec(name)
     assert (spec["applications"], spec["wrongAnswer"]) == (["blog", "app"], "Never")
     assert (spec["expires"], "lookup" in spec) == ("2099-03-01T00:00:00Z", False)
+    repeated = errata("repair", "Who leads Acme?", "-a", "Bo", "--expires", "9d", "--no-wait")
+    assert "errata edit new --expires" in repeated.stderr
     listed = errata("status").stdout
     assert all(text in listed for text in ("blog,app", "EXPIRES", "owner=Sam"))
 

@@ -1,6 +1,7 @@
 """From the command line's words to a request."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,9 +11,10 @@ from pydantic_core import PydanticSerializationError
 from errata import approval
 from errata.manifest import explain
 from errata.resources import ModelSource, RepairRequest, RepairRequestSpec
+from errata.text import same_answer
 from errata_cli.kubectl import KubectlError
 from errata_cli.operate.editing import tell_expiry
-from errata_cli.operate.target import NOT_UTF8, Cannot, Target, choose_model
+from errata_cli.operate.target import NOT_UTF8, TROUBLES, Cannot, Target, choose_model
 from errata_cli.rows import files
 from errata_cli.rows.records import Unreadable
 from errata_cli.terminal import tell
@@ -66,7 +68,19 @@ def request(
     tell(f"Requested {repair.name}." if new else f"This is already requested as {repair.name}.")
     if spec.expires:
         tell_expiry(repair)
+        with suppress(*TROUBLES):
+            _tell_if_outlasted(target, repair)
     return repair
+
+
+def _tell_if_outlasted(target: Target, repair: RepairRequest) -> None:
+    """Someone who repeats a repair with --expires most likely means to end the existing one."""
+    instead = target.serving(repair).instead
+    if instead.answer and repair.answer and same_answer(instead.answer, repair.answer):
+        tell(
+            f"The repair {instead.repair} gives the same answer, and this expiry does not end it. "
+            f"For that, use `errata edit {instead.repair} --expires`."
+        )
 
 
 def _search_notice(spec: RepairRequestSpec, model: ModelSource | None) -> str:
