@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from errata.approval import waits
-from errata.manifest import explain
 from errata.repair import flags, identity, imported
 from errata.repair.rows import users_annotations
 from errata.resources import ModelSource, RepairRequest, RepairRequestSpec, apart_from
@@ -38,6 +37,8 @@ def respecify(request: RepairRequest, changes: Mapping[str, Any]) -> None:
     try:
         request.spec = RepairRequestSpec.model_validate(given, extra="forbid")
     except ValidationError as error:
+        from errata.manifest import explain  # Slow to import, and every command imports this.
+
         param = ".".join(map(str, error.errors()[0]["loc"]))
         raise Refusal("invalid_value", explain(error)[:2000], param[:200]) from None
 
