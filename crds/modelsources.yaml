@@ -1519,6 +1519,13 @@ spec:
                     type: string
                     description: The SHA-256 of the chat template, which holds the default system prompt
                       too.
+                  toolFormat:
+                    type: string
+                    description: 'How the chat template writes tool calls: the name of vLLM''s parser
+                      for them, `unknown`, or `none` if it has no place for tools.'
+                  embeddingTokens:
+                    type: integer
+                    description: 'Set for an embedding model: the most tokens that it reads of one input.'
                   engines:
                     items:
                       enum: &id003
@@ -1599,6 +1606,14 @@ spec:
                         type: string
                         description: The SHA-256 of the chat template, which holds the default system
                           prompt too.
+                      toolFormat:
+                        type: string
+                        description: 'How the chat template writes tool calls: the name of vLLM''s parser
+                          for them, `unknown`, or `none` if it has no place for tools.'
+                      embeddingTokens:
+                        type: integer
+                        description: 'Set for an embedding model: the most tokens that it reads of one
+                          input.'
                       engines:
                         items:
                           enum: *id003

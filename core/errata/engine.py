@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from errata.resources import Digest, Model, Runtime, Serving
 from errata.steps import Failure
+from errata.tools import UNKNOWN_FORMAT
 
 # Where steps, the gateway and the sidecar find the key that engines ask for.
 KEY_VARIABLE = "ERRATA_ENGINE_KEY"
@@ -17,6 +18,8 @@ class EngineFiles(Model):
 
     fingerprint: Digest
     can_think: bool = False
+    tool_format: str = UNKNOWN_FORMAT
+    embedding_tokens: int | None = None
     repairable: bool = True
     all_modules: bool = False
     """Some adapter may touch more than `down_proj`."""

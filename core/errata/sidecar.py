@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import aiohttp
 
@@ -23,6 +23,8 @@ JUDGE_HEADER = "X-Errata-Judge"
 PROMPT_FIELD = "errata_prompt"
 # The route that takes a chat body and says how many tokens its prompt has.
 TOKENS = "/tokens"
+# The route that takes an EmbeddingRequest and gives an Embedded.
+EMBEDDINGS = "/embeddings"
 # The sidecar's answers to a chat request that the engine did not get, or did not finish.
 NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY = 409, 421, 502, 503
 
@@ -35,6 +37,24 @@ class Holding(Model):
     message: str = ""
     settings: str = ""
     """A digest of what the engine was started with."""
+
+
+class EmbeddingRequest(Model):
+    texts: list[str]
+    truncate: bool = False
+    """Whether a text that is too long is cut, or refused."""
+
+
+class Embedded(Model):
+    vectors: list[list[float]]
+    tokens: int
+
+    @classmethod
+    def of(cls, reply: Json) -> Self:
+        """From a reply in OpenAI's form."""
+        rows = sorted(reply["data"], key=lambda row: row["index"])
+        vectors = [row["embedding"] for row in rows]
+        return cls(vectors=vectors, tokens=reply["usage"]["prompt_tokens"])
 
 
 class Client(Endpoint):

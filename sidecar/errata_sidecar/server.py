@@ -18,6 +18,7 @@ from errata.sidecar import (
     ADAPTER_HEADER,
     ALONE,
     BASE_HEADER,
+    EMBEDDINGS,
     INTERRUPTED,
     JUDGE_HEADER,
     NOT_HELD,
@@ -27,6 +28,7 @@ from errata.sidecar import (
     STEP_HEADER,
     TOGETHER,
     TOKENS,
+    EmbeddingRequest,
 )
 from errata_sidecar import prompts
 from errata_sidecar.keeper import Keeper
@@ -119,6 +121,7 @@ def _application(keeper: Keeper, key: str) -> web.Application:
         if (state := (await keeper.holding(weights)).state) != "held":
             status = NOT_READY if state == "loading" else NOT_HELD
             return _error(status, f"These weights are {state}.")
+        body = await engine.accepted(api, body)
         step = request.headers.get(STEP_HEADER)
         judging = JUDGE_HEADER in request.headers and weights == BASE
         async with turn(weights), admitted(weights, step):
@@ -142,10 +145,20 @@ def _application(keeper: Keeper, key: str) -> web.Application:
     async def count_tokens(request: web.Request) -> web.Response:
         if (await keeper.holding(BASE)).state != "held":
             return _error(NOT_READY, "The base is loading.")
-        body = orjson.loads(await request.read())
+        body = await engine.accepted(api, orjson.loads(await request.read()))
         whole = {name: value for name, value in body.items() if not name.startswith("stream")}
         async with turn(BASE):
             return web.json_response({"tokens": await engine.count_tokens(api, whole)})
+
+    @routes.post(EMBEDDINGS)
+    async def embed(request: web.Request) -> web.Response:
+        if not engine.files.embedding_tokens:
+            return _error(400, f"{engine.model} is a chat model, so it gives no embeddings.")
+        if (await keeper.holding(BASE)).state != "held":
+            return _error(NOT_READY, "The base is loading.")
+        asked = EmbeddingRequest.model_validate_json(await request.read())
+        async with turn(BASE):
+            return web.json_response(text=(await engine.embed(api, asked)).model_dump_json())
 
     @routes.post("/render")
     async def render(request: web.Request) -> web.Response:

@@ -148,7 +148,8 @@ async def test_no_route_shows_a_draft_that_was_not_approved(gateway, engine, dec
 async def test_an_engine_s_error_does_not_quote_the_draft(gateway, engine):
     hold(gateway)
     asked = {"model": "chat", "messages": user("Hello")}
-    for status, more in ((500, {}), (400, {"tool_choice": "required"})):
+    forced = {"tool_choice": "required", "tools": [{"function": {"name": "pay"}}]}
+    for status, more in ((500, {}), (400, forced)):
         engine.say = lambda *_, status=status: error(status, f"Failed to parse: {DRAFT}")
         response = await raw(gateway, "/v1/chat/completions", asked | more)
         assert (response.status_code, leaks(response)) == (status, False)

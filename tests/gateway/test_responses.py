@@ -112,7 +112,7 @@ async def test_settings_reach_the_engine_under_their_chat_names(client, engine):
     body = engine.received[-1]
     assert (body["max_tokens"], body["temperature"], body["lora"][0]["scale"]) == (20, 0, 0)
     assert body["response_format"]["json_schema"]["schema"] == {"type": "object"}
-    assert body["tool_choice"] == {"type": "function", "function": {"name": "weather"}}
+    assert (body["tool_choice"], len(body["tools"])) == ("required", 1)
 
 
 @both

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
-from errata import thinking
+from errata import thinking, tools
 from errata.endpoint import CHAT, PATIENT, Endpoint, EngineError, Json
 from errata.engine import Setup
+from errata.sidecar import Embedded, EmbeddingRequest
 from errata.store import Store
 
 # Weights are named by an adapter's digest, or by this.
@@ -57,6 +58,20 @@ class Engine(ABC):
     async def unload(self, api: Endpoint, weights: str) -> None:
         raise NotImplementedError
 
+    async def accepted(self, api: Endpoint, body: Json) -> Json:
+        """A client's chat body, less tools that cannot be called. Raises EngineError to refuse."""
+        if self.files.embedding_tokens:
+            raise refusal(f"{self.model} is an embedding model, so it answers only /v1/embeddings.")
+        return tools.offered(body, await self.tool_obstacle(api) if body.get("tools") else None)
+
+    async def tool_obstacle(self, api: Endpoint) -> str | None:
+        """Why it cannot call tools, if it cannot."""
+        return tools.obstacle(self.serving, self.files.tool_format)
+
+    async def embed(self, api: Endpoint, asked: EmbeddingRequest) -> Embedded:
+        """Only for an embedding model. Raises EngineError for an input that it cannot take."""
+        raise NotImplementedError
+
     @abstractmethod
     async def request(self, api: Endpoint, body: Json, weights: str) -> Json:
         """A client's chat body as this engine must get it. Raises EngineError to refuse it."""
@@ -89,6 +104,12 @@ class Engine(ABC):
     def slots(self) -> int:
         return self.serving.slots or _SLOTS
 
+    @property
+    def context(self) -> int:
+        """The tokens that one request, or one input of an embedding model, can have."""
+        size = self.serving.context_size
+        return min(size, self.files.embedding_tokens or size)
+
     def mode(self, body: Json) -> thinking.Mode:
         return thinking.mode(body, self.serving, self.files.can_think)
 
@@ -112,6 +133,12 @@ def unique_id() -> bytes:
 
 def refusal(message: str) -> EngineError:
     return EngineError(400, message)
+
+
+def too_long(context: int) -> EngineError:
+    return refusal(
+        f"An input is longer than the {context} tokens that this model reads. Split it into parts."
+    )
 
 
 def as_text(message: Json) -> Json:

@@ -2,8 +2,10 @@
 
 from pathlib import PurePosixPath
 
-from errata.endpoint import Endpoint, Json
-from errata.engines.interface import BASE, Engine, refusal
+from errata import tools
+from errata.endpoint import PATIENT, Endpoint, Json
+from errata.engines.interface import BASE, Engine, refusal, too_long
+from errata.sidecar import Embedded, EmbeddingRequest
 from errata.store import ADAPTER_GGUF, BASE_GGUF
 from errata.thinking import SWITCH
 
@@ -54,7 +56,8 @@ class LlamaCpp(Engine):
             # Left to itself, the engine shares one context between its slots, and requests that
             # fit alone fail together.
             *("--parallel", str(self.slots), "--no-kv-unified"),
-            *("--ctx-size", str(serving.context_size * self.slots)),
+            *("--ctx-size", str(self.context * self.slots)),
+            *(self._embedding_arguments() if self.files.embedding_tokens else ()),
             *("--reasoning", "on" if serving.thinking else "off"),
             # The RAM cache matches prompts by tokens alone, so it would restore one adapter's
             # state for another. A slot's own cache is dropped when the adapter changes.
@@ -64,6 +67,11 @@ class LlamaCpp(Engine):
             # Scale 0, because --lora-init-without-apply leaves adapters on.
             *(word for group in groups for word in ("--lora-scaled", ",".join(group))),
         ]
+
+    def _embedding_arguments(self) -> list[str]:
+        """An input is read in one batch, and its default one holds only 512 tokens."""
+        size = str(self.context)
+        return ["--embeddings", "--batch-size", size, "--ubatch-size", size]
 
     def environment(self) -> dict[str, str]:
         return dict(HUGE_PAGES)
@@ -80,6 +88,7 @@ class LlamaCpp(Engine):
         if body.get("mirostat") not in (None, 0, 1, 2):  # Any other makes it abort.
             raise refusal("`mirostat` must be 0, 1 or 2.")
         assert self._ids is not None
+        body = tools.as_required(body)  # It would take a named tool for `auto`.
         kept = {name: value for name, value in body.items() if name not in _CONTROL_FIELDS}
         if body.get("response_format") == {"type": "json_object"}:  # It needs a schema.
             kept["response_format"] = {"type": "json_object", "schema": {"type": "object"}}
@@ -92,6 +101,17 @@ class LlamaCpp(Engine):
         prompt = await self.render(api, await self.request(api, body, BASE))
         found = await api.call("POST", "/tokenize", {"content": prompt, "add_special": True})
         return len(found["tokens"])
+
+    async def embed(self, api: Endpoint, asked: EmbeddingRequest) -> Embedded:
+        inputs = []
+        for text in asked.texts:
+            found = await api.call("POST", "/tokenize", {"content": text, "add_special": True})
+            if len(tokens := found["tokens"]) > self.context:
+                if not asked.truncate:
+                    raise too_long(self.context)
+                tokens = [*tokens[: self.context - 1], tokens[-1]]  # The last one closes an input.
+            inputs.append(tokens)
+        return Embedded.of(await api.call("POST", "/v1/embeddings", {"input": inputs}, PATIENT))
 
     def status_of(self, status: int, error: bytes) -> int:
         return 400 if any(words in error for words in _CLIENT_MISTAKES) else status

@@ -29,6 +29,8 @@ def examine(draft: Draft, model: ModelSource) -> None:
     if model.exam and model.exam.basis == _basis(model, passed=model.exam.passed):
         return
     model.status.exam = None
+    if _embeds(model):
+        return
     if model.judge_name != model.name and not draft.observed.judges_for_others:
         return
 
@@ -50,6 +52,10 @@ def examine(draft: Draft, model: ModelSource) -> None:
     model.status.exam = ExamStatus(
         **result.document(), fingerprint=fingerprint, basis=_basis(model, passed=result.passed)
     )
+
+
+def _embeds(model: ModelSource) -> bool:
+    return bool(model.status.base and model.status.base.embedding_tokens)
 
 
 def _basis(model: ModelSource, *, passed: bool) -> str:
@@ -122,6 +128,8 @@ def _judge_status(model: ModelSource, others: dict[str, ModelSource]) -> JudgeSt
         return JudgeStatus(model=name, reason="Judging", message=f"{who} judges questions.")
     if named is None:
         reason, cause = "JudgeNotFound", f"spec.routing.judge names {who}, which does not exist."
+    elif _embeds(named):
+        reason, cause = "EmbeddingModel", f"{who} is an embedding model, which cannot judge."
     elif named.exam is None:
         reason, cause = "AwaitingExam", f"{who} takes the exam once it is ready and idle."
     else:

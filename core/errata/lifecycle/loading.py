@@ -1,5 +1,6 @@
 """What each engine should have loaded."""
 
+from errata import tools
 from errata.engine import EngineFiles, EngineSpec, EngineState
 from errata.lifecycle import lanes
 from errata.lifecycle.draft import Draft
@@ -26,6 +27,8 @@ def wanted(draft: Draft, model: ModelSource | None) -> EngineSpec | None:
     files = EngineFiles(
         fingerprint=base.fingerprint,
         can_think=base.can_think,
+        tool_format=tools.format_of(base),
+        embedding_tokens=base.embedding_tokens,
         repairable=base.unrepairable is None,
         all_modules=runtime.engine == "vllm" and "classic" in recipes,
     )

@@ -222,6 +222,11 @@ class Base(Model):
     """Whether the chat template has a thinking mode."""
     template_digest: Digest | None = None
     """The SHA-256 of the chat template, which holds the default system prompt too."""
+    tool_format: str | None = None
+    """How the chat template writes tool calls: the name of vLLM's parser for them, `unknown`, or
+    `none` if it has no place for tools."""
+    embedding_tokens: int | None = None
+    """Set for an embedding model: the most tokens that it reads of one input."""
     engines: list[EngineName] | None = None
     """The only engines that can load it, unless all can."""
     unrepairable: Unrepairable | None = None
