@@ -75,7 +75,9 @@ async def measure(directory: Path, checker: Checker, given: argparse.Namespace) 
                     cpus.append(1000 * (time.process_time() - cpu))
                 met &= max(times) < 1000
                 median, median_cpu = statistics.median(times), statistics.median(cpus)
-                print(f"{page:32}{median:10.0f}{max(times):10.0f}{median_cpu:15.0f}{max(cpus):14.0f}")
+                print(
+                    f"{page:32}{median:10.0f}{max(times):10.0f}{median_cpu:15.0f}{max(cpus):14.0f}"
+                )
     return met
 
 

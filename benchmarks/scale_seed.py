@@ -62,7 +62,8 @@ async def seed(api: Api, store: Store, count: int, revisions_per_shard: int) -> 
 
     size, revisions, active = model.spec.training.shard_size, [], []
     for shard, start in enumerate(range(0, count, size)):
-        own = _shard(model, shard, requests[start:][:size], revisions_per_shard, len(revisions))
+        in_shard = requests[start:][:size]
+        own = shard_revisions(model, shard, in_shard, revisions_per_shard, len(revisions))
         previous = own[-2].name if own[1:] else None
         active.append(ActiveRevision(shard=shard, revision=own[-1].name, previous=previous))
         revisions += own
@@ -79,7 +80,7 @@ async def seed(api: Api, store: Store, count: int, revisions_per_shard: int) -> 
     store.write_record(next(a.record for a in plan.actions if isinstance(a, WriteRecord)))
 
 
-def _shard(
+def shard_revisions(
     model: ModelSource, shard: int, requests: list[RepairRequest], steps: int, before: int
 ) -> list[AdapterRevision]:
     revisions: list[AdapterRevision] = []

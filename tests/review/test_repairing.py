@@ -201,6 +201,10 @@ async def test_near_matches_are_accepted_or_barred_with_one_key_each(site, tab):
             assert await site.answer(question) == BASE
     await tab.open("repairs/moon")
     await tab.shows(*asked)
+    await page.set_viewport_size({"width": 390, "height": 500})
+    await tab.press("a")  # The row is out of sight, so this only shows it.
+    await expect(page.locator("[data-row]").first).to_be_in_viewport()
+    await page.set_viewport_size({"width": 1200, "height": 700})
 
     await tab.stop_time()
     await tab.open("matches")

@@ -35,6 +35,7 @@ def _answer(process, port):
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
         connection.request(method, path, body.encode("latin-1"), headers)
         response = connection.getresponse()
+        del response.headers["Transfer-Encoding"]
         reply = response.status, response.getheaders(), response.read().decode("latin-1")
         connection.close()
         print(json.dumps(reply), file=process.stdin, flush=True)

@@ -1,5 +1,6 @@
 """The form of a repair: what it shows of a spec, and what a filled one asks for."""
 
+import json
 from datetime import UTC, datetime
 from typing import Any
 
@@ -23,6 +24,13 @@ _FIELDS = {
 _MESSAGES = TypeAdapter(list[Message])
 
 
+class Turn(BaseModel):
+    """A message as a page shows it. Unlike a repair's, it can be blank, long, or in any role."""
+
+    role: str
+    content: str
+
+
 class Draft(BaseModel):
     """What a form begins with. Its fields are named as the form's are, so `text` is the answer."""
 
@@ -33,7 +41,7 @@ class Draft(BaseModel):
     exclusions: list[str] = []
     applications: list[str] = []
     expires: str = ""
-    earlier: list[Message] = []
+    earlier: list[Turn] = []
     """The messages before the question, to which the repair may be bound."""
     thinking: str = ""
     said: str = ""
@@ -43,7 +51,7 @@ class Draft(BaseModel):
 
     @property
     def earlier_json(self) -> str:
-        return _MESSAGES.dump_json(self.earlier).decode()
+        return json.dumps([turn.model_dump() for turn in self.earlier], ensure_ascii=False)
 
 
 def draft_of(repair: RepairRequest) -> Draft:

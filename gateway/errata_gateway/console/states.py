@@ -27,7 +27,7 @@ def _by_code(sentences: dict[str, list[str]]) -> dict[str, str]:
     return {code: sentence for sentence, codes in sentences.items() for code in codes}
 
 
-_WORDING = yaml.safe_load(files(__package__).joinpath("wording.yaml").read_bytes())
+_WORDING = yaml.safe_load(files("errata_gateway.console").joinpath("wording.yaml").read_bytes())
 _REASONS, _ROUTES, _CAUTIONS = (
     _by_code(_WORDING[part]) for part in ("reasons", "routes", "cautions")
 )

@@ -9,11 +9,11 @@ from fastapi import APIRouter, Response
 from errata.ledgers import Route
 from errata.repair import flags
 from errata.repair.approving import Approval
-from errata.resources import EVERY_APPLICATION, Message, RepairRequest, is_blank
+from errata.resources import EVERY_APPLICATION, RepairRequest, is_blank
 from errata_gateway.console import listing
 from errata_gateway.console.formats import spoken
 from errata_gateway.console.pages.editing import new_form
-from errata_gateway.console.repair_form import Draft
+from errata_gateway.console.repair_form import Draft, Turn
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.history.database import Database, Json
 from errata_gateway.web import bodies
@@ -95,16 +95,14 @@ async def list_flagged(visit: Reviewer) -> Response:
 async def begin_repair(visit: Reviewer) -> Response:
     """Opens the form of a new repair. By POST, so that the question stays out of addresses."""
     form = visit.form
-    draft = Draft(**{name: form.get(name, "") for name in ("model", "question", "completion")})
+    draft = Draft.model_validate(
+        {name: form.get(name, "") for name in ("model", "question", "completion")}
+    )
     draft.applications = form.getlist("applications")
     await visit.log("read history", draft.completion)
     for entry in (await _entries(visit, [draft.completion])).values():
         earlier = (message for message in (entry["messages"] or [])[:-1] if spoken(message))
-        # Unchecked, since a conversation that does not fit a repair can still be shown.
-        draft.earlier = [
-            Message.model_construct(role=message.get("role"), content=spoken(message))
-            for message in earlier
-        ]
+        draft.earlier = [Turn(role=str(one.get("role")), content=spoken(one)) for one in earlier]
         draft.said = entry["answer"]
         draft.thinking = {True: "on", False: "off"}.get(entry["thinking"]["requested"], "")
     return new_form(visit, draft)
@@ -125,6 +123,8 @@ async def decide(visit: Reviewer, name: str) -> Response:
     else:
         raise HttpError(400, "invalid_value", "`action` must be approved, declined or restored.")
     place = {field: visit.query.get(field) for field in ("q", "model", "page")}
+    if place["q"] == name:
+        del place["q"]
     return visit.go("/console/feedback", **place, done=action, repair=name)
 
 

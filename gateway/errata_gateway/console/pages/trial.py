@@ -4,11 +4,11 @@ from fastapi import APIRouter, Response
 from starlette.datastructures import QueryParams
 
 from errata import scopes
-from errata.resources import Message, is_blank
+from errata.resources import is_blank
 from errata_gateway.chat.reply import Reply
 from errata_gateway.console import repair_form, states
 from errata_gateway.console.pages.editing import new_form
-from errata_gateway.console.repair_form import Draft
+from errata_gateway.console.repair_form import Draft, Turn
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.protocols.events import Failure
 from errata_gateway.protocols.request import ChatRequest, Json
@@ -21,15 +21,12 @@ _MOST_MESSAGES, _MOST_CHARACTERS = 32, 32_000
 _ROLES = "system", "user", "assistant"
 
 
-def _message(role: str, content: str) -> Message:
-    """Unchecked, since a message that is yet to be typed is blank."""
-    return Message.model_construct(role=role, content=content)
-
-
 def _trial(form: QueryParams) -> Draft:
     """What the form holds, as the beginning of a repair that would correct it."""
-    earlier = [_message(role, text) for role, text in form.multi_items() if role in _ROLES]
-    trial = Draft(**{name: form.get(name, "") for name in ("model", "thinking", "said")})
+    earlier = [Turn(role=role, content=text) for role, text in form.multi_items() if role in _ROLES]
+    trial = Draft.model_validate(
+        {name: form.get(name, "") for name in ("model", "thinking", "said")}
+    )
     trial.question = form.get("text", "").strip()
     trial.applications = [name for name in form.getlist("application")[:1] if name]
     trial.earlier = [message for message in earlier if not is_blank(message.content)]
@@ -46,7 +43,8 @@ async def show(visit: Reviewer) -> Response:
     if repair := visit.services.cache.requests.get(visit.query.get("repair", "")):
         await visit.log("read repair", repair.name)
         spec = repair.spec
-        trial = Draft(model=spec.model, question=spec.question, earlier=spec.context)
+        trial = Draft(model=spec.model, question=spec.question)
+        trial.earlier = [Turn(role=turn.role, content=turn.content) for turn in spec.context]
         trial.applications = list(scopes.audience(spec.applications)[:1])
         trial.thinking = {None: "", True: "on", False: "off"}[spec.thinking]
     return _page(visit, trial)
@@ -58,10 +56,13 @@ async def act(visit: Reviewer) -> Response:
     if action == "correct":
         return new_form(visit, trial)
     if action == "add":
-        trial.earlier += [_message("user", ""), _message("assistant", "")]
+        trial.earlier += [Turn(role="user", content=""), Turn(role="assistant", content="")]
         return _page(visit, trial)
     if action == "continue":
-        trial.earlier += [_message("user", trial.question), _message("assistant", trial.said)]
+        trial.earlier += [
+            Turn(role="user", content=trial.question),
+            Turn(role="assistant", content=trial.said),
+        ]
         trial.question = ""
         return _page(visit, trial)
     try:
@@ -76,12 +77,12 @@ async def act(visit: Reviewer) -> Response:
 def _request(trial: Draft, thinking: bool | None) -> ChatRequest:
     if is_blank(trial.question):
         raise HttpError(400, "invalid_value", "Type a question.")
-    messages = [*trial.earlier, _message("user", trial.question)]
+    messages = [*trial.earlier, Turn(role="user", content=trial.question)]
     size = sum(len(message.content) for message in messages)
     if len(trial.earlier) > _MOST_MESSAGES or size > _MOST_CHARACTERS:
         limits = f"{_MOST_MESSAGES} earlier messages and {_MOST_CHARACTERS:,} characters"
         raise HttpError(400, "invalid_value", f"A conversation here can have {limits}.")
-    turns = [{"role": message.role, "content": message.content} for message in messages]
+    turns = [message.model_dump() for message in messages]
     body: Json = {"model": trial.model, "messages": turns, "temperature": 0}
     if thinking is not None:
         body["chat_template_kwargs"] = {"enable_thinking": thinking}

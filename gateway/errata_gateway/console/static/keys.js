@@ -30,7 +30,10 @@ document.addEventListener("keydown", (event) => {
   }
   if (!target) return;
   event.preventDefault();
-  if (target.matches("textarea, [type=search]")) {
+  const row = target.closest("[data-row]"), place = row?.getBoundingClientRect();
+  if (row && (place.bottom < 0 || place.top > innerHeight)) {
+    row.focus(); // A row that is out of sight is shown, and not decided.
+  } else if (target.matches("textarea, [type=search]")) {
     target.focus();
     if (target.value === target.defaultValue) target.select();
   } else {
