@@ -7,6 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from errata.resources import Metadata, RepairRequest, RepairRequestSpec
+from errata_cli.rows.annotations import of_cell
 from tests.gateway.site import BASE
 from tests.support.asking import MOON
 from tests.support.world import HARMFUL, UNLEARNABLE
@@ -170,7 +171,7 @@ async def test_a_replaced_or_unapproved_repair_shows_what_is_served_now(site, ta
 
 
 async def test_the_list_gives_hits_and_finds_old_answers_and_owners(site, tab):
-    page, columns = tab.page, {"column.errata.dev/owner": "Returns team", "ticket": "SUP-1432"}
+    page, columns = tab.page, of_cell("owner", "Returns team") | of_cell("Ticket no.", "SUP-1432")
     await site.repair("tents", TENTS, "Five years", columns)
     unasked = RepairRequestSpec(model="chat", question=BOOTS, answer="The Fell range")
     site.gateway.cache.put(RepairRequest(metadata=Metadata(name="boots"), spec=unasked))
@@ -188,7 +189,8 @@ async def test_the_list_gives_hits_and_finds_old_answers_and_owners(site, tab):
         await tab.leave_by("Enter")
         await expect(page.locator("tbody tr")).to_have_count(count)
     await tab.follow(TENTS)
-    await tab.shows("Hits 3", "Last used Just now", "Owner Returns team", "Ticket SUP-1432")
+    await tab.shows("Hits 3", "Last used Just now", "Owner Returns team", "Ticket no. SUP-1432")
+    assert (await page.locator("main").inner_text()).count("Ticket") == 1
 
 
 async def test_near_matches_are_accepted_or_barred_with_one_key_each(site, tab):

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from errata.repair.columns import by_heading
 from errata.repair.overview import RepairRow
-from errata.resources import GROUP, Evidence, RepairPhase, Verdict
+from errata.resources import Evidence, RepairPhase, Verdict
 from errata_cli.operate import views
 from errata_cli.operate.layout import age, brief, field, moment, table, until
 from errata_cli.terminal import counted
@@ -68,18 +69,8 @@ def _repairs(rows: Sequence[RepairRow]) -> Iterator[str]:
 
 
 def _annotations(annotations: dict[str, str]) -> str:
-    pairs = (f"{name}={text}" for name, text in _labelled(annotations).items())
+    pairs = (f"{name}={text}" for name, text in by_heading(annotations).items())
     return brief(", ".join(pairs), 40) if annotations else ""
-
-
-def _labelled(annotations: dict[str, str]) -> dict[str, str]:
-    """An import keeps a heading that cannot be a key in an annotation of its own."""
-    prefix = f"column.{GROUP}/"
-    return {
-        annotations.get(prefix + key, key): text
-        for key, text in annotations.items()
-        if not key.startswith(prefix)
-    }
 
 
 def _counts(model: views.ModelRow) -> str:
@@ -120,7 +111,7 @@ def asked(report: views.RepairReport) -> Iterator[str]:
     yield from field("Applications", ", ".join(spec.applications))
     yield from field("Expires", spec.expires and moment(spec.expires))
     yield from field("Withdrawn", "yes" if spec.withdrawn else None)
-    for name, text in _labelled(report.annotations).items():
+    for name, text in by_heading(report.annotations).items():
         yield from field("Annotation", f"{name}={text}")
     yield from field("Thinking", spec.thinking)
     yield from field("Wrong answer", spec.wrong_answer)

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from errata.repair.columns import of_users
 from errata.resources import LEANS_ANNOTATION, RepairPhase
 from errata.resources.common import NAME_PATTERN
 from errata.text import quote
-from errata_cli.rows import annotations, fields, headings
+from errata_cli.rows import fields, headings
 from errata_cli.rows.fields import BadRow, Values
 from errata_cli.rows.formats import tables
 from errata_cli.rows.records import Parsed, Record, UnclearColumns, column
@@ -174,7 +175,7 @@ def _manifest(document: dict[str, Any]) -> Values | None:
         raise BadRow(f"spec.{min(unknown)}: there is no such field")
     values = fields.read(cells, roles, table=False)
     if isinstance(given := metadata.get("annotations"), dict):
-        values.annotations = annotations.of_users(_by_text(given))
+        values.annotations = of_users(_by_text(given))
         if LEANS_ANNOTATION in given:  # It waits for a person, whatever its spec says.
             values.fields["approved"] = False
     phase = status.get("phase") if isinstance(status, dict) else None

@@ -11,6 +11,7 @@ from typing import Any
 import openai
 
 from errata.repair import identity
+from errata.repair.columns import of_users
 from errata.repair.rows import Row
 from errata.resources import (
     LEANS_ANNOTATION,
@@ -126,9 +127,7 @@ def _row(request: RepairRequest) -> Row:
         "approved": spec.approved and LEANS_ANNOTATION not in notes,
     }
     spec = spec.model_copy(update=known)
-    return Row.model_construct(
-        name=request.name, spec=spec, annotations=annotations.of_users(notes)
-    )
+    return Row.model_construct(name=request.name, spec=spec, annotations=of_users(notes))
 
 
 def _flat(request: RepairRequest) -> dict[str, Any]:

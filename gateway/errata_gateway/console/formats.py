@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
-from errata.resources import GROUP, RepairRequest
+from errata.repair.columns import by_heading, of_users
+from errata.resources import RepairRequest
 
 _UNITS = ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s"))
-_TOOLS = re.compile(r"\b(kubernetes\.io|k8s\.io|zalando\.org|helm\.sh|argoproj\.io|fluxcd\.io)/")
 
 
 def count(value: float) -> str:
@@ -61,13 +61,9 @@ def times(number: int, noun: str) -> str:
 
 
 def columns(repair: RepairRequest) -> dict[str, str]:
-    """The annotations that people gave it, as from a sheet's other columns, by their labels."""
-    annotations = repair.metadata.annotations or {}
-    return {
-        words(key.rpartition("/")[2]): value
-        for key, value in annotations.items()
-        if key.partition("/")[0] != GROUP and not _TOOLS.search(key)
-    }
+    """The annotations that people gave it, as from a sheet's other columns, by heading."""
+    given = by_heading(of_users(repair.metadata.annotations))
+    return {sentence(heading): text for heading, text in given.items()}
 
 
 def spoken(message: dict[str, Any]) -> str:
