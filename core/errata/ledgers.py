@@ -15,6 +15,7 @@ from errata.resources import (
     Repair,
     RepairPhase,
     RepairRequest,
+    apart_from,
 )
 
 
@@ -39,6 +40,14 @@ def exclusions(repair: Repair, request: RepairRequest | None) -> list[str]:
     """The questions that must not reach a repair, as its request says now."""
     own = request.spec.exclusions if request else repair.exclusions
     return [*own, *repair.inherited_exclusions]
+
+
+def dropped(repair: Repair, request: RepairRequest | None) -> list[str]:
+    """The paraphrases that an edit has taken out of the request since this entry was made."""
+    if request is None or request.version == repair.request:
+        return []
+    kept = [request.spec.question, *request.spec.paraphrases, *(request.status.inherited or ())]
+    return apart_from(repair.paraphrases, kept)
 
 
 def concerned(

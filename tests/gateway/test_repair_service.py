@@ -8,10 +8,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy.exc import OperationalError
 
+from errata.repair.approving import Approval
+from errata.resources import RepairRequestSpec
 from errata_gateway.history.database import Database
 from errata_gateway.repairs.expiry import Expiry
 from errata_gateway.repairs.service import RepairService
 from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.web.errors import HttpError
 from errata_gateway.web.keys import Caller, Role
 from tests.gateway.gateway import get, post, until
 from tests.gateway.repairing import (
@@ -281,6 +284,16 @@ async def test_a_replica_that_is_behind_makes_no_duplicate_and_still_withdraws(g
     gateway.report("moon", "Accepted")
     assert (await there.withdraw(admin, "moon")).spec.withdrawn
     assert behind.requests["moon"].spec.withdrawn
+
+
+async def test_an_answer_written_for_a_personal_flagged_question_waits_for_approval(gateway):
+    asked = {"question": "Where is order 48213?", "answer": "In Leeds", "applications": ["shop"]}
+    spec, repairs = RepairRequestSpec(model="chat", **asked), gateway.services.repairs
+    admin = Caller("admin", Role.ADMIN)
+    made, _ = await repairs.submit(admin, spec, completion="chatcmpl-1")
+    assert not made.spec.approved
+    with pytest.raises(HttpError, match="depends on who is asking"):
+        await repairs.approve(admin, made.name, Approval())
 
 
 async def test_a_model_with_repairs_is_deleted_only_when_that_is_confirmed(gateway):

@@ -11,7 +11,7 @@ def test_an_edit_serves_the_old_answer_until_the_new_one_is_promoted(world):
     world.settle(until=lambda: world.requests["a"].phase == "Validating")
     assert world.answer("Q?") == "old"
     world.settle()
-    assert [world.answer(question) for question in ("Q?", "P?", "R?")] == ["new"] * 3
+    assert [world.answer(question) for question in ("Q?", "P?", "R?")] == ["new", None, "new"]
     assert [route.shard for route in world.routes()] == [0]
 
 

@@ -63,6 +63,17 @@ def test_it_comes_back_with_what_it_had_inherited(world):
     assert world.routes()[0].repair.inherited_exclusions == ["Not this?"]
 
 
+def test_a_wording_that_is_taken_out_stops_at_once_and_for_good(world):
+    world.repair("old", "Q?", "one", paraphrases=["Inherited?"])
+    world.repair("new", "Q?", "two", paraphrases=["Mistaken?", "Kept?"])
+    world.edit("new", paraphrases=["Kept?"])
+    cache = ResourceCache()
+    invariants.serving_needs_only_the_resources(world, cache)
+    assert cache.route_table(world.model).exclusions(world.routes()[0]) == ["Mistaken?"]
+    keeps(world, Q="two", Kept="two", Inherited="two")
+    assert (world.answer("Mistaken?"), world.phases()["new"]) == (None, "Accepted")
+
+
 def test_the_answer_that_it_replaced_returns_without_training(world):
     world.repair("p", "P?", "to P")
     world.repair("old", "Q?", "one")

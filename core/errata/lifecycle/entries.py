@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from errata.ledgers import Route, exclusions
+from errata.ledgers import Route, dropped, exclusions
 from errata.lifecycle.draft import Draft
 from errata.resources import (
     MOST_EXCLUSIONS,
@@ -67,7 +67,8 @@ class Originals:
         for earlier in (original and original.repair, carried):
             # An edit of its applications leaves it the same question.
             if earlier and _same_question(repair, earlier, whoever_asks=True):
-                merged = [*repair.paraphrases, *earlier.paraphrases]
+                gone = dropped(earlier, self._requests.get(earlier.request.uid))
+                merged = [*repair.paraphrases, *apart_from(earlier.paraphrases, gone)]
                 repair.paraphrases = distinct(repair.question, merged)
                 self._inherit_routing(repair, earlier)
         # What a person wrote outranks what was inherited, and what the judge wrote.
@@ -130,7 +131,7 @@ def covers(served: Repair, wanted: Repair) -> bool:
     """Whether an entry already does all that an edited request asks for."""
     same = {"question", "answer", "context", "applications", "thinking"}
     unchanged = served.model_dump(include=same) == wanted.model_dump(include=same)
-    return unchanged and set(wanted.paraphrases) <= set(served.paraphrases)
+    return unchanged and set(wanted.paraphrases) == set(served.paraphrases)
 
 
 def trial(

@@ -92,9 +92,13 @@ class RepairService:
         """The request for this spec, and whether it is new. Sending a spec again changes nothing.
 
         `completion` names the history entry that it comes from, with which it is then erased.
+        Like a flag, such a request waits for approval if its question depends on who asks.
         """
         caller.require(Role.REVIEWER)
         cache = self._cache
+        leaning = self._leaning_of(spec.question) if completion and not spec.context else None
+        if leaning:
+            spec = spec.model_copy(update={"approved": False})
         while True:
             asking = cache.asking(spec.model, spec.question)
             if held := identity.repeated(spec, asking, cache.models.get(spec.model)):
@@ -104,6 +108,8 @@ class RepairService:
                 metadata=Metadata(name=name, annotations=annotations), spec=spec
             )
             flags.annotate(request, COMPLETION_ANNOTATION, completion)
+            if leaning:
+                flags.annotate(request, flags.LEANS, leaning)
             if made := await self.create(caller, request):
                 return made, True
 

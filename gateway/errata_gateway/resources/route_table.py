@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from errata.ledgers import Ledgers, Route, concerned, exclusions
+from errata.ledgers import Ledgers, Route, concerned, dropped, exclusions
 from errata.resources import ActiveRevision, AdapterRevision, ModelSource, RepairRequest
 from errata.scopes import Key, key, turns
 from errata.text import exact
@@ -90,7 +90,8 @@ class RouteTable:
 
     def exclusions(self, route: Route) -> list[str]:
         """The questions that must not reach a route. An edit of its request counts at once."""
-        return exclusions(route.repair, self._requests.get(route.repair.request.uid))
+        request = self._requests.get(route.repair.request.uid)
+        return [*exclusions(route.repair, request), *dropped(route.repair, request)]
 
     def _reconsider(self, uid: str) -> None:
         self._stale_requests.add(uid)
