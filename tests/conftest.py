@@ -10,7 +10,9 @@ from tests.support.world import World
 
 pytest.register_assert_rewrite(
     "tests.support.conformance",
+    "tests.support.embeddings",
     "tests.support.thinking",
+    "tests.support.tool_calls",
     "tests.faults.traffic",
     "tests.faults.witness",
 )

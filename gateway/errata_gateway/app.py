@@ -8,6 +8,7 @@ from errata_gateway import console
 from errata_gateway.api import (
     chat,
     decisions,
+    embeddings,
     feedback,
     history,
     models,
@@ -41,6 +42,7 @@ def create(services: Services) -> FastAPI:
 
     chat.add_route(app, services, guards)
     app.include_router(translated.router(services), dependencies=for_clients)
+    app.include_router(embeddings.router(services), dependencies=for_clients)
     app.include_router(ollama.router(services), dependencies=for_clients)
     app.include_router(models.router(services), dependencies=for_clients)
     app.include_router(feedback.router(services), dependencies=for_clients)

@@ -267,7 +267,7 @@ async def test_the_guards_refuse_in_ollamas_shape(start, monkeypatch):
             assert await refused(route, key="wrong") == (401, False)
         for route in ("tags", "ps", "version"):
             assert await refused(route, method="GET", key="wrong") == (401, False)
-        assert await refused("embed") == (404, False)
+        assert await refused("unheard-of") == (404, False)
         assert await refused(method="GET") == (405, False)
         gateway.cache.models["chat"].status.base = None
         gateway.cache.engines.clear()

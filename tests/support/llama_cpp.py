@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
+from huggingface_hub import snapshot_download
 
 from errata.cache import cache_directory
 from errata_cli import programs
@@ -78,3 +79,14 @@ def tool(name: str, *arguments: object) -> None:
 def _run(command: list, directory: Path | None = None) -> None:
     done = subprocess.run(command, cwd=directory, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stderr[-3000:]
+
+
+def converted(repository: str) -> Path:
+    """The F16 file of a model on the hub. Read-only."""
+
+    def make(scratch: Path) -> Path:
+        files = ["*.json", "*.safetensors", "*.txt", "*.jinja"]
+        convert({Path(snapshot_download(repository, allow_patterns=files)): scratch / "f16.gguf"})
+        return scratch / "f16.gguf"
+
+    return cached(f"{repository.partition('/')[2]}-F16.gguf", make)

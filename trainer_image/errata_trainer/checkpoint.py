@@ -112,6 +112,7 @@ def list_ggufs(present: list[str]) -> str:
 
 def fingerprint(path: Path) -> str:
     """The SHA-256 of what `sha256sum` prints for a file, or a directory's in order of name."""
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
-    listing = "".join(f"{sha256(file)}  {file.name}\n" for file in files)
+    root = path if path.is_dir() else path.parent
+    files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    listing = "".join(f"{sha256(file)}  {file.relative_to(root)}\n" for file in files)
     return hashlib.sha256(listing.encode()).hexdigest()

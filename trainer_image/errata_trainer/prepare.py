@@ -10,21 +10,19 @@ from errata_trainer import checkpoint
 from errata_trainer.fitting import protected
 from errata_trainer.fitting.device import best_device
 from errata_trainer.fitting.network import Network
+from errata_trainer.formats.embedding_layout import EmbeddingLayout, embedding_modules
 from errata_trainer.formats.gguf_layout import GgufLayout
 from errata_trainer.formats.layout import Layout
 from errata_trainer.formats.modelfile import modelfile
 from errata_trainer.formats.safetensors_layout import SafetensorsLayout
 from errata_trainer.sources import open_source
+from errata_trainer.sources.source import Source
 
 
 def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
     staged = scratch / "base"
     source = open_source(task.uri, scratch, task.commit)
-    layout = (
-        GgufLayout(source, source.file, staged)
-        if source.file
-        else SafetensorsLayout(source, staged)
-    )
+    layout = _layout(source, staged)
     _require_engine(task.engine, layout)
     fingerprint = layout.fetch()
     _require_engine(task.engine, layout)  # A GGUF's rope factors are among its weights.
@@ -44,17 +42,29 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
         commit=source.commit,
         can_think=layout.can_think,
         template_digest=layout.template_digest,
+        tool_format=layout.tool_format,
+        embedding_tokens=layout.embedding_tokens,
         engines=layout.engines,
         unrepairable=layout.unrepairable,
     )
     return Prepared(base=base)
 
 
+def _layout(source: Source, staged: Path) -> Layout:
+    if source.file:
+        return GgufLayout(source, source.file, staged)
+    if modules := embedding_modules(source):
+        return EmbeddingLayout(source, modules, staged)
+    return SafetensorsLayout(source, staged)
+
+
 def _require_engine(engine: EngineName, layout: Layout) -> None:
     if layout.engines is None or engine in layout.engines:
         return
     advice = f"Set runtime.engine to {' or '.join(layout.engines)}"
-    if layout.unrepairable:
+    if layout.embedding_tokens:
+        cause = "An embedding model is served in the form that it comes in."
+    elif layout.unrepairable:
         cause, advice = layout.unrepairable.message, f"{advice}, to serve it without repairs"
     else:
         cause = "Its tokenizer has no scores, so only llama.cpp's rules can split its text."

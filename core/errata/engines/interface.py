@@ -107,8 +107,7 @@ class Engine(ABC):
     @property
     def context(self) -> int:
         """The tokens that one request, or one input of an embedding model, can have."""
-        size = self.serving.context_size
-        return min(size, self.files.embedding_tokens or size)
+        return self.serving.context(self.files.embedding_tokens)
 
     def mode(self, body: Json) -> thinking.Mode:
         return thinking.mode(body, self.serving, self.files.can_think)

@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from errata.endpoint import CHAT, PATIENT, Endpoint, Json
+from errata.endpoint import CHAT, PATIENT, Endpoint, EngineError, Json
 from errata.engines.fusing import fused, require_space
-from errata.engines.interface import BASE, Engine, as_text, refusal, unique_id
+from errata.engines.interface import BASE, Engine, as_text, refusal, too_long, unique_id
 from errata.resources import Model
+from errata.sidecar import Embedded, EmbeddingRequest
 from errata.store import BASE_GGUF, CHECKPOINT, sha256
 
 if TYPE_CHECKING:
@@ -60,6 +61,10 @@ class Ollama(Engine):
     def _tag(self, weights: str) -> str:
         return f"errata/{self.model}:{weights}"
 
+    @property
+    def _loading_route(self) -> str:
+        return "/api/embed" if self.files.embedding_tokens else "/api/generate"
+
     @cached_property
     def _modelfile(self) -> Modelfile | None:
         """A base that cannot be repaired may have none. Ollama then chooses a template itself."""
@@ -85,7 +90,7 @@ class Ollama(Engine):
             await self._create(api, BASE, self.base / BASE_GGUF)
             # Now, so that a model that it cannot run is never reported as ready.
             try:
-                await api.call("POST", "/api/generate", {"model": self._tag(BASE)}, PATIENT)
+                await api.call("POST", self._loading_route, {"model": self._tag(BASE)}, PATIENT)
             except BaseException:
                 await api.call("DELETE", "/api/delete", {"model": self._tag(BASE)})
                 raise
@@ -103,7 +108,9 @@ class Ollama(Engine):
         parameters: Json = {"repeat_penalty": 1}
         if derived := self._modelfile:
             parameters["stop"], own = [derived.stop], {"template": derived.template} | own
-        parameters |= own.get("parameters", {}) | {"num_ctx": self.serving.context_size}
+        parameters |= own.get("parameters", {}) | {"num_ctx": self.context}
+        if self.files.embedding_tokens:  # An input is read in one batch.
+            parameters["num_batch"] = self.context
         model = own | {"parameters": parameters}
         model |= {"model": self._tag(weights), "files": {BASE_GGUF: blob}, "stream": False}
         await api.call("POST", "/api/create", model, PATIENT)
@@ -112,6 +119,21 @@ class Ollama(Engine):
         model = {"model": self._tag(weights)}
         await api.call("POST", "/api/generate", model | {"keep_alive": 0})
         await api.call("DELETE", "/api/delete", model)
+
+    async def tool_obstacle(self, api: Endpoint) -> str | None:
+        """Ollama itself has tools for some architectures, whatever the template."""
+        if why_not := await super().tool_obstacle(api):
+            shown = await api.call("POST", "/api/show", {"model": self._tag(BASE)})
+            return None if "tools" in shown["capabilities"] else why_not
+        return None
+
+    async def embed(self, api: Endpoint, asked: EmbeddingRequest) -> Embedded:
+        body = {"model": self._tag(BASE), "input": asked.texts, "truncate": asked.truncate}
+        try:
+            reply = await api.call("POST", "/api/embed", body, PATIENT)
+        except EngineError as error:
+            raise (too_long(self.context) if "context length" in str(error) else error) from None
+        return Embedded(vectors=reply["embeddings"], tokens=reply.get("prompt_eval_count", 0))
 
     async def request(self, api: Endpoint, body: Json, weights: str) -> Json:
         # It would ignore these, and answer as if it had not.

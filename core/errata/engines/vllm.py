@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 
+from errata import tools
 from errata.endpoint import PATIENT, Endpoint, Json
 from errata.engines.interface import BASE, Engine, as_text, refusal
+from errata.sidecar import Embedded, EmbeddingRequest
 from errata.store import CHECKPOINT
 
 # Request fields that choose the completion's id, jump the queue or reach other processes.
@@ -34,12 +36,15 @@ class Vllm(Engine):
 
     def arguments(self) -> list[str]:
         serving, repairable = self.serving, self.files.repairable
+        caching = serving.prompt_cache and not self.files.embedding_tokens  # Encoders have none.
         return [
             str(self.base / CHECKPOINT),
             # Of two flags the later wins, so the user's can change these and not the ones below.
             *(self._lora_settings() if repairable else ()),
             *(("--max-num-seqs", str(serving.slots)) if serving.slots else ()),
             *(("--reasoning-parser", "qwen3") if self.files.can_think else ()),
+            *(("--runner", "pooling") if self.files.embedding_tokens else ()),
+            *tools.vllm_arguments(serving, self.files.tool_format),
             "--disable-uvicorn-access-log",
             *serving.args,
             # Many architectures and quantisations do not start with it.
@@ -47,9 +52,9 @@ class Vllm(Engine):
             *("--served-model-name", self.model),
             *("--host", "127.0.0.1", "--port", str(self.port)),
             # Each API server process would have adapters of its own.
-            *("--api-server-count", "1", "--max-model-len", str(serving.context_size)),
+            *("--api-server-count", "1", "--max-model-len", str(self.context)),
             # Its cache is keyed by an adapter's name, which is a digest, so nothing can cross.
-            "--enable-prefix-caching" if serving.prompt_cache else "--no-enable-prefix-caching",
+            "--enable-prefix-caching" if caching else "--no-enable-prefix-caching",
         ]
 
     def _lora_settings(self) -> list[str]:
@@ -101,6 +106,9 @@ class Vllm(Engine):
         kept = {name: value for name, value in body.items() if name not in _CONTROL_FIELDS}
         if "repeat_penalty" in kept:  # Ollama's and llama.cpp's name for it.
             kept.setdefault("repetition_penalty", kept.pop("repeat_penalty"))
+        if weights != BASE:
+            # Many checkpoints set one, and it would take away from the margin that was trained.
+            kept["repetition_penalty"] = 1
         return kept | {
             "model": self.model if weights == BASE else weights,
             "messages": [as_text(message) for message in body["messages"]],
@@ -113,6 +121,12 @@ class Vllm(Engine):
         read = ("model", "messages", "tools", "chat_template_kwargs")
         asked = {name: sent[name] for name in read if name in sent}
         return int((await api.call("POST", "/tokenize", asked))["count"])
+
+    async def embed(self, api: Endpoint, asked: EmbeddingRequest) -> Embedded:
+        body: Json = {"model": self.model, "input": asked.texts}
+        if asked.truncate:
+            body["truncate_prompt_tokens"] = self.context
+        return Embedded.of(await api.call("POST", "/v1/embeddings", body, PATIENT))
 
     def rewriter(self, weights: str) -> Callable[[bytes], bytes] | None:
         if weights == BASE:

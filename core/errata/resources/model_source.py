@@ -98,6 +98,10 @@ class Serving(Model):
             raise PydanticCustomError("args", _NO_ARGS)
         return self
 
+    def context(self, embedding_tokens: int | None) -> int:
+        """The tokens of one request. An embedding model's own limit may be the lower one."""
+        return min(self.context_size, embedding_tokens or self.context_size)
+
     @property
     def at_once(self) -> int:
         """How many questions a step asks together."""

@@ -4,6 +4,7 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Any
 
+from errata import tools
 from errata.resources import ModelSource
 
 _UNKNOWN = datetime.fromtimestamp(0, UTC)
@@ -13,6 +14,11 @@ _NEVER = datetime(2200, 1, 1, tzinfo=UTC)
 def _family(model: ModelSource) -> str:
     base = model.status.base
     return base.architecture.lower().removesuffix("forcausallm") if base else ""
+
+
+def _context(model: ModelSource) -> int:
+    base = model.status.base
+    return model.spec.runtime.context(base.embedding_tokens if base else None)
 
 
 def _shared(model: ModelSource) -> dict[str, Any]:
@@ -34,22 +40,24 @@ def listed(model: ModelSource) -> dict[str, Any]:
 
 
 def running(model: ModelSource) -> dict[str, Any]:
-    context = model.spec.runtime.context_size
+    context = _context(model)
     return listed(model) | {"expires_at": _NEVER, "size_vram": 0, "context_length": context}
 
 
 def shown(model: ModelSource) -> dict[str, Any]:
-    runtime, family = model.spec.runtime, _family(model)
+    runtime, base, family = model.spec.runtime, model.status.base, _family(model)
+    embeds, context = bool(base and base.embedding_tokens), _context(model)
     able = {
-        "completion": True,
-        "tools": runtime.engine != "ollama" or (runtime.ollama and runtime.ollama.template),
+        "completion": not embeds,
+        "embedding": embeds,
+        "tools": base and not embeds and not tools.obstacle(runtime, tools.format_of(base)),
         "thinking": model.thinks(True),
     }
-    info = {"general.architecture": family, f"{family}.context_length": runtime.context_size}
+    info = {"general.architecture": family, f"{family}.context_length": context}
     return _shared(model) | {
         "modelfile": "",
         "template": "",
-        "parameters": f"num_ctx {runtime.context_size}\nnum_predict {runtime.max_tokens}",
+        "parameters": f"num_ctx {context}\nnum_predict {runtime.max_tokens}",
         "model_info": {"general.basename": model.name} | (info if family else {}),
         "capabilities": [name for name, can in able.items() if can],
     }

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gguf
 import torch
@@ -132,18 +132,26 @@ def not_listed(name: str) -> NotRepairable:
     )
 
 
+def refuse_own_code(config: dict[str, Any], loader: str = "AutoModelForCausalLM") -> None:
+    kind = str(config.get("model_type"))
+    # Some, such as Phi-3, still ship code that Transformers and vLLM have since built in.
+    built_in = kind in CONFIG_MAPPING and kind not in ARCHITECTURES
+    if not built_in and {"AutoConfig", loader} & set(config.get("auto_map") or ()):
+        raise unsupported("The checkpoint brings its own model code, which Errata never runs.")
+
+
 def _read_config(directory: Path) -> PreTrainedConfig:
     raw, name = read_json(directory / "config.json"), claimed_name(directory)
     kind = str(raw.get("model_type"))
     listed = kind in ARCHITECTURES and name in (kind, ARCHITECTURES[kind].name)
-    # Some, such as Phi-3, still ship code that Transformers and vLLM have since built in.
-    built_in = kind in CONFIG_MAPPING and kind not in ARCHITECTURES
-    if not built_in and {"AutoConfig", "AutoModelForCausalLM"} & set(raw.get("auto_map") or ()):
-        raise unsupported("The checkpoint brings its own model code, which Errata never runs.")
+    refuse_own_code(raw)
     if raw.get("quantization"):
         raise unsupported("The checkpoint is quantised for MLX, which no engine here loads.")
     if not listed and not name.endswith(_GENERATING):
-        raise unsupported(f"The architecture {name} does not generate text.")
+        raise unsupported(
+            f"The architecture {name} does not generate text, and the source has no "
+            "modules.json of sentence-transformers that would make it an embedding model."
+        )
     if not listed:
         raise not_listed(name)
     if raw.get("quantization_config"):

@@ -17,6 +17,8 @@ from errata_trainer.formats.layout import Layout
 from errata_trainer.sources.source import Source, not_found
 
 _GGUF_ENGINES: list[EngineName] = ["llama.cpp", "ollama", "lmstudio"]
+_EMBEDDING_ENGINES: list[EngineName] = ["llama.cpp", "ollama"]
+_POOLING = (gguf.PoolingType.MEAN, gguf.PoolingType.CLS, gguf.PoolingType.LAST)
 
 
 class GgufLayout(Layout):
@@ -26,8 +28,13 @@ class GgufLayout(Layout):
         self._header = header = _model_header(source, name)
         self._dequantised = True
         self.architecture = header.architecture
-        template = header.metadata.get(TEMPLATE_KEY)
-        self.template = template if isinstance(template, str) else None
+        if tokens := _embedding_tokens(header, name):
+            self._embeds(tokens)
+            self.engines, self._dequantised = _EMBEDDING_ENGINES, False
+            self.directory.rmdir()
+            return
+        self.template = _text(header, TEMPLATE_KEY)
+        self.tool_template = _text(header, f"{TEMPLATE_KEY}.tool_use")
         try:
             architecture = dequantise.describe(header, self.directory)
         except NotRepairable as finding:
@@ -92,6 +99,28 @@ def _model_header(source: Source, name: str) -> Header:
             f"{name} is not a language model: it lacks an architecture, weights or a vocabulary."
         )
     return header
+
+
+def _embedding_tokens(header: Header, name: str) -> int | None:
+    """The context of an embedding model. That is one whose file says how its tokens are pooled."""
+    keys = gguf.Keys.LLM.POOLING_TYPE, gguf.Keys.LLM.CONTEXT_LENGTH, gguf.Keys.Attention.CAUSAL
+    pooling, tokens, causal = (
+        header.metadata.get(key.format(arch=header.architecture)) for key in keys
+    )
+    if pooling in _POOLING and isinstance(tokens, int):
+        return tokens
+    # A diffusion model is not causal either, but it has a chat template.
+    if pooling or (causal is False and not _text(header, TEMPLATE_KEY)):
+        raise unsupported(
+            f"{name} neither generates text nor gives one vector for a text. It may be a reranker, "
+            "or an encoder that was converted without its pooling."
+        )
+    return None
+
+
+def _text(header: Header, key: str) -> str | None:
+    value = header.metadata.get(key)
+    return value if isinstance(value, str) else None
 
 
 def _tokens(header: Header) -> list[str]:

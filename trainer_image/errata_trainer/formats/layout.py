@@ -6,8 +6,12 @@ from pathlib import Path
 
 from errata.resources import EngineName, Unrepairable
 from errata.store import CHECKPOINT
+from errata_trainer import checkpoint
+from errata_trainer.formats.tool_formats import tool_format
 from errata_trainer.sources.source import Source
 from errata_trainer.tokens.chat import Chat
+
+_EMBEDS = Unrepairable(reason="EmbeddingModel", message="It is an embedding model.")
 
 
 class Layout(ABC):
@@ -15,6 +19,9 @@ class Layout(ABC):
 
     architecture: str
     template: str | None = None
+    tool_template: str | None = None
+    """The template for requests with tools, if that is another one."""
+    embedding_tokens: int | None = None
     chat: Chat | None = None
     """Unless its tokenizer or template is one that Errata cannot run."""
     unrepairable: Unrepairable | None = None
@@ -31,6 +38,19 @@ class Layout(ABC):
     @abstractmethod
     def convert(self) -> None:
         """Add the other form, if there can be one."""
+
+    def _require(self, *names: str) -> None:
+        present = self.source.listing()
+        for name in names:
+            if name not in present:
+                raise checkpoint.missing(name, present)
+
+    def _embeds(self, tokens: int) -> None:
+        self.embedding_tokens, self.unrepairable = tokens, _EMBEDS
+
+    @property
+    def tool_format(self) -> str:
+        return tool_format(self.tool_template or self.template or "")
 
     @property
     def can_think(self) -> bool:

@@ -22,6 +22,7 @@ class SafetensorsLayout(Layout):
         self.architecture = claimed_name(self.directory)
         with suppress(StepError):
             self.template = read_template(self.directory)
+            self.tool_template = read_template(self.directory, "tool_use")
         try:
             self._read()
         except NotRepairable as finding:
@@ -50,9 +51,3 @@ class SafetensorsLayout(Layout):
             convert(self.directory, self._model, self.chat, self.staged / BASE_GGUF)
         else:
             stored_tensors(self.directory)  # To refuse a damaged file now, and by its name.
-
-    def _require(self, *names: str) -> None:
-        present = self.source.listing()
-        for name in names:
-            if name not in present:
-                raise checkpoint.missing(name, present)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,6 +37,11 @@ class DirectorySource(Source):
     def start(self, name: str, count: int) -> tuple[bytes, int]:
         with self._reading():
             return start_of(self._inside(self._path / name), count)
+
+    def fetch_folder(self, folder: str, names: Sequence[str], target: Path) -> None:
+        DirectorySource(f"{self._uri}/{folder}", self._path / folder, self._root).fetch(
+            names, target
+        )
 
     def _inside(self, path: Path) -> Path:
         resolved = Path(os.path.realpath(path))

@@ -3,7 +3,7 @@
 import logging
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -72,6 +72,11 @@ class HubSource(Source):
         if isinstance(cached, str):
             return start_of(Path(cached), count)
         return self._ask(lambda: self._stream(name, count)), self._sizes[name]
+
+    def fetch_folder(self, folder: str, names: Sequence[str], target: Path) -> None:
+        for name in names:
+            if f"{folder}/{name}" in self._sizes:
+                self.copy(f"{folder}/{name}", target / name)
 
     def _stream(self, name: str, count: int) -> bytes:
         url = hub.hf_hub_url(self._repository, name, revision=self.commit)

@@ -1,6 +1,6 @@
 """A checkpoint in an S3 bucket."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -29,6 +29,7 @@ class S3Source(Source):
         place, _, last = uri.rpartition("/")
         if is_gguf(last) and place != "s3:/":
             self.file, uri = last, place
+        self._uri = uri.rstrip("/")
         self._folder = _Folder.at(uri, "Source")
         # Listed once, and fetched by ETag: an upload in between would mix two models.
         self._files = stalls.watched(uri, lambda: self._folder.objects(deep=False))
@@ -59,6 +60,9 @@ class S3Source(Source):
                 lambda: len(content),
             )
         return bytes(content[:count]), listed.size
+
+    def fetch_folder(self, folder: str, names: Sequence[str], target: Path) -> None:
+        S3Source(f"{self._uri}/{folder}").fetch(names, target)
 
     def _download(self, name: str, work: Callable[[], None], received: Callable[[], int]) -> None:
         try:

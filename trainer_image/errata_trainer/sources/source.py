@@ -33,6 +33,10 @@ class Source(ABC):
             if name in listed:
                 self.copy(name, target / name)
 
+    @abstractmethod
+    def fetch_folder(self, folder: str, names: Sequence[str], target: Path) -> None:
+        """Like `fetch`, for the files of one of its folders."""
+
 
 def not_found(message: str) -> StepError:
     return StepError("SourceNotFound", message, permanent=True)

@@ -213,14 +213,14 @@ def _malformed(message: str) -> ExampleRefusedError:
     return ExampleRefusedError("MalformedReasoning", message)
 
 
-def read_template(directory: Path) -> str:
+def read_template(directory: Path, name: str = "default") -> str:
     file = directory / "chat_template.jinja"
     if file.exists():
         return file.read_text(encoding="utf-8", errors="replace")
     template = read_json(directory / "tokenizer_config.json").get("chat_template")
     if isinstance(template, list):
         named = {entry.get("name"): entry.get("template") for entry in template}
-        template = named.get("default")
+        template = named.get(name)
     if not isinstance(template, str) or not template:
         raise unsupported(
             "The checkpoint has no chat template. Name its instruction-tuned variant, "
