@@ -1,6 +1,7 @@
 """The client libraries, in an environment of their own, and a real server with one repair."""
 
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -12,6 +13,8 @@ import pytest
 from errata.cache import cache_directory
 from errata_cli.programs import install
 from tests.support.asking import MOON
+from tests.support.embeddings import MINILM
+from tests.support.llama_cpp import converted
 from tests.support.server import Server
 
 HERE = Path(__file__).parent
@@ -50,7 +53,12 @@ def interpreters():
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server"), SPEC).running() as server:
+    directory = tmp_path_factory.mktemp("server")
+    server, spec = Server(directory, SPEC), {"source": {"uri": f"file://{converted(MINILM)}"}}
+    embed = {"kind": "ModelSource", "metadata": {"name": "embed"}, "spec": spec}
+    (directory / "embed.yaml").write_text(json.dumps(embed))
+    server.command += ["-f", str(directory / "embed.yaml")]
+    with server.running():
         assert server.outcome(server.request(MOON))["phase"] == "Accepted"
         yield server
 

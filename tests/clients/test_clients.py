@@ -11,7 +11,7 @@ from tests.support.manual import ROOT
 
 SECTIONS = re.split(r"^### (.+)\n", (ROOT / "docs/clients.md").read_text(), flags=re.M)
 EXAMPLES = [
-    pytest.param(*block, id=title)
+    pytest.param(*block, "384" if title == "Embeddings" else MOON["answer"], id=title)
     for title, text in zip(SECTIONS[1::2], SECTIONS[2::2], strict=True)
     for block in re.findall(r"^```(python|js)\n(.+?)^```", text, re.M | re.S)
 ]
@@ -61,12 +61,12 @@ print("".join(piece.delta for piece in llm.stream_chat([ChatMessage(content=QUES
 
 
 def test_the_manual_shows_every_client():
-    assert len(EXAMPLES) == 10
+    assert len(EXAMPLES) == 12
 
 
-@pytest.mark.parametrize(("language", "program"), EXAMPLES)
-def test_the_manual_s_example_gets_the_repair(run, language, program):
-    assert run(language, program) == MOON["answer"]
+@pytest.mark.parametrize(("language", "program", "printed"), EXAMPLES)
+def test_the_manual_s_example_gets_the_repair_or_a_vector(run, language, program, printed):
+    assert run(language, program) == printed
 
 
 @pytest.mark.parametrize(

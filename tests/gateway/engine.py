@@ -66,6 +66,7 @@ class Engine:
         app.router.add_post("/v1/completions", self._continue)
         app.router.add_post("/apply-template", self._render)
         app.router.add_post("/tokenize", self._tokenize)
+        app.router.add_post("/v1/embeddings", self._embed)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
         listener = socket.create_server(("127.0.0.1", 0))
@@ -104,6 +105,16 @@ class Engine:
     async def _render(self, request):
         messages = (await request.json())["messages"]
         return web.json_response({"prompt": "".join(each["content"] for each in messages)})
+
+    async def _embed(self, request):
+        """A vector is an input's first token, its last, and how many it has. Last input first."""
+        inputs = (await request.json())["input"]
+        rows = [
+            {"index": index, "embedding": [tokens[0], tokens[-1], len(tokens)]}
+            for index, tokens in enumerate(inputs)
+        ]
+        usage = {"prompt_tokens": sum(map(len, inputs))}
+        return web.json_response({"data": rows[::-1], "usage": usage})
 
     async def _tokenize(self, request):
         return web.json_response({"tokens": list(map(ord, (await request.json())["content"]))})

@@ -74,7 +74,8 @@ class ToolCalls:
 
     def test_a_named_tool_is_the_one_that_is_called(self, server):
         choice = {"type": "function", "function": {"name": "get_time"}}
+        both = user("What is the weather in Boston, and what is the time there?")
         reply = server.client.chat.completions.create(
-            messages=user(QUESTION), tools=TOOLS, tool_choice=choice, **SETTINGS
+            messages=both, tools=TOOLS, tool_choice=choice, **SETTINGS
         )
         assert reply.choices[0].message.tool_calls[0].function.name == "get_time"

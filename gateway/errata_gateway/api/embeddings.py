@@ -21,7 +21,6 @@ def router(services: Services) -> APIRouter:
     async def embed(
         request: Request, model: ModelSource, asked: EmbeddingsRequest | OllamaEmbed, *, cut: bool
     ) -> Embedded:
-        request.state.exchange.model = model.name
         whole = Embedded(vectors=[], tokens=0)
         for start in range(0, len(asked.input), _BATCH):
             if start and await request.is_disconnected():

@@ -20,11 +20,13 @@ _TOKEN_IDS = (
 def _as_texts(given: object) -> object:
     if isinstance(given, list) and given and isinstance(given[0], int | list):
         raise PydanticCustomError("token_ids", _TOKEN_IDS)
-    return [given] if isinstance(given, str) else given
+    if isinstance(given, str):
+        return [given] if given else []  # Ollama's clients send an empty one to load a model.
+    return given
 
 
 Texts = Annotated[
-    list[str],
+    list[Annotated[str, Field(min_length=1)]],
     Field(max_length=MOST_INPUTS, fail_fast=True),
     BeforeValidator(_as_texts, json_schema_input_type=str | list[str]),
 ]

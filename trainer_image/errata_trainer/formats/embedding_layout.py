@@ -29,12 +29,17 @@ def embedding_modules(source: Source) -> list[tuple[str, str]]:
         return []
     try:
         listed = json.loads(source.start(_MODULES, _MOST_BYTES)[0])
-        modules = [(entry["type"].rpartition(".")[2], str(entry["path"])) for entry in listed]
+        modules = [(_kind(entry["type"]), str(entry["path"])) for entry in listed]
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise invalid(
             f"{_MODULES} is not a list of modules, each with a type and a path."
         ) from error
-    return modules if any(kind == "Pooling" for kind, _ in modules) else []
+    return modules if any(kind.endswith("Pooling") for kind, _ in modules) else []
+
+
+def _kind(name: str) -> str:
+    """A module from another package keeps its whole name, since it is other code."""
+    return name.rpartition(".")[2] if name.startswith("sentence_transformers.") else name
 
 
 class EmbeddingLayout(Layout):
