@@ -7,7 +7,9 @@ import pytest
 from aiohttp import web
 
 from errata.sidecar import Client
+from errata.steps import Inquiry
 from errata_trainer.asking import Asker
+from errata_trainer.evidence import flagged
 from errata_trainer.reading import Found, Reader
 from errata_trainer.reading.base import BaseReader
 from tests.gateway.engine import KEY, Engine
@@ -62,6 +64,9 @@ async def test_llama_server_holds_a_base_to_the_form_and_a_poor_one_has_no_say(b
     with serve(bench, []) as server:
         async with aiohttp.ClientSession() as session:
             reader = Reader(Asker([Recording(session, server.url, KEY)], bench.chat()), 512)
+            asker = Asker([Client(session, server.url, KEY)], bench.chat())
+            inquiry = Inquiry(name="a", question=CAPITAL, flagged=True)
+            assert not await flagged.model_says(asker, inquiry, "Canberra")
             assert await reader.passage(CAPITAL, RIGHT) == Found("Canberra", RIGHT, True)
     assert 0 < len(replies) < len(PASSING)
     # Random weights would never write this of their own accord.

@@ -59,7 +59,8 @@ class Extractor:
 
     def rank(self, question: str, answers: Sequence[str]) -> list[float]:
         """A logit for each of these answers, when the model is shown them side by side."""
-        ids, places = self._head(question), []
+        ids = self._head(question)
+        places: list[slice] = []
         for answer in answers:
             ids += self._encode(" It is" if places else "It is")
             own = self._encode(f" {answer}")[:_ANSWER_TOKENS]

@@ -209,14 +209,12 @@ class _Page:
         for group in groups:
             header = group.name == "thead"
             grid += tables.spread([_cells(row, header=header) for row in _children(group, "tr")])
-        lines, above, room = [], self._above(), _MOST_GROWTH * len(table.get_text())
-        for row in tables.rows(grid):
-            if (room := room - len(row.text)) < 0:
-                self._layout(table, in_columns=True)  # Its headers and spans would multiply it.
-                return
+        read, above = tables.within(grid, _MOST_GROWTH * len(table.get_text())), self._above()
+        if read is None:
+            self._layout(table, in_columns=True)
+        for row in read or ():
             headings = (*above, row.section) if row.section else above
-            lines.append(Line(row.text, headings, "row" if row.labelled else "item"))
-        self.lines += lines
+            self.lines.append(Line(row.text, headings, "row" if row.labelled else "item"))
 
     def _layout(self, table: Tag, *, in_columns: bool) -> None:
         """Reads a table as text. A value that has lost its column can no longer be an answer."""

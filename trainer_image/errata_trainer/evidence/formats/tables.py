@@ -47,7 +47,19 @@ def spread(group: Sequence[Sequence[Cell]]) -> Grid:
     return grid
 
 
-def rows(grid: Grid) -> Iterator[Row]:
+def within(grid: Grid, characters: int) -> list[Row] | None:
+    """Its rows, or None if repeating its spans and headers would take more characters."""
+    if sum(len(cell.text) for row in grid for cell in row) > characters:
+        return None
+    rows = []
+    for row in _rows(grid):
+        if (characters := characters - len(row.text)) < 0:
+            return None
+        rows.append(row)
+    return rows
+
+
+def _rows(grid: Grid) -> Iterator[Row]:
     grid = [row for row in grid if any(cell.text for cell in row)]
     width = max(map(len, grid), default=0)
     headers: Grid = []
