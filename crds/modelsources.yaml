@@ -156,11 +156,12 @@ spec:
                     type: boolean
                     default: false
                   promptCache:
-                    description: Reuse the start of the prompt before, which speeds up long conversations.
-                      It rounds differently, so the same request at temperature 0 no longer always gets
-                      the same reply.
+                    description: Reuse the start of an earlier prompt, so that a conversation is not read
+                      again on each turn. That rounds differently, so a base reply at temperature 0 can
+                      change with what was asked before. Repaired answers and validation do not depend
+                      on it.
                     type: boolean
-                    default: false
+                    default: true
                   image:
                     maxLength: 512
                     minLength: 1

@@ -11,8 +11,8 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from errata.endpoint import CHAT, FAULTS, EngineError
-from errata.engines import BASE
+from errata.endpoint import CHAT, FAULTS, EngineError, Json
+from errata.engines import BASE, Engine
 from errata.resources import digest_of
 from errata.sidecar import (
     ADAPTER_HEADER,
@@ -66,6 +66,17 @@ async def serve(keeper: Keeper, key: str, listener: socket.socket) -> AsyncItera
 def _error(status: int, message: str) -> web.Response:
     error = {"message": message, "type": _CODES.get(status, "engine_error")}
     return web.json_response({"error": error}, status=status)
+
+
+def _cache_fields(engine: Engine, weights: str, step: str | None, *, judging: bool) -> Json:
+    """Only a client's request to the base follows `runtime.promptCache`.
+
+    A cached prompt rounds differently. So the reply that decides a verdict, and the routed reply
+    that must equal it, are both computed from the start.
+    """
+    if step == TOGETHER or (judging and weights == BASE):
+        return engine.reusing_prompt
+    return engine.fresh_prompt() if step or weights != BASE else {}
 
 
 def _application(keeper: Keeper, key: str) -> web.Application:
@@ -123,9 +134,8 @@ def _application(keeper: Keeper, key: str) -> web.Application:
             return _error(status, f"These weights are {state}.")
         body = await engine.accepted(api, body)
         step = request.headers.get(STEP_HEADER)
-        judging = JUDGE_HEADER in request.headers and weights == BASE
+        extra = _cache_fields(engine, weights, step, judging=JUDGE_HEADER in request.headers)
         async with turn(weights), admitted(weights, step):
-            extra = engine.reusing_prompt if judging or step == TOGETHER else {}
             if (prompt := body.pop(PROMPT_FIELD, None)) is not None and weights == BASE:
                 path, sent = await engine.completion(api, body, prompt)
             else:

@@ -90,7 +90,8 @@ async def test_unknown_fields_reach_only_the_base_and_engine_controls_nothing(
     (body,) = engine.received
     assert body.get("novel") == (None if question == QUESTION else [1])
     assert body["lora"] != controls["lora"]
-    assert not {"cache_prompt", "n_predict"} & set(body)
+    assert "n_predict" not in body
+    assert body.get("cache_prompt") is (False if question == QUESTION else None)
 
 
 @pytest.mark.parametrize(

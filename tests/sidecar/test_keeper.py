@@ -14,7 +14,16 @@ from errata.endpoint import Endpoint, EngineError
 from errata.engine import EngineFiles, Setup
 from errata.engines import BASE, Engine, fusing
 from errata.resources import Serving
-from errata.sidecar import ADAPTER_HEADER, JUDGE_HEADER, NOT_HELD, NOT_READY, Client
+from errata.sidecar import (
+    ADAPTER_HEADER,
+    ALONE,
+    JUDGE_HEADER,
+    NOT_HELD,
+    NOT_READY,
+    STEP_HEADER,
+    TOGETHER,
+    Client,
+)
 from errata.steps import StepError
 from errata.store import ADAPTER_PEFT, Store
 from errata_sidecar import keeper as keeping
@@ -202,8 +211,21 @@ async def test_free_space_is_checked_before_anything_is_written(tmp_path):
     assert list(workspace.iterdir()) == []
 
 
-@pytest.mark.parametrize(("judging", "adapted"), [(True, False), (True, True), (False, False)])
-async def test_only_a_judge_on_the_base_may_reuse_the_prompt(rig, monkeypatch, judging, adapted):
+@pytest.mark.parametrize(
+    ("headers", "adapted", "fields"),
+    [
+        ({}, False, {}),
+        ({}, True, {"reuse": False}),
+        ({JUDGE_HEADER: "1"}, False, {"reuse": True}),
+        ({JUDGE_HEADER: "1"}, True, {"reuse": False}),
+        ({STEP_HEADER: ALONE}, False, {"reuse": False}),
+        ({STEP_HEADER: ALONE}, True, {"reuse": False}),
+        ({STEP_HEADER: TOGETHER}, True, {"reuse": True}),
+    ],
+)
+async def test_only_a_client_of_the_base_follows_the_prompt_cache_setting(
+    rig, monkeypatch, headers, adapted, fields
+):
     sent = []
 
     async def request(api, body, weights):
@@ -216,9 +238,9 @@ async def test_only_a_judge_on_the_base_may_reuse_the_prompt(rig, monkeypatch, j
     monkeypatch.setattr(rig.engine, "request", request)
     monkeypatch.setattr(Faulty, "reusing_prompt", {"reuse": True})
     monkeypatch.setattr(rig.keeper.api, "post_chat", post_chat)
-    headers = {JUDGE_HEADER: "1"} if judging else {}
+    monkeypatch.setattr(rig.engine, "fresh_prompt", lambda: {"reuse": False})
     if adapted:
-        headers[ADAPTER_HEADER] = rig.publish()
+        headers = headers | {ADAPTER_HEADER: rig.publish()}
     await rig.outcome(headers.get(ADAPTER_HEADER, BASE))
     async with await rig.client.post_chat(b"{}", headers):
-        assert sent == [{"reuse": True} if judging and not adapted else {}]
+        assert sent == [fields]

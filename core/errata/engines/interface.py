@@ -88,6 +88,10 @@ class Engine(ABC):
         sent = await self.request(api, body | {"max_tokens": 1}, BASE)
         return int((await api.call("POST", CHAT, sent, PATIENT))["usage"]["prompt_tokens"])
 
+    def fresh_prompt(self) -> Json:
+        """The fields that make one request read its whole prompt, whatever has been cached."""
+        return {}
+
     def rewriter(self, weights: str) -> Callable[[bytes], bytes] | None:
         """What takes private names out of one reply. It is given whole documents or events."""
         return None

@@ -113,6 +113,9 @@ class LlamaCpp(Engine):
             inputs.append(tokens)
         return Embedded.of(await api.call("POST", "/v1/embeddings", {"input": inputs}, PATIENT))
 
+    def fresh_prompt(self) -> Json:
+        return {"cache_prompt": False}
+
     def status_of(self, status: int, error: bytes) -> int:
         return 400 if any(words in error for words in _CLIENT_MISTAKES) else status
 

@@ -88,9 +88,10 @@ class Serving(Model):
     others the default is 4, and each takes a context's memory."""
     thinking: bool = False
     """Whether a chat request that does not say otherwise gets thinking, if the model can think."""
-    prompt_cache: bool = False
-    """Reuse the start of the prompt before, which speeds up long conversations. It rounds
-    differently, so the same request at temperature 0 no longer always gets the same reply."""
+    prompt_cache: bool = True
+    """Reuse the start of an earlier prompt, so that a conversation is not read again on each turn.
+    That rounds differently, so a base reply at temperature 0 can change with what was asked before.
+    Repaired answers and validation do not depend on it."""
 
     @model_validator(mode="after")
     def _args_are_used(self) -> Self:
