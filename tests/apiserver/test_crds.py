@@ -24,7 +24,7 @@ LONG_TURN = {"role": "user", "content": "a" * 9000}
         (RepairRequest, REPAIR | {"question": "a" * 2001}, "spec.question: Too long"),
         (RepairRequest, REPAIR | {"answer": "a" * 1001}, "spec.answer: Too long"),
         (RepairRequest, REPAIR | {"answer": 42}, "must be of type string"),
-        (RepairRequest, REPAIR | {"paraphrases": ["a"] * 17}, "at most 16 items"),
+        (RepairRequest, REPAIR | {"paraphrases": ["a"] * 33}, "at most 32 items"),
         (RepairRequest, REPAIR | {"context": [LONG_TURN] * 2}, "16000 characters together"),
         (RepairRequest, REPAIR | {"exclusions": ["Who?"]}, "must differ"),
         (RepairRequest, REPAIR | {"paraphrases": ["a"], "exclusions": ["a"]}, "must differ"),

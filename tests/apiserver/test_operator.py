@@ -13,7 +13,8 @@ from tests.support.asking import MOON, RETURNS, client_of
 from tests.support.kubectl import apply, get, kubectl, names, patch, reaches, status
 from tests.support.waiting import eventually
 
-EMPTY = {"paraphrases": [], "exclusions": [], "context": [], "documents": [], "lookup": True}
+LISTS = "paraphrases", "exclusions", "context", "documents", "applications"
+EMPTY = {name: [] for name in LISTS} | {"withdrawn": False}
 
 
 def source(name):

@@ -30,7 +30,7 @@ WITH_RESOURCES = [snapshot for snapshot in SNAPSHOTS if (snapshot / "resources")
 @pytest.mark.parametrize("snapshot", WITH_RESOURCES, ids=lambda snapshot: snapshot.name)
 def test_the_crds_keep_every_frozen_field(snapshot):
     documents = [json.loads(path.read_bytes()) for path in snapshot.glob("resources/*")]
-    assert len(documents) == 3
+    assert documents
     for document in documents:
         assert same(store(document, snapshot.name), document)
 

@@ -51,7 +51,7 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
     ("content", "cause"),
     [
         ("", "holds no resource"),
-        (REPAIR.encode("cp1252"), "save it as UTF-8"),
+        (REPAIR.encode("cp1252"), "[Ss]ave it as UTF-8"),
         (REPAIR + REPAIR, "is a `---` between resources missing"),
         (REPAIR.replace("  model", "\tmodel"), "not valid YAML"),
         (REPAIR.replace("answer", "anwser"), "spec.anwser: there is no such field"),

@@ -30,11 +30,6 @@ rows:
         redFrom: 1
         queries:
           waiting: max(errata_repairs_without_model{$release})
-      - title: Leading operators
-        about: It should be 1. Chat goes on without one.
-        greenFrom: 1
-        queries:
-          leaders: sum(errata_operator_leader{$release}) or vector(0)
   - title: Outcomes
     panels:
       - title: Repairs by outcome
@@ -85,6 +80,10 @@ rows:
           "{{model}}": max by (model) (errata_shards{$models})
   - title: Operator
     panels:
+      - title: Leading operators
+        about: It should be 1. Chat goes on without one.
+        queries:
+          leaders: sum(errata_operator_leader{$release}) or vector(0)
       - title: Passes and errors
         about: A pass runs on every change, and at least once a minute. One that fails is tried again.
         unit: ops
