@@ -25,6 +25,8 @@ PROMPT_FIELD = "errata_prompt"
 TOKENS = "/tokens"
 # The route that takes an EmbeddingRequest and gives an Embedded.
 EMBEDDINGS = "/embeddings"
+# vLLM would take a penalty from the checkpoint, and with it a part of the margin that was trained.
+NO_PENALTY = {"repetition_penalty": 1}
 # The sidecar's answers to a chat request that the engine did not get, or did not finish.
 NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY = 409, 421, 502, 503
 
@@ -72,7 +74,7 @@ class Client(Endpoint):
         """The base's first choice for a request of `errata.judging`. The caller bounds the wait."""
         headers = {JUDGE_HEADER: "1", BASE_HEADER: fingerprint}
         headers |= {STEP_HEADER: TOGETHER} if step else {}
-        completion = await self.call("POST", CHAT, body, PATIENT, headers)
+        completion = await self.call("POST", CHAT, NO_PENALTY | body, PATIENT, headers)
         return dict(completion["choices"][0])
 
     async def complete(
@@ -86,7 +88,7 @@ class Client(Endpoint):
         **options: object,
     ) -> Json:
         """The first choice. Generation is cut short once `enough` holds of the text so far."""
-        body = _chat(messages, thinking) | options
+        body = _chat(messages, thinking) | NO_PENALTY | options
         headers = _naming(digest) | {STEP_HEADER: ALONE if alone else TOGETHER}
         if enough is None:
             completion = await self.call("POST", CHAT, body, PATIENT, headers)

@@ -15,6 +15,7 @@ from errata.engines import BASE, ENGINES
 from errata.engines.llama_cpp import selection
 from errata.engines.ollama import Modelfile
 from errata.resources import Serving
+from errata.sidecar import Client
 from errata.store import Store
 
 DIGEST = "a" * 64
@@ -120,3 +121,18 @@ def test_a_user_s_arguments_cannot_open_the_engine_up(name):
     arguments = engine(name, args=["--host", "0.0.0.0"]).arguments()
     hosts = [arguments[at + 1] for at, each in enumerate(arguments) if each == "--host"]
     assert hosts == ["0.0.0.0", "127.0.0.1"]
+
+
+async def test_vllm_applies_no_repetition_penalty_to_an_adapter_or_a_step():
+    class Sidecar(Client):
+        async def call(self, _method, _path, body, *_):
+            return {"choices": [await engine("vllm").request(None, body, BASE)]}
+
+    body, steps = {"messages": [], "max_tokens": 9}, Sidecar(None, "", "key")
+    sent = [
+        await engine("vllm").request(None, body | {"repeat_penalty": 2}, DIGEST),
+        await steps.complete([], None),
+        await steps.judge(body, "f" * 64),
+    ]
+    assert [request["repetition_penalty"] for request in sent] == [1, 1, 1]
+    assert "repetition_penalty" not in await engine("vllm").request(None, body, BASE)

@@ -137,6 +137,14 @@ class Conformance:
         )
         assert "four" in whole.text or self.runtime.get("engine") == "ollama"
 
+    def test_tools_that_the_model_cannot_call_may_be_offered_but_not_forced(self, server, before):
+        tools = [{"type": "function", "function": {"name": "search"}}]
+        for offer in (tools, []):
+            assert ask(server.client, UNRELATED, tools=offer).text == before[UNRELATED].text
+            assert ask(server.client, MOON["question"], tools=offer).text == "Buzz Aldrin"
+        with pytest.raises(openai.BadRequestError, match="cannot call tools"):
+            ask(server.client, UNRELATED, tools=tools, tool_choice="required")
+
     def test_the_ollama_client_gets_the_repair(self, server, before):
         headers = {"Authorization": f"Bearer {KEY}"}
         with ollama.Client(server.address, headers=headers, trust_env=False) as client:

@@ -7,7 +7,7 @@ from datetime import datetime
 from errata import tools
 from errata.endpoint import PATIENT, Endpoint, Json
 from errata.engines.interface import BASE, Engine, as_text, refusal
-from errata.sidecar import Embedded, EmbeddingRequest
+from errata.sidecar import NO_PENALTY, Embedded, EmbeddingRequest
 from errata.store import CHECKPOINT
 
 # Request fields that choose the completion's id, jump the queue or reach other processes.
@@ -107,8 +107,7 @@ class Vllm(Engine):
         if "repeat_penalty" in kept:  # Ollama's and llama.cpp's name for it.
             kept.setdefault("repetition_penalty", kept.pop("repeat_penalty"))
         if weights != BASE:
-            # Many checkpoints set one, and it would take away from the margin that was trained.
-            kept["repetition_penalty"] = 1
+            kept |= NO_PENALTY
         return kept | {
             "model": self.model if weights == BASE else weights,
             "messages": [as_text(message) for message in body["messages"]],
