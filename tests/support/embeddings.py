@@ -10,7 +10,12 @@ from tests.support.asking import MOON, user
 from tests.support.server import KEY, Server
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-TEXTS = ["Buzz Aldrin walked on the Moon.", "Où est le café? It's 9:30, in 東京.", " "]
+TEXTS = [
+    "Buzz Aldrin walked on the Moon.",
+    "Où est le café? It's 9:30, in 東京.",
+    "Unaffable $5+3",
+    " ",
+]
 
 
 def words(tokens):

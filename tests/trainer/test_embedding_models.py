@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from errata.gguf_file import Header
 from errata_trainer.formats.tool_formats import tool_format
 from tests.support.checkpoints import edit_gguf
 from tests.support.embeddings import MINILM
@@ -53,6 +54,10 @@ def test_a_gguf_file_embeds_if_it_pools(tmp_path):
     for pooling in (4, None):
         file = edit_gguf(converted(MINILM), tmp_path / "x.gguf", {"bert.pooling_type": pooling})
         assert "may be a reranker" in refusal(file, tmp_path).message
+    tokens = Header.read(converted(MINILM)).metadata["tokenizer.ggml.tokens"]
+    cased = {"tokenizer.ggml.tokens": [*tokens[:-1], "\u2581A"]}
+    file = edit_gguf(converted(MINILM), tmp_path / "x.gguf", cased)
+    assert "capital letters" in refusal(file, tmp_path).message
 
 
 @pytest.mark.parametrize(

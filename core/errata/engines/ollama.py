@@ -128,12 +128,29 @@ class Ollama(Engine):
         return None
 
     async def embed(self, api: Endpoint, asked: EmbeddingRequest) -> Embedded:
-        body = {"model": self._tag(BASE), "input": asked.texts, "truncate": asked.truncate}
+        texts = await asyncio.to_thread(self._as_its_model_reads, asked.texts)
+        body = {"model": self._tag(BASE), "input": texts, "truncate": asked.truncate}
         try:
             reply = await api.call("POST", "/api/embed", body, PATIENT)
         except EngineError as error:
             raise (too_long(self.context) if "context length" in str(error) else error) from None
         return Embedded(vectors=reply["embeddings"], tokens=reply.get("prompt_eval_count", 0))
+
+    def _as_its_model_reads(self, texts: list[str]) -> list[str]:
+        """Ollama's WordPiece keeps accents and does not split at symbols, where BERT's does."""
+        if not self._has_word_pieces:
+            return texts
+        from tokenizers.normalizers import BertNormalizer
+        from tokenizers.pre_tokenizers import BertPreTokenizer
+
+        normalise, split = BertNormalizer().normalize_str, BertPreTokenizer().pre_tokenize_str
+        return [" ".join(word for word, _ in split(normalise(text))) or " " for text in texts]
+
+    @cached_property
+    def _has_word_pieces(self) -> bool:
+        from errata.gguf_file import Header
+
+        return Header.read(self.base / BASE_GGUF).metadata.get("tokenizer.ggml.model") == "bert"
 
     async def request(self, api: Endpoint, body: Json, weights: str) -> Json:
         # It would ignore these, and answer as if it had not.

@@ -108,6 +108,7 @@ def _embedding_tokens(header: Header, name: str) -> int | None:
         header.metadata.get(key.format(arch=header.architecture)) for key in keys
     )
     if pooling in _POOLING and isinstance(tokens, int):
+        _refuse_cased_word_pieces(header, name)
         return tokens
     # A diffusion model is not causal either, but it has a chat template.
     if pooling or (causal is False and not _text(header, TEMPLATE_KEY)):
@@ -116,6 +117,15 @@ def _embedding_tokens(header: Header, name: str) -> int | None:
             "or an encoder that was converted without its pooling."
         )
     return None
+
+
+def _refuse_cased_word_pieces(header: Header, name: str) -> None:
+    """Both engines put such a model's text in lower case, which gives other vectors."""
+    if _text(header, gguf.Keys.Tokenizer.MODEL) == "bert" and "\u2581A" in _tokens(header):
+        raise unsupported(
+            f"{name} tells capital letters from small ones, and no engine does that for a GGUF "
+            "file of BERT. Serve its sentence-transformers checkpoint on vLLM."
+        )
 
 
 def _text(header: Header, key: str) -> str | None:
