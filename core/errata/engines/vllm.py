@@ -1,6 +1,7 @@
 """vLLM. It loads PEFT adapters while it runs, and forgets them when it restarts."""
 
 import re
+import secrets
 from collections.abc import Callable
 from datetime import datetime
 
@@ -36,7 +37,6 @@ class Vllm(Engine):
 
     def arguments(self) -> list[str]:
         serving, repairable = self.serving, self.files.repairable
-        caching = serving.prompt_cache and not self.files.embedding_tokens  # Encoders have none.
         return [
             str(self.base / CHECKPOINT),
             # Of two flags the later wins, so the user's can change these and not the ones below.
@@ -54,7 +54,8 @@ class Vllm(Engine):
             # Each API server process would have adapters of its own.
             *("--api-server-count", "1", "--max-model-len", str(self.context)),
             # Its cache is keyed by an adapter's name, which is a digest, so nothing can cross.
-            "--enable-prefix-caching" if caching else "--no-enable-prefix-caching",
+            # It is on unless the model cannot have one.
+            *(() if serving.prompt_cache else ("--no-enable-prefix-caching",)),
         ]
 
     def _lora_settings(self) -> list[str]:
@@ -126,6 +127,10 @@ class Vllm(Engine):
         if asked.truncate:
             body["truncate_prompt_tokens"] = self.context
         return Embedded.of(await api.call("POST", "/v1/embeddings", body, PATIENT))
+
+    def fresh_prompt(self) -> Json:
+        """Its cache is keyed by the salt too, and no other request has this one."""
+        return {"cache_salt": secrets.token_hex(16)}
 
     def rewriter(self, weights: str) -> Callable[[bytes], bytes] | None:
         if weights == BASE:
