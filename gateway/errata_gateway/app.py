@@ -1,6 +1,6 @@
 """The gateway's routes. Nothing else is forwarded, so no request can go around the router."""
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -13,8 +13,6 @@ from errata_gateway.api import (
     history,
     models,
     ollama,
-    openapi,
-    overview,
     probes,
     repairs,
     review,
@@ -23,13 +21,19 @@ from errata_gateway.api import (
     tuning,
     usage,
 )
-from errata_gateway.api.guards import Guards
+from errata_gateway.api.guards import Api
 from errata_gateway.monitoring.exchange import Recorder
 from errata_gateway.protocols.messages import codec as messages
 from errata_gateway.protocols.ollama import codec as ollama_codec
 from errata_gateway.services import Services
 from errata_gateway.web.cors import ApiCors
+from errata_gateway.web.description import MessagesError, OllamaError, error_shape
 from errata_gateway.web.errors import HttpError
+
+_MODULES = (
+    *(chat, translated, embeddings, ollama, models, feedback, history, tickets),
+    *(repairs, usage, tuning, review, decisions, probes),
+)
 
 
 def create(services: Services) -> FastAPI:
@@ -37,25 +41,9 @@ def create(services: Services) -> FastAPI:
     app.add_middleware(Recorder, services.metrics, services.cache)
     if origins := services.settings.cors_origins:
         app.add_middleware(ApiCors, origins)
-    guards = Guards(services.keys, services.cache, services.settings.requests_per_minute)
-    for_clients, for_reviewers = [Depends(guards.client)], [Depends(guards.reviewer)]
-
-    chat.add_route(app, services, guards)
-    app.include_router(translated.router(services), dependencies=for_clients)
-    app.include_router(embeddings.router(services), dependencies=for_clients)
-    app.include_router(ollama.router(services), dependencies=for_clients)
-    app.include_router(models.router(services), dependencies=for_clients)
-    app.include_router(feedback.router(services), dependencies=for_clients)
-    app.include_router(history.router(services), dependencies=for_clients)
-    app.include_router(tickets.router(services), dependencies=for_clients)
-    app.include_router(repairs.router(services), dependencies=for_reviewers)
-    app.include_router(usage.router(services), dependencies=for_reviewers)
-    app.include_router(overview.router(services), dependencies=for_reviewers)
-    app.include_router(tuning.router(services), dependencies=for_reviewers)
-    app.include_router(review.router(services), dependencies=for_reviewers)
-    app.include_router(decisions.router(services, guards))
-    app.include_router(probes.router(services, guards))
-    app.include_router(openapi.router)
+    api = app.state.api = Api(app, services)
+    for module in _MODULES:
+        module.add(api, services)
     app.add_route("/console", console.home)
     app.mount("/console", console.create(services))
 
@@ -65,15 +53,12 @@ def create(services: Services) -> FastAPI:
     return app
 
 
-def _speaks_ollama(request: Request) -> bool:
-    return f"{request.scope['path']}/".startswith("/api/")
-
-
 async def _send_error(request: Request, error: HttpError) -> Response:
     """In the shape of the protocol that was spoken."""
-    if _speaks_ollama(request):
+    shape = error_shape(request.scope["path"])
+    if shape is OllamaError:
         body = ollama_codec.encode_error(error)
-    elif request.scope["path"].startswith("/v1/messages"):
+    elif shape is MessagesError:
         body = messages.encode_error(error)
     else:
         return error.response()
@@ -82,7 +67,8 @@ async def _send_error(request: Request, error: HttpError) -> Response:
 
 async def _no_route(request: Request, error: HTTPException) -> Response:
     message = f"Errata does not serve {request.method} {request.url.path[:200]}. "
-    route = "/api/chat" if _speaks_ollama(request) else "/v1/chat/completions"
+    speaks_ollama = error_shape(request.scope["path"]) is OllamaError
+    route = "/api/chat" if speaks_ollama else "/v1/chat/completions"
     message += f"Chat is at POST {route}."
     unknown = HttpError(error.status_code, "unknown_route", message, None, error.headers)
     return await _send_error(request, unknown)

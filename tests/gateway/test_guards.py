@@ -53,8 +53,18 @@ async def test_each_route_needs_its_role(gateway, method, path, least):
         assert status == (200 if rank >= least else 403)
 
 
+@pytest.mark.parametrize(("role", "status"), [(None, b"401"), ("reviewer", b"403")])
+async def test_a_caller_is_refused_before_its_body_is_read(gateway, role, status):
+    key = getattr(gateway, role).api_key if role else "wrong"
+    reader, writer = await connect(gateway)
+    with closing(writer):
+        head = f"POST /v1/review/seeds HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {key}\r\n"
+        writer.write(f"{head}Content-Length: 1000\r\n\r\n".encode())
+        assert status in await reader.readline()
+
+
 async def test_no_other_route_reaches_the_engine(gateway, engine):
-    openai_routes = ("/v1/completions", "/v1/responses", "/v1/embeddings", "/chat/completions")
+    openai_routes = ("/v1/rerank", "/v1/audio/speech", "/chat/completions")
     for path in (*openai_routes, "/lora-adapters", "/slots/0", "/props", "/v1/../completion"):
         status, body = await send(gateway, "POST", path, gateway.admin.api_key, json.dumps(CHAT))
         assert (status, body["error"]["code"]) == (404, "unknown_route")

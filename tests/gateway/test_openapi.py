@@ -4,8 +4,8 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from errata_gateway import app, history
-from errata_gateway.api.openapi.operations import OPERATIONS
 from errata_gateway.review import queue, reviews
+from errata_gateway.web import description
 from tests.gateway import fuzzing
 from tests.gateway.fuzzing import CONFORMS, REFUSES, changed, generate, ground, send
 from tests.gateway.reviewing import review
@@ -36,6 +36,8 @@ USUAL = {
     "/v1/review/tasks/{task}/decision": {"token": "", "verdict": "edit", "text": "Her"},
     "/api/chat": {"model": "chat", "messages": user("Hold this."), "stream": False},
     "/api/generate": {"model": "chat", "prompt": "Who?", "stream": False},
+    "/v1/embeddings": {"model": "chat", "input": "Who"},
+    "/api/embed": {"model": "chat", "input": "Who"},
     "/api/show": {"model": "chat"},
 }
 
@@ -60,6 +62,15 @@ def usual(operation, cases):
     return changed(cases[0], **({"body": dict(body)} if body else {}))
 
 
+def described(gateway):
+    paths = description.document(app.create(gateway.services))["paths"]
+    return {
+        f"{method.upper()} {path}": operation
+        for path, methods in paths.items()
+        for method, operation in methods.items()
+    }
+
+
 async def test_every_route_is_described(gateway):
     served = {
         f"{method} {route.path}"
@@ -68,16 +79,22 @@ async def test_every_route_is_described(gateway):
         # The pages, and the routes by which Ollama manages models, which are only ever refused.
         if not route.path.startswith("/console") and route.name != "administer"
     }
-    assert served == {each.route for each in OPERATIONS}
-    assert len({each.name for each in OPERATIONS}) == len(OPERATIONS)
+    operations = described(gateway)
+    assert served == set(operations)
+    assert len({operation["operationId"] for operation in operations.values()}) == len(served)
+    keyless = {route for route, operation in operations.items() if "x-role" not in operation}
+    assert keyless == {
+        f"GET /{path}" for path in ("", "healthz", "readyz", "metrics", "openapi.json")
+    }
 
 
-async def test_schemathesis_finds_the_gateway_as_described(busy):
+async def test_schemathesis_finds_the_gateway_as_described(busy, engine):
     clients = dict(zip(ROLES[1:], (busy.other, busy.reviewer, busy.admin), strict=True))
     found = await fuzzing.operations(busy)
     found[0].schema.validate()
-    assert len(found) == len(OPERATIONS) - 1  # It leaves out the description itself.
+    assert len(found) == len(described(busy)) - 1  # It leaves out the description itself.
     for operation in found:
+        engine.keeper.engine.files.embedding_tokens = 100 if "/embed" in operation.path else None
         least = ROLES.index(operation.definition.raw.get("x-role"))
         allowed = [clients[role] for role in ROLES[max(least, 1) :]]
         valid = generate(operation, "positive")
@@ -99,4 +116,4 @@ async def test_schemathesis_finds_the_gateway_as_described(busy):
 
     (requests,) = busy.services.metrics.http.collect()
     counted = {sample.labels["route"] for sample in requests.samples}
-    assert counted <= {each.route.split()[1] for each in OPERATIONS}
+    assert counted <= {route.split()[1] for route in described(busy)}

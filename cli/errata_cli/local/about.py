@@ -4,18 +4,18 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from fastapi import Depends, FastAPI
+from fastapi import FastAPI
 
 from errata.control.custody import Home
-from errata_gateway.api.guards import Guards
-from errata_gateway.services import Services
+from errata_gateway.api.guards import Api
 
 
-def add_route(app: FastAPI, gateway: Services, state: Path, store: Path, home: Home) -> None:
-    guards = Guards(gateway.keys, gateway.cache, gateway.settings.requests_per_minute)
+def add_route(app: FastAPI, state: Path, store: Path, home: Home) -> None:
+    api: Api = app.state.api
 
-    @app.get("/v1/local", dependencies=[Depends(guards.reviewer)])
-    async def about() -> dict[str, Any]:
+    @api.reviewer.get("/v1/local")
+    async def get_local() -> dict[str, Any]:
+        """The disks and the store of a local server."""
         # The store may be a link to another disk.
         disks = {path.stat().st_dev: path for path in (store, state)}
         return {

@@ -214,7 +214,7 @@ async def _run(
             server = Server(gateway, timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
             app = server.config.app
             assert isinstance(app, FastAPI)
-            about.add_route(app, gateway, state.path, store, home)
+            about.add_route(app, state.path, store, home)
             await server.serve([listener])
             working.cancel()
             await machine.close()

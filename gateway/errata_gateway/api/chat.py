@@ -3,15 +3,17 @@
 import asyncio
 from collections.abc import Mapping
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
+from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
 from errata import logs
 from errata.resources import ModelSource
 from errata.scopes import Decision
-from errata_gateway.api.guards import Guards
+from errata_gateway.api.guards import Api
 from errata_gateway.chat.reply import Reply, Stream
 from errata_gateway.chat.service import Call
+from errata_gateway.protocols import shapes
 from errata_gateway.protocols.codec import Codec
 from errata_gateway.protocols.events import Failure, WholeEvent
 from errata_gateway.protocols.openai import OpenAiCodec
@@ -19,17 +21,39 @@ from errata_gateway.protocols.request import Json
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
+from errata_gateway.web.description import described
 from errata_gateway.web.errors import HttpError
 
 _STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}
+_ROUTING_HEADERS = {
+    "X-Request-Id": "Names the request in the log and the history",
+    "X-Errata-Weights": "`base`, or the revision that answered",
+    "X-Errata-Repair": "The RepairRequest, if one applied",
+    "X-Errata-Reason": "Why these weights answered",
+    "X-Errata-Review": "What became of an answer that was held",
+    "X-Errata-Ticket": "The ticket of an answer that was held",
+}
 
 
-def add_route(app: FastAPI, services: Services, guards: Guards) -> None:
-    """Adds the route with neither a router nor a dependency, which would slow every chat down."""
+def chat_route(body: type[BaseModel], reply: object, stream: str = "text/event-stream") -> Json:
+    """The arguments that describe a chat route, whose handler reads its own body."""
+    headers = {
+        name: {"description": meaning, "schema": {"type": "string"}}
+        for name, meaning in _ROUTING_HEADERS.items()
+    }
+    responses = {
+        200: {"headers": headers, "content": {stream: {}}},
+        202: {"headers": headers, "model": reply, "description": "Held for review, with a ticket"},
+    }
+    return {"response_model": reply, "responses": responses, "openapi_extra": described(body)}
 
-    @app.post("/v1/chat/completions")
-    async def complete(request: Request) -> Response:
-        await guards.client(request)
+
+def add(api: Api, services: Services) -> None:
+    @api.client.post(
+        "/v1/chat/completions", **chat_route(shapes.ChatRequest, shapes.ChatCompletion)
+    )
+    async def chat(request: Request) -> Response:
+        """Chat; with 202, a ticket."""
         body, reservation = await bodies.read_object(request, services.memory)
         model = model_of(body, services.cache)
         return ChatResponse(services, request, model, OpenAiCodec(body), reservation)

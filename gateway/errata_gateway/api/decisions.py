@@ -2,17 +2,17 @@
 
 import secrets
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 import orjson
 import sqlalchemy as sa
-from fastapi import APIRouter, Request, Response
+from fastapi import Query, Request, Response
 from pydantic import AwareDatetime, BaseModel, Field
 
 from errata.dataset import Decision, Page
 from errata.endpoint import Json
 from errata.resources.tuning import TuningPhase
-from errata_gateway.api.guards import Guards
+from errata_gateway.api.guards import Api
 from errata_gateway.api.tuning import require_trainable
 from errata_gateway.history.access_log import AccessLog
 from errata_gateway.history.database import Database
@@ -31,35 +31,35 @@ class DecisionsQuery(BaseModel):
     until: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
-def router(services: Services, guards: Guards) -> APIRouter:
+def add(api: Api, services: Services) -> None:
     find = services.cache.model_named
-    routes, key = APIRouter(), services.settings.tuning_key
+    key = services.settings.tuning_key
 
-    async def reader(request: Request, name: str) -> str:
+    def is_tuning_step(request: Request) -> bool:
         """The tuning key opens this route alone, and only while a round has a step that reads."""
-        given = request.headers.get("authorization", "")
+        given, name = request.headers.get("authorization", ""), request.path_params["name"]
         if not (key and secrets.compare_digest(hashed(given), hashed(f"Bearer {key}"))):
-            await guards.client(request)
-            request.state.caller.require(Role.ADMIN)
-            return str(request.state.caller.name)
+            return False
         round_ = find(name).status.tuning
         if not round_ or round_.phase not in (TuningPhase.TRAINING, TuningPhase.COMPARING):
             raise HttpError(403, "not_tuning", f"No round of {name} is training or comparing.")
-        return "tuning"
+        return True
 
-    @routes.get("/v1/models/{name}/decisions")
-    async def list_decisions(request: Request, name: str) -> Response:
-        actor = await reader(request, name)
+    routes = api.router(Role.ADMIN, exempt=is_tuning_step)
+
+    @routes.get("/v1/models/{name}/decisions", response_model=Page)
+    async def list_decisions(
+        request: Request, name: str, query: Annotated[DecisionsQuery, Query()]
+    ) -> Response:
+        """What may be trained on."""
+        actor = request.state.caller.name if hasattr(request.state, "caller") else "tuning"
         require_trainable(find(name))
         if services.history is None or services.reviews is None:
             raise history_off("review")
-        query = bodies.query(DecisionsQuery, request)
         await AccessLog(services.history).record(actor, "read decisions", name)
         await services.reviews.sort_old_audits()
         page = await services.history.query(lambda database: _page(database, name, query))
         return bodies.Counted(orjson.Fragment(page), services.memory)
-
-    return routes
 
 
 def _page(database: Database, model: str, query: DecisionsQuery) -> str:

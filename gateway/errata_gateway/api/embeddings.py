@@ -1,22 +1,24 @@
 """`/v1/embeddings` and `/api/embed`. They are neither routed, reviewed nor kept in the history."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from starlette.requests import ClientDisconnect
 
 from errata.resources import ModelSource
 from errata.sidecar import EMBEDDINGS, Embedded, EmbeddingRequest
+from errata_gateway.api.guards import Api
 from errata_gateway.protocols import embeddings
 from errata_gateway.protocols.embeddings import EmbeddingsRequest, OllamaEmbed, OllamaEmbedded
 from errata_gateway.protocols.fields import MOST_VALUES, unsupported
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
+from errata_gateway.web.description import described
 
 # Inputs go to the engine in batches, so that no single reply is large, or long in coming.
 _BATCH = 64
 
 
-def router(services: Services) -> APIRouter:
-    routes, cache, memory = APIRouter(), services.cache, services.memory
+def add(api: Api, services: Services) -> None:
+    cache, memory = services.cache, services.memory
 
     async def embed(
         request: Request, model: ModelSource, asked: EmbeddingsRequest | OllamaEmbed, *, cut: bool
@@ -37,7 +39,11 @@ def router(services: Services) -> APIRouter:
             whole.tokens += part.tokens
         return whole
 
-    @routes.post("/v1/embeddings")
+    @api.client.post(
+        "/v1/embeddings",
+        response_model=embeddings.EmbeddingList,
+        openapi_extra=described(EmbeddingsRequest),
+    )
     async def create_embeddings(request: Request) -> Response:
         """Embed texts with an embedding model."""
         body, _ = await bodies.read_object(request, memory)
@@ -45,7 +51,9 @@ def router(services: Services) -> APIRouter:
         embedded = await embed(request, cache.model_named(asked.model), asked, cut=False)
         return bodies.Counted(embeddings.encode(asked, embedded), memory)
 
-    @routes.post("/api/embed")
+    @api.client.post(
+        "/api/embed", response_model=OllamaEmbedded, openapi_extra=described(OllamaEmbed)
+    )
     async def ollama_embed(request: Request) -> Response:
         """Embed texts, as Ollama does."""
         body, _ = await bodies.read_object(request, memory, MOST_VALUES)
@@ -56,5 +64,3 @@ def router(services: Services) -> APIRouter:
             model=asked.model, embeddings=embedded.vectors, prompt_eval_count=embedded.tokens
         )
         return bodies.Counted(reply, memory)
-
-    return routes

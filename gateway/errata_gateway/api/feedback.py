@@ -1,20 +1,21 @@
 """`/v1/feedback`."""
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel, BeforeValidator
 
 from errata.repair.flags import objection
 from errata.resources import is_blank
 from errata.resources.common import Answer, Note
+from errata_gateway.api.guards import Api
 from errata_gateway.history import History
 from errata_gateway.history.database import Feedback
 from errata_gateway.repairs.flag import Flag, flag_of
 from errata_gateway.review.values import CompletionId
 from errata_gateway.services import Services
-from errata_gateway.web import bodies
+from errata_gateway.web import operations
 from errata_gateway.web.errors import HttpError
 from errata_gateway.web.keys import Caller, Role
 from errata_gateway.web.limits import Rate
@@ -30,6 +31,7 @@ def _unless_blank(text: object) -> object:
     return None if is_blank(text) else text.strip()
 
 
+_Status = Literal["recorded", "flagged", "queued", "unfit"]
 _Optional = BeforeValidator(_unless_blank)
 
 
@@ -40,8 +42,13 @@ class Rating(BaseModel):
     answer: Annotated[Answer | None, _Optional] = None
 
 
-def router(services: Services) -> APIRouter:
-    routes = APIRouter(prefix="/v1")
+class Rated(Rating):
+    status: _Status
+    repair: str | None
+    message: str
+
+
+def add(api: Api, services: Services) -> None:
     rate = Rate(services.settings.feedback_per_minute, "ratings")
 
     def history() -> History:
@@ -50,11 +57,11 @@ def router(services: Services) -> APIRouter:
             raise HttpError(404, "history_off", message)
         return services.history
 
-    @routes.post("/feedback")
-    async def give_feedback(request: Request, response: Response) -> dict[str, Any]:
+    @api.client.post("/v1/feedback", response_model=Rated, responses={202: {"model": Rated}})
+    async def give_feedback(request: Request, rating: Rating) -> Response:
+        """Rate a completion, or flag it."""
         caller: Caller = request.state.caller
         rate.spend(caller.name)
-        rating = await bodies.given(Rating, request, services.memory)
         entry = await history().find(rating.completion_id, caller.sees_only)
         flag = None
         if rating.rating == "down":
@@ -73,6 +80,7 @@ def router(services: Services) -> APIRouter:
         if stored.queued:
             stored = await services.feedback_repairs.deliver(history(), stored, _PATIENCE_SECONDS)
 
+        status: _Status
         status, message, repair = "recorded", "The rating is stored.", stored.repair
         if repair:
             status, message = "flagged", f"It went into the RepairRequest {repair}."
@@ -80,7 +88,7 @@ def router(services: Services) -> APIRouter:
             if caller.role >= Role.REVIEWER and made and not made.spec.approved:
                 message += f" It waits for approval. {objection(made) or ''}".rstrip()
         elif stored.queued:
-            status, response.status_code = "queued", 202
+            status = "queued"
             message += " Its RepairRequest is made as soon as it can be."
         elif flag:
             status, why = "unfit", flag if isinstance(flag, str) else "refused by Kubernetes"
@@ -88,6 +96,5 @@ def router(services: Services) -> APIRouter:
         for earlier in own:
             if earlier != repair and earlier in services.cache.requests:
                 message += f" The earlier rating's RepairRequest {earlier} remains."
-        return rating.model_dump() | {"status": status, "repair": repair, "message": message}
-
-    return routes
+        rated = Rated(**vars(rating), status=status, repair=repair, message=message)
+        return operations.reply(rated, 202 if status == "queued" else 200)

@@ -1,32 +1,61 @@
-"""What a request must pass before its handler runs: a key, a rate, and a gateway that is ready."""
+"""What a request must pass before its handler runs: a key, a rate, readiness and a role."""
 
-from fastapi import Request
+from collections.abc import Callable
 
-from errata_gateway.resources.cache import ResourceCache
+from fastapi import APIRouter, FastAPI, Request
+
+from errata_gateway.services import Services
+from errata_gateway.web import operations
 from errata_gateway.web.errors import unavailable
-from errata_gateway.web.keys import Keys, Role
+from errata_gateway.web.keys import Caller, Role
 from errata_gateway.web.limits import Rate
 
 
-class Guards:
-    def __init__(self, keys: Keys, cache: ResourceCache, requests_per_minute: int) -> None:
-        self._keys = keys
-        self._cache = cache
-        self._rate = Rate(requests_per_minute, "requests")
+class Api:
+    """A router for each role. An operation needs the role of the router that it is added to."""
 
-    def require_ready(self) -> None:
-        if not self._cache.ready:
-            raise unavailable("gateway_starting", "The gateway has not read its routes yet.")
+    def __init__(self, app: FastAPI, services: Services) -> None:
+        self._app, self._services = app, services
+        self._rate = Rate(services.settings.requests_per_minute, "requests")
+        self.client = self.router(Role.CLIENT)
+        self.reviewer = self.router(Role.REVIEWER)
+        self.admin = self.router(Role.ADMIN)
+        self.public = operations.router(None, None, services.memory)
+        app.include_router(self.public)
 
-    async def client(self, request: Request) -> None:
+    def router(self, role: Role, exempt: Callable[[Request], bool] | None = None) -> APIRouter:
+        """A further router. A request that is `exempt` needs no caller's key."""
+
+        async def admit(request: Request) -> None:
+            if exempt and exempt(request):
+                return
+            caller = self.identify(request)
+            if caller.role < role:
+                await self._log_refusal(caller, request)
+            caller.require(role)
+
+        routes = operations.router(role, admit, self._services.memory)
+        self._app.include_router(routes)
+        return routes
+
+    def identify(self, request: Request) -> Caller:
         """Admits any valid key, and puts its caller in `request.state.caller`."""
         headers = request.headers
         # Anthropic's clients send their key in a header of their own.
         authorization = headers.get("authorization") or f"Bearer {headers.get('x-api-key', '')}"
-        request.state.caller = self._keys.identify(authorization)
-        self._rate.spend(request.state.caller.name)
+        caller = request.state.caller = self._services.keys.identify(authorization)
+        self._rate.spend(caller.name)
         self.require_ready()
+        return caller
 
-    async def reviewer(self, request: Request) -> None:
-        await self.client(request)
-        request.state.caller.require(Role.REVIEWER)
+    def require_ready(self) -> None:
+        if not self._services.cache.ready:
+            raise unavailable("gateway_starting", "The gateway has not read its routes yet.")
+
+    async def _log_refusal(self, caller: Caller, request: Request) -> None:
+        """The access log shows a reviewer who asked for the review data that takes an admin."""
+        route, reviews = request.scope["route"], self._services.reviews
+        if reviews and caller.role is Role.REVIEWER and route.path.startswith("/v1/review/"):
+            subject = " ".join(request.path_params.values()) or request.url.query
+            action = route.operation_id.replace("_", " ")
+            await reviews.access.record(caller.name, f"refused {action}", subject)

@@ -1,15 +1,16 @@
 """`/v1/models` for OpenAI's clients, and `/v1/modelsources` for reviewers without kubectl."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request
+from fastapi import Query, Request
 from pydantic import BaseModel
 
 from errata.release import RELEASE
+from errata.resources import ModelSource
+from errata_gateway.api.guards import Api
 from errata_gateway.services import Services
-from errata_gateway.web import bodies
-from errata_gateway.web.keys import Role
+from errata_gateway.web.replies import Deleted, Listing, Reply
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 # Pod settings, engine arguments and kubectl's annotations can hold secrets, and a reviewer has no
@@ -34,39 +35,68 @@ class DeletionQuery(BaseModel):
     """Confirms that the model's repairs go with it."""
 
 
-def router(services: Services) -> APIRouter:
-    routes, cache = APIRouter(), services.cache
+class ModelCard(Reply):
+    id: str
+    object: Literal["model"] = "model"
+    created: int
+    owned_by: str = "errata"
 
-    def card(name: str, request: Request) -> dict[str, Any]:
+
+class AnthropicModelCard(Reply):
+    """For a request with the header `anthropic-version`."""
+
+    id: str
+    type: Literal["model"] = "model"
+    display_name: str
+    created_at: datetime
+    lifecycle: str = "active"
+
+
+class DeletedModel(Deleted):
+    object: Literal["model"] = "model"
+
+
+class ModelSources(Listing[ModelSource]):
+    """Of each spec, only the part that explains the status."""
+
+    release: str
+
+
+Card = ModelCard | AnthropicModelCard
+
+
+def add(api: Api, services: Services) -> None:
+    cache = services.cache
+
+    def card(name: str, request: Request) -> Card:
         created = cache.model_named(name).metadata.creation_timestamp or _EPOCH
         if "anthropic-version" in request.headers:
-            about = {"display_name": name, "created_at": created, "lifecycle": "active"}
-            return {"id": name, "type": "model"} | about
-        seconds = int(created.timestamp())
-        return {"id": name, "object": "model", "created": seconds, "owned_by": "errata"}
+            return AnthropicModelCard(id=name, display_name=name, created_at=created)
+        return ModelCard(id=name, created=int(created.timestamp()))
 
-    @routes.get("/v1/models")
-    async def list_models(request: Request) -> dict[str, Any]:
-        return {"object": "list", "data": [card(name, request) for name in sorted(cache.models)]}
+    @api.client.get("/v1/models")
+    async def list_models(request: Request) -> Listing[Card]:
+        """The models."""
+        return Listing(data=[card(name, request) for name in sorted(cache.models)])
 
-    @routes.get("/v1/models/{name}")
-    async def get_model(request: Request, name: str) -> dict[str, Any]:
+    @api.client.get("/v1/models/{name}")
+    async def get_model(request: Request, name: str) -> Card:
+        """One model."""
         return card(name, request)
 
-    @routes.delete("/v1/models/{name}")
-    async def delete_model(request: Request, name: str) -> dict[str, Any]:
-        cascade = bodies.query(DeletionQuery, request).cascade
-        await services.repairs.delete_model(request.state.caller, name, cascade=cascade)
-        return {"id": name, "object": "model", "deleted": True}
+    @api.admin.delete("/v1/models/{name}")
+    async def delete_model(
+        request: Request, name: str, query: Annotated[DeletionQuery, Query()]
+    ) -> DeletedModel:
+        """Delete a model, in local mode."""
+        await services.repairs.delete_model(request.state.caller, name, cascade=query.cascade)
+        return DeletedModel(id=name)
 
-    @routes.get("/v1/modelsources")
-    async def list_model_sources(request: Request) -> dict[str, Any]:
-        """Each model's status, and the part of its spec that explains it."""
-        request.state.caller.require(Role.REVIEWER)
+    @api.reviewer.get("/v1/modelsources", response_model=ModelSources)
+    async def list_model_sources() -> dict[str, Any]:
+        """How each model stands."""
         data = [
             model.model_dump(mode="json", exclude_none=True, include=_SHOWN)
             for _, model in sorted(cache.models.items())
         ]
         return {"object": "list", "data": data, "release": RELEASE}
-
-    return routes

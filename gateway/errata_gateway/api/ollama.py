@@ -2,25 +2,34 @@
 
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
+from pydantic import BaseModel
 
 from errata.resources import ModelSource
-from errata_gateway.api import ollama_cards
-from errata_gateway.api.chat import ChatResponse
+from errata_gateway.api.chat import ChatResponse, chat_route
+from errata_gateway.api.guards import Api
+from errata_gateway.protocols import shapes
 from errata_gateway.protocols.fields import MOST_VALUES
+from errata_gateway.protocols.ollama import cards
 from errata_gateway.protocols.ollama.codec import OllamaCodec, encode_loaded
 from errata_gateway.protocols.ollama.requests import Chat, Generate, Show
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
+from errata_gateway.web.description import described
 from errata_gateway.web.errors import HttpError
 
 # The release of Ollama whose API this is. Clients turn features on by it.
 VERSION = "0.24.0"
 _ADMINISTRATION = ("pull", "push", "create", "copy", "delete", "blobs/{digest}")
+_LINES = "application/x-ndjson"
 
 
-def router(services: Services) -> APIRouter:
-    routes, cache = APIRouter(prefix="/api"), services.cache
+class OllamaVersion(BaseModel):
+    version: str
+
+
+def add(api: Api, services: Services) -> None:
+    cache = services.cache
 
     def named(name: str) -> ModelSource:
         return cache.model_named(name.lower().removesuffix(":latest"))
@@ -39,41 +48,48 @@ def router(services: Services) -> APIRouter:
         codec = OllamaCodec(asked, {"model": model.name} | body)
         return ChatResponse(services, request, model, codec, reservation)
 
-    @routes.post("/chat")
-    async def chat(request: Request) -> Response:
+    @api.client.post("/api/chat", **chat_route(Chat, shapes.OllamaChatReply, _LINES))
+    async def ollama_chat(request: Request) -> Response:
+        """Chat, as Ollama's clients do."""
         return await answer(request, Chat)
 
-    @routes.post("/generate")
-    async def generate(request: Request) -> Response:
+    @api.client.post("/api/generate", **chat_route(Generate, shapes.OllamaGenerateReply, _LINES))
+    async def ollama_generate(request: Request) -> Response:
+        """Ask one question."""
         return await answer(request, Generate)
 
-    @routes.api_route("/tags", methods=["GET", "HEAD"])
-    async def tags() -> dict[str, Any]:
-        return {
-            "models": [ollama_cards.listed(cache.models[name]) for name in sorted(cache.models)]
-        }
+    @api.client.get("/api/tags", response_model=shapes.OllamaModels)
+    async def ollama_list() -> dict[str, Any]:
+        """The models."""
+        return {"models": [cards.listed(cache.models[name]) for name in sorted(cache.models)]}
 
-    @routes.get("/ps")
-    async def running() -> dict[str, Any]:
+    @api.client.get("/api/ps", response_model=shapes.OllamaModels)
+    async def ollama_running() -> dict[str, Any]:
+        """The models that have a ready engine."""
         names = filter(cache.engines.get, sorted(cache.models))
-        return {"models": [ollama_cards.running(cache.models[name]) for name in names]}
+        return {"models": [cards.running(cache.models[name]) for name in names]}
 
-    @routes.post("/show")
-    async def show(request: Request) -> dict[str, Any]:
+    @api.client.post(
+        "/api/show", response_model=shapes.OllamaDetails, openapi_extra=described(Show)
+    )
+    async def ollama_show(request: Request) -> dict[str, Any]:
+        """One model."""
         given, _ = await bodies.read_object(request, services.memory, MOST_VALUES)
         asked = Show.read(given)
         if not (name := asked.model or asked.name):
             raise HttpError(400, "invalid_value", "`model` must be a model's name.", "model")
-        return ollama_cards.shown(named(name))
+        return cards.shown(named(name))
 
-    @routes.api_route("/version", methods=["GET", "HEAD"])
-    async def version() -> dict[str, str]:
-        return {"version": VERSION}
+    @api.client.get("/api/version")
+    async def ollama_version() -> OllamaVersion:
+        """The release whose API this is."""
+        return OllamaVersion(version=VERSION)
 
     async def administer() -> None:
         message = "Errata's models cannot be changed through this API: each is a ModelSource. "
         raise HttpError(403, "not_managed_here", message + "GET /api/tags lists them.")
 
     for path in _ADMINISTRATION:
-        routes.add_api_route(f"/{path}", administer, methods=["POST", "DELETE", "HEAD"])
-    return routes
+        api.client.add_api_route(
+            f"/api/{path}", administer, methods=["POST", "DELETE", "HEAD"], include_in_schema=False
+        )

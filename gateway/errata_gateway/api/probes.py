@@ -1,33 +1,51 @@
-"""`/`, `/healthz`, `/readyz` and `/metrics`, which need no key."""
+"""`/`, `/healthz`, `/readyz`, `/metrics` and `/openapi.json`, which need no key."""
 
-from fastapi import APIRouter, Response
+from functools import cache
+from typing import Literal
+
+from fastapi import Request, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_latest
+from pydantic import BaseModel, Field
 
-from errata_gateway.api.guards import Guards
+from errata_gateway.api.guards import Api
 from errata_gateway.services import Services
+from errata_gateway.web import description
 
 
-def router(services: Services, guards: Guards) -> APIRouter:
-    routes = APIRouter()
+class Health(BaseModel):
+    status: Literal["ok"]
 
-    @routes.api_route("/", methods=["GET", "HEAD"])
+
+class Readiness(Health):
+    history: str = Field(description="`ok`, `off`, or why the database cannot be used.")
+
+
+def add(api: Api, services: Services) -> None:
+    @api.public.get("/", response_class=PlainTextResponse)
     async def greet() -> Response:
-        """Load balancers and the `ollama` command ask this first."""
-        return Response("Errata is running. Its console is at /console.\n", media_type="text/plain")
+        """That the gateway is running.
 
-    @routes.get("/healthz")
-    async def healthy() -> dict[str, str]:
-        return {"status": "ok"}
+        Load balancers and the `ollama` command ask this first.
+        """
+        return PlainTextResponse("Errata is running. Its console is at /console.\n")
 
-    @routes.get("/readyz")
-    async def ready() -> dict[str, str]:
-        guards.require_ready()
+    @api.public.get("/healthz")
+    async def get_health() -> Health:
+        """Whether the process answers."""
+        return Health(status="ok")
+
+    @api.public.get("/readyz")
+    async def get_readiness() -> Readiness:
+        """Whether it routes every repair."""
+        api.require_ready()
         await services.routers.catch_up()
         history = (services.history.trouble or "ok") if services.history else "off"
-        return {"status": "ok", "history": history}
+        return Readiness(status="ok", history=history)
 
-    @routes.get("/metrics")
-    async def metrics() -> Response:
+    @api.public.get("/metrics", response_class=PlainTextResponse)
+    async def get_metrics() -> Response:
+        """For Prometheus."""
         if services.figures:
             await services.figures.refresh()
         services.metrics.refresh()
@@ -35,4 +53,9 @@ def router(services: Services, guards: Guards) -> APIRouter:
         text = generate_latest(REGISTRY) + generate_latest(services.metrics.registry)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    return routes
+    written = cache(description.document)
+
+    @api.public.get("/openapi.json")
+    async def get_description(request: Request) -> description.Json:
+        """This description."""
+        return written(request.app)

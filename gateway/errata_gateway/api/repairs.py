@@ -1,15 +1,17 @@
-"""`/v1/repairs` and `/v1/revisions`: the resources, for those without kubectl."""
+"""`/v1/repairs`, `/v1/revisions` and `/v1/status`: the resources, for those without kubectl."""
 
 import heapq
 from collections import Counter
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Request, Response
-from pydantic import Field, StrictBool, create_model
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, Field, StrictBool, create_model
 
 from errata.repair.approving import Approval
+from errata.repair.overview import Overview, overview
 from errata.repair.rows import MOST_ROWS, Row
+from errata.repair.serving import Instead, Serving
 from errata.resources import (
     AdapterRevision,
     Model,
@@ -18,9 +20,11 @@ from errata.resources import (
     RepairRequestSpec,
 )
 from errata.resources.common import Question
+from errata_gateway.api.guards import Api
 from errata_gateway.repairs import batches
 from errata_gateway.services import Services
-from errata_gateway.web import bodies
+from errata_gateway.web import bodies, operations
+from errata_gateway.web.replies import Deleted, Listing, Part
 
 MOST_NAMES = 100_000
 MOST_LISTED = 500
@@ -43,12 +47,15 @@ _OPTIONAL_SPEC: dict[str, Any] = {
     name: (Annotated[field.annotation, *field.metadata, Field()] | None, None)
     for name, field in RepairRequestSpec.model_fields.items()
 }
-Edit = create_model(
-    "Edit",
-    __base__=Versioned,
-    __doc__="The fields of the spec to change. A null gives one its default.",
-    **_OPTIONAL_SPEC,
-)
+if TYPE_CHECKING:
+    Edit = Versioned
+else:
+    Edit = create_model(
+        "Edit",
+        __base__=Versioned,
+        __doc__="The fields of the spec to change. A null gives one its default.",
+        **_OPTIONAL_SPEC,
+    )
 
 
 class Wording(Model):
@@ -75,9 +82,40 @@ class PageQuery(Model):
         return [resources[name] for name in first], len(first) < len(found)
 
 
-def router(services: Services) -> APIRouter:
-    """For reviewers. The service says what takes an admin."""
-    routes = APIRouter(prefix="/v1")
+class StatusQuery(Model):
+    model: str | None = None
+    limit: int | None = Field(default=None, ge=0)
+    """The most repairs to list. By default, all."""
+
+
+class ServingQuery(Model):
+    deleted: bool = False
+    """Says what answers once the repair is deleted, and not once it is withdrawn."""
+    along_with: str = ""
+    """Other repairs that are deleted with it, with commas between their names."""
+
+
+class WithdrawnRepair(RepairRequest):
+    instead: Instead
+
+
+class DeletedRepair(Deleted):
+    instead: Instead
+
+
+class Settled(BaseModel):
+    phase: RepairPhase
+    reason: str | None
+    message: str | None
+
+
+class Progress(BaseModel):
+    settled: dict[str, Settled]
+    missing: list[str]
+    waiting: dict[str, int]
+
+
+def add(api: Api, services: Services) -> None:
     cache, repairs, engines = services.cache, services.repairs, services.engines
 
     async def as_served(request: RepairRequest, loaded: dict[str, bool]) -> RepairRequest:
@@ -92,19 +130,20 @@ def router(services: Services) -> APIRouter:
                 return request
         return _not_live(request)
 
-    async def shown(request: RepairRequest, loaded: dict[str, bool]) -> dict[str, Any]:
-        return (await as_served(request, loaded)).document()
-
-    @routes.post("/repairs", status_code=201)
-    async def create_repair(request: Request, response: Response) -> dict[str, Any]:
-        spec = await bodies.given(RepairRequestSpec, request, services.memory)
+    @api.reviewer.post(
+        "/v1/repairs",
+        status_code=201,
+        response_model=RepairRequest,
+        responses={200: {"model": RepairRequest}},
+    )
+    async def create_repair(request: Request, spec: RepairRequestSpec) -> Response:
+        """Make a repair, unless it exists."""
         repair, created = await repairs.submit(request.state.caller, spec)
-        response.status_code = 201 if created else 200
-        return await shown(repair, {})
+        return operations.reply(await as_served(repair, {}), 201 if created else 200)
 
-    @routes.post("/repairs/batch")
-    async def take_batch(request: Request) -> dict[str, Any]:
-        given = await bodies.given(Batch, request, services.memory)
+    @api.reviewer.post("/v1/repairs/batch", response_model=Listing[batches.RowResult])
+    async def import_repairs(request: Request, given: Batch) -> dict[str, Any]:
+        """Make many repairs."""
         batch = batches.Batch(repairs, cache, request.state.caller, given.rows)
         results = await (batch.rehearse() if given.dry_run else batch.take())
         data = [
@@ -113,10 +152,12 @@ def router(services: Services) -> APIRouter:
         ]
         return {"object": "list", "data": data}
 
-    @routes.post("/repairs/progress")
-    async def report_progress(request: Request) -> dict[str, Any]:
-        """Those that have come to rest by name, and only a count of the others."""
-        asked = await bodies.given(Names, request, services.memory)
+    @api.reviewer.post("/v1/repairs/progress", response_model=Progress)
+    async def report_progress(asked: Names) -> dict[str, Any]:
+        """How many repairs stand.
+
+        Those that have come to rest by name, and only a count of the others.
+        """
         loaded: dict[str, bool] = {}
         settled, missing, waiting = {}, [], Counter[str]()
         for name in asked.names:
@@ -133,77 +174,102 @@ def router(services: Services) -> APIRouter:
                 waiting[phase or RepairPhase.PENDING] += 1
         return {"settled": settled, "missing": missing, "waiting": waiting}
 
-    @routes.get("/repairs")
-    async def list_repairs(request: Request) -> Response:
-        page, more = bodies.query(PageQuery, request).of(cache.requests)
+    @api.reviewer.get("/v1/repairs", response_model=Part[RepairRequest])
+    async def list_repairs(query: Annotated[PageQuery, Query()]) -> Response:
+        """Repairs, in the order of their names."""
+        page, more = query.of(cache.requests)
         loaded: dict[str, bool] = {}
-        data = [await shown(repair, loaded) for repair in page]
+        data = [(await as_served(repair, loaded)).document() for repair in page]
         return bodies.Json({"object": "list", "data": data, "has_more": more})
 
-    @routes.get("/repairs/{name}")
-    async def get_repair(name: str) -> dict[str, Any]:
-        return await shown(repairs.named(name), {})
+    @api.reviewer.get("/v1/repairs/{name}")
+    async def get_repair(name: str) -> RepairRequest:
+        """One repair."""
+        return await as_served(repairs.named(name), {})
 
-    @routes.patch("/repairs/{name}")
-    async def edit_repair(request: Request, name: str) -> dict[str, Any]:
-        given = await bodies.given(Edit, request, services.memory)
+    @api.reviewer.patch("/v1/repairs/{name}")
+    async def edit_repair(request: Request, name: str, given: Edit) -> RepairRequest:
+        """Change a repair's spec."""
         changes = given.model_dump(exclude_unset=True, exclude={"version"})
-        return await shown(
+        return await as_served(
             await repairs.edit(request.state.caller, name, changes, given.version), {}
         )
 
-    @routes.post("/repairs/{name}/approve")
-    async def approve_repair(request: Request, name: str) -> dict[str, Any]:
-        given = await bodies.given(Approval, request, services.memory)
-        return await shown(await repairs.approve(request.state.caller, name, given), {})
+    @api.reviewer.post("/v1/repairs/{name}/approve")
+    async def approve_repair(request: Request, name: str, given: Approval) -> RepairRequest:
+        """Approve a repair."""
+        return await as_served(await repairs.approve(request.state.caller, name, given), {})
 
-    @routes.post("/repairs/{name}/decline")
-    async def decline_repair(request: Request, name: str) -> dict[str, Any]:
-        given = await bodies.given(Versioned, request, services.memory)
-        return await shown(await repairs.decline(request.state.caller, name, given.version), {})
+    @api.reviewer.post("/v1/repairs/{name}/decline")
+    async def decline_repair(request: Request, name: str, given: Versioned) -> RepairRequest:
+        """Set a waiting repair aside."""
+        return await as_served(await repairs.decline(request.state.caller, name, given.version), {})
 
-    @routes.post("/repairs/{name}/wordings")
-    async def add_wording(request: Request, name: str) -> dict[str, Any]:
-        question = (await bodies.given(Wording, request, services.memory)).question
-        return await shown(await repairs.add_wording(request.state.caller, name, question), {})
+    @api.reviewer.post("/v1/repairs/{name}/wordings")
+    async def add_wording(request: Request, name: str, given: Wording) -> RepairRequest:
+        """Add another wording of its question."""
+        return await as_served(
+            await repairs.add_wording(request.state.caller, name, given.question), {}
+        )
 
-    @routes.post("/repairs/{name}/exclusions")
-    async def bar_question(request: Request, name: str) -> dict[str, Any]:
-        question = (await bodies.given(Wording, request, services.memory)).question
-        return await shown(await repairs.bar_question(request.state.caller, name, question), {})
+    @api.reviewer.post("/v1/repairs/{name}/exclusions")
+    async def bar_question(request: Request, name: str, given: Wording) -> RepairRequest:
+        """Keep a question from reaching it."""
+        return await as_served(
+            await repairs.bar_question(request.state.caller, name, given.question), {}
+        )
 
-    @routes.post("/repairs/{name}/withdraw")
-    async def withdraw_repair(request: Request, name: str) -> dict[str, Any]:
-        given = await bodies.given(Versioned, request, services.memory)
+    @api.admin.post("/v1/repairs/{name}/withdraw", response_model=WithdrawnRepair)
+    async def withdraw_repair(request: Request, name: str, given: Versioned) -> dict[str, Any]:
+        """Undo one repair."""
         repair = await repairs.withdraw(request.state.caller, name, given.version)
-        return await shown(repair, {}) | {"instead": repairs.instead(repair).model_dump()}
+        return (await as_served(repair, {})).document() | {"instead": repairs.instead(repair)}
 
-    @routes.post("/repairs/{name}/restore")
-    async def restore_repair(request: Request, name: str) -> dict[str, Any]:
-        return await shown(await repairs.restore(request.state.caller, name), {})
+    @api.reviewer.post("/v1/repairs/{name}/restore")
+    async def restore_repair(request: Request, name: str) -> RepairRequest:
+        """Bring a repair back; one that was approved takes an admin."""
+        return await as_served(await repairs.restore(request.state.caller, name), {})
 
-    @routes.delete("/repairs/{name}")
-    async def delete_repair(request: Request, name: str) -> dict[str, Any]:
+    @api.reviewer.delete("/v1/repairs/{name}")
+    async def delete_repair(request: Request, name: str) -> DeletedRepair:
+        """Delete a repair; one that was approved takes an admin."""
         repair = repairs.named(name)
         await repairs.delete(request.state.caller, name)
-        instead = repairs.instead(repair, deleted=True)
-        return {"id": name, "deleted": True, "instead": instead.model_dump()}
+        return DeletedRepair(id=name, instead=repairs.instead(repair, deleted=True))
 
-    @routes.get("/revisions")
-    async def list_revisions(request: Request) -> Response:
-        page, more = bodies.query(PageQuery, request).of(cache.revisions)
+    @api.reviewer.get("/v1/status")
+    async def get_status(wanted: Annotated[StatusQuery, Query()]) -> Overview:
+        """Counts of repairs, and first those that wait or are under way."""
+        served = {
+            uid for model in cache.models.values() for uid in cache.route_table(model).by_request
+        }
+        held = (one for one in cache.requests.values() if wanted.model in (None, one.spec.model))
+        return overview(held, lambda one: one.metadata.uid in served, wanted.limit)
+
+    @api.reviewer.get("/v1/repairs/{name}/serving")
+    async def get_serving(name: str, wanted: Annotated[ServingQuery, Query()]) -> Serving:
+        """What a repair serves now, and what answers without it."""
+        repair = repairs.named(name)
+        route, gone = cache.route_of(repair), wanted.along_with.split(",")
+        instead = repairs.instead(repair, deleted=wanted.deleted, gone=gone)
+        return Serving(answer=route.repair.answer if route else None, instead=instead)
+
+    @api.reviewer.get("/v1/revisions", response_model=Part[AdapterRevision])
+    async def list_revisions(query: Annotated[PageQuery, Query()]) -> Response:
+        """Revisions, by name."""
+        page, more = query.of(cache.revisions)
         data = [revision.document() for revision in page]
         return bodies.Json({"object": "list", "data": data, "has_more": more})
 
-    @routes.get("/revisions/{name}")
-    async def get_revision(name: str) -> dict[str, Any]:
-        return repairs.revision_named(name).document()
+    @api.reviewer.get("/v1/revisions/{name}")
+    async def get_revision(name: str) -> AdapterRevision:
+        """One revision."""
+        return repairs.revision_named(name)
 
-    @routes.post("/revisions/{name}/withdraw")
-    async def withdraw_revision(request: Request, name: str) -> dict[str, Any]:
-        return (await repairs.withdraw_revision(request.state.caller, name)).document()
-
-    return routes
+    @api.admin.post("/v1/revisions/{name}/withdraw")
+    async def withdraw_revision(request: Request, name: str) -> AdapterRevision:
+        """Roll a revision back."""
+        return await repairs.withdraw_revision(request.state.caller, name)
 
 
 def _not_live(request: RepairRequest) -> RepairRequest:

@@ -1,22 +1,20 @@
 """`/v1/review`: the queue, its statistics and its records, as JSON."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field, StrictBool
 
+from errata_gateway.api.guards import Api
+from errata_gateway.history.access_log import Access
 from errata_gateway.history.database import Page
-from errata_gateway.review import Reviews
-from errata_gateway.review.erasure.eraser import Eraser
+from errata_gateway.review import Reviews, statistics, values
 from errata_gateway.review.statistics import Plan
 from errata_gateway.review.values import Decision, Erasure, Search, Seed, Word
 from errata_gateway.services import Services
-from errata_gateway.web import bodies
-from errata_gateway.web.bodies import Counted, Json
+from errata_gateway.web.bodies import Counted
 from errata_gateway.web.errors import HttpError, history_off
-from errata_gateway.web.keys import Caller, Role
-
-_M = TypeVar("_M", bound=BaseModel)
+from errata_gateway.web.replies import Deleted, Listing, Paged, Part
 
 
 class ModelQuery(BaseModel):
@@ -73,141 +71,147 @@ class AccessQuery(_Page):
     subject: str | None = None
 
 
-def router(services: Services) -> APIRouter:
-    """For reviewers. Records, seeds, the access log and erasure take an admin."""
-    routes = APIRouter(prefix="/v1/review")
+class Queue(Listing[values.Task]):
+    waiting: int
+    held: int
+    leased: int
+    oldest_seconds: float | None
+    ages: list[statistics.Age]
 
+
+class Leased(BaseModel):
+    lease: values.Lease | None
+
+
+class Released(BaseModel):
+    id: str
+    released: Literal[True]
+
+
+class Added(BaseModel):
+    id: str
+
+
+def add(api: Api, services: Services) -> None:
     def reviews() -> Reviews:
         if services.reviews is None:
             raise history_off("review")
         return services.reviews
-
-    async def body(kind: type[_M], request: Request) -> _M:
-        return await bodies.given(kind, request, services.memory)
 
     def listing(page: Page[Any], key: str) -> Response:
         last = getattr(page[-1], key) if page else None
         shown = {"object": "list", "data": page, "last_id": last, "has_more": page.more}
         return Counted(shown, services.memory)
 
-    async def admin(request: Request, action: str, subject: str = "") -> None:
-        caller: Caller = request.state.caller
-        allowed = caller.role >= Role.ADMIN
-        await reviews().access.record(
-            caller.name, action if allowed else f"refused {action}", subject
-        )
-        caller.require(Role.ADMIN)
+    async def log(request: Request, action: str, subject: str = "") -> None:
+        await reviews().access.record(request.state.caller.name, action, subject)
 
-    @routes.get("/queue")
-    async def queue(request: Request) -> Response:
-        head, name = bodies.query(QueueQuery, request), request.state.caller.name
-        await reviews().access.record(name, "read queue", head.model or "")
+    @api.reviewer.get("/v1/review/queue")
+    async def get_queue(request: Request, head: Annotated[QueueQuery, Query()]) -> Queue:
+        """Counts, ages and the first tasks."""
+        name = request.state.caller.name
+        await log(request, "read queue", head.model or "")
         tasks = await reviews().tasks(name, head.model, head.limit)
-        backlog = await reviews().backlog(head.model, name)
-        return Json({"object": "list", "data": tasks, **vars(backlog)})
+        return Queue(data=tasks, **vars(await reviews().backlog(head.model, name)))
 
-    @routes.post("/leases")
-    async def lease(request: Request) -> Response:
-        wanted = await body(LeaseRequest, request)
+    @api.reviewer.post("/v1/review/leases")
+    async def take_lease(request: Request, wanted: LeaseRequest) -> Leased:
+        """Take a task."""
         found = await reviews().lease(request.state.caller.name, wanted.model, wanted.task)
         if wanted.task and not found:
             raise HttpError(409, "task_not_free", f"The task {wanted.task} is taken, or is gone.")
-        return Json({"lease": found})
+        return Leased(lease=found)
 
-    @routes.get("/leases")
-    async def leases(request: Request) -> Response:
-        name = request.state.caller.name
-        await reviews().access.record(name, "read leases")
-        return listing(await reviews().leased(name), "id")
+    @api.reviewer.get("/v1/review/leases", response_model=Part[values.Lease])
+    async def list_leases(request: Request) -> Response:
+        """The caller's oldest leases."""
+        await log(request, "read leases")
+        return listing(await reviews().leased(request.state.caller.name), "id")
 
-    @routes.post("/tasks/{task}/renew")
-    async def renew(request: Request, task: str) -> Response:
-        token = (await body(Renewal, request)).token
-        return Json({"lease": await reviews().renew(request.state.caller.name, task, token)})
+    @api.reviewer.post("/v1/review/tasks/{task}/renew")
+    async def renew_lease(request: Request, task: str, given: Renewal) -> Leased:
+        """Keep a task for longer."""
+        return Leased(lease=await reviews().renew(request.state.caller.name, task, given.token))
 
-    @routes.post("/tasks/{task}/release")
-    async def release(request: Request, task: str) -> Response:
-        given = await body(Release, request)
+    @api.reviewer.post("/v1/review/tasks/{task}/release")
+    async def release_lease(request: Request, task: str, given: Release) -> Released:
+        """Put a task back."""
         await reviews().release(request.state.caller.name, task, given.token, skip=given.skip)
-        return Json({"id": task, "released": True})
+        return Released(id=task, released=True)
 
-    @routes.post("/tasks/{task}/decision")
-    async def decide(request: Request, task: str) -> Response:
-        given = await body(DecisionRequest, request)
-        return Json(await reviews().decide(request.state.caller.name, task, given.token, given))
+    @api.reviewer.post("/v1/review/tasks/{task}/decision")
+    async def decide(request: Request, task: str, given: DecisionRequest) -> values.Receipt:
+        """Approve, edit or reject a draft."""
+        return await reviews().decide(request.state.caller.name, task, given.token, given)
 
-    @routes.get("/quality")
-    async def quality(request: Request) -> Response:
-        window = bodies.query(Window, request)
-        return Json(await reviews().quality(window.model, window.days))
+    @api.reviewer.get("/v1/review/quality")
+    async def get_quality(window: Annotated[Window, Query()]) -> statistics.Quality:
+        """Traffic and released error."""
+        return await reviews().quality(window.model, window.days)
 
-    @routes.get("/team")
-    async def team(request: Request) -> Response:
-        window, caller = bodies.query(Window, request), request.state.caller
-        return Json((await reviews().team(window.model, window.days)).seen_by(caller))
+    @api.reviewer.get("/v1/review/team")
+    async def get_team(request: Request, window: Annotated[Window, Query()]) -> statistics.Team:
+        """Agreement, time spent and catch rates."""
+        return (await reviews().team(window.model, window.days)).seen_by(request.state.caller)
 
-    @routes.get("/capacity")
-    async def capacity(request: Request) -> Response:
-        asked = bodies.query(CapacityQuery, request)
+    @api.reviewer.get("/v1/review/capacity")
+    async def get_capacity(asked: Annotated[CapacityQuery, Query()]) -> statistics.Capacity:
+        """How many reviewers it takes."""
         model = services.cache.models.get(asked.model or "")
         if model and "limit_seconds" not in asked.model_fields_set:
             asked.limit_seconds = model.review.time_limit_seconds
-        return Json(await reviews().capacity(asked, asked.model, asked.days))
+        return await reviews().capacity(asked, asked.model, asked.days)
 
-    @routes.get("/calibrations")
-    async def calibrations(request: Request) -> Response:
-        found = await reviews().calibrations(bodies.query(ModelQuery, request).model)
-        return Json({"object": "list", "data": found})
+    @api.reviewer.get("/v1/review/calibrations")
+    async def list_calibrations(
+        query: Annotated[ModelQuery, Query()],
+    ) -> Listing[values.Calibration]:
+        """The fitted numbers."""
+        return Listing(data=await reviews().calibrations(query.model))
 
-    @routes.get("/records")
-    async def records(request: Request) -> Response:
-        await admin(request, "read records", request.url.query)
-        return listing(
-            await reviews().records(**vars(bodies.query(RecordsQuery, request))), "number"
-        )
+    @api.admin.get("/v1/review/records", response_model=Paged[values.Record])
+    async def list_records(request: Request, query: Annotated[RecordsQuery, Query()]) -> Response:
+        """Decided items."""
+        await log(request, "read records", request.url.query)
+        return listing(await reviews().records(**vars(query)), "number")
 
-    @routes.get("/access")
-    async def accesses(request: Request) -> Response:
-        await admin(request, "read access log", request.url.query)
-        page = await reviews().access.entries(**vars(bodies.query(AccessQuery, request)))
-        return listing(page, "number")
+    @api.admin.get("/v1/review/access", response_model=Paged[Access])
+    async def list_accesses(request: Request, query: Annotated[AccessQuery, Query()]) -> Response:
+        """The access log, the newest first."""
+        await log(request, "read access log", request.url.query)
+        return listing(await reviews().access.entries(**vars(query)), "number")
 
-    @routes.get("/seeds")
-    async def seeds(request: Request) -> Response:
-        await admin(request, "read seeds")
-        return listing(await reviews().seeds(**vars(bodies.query(SeedsQuery, request))), "id")
+    @api.admin.get("/v1/review/seeds", response_model=Paged[values.AddedSeed])
+    async def list_seeds(request: Request, query: Annotated[SeedsQuery, Query()]) -> Response:
+        """The seeds that were added."""
+        await log(request, "read seeds")
+        return listing(await reviews().seeds(**vars(query)), "id")
 
-    @routes.post("/seeds")
-    async def add_seed(request: Request) -> Response:
-        await admin(request, "add seed")
-        return Json({"id": await reviews().add_seed(await body(Seed, request))}, 201)
+    @api.admin.post("/v1/review/seeds", status_code=201)
+    async def add_seed(request: Request, seed: Seed) -> Added:
+        """Add an answer that is known to be bad."""
+        await log(request, "add seed")
+        return Added(id=await reviews().add_seed(seed))
 
-    @routes.delete("/seeds/{seed}")
-    async def remove_seed(request: Request, seed: str) -> Response:
-        await admin(request, "remove seed", seed)
+    @api.admin.delete("/v1/review/seeds/{seed}")
+    async def remove_seed(request: Request, seed: str) -> Deleted:
+        """Remove a seed."""
+        await log(request, "remove seed", seed)
         if not await reviews().remove_seed(seed):
             raise HttpError(404, "seed_not_found", f"No seed {seed[:80]!r} was added.")
-        return Json({"id": seed, "deleted": True})
+        return Deleted(id=seed)
 
-    async def eraser(request: Request, action: str) -> Eraser:
-        """It logs what it does, so only a refusal is logged here."""
-        if request.state.caller.role < Role.ADMIN:
-            await admin(request, action)
-        return reviews().erasures
+    @api.admin.post("/v1/review/erasures/search")
+    async def search_conversations(request: Request, search: Search) -> values.Found:
+        """Find conversations to erase."""
+        return await reviews().erasures.search(request.state.caller.name, search)
 
-    @routes.post("/erasures/search")
-    async def search(request: Request) -> Response:
-        erasures, name = await eraser(request, "search conversations"), request.state.caller.name
-        return Json(await erasures.search(name, await body(Search, request)))
+    @api.admin.post("/v1/review/erasures/preview")
+    async def preview_erasure(request: Request, erasure: Erasure) -> values.Erased:
+        """What an erasure would delete."""
+        return await reviews().erasures.preview(request.state.caller.name, erasure)
 
-    @routes.post("/erasures/preview")
-    async def preview(request: Request) -> Response:
-        erasures, name = await eraser(request, "preview erasure"), request.state.caller.name
-        return Json(await erasures.preview(name, await body(Erasure, request)))
-
-    @routes.post("/erasures")
-    async def erase(request: Request) -> Response:
-        erasures, name = await eraser(request, "erase"), request.state.caller.name
-        return Json(await erasures.erase(name, await body(Erasure, request)))
-
-    return routes
+    @api.admin.post("/v1/review/erasures")
+    async def erase(request: Request, erasure: Erasure) -> values.Erased:
+        """Erase conversations."""
+        return await reviews().erasures.erase(request.state.caller.name, erasure)

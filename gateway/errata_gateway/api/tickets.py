@@ -1,22 +1,26 @@
 """Scoring's routes: what became of a held answer, and how far a model's risk is calibrated."""
 
-from typing import Any
+from fastapi import Request, Response
 
-from fastapi import APIRouter, Request, Response
-
+from errata_gateway.api.guards import Api
 from errata_gateway.chat import delivery, review_headers
 from errata_gateway.protocols.events import Failure
+from errata_gateway.protocols.shapes import ChatCompletion
+from errata_gateway.scoring.calibrations import Standing
 from errata_gateway.services import Services
-from errata_gateway.web.keys import Role
+from errata_gateway.web.replies import Listing
 
 _MOST_WAIT_SECONDS = 60
 
 
-def router(services: Services) -> APIRouter:
-    routes = APIRouter(prefix="/v1")
-
-    @routes.get("/tickets/{ticket}")
-    async def collect(request: Request, ticket: str) -> Response:
+def add(api: Api, services: Services) -> None:
+    @api.client.get(
+        "/v1/tickets/{ticket}",
+        response_model=ChatCompletion,
+        responses={202: {"model": ChatCompletion}},
+    )
+    async def collect_ticket(request: Request, ticket: str) -> Response:
+        """What became of a held answer."""
         seconds = min(review_headers.preferred_wait(request.headers) or 0, _MOST_WAIT_SECONDS)
         outcome = await services.holds.collect(ticket, request.state.caller.name, seconds)
         delivered = delivery.of(outcome)
@@ -26,11 +30,9 @@ def router(services: Services) -> APIRouter:
         body = delivered.content.as_json()
         return Response(body, delivered.status, delivered.headers | headers, "application/json")
 
-    @routes.get("/risk")
-    async def standings(request: Request) -> dict[str, Any]:
-        request.state.caller.require(Role.REVIEWER)
+    @api.reviewer.get("/v1/risk")
+    async def list_standings() -> Listing[Standing]:
+        """Whether each model's risk is calibrated."""
         models = [model for _, model in sorted(services.cache.models.items()) if model.spec.review]
         found = [each for model in models for each in services.scorer.calibrations.standings(model)]
-        return {"object": "list", "data": found}
-
-    return routes
+        return Listing(data=found)

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
-from errata_gateway.api.chat import ChatResponse, model_of
+from errata_gateway.api.chat import ChatResponse, chat_route, model_of
+from errata_gateway.api.guards import Api
 from errata_gateway.protocols.completions import CompletionsCodec
 from errata_gateway.protocols.fields import MOST_VALUES, unsupported
 from errata_gateway.protocols.messages.codec import MessagesCodec
@@ -14,16 +15,18 @@ from errata_gateway.protocols.request import ChatRequest, Json
 from errata_gateway.protocols.responses import ids
 from errata_gateway.protocols.responses.codec import ResponsesCodec, encode_entry
 from errata_gateway.protocols.responses.requests import ResponsesRequest
+from errata_gateway.protocols.shapes import CompletionRequest
 from errata_gateway.services import Services
 from errata_gateway.web import bodies
+from errata_gateway.web.description import described
 from errata_gateway.web.errors import HttpError
 from errata_gateway.web.limits import footprint
 
 _REPLY = ("id", "answer", "reasoning", "tool_calls")
 
 
-def router(services: Services) -> APIRouter:
-    routes, cache, memory = APIRouter(prefix="/v1"), services.cache, services.memory
+def add(api: Api, services: Services) -> None:
+    cache, memory = services.cache, services.memory
 
     async def own_entry(request: Request, response: str, param: str) -> Json:
         """Even an admin continues only their own conversations."""
@@ -43,8 +46,9 @@ def router(services: Services) -> APIRouter:
         chat = ChatRequest.read(asked.for_chat(previous, referenced))
         return replace(chat, instructed=bool(asked.instructions))
 
-    @routes.post("/responses")
+    @api.client.post("/v1/responses", **chat_route(ResponsesRequest, Json))
     async def create_response(request: Request) -> Response:
+        """Chat, by OpenAI's Responses API."""
         body, reservation = await bodies.read_object(request, memory, MOST_VALUES)
         asked, model = ResponsesRequest.read(body), model_of(body, cache)
         codec = ResponsesCodec(asked, await chat_of(request, asked))
@@ -53,35 +57,38 @@ def router(services: Services) -> APIRouter:
             reservation.enter_context(memory.hold(footprint(orjson.dumps(codec.request.messages))))
         return ChatResponse(services, request, model, codec, reservation)
 
-    @routes.post("/responses/input_tokens")
+    @api.client.post("/v1/responses/input_tokens", openapi_extra=described(ResponsesRequest))
     async def count_input_tokens(request: Request) -> Json:
+        """Count its tokens."""
         body, _ = await bodies.read_object(request, memory, MOST_VALUES)
         asked, model = ResponsesRequest.read(body), model_of(body, cache)
         chat = await chat_of(request, asked)
         tokens = await services.engines.count_tokens(model, chat.for_base(model))
         return {"object": "response.input_tokens", "input_tokens": tokens}
 
-    @routes.get("/responses/{response}")
+    @api.client.get("/v1/responses/{response}", response_model=Json)
     async def get_response(request: Request, response: str) -> Response:
+        """One response."""
         entry = await own_entry(request, response[:256], "response_id")
         return Response(encode_entry(entry), media_type="application/json")
 
-    @routes.post("/messages")
+    @api.client.post("/v1/messages", **chat_route(MessagesRequest, Json))
     async def create_message(request: Request) -> Response:
+        """Chat, by Anthropic's Messages API."""
         body, reservation = await bodies.read_object(request, memory, MOST_VALUES)
         codec = MessagesCodec(ChatRequest.read(MessagesRequest.read(body).for_chat()))
         return ChatResponse(services, request, model_of(body, cache), codec, reservation)
 
-    @routes.post("/messages/count_tokens")
+    @api.client.post("/v1/messages/count_tokens", openapi_extra=described(MessagesRequest))
     async def count_message_tokens(request: Request) -> Json:
+        """Count its tokens."""
         body, _ = await bodies.read_object(request, memory, MOST_VALUES)
         chat, model = ChatRequest.read(MessagesRequest.read(body).for_chat()), model_of(body, cache)
         return {"input_tokens": await services.engines.count_tokens(model, chat.for_base(model))}
 
-    @routes.post("/completions")
+    @api.client.post("/v1/completions", **chat_route(CompletionRequest, Json))
     async def complete_text(request: Request) -> Response:
+        """Continue a text."""
         body, reservation = await bodies.read_object(request, memory)
         model = model_of(body, cache)
         return ChatResponse(services, request, model, CompletionsCodec(body), reservation)
-
-    return routes

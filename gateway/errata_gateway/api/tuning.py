@@ -2,22 +2,26 @@
 
 import secrets
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
-from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
 
-from errata.resources import Digest, Model, ModelSource
+from errata.resources import Digest, Model, ModelSource, ModelSourceStatus
 from errata.resources.tuning import Tuning, TuningPhase, TuningSettings
+from errata_gateway.api.guards import Api
 from errata_gateway.services import Services
-from errata_gateway.web import bodies
 from errata_gateway.web.errors import HttpError
-from errata_gateway.web.keys import Role
 
-_M = TypeVar("_M", bound=Model)
+_PATH = "/v1/models/{name}/tuning"
 
 
 class TuningApproval(Model):
     fingerprint: Digest
+
+
+class TuningState(BaseModel):
+    spec: Tuning
+    status: ModelSourceStatus = Field(description="Its base, tuning, reason and message.")
 
 
 def require_trainable(model: ModelSource) -> None:
@@ -26,27 +30,24 @@ def require_trainable(model: ModelSource) -> None:
         raise HttpError(403, "training_forbidden", message)
 
 
-def router(services: Services) -> APIRouter:
+def add(api: Api, services: Services) -> None:
     """Reviewers may look. A change takes an admin, since it can change every answer."""
-    routes = APIRouter(prefix="/v1/models/{name}/tuning")
     find = services.cache.model_named
-
-    async def admins_body(kind: type[_M], request: Request) -> _M:
-        request.state.caller.require(Role.ADMIN)
-        return await bodies.given(kind, request, services.memory)
 
     async def change(model: ModelSource, **fields: object) -> dict[str, Any]:
         tuning = model.spec.tuning.model_copy(update=fields)
         await services.writer.tune(model, tuning)
         return _shown(model, tuning)
 
-    @routes.get("")
-    async def show(name: str) -> dict[str, Any]:
+    @api.reviewer.get(_PATH, response_model=TuningState)
+    async def get_tuning(name: str) -> dict[str, Any]:
+        """How tuning stands."""
         return _shown(find(name), find(name).spec.tuning)
 
-    @routes.post("/start")
-    async def start(request: Request, name: str) -> dict[str, Any]:
-        settings, model = await admins_body(TuningSettings, request), find(name)
+    @api.admin.post(f"{_PATH}/start", response_model=TuningState)
+    async def start_tuning(name: str, settings: TuningSettings) -> dict[str, Any]:
+        """Start a round."""
+        model = find(name)
         require_trainable(model)
         if _is_open(model) or model.status.successor:
             message = "A round or a change of base is under way. Wait for it, or cancel it."
@@ -56,9 +57,10 @@ def router(services: Services) -> APIRouter:
         run = f"{datetime.now(UTC):%Y%m%d}-{secrets.token_hex(3)}"
         return await change(model, run=run, approved=_served(model), settings=settings)
 
-    @routes.post("/approve")
-    async def approve(request: Request, name: str) -> dict[str, Any]:
-        given, model = await admins_body(TuningApproval, request), find(name)
+    @api.admin.post(f"{_PATH}/approve", response_model=TuningState)
+    async def approve_tuning(name: str, given: TuningApproval) -> dict[str, Any]:
+        """Serve the tuned base."""
+        model = find(name)
         round_ = model.status.tuning
         waits = round_ and round_.phase is TuningPhase.AWAITING_APPROVAL and _is_open(model)
         offered = round_.fingerprint if round_ and waits else None
@@ -69,22 +71,22 @@ def router(services: Services) -> APIRouter:
             raise HttpError(409, "not_awaiting_approval", message, "fingerprint")
         return await change(model, approved=given.fingerprint)
 
-    @routes.post("/cancel")
-    async def cancel(request: Request, name: str) -> dict[str, Any]:
-        """It also calls an undo off, and clears an approval that names nothing."""
-        request.state.caller.require(Role.ADMIN)
+    @api.admin.post(f"{_PATH}/cancel", response_model=TuningState)
+    async def cancel_tuning(name: str) -> dict[str, Any]:
+        """Call a round off.
+
+        It also calls an undo off, and clears an approval that names nothing.
+        """
         return await change(find(name), run=None, approved=_served(find(name)))
 
-    @routes.post("/undo")
-    async def undo(request: Request, name: str) -> dict[str, Any]:
-        request.state.caller.require(Role.ADMIN)
+    @api.admin.post(f"{_PATH}/undo", response_model=TuningState)
+    async def undo_tuning(name: str) -> dict[str, Any]:
+        """Return to the base before."""
         base = find(name).status.base
         if base is None or not base.tuned_from:
             raise HttpError(409, "not_tuned", f"The base of {name} is not a tuned one.")
         earlier = base.tuned_from[-1] if len(base.tuned_from) > 1 else None
         return await change(find(name), run=None, approved=earlier)
-
-    return routes
 
 
 def _is_open(model: ModelSource) -> bool:

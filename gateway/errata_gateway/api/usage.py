@@ -1,18 +1,19 @@
 """`/v1/repairs/{name}/usage`, `/v1/usage`, `/v1/near-matches` and `/v1/flagged`."""
 
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request
+from fastapi import Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from errata_gateway.api.guards import Api
 from errata_gateway.history.access_log import AccessLog
 from errata_gateway.repairs import usage
 from errata_gateway.review.values import Word
 from errata_gateway.services import Services
-from errata_gateway.web import bodies
 from errata_gateway.web.bodies import Json
+from errata_gateway.web.replies import Listing
 
 
 class _Reply(BaseModel):
@@ -78,18 +79,18 @@ class UsageQuery(BaseModel):
     names: str | None = Field(default=None, description="With commas between. By default, all.")
 
 
-def router(services: Services) -> APIRouter:
-    """For reviewers."""
-    routes = APIRouter(prefix="/v1")
-
+def add(api: Api, services: Services) -> None:
     async def log_reading(request: Request, action: str, subject: str | None) -> None:
         if services.history:
             name = request.state.caller.name
             await AccessLog(services.history).record(name, action, subject or "")
 
-    @routes.get("/repairs/{name}/usage")
-    async def repair_usage(request: Request, name: str) -> Json:
-        repair, limit = services.repairs.named(name), bodies.query(LimitQuery, request).limit
+    @api.reviewer.get("/v1/repairs/{name}/usage", response_model=RepairUsage)
+    async def get_usage(
+        request: Request, name: str, wanted: Annotated[LimitQuery, Query()]
+    ) -> Json:
+        """A repair's hits, near matches and rewordings."""
+        repair, limit = services.repairs.named(name), wanted.limit
         await log_reading(request, "read near matches", name)
         near = await services.usage.matches(repair, limit=limit)
         routed = await services.usage.matches(repair, routed=True, limit=limit)
@@ -99,9 +100,10 @@ def router(services: Services) -> APIRouter:
             | {"nearMatches": list(map(_match, near)), "rewordings": list(map(_match, routed))}
         )
 
-    @routes.get("/usage")
-    async def list_usage(request: Request) -> Json:
-        wanted, held = bodies.query(UsageQuery, request), services.cache.requests
+    @api.reviewer.get("/v1/usage", response_model=Uses)
+    async def list_usage(wanted: Annotated[UsageQuery, Query()]) -> Json:
+        """Repairs' hits, the most used first."""
+        held = services.cache.requests
         names = held if wanted.names is None else wanted.names.split(",")
         requests = (held[name] for name in names if name in held)
         uses = await services.usage.of(
@@ -111,22 +113,20 @@ def router(services: Services) -> APIRouter:
         data = [_use(name, uses[name]) for name in ranked]
         return Json({"object": "list", "data": data, "partial": services.usage.partial})
 
-    @routes.get("/near-matches")
-    async def list_near_matches(request: Request) -> Json:
-        wanted = bodies.query(MatchesQuery, request)
+    @api.reviewer.get("/v1/near-matches", response_model=Listing[Match])
+    async def list_near_matches(request: Request, wanted: Annotated[MatchesQuery, Query()]) -> Json:
+        """Questions that almost reached a repair."""
         await log_reading(request, "read near matches", wanted.model)
         found = await services.usage.matches(**vars(wanted))
         return Json({"object": "list", "data": list(map(_match, found))})
 
-    @routes.get("/flagged")
-    async def list_flagged(request: Request) -> Json:
-        wanted = bodies.query(FlaggedQuery, request)
+    @api.reviewer.get("/v1/flagged", response_model=Listing[Flagged])
+    async def list_flagged(request: Request, wanted: Annotated[FlaggedQuery, Query()]) -> Json:
+        """The most flagged questions that have no repair."""
         await log_reading(request, "read flagged questions", wanted.model)
         found = await services.usage.flagged(wanted.model, wanted.limit)
         data = list(map(_flagged, found))
         return Json({"object": "list", "data": data})
-
-    return routes
 
 
 def _time(seconds: float) -> str:

@@ -2,8 +2,15 @@
 
 from typing import Annotated, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import CoreSchema, PydanticCustomError
 
 from errata_gateway.protocols.request import Json
 from errata_gateway.web.errors import HttpError
@@ -26,6 +33,14 @@ class Fields(BaseModel):
         if not isinstance(given, dict):
             raise PydanticCustomError("object", "must be an object")
         return {cls._spelt(name): value for name, value in given.items() if value is not None}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: CoreSchema, write: GetJsonSchemaHandler) -> Json:
+        written = write(schema)
+        model = write.resolve_ref_schema(written)
+        for name in model["properties"].keys() - set(model.get("required", ())):
+            model["properties"][name] = {"anyOf": [model["properties"][name], {"type": "null"}]}
+        return written
 
     @classmethod
     def _spelt(cls, name: str) -> str:

@@ -1,0 +1,31 @@
+"""The forms that the replies of many operations share."""
+
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+_T = TypeVar("_T")
+
+
+class Reply(BaseModel):
+    """A field with a default is always sent, so the description calls it required."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+class Listing(Reply, Generic[_T]):
+    object: Literal["list"] = "list"
+    data: list[_T]
+
+
+class Part(Listing[_T], Generic[_T]):
+    has_more: bool
+
+
+class Paged(Part[_T], Generic[_T]):
+    last_id: str | int | None = Field(description="While `has_more`, pass it as `after`.")
+
+
+class Deleted(Reply):
+    id: str
+    deleted: Literal[True] = True
