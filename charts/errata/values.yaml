@@ -224,6 +224,8 @@ gateway:
     feedbackPerMinute: 600
     # The RepairRequests that a key's feedback may have waiting for a person.
     waitingRepairs: 200
+  # The origins whose web pages may call the API, such as https://app.example.com, or "*" for any.
+  corsOrigins: []
   resources:
     requests: {cpu: 100m, memory: 512Mi}
     limits: {memory: 1Gi}

@@ -57,6 +57,9 @@ spec:
             }}
             - {name: ERRATA_{{ $name }}, value: "{{ int64 $value }}"}
             {{- end }}
+            {{- with .Values.gateway.corsOrigins }}
+            - {name: ERRATA_CORS_ORIGINS, value: {{ toJson . | quote }}}
+            {{- end }}
             {{- if .Values.console.oidc.issuer }}
             {{- include "errata.oidcEnv" . | trim | nindent 12 }}
             {{- end }}
