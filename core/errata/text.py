@@ -20,6 +20,7 @@ _CASED = re.compile(f"({_UNIT}|{_FLAG})")
 # A short run of Latin letters and digits that is no part of a longer word, address or abbreviation.
 _LETTER = r"A-Za-z\u00c0-\u024f\d_'&@-"
 _SHORT = rf"(?<![.{_LETTER}])[A-Za-z][A-Za-z\d]{{0,5}}(?![{_LETTER}]|\.\w)"
+_SHORT_WORD = re.compile(_SHORT)
 _CAPITALISED = rf"(?=[a-z\d]{{0,5}}[A-Z])(?!(?<=\d )[AP]M\b){_SHORT}"
 _MAY_BE_SYMBOL = re.compile(f"({_UNIT}|{_FLAG}|{_CAPITALISED})")
 _SENTENCE_START = re.compile(r"(?:^|[.?!:,]\s)\W*$")
@@ -30,12 +31,14 @@ _MARKS = re.compile(r"([^\x00-\xff\w\s]{32})")
 
 def composed(text: str) -> str:
     """NFC, not NFKC, which would turn a square into a trailing 2."""
+    if text.isascii():
+        return text
     # In pieces: ordering a run of accents takes the square of its length.
     return "".join(unicodedata.normalize("NFC", piece) for piece in _MARKS.split(text))
 
 
 def _tidy(text: str) -> str:
-    return " ".join(composed(text).translate(_QUOTES).split())
+    return " ".join((text if text.isascii() else composed(text).translate(_QUOTES)).split())
 
 
 def exact(answer: str) -> str:
@@ -128,13 +131,16 @@ def case_differs(asked: str, stored: str) -> bool:
             return True
     if uncased(asked) or uncased(stored):
         return False
-    symbols = [{part for part, kept in _parts(text) if kept} for text in (asked, stored)]
-    typed_words, own_words = (set(re.findall(_SHORT, text)) for text in (asked, stored))
-    return any(
-        typed.casefold() == own.casefold() and not _unshifted_word(typed, own)
+    typed_words, own_words = (set(_SHORT_WORD.findall(text)) for text in (asked, stored))
+    recased = [
+        (typed, own)
         for typed, own in product(typed_words - own_words, own_words - typed_words)
-        if typed in symbols[0] or own in symbols[1]
-    )
+        if typed.casefold() == own.casefold() and not _unshifted_word(typed, own)
+    ]
+    if not recased:
+        return False
+    symbols = [{part for part, kept in _parts(text) if kept} for text in (asked, stored)]
+    return any(typed in symbols[0] or own in symbols[1] for typed, own in recased)
 
 
 def _unshifted_unit(typed: str, unit: str) -> bool:

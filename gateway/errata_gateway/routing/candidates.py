@@ -9,7 +9,7 @@ from errata.text import case_differs
 from errata_gateway.routing import data
 from errata_gateway.routing.question import Asked
 from errata_gateway.routing.scope_index import Found, ScopeIndex
-from errata_gateway.routing.vetoes import veto
+from errata_gateway.routing.vetoes import other_name, veto
 from errata_gateway.routing.words.alignment import INFLECTION, Alignment, align
 from errata_gateway.routing.words.text import CONTENT, Reader, Text
 
@@ -21,6 +21,7 @@ _MOST_CANDIDATES = 6
 # The search ends at a lower score in the index, or if its best is less like the message than this.
 _HOPELESS = 0.3
 _LEAST_FOLLOW_UP_LIKENESS = 0.6
+_OTHER_NAME = "other-name"
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,12 @@ class Search:
                 break
             found.append(self._candidate(align(self.message, self.scopes.read(hit.text)), hit))
         best = _best_of_each_repair(found)
-        return best, nearest(best[0].route, best[0].pair.likeness) if best else None
+        if not best:
+            return [], None
+        if best[0].refusal == _OTHER_NAME:
+            # Only the best one's reason is reported, and an earlier veto may apply too.
+            best[0] = replace(best[0], refusal=veto(best[0].pair) or _OTHER_NAME)
+        return best, nearest(best[0].route, best[0].pair.likeness)
 
     def follow_ups(self, said_before: str) -> list[Candidate]:
         """The candidates of a message that leaves out what the user has said before."""
@@ -85,7 +91,10 @@ class Search:
 
     def _candidate(self, pair: Alignment, hit: Found) -> Candidate:
         wording = hit.wording
-        refusal = "no-match" if pair.likeness < _LEAST_LIKENESS else veto(pair)
+        if pair.likeness < _LEAST_LIKENESS:
+            return Candidate(pair, wording, hit.route, "no-match")
+        # Most candidates have the message's form and another subject, so that is checked first.
+        refusal = _OTHER_NAME if other_name(pair) else veto(pair)
         if not refusal and pair.wording is not self.scopes.read(wording):
             # The judge's rewording may have lost a name or a number that the message contradicts.
             refusal = veto(align(pair.question, self.scopes.read(wording), whole=True))

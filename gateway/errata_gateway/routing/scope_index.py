@@ -49,6 +49,7 @@ class ScopeIndex:
         self.read = lru_cache(maxsize=1024)(reader.read)
         """Reads a wording. Those that are often candidates are read once."""
         self._routes: dict[tuple[str, str, str], Route] = {}
+        self._routes_of = lru_cache(maxsize=4096)(self._find_routes)
         self._index = Index()
         self._for_some = 0
         """How many routes serve only some applications."""
@@ -61,6 +62,7 @@ class ScopeIndex:
 
     def update(self, routes: Iterable[Route]) -> None:
         """Holds exactly these routes. Removals and exact matches take effect at once."""
+        self._routes_of.cache_clear()
         held = self._routes
         self._routes = {}
         gone = []
@@ -83,14 +85,18 @@ class ScopeIndex:
     def search(self, message: Text, most: int, application: str | None) -> Iterator[Found]:
         """The application's texts that are most like the message, the best first."""
         for text, score in self._index.search(message, most + _SPARE_TEXTS * bool(self._for_some)):
-            routes = {
-                wording: route
-                for wording in self._stands_for[text]
-                if (route := self.exact.route_of(wording, application))
-            }
+            routes = self._routes_of(text, application)
             yield from (Found(text, wording, route, score) for wording, route in routes.items())
             if routes and not (most := most - 1):
                 return
+
+    def _find_routes(self, text: str, application: str | None) -> dict[str, Route]:
+        """The application's route for each wording that the text stands for."""
+        return {
+            wording: route
+            for wording in self._stands_for[text]
+            if (route := self.exact.route_of(wording, application))
+        }
 
     def _add(self, route: Route) -> None:
         self.exact.add(route)

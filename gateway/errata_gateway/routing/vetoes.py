@@ -227,5 +227,8 @@ VETOES: dict[str, Callable[[Alignment], bool]] = {
 
 def veto(pair: Alignment) -> str | None:
     """The reason of the first veto that applies."""
-    readings = [pair] if pair.to_end_of_clause is pair else [pair, pair.to_end_of_clause]
-    return next((reason for reason, applies in VETOES.items() if any(map(applies, readings))), None)
+    longer = pair.to_end_of_clause
+    for reason, applies in VETOES.items():
+        if applies(pair) or (longer is not pair and applies(longer)):
+            return reason
+    return None

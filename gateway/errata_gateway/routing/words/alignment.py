@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress, product
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Alignment:
     @cached_property
     def identical(self) -> bool:
         """Whether the two have the same words, though one may write "midterm" for "mid-term"."""
-        return "".join(_spellings(self.question)) == "".join(_spellings(self.wording))
+        return "".join(self.question.spellings) == "".join(self.wording.spellings)
 
     @property
     def surrounded(self) -> bool:
@@ -85,12 +85,8 @@ def align(message: Text, wording: Text, *, whole: bool = False) -> Alignment:
     return Alignment(message, span, wording, similarity[slice(*span)])
 
 
-def _spellings(text: Text) -> list[str]:
-    return [word.text for word in text.words]
-
-
 def _verbatim(message: Text, wording: Text) -> tuple[int, int] | None:
-    said, wanted = _spellings(message), _spellings(wording)
+    said, wanted = message.spellings, wording.spellings
     starts = range(len(said) - len(wanted), -1, -1)
     found = (start for start in starts if said[start : start + len(wanted)] == wanted)
     return next(((start, start + len(wanted)) for start in found), None)
@@ -117,21 +113,20 @@ def _best_clauses(message: Text, wording: Text, similarity: Vector) -> tuple[int
 
 def _likeness(similarity: Vector, weights: Vector, wording: Text) -> float:
     asked = float(similarity.max(axis=1) @ weights / weights.sum())
-    stored = float(similarity.max(axis=0) @ wording.weights / wording.weights.sum())
+    stored = float(similarity.max(axis=0) @ wording.weights / wording.total_weight)
     return 2 * asked * stored / max(asked + stored, 1e-9)
 
 
 def _similarity(message: Text, wording: Text) -> Vector:
     cosines = message.vectors @ wording.vectors.T
-    similarity: Vector = np.clip((cosines - _UNRELATED) / (1 - _UNRELATED), 0, _SYNONYM)
-    by_start: dict[str, list[int]] = {}
-    for column, word in enumerate(wording.words):
-        by_start.setdefault(word.text[:3], []).append(column)
-    for row, word in enumerate(message.words):
-        for column in by_start.get(word.text[:3], ()):
-            if word.text == wording.words[column].text:
+    similarity: Vector = (cosines - _UNRELATED) / (1 - _UNRELATED)
+    np.minimum(np.maximum(similarity, 0, out=similarity), _SYNONYM, out=similarity)
+    for start in message.by_start.keys() & wording.by_start.keys():
+        for row, column in product(message.by_start[start], wording.by_start[start]):
+            word, stored = message.words[row], wording.words[column]
+            if word.text == stored.text:
                 similarity[row, column] = 1
-            elif _inflected(word, wording.words[column], float(cosines[row, column])):
+            elif _inflected(word, stored, float(cosines[row, column])):
                 similarity[row, column] = INFLECTION
     for row, column, one, other in _run_together(message, wording):
         similarity[row : row + one, column : column + other] = 1
@@ -153,16 +148,17 @@ def _inflected(one: Word, other: Word, cosine: float) -> bool:
 def _run_together(message: Text, wording: Text) -> list[tuple[int, int, int, int]]:
     """Where one has "log in" and the other "login": both positions, and both counts of words."""
 
-    def joins(split: list[str], joined: list[str]) -> list[tuple[int, int]]:
-        pairs = (first + second.lstrip("'") for first, second in pairwise(split))
+    def joins(split: Text, whole: Text) -> list[tuple[int, int]]:
         return [
-            (at, joined.index(pair))
-            for at, pair in enumerate(pairs)
-            if pair in joined and not pair.isdigit()
+            (at, whole.spellings.index(pair))
+            for at, pair in enumerate(split.joined)
+            if pair in whole.spellings and not pair.isdigit()
         ]
 
-    said, wanted = _spellings(message), _spellings(wording)
+    shared = {*message.joined, *wording.joined} & {*message.spellings, *wording.spellings}
+    if not shared:
+        return []
     return [
-        *((row, column, 2, 1) for row, column in joins(said, wanted)),
-        *((row, column, 1, 2) for column, row in joins(wanted, said)),
+        *((row, column, 2, 1) for row, column in joins(message, wording)),
+        *((row, column, 1, 2) for column, row in joins(wording, message)),
     ]

@@ -1,6 +1,5 @@
 """Which differences of spelling are typos."""
 
-from dataclasses import replace
 from itertools import groupby
 
 from rapidfuzz.distance import OSA
@@ -15,24 +14,24 @@ _VERY_RARE = 2.5
 _RARER_BY, _LITTLE_RARER_BY = 1.6, 0.8
 # These are lengths of a word.
 _SHORT, _MEDIUM, _LONG = 4, 6, 9
+_MOST_EDITS = 2
 _QUOTES = ("'", '"', "`", "\u201c", "\u201d")
 
 
 def corrected(message: Text, wording: Text) -> Text:
     """The message, with its misspellings of the wording's words put right."""
-    known = {word.text for word in wording.words}
-    column = LANGUAGES.index(wording.language)
-
-    def correct(typed: Word) -> Word:
+    column, words = LANGUAGES.index(wording.language), message.words
+    for at, typed in enumerate(message.words):
         frequency = typed.entry.frequencies[column]
-        if frequency >= RARE or typed.text in known or _quoted(typed, message.source):
-            return typed
-        meant = next((word for word in wording.words if _is_typo(typed, frequency, word)), None)
-        return replace(meant, start=typed.start, end=typed.end) if meant else typed
-
-    words = tuple(map(correct, message.words))
-    unchanged = all(new is old for new, old in zip(words, message.words, strict=True))
-    return message if unchanged else Text(message.source, words, message.languages)
+        if frequency >= RARE or typed.text in wording.spellings:
+            continue
+        for meant in wording.words:
+            close = OSA.distance(typed.text, meant.text, score_cutoff=_MOST_EDITS) <= _MOST_EDITS
+            if close and _is_typo(typed, frequency, meant) and not _quoted(typed, message.source):
+                right = meant._replace(start=typed.start, end=typed.end)
+                words = (*words[:at], right, *words[at + 1 :])
+                break
+    return message if words is message.words else Text(message.source, words, message.languages)
 
 
 def _quoted(word: Word, source: str) -> bool:
@@ -41,10 +40,10 @@ def _quoted(word: Word, source: str) -> bool:
 
 
 def _is_typo(typed: Word, frequency: float, meant: Word) -> bool:
-    """Whether a rare word is a misspelling of another, and not a word or a name of its own."""
+    """Whether a rare word is a misspelling of a close one, and not a word or a name of its own."""
     one, other = typed.text, meant.text
-    edits = OSA.distance(one, other, score_cutoff=2)
-    if edits > 2 or len(one) < 3 or not (one.isalpha() and other.isalpha()):
+    edits = OSA.distance(one, other)
+    if len(one) < 3 or not (one.isalpha() and other.isalpha()):
         return False
     swapped = edits == 1 and sorted(one) == sorted(other)
     rarer_by = meant.frequency - frequency if frequency else 9.0

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -47,8 +48,7 @@ _SHORTEST_PART = 4
 _LONGEST_COMPOUND = 40
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     text: str
     """In lower case and without accents."""
     start: int
@@ -58,12 +58,8 @@ class Word:
     """On the Zipf scale, in the language of its text. It is 0 for an unknown word."""
     capitalised: bool
     """Whether it has a capital letter in a place where that marks a name."""
-
-    @property
-    def weight(self) -> float:
-        """How much the word says: near 0 for "the", and 1 for a rare word or a number."""
-        weight = min(max((6.6 - self.frequency) / 3.6, 0.03), 1.0)
-        return max(weight, 0.7) if self.capitalised else weight
+    weight: float
+    """How much the word says: near 0 for "the", and 1 for a rare word or a number."""
 
     @property
     def is_name(self) -> bool:
@@ -80,6 +76,27 @@ class Text:
     @cached_property
     def weights(self) -> Vector:
         return np.array([word.weight for word in self.words], np.float32)
+
+    @cached_property
+    def total_weight(self) -> np.float32:
+        return self.weights.sum()
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        return [word.text for word in self.words]
+
+    @cached_property
+    def by_start(self) -> dict[str, list[int]]:
+        """The positions of the words that begin with the same three letters."""
+        found: dict[str, list[int]] = {}
+        for position, spelling in enumerate(self.spellings):
+            found.setdefault(spelling[:3], []).append(position)
+        return found
+
+    @cached_property
+    def joined(self) -> list[str]:
+        """Each word written together with the next."""
+        return [first + second.lstrip("'") for first, second in pairwise(self.spellings)]
 
     @cached_property
     def vectors(self) -> Vector:
@@ -99,7 +116,7 @@ class Text:
     def language(self) -> str:
         return self.languages[0]
 
-    @property
+    @cached_property
     def supported(self) -> bool:
         """Whether the pair model can read it. In another script, it knows none of the words."""
         foreign = sum(len(word.text) for word in self.words if not word.text.isascii())
@@ -124,7 +141,7 @@ class Text:
             return self
         start, end = self.words[first].start, self.words[last - 1].end
         words = (
-            replace(word, start=word.start - start, end=word.end - start)
+            word._replace(start=word.start - start, end=word.end - start)
             for word in self.words[first:last]
         )
         return Text(self.source[start:end], tuple(words), self.languages)
@@ -179,7 +196,8 @@ class Reader:
                 and bool(words)
                 and not _SENTENCE_END.search(source, previous, start)
             )
-            words.append(Word(spelling, start, end, entry, frequency, capitalised))
+            weight = _weight(frequency, capitalised)
+            words.append(Word(spelling, start, end, entry, frequency, capitalised, weight))
             previous = end
         return Text(source, tuple(words), languages)
 
@@ -200,6 +218,12 @@ class Reader:
         yield spelling, start, end
 
 
+@cache
+def _weight(frequency: float, capitalised: bool) -> float:
+    weight = min(max((6.6 - frequency) / 3.6, 0.03), 1.0)
+    return max(weight, 0.7) if capitalised else weight
+
+
 def _spelling(match: regex.Match) -> str:
     """The word as `plain` gives it, with a contraction written out."""
     spelling = plain(match[0])
@@ -210,7 +234,7 @@ def _spelling(match: regex.Match) -> str:
 
 def _languages(entries: Sequence[Entry]) -> tuple[str, ...]:
     table = np.array([_UNKNOWN.frequencies, *(entry.frequencies for entry in entries)])
-    sums = table.clip(min=_TELLING).sum(axis=0).tolist()
+    sums = np.maximum(table, _TELLING).sum(axis=0).tolist()
     likelihoods = dict(zip(LANGUAGES, sums, strict=True))
     lowest = max(likelihoods.values()) - _LANGUAGE_MARGIN
     plausible = (language for language in LANGUAGES if likelihoods[language] >= lowest)
