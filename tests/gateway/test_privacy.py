@@ -21,11 +21,6 @@ HOLD_ALL = {"rules": [{"name": "all", "pattern": "."}], "holds": {"enabled": Tru
 NOW = {"extra_headers": {"Prefer": "respond-async"}}
 
 
-@pytest.fixture(autouse=True)
-def one_replica(monkeypatch):
-    monkeypatch.setattr(history, "_REPLICA_SECONDS", 0)
-
-
 @pytest.fixture
 def audits_all_by_default(monkeypatch):
     default = Review(logprobs=False, audit_rate=1, seeded_share=0, double_review_share=0)
@@ -91,7 +86,8 @@ async def test_a_field_that_could_not_be_honoured_is_refused(gateway, field):
 
 
 @pytest.mark.usefixtures("audits_all_by_default")
-async def test_store_false_leaves_nothing_and_takes_no_feedback(gateway):
+async def test_store_false_leaves_nothing_and_takes_no_feedback(gateway, monkeypatch):
+    monkeypatch.setattr(history, "_REPLICA_SECONDS", 0)
     completion, _ = await gateway.ask("Private", store=False, user="sam")
     stream, _ = await gateway.ask("Private", store=False, stream=True)
     assert [chunk async for chunk in stream]

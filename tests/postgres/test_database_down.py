@@ -78,14 +78,14 @@ async def test_an_outage_loses_nothing_that_was_acknowledged(gateway, postgres, 
     assert texts == ["Decided before", "Decided after"]
     assert (await get(gateway.client, f"/history/{before.id}"))["feedback"][0]["note"] == "Kept"
     assert (await gateway.flag(during, answer="Her"))["status"] == "flagged"
-    assert (await questions(gateway.client))[:2] == ["Any dose?", MOON["question"]]
+    assert (await questions(gateway.reviewer))[:2] == ["Any dose?", MOON["question"]]
     assert (await lease(gateway.reviewer))["messages"][0]["content"] == "Any dose?"
 
 
 @outages
 async def test_a_gateway_starts_and_stops_without_its_database(start, postgres, outage):
     async with asyncio.timeout(90), AsyncExitStack() as afterwards, start() as first:
-        await questions(first.client)
+        await questions(first.reviewer)
         afterwards.enter_context(getattr(postgres, outage)())
         async with start() as second:
             assert (await second.ask(MOON["question"]))[1]["x-errata-repair"] == "moon"
@@ -107,5 +107,5 @@ async def test_a_gateway_that_began_without_a_database_takes_it_up(start, server
             await gateway.ask(question)
             run("CREATE DATABASE {}")
             await says(gateway, "ok")
-            assert await questions(gateway.client) == [question]
+            assert await questions(gateway.reviewer) == [question]
             run("DROP DATABASE {} WITH (FORCE)")
