@@ -119,8 +119,7 @@ async def running(directory, prefix=(), review=REVIEW, **settings):
     world.repair("moon", **MOON)
     world.model.spec.review = Review.model_validate(review)
     with closing(Database(directory / "resources.db", ResourceCache())) as writer:
-        for each in (world.model, *world.requests.values(), *world.revisions.values()):
-            writer._save(each)
+        writer._save([world.model, *world.requests.values(), *world.revisions.values()], 0)
     engine = await Engine(["0" * 64, world.revisions["chat-r1"].digest]).start()
     engine.say = lambda _, adapter: MOON["answer"] if adapter else "Base."
 
