@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from errata import tools
 from errata.endpoint import EngineError
 from errata.engines import BASE, ENGINES
+from errata.engines.tool_offers import offered
 from errata.resources import Base, Serving
 from tests.sidecar.test_requests import DIGEST, JSON, engine
 
@@ -92,6 +93,6 @@ async def test_llama_cpp_is_offered_only_the_tool_that_is_named():
 @given(st.lists(st.sampled_from([WEATHER, TIME]) | JSON, max_size=3) | JSON, JSON, st.booleans())
 def test_any_offer_is_refused_or_leaves_only_named_functions(offer, choice, able):
     with suppress(EngineError):
-        kept = tools.offered({"tools": offer, "tool_choice": choice}, None if able else "no")
+        kept = offered({"tools": offer, "tool_choice": choice}, None if able else "no")
         assert kept == {} or (able and kept["tools"])
         assert all(tool in (WEATHER, TIME) for tool in kept.get("tools", ()))

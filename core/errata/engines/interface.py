@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from errata import thinking, tools
 from errata.endpoint import CHAT, PATIENT, Endpoint, EngineError, Json
 from errata.engine import Setup
+from errata.engines.tool_offers import offered
 from errata.sidecar import Embedded, EmbeddingRequest
 from errata.store import Store
 
@@ -62,7 +63,7 @@ class Engine(ABC):
         """A client's chat body, less tools that cannot be called. Raises EngineError to refuse."""
         if self.files.embedding_tokens:
             raise refusal(f"{self.model} is an embedding model, so it answers only /v1/embeddings.")
-        return tools.offered(body, await self.tool_obstacle(api) if body.get("tools") else None)
+        return offered(body, await self.tool_obstacle(api) if body.get("tools") else None)
 
     async def tool_obstacle(self, api: Endpoint) -> str | None:
         """Why it cannot call tools, if it cannot."""

@@ -2,9 +2,9 @@
 
 from pathlib import PurePosixPath
 
-from errata import tools
 from errata.endpoint import PATIENT, Endpoint, Json
 from errata.engines.interface import BASE, Engine, refusal, too_long
+from errata.engines.tool_offers import as_required
 from errata.sidecar import Embedded, EmbeddingRequest
 from errata.store import ADAPTER_GGUF, BASE_GGUF
 from errata.thinking import SWITCH
@@ -88,7 +88,7 @@ class LlamaCpp(Engine):
         if body.get("mirostat") not in (None, 0, 1, 2):  # Any other makes it abort.
             raise refusal("`mirostat` must be 0, 1 or 2.")
         assert self._ids is not None
-        body = tools.as_required(body)  # It would take a named tool for `auto`.
+        body = as_required(body)  # It would take a named tool for `auto`.
         kept = {name: value for name, value in body.items() if name not in _CONTROL_FIELDS}
         if body.get("response_format") == {"type": "json_object"}:  # It needs a schema.
             kept["response_format"] = {"type": "json_object", "schema": {"type": "object"}}
