@@ -36,7 +36,8 @@ def written_call(template):
     # Back to the start of a tag that the two only begin alike.
     shared = commonprefix([prompt, whole])  # noqa: RUF071 - they are not paths.
     start = shared.rfind("<") if shared.rfind("<") > shared.rfind(">") else len(shared)
-    return whole[start:]
+    # Mistral Small's template adds the id that the server gave, which the model does not write.
+    return whole[start:].replace(f"[CALL_ID]{CALL['id']}", "")
 
 
 def test_each_parser_reads_the_calls_of_the_templates_that_choose_it():
@@ -45,7 +46,8 @@ def test_each_parser_reads_the_calls_of_the_templates_that_choose_it():
         template = path.read_text(encoding="utf-8")
         if (parser := tool_format(template)) not in NOT_FROM_TEXT:
             with suppress(SecurityError):  # vLLM cannot render such a template either.
-                replies[path.stem] = parser, DOCUMENTED.get(parser) or written_call(template)
+                reply = DOCUMENTED.get(parser) or written_call(template)
+                replies[path.stem] = parser, reply, template
     done = subprocess.run(
         [Path(shutil.which("vllm")).with_name("python"), Path(__file__).with_name("read_calls.py")],
         input=json.dumps({"tools": TOOLS, "replies": replies}),
@@ -55,7 +57,7 @@ def test_each_parser_reads_the_calls_of_the_templates_that_choose_it():
     assert done.returncode == 0, done.stderr[-3000:]
     read = json.loads(done.stdout.splitlines()[-1])
     wrong = {
-        name: (*replies[name], calls)
+        name: (*replies[name][:2], calls)
         for name, calls in read["calls"].items()
         if calls != [list(FUNCTION.values())]
     }
@@ -63,6 +65,6 @@ def test_each_parser_reads_the_calls_of_the_templates_that_choose_it():
     table = yaml.safe_load(
         files("errata_trainer.formats").joinpath("tool_formats.yaml").read_text()
     )
-    listed = {entry["parser"] for entry in table}
+    listed = {entry["parser"] for entry in table} - {"unknown"}
     assert listed <= set(read["known"])
-    assert listed - NOT_FROM_TEXT == {parser for parser, _ in replies.values()}
+    assert listed - NOT_FROM_TEXT == {parser for parser, *_ in replies.values()}

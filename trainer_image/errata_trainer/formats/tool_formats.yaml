@@ -5,6 +5,7 @@
 - {parser: minimax_m2, texts: ["<minimax:tool_call>"]}
 - {parser: qwen3_coder, texts: ["<tool_call>", "<function=", "<parameter="]}
 - {parser: glm45, texts: ["<tool_call>", "<arg_key>", "[gMASK]"]}
+- {parser: unknown, texts: ["<tool_calls>"]} # A list, which hermes does not read.
 - {parser: hermes, texts: ["<tool_call>", '"name"', '"arguments"']}
 - {parser: llama3_json, texts: ["<|start_header_id|>", "Environment: ipython", '"parameters": ']}
 - {parser: mistral, texts: ["[TOOL_CALLS]"]}
