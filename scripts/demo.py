@@ -136,6 +136,11 @@ def ask(
     return answer, weights
 
 
+def model_spec(uri: str) -> Json:
+    """The demo compares two replies word for word, and a cached prompt rounds differently."""
+    return {"source": {"uri": uri}, "runtime": {"promptCache": False}}
+
+
 def show(client: openai.OpenAI, repair: Callable[[Json], Callable[[], Json]]) -> None:
     heading("2. A wrong answer")
     for fact in FACTS:
@@ -177,7 +182,7 @@ def local(model: str) -> None:
     # Beside the checkout, since /tmp may be in memory and the store holds gigabytes.
     with tempfile.TemporaryDirectory(prefix=".errata-demo-", dir=".") as state:
         source, log = Path(state, "model.yaml"), Path(state, "serve.log")
-        source.write_text(json.dumps(manifest("ModelSource", "chat", {"source": {"uri": uri}})))
+        source.write_text(json.dumps(manifest("ModelSource", "chat", model_spec(uri))))
         errata = str(Path(sys.executable).with_name("errata"))
         command = [errata, "serve", "-f", str(source), "--state", state, "--port", "0"]
         environment = os.environ | {"ERRATA_API_KEY": key}
@@ -213,7 +218,7 @@ def cluster(model: str) -> None:
         kubectl("apply", "-f", "-", stdin=json.dumps(manifest(kind, name, spec)))
         return lambda: json.loads(kubectl("get", kind, name, "-o", "json"))
 
-    follow(apply("ModelSource", "chat", {"source": {"uri": model}}), "Ready")
+    follow(apply("ModelSource", "chat", model_spec(model)), "Ready")
     key = base64.b64decode(kubectl("get", "secret/errata-keys", "-ojsonpath={.data.client-key}"))
     forward = ["kubectl", "port-forward", "service/errata-gateway", ":8080"]
     with running(forward, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as tunnel:

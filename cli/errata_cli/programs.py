@@ -1,7 +1,10 @@
 """Programs from conda-forge, installed once into the user's cache."""
 
 import asyncio
+import re
 import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,6 +16,8 @@ from errata.resources import EngineName, digest_of
 LLAMA_CPP = "llama.cpp ==9222 cpu*"
 OLLAMA = "ollama ==0.24.0 cpu*"
 TESTED = {"llama.cpp": LLAMA_CPP, "ollama": OLLAMA}
+# A device with memory of its own. A BLAS library is listed with none.
+_GPU = re.compile(r"\([1-9]\d* MiB")
 
 
 def install(*specs: str) -> Path:
@@ -42,6 +47,17 @@ def command(engine: EngineName) -> list[str]:
     """What the entrypoint of the engine's official image is to a pod."""
     name, *rest = ENGINES[engine].program.split()
     return [str(_find(name, TESTED.get(engine))), *rest]
+
+
+def llama_server_on_cpu(command: Sequence[str], env: Mapping[str, str]) -> bool:
+    """Whether this llama-server says that it has no GPU."""
+    try:
+        listed = subprocess.check_output(
+            [*command, "--list-devices"], env=env, stderr=subprocess.DEVNULL, text=True, timeout=60
+        )
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return "Available devices" in listed and not _GPU.search(listed)
 
 
 def _find(name: str, tested: str | None) -> Path:

@@ -31,6 +31,8 @@ class Keeper:
         """What `checked` has from the engine before this one is not hashed again."""
         self.engine = engine
         self.api = api
+        self.adapter_api: Endpoint | None = None
+        """Set if the adapters have a process of their own."""
         self.up = False
         self.ready = False
         """The engine is up, and has been offered everything that the store held since then."""
@@ -54,6 +56,9 @@ class Keeper:
         """The base has been written to under the engine, which must not answer again."""
         self._spoiled |= self._guard.base_changed()
         return self._spoiled
+
+    def api_for(self, weights: str) -> Endpoint:
+        return self.api if weights == BASE else self.adapter_api or self.api
 
     async def fetch(self) -> None:
         """Put in place what the engine needs to start."""
@@ -124,7 +129,9 @@ class Keeper:
     async def look(self) -> None:
         async with self._looking:
             try:
-                up, held = True, await self.engine.held(self.api)
+                if self.adapter_api:
+                    await self.api.call("GET", "/health")
+                up, held = True, await self.engine.held(self.adapter_api or self.api)
             except FAULTS:
                 up, held = False, set()
             if up != self.up or self.held - held:

@@ -32,6 +32,7 @@ from errata.sidecar import (
 )
 from errata_sidecar import prompts
 from errata_sidecar.keeper import Keeper
+from errata_sidecar.slots import Slots
 from errata_sidecar.turns import Turns
 from errata_sidecar.waves import Waves
 
@@ -84,7 +85,26 @@ def _application(keeper: Keeper, key: str) -> web.Application:
     expected = f"Bearer {key.strip()}".encode()
 
     turns, clients = Turns(), dict[object, str]()
-    waves = Waves(engine.slots, lambda weights: any(w != weights for w in clients.values()))
+    slots = Slots(engine.slots)
+
+    def clients_wait(weights: str) -> bool:
+        others = set(clients.values()) - {weights}
+        return any(keeper.api_for(other) is keeper.api_for(weights) for other in others)
+
+    waves = Waves(engine.slots, clients_wait)
+
+    @asynccontextmanager
+    async def asking(
+        path: str, body: Json, weights: str, step: str | None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        process = keeper.api_for(weights)
+        async with AsyncExitStack() as stack:
+            if engine.slot_field and process is keeper.api:
+                taking = slots.take(weights, body, worth_keeping=weights == BASE and not step)
+                if (slot := stack.enter_context(taking)) is not None:
+                    body = body | {engine.slot_field: slot}
+            async with await process.post_chat(orjson.dumps(body), path=path) as upstream:
+                yield upstream
 
     @asynccontextmanager
     async def turn(weights: str) -> AsyncIterator[None]:
@@ -140,7 +160,7 @@ def _application(keeper: Keeper, key: str) -> web.Application:
                 path, sent = await engine.completion(api, body, prompt)
             else:
                 path, sent = CHAT, await engine.request(api, body, weights)
-            async with await api.post_chat(orjson.dumps(sent | extra), path=path) as upstream:
+            async with asking(path, sent | extra, weights, step) as upstream:
                 streamed = upstream.ok and upstream.content_type == _EVENT_STREAM
                 rewrite = engine.rewriter(weights) or bytes
                 if path != CHAT:

@@ -62,6 +62,8 @@ def test_the_model_becomes_ready(source_uri):
         "source": {"uri": source_uri},
         "runtime": {
             "contextSize": 2048,
+            # These tests compare whole replies, which a cached prompt may round differently.
+            "promptCache": False,
             "resources": {"requests": {"cpu": "100m"}, "limits": {"cpu": 2}},
         },
         "validation": {"controls": [CONTROL]},

@@ -77,7 +77,8 @@ def test_the_repairs_are_served_throughout_a_change_of_base(server, search):
     server.start(until="chat: ChangingBase")
     with meanwhile(lambda: ask(server.client, MOON["question"]), pause=2) as asked:
         server.await_log("chat: Serving")
-        eventually(lambda: len(server.engines()) == 1, "the old engine to end")
+        # The base's process and the adapters'.
+        eventually(lambda: len(server.engines()) == 2, "the old engine to end")
     after = replies(server)
 
     assert {each.text for each in asked} == {MOON["answer"]}

@@ -3,17 +3,25 @@
 import signal
 import subprocess
 
-from tests.support.asking import MOON, UNRELATED, ask
+import httpx
+
+from tests.support.asking import MOON, RETURNS, UNRELATED, ask, long_stream, meanwhile
 from tests.support.conformance import Conformance
 from tests.support.waiting import eventually
 
 
+def adapters_of(engine):
+    return " ".join(engine.cmdline()).count("adapter.gguf")
+
+
 class TestLlamaCpp(Conformance):
-    runtime = {"engine": "llama.cpp"}
+    # The suite compares whole replies, which a cached prompt may round differently.
+    # test_prompt_cache.py interleaves the weights with the cache on.
+    runtime = {"engine": "llama.cpp", "promptCache": False}
 
     def held(self, server):
-        engines = server.engines()
-        return " ".join(engines[0].cmdline()).count("adapter.gguf") if len(engines) == 1 else None
+        *base, most = sorted(map(adapters_of, server.engines())) or [None]
+        return most if base == ([0] if most else []) else None
 
     def test_a_second_server_cannot_take_the_state(self, server):
         second = subprocess.run(server.command, capture_output=True, text=True, timeout=60)
@@ -29,6 +37,29 @@ class TestLlamaCpp(Conformance):
         assert server.outcome(name)["phase"] == "Accepted"
         assert ask(server.client, MOON["question"]).text == "Buzz Aldrin"
         assert len(server.get("/history?owner=client-shop")["data"]) == 1
+
+    def test_a_repaired_question_does_not_wait_for_a_base_reply(self, server):
+        with long_stream(server.client, 1900) as stream:
+            next(stream)
+            assert ask(server.client, MOON["question"]).text == "Buzz Aldrin"
+            (base,) = (engine for engine in server.engines() if not adapters_of(engine))
+            port = base.cmdline()[base.cmdline().index("--port") + 1]
+            key = {"Authorization": f"Bearer {base.environ()['LLAMA_API_KEY']}"}
+            metrics = httpx.get(f"http://127.0.0.1:{port}/metrics", headers=key, trust_env=False)
+            assert "llamacpp:requests_processing 1" in metrics.text
+
+    def test_the_base_s_process_outlasts_the_loading_of_a_repair(self, server):
+        (base,) = (engine for engine in server.engines() if not adapters_of(engine))
+        with meanwhile(lambda: ask(server.client, UNRELATED, 1).weights) as weights:
+            name = server.request(RETURNS)
+            assert server.outcome(name)["phase"] == "Accepted"
+        assert set(weights) == {"base"}
+        eventually(lambda: self.held(server) == 2, "the old adapters' process to end")
+        assert base in server.engines()
+
+        server.client.delete(f"/repairs/{name}", cast_to=object)
+        eventually(lambda: self.held(server) == len(server.adapters()) == 1, "the purge")
+        assert base in server.engines()
 
     def test_an_engine_that_restarts_on_a_corrupt_adapter_gets_a_rebuilt_one(self, server):
         before = ask(server.client, MOON["question"])

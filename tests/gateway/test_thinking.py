@@ -64,7 +64,7 @@ async def test_settings_that_no_repair_holds_under_are_left_to_the_engine(thinke
     ]:
         completion, headers = await thinker.ask(QUESTION, extra_body=body)
         assert (headers["x-errata-weights"], headers["x-errata-reason"]) == ("base", why)
-        added = ("model", "messages", "max_tokens", "lora")
+        added = ("model", "messages", "max_tokens", "lora", "id_slot")
         assert {name: v for name, v in engine.received[-1].items() if name not in added} == body
         result = await thinker.flag(completion, thinker.admin, answer="Her")
         assert (result["status"], why in result["message"]) == ("unfit", True)

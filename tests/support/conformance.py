@@ -77,6 +77,8 @@ class Conformance:
             flag = {"completion_id": wrong.id, "rating": "down", "answer": MOON["answer"]}
             name = shop.post("/feedback", body=flag, cast_to=object)["repair"]
         eventually(lambda: server.status(name).get("phase") == "AwaitingApproval", "it to wait")
+        # A client's flag is for its own application, unless a reviewer widens it.
+        server.client.patch(f"/repairs/{name}", body={"applications": None}, cast_to=object)
         server.post(f"/repairs/{name}/approve")
 
         status = server.outcome(name)
@@ -233,15 +235,15 @@ class Conformance:
     def test_a_killed_engine_breaks_its_stream_openly_and_its_repairs_return(self, server):
         with long_stream(server.client, 1000) as stream:
             next(stream)
-            (engine,) = server.engines()
-            for process in (*engine.children(recursive=True), engine):
+            killed = server.engines()
+            for process in (*killed[0].children(recursive=True), *killed):
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             with pytest.raises(openai.APIError):
                 list(stream)
         assert ask(server.client, RETURNS["question"]).text == "45 days"
         assert ask(server.client, MOON["question"]).text == "Buzz Aldrin"
-        assert engine not in server.engines()
+        assert not set(killed) & set(server.engines())
 
     def test_withdrawing_restores_the_earlier_answer_and_cuts_no_stream(self, server, before):
         with long_stream(server.client, 300) as stream:

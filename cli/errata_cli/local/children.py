@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -61,6 +63,34 @@ class Child:
 
     def failure(self) -> Failure | None:
         return failure_of(self._process.poll(), self._log)
+
+
+@dataclass(frozen=True)
+class Listening:
+    child: Child
+    port: int
+
+
+class SharedChildren:
+    """Each child runs while anyone uses it, so a new user can take it over from an old one."""
+
+    def __init__(self) -> None:
+        self._uses: list[tuple[object, Listening]] = []
+
+    @asynccontextmanager
+    async def use(
+        self, identity: object, start: Callable[[], Listening]
+    ) -> AsyncIterator[Listening]:
+        """`identity` is all that the process depends on."""
+        running = (used for other, used in self._uses if other == identity and used.child.running)
+        process = next(running, None) or start()
+        self._uses.append((identity, process))
+        try:
+            yield process
+        finally:
+            self._uses.remove((identity, process))
+            if (identity, process) not in self._uses:
+                await process.child.stop()
 
 
 def failure_of(code: int | None, log: Path) -> Failure | None:

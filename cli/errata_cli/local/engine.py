@@ -1,24 +1,31 @@
-"""One model's engine as a child process with its sidecar, replaced without cutting a reply."""
+"""One model's engine as a child process with its sidecar, replaced without cutting a reply.
+
+On a CPU, llama-server runs twice: one process for the base, and one for the adapters. It loads
+adapters only at start, and runs one set of weights at a time. With a process of its own, the base
+never restarts for a repair, and a repaired question does not wait for the base's replies. Both map
+the same file. On a GPU each would need a copy of the weights, so there one process does both.
+"""
 
 import asyncio
 import os
 import socket
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import aiohttp
 
 from errata.endpoint import Endpoint
-from errata.engine import EngineSpec, EngineState, Replica
-from errata.engines import ENGINES, Engine
+from errata.engine import EngineSpec, EngineState, Replica, Setup
+from errata.engines import ENGINES, llama_cpp
 from errata.engines.lmstudio import LmStudio
 from errata.resources import EngineName
 from errata.steps import Failure, StepError
-from errata.store import Store
-from errata_cli.local.children import Child
+from errata.store import BASE_GGUF, Store
+from errata_cli import programs
+from errata_cli.local.children import Child, Listening, SharedChildren
 from errata_sidecar.guard import Checked
 from errata_sidecar.keeper import Keeper
 from errata_sidecar.server import serve
@@ -54,6 +61,8 @@ class LocalEngine:
         self._processes: list[_Process] = []
         self._current: _Process | None = None
         self._checked: Checked = {}
+        self._store = Store(host.store, model)
+        self._bases = SharedChildren()
 
     def state(self) -> EngineState:
         current = self._current
@@ -103,32 +112,28 @@ class LocalEngine:
 
     async def _serve(self, process: _Process, workspace: Path) -> Failure:
         """Until the engine dies or is replaced."""
-        host, setup = self._host, process.spec.setup(self._model)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        kind = ENGINES[setup.serving.engine]
-        engine = kind(setup, Store(host.store, self._model), workspace, port)
-        api = Endpoint(host.session, f"http://127.0.0.1:{port}", host.engine_key)
-        keeper = Keeper(engine, api, self._checked)
+        host, setup, port = self._host, process.spec.setup(self._model), _free_port()
+        engine = ENGINES[setup.serving.engine](setup, self._store, workspace, port)
+        keeper = Keeper(engine, self._endpoint(port), self._checked)
         await keeper.fetch()
         async with AsyncExitStack() as stack:
-            child = None
+            children: list[Child] = []
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             if isinstance(engine, LmStudio):
                 joined = engine.joined(host.programs["lmstudio"], host.session)
                 keeper.api = await stack.enter_async_context(joined)
                 await keeper.look()
-            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            else:
+                children = await self._start_children(process.spec, keeper, stack)
             await stack.enter_async_context(serve(keeper, host.engine_key, listener))
-            if not isinstance(engine, LmStudio):
-                # Relative paths: llama-server cannot take one with a colon or a comma in it.
-                relative = kind(setup, Store(Path(), self._model), workspace, port)
-                child = self._start(relative, process)
-                stack.push_async_callback(child.stop)
             keeping = asyncio.create_task(keeper.run())
             stack.push_async_callback(asyncio.wait, [keeping])
             stack.callback(keeping.cancel)
 
-            while (child.running if child else keeper.up) and not process.replaced:
+            def alive() -> bool:
+                return all(child.running for child in children) if children else keeper.up
+
+            while alive() and not process.replaced:
                 if keeping.done():
                     keeping.result()
                 if keeper.spoiled:
@@ -143,22 +148,66 @@ class LocalEngine:
                     await keeper.until(lambda: keeper.ready, 0.1)
             if process.replaced and process.url:
                 await keeper.drain()
-            if child is None:
+            if not children:
                 return Failure(reason="LmStudioFailed", message="Its server stopped answering.")
+            child = min(children, key=lambda child: child.running)
             failure = child.failure() or Failure(reason="Crashed", message="It exited.")
             if not process.replaced:
                 # vLLM gives the cause long before the end of its log.
-                child.keep_log(kept := host.logs / f"{self._model}-engine-failed.log")
+                kept = host.logs / f"{self._model}-engine-failed.log"
+                with suppress(FileNotFoundError):  # Another sidecar of the same base has kept it.
+                    child.keep_log(kept)
                 failure.message += f" Its log is {kept}."
             return failure
 
-    def _start(self, engine: Engine, process: _Process) -> Child:
-        host = self._host
-        own = {v.name: v.value for v in process.spec.runtime.env or () if v.value is not None}
+    async def _start_children(
+        self, spec: EngineSpec, keeper: Keeper, stack: AsyncExitStack
+    ) -> list[Child]:
+        """Points the keeper at them. They end with the stack."""
+        engine, setup = keeper.engine, spec.setup(self._model)
+        own = {v.name: v.value for v in spec.runtime.env or () if v.value is not None}
+        command = [*self._host.programs[setup.serving.engine], *setup.serving.args]
+        apart = setup.serving.restarts_to_load and await asyncio.to_thread(
+            programs.llama_server_on_cpu, command, {**os.environ, **own}
+        )
+        if not apart:
+            child = self._start(setup, engine.workspace, engine.port, own).child
+            stack.push_async_callback(child.stop)
+            return [child]
+
+        def start(part: Setup) -> Listening:
+            spinning = {n: v for n, v in llama_cpp.BRIEF_SPINNING.items() if n not in os.environ}
+            return self._start(part, engine.workspace, _free_port(), spinning | own)
+
+        alone, file = llama_cpp.base_only(setup), (engine.base / BASE_GGUF).stat()
+        # A process that has mapped an earlier file of this name may have mapped a damaged one.
+        identity = alone, own, file.st_ino, file.st_mtime_ns
+        base = await stack.enter_async_context(self._bases.use(identity, lambda: start(alone)))
+        keeper.api = self._endpoint(base.port)
+        if not setup.files.adapters:
+            return [base.child]
+        adapters = start(llama_cpp.adapters_only(setup, engine.slots))
+        stack.push_async_callback(adapters.child.stop)
+        keeper.adapter_api = self._endpoint(adapters.port)
+        return [base.child, adapters.child]
+
+    def _start(self, setup: Setup, workspace: Path, port: int, own: Mapping[str, str]) -> Listening:
+        host, name = self._host, setup.serving.engine
+        # Relative paths: llama-server cannot take one with a colon or a comma in it.
+        engine = ENGINES[name](setup, Store(Path(), self._model), workspace, port)
         key = {engine.key_variable: host.engine_key} if engine.key_variable else {}
-        return Child(
-            [*host.programs[engine.serving.engine], *engine.arguments()],
+        child = Child(
+            [*host.programs[name], *engine.arguments()],
             {**os.environ, **engine.environment(), **own, **key},
             host.store,
-            host.logs / f"{self._model}-engine-{engine.port}.log",
+            host.logs / f"{self._model}-engine-{port}.log",
         )
+        return Listening(child, port)
+
+    def _endpoint(self, port: int) -> Endpoint:
+        return Endpoint(self._host.session, f"http://127.0.0.1:{port}", self._host.engine_key)
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])

@@ -32,6 +32,8 @@ class Engine(ABC):
     """Requests for some weights never keep those for others waiting."""
     reusing_prompt: ClassVar[Json] = {}
     """The fields that let one request reuse the start of the one before, for the same weights."""
+    slot_field: ClassVar[str | None] = None
+    """The field that chooses a request's slot, if the engine cannot be left to choose."""
 
     def __init__(self, setup: Setup, store: Store, workspace: Path, port: int) -> None:
         self.model, self.files, self.serving = setup.model, setup.files, setup.serving

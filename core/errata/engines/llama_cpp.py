@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 
 from errata.endpoint import PATIENT, Endpoint, Json
+from errata.engine import Setup
 from errata.engines.interface import BASE, Engine, refusal, too_long
 from errata.engines.tool_offers import as_required
 from errata.sidecar import Embedded, EmbeddingRequest
@@ -23,6 +24,9 @@ _CLIENT_MISTAKES = (
 _PER_ARGUMENT = 256
 # Most of a start goes on the page faults of clearing the KV cache. glibc then takes 2 MiB pages.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+# OpenMP's threads spin for milliseconds while they wait for each other. If two processes share the
+# cores, each would spend its time waiting for a thread that the other keeps from running.
+BRIEF_SPINNING = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "1"}
 
 
 def selection(adapter_id: int | None) -> list[dict[str, int]]:
@@ -33,11 +37,22 @@ def selection(adapter_id: int | None) -> list[dict[str, int]]:
     return [{"id": 0, "scale": 0}] if adapter_id is None else [{"id": adapter_id, "scale": 1}]
 
 
+def base_only(setup: Setup) -> Setup:
+    return setup.model_copy(update={"files": setup.files.model_copy(update={"adapters": []})})
+
+
+def adapters_only(setup: Setup, slots: int) -> Setup:
+    """With half the slots, an old and a new process together take as much memory as the base's."""
+    serving = setup.serving.model_copy(update={"slots": max(1, slots // 2)})
+    return setup.model_copy(update={"serving": serving})
+
+
 class LlamaCpp(Engine):
     program = "llama-server"
     base_files = (BASE_GGUF,)
     key_variable = "LLAMA_API_KEY"
     reusing_prompt = {"cache_prompt": True}
+    slot_field = "id_slot"
     _ids: dict[str, int] | None = None
 
     def arguments(self) -> list[str]:
@@ -60,7 +75,8 @@ class LlamaCpp(Engine):
             *(self._embedding_arguments() if self.files.embedding_tokens else ()),
             *("--reasoning", "on" if serving.thinking else "off"),
             # The RAM cache matches prompts by tokens alone, so it would restore one adapter's
-            # state for another. A slot's own cache is dropped when the adapter changes.
+            # state for another, and it is reported to mix up conversations under load. A slot's own
+            # cache is dropped when the adapter changes.
             *("--cache-ram", "0"),
             "--cache-prompt" if serving.prompt_cache else "--no-cache-prompt",
             *("--metrics", "--no-ui", "--no-slots", "--offline"),

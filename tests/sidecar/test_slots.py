@@ -1,0 +1,54 @@
+from contextlib import ExitStack
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from errata_sidecar.slots import Slots
+
+
+def chat(*turns):
+    return {"messages": [{"role": "user", "content": turn} for turn in turns]}
+
+
+def slot_of(slots, body, weights="base", *, worth_keeping=True):
+    with slots.take(weights, body, worth_keeping=worth_keeping) as slot:
+        return slot
+
+
+def test_conversations_keep_their_slots_among_short_questions_and_repaired_ones():
+    slots, openings = Slots(4), [letter * 5000 for letter in "ab"]
+    first = [slot_of(slots, chat(opening)) for opening in openings]
+    for number in range(20):
+        assert slot_of(slots, chat(f"Question {number}")) not in first
+        assert slot_of(slots, chat(openings[0]), "adapter", worth_keeping=False) not in first
+    assert [slot_of(slots, chat(opening, "And then?")) for opening in openings] == first
+    assert len(set(first)) == 2
+
+
+def test_a_prompt_that_differs_only_towards_its_end_takes_the_same_slot():
+    slots, instructions = Slots(4), "Compare two questions. " * 100
+    first = slot_of(slots, chat(instructions, "one"))
+    slot_of(slots, chat("Hello"))
+    assert slot_of(slots, chat(instructions, "two")) == first
+
+
+def test_a_long_conversation_that_never_comes_back_gives_way():
+    slots = Slots(2)
+    old = slot_of(slots, chat("a" * 2000))
+    assert old in {slot_of(slots, chat(str(number) * 200)) for number in range(30)}
+
+
+@given(st.lists(st.one_of(st.integers(0, 9), st.tuples(st.text("ab"), st.sampled_from([1, 2])))))
+def test_no_request_is_sent_to_a_slot_that_may_be_busy(events):
+    slots, running = Slots(3), []
+    for event in events:
+        if isinstance(event, int):
+            if running:
+                running.pop(event % len(running))[1].close()
+            continue
+        (text, choices), stack, taken = event, ExitStack(), [slot for slot, _ in running]
+        body = chat(text) | {"n": choices}
+        slot = stack.enter_context(slots.take("base", body, worth_keeping=True))
+        assert (slot is None) == (choices > 1 or None in taken or len(taken) == 3)
+        assert slot is None or slot not in taken
+        running.append((slot, stack))
