@@ -49,7 +49,7 @@ def test_one_that_would_give_other_vectors_is_refused(source, tmp_path, pooling,
 
 
 def test_a_gguf_file_embeds_if_it_pools(tmp_path):
-    base = Bench.prepare(converted(MINILM), tmp_path).base
+    base = Bench.prepare(converted(MINILM), tmp_path / "pooled").base
     assert (base.embedding_tokens, base.engines) == (512, ["llama.cpp", "ollama"])
     for pooling in (4, None):
         file = edit_gguf(converted(MINILM), tmp_path / "x.gguf", {"bert.pooling_type": pooling})
