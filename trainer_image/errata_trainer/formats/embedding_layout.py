@@ -98,7 +98,7 @@ def _require_one_pooling(path: Path) -> None:
     modes = [
         name.removeprefix(prefix) for name in settings if name.startswith(prefix) and settings[name]
     ]
-    modes = modes or [settings.get("pooling_mode")]
+    modes = modes or [str(settings.get("pooling_mode"))]
     if len(modes) > 1 or modes[0] not in _POOLING:
         raise unsupported(
             "The embedding model must pool by the mean, the first token or the last token."
