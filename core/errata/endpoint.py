@@ -68,6 +68,8 @@ def relaying_session() -> aiohttp.ClientSession:
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=2),
         # Room for a whole reply: a slow reader must not keep its end in a pod that has drained.
         read_bufsize=2**20,
+        # One client's request must not carry a cookie from another's reply.
+        cookie_jar=aiohttp.DummyCookieJar(),
     )
 
 

@@ -29,6 +29,7 @@ from errata_gateway.services import Services
 from errata_gateway.web.cors import ApiCors
 from errata_gateway.web.description import MessagesError, OllamaError, error_shape
 from errata_gateway.web.errors import HttpError
+from errata_gateway.web.shortcut import Shortcut
 
 _MODULES = (
     *(chat, translated, embeddings, ollama, models, feedback, history, tickets),
@@ -38,12 +39,14 @@ _MODULES = (
 
 def create(services: Services) -> FastAPI:
     app = FastAPI(title="Errata", openapi_url=None)
-    app.add_middleware(Recorder, services.metrics, services.cache)
-    if origins := services.settings.cors_origins:
-        app.add_middleware(ApiCors, origins)
     api = app.state.api = Api(app, services)
     for module in _MODULES:
         module.add(api, services)
+    # The last one that is added sees a request first.
+    app.add_middleware(Shortcut, chat.operation(api))
+    app.add_middleware(Recorder, services.metrics, services.cache)
+    if origins := services.settings.cors_origins:
+        app.add_middleware(ApiCors, origins)
     app.add_route("/console", console.home)
     app.mount("/console", console.create(services))
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from errata.scopes import Nearest
 from errata_gateway.routing import Checker, Policy, Router, scope_index, weighing
@@ -384,3 +385,10 @@ def test_any_text_gets_a_decision(dictionary, caplog, wordings, message, earlier
     assert caplog.records == []
     assert decision.route is None or decision.wording in wordings
     assert decision.nearest is None or 0 <= decision.nearest.score <= 1
+
+
+def test_the_index_is_searched_on_one_thread(tmp_path):
+    with threadpool_limits(2, "blas"):
+        Checker.load(tmp_path).close()
+        pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+        assert all(pool["num_threads"] == 1 for pool in pools)

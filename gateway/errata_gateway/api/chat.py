@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 
 from fastapi import Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
@@ -24,6 +25,7 @@ from errata_gateway.web import bodies
 from errata_gateway.web.description import described
 from errata_gateway.web.errors import HttpError
 
+_PATH = "/v1/chat/completions"
 _STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}
 _ROUTING_HEADERS = {
     "X-Request-Id": "Names the request in the log and the history",
@@ -49,14 +51,17 @@ def chat_route(body: type[BaseModel], reply: object, stream: str = "text/event-s
 
 
 def add(api: Api, services: Services) -> None:
-    @api.client.post(
-        "/v1/chat/completions", **chat_route(shapes.ChatRequest, shapes.ChatCompletion)
-    )
+    @api.client.post(_PATH, **chat_route(shapes.ChatRequest, shapes.ChatCompletion))
     async def chat(request: Request) -> Response:
         """Chat; with 202, a ticket."""
         body, reservation = await bodies.read_object(request, services.memory)
         model = model_of(body, services.cache)
         return ChatResponse(services, request, model, OpenAiCodec(body), reservation)
+
+
+def operation(api: Api) -> APIRoute:
+    routes = (route for route in api.client.routes if isinstance(route, APIRoute))
+    return next(route for route in routes if route.path == _PATH)
 
 
 def model_of(body: Json, cache: ResourceCache) -> ModelSource:

@@ -166,6 +166,7 @@ class Database:
     def add_within(self, connection: sa.Connection, entries: Sequence[Entry]) -> None:
         """Leaves out those that were erased while they waited."""
         erased = erasures.Record.read(connection, min(entry.created for entry in entries))
+        stored = set(completions.c.keys())
         rows: dict[sa.Table, list[Json]] = {completions: [], completion_users: [], matches: []}
         for entry in entries:
             document, own = orjson.loads(entry.document), {"completion": entry.id}
@@ -178,7 +179,7 @@ class Database:
                 users=users,
             ):
                 continue
-            columns = {name: value for name, value in vars(entry).items() if name in completions.c}
+            columns = {name: value for name, value in vars(entry).items() if name in stored}
             rows[completions].append(columns | {"request_id": request_id})
             rows[completion_users] += [own | {"digest": user} for user in users]
             if entry.match:

@@ -70,6 +70,8 @@ class RouteTable:
             self._expire()
         if model is not self._model:
             self._follow(model)
+        if not (self._stale_shards or self._stale_requests):
+            return
         shards, self._stale_shards = self._stale_shards, set()
         fresh = {shard: self._routes_of(shard, model, revisions) for shard in shards}
         changed = {shard: new for shard, new in fresh.items() if new != self._routes[shard]}

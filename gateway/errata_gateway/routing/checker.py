@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
+from threadpoolctl import threadpool_limits
+
 from errata_gateway.routing.models.dictionary import Dictionary
 from errata_gateway.routing.models.pair_model import PairModel
 from errata_gateway.routing.words.text import Reader
@@ -41,6 +43,8 @@ class Checker:
     @classmethod
     def load(cls, folder: Path, *, timeout: float = 1.0) -> Self:
         """Blocks for about a second. A model that does not load leaves exact matching alone."""
+        # NumPy would search a large index on every core, and its threads spin between requests.
+        threadpool_limits(1, "blas")
         try:
             return cls(PairModel(folder), Dictionary(folder), timeout=timeout)
         except Exception as error:
