@@ -119,7 +119,8 @@ def _likeness(similarity: Vector, weights: Vector, wording: Text) -> float:
 
 def _similarity(message: Text, wording: Text) -> Vector:
     cosines = message.vectors @ wording.vectors.T
-    similarity: Vector = (cosines - _UNRELATED) / (1 - _UNRELATED)
+    similarity: Vector = cosines - np.float32(_UNRELATED)
+    similarity /= 1 - _UNRELATED
     np.minimum(np.maximum(similarity, 0, out=similarity), _SYNONYM, out=similarity)
     for start in message.by_start.keys() & wording.by_start.keys():
         for row, column in product(message.by_start[start], wording.by_start[start]):

@@ -79,7 +79,7 @@ class Text:
 
     @cached_property
     def total_weight(self) -> np.float32:
-        return self.weights.sum()
+        return np.float32(self.weights.sum())
 
     @cached_property
     def spellings(self) -> list[str]:
