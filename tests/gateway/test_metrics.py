@@ -89,6 +89,17 @@ async def test_every_way_that_a_chat_ends_is_counted(gateway, engine, http):
     assert found("http_requests_total", route="/api/chat", code="200") == 1
 
 
+async def test_a_chat_is_counted_in_every_protocol_and_counting_its_tokens_is_not(gateway, http):
+    for path, fields in (
+        ("responses", {"input": "Hi"}),
+        ("completions", {"prompt": "Hi"}),
+        ("messages", {}),
+        ("messages/count_tokens", {}),
+    ):
+        await chat(http, path=f"/v1/{path}", **fields)
+    assert (await scrape(http))("chat_requests_total", outcome="ok") == 3
+
+
 async def test_a_streams_tokens_are_counted_though_its_client_is_not_sent_them(
     gateway, engine, http
 ):

@@ -270,6 +270,7 @@ async def test_the_guards_refuse_in_ollamas_shape(start, monkeypatch):
         assert await refused("unheard-of") == (404, False)
         assert await refused(method="GET") == (405, False)
         gateway.cache.models["chat"].status.base = None
+        gateway.cache.models["chat"].spec.runtime.queue_seconds = 0
         gateway.cache.engines.clear()
         assert await refused() == (503, True)
         monkeypatch.setattr(bodies, "MOST_BYTES", 10)

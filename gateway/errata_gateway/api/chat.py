@@ -55,7 +55,7 @@ def add(api: Api, services: Services) -> None:
     async def chat(request: Request) -> Response:
         """Chat; with 202, a ticket."""
         body, reservation = await bodies.read_object(request, services.memory)
-        model = model_of(body, services.cache)
+        model = chat_model(request, body, services.cache)
         return ChatResponse(services, request, model, OpenAiCodec(body), reservation)
 
 
@@ -68,6 +68,13 @@ def model_of(body: Json, cache: ResourceCache) -> ModelSource:
     if not isinstance(name := body.get("model"), str):
         raise HttpError(400, "invalid_value", "`model` must be a model's name.", "model")
     return cache.model_named(name)
+
+
+def chat_model(request: Request, body: Json, cache: ResourceCache) -> ModelSource:
+    """From here on, the request is logged and counted as one of this model's chats."""
+    model = model_of(body, cache)
+    request.state.exchange.model = model.name
+    return model
 
 
 class ChatResponse(Response):

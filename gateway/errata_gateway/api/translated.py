@@ -5,7 +5,7 @@ from dataclasses import replace
 import orjson
 from fastapi import Request, Response
 
-from errata_gateway.api.chat import ChatResponse, chat_route, model_of
+from errata_gateway.api.chat import ChatResponse, chat_model, chat_route, model_of
 from errata_gateway.api.guards import Api
 from errata_gateway.protocols.completions import CompletionsCodec
 from errata_gateway.protocols.fields import MOST_VALUES, unsupported
@@ -50,7 +50,7 @@ def add(api: Api, services: Services) -> None:
     async def create_response(request: Request) -> Response:
         """Chat, by OpenAI's Responses API."""
         body, reservation = await bodies.read_object(request, memory, MOST_VALUES)
-        asked, model = ResponsesRequest.read(body), model_of(body, cache)
+        model, asked = chat_model(request, body, cache), ResponsesRequest.read(body)
         codec = ResponsesCodec(asked, await chat_of(request, asked))
         if asked.previous_response_id:
             # The conversation came from the history, and so has not been counted yet.
@@ -76,8 +76,9 @@ def add(api: Api, services: Services) -> None:
     async def create_message(request: Request) -> Response:
         """Chat, by Anthropic's Messages API."""
         body, reservation = await bodies.read_object(request, memory, MOST_VALUES)
+        model = chat_model(request, body, cache)
         codec = MessagesCodec(ChatRequest.read(MessagesRequest.read(body).for_chat()))
-        return ChatResponse(services, request, model_of(body, cache), codec, reservation)
+        return ChatResponse(services, request, model, codec, reservation)
 
     @api.client.post("/v1/messages/count_tokens", openapi_extra=described(MessagesRequest))
     async def count_message_tokens(request: Request) -> Json:
@@ -90,5 +91,5 @@ def add(api: Api, services: Services) -> None:
     async def complete_text(request: Request) -> Response:
         """Continue a text."""
         body, reservation = await bodies.read_object(request, memory)
-        model = model_of(body, cache)
+        model = chat_model(request, body, cache)
         return ChatResponse(services, request, model, CompletionsCodec(body), reservation)
