@@ -72,7 +72,7 @@ def long_chat() -> list[Json]:
     """About 1,300 tokens."""
     return [
         message
-        for day in range(10, 36)
+        for day in range(10, 38)
         for message in (
             *user(f"On day {day} we sailed further along the coast. What should the log say?"),
             {

@@ -121,7 +121,8 @@ def _application(keeper: Keeper, key: str) -> web.Application:
                 clients[stack] = weights
                 stack.callback(clients.pop, stack)
             elif not engine.batches_any_weights:
-                await stack.enter_async_context(waves.join(weights, alone=step == ALONE))
+                room = slots.spare() if keeper.api_for(weights) is api else None
+                await stack.enter_async_context(waves.join(weights, alone=step == ALONE, room=room))
             yield
 
     @web.middleware

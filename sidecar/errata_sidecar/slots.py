@@ -4,6 +4,7 @@ Each slot caches its last prompt. Left to itself, the engine gives a short quest
 long conversation if they begin alike, and the default system prompt is enough for that.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from dataclasses import dataclass
 import orjson
 
 from errata.endpoint import Json
+
+# Errata's own questions leave a client's prompt alone if it is this long and this recent.
+_LONG_BYTES, _RECENT_SECONDS = 1000, 300
 
 
 @dataclass
@@ -21,6 +25,11 @@ class _Slot:
     worth_keeping: bool = False
     last_request: int = 0
     busy: bool = False
+    reserved_until: float = 0
+
+    @property
+    def reserved(self) -> bool:
+        return time.monotonic() < self.reserved_until
 
     def match(self, weights: str, prompt: bytes) -> int:
         """How much of its prompt the new one begins with: all of it, half of it, or else 0."""
@@ -34,6 +43,10 @@ class Slots:
     def __init__(self, count: int) -> None:
         self._slots = [_Slot(number) for number in range(count)]
         self._requests = self._unplaced = 0
+
+    def spare(self) -> int:
+        """How many questions a step may ask together, without evicting a conversation."""
+        return max(1, sum(not slot.reserved for slot in self._slots))
 
     @contextmanager
     def take(self, weights: str, body: Json, *, worth_keeping: bool) -> Iterator[int | None]:
@@ -52,12 +65,16 @@ class Slots:
             return
         self._requests += 1
         prompt = _prompt_of(body)
+        if not worth_keeping:
+            idle = [slot for slot in idle if not slot.reserved] or idle
         slot = min(idle, key=lambda slot: (-slot.match(weights, prompt), self._loss(slot)))
         slot.weights, slot.prompt, slot.worth_keeping = weights, prompt, worth_keeping
         slot.last_request, slot.busy = self._requests, True
         try:
             yield slot.number
         finally:
+            reserved = worth_keeping and len(prompt) >= _LONG_BYTES
+            slot.reserved_until = time.monotonic() + _RECENT_SECONDS if reserved else 0
             slot.busy = False
 
     def _loss(self, slot: _Slot) -> float:

@@ -33,11 +33,14 @@ class Waves:
         self._waves: deque[_Wave] = deque()
 
     @asynccontextmanager
-    async def join(self, weights: str, *, alone: bool) -> AsyncIterator[None]:
+    async def join(
+        self, weights: str, *, alone: bool, room: int | None = None
+    ) -> AsyncIterator[None]:
+        """`room` makes a wave that this question opens smaller than usual."""
         fitting = (w for w in self._waves if w.weights == weights and w.inside < w.room)
         wave = None if alone else next(fitting, None)
         if wave is None:
-            wave = _Wave(weights, 1 if alone else self._size)
+            wave = _Wave(weights, 1 if alone else room or self._size)
             self._waves.append(wave)
             if len(self._waves) == 1:
                 self._call(wave)

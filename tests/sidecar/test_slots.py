@@ -38,6 +38,20 @@ def test_a_long_conversation_that_never_comes_back_gives_way():
     assert old in {slot_of(slots, chat(str(number) * 200)) for number in range(30)}
 
 
+def test_a_step_s_questions_together_leave_a_conversation_its_slot():
+    slots = Slots(4)
+    kept = slot_of(slots, chat("a" * 2000))
+    for number in range(300):
+        slot_of(slots, chat(f"Question {number}"), worth_keeping=False)
+    slot_of(slots, chat("Hello"))
+    with ExitStack() as stack:
+        taken = {
+            stack.enter_context(slots.take("base", chat(str(number)), worth_keeping=False))
+            for number in range(slots.spare())
+        }
+    assert taken == {0, 1, 2, 3} - {kept}
+
+
 @given(st.lists(st.one_of(st.integers(0, 9), st.tuples(st.text("ab"), st.sampled_from([1, 2])))))
 def test_no_request_is_sent_to_a_slot_that_may_be_busy(events):
     slots, running = Slots(3), []
