@@ -17,7 +17,7 @@ from tests.support.installed import HERE
 async def test_it_names_the_server_s_disk_and_files_from_anywhere(gateway, tmp_path, monkeypatch):
     (store := tmp_path / "state/store").mkdir(parents=True)
     await (home := Home(HERE)).report("old", "No resource explains v1/old.")
-    about.add_route(gateway.server.config.app, gateway.services, store.parent, store, home)
+    about.add_route(gateway.server.config.app, store.parent, store, home)
     usage = shutil.disk_usage(tmp_path)
     monkeypatch.setattr(
         shutil, "disk_usage", lambda path: usage._replace(free=9 if path == store.parent else 2**40)
