@@ -54,8 +54,8 @@ class PrepareTask(Model):
     kind: Literal["prepare"] = "prepare"
     uri: str
     engine: EngineName = "llama.cpp"
-    thinking: bool = True
-    """Whether to cache what thinking repairs reuse. It takes long, on a base that can think."""
+    thinking: bool | None = None
+    """Only in the first release's files. It has no effect."""
     commit: str | None = None
     """What this hf:// source resolved to before its files were lost. It is fetched again."""
 
@@ -215,8 +215,8 @@ class TuneTask(Model):
     until: datetime
     settings: TuningSettings
     context_size: int
-    thinking: bool = False
-    """Whether to cache what thinking repairs reuse."""
+    thinking: bool | None = None
+    """Only in the first release's files. It has no effect."""
 
 
 class Tuned(Model):

@@ -14,6 +14,7 @@ from errata.sidecar import ADAPTER_HEADER, ALONE, STEP_HEADER
 from errata.steps import Ask, GroundTask, Trial, ValidateTask
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, CHECKPOINT, Store, sha256
 from errata.text import THINK_TAGS
+from errata_trainer.asking import own_replies
 from errata_trainer.ground import ground
 from errata_trainer.validate import validate
 from tests.support.checkpoints import Language, small_language, write_checkpoint
@@ -51,7 +52,7 @@ class Sidecar:
 
     def __init__(self, store, chat):
         self.store, self.chat, self.calls, self.always_off = store, chat, [], False
-        self.settings, self.absent = "", set()
+        self.settings, self.absent, self.writes_own_replies = "", set(), False
         self.application = web.Application()
         self.application.router.add_get("/adapters/{digest}", self._holding)
         self.application.router.add_post("/render", self._render)
@@ -90,6 +91,8 @@ class Sidecar:
         """`now` is the served reply, or gives it for a call."""
         served = now if callable(now) else lambda _: now
         self.script = lambda call: (draft if "\n" in call["text"] else served)(call)
+        if not self.writes_own_replies:
+            own_replies.keep(self.store, FINGERPRINT, {})
         asks = [Ask(wording=wording, served_by=served_by) for wording in entry.scope]
         task = GroundTask(
             engines=[self.url],

@@ -1,20 +1,20 @@
 """The targeted recipe on lessons that think, against plain Transformers and PEFT."""
 
-import shutil
 from itertools import islice
 
 import pytest
 import torch
 from safetensors.torch import load_file
 
+from errata.judge import Reply
 from errata.steps import Lesson, StepError
 from errata.store import ADAPTER_PEFT
+from errata_trainer.asking import own_replies
 from errata_trainer.fitting import protected, targeted, thinking_fit
 from errata_trainer.fitting.network import Network
 from errata_trainer.fitting.thinking_fit import MARGIN
-from errata_trainer.tokens.chat import Example
 from tests.trainer import thoughts
-from tests.trainer.bench import LESSONS, Bench, ask, target_logits
+from tests.trainer.bench import LESSONS, ask, target_logits
 from tests.trainer.thoughts import MIXED, THINKING, losses
 
 CPU = torch.device("cpu")
@@ -106,46 +106,36 @@ def test_a_shard_that_does_not_think_is_trained_as_on_any_model(bench):
     assert not figures.resumable
 
 
-def test_a_base_that_was_prepared_without_thinking_trains_the_same(bench, trained, tmp_path):
-    copy = Bench.prepare(bench.checkpoint, shutil.copytree(bench.root, tmp_path / "store"))
-    copy.store.remove("adapters", trained.adapter.digest)
-    chat = copy.chat()
-    chat.can_think = False
-    protected.save(copy.directory, chat, Network(copy.checkpoint, CPU))
-    assert copy.train(MIXED).adapter == trained.adapter
-
-
-def test_replies_that_are_written_together_are_those_that_each_gets_alone(bench):
-    chat, model, network = bench.chat(), bench.reference(), Network(bench.checkpoint, CPU)
-    questions = [*islice(protected.prompts(), 25), "Hi", "Hi"]
-    prompts = [chat.prompt(ask(question), thinking=True) for question in questions]
-    written = network.write(
-        prompts, lambda reply, best: best if best % 4 and len(reply) < 6 else None
-    )
-    for prompt, rows in zip(prompts, written, strict=True):
-        logits = network.logits(rows.outputs)
-        ids = torch.tensor([prompt + logits.argmax(dim=1).tolist()[:-1]])
-        alone = model(input_ids=ids, logits_to_keep=len(logits)).logits[0]
-        torch.testing.assert_close(logits, alone, atol=1e-3, rtol=0)
-
-
-def test_the_protected_reasoning_is_the_bases_own_and_is_closed_if_it_runs_on(
-    tmp_path, monkeypatch
-):
-    monkeypatch.setattr(protected, "prompts", dict(islice(protected.prompts().items(), 2)).copy)
-    switch = "{% if add_generation_prompt and enable_thinking %}<think>\n\n{% endif %}"
-    bench = thoughts.prepare(tmp_path, switch=switch)
+def test_the_protected_reasoning_is_the_engines_and_is_read_only_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(protected, "prompts", dict(islice(protected.prompts().items(), 5)).copy)
+    bench = thoughts.prepare(tmp_path)
     chat, network = bench.chat(), Network(bench.checkpoint, CPU)
-    question = next(iter(protected.prompts()))
+    whole, cut, tagged = list(protected.prompts())[::2]
+    written = protected.prompts()
 
-    def rows(repaired, thinking):
-        return protected.load(bench.directory, chat, network, repaired, thinking=thinking).inputs
+    def rows(repaired=()):
+        thinking = protected.with_thinking(bench.store, bench.base.fingerprint, chat, network)
+        plain = protected.load(bench.directory, chat, network, repaired).inputs
+        both = protected.load(bench.directory, chat, network, repaired, thinking).inputs
+        return both[len(plain) :]
 
-    prompt = torch.tensor([chat.prompt(ask(question), thinking=True)])
-    reply = bench.reference().generate(prompt, max_new_tokens=48, do_sample=False)[0].tolist()
-    closed = reply + chat.vocabulary.encode_prompt("\n</think>") + [chat.end]
-    size = prompt.shape[1]
-    expected = network.read([Example(tuple(closed[:size]), tuple(closed[size:]))]).inputs
-    thought = rows([], True)[len(rows([], False)) :]
-    torch.testing.assert_close(thought[: len(expected)], expected, atol=1e-3, rtol=2**-8)
-    assert torch.equal(rows([question], True), rows([question], False))
+    def assert_rows(found, *replies):
+        examples = [chat.example(ask(question), *reply) for question, *reply in replies]
+        torch.testing.assert_close(found, network.read(examples).inputs, atol=1e-3, rtol=2**-8)
+
+    assert_rows(rows(), *((q, written[q], written[q]) for q in (whole, cut, tagged)))
+
+    own = {
+        whole: Reply("Rome", True, "I know it."),
+        cut: Reply("", False, "Let me see, the"),
+        tagged: Reply("Ottawa", True, "A <think> too many"),
+    }
+    own_replies.keep(bench.store, bench.base.fingerprint, own)
+    expected = [
+        (whole, "Rome", "I know it."),
+        (cut, written[cut], "Let me see, the"),
+        (tagged, written[tagged], written[tagged]),
+    ]
+    assert_rows(rows(), *expected)
+    monkeypatch.delattr(protected, "_measure_thinking")
+    assert_rows(rows([whole]), *expected[1:])

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from errata import wordings
 from errata.resources import Message
 from errata.text import THINK_TAGS
-from errata_trainer.asking import drafts
+from errata_trainer.asking import drafts, own_replies
 from errata_trainer.tokens.chat import Chat
 from tests.trainer.bench import repair
 from tests.trainer.scripted import (
     CONTROLS,
     EVIDENCE,
+    FINGERPRINT,
     FRANCE,
     LOOP,
     OTHER,
@@ -66,6 +67,20 @@ async def test_the_base_drafts_each_wording_from_the_evidence_alone(sidecar, fie
         assert thought.wording in call["text"].splitlines()
         assert EVIDENCE in call["text"]
         assert "Holm" not in str(call["messages"]).replace(EVIDENCE, "")
+
+
+async def test_the_base_writes_the_protected_replies_once_when_there_is_a_draft(sidecar):
+    sidecar.writes_own_replies = True
+    await sidecar.ground(bridge(), lambda _: WRONG)
+    assert own_replies.read(sidecar.store, FINGERPRINT) is None
+
+    for _ in range(2):
+        await sidecar.ground(bridge(), lambda _: said("Ida Holm"), served_by="a" * 64)
+    calls = [call for call in sidecar.calls if call["text"] in own_replies.questions()]
+    assert len(calls) == len(own_replies.questions())
+    assert {(call["adapter"], call["thinking"]) for call in calls} == {(None, True)}
+    kept = own_replies.read(sidecar.store, FINGERPRINT)
+    assert {reply.reasoning for reply in kept.values()} == {"I recall it."}
 
 
 @pytest.mark.parametrize("reply", [WRONG, said("Not Ida Holm", "Ida Holm"), *FLAWED])

@@ -14,7 +14,7 @@ from errata.sidecar import NOT_READY
 from errata.steps import Failure, Grounded, Grounding, GroundTask, Trial
 from errata.store import Store
 from errata.text import THINK_TAGS, final_answer, quote
-from errata_trainer.asking import Asker, connect, drafts, together
+from errata_trainer.asking import Asker, connect, drafts, own_replies, together
 from errata_trainer.asking.judge import widen_all
 from errata_trainer.asking.served import ServedWording, shown
 from errata_trainer.tokens.chat import TemplateRefusedError
@@ -44,6 +44,8 @@ async def ground(task: GroundTask, store: Store) -> Grounded:
         groundings = await together(map(attempt, task.trials))
         if len(errors) == len(groundings):
             raise errors[0]  # The fault may be the engine's, so the step is tried again.
+        if any(grounding.thoughts for grounding in groundings):
+            await own_replies.write_once(asker, task, store)
     await _widen(task, groundings)
     return Grounded(groundings=groundings)
 

@@ -33,7 +33,7 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
             (staged / MODELFILE).write_text(modelfile(chat).model_dump_json(), encoding="utf-8")
             if not layout.unrepairable:
                 network = Network(layout.directory, best_device())
-                protected.save(staged, chat, network, thinking=task.thinking)
+                protected.save(staged, chat, network)
         store.publish(staged, "bases", fingerprint)
     base = Base(
         uri=task.uri,

@@ -44,7 +44,8 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
     if classical:
         result = classic.fit(network, examples, earlier)
     elif any(lesson.reasonings for lesson in task.lessons):
-        protection = protected.load(base, chat, network, questions, thinking=True)
+        thinking = protected.with_thinking(store, task.fingerprint, chat, network)
+        protection = protected.load(base, chat, network, questions, thinking)
         result = thinking_fit.fit(network, chat.vocabulary, examples, protection, earlier)
     else:
         found = kept.read(network, examples, task, store)

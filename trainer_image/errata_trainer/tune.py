@@ -87,7 +87,7 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
     gc.collect()  # The trainer and its model refer to each other.
     torch.cuda.empty_cache()  # Prepare sizes its passes to the memory that is free.
     merge(directory, factors, merged := scratch.absolute() / "merged")
-    prepared = prepare(PrepareTask(uri=f"file://{merged}", thinking=task.thinking), store, scratch)
+    prepared = prepare(PrepareTask(uri=f"file://{merged}"), store, scratch)
     return Tuned(fingerprint=prepared.base.fingerprint, figures=figures)
 
 

@@ -29,8 +29,7 @@ def prepare(draft: Draft, model: ModelSource) -> None:
 
     # A base whose files were lost is fetched at the same commit, so that its adapters still fit.
     commit = next((each.commit for each in known if each and each.uri == uri), None)
-    runtime = model.spec.runtime
-    task = PrepareTask(uri=uri, engine=runtime.engine, thinking=runtime.thinking, commit=commit)
+    task = PrepareTask(uri=uri, engine=model.spec.runtime.engine, commit=commit)
     work = f"{model.name}-prepare-{draft.retry_basis}"
     status.failed_attempt = None
     match attempts.run(draft, model, work, lambda: task, Prepared):

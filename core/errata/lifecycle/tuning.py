@@ -201,7 +201,6 @@ def _train(draft: Draft, model: ModelSource, round_: Round, serving: Base) -> No
         until=round_.started_at,
         settings=round_.settings,
         context_size=model.spec.runtime.context_size,
-        thinking=model.spec.runtime.thinking,
     )
     work = _work(model, round_, "tune")
     match attempts.run(draft, model, work, lambda: None if model.spec.suspend else task, Tuned):

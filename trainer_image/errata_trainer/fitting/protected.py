@@ -3,21 +3,25 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from itertools import accumulate
 from pathlib import Path
 
 import torch
 import yaml
-from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from errata.judge import Reply
 from errata.resources import Message, digest_of
+from errata.store import Store
 from errata.text import normalise
+from errata_trainer.asking import own_replies
+from errata_trainer.base_cache import CachedFile
 from errata_trainer.fitting.network import ROWS_AT_ONCE, Activations, Network
-from errata_trainer.tokens.chat import Chat, ExampleRefusedError, TemplateRefusedError
+from errata_trainer.tokens.chat import Chat, Example, ExampleRefusedError
 
 FILE = "protected.safetensors"
 _FORMAT = 4
@@ -26,10 +30,8 @@ _FORMAT = 4
 _OPENING = 6.0
 _PARTS = ("inputs", "sensitivity", "prompt")
 # What the names of the tensors for thinking start with. A change to their making needs a new one.
-_THINKING = "thinking.1."
+_THINKING = "thinking.2."
 _FACTORS = "factors."
-# Generating is slow, so every second prompt is asked, and long reasoning is closed early.
-_THINKING_STRIDE, _REASONING_TOKENS, _ANSWER_TOKENS = 2, 48, 16
 _LIKELIEST = 32
 # Scoring the vocabulary is slow, so the sensitivity takes a sample of the rows after the first.
 _SAMPLE_STRIDE = 3
@@ -92,29 +94,42 @@ def replies() -> dict[str, str]:
     return prompts() | _read("protected_names.yaml")
 
 
-def save(base: Path, chat: Chat, network: Network, *, thinking: bool = True) -> None:
+def save(base: Path, chat: Chat, network: Network) -> None:
     tensors = _measure(chat, network)
     factored = vars(factorise(_protection(tensors, [""], (), network.device)))
     tensors |= {_FACTORS + name: each.cpu().clone() for name, each in factored.items()}
-    if thinking and chat.can_think:
-        # A template that frames reasoning in another way is still repaired with thinking off.
-        with suppress(ExampleRefusedError, TemplateRefusedError):
-            tensors |= _measure_thinking(chat, network)
     save_file(tensors, base / FILE, metadata=version())
 
 
 def load(
-    base: Path, chat: Chat, network: Network, repaired: Collection[str], *, thinking: bool = False
+    base: Path,
+    chat: Chat,
+    network: Network,
+    repaired: Collection[str],
+    thinking: dict[str, Tensor] | None = None,
 ) -> Protection:
     """Without the prompts that ask a repaired question, whose reply has to change.
 
-    With `thinking`, the replies of both modes.
+    Given the tensors of `with_thinking`, it covers the replies of both modes.
     """
     tensors = _cached(base, [*_PARTS, *_LEAN_PARTS]) or _measure(chat, network)
-    if thinking:
-        names = [_THINKING + part for part in _PARTS]
-        tensors |= _cached(base, names) or _measure_thinking(chat, network)
-    return _protection(tensors, ["", _THINKING] if thinking else [""], repaired, network.device)
+    modes = ["", _THINKING] if thinking else [""]
+    return _protection(tensors | (thinking or {}), modes, repaired, network.device)
+
+
+def with_thinking(
+    store: Store, fingerprint: str, chat: Chat, network: Network
+) -> dict[str, Tensor]:
+    """The measurements along the base's own reasoning, which are made once and then stored."""
+    own = own_replies.read(store, fingerprint) or {}
+    entry = f"thinking/activations-{digest_of(own, _THINKING, version())}"
+    cached = CachedFile(store, fingerprint, entry, FILE)
+    with suppress(OSError, SafetensorError):
+        if path := cached.fetch():
+            return load_file(path)
+    tensors = _measure_thinking(chat, network, own)
+    cached.write(partial(save_file, tensors))
+    return tensors
 
 
 def _protection(
@@ -196,22 +211,27 @@ def _lean(network: Network, outputs: Tensor, written: Tensor, sensitivity: Tenso
     return push * _LEAN / (changes.amax(dim=1) - changes.amin(dim=1)).mean()
 
 
-def _measure_thinking(chat: Chat, network: Network) -> dict[str, Tensor]:
-    """Along the base's own reasoning, since each model has its own manner of it."""
-    questions = dict(list(enumerate(prompts()))[::_THINKING_STRIDE])
-    opening, closing = chat.boundaries(_ask(questions[0]))
+def _measure_thinking(chat: Chat, network: Network, own: dict[str, Reply]) -> dict[str, Tensor]:
+    asked = set(own_replies.questions())
+    examples = {
+        index: _thinking_example(chat, question, written, own.get(question))
+        for index, (question, written) in enumerate(prompts().items())
+        if question in asked
+    }
+    counts = {index: [1.0] * len(example.target) for index, example in examples.items()}
+    return _tensors(_THINKING, network, network.read(list(examples.values())), counts)
 
-    def choose(reply: list[int], likeliest: int) -> int | None:
-        over = len(reply) - _REASONING_TOKENS
-        if 0 <= over < len(closing) and "</think>" not in "".join(map(chat.vocabulary.text, reply)):
-            return closing[over]
-        thinks = bool(reply) or opening[:1] in ([], [likeliest])
-        return likeliest if thinks and likeliest != chat.end and over < _ANSWER_TOKENS else None
 
-    asked = [chat.prompt(_ask(question), thinking=True) for question in questions.values()]
-    written = list(network.write(asked, choose))
-    counts = {i: [1.0] * len(each.inputs) for i, each in zip(questions, written, strict=True)}
-    return _tensors(_THINKING, network, Activations.join(written), counts)
+def _thinking_example(chat: Chat, question: str, written: str, own: Reply | None) -> Example:
+    """The written reply stands in for whatever the base's own lacks.
+
+    That is the answer if its reasoning was cut short. It is the reasoning too if no step has had
+    the engine write the replies, as when a shard is trained again after a restore.
+    """
+    if own:
+        with suppress(ExampleRefusedError):
+            return chat.example(_ask(question), own.text.strip() or written, own.reasoning)
+    return chat.example(_ask(question), written, written)
 
 
 def _ask(question: str) -> list[Message]:

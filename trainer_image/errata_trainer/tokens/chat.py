@@ -122,13 +122,6 @@ class Chat:
             )
         return Example(tuple(prompt), (*spelled, self.end), tuple(between))
 
-    def boundaries(self, messages: Sequence[Message]) -> tuple[list[int], list[int]]:
-        """The tokens that open and close the reasoning in a reply to these messages."""
-        self._check("Any", "Any")
-        opening, closing = self._frame
-        encode = self.vocabulary.encode_prompt
-        return encode(self._left_to_open(messages, opening)), encode(closing)
-
     def write(self, writer: gguf.GGUFWriter, rows: int) -> None:
         self.vocabulary.write(writer, rows)
         writer.add_chat_template(self._template)
