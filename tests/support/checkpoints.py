@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
 
 from errata.gguf_file import Header
 from errata_trainer import checkpoint
@@ -67,8 +67,15 @@ def small_language(size: int = 1000) -> Language:
 
 
 def write_checkpoint(
-    directory: Path, kind: str, language: Language, *, shard_size: str = "5GB", **settings: Any
+    directory: Path,
+    kind: str,
+    language: Language,
+    *,
+    shard_size: str = "5GB",
+    wrapper: dict[str, Any] | None = None,
+    **settings: Any,
 ) -> Path:
+    """`wrapper` is the configuration of a vision model to put the text model into."""
     tokenizer = language.tokenizer
     defaults = TINY | {"vocab_size": tokenizer.get_vocab_size()}
     ids = {
@@ -76,13 +83,16 @@ def write_checkpoint(
         for role in ("bos_token", "eos_token")
     }
     torch.manual_seed(0)
-    model = AutoModelForCausalLM.from_config(
-        AutoConfig.for_model(kind, **defaults | ids | settings)
-    )
+    config = AutoConfig.for_model(kind, **defaults | ids | {"pad_token_id": None} | settings)
+    if wrapper:
+        tied = {"tie_word_embeddings": config.tie_word_embeddings}
+        config = AutoConfig.for_model(**wrapper | tied, text_config=config.to_dict())
+    model = (AutoModelForImageTextToText if wrapper else AutoModelForCausalLM).from_config(config)
     with torch.no_grad():
         for name, weight in model.named_parameters():
             _randomise(name, weight)
-    model.to(torch.bfloat16).save_pretrained(directory, max_shard_size=shard_size)
+            weight.data = weight.data.bfloat16()
+    model.save_pretrained(directory, max_shard_size=shard_size)
     tokenizer.save(str(directory / "tokenizer.json"))
     described = {"chat_template": language.template, **language.special}
     (directory / "tokenizer_config.json").write_text(json.dumps(described))
@@ -93,11 +103,11 @@ def _randomise(name: str, weight: torch.Tensor) -> None:
     """Larger than the usual start, at which attention is flat and a misplaced row hardly shows."""
     if name.endswith("bias"):
         weight.normal_(std=0.3)
-    elif "norm" in name:
-        weight.normal_(mean=1, std=0.1)
+    elif weight.dim() < 2:
+        weight.add_(torch.empty_like(weight).normal_(std=0.1))  # A norm's gains start at 0 or 1.
     else:
         gain = 4 if "embed_tokens" in name or "lm_head" in name else 1
-        weight.normal_(std=gain * weight.shape[1] ** -0.5)
+        weight.normal_(std=gain * weight.shape[-1] ** -0.5)
 
 
 def smollm2_gguf(kind: str = "Q4_K_M") -> Path:

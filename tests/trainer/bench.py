@@ -8,7 +8,6 @@ from pathlib import Path
 
 import torch
 from peft import PeftModel
-from transformers import AutoModelForCausalLM
 
 from errata import wordings
 from errata.resources import Base, Message, Repair, RequestVersion
@@ -87,7 +86,7 @@ class Bench:
 
     def reference(self, digest: str | None = None) -> torch.nn.Module:
         """The model as plain Transformers and PEFT run it, in float32 on the CPU."""
-        model = AutoModelForCausalLM.from_pretrained(self.checkpoint, dtype=torch.float32)
+        model = self.architecture().loader.from_pretrained(self.checkpoint, dtype=torch.float32)
         if digest is None:
             return model
         return PeftModel.from_pretrained(model, self.store.path("adapters", digest))

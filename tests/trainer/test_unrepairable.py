@@ -21,20 +21,24 @@ from tests.trainer.test_prepare import (
     truncate,
 )
 
-GEMMA = config(model_type="gemma2", architectures=["Gemma2ForCausalLM"])
+GEMMA = config(model_type="gemma", architectures=["GemmaForCausalLM"])
 MISTRAL = {"model_type": "mistral", "architectures": ["MistralForCausalLM"]}
 YARN = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 2.0}
 ARCHITECTURE, VARIANT, TOKENIZER = (
     f"Unsupported{what}" for what in ("Architecture", "Variant", "Tokenizer")
 )
 ONLY_VLLM = {
-    "other architecture": (GEMMA, ARCHITECTURE, "Gemma2ForCausalLM cannot be repaired"),
+    "other architecture": (GEMMA, ARCHITECTURE, "GemmaForCausalLM cannot be repaired"),
     "code that is built in by now": (
-        config(model_type="phi3", architectures=["Phi3ForCausalLM"], auto_map=OWN_CODE),
+        config(model_type="phi", architectures=["PhiForCausalLM"], auto_map=OWN_CODE),
         ARCHITECTURE,
-        "Qwen3ForCausalLM",
+        "Qwen3",
     ),
-    "quantised": (config(quantization_config={"quant_method": "awq"}), "Quantised", "quantised"),
+    "quantised": (
+        config(quantization_config={"quant_method": "bitsandbytes"}),
+        "Quantised",
+        "quantised",
+    ),
     "other activation": (config(hidden_act="gelu"), VARIANT, "gelu"),
     "other rope": (config(rope_parameters=YARN), VARIANT, "yarn"),
     "short window": (config(**MISTRAL, sliding_window=64), VARIANT, "window of 64"),

@@ -1,14 +1,17 @@
 """The supported architectures, and how their tensors are named and laid out in GGUF."""
 
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import gguf
 import torch
+import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
+from errata.families import FAMILIES, QUANTISATIONS, Family, family_of, quantisation_of
 from errata_trainer.checkpoint import NotRepairable, invalid, read_json, unsupported
 
 
@@ -35,30 +38,44 @@ _GENERATING = ("CausalLM", "ConditionalGeneration", "LMHeadModel")
 
 
 class Architecture:
-    """A checkpoint's configuration, refused unless the engine would compute the same model."""
+    """A checkpoint's configuration. It is refused unless its family is listed."""
 
     def __init__(self, directory: Path) -> None:
-        self.config = config = _read_config(directory)
-        self.name, gguf_architecture = ARCHITECTURES[config.model_type]
-        self.gguf_name: str = gguf.MODEL_ARCH_NAMES[gguf_architecture]
-        self.head_size: int = (
-            getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-        )
+        self.family, self.whole_config = _read_config(directory)
+        self.config = config = self.whole_config.get_text_config(decoder=True)
+        """Of the text model, which may stand inside a vision model."""
+        self.wrapped = config is not self.whole_config
+        self.name = claimed_name(directory) if self.wrapped else self.family.name
+        self.gguf_name = self.family.gguf
         self.rope = dict(config.rope_parameters or {})
-        self._names = gguf.get_tensor_name_map(gguf_architecture, config.num_hidden_layers)
-        self._refuse_variants()
+        known = {name: kind for kind, name in gguf.MODEL_ARCH_NAMES.items()}
+        self._names = gguf.get_tensor_name_map(known[self.gguf_name], config.num_hidden_layers)
+        if config.model_type in ARCHITECTURES:
+            self._refuse_variants()
+
+    @property
+    def head_size(self) -> int:
+        config = self.config
+        return getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+
+    @property
+    def loader(self) -> Any:
+        """The class whose `from_pretrained` names the modules as the engines expect."""
+        auto = "AutoModelForImageTextToText" if self.wrapped else "AutoModelForCausalLM"
+        return getattr(transformers, auto)
+
+    def skeleton(self, **options: Any) -> Any:
+        """The model's modules, without weights."""
+        try:
+            with torch.device("meta"):
+                return self.loader.from_config(deepcopy(self.whole_config), **options)
+        except (ArithmeticError, RuntimeError, TypeError) as error:
+            raise invalid(f"The sizes do not make a {self.name}: {error}"[:300]) from error
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Of every tensor, even a head that is tied."""
-        from transformers import AutoModelForCausalLM  # Seconds, which training need not wait.
-
-        try:
-            with torch.device("meta"):
-                skeleton = AutoModelForCausalLM.from_config(self.config)  # type: ignore[no-untyped-call]
-        except (ArithmeticError, RuntimeError, TypeError) as error:
-            raise invalid(f"The sizes do not make a {self.name}: {error}"[:300]) from error
-        return {name: tuple(tensor.shape) for name, tensor in skeleton.state_dict().items()}
+        return {name: tuple(tensor.shape) for name, tensor in self.skeleton().state_dict().items()}
 
     def frequencies(self) -> torch.Tensor:
         """How far each pair of a head's elements turns from one position to the next."""
@@ -128,7 +145,7 @@ def not_listed(name: str) -> NotRepairable:
     return NotRepairable(
         "UnsupportedArchitecture",
         f"The architecture {name} cannot be repaired; these can: "
-        f"{', '.join(listed.name for listed in ARCHITECTURES.values())}.",
+        f"{', '.join(family.name.removesuffix('ForCausalLM') for family in FAMILIES.values())}.",
     )
 
 
@@ -140,25 +157,24 @@ def refuse_own_code(config: dict[str, Any], loader: str = "AutoModelForCausalLM"
         raise unsupported("The checkpoint brings its own model code, which Errata never runs.")
 
 
-def _read_config(directory: Path) -> PreTrainedConfig:
+def _read_config(directory: Path) -> tuple[Family, PreTrainedConfig]:
     raw, name = read_json(directory / "config.json"), claimed_name(directory)
-    kind = str(raw.get("model_type"))
-    listed = kind in ARCHITECTURES and name in (kind, ARCHITECTURES[kind].name)
+    kind, family = str(raw.get("model_type")), family_of(raw)
     refuse_own_code(raw)
     if raw.get("quantization"):
         raise unsupported("The checkpoint is quantised for MLX, which no engine here loads.")
-    if not listed and not name.endswith(_GENERATING):
+    if not (family and name == kind) and not name.endswith(_GENERATING):
         raise unsupported(
             f"The architecture {name} does not generate text, and the source has no "
             "modules.json of sentence-transformers that would make it an embedding model."
         )
-    if not listed:
+    if family is None or (kind in FAMILIES and name not in (kind, family.name)):
         raise not_listed(name)
-    if raw.get("quantization_config"):
+    if (method := quantisation_of(raw)) not in (None, *QUANTISATIONS):
         raise NotRepairable(
             "Quantised",
-            "The safetensors are quantised. For repairs, name the checkpoint that they were "
-            "made from, or a GGUF file.",
+            f"The safetensors are quantised by {method}, and only {', '.join(QUANTISATIONS)} can "
+            "be read. For repairs, name the checkpoint that they were made from, or a GGUF file.",
         )
     try:
         config: PreTrainedConfig = AutoConfig.from_pretrained(directory, trust_remote_code=False)
@@ -166,4 +182,4 @@ def _read_config(directory: Path) -> PreTrainedConfig:
         raise invalid(f"config.json is not a valid {kind} configuration: {error}") from error
     if config.model_type != kind:  # Transformers reads a Mistral with `layer_types` as another.
         raise not_listed(config.model_type)
-    return config
+    return family, config
