@@ -30,6 +30,12 @@ RUN case "$TORCH" in \
     esac \
     && pip install --constraint constraints.txt --requirement requirements.txt
 
+# Built in, because a pod may have no network.
+ENV ERRATA_CONVERTER=/opt/converter
+COPY trainer_image/errata_trainer/formats/converter.py ./
+RUN python converter.py /opt/converter \
+    && python -m compileall -q /opt/converter && chmod -R a+rX /opt/converter
+
 # For a mirror of the model hub.
 ARG HF_ENDPOINT=https://huggingface.co
 ARG HF_HUB_DISABLE_XET=0

@@ -1,112 +1,176 @@
-"""A checkpoint as a Q8_0 GGUF file, written a tensor at a time."""
+"""A checkpoint's text model as a Q8_0 GGUF file.
 
+llama.cpp's converter names and arranges the tensors, and describes the model. Errata adds the
+tokenizer, so that the engine splits text as the trainer does, and writes the tensors in slices.
+"""
+
+import importlib
+import importlib.util
+import logging
 import math
-from dataclasses import dataclass
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import gguf
 import numpy as np
-from gguf import GGMLQuantizationType as Quantisation
+import torch
 from safetensors import SafetensorError, safe_open
+from transformers import AutoConfig
 
-from errata_trainer.checkpoint import invalid, unsupported, weight_files
-from errata_trainer.formats import rope
+from errata.cache import cache_directory
+from errata.steps import StepError
+from errata_trainer.checkpoint import invalid, read_json, unsupported, weight_files
+from errata_trainer.formats import converter
 from errata_trainer.formats.architecture import HEAD, Architecture
 from errata_trainer.tokens.chat import Chat
 
+VARIABLE = "ERRATA_CONVERTER"
+_PACKAGE = "llama_cpp_conversion"
 # Quantising makes several float32 copies of its input, so a large tensor goes in slices.
 _SLICE_ELEMENTS = 1 << 18
+# Transformers renames and fuses these as it loads them, so a checkpoint has them by other names.
+_RENAMED = re.compile("experts|router")
+_EMBEDDING = "token_embd.weight"
 
 
-@dataclass(frozen=True)
-class _Stored:
-    file: Path
-    shape: tuple[int, ...]
-    dtype: str
+class NotConvertible(StepError):
+    """The converter cannot read this checkpoint, which vLLM may still serve."""
 
-    @property
-    def quantisation(self) -> Quantisation:
-        if len(self.shape) == 1:
-            return Quantisation.F32
-        block, _ = gguf.GGML_QUANT_SIZES[Quantisation.Q8_0]
-        return Quantisation.F16 if self.shape[-1] % block else Quantisation.Q8_0
+    def __init__(self, cause: str) -> None:
+        message = f"llama.cpp's converter cannot read it: {cause[:300]}."
+        super().__init__("UnsupportedCheckpoint", message, permanent=True)
 
 
-def convert(directory: Path, architecture: Architecture, chat: Chat, target: Path) -> None:
-    tensors = _survey(directory, architecture)
-    scaled = architecture.rope["rope_type"] == "llama3"
-    factors = rope.factors_of(architecture.config) if scaled else None
-    writer = gguf.GGUFWriter(target, architecture.gguf_name)
-    _describe(writer, architecture)
-    chat.write(writer, architecture.config.vocab_size)
-    if factors is not None:
-        writer.add_tensor_info(rope.TENSOR, factors.shape, factors.dtype, factors.nbytes)
-    for name, stored in tensors.items():
-        size = math.prod(gguf.quant_shape_to_byte_shape(stored.shape, stored.quantisation))
-        writer.add_tensor_info(
-            architecture.tensor_name(name),
-            stored.shape,
-            np.dtype(np.float32),
-            size,
-            raw_dtype=stored.quantisation,
-        )
-    try:
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_ti_data_to_file()
-        if factors is not None:
-            writer.write_tensor_data(factors)
-        for name, stored in tensors.items():
-            writer.write_tensor_data(_quantise(name, stored, architecture))
-    finally:
-        writer.close()
+class Conversion:
+    """Making one checks the checkpoint and plans the file, but reads no weights."""
+
+    def __init__(self, directory: Path, architecture: Architecture) -> None:
+        self._stored = stored_tensors(directory)
+        self._architecture = architecture
+        self._planned: dict[str, Any] = {}
+        self._upstream = upstream = _upstream()
+        settings = _settings(directory)
+        self._quantised = bool(settings.get("quantization_config"))
+        self._refuse_strays(wrapped="text_config" in settings)
+        with _explained():
+            name = upstream.get_model_architecture(settings, upstream.ModelType.TEXT)
+            importlib.import_module(f"{_PACKAGE}.{upstream.TEXT_MODEL_MAP[name]}")
+            family = upstream.ModelBase.from_model_architecture(name)
+            # Mistral 3's class only passes calls on to this one.
+            family = getattr(family, "Ministral3Model", family)
+            kind = gguf.LlamaFileType.MOSTLY_Q8_0
+            self._model = self._extended(family)(directory, kind, directory, hparams=settings)
+            self._model.prepare_tensors()
+            self._model.set_type()
+            self._model.set_gguf_parameters()
+
+    def write(self, chat: Chat, target: Path) -> None:
+        writer: gguf.GGUFWriter = self._model.gguf_writer
+        (tensors,) = writer.tensors
+        writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+        chat.write(writer, tensors[_EMBEDDING].shape[0])
+        try:
+            writer.write_header_to_file(target)
+            writer.write_kv_data_to_file()
+            writer.write_ti_data_to_file()
+        finally:
+            writer.close()
+        with target.open("ab") as file:
+            # Each is dropped once it is written, because it keeps what it was computed from.
+            for name in list(tensors):
+                file.write(bytes(-file.tell() % writer.data_alignment))
+                file.writelines(rows.data for rows in self._slices(name, tensors.pop(name)))
+            file.write(bytes(-file.tell() % writer.data_alignment))
+
+    def _slices(self, name: str, info: gguf.TensorInfo) -> Iterator[np.ndarray]:
+        if name not in self._planned:  # Blocks of four bits, which the converter only repacks.
+            yield np.ascontiguousarray(gguf.LazyNumpyTensor.to_eager(info.tensor))
+            return
+        source, lazy = self._planned.pop(name)
+        with _explained():
+            tensor = self._upstream.LazyTorchTensor.to_eager(lazy)
+        for matrix in tensor if tensor.ndim > 2 else [torch.atleast_1d(tensor)]:
+            rows = max(1, _SLICE_ELEMENTS // math.prod(matrix.shape[1:]))
+            for part in matrix.split(rows):
+                values = part.float().contiguous().numpy()
+                if not np.isfinite(values).all():
+                    raise invalid(f"The tensor {source} holds NaN or infinite values.")
+                yield gguf.quantize(values, info.dtype)
+
+    def _extended(self, family: Any) -> Any:
+        """The converter's class for a family, with its tensors checked and recorded."""
+        planned, survey = self._planned, self._survey
+
+        class Extended(family):  # type: ignore[misc]
+            model_arch = family.model_arch
+            no_mtp = True  # Layers for speculative decoding, which older engines refuse.
+
+            def dequant_model(self) -> None:
+                super().dequant_model()
+                survey(self.model_tensors, self.filter_tensors)
+
+            def modify_tensors(self, tensor: Any, name: str, block: int | None) -> Iterator[Any]:
+                # The converter widens each tensor whole. It only rearranges matrices, so they
+                # can stay as they are stored, and often as a view of the file.
+                if tensor.ndim > 1 and name in self.model_tensors:
+                    tensor = self.model_tensors[name]()
+                for new_name, arranged in super().modify_tensors(tensor, name, block):
+                    planned[new_name] = name, arranged
+                    yield new_name, arranged.float()
+
+            def _create_vocab_sentencepiece(self) -> Any:
+                """Gemma 3 counts these to trim its embedding."""
+                return [range(self.hparams["vocab_size"])]
+
+        return Extended
+
+    def _refuse_strays(self, *, wrapped: bool) -> None:
+        for name, dtype in self._stored.items():
+            if dtype not in ("F32", "F16", "BF16") and not self._quantised:
+                raise unsupported(
+                    f"The tensor {name} is stored as {dtype}, "
+                    "and config.json does not say how it was quantised."
+                )
+            if not wrapped and not self._upstream.TextModel.filter_tensors((name, None)):
+                raise self._misplaced(name)
+
+    def _survey(self, found: dict[str, Callable[[], Any]], rename: Callable[[Any], Any]) -> None:
+        """The converter writes whatever it finds, and Transformers invents what is missing."""
+        # The converter drops a vision model's own tensors, and its prefix on the others.
+        expected = dict(filter(None, map(rename, self._architecture.shapes.items())))
+        if self._architecture.config.tie_word_embeddings and HEAD not in found:
+            expected.pop(HEAD, None)
+        for name, shape in expected.items():
+            if name not in found and _RENAMED.search(name):
+                continue
+            if name not in found:
+                if self._quantised:
+                    raise NotConvertible(f"it finds no way to dequantise {name}")
+                raise invalid(f"The weights lack the tensor {name}.")
+            if (stored := tuple(found[name]().shape)) != shape:
+                raise invalid(f"{name} has the shape {stored}; config.json implies {shape}.")
+        for name in sorted(found.keys() - expected):
+            # The engine would add a bias that Transformers leaves out. GPTQ's are zero.
+            if name.endswith(".bias") and not _RENAMED.search(name) and not self._quantised:
+                raise self._misplaced(name)
+
+    def _misplaced(self, name: str) -> StepError:
+        return unsupported(f"The tensor {name} has no place in a {self._architecture.name} model.")
 
 
-def _quantise(name: str, stored: _Stored, architecture: Architecture) -> np.ndarray:
-    # Opened for each tensor, so that the pages of those before it do not stay mapped.
-    with safe_open(stored.file, "pt") as file:
-        tensor = architecture.arrange(name, file.get_tensor(name))
-        slices = []
-        for rows in tensor.split(max(1, _SLICE_ELEMENTS // stored.shape[-1])):
-            values = rows.float().numpy()
-            if not np.isfinite(values).all():
-                raise invalid(f"The tensor {name} holds NaN or infinite values.")
-            slices.append(gguf.quantize(values, stored.quantisation))
-        return np.concatenate(slices)
-
-
-def _survey(directory: Path, architecture: Architecture) -> dict[str, _Stored]:
-    """Where each tensor is. Transformers would fill a missing one with random numbers."""
-    found, expected = stored_tensors(directory), dict(architecture.shapes)
-    for name, stored in found.items():
-        if stored.dtype not in ("F32", "F16", "BF16"):
-            raise unsupported(
-                f"The tensor {name} is stored as {stored.dtype}, "
-                "and config.json does not say how it was quantised."
-            )
-    if architecture.config.tie_word_embeddings and HEAD not in found:
-        del expected[HEAD]
-    for name, shape in expected.items():
-        if name not in found:
-            raise invalid(f"The weights lack the tensor {name}.")
-        if found[name].shape != shape:
-            raise invalid(f"{name} has the shape {found[name].shape}; config.json implies {shape}.")
-    # Older checkpoints saved the rotary frequencies, which every loader computes again.
-    extra = sorted(name for name in found.keys() - expected if not name.endswith(".inv_freq"))
-    if extra:
-        raise unsupported(f"The tensor {extra[0]} has no place in a {architecture.name} model.")
-    return {name: found[name] for name in expected}
-
-
-def stored_tensors(directory: Path) -> dict[str, _Stored]:
+def stored_tensors(directory: Path) -> dict[str, str]:
+    """The type of each tensor."""
     found = {}
     for file_name in weight_files(directory):
         try:
             with safe_open(directory / file_name, "pt") as file:
-                for name in file.offset_keys():
-                    view = file.get_slice(name)
-                    shape = tuple(view.get_shape())
-                    found[name] = _Stored(directory / file_name, shape, view.get_dtype())
+                found |= {name: file.get_slice(name).get_dtype() for name in file.offset_keys()}
         except SafetensorError as error:
             raise invalid(
                 f"{file_name} is damaged, incomplete or a Git LFS pointer: {error}"
@@ -114,23 +178,49 @@ def stored_tensors(directory: Path) -> dict[str, _Stored]:
     return found
 
 
-def _describe(writer: gguf.GGUFWriter, architecture: Architecture) -> None:
-    config = architecture.config
-    writer.add_type(gguf.GGUFType.MODEL)
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
-    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
-    writer.add_vocab_size(config.vocab_size)
-    writer.add_block_count(config.num_hidden_layers)
-    writer.add_context_length(config.max_position_embeddings)
-    writer.add_embedding_length(config.hidden_size)
-    writer.add_feed_forward_length(config.intermediate_size)
-    writer.add_head_count(config.num_attention_heads)
-    writer.add_head_count_kv(config.num_key_value_heads)
-    writer.add_key_length(architecture.head_size)
-    writer.add_value_length(architecture.head_size)
-    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
-    writer.add_rope_dimension_count(architecture.head_size)
-    writer.add_rope_freq_base(architecture.rope["rope_theta"])
-    if architecture.rope["rope_type"] == "linear":
-        writer.add_rope_scaling_type(gguf.RopeScalingType.LINEAR)
-        writer.add_rope_scaling_factor(architecture.rope["factor"])
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (StepError, OSError, MemoryError):
+        raise
+    except Exception as error:  # The converter has no exceptions of its own, and often asserts.
+        raise NotConvertible(f"{type(error).__name__} {error}".strip()) from error
+
+
+def _settings(directory: Path) -> dict[str, Any]:
+    """The configuration with its defaults, as the Transformers of the converter's time gave it."""
+    config = AutoConfig.from_pretrained(directory, trust_remote_code=False)
+    written = read_json(directory / "config.json")
+    settings: dict[str, Any] = written | config.to_dict()
+    text = settings
+    if "text_config" in settings:
+        text = settings["text_config"] = written.get("text_config", {}) | settings["text_config"]
+    rope = text.get("rope_parameters") or {}
+    for key in ("original_max_position_embeddings", "partial_rotary_factor"):
+        if key in rope:
+            text[key] = rope[key]
+    if "mamba_n_heads" in text:
+        text["layer_types"] = [kind.removeprefix("full_") for kind in text["layer_types"]]
+    return settings
+
+
+@cache
+def _upstream() -> Any:
+    """The converter's package. For the listed families it works with the pinned gguf package."""
+    try:
+        package = converter.ensure(
+            Path(os.environ.get(VARIABLE) or cache_directory() / "converter")
+        )
+    except converter.CannotFetch as error:
+        raise StepError(
+            "ConverterUnavailable",
+            f"The checkpoint cannot be converted: {error}. Let pip reach PyPI, or set {VARIABLE} "
+            "to a folder that `python -m errata_trainer.formats.converter FOLDER` has filled.",
+        ) from error
+    spec: Any = importlib.util.spec_from_file_location(_PACKAGE, package / "__init__.py")
+    sys.modules[_PACKAGE] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    for logger in (module.logger, gguf.gguf_writer.logger):  # A line for each tensor and key.
+        logger.setLevel(logging.ERROR)
+    return module

@@ -8,7 +8,7 @@ from errata.store import BASE_GGUF
 from errata_trainer import checkpoint
 from errata_trainer.checkpoint import NotRepairable
 from errata_trainer.formats.architecture import Architecture, claimed_name
-from errata_trainer.formats.convert import convert, stored_tensors
+from errata_trainer.formats.convert import Conversion, stored_tensors
 from errata_trainer.formats.layout import Layout
 from errata_trainer.sources.source import Source
 from errata_trainer.tokens.chat import Chat, read_template
@@ -48,6 +48,6 @@ class SafetensorsLayout(Layout):
 
     def convert(self) -> None:
         if self.chat:
-            convert(self.directory, self._model, self.chat, self.staged / BASE_GGUF)
+            Conversion(self.directory, self._model).write(self.chat, self.staged / BASE_GGUF)
         else:
             stored_tensors(self.directory)  # To refuse a damaged file now, and by its name.

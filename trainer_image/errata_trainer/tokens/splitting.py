@@ -65,6 +65,9 @@ def _step(stage: dict[str, Any]) -> str | None:
             return "digits"
         case {"type": "Split", "behavior": "Isolated", "invert": False, "pattern": {"Regex": rule}}:
             return str(rule)
+        # The same, because each of the known rules matches every character.
+        case {"type": "Split", "behavior": "Removed", "invert": True, "pattern": {"Regex": rule}}:
+            return str(rule)
     return None
 
 

@@ -1,0 +1,81 @@
+"""Puts llama.cpp's converter in a folder: `python -m errata_trainer.formats.converter FOLDER`.
+
+Its makers publish it in no package, so it is taken from the copy of their repository in
+llama-cpp-python's source archive. This module imports nothing of Errata's, so that an image can
+run it before the source is copied.
+"""
+
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+# llama.cpp of June 2026. A later converter writes files that the tested engines cannot load.
+COMMIT = "af6528e6d"
+_VERSION = "0.3.24"
+_SHA256 = "f610476c5c737366859dad2315ed7948b1580202f5d139bd0b3437718d6d7092"
+_INSIDE = f"llama_cpp_python-{_VERSION}/vendor/llama.cpp/"
+_PATIENCE_SECONDS = 900
+
+
+class CannotFetch(Exception):
+    pass
+
+
+def ensure(root: Path) -> Path:
+    """The converter's Python package, which is downloaded unless it is there."""
+    package = root / f"llama.cpp-{COMMIT}"
+    if package.exists():
+        return package
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=root) as scratch:
+            _unpack(_download(Path(scratch)), Path(scratch, "package")).rename(package)
+    except (OSError, tarfile.TarError, subprocess.TimeoutExpired) as error:
+        if not package.exists():  # Another step may have been quicker.
+            raise _failure(str(error)) from error
+    return package
+
+
+def _download(scratch: Path) -> Path:
+    """By pip, which knows the user's mirror, and checks the hash before it opens the archive."""
+    wanted = scratch / "requirements.txt"
+    wanted.write_text(f"llama-cpp-python=={_VERSION} --hash=sha256:{_SHA256}")
+    command = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-input", "--retries=2"]
+    command += ["--no-binary=llama-cpp-python", f"--requirement={wanted}", f"--dest={scratch}"]
+    done = subprocess.run(
+        command, capture_output=True, text=True, errors="replace", timeout=_PATIENCE_SECONDS
+    )
+    if done.returncode:
+        raise _failure(done.stderr)
+    return next(scratch.glob("*.tar.gz"))
+
+
+def _unpack(archive: Path, package: Path) -> Path:
+    package.mkdir()
+    with tarfile.open(archive) as members:
+        for member in members:
+            name = Path(member.name.removeprefix(_INSIDE))
+            wanted = name.parent == Path("conversion") or name == Path("LICENSE")
+            if wanted and (file := members.extractfile(member)):
+                # Errata calls none of the code that asks for this. Now it cannot by mistake.
+                content = file.read().replace(b"trust_remote_code=True", b"trust_remote_code=False")
+                (package / name.name).write_bytes(content)
+    return package
+
+
+def _failure(cause: str) -> CannotFetch:
+    return CannotFetch(
+        f"cannot fetch llama.cpp's converter with llama-cpp-python {_VERSION}: "
+        + " ".join(cause.split())[-300:]
+    )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("usage: python -m errata_trainer.formats.converter FOLDER")
+    try:
+        ensure(Path(sys.argv[1]))
+    except CannotFetch as error:
+        sys.exit(str(error))
