@@ -14,7 +14,8 @@ from errata.store.manifest import Manifest
 from errata_cli import dataset_files
 from errata_cli.bench import result as bench
 from errata_cli.export.origin import Origin
-from errata_cli.rows import reading
+from errata_cli.rows import annotations, exporting, reading
+from errata_cli.rows.files import SUFFIXES
 from errata_trainer.asking.baseline import Known
 from errata_trainer.fitting import resume
 from tests.formats.snapshots import SNAPSHOTS, leaves
@@ -79,15 +80,30 @@ def test_every_format_with_a_version_is_listed():
     assert any((snapshot / "store" / LAYOUT).is_dir() for snapshot in SNAPSHOTS)
 
 
-def test_exported_rows_are_imported_the_same_from_every_form(snapshot):
-    written = [
-        json.loads(line) for line in (snapshot / "rows/rows.jsonl").read_bytes().splitlines()
-    ]
-    files = sorted((snapshot / "rows").iterdir())
-    assert len(files) == 6
+EXPORTS = [snapshot / "rows" for snapshot in SNAPSHOTS if (snapshot / "rows").is_dir()]
+
+
+def exported_rows(export):
+    return [json.loads(line) for line in (export / "rows.jsonl").read_bytes().splitlines()]
+
+
+@pytest.mark.parametrize("export", EXPORTS, ids=lambda export: export.parent.name)
+def test_exported_rows_are_imported_the_same_from_every_form(export):
+    files = sorted(export.iterdir())
+    assert len(files) >= 6
     for path in files:
         sheet = reading.read([path], None, lambda: "other")
         assert sheet.problems == sheet.notices == []
-        for entry, row in zip(sheet.entries, written, strict=True):
+        for entry, row in zip(sheet.entries, exported_rows(export), strict=True):
             read = entry.row.spec.document() | {"name": entry.row.name, "phase": row["phase"]}
+            read |= annotations.as_cells(entry.row.annotations)
             assert leaves(row) <= leaves(read), path.name
+
+
+def test_every_exported_column_and_form_is_frozen():
+    columns = exporting.render([], "csv").strip().split(",")
+    written = {column for export in EXPORTS for row in exported_rows(export) for column in row}
+    assert set(columns) < written, "freeze an export with the new column, and with annotations"
+    assert {path.suffix for export in EXPORTS for path in export.iterdir()} >= {
+        f".{form}" for form in SUFFIXES.values()
+    }
