@@ -6,7 +6,7 @@ from typing import Any
 import httpx2
 import openai
 
-from errata.resources import RepairRequest
+from errata.resources import AdapterRevision, RepairRequest
 from errata_cli.operate.connection import credentials
 
 _PAGE = 500
@@ -33,6 +33,10 @@ def only_model(client: openai.OpenAI) -> str:
 
 def repairs(client: openai.OpenAI, model: str | None = None) -> Iterator[RepairRequest]:
     return map(RepairRequest.model_validate, _listed(client, "/repairs", model))
+
+
+def revisions(client: openai.OpenAI) -> Iterator[AdapterRevision]:
+    return map(AdapterRevision.model_validate, _listed(client, "/revisions"))
 
 
 def _listed(client: openai.OpenAI, path: str, model: str | None = None) -> Iterator[Any]:

@@ -11,7 +11,6 @@ from errata.repair.edits import Refusal, respecify
 from errata.repair.flags import Leaning
 from errata.resources import (
     Application,
-    Message,
     Model,
     ModelSource,
     RepairRequest,
@@ -30,7 +29,8 @@ class Conversation(Protocol):
     @property
     def question(self) -> str: ...
     @property
-    def context(self) -> Sequence[Message]: ...
+    def context(self) -> Sequence[Model]:
+        """Each has a role and content, which are checked when they go into the spec."""
 
 
 class Approval(Model):
