@@ -23,6 +23,12 @@ class Family:
     additive: bool = True
     """The site's output is simply added to the residual stream, with no norm, gate or expert after
     it. Training then never runs the last block again."""
+    permuted: bool = False
+    """The engine rotates neighbouring pairs of Q and K, so a GGUF file orders their rows anew."""
+    rope: str | None = None
+    """The kind of rope scaling, other than linear, that the engine applies to this family."""
+    period: int | None = 1
+    """The engine gives full attention to one block in this many. None if the file says which."""
     recurrent: str | None = None
     """The module that stands in for attention in some blocks, and carries a state along the text."""
 

@@ -32,6 +32,7 @@ _GEMMA4 = {
     "layer_types": ["sliding_attention", "full_attention"] * 2,
     "final_logit_softcapping": 30.0,
     "hidden_size_per_layer_input": 0,
+    "pad_token_id": 0,
     **_WINDOW,
 }
 _YARN = {"rope_type": "yarn", "rope_theta": 1e5, "factor": 4.0, "beta_fast": 32.0, "beta_slow": 1.0}
@@ -67,7 +68,7 @@ MODELS = {
     "qwen3": ("qwen3", {}),
     "ministral3": ("ministral3", _MINISTRAL),
     "mistral3": ("ministral3", _MINISTRAL | _inside("mistral3", _SIGHT | {"head_dim": 16})),
-    "qwen3_moe": ("qwen3_moe", _QWEN_EXPERTS),
+    "qwen3_moe": ("qwen3_moe", _QWEN_EXPERTS | {"norm_topk_prob": True}),
     "qwen3_5": ("qwen3_5_text", _QWEN3_5 | _inside("qwen3_5", _QWEN_SIGHT)),
     "qwen3_5_moe": (
         "qwen3_5_moe_text",

@@ -34,6 +34,8 @@ for _kind in ARCHITECTURES:
 HEAD = "lm_head.weight"
 # Mistral 7B v0.1's. Neither llama.cpp nor training applies a window, and below it none matters.
 _LEAST_WINDOW = 4096
+_FULL = "full_attention"
+_NO_ROPE_PERIOD = 4
 _GENERATING = ("CausalLM", "ConditionalGeneration", "LMHeadModel")
 
 
@@ -46,12 +48,8 @@ class Architecture:
         """Of the text model, which may stand inside a vision model."""
         self.wrapped = config is not self.whole_config
         self.name = claimed_name(directory) if self.wrapped else self.family.name
-        self.gguf_name = self.family.gguf
         self.rope = dict(config.rope_parameters or {})
-        known = {name: kind for kind, name in gguf.MODEL_ARCH_NAMES.items()}
-        self._names = gguf.get_tensor_name_map(known[self.gguf_name], config.num_hidden_layers)
-        if config.model_type in ARCHITECTURES:
-            self._refuse_variants()
+        self._refuse_variants()
 
     @property
     def head_size(self) -> int:
@@ -84,17 +82,33 @@ class Architecture:
         exponents = torch.arange(0, self.head_size, 2) / self.head_size
         return torch.pow(self.rope["rope_theta"], -exponents)
 
+    @cached_property
+    def gguf_name(self) -> str:
+        """The architecture that llama.cpp's converter gives the model. An adapter must have it."""
+        if self.family.recurrent == "mamba" and set(self.config.layer_types) == {_FULL}:
+            return "granitemoe" if self.config.num_experts_per_tok else "granite"
+        return "mistral3" if self.whole_config.model_type == "mistral3" else self.family.gguf
+
     def tensor_name(self, name: str) -> str:
-        mapped = self._names.get_name(name, try_suffixes=(".weight", ".bias"))
+        """In a GGUF file, which holds the text model alone."""
+        own = name.replace("language_model.", "")
+        if "shared_mlp" in own and not self.config.num_local_experts:
+            own = own.replace("shared_mlp.output_linear", "mlp.down_proj")
+        mapped = self._names.get_name(own, try_suffixes=(".weight", ".bias"))
         if mapped is None:
             raise unsupported(f"The tensor {name} has no place in a {self.name} model.")
         return mapped
 
+    @cached_property
+    def _names(self) -> gguf.TensorNameMap:
+        kinds = {name: kind for kind, name in gguf.MODEL_ARCH_NAMES.items()}
+        return gguf.get_tensor_name_map(kinds[self.gguf_name], self.config.num_hidden_layers)
+
     def arrange(self, name: str, rows: torch.Tensor) -> torch.Tensor:
         """The output rows of a weight, a bias or a LoRA's B, in the engine's order.
 
-        For Llama the engine rotates neighbouring pairs of Q and K, where Transformers pairs each
-        element with the one half a head away.
+        For Llama and its kin the engine rotates neighbouring pairs of Q and K, where Transformers
+        pairs each element with the one half a head away.
         """
         return self._transposed(name, rows, (2, self.head_size // 2))
 
@@ -103,34 +117,51 @@ class Architecture:
         return self._transposed(name, rows, (self.head_size // 2, 2))
 
     def _transposed(self, name: str, rows: torch.Tensor, head: tuple[int, int]) -> torch.Tensor:
-        if self.gguf_name != "llama" or name.split(".")[-2] not in ("q_proj", "k_proj"):
+        if not self.family.permuted or name.split(".")[-2] not in ("q_proj", "k_proj"):
             return rows
         return rows.reshape(-1, *head, *rows.shape[1:]).transpose(1, 2).reshape(rows.shape)
 
     def _refuse_variants(self) -> None:
-        config = self.config
-        rope_types = ("default", "linear", *(["llama3"] if config.model_type == "llama" else []))
-        if self.rope["rope_type"] not in rope_types:
-            raise NotRepairable(
-                "UnsupportedVariant",
-                f"The rope type {self.rope['rope_type']} is not supported for {self.name}; "
-                f"these are: {', '.join(rope_types)}.",
-            )
+        """Refuse what a GGUF file cannot say, and the engine would compute in its usual way."""
+        config, family = self.config, self.family
+        allowed = ["default", "linear", *filter(None, [family.rope])]
+        # Some families have a rope for each kind of block.
+        ropes = [self.rope] if "rope_type" in self.rope else list(filter(None, self.rope.values()))
+        for rope in ropes:
+            if rope["rope_type"] not in allowed:
+                raise NotRepairable(
+                    "UnsupportedVariant",
+                    f"The rope type {rope['rope_type']} is not supported for {self.name}; "
+                    f"these are: {', '.join(allowed)}.",
+                )
         window = config.sliding_window if config.model_type == "mistral" else None
+        setting = "hidden_activation" if hasattr(config, "hidden_activation") else "hidden_act"
+        activation = getattr(config, setting)
+        full = [kind == _FULL for kind in getattr(config, "layer_types", None) or []]
+        rotated = getattr(config, "no_rope_layers", None) or []
         variants = {
             f"a sliding window of {window} tokens": window is not None
             and window < min(_LEAST_WINDOW, config.max_position_embeddings),
-            f"the activation {config.hidden_act}": config.hidden_act != "silu",
-            "partial rotary embeddings": self.rope.get("partial_rotary_factor", 1) != 1,
-            "sliding-window attention": "sliding_attention" in getattr(config, "layer_types", []),
-            "attention biases": self.gguf_name == "qwen3" and config.attention_bias,
-            "heads that do not add up to its width": self.gguf_name == "qwen2"
+            f"the activation {activation}": activation != getattr(type(config), setting),
+            "partial rotary embeddings": self.rope.get("partial_rotary_factor", 1) != 1
+            and not (family.recurrent or family.gguf == "phi3"),
+            "an unusual order of full and sliding-window or linear attention": family.period
+            and full != _every(family.period, len(full)),
+            "an unusual order of blocks without rope": [not rope for rope in rotated]
+            != _every(_NO_ROPE_PERIOD, len(rotated)),
+            "experts whose weights do not add up to 1": not getattr(config, "norm_topk_prob", True),
+            "attention biases": family.gguf == "qwen3" and config.attention_bias,
+            "heads that do not add up to its width": family.gguf == "qwen2"
             and self.head_size * config.num_attention_heads != config.hidden_size,
         }
         for variant, used in variants.items():
             if used:
                 message = f"This {self.name} uses {variant}, which is not supported."
                 raise NotRepairable("UnsupportedVariant", message)
+
+
+def _every(period: int, blocks: int) -> list[bool]:
+    return [(block + 1) % period == 0 for block in range(blocks)]
 
 
 def claimed_name(directory: Path) -> str:

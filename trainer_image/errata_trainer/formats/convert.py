@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import gguf
@@ -200,6 +201,10 @@ def _settings(directory: Path) -> dict[str, Any]:
     for key in ("original_max_position_embeddings", "partial_rotary_factor"):
         if key in rope:
             text[key] = rope[key]
+    if text.get("per_layer_config"):
+        last = config.get_text_config().per_layer_config[-1]  # Gemma 4's has full attention.
+        text["global_head_dim"] = last.head_dim
+        text["num_global_key_value_heads"] = last.num_key_value_heads
     if "mamba_n_heads" in text:
         text["layer_types"] = [kind.removeprefix("full_") for kind in text["layer_types"]]
     return settings
@@ -221,6 +226,9 @@ def _upstream() -> Any:
     spec: Any = importlib.util.spec_from_file_location(_PACKAGE, package / "__init__.py")
     sys.modules[_PACKAGE] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    # Mistral 3's module imports this one for Mistral 4, and it needs a later gguf package.
+    unused: Any = SimpleNamespace(DeepseekV2Model=module.TextModel)
+    sys.modules[f"{_PACKAGE}.deepseek"] = unused
     for logger in (module.logger, gguf.gguf_writer.logger):  # A line for each tensor and key.
         logger.setLevel(logging.ERROR)
     return module
