@@ -1527,6 +1527,10 @@ spec:
                   embeddingTokens:
                     type: integer
                     description: 'Set for an embedding model: the most tokens that it reads of one input.'
+                  positions:
+                    type: integer
+                    description: The most tokens that the model was trained to hold, if its configuration
+                      is plain about it. On vLLM, they cap runtime.contextSize.
                   engines:
                     items:
                       enum: &id003
@@ -1615,6 +1619,10 @@ spec:
                         type: integer
                         description: 'Set for an embedding model: the most tokens that it reads of one
                           input.'
+                      positions:
+                        type: integer
+                        description: The most tokens that the model was trained to hold, if its configuration
+                          is plain about it. On vLLM, they cap runtime.contextSize.
                       engines:
                         items:
                           enum: *id003

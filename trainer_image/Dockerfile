@@ -51,5 +51,7 @@ COPY trainer_image/errata_trainer errata_trainer
 # A checkout made under a strict umask would be unreadable to the pod's user.
 RUN python -m compileall -q . && chmod -R a+rX .
 
+# GKE mounts NVIDIA's driver here, and leaves finding it to the image.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib
 USER 65532:65532
 ENTRYPOINT ["python", "-m", "errata_trainer"]

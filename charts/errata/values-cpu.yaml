@@ -2,7 +2,8 @@
 # raises them in its ModelSource. The default images are the CPU builds.
 engines:
   resources:
-    requests: {cpu: 1, memory: 2Gi}
+    # Most of it is the KV cache: 3.5 GiB for Qwen3-0.6B's default contexts, and 4 GiB on vLLM.
+    requests: {cpu: 1, memory: 6Gi}
 steps:
   prepare:
     resources:

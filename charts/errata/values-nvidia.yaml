@@ -1,4 +1,5 @@
 # For nodes with NVIDIA GPUs. Build the trainer with `scripts/images --cuda`.
+# The nodes need driver 580 or newer, and cards from Turing on.
 images:
   cudaTrainer: true
   llamaCpp: ghcr.io/ggml-org/llama.cpp:server-cuda-b9294
@@ -11,7 +12,8 @@ engines:
 steps:
   prepare:
     resources:
-      requests: {cpu: 500m, memory: 2Gi}
+      requests: {cpu: 500m, memory: 4Gi}
+      limits: {nvidia.com/gpu: 1}
   train:
     resources:
       requests: {cpu: 1, memory: 4Gi}

@@ -139,6 +139,10 @@ gpu:
   resource: nvidia.com/gpu
   # For the pods that ask for that resource, and no others.
   pod: {}
+  # A step or an engine that holds a GPU and cannot use it fails, instead of using the CPU.
+  required: true
+  # A claim in which engines on a GPU keep what they compile, so that they start sooner next time.
+  compileCacheClaim: ""
 
 sidecar:
   # No limit: for Ollama it fuses each adapter into a whole model.
@@ -264,4 +268,6 @@ gateway:
     hostnames: []
     # For a whole reply, streamed or not. 0s means none; empty means the controller's default.
     timeout: 0s
+    # GKE refuses a route that has a timeout. This leaves it out, and adds GKE's own policies.
+    gke: false
     annotations: {}

@@ -11,6 +11,8 @@ KEY_VARIABLE = "ERRATA_ENGINE_KEY"
 SETUP_VARIABLE = "ERRATA_ENGINE"
 # A model has two places for an engine, which its bases take in turn.
 PLACES = (0, 1)
+# The sidecar's last words, by which the operator knows why it has exited.
+ON_THE_CPU = "The engine has loaded the model on the CPU."
 
 
 class EngineFiles(Model):
@@ -20,6 +22,8 @@ class EngineFiles(Model):
     can_think: bool = False
     tool_format: str = UNKNOWN_FORMAT
     embedding_tokens: int | None = None
+    positions: int | None = None
+    """The longest context that the engine starts with, if it has such a limit."""
     repairable: bool = True
     all_modules: bool = False
     """Some adapter may touch more than `down_proj`."""
@@ -33,6 +37,8 @@ class Setup(Model):
     model: str
     files: EngineFiles
     serving: Serving
+    gpu: bool = False
+    """Its pod holds a GPU, so it must not serve from the CPU."""
 
 
 class EngineSpec(Model):

@@ -6,6 +6,7 @@ It imports nothing of Errata's, so that an image can run it before the source is
 import hashlib
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,7 +37,8 @@ class Pinned:
                 made = self._make(Path(scratch), target.name, convert, change)
                 # The weights go last: a folder that has them is complete.
                 for path in sorted(made.iterdir(), key=lambda path: path.name == target.name):
-                    path.chmod(0o644)
+                    with suppress(PermissionError):  # Azure Files has one mode for all files.
+                        path.chmod(0o644)
                     path.replace(target.with_name(path.name))
         except Exception as error:
             cause = " ".join(str(error).split())[:300]

@@ -33,6 +33,10 @@ LIBRARY_MOUNT = "/library"
 # Where the tune and compare steps find the gateway, and their key to its decisions.
 GATEWAY_VARIABLE = "ERRATA_GATEWAY_URL"
 TUNING_KEY_VARIABLE = "ERRATA_TUNING_KEY"
+# Set for a step whose pod holds a GPU, which it must then use.
+GPU_VARIABLE = "ERRATA_HOLDS_GPU"
+# The reason of a step or an engine that cannot use the GPU that its pod holds.
+GPU_UNUSABLE = "GpuUnusable"
 
 
 class Failure(Model):

@@ -8,6 +8,7 @@ import uvloop
 
 from errata import kube, logs
 from errata.engine import KEY_VARIABLE
+from errata.listening import listener
 from errata_gateway import services
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.cluster import Cluster
@@ -31,9 +32,9 @@ async def main() -> None:
     ):
         running.metrics.stale.set_function(api.stale_seconds)
         following = tasks.create_task(cluster.follow())
-        host = os.environ.get("ERRATA_LISTEN_HOST", "0.0.0.0")
+        host = os.environ.get("ERRATA_LISTEN_HOST")
         port = int(os.environ.get("ERRATA_LISTEN_PORT", "8080"))
-        await Server(running, timeout_lame_duck=_LINGER_SECONDS, host=host, port=port).serve()
+        await Server(running, timeout_lame_duck=_LINGER_SECONDS).serve([listener(host, port)])
         following.cancel()
 
 

@@ -7,7 +7,7 @@ from errata.engines import ENGINES
 from errata.kube import Json
 from errata.resources import GROUP, ModelSource, Pod, digest_of
 from errata.store import Store
-from errata_operator import placement, pods, sidecar_build
+from errata_operator import gpu_env, placement, pods, sidecar_build
 from errata_operator.pods import BUILD_ANNOTATION, STORE_MOUNT
 from errata_operator.settings import Settings
 
@@ -43,6 +43,7 @@ def deployment(
 ) -> Json:
     """Given the one that runs, a new image of the same sidecar waits for the next restart."""
     wanted, setup = placement.of_engine(settings, spec.runtime), spec.setup(model.name)
+    setup.gpu = gpu_env.must_use_gpu(settings, wanted)
     pod = pods.template(settings, model, wanted, _engine(settings, setup, wanted))
     labels = pods.labels(model.name, "engine", place)
     pod["metadata"]["labels"] |= labels
@@ -57,6 +58,8 @@ def deployment(
     _share_processes(settings, pod["spec"], sidecar)
     # vLLM's processes talk through shared memory, of which a container gets only 64 MiB.
     pod["spec"]["volumes"].append({"name": "shm", "emptyDir": {"medium": "Memory"}})
+    if settings.gpu.compile_cache_claim and placement.gpus(settings, wanted.document()):
+        _keep_compiled(pod["spec"], settings.gpu.compile_cache_claim, model.name)
     body = {
         "replicas": spec.runtime.replicas,
         "revisionHistoryLimit": 1,
@@ -81,6 +84,15 @@ def deployment(
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": body}
 
 
+def _keep_compiled(pod: Json, claim: str, model: str) -> None:
+    """CUDA and vLLM keep what they compile in these folders of HOME, which ends with the pod."""
+    pod["volumes"].append({"name": "compiled", "persistentVolumeClaim": {"claimName": claim}})
+    pod["containers"][0]["volumeMounts"] += [
+        {"name": "compiled", "mountPath": str(_WORKSPACE / folder), "subPath": f"{model}/{folder}"}
+        for folder in (".nv", ".cache")
+    ]
+
+
 def _share_processes(settings: Settings, pod: Json, sidecar: Json) -> None:
     """Process 1 ignores SIGTERM until it has a handler, which an engine sets late in its start.
 
@@ -98,7 +110,8 @@ def _engine(settings: Settings, setup: Setup, wanted: Pod) -> Json:
     name = setup.serving.engine
     engine = ENGINES[name](setup, Store(STORE_MOUNT, setup.model), _WORKSPACE, _ENGINE_PORT)
     env = [*pods.threads("LLAMA_ARG_THREADS", wanted.resources)] if name == "llama.cpp" else []
-    env += [*pods.variables(engine.environment()), *wanted.variables]
+    variables = engine.environment() | gpu_env.of_engine(settings, wanted, setup.serving)
+    env += [*pods.variables(variables), *wanted.variables]
     if engine.key_variable:
         env.append(pods.engine_key(settings, engine.key_variable))
     image = wanted.image or settings.engine_images[name]

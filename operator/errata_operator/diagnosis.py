@@ -1,12 +1,15 @@
 """Why a pod is not running, in words that its owner can act on."""
 
+from errata.engine import ON_THE_CPU
 from errata.kube import Json
-from errata.steps import Failure
+from errata.steps import GPU_UNUSABLE, Failure
 from errata.text import last_lines
 from errata_operator.settings import Settings
 
 _IMAGE = {"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}
 _CONTAINER = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
+# How the sidecar ends, and how llama-server does.
+_NO_GPU = (ON_THE_CPU, "invalid device: CUDA")
 _ONE_NODE = " The store is ReadWriteOnce, so the pod must run on the operator's node."
 
 
@@ -67,6 +70,12 @@ def _container(container: Json, resources_field: str) -> Failure | None:
     if ended.get("reason") == "OOMKilled":
         message = f"The pod ran out of memory. Raise {resources_field}."
         return Failure(reason="OutOfMemory", message=message, permanent=again)
+    if any(words in ended.get("message", "") for words in _NO_GPU):
+        message = (
+            "It holds a GPU and cannot use it. Check that its image is a build for GPUs, as in "
+            "values-nvidia.yaml, and that the node's driver is new enough for it."
+        )
+        return Failure(reason=GPU_UNUSABLE, message=message, permanent=again)
     message = f"It exited with code {ended['exitCode']}. {last_lines(ended.get('message', ''))}"
     return Failure(reason="Crashed", message=message.strip(), permanent=again)
 

@@ -20,7 +20,7 @@ from errata.steps import (
     ValidateTask,
 )
 from errata.store import Store
-from errata_operator import placement, pods
+from errata_operator import gpu_env, placement, pods
 from errata_operator.pods import BUILD_ANNOTATION, STORE_MOUNT
 from errata_operator.settings import Settings
 
@@ -34,6 +34,7 @@ def job(settings: Settings, model: ModelSource, step: Step) -> Json:
     wanted = placement.of_step(settings, model, step)
     resources = wanted.resources
     env = [*settings.store_env, *pods.threads("OMP_NUM_THREADS", resources)]
+    env += pods.variables(gpu_env.of_step(settings, wanted))
     if not step.gpu:
         env += pods.variables({"CUDA_VISIBLE_DEVICES": ""})
     if isinstance(step.task, EvidenceTask | GroundTask | ValidateTask | CompareTask | ExamTask):

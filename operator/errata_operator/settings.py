@@ -9,6 +9,10 @@ class Gpu(Model):
     resource: str = "nvidia.com/gpu"
     pod: Pod = Pod()
     """For the pods that ask for a GPU, and no others."""
+    required: bool = True
+    """A pod that holds a GPU fails if it cannot use it."""
+    compile_cache_claim: str = ""
+    """A claim in which engines on a GPU keep what they compile, for their next start."""
 
 
 class Settings(Model):

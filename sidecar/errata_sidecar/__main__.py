@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from errata import logs
 from errata.endpoint import Endpoint, relaying_session
 from errata.engine import KEY_VARIABLE, SETUP_VARIABLE, Setup
 from errata.engines import ENGINES
+from errata.listening import listener
 from errata.steps import StepError
 from errata.store import open_store
 from errata_sidecar.keeper import Keeper
@@ -25,10 +25,7 @@ async def main(setup: Setup, root: Path, workspace: Path, port: int, engine_port
         keeper = Keeper(engine, Endpoint(session, f"http://127.0.0.1:{engine_port}", key))
         await keeper.fetch()
         # Only now: the kubelet starts the engine once this port is open.
-        both = socket.has_dualstack_ipv6()
-        family = socket.AF_INET6 if both else socket.AF_INET
-        listener = socket.create_server(("", port), family=family, dualstack_ipv6=both)
-        async with serve(keeper, key, listener):
+        async with serve(keeper, key, listener(None, port)):
             await keeper.run()
 
 

@@ -13,9 +13,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from errata.endpoint import FAULTS, Endpoint, EngineError
+from errata.engine import ON_THE_CPU
 from errata.engines import BASE, Engine
 from errata.sidecar import Holding
-from errata.steps import Failure, StepError
+from errata.steps import GPU_UNUSABLE, Failure, StepError
 from errata.store import BASE_GGUF
 from errata_sidecar.guard import OTHER_BASE, Checked, Guard
 
@@ -165,6 +166,12 @@ class Keeper:
             await self._check_restarted()
         if BASE not in self.held and (failure := await self._load(BASE)):
             raise StepError(failure.reason, failure.message)
+        if self.engine.gpu and not self.ready:
+            try:
+                if await self.engine.on_cpu(self.api):
+                    raise StepError(GPU_UNUSABLE, ON_THE_CPU)
+            except FAULTS:
+                return  # It has gone away, and is asked again when it is back.
         wanted = await self._wanted()
         # First, because on some engines that frees a whole model's space.
         unwanted = (self.held - wanted - {BASE}) | (self.held & self._barred.keys())

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from errata.engine import EngineFiles, EngineSpec
-from errata.resources import ModelSource
+from errata.resources import ModelSource, Steps
 from errata.steps import PrepareTask, Step, TrainTask
 from errata_operator import deployments, jobs, replicas, sidecar_build
 from errata_operator.settings import Settings
@@ -55,7 +55,8 @@ def test_a_step_on_the_cpu_loses_its_gpu_and_what_goes_with_one(nvidia):
 
 @pytest.mark.parametrize(("device", "limits"), [("auto", None), ("gpu", {GPU: 1})])
 def test_a_device_that_is_named_adds_a_gpu(nvidia, device, limits):
-    made = job(nvidia, model(training={"device": device}), PrepareTask(uri="hf://org/model"))
+    bare = nvidia.model_copy(update={"steps": Steps()})
+    made = job(bare, model(training={"device": device}), PrepareTask(uri="hf://org/model"))
     assert parts(made)[1]["resources"].get("limits") == limits
     assert made["spec"]["activeDeadlineSeconds"] == 3600
 

@@ -73,7 +73,7 @@ def test_the_nvidia_values_give_one_gpu_to_engines_and_training_only():
     limits = {name: each.get("resources", {}).get("limits") for name, each in pods.items()}
     one = {given["gpu"]["resource"]: 1}
     assert {name: each for name, each in limits.items() if each} == dict.fromkeys(
-        ("engines", "train", "tune"), one
+        ("engines", "prepare", "train", "tune"), one
     )
     assert "cuda" in given["engineImages"]["llama.cpp"]
     assert "cpu" not in given["engineImages"]["vllm"]

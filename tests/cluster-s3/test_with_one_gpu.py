@@ -107,6 +107,7 @@ def test_a_model_from_s3_is_served_from_s3_with_no_volume(bucket, source_uri):
     )
     s3 = {"url": "s3://errata/store", "endpoint": "http://s3:8333", "existingSecret": "s3"}
     values = {"store": {"s3": s3}, "engines": ONE_GPU, "steps": {"train": ONE_GPU}}
+    values["gpu"] = {"required": False}  # Nothing can compute on this one.
     upgrade = "helm", "upgrade", "errata", "charts/errata", "--reuse-values", "--wait"
     run(*upgrade, "--values", "-", stdin=json.dumps(values))
     advertise(1)

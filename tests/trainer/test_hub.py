@@ -1,14 +1,18 @@
 """hf:// sources, against a stand-in for the hub on loopback."""
 
+import errno
 import json
+import os
+import stat
 import threading
 
 import pytest
 from huggingface_hub import constants
 
-from errata.steps import StepError
+from errata.steps import PrepareTask, StepError
 from errata.store import BASE_GGUF, Store
 from errata_trainer.checkpoint import WEIGHTS
+from errata_trainer.prepare import prepare
 from errata_trainer.sources import stalls
 from tests.support.checkpoints import edit_gguf
 from tests.trainer.bench import Bench
@@ -112,6 +116,34 @@ def test_an_engine_that_cannot_load_it_is_found_before_the_weights(hub, files, b
     assert "engine to vllm" in refusal(URI, tmp_path).message
     assert "engine to llama.cpp" in refusal(f"{URI}/x.gguf", tmp_path, engine="vllm").message
     assert not {WEIGHTS, "x.gguf"} & set(hub.downloads)
+
+
+def test_a_store_without_links_or_modes_takes_a_checkpoint(
+    hub, files, bench, tmp_path, monkeypatch
+):
+    """As on Azure Files. In a pod, the hub's cache is in the store too."""
+
+    def refusing(number):
+        def refuse(*_, **__):
+            raise OSError(number, os.strerror(number))
+
+        return refuse
+
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            refusing(errno.EINVAL)()
+
+    hub.push(files)
+    store = Store(tmp_path, "chat")
+    (scratch := store.scratch("prepare")).mkdir(parents=True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(scratch / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_SYMLINKS_WARNING", True)
+    monkeypatch.setattr(os, "fsync", fsync)
+    for name in ("link", "symlink", "chmod", "fchmod"):
+        monkeypatch.setattr(os, name, refusing(errno.EPERM if "mod" in name else errno.ENOTSUP))
+    base = prepare(PrepareTask(uri=URI), store, scratch).base
+    assert store.names("bases") == [bench.base.fingerprint]
+    assert base.positions == json.loads(files["config.json"])["max_position_embeddings"]
 
 
 def test_a_pinned_commit_is_fetched_whatever_the_branch_says_now(hub, files, tmp_path):

@@ -12,7 +12,11 @@ asking/   putting questions to the engine
 reading/  finding an answer in one text
 """
 
+import os
 import sys
+
+# On CUDA, Transformers would download kernels from the Hub and import them. No commit pins them.
+os.environ["USE_HUB_KERNELS"] = "NO"
 
 # On CUDA, TRL and PyTorch use Triton if it can be imported, and then fail without a C compiler and
 # Python's headers, which the image lacks. Without it they run the same code as on a CPU.

@@ -14,6 +14,7 @@ from typing import NoReturn
 from errata import logs, steps
 from errata.steps import Failure, Output, Result, Step, StepError, Task
 from errata.store import URL_VARIABLE, Store, open_store
+from errata_trainer.gpu import require_gpu
 from errata_trainer.space import minding_space
 
 log = logging.getLogger("errata_trainer")
@@ -75,6 +76,7 @@ def run(step: Step, store: Store) -> int:
 
     output = failure = None
     try:
+        require_gpu()
         with minding_space(scratch):
             output = perform(step.task, store, scratch)
     except Exception as error:

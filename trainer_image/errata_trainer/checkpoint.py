@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from errata.families import text_config
 from errata.resources import Unrepairable
 from errata.steps import StepError
 from errata.store import sha256
@@ -64,6 +65,15 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def write_json(path: Path, document: dict[str, Any]) -> None:
     path.write_text(json.dumps(document))
+
+
+def positions(directory: Path) -> int | None:
+    """The model's longest context. None with scaled rope, for which vLLM works out a longer one."""
+    config = text_config(read_json(directory / "config.json"))
+    rope = config.get("rope_scaling") or config.get("rope_parameters")
+    scaled = isinstance(rope, dict) and "factor" in rope
+    found = config.get("max_position_embeddings")
+    return found if isinstance(found, int) and found > 0 and not scaled else None
 
 
 def require_rows(tokens: int, rows: int) -> None:

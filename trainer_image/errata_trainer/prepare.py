@@ -26,6 +26,7 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
     _require_engine(task.engine, layout)
     fingerprint = layout.fetch()
     _require_engine(task.engine, layout)  # A GGUF's rope factors are among its weights.
+    positions = checkpoint.positions(layout.directory)
 
     if fingerprint not in store.names("bases"):
         layout.convert()
@@ -44,6 +45,7 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
         template_digest=layout.template_digest,
         tool_format=layout.tool_format,
         embedding_tokens=layout.embedding_tokens,
+        positions=positions,
         engines=layout.engines,
         unrepairable=layout.unrepairable,
     )

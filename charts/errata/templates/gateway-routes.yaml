@@ -54,8 +54,32 @@ spec:
         {{- end }}
       backendRefs:
         - {name: {{ $service }}, port: {{ $.Values.gateway.service.port }}}
-      {{- with .timeout }}
-      timeouts: {request: {{ quote . }}}
+      {{- if and .timeout (not .gke) }}
+      timeouts: {request: {{ quote .timeout }}}
       {{- end }}
+{{- if .gke }}
+---
+# Google's load balancer would end every reply after 30 s.
+apiVersion: networking.gke.io/v1
+kind: GCPBackendPolicy
+metadata:
+  {{- include "errata.metadata" $component | nindent 2 }}
+spec:
+  default:
+    timeoutSec: 3600
+    connectionDraining: {drainingTimeoutSec: {{ min 3600 $.Values.gateway.terminationGracePeriodSeconds }}}
+  targetRef: {group: "", kind: Service, name: {{ $service }}}
+---
+apiVersion: networking.gke.io/v1
+kind: HealthCheckPolicy
+metadata:
+  {{- include "errata.metadata" $component | nindent 2 }}
+spec:
+  default:
+    config:
+      type: HTTP
+      httpHealthCheck: {portSpecification: USE_SERVING_PORT, requestPath: /readyz}
+  targetRef: {group: "", kind: Service, name: {{ $service }}}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -21,7 +21,7 @@ from errata.resources import (
     RepairRequestSpec,
     apart_from,
 )
-from errata.store.directory import flush
+from errata.store.directory import flush, set_mode
 from errata_cli.client import repairs
 from errata_cli.rows import annotations, fields, files
 from errata_cli.rows.formats import tables, trees
@@ -188,6 +188,6 @@ def _replace(path: Path, content: bytes) -> None:
         staged = Path(directory, path.name)
         staged.write_bytes(content)
         if path.exists():
-            staged.chmod(path.stat().st_mode)
+            set_mode(staged, path.stat().st_mode)
         flush(staged)
         staged.replace(path)

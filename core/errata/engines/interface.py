@@ -37,6 +37,7 @@ class Engine(ABC):
 
     def __init__(self, setup: Setup, store: Store, workspace: Path, port: int) -> None:
         self.model, self.files, self.serving = setup.model, setup.files, setup.serving
+        self.gpu = setup.gpu
         self.store = store
         self.base = store.path("bases", setup.files.fingerprint)
         self.workspace = workspace
@@ -53,6 +54,10 @@ class Engine(ABC):
     @abstractmethod
     async def held(self, api: Endpoint) -> set[str]:
         """The weights that it can answer with. Raises while it is not up."""
+
+    async def on_cpu(self, api: Endpoint) -> bool:
+        """Whether it is sure that no GPU holds any of the base, which it has loaded."""
+        return False
 
     async def load(self, api: Endpoint, weights: str) -> None:
         """The files are in place, and checked."""
@@ -114,7 +119,7 @@ class Engine(ABC):
     @property
     def context(self) -> int:
         """The tokens that one request, or one input of an embedding model, can have."""
-        return self.serving.context(self.files.embedding_tokens)
+        return self.serving.context(self.files.embedding_tokens or self.files.positions)
 
     def mode(self, body: Json) -> thinking.Mode:
         return thinking.mode(body, self.serving, self.files.can_think)

@@ -84,6 +84,10 @@ class Ollama(Engine):
             name.removeprefix(self._tag("")) for name in names if name.startswith(self._tag(""))
         }
 
+    async def on_cpu(self, api: Endpoint) -> bool:
+        loaded = (await api.call("GET", "/api/ps"))["models"]
+        return bool(loaded) and not any(model.get("size_vram") for model in loaded)
+
     async def load(self, api: Endpoint, weights: str) -> None:
         if weights == BASE:
             require_space(self.workspace, (self.base / BASE_GGUF).stat().st_size)

@@ -23,6 +23,7 @@ _CONTROL_FIELDS = frozenset(
 )
 _MOST_CHOICES = 16
 _CPU_CACHE_GIB, _CPU_BLOCK = 4, 128
+_CPU_CACHE_VARIABLE = "VLLM_CPU_KVCACHE_SPACE"
 
 
 class Vllm(Engine):
@@ -69,7 +70,7 @@ class Vllm(Engine):
     def environment(self) -> dict[str, str]:
         # Only its CPU build reads this. That would take 92% of the node's memory for its cache.
         sized = re.search("kv.cache.memory|memory.utilization", " ".join(self.serving.args))
-        return ({} if sized else {"VLLM_CPU_KVCACHE_SPACE": str(_CPU_CACHE_GIB)}) | {
+        return ({} if sized else {_CPU_CACHE_VARIABLE: str(_CPU_CACHE_GIB)}) | {
             "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1",
             # A path that is missing would be tried as a repository's name.
             "HF_HUB_OFFLINE": "1",
@@ -87,6 +88,12 @@ class Vllm(Engine):
         cards = (await api.call("GET", "/v1/models"))["data"]
         return {BASE, *(card["id"] for card in cards if card.get("parent"))}
 
+    async def on_cpu(self, api: Endpoint) -> bool:
+        """Its CUDA build does not start without a GPU, but its CPU build starts beside one."""
+        return _has_cpu_cache(_cache_settings(await api.call("GET", "/metrics"))) and (
+            _CPU_CACHE_VARIABLE in self.environment()
+        )
+
     async def load(self, api: Endpoint, weights: str) -> None:
         adapter = {"lora_name": weights, "lora_path": str(self.store.path("adapters", weights))}
         await api.call("POST", "/v1/load_lora_adapter", adapter, PATIENT)
@@ -103,7 +110,7 @@ class Vllm(Engine):
         # The trainer and llama-server give templates the date. Llama 3's prints it.
         today = {"date_string": datetime.now().astimezone().strftime("%d %b %Y")}
         switch = {"enable_thinking": self.thinks(body)} if self.files.can_think else {}
-        context = self.serving.context_size
+        context = self.context
         kept = {name: value for name, value in body.items() if name not in _CONTROL_FIELDS}
         if "repeat_penalty" in kept:  # Ollama's and llama.cpp's name for it.
             kept.setdefault("repetition_penalty", kept.pop("repeat_penalty"))
@@ -144,12 +151,20 @@ class Vllm(Engine):
 
 def _not_on_cpu(metrics: str) -> bool:
     """It does not name its platform, but its cache shows it. In doubt, it is on a CPU."""
-    info = metrics.partition("vllm:cache_config_info{")[2].partition("\n")[0]
-    cache = dict(re.findall(r'(\w+)="([^"]*)"', info))
+    cache = _cache_settings(metrics)
     block = cache.get("block_size", "")
     return (
         cache.get("user_specified_block_size") == "False"
         and block.isdigit()
         and int(block) < _CPU_BLOCK
-        and cache.get("kv_cache_memory_bytes") != str(_CPU_CACHE_GIB * 2**30)
+        and not _has_cpu_cache(cache)
     )
+
+
+def _cache_settings(metrics: str) -> dict[str, str]:
+    info = metrics.partition("vllm:cache_config_info{")[2].partition("\n")[0]
+    return dict(re.findall(r'(\w+)="([^"]*)"', info))
+
+
+def _has_cpu_cache(cache: dict[str, str]) -> bool:
+    return cache.get("kv_cache_memory_bytes") == str(_CPU_CACHE_GIB * 2**30)

@@ -29,6 +29,7 @@ def wanted(draft: Draft, model: ModelSource | None) -> EngineSpec | None:
         can_think=base.can_think,
         tool_format=tools.format_of(base),
         embedding_tokens=base.embedding_tokens,
+        positions=runtime.positions(base),
         repairable=base.unrepairable is None,
         all_modules=runtime.engine == "vllm" and "classic" in recipes,
     )

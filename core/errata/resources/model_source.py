@@ -99,9 +99,14 @@ class Serving(Model):
             raise PydanticCustomError("args", _NO_ARGS)
         return self
 
-    def context(self, embedding_tokens: int | None) -> int:
-        """The tokens of one request. An embedding model's own limit may be the lower one."""
-        return min(self.context_size, embedding_tokens or self.context_size)
+    def context(self, limit: int | None) -> int:
+        """The tokens of one request. The model's own limit may be the lower one."""
+        return min(self.context_size, limit or self.context_size)
+
+    def positions(self, base: "Base") -> int | None:
+        """vLLM does not start with more than the model's, unless its arguments extend them."""
+        extended = re.search("hf.overrides", " ".join(self.args))
+        return base.positions if self.engine == "vllm" and not extended else None
 
     @property
     def at_once(self) -> int:
@@ -232,6 +237,9 @@ class Base(Model):
     `none` if it has no place for tools."""
     embedding_tokens: int | None = None
     """Set for an embedding model: the most tokens that it reads of one input."""
+    positions: int | None = None
+    """The most tokens that the model was trained to hold, if its configuration is plain about it.
+    On vLLM, they cap runtime.contextSize."""
     engines: list[EngineName] | None = None
     """The only engines that can load it, unless all can."""
     unrepairable: Unrepairable | None = None

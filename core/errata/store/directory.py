@@ -1,5 +1,6 @@
 """The store as a directory."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -141,7 +142,8 @@ class Store:
         for path in (*staged.rglob("*"), staged):
             mode = path.stat().st_mode
             # safetensors writes for the owner alone, and a cluster's engine may be another user.
-            path.chmod(mode & ~0o077 if private else mode | (0o055 if path.is_dir() else 0o044))
+            shared = mode | (0o055 if path.is_dir() else 0o044)
+            set_mode(path, mode & ~0o077 if private else shared)
             flush(path)
         self._make(target.parent)
         staged.rename(target)
@@ -299,6 +301,15 @@ def is_private(directory: Path) -> bool:
     return directory.exists() and not directory.stat().st_mode & 0o077
 
 
+def set_mode(path: Path, mode: int) -> None:
+    """Unless the file system takes all modes from its mount options, as Azure Files does."""
+    try:
+        path.chmod(mode)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EACCES, errno.ENOTSUP, errno.ENOSYS):
+            raise
+
+
 def write_file(path: Path, value: Model) -> None:
     with tempfile.TemporaryDirectory(prefix=_STAGING, dir=path.parent) as directory:
         staged = Path(directory, path.name)
@@ -313,5 +324,9 @@ def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        # Some network file systems cannot flush a directory.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP) or not path.is_dir():
+            raise
     finally:
         os.close(descriptor)

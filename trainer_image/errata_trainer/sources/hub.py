@@ -1,7 +1,6 @@
 """A checkpoint on the Hugging Face Hub, at one commit."""
 
 import logging
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -64,7 +63,8 @@ class HubSource(Source):
         )
         path = Path(cached).resolve()
         # A cache inside the scratch directory is this step's own; any other is the user's.
-        place = os.link if path.is_relative_to(self._scratch) else shutil.copyfile
+        # The file is moved and not linked, because Azure Files has no hard links.
+        place = Path.replace if path.is_relative_to(self._scratch) else shutil.copyfile
         place(path, target)
 
     def start(self, name: str, count: int) -> tuple[bytes, int]:

@@ -18,7 +18,8 @@ def _family(model: ModelSource) -> str:
 
 def _context(model: ModelSource) -> int:
     base = model.status.base
-    return model.spec.runtime.context(base.embedding_tokens if base else None)
+    runtime = model.spec.runtime
+    return runtime.context((base.embedding_tokens or runtime.positions(base)) if base else None)
 
 
 def _shared(model: ModelSource) -> dict[str, Any]:
