@@ -55,6 +55,8 @@ class Engine:
         """Of each character of a reply's content, which is a token here."""
         self.damage = lambda events: events
         """Changes the pieces of a stream on their way out."""
+        self.pause = 0
+        """The seconds between them."""
         self.gate, self.abandoned = asyncio.Event(), asyncio.Event()
         self.gate.set()
 
@@ -163,5 +165,5 @@ class Engine:
         await response.prepare(request)
         for piece in self.damage([f"data: {each}\n\n".encode() for each in (*chunks, "[DONE]")]):
             await (asyncio.sleep(60) if piece is None else response.write(piece))
-            await asyncio.sleep(0)
+            await asyncio.sleep(self.pause)
         return response

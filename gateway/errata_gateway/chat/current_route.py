@@ -41,9 +41,7 @@ class CurrentRoute:
             return conversation
         conversation = replace(conversation, application=self.application)
         decision = await self.routers.decide(self.model, conversation)
-        if route := decision.route:
-            # The repair may also have ended while the router's models ran.
-            served = self.cache.route_table(self.model).by_request.get(route.repair.request.uid)
-            if served is None or served.repair.answer != route.repair.answer:
-                return Decision("no-match")
+        # The repair may also have ended while the router's models ran.
+        if decision.route and not self.cache.serves(self.model, decision.route.repair):
+            return Decision("no-match")
         return decision

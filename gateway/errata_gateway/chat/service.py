@@ -1,14 +1,14 @@
 """The way of one chat request: find its repair, ask the engine, review and record the reply."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
 
 from starlette.datastructures import Headers
 
 from errata.resources import ModelSource
 from errata_gateway.chat import delivery, review_headers
-from errata_gateway.chat.checked_reply import checked_reply
+from errata_gateway.chat.checked_reply import Departures, checked_reply
 from errata_gateway.chat.conversation import standalone_question
 from errata_gateway.chat.current_route import CurrentRoute
 from errata_gateway.chat.holds import Hold, Holds
@@ -44,6 +44,7 @@ class ChatService:
     scorer: Scorer
     holds: Holds
     history: History | None
+    _departures: Departures = field(default_factory=set)
 
     @asynccontextmanager
     async def serve(self, call: Call) -> AsyncIterator[Reply]:
@@ -84,9 +85,8 @@ class ChatService:
             model = self.engines.cache.models.get(model.name, model)
             with suppress(BaseChanged):
                 route = CurrentRoute(self.routers, self.engines.cache, request, model, application)
-                return await _answer(
-                    request, ModelClient(self.engines, model, with_logprobs), route
-                )
+                client = ModelClient(self.engines, model, with_logprobs)
+                return await _answer(request, client, route, self._departures)
 
     def _record(self, call: Call, reply: Reply, *, scored: bool) -> None:
         if reply.transcript.id and self.history:
@@ -123,16 +123,22 @@ class ChatService:
         return verdict.in_place_of(draft, request)
 
 
-async def _answer(request: ChatRequest, client: ModelClient, route: CurrentRoute) -> Reply:
+async def _answer(
+    request: ChatRequest, client: ModelClient, route: CurrentRoute, departures: Departures
+) -> Reply:
     decision = await route.decision()
     while decision.route:
-        asked, checked = decision, await checked_reply(client, request, decision)
-        # A request can wait long in the engine, and its repair may have ended or changed since.
-        decision = await route.decision()
-        if (decision.route, decision.reason) == (asked.route, asked.reason):
+        asked, checked = decision, await checked_reply(client, request, decision, departures)
+        async with AsyncExitStack() as unsent:
             if isinstance(checked, Reply):
-                return checked
-            decision = checked
+                unsent.push_async_callback(checked.aclose)
+            # A request can wait long in the engine, and its repair may have changed since.
+            decision = await route.decision()
+            if (decision.route, decision.reason) == (asked.route, asked.reason):
+                if isinstance(checked, Reply):
+                    unsent.pop_all()
+                    return checked
+                decision = checked
     return await client.ask(request.for_base(client.model), decision)
 
 

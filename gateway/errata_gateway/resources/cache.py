@@ -9,6 +9,7 @@ from errata.resources import (
     AdapterRevision,
     AnyResource,
     ModelSource,
+    Repair,
     RepairRequest,
 )
 from errata.resources.tuning import Tuning
@@ -128,3 +129,8 @@ class ResourceCache:
                         table.notice(resource, gone=False)
         self._tables[model.name].refresh(self.models.get(model.name, model), self.revisions)
         return self._tables[model.name]
+
+    def serves(self, model: ModelSource, repair: Repair) -> bool:
+        """Whether some revision still gives this repair's answer."""
+        served = self.route_table(model).by_request.get(repair.request.uid)
+        return served is not None and served.repair.answer == repair.answer
