@@ -94,7 +94,7 @@ spec:
                 - message: must not be blank
                   rule: self.matches(r'[\pL\pN\pP\pS]')
               answer:
-                maxLength: 1000
+                maxLength: 4000
                 type: string
                 x-kubernetes-validations:
                 - message: must not be blank

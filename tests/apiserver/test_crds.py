@@ -22,7 +22,7 @@ LONG_TURN = {"role": "user", "content": "a" * 9000}
         (RepairRequest, REPAIR | {"question": " \t\n\u00a0\u200b"}, "must not be blank"),
         (RepairRequest, REPAIR | {"paraphrases": [" "]}, "must not be blank"),
         (RepairRequest, REPAIR | {"question": "a" * 2001}, "spec.question: Too long"),
-        (RepairRequest, REPAIR | {"answer": "a" * 1001}, "spec.answer: Too long"),
+        (RepairRequest, REPAIR | {"answer": "a" * 4001}, "spec.answer: Too long"),
         (RepairRequest, REPAIR | {"answer": 42}, "must be of type string"),
         (RepairRequest, REPAIR | {"paraphrases": ["a"] * 33}, "at most 32 items"),
         (RepairRequest, REPAIR | {"context": [LONG_TURN] * 2}, "16000 characters together"),

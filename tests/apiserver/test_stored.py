@@ -48,7 +48,7 @@ def test_the_largest_request_and_ledger_fit_in_etcd(label, character):
         world.apply(
             name,
             name.ljust(2000, character),
-            character * 1000,
+            character * 4000,
             note=character * 8000,
             paraphrases=[f"{name} {number}".ljust(2000, character) for number in range(16)],
             context=[{"role": "user", "content": character * 500}] * 32,

@@ -183,7 +183,7 @@ async def test_an_erasure_takes_an_admin_who_confirms(gateway, reviewer, admin):
     [
         ({"question": " "}, "The question cannot be empty."),
         ({"text": ""}, "Write the right answer."),
-        ({"text": "x" * 1001}, "The answer can have at most 1,000 characters."),
+        ({"text": "x" * 4001}, "The answer can have at most 4,000 characters."),
         ({"paraphrases": "\n".join(map(str, range(99)))}, "The other wordings can have at most"),
         ({"expires": "2020-01-01T00:00"}, "already passed"),
         ({"expires": "soon"}, "a date and a time"),

@@ -92,7 +92,7 @@ async def test_bad_requests_are_refused_and_lose_nothing(gateway):
         (fit, "approve", {"repair": True}, "only an edit"),
         (fit, "reject", {"reasons": ["a,b"]}, "reasons"),
         (fit, "reject", {"seconds": -1}, "seconds"),
-        (fit, "edit", {"text": "x" * 1001, "repair": True}, "too long for a repair"),
+        (fit, "edit", {"text": "x" * 4001, "repair": True}, "too long for a repair"),
         (unfit, "edit", {"text": "Her", "repair": True}, "constrained-output"),
     ]:
         with pytest.raises(openai.BadRequestError, match=cause):

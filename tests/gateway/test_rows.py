@@ -78,6 +78,6 @@ async def test_an_unclear_column_sends_nothing(gateway):
 
 
 async def test_the_api_gives_an_answer_s_length_and_the_limit(gateway):
-    spec = {"model": "chat", "question": "Why?", "answer": "x" * 1049}
-    with pytest.raises(openai.BadRequestError, match="1,049 characters; the limit is 1,000"):
+    spec = {"model": "chat", "question": "Why?", "answer": "x" * 4049}
+    with pytest.raises(openai.BadRequestError, match="4,049 characters; the limit is 4,000"):
         await post(gateway.reviewer, "/repairs", spec)

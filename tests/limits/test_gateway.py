@@ -200,8 +200,8 @@ async def test_pages_of_the_largest_conversations_end_early_and_miss_none(gatewa
         decision["reasons"] = [f"reason-{number}" for number in range(16)]
         path = f"/v1/review/tasks/{lease['id']}/decision"
         (await gateway.call(path, decision | {"reasons": ["a"] * 17})).refuses(400, "16")
-        repair = {"repair": True, "answer": "a" * 1001}
-        (await gateway.call(path, decision | repair)).refuses(400, "1000")
+        repair = {"repair": True, "answer": "a" * 4001}
+        (await gateway.call(path, decision | repair)).refuses(400, "4000")
         (await gateway.call(path, decision | {"text": "a" * 200_001})).refuses(400, "200000")
         assert (await gateway.call(path, decision)).status == 200
         lease.clear()
@@ -229,7 +229,7 @@ async def test_what_waits_for_a_locked_database_is_bounded(gateway):
 
 async def test_feedback_is_bounded_in_length_and_in_rate(gateway):
     made = (await gateway.ask(chat(), key="client")).json["id"]
-    most = {"completion_id": made, "rating": "down", "answer": EMOJI * 1000, "note": EMOJI * 8000}
+    most = {"completion_id": made, "rating": "down", "answer": EMOJI * 4000, "note": EMOJI * 8000}
     assert (await gateway.call("/v1/feedback", most, "client")).json["status"] == "flagged"
     for name in ("answer", "note"):
         longer = most | {name: most[name] + "a"}

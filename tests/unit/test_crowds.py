@@ -37,6 +37,16 @@ def urgent(world, question="Urgent?"):
     assert world.answer(question) == "Now"
 
 
+@pytest.mark.parametrize(("most_shards", "sizes"), [(None, [1, 1, 2, 2]), (2, [2, 4])])
+def test_long_answers_share_a_shard_with_fewer_while_more_may_open(world, most_shards, sizes):
+    answers = {0: "a" * 4000, 1: "b" * 4000} | dict.fromkeys(range(2, 6), "c" * 200)
+    crowd(world, 6, answers, parallel=1, maxShards=most_shards)
+    world.settle()
+    assert {request.status.reason for request in world.requests.values()} == {"Promoted"}
+    active = world.model.status.active_revisions
+    assert sorted(len(world.revisions[one.revision].spec.repairs) for one in active) == sizes
+
+
 @pytest.mark.parametrize(
     ("training", "most"),
     [({"parallel": 1}, 1), ({"parallel": 3}, 3), ({"parallel": 3, "device": "yield"}, 1)],

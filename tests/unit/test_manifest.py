@@ -57,8 +57,8 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
         (REPAIR.replace("answer", "anwser"), "spec.anwser: there is no such field"),
         (REPAIR.replace("chat", "1.10"), "spec.model: must be text; put it in quotes"),
         (
-            REPAIR.replace("Tromsø", "x" * 1049),
-            "answer: it has 1,049 characters; the limit is 1,000",
+            REPAIR.replace("Tromsø", "x" * 4049),
+            "answer: it has 4,049 characters; the limit is 4,000",
         ),
         (REPAIR.replace("RepairRequest", "Pod"), "kind must be"),
         pytest.param("[" * 5000, "nested too deeply", id="deep"),

@@ -90,7 +90,7 @@ ITEMS = "- question: A?\n  answer: a\n{}\n- question: Z?\n  answer: z\n"
         (TABLE, '"B?,b', "not closed"),
         (TABLE, "B?,#NAME?", "spreadsheet's error"),
         (TABLE, "B?,b,perhaps", "approved: must be true or false"),
-        (TABLE, f"B?,{'b' * 1001}", "answer: "),
+        (TABLE, f"B?,{'b' * 4001}", "answer: "),
         (LINES, '{"question": "B?", "answer": "b"', "not valid JSON"),
         (LINES, '{"question": "B?", "answer": "b", "owner": "\\ud800"}', "half of a character"),
         (LINES, '"B?"', "must hold fields"),
@@ -235,8 +235,8 @@ def test_an_error_names_the_spreadsheet_s_row(read, above, row):
 
 
 def test_a_long_answer_is_told_its_length_and_the_limit(read):
-    sheet = read(f"question,answer\nWhy?,{'x' * 1049}\n")
-    assert sheet.problems == ["f, line 2: answer: it has 1,049 characters; the limit is 1,000"]
+    sheet = read(f"question,answer\nWhy?,{'x' * 4049}\n")
+    assert sheet.problems == ["f, line 2: answer: it has 4,049 characters; the limit is 4,000"]
 
 
 @pytest.mark.parametrize(

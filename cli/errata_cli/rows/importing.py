@@ -9,6 +9,7 @@ import openai
 
 from errata import scopes
 from errata.resources import RepairPhase
+from errata.resources.common import MOST_ANSWER_CHARACTERS
 from errata.text import quote
 from errata_cli import progress
 from errata_cli.rows import exporting, sending
@@ -108,9 +109,17 @@ def _tell_forecast(entry: Entry, receipt: Receipt) -> list[str]:
         tell(f"{entry.where}: it would be Skipped ({skipped.reason}). {skipped.message}")
     if served := receipt.served:
         found.append("differing")
-        now = f"{served.repair} serves {quote(served.answer, 1000)}" if served.answer else None
+        now = (
+            f"{served.repair} serves {quote(served.answer, MOST_ANSWER_CHARACTERS)}"
+            if served.answer
+            else None
+        )
         answer = entry.row.spec.answer
-        wanted = f"the row says {quote(answer, 1000)}" if answer else "the row has no answer"
+        wanted = (
+            f"the row says {quote(answer, MOST_ANSWER_CHARACTERS)}"
+            if answer
+            else "the row has no answer"
+        )
         tell(f"{entry.where}: {wanted}, but {now or 'the base model answers'} now")
     return found
 

@@ -28,6 +28,8 @@ from errata.text import same_answer
 # A ledger closes to new repairs at the first size. Edits may take it to the second, which leaves
 # room for the status within etcd's 1.5 MB.
 _FULL_BYTES, _MOST_BYTES = 400_000, 900_000
+# Each candidate trains and generates all of its shard's answers again, so long ones share less.
+_CHARACTERS_FOR_A_PLACE = 128
 _ALL_FULL = (
     "Every shard is full, and no more may open. Delete a repair, or raise the ModelSource's "
     "spec.training.shardSize or spec.training.maxShards. On Ollama and LM Studio, each shard "
@@ -137,6 +139,7 @@ def _train_queued(draft: Draft, model: ModelSource, queued: list[RepairRequest])
                 continue
         elif (
             _full(ledger, repair, size)
+            or (draft.may_open_shard and ledger and _wordy([*ledger, repair], size))
             or (request.status.new_shard and shared)
             or _kept_apart(repair, ledger)
         ):
@@ -162,7 +165,7 @@ def _open_shard(draft: Draft, routes: list[Route], size: int, fresh: list[Repair
     last = max((*taken, *(route.shard for route in routes)), default=0)
     held = [route.repair for route in routes if route.shard == last]
     fits = len(held + fresh) <= size and _bytes(held + fresh) <= _FULL_BYTES
-    fits = fits and not _kept_apart(fresh[0], held)
+    fits = fits and not _kept_apart(fresh[0], held) and not _wordy(held + fresh, size)
     return last if (fits or not held) and last not in taken else last + 1
 
 
@@ -183,6 +186,10 @@ def _emptiest(routes: list[Route], repair: Repair, size: int) -> int | None:
 
 def _full(ledger: list[Repair], repair: Repair, size: int) -> bool:
     return len(ledger) >= size or (bool(ledger) and _bytes([*ledger, repair]) > _FULL_BYTES)
+
+
+def _wordy(ledger: list[Repair], size: int) -> bool:
+    return sum(len(repair.answer) for repair in ledger) > size * _CHARACTERS_FOR_A_PLACE
 
 
 def _admit(

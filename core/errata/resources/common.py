@@ -70,7 +70,8 @@ Text = Annotated[
     Field(json_schema_extra=rule(r"self.matches(r'[\pL\pN\pP\pS]')", "must not be blank")),
 ]
 Question = Annotated[Text, Field(max_length=2000)]
-Answer = Annotated[Text, Field(max_length=1000)]
+MOST_ANSWER_CHARACTERS = 4000
+Answer = Annotated[Text, Field(max_length=MOST_ANSWER_CHARACTERS)]
 Note = Annotated[str, Field(max_length=8000)]
 
 

@@ -8,7 +8,6 @@ from pydantic_core import PydanticCustomError
 
 from errata.resources.common import (
     MODEL_NAME_LENGTH,
-    Answer,
     Digest,
     EngineName,
     Model,
@@ -17,6 +16,7 @@ from errata.resources.common import (
     Recipe,
     Resource,
     Status,
+    Text,
     rule,
 )
 from errata.resources.evidence import Sources
@@ -170,7 +170,7 @@ class Steps(Model):
 class Control(Model):
     question: Question
     """A question that the model already answers rightly."""
-    answer: Answer
+    answer: Annotated[Text, Field(max_length=1000)]
     """Whole words that a right reply contains."""
 
 

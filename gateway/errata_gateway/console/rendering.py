@@ -3,6 +3,7 @@
 import jinja2
 
 from errata.repair import flags
+from errata.resources.common import MOST_ANSWER_CHARACTERS
 from errata_gateway.console import formats, states
 
 templates = jinja2.Environment(
@@ -16,6 +17,7 @@ _FILTERS = "ago columns count duration percent sentence spoken times utc words"
 templates.filters |= {name: getattr(formats, name) for name in _FILTERS.split()}
 templates.tests["web_address"] = formats.web_address
 templates.globals |= {
+    "most_answer_characters": MOST_ANSWER_CHARACTERS,
     "repair_state": states.of_repair,
     "revision_state": states.of_revision,
     "wording_would_help": states.wording_would_help,
