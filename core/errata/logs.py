@@ -40,6 +40,9 @@ def configure() -> None:
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler])
     for name in ("__main__", "errata", *(f"errata_{each}" for each in _COMPONENTS)):
         logging.getLogger(name).setLevel(level)
+    # No line shows where it was logged, so that need not be found out for each request.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging.captureWarnings(True)
     sys.excepthook = lambda _, error, __: logging.critical("Ended by %s", error, exc_info=error)
 
@@ -109,6 +112,9 @@ def _line(record: logging.LogRecord) -> tuple[str, str | None]:
     def shown(value: object) -> object:
         return cause(value, expected=not error) if isinstance(value, BaseException) else value
 
+    given = record.args if isinstance(record.args, tuple) else ()
+    if error is None and not any(isinstance(part, BaseException) for part in (record.msg, *given)):
+        return record.getMessage(), None
     record = copy.copy(record)
     record.msg = shown(record.msg)
     if isinstance(record.args, tuple):

@@ -1,6 +1,7 @@
 """Finds the question in a flagged message, and says whether it means the same to everyone."""
 
 import re
+from functools import cache
 from itertools import dropwhile, filterfalse
 
 from errata import scopes
@@ -33,8 +34,12 @@ def _words(text: str) -> list[str]:
 
 
 def _among(words: list[str], *classes: str) -> bool:
-    lists = data.load("questions")
-    return any(word in lists[name] for word in words for name in classes)
+    return not _members(classes).isdisjoint(words)
+
+
+@cache
+def _members(classes: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(word for name in classes for word in data.load("questions")[name])
 
 
 def _asks(clause: str) -> bool:
@@ -43,7 +48,7 @@ def _asks(clause: str) -> bool:
 
 
 def _only_courtesy(clause: str) -> bool:
-    return all(_among([word], "courtesies") for word in _words(clause))
+    return _members(("courtesies",)).issuperset(_words(clause))
 
 
 def question_in(message: str) -> str:
@@ -58,7 +63,10 @@ def question_in(message: str) -> str:
         asks = any(map(_asks, _CLAUSE_BREAK.split(sentence)))
         return has_words, marked, asks, marked or asks or not _among(_words(sentence), "speaker")
 
-    found = max(filter(None, sentences), key=lambda text: (rank(text), len(text)), default="")
+    if len(sentences) == 1:
+        found = sentences[0]
+    else:
+        found = max(filter(None, sentences), key=lambda text: (rank(text), len(text)), default="")
     return found if _words(found) else message.strip()
 
 

@@ -50,6 +50,8 @@ def other_number(pair: Alignment) -> bool:
 def _numbers(text: Text) -> list[str]:
     spelt = data.load("words")["numbers"].get(text.language, ())
     written = _NUMBER.findall(_THOUSANDS.sub("", text.source))
+    if text.vocabulary.isdisjoint(spelt):
+        return written
     return written + [str(spelt.index(word.text) + 2) for word in text.words if word.text in spelt]
 
 
@@ -68,11 +70,11 @@ def other_spelling(pair: Alignment) -> bool:
 
 def negation(pair: Alignment) -> bool:
     negations = data.load("words")["negations"].get(pair.wording.language, ())
-    asked = pair.question.words
-    counts = (
-        sum(word.text in negations for word in words) for words in (asked, pair.wording.words)
+    asked, stored = (
+        sum(map(text.spellings.count, text.vocabulary.intersection(negations)))
+        for text in (pair.question, pair.wording)
     )
-    return len(set(counts)) > 1
+    return asked != stored
 
 
 def other_name(pair: Alignment) -> bool:
@@ -85,8 +87,7 @@ def other_name(pair: Alignment) -> bool:
     if any(word.is_name for word in extra):
         return True
     # A customer may leave out the business's name, but not while naming something else.
-    own = {word.text for word in pair.wording.words}
-    others = (word for word in pair.message.words if word.text not in own)
+    others = (word for word in pair.message.words if word.text not in pair.wording.vocabulary)
     named = any(word.is_name or word.text.isdigit() for word in others)
     if named and not pair.keeps_a_name and any(map(pair.wording.is_proper, missing)):
         return True
@@ -115,7 +116,7 @@ def missing_subject(pair: Alignment) -> bool:
 
 
 def _neighbours(text: Text, word: Word) -> tuple[str, str]:
-    spellings = ["", *(other.text for other in text.words), ""]
+    spellings = ["", *text.spellings, ""]
     position = text.words.index(word)
     return spellings[position], spellings[position + 2]
 

@@ -4,6 +4,7 @@ The frequencies come from wordfreq. The vectors ship with Errata, in the order o
 `common_words()`. `write` joins them in one SQLite file, so that a gateway holds none in memory.
 """
 
+import re
 import sqlite3
 import unicodedata
 from contextlib import closing
@@ -31,6 +32,7 @@ Vector = NDArray[np.float32]
 _WITH_VECTORS = {"en": 22_000, "de": 18_000, "es": 14_000, "fr": 14_000}
 # Frequencies are on the Zipf scale: 6 is once in a thousand words, and 3 once in a million.
 _RAREST = 1.8
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +47,7 @@ def plain(text: str) -> str:
     folded = text.casefold()
     if folded.isascii():
         return folded
-    letters = unicodedata.normalize("NFD", folded)
-    return unicodedata.normalize(
-        "NFC", "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")
-    )
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", folded)))
 
 
 def common_words() -> list[str]:

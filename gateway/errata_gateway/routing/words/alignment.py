@@ -37,7 +37,11 @@ class Alignment:
     @cached_property
     def likeness(self) -> float:
         """From 0 to 1: the share of the two questions' weight that the other accounts for."""
-        return _likeness(self.similarity, self.message.weights[slice(*self.span)], self.wording)
+        return _likeness(self._closest, self.message.weights[slice(*self.span)], self.wording)
+
+    @cached_property
+    def _closest(self) -> tuple[Vector, Vector]:
+        return _maxima(self.similarity)
 
     @cached_property
     def identical(self) -> bool:
@@ -51,16 +55,18 @@ class Alignment:
     @cached_property
     def unmatched(self) -> tuple[list[Word], list[Word]]:
         """The words of the question, and those of the wording, that the other does not have."""
-        asked, stored = (
-            list(compress(text.words, self.similarity.max(axis=axis) < INFLECTION))
-            for text, axis in ((self.question, 1), (self.wording, 0))
+        asked, stored = self._closest
+        return (
+            list(compress(self.question.words, (asked < INFLECTION).tolist())),
+            list(compress(self.wording.words, (stored < INFLECTION).tolist())),
         )
-        return asked, stored
 
     @cached_property
     def to_end_of_clause(self) -> "Alignment":
         """With the words that follow the question without a break, which may narrow it."""
         first, last = self.span
+        if last == len(self.message.words):
+            return self
         end = next(bound for bound in self.message.clauses if bound >= last)
         if end == last:
             return self
@@ -86,6 +92,8 @@ def align(message: Text, wording: Text, *, whole: bool = False) -> Alignment:
 
 
 def _verbatim(message: Text, wording: Text) -> tuple[int, int] | None:
+    if not wording.vocabulary <= message.vocabulary:
+        return None
     said, wanted = message.spellings, wording.spellings
     starts = range(len(said) - len(wanted), -1, -1)
     found = (start for start in starts if said[start : start + len(wanted)] == wanted)
@@ -106,14 +114,19 @@ def _best_clauses(message: Text, wording: Text, similarity: Vector) -> tuple[int
     return max(
         spans,
         key=lambda span: _likeness(
-            similarity[slice(*span)], message.weights[slice(*span)], wording
+            _maxima(similarity[slice(*span)]), message.weights[slice(*span)], wording
         ),
     )
 
 
-def _likeness(similarity: Vector, weights: Vector, wording: Text) -> float:
-    asked = float(similarity.max(axis=1) @ weights / weights.sum())
-    stored = float(similarity.max(axis=0) @ wording.weights / wording.total_weight)
+def _maxima(similarity: Vector) -> tuple[Vector, Vector]:
+    """How close each word of the message comes to one of the wording's, and the reverse."""
+    return np.maximum.reduce(similarity, 1), np.maximum.reduce(similarity, 0)
+
+
+def _likeness(closest: tuple[Vector, Vector], weights: Vector, wording: Text) -> float:
+    asked = float(closest[0] @ weights / np.add.reduce(weights))
+    stored = float(closest[1] @ wording.weights / wording.total_weight)
     return 2 * asked * stored / max(asked + stored, 1e-9)
 
 
@@ -156,8 +169,9 @@ def _run_together(message: Text, wording: Text) -> list[tuple[int, int, int, int
             if pair in whole.spellings and not pair.isdigit()
         ]
 
-    shared = {*message.joined, *wording.joined} & {*message.spellings, *wording.spellings}
-    if not shared:
+    if wording.vocabulary.isdisjoint(message.joined) and message.vocabulary.isdisjoint(
+        wording.joined
+    ):
         return []
     return [
         *((row, column, 2, 1) for row, column in joins(message, wording)),

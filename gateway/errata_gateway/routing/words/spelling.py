@@ -23,9 +23,11 @@ def corrected(message: Text, wording: Text) -> Text:
     column, words = LANGUAGES.index(wording.language), message.words
     for at, typed in enumerate(message.words):
         frequency = typed.entry.frequencies[column]
-        if frequency >= RARE or typed.text in wording.spellings:
+        if frequency >= RARE or typed.text in wording.vocabulary:
             continue
         for meant in wording.words:
+            if abs(len(typed.text) - len(meant.text)) > _MOST_EDITS:
+                continue
             close = OSA.distance(typed.text, meant.text, score_cutoff=_MOST_EDITS) <= _MOST_EDITS
             if close and _is_typo(typed, frequency, meant) and not _quoted(typed, message.source):
                 right = meant._replace(start=typed.start, end=typed.end)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -86,6 +86,10 @@ class Text:
         return [word.text for word in self.words]
 
     @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.spellings)
+
+    @cached_property
     def by_start(self) -> dict[str, list[int]]:
         """The positions of the words that begin with the same three letters."""
         found: dict[str, list[int]] = {}
@@ -109,8 +113,9 @@ class Text:
 
     def is_proper(self, word: Word) -> bool:
         """Whether the word is a proper name, and not an abbreviation such as "PIN"."""
-        abbreviation = len(word.text) > 1 and self.source[word.start : word.end].isupper()
-        return word.capitalised and not abbreviation
+        return word.capitalised and not (
+            len(word.text) > 1 and self.source[word.start : word.end].isupper()
+        )
 
     @property
     def language(self) -> str:
@@ -119,8 +124,8 @@ class Text:
     @cached_property
     def supported(self) -> bool:
         """Whether the pair model can read it. In another script, it knows none of the words."""
-        foreign = sum(len(word.text) for word in self.words if not word.text.isascii())
-        letters = sum(len(word.text) for word in self.words)
+        foreign = sum(map(len, filterfalse(str.isascii, self.spellings)))
+        letters = sum(map(len, self.spellings))
         unknown = sum(not word.frequency and word.text.isalpha() for word in self.words)
         readable = 3 * foreign <= letters and unknown <= max(0.5 * len(self.words), 2)
         return readable and not SUPPORTED.isdisjoint(self.languages)
@@ -128,6 +133,8 @@ class Text:
     @cached_property
     def clauses(self) -> list[int]:
         """The positions of the words that start a clause, followed by the number of words."""
+        if not (self.words and _CLAUSE_END.search(self.source, 0, self.words[-1].start)):
+            return [0, len(self.words)]
         starts = [
             position
             for position, (before, word) in enumerate(pairwise(self.words), 1)
@@ -173,18 +180,19 @@ class Reader:
 
     def read(self, text: str) -> Text:
         source = composed(text).translate(_APOSTROPHES)
-        found = [(_spelling(match), match.start(), match.end()) for match in _WORD.finditer(source)]
-        languages = _languages([self._look_up(spelling) for spelling, _, _ in found])
+        found = [(_spelling(match), *match.span()) for match in _WORD.finditer(source)]
+        entries = [self._look_up(spelling) for spelling, _, _ in found]
+        languages = _languages(entries)
         column, german = LANGUAGES.index(languages[0]), languages[0] == "de"
         if german:
             found = [part for word in found for part in self._compound(*word)]
+            entries = [self._look_up(spelling) for spelling, _, _ in found]
         # German gives every noun a capital, and a heading or a shout gives every word one.
         lower = sum(source[start].islower() for _, start, _ in found)
         capitals_count = not german and 5 * lower > len(found)
         words: list[Word] = []
         previous = 0
-        for spelling, start, end in found:
-            entry = self._look_up(spelling)
+        for (spelling, start, end), entry in zip(found, entries, strict=True):
             frequency = entry.frequencies[column] or max(entry.frequencies)
             if spelling == "'s":
                 frequency = 7.0
@@ -233,7 +241,7 @@ def _spelling(match: regex.Match) -> str:
 
 
 def _languages(entries: Sequence[Entry]) -> tuple[str, ...]:
-    table = np.array([_UNKNOWN.frequencies, *(entry.frequencies for entry in entries)])
+    table = np.array([_UNKNOWN.frequencies] + [entry.frequencies for entry in entries])
     sums = np.maximum(table, _TELLING).sum(axis=0).tolist()
     likelihoods = dict(zip(LANGUAGES, sums, strict=True))
     lowest = max(likelihoods.values()) - _LANGUAGE_MARGIN
