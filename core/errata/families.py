@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 # The values of `quant_method` whose weights the trainer can read.
-QUANTISATIONS = ("fp8", "compressed-tensors", "mxfp4")
+QUANTISATIONS = ("fp8", "compressed-tensors", "mxfp4", "awq")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Family:
     period: int | None = 1
     """The engine gives full attention to one block in this many. None if the file says which."""
     recurrent: str | None = None
-    """The module that stands in for attention in some blocks, and carries a state along the text."""
+    """The module that takes the place of attention in some blocks, and carries a state."""
 
 
 FAMILIES = {

@@ -72,12 +72,7 @@ class Bench:
         return Architecture(self.checkpoint)
 
     def examples(self, taught: Sequence[Lesson]) -> list[Example]:
-        chat = self.chat()
-        return [
-            chat.example(prompt, lesson.answer, reasoning)
-            for lesson in taught
-            for prompt, reasoning in zip_longest(lesson.prompts, lesson.reasonings)
-        ]
+        return examples_of(self.chat(), taught)
 
     def train(self, taught: Sequence[Lesson], **fields: object) -> Trained:
         task = TrainTask(**{"fingerprint": self.base.fingerprint, "lessons": taught, **fields})
@@ -86,10 +81,22 @@ class Bench:
 
     def reference(self, digest: str | None = None) -> torch.nn.Module:
         """The model as plain Transformers and PEFT run it, in float32 on the CPU."""
-        model = self.architecture().loader.from_pretrained(self.checkpoint, dtype=torch.float32)
+        model = plain_model(self.checkpoint)
         if digest is None:
             return model
         return PeftModel.from_pretrained(model, self.store.path("adapters", digest))
+
+
+def examples_of(chat: Chat, taught: Sequence[Lesson]) -> list[Example]:
+    return [
+        chat.example(prompt, lesson.answer, reasoning)
+        for lesson in taught
+        for prompt, reasoning in zip_longest(lesson.prompts, lesson.reasonings)
+    ]
+
+
+def plain_model(checkpoint: Path) -> torch.nn.Module:
+    return Architecture(checkpoint).loader.from_pretrained(checkpoint, dtype=torch.float32)
 
 
 def target_logits(model: torch.nn.Module, example: Example) -> torch.Tensor:

@@ -3,27 +3,27 @@
 They run on every listed architecture, in both precisions, and on a GPU too if there is one.
 """
 
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
-from torch.nn import functional
 
 from errata.resources import Message
 from errata.steps import Lesson
 from errata_trainer.export import Lora
 from errata_trainer.fitting import classic, device, kept, protected
-from errata_trainer.fitting.blocks import Blocks
 from errata_trainer.fitting.margins import Block
 from errata_trainer.fitting.network import Network
 from errata_trainer.fitting.targeted import MARGIN
-from errata_trainer.formats.architecture import ARCHITECTURES
-from tests.support.checkpoints import small_language, write_checkpoint
-from tests.trainer.bench import LESSONS, Bench, ask, target_logits
+from errata_trainer.tokens.chat import Chat
+from tests.support.families import MODELS, write_family
+from tests.trainer.bench import LESSONS, Bench, ask, examples_of, plain_model, target_logits
 from tests.trainer.thoughts import losses
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
@@ -51,42 +51,55 @@ def few_protected_prompts():
         yield
 
 
-@pytest.fixture(scope="module", params=ARCHITECTURES)
+def write(directory, name):
+    rope = {"rope_parameters": {"rope_theta": 500.0} | ROPES[name]} if name in ROPES else {}
+    deep = {"num_hidden_layers": 3} | MODELS[name][1]
+    return write_family(directory, name, **deep | rope)
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def checkpoint(request, tmp_path_factory):
+    return write(tmp_path_factory.mktemp(request.param), request.param)
+
+
+@pytest.fixture(scope="module", params=["llama", "qwen3"])
 def bench(request, tmp_path_factory):
-    kind, root = request.param, tmp_path_factory.mktemp(request.param)
-    rope = {"rope_theta": 500.0, "rope_type": "default"} | ROPES.get(kind, {})
-    settings = {"rope_parameters": rope, "num_hidden_layers": 3}
-    return Bench.prepare(
-        write_checkpoint(root / "source", kind, small_language(), **settings), root
-    )
+    root = tmp_path_factory.mktemp(request.param)
+    return Bench.prepare(write(root / "source", request.param), root)
 
 
 @dataclass
 class Case:
-    bench: Bench
+    checkpoint: Path
     network: Network
     examples: list
 
     def assert_close(self, found, expected):
         difference = (found.detach().cpu() - expected).norm() / expected.norm()
-        assert difference < TOLERANCES[self.network.precision]
+        assert difference < TOLERANCES[self.network.blocks.precision]
 
     def peft(self, modules):
         """With a random adapter, since a new one's B is 0 and leaves A without a gradient."""
-        model = self.bench.reference()
+        model = plain_model(self.checkpoint)
         torch.manual_seed(0)
-        config = LoraConfig(r=8, lora_alpha=8, target_modules=modules, init_lora_weights=False)
+        targets = "|".join(modules)
+        config = LoraConfig(r=8, lora_alpha=8, target_modules=targets, init_lora_weights=False)
         return get_peft_model(model, config)
 
 
 @pytest.fixture(params=[(d, p) for d in DEVICES for p in TOLERANCES], ids=str)
-def case(request, bench, monkeypatch):
+def where(request, monkeypatch):
     where, precision = torch.device(request.param[0]), request.param[1]
     monkeypatch.setattr(device, "precision", lambda _: precision)
     monkeypatch.setattr("errata_trainer.train.best_device", lambda: where)
-    network = Network(bench.checkpoint, where)
-    network.pass_tokens = 40
-    return Case(bench, network, bench.examples(TAUGHT))
+    return where
+
+
+@pytest.fixture
+def case(checkpoint, where):
+    network = Network(checkpoint, where)
+    network.blocks.pass_tokens = 40
+    return Case(checkpoint, network, examples_of(Chat(checkpoint), TAUGHT))
 
 
 def margins_in(model, examples):
@@ -104,9 +117,9 @@ def test_one_packed_pass_and_the_labelled_rows_give_the_margins_and_gradients_of
 
     lora = Lora(*(weight.detach().to(network.device) for weight in weights))
     rows, targets = network.read(case.examples), network.labels(case.examples)[0]
-    block = Block(network, rows.inputs, rows.outputs, rows.inputs, targets, 0.0 * targets)
+    block = Block(network, rows, rows.inputs, targets, 0.0 * targets)
     case.assert_close(block.judge(block.adapted(lora)), expected)
-    block.listed = torch.arange(len(network.head), device=network.device)
+    block.listed = torch.arange(len(network.tail.head), device=network.device)
     slopes = block.slopes(block.adapted(lora))[1]
     case.assert_close((slopes @ lora.b).T @ rows.inputs, gradients[0])
     case.assert_close(slopes.T @ (rows.inputs @ lora.a.T), gradients[1])
@@ -115,21 +128,24 @@ def test_one_packed_pass_and_the_labelled_rows_give_the_margins_and_gradients_of
 def test_frozen_blocks_that_run_once_give_the_loss_and_gradients_of_peft(case, monkeypatch):
     monkeypatch.setattr(classic, "BLOCKS", 2)
     monkeypatch.setattr(classic, "ALPHA", 8)
-    model = case.peft(r".*\.[12]\..*_proj")
+    cuts, layers = classic._cuts(case.network, case.examples), classic._adapt(case.network)
+    model = case.peft(layers)
     loss = losses(model, case.examples)[0]
     loss.backward()
 
-    blocks = Blocks(case.network)
-    cuts, layers = blocks.cut(case.examples, 2), classic._adapt(blocks)
     pairs = [
         (weight, model.base_model.model.get_parameter(name))
-        for name, weight in blocks.model.named_parameters()
+        for name, weight in case.network.blocks.weights.model.named_parameters()
         if weight.requires_grad
     ]
-    assert len(pairs) == 2 * len(layers) == 2 * 2 * 7
+    assert len(pairs) == 2 * len(layers)
+    assert case.network.module in layers
+    assert len({re.search(r"layers\.\d+", name)[0] for name in layers}) == 2
+    if case.network.architecture.name == "LlamaForCausalLM":
+        assert len(layers) == 2 * 7
     for ours, theirs in pairs:
         ours.data.copy_(theirs)
-    found = classic._accumulate(case.network, blocks, cuts)
+    found = classic._accumulate(case.network, cuts)
     case.assert_close(torch.tensor(found), loss.detach())
     case.assert_close(*(torch.cat([p[side].grad.flatten() for p in pairs]) for side in (0, 1)))
 
@@ -156,8 +172,10 @@ def test_the_cached_statistics_are_those_of_plain_passes_over_the_protected_prom
     assert (moments - expected).triu(1).norm() / expected.norm() < TOLERANCES[torch.bfloat16]
 
 
-def test_a_successor_reads_only_its_new_lesson_and_peft_finds_every_margin(case, monkeypatch):
-    bench, read, read_each = case.bench, [], Network.read_each
+def test_a_successor_reads_only_its_new_lesson_and_peft_finds_every_margin(
+    bench, where, monkeypatch
+):
+    read, read_each = [], Network.read_each
     parent = bench.train(LESSONS[:1]).adapter.digest
     monkeypatch.setattr(Network, "read_each", lambda n, e: read.extend(e) or read_each(n, e))
     trained = bench.train(LESSONS, parent=parent)
@@ -189,20 +207,39 @@ def test_a_pass_on_a_gpu_is_sized_to_its_free_memory(monkeypatch, free, tokens):
     assert device.pass_tokens(torch.device("cuda"), 2**20) == tokens
 
 
-@pytest.mark.parametrize("bench", ["qwen3"], indirect=True)
-def test_off_the_cpu_attention_gets_what_a_fused_kernel_takes(bench, monkeypatch):
-    attend, calls = functional.scaled_dot_product_attention, []
+@pytest.mark.parametrize("checkpoint", ["qwen3_5_moe"], indirect=True)
+def test_one_block_at_a_time_has_weights_and_each_is_made_once(checkpoint, monkeypatch):
+    network, made = Network(checkpoint, torch.device("cpu")), []
+    blocks, of = network.blocks, network.blocks.weights.of
+    blocks.pass_tokens = 10
 
-    def spy(*tensors, enable_gqa):
-        calls.append((*(each.shape[1] for each in tensors[:3]), enable_gqa))
-        return attend(*tensors, enable_gqa=enable_gqa)
+    def loaded():
+        return [not any(p.is_meta for p in layer.parameters()) for layer in blocks.layers]
 
-    network, examples = Network(bench.checkpoint, torch.device("cpu")), bench.examples(TAUGHT)
-    expected = network.read(examples).outputs
-    monkeypatch.setattr(functional, "scaled_dot_product_attention", spy)
-    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
-    torch.testing.assert_close(network.read(examples).outputs, expected)
-    assert set(calls) == {(4, 4, 4, False)}
+    def spy(module):
+        assert not any(loaded())
+        made.append(module)
+        return of(module)
+
+    monkeypatch.setattr(blocks.weights, "of", spy)
+    network.read(examples_of(Chat(checkpoint), TAUGHT))
+    assert made == blocks.layers
+    assert not any(loaded())
+
+
+@pytest.mark.parametrize("checkpoint", ["granite", "gemma3", "granitemoe"], indirect=True)
+def test_a_direction_is_the_gradient_of_a_logit_before_the_final_norm_divides(checkpoint):
+    network = Network(checkpoint, torch.device("cpu"))
+    rows = network.read(examples_of(Chat(checkpoint), LESSONS))[:3]
+    tokens = torch.tensor([[5, 6], [7, 8], [9, 10]])
+    found = network.tail.directions(rows, tokens)
+
+    outputs = rows.outputs.clone().requires_grad_()
+    stream = network.tail.stream(outputs, rows.context)
+    divisor = stream.square().mean(dim=1).sqrt()
+    logits = network.tail.logits(stream, tokens[:, 1]).diagonal() * divisor
+    (expected,) = torch.autograd.grad(logits.sum(), outputs)
+    assert (found[:, 1] - expected).norm() / expected.norm() < 0.02
 
 
 def test_the_step_can_be_imported_before_a_fork_and_leaves_triton_alone(tmp_path):

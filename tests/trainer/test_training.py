@@ -47,7 +47,7 @@ def test_packed_examples_read_as_each_does_alone(bench):
     examples = [chat.example(ask(question), answer) for question, answer in pairs]
     network, model = Network(bench.checkpoint, CPU), bench.reference()
     alone = torch.cat([answer_logits(model, example) for example in examples])
-    packed = network.logits(network.read(examples).outputs)
+    packed = network.logits(network.read(examples))
     torch.testing.assert_close(packed, alone, atol=1e-3, rtol=0)
 
 

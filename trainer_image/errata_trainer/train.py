@@ -14,7 +14,8 @@ from errata.store import CHECKPOINT, Store
 from errata_trainer.export import export
 from errata_trainer.fitting import kept, protected, resume, thinking_fit
 from errata_trainer.fitting.device import best_device
-from errata_trainer.fitting.network import Activations, Network
+from errata_trainer.fitting.network import Network
+from errata_trainer.fitting.tail import Activations
 from errata_trainer.fitting.targeted import fit
 from errata_trainer.tokens.chat import Chat, Example, ExampleRefusedError, TemplateRefusedError
 

@@ -1,92 +1,198 @@
-"""The model's blocks as Transformers' modules, for gradients. Those below the cut run only once."""
+"""The model's blocks as Transformers' own modules, run over trees of tokens.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Transformers' forward pass runs once for each tree with every block skipped. That gives the
+embeddings, and what the family passes to each block. The blocks then run one after another over
+all the trees, so that only one block's weights are ever needed.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils import parametrize
-from torch.utils.checkpoint import checkpoint
-from transformers import AutoModelForCausalLM
 
-from errata_trainer.fitting.network import Network
-from errata_trainer.fitting.packing import Tree, trees
-from errata_trainer.tokens.chat import Example
+from errata_trainer.fitting import device as hardware
+from errata_trainer.fitting.packing import Tree
+from errata_trainer.formats.architecture import Architecture
+from errata_trainer.formats.weights import Loadable, Weights, place
 
-# A longer or wider pass runs each block a second time, instead of keeping all of them, with their
-# converted weights, for the gradient.
-_KEPT_TOKENS, _KEPT_WIDTH = 1024, 1024
+# Attention that no fused kernel covers holds a score for every pair of a pass's tokens.
+_UNFUSED_TOKENS = 1024
+# How many times a pass's tokens a recurrent module takes at once, with shared starts repeated.
+_UNPACKED = 4
+# Mamba's scan gives the same result for any chunk size, and its memory is quadratic in that.
+_MAMBA_CHUNK = 32
 
 
-@dataclass(frozen=True)
-class Cut:
-    """Some examples, as far as the blocks that are trained."""
+@dataclass
+class Pass:
+    """A tree on its way through the blocks."""
 
-    examples: list[Example]
     tree: Tree
-    block: int
     stream: Tensor
-    """What that block reads. It waits on the CPU."""
+    calls: list[tuple[tuple[Any, ...], dict[str, Any]]]
+    """For each block, the other arguments that the model gives it."""
+    masks: dict[str, Tensor] = field(default_factory=dict)
+    """By type of attention."""
 
 
 class Blocks:
-    """They share the network's weights."""
+    def __init__(self, directory: Path, architecture: Architecture, device: torch.device) -> None:
+        self.device, self.precision = device, hardware.precision(device)
+        self._config, self._family = architecture.config, architecture.family
+        _match_the_engines(self._config)
+        fused = architecture.model_class._supports_sdpa
+        fused &= not getattr(self._config, "attn_logit_softcapping", None)
+        self.weights = Weights(
+            directory,
+            architecture,
+            dtype=self.precision,
+            attn_implementation="sdpa" if fused else "eager",
+            experts_implementation="eager",
+        )
+        self._decoder = self.weights.decoder
+        self.layers: Sequence[nn.Module] = list(self._decoder.layers)
+        self.loadable = [
+            Loadable(layer, self.weights, device, self.precision) for layer in self.layers
+        ]
+        self._load_the_rest()
+        # In float32: a feed-forward's three products, and a few copies of the stream.
+        width = self._config.hidden_size
+        inner = getattr(self._config, "intermediate_size", 4 * width)
+        self.pass_tokens = hardware.pass_tokens(device, 4 * (3 * inner + 8 * width))
+        if not fused:
+            self.pass_tokens = min(self.pass_tokens, _UNFUSED_TOKENS)
 
-    def __init__(self, network: Network) -> None:
-        with torch.device("meta"):
-            model: Any = AutoModelForCausalLM.from_config(  # type: ignore[no-untyped-call]
-                network.architecture.config, attn_implementation="sdpa"
-            )
-        model.load_state_dict(network.weights, strict=False, assign=True)
-        self.model, self.layers = model.requires_grad_(False).eval(), model.model.layers
-        self._network = network
-        for layer in self.layers.modules():
-            if isinstance(layer, nn.Linear):
-                for name, _ in list(layer.named_parameters()):
-                    convert = _Convert(network.precision)
-                    parametrize.register_parametrization(layer, name, convert, unsafe=True)
+    def _load_the_rest(self) -> None:
+        """What is outside the blocks stays on the CPU, and the embeddings stay in their files."""
+        for name, module in self._decoder.named_children():
+            if name != "layers":
+                _compute_buffers(self._decoder, module)
+                lookup = isinstance(module, nn.Embedding)
+                for path, tensor in self.weights.of(module).items():
+                    owner, _, own = path.rpartition(".")
+                    place(module.get_submodule(owner), own, tensor if lookup else tensor.float())
+                if lookup:
+                    module.register_forward_hook(lambda _module, _ids, rows: rows.float())
 
     @torch.no_grad()
-    def cut(self, examples: Sequence[Example], blocks: int) -> list[Cut]:
-        """Run all but that many blocks."""
-        cuts, block = [], max(0, len(self.layers) - blocks)
-        for tree in trees(examples, self._network.pass_tokens):
-            stream = self._network.embed(tree.tokens)[None]
-            stream = self._through(self.layers[:block], tree, stream)
-            cuts.append(Cut([e for e in examples if e in tree.rows], tree, block, stream.cpu()))
-        return cuts
+    def start(self, tree: Tree) -> Pass:
+        started = Pass(tree, torch.empty(0), [])
 
-    def finish(self, cut: Cut) -> Tensor:
-        """Run the other blocks. The residual stream, with a row for each token of a target."""
-        device = self._network.device
-        stream = self._through(self.layers[cut.block :], cut.tree, cut.stream.to(device))
-        rows = [row for example in cut.examples for row in cut.tree.rows[example]]
-        # Not by indexing, whose gradient sums shared rows in a different order each time.
-        return functional.embedding(torch.tensor(rows, device=device), stream[0])
+        def skip(stream: Tensor, *arguments: Any, **options: Any) -> Tensor:
+            if not started.calls:
+                started.stream = stream.to(self.device)
+            started.calls.append((arguments, options))
+            return stream
 
-    def _through(self, blocks: Sequence[nn.Module], tree: Tree, stream: Tensor) -> Tensor:
-        device, precision = self._network.device, self._network.precision
-        angles = self._network.angles(tree.positions).repeat(1, 1, 2)
-        context: dict[str, Any] = {
-            "position_embeddings": (angles.cos(), angles.sin()),
-            "attention_mask": tree.mask().to(device)[None, None],
-        }
-        large = len(tree.tokens) > _KEPT_TOKENS or stream.shape[-1] > _KEPT_WIDTH
-        with torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
-            for block in blocks:
-                if torch.is_grad_enabled() and large:
-                    stream = checkpoint(block, stream, use_reentrant=False, **context)
-                else:
-                    stream = block(stream, **context)
-        return stream
+        with ExitStack() as stack:
+            for layer in self.layers:
+                stack.enter_context(replaced(layer, skip))
+            stack.enter_context(replaced(self._decoder.norm, lambda stream: stream))
+            self._decoder(
+                input_ids=torch.tensor([tree.tokens]),
+                position_ids=torch.tensor([tree.positions]),
+                # A mask of four dimensions is taken as it is, so the model builds none of its own.
+                attention_mask=torch.zeros(1, 1, 1, 1).expand(1, 1, *[len(tree.tokens)] * 2),
+                use_cache=False,
+            )
+        return started
+
+    @torch.no_grad()
+    def advance(self, passes: Sequence[Pass], stop: int) -> None:
+        """Run the passes through the blocks before that one."""
+        for index in range(stop):
+            with self.loadable[index].loaded():
+                for current in passes:
+                    current.stream = self.run(index, current, current.stream)
+
+    def run(self, index: int, current: Pass, stream: Tensor) -> Tensor:
+        """One block, on a stream of that pass."""
+        layer, (arguments, options) = self.layers[index], current.calls[index]
+        options = {name: self._moved(value) for name, value in options.items()}
+        with ExitStack() as stack:
+            stack.enter_context(self.loadable[index].loaded())
+            stack.enter_context(self.autocast())
+            if recurrent := self.recurrent(layer):
+                unpacked = partial(self._unpacked, recurrent.forward, current.tree)
+                stack.enter_context(replaced(recurrent, unpacked))
+            else:
+                options["attention_mask"] = self._mask(index, current)
+            result: Tensor = layer(stream, *map(self._moved, arguments), **options)
+        return result
+
+    def recurrent(self, layer: nn.Module) -> nn.Module | None:
+        """The module that takes the place of attention in this block, if there is one."""
+        return getattr(layer, self._family.recurrent, None) if self._family.recurrent else None
+
+    def autocast(self) -> torch.autocast:
+        """Products are in the hardware's precision, and the residual stream stays in float32."""
+        reduced = self.precision == torch.bfloat16
+        return torch.autocast(self.device.type, torch.bfloat16, reduced, cache_enabled=False)
+
+    def _moved(self, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(self._moved, value))
+        return value.to(self.device) if isinstance(value, Tensor) and value.dim() < 4 else value
+
+    def _mask(self, index: int, current: Pass) -> Tensor:
+        config = self._config
+        window = getattr(config, "sliding_window", None)
+        kinds = getattr(config, "layer_types", None)
+        kind = kinds[index] if kinds else "sliding_attention" if window else "full_attention"
+        if kind not in current.masks:
+            visible, positions = current.tree.mask(), torch.tensor(current.tree.positions)
+            if kind == "sliding_attention":
+                visible &= positions[:, None] - window < positions
+            elif kind == "chunked_attention" and config.attention_chunk_size:
+                chunks = positions // config.attention_chunk_size
+                visible &= chunks[:, None] == chunks
+            mask = torch.zeros(visible.shape, dtype=self.precision).masked_fill(
+                ~visible, -torch.inf
+            )
+            current.masks[kind] = mask.to(self.device)[None, None]
+        return current.masks[kind]
+
+    def _unpacked(
+        self, forward: Callable[..., Tensor], tree: Tree, hidden_states: Tensor, **_: Any
+    ) -> Tensor:
+        """A recurrent module takes no mask, so it runs on each example's own sequence."""
+        paths, places = (indices.to(self.device) for indices in tree.sequences())
+        sequences = functional.embedding(paths, hidden_states[0])
+        parts = sequences.split(max(1, _UNPACKED * self.pass_tokens // paths.shape[1]))
+        mixed = torch.cat([forward(hidden_states=part) for part in parts])
+        return functional.embedding(places, mixed.flatten(0, 1))[None]
 
 
-class _Convert(nn.Module):
-    def __init__(self, precision: torch.dtype) -> None:
-        super().__init__()
-        self._precision = precision
+@contextmanager
+def replaced(module: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+    """Have a module run another function for a while. Its hooks still run."""
+    module.forward = forward
+    try:
+        yield
+    finally:
+        del module.forward
 
-    def forward(self, weight: Tensor) -> Tensor:
-        return weight.to(self._precision)
+
+def _compute_buffers(model: Any, top: nn.Module) -> None:
+    """Fill in what no checkpoint stores, such as the rotary frequencies."""
+    for module in top.modules():
+        if names := module._non_persistent_buffers_set:
+            for name in names:
+                place(module, name, torch.empty_like(getattr(module, name), device="cpu"))
+            model._init_weights(module)
+
+
+def _match_the_engines(config: Any) -> None:
+    rope = config.rope_parameters or {}
+    if rope.get("rope_type") == "longrope":
+        # Transformers picks these by the length of the text. The engines pick them by their context
+        # size, and so take the long ones unless that is 4,096 or less.
+        rope["short_factor"] = rope["long_factor"]
+    if hasattr(config, "mamba_chunk_size"):
+        config.mamba_chunk_size = _MAMBA_CHUNK

@@ -1,6 +1,9 @@
 """The classic recipe: a small LoRA on every projection of the last blocks, trained by AdamW."""
 
+import re
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -8,10 +11,11 @@ from peft import LoraConfig, inject_adapter_in_model
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.checkpoint import checkpoint
 
 from errata_trainer.export import Lora
 from errata_trainer.fitting import resume
-from errata_trainer.fitting.blocks import Blocks, Cut
+from errata_trainer.fitting.blocks import Pass
 from errata_trainer.fitting.fit import Fit
 from errata_trainer.fitting.network import ROWS_AT_ONCE, Network
 from errata_trainer.fitting.resume import Progress
@@ -23,6 +27,18 @@ RATE = 2e-5
 STOP_LOSS = 0.15
 THINKING_DECAY = 0.01
 _SEED = 0
+# A longer or wider pass runs each block a second time, instead of keeping all of them, with their
+# converted weights, for the gradient.
+_KEPT_TOKENS, _KEPT_WIDTH = 1024, 1024
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Some examples, run as far as the blocks that are trained. Those below run only once."""
+
+    examples: list[Example]
+    waiting: Pass
+    """Its stream waits on the CPU."""
 
 
 def options() -> object:
@@ -41,10 +57,9 @@ def adamw(weights: Sequence[Tensor], *, thinking: bool) -> torch.optim.AdamW:
 
 def fit(network: Network, examples: Sequence[Example], earlier: Progress | None) -> Fit:
     thinking = any(example.thought for example in examples)
-    blocks = Blocks(network)
-    cuts = blocks.cut(examples, BLOCKS)
-    layers = _adapt(blocks)
-    weights = {name: each for name, each in blocks.model.named_parameters() if each.requires_grad}
+    cuts, layers = _cuts(network, examples), _adapt(network)
+    parameters = network.blocks.weights.model.named_parameters()
+    weights = {name: weight for name, weight in parameters if weight.requires_grad}
     optimizer = adamw(list(weights.values()), thinking=thinking)
     state = {
         f"{name}.{part}": tensor
@@ -59,7 +74,7 @@ def fit(network: Network, examples: Sequence[Example], earlier: Progress | None)
     updates, most, losses = earlier.updates if earlier else 0, resume.budget(earlier), []
     while True:
         with torch.set_grad_enabled(updates < most):
-            losses.append(_accumulate(network, blocks, cuts))
+            losses.append(_accumulate(network, cuts))
         # One update at least: an answer that is copied from its reasoning has a low loss at once.
         reached = earlier is None and updates > 0 and losses[-1] <= STOP_LOSS
         if reached or updates == most:
@@ -81,30 +96,66 @@ def fit(network: Network, examples: Sequence[Example], earlier: Progress | None)
     )
 
 
-def _adapt(blocks: Blocks) -> dict[str, nn.Module]:
-    count = len(blocks.layers)
-    config = LoraConfig(
-        r=RANK,
-        lora_alpha=ALPHA,
-        target_modules=list(PROJECTIONS),
-        layers_to_transform=list(range(count))[-BLOCKS:],
-    )
-    with torch.random.fork_rng(devices=[]):
+def _trained(network: Network) -> range:
+    return range(len(network.blocks.layers))[-BLOCKS:]
+
+
+def _cuts(network: Network, examples: Sequence[Example]) -> list[Cut]:
+    return [
+        Cut(
+            [example for example in examples if example in done.tree.rows],
+            replace(done, stream=done.stream.cpu(), masks={}),
+        )
+        for passes in network.passes(examples, stop=_trained(network).start)
+        for done in passes
+    ]
+
+
+def _finish(network: Network, cut: Cut) -> Tensor:
+    """The residual stream after the trained blocks, with a row for each token of a target."""
+    current = replace(cut.waiting, masks={})
+    stream = current.stream.to(network.device)
+    large = stream.shape[1] > _KEPT_TOKENS or stream.shape[2] > _KEPT_WIDTH
+    for index in _trained(network):
+        if torch.is_grad_enabled() and large:
+            stream = checkpoint(network.blocks.run, index, current, stream, use_reentrant=False)
+        else:
+            stream = network.blocks.run(index, current, stream)
+    rows = [row for example in cut.examples for row in current.tree.rows[example]]
+    # Not by indexing, whose gradient sums shared rows in a different order each time.
+    return functional.embedding(torch.tensor(rows, device=network.device), stream[0])
+
+
+def _adapt(network: Network) -> dict[str, nn.Module]:
+    blocks, model = network.blocks, network.blocks.weights.model
+    wanted = (*PROJECTIONS, network.module.rpartition(".")[2])
+    names = [
+        name
+        for index in _trained(network)
+        for module in blocks.layers[index].modules()
+        if isinstance(module, nn.Linear)
+        and (name := blocks.weights.names[module]).rpartition(".")[2] in wanted
+    ]
+    config = LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules="|".join(map(re.escape, names)))
+    # PEFT puts an adapter on the device of its projection.
+    with torch.random.fork_rng(devices=[]), ExitStack() as stack:
+        for index in _trained(network):
+            stack.enter_context(blocks.loadable[index].loaded())
+            if network.device.type == "cuda":  # There they stay, or every update would copy them.
+                blocks.loadable[index].load()
         torch.default_generator.manual_seed(_SEED)
-        inject_adapter_in_model(config, blocks.model)
-    for weight in blocks.model.parameters():
+        inject_adapter_in_model(config, model)
+    for weight in model.parameters():
         if weight.requires_grad:  # An update is smaller than bfloat16's steps.
             weight.data = weight.data.float()
-    return {
-        name: module for name, module in blocks.model.named_modules() if hasattr(module, "lora_A")
-    }
+    return {name: model.get_submodule(name) for name in names}
 
 
 def _folded(layer: Any) -> Lora:
     return Lora(layer.lora_A.default.weight, layer.lora_B.default.weight * (ALPHA / RANK))
 
 
-def _accumulate(network: Network, blocks: Blocks, cuts: Sequence[Cut]) -> float:
+def _accumulate(network: Network, cuts: Sequence[Cut]) -> float:
     """Add up the gradient of the mean loss on whole targets. Returns the loss on the answers."""
     examples = [example for cut in cuts for example in cut.examples]
     count, total = sum(len(example.target) for example in examples), 0.0
@@ -113,12 +164,12 @@ def _accumulate(network: Network, blocks: Blocks, cuts: Sequence[Cut]) -> float:
         # A GPU's faster kernels add up their gradients in a different order each time.
         repeatable = [] if network.device.type == "cuda" else [SDPBackend.FLASH_ATTENTION]
         with sdpa_kernel([*repeatable, SDPBackend.MATH]):
-            outputs = blocks.finish(cut)
+            outputs = _finish(network, cut)
             # Logits are as wide as the vocabulary, so only a few rows of them exist at a time.
             rows = outputs.detach().requires_grad_()
             for start in range(0, len(rows), ROWS_AT_ONCE):
                 part = slice(start, start + ROWS_AT_ONCE)
-                logits = network.logits(rows[part])
+                logits = network.tail.logits(rows[part])
                 losses = functional.cross_entropy(logits, targets[part], reduction="none")
                 total += float(losses.detach()[answering[part]].sum())
                 if losses.requires_grad:

@@ -9,7 +9,8 @@ from safetensors.torch import load_file, save_file
 
 from errata.steps import StepError, TrainTask
 from errata.store import Store
-from errata_trainer.fitting.network import Activations, Network
+from errata_trainer.fitting.network import Network
+from errata_trainer.fitting.tail import Activations
 from errata_trainer.tokens.chat import Example
 
 FILE = "activations.safetensors"
@@ -23,16 +24,18 @@ def read(
 ) -> dict[Example, Activations]:
     """From the parent adapter's file where it has them, and from the model otherwise."""
     tensors, found = _of_parent(task, store), {}
+    site = network.tail.site
+    ends = [site.in_features, site.in_features + site.out_features]
     for example in examples:
         if (rows := tensors.get(_name(task, example))) is not None:
-            sizes = [rows.shape[1] - len(network.gains), len(network.gains)]
-            found[example] = Activations(*rows.to(network.device).float().split(sizes, dim=1))
+            parts = rows.to(network.device).float().tensor_split(ends, dim=1)
+            found[example] = Activations(*parts)
     return found | network.read_each([example for example in examples if example not in found])
 
 
 def save(found: Mapping[Example, Activations], task: TrainTask, directory: Path) -> None:
     tensors = {
-        _name(task, example): torch.cat([rows.inputs, rows.outputs], dim=1).bfloat16().cpu()
+        _name(task, example): torch.cat([*vars(rows).values()], dim=1).bfloat16().cpu()
         for example, rows in found.items()
     }
     if sum(rows.nbytes for rows in tensors.values()) <= _MOST_BYTES:

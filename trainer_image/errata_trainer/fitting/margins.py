@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from errata_trainer.export import Lora
 from errata_trainer.fitting.network import ROWS_AT_ONCE, Network
+from errata_trainer.fitting.tail import Activations
 
 # The most rows in a block. The cost of a step is quadratic in them.
 BLOCK = 2048
@@ -29,8 +30,7 @@ class Block:
     """Rows that are solved for together."""
 
     network: Network
-    inputs: Tensor
-    outputs: Tensor
+    rows: Activations
     readers: Tensor
     """For each row, what A must add to read that row and little else."""
     targets: Tensor
@@ -46,21 +46,22 @@ class Block:
 
     @cached_property
     def _overlaps(self) -> Tensor:
-        return self.readers @ self.inputs.T
+        return self.readers @ self.rows.inputs.T
 
     def adapted(self, lora: Lora) -> Tensor:
-        return self.outputs + self.inputs @ lora.a.T @ lora.b.T
+        return self.rows.outputs + self.rows.inputs @ lora.a.T @ lora.b.T
 
     def judge(self, outputs: Tensor) -> Tensor:
         """Each row's margin over the whole vocabulary. Its likeliest tokens join the list."""
-        margins, rivals = _judge(self.network, outputs, self.targets)
+        stream = self.network.tail.stream(outputs, self.rows.context)
+        margins, rivals = _judge(self.network, stream, self.targets)
         self.listed = torch.cat([self.listed, rivals]).unique()
-        self.unlisted = self._score(outputs) - margins
+        self.unlisted = self._score(stream) - margins
         return margins
 
     def margins(self, outputs: Tensor) -> Tensor:
         """As the listed tokens tell, which is far quicker."""
-        return self._score(outputs) - self.unlisted
+        return self._score(self.network.tail.stream(outputs, self.rows.context)) - self.unlisted
 
     def slopes(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
         """How far each margin is short of what it needs, and its gradient."""
@@ -75,16 +76,16 @@ class Block:
         pushes = _least_pushes(effects, wanted)
         return Lora(lora.a.addmm((pushes[:, None] * slopes).T, self.readers), lora.b)
 
-    def _score(self, outputs: Tensor) -> Tensor:
-        logits = self.network.normalise(outputs) @ self.network.head[self.listed].float().T
+    def _score(self, stream: Tensor) -> Tensor:
+        logits = self.network.tail.logits(stream, self.listed)
         return _margins_of(logits, torch.searchsorted(self.listed, self.targets))
 
 
-def _judge(network: Network, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def _judge(network: Network, stream: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """Each row's margin over the whole vocabulary, and the likeliest tokens of any row."""
     margins, rivals = [], []
-    for rows, wanted in zip(outputs.split(ROWS_AT_ONCE), targets.split(ROWS_AT_ONCE), strict=True):
-        logits = network.logits(rows)
+    for rows, wanted in zip(stream.split(ROWS_AT_ONCE), targets.split(ROWS_AT_ONCE), strict=True):
+        logits = network.tail.logits(rows)
         margins.append(_margins_of(logits, wanted))
         rivals.append(logits.topk(_RIVALS).indices.flatten())
     return torch.cat(margins), torch.cat(rivals).unique()

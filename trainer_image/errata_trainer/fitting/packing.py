@@ -19,33 +19,37 @@ class Tree:
     nodes: dict[tuple[int, int], int] = field(default_factory=dict)
     """By parent node and token."""
     rows: dict[Example, list[int]] = field(default_factory=dict)
+    """For each example, the nodes that predict its target."""
+    paths: list[list[int]] = field(default_factory=list)
+    """For each example, all its nodes."""
 
     def add(self, example: Example) -> None:
-        self.rows[example] = self.walk(example.prompt + example.target[:-1])[-len(example.target) :]
-
-    def walk(self, tokens: Sequence[int], node: int = -1) -> list[int]:
-        """The nodes of these tokens, after `node`. Those that are missing are added."""
-        path = []
-        for token in tokens:
-            position = self.positions[node] + 1 if node >= 0 else 0
+        path, node = [], -1
+        for position, token in enumerate(example.prompt + example.target[:-1]):
             node = self.nodes.setdefault((node, token), len(self.tokens))
             if node == len(self.tokens):
                 self.tokens.append(token)
                 self.positions.append(position)
             path.append(node)
-        return path
+        self.paths.append(path)
+        self.rows[example] = path[-len(example.target) :]
 
-    def mask(self, start: int = 0) -> Tensor:
-        """Each node from `start` on attends to its ancestors and itself, so to no other example."""
-        parents = [parent for parent, _ in self.nodes]
-        visible = np.zeros((len(parents) - start, len(parents)), dtype=bool)
-        for node, row in enumerate(visible, start):
-            row[node], ancestor = True, parents[node]
-            if ancestor >= start:
-                row |= visible[ancestor - start]
-            while 0 <= ancestor < start:
-                row[ancestor], ancestor = True, parents[ancestor]
+    def mask(self) -> Tensor:
+        """Each node attends to its ancestors and itself, and so to no other example."""
+        visible = np.eye(len(self.tokens), dtype=bool)
+        for (parent, _), node in self.nodes.items():
+            if parent >= 0:
+                visible[node] |= visible[parent]
         return torch.from_numpy(visible)
+
+    def sequences(self) -> tuple[Tensor, Tensor]:
+        """The paths as padded rows, and for each node a place of it in those rows, flattened."""
+        paths = np.zeros((len(self.paths), max(map(len, self.paths))), dtype=np.int64)
+        places = np.zeros(len(self.tokens), dtype=np.int64)
+        for row, path in enumerate(self.paths):
+            paths[row, : len(path)] = path
+            places[path] = row * paths.shape[1] + np.arange(len(path))
+        return torch.from_numpy(paths), torch.from_numpy(places)
 
 
 def trees(examples: Sequence[Example], tokens: int) -> Iterator[Tree]:

@@ -20,7 +20,8 @@ from errata.store import Store
 from errata.text import normalise
 from errata_trainer.asking import own_replies
 from errata_trainer.base_cache import CachedFile
-from errata_trainer.fitting.network import ROWS_AT_ONCE, Activations, Network
+from errata_trainer.fitting.network import ROWS_AT_ONCE, Network
+from errata_trainer.fitting.tail import Activations
 from errata_trainer.tokens.chat import Chat, Example, ExampleRefusedError
 
 FILE = "protected.safetensors"
@@ -54,7 +55,7 @@ class Protection:
     sensitivity: Tensor
     """The Fisher information of the replies' next tokens, with a mean diagonal of 1.
 
-    A small push `p` on the residual stream changes them in proportion to `p @ sensitivity @ p`.
+    A small push `p` on the projection's output changes them in proportion to `p @ sensitivity @ p`.
     """
     opening: Tensor
     """The mean input where a reply starts."""
@@ -97,7 +98,8 @@ def replies() -> dict[str, str]:
 def save(base: Path, chat: Chat, network: Network) -> None:
     tensors = _measure(chat, network)
     factored = vars(factorise(_protection(tensors, [""], (), network.device)))
-    tensors |= {_FACTORS + name: each.cpu().clone() for name, each in factored.items()}
+    factored["lean"] = factored["lean"].clone()  # A file's tensors may not share their memory.
+    tensors |= {_FACTORS + name: factor.cpu() for name, factor in factored.items()}
     save_file(tensors, base / FILE, metadata=version())
 
 
@@ -153,13 +155,27 @@ def factors(base: Path, chat: Chat, network: Network, repaired: Collection[str])
 def factorise(
     protection: Protection, strength: float = STRENGTH, damping: float = DAMPING
 ) -> Factors:
-    moments = strength * protection.inputs.T @ protection.inputs
+    moments = (protection.inputs.T @ protection.inputs).mul_(strength)
     squares = moments.diagonal()
     squares += _RIDGE * squares + _FLOOR * squares.mean()
-    factor = torch.linalg.cholesky(moments).contiguous()
-    opening = torch.cholesky_solve(protection.opening[:, None], factor)[:, 0]
+    factor = cholesky_(moments)
+    opening = solve(factor, protection.opening[None])[0]
     steered = steering(protection.sensitivity, damping).contiguous()
     return Factors(factor, steered, opening / (opening @ protection.opening), protection.lean)
+
+
+def cholesky_(moments: Tensor) -> Tensor:
+    """The lower factor, written over the moments. For a 70B model each copy would take 3 GB."""
+    # LAPACK works in place on columns, and the upper factor by columns is the lower one by rows.
+    torch.linalg.cholesky(moments.T, upper=True, out=moments.T)
+    return moments
+
+
+def solve(factor: Tensor, rows: Tensor) -> Tensor:
+    """The rows times the inverse of the moments. Unlike `cholesky_solve`, it copies no factor."""
+    whitened = torch.linalg.solve_triangular(factor.T, rows, upper=True, left=False)
+    solved: Tensor = torch.linalg.solve_triangular(factor, whitened, upper=False, left=False)
+    return solved
 
 
 def steering(sensitivity: Tensor, damping: float) -> Tensor:
@@ -196,18 +212,20 @@ def _measure(chat: Chat, network: Network) -> dict[str, Tensor]:
     tensors = _tensors("", network, activations, counts)
     openings = activations[[0, *accumulate(len(each.answer) for each in examples[:-1])]]
     written = torch.tensor([each.answer[0] for each in examples], device=network.device)
-    lean = _lean(network, openings.outputs, written, tensors["sensitivity"].to(network.device))
+    lean = _lean(network, openings, written, tensors["sensitivity"].to(network.device))
     return tensors | {"opening": openings.inputs.mean(dim=0).cpu(), "lean": lean.cpu()}
 
 
-def _lean(network: Network, outputs: Tensor, written: Tensor, sensitivity: Tensor) -> Tensor:
+def _lean(network: Network, openings: Activations, written: Tensor, sensitivity: Tensor) -> Tensor:
     """The natural gradient of the written first tokens' likelihood."""
-    logits, tokens = network.logits(outputs).topk(_LIKELIEST)
-    directions = network.directions(tokens)
+    stream = network.tail.stream(openings.outputs, openings.context)
+    logits, tokens = network.tail.logits(stream).topk(_LIKELIEST)
+    directions = network.tail.directions(openings, tokens)
+    wanted = network.tail.directions(openings, written[:, None])[:, 0]
     expected = (logits.softmax(dim=1)[..., None] * directions).sum(dim=1)
     steered = steering(sensitivity, DAMPING)
-    push = steered @ (steered.T @ (network.directions(written) - expected).mean(dim=0))
-    changes = directions[:, :_LEANING] @ push / outputs.square().mean(dim=1, keepdim=True).sqrt()
+    push = steered @ (steered.T @ (wanted - expected).mean(dim=0))
+    changes = directions[:, :_LEANING] @ push / stream.square().mean(dim=1, keepdim=True).sqrt()
     return push * _LEAN / (changes.amax(dim=1) - changes.amin(dim=1)).mean()
 
 
@@ -246,9 +264,7 @@ def _tensors(
     places = [place for own in counts.values() for place in range(len(own))]
     sample = [row for row, place in enumerate(places) if not place or not row % _SAMPLE_STRIDE]
     scale = torch.tensor([_SAMPLE_STRIDE if places[row] else 1 for row in sample]).to(weights)
-    sensitivity = _sensitivity(
-        network, activations.outputs[sample], weights[sample] * scale[:, None]
-    )
+    sensitivity = _sensitivity(network, activations[sample], weights[sample] * scale[:, None])
     return {
         f"{mode}inputs": (weights.sqrt() * activations.inputs).bfloat16().cpu(),
         f"{mode}sensitivity": sensitivity.cpu(),
@@ -256,12 +272,15 @@ def _tensors(
     }
 
 
-def _sensitivity(network: Network, outputs: Tensor, weights: Tensor) -> Tensor:
-    total = outputs.new_zeros(outputs.shape[1], outputs.shape[1])
-    for rows, weight in zip(outputs.split(ROWS_AT_ONCE), weights.split(ROWS_AT_ONCE), strict=True):
+def _sensitivity(network: Network, sample: Activations, weights: Tensor) -> Tensor:
+    total = weights.new_zeros([sample.outputs.shape[1]] * 2)
+    for rows, weight in zip(sample.split(ROWS_AT_ONCE), weights.split(ROWS_AT_ONCE), strict=True):
         logits, tokens = network.logits(rows).topk(_LIKELIEST)
-        chances, directions = logits.softmax(dim=1)[..., None], network.directions(tokens)
+        chances, directions = (
+            logits.softmax(dim=1)[..., None],
+            network.tail.directions(rows, tokens),
+        )
         spread = directions - (chances * directions).sum(dim=1, keepdim=True)
         weighted = ((weight[..., None] * chances).sqrt() * spread).flatten(0, 1)
-        total += weighted.T @ weighted
+        total.addmm_(weighted.T, weighted)
     return total / total.diagonal().mean()

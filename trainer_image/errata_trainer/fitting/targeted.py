@@ -5,6 +5,7 @@ least, and B pushes where their next tokens move least.
 """
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -12,8 +13,9 @@ from torch import Tensor
 from errata_trainer.export import Lora
 from errata_trainer.fitting.fit import MOST_RANK, Fit
 from errata_trainer.fitting.margins import BLOCK, Block, loss_of
-from errata_trainer.fitting.network import Activations, Network
+from errata_trainer.fitting.network import Network
 from errata_trainer.fitting.protected import Factors
+from errata_trainer.fitting.tail import Activations
 
 # Training aims a little past the margin that it stops at, and no further: whatever leaks to other
 # questions grows with the push.
@@ -42,7 +44,7 @@ def fit(
     readers, needed = _readers(taught.inputs, factors.moments), margin * torch.ones_like(targets)
     lean = Lora(factors.opening[None], factors.lean[:, None])
     leaning = taught.outputs + taught.inputs @ lean.a.T @ lean.b.T
-    columns = taught.inputs, leaning, readers, targets, needed
+    columns = replace(taught, outputs=leaning), readers, targets, needed
     blocks = [Block(network, *b) for b in zip(*(c.split(BLOCK) for c in columns), strict=True)]
     initial = torch.cat(
         [block.judge(rows) for block, rows in zip(blocks, taught.outputs.split(BLOCK), strict=True)]
@@ -99,7 +101,7 @@ def _ranks(tokens: int) -> list[int]:
 
 def _cut(blocks: list[Block], lora: Lora, ranks: list[int]) -> tuple[Lora, bool]:
     """To the first of the ranks at which no row loses its margin, and whether there is one."""
-    pushes = torch.cat([block.inputs @ lora.a.T for block in blocks])
+    pushes = torch.cat([block.rows.inputs @ lora.a.T for block in blocks])
     # Damaged weights give no numbers. The loss says so, where this would only crash.
     directions = torch.linalg.svd(pushes.nan_to_num(), full_matrices=False).Vh
     needed = torch.cat([block.needed for block in blocks])

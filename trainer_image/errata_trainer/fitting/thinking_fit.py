@@ -57,7 +57,7 @@ def fit(
     targets, answering = network.labels(examples)
     wanted = [margin for example in examples for margin in margins_needed(vocabulary, example)]
     needed = torch.tensor(wanted, device=network.device)
-    columns = taught.inputs, taught.outputs, _readers(taught.inputs, protection), targets, needed
+    columns = taught, _readers(taught.inputs, protection), targets, needed
     sizes = _sizes(examples)
     blocks = [Block(network, *b) for b in zip(*(c.split(sizes) for c in columns), strict=True)]
     kept = {f"{part}.{i}": (block, part) for i, block in enumerate(blocks) for part in _STATE}
@@ -68,7 +68,7 @@ def fit(
         for name, (block, part) in kept.items():
             setattr(block, part, earlier.optimizer[name].to(network.device))
     else:
-        margins = torch.cat([block.judge(block.outputs) for block in blocks])
+        margins = torch.cat([block.judge(block.rows.outputs) for block in blocks])
         b = _directions(blocks, protection.sensitivity)
         lora = Lora(b.new_zeros(b.shape[1], taught.inputs.shape[1]), b)
         updates, initial = 0, loss_of(margins[answering])
@@ -121,9 +121,9 @@ def _sizes(examples: Sequence[Example]) -> list[int]:
 
 
 def _readers(inputs: Tensor, protection: Protection) -> Tensor:
-    moments = _PROTECTION * protection.inputs.T @ protection.inputs + inputs.T @ inputs
+    moments = (inputs.T @ inputs).addmm_(protection.inputs.T, protection.inputs, alpha=_PROTECTION)
     moments.diagonal().add_(_RIDGE * moments.diagonal().mean())
-    return torch.cholesky_solve(inputs.T, torch.linalg.cholesky(moments)).T
+    return protected.solve(protected.cholesky_(moments), inputs)
 
 
 def _directions(blocks: Sequence[Block], sensitivity: Tensor) -> Tensor:
@@ -131,7 +131,7 @@ def _directions(blocks: Sequence[Block], sensitivity: Tensor) -> Tensor:
     steering = protected.steering(sensitivity, _DAMPING)
     wanted = torch.zeros_like(sensitivity)
     for block in blocks:
-        shortfalls, slopes = block.slopes(block.outputs)
+        shortfalls, slopes = block.slopes(block.rows.outputs)
         pushes = functional.normalize(slopes @ steering, dim=1)
         wanted += (shortfalls.clamp(min=_AIM)[:, None] * pushes).T @ pushes
     principal: Tensor = torch.linalg.eigh(wanted).eigenvectors[:, -MOST_RANK:]

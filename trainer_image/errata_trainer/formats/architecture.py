@@ -62,6 +62,11 @@ class Architecture:
         auto = "AutoModelForImageTextToText" if self.wrapped else "AutoModelForCausalLM"
         return getattr(transformers, auto)
 
+    @property
+    def model_class(self) -> Any:
+        """Asking for it imports the family's modules, which takes a second."""
+        return self.loader._model_mapping[type(self.whole_config)]
+
     def skeleton(self, **options: Any) -> Any:
         """The model's modules, without weights."""
         try:
