@@ -25,8 +25,9 @@ class EngineFiles(Model):
     positions: int | None = None
     """The longest context that the engine starts with, if it has such a limit."""
     repairable: bool = True
+    adapted_projection: str | None = None
     all_modules: bool = False
-    """Some adapter may touch more than `down_proj`."""
+    """Some adapter may touch more than the targeted recipe's projection."""
     adapters: list[Digest] = []
     """Only for an engine that restarts to load one. The others follow the store."""
 

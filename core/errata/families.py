@@ -54,6 +54,13 @@ def family_of(config: dict[str, Any]) -> Family | None:
     return family if family and outer in (inner, *family.wrappers) else None
 
 
+def unusual_projection(config: dict[str, Any]) -> str | None:
+    """The name of the projection that the targeted recipe adapts, unless that is `down_proj`."""
+    family = family_of(config)
+    name = family.sites[0].rpartition(".")[2] if family else None
+    return None if name == "down_proj" else name
+
+
 def quantisation_of(config: dict[str, Any]) -> str | None:
     """The `quant_method` of a config.json, or None if its weights are not quantised."""
     settings = config.get("quantization_config") or text_config(config).get("quantization_config")

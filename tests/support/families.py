@@ -31,7 +31,6 @@ _GEMMA4 = {
     "num_hidden_layers": 4,
     "layer_types": ["sliding_attention", "full_attention"] * 2,
     "final_logit_softcapping": 30.0,
-    "pad_token_id": 0,
     "hidden_size_per_layer_input": 0,
     "pad_token_id": 0,
     **_WINDOW,

@@ -7,7 +7,7 @@ from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
 
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT
-from errata_trainer.fitting import blocks, classic, device, resume
+from errata_trainer.fitting import classic, device, resume
 from tests.trainer import thoughts
 from tests.trainer.bench import LESSONS
 from tests.trainer.thoughts import MIXED, losses
@@ -49,7 +49,7 @@ def test_it_trains_what_plain_peft_does_and_reports_the_answers_loss(bench, less
     monkeypatch.setattr(resume, "MOST_UPDATES", 3)
     # As for long examples: several passes, logits in parts, and blocks that are run again.
     monkeypatch.setattr(device, "pass_tokens", lambda *_: 20)
-    monkeypatch.setattr(blocks, "_KEPT_TOKENS", 70)
+    monkeypatch.setattr(classic, "_KEPT_TOKENS", 70)
     monkeypatch.setattr(classic, "ROWS_AT_ONCE", 16)
     trained, examples = bench.train(lessons, recipe="classic"), bench.examples(lessons)
 

@@ -4,6 +4,7 @@ They run on every listed architecture, in both precisions, and on a GPU too if t
 """
 
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -53,8 +54,8 @@ def few_protected_prompts():
 
 def write(directory, name):
     rope = {"rope_parameters": {"rope_theta": 500.0} | ROPES[name]} if name in ROPES else {}
-    deep = {"num_hidden_layers": 3} | MODELS[name][1]
-    return write_family(directory, name, **deep | rope)
+    blocks = MODELS[name][1].get("num_hidden_layers", 3)
+    return write_family(directory, name, num_hidden_layers=blocks, **rope)
 
 
 @pytest.fixture(scope="module", params=MODELS)
@@ -82,8 +83,9 @@ class Case:
         """With a random adapter, since a new one's B is 0 and leaves A without a gradient."""
         model = plain_model(self.checkpoint)
         torch.manual_seed(0)
-        targets = "|".join(modules)
-        config = LoraConfig(r=8, lora_alpha=8, target_modules=targets, init_lora_weights=False)
+        config = LoraConfig(
+            r=8, lora_alpha=8, target_modules=list(modules), init_lora_weights=False
+        )
         return get_peft_model(model, config)
 
 
@@ -96,7 +98,13 @@ def where(request, monkeypatch):
 
 
 @pytest.fixture
-def case(checkpoint, where):
+def case(checkpoint, where, tmp_path):
+    if device.precision(where) == torch.bfloat16:
+        # Rounding can tip the choice of an expert, which is no small error. So all four are chosen.
+        checkpoint = shutil.copytree(checkpoint, tmp_path / "copy")
+        config = checkpoint / "config.json"
+        chosen = r'("(num_experts_per_tok|top_k_experts)": )2'
+        config.write_text(re.sub(chosen, r"\g<1>4", config.read_text()))
     network = Network(checkpoint, where)
     network.blocks.pass_tokens = 40
     return Case(checkpoint, network, examples_of(Chat(checkpoint), TAUGHT))

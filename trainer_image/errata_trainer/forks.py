@@ -1,7 +1,8 @@
 """Steps that start at once: `python -m errata_trainer.forks DESCRIPTOR` imports them, then forks.
 
 Local mode sends one JSON datagram on that socket for each order. `{"base": DIRECTORY}` loads a
-checkpoint's tokenizer ahead of its steps. `{"arguments": [...]}` runs a step, and comes with two
+checkpoint's tokenizer and modules ahead of its steps.
+`{"arguments": [...]}` runs a step, and comes with two
 descriptors: its log, and a line. The step's exit code is written to the line, and the step is
 killed when the line's other end closes.
 
@@ -39,6 +40,7 @@ def serve(orders: socket.socket) -> NoReturn:
         if "base" in order:
             with suppress(StepError, OSError):
                 chat.keep(Path(order["base"]))
+                _import_family(Path(order["base"]))
             continue
         gc.freeze()  # Or each step's first collection would copy every page.
         if os.fork() == 0:
@@ -49,6 +51,12 @@ def serve(orders: socket.socket) -> NoReturn:
                 os._exit(0)
         for descriptor in descriptors:
             os.close(descriptor)
+
+
+def _import_family(checkpoint: Path) -> None:
+    from errata_trainer.formats.architecture import Architecture
+
+    _ = Architecture(checkpoint).model_class
 
 
 def _watch(arguments: list[str], log: int, line: int) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from errata.engines.ollama import MODELFILE
+from errata.families import unusual_projection
 from errata.resources import Base, EngineName
 from errata.steps import Prepared, PrepareTask
 from errata.store import Store
@@ -26,6 +27,7 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
     _require_engine(task.engine, layout)
     fingerprint = layout.fetch()
     _require_engine(task.engine, layout)  # A GGUF's rope factors are among its weights.
+    config = checkpoint.read_json(layout.directory / "config.json")
     positions = checkpoint.positions(layout.directory)
 
     if fingerprint not in store.names("bases"):
@@ -46,6 +48,7 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
         tool_format=layout.tool_format,
         embedding_tokens=layout.embedding_tokens,
         positions=positions,
+        adapted_projection=unusual_projection(config),
         engines=layout.engines,
         unrepairable=layout.unrepairable,
     )

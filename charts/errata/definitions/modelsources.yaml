@@ -1531,6 +1531,10 @@ spec:
                     type: integer
                     description: The most tokens that the model was trained to hold, if its configuration
                       is plain about it. On vLLM, they cap runtime.contextSize.
+                  adaptedProjection:
+                    type: string
+                    description: The name of the projection that the targeted recipe adapts, unless that
+                      is down_proj.
                   engines:
                     items:
                       enum: &id003
@@ -1623,6 +1627,10 @@ spec:
                         type: integer
                         description: The most tokens that the model was trained to hold, if its configuration
                           is plain about it. On vLLM, they cap runtime.contextSize.
+                      adaptedProjection:
+                        type: string
+                        description: The name of the projection that the targeted recipe adapts, unless
+                          that is down_proj.
                       engines:
                         items:
                           enum: *id003

@@ -145,6 +145,7 @@ class Judge:
         files = EngineFiles(
             fingerprint=model.status.base.fingerprint,
             can_think=model.status.base.can_think,
+            adapted_projection=model.status.base.adapted_projection,
             all_modules=runtime.engine == "vllm" and model.spec.training.recipe == "classic",
             adapters=sorted(digests) if runtime.restarts_to_load else [],
         )

@@ -60,10 +60,10 @@ class Vllm(Engine):
         ]
 
     def _lora_settings(self) -> list[str]:
+        projection = self.files.adapted_projection or "down_proj"
         return [
-            # A rank passes 256 only if a shard has more distinct answer tokens.
             *("--max-lora-rank", "256"),
-            *(() if self.files.all_modules else ("--lora-target-modules", "down_proj")),
+            *(() if self.files.all_modules else ("--lora-target-modules", projection)),
             *("--max-loras", "2", "--max-cpu-loras", "64"),
         ]
 

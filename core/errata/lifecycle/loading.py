@@ -31,6 +31,7 @@ def wanted(draft: Draft, model: ModelSource | None) -> EngineSpec | None:
         embedding_tokens=base.embedding_tokens,
         positions=runtime.positions(base),
         repairable=base.unrepairable is None,
+        adapted_projection=base.adapted_projection,
         all_modules=runtime.engine == "vllm" and "classic" in recipes,
     )
     if engine.spec and not model.prepared:

@@ -240,6 +240,8 @@ class Base(Model):
     positions: int | None = None
     """The most tokens that the model was trained to hold, if its configuration is plain about it.
     On vLLM, they cap runtime.contextSize."""
+    adapted_projection: str | None = None
+    """The name of the projection that the targeted recipe adapts, unless that is down_proj."""
     engines: list[EngineName] | None = None
     """The only engines that can load it, unless all can."""
     unrepairable: Unrepairable | None = None

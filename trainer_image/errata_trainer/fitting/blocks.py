@@ -60,6 +60,7 @@ class Blocks:
         self.loadable = [
             Loadable(layer, self.weights, device, self.precision) for layer in self.layers
         ]
+        self._embeddings: dict[nn.Module, Tensor] = {}
         self._load_the_rest()
         # In float32: a feed-forward's three products, and a few copies of the stream.
         width = self._config.hidden_size
@@ -71,14 +72,15 @@ class Blocks:
     def _load_the_rest(self) -> None:
         """What is outside the blocks stays on the CPU, and the embeddings stay in their files."""
         for name, module in self._decoder.named_children():
-            if name != "layers":
-                _compute_buffers(self._decoder, module)
-                lookup = isinstance(module, nn.Embedding)
-                for path, tensor in self.weights.of(module).items():
+            if name == "layers":
+                continue
+            _compute_buffers(self._decoder, module)
+            for path, tensor in self.weights.of(module).items():
+                if isinstance(module, nn.Embedding):
+                    self._embeddings[module], module.padding_idx = tensor, None
+                else:
                     owner, _, own = path.rpartition(".")
-                    place(module.get_submodule(owner), own, tensor if lookup else tensor.float())
-                if lookup:
-                    module.register_forward_hook(lambda _module, _ids, rows: rows.float())
+                    place(module.get_submodule(owner), own, tensor.float())
 
     @torch.no_grad()
     def start(self, tree: Tree) -> Pass:
@@ -90,12 +92,15 @@ class Blocks:
             started.calls.append((arguments, options))
             return stream
 
+        # An embedding gets the rows of this tree alone, in float32, and is asked for them in turn.
+        for embedding, table in self._embeddings.items():
+            place(embedding, "weight", table[tree.tokens].float())
         with ExitStack() as stack:
             for layer in self.layers:
                 stack.enter_context(replaced(layer, skip))
             stack.enter_context(replaced(self._decoder.norm, lambda stream: stream))
             self._decoder(
-                input_ids=torch.tensor([tree.tokens]),
+                input_ids=torch.arange(len(tree.tokens))[None],
                 position_ids=torch.tensor([tree.positions]),
                 # A mask of four dimensions is taken as it is, so the model builds none of its own.
                 attention_mask=torch.zeros(1, 1, 1, 1).expand(1, 1, *[len(tree.tokens)] * 2),
@@ -119,7 +124,7 @@ class Blocks:
             stack.enter_context(self.loadable[index].loaded())
             stack.enter_context(self.autocast())
             if recurrent := self.recurrent(layer):
-                unpacked = partial(self._unpacked, recurrent.forward, current.tree)
+                unpacked = partial(self._unpacked, recurrent, current.tree)
                 stack.enter_context(replaced(recurrent, unpacked))
             else:
                 options["attention_mask"] = self._mask(index, current)
@@ -158,15 +163,23 @@ class Blocks:
             current.masks[kind] = mask.to(self.device)[None, None]
         return current.masks[kind]
 
-    def _unpacked(
-        self, forward: Callable[..., Tensor], tree: Tree, hidden_states: Tensor, **_: Any
-    ) -> Tensor:
+    def _unpacked(self, module: nn.Module, tree: Tree, hidden_states: Tensor, **_: Any) -> Tensor:
         """A recurrent module takes no mask, so it runs on each example's own sequence."""
         paths, places = (indices.to(self.device) for indices in tree.sequences())
         sequences = functional.embedding(paths, hidden_states[0])
         parts = sequences.split(max(1, _UNPACKED * self.pass_tokens // paths.shape[1]))
-        mixed = torch.cat([forward(hidden_states=part) for part in parts])
+        # Rounding adds up along its state, so only its projections are in reduced precision.
+        with ExitStack() as stack:
+            stack.enter_context(torch.autocast(self.device.type, enabled=False))
+            for linear in module.modules():
+                if isinstance(linear, nn.Linear):
+                    stack.enter_context(replaced(linear, partial(self._project, linear)))
+            mixed = torch.cat([type(module).forward(module, part) for part in parts])
         return functional.embedding(places, mixed.flatten(0, 1))[None]
+
+    def _project(self, linear: nn.Linear, rows: Tensor) -> Tensor:
+        with self.autocast():
+            return functional.linear(rows, linear.weight, linear.bias).float()
 
 
 @contextmanager

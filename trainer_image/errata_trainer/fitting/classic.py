@@ -1,6 +1,5 @@
 """The classic recipe: a small LoRA on every projection of the last blocks, trained by AdamW."""
 
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -136,7 +135,7 @@ def _adapt(network: Network) -> dict[str, nn.Module]:
         if isinstance(module, nn.Linear)
         and (name := blocks.weights.names[module]).rpartition(".")[2] in wanted
     ]
-    config = LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules="|".join(map(re.escape, names)))
+    config = LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules=names)
     # PEFT puts an adapter on the device of its projection.
     with torch.random.fork_rng(devices=[]), ExitStack() as stack:
         for index in _trained(network):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from errata_trainer.export import Lora
 from errata_trainer.fitting.resume import Progress
 
-# The most that vLLM is started with. Only a shard with more distinct tokens goes past it.
+# The most that vLLM is started with.
 MOST_RANK = 256
 
 

@@ -95,7 +95,7 @@ def _margins(blocks: list[Block], lora: Lora) -> Tensor:
 
 def _ranks(tokens: int) -> list[int]:
     """From one direction for each distinct token upwards."""
-    most = max(tokens, MOST_RANK - 1)  # The lean takes one.
+    most = MOST_RANK - 1  # The lean takes one.
     return sorted({min(math.ceil(tokens * factor), most) for factor in (1, 1.25, 1.5, 2, 4, 8)})
 
 

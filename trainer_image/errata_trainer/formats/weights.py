@@ -163,9 +163,11 @@ class Loadable:
         self._users += 1
         if self._users == 1:
             for name, tensor in self._weights.of(self._module).items():
-                # Only products are worth rounding: gains and biases are few.
-                dtype = self._precision if tensor.dim() > 1 else torch.float32
-                place(*self._places[name], tensor.to(self._device).to(dtype))
+                owner, own = self._places[name]
+                # Only matrices are worth rounding. Gains, biases and convolutions are small.
+                small = tensor.dim() < 2 or isinstance(owner, nn.Conv1d)
+                dtype = torch.float32 if small else self._precision
+                place(owner, own, tensor.to(self._device).to(dtype))
 
     def unload(self) -> None:
         self._users -= 1
