@@ -49,6 +49,11 @@ store:
     # A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN.
     # Without one, the pods' workload identity applies.
     existingSecret: ""
+    # The operator makes a claim for each model's checkpoint, so that train steps download it once.
+    cache:
+      enabled: true
+      # Empty means the cluster's default.
+      storageClass: ""
 
 # What was asked and answered. Feedback needs it.
 history:

@@ -21,6 +21,7 @@ from errata.steps import (
 )
 from errata.store import Store
 from errata_operator import gpu_env, placement, pods
+from errata_operator.disks import Disk
 from errata_operator.pods import BUILD_ANNOTATION, STORE_MOUNT
 from errata_operator.settings import Settings
 
@@ -30,7 +31,7 @@ def build(settings: Settings, model: ModelSource) -> str:
     return digest_of(settings, model.spec.source, model.spec.steps)
 
 
-def job(settings: Settings, model: ModelSource, step: Step) -> Json:
+def job(settings: Settings, model: ModelSource, step: Step, disk: Disk | None = None) -> Json:
     wanted = placement.of_step(settings, model, step)
     resources = wanted.resources
     env = [*settings.store_env, *pods.threads("OMP_NUM_THREADS", resources)]
@@ -59,6 +60,8 @@ def job(settings: Settings, model: ModelSource, step: Step) -> Json:
         _add_source(settings, pod["spec"], model)
     if isinstance(step.task, EvidenceTask):
         _add_library(pod["spec"], step.task.library)
+    if disk:
+        disk.add_to(pod)
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",

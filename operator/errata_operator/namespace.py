@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from errata import restoring
 from errata.engine import EngineSpec, EngineState
-from errata.kube import MANAGED_LABEL, MANAGER, Api, ApiError, Json, Kind
+from errata.kube import MANAGED_LABEL, MANAGER, MODEL_LABEL, Api, ApiError, Json, Kind
 from errata.lifecycle.state import Job
 from errata.reconciler import Conflict
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.steps import Failure, Step, StepError
 from errata_operator import deployments, diagnosis, jobs, placement, replicas
 from errata_operator.deployments import engine_name
+from errata_operator.disks import Disks
 from errata_operator.events import EVENTS, record_event
 from errata_operator.mirror import Mirror
 from errata_operator.pods import BUILD_ANNOTATION, selector
@@ -33,6 +34,7 @@ class Namespace:
     def __init__(self, api: Api, settings: Settings) -> None:
         self._api = api
         self._settings = settings
+        self._disks = Disks(api, settings)
         self.on_change: Callable[[str], None] = lambda model: None
         self._requests = Mirror(api, RepairRequest, lambda model: self.on_change(model))
         self._revisions = Mirror(api, AdapterRevision, lambda model: self.on_change(model))
@@ -154,6 +156,14 @@ class Namespace:
             trouble = Failure(reason="JobSuspended", message="Its Job waits to be admitted.")
         elif not ended and not trouble and (not pod or pod["status"].get("phase") == "Pending"):
             trouble = await self._warning(pod or job)
+        if pod and not ended and pod["status"].get("phase") == "Pending":
+            name, model = job["metadata"]["name"], job["metadata"]["labels"][MODEL_LABEL]
+            if self._disks.give_up(model, name, pod, trouble.message if trouble else ""):
+                # The lifecycle starts a Job again that is outdated and in trouble.
+                message = "The checkpoint's cache cannot be mounted, so the step starts without it."
+                return Job(
+                    False, Failure(reason="CacheUnavailable", message=message), outdated=True
+                )
         return Job(
             ended,
             trouble,
@@ -171,8 +181,9 @@ class Namespace:
         return None
 
     async def start_job(self, model: ModelSource, step: Step) -> None:
+        disk = await self._disks.for_step(model, step)
         try:
-            await self._create(JOBS, jobs.job(self._settings, model, step))
+            await self._create(JOBS, jobs.job(self._settings, model, step, disk))
         except ApiError as error:
             if failure := _invalid(error):
                 raise StepError(failure.reason, failure.message, permanent=True) from error

@@ -89,12 +89,16 @@ def template(settings: Settings, model: ModelSource, wanted: Pod, main: Json) ->
         },
     }
     if claim and settings.same_node:
-        mark = {f"{GROUP}/store": claim}
-        pod["metadata"]["labels"] |= mark
-        beside = {"labelSelector": {"matchLabels": mark}, "topologyKey": "kubernetes.io/hostname"}
-        terms = pod["spec"].setdefault("affinity", {}).setdefault("podAffinity", {})
-        terms.setdefault("requiredDuringSchedulingIgnoredDuringExecution", []).append(beside)
+        keep_together(pod, {f"{GROUP}/store": claim})
     return pod
+
+
+def keep_together(pod: Json, mark: dict[str, str]) -> None:
+    """Hold the pods that have this label to one node, as a ReadWriteOnce claim needs."""
+    pod["metadata"]["labels"] |= mark
+    beside = {"labelSelector": {"matchLabels": mark}, "topologyKey": "kubernetes.io/hostname"}
+    terms = pod["spec"].setdefault("affinity", {}).setdefault("podAffinity", {})
+    terms.setdefault("requiredDuringSchedulingIgnoredDuringExecution", []).append(beside)
 
 
 def variables(values: dict[str, str]) -> list[Json]:

@@ -15,6 +15,11 @@ class Gpu(Model):
     """A claim in which engines on a GPU keep what they compile, for their next start."""
 
 
+class StoreCache(Model):
+    enabled: bool = True
+    storage_class: str = ""
+
+
 class Settings(Model):
     trainer_image: str
     sidecar_image: str
@@ -32,6 +37,8 @@ class Settings(Model):
     """None with an S3 store."""
     store_env: list[dict[str, Any]] = []
     """What a container needs to reach an S3 store."""
+    store_cache: StoreCache = StoreCache()
+    """The claims in which train steps keep a checkpoint of an S3 store."""
     same_node: bool = True
     """The store's volume attaches to one node, so every pod that mounts it must run there."""
 

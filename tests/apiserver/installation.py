@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 
 from errata.steps import Prepared, Result, Trained
-from errata.store import Store
+from errata.store import open_store
 from tests.apiserver.control_plane import Daemon, free_port
 from tests.support.kubectl import get, kubectl, names, run
 from tests.support.waiting import eventually
@@ -15,7 +15,7 @@ from tests.support.world import succeed
 KEY = "admin-key"
 READY = {
     "phase": "Running",
-    "podIP": "127.0.0.1",
+    "podIP": "::1",
     "conditions": [{"type": "Ready", "status": "True"}],
 }
 
@@ -37,11 +37,11 @@ def run_pod(owner, name, status):
 
 
 class Installation:
-    def __init__(self, plane, namespace, directory):
+    def __init__(self, plane, namespace, directory, *options):
         template = "helm", "template", "errata", "charts/errata", "--set", "crds.install=false"
-        chart = run(*template, "--namespace", namespace)
+        chart = run(*template, "--namespace", namespace, *options)
         kubectl("apply", "--filename", "-", stdin=chart)
-        self.store, self.address = directory / "store", f"127.0.0.1:{free_port()}"
+        self.store, self.address = directory / "store", f"[::1]:{free_port()}"
 
         def component(name, **more):
             pod = get(f"deployment/errata-{name}")["spec"]["template"]["spec"]
@@ -60,11 +60,10 @@ class Installation:
             )
 
         self.operator, self.second_operator = operator("first"), operator("second")
-        host, port = self.address.split(":")
         self.gateway = component(
             "gateway",
-            ERRATA_LISTEN_HOST=host,
-            ERRATA_LISTEN_PORT=port,
+            ERRATA_LISTEN_HOST="::1",
+            ERRATA_LISTEN_PORT=self.address.rpartition(":")[2],
             ERRATA_API_KEY=KEY,
             ERRATA_HISTORY=f"sqlite:///{directory}/history.db",
         )
@@ -78,9 +77,9 @@ class Installation:
     def finish(self, model, work):
         """End a step as if it had run."""
         job = self.job(f"{model}-{work}")
-        name, store = job["metadata"]["name"], Store(self.store, model)
+        name, store = job["metadata"]["name"], open_store(self.store, model)
         output = succeed(store.read_step(name))
-        (staged := store.scratch(name)).mkdir()
+        (staged := store.scratch(name)).mkdir(parents=True)
         if isinstance(output, Prepared):
             store.publish(staged, "bases", output.base.fingerprint)
         if isinstance(output, Trained):

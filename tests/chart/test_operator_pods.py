@@ -145,6 +145,12 @@ def test_thousands_of_adapters_fit_and_are_read_back(nvidia):
     assert (found.spec, found.replicas[0].files) == (spec, files)
 
 
+def test_a_replica_s_ipv6_address_makes_a_url(nvidia):
+    pod = engine(nvidia)["spec"]["template"]
+    pod["status"] = {"podIP": "fd00::7", "conditions": [{"type": "Ready", "status": "True"}]}
+    assert replicas.state(nvidia, None, [pod]).urls == ["http://[fd00::7]:8080"]
+
+
 def test_a_new_image_of_the_same_sidecar_waits_for_the_next_restart(nvidia, monkeypatch):
     def made(given, running, **runtime):
         source = model(runtime=runtime)

@@ -93,3 +93,12 @@ def test_with_a_shared_store_only_pods_that_use_a_gpu_go_to_gpu_nodes(store):
     for spec in store_users(manifests):
         assert not {"nodeSelector", "tolerations"} & spec.keys()
     assert settings(manifests)["gpu"]["pod"]["tolerations"][0]["key"] == "nvidia.com/gpu"
+
+
+@pytest.mark.parametrize(
+    ("s3", "may"),
+    [({}, False), ({"url": URL}, True), ({"url": URL, "cache": {"enabled": False}}, False)],
+)
+def test_the_operator_may_make_claims_only_for_the_cache_of_an_s3_store(s3, may):
+    rules = render(store={"s3": s3})["Role/errata-operator"]["rules"]
+    assert any("persistentvolumeclaims" in rule["resources"] for rule in rules) is may

@@ -13,6 +13,7 @@
   "podSecurityContext" (.Values.podSecurityContext | default dict)
   "storeClaim" (include "errata.storeClaim" . | default nil)
   "storeEnv" (include "errata.storeEnv" . | fromYamlArray)
+  "storeCache" (.Values.store.s3.cache | default dict)
   "sameNode" (ne (include "errata.oneNodeClaim" .) "")
   "engines" (include "errata.nearStore" (list . .Values.engines) | fromJson)
   "sidecarResources" ((.Values.sidecar).resources | default dict)

@@ -25,6 +25,11 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, delete]
+  {{- if and .Values.store.s3.url (dig "cache" "enabled" true .Values.store.s3) }}
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list, create, delete]
+  {{- end }}
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, create, delete]

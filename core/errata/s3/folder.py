@@ -15,7 +15,7 @@ from boto3.s3.transfer import TransferConfig
 from botocore.exceptions import ClientError
 from botocore.parsers import ResponseParserError
 
-from errata.s3 import clients, failures
+from errata.s3 import clients, failures, ranges
 from errata.s3.clients import Role
 from errata.steps import StepError
 
@@ -111,8 +111,14 @@ class Folder:
             except S3UploadFailedError as error:
                 raise error.__context__ or error from None
 
-    def download(self, name: str, target: Path | None) -> tuple[str, int]:
-        """Return the SHA-256 and size of what came. With no target, nothing is kept."""
+    def download(self, name: str, target: Path | None, expected: int = 0) -> tuple[str, int]:
+        """Return the SHA-256 and size of what came. With no target, nothing is kept.
+
+        An object that is expected to be large comes in parts, several at a time.
+        """
+        if target and expected > ranges.PART:
+            with suppress(ranges.OtherRange):
+                return self._download_in_parts(name, target, expected), expected
         return self._download(name, target, "sha256", None)[:2]
 
     def download_listed(self, name: str, target: Path, listed: Listed) -> None:
@@ -136,6 +142,22 @@ class Folder:
                         s3.abort_multipart_upload(
                             Bucket=self.bucket, Key=each["Key"], UploadId=each["UploadId"]
                         )
+
+    def _download_in_parts(self, name: str, target: Path, size: int) -> str:
+        digest = hashlib.sha256()
+        with self._asking(name) as s3:
+
+            def get(span: str) -> "GetObjectOutputTypeDef":
+                try:
+                    return s3.get_object(Bucket=self.bucket, Key=self.prefix + name, Range=span)
+                except ClientError as error:
+                    if failures.code(error) == "InvalidRange":
+                        raise ranges.OtherRange from None
+                    raise
+
+            for chunk in ranges.download(get, size, target, _BODY_ATTEMPTS):
+                digest.update(chunk)
+        return digest.hexdigest()
 
     def _download(
         self, name: str, target: Path | None, algorithm: str, listed: Listed | None

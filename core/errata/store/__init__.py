@@ -19,6 +19,7 @@ __all__ = [
     "ADAPTER_GGUF",
     "ADAPTER_PEFT",
     "BASE_GGUF",
+    "CACHE_VARIABLE",
     "CHECKPOINT",
     "URL_VARIABLE",
     "Area",
@@ -30,6 +31,8 @@ __all__ = [
 ]
 
 URL_VARIABLE = "ERRATA_STORE_URL"
+# A directory that outlives the process, for the bases that it fetches from S3.
+CACHE_VARIABLE = "ERRATA_STORE_CACHE"
 
 
 def open_store(root: Path, model: str) -> Store:
@@ -37,7 +40,8 @@ def open_store(root: Path, model: str) -> Store:
     if url := os.environ.get(URL_VARIABLE):
         from errata.store.bucket import BucketStore
 
-        return BucketStore(root, model, url)
+        cache = os.environ.get(CACHE_VARIABLE)
+        return BucketStore(root, model, url, Path(cache) if cache else None)
     return Store(root, model)
 
 

@@ -1,6 +1,7 @@
 """The store on S3, which cannot rename: a directory counts only while its marker is there."""
 
 import errno
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -29,6 +30,8 @@ from errata.store.directory import (
 from errata.store.manifest import MANIFEST, Entry, Manifest, corrupt, parse
 from errata.store.mirror import Mirror
 
+log = logging.getLogger(__name__)
+
 _MARKERS = {"bases": MANIFEST, "adapters": MANIFEST, "steps": INPUT}
 _PROBE = "probe"
 
@@ -40,12 +43,30 @@ def models(url: str) -> list[str]:
 
 
 class BucketStore(Store):
-    def __init__(self, root: Path, model: str, url: str) -> None:
+    def __init__(self, root: Path, model: str, url: str, cache: Path | None = None) -> None:
         super().__init__(root, model)
+        self._cache = cache
         self._folder = Folder.at(url, "Store") / LAYOUT / model
         self._documents = Folder.at(url, "Store") / LIBRARY
 
+    def path(self, area: Area, name: str) -> Path:
+        if self._cache and area == "bases":
+            return self._cache / area / name
+        return super().path(area, name)
+
     def fetch(self, area: Area, name: str, *patterns: str) -> Path:
+        if self._cache and area == "bases":
+            try:
+                Mirror(self.path(area, name)).drop_damaged()
+                return self._fetch(area, name, patterns)
+            except FileNotFoundError:
+                raise
+            except OSError as error:
+                log.warning("Cannot use the cache, so the pod's own disk serves: %s", error)
+                self._cache = None
+        return self._fetch(area, name, patterns)
+
+    def _fetch(self, area: Area, name: str, patterns: tuple[str, ...]) -> Path:
         folder, mirror = self._folder / area / name, Mirror(self.path(area, name))
 
         def download(file: str, entry: Entry, target: Path) -> None:
@@ -196,7 +217,7 @@ def _manifest(folder: Folder) -> Manifest:
 def _check(folder: Folder, file: str, entry: Entry, target: Path | None) -> None:
     """Download a file, into the target if there is one, and compare it with its entry."""
     try:
-        digest, size = folder.download(file, target)
+        digest, size = folder.download(file, target, entry.size)
     except ObjectGone:
         if target:
             _manifest(folder)  # Removed meanwhile is absent, not corrupt.

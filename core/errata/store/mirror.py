@@ -4,9 +4,10 @@ import fcntl
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from errata.steps import StepError
 from errata.store.directory import flush, read_file, write_file
 from errata.store.manifest import MANIFEST, Entry, Manifest, parse
 
@@ -52,6 +53,24 @@ class Mirror:
                     partial.unlink(missing_ok=True)
             # As in a directory store, a file that is newer than the manifest is then suspect.
             (self._directory / MANIFEST).touch()
+
+    def drop_damaged(self) -> None:
+        """For a mirror that earlier processes filled: remove what has changed since it was checked.
+
+        Only a file that is newer than the manifest is hashed again, as in a directory store.
+        """
+        with self._lock():
+            try:
+                held = self._manifest()
+            except StepError:
+                held = None
+                self._clear()
+            for name, entry in held.files.items() if held else ():
+                with suppress(FileNotFoundError):
+                    found = (path := self._directory / name).stat()
+                    old = found.st_mtime_ns <= (self._directory / MANIFEST).stat().st_mtime_ns
+                    if found.st_size != entry.size or not (old or entry.describes(path)):
+                        path.unlink()
 
     def drop(self) -> None:
         if self._directory.exists():
