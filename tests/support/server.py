@@ -13,14 +13,15 @@ import openai
 import psutil
 
 from tests.support.asking import client_of
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually
 
 KEY = "admin-key"
 ERRATA = str(Path(sys.executable).with_name("errata"))
 
 
 class Server:
-    def __init__(self, directory, spec):
+    def __init__(self, directory, spec, patience=PATIENCE):
+        self._patience = patience
         self.state, self.log, file = (directory / name for name in ("state", "log", "model.yaml"))
         self._file, self._spec = file, spec
         self.edit()
@@ -58,7 +59,7 @@ class Server:
             assert self.process.poll() is None, text
             return re.search(pattern, text)
 
-        return eventually(found, f"the log to say {pattern}")
+        return eventually(found, f"the log to say {pattern}", self._patience)
 
     def client_with_new_key(self, name):
         def works():
@@ -107,4 +108,4 @@ class Server:
             true = [c["type"] for c in status.get("conditions", []) if c["status"] == "True"]
             return status if "Finished" in true else None
 
-        return eventually(finished, f"the repair {name} to finish")
+        return eventually(finished, f"the repair {name} to finish", self._patience)

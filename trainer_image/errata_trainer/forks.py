@@ -1,10 +1,9 @@
 """Steps that start at once: `python -m errata_trainer.forks DESCRIPTOR` imports them, then forks.
 
 Local mode sends one JSON datagram on that socket for each order. `{"base": DIRECTORY}` loads a
-checkpoint's tokenizer and modules ahead of its steps.
-`{"arguments": [...]}` runs a step, and comes with two
-descriptors: its log, and a line. The step's exit code is written to the line, and the step is
-killed when the line's other end closes.
+checkpoint's tokenizer and modules ahead of its steps. `{"arguments": [...]}` runs a step, and comes
+with two descriptors: its log, and a line. The step's exit code is written to the line, and the step
+is killed when the line's other end closes.
 
 This process must never run an operation of torch: a fork inherits neither threads nor a GPU.
 """
