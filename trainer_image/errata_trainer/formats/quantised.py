@@ -1,5 +1,6 @@
 """Reading a quantised checkpoint through the library that defines its format."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -46,6 +47,9 @@ class Quantisation:
 
         AWQ's become functions, which Transformers calls when it needs them.
         """
+        if self.quantiser.quantization_config.quant_method == "fp8":
+            # AutoFP8 has another name for the same factor.
+            return {re.sub("weight_scale$", r"\g<0>_inv", name): t for name, t in stored.items()}
         if self.awq is None:
             return stored
         stored = dict(stored)

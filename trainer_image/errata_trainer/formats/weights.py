@@ -20,7 +20,8 @@ from torch import Tensor, nn
 from transformers.conversion_mapping import get_model_conversion_mapping
 from transformers.core_model_loading import WeightConverter, WeightRenaming, rename_source_key
 
-from errata_trainer.checkpoint import invalid, unsupported, weight_files
+from errata.steps import StepError
+from errata_trainer.checkpoint import NotRepairable, invalid, unsupported, weight_files
 from errata_trainer.formats.architecture import Architecture
 from errata_trainer.formats.quantised import Quantisation
 
@@ -140,6 +141,18 @@ class Weights:
         found, implied = tuple(tensor.shape), tuple(self._expected[name].shape)
         if found != implied:
             raise invalid(f"{name} has the shape {found}; config.json implies {implied}.")
+
+
+def refuse_unreadable(directory: Path, architecture: Architecture) -> None:
+    """Try a quantised checkpoint's last block. vLLM may serve one that training cannot read."""
+    try:
+        weights = Weights(directory, architecture)
+        weights.of(weights.decoder.layers[-1])
+        weights.head()
+    except StepError as error:
+        raise NotRepairable(
+            "Quantised", f"Its quantised weights cannot be read. {error}"
+        ) from error
 
 
 class Loadable:
