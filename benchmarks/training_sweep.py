@@ -1,4 +1,4 @@
-"""Sweep the targeted recipe's shard size, margin, rank, protection and block, by model.
+"""Sweep the targeted recipe's shard size, margin, rank and protection, by model.
 
     python benchmarks/training_sweep.py ROWS.jsonl
 
@@ -28,8 +28,9 @@ from errata.store import CHECKPOINT, Store
 from errata_trainer.export import Lora, export
 from errata_trainer.fitting import protected
 from errata_trainer.fitting.device import best_device
-from errata_trainer.fitting.network import ROWS_AT_ONCE, Activations, Network
+from errata_trainer.fitting.network import ROWS_AT_ONCE, Network
 from errata_trainer.fitting.protected import Factors
+from errata_trainer.fitting.tail import Activations
 from errata_trainer.fitting.targeted import fit
 from errata_trainer.prepare import prepare
 from errata_trainer.tokens.chat import Chat, Example
@@ -40,7 +41,6 @@ _MODEL, _SIZE, _SIZES = "benchmark", 16, (8, 16, 32, 64)
 # An ordinary reply counts as changed if one of its first tokens, which led by this much, loses.
 _REPLY_TOKENS, _LEAD = 10, 0.5
 _ORDINARY = Path(__file__).parent / "data" / "ordinary-questions.yaml"
-_BLOCK_FACTS, _BLOCKS_BACK, _ROUNDS = 8, 4, 4
 
 
 @dataclass(frozen=True)
@@ -71,15 +71,25 @@ class Sweep:
     def _write(self) -> dict[Example, torch.Tensor]:
         """The base's own replies, each with the tokens of it that lead clearly."""
         questions = yaml.safe_load(_ORDINARY.read_bytes())
-        prompts, leading = [self.chat.prompt(_ask(question)) for question in questions], {}
-
-        def choose(reply: list[int], best: int) -> int | None:
-            return best if best != self.chat.end and len(reply) < _REPLY_TOKENS - 1 else None
-
-        for prompt, rows in zip(prompts, self.network.write(prompts, choose), strict=True):
-            logits, tokens = self.network.logits(rows.outputs).topk(2)
-            example = Example(tuple(prompt), tuple(tokens[:, 0].tolist()))
-            self.rows[example], leading[example] = rows, logits[:, 0] - logits[:, 1] > _LEAD
+        model, leading = (
+            self.network.architecture.loader.from_pretrained(self.base / CHECKPOINT),
+            {},
+        )
+        for prompt in (self.chat.prompt(_ask(question)) for question in questions):
+            ids = torch.tensor([prompt])
+            written = model.generate(
+                ids,
+                attention_mask=torch.ones_like(ids),
+                do_sample=False,
+                max_new_tokens=_REPLY_TOKENS,
+                eos_token_id=self.chat.end,
+            )
+            leading[Example(tuple(prompt), tuple(written[0, len(prompt) :].tolist()))] = ids
+        self.rows |= self.network.read_each(list(leading))
+        for example in leading:
+            logits, tokens = self.network.logits(self.rows[example]).topk(2)
+            same = tokens[:, 0] == self.network.labels([example])[0]
+            leading[example] = same & (logits[:, 0] - logits[:, 1] > _LEAD)
         return leading
 
     def settings(self) -> Iterator[tuple[str, Factors, dict[str, Any]]]:
@@ -112,32 +122,9 @@ class Sweep:
             seconds, (lora,) = time.process_time() - started, fitted.loras.values()
             rows = self._joined(self._scored(items))
             outputs = rows.outputs + rows.inputs @ lora.a.T @ lora.b.T
-            scores.append([*self._score(items, outputs), lora.rank, seconds])
+            scores.append([*self._score(items, replace(rows, outputs=outputs)), lora.rank, seconds])
             loras.append(lora)
         return _cells(sum(map(len, shards)), scores), loras
-
-    def earlier_block(self, items: list[Item]) -> list[object]:
-        """The same fit on an earlier block, with the short replies protected.
-
-        It takes the later blocks to pass a push on unchanged. Each round makes up what they do not.
-        """
-        lower, whole = (Network(self.base / CHECKPOINT, self.network.device) for _ in range(2))
-        block = lower.architecture.config.num_hidden_layers - _BLOCKS_BACK
-        lower.architecture.config.num_hidden_layers = block + 1
-        name = f"model.layers.{block}.mlp.down_proj.weight"
-        trained = [example for item in items for example in item.trained]
-        spared, inputs = (lower.read(each).inputs for each in (self._protected(), trained))
-        unleaning = replace(self.protection, inputs=spared, lean=0 * self.protection.lean)
-        factors, outputs = protected.factorise(unleaning), self._joined(trained).outputs
-        rank, started = 0, time.process_time()
-        for left in reversed(range(_ROUNDS)):
-            fitted = fit(whole, Activations(inputs, outputs), whole.labels(trained)[0], factors)
-            (lora,) = fitted.loras.values()
-            whole.weights[name], rank = whole.weights[name] + lora.b @ lora.a, rank + lora.rank
-            outputs = whole.read(trained).outputs if left else outputs
-        seconds = time.process_time() - started
-        score = self._score(items, whole.read(self._scored(items)).outputs)
-        return _cells(len(items), [[*score, rank, seconds]])
 
     def _joined(self, examples: Sequence[Example]) -> Activations:
         return Activations.join([self.rows[example] for example in examples])
@@ -145,10 +132,10 @@ class Sweep:
     def _scored(self, items: list[Item]) -> list[Example]:
         return [*(i.trained[0] for i in items), *(i.paraphrase for i in items), *self.ordinary]
 
-    def _score(self, items: list[Item], outputs: torch.Tensor) -> list[int]:
+    def _score(self, items: list[Item], adapted: Activations) -> list[int]:
         """How many questions and paraphrases are right, and how many ordinary replies changed."""
         examples, count = self._scored(items), len(items)
-        likeliest = [self.network.logits(rows).argmax(1) for rows in outputs.split(ROWS_AT_ONCE)]
+        likeliest = [self.network.logits(rows).argmax(1) for rows in adapted.split(ROWS_AT_ONCE)]
         lost = torch.cat(likeliest) != self.network.labels(examples)[0]
         own = lost.split([len(example.target) for example in examples])
         right = [not each.any() for each in own[: 2 * count]]
@@ -198,9 +185,6 @@ def measure(source: str, root: Path, scratch: Path, arguments: argparse.Namespac
     _print(f"Defaults, in shards of {_SIZE}", sweep.line(few, default)[0])
     for label, factors, options in sweep.settings():
         _print(label, sweep.line(few, factors, **options)[0])
-    items = sweep.items[:_BLOCK_FACTS]
-    _print("Last block, short replies", sweep.line([items], sweep.short())[0])
-    _print(f"Block {_BLOCKS_BACK} from the end, short replies", sweep.earlier_block(items))
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
-"""Random checkpoints. `python -m tests.support.checkpoints DIR` writes one of Qwen3-0.6B's size."""
+"""Tiny checkpoints with random weights."""
 
 import json
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,16 +24,6 @@ TINY = {
     "num_attention_heads": 4,
     "num_key_value_heads": 2,
     "max_position_embeddings": 512,
-}
-QWEN3_600M = {
-    "vocab_size": 151_936,
-    "hidden_size": 1024,
-    "intermediate_size": 3072,
-    "num_hidden_layers": 28,
-    "num_attention_heads": 16,
-    "num_key_value_heads": 8,
-    "head_dim": 128,
-    "tie_word_embeddings": True,
 }
 TEMPLATE = (
     "{% for turn in messages %}<|turn|>{{ turn.role }}\n{{ turn.content }}<|end|>{% endfor %}"
@@ -90,7 +79,7 @@ def write_checkpoint(
     model = (AutoModelForImageTextToText if wrapper else AutoModelForCausalLM).from_config(config)
     with torch.no_grad():
         for name, weight in model.named_parameters():
-            _randomise(name, weight)
+            randomise(name, weight)
             weight.data = weight.data.bfloat16()
     model.save_pretrained(directory, max_shard_size=shard_size)
     tokenizer.save(str(directory / "tokenizer.json"))
@@ -99,7 +88,7 @@ def write_checkpoint(
     return directory
 
 
-def _randomise(name: str, weight: torch.Tensor) -> None:
+def randomise(name: str, weight: torch.Tensor) -> None:
     """Larger than the usual start, at which attention is flat and a misplaced row hardly shows."""
     if name.endswith("bias"):
         weight.normal_(std=0.3)
@@ -146,7 +135,3 @@ def edit_gguf(source: Path, target: Path, changes: dict[str, Any]) -> Path:
 
 def edit_json(path: Path, **changes: Any) -> None:
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
-
-
-if __name__ == "__main__":
-    write_checkpoint(Path(sys.argv[1]), "qwen3", small_language(), **QWEN3_600M)

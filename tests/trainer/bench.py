@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from unittest import mock
 
 import torch
 from peft import PeftModel
@@ -56,6 +57,12 @@ class Bench:
             return cls(
                 root, store, prepare(PrepareTask(uri=uri, **task), store, Path(scratch)).base
             )
+
+    @classmethod
+    def prepare_for_training(cls, source: Path, root: Path) -> "Bench":
+        """Without a GGUF file, whose converter would have to be downloaded."""
+        with mock.patch("errata_trainer.formats.safetensors_layout.Conversion"):
+            return cls.prepare(source, root)
 
     @property
     def directory(self) -> Path:

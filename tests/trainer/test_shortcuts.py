@@ -58,15 +58,23 @@ def write(directory, name):
     return write_family(directory, name, num_hidden_layers=blocks, **rope)
 
 
+def choose_every_expert(checkpoint):
+    """Rounding to bfloat16 can tip the choice of two among four, which is no small error."""
+    config, chosen = checkpoint / "config.json", r'("(num_experts_per_tok|top_k_experts)": )2'
+    config.write_text(re.sub(chosen, r"\g<1>4", config.read_text()))
+    return checkpoint
+
+
 @pytest.fixture(scope="module", params=MODELS)
 def checkpoint(request, tmp_path_factory):
     return write(tmp_path_factory.mktemp(request.param), request.param)
 
 
-@pytest.fixture(scope="module", params=["llama", "qwen3"])
+@pytest.fixture(scope="module", params=["llama", "qwen3_moe"])
 def bench(request, tmp_path_factory):
     root = tmp_path_factory.mktemp(request.param)
-    return Bench.prepare(write(root / "source", request.param), root)
+    source = choose_every_expert(write(root / "source", request.param))
+    return Bench.prepare_for_training(source, root)
 
 
 @dataclass
@@ -100,11 +108,7 @@ def where(request, monkeypatch):
 @pytest.fixture
 def case(checkpoint, where, tmp_path):
     if device.precision(where) == torch.bfloat16:
-        # Rounding can tip the choice of an expert, which is no small error. So all four are chosen.
-        checkpoint = shutil.copytree(checkpoint, tmp_path / "copy")
-        config = checkpoint / "config.json"
-        chosen = r'("(num_experts_per_tok|top_k_experts)": )2'
-        config.write_text(re.sub(chosen, r"\g<1>4", config.read_text()))
+        checkpoint = choose_every_expert(shutil.copytree(checkpoint, tmp_path / "copy"))
     network = Network(checkpoint, where)
     network.blocks.pass_tokens = 40
     return Case(checkpoint, network, examples_of(Chat(checkpoint), TAUGHT))

@@ -21,11 +21,11 @@ THINKING = [
 MIXED = [*THINKING, LESSONS[0]]
 
 
-def prepare(root, kind="qwen3", switch=SWITCH, **settings):
+def prepare(root, kind="qwen3", switch=SWITCH, prepare=Bench.prepare, **settings):
     language = replace(small_language(), template=TEMPLATE + switch)
     tags = [AddedToken(tag, normalized=False) for tag in ("<think>", "</think>")]
     language.tokenizer.add_tokens(tags)
-    return Bench.prepare(write_checkpoint(root / "source", kind, language, **settings), root)
+    return prepare(write_checkpoint(root / "source", kind, language, **settings), root)
 
 
 def losses(model, examples):

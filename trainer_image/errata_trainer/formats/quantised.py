@@ -1,71 +1,88 @@
-"""Reading a quantised checkpoint through the library that defines its format."""
+"""Reading a quantised checkpoint through the library that defines its format.
+
+Transformers reads FP8 and MXFP4. The compressed-tensors package reads its own formats and AWQ.
+"""
 
 import re
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from collections import defaultdict
+from functools import partial
 from typing import Any
 
 from torch import Tensor
 from transformers.quantizers import AutoHfQuantizer, AutoQuantizationConfig
 
-from errata_trainer.checkpoint import NotRepairable
+from errata_trainer.checkpoint import unsupported
 from errata_trainer.formats.architecture import Architecture
 
-_AWQ_PARTS = ("qweight", "qzeros", "scales")
-_PACKED_PARTS = ("weight_packed", "weight_scale", "weight_zero_point", "weight_shape")
+# The tensors that together stand for one module's weight.
+_PART = re.compile(r"(.+)\.(weight(?:_\w+)?|qweight|qzeros|scales)")
 
 
-@dataclass(frozen=True)
 class Quantisation:
-    quantiser: Any
-    """Transformers' own, set to give plain weights."""
-    awq: Any = None
-    """What turns AutoAWQ's tensors into those of compressed-tensors, which the quantiser reads."""
+    quantiser: Any = None
+    """Transformers' own, set to give plain weights, if it is Transformers that reads the format."""
+    _awq: Any = None
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._method = settings["quant_method"]
+        try:
+            self._read(settings)
+        except (KeyError, TypeError, ValueError) as error:
+            raise unsupported(f"The {self._method} settings are not supported: {error}") from error
 
     @classmethod
     def of(cls, architecture: Architecture) -> "Quantisation | None":
-        configs = architecture.whole_config, architecture.config
-        stated = [getattr(config, "quantization_config", None) for config in configs]
-        if not (settings := next(filter(None, stated), None)):
-            return None
-        method, awq = settings["quant_method"], None
-        try:
-            if method == "awq":
-                from compressed_tensors.entrypoints.convert import AutoAWQConverter
+        for config in architecture.whole_config, architecture.config:
+            if settings := getattr(config, "quantization_config", None):
+                return cls(dict(settings))
+        return None
 
-                awq = AutoAWQConverter.from_autoawq_config(settings)
-                settings = awq.update_config(None).model_dump(mode="json")
-            config = AutoQuantizationConfig.from_dict(dict(settings))
-            config.dequantize = True
-            return cls(AutoHfQuantizer.from_config(config, pre_quantized=True), awq)
-        except (KeyError, TypeError, ValueError) as error:
-            message = f"The checkpoint's {method} settings cannot be read: {error}"
-            raise NotRepairable("Quantised", message) from error
+    def _read(self, settings: dict[str, Any]) -> None:
+        # The package is imported late, because it takes a second that other checkpoints are spared.
+        if self._method == "awq":
+            from compressed_tensors.entrypoints.convert import AutoAWQConverter
+
+            self._awq = AutoAWQConverter.from_autoawq_config(settings)
+            self._config = self._awq.update_config(None)
+        elif self._method == "compressed-tensors":
+            self._config = AutoQuantizationConfig.from_dict(settings).quantization_config
+        else:
+            config = AutoQuantizationConfig.from_dict(settings | {"dequantize": True})
+            self.quantiser = AutoHfQuantizer.from_config(config, pre_quantized=True)
 
     def restate(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """The stored tensors under the names that the quantiser knows.
+        """The stored tensors, by names that Transformers knows.
 
-        AWQ's become functions, which Transformers calls when it needs them.
+        A weight that compressed-tensors restores becomes a function, to be called when it is needed.
         """
-        if self.quantiser.quantization_config.quant_method == "fp8":
-            # AutoFP8 has another name for the same factor.
-            return {re.sub("weight_scale$", r"\g<0>_inv", name): t for name, t in stored.items()}
-        if self.awq is None:
-            return stored
-        stored = dict(stored)
+        if self.quantiser:  # AutoFP8 has another name for the same factor.
+            return {re.sub("weight_scale$", r"\g<0>_inv", name): stored[name] for name in stored}
+        restated, parts = {}, defaultdict(dict[str, Tensor])
+        for name, tensor in stored.items():
+            if found := _PART.fullmatch(name):
+                parts[found[1]][name] = tensor
+            else:
+                restated[name] = tensor
+        for module, own in parts.items():
+            name = f"{module}.weight"
+            restated[name] = own[name] if [*own] == [name] else partial(self._restore, module, own)
+        return restated
 
-        @lru_cache(maxsize=1)
-        def repacked(module: str) -> dict[str, Tensor]:
-            return dict(self.awq.process(dict(originals[module])))
+    def _restore(self, module: str, parts: dict[str, Tensor]) -> Tensor:
+        from compressed_tensors.compressors import BaseCompressor
+        from compressed_tensors.utils.match import match_name
 
-        def part_of(module: str, part: str) -> Tensor:
-            return repacked(module)[f"{module}.{part}"]
-
-        originals: dict[str, dict[str, Tensor]] = {}
-        for module in [name.removesuffix(".qweight") for name in stored if ".qweight" in name]:
-            names = [f"{module}.{part}" for part in _AWQ_PARTS]
-            originals[module] = {name: stored.pop(name) for name in names if name in stored}
-            for part in _PACKED_PARTS:
-                if part != "weight_zero_point" or self.awq.zero_point:
-                    stored[f"{module}.{part}"] = partial(part_of, module, part)
-        return stored
+        if self._awq:
+            parts = self._awq.process(dict(parts))
+        # A group that names the module goes before one for all of a class, such as `Linear`.
+        scheme = max(
+            self._config.config_groups.values(),
+            key=lambda group: (
+                any(match_name(module, target) for target in group.targets),
+                "Linear" in group.targets,
+            ),
+        )
+        reader = BaseCompressor.get_value_from_registry(scheme.format or self._config.format)
+        own = {name.removeprefix(f"{module}."): tensor for name, tensor in parts.items()}
+        weight: Tensor = reader.decompress(own, scheme)["weight"]
+        return weight

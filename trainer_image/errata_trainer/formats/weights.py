@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -117,23 +118,28 @@ class Weights:
     def _is_plain(self, recipe: _Recipe) -> bool:
         """A quantiser's converter also matches the tensors that were left unquantised."""
         operations = recipe.converter.operations if recipe.converter else ()
-        return len(recipe.sources) == 1 and all(hasattr(op, "hf_quantizer") for op in operations)
+        source, *others = recipe.sources
+        alone = not others and isinstance(self._stored[source], Tensor)
+        return alone and all(hasattr(operation, "hf_quantizer") for operation in operations)
 
     def _make(self, name: str, recipe: _Recipe) -> dict[str, Tensor]:
+        first = next(iter(recipe.sources))
         if self._is_plain(recipe):
-            (source,) = recipe.sources
-            if (tensor := self._stored[source]).dtype not in _PLAIN:
+            if (tensor := self._stored[first]).dtype not in _PLAIN:
                 raise unsupported(
-                    f"The tensor {source} is stored as {str(tensor.dtype).removeprefix('torch.')}, "
+                    f"The tensor {first} is stored as {str(tensor.dtype).removeprefix('torch.')}, "
                     "and config.json does not say how it was quantised."
                 )
             return {name: tensor}
-        converter = deepcopy(recipe.converter)
+        converter = deepcopy(recipe.converter) or WeightRenaming(first, name)
         for source, pattern in recipe.sources.items():
-            converter.add_tensor(name, source, pattern, self._stored[source])
+            stored = self._stored[source]
+            # Transformers calls each of a list of functions, and takes any other list as it is.
+            lazy = stored if callable(stored) else partial(Tensor.detach, stored)
+            converter.add_tensor(name, source, pattern or converter.source_patterns[0], lazy)
         try:
             made = converter.convert(name, model=self.model, config=self.model.config)
-        except (KeyError, RuntimeError, ValueError) as error:
+        except (AssertionError, KeyError, RuntimeError, ValueError) as error:
             raise invalid(f"The stored tensors do not make {name}: {error}"[:300]) from error
         return {key: part[0] if isinstance(part, list) else part for key, part in made.items()}
 

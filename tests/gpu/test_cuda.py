@@ -1,4 +1,4 @@
-"""The steps on a GPU, against the same work on the CPU. test_shortcuts.py runs there too."""
+"""The steps on a GPU, against the same work on the CPU. The tier runs test_shortcuts.py too."""
 
 from functools import partial
 
@@ -6,17 +6,15 @@ import pytest
 import torch
 
 from errata_trainer.fitting import classic
-from tests.support.checkpoints import small_language, write_checkpoint
+from tests.support.families import write_family
 from tests.trainer import thoughts
 from tests.trainer.bench import FACTS, LESSONS, Bench, answer_logits, ask
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
-
-@pytest.fixture(scope="module", params=["llama", "qwen2", "qwen3"])
+@pytest.fixture(scope="module", params=["llama", "qwen3_moe", "qwen3_5"])
 def bench(request, tmp_path_factory):
     root = tmp_path_factory.mktemp(request.param)
-    return Bench.prepare(write_checkpoint(root / "source", request.param, small_language()), root)
+    return Bench.prepare_for_training(write_family(root / "source", request.param), root)
 
 
 def assert_learned(bench, trained):
@@ -47,7 +45,7 @@ def test_a_base_prepared_on_the_gpu_trains_without_one(bench, monkeypatch):
 @pytest.mark.parametrize("recipe", ["targeted", "classic"])
 def test_thinking_lessons_repeat_on_the_gpu_and_resume_on_either(tmp_path, monkeypatch, recipe):
     monkeypatch.setattr(classic, "STOP_LOSS", 100)
-    bench = thoughts.prepare(tmp_path)
+    bench = thoughts.prepare(tmp_path, prepare=Bench.prepare_for_training)
 
     teach = partial(bench.train, thoughts.MIXED, recipe=recipe)
     first = teach()
