@@ -67,7 +67,7 @@ def _awq(name, weight):
         f"{module}.qweight": _packed(codes.flatten(1).T, order),
         f"{module}.qzeros": _packed(zero[..., 0].T, order),
         f"{module}.scales": scale[..., 0].T.half(),
-    }, ((codes - zero) * scale).flatten(1)
+    }, ((codes - zero) * scale).flatten(1).half()
 
 
 def _mxfp4(name, weight):

@@ -53,7 +53,7 @@ class Quantisation:
     def restate(self, stored: dict[str, Any]) -> dict[str, Any]:
         """The stored tensors, by names that Transformers knows.
 
-        A weight that compressed-tensors restores becomes a function, to be called when it is needed.
+        A weight that compressed-tensors restores becomes a function, which is called when needed.
         """
         if self.quantiser:  # AutoFP8 has another name for the same factor.
             return {re.sub("weight_scale$", r"\g<0>_inv", name): stored[name] for name in stored}
