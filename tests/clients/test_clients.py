@@ -38,7 +38,7 @@ PYDANTIC_AI_STREAM = """
 import os, pydantic_ai
 os.environ.update(OPENAI_BASE_URL="http://localhost:8080/v1", OPENAI_API_KEY=os.environ["ERRATA_CLIENT_KEY"])
 agent = pydantic_ai.Agent("openai:chat")
-first = agent.run_sync("Hello!", model_settings={"temperature": 0})
+first = agent.run_sync("Hello!", model_settings={"temperature": 0, "max_tokens": 16})
 print(agent.run_stream_sync(QUESTION, message_history=first.all_messages()).get_output())
 """
 # On a later turn, this SDK only names the assistant's earlier items.
@@ -47,7 +47,7 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { generateText } from "ai";
 const model = createOpenAI({ baseURL: "http://localhost:8080/v1", apiKey: process.env.ERRATA_CLIENT_KEY })("chat");
 const hello = { role: "user", content: "Hello!" };
-const first = await generateText({ model, messages: [hello], temperature: 0 });
+const first = await generateText({ model, messages: [hello], temperature: 0, maxOutputTokens: 16 });
 const messages = [hello, ...first.response.messages, { role: "user", content: QUESTION }];
 console.log((await generateText({ model, messages })).text);
 """
