@@ -1,10 +1,11 @@
 """What a platform is told to serve, and what it reports back."""
 
 from dataclasses import dataclass
+from typing import Self
 
-from errata.resources import Digest, Model, Runtime, Serving
+from errata.resources import Base, Digest, Model, Runtime, Serving
 from errata.steps import Failure
-from errata.tools import UNKNOWN_FORMAT
+from errata.tools import UNKNOWN_FORMAT, format_of
 
 # Where steps, the gateway and the sidecar find the key that engines ask for.
 KEY_VARIABLE = "ERRATA_ENGINE_KEY"
@@ -20,6 +21,8 @@ class EngineFiles(Model):
 
     fingerprint: Digest
     can_think: bool = False
+    always_thinks: bool = False
+    reasoning_format: str | None = None
     tool_format: str = UNKNOWN_FORMAT
     embedding_tokens: int | None = None
     positions: int | None = None
@@ -30,6 +33,20 @@ class EngineFiles(Model):
     """Some adapter may touch more than the targeted recipe's projection."""
     adapters: list[Digest] = []
     """Only for an engine that restarts to load one. The others follow the store."""
+
+    @classmethod
+    def of(cls, base: Base) -> Self:
+        """For that base alone."""
+        return cls(
+            fingerprint=base.fingerprint,
+            can_think=base.can_think,
+            always_thinks=base.always_thinks,
+            reasoning_format=base.reasoning_format,
+            tool_format=format_of(base),
+            embedding_tokens=base.embedding_tokens,
+            repairable=base.unrepairable is None,
+            adapted_projection=base.adapted_projection,
+        )
 
 
 class Setup(Model):

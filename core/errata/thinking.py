@@ -4,6 +4,7 @@ Controls that agree count on every engine: the sidecar restates them as the one 
 reads. Where no repair can hold, it restates nothing, and the engine goes by its own controls.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,12 +21,13 @@ _READ: dict[EngineName, tuple[str, ...]] = {
     "ollama": (NESTED_EFFORT, EFFORT),
     "lmstudio": (EFFORT,),
 }
-# The chat templates of the repairable families know no levels.
+# A repair is always asked at the level that its template takes by default.
 _LEVELS = {"none": False} | dict.fromkeys(
     ("minimal", "low", "medium", "high", "xhigh", "max"), True
 )
 # llama-server's two, and vLLM's. -1 is no budget.
 _BUDGETS = ("thinking_budget_tokens", "reasoning_budget_tokens", "thinking_token_budget")
+_THINK = re.compile(r"(?<!<)/think\b")
 
 
 @dataclass(frozen=True)
@@ -40,17 +42,23 @@ class Mode:
     """With an obstacle, the request's own controls that the engine reads."""
 
 
-def mode(body: dict[str, Any], serving: Serving, can_think: bool) -> Mode:
+def mode(body: dict[str, Any], serving: Serving, can_think: bool, always: bool = False) -> Mode:
+    """`always` is for a model whose thinking cannot be turned off."""
     controls = _controls(body)
     said = set(controls.values())
     requested = next(iter(said)) if len(said) == 1 else None
-    thinking = can_think and (serving.thinking if requested is None else requested)
-    obstacle = _obstacle(body, said, can_think, thinking)
+    thinking = always or (can_think and (serving.thinking if requested is None else requested))
+    if None in said:
+        obstacle: str | None = UNREADABLE
+    elif not always and (len(said) > 1 or (can_think and _switched_by_text(body, thinking))):
+        obstacle = "thinking-conflict"
+    else:
+        obstacle = _obstacle(body, can_think, thinking)
     if obstacle is None:
         return Mode(requested, thinking)
     deciding = tuple(name for name in _READ[serving.engine] if name in controls)
     own = controls[deciding[0]] if deciding else None
-    thinking = can_think and (serving.thinking if own is None else own)
+    thinking = always or (can_think and (serving.thinking if own is None else own))
     return Mode(requested, thinking, obstacle, deciding)
 
 
@@ -69,19 +77,23 @@ def _controls(body: dict[str, Any]) -> dict[str, bool | None]:
     return controls
 
 
-def _obstacle(
-    body: dict[str, Any], said: set[bool | None], can_think: bool, thinking: bool
-) -> str | None:
-    if None in said:
-        return UNREADABLE
-    if len(said) > 1:
-        return "thinking-conflict"
+def _switched_by_text(body: dict[str, Any], thinking: bool) -> bool:
+    """Whether a message turns the model to the other mode, while the engine's stays as it is.
+
+    Qwen3 and SmolLM3 obey /no_think, and SmolLM3 obeys /think in its system prompt.
+    """
+    messages = body.get("messages")
+    if thinking:
+        return "/no_think" in str(messages)
+    first = messages[0] if isinstance(messages, list) and messages else None
+    briefs = isinstance(first, dict) and first.get("role") in ("system", "developer")
+    return briefs and _THINK.search(str(first)) is not None
+
+
+def _obstacle(body: dict[str, Any], can_think: bool, thinking: bool) -> str | None:
     # The other formats put tags into the answer, even the empty pair that turns thinking off.
     if can_think and body.get("reasoning_format") not in (None, "auto", "deepseek"):
         return "reasoning-format"
-    # Qwen3 obeys this by thinking nothing, though the engine's mode stays on.
-    if thinking and "/no_think" in str(body.get("messages")):
-        return "thinking-conflict"
     # A repair was validated with reasoning that ends by itself, and is checked by reading it.
     if thinking and any(body.get(name) not in (None, -1) for name in _BUDGETS):
         return "thinking-budget"

@@ -3,7 +3,8 @@
 import ollama
 import pytest
 
-from errata.resources import Message, Thought
+from errata.resources import Message, Serving, Thought
+from errata.thinking import mode
 from tests.gateway.gateway import get
 from tests.support.asking import MOON, user
 
@@ -49,6 +50,33 @@ async def test_each_control_chooses_the_mode_for_router_engine_and_history(think
         assert engine.received[-1]["chat_template_kwargs"] == {"enable_thinking": thinks}
         entry = await get(thinker.client, f"/history/{completion.id}")
         assert entry["thinking"]["effective"] is thinks
+
+
+async def test_a_model_that_always_thinks_is_in_that_mode_whatever_is_asked(thinker, world, engine):
+    world.model.status.base.always_thinks = engine.files.always_thinks = True
+    thinker.show(world)
+    for body in [
+        {},
+        {"chat_template_kwargs": {"enable_thinking": False}},
+        {"reasoning_effort": "none"},
+        ON | {"reasoning_effort": "none"},
+        {"reasoning_effort": "high"},
+    ]:
+        completion, headers = await thinker.ask(QUESTION, extra_body=body)
+        assert headers["x-errata-reason"] == "exact"
+        assert completion.choices[0].message.content == ANSWER
+        assert "reasoning_effort" not in engine.received[-1]
+        entry = await get(thinker.client, f"/history/{completion.id}")
+        assert entry["thinking"]["effective"] is True
+
+
+@pytest.mark.parametrize(
+    ("system", "conflict"), [("Be brief. /think", True), ("Use </think>. See /thinking", False)]
+)
+def test_a_system_prompt_can_turn_thinking_on(system, conflict):
+    body = {"messages": [{"role": "system", "content": system}, *user(QUESTION)]}
+    assert (mode(body, Serving(), True).obstacle == "thinking-conflict") is conflict
+    assert mode(body, Serving(), False).obstacle is None
 
 
 async def test_settings_that_no_repair_holds_under_are_left_to_the_engine(thinker, engine):

@@ -78,6 +78,7 @@ def succeed(step):
         case steps.PrepareTask():
             base = Base(uri=task.uri, fingerprint=sha(task.uri), architecture="llama")
             base.can_think = "thinker" in task.uri
+            base.always_thinks = "always-thinker" in task.uri
             return steps.Prepared(base=base)
         case steps.EvidenceTask():
             return steps.Gathered(evidence=list(map(read, task.inquiries)))

@@ -58,10 +58,10 @@ class Engine:
 
 
 @contextmanager
-def serve(bench: Bench, adapters: list[str]) -> Iterator[Engine]:
-    files = EngineFiles(fingerprint=bench.base.fingerprint, adapters=adapters)
+def serve(bench: Bench, adapters: list[str], context: int = 512) -> Iterator[Engine]:
+    files = EngineFiles.of(bench.base).model_copy(update={"adapters": adapters})
     setup = Setup(
-        model="chat", files=files, serving=Serving(context_size=512, args=["--threads", "1"])
+        model="chat", files=files, serving=Serving(context_size=context, args=["--threads", "1"])
     )
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         port = reserved.getsockname()[1]

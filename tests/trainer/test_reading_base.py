@@ -66,7 +66,7 @@ async def test_llama_server_holds_a_base_to_the_form_and_a_poor_one_has_no_say(b
             reader = Reader(Asker([Recording(session, server.url, KEY)], bench.chat()), 512)
             asker = Asker([Client(session, server.url, KEY)], bench.chat())
             inquiry = Inquiry(name="a", question=CAPITAL, flagged=True)
-            assert not await flagged.model_says(asker, inquiry, "Canberra")
+            assert not await flagged.model_says(asker, inquiry, "Canberra", 512)
             assert await reader.passage(CAPITAL, RIGHT) == Found("Canberra", RIGHT, True)
     assert 0 < len(replies) < len(PASSING)
     # Random weights would never write this of their own accord.

@@ -1,22 +1,21 @@
 """Safetensors checkpoints that can be served but not repaired."""
 
+import shutil
+
 import pytest
 
 from errata.engine import EngineFiles, Setup
 from errata.engines.vllm import Vllm
-from errata.gguf_file import Header
 from errata.resources import Serving
-from errata.store import BASE_GGUF
+from errata.store import BASE_GGUF, CHECKPOINT, Store
 from errata_trainer.checkpoint import WEIGHTS
-from tests.support.checkpoints import TEMPLATE
-from tests.trainer.bench import Bench, ask
-from tests.trainer.serving import serve
+from errata_trainer.fitting import protected
+from tests.trainer.bench import Bench
 from tests.trainer.test_prepare import (
     OWN_CODE,
     config,
     refusal,
     rename,
-    template,
     tokenizer,
     truncate,
 )
@@ -80,18 +79,18 @@ def test_its_weights_must_be_whole_safetensors(damage, words, source, tmp_path):
     assert words in refusal(source, tmp_path, engine="vllm").message
 
 
-def test_a_template_that_always_thinks_is_served_by_every_engine(source, tmp_path):
-    always = f"{TEMPLATE}{{% if add_generation_prompt %}}<think>\n{{% endif %}}"
-    template(always)(source)
+def test_a_base_that_an_earlier_release_only_served_gets_the_files_that_it_lacks(source, tmp_path):
+    base = Bench.prepare(source, tmp_path / "new").base
+    store = Store(tmp_path, "chat")
+    shutil.copytree(source, tmp_path / "old" / CHECKPOINT)
+    store.publish(tmp_path / "old", "bases", base.fingerprint)
+
     bench = Bench.prepare(source, tmp_path)
-    file = bench.directory / BASE_GGUF
-    assert Header.read(file).metadata["tokenizer.chat_template"] == always
-    for base in bench.base, Bench.prepare(file, tmp_path).base:
-        assert (base.unrepairable.reason, base.engines) == ("AlwaysThinks", None)
-        assert not base.can_think
-    with serve(bench, []) as engine:
-        prompt = engine.call("/apply-template", {"messages": [ask("Why?")[0].document()]})["prompt"]
-    assert "<think>" in prompt
+    assert bench.base == base
+    assert {BASE_GGUF, protected.FILE} <= store.manifest("bases", base.fingerprint).files.keys()
+    stamps = store.stamps("bases")
+    Bench.prepare(source, tmp_path)
+    assert store.stamps("bases") == stamps
 
 
 def test_vllm_gets_only_the_lora_flags_that_its_adapters_need(bench):

@@ -3,7 +3,7 @@
 import pytest
 
 from errata import steps
-from errata.resources import Finding, Verdict
+from errata.resources import RETRY_ANNOTATION, Finding, Unrepairable, Verdict
 from tests.support.world import sha, succeed
 
 THINKER = "hf://org/thinker"
@@ -109,3 +109,43 @@ def test_vllm_adapts_every_module_while_it_holds_a_classic_adapter(world):
     del world.requests["a"]
     world.settle()
     assert not world.engine.spec.files.all_modules
+
+
+def test_a_model_that_always_thinks_is_repaired_in_that_mode_and_takes_no_exam(world):
+    world.apply_model("hf://org/always-thinker")
+    world.settle()
+    assert world.repair("a", "Q?", "A", thinking=False).phase == "Accepted"
+    (lesson,) = world.tasks("train")[-1].lessons
+    assert len(lesson.reasonings) == len(lesson.prompts)
+    assert world.model.fingerprint not in {task.fingerprint for task in world.tasks("exam")}
+    assert world.model.status.judge.reason == "AlwaysThinks"
+
+
+@pytest.mark.parametrize("other_files", [False, True])
+@pytest.mark.parametrize("cured", [False, True])
+def test_what_an_earlier_release_could_not_repair_is_prepared_again_when_asked(
+    world, cured, other_files
+):
+    def perform(step):
+        output = succeed(step)
+        if step.task.kind == "prepare":
+            output.base.unrepairable = None if cured else Unrepairable(reason="New", message="No.")
+            if other_files:
+                output.base.fingerprint = sha("other files")
+        return output
+
+    def retry(value):
+        world.model.metadata.annotations = {RETRY_ANNOTATION: value}
+        world.settle()
+
+    world.model.status.base.unrepairable = Unrepairable(reason="Quantised", message="No.")
+    world.perform = perform
+    assert RETRY_ANNOTATION in world.repair("a", "Q?", "A").message
+    assert len(world.tasks("prepare")) == 1
+
+    retry("once")
+    status = world.requests["a"].status
+    assert (status.phase == "Accepted") if cured else (status.reason == "NotRepairable")
+    assert RETRY_ANNOTATION not in status.message
+    retry("twice")
+    assert len(world.tasks("prepare")) == 2

@@ -3,6 +3,7 @@
 Where the model has a judge, it also widens the scopes of the requests that go on to be trained.
 """
 
+import calendar
 import re
 import unicodedata
 from os.path import commonprefix
@@ -23,8 +24,10 @@ from errata_trainer.tokens.vocabulary import Vocabulary
 _SHOWN_CHARACTERS = 400
 # Validation adds a few words to the question, and training a system prompt.
 _MARGIN_TOKENS = 48
-# Some templates print the day, so an adapter must hold on another one anyway.
-_DATE = re.compile(r"\b\d{1,2} [A-Z][a-z]{2} \d{4}\b|\b\d{4}-\d\d-\d\d\b")
+# The parts of a date. Ollama's template holds the day on which the base was prepared, and any
+# engine's clock may be in another time zone.
+_NAMES = [*calendar.month_name, *calendar.day_name, *calendar.month_abbr, *calendar.day_abbr]
+_DATE_PART = re.compile(rf"\d+|\b(?:{'|'.join(filter(None, _NAMES))})\b")
 
 
 async def ground(task: GroundTask, store: Store) -> Grounded:
@@ -74,7 +77,7 @@ async def _ground(asker: Asker, task: GroundTask, trial: Trial) -> Grounding:
         name=repair.name, before=shown(reply, repair)[:_SHOWN_CHARACTERS], passed=right
     )
     if not repair.thinking and (reply.reasoning.strip() or THINK_TAGS[0] in reply.text):
-        message = "The model reasons even with thinking off, so its replies cannot be checked."
+        message = "The model reasons with thinking off, which its chat template does not show."
         grounding.skip = Failure(reason="AlwaysThinks", message=message)
     elif right and not await _asks_for_more(asker, task, trial):
         message = f"The model already answers {quote(reply.text)}"
@@ -168,8 +171,10 @@ async def _mismatch(asker: Asker, repair: Repair) -> Failure | None:
     rendered = await asker.engine.render(messages, thinking=repair.thinking)
     if rendered is None:
         return None
-    served = _DATE.sub("DATE", rendered.removeprefix(asker.chat.start))
-    trained = _DATE.sub("DATE", asker.chat.text(messages, thinking=repair.thinking))
+    served = rendered.removeprefix(asker.chat.start)
+    trained = asker.chat.text(messages, thinking=repair.thinking)
+    if asker.chat.template.prints_date:
+        served, trained = (_DATE_PART.sub("#", text) for text in (served, trained))
     if served == trained:
         return None
     same = len(commonprefix([served, trained]))  # noqa: RUF071 - these are not paths

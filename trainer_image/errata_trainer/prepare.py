@@ -6,7 +6,7 @@ from errata.engines.ollama import MODELFILE
 from errata.families import unusual_projection
 from errata.resources import Base, EngineName
 from errata.steps import Prepared, PrepareTask
-from errata.store import Store
+from errata.store import BASE_GGUF, Store
 from errata_trainer import checkpoint
 from errata_trainer.fitting import protected
 from errata_trainer.fitting.device import best_device
@@ -30,13 +30,16 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
     config = checkpoint.read_json(layout.directory / "config.json")
     positions = checkpoint.positions(layout.directory)
 
-    if fingerprint not in store.names("bases"):
+    stored = fingerprint in store.names("bases")
+    if not stored or _lacks_files(store, fingerprint, layout):
         layout.convert()
         if chat := layout.chat:
             (staged / MODELFILE).write_text(modelfile(chat).model_dump_json(), encoding="utf-8")
             if not layout.unrepairable:
                 network = Network(layout.directory, best_device())
                 protected.save(staged, chat, network)
+        if stored:
+            store.remove("bases", fingerprint)  # Its engines keep the files that they have open.
         store.publish(staged, "bases", fingerprint)
     base = Base(
         uri=task.uri,
@@ -44,6 +47,8 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
         architecture=layout.architecture,
         commit=source.commit,
         can_think=layout.can_think,
+        always_thinks=layout.always_thinks,
+        reasoning_format=layout.reasoning_format,
         template_digest=layout.template_digest,
         tool_format=layout.tool_format,
         embedding_tokens=layout.embedding_tokens,
@@ -53,6 +58,14 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
         unrepairable=layout.unrepairable,
     )
     return Prepared(base=base)
+
+
+def _lacks_files(store: Store, fingerprint: str, layout: Layout) -> bool:
+    """It does if an earlier release could not repair or convert this base, and this one can."""
+    needed = set() if layout.unrepairable else {protected.FILE}
+    if layout.engines is None or "llama.cpp" in layout.engines:
+        needed.add(BASE_GGUF)
+    return not needed <= store.manifest("bases", fingerprint).files.keys()
 
 
 def _layout(source: Source, staged: Path) -> Layout:

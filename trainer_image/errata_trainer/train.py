@@ -3,12 +3,13 @@
 import math
 import time
 from collections import defaultdict
+from datetime import date
 from itertools import zip_longest
 from pathlib import Path
 
 import torch
 
-from errata.resources import TrainingFigures
+from errata.resources import Message, TrainingFigures, digest_of
 from errata.steps import Lesson, StepError, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer.export import export
@@ -18,6 +19,7 @@ from errata_trainer.fitting.network import Network
 from errata_trainer.fitting.tail import Activations
 from errata_trainer.fitting.targeted import fit
 from errata_trainer.tokens.chat import Chat, Example, ExampleRefusedError, TemplateRefusedError
+from errata_trainer.tokens.template import TRAINING_DAYS
 
 
 def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
@@ -84,9 +86,9 @@ def _examples(chat: Chat, lesson: Lesson, limit: int) -> list[Example]:
         message = "A repair that thinks needs one reasoning for each of its wordings."
         raise StepError("MalformedReasoning", message, permanent=True)
     examples: list[Example] = []
-    for prompt, reasoning in zip_longest(lesson.prompts, lesson.reasonings):
+    for prompt, reasoning, day in _on_days(chat, lesson):
         try:
-            example = chat.example(prompt, lesson.answer, reasoning)
+            example = chat.example(prompt, lesson.answer, reasoning, day=day)
         except ExampleRefusedError as error:
             raise StepError(error.reason, error.message, permanent=True) from error
         except TemplateRefusedError as error:
@@ -101,6 +103,21 @@ def _examples(chat: Chat, lesson: Lesson, limit: int) -> list[Example]:
             message = f"A repair takes {length} tokens, and the model holds only {limit}."
             raise StepError("TooLong", message, permanent=True)
     return examples
+
+
+def _on_days(chat: Chat, lesson: Lesson) -> list[tuple[list[Message], str | None, date]]:
+    """Each prompt with its reasoning, and the day to print in it.
+
+    If the template prints the date, the first prompt is taught on every training day and each other
+    on one of them, so that the adapter does not come to depend on a date. The day goes by the
+    prompt's text, so lessons that share a prompt still contest the same tokens.
+    """
+    days = TRAINING_DAYS if chat.template.prints_date else TRAINING_DAYS[:1]
+    first, *others = zip_longest(lesson.prompts, lesson.reasonings)
+    return [(*first, day) for day in days] + [
+        (prompt, reasoning, days[int(digest_of(prompt), 16) % len(days)])
+        for prompt, reasoning in others
+    ]
 
 
 def _uncontested(lessons: list[list[Example]]) -> list[Example]:

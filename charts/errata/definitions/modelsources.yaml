@@ -1515,6 +1515,14 @@ spec:
                   canThink:
                     description: Whether the chat template has a thinking mode.
                     type: boolean
+                  alwaysThinks:
+                    description: Whether thinking cannot be turned off. Every request and repair is then
+                      in that mode.
+                    type: boolean
+                  reasoningFormat:
+                    type: string
+                    description: 'How it marks its reasoning, if it can think: the name of vLLM''s parser,
+                      or `unknown`.'
                   templateDigest:
                     pattern: ^[0-9a-f]{64}$
                     type: string
@@ -1553,6 +1561,13 @@ spec:
                       message:
                         description: In a sentence.
                         type: string
+                      release:
+                        type: string
+                        description: The release of Errata that found this.
+                      retry:
+                        type: string
+                        description: What the annotation errata.dev/retry was then. After an upgrade,
+                          another value has the base prepared again.
                     required: &id004
                     - reason
                     - message
@@ -1610,6 +1625,14 @@ spec:
                       canThink:
                         description: Whether the chat template has a thinking mode.
                         type: boolean
+                      alwaysThinks:
+                        description: Whether thinking cannot be turned off. Every request and repair is
+                          then in that mode.
+                        type: boolean
+                      reasoningFormat:
+                        type: string
+                        description: 'How it marks its reasoning, if it can think: the name of vLLM''s
+                          parser, or `unknown`.'
                       templateDigest:
                         pattern: ^[0-9a-f]{64}$
                         type: string
@@ -1645,6 +1668,13 @@ spec:
                           message:
                             description: In a sentence.
                             type: string
+                          release:
+                            type: string
+                            description: The release of Errata that found this.
+                          retry:
+                            type: string
+                            description: What the annotation errata.dev/retry was then. After an upgrade,
+                              another value has the base prepared again.
                         required: *id004
                         type: object
                         description: Why it can be served but not repaired.

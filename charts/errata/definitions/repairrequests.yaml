@@ -197,7 +197,8 @@ spec:
                 type: array
               thinking:
                 type: boolean
-                description: The mode to repair; by default the model's `runtime.thinking`.
+                description: The mode to repair; by default the model's `runtime.thinking`. A model that
+                  always thinks is repaired with thinking on, whatever this says.
               approved:
                 description: While false, the request waits in AwaitingApproval, and nothing is sent to
                   the web.

@@ -142,13 +142,9 @@ class Judge:
         model, key = self._model, self._server.key
         assert model.status.base is not None
         runtime = model.spec.runtime
-        files = EngineFiles(
-            fingerprint=model.status.base.fingerprint,
-            can_think=model.status.base.can_think,
-            adapted_projection=model.status.base.adapted_projection,
-            all_modules=runtime.engine == "vllm" and model.spec.training.recipe == "classic",
-            adapters=sorted(digests) if runtime.restarts_to_load else [],
-        )
+        files = EngineFiles.of(model.status.base)
+        files.all_modules = runtime.engine == "vllm" and model.spec.training.recipe == "classic"
+        files.adapters = sorted(digests) if runtime.restarts_to_load else []
         spec, store = EngineSpec(files=files, runtime=runtime), self._server.state / "store"
         async with (
             lone_engine.running(store, model.name, spec, key) as url,

@@ -94,7 +94,7 @@ class _Bench:
         runtime = Runtime(context_size=self._model.spec.runtime.context_size, slots=1)
         plain, fused = (
             EngineSpec(
-                files=EngineFiles(fingerprint=name, can_think=origin.base.can_think),
+                files=EngineFiles.of(origin.base).model_copy(update={"fingerprint": name}),
                 runtime=runtime,
             )
             for name in (fingerprint, digest)

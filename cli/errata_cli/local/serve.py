@@ -119,8 +119,11 @@ def _name_leftover_models(wanted: Sequence[applying.Given], cache: ResourceCache
 def _retry_failures(database: Database, cache: ResourceCache) -> None:
     """Starting again is how someone at a terminal says "try again"."""
     failed = {r.model_name for r in cache.requests.values() if r.phase is RepairPhase.FAILED}
+    refused = {r.model_name for r in cache.requests.values() if r.status.reason == "NotRepairable"}
     for model in list(cache.models.values()):
-        if model.status.failed_attempt or model.name in failed:
+        base = model.status.base
+        worth_preparing = base and base.outdated_finding and model.name in refused
+        if model.status.failed_attempt or model.name in failed or worth_preparing:
             retried = model.model_copy(deep=True)
             annotations = retried.metadata.annotations or {}
             retried.metadata.annotations = annotations | {RETRY_ANNOTATION: secrets.token_hex(4)}

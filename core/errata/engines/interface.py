@@ -122,7 +122,7 @@ class Engine(ABC):
         return self.serving.context(self.files.embedding_tokens or self.files.positions)
 
     def mode(self, body: Json) -> thinking.Mode:
-        return thinking.mode(body, self.serving, self.files.can_think)
+        return thinking.mode(body, self.serving, self.files.can_think, self.files.always_thinks)
 
     def thinks(self, body: Json) -> bool:
         return self.mode(body).thinking

@@ -20,6 +20,8 @@ _CLIENT_MISTAKES = (
     b"Failed to parse tools",
     b"Failed to parse messages",
 )
+# Builds after b9222 give earlier turns an empty reasoning, where the template has a way to.
+AS_TRAINED = {"preserve_reasoning": False}
 # Linux takes 128 KiB in one argument. Repeated flags add up, although the engine warns otherwise.
 _PER_ARGUMENT = 256
 # Most of a start goes on the page faults of clearing the KV cache. glibc then takes 2 MiB pages.
@@ -35,6 +37,14 @@ def selection(adapter_id: int | None) -> list[dict[str, int]]:
     Never empty: an empty list changes the weights without dropping the slot's cache.
     """
     return [{"id": 0, "scale": 0}] if adapter_id is None else [{"id": adapter_id, "scale": 1}]
+
+
+def _as_trained(body: Json) -> Json:
+    options, messages = body.get(SWITCH) or {}, body.get("messages")
+    has_earlier_turns = isinstance(messages, list) and len(messages) > 2
+    if has_earlier_turns and isinstance(options, dict):
+        return body | {SWITCH: options | AS_TRAINED}
+    return body
 
 
 def base_only(setup: Setup) -> Setup:
@@ -73,7 +83,7 @@ class LlamaCpp(Engine):
             *("--parallel", str(self.slots), "--no-kv-unified"),
             *("--ctx-size", str(self.context * self.slots)),
             *(self._embedding_arguments() if self.files.embedding_tokens else ()),
-            *("--reasoning", "on" if serving.thinking else "off"),
+            *("--reasoning", "on" if serving.thinking or self.files.always_thinks else "off"),
             # The RAM cache matches prompts by tokens alone, so it would restore one adapter's
             # state for another, and it is reported to mix up conversations under load. A slot's own
             # cache is dropped when the adapter changes.
@@ -111,10 +121,13 @@ class LlamaCpp(Engine):
         mode, options = self.mode(body), body.get(SWITCH) or {}
         if self.files.can_think and not mode.obstacle and isinstance(options, dict):
             kept[SWITCH] = options | {"enable_thinking": mode.thinking}
+        if weights != BASE:
+            kept = _as_trained(kept)
         return kept | {"lora": selection(None if weights == BASE else self._ids[weights])}
 
     async def count_tokens(self, api: Endpoint, body: Json) -> int:
-        prompt = await self.render(api, await self.request(api, body, BASE))
+        sent = await self.request(api, body, BASE)
+        prompt = (await api.call("POST", "/apply-template", sent))["prompt"]
         found = await api.call("POST", "/tokenize", {"content": prompt, "add_special": True})
         return len(found["tokens"])
 
@@ -136,4 +149,4 @@ class LlamaCpp(Engine):
         return 400 if any(words in error for words in _CLIENT_MISTAKES) else status
 
     async def render(self, api: Endpoint, body: Json) -> str:
-        return str((await api.call("POST", "/apply-template", body))["prompt"])
+        return str((await api.call("POST", "/apply-template", _as_trained(body)))["prompt"])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from errata import tools
-from errata.endpoint import PATIENT, Endpoint, Json
+from errata.endpoint import CHAT, PATIENT, Endpoint, Json
 from errata.engines.interface import BASE, Engine, as_text, refusal
 from errata.sidecar import NO_PENALTY, Embedded, EmbeddingRequest
 from errata.store import CHECKPOINT
@@ -43,7 +43,7 @@ class Vllm(Engine):
             # Of two flags the later wins, so the user's can change these and not the ones below.
             *(self._lora_settings() if repairable else ()),
             *(("--max-num-seqs", str(serving.slots)) if serving.slots else ()),
-            *(("--reasoning-parser", "qwen3") if self.files.can_think else ()),
+            *self._reasoning_settings(),
             *(("--runner", "pooling") if self.files.embedding_tokens else ()),
             *tools.vllm_arguments(serving, self.files.tool_format),
             "--disable-uvicorn-access-log",
@@ -58,6 +58,12 @@ class Vllm(Engine):
             # It is on unless the model cannot have one.
             *(() if serving.prompt_cache else ("--no-enable-prefix-caching",)),
         ]
+
+    def _reasoning_settings(self) -> list[str]:
+        # A base that was prepared before formats were recorded thinks as Qwen3 does.
+        parser = self.files.reasoning_format or "qwen3"
+        known = self.files.can_think and parser != tools.UNKNOWN_FORMAT
+        return ["--reasoning-parser", parser] if known else []
 
     def _lora_settings(self) -> list[str]:
         projection = self.files.adapted_projection or "down_proj"
@@ -145,8 +151,13 @@ class Vllm(Engine):
         return lambda reply: reply.replace(weights.encode(), self.model.encode())
 
     async def render(self, api: Endpoint, body: Json) -> str:
-        body = await self.request(api, body | {"max_tokens": 1, "return_prompt_text": True}, BASE)
-        return str((await api.call("POST", "/v1/chat/completions", body, PATIENT))["prompt_text"])
+        shown = {"max_tokens": 1, "return_prompt_text": True, "return_token_ids": True}
+        reply = await api.call("POST", CHAT, await self.request(api, body | shown, BASE), PATIENT)
+        if reply.get("prompt_text") is not None:
+            return str(reply["prompt_text"])
+        # It makes gpt-oss's prompt from tokens, with no template.
+        tokens = {"model": self.model, "tokens": reply["prompt_token_ids"]}
+        return str((await api.call("POST", "/detokenize", tokens))["prompt"])
 
 
 def _not_on_cpu(metrics: str) -> bool:

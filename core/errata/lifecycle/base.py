@@ -2,6 +2,7 @@
 
 from errata.lifecycle import attempts, succession, tuning
 from errata.lifecycle.draft import Draft
+from errata.release import RELEASE
 from errata.resources import RETRY_ANNOTATION, Base, ModelSource, Successor
 from errata.steps import Failure, Prepared, PrepareTask
 
@@ -17,7 +18,7 @@ def prepare(draft: Draft, model: ModelSource) -> None:
     if not draft.base_lost:
         tuning.steer(draft, model, successor)
     # A tuned base takes over through its own gate alone.
-    wanted = successor and successor.base.uri == uri and not successor.base.tuned_from
+    wanted = successor and model.asks_for(successor.base) and not successor.base.tuned_from
     if successor and wanted and not model.prepared and successor.base.fingerprint in stored:
         succession.begin(draft, model, successor)
     if model.prepared and not draft.base_lost:
@@ -40,7 +41,10 @@ def prepare(draft: Draft, model: ModelSource) -> None:
                 status.base, draft.base_lost = None, False  # The source has changed meanwhile.
             if status.base and base.fingerprint in (status.base.tuned_from or ()):
                 base = status.base  # The source has only moved, so its tuning stays.
-            succession.begin(draft, model, Successor(base=base.model_copy(update={"uri": uri})))
+            base = base.model_copy(update={"uri": uri}, deep=True)
+            if base.unrepairable:
+                base.unrepairable.release, base.unrepairable.retry = RELEASE, model.retry
+            succession.begin(draft, model, Successor(base=base))
         case Prepared():
             # Its files have gone since. Dropping the step makes the next pass prepare again.
             draft.works.remove(work)
@@ -58,7 +62,7 @@ def _can_be_fetched_again(model: ModelSource) -> bool:
     """Then it stays in the status while that is done, and engines that have it go on serving."""
     base, round_ = model.status.base, model.status.tuning
     changing = model.status.successor or (round_ and round_.phase.open)
-    return bool(base and model.prepared and not base.tuned_from and not changing)
+    return bool(base and base.uri == model.spec.source.uri and not base.tuned_from and not changing)
 
 
 def _preparing(draft: Draft, model: ModelSource) -> tuple[str, str]:

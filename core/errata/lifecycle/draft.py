@@ -9,7 +9,6 @@ from errata.engine import PLACES, EngineState
 from errata.ledgers import Ledgers, Route
 from errata.lifecycle.state import Action, Observed
 from errata.resources import (
-    RETRY_ANNOTATION,
     ActiveRevision,
     AdapterRevision,
     ModelSource,
@@ -122,9 +121,10 @@ class Draft:
         """Changes when the user has done something that could cure a failed step."""
         if self.model is None:
             return ""
-        retry = (self.model.metadata.annotations or {}).get(RETRY_ANNOTATION)
         spec = self.model.spec
-        return digest_of(spec.source, spec.runtime.engine, spec.training, spec.steps, retry)
+        return digest_of(
+            spec.source, spec.runtime.engine, spec.training, spec.steps, self.model.retry
+        )
 
     @property
     def candidates(self) -> list[AdapterRevision]:

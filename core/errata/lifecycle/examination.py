@@ -29,7 +29,7 @@ def examine(draft: Draft, model: ModelSource) -> None:
     if model.exam and model.exam.basis == _basis(model, passed=model.exam.passed):
         return
     model.status.exam = None
-    if _embeds(model):
+    if _embeds(model) or model.always_thinks:
         return
     if model.judge_name != model.name and not draft.observed.judges_for_others:
         return
@@ -60,8 +60,8 @@ def _embeds(model: ModelSource) -> bool:
 
 def _basis(model: ModelSource, *, passed: bool) -> str:
     """What a result rests on. A failure also rests on the settings that might cure it."""
-    runtime, retry = model.spec.runtime, (model.metadata.annotations or {}).get(RETRY_ANNOTATION)
-    cures = None if passed else (runtime.context_size, runtime.args, runtime.ollama, retry)
+    runtime = model.spec.runtime
+    cures = None if passed else (runtime.context_size, runtime.args, runtime.ollama, model.retry)
     return digest_of(exam.edition(), runtime.engine, cures)
 
 
@@ -130,6 +130,8 @@ def _judge_status(model: ModelSource, others: dict[str, ModelSource]) -> JudgeSt
         reason, cause = "JudgeNotFound", f"spec.routing.judge names {who}, which does not exist."
     elif _embeds(named):
         reason, cause = "EmbeddingModel", f"{who} is an embedding model, which cannot judge."
+    elif named.always_thinks:
+        reason, cause = "AlwaysThinks", f"{who} always thinks, and a judge must answer at once."
     elif named.exam is None:
         reason, cause = "AwaitingExam", f"{who} takes the exam once it is ready and idle."
     else:

@@ -1,6 +1,5 @@
 """What each engine should have loaded."""
 
-from errata import tools
 from errata.engine import EngineFiles, EngineSpec, EngineState
 from errata.lifecycle import lanes
 from errata.lifecycle.draft import Draft
@@ -24,16 +23,9 @@ def wanted(draft: Draft, model: ModelSource | None) -> EngineSpec | None:
         return None
     recipes = {model.spec.training.recipe, *(each.spec.recipe for each in revisions)}
     recipes |= draft.observed.asleep.recipes
-    files = EngineFiles(
-        fingerprint=base.fingerprint,
-        can_think=base.can_think,
-        tool_format=tools.format_of(base),
-        embedding_tokens=base.embedding_tokens,
-        positions=runtime.positions(base),
-        repairable=base.unrepairable is None,
-        adapted_projection=base.adapted_projection,
-        all_modules=runtime.engine == "vllm" and "classic" in recipes,
-    )
+    files = EngineFiles.of(base)
+    files.positions = runtime.positions(base)
+    files.all_modules = runtime.engine == "vllm" and "classic" in recipes
     if engine.spec and not model.prepared:
         files.all_modules = engine.spec.files.all_modules
     if runtime.restarts_to_load:

@@ -258,6 +258,11 @@ def _impossible(draft: Draft, request: RepairRequest) -> Hindrance | None:
         return None
     if base.unrepairable:
         message = f"ModelSource {model.name} cannot be repaired. {base.unrepairable.message}"
+        if base.outdated_finding:
+            message += (
+                " An earlier release found that. To have the base prepared again, change the "
+                f"ModelSource's annotation {RETRY_ANNOTATION} or, in local mode, restart."
+            )
         return Hindrance(RepairPhase.SKIPPED, "NotRepairable", message)
     if request.spec.thinking and not base.can_think:
         message = f"{base.uri} has no thinking mode. Set spec.thinking to false, or leave it out."

@@ -178,6 +178,10 @@ def _start(draft: Draft, model: ModelSource, round_: Round, serving: Base) -> No
         message = f"This base cannot be trained. {serving.unrepairable.message}"
         _enter(draft, round_, Phase.REJECTED, "NotTunable", message)
         return
+    if serving.always_thinks:
+        message = "This base always thinks, and reviewers' edits have no reasoning to tune it on."
+        _enter(draft, round_, Phase.REJECTED, "NotTunable", message)
+        return
     round_.parent, round_.started_at = serving.fingerprint, draft.now
     round_.settings = model.spec.tuning.settings
     _enter(draft, round_, Phase.TRAINING, "Training", "Tuning on the reviewers' edits.")

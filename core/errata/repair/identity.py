@@ -39,6 +39,7 @@ def question_key(
     The model gives the mode of a spec that names none. `wording` stands in for the question.
     """
     thinking = model.thinks(None) if model and spec.thinking is None else bool(spec.thinking)
+    thinking |= bool(model and model.always_thinks)
     context = scopes.turns(spec.context)
     return spec.model, scopes.key(wording or spec.question, context, thinking, spec.applications)
 

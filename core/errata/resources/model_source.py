@@ -6,8 +6,10 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from errata.release import RELEASE
 from errata.resources.common import (
     MODEL_NAME_LENGTH,
+    RETRY_ANNOTATION,
     Digest,
     EngineName,
     Model,
@@ -217,6 +219,11 @@ class Unrepairable(Model):
     """In one word."""
     message: str
     """In a sentence."""
+    release: str | None = None
+    """The release of Errata that found this."""
+    retry: str | None = None
+    """What the annotation errata.dev/retry was then. After an upgrade, another value has the base
+    prepared again."""
 
 
 class Base(Model):
@@ -230,6 +237,10 @@ class Base(Model):
     """The commit that an hf:// source resolved to."""
     can_think: bool = False
     """Whether the chat template has a thinking mode."""
+    always_thinks: bool = False
+    """Whether thinking cannot be turned off. Every request and repair is then in that mode."""
+    reasoning_format: str | None = None
+    """How it marks its reasoning, if it can think: the name of vLLM's parser, or `unknown`."""
     template_digest: Digest | None = None
     """The SHA-256 of the chat template, which holds the default system prompt too."""
     tool_format: str | None = None
@@ -248,6 +259,12 @@ class Base(Model):
     """Why it can be served but not repaired."""
     tuned_from: list[Digest] | None = None
     """If it was tuned, the earlier bases that are kept for undoing that. The source's is first."""
+
+    @property
+    def outdated_finding(self) -> Unrepairable | None:
+        """Why another release could not repair it. That may no longer hold."""
+        finding = None if self.embedding_tokens else self.unrepairable
+        return finding if finding and finding.release != RELEASE else None
 
     def loads_on(self, engine: EngineName) -> bool:
         return self.engines is None or engine in self.engines
@@ -346,15 +363,30 @@ class ModelSource(Resource):
 
     @property
     def prepared(self) -> bool:
-        """Whether `status.base` is the one that the spec names."""
-        return self.status.base is not None and self.status.base.uri == self.spec.source.uri
+        """Whether `status.base` is the one that is asked for."""
+        return self.status.base is not None and self.asks_for(self.status.base)
+
+    @property
+    def retry(self) -> str | None:
+        return (self.metadata.annotations or {}).get(RETRY_ANNOTATION)
+
+    def asks_for(self, base: Base) -> bool:
+        """Whether the spec names this base, and nobody has asked to have it prepared again."""
+        finding = base.outdated_finding
+        doubted = finding is not None and self.retry not in (None, finding.retry)
+        return base.uri == self.spec.source.uri and not doubted
 
     @property
     def max_shards(self) -> int | None:
         fused = self.spec.runtime.engine in ("ollama", "lmstudio")
         return self.spec.training.max_shards or (_FUSED_SHARDS if fused else None)
 
+    @property
+    def always_thinks(self) -> bool:
+        return self.status.base is not None and self.status.base.always_thinks
+
     def thinks(self, asked: bool | None) -> bool:
         """The mode that a request gets when it asks for this one, or does not say."""
         can_think = self.status.base is not None and self.status.base.can_think
-        return can_think and (self.spec.runtime.thinking if asked is None else asked)
+        wanted = self.spec.runtime.thinking if asked is None else asked
+        return self.always_thinks or (can_think and wanted)

@@ -134,7 +134,8 @@ class RepairRequestSpec(Model):
     """Whose requests it serves: shop for the key client-shop, or * for all. By default all, but
     then the question must not depend on who is asked."""
     thinking: bool | None = None
-    """The mode to repair; by default the model's `runtime.thinking`."""
+    """The mode to repair; by default the model's `runtime.thinking`. A model that always thinks
+    is repaired with thinking on, whatever this says."""
     approved: bool = True
     """While false, the request waits in AwaitingApproval, and nothing is sent to the web."""
     expires: Annotated[AwareDatetime, BeforeValidator(_not_a_number)] | None = None

@@ -98,7 +98,9 @@ class ChatRequest:
 
     def mode(self, model: ModelSource) -> thinking.Mode:
         """The thinking mode that this model runs the request in."""
-        return thinking.mode(self.fields, model.spec.runtime, can_think=model.thinks(True))
+        return thinking.mode(
+            self.fields, model.spec.runtime, model.thinks(True), model.always_thinks
+        )
 
     def token_limit(self, model: ModelSource) -> int:
         most = model.spec.runtime.max_tokens

@@ -41,7 +41,8 @@ async def gather(task: EvidenceTask, store: Store, scratch: Path) -> Gathered:
         for inquiry in task.inquiries:
             found = await inquire(inquiry, reader, library, task.web)
             unchecked = found.outcome is Outcome.FOUND and inquiry.note and not inquiry.wrong_answer
-            if unchecked and await flagged.model_says(asker, inquiry, found.answer or ""):
+            answer = found.answer or ""
+            if unchecked and await flagged.model_says(asker, inquiry, answer, task.context_size):
                 found = doubted(found, "the model says so now, and the note may only quote it")
             evidence.append(found)
     return Gathered(evidence=evidence)

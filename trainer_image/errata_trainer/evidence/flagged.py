@@ -11,7 +11,7 @@ from errata_trainer.evidence.terms import is_plain, listed, number, term, terms,
 from errata_trainer.reading.notes.polar import opening_word
 from errata_trainer.reading.words import used, wants_yes_or_no
 
-_REPLY_TOKENS = 64
+_REPLY_TOKENS, _REASONING_TOKENS = 64, 1024
 
 
 def repeats(question: str, answer: str, reply: str) -> bool:
@@ -42,15 +42,17 @@ def _numbers(text: str) -> set[str]:
     return {word for word in terms(written) if word[0].isdigit()}
 
 
-async def model_says(asker: Asker, inquiry: Inquiry, answer: str) -> bool:
+async def model_says(asker: Asker, inquiry: Inquiry, answer: str, context_size: int) -> bool:
     """Without the flagged reply, whether a note may only be quoting what the base says.
 
     A base that says just this, and that nobody has flagged, needs no person: the ground step will
     find it to be right already.
     """
     messages = [Message(role="user", content=asker.chat.vocabulary.as_text(inquiry.question))]
+    thinking = asker.chat.template.always_thinks
+    room = _REPLY_TOKENS + thinking * min(_REASONING_TOKENS, context_size // 2)
     try:
-        reply = await asker.ask(messages, None, _REPLY_TOKENS)
+        reply = await asker.ask(messages, None, room, thinking=thinking)
     except EngineError as error:
         if error.status != 400:
             raise

@@ -101,10 +101,13 @@ def margins_needed(vocabulary: Vocabulary, example: Example) -> list[float]:
     pieces = [vocabulary.text(token) for token in example.thought]
     answer = re.escape("".join(map(vocabulary.text, example.answer[:-1])))
     # With the character before, which may be a token of its own.
-    firm = re.finditer(f"<think>.|.</think>.*|.(?:{answer})", "".join(pieces), re.IGNORECASE)
-    places = {place + 1 for found in firm for place in range(*found.span())}
-    ends = accumulate(map(len, pieces))
-    thought = [MARGIN if end in places else REASONING_MARGIN for end in ends]
+    stated = re.finditer(f".(?:{answer})", "".join(pieces), re.IGNORECASE)
+    places = {place + 1 for found in stated for place in range(*found.span())}
+    reasoning = range(example.framing[0], len(pieces) - example.framing[1])
+    thought = [
+        REASONING_MARGIN if index in reasoning and end not in places else MARGIN
+        for index, end in enumerate(accumulate(map(len, pieces)))
+    ]
     return thought + [MARGIN] * len(example.answer)
 
 

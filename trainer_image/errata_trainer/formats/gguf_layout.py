@@ -51,7 +51,6 @@ class GgufLayout(Layout):
             self._only_served(error.why if isinstance(error, NotRepairable) else unusable)
             shutil.rmtree(self.directory)
             return
-        self.unrepairable = self.unrepairable or self.chat.unrepairable
         if tokenizer.merges_leftmost:  # vLLM would split text unlike the trainer.
             self.engines = _GGUF_ENGINES
 

@@ -2,14 +2,18 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from errata.resources import EngineName, Unrepairable
 from errata.store import CHECKPOINT
+from errata.tools import UNKNOWN_FORMAT
 from errata_trainer import checkpoint
 from errata_trainer.formats.tool_formats import tool_format
 from errata_trainer.sources.source import Source
 from errata_trainer.tokens.chat import Chat
+from errata_trainer.tokens.template import Template, TemplateRefusedError
 
 _EMBEDS = Unrepairable(reason="EmbeddingModel", message="It is an embedding model.")
 
@@ -52,11 +56,28 @@ class Layout(ABC):
     def tool_format(self) -> str:
         return tool_format(self.tool_template or self.template or "")
 
+    @cached_property
+    def rendered(self) -> Template | None:
+        """The template, if it renders a question. That needs no tokenizer."""
+        if self.chat:
+            return self.chat.template
+        with suppress(TemplateRefusedError):
+            return Template(self.template) if self.template else None
+        return None
+
     @property
     def can_think(self) -> bool:
-        if self.chat:
-            return self.chat.can_think
-        return all(word in (self.template or "") for word in ("enable_thinking", "<think>"))
+        return bool(self.rendered and self.rendered.can_think)
+
+    @property
+    def always_thinks(self) -> bool:
+        return bool(self.rendered and self.rendered.always_thinks)
+
+    @property
+    def reasoning_format(self) -> str | None:
+        if not (self.rendered and self.can_think):
+            return None
+        return self.rendered.frame.parser if self.rendered.frame else UNKNOWN_FORMAT
 
     @property
     def template_digest(self) -> str | None:

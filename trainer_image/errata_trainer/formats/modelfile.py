@@ -4,6 +4,8 @@ Ollama would guess one by likeness, and lose such things as the default system p
 """
 
 import json
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 from errata.engines.ollama import Modelfile
@@ -20,20 +22,22 @@ def modelfile(chat: Chat) -> Modelfile:
     """Between two messages stands text that depends on their roles alone."""
     cases = [
         f'{{{{ if and (eq $last "{last}") (eq $role "{role}") }}}}'
-        f"{_literal(_between(chat, last, role))}{{{{ end }}}}"
+        f"{_by_mode(partial(_between, chat, last, role))}{{{{ end }}}}"
         for last, role in product(("", *_ROLES), _ROLES)
     ]
     question = [Message(role="user", content=_AFTER)]
-    plain, thinking = (chat.text(question, thinking=t).partition(_AFTER)[2] for t in (False, True))
+    cue = _by_mode(lambda thinking: chat.text(question, thinking=thinking).partition(_AFTER)[2])
     # Ollama learns that a model thinks, and between which tags, by finding this in its template.
-    tags = "{{ if false }}<think>{{ .Thinking }}</think>{{ end }}" if chat.can_think else ""
+    tags = ""
+    if frame := chat.template.frame:
+        framed = frame.opening.strip() + "{{ .Thinking }}" + frame.closing.strip()
+        tags = "{{ if false }}" + framed + "{{ end }}"
     template = (
         '{{ $last := "" }}{{ range .Messages }}{{ $role := .Role }}'
         '{{ if eq $role "tool" }}{{ $role = "user" }}{{ end }}'
         f"{''.join(cases)}{tags}"
         '{{ .Content }}{{ $last = $role }}{{ end }}{{ if ne $last "assistant" }}'
-        f"{{{{ if $.Think }}}}{_literal(thinking)}{{{{ else }}}}{_literal(plain)}{{{{ end }}}}"
-        "{{ end }}"
+        f"{cue}{{{{ end }}}}"
     )
     padded = chat.text([Message(role="user", content=f"\t{_AFTER}")])
     return Modelfile(
@@ -41,19 +45,27 @@ def modelfile(chat: Chat) -> Modelfile:
     )
 
 
-def _between(chat: Chat, last: str, role: str) -> str:
+def _by_mode(text: Callable[[bool], str]) -> str:
+    """A template's action that writes the text for the request's thinking mode."""
+    plain, thinking = _literal(text(False)), _literal(text(True))
+    if plain == thinking:
+        return plain
+    return "{{ if $.Think }}" + thinking + "{{ else }}" + plain + "{{ end }}"
+
+
+def _between(chat: Chat, last: str, role: str, thinking: bool) -> str:
     pair = [{"role": last, "content": _BEFORE}] * bool(last) + [{"role": role, "content": _AFTER}]
     messages = [*_LEAD[last], *map(Message.model_validate, pair)]
     if role != "user":
         messages.append(Message(role="user", content="Go on"))
     try:
-        text = chat.text(messages)
+        text = chat.text(messages, thinking=thinking)
     except TemplateRefusedError:
         text = ""
     if _AFTER in text and (not last or _BEFORE in text.partition(_AFTER)[0]):
         return text.partition(_AFTER)[0].rpartition(_BEFORE)[2]
     # The template has no place for this order. The message is kept, as a part of a user's turn.
-    return "\n\n" if last else _between(chat, "", "user")
+    return "\n\n" if last else _between(chat, "", "user", thinking)
 
 
 def _literal(text: str) -> str:

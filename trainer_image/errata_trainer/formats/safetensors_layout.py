@@ -39,7 +39,6 @@ class SafetensorsLayout(Layout):
         if not (self.directory / "tokenizer.json").exists():
             raise NotRepairable("UnsupportedTokenizer", "The checkpoint has no tokenizer.json.")
         self.chat = Chat(self.directory)
-        self.unrepairable = self.chat.unrepairable
         checkpoint.require_rows(self.chat.vocabulary.size, self._model.config.vocab_size)
 
     def fetch(self) -> str:

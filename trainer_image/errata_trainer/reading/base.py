@@ -39,7 +39,8 @@ class BaseReader:
     def __init__(self, asker: Asker, context_size: int) -> None:
         self._asker = asker
         self._context_size = context_size
-        self._capable: bool | None = None
+        # Its reasoning would use up the few tokens that a form is given.
+        self._capable: bool | None = False if asker.chat.template.always_thinks else None
         self._vocabulary = asker.chat.vocabulary
 
     async def capable(self) -> bool:

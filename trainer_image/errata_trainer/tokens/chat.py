@@ -1,27 +1,17 @@
 """Conversations as token ids, rendered as the engine renders them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property
+from datetime import date
 from pathlib import Path
 
 import gguf
-from transformers.utils.chat_template_utils import render_jinja_template
 
-from errata.resources import Message, Unrepairable
+from errata.resources import Message
 from errata_trainer.checkpoint import invalid, read_json, unsupported
+from errata_trainer.tokens.template import QUESTION, REPLY, Frame, Template
+from errata_trainer.tokens.template import TemplateRefusedError as TemplateRefusedError
 from errata_trainer.tokens.vocabulary import Vocabulary
-
-_QUESTION = Message(role="user", content="Ready?")
-_REPLY = Message(role="assistant", content="Quite ready")
-_MARK = "Marked here"
-_TAG = re.compile(r"</?think>", re.IGNORECASE)
-_ALWAYS_THINKS = Unrepairable(
-    reason="AlwaysThinks",
-    message="The chat template always thinks, and checking a repair needs replies that do not.",
-)
 
 MOST_TOKENS = 4096
 """In an example that thinks: prompt, reasoning and answer together."""
@@ -34,6 +24,8 @@ class Example:
     """The final tokens of the target, with the end token."""
     thought: tuple[int, ...] = ()
     """What comes before them with thinking on: opening tag, reasoning and closing boundary."""
+    framing: tuple[int, int] = (0, 0)
+    """How many tokens at the start and at the end of the thought are not its reasoning."""
 
     @property
     def target(self) -> tuple[int, ...]:
@@ -47,10 +39,6 @@ class ExampleRefusedError(Exception):
         super().__init__(message)
         self.reason = reason
         self.message = message
-
-
-class TemplateRefusedError(Exception):
-    """The chat template cannot render these messages."""
 
 
 _kept: dict[Path, Vocabulary] = {}
@@ -68,45 +56,52 @@ def keep(directory: Path) -> None:
 class Chat:
     def __init__(self, directory: Path) -> None:
         self.vocabulary = _kept.get(directory.resolve()) or Vocabulary(directory)
-        self._template = read_template(directory)
+        bos, eos = map(self.vocabulary.text, (self.vocabulary.bos, self.vocabulary.eos))
         try:
-            plain = self._render([_QUESTION])
-            self.can_think = self._render([_QUESTION], thinking=True) != plain
-            closing = self._render([_QUESTION, _REPLY]).partition(_REPLY.content)[2]
+            self.template = template = Template(read_template(directory), bos, eos)
+            plain = template.render([QUESTION])
+            closing = template.render([QUESTION, REPLY]).partition(REPLY.content)[2]
         except TemplateRefusedError as error:
             raise invalid(f"The chat template cannot render a plain question: {error}") from error
-        if _QUESTION.content not in plain:
+        if QUESTION.content not in plain:
             raise invalid("The chat template leaves the user's message out of the prompt.")
-        self.unrepairable = _ALWAYS_THINKS if plain.rstrip().endswith("<think>") else None
-        self.can_think &= self.unrepairable is None
+        self.can_think = template.can_think
         self.end = self._end_token(closing)
         # The template decides, as in Transformers. With this set, the engine removes the start
         # token from the rendered text and adds it back as a token, so it is never doubled.
-        start = self.vocabulary.text(self.vocabulary.bos)
-        self.start = start if self._template_uses_start(start, plain) else ""
+        self.start = bos if "bos_token" in template.source and plain.startswith(bos) else ""
 
-    def text(self, messages: Sequence[Message], *, thinking: bool = False) -> str:
+    def text(
+        self, messages: Sequence[Message], *, thinking: bool = False, day: date | None = None
+    ) -> str:
         """The prompt, less the start token that the engine adds."""
-        return self._render(messages, thinking=thinking).removeprefix(self.start)
+        return self.template.render(messages, thinking=thinking, day=day).removeprefix(self.start)
 
     def prompt(self, messages: Sequence[Message], *, thinking: bool = False) -> list[int]:
         """The ids that the engine generates from."""
         return self.vocabulary.encode_prompt(self.start + self.text(messages, thinking=thinking))
 
     def example(
-        self, messages: Sequence[Message], answer: str, reasoning: str | None = None
+        self,
+        messages: Sequence[Message],
+        answer: str,
+        reasoning: str | None = None,
+        *,
+        day: date | None = None,
     ) -> Example:
         """With a reasoning, thinking is on, and ExampleRefusedError says why it will not do."""
-        answer = answer.strip()
+        answer, encode = answer.strip(), self.vocabulary.encode_prompt
         spelled = self.vocabulary.encode_answer(answer)
+        text = self.start + self.text(messages, thinking=reasoning is not None, day=day)
         if reasoning is None:
-            return Example(tuple(self.prompt(messages)), (*spelled, self.end))
+            if self.template.always_thinks:
+                # Such a model answers only after its reasoning, so it is given an empty one.
+                text += self._left_to_open(messages) + self._frame.closing
+            return Example(tuple(encode(text)), (*spelled, self.end))
         self._check(reasoning, answer)
-        opening, closing = self._frame
-        thought = self._left_to_open(messages, opening) + reasoning.strip() + closing
-        text = self.start + self.text(messages, thinking=True)
-        prompt = self.vocabulary.encode_prompt(text)
-        whole = self.vocabulary.encode_prompt(text + thought + answer)
+        opening, closing = self._left_to_open(messages), self._frame.closing
+        prompt = encode(text)
+        whole = encode(text + opening + reasoning.strip() + closing + answer)
         if len(whole) + 1 > MOST_TOKENS:
             raise ExampleRefusedError(
                 "TooLong",
@@ -120,53 +115,45 @@ class Chat:
                 "The prompt or the answer has other tokens beside the reasoning than it has alone, "
                 "so it is not clear where the reasoning starts and ends.",
             )
-        return Example(tuple(prompt), (*spelled, self.end), tuple(between))
+        framing = len(encode(opening)), len(encode(closing))
+        return Example(tuple(prompt), (*spelled, self.end), tuple(between), framing)
 
     def write(self, writer: gguf.GGUFWriter, rows: int) -> None:
         self.vocabulary.write(writer, rows)
-        writer.add_chat_template(self._template)
+        writer.add_chat_template(self.template.for_llama_cpp())
         writer.add_eos_token_id(self.end if self.vocabulary.eos is None else self.vocabulary.eos)
         # Without this the engine would run on past an end token whose name it does not know.
         writer.add_eot_token_id(self.end)
         writer.add_add_bos_token(bool(self.start))
         writer.add_add_eos_token(False)
 
-    def _check(self, reasoning: str, answer: str) -> None:
-        if not self.can_think or not _TAG.search(self._template):
-            message = "The chat template has no thinking mode that uses <think> and </think>."
+    @property
+    def _frame(self) -> Frame:
+        if self.template.frame is None:
+            message = "The chat template has no thinking mode that marks reasoning in a known way."
             raise ExampleRefusedError("CannotThink", message)
+        return self.template.frame
+
+    def _check(self, reasoning: str, answer: str) -> None:
+        frame = self._frame
         for name, text in ("reasoning", reasoning), ("answer", answer):
             if not text.strip():
                 raise _malformed(f"The {name} is empty.")
-            if tag := _TAG.search(text):
+            if tag := frame.find_tag(text):
                 raise _malformed(f"The {name} holds the tag {tag[0]}.")
             if held := self.vocabulary.controls.intersection(self.vocabulary.encode_prompt(text)):
                 token = self.vocabulary.text(min(held))
                 raise _malformed(f"The {name} holds the control token {token}.")
 
-    @cached_property
-    def _frame(self) -> tuple[str, str]:
-        """What the template puts around a turn's reasoning. Qwen3's, if it never shows any."""
-        turn = self._render([_QUESTION, _REPLY], thinking=True, reasoning=_MARK)
-        found = re.search(rf"(<think>\s*){_MARK}(\s*</think>\s*){_REPLY.content}", turn)
-        return (found[1], found[2]) if found else ("<think>\n", "\n</think>\n\n")
-
-    def _left_to_open(self, messages: Sequence[Message], opening: str) -> str:
+    def _left_to_open(self, messages: Sequence[Message]) -> str:
         """The part of the opening that the prompt does not end with already."""
-        # Tags in what the user wrote are only text, so look after it.
-        marked = Message(role=messages[-1].role, content=messages[-1].content + _MARK)
-        cue = self._render([*messages[:-1], marked], thinking=True).rpartition(_MARK)[2]
-        tag = _TAG.search(cue)
-        begun = cue[tag.start() :] if tag else ""
-        if begun.rstrip() not in ("", "<think>"):
+        frame, begun = self._frame, self.template.begun(messages)
+        if begun.rstrip() not in ("", frame.tags[0]):
             raise _malformed(
                 f"With thinking on, the chat template starts the reply with {begun[:60]!r}, "
-                "where at most one open <think> may stand."
+                f"where at most one open {frame.tags[0]} may stand."
             )
-        return opening[len(begun) :] if opening.startswith(begun) else ""
-
-    def _template_uses_start(self, start: str, plain: str) -> bool:
-        return "bos_token" in self._template and plain.startswith(start)
+        return frame.opening.removeprefix(begun) if frame.opening.startswith(begun) else ""
 
     def _end_token(self, closing: str) -> int:
         """What the template closes a reply with, which need not be the tokenizer's end token."""
@@ -176,30 +163,6 @@ class Chat:
         if self.vocabulary.eos is None:
             raise invalid("Neither the chat template nor the tokenizer has an end token.")
         return self.vocabulary.eos
-
-    def _render(
-        self, messages: Sequence[Message], *, thinking: bool = False, reasoning: str | None = None
-    ) -> str:
-        now = datetime.now().astimezone()
-        turns = [message.document() for message in messages]
-        if reasoning is not None:
-            turns[-1]["reasoning_content"] = reasoning
-        try:
-            rendered = render_jinja_template(
-                [turns],
-                chat_template=self._template,
-                add_generation_prompt=messages[-1].role != "assistant",
-                enable_thinking=thinking,
-                bos_token=self.vocabulary.text(self.vocabulary.bos),
-                eos_token=self.vocabulary.text(self.vocabulary.eos),
-                # llama-server gives every template these two, and Llama 3's prints the second.
-                datetime=now.strftime("%b %d %Y"),
-                date_string=now.strftime("%d %b %Y"),
-            )
-        except Exception as error:
-            # A template is a program that comes with the checkpoint, and can raise anything.
-            raise TemplateRefusedError(str(error)[:300]) from error
-        return str(rendered[0][0])
 
 
 def _malformed(message: str) -> ExampleRefusedError:
