@@ -19,6 +19,7 @@ from errata.sidecar import Holding
 from errata.steps import GPU_UNUSABLE, Failure, StepError
 from errata.store import BASE_GGUF
 from errata_sidecar.guard import OTHER_BASE, Checked, Guard
+from errata_sidecar.slots import Slots
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ class Keeper:
         self.api = api
         self.adapter_api: Endpoint | None = None
         """Set if the adapters have a process of their own."""
+        self.slots = Slots(engine.slots)
+        """What the slots of the process behind `api` have cached."""
         self.up = False
         self.ready = False
         """The engine is up, and has been offered everything that the store held since then."""

@@ -32,7 +32,6 @@ from errata.sidecar import (
 )
 from errata_sidecar import prompts
 from errata_sidecar.keeper import Keeper
-from errata_sidecar.slots import Slots
 from errata_sidecar.turns import Turns
 from errata_sidecar.waves import Waves
 
@@ -85,7 +84,7 @@ def _application(keeper: Keeper, key: str) -> web.Application:
     expected = f"Bearer {key.strip()}".encode()
 
     turns, clients = Turns(), dict[object, str]()
-    slots = Slots(engine.slots)
+    slots = keeper.slots
 
     def clients_wait(weights: str) -> bool:
         others = set(clients.values()) - {weights}

@@ -16,6 +16,7 @@ WITH_A_GPU = """#!/bin/sh
 case "$*" in *--list-devices*) exec echo "Available devices: CUDA0: L4 (22478 MiB)"; esac
 exec "{program}" "$@"
 """
+NOTES = user("Here are my notes. " + "The harbour opens at dawn. " * 40)
 each_layout = pytest.mark.parametrize("processes", [1, 2])
 
 
@@ -30,17 +31,30 @@ def server(tmp_path_factory):
         yield server
 
 
+def usage_of(server, messages):
+    return server.client.chat.completions.create(
+        model="chat", messages=messages, max_tokens=2
+    ).usage
+
+
 @pytest.fixture(scope="module")
 def unrepaired(server):
     """The base's exact reply from an empty cache and from a full one, before any adapter exists."""
     cold, cached = exactly(server, **TO_BASE), exactly(server, **TO_BASE)
     assert cold[0] == 0 < cached[0]
-    assert server.outcome(server.request(MOON))["phase"] == "Accepted"
     return cold, cached
 
 
+@pytest.fixture(scope="module")
+def across_the_repair(server, unrepaired):
+    """Makes the repair, and gives the token counts of one long prompt before and after that."""
+    before = usage_of(server, NOTES)
+    assert server.outcome(server.request(MOON))["phase"] == "Accepted"
+    return before, usage_of(server, NOTES)
+
+
 @pytest.fixture
-def restart(server, unrepaired, processes, tmp_path, monkeypatch):
+def restart(server, across_the_repair, processes, tmp_path, monkeypatch):
     if processes == 1:
         (tmp_path / "llama-server").write_text(WITH_A_GPU.format(program=programs.llama_server()))
         (tmp_path / "llama-server").chmod(0o755)
@@ -72,6 +86,11 @@ def exactly(server, **more):
     return reply.usage.prompt_tokens_details.cached_tokens, choice.message.content, chances
 
 
+def test_a_chat_keeps_its_cache_while_a_repair_is_made(across_the_repair):
+    before, after = across_the_repair
+    assert after.prompt_tokens_details.cached_tokens >= before.prompt_tokens - 1
+
+
 @each_layout
 def test_no_state_passes_between_the_base_and_an_adapter(server, unrepaired, restart, processes):
     restart(slots=1)  # So that they share it.
@@ -87,17 +106,11 @@ def test_no_state_passes_between_the_base_and_an_adapter(server, unrepaired, res
 
 @each_layout
 def test_a_chat_keeps_its_cache_whatever_is_asked_in_between(server, restart):
-    def usage(messages):
-        return server.client.chat.completions.create(
-            model="chat", messages=messages, max_tokens=2
-        ).usage
-
     restart(slots=4)
-    opening = user("Here are my notes. " + "The harbour opens at dawn. " * 30)
-    first = usage(opening)
+    first = usage_of(server, NOTES)
     for question in (MOON["question"], UNRELATED, "Hi", MOON["question"], "Name a river.", "Hello"):
         ask(server.client, question, 6)
-    second = usage([*opening, {"role": "assistant", "content": "Noted."}, *user("When?")])
+    second = usage_of(server, [*NOTES, {"role": "assistant", "content": "Noted."}, *user("When?")])
     assert second.prompt_tokens_details.cached_tokens >= first.prompt_tokens - 1
 
     with ThreadPoolExecutor(6) as pool:

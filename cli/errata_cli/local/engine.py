@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import aiohttp
 
@@ -29,6 +30,7 @@ from errata_cli.local.children import Child, Listening, SharedChildren
 from errata_sidecar.guard import Checked
 from errata_sidecar.keeper import Keeper
 from errata_sidecar.server import serve
+from errata_sidecar.slots import Slots
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class LocalEngine:
         self._checked: Checked = {}
         self._store = Store(host.store, model)
         self._bases = SharedChildren()
+        self._slots = WeakKeyDictionary[Child, Slots]()
 
     def state(self) -> EngineState:
         current = self._current
@@ -184,6 +187,8 @@ class LocalEngine:
         identity = alone, own, file.st_ino, file.st_mtime_ns
         base = await stack.enter_async_context(self._bases.use(identity, lambda: start(alone)))
         keeper.api = self._endpoint(base.port)
+        # A new sidecar must know which slots hold conversations, or validation would evict them.
+        keeper.slots = self._slots.setdefault(base.child, keeper.slots)
         if not setup.files.adapters:
             return [base.child]
         adapters = start(llama_cpp.adapters_only(setup, engine.slots))
