@@ -221,7 +221,7 @@ def main() -> None:
     parser.add_argument("--prepared", type=Path, help="a state directory that holds the source")
     options = parser.parse_args()
     model = inputs.model(options.source, options.engine)
-    model.spec.review = Review()
+    model.spec.review = model.spec.review or Review()
     with tempfile.TemporaryDirectory() as directory:
         if options.prepared:
             server.borrow_base(options.prepared, Path(directory), model)
