@@ -11,7 +11,7 @@ from errata.gguf_file import Header
 from errata.judge import Reply
 from errata.resources import Message
 from errata.store import BASE_GGUF
-from errata_trainer.formats import dequantise
+from errata_trainer.formats.from_gguf import dequantise
 from errata_trainer.tokens.chat import Chat, Example
 from tests.support.checkpoints import write_checkpoint
 from tests.trainer import round_trip, upstream

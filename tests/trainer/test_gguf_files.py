@@ -14,7 +14,7 @@ from transformers import LlamaConfig
 from errata.fuse import fuse
 from errata.gguf_file import Header
 from errata.store import ADAPTER_GGUF, BASE_GGUF
-from errata_trainer.formats import dequantise, rope
+from errata_trainer.formats.from_gguf import dequantise, rope
 from errata_trainer.tokens.splitting import SPLITTINGS
 from tests.support import llama_cpp
 from tests.support.checkpoints import TEMPLATE, Language, edit_gguf, write_checkpoint

@@ -11,8 +11,8 @@ from errata.steps import StepError
 from errata.store import BASE_GGUF
 from errata_trainer import checkpoint
 from errata_trainer.checkpoint import NotRepairable, invalid, unsupported
-from errata_trainer.formats import dequantise
-from errata_trainer.formats.gguf_tokenizer import TEMPLATE_KEY, GgufTokenizer
+from errata_trainer.formats.from_gguf import dequantise
+from errata_trainer.formats.from_gguf.tokenizer import TEMPLATE_KEY, GgufTokenizer
 from errata_trainer.formats.layout import Layout
 from errata_trainer.sources.source import Source, not_found
 

@@ -3,18 +3,25 @@
 from dataclasses import dataclass
 from typing import Any
 
-_CONTRACTED = (
-    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|DIGITS"
-    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-)
-_CASED = (
-    r"[^\r\n\p{L}\p{N}]?UPPER*LOWER+|[^\r\n\p{L}\p{N}]?UPPER+LOWER*|\p{N}"
-    r"| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-)
+_CONTRACTIONS = "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+_SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
+_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_DIGIT, _THREE_DIGITS = r"\p{N}", r"\p{N}{1,3}"
+_CASES = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+# The engine knows the case of ASCII letters alone. The tested builds take no combining mark for a
+# letter, and later ones do.
+_ENGINE_CASES = r"[\p{L}&&[^a-z]]", r"[\p{L}&&[^A-Z]]"
 
 
-def _cased(upper: str, lower: str) -> str:
-    return _CASED.replace("UPPER", upper).replace("LOWER", lower)
+def _plain(digits: str, *, marks: bool = False) -> tuple[str, str]:
+    letter, letters = (r"[\p{L}\p{M}]", r"\p{L}\p{M}") if marks else (r"\p{L}", r"\p{L}")
+    signs = rf" ?[^\s{letters}\p{{N}}]+[\r\n]*"
+    return f"{_CONTRACTIONS}|{_LEAD}{letter}+|{digits}|{signs}|{_SPACES}", "bytes"
+
+
+def _cased(upper: str, lower: str, digits: str, ending: str = "") -> tuple[str, str]:
+    words = f"{_LEAD}{upper}*{lower}+{ending}|{_LEAD}{upper}+{lower}*{ending}"
+    return rf"{words}|{digits}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{_SPACES}", "bytes"
 
 
 @dataclass(frozen=True)
@@ -32,29 +39,34 @@ class Splitting:
         return {"type": "Sequence", "pretokenizers": [*map(_stage, steps)]}
 
 
-_QWEN = Splitting((_CONTRACTED.replace("DIGITS", r"\p{N}"), "bytes"))
-_LLAMA3 = Splitting((_CONTRACTED.replace("DIGITS", r"\p{N}{1,3}"), "bytes"), whole_words=True)
+_O200K = Splitting(
+    _cased(*_CASES, _THREE_DIGITS, f"{_CONTRACTIONS}?"),
+    engine_steps=_cased(*_ENGINE_CASES, _THREE_DIGITS, f"{_CONTRACTIONS}?"),
+)
 # Of several names for the same steps, the first is the one that is written.
 SPLITTINGS = {
-    "gpt-2": Splitting(("words",)),
-    "smollm": Splitting(("digits", "words")),
-    **dict.fromkeys(("qwen2", "deepseek-r1-qwen"), _QWEN),
-    **dict.fromkeys(("llama-bpe", "llama3", "llama-v3"), _LLAMA3),
-    "smaug-bpe": Splitting(_LLAMA3.steps),
-    # The engine knows the case of ASCII letters alone, and takes no mark for a letter.
+    **dict.fromkeys(("gpt-2", "olmo"), Splitting(("words",))),
+    **dict.fromkeys(("smollm", "refact"), Splitting(("digits", "words"))),
+    **dict.fromkeys(("qwen2", "deepseek-r1-qwen"), Splitting(_plain(_DIGIT))),
+    "qwen35": Splitting(_plain(_DIGIT, marks=True)),
+    **dict.fromkeys(("dbrx", "smaug-bpe"), Splitting(_plain(_THREE_DIGITS))),
+    **dict.fromkeys(
+        ("llama-bpe", "llama3", "llama-v3"), Splitting(_plain(_THREE_DIGITS), whole_words=True)
+    ),
+    **dict.fromkeys(("gpt-4o", "llama4"), _O200K),
     "tekken": Splitting(
-        (_cased(r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"), "bytes"),
-        whole_words=True,
-        engine_steps=(_cased(r"[\p{L}&&[^a-z]]", r"[\p{L}&&[^A-Z]]"), "bytes"),
+        _cased(*_CASES, _DIGIT), whole_words=True, engine_steps=_cased(*_ENGINE_CASES, _DIGIT)
     ),
 }
 
 
 def name_of(stages: list[dict[str, Any]], *, whole_words: bool) -> str | None:
-    """The name for a pre-tokenizer of tokenizer.json, if the engine has it."""
+    """The name for a pre-tokenizer of tokenizer.json, if the engine has it or comes close."""
     steps = tuple(map(_step, stages))
-    fitting = (name for name, known in SPLITTINGS.items() if known.steps == steps)
-    return next((name for name in fitting if SPLITTINGS[name].whole_words >= whole_words), None)
+    for name, known in SPLITTINGS.items():
+        if known.steps == steps and (known.whole_words == whole_words or known.engine_steps):
+            return name
+    return None
 
 
 def _step(stage: dict[str, Any]) -> str | None:

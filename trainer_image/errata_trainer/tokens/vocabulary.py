@@ -9,6 +9,7 @@ from typing import Any
 import gguf
 from tokenizers import Tokenizer
 
+from errata.families import text_config
 from errata_trainer.checkpoint import NotRepairable, invalid, read_json
 from errata_trainer.tokens import splitting
 
@@ -17,6 +18,13 @@ SPACE = "\u2581"
 LEFTMOST_MERGES = "errata_leftmost_merges"
 # The think tags, and the words that switch Qwen3's mode from inside a message.
 _SWITCH = r"(?i:</?think>|(?<![\w<])/(?:no_)?think\b)"
+# A token that looks like this is a control token, even if its tokenizer does not say so.
+_CONTROL = r"<\|.+>|<.+\|>"
+# Gemma 4's control tokens that the engine must write out, for its parser of replies to read.
+_SHOWN = r'<\|?(channel|tool_call|tool_response|")\|?>'
+# The engine drops the spaces after added tokens only for a model of this name, and not after these.
+STRIPPING_NAME = "Phi3"
+_NOT_STRIPPING = ("<unk>", "<s>", "<|endoftext|>")
 
 
 class Vocabulary:
@@ -45,15 +53,25 @@ class Vocabulary:
             self._special(settings.get(f"{role}_token"), config.get(f"{role}_token_id"))
             for role in ("bos", "eos", "unk")
         )
-        added = document.get("added_tokens") or []
+        added = [
+            token
+            for token in document.get("added_tokens") or []
+            if not self._is_run_of_spaces(token["content"])
+        ]
         self.controls: set[int] = {
             token["id"]
             for token in added
-            if token["special"] or re.fullmatch(r"<\|.+\|>", token["content"])
+            if token["special"] or re.fullmatch(_CONTROL, token["content"])
         }
         self._added = {token["id"] for token in added}
+        self._gemma4 = self._sentencepiece and text_config(config).get("model_type") == "gemma4_text"
+        self._strips = (
+            config.get("model_type") == "phi3"
+            and any(token["rstrip"] for token in added)
+            and {*_NOT_STRIPPING, "</s>"} <= {token["content"] for token in added}
+        )
         self._leftmost = self._sentencepiece and bool(settings.get(LEFTMOST_MERGES))
-        self._follow_the_engine()
+        self._follow_the_engine(added)
 
     @property
     def size(self) -> int:
@@ -122,7 +140,8 @@ class Vocabulary:
             merge.split(" ") if isinstance(merge, str) else merge
             for merge in self._document["model"]["merges"]
         ]
-        writer.add_tokenizer_model("llama" if self._sentencepiece else "gpt2")
+        kind = "gemma4" if self._gemma4 else "llama" if self._sentencepiece else "gpt2"
+        writer.add_tokenizer_model(kind)
         writer.add_tokenizer_pre(self._pre_tokenizer)
         writer.add_token_list(tokens)
         writer.add_token_types([self._type(index, known.get(index)) for index in range(rows)])
@@ -131,8 +150,10 @@ class Vocabulary:
             ranks = {"".join(pair): rank for rank, pair in reversed(list(enumerate(merges)))}
             writer.add_token_scores([-float(ranks.get(token, len(merges))) for token in tokens])
             writer.add_add_space_prefix(self._space_prefix)
-        else:
+        if kind != "llama":
             writer.add_token_merges([" ".join(pair) for pair in merges])
+        if self._strips:
+            writer.add_name(STRIPPING_NAME)
         if self.bos is not None:
             writer.add_bos_token_id(self.bos)
         if self._unknown is not None:
@@ -141,7 +162,7 @@ class Vocabulary:
     def _type(self, index: int, token: str | None) -> gguf.TokenType:
         if token is None:
             return gguf.TokenType.UNUSED
-        if index in self.controls:
+        if index in self.controls and not (self._gemma4 and re.fullmatch(_SHOWN, token)):
             return gguf.TokenType.CONTROL
         if index in self._added:
             return gguf.TokenType.USER_DEFINED
@@ -156,11 +177,19 @@ class Vocabulary:
             return numbered
         return found
 
-    def _follow_the_engine(self) -> None:
-        """The engine applies no Unicode normalisation, and strips nothing around added tokens."""
-        plain = dict.fromkeys(("lstrip", "rstrip", "single_word", "normalized"), False)
+    def _is_run_of_spaces(self, token: str) -> bool:
+        """Gemma lists these as added tokens, which the engine would write out as they are spelt."""
+        pieces = self._document["model"]["vocab"]
+        return self._sentencepiece and not token.strip(SPACE) and token in pieces
+
+    def _follow_the_engine(self, added: list[dict[str, Any]]) -> None:
+        """The engine applies no Unicode normalisation, and has its own rule for added tokens."""
+        plain = dict.fromkeys(("lstrip", "single_word", "normalized"), False)
         changes: dict[str, Any] = {
-            "added_tokens": [token | plain for token in self._document.get("added_tokens") or []],
+            "added_tokens": [
+                token | plain | {"rstrip": self._strips and token["content"] not in _NOT_STRIPPING}
+                for token in added
+            ],
             "normalizer": None,
             "truncation": None,
             "padding": None,
@@ -172,6 +201,7 @@ class Vocabulary:
             changes["pre_tokenizer"] = None
         elif (known := splitting.SPLITTINGS[self._pre_tokenizer]).engine_steps:
             changes["pre_tokenizer"] = known.pre_tokenizer(of_engine=True)
+            changes["model"] = self._document["model"] | {"ignore_merges": known.whole_words}
         if any(self._document.get(key) != value for key, value in changes.items()):
             self._tokenizer = Tokenizer.from_str(json.dumps(self._document | changes))
 
@@ -198,6 +228,9 @@ def _space_prefix(document: dict[str, Any]) -> bool:
             return True
         case [{"type": "Replace", "content": "\u2581"}]:
             return False
+        # Gemma's then splits at spaces, of which none is left.
+        case [{"type": "Replace", "content": "\u2581"}, {"pattern": {"String": " "}}]:
+            return False
         case [{"type": "Metaspace", "replacement": "\u2581"} as stage]:
             return bool(stage.get("prepend_scheme") != "never")
     raise _unknown_splitting()
@@ -206,6 +239,6 @@ def _space_prefix(document: dict[str, Any]) -> bool:
 def _unknown_splitting() -> Exception:
     return NotRepairable(
         "UnsupportedTokenizer",
-        "The pre-tokenizer or normalizer in tokenizer.json is not that of Llama, Mistral, Qwen, "
-        "SmolLM or GPT-2, so llama.cpp would split text differently from the checkpoint.",
+        "The pre-tokenizer or normalizer in tokenizer.json is not that of a listed family, "
+        "so llama.cpp would split text differently from the checkpoint.",
     )

@@ -22,7 +22,8 @@ TEMPLATE_KEY = "tokenizer.chat_template"
 _ADDED = (TokenType.CONTROL, TokenType.UNKNOWN, TokenType.USER_DEFINED)
 # The engine takes these for control tokens, whatever type the file gives them.
 _ENDINGS = frozenset(
-    ("<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "</s>")
+    {"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>", "</s>"}
+    | {"<|end|>", "<|return|>", "<|call|>", "<end_of_turn>", "<eos>", "<turn|>"}
 )
 
 
@@ -31,7 +32,9 @@ class GgufTokenizer:
         prefix = "tokenizer.ggml."
         self._said = said = {k.removeprefix(prefix): v for k, v in header.metadata.items()}
         self._template = header.metadata.get(TEMPLATE_KEY)
-        self._sentencepiece = said.get("model") == "llama"
+        self._sentencepiece = said.get("model") in ("llama", "gemma4")
+        self._gemma4 = said.get("model") == "gemma4"
+        self._strips = bool(re.search("(?i)phi-?3", str(header.metadata.get("general.name"))))
         self._tokens = [token or f"[EMPTY_{i}]" for i, token in enumerate(said["tokens"])]
         self._types = said.get("token_type") or [TokenType.NORMAL] * len(self._tokens)
         self.merges_leftmost = False
@@ -51,7 +54,7 @@ class GgufTokenizer:
             raise _unknown(f"cannot be rebuilt: {error}") from error
         write_json(directory / "tokenizer.json", document)
         # The engine's defaults, for a file that does not say.
-        usual = {"unknown": 0, "bos": 1, "eos": 2} if self._sentencepiece else {}
+        usual = {"unknown": 0, "bos": 1, "eos": 2} if said.get("model") == "llama" else {}
         ids: dict[str, Any] = {
             role: index
             for role in ("unknown", "bos", "eos", "eot", "eom")
@@ -75,7 +78,7 @@ class GgufTokenizer:
         chat = Chat(directory)
         usual = self._sentencepiece or SPLITTINGS[self._said["pre"]].whole_words
         start = chat.vocabulary.text(chat.vocabulary.bos)
-        added = start if self._said.get("add_bos_token", usual) else ""
+        added = start if self._gemma4 or self._said.get("add_bos_token", usual) else ""
         if chat.start == added:
             return chat
         if added:
@@ -95,9 +98,8 @@ class GgufTokenizer:
             raise _unknown(f"is of the kind {model}")
         if name not in SPLITTINGS:
             raise _unknown(f"splits text as {name!r}, and not as one of {', '.join(SPLITTINGS)}")
-        merges = [tuple(merge.split(" ", 1)) for merge in self._said["merges"]]
         whole_words = SPLITTINGS[name].whole_words
-        tokenizer = Tokenizer(models.BPE(self._ids(), merges, ignore_merges=whole_words))
+        tokenizer = Tokenizer(models.BPE(self._ids(), self._merges(), ignore_merges=whole_words))
         tokenizer.decoder = decoders.ByteLevel()
         return self._document(tokenizer) | {"pre_tokenizer": SPLITTINGS[name].pre_tokenizer()}
 
@@ -109,16 +111,20 @@ class GgufTokenizer:
             if kind == TokenType.NORMAL
         }
         # llama.cpp's converter does that when a checkpoint has no tokenizer.model.
-        self.merges_leftmost = len(set(pieces.values())) == 1
+        self.merges_leftmost = not self._gemma4 and len(set(pieces.values())) == 1
         ids = self._ids()
-        tokenizer = Tokenizer(models.BPE(ids, generate_merges(ids, pieces), byte_fallback=True))
-        prefix = bool(self._said.get("add_space_prefix", True))
+        merges = self._merges() if self._gemma4 else generate_merges(ids, pieces)
+        tokenizer = Tokenizer(models.BPE(ids, merges, byte_fallback=True))
+        prefix = not self._gemma4 and bool(self._said.get("add_space_prefix", True))
         tokenizer.normalizer = normalizers.Sequence(
             [normalizers.Prepend(SPACE)] * prefix + [normalizers.Replace(" ", SPACE)]
         )
         spelling = [decoders.Replace(SPACE, " "), decoders.ByteFallback(), decoders.Fuse()]
         tokenizer.decoder = decoders.Sequence(spelling + [decoders.Strip(" ", left=1)] * prefix)
         return self._document(tokenizer)
+
+    def _merges(self) -> list[Any]:
+        return [tuple(merge.split(" ", 1)) for merge in self._said["merges"]]
 
     def _ids(self) -> dict[str, int]:
         ids = {token: index for index, token in enumerate(self._tokens)}
@@ -132,10 +138,12 @@ class GgufTokenizer:
                 AddedToken(
                     token,
                     normalized=False,
+                    rstrip=self._strips,
                     special=kind != TokenType.USER_DEFINED or token in _ENDINGS,
                 )
                 for token, kind in zip(self._tokens, self._types, strict=False)
-                if kind in _ADDED or token in _ENDINGS
+                # Gemma has </s> among its ordinary pieces, as the HTML tag.
+                if kind in _ADDED or (token in _ENDINGS and not self._gemma4)
             ]
         )
         return dict(json.loads(tokenizer.to_str()))

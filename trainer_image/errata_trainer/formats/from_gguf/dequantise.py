@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 
 from errata.gguf_file import Header
 from errata_trainer.checkpoint import INDEX, NotRepairable, invalid, read_json, write_json
-from errata_trainer.formats import rope
+from errata_trainer.formats.from_gguf import rope
 from errata_trainer.formats.architecture import ARCHITECTURES, HEAD, Architecture, not_listed
 
 _SHARD_BYTES = 256 << 20

@@ -1,0 +1,1 @@
+"""A GGUF source as a checkpoint: its parts, configuration, weights and tokenizer."""
