@@ -1,6 +1,5 @@
 """Fusing a GGUF adapter into its base: `python -m errata.fuse BASE ADAPTER TARGET`."""
 
-import struct
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +8,7 @@ from pathlib import Path
 import gguf
 import numpy as np
 
-from errata.gguf_file import Header, Tensor
+from errata.gguf_file import Header, text_entry
 
 # A and B, by the name of the matrix that they adapt.
 _Pairs = dict[str, tuple[np.ndarray, np.ndarray]]
@@ -50,27 +49,10 @@ def fuse(base: Path, adapter: Path, target: Path, notes: Mapping[str, str] | Non
 
 
 def _header(model: Header, adapted: _Pairs, notes: Mapping[str, str]) -> bytes:
-    """The metadata is copied as it is: gguf's writer refuses some that files hold, such as []."""
-    text = struct.pack("<I", gguf.GGUFValueType.STRING)
-    added = {key: _string(key) + text + _string(note) for key, note in notes.items()}
-    entries = model.entries | added
-    counts = struct.pack("<IQQ", gguf.GGUF_VERSION, len(model.tensors), len(entries))
-    parts, offset = [b"GGUF", counts, *entries.values()], 0
-    for name, tensor in model.tensors.items():
-        kind = gguf.GGMLQuantizationType.F16 if name in adapted else tensor.quantisation
-        placed = replace(tensor, quantisation=kind, offset=offset)
-        parts.append(_string(name) + _description(placed))
-        offset += placed.size + -placed.size % model.alignment
-    return b"".join(parts)
-
-
-def _string(text: str) -> bytes:
-    return struct.pack("<Q", len(text.encode())) + text.encode()
-
-
-def _description(tensor: Tensor) -> bytes:
-    count, shape = len(tensor.shape), reversed(tensor.shape)
-    return struct.pack(f"<I{count}QIQ", count, *shape, tensor.quantisation, tensor.offset)
+    entries = model.entries | {key: text_entry(key, note) for key, note in notes.items()}
+    half = gguf.GGMLQuantizationType.F16
+    halved = {name: replace(model.tensors[name], quantisation=half) for name in adapted}
+    return model.rearranged(entries, model.tensors | halved).packed()
 
 
 def _pairs(lora: Header, path: Path) -> _Pairs:

@@ -7,7 +7,7 @@ follows a damaged count until memory runs out.
 import math
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,6 +35,10 @@ class Tensor:
     @property
     def size(self) -> int:
         return math.prod(gguf.quant_shape_to_byte_shape(self.shape, self.quantisation))
+
+    def packed(self) -> bytes:
+        count, shape = len(self.shape), reversed(self.shape)
+        return struct.pack(f"<I{count}QIQ", count, *shape, self.quantisation, self.offset)
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,23 @@ class Header:
     def same_as(self, other: Self) -> bool:
         return (self.entries, self.tensors) == (other.entries, other.tensors)
 
+    def rearranged(self, entries: dict[str, bytes], tensors: dict[str, Tensor]) -> Self:
+        """The header of a file with these entries, in which these tensors follow one another."""
+        placed, offset = {}, 0
+        for name, tensor in tensors.items():
+            placed[name] = replace(tensor, offset=offset)
+            offset += tensor.size + -tensor.size % self.alignment
+        metadata = {key: value for key, value in self.metadata.items() if key in entries}
+        header = replace(self, metadata=metadata, entries=entries, tensors=placed)
+        size = len(header.packed())
+        return replace(header, data_start=size + -size % self.alignment)
+
+    def packed(self) -> bytes:
+        """The entries are copied as they are: gguf's writer refuses some values, such as []."""
+        counts = struct.pack("<IQQ", gguf.GGUF_VERSION, len(self.tensors), len(self.entries))
+        tensors = (_string(name) + tensor.packed() for name, tensor in self.tensors.items())
+        return b"".join([b"GGUF", counts, *self.entries.values(), *tensors])
+
     def stored(self, path: Path, name: str) -> Iterator[np.ndarray]:
         """A tensor's rows as bytes, in slices."""
         tensor = self.tensors[name]
@@ -107,6 +128,14 @@ class Header:
 
     def values(self, path: Path, name: str) -> np.ndarray:
         return np.concatenate([*self.slices(path, name)]).reshape(self.tensors[name].shape)
+
+
+def text_entry(key: str, text: str) -> bytes:
+    return _string(key) + struct.pack("<I", Kind.STRING) + _string(text)
+
+
+def _string(text: str) -> bytes:
+    return struct.pack("<Q", len(text.encode())) + text.encode()
 
 
 def _damaged() -> ValueError:

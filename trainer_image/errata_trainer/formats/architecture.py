@@ -32,6 +32,8 @@ ARCHITECTURES = {
 for _kind in ARCHITECTURES:
     CONFIG_MAPPING[_kind]
 HEAD = "lm_head.weight"
+# In the config.json that is made from a GGUF file: that file's architecture.
+GGUF_NAME = "errata_gguf_architecture"
 # Mistral 7B v0.1's. Neither llama.cpp nor training applies a window, and below it none matters.
 _LEAST_WINDOW = 4096
 _FULL = "full_attention"
@@ -90,6 +92,8 @@ class Architecture:
     @cached_property
     def gguf_name(self) -> str:
         """The architecture that llama.cpp's converter gives the model. An adapter must have it."""
+        if named := getattr(self.config, GGUF_NAME, None):
+            return str(named)
         if self.family.recurrent == "mamba" and set(self.config.layer_types) == {_FULL}:
             return "granitemoe" if self.config.num_experts_per_tok else "granite"
         return "mistral3" if self.whole_config.model_type == "mistral3" else self.family.gguf
@@ -155,6 +159,8 @@ class Architecture:
             "an unusual order of blocks without rope": [not rope for rope in rotated]
             != _every(_NO_ROPE_PERIOD, len(rotated)),
             "experts whose weights do not add up to 1": not getattr(config, "norm_topk_prob", True),
+            "an unusual attention scale": hasattr(config, "query_pre_attn_scalar")
+            and config.query_pre_attn_scalar != attention_scalar(config.to_dict()),
             "attention biases": family.gguf == "qwen3" and config.attention_bias,
             "heads that do not add up to its width": family.gguf == "qwen2"
             and self.head_size * config.num_attention_heads != config.hidden_size,
@@ -163,6 +169,13 @@ class Architecture:
             if used:
                 message = f"This {self.name} uses {variant}, which is not supported."
                 raise NotRepairable("UnsupportedVariant", message)
+
+
+def attention_scalar(config: dict[str, Any]) -> int:
+    """The `query_pre_attn_scalar` that the engine assumes for Gemma 2 and 3, by their depth."""
+    is_27b = config["num_hidden_layers"] == (46 if config["model_type"] == "gemma2" else 62)
+    per_head = config["hidden_size"] // config["num_attention_heads"]
+    return int(per_head if is_27b else config["head_dim"])
 
 
 def _every(period: int, blocks: int) -> list[bool]:

@@ -25,6 +25,7 @@ from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig
 
 from errata.cache import cache_directory
+from errata.families import family_of, quantisation_of
 from errata.steps import StepError
 from errata_trainer.checkpoint import invalid, read_json, unsupported, weight_files
 from errata_trainer.formats import converter
@@ -55,18 +56,11 @@ class Conversion:
         self._stored = stored_tensors(directory)
         self._architecture = architecture
         self._planned: dict[str, Any] = {}
-        self._upstream = upstream = _upstream()
-        settings = _settings(directory)
-        self._quantised = bool(settings.get("quantization_config"))
-        self._refuse_strays(wrapped="text_config" in settings)
-        with _explained():
-            name = upstream.get_model_architecture(settings, upstream.ModelType.TEXT)
-            importlib.import_module(f"{_PACKAGE}.{upstream.TEXT_MODEL_MAP[name]}")
-            family = upstream.ModelBase.from_model_architecture(name)
-            # Mistral 3's class only passes calls on to this one.
-            family = getattr(family, "Ministral3Model", family)
-            kind = gguf.LlamaFileType.MOSTLY_Q8_0
-            self._model = self._extended(family)(directory, kind, directory, hparams=settings)
+        written = read_json(directory / "config.json")
+        self._quantised = quantisation_of(written) is not None
+        self._refuse_strays(wrapped=architecture.wrapped)
+        with explained():
+            self._model = converter_for(directory, self._extended)
             self._model.prepare_tensors()
             self._model.set_type()
             self._model.set_gguf_parameters()
@@ -94,8 +88,8 @@ class Conversion:
             yield np.ascontiguousarray(gguf.LazyNumpyTensor.to_eager(info.tensor))
             return
         source, lazy = self._planned.pop(name)
-        with _explained():
-            tensor = self._upstream.LazyTorchTensor.to_eager(lazy)
+        with explained():
+            tensor = _upstream().LazyTorchTensor.to_eager(lazy)
         for matrix in tensor if tensor.ndim > 2 else [torch.atleast_1d(tensor)]:
             rows = max(1, _SLICE_ELEMENTS // math.prod(matrix.shape[1:]))
             for part in matrix.split(rows):
@@ -110,7 +104,6 @@ class Conversion:
 
         class Extended(family):  # type: ignore[misc]
             model_arch = family.model_arch
-            no_mtp = True  # Layers for speculative decoding, which older engines refuse.
 
             def dequant_model(self) -> None:
                 super().dequant_model()
@@ -125,10 +118,6 @@ class Conversion:
                     planned[new_name] = name, arranged
                     yield new_name, arranged.float()
 
-            def _create_vocab_sentencepiece(self) -> Any:
-                """Gemma 3 counts these to trim its embedding."""
-                return [range(self.hparams["vocab_size"])]
-
         return Extended
 
     def _refuse_strays(self, *, wrapped: bool) -> None:
@@ -138,7 +127,7 @@ class Conversion:
                     f"The tensor {name} is stored as {dtype}, "
                     "and config.json does not say how it was quantised."
                 )
-            if not wrapped and not self._upstream.TextModel.filter_tensors((name, None)):
+            if not wrapped and not _upstream().TextModel.filter_tensors((name, None)):
                 raise self._misplaced(name)
 
     def _survey(self, found: dict[str, Callable[[], Any]], rename: Callable[[Any], Any]) -> None:
@@ -165,6 +154,31 @@ class Conversion:
         return unsupported(f"The tensor {name} has no place in a {self._architecture.name} model.")
 
 
+def converter_for(
+    directory: Path, extend: Callable[[Any], Any] = lambda family: family, **options: bool
+) -> Any:
+    """The converter's object for a checkpoint. `extend` may derive another class for it."""
+    upstream, settings = _upstream(), _settings(directory)
+    name = upstream.get_model_architecture(settings, upstream.ModelType.TEXT)
+    importlib.import_module(f"{_PACKAGE}.{upstream.TEXT_MODEL_MAP[name]}")
+    family = upstream.ModelBase.from_model_architecture(name)
+    # Mistral 3's class only passes calls on to this one.
+    family = getattr(family, "Ministral3Model", family)
+
+    class Converter(family):  # type: ignore[misc, valid-type]
+        model_arch = family.model_arch
+        no_mtp = True  # Blocks for speculative decoding, which older engines refuse.
+
+        def modify_tensors(self, tensor: Any, name: str, block: int | None) -> Any:
+            # Gemma's would read the tokenizer's files, to drop the rows that have no token.
+            if name == "model.embed_tokens.weight":
+                return [(_EMBEDDING, tensor)]
+            return super().modify_tensors(tensor, name, block)
+
+    kind = gguf.LlamaFileType.MOSTLY_Q8_0
+    return extend(Converter)(directory, kind, directory, hparams=settings, **options)
+
+
 def stored_tensors(directory: Path) -> dict[str, str]:
     """The type of each tensor."""
     found = {}
@@ -180,7 +194,7 @@ def stored_tensors(directory: Path) -> dict[str, str]:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except (StepError, OSError, MemoryError):
@@ -194,6 +208,8 @@ def _settings(directory: Path) -> dict[str, Any]:
     config = AutoConfig.from_pretrained(directory, trust_remote_code=False)
     written = read_json(directory / "config.json")
     settings: dict[str, Any] = written | config.to_dict()
+    if not settings.get("architectures") and (family := family_of(written)):
+        settings["architectures"] = [family.name]
     text = settings
     if "text_config" in settings:
         text = settings["text_config"] = written.get("text_config", {}) | settings["text_config"]

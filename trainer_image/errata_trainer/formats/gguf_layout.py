@@ -1,20 +1,21 @@
-"""A source that is one GGUF file. It is served as it is, and dequantised for training and vLLM."""
+"""A source that is a GGUF file. It is served as it is, and dequantised for training and vLLM."""
 
 import shutil
 from pathlib import Path
 
 import gguf
 
-from errata.gguf_file import MOST_HEADER_BYTES, Header
+from errata.gguf_file import Header
 from errata.resources import EngineName, Unrepairable
 from errata.steps import StepError
 from errata.store import BASE_GGUF
 from errata_trainer import checkpoint
-from errata_trainer.checkpoint import NotRepairable, invalid, unsupported
+from errata_trainer.checkpoint import NotRepairable, unsupported
 from errata_trainer.formats.from_gguf import dequantise
+from errata_trainer.formats.from_gguf.parts import Parts
 from errata_trainer.formats.from_gguf.tokenizer import TEMPLATE_KEY, GgufTokenizer
 from errata_trainer.formats.layout import Layout
-from errata_trainer.sources.source import Source, not_found
+from errata_trainer.sources.source import Source
 
 _GGUF_ENGINES: list[EngineName] = ["llama.cpp", "ollama", "lmstudio"]
 _EMBEDDING_ENGINES: list[EngineName] = ["llama.cpp", "ollama"]
@@ -24,8 +25,9 @@ _POOLING = (gguf.PoolingType.MEAN, gguf.PoolingType.CLS, gguf.PoolingType.LAST)
 class GgufLayout(Layout):
     def __init__(self, source: Source, name: str, staged: Path) -> None:
         super().__init__(source, staged)
-        self._name, self._file = name, staged / BASE_GGUF
-        self._header = header = _model_header(source, name)
+        self._parts, self._file = Parts(source, name), staged / BASE_GGUF
+        self._header = header = self._parts.header
+        _require_model(header, name)
         self._dequantised = True
         self.architecture = header.architecture
         if tokens := _embedding_tokens(header, name):
@@ -55,13 +57,7 @@ class GgufLayout(Layout):
             self.engines = _GGUF_ENGINES
 
     def fetch(self) -> str:
-        self.source.copy(self._name, self._file)
-        try:
-            same = Header.read(self._file).same_as(self._header)
-        except ValueError:
-            same = False
-        if not same:
-            raise StepError("SourceChanged", f"{self._name} changed while it was fetched.")
+        self._parts.fetch(self._file)
         if self._dequantised:
             try:
                 dequantise.add_rope_factors(self._header, self._file, self.directory)
@@ -78,26 +74,13 @@ class GgufLayout(Layout):
         self.engines, self._dequantised = _GGUF_ENGINES, False
 
 
-def _model_header(source: Source, name: str) -> Header:
-    if name not in (present := source.listing()):
-        raise not_found(f"The source has no {name}.{checkpoint.list_ggufs(present)}")
-    try:
-        header = Header.parse(*source.start(name, MOST_HEADER_BYTES))
-    except ValueError as error:
-        raise invalid(f"{name} cannot be read. {error}") from error
-    said = header.metadata
-    if said.get(gguf.Keys.Split.LLM_KV_SPLIT_COUNT, 0) not in (0, 1):
-        raise unsupported(
-            f"{name} is one part of a split GGUF. Join the parts with `llama-gguf-split --merge`, "
-            f"or name a file that is whole.{checkpoint.list_ggufs(present)}"
-        )
-    if said.get(gguf.Keys.General.TYPE) == gguf.GGUFType.ADAPTER:
+def _require_model(header: Header, name: str) -> None:
+    if header.metadata.get(gguf.Keys.General.TYPE) == gguf.GGUFType.ADAPTER:
         raise unsupported(f"{name} is an adapter. Name a whole model, or merge it first.")
     if not (header.architecture and header.tensors and _tokens(header)):
         raise unsupported(
             f"{name} is not a language model: it lacks an architecture, weights or a vocabulary."
         )
-    return header
 
 
 def _embedding_tokens(header: Header, name: str) -> int | None:

@@ -64,7 +64,9 @@ class Vocabulary:
             if token["special"] or re.fullmatch(_CONTROL, token["content"])
         }
         self._added = {token["id"] for token in added}
-        self._gemma4 = self._sentencepiece and text_config(config).get("model_type") == "gemma4_text"
+        self._gemma4 = (
+            self._sentencepiece and text_config(config).get("model_type") == "gemma4_text"
+        )
         self._strips = (
             config.get("model_type") == "phi3"
             and any(token["rstrip"] for token in added)

@@ -1,6 +1,11 @@
-"""A GGUF file's model as a checkpoint: its configuration, and its weights a tensor at a time."""
+"""A GGUF file's model as a checkpoint, by running llama.cpp's converter backwards.
 
-import math
+The converter only moves a matrix's elements: it permutes, splits and stacks. The inverse of such a
+move is its transpose, which is what back-propagation computes. So no family needs code here.
+"""
+
+import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,32 +15,45 @@ import numpy as np
 import torch
 from gguf import GGMLQuantizationType as Quantisation
 from safetensors.torch import save_file
+from torch import Tensor
+from transformers.core_model_loading import revert_weight_conversion
 
 from errata.gguf_file import Header
+from errata.steps import StepError
 from errata_trainer.checkpoint import INDEX, NotRepairable, invalid, read_json, write_json
+from errata_trainer.formats import convert
+from errata_trainer.formats.architecture import HEAD, Architecture
 from errata_trainer.formats.from_gguf import rope
-from errata_trainer.formats.architecture import ARCHITECTURES, HEAD, Architecture, not_listed
+from errata_trainer.formats.from_gguf.config import config_of, dtype_of, variant
 
 _SHARD_BYTES = 256 << 20
-_SIZES = {
-    "hidden_size": "embedding_length",
-    "intermediate_size": "feed_forward_length",
-    "num_hidden_layers": "block_count",
-    "num_attention_heads": "attention.head_count",
-    "max_position_embeddings": "context_length",
-}
-_EMBEDDING = "token_embd.weight"
+# Their metadata leaves nothing to infer, so a file that contradicts it is damaged.
+_PLAIN_ARCHITECTURES = ("llama", "qwen2", "qwen3")
 
 
 def describe(header: Header, directory: Path) -> Architecture:
-    """Write config.json, less the rope factors, which are among the weights."""
-    write_json(directory / "config.json", _config(header))
-    architecture = Architecture(directory)
-    expected = {architecture.tensor_name(n): shape for n, shape in _shapes(header, architecture)}
-    if architecture.gguf_name == "llama" and rope.TENSOR in header.tensors:
-        expected[rope.TENSOR] = (architecture.head_size // 2,)
-    if extra := sorted(header.tensors.keys() - expected):
-        raise _variant(f"the tensor {extra[0]}")
+    """Write config.json, less the rope factors, and check that it implies the file's tensors."""
+    try:
+        write_json(directory / "config.json", config_of(header))
+        architecture = Architecture(directory)
+        _check(header, architecture, directory)
+    except StepError as error:
+        doubtful = header.architecture not in _PLAIN_ARCHITECTURES
+        if doubtful and error.failure.permanent and not isinstance(error, NotRepairable):
+            raise NotRepairable("UnsupportedVariant", error.failure.message) from error
+        raise
+    return architecture
+
+
+def _check(header: Header, architecture: Architecture, directory: Path) -> None:
+    expected = {
+        name: tuple(tensor.shape)
+        for _, _, made in _converted(header, architecture, directory, "meta")
+        for name, tensor in made.items()
+    }
+    for name in sorted(header.tensors.keys() - expected):
+        if not _is_spare(name, architecture):
+            raise variant(f"the tensor {name}")
     for name, shape in expected.items():
         if name not in header.tensors:
             raise invalid(f"The GGUF file lacks the tensor {name}.")
@@ -45,114 +63,104 @@ def describe(header: Header, directory: Path) -> Architecture:
         if not _readable(found.quantisation):
             message = f"{name} is stored as {found.quantisation.name}, which cannot be dequantised."
             raise NotRepairable("UnsupportedQuantisation", message)
-    return architecture
+
+
+def _is_spare(name: str, architecture: Architecture) -> bool:
+    """Whether a tensor is rope factors, or one that the engine does not use for a reply."""
+    if not (found := re.fullmatch(r"blk\.(\d+)\.(\w+)\..+", name)):
+        return name in rope.TENSORS.get(architecture.family.rope or "", ())
+    config = architecture.config
+    from_the_end = config.num_hidden_layers - int(found[1])
+    if from_the_end <= 0:  # A block for speculative decoding.
+        return architecture.family.recurrent is not None
+    shares_keys = from_the_end <= getattr(config, "num_kv_shared_layers", 0)
+    return shares_keys and found[2] in ("attn_k", "attn_v", "attn_k_norm")
 
 
 def add_rope_factors(header: Header, file: Path, directory: Path) -> None:
-    if rope.TENSOR in header.tensors:
-        scaling = rope.scaling_of(header.values(file, rope.TENSOR), Architecture(directory).config)
+    architecture = Architecture(directory)
+    kind = architecture.family.rope or ""
+    if (names := rope.TENSORS.get(kind)) and all(name in header.tensors for name in names):
+        factors = [header.values(file, name) for name in names]
+        parameters = rope.parameters_of(kind, factors, architecture.config)
         config = directory / "config.json"
-        write_json(config, read_json(config) | {"rope_parameters": scaling})
+        write_json(config, read_json(config) | {"rope_parameters": parameters})
 
 
 def dequantise(header: Header, file: Path, directory: Path) -> None:
-    """Write the weights beside config.json. No more than one shard is in memory."""
-    architecture = Architecture(directory)
-    dtype: torch.dtype = getattr(torch, _dtype(header))
-    shards: list[list[str]] = [[]]
-    held = 0
-    for name, _ in _shapes(header, architecture):
-        size = math.prod(header.tensors[architecture.tensor_name(name)].shape) * dtype.itemsize
-        if held and held + size > _SHARD_BYTES:
-            shards.append([])
-            held = 0
-        shards[-1].append(name)
-        held += size
+    """Write the weights beside config.json. No more than one shard is kept in memory."""
     placed: dict[str, str] = {}
-    for number, names in enumerate(shards, 1):
-        shard = f"model-{number:05}-of-{len(shards):05}.safetensors"
-        save_file(
-            {name: _weight(header, file, architecture, name, dtype) for name in names},
-            directory / shard,
-            {"format": "pt"},
-        )
-        placed |= dict.fromkeys(names, shard)
+    for number, shard in enumerate(_shards(_weights(header, file, directory)), 1):
+        name = f"model-{number:05}.safetensors"
+        save_file(shard, directory / name, {"format": "pt"})
+        placed |= dict.fromkeys(shard, name)
     write_json(directory / INDEX, {"metadata": {}, "weight_map": placed})
 
 
-def _weight(
-    header: Header, file: Path, architecture: Architecture, name: str, dtype: torch.dtype
-) -> torch.Tensor:
-    stored = architecture.tensor_name(name)
-    weight = torch.empty(header.tensors[stored].shape, dtype=dtype)
-    rows, done = weight.view(-1, weight.shape[-1]), 0
-    for values in header.slices(file, stored):
+def _shards(weights: Iterator[tuple[str, Tensor]]) -> Iterator[dict[str, Tensor]]:
+    shard: dict[str, Tensor] = {}
+    held = 0
+    for name, weight in weights:
+        shard[name], held = weight, held + weight.nbytes
+        if held >= _SHARD_BYTES:
+            yield shard
+            shard.clear()
+            held = 0
+    if shard:
+        yield shard
+
+
+def _weights(header: Header, file: Path, directory: Path) -> Iterator[tuple[str, Tensor]]:
+    dtype: torch.dtype = getattr(torch, dtype_of(header))
+    waiting: dict[str, Tensor] = {}  # The converter holds experts back until it has a block's.
+    for name, zeros, made in _converted(header, Architecture(directory), directory, "cpu"):
+        waiting[name] = zeros
+        if not made:
+            continue
+        values = [_values(header, file, stored, tensor.dtype) for stored, tensor in made.items()]
+        if name.endswith(".A_log"):  # Stored as -exp(A_log), whose slope at zero is -1.
+            values = [-(-value).log() for value in values]
+        elif zeros.ndim == 1:  # Some norms' gains are stored with 1 added.
+            values = [a - b.detach() for a, b in zip(values, made.values(), strict=True)]
+        found = torch.autograd.grad(
+            [*made.values()], [*waiting.values()], values, allow_unused=True
+        )
+        for own, weight in zip(list(waiting), found, strict=True):
+            if weight is not None:
+                del waiting[own]
+                yield own, weight.to(dtype).contiguous()
+
+
+def _converted(
+    header: Header, architecture: Architecture, directory: Path, device: str
+) -> Iterator[tuple[str, Tensor, dict[str, Tensor]]]:
+    """Each of the checkpoint's tensors as zeros, and the GGUF tensors that it completes."""
+    skeleton = architecture.skeleton()
+    tensors = revert_weight_conversion(skeleton, skeleton.state_dict())
+    if architecture.config.tie_word_embeddings:
+        del tensors[HEAD]
+    fused = any("ffn_gate_up_exps" in name for name in header.tensors)
+    with convert.explained():
+        converter: Any = convert.converter_for(directory, fuse_gate_up_exps=fused)
+        for name, tensor in tensors.items():
+            dtype = torch.float32 if tensor.ndim == 1 else getattr(torch, dtype_of(header))
+            zeros = torch.zeros((), dtype=dtype, device=device).expand(tensor.shape)
+            own, _ = converter.filter_tensors((name, None))
+            block = next((int(part) for part in own.split(".") if part.isdecimal()), None)
+            with torch.enable_grad():
+                made = dict(converter.modify_tensors(zeros.requires_grad_(), own, block))
+            yield name, zeros, made
+
+
+def _values(header: Header, file: Path, name: str, dtype: torch.dtype) -> Tensor:
+    tensor = torch.empty(header.tensors[name].shape, dtype=dtype)
+    rows, done = tensor.view(-1, tensor.shape[-1]), 0
+    for values in header.slices(file, name):
         rows[done : done + len(values)] = part = torch.tensor(values).to(dtype)
         if not part.isfinite().all():
-            raise invalid(f"The tensor {stored} holds NaN or infinite values.")
+            raise invalid(f"The tensor {name} holds NaN or infinite values.")
         done += len(values)
-    return architecture.restore(name, weight).contiguous()
-
-
-def _shapes(header: Header, architecture: Architecture) -> list[tuple[str, tuple[int, ...]]]:
-    tied = "output.weight" not in header.tensors
-    return [each for each in architecture.shapes.items() if not (tied and each[0] == HEAD)]
-
-
-def _config(header: Header) -> dict[str, Any]:
-    kind, tensors = header.architecture, header.tensors
-    said = {key.removeprefix(f"{kind}."): value for key, value in header.metadata.items()}
-    # Mistral is `llama` here. The engine reads no sliding window for that.
-    if kind not in ARCHITECTURES:
-        raise not_listed(kind)
-    if said.get("expert_count"):
-        raise not_listed(f"{kind} with experts")
-    for key in _SIZES.values():
-        if not isinstance(said.get(key), int) or said[key] < 1:
-            raise invalid(f"The GGUF file gives no number for {kind}.{key}.")
-    config = {name: said[key] for name, key in _SIZES.items()}
-    if _EMBEDDING not in tensors or config["num_hidden_layers"] > len(tensors):
-        raise invalid("The GGUF file lacks tensors that its metadata implies.")
-    heads = config["num_attention_heads"]
-    head_size = said.get("attention.key_length", config["hidden_size"] // heads)
-    if said.get("rope.dimension_count", head_size) != head_size:
-        raise _variant("partial rotary embeddings")
-    if kind == "llama":
-        config["attention_bias"] = "blk.0.attn_output.bias" in tensors
-        config["mlp_bias"] = "blk.0.ffn_down.bias" in tensors
-    return config | {
-        "architectures": [ARCHITECTURES[kind].name],
-        "model_type": kind,
-        "dtype": _dtype(header),
-        "vocab_size": tensors[_EMBEDDING].shape[0],
-        "tie_word_embeddings": "output.weight" not in tensors,
-        "num_key_value_heads": said.get("attention.head_count_kv", heads),
-        "head_dim": head_size,
-        "rms_norm_eps": said.get("attention.layer_norm_rms_epsilon"),
-        "rope_parameters": _rope(said, tensors=rope.TENSOR in tensors),
-        # Transformers' defaults are other tokens.
-        "bos_token_id": said.get("tokenizer.ggml.bos_token_id"),
-        "eos_token_id": said.get("tokenizer.ggml.eos_token_id"),
-    }
-
-
-def _rope(said: dict[str, Any], *, tensors: bool) -> dict[str, Any]:
-    plain = {"rope_type": "default", "rope_theta": said.get("rope.freq_base", 10_000.0)}
-    kind = said.get("rope.scaling.type", "linear")
-    factor = said.get("rope.scaling.factor", said.get("rope.scale_linear")) or 1
-    if said.get("rope.scaling.attn_factor", 1) != 1:
-        raise _variant("a rope attention factor")
-    if kind == "none" or (kind == "linear" and factor == 1):
-        return plain
-    if kind != "linear" or tensors:
-        raise _variant(f"the rope scaling {kind}")
-    return plain | {"rope_type": "linear", "factor": factor}
-
-
-def _dtype(header: Header) -> str:
-    """The file's own, if it is not quantised. F16 rounds eight times less than BF16."""
-    kinds = {each.quantisation for each in header.tensors.values()} - {Quantisation.F32}
-    return "float32" if not kinds else "bfloat16" if kinds == {Quantisation.BF16} else "float16"
+    return tensor
 
 
 @cache
@@ -162,7 +170,3 @@ def _readable(quantisation: Quantisation) -> bool:
     except NotImplementedError:
         return False
     return True
-
-
-def _variant(what: str) -> NotRepairable:
-    return NotRepairable("UnsupportedVariant", f"The GGUF file has {what}, which is not supported.")

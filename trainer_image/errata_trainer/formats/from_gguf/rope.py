@@ -1,4 +1,4 @@
-"""Llama 3's rope scaling, as a configuration has it and as the engine does: a table of factors."""
+"""Rope scaling as a configuration has it, from the tables of factors that the engine reads."""
 
 import copy
 import math
@@ -10,11 +10,31 @@ import torch
 from transformers import PreTrainedConfig
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
-from errata_trainer.checkpoint import NotRepairable
+from errata_trainer.checkpoint import NotRepairable, invalid
 
 TENSOR = "rope_freqs.weight"
+# By the kind of scaling.
+TENSORS = {
+    "llama3": (TENSOR,),
+    "proportional": (TENSOR,),
+    "longrope": ("rope_factors_long.weight", "rope_factors_short.weight"),
+}
 # Llama 3's. Only its ratio to the two thresholds matters.
 _ORIGINAL_CONTEXT = 8192
+
+
+def parameters_of(kind: str, tables: list[np.ndarray], config: PreTrainedConfig) -> dict[str, Any]:
+    """The `rope_parameters` that give these tables, for a configuration without scaling."""
+    plain: dict[str, Any] = dict(config.rope_parameters or {})
+    if kind == "longrope":
+        long, short = (table.tolist() for table in tables)
+        return plain | {"rope_type": kind, "long_factor": long, "short_factor": short}
+    if kind == "proportional":  # A huge factor stops its pair from turning.
+        turning = {"rope_type": kind, "partial_rotary_factor": float((tables[0] == 1).mean())}
+        return plain | {"full_attention": plain["full_attention"] | turning}
+    if tables[0].shape != (config.head_dim // 2,):
+        raise invalid(f"{TENSOR} does not have one factor for each pair of a head's elements.")
+    return scaling_of(tables[0], config)
 
 
 def factors_of(config: PreTrainedConfig) -> np.ndarray:
