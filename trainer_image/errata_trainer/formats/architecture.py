@@ -3,33 +3,20 @@
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import gguf
 import torch
 import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
-from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
 from errata.families import FAMILIES, QUANTISATIONS, Family, family_of, quantisation_of
 from errata_trainer.checkpoint import NotRepairable, invalid, read_json, unsupported
 
-
-class Listed(NamedTuple):
-    name: str
-    in_gguf: gguf.MODEL_ARCH
-
-
-# By `model_type`. Each must pass tests/trainer/test_round_trip.py, which runs over this table.
-ARCHITECTURES = {
-    "llama": Listed("LlamaForCausalLM", gguf.MODEL_ARCH.LLAMA),
-    "mistral": Listed("MistralForCausalLM", gguf.MODEL_ARCH.LLAMA),
-    "qwen2": Listed("Qwen2ForCausalLM", gguf.MODEL_ARCH.QWEN2),
-    "qwen3": Listed("Qwen3ForCausalLM", gguf.MODEL_ARCH.QWEN3),
-}
+_COMMONEST = ("llama", "mistral", "qwen2", "qwen3")
 # Transformers imports a configuration's class late, and that takes a second. Now, it is done before
 # local mode forks its steps.
-for _kind in ARCHITECTURES:
+for _kind in _COMMONEST:
     CONFIG_MAPPING[_kind]
 HEAD = "lm_head.weight"
 # In the config.json that is made from a GGUF file: that file's architecture.
@@ -82,13 +69,6 @@ class Architecture:
         """Of every tensor, even a head that is tied."""
         return {name: tuple(tensor.shape) for name, tensor in self.skeleton().state_dict().items()}
 
-    def frequencies(self) -> torch.Tensor:
-        """How far each pair of a head's elements turns from one position to the next."""
-        if (kind := self.rope["rope_type"]) != "default":
-            return ROPE_INIT_FUNCTIONS[kind](self.config)[0]
-        exponents = torch.arange(0, self.head_size, 2) / self.head_size
-        return torch.pow(self.rope["rope_theta"], -exponents)
-
     @cached_property
     def gguf_name(self) -> str:
         """The architecture that llama.cpp's converter gives the model. An adapter must have it."""
@@ -119,16 +99,10 @@ class Architecture:
         For Llama and its kin the engine rotates neighbouring pairs of Q and K, where Transformers
         pairs each element with the one half a head away.
         """
-        return self._transposed(name, rows, (2, self.head_size // 2))
-
-    def restore(self, name: str, rows: torch.Tensor) -> torch.Tensor:
-        """Undo `arrange`."""
-        return self._transposed(name, rows, (self.head_size // 2, 2))
-
-    def _transposed(self, name: str, rows: torch.Tensor, head: tuple[int, int]) -> torch.Tensor:
         if not self.family.permuted or name.split(".")[-2] not in ("q_proj", "k_proj"):
             return rows
-        return rows.reshape(-1, *head, *rows.shape[1:]).transpose(1, 2).reshape(rows.shape)
+        halves = rows.reshape(-1, 2, self.head_size // 2, *rows.shape[1:])
+        return halves.transpose(1, 2).reshape(rows.shape)
 
     def _refuse_variants(self) -> None:
         """Refuse what a GGUF file cannot say, and the engine would compute in its usual way."""
@@ -200,8 +174,9 @@ def not_listed(name: str) -> NotRepairable:
 
 def refuse_own_code(config: dict[str, Any], loader: str = "AutoModelForCausalLM") -> None:
     kind = str(config.get("model_type"))
-    # Some, such as Phi-3, still ship code that Transformers and vLLM have since built in.
-    built_in = kind in CONFIG_MAPPING and kind not in ARCHITECTURES
+    # Some, such as Phi-3, still ship code that Transformers and vLLM have since built in. With the
+    # commonest families, code of its own means that the model differs from them.
+    built_in = kind in CONFIG_MAPPING and kind not in _COMMONEST
     if not built_in and {"AutoConfig", loader} & set(config.get("auto_map") or ()):
         raise unsupported("The checkpoint brings its own model code, which Errata never runs.")
 

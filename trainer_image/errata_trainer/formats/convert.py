@@ -9,11 +9,10 @@ import importlib.util
 import logging
 import math
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -21,46 +20,42 @@ from typing import Any
 import gguf
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
 from transformers import AutoConfig
+from transformers.core_model_loading import revert_weight_conversion
 
 from errata.cache import cache_directory
 from errata.families import family_of, quantisation_of
 from errata.steps import StepError
-from errata_trainer.checkpoint import invalid, read_json, unsupported, weight_files
+from errata_trainer.checkpoint import invalid, read_json, unsupported
 from errata_trainer.formats import converter
-from errata_trainer.formats.architecture import HEAD, Architecture
+from errata_trainer.formats.architecture import Architecture
+from errata_trainer.formats.weights import Weights
 from errata_trainer.tokens.chat import Chat
 
 VARIABLE = "ERRATA_CONVERTER"
 _PACKAGE = "llama_cpp_conversion"
 # Quantising makes several float32 copies of its input, so a large tensor goes in slices.
 _SLICE_ELEMENTS = 1 << 18
-# Transformers renames and fuses these as it loads them, so a checkpoint has them by other names.
-_RENAMED = re.compile("experts|router")
+_FILE_TYPE = gguf.LlamaFileType.MOSTLY_Q8_0
 _EMBEDDING = "token_embd.weight"
 
 
-class NotConvertible(StepError):
-    """The converter cannot read this checkpoint, which vLLM may still serve."""
-
-    def __init__(self, cause: str) -> None:
-        message = f"llama.cpp's converter cannot read it: {cause[:300]}."
-        super().__init__("UnsupportedCheckpoint", message, permanent=True)
-
-
 class Conversion:
-    """Making one checks the checkpoint and plans the file, but reads no weights."""
+    """Making one checks the checkpoint's tensors and plans the file."""
 
     def __init__(self, directory: Path, architecture: Architecture) -> None:
-        self._stored = stored_tensors(directory)
-        self._architecture = architecture
+        self._weights = Weights(directory, architecture, dtype=torch.bfloat16)
         self._planned: dict[str, Any] = {}
-        written = read_json(directory / "config.json")
-        self._quantised = quantisation_of(written) is not None
-        self._refuse_strays(wrapped=architecture.wrapped)
+        # The engine has gpt-oss's blocks of four bits, so the converter only repacks those.
+        method = quantisation_of(read_json(directory / "config.json"))
+        self._repacks = method == "mxfp4" and architecture.gguf_name == "gpt-oss"
         with explained():
             self._model = converter_for(directory, self._extended)
+            if not self._repacks:
+                self._model.hparams.pop("quantization_config", None)
+                offered = map(self._model.filter_tensors, self._lazy_tensors())
+                self._model.model_tensors = dict(filter(None, offered))
             self._model.prepare_tensors()
             self._model.set_type()
             self._model.set_gguf_parameters()
@@ -99,15 +94,11 @@ class Conversion:
                 yield gguf.quantize(values, info.dtype)
 
     def _extended(self, family: Any) -> Any:
-        """The converter's class for a family, with its tensors checked and recorded."""
-        planned, survey = self._planned, self._survey
+        """The converter's class for a family, with its tensors recorded."""
+        planned = self._planned
 
         class Extended(family):  # type: ignore[misc]
             model_arch = family.model_arch
-
-            def dequant_model(self) -> None:
-                super().dequant_model()
-                survey(self.model_tensors, self.filter_tensors)
 
             def modify_tensors(self, tensor: Any, name: str, block: int | None) -> Iterator[Any]:
                 # The converter widens each tensor whole. It only rearranges matrices, so they
@@ -120,38 +111,34 @@ class Conversion:
 
         return Extended
 
-    def _refuse_strays(self, *, wrapped: bool) -> None:
-        for name, dtype in self._stored.items():
-            if dtype not in ("F32", "F16", "BF16") and not self._quantised:
-                raise unsupported(
-                    f"The tensor {name} is stored as {dtype}, "
-                    "and config.json does not say how it was quantised."
-                )
-            if not wrapped and not _upstream().TextModel.filter_tensors((name, None)):
-                raise self._misplaced(name)
+    def _lazy_tensors(self) -> Iterator[tuple[str, Callable[[], Any]]]:
+        """The weights that the trainer reads, named and split as the makers publish them.
 
-    def _survey(self, found: dict[str, Callable[[], Any]], rename: Callable[[Any], Any]) -> None:
-        """The converter writes whatever it finds, and Transformers invents what is missing."""
-        # The converter drops a vision model's own tensors, and its prefix on the others.
-        expected = dict(filter(None, map(rename, self._architecture.shapes.items())))
-        if self._architecture.config.tie_word_embeddings and HEAD not in found:
-            expected.pop(HEAD, None)
-        for name, shape in expected.items():
-            if name not in found and _RENAMED.search(name):
-                continue
-            if name not in found:
-                if self._quantised:
-                    raise NotConvertible(f"it finds no way to dequantise {name}")
-                raise invalid(f"The weights lack the tensor {name}.")
-            if (stored := tuple(found[name]().shape)) != shape:
-                raise invalid(f"{name} has the shape {stored}; config.json implies {shape}.")
-        for name in sorted(found.keys() - expected):
-            # The engine would add a bias that Transformers leaves out. GPTQ's are zero.
-            if name.endswith(".bias") and not _RENAMED.search(name) and not self._quantised:
-                raise self._misplaced(name)
+        The converter would read the files itself, but fewer quantisations, and checking nothing.
+        """
+        weights, lazy = self._weights, _upstream().LazyTorchTensor
+        model, decoder = weights.model, weights.decoder
+        modules = [part for part in decoder.children() if part is not decoder.layers]
+        modules += decoder.layers
+        if weights.of(head := model.get_output_embeddings()):
+            modules.append(head)
+        precision = weights.of(decoder.embed_tokens)["weight"].dtype
 
-    def _misplaced(self, name: str) -> StepError:
-        return unsupported(f"The tensor {name} has no place in a {self._architecture.name} model.")
+        def published(module: nn.Module, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+            named = {f"{weights.names[module]}.{name}": part for name, part in tensors.items()}
+            return revert_weight_conversion(model, named)
+
+        @lru_cache(maxsize=1)
+        def loaded(module: nn.Module) -> dict[str, Tensor]:
+            return published(module, weights.of(module))
+
+        def read(module: nn.Module, name: str, dtype: torch.dtype) -> Tensor:
+            return loaded(module)[name].to(dtype)
+
+        for module in modules:
+            for name, blank in published(module, module.state_dict()).items():
+                meta = blank.to(precision if blank.ndim > 1 else torch.float32)
+                yield name, partial(lazy, meta=meta, args=(module, name, meta.dtype), func=read)
 
 
 def converter_for(
@@ -175,22 +162,7 @@ def converter_for(
                 return [(_EMBEDDING, tensor)]
             return super().modify_tensors(tensor, name, block)
 
-    kind = gguf.LlamaFileType.MOSTLY_Q8_0
-    return extend(Converter)(directory, kind, directory, hparams=settings, **options)
-
-
-def stored_tensors(directory: Path) -> dict[str, str]:
-    """The type of each tensor."""
-    found = {}
-    for file_name in weight_files(directory):
-        try:
-            with safe_open(directory / file_name, "pt") as file:
-                found |= {name: file.get_slice(name).get_dtype() for name in file.offset_keys()}
-        except SafetensorError as error:
-            raise invalid(
-                f"{file_name} is damaged, incomplete or a Git LFS pointer: {error}"
-            ) from error
-    return found
+    return extend(Converter)(directory, _FILE_TYPE, directory, hparams=settings, **options)
 
 
 @contextmanager
@@ -200,7 +172,8 @@ def explained() -> Iterator[None]:
     except (StepError, OSError, MemoryError):
         raise
     except Exception as error:  # The converter has no exceptions of its own, and often asserts.
-        raise NotConvertible(f"{type(error).__name__} {error}".strip()) from error
+        cause = f"{type(error).__name__} {error}"[:300].strip()
+        raise unsupported(f"llama.cpp's converter cannot read the checkpoint: {cause}") from error
 
 
 def _settings(directory: Path) -> dict[str, Any]:

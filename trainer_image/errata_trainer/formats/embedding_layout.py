@@ -7,8 +7,8 @@ from pathlib import Path
 from errata_trainer import checkpoint
 from errata_trainer.checkpoint import invalid, read_json, unsupported
 from errata_trainer.formats.architecture import claimed_name, refuse_own_code
-from errata_trainer.formats.convert import stored_tensors
 from errata_trainer.formats.layout import Layout
+from errata_trainer.formats.weights import map_files
 from errata_trainer.sources.source import Source
 
 _MODULES, _SETTINGS = "modules.json", "sentence_bert_config.json"
@@ -90,7 +90,7 @@ class EmbeddingLayout(Layout):
         return checkpoint.fingerprint(self.directory)
 
     def convert(self) -> None:
-        stored_tensors(self.directory)  # To refuse a damaged file now, and by its name.
+        map_files(self.directory)  # To refuse a damaged file now, and by its name.
 
 
 def _require_one_pooling(path: Path) -> None:

@@ -8,8 +8,9 @@ from errata.store import BASE_GGUF
 from errata_trainer import checkpoint
 from errata_trainer.checkpoint import NotRepairable
 from errata_trainer.formats.architecture import Architecture, claimed_name
-from errata_trainer.formats.convert import Conversion, stored_tensors
+from errata_trainer.formats.convert import Conversion
 from errata_trainer.formats.layout import Layout
+from errata_trainer.formats.weights import map_files
 from errata_trainer.sources.source import Source
 from errata_trainer.tokens.chat import Chat, read_template
 
@@ -36,6 +37,8 @@ class SafetensorsLayout(Layout):
             self._require("tokenizer.json")
         self._model = Architecture(self.directory)
         self.architecture = self._model.name
+        if self._model.wrapped:  # vLLM loads the image processor too.
+            self.source.fetch(checkpoint.FOR_VLLM, self.directory)
         if not (self.directory / "tokenizer.json").exists():
             raise NotRepairable("UnsupportedTokenizer", "The checkpoint has no tokenizer.json.")
         self.chat = Chat(self.directory)
@@ -49,4 +52,4 @@ class SafetensorsLayout(Layout):
         if self.chat:
             Conversion(self.directory, self._model).write(self.chat, self.staged / BASE_GGUF)
         else:
-            stored_tensors(self.directory)  # To refuse a damaged file now, and by its name.
+            map_files(self.directory)  # To refuse a damaged file now, and by its name.

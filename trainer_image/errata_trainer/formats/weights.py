@@ -50,7 +50,7 @@ class Weights:
         self._architecture = architecture
         self._expected: dict[str, Tensor] = self.model.state_dict()
         self._quantisation = Quantisation.of(architecture)
-        self._stored = _map_files(directory)
+        self._stored = map_files(directory)
         if self._quantisation:
             self._stored = self._quantisation.restate(self._stored)
         self._recipes = self._match()
@@ -209,7 +209,7 @@ def place(owner: nn.Module, name: str, tensor: Tensor) -> None:
     setattr(owner, name, frozen)
 
 
-def _map_files(directory: Path) -> dict[str, Any]:
+def map_files(directory: Path) -> dict[str, Any]:
     stored: dict[str, Any] = {}
     for name in weight_files(directory):
         try:
