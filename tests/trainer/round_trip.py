@@ -22,7 +22,8 @@ def random_adapter(bench: Bench, projections: tuple[str, ...], size: float = 1) 
             torch.randn(4, shape[1]) / shape[1] ** 0.5, torch.randn(shape[0], 4) * size / 2
         )
         for name, shape in bench.architecture().shapes.items()
-        if name.endswith(tuple(f"{projection}.weight" for projection in projections))
+        if name.endswith(tuple(f".{projection}.weight" for projection in projections))
+        and name.replace("language_model.", "").startswith("model.layers.")
     }
     staged = Path(tempfile.mkdtemp(dir=bench.root))
     digest = export(loras, bench.architecture(), bench.base.fingerprint, staged).digest

@@ -3,6 +3,7 @@
 import contextlib
 import struct
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -69,19 +70,25 @@ STARTS = [(None, ""), (True, "{{ bos_token }}"), (False, "{{ bos_token }}"), (Tr
 
 @pytest.mark.parametrize(("place", "name"), list(enumerate(SPLITTINGS)))
 def test_each_pre_tokenizer_and_start_token_gives_the_engine_s_ids(
-    place, name, greedy, texts, tmp_path
+    place, name, greedy, texts, tmp_path, monkeypatch
 ):
     flag, start = STARTS[place % len(STARTS)]
     changes = {PRE: name, "tokenizer.ggml.add_bos_token": flag, CHAT: start + TEMPLATE}
     bench = Bench.prepare(edit_gguf(greedy, tmp_path / "edited.gguf", changes), tmp_path)
     chat = bench.chat()
     with serve(bench, []) as engine:
-        for text in texts:
-            expected = engine.call("/tokenize", {"content": text})["tokens"]
-            assert chat.vocabulary.encode_prompt(text) == expected, text
+        expected = [engine.call("/tokenize", {"content": text})["tokens"] for text in texts]
         text = engine.call("/apply-template", {"messages": [ask("Why?")[0].document()]})["prompt"]
         ids = engine.call("/tokenize", {"content": text, "add_special": True})["tokens"]
     assert (chat.text(ask("Why?")), chat.prompt(ask("Why?"))) == (text, ids)
+    found = [[*map(chat.vocabulary.encode_prompt, texts)]]
+    if steps := SPLITTINGS[name].engine_steps:
+        # Builds after the tested ones take a combining mark for a letter.
+        later = tuple(step.replace(r"[\p{L}&&", r"[\p{L}\p{M}&&") for step in steps)
+        for alias in [alias for alias, known in SPLITTINGS.items() if known.engine_steps == steps]:
+            monkeypatch.setitem(SPLITTINGS, alias, replace(SPLITTINGS[alias], engine_steps=later))
+        found.append([*map(bench.chat().vocabulary.encode_prompt, texts)])
+    assert expected in found
 
 
 def test_the_same_bytes_give_the_same_base_in_any_place_and_other_bytes_another(file, tmp_path):
@@ -242,11 +249,37 @@ def test_an_adapter_is_not_a_model(bench, tmp_path):
     assert "is an adapter" in refusal(adapter / ADAPTER_GGUF, tmp_path).message
 
 
-def test_a_part_a_folder_or_a_wrong_name_gets_the_list_of_files(file, tmp_path):
-    llama_cpp.tool("llama-gguf-split", "--split-max-tensors", "12", file, tmp_path / "m")
-    first, second = "m-00001-of-00002.gguf", "m-00002-of-00002.gguf"
-    causes = {first: "split GGUF", second: "split GGUF", "": "only GGUF", "m.gguf": "no m.gguf"}
+@pytest.fixture
+def parts(file, tmp_path):
+    """The first holds no tensors, as in some published files."""
+    options = "--split-max-tensors", "12", "--no-tensor-first-split"
+    llama_cpp.tool("llama-gguf-split", *options, file, tmp_path / "m")
+    return [tmp_path / f"m-0000{number}-of-00003.gguf" for number in (1, 2, 3)]
+
+
+def test_the_parts_of_a_split_file_become_that_file_whichever_is_named(file, parts, tmp_path):
+    whole = Bench.prepare(file, tmp_path / "whole").base
+    for part in parts[0], parts[-1]:
+        joined = Bench.prepare(part, tmp_path / part.stem)
+        assert (joined.directory / BASE_GGUF).read_bytes() == file.read_bytes()
+        assert joined.base.model_copy(update={"uri": whole.uri}) == whole
+
+
+def test_a_folder_a_wrong_name_or_a_missing_part_gets_the_list_of_files(parts, tmp_path):
+    parts[1].unlink()
+    causes = {parts[0].name: f"no {parts[1].name}", "": "only GGUF", "m.gguf": "no m.gguf"}
     for name, cause in causes.items():
         message = refusal(tmp_path / name, tmp_path).message
         assert cause in message
-        assert f"Its GGUF files: {first}, {second}." in message
+        assert f"Its GGUF files: {parts[0].name}, {parts[2].name}." in message
+
+
+def test_parts_that_are_renamed_or_of_another_split_are_refused(file, parts, tmp_path):
+    (tmp_path / "renamed.gguf").write_bytes(parts[0].read_bytes())
+    assert "does not end in their numbers" in refusal(tmp_path / "renamed.gguf", tmp_path).message
+    llama_cpp.tool("llama-gguf-split", "--split-max-tensors", "8", file, tmp_path / "other")
+    (tmp_path / "other-00003-of-00003.gguf").replace(parts[2])
+    assert "do not belong together" in refusal(parts[0], tmp_path).message
+    parts[1].replace(parts[2])
+    parts[1].write_bytes(parts[2].read_bytes())
+    assert "that its name says" in refusal(parts[0], tmp_path).message

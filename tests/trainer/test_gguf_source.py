@@ -27,7 +27,7 @@ def files(tmp_path_factory):
     sources = [
         write_checkpoint(root / "qwen3", "qwen3", upstream.qwen("Qwen-Qwen3-0.6B"), **qwen),
         write_checkpoint(root / "llama", "llama", pieces, rope_parameters=LLAMA3_ROPE),
-        write_checkpoint(root / "granite", "granite", pieces),
+        write_checkpoint(root / "arcee", "arcee", pieces),
     ]
     llama_cpp.convert({source: source.with_suffix(".gguf") for source in sources})
     # With no tokenizer.model, the converter gives every piece one score. These are Llama 2's own.
@@ -103,10 +103,10 @@ def test_the_engine_gives_the_trained_answer_only_with_the_adapter(served):
 
 
 def test_another_architecture_answers_on_llama_server_and_is_not_repairable(files, tmp_path):
-    failure = refusal(files / "granite.gguf", tmp_path, engine="vllm")
+    failure = refusal(files / "arcee.gguf", tmp_path, engine="vllm")
     assert "Set runtime.engine to llama.cpp or ollama or lmstudio" in failure.message
-    bench = Bench.prepare(files / "granite.gguf", tmp_path)
-    assert bench.base.architecture == "granite"
+    bench = Bench.prepare(files / "arcee.gguf", tmp_path)
+    assert bench.base.architecture == "arcee"
     assert bench.base.unrepairable.reason == "UnsupportedArchitecture"
     assert not list(bench.checkpoint.glob("*.safetensors"))
     body = {"messages": [ask("Why?")[0].document()], "grammar": "root ::= [a-z]{8}"}

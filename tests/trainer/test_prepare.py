@@ -151,7 +151,7 @@ BAD = {
     "escaping index": (write(INDEX, ESCAPING_INDEX), INVALID, "beside it"),
     "missing tensor": (tensor(NORM, None), INVALID, NORM),
     "extra tensor": (tensor("vision.weight", torch.ones(2)), UNSUPPORTED, "vision.weight"),
-    "integer tensor": (tensor(NORM, torch.ones(64, dtype=torch.int8)), UNSUPPORTED, "I8"),
+    "integer tensor": (tensor(NORM, torch.ones(64, dtype=torch.int8)), UNSUPPORTED, "int8"),
     "nan": (tensor(NORM, torch.full((64,), torch.nan)), INVALID, "NaN"),
     "no tokenizer": (rename("tokenizer.json", "other.json"), INVALID, "no tokenizer.json"),
     "empty tokenizer": (write("tokenizer.json", "{}"), INVALID, "cannot be loaded"),

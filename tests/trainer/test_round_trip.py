@@ -1,11 +1,12 @@
-"""Every listed architecture passes the round trip, read back by Transformers' own GGUF loader."""
+"""The round trip by Transformers' own GGUF loader. tests/families has one for every family."""
 
 import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
+from errata.families import FAMILIES
 from errata.store import BASE_GGUF
-from errata_trainer.formats.architecture import ARCHITECTURES, Architecture
+from errata_trainer.formats.architecture import Architecture
 from tests.support import llama_cpp
 from tests.support.checkpoints import small_language, write_checkpoint
 from tests.trainer import round_trip
@@ -20,13 +21,13 @@ def reload(file):
     )
 
 
-@pytest.fixture(scope="module", params=ARCHITECTURES)
+@pytest.fixture(scope="module", params=["llama", "mistral", "qwen2", "qwen3"])
 def bench(request, tmp_path_factory):
     root = tmp_path_factory.mktemp(request.param)
     bench = Bench.prepare(
         write_checkpoint(root / "source", request.param, small_language(400)), root
     )
-    assert bench.base.architecture == ARCHITECTURES[request.param].name
+    assert bench.base.architecture == FAMILIES[request.param].name
     return bench
 
 

@@ -1,6 +1,7 @@
 """Real vocabularies and chat templates, from the copy of llama.cpp in a source archive on PyPI."""
 
 import struct
+import unicodedata
 from pathlib import Path
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
@@ -29,6 +30,11 @@ def samples(vocabulary: str) -> list[tuple[str, list[int]]]:
     texts = Path(f"{stem}.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
     lines = Path(f"{stem}.out").read_text().splitlines()
     return [(text, [*map(int, line.split())]) for text, line in zip(texts, lines, strict=True)]
+
+
+def has_marks(text: str) -> bool:
+    """Builds of llama.cpp differ on whether tekken and o200k take a combining mark for a letter."""
+    return any(unicodedata.category(character)[0] == "M" for character in text)
 
 
 def qwen(template: str) -> Language:

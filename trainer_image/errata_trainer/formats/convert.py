@@ -190,6 +190,8 @@ def _settings(directory: Path) -> dict[str, Any]:
     for key in ("original_max_position_embeddings", "partial_rotary_factor"):
         if key in rope:
             text[key] = rope[key]
+    if rope.get("rope_type") == "longrope":
+        text["rope_scaling"] = rope
     if text.get("per_layer_config"):
         last = config.get_text_config().per_layer_config[-1]  # Gemma 4's has full attention.
         text["global_head_dim"] = last.head_dim
