@@ -13,10 +13,10 @@ from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 from errata.families import FAMILIES, QUANTISATIONS, Family, family_of, quantisation_of
 from errata_trainer.checkpoint import NotRepairable, invalid, read_json, unsupported
 
-_COMMONEST = ("llama", "mistral", "qwen2", "qwen3")
+COMMONEST = ("llama", "mistral", "qwen2", "qwen3")
 # Transformers imports a configuration's class late, and that takes a second. Now, it is done before
 # local mode forks its steps.
-for _kind in _COMMONEST:
+for _kind in COMMONEST:
     CONFIG_MAPPING[_kind]
 HEAD = "lm_head.weight"
 # In the config.json that is made from a GGUF file: that file's architecture.
@@ -176,7 +176,7 @@ def refuse_own_code(config: dict[str, Any], loader: str = "AutoModelForCausalLM"
     kind = str(config.get("model_type"))
     # Some, such as Phi-3, still ship code that Transformers and vLLM have since built in. With the
     # commonest families, code of its own means that the model differs from them.
-    built_in = kind in CONFIG_MAPPING and kind not in _COMMONEST
+    built_in = kind in CONFIG_MAPPING and kind not in COMMONEST
     if not built_in and {"AutoConfig", loader} & set(config.get("auto_map") or ()):
         raise unsupported("The checkpoint brings its own model code, which Errata never runs.")
 

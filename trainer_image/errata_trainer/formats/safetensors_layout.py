@@ -3,14 +3,15 @@
 from contextlib import suppress
 from pathlib import Path
 
+from errata.families import quantisation_of
 from errata.steps import StepError
 from errata.store import BASE_GGUF
 from errata_trainer import checkpoint
 from errata_trainer.checkpoint import NotRepairable
-from errata_trainer.formats.architecture import Architecture, claimed_name
+from errata_trainer.formats.architecture import COMMONEST, Architecture, claimed_name
 from errata_trainer.formats.convert import Conversion
 from errata_trainer.formats.layout import Layout
-from errata_trainer.formats.weights import map_files
+from errata_trainer.formats.weights import map_files, refuse_unreadable
 from errata_trainer.sources.source import Source
 from errata_trainer.tokens.chat import Chat, read_template
 
@@ -24,10 +25,14 @@ class SafetensorsLayout(Layout):
         with suppress(StepError):
             self.template = read_template(self.directory)
             self.tool_template = read_template(self.directory, "tool_use")
+        config = checkpoint.read_json(self.directory / "config.json")
+        self._quantised = quantisation_of(config) is not None
         try:
             self._read()
         except NotRepairable as finding:
-            self.unrepairable, self.engines = finding.why, ["vllm"]
+            self._only_served(finding)
+        # vLLM needs more files for some models, such as a vision model's image processor.
+        if self.unrepairable or self._quantised or config.get("model_type") not in COMMONEST:
             source.fetch(checkpoint.FOR_VLLM, self.directory)
         self._weights = checkpoint.weight_files(self.directory)
         self._require(*self._weights)
@@ -37,8 +42,6 @@ class SafetensorsLayout(Layout):
             self._require("tokenizer.json")
         self._model = Architecture(self.directory)
         self.architecture = self._model.name
-        if self._model.wrapped:  # vLLM loads the image processor too.
-            self.source.fetch(checkpoint.FOR_VLLM, self.directory)
         if not (self.directory / "tokenizer.json").exists():
             raise NotRepairable("UnsupportedTokenizer", "The checkpoint has no tokenizer.json.")
         self.chat = Chat(self.directory)
@@ -46,6 +49,11 @@ class SafetensorsLayout(Layout):
 
     def fetch(self) -> str:
         self.source.fetch(self._weights, self.directory)
+        if self._quantised and not self.unrepairable:
+            try:
+                refuse_unreadable(self.directory, self._model)
+            except NotRepairable as finding:
+                self._only_served(finding)
         return checkpoint.fingerprint(self.directory)
 
     def convert(self) -> None:
@@ -53,3 +61,6 @@ class SafetensorsLayout(Layout):
             Conversion(self.directory, self._model).write(self.chat, self.staged / BASE_GGUF)
         else:
             map_files(self.directory)  # To refuse a damaged file now, and by its name.
+
+    def _only_served(self, finding: NotRepairable) -> None:
+        self.unrepairable, self.engines, self.chat = finding.why, ["vllm"], None
