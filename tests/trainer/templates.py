@@ -7,9 +7,17 @@ from importlib.resources import files
 from tokenizers import AddedToken
 from transformers.models.llama4 import processing_llama4
 
+from errata.resources import Message
 from tests.support.checkpoints import Language, small_language
+from tests.trainer.bench import ask
 from tests.trainer.upstream import models_directory
 
+QUESTION, REASONING, ANSWER = ask("Where is the Varn Bridge?"), "It spans a fjord.", "Oslo"
+CONVERSATIONS = [
+    QUESTION,
+    [Message(role="system", content="Réponds en français.\n"), *ask(" Why? ")],
+    [*ask("Hello"), Message(role="assistant", content="Hi!\n\nAsk away."), *ask("And 2 + 2?")],
+]
 NEVER, SWITCH, ALWAYS = (False,), (False, True), (True,)
 _TAG = re.compile(r"<[|\uff5c]?[\w\u2581]+[|\uff5c]?>|\[/?[A-Z_]+\]")
 _DEEPSEEK_END = "<\uff5cend\u2581of\u2581sentence\uff5c>"

@@ -7,22 +7,14 @@ import pytest
 
 from errata.engines import llama_cpp
 from errata.judge import Reply
-from errata.resources import Message
 from errata.sidecar import reply_of
 from errata.steps import Lesson
 from errata_trainer import train
 from errata_trainer.fitting import protected
 from tests.support.checkpoints import write_checkpoint
-from tests.trainer.bench import Bench, ask
+from tests.trainer.bench import Bench
 from tests.trainer.serving import serve
-from tests.trainer.templates import ALWAYS, CASES, NEVER
-
-QUESTION, REASONING, ANSWER = ask("Where is the Varn Bridge?"), "It spans a fjord.", "Oslo"
-CONVERSATIONS = [
-    QUESTION,
-    [Message(role="system", content="Réponds en français.\n"), *ask(" Why? ")],
-    [*ask("Hello"), Message(role="assistant", content="Hi!\n\nAsk away."), *ask("And 2 + 2?")],
-]
+from tests.trainer.templates import ALWAYS, ANSWER, CASES, CONVERSATIONS, NEVER, QUESTION, REASONING
 
 
 @pytest.mark.parametrize("name", CASES)

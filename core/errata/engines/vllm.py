@@ -43,6 +43,9 @@ class Vllm(Engine):
             # Of two flags the later wins, so the user's can change these and not the ones below.
             *(self._lora_settings() if repairable else ()),
             *(("--max-num-seqs", str(serving.slots)) if serving.slots else ()),
+            # Left to itself, it makes each text a list of parts, and Gemma 4 renders those
+            # differently from the text that was trained.
+            *(("--chat-template-content-format", "string") if repairable else ()),
             *self._reasoning_settings(),
             *(("--runner", "pooling") if self.files.embedding_tokens else ()),
             *tools.vllm_arguments(serving, self.files.tool_format),
