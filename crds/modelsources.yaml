@@ -1409,11 +1409,18 @@ spec:
                         type: integer
                         default: 10000
                       epochs:
-                        description: How many times each pair is trained on.
+                        description: How many times each pair is trained on, unless minUpdates needs more.
                         maximum: 100
                         minimum: 1
                         type: integer
                         default: 3
+                      minUpdates:
+                        description: The fewest updates, of four pairs each. A few pairs get more epochs
+                          to make them up.
+                        maximum: 100000
+                        minimum: 1
+                        type: integer
+                        default: 60
                       learningRate:
                         description: AdamW's, at the start. It falls to zero.
                         maximum: 0.1
@@ -1763,8 +1770,14 @@ spec:
                         minimum: 1
                         type: integer
                       epochs:
-                        description: How many times each pair is trained on.
+                        description: How many times each pair is trained on, unless minUpdates needs more.
                         maximum: 100
+                        minimum: 1
+                        type: integer
+                      minUpdates:
+                        description: The fewest updates, of four pairs each. A few pairs get more epochs
+                          to make them up.
+                        maximum: 100000
                         minimum: 1
                         type: integer
                       learningRate:

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.review.edits import KINDS
 from tests.support.asking import MOON, ask
 from tests.support.server import ERRATA, KEY, Server
 from tests.support.waiting import eventually
@@ -16,13 +17,6 @@ SPEC = {
     "runtime": {"contextSize": 512, "queueSeconds": 300},
     "review": {"pilot": True, "logprobs": False, "seededShare": 0, "doubleReviewShare": 0},
 }
-COUNTRIES = (
-    *("Spain", "Germany", "Egypt", "Kenya", "Peru", "Chile", "Cuba", "Greece", "Norway"),
-    *("Sweden", "Poland", "Ireland", "Portugal", "Russia", "China", "Thailand", "Hungary"),
-)
-# At the end, where it cannot turn a reply away from the answer that a control looks for.
-ENDING = ", my friend."
-UNSEEN = "What is the capital of Italy?"
 
 
 @pytest.fixture
@@ -33,47 +27,55 @@ def server(tmp_path):
 
 def errata(server, *arguments, code=0):
     command = [ERRATA, *map(str, arguments), "--url", f"http://{server.address}", "--key", KEY]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=1200)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=3600)
     print(done.stdout, done.stderr)
     assert done.returncode == code
     return done.stdout + done.stderr
 
 
-def ask_and_edit(server, country):
-    draft = ask(server.client, f"What is the capital of {country}?").text
+def ask_and_edit(server, code, question):
+    draft = ask(server.client, question, max_tokens=16).text
     lease = eventually(lambda: server.post("/review/leases", {})["lease"], "an item")
-    edit = {"verdict": "edit", "text": draft.partition(".")[0] + ENDING, "reasons": ["style"]}
+    edit = {"verdict": "edit", "text": KINDS[code].edit(draft), "reasons": [code]}
     server.post(f"/review/tasks/{lease['id']}/decision", edit | {"token": lease["token"]})
+
+
+def unseen(server):
+    return [ask(server.client, kind.unseen).text for kind in KINDS.values()]
 
 
 def test_edits_become_a_new_base_that_a_person_approves(server, tmp_path):
     repair = server.request(MOON)
-    for country in COUNTRIES:
-        ask_and_edit(server, country)
+    # A hundred edits are the fewest that the default settings take.
+    for number in range(50):
+        for code, kind in KINDS.items():
+            ask_and_edit(server, code, kind.questions[number])
     assert server.outcome(repair)["phase"] == "Accepted"
-    before, repaired = ask(server.client, UNSEEN), ask(server.client, MOON["question"])
+    before, repaired = unseen(server), ask(server.client, MOON["question"])
 
-    errata(server, "dataset", tmp_path / "data", "--held-out-percent", 35)
+    errata(server, "dataset", tmp_path / "data")
     files = json.loads((tmp_path / "data/dataset.json").read_text())["files"]
-    assert (files["dpo/train.jsonl"]["rows"], files["dpo/test.jsonl"]["rows"]) == (11, 6)
+    assert (files["dpo/train.jsonl"]["rows"], files["dpo/test.jsonl"]["rows"]) == (80, 20)
 
-    small = "--held-out-percent", 35, "--min-held-out", 6, "--learning-rate", 0.0007
-    report = errata(server, "tune", "start", *small)
-    assert re.search(r"style +6 +6 +0 ", report)
+    report = errata(server, "tune", "start")
+    for code in KINDS:
+        assert re.search(rf"{code} +10 +10 +0 ", report)
+    assert re.search(r"Controls kept: (\d+) of \1\.", report)
     assert "Repairs kept: all 1." in report
-    assert (ask(server.client, UNSEEN), ask(server.client, MOON["question"])) == (before, repaired)
+    assert (unseen(server), ask(server.client, MOON["question"])) == (before, repaired)
     stored = [path.read_text() for path in server.state.glob("store/**/steps/**/*.json")]
     assert not [text for text in stored if "Hungary" in text or "Kenya" in text]
 
     assert "does not await approval" in errata(server, "tune", "approve", "f" * 64, code=1)
     errata(server, "tune", "approve", re.search(r"errata tune approve (\w+)", report)[1])
-    after = ask(server.client, UNSEEN).text
-    assert (ENDING in before.text, after) == (False, f"The capital of Italy is Rome{ENDING}")
+    after = unseen(server)
+    assert after == [kind.expected for kind in KINDS.values()]
+    assert not set(before) & set(after)
 
     # The file that it is started with says nothing of tuning.
     assert server.end(signal.SIGTERM) == []
     server.start()
-    assert ask(server.client, UNSEEN).text == after
+    assert unseen(server) == after
     kept = ask(server.client, MOON["question"])
     assert (kept.text, kept.repair) == (MOON["answer"], repair)
     assert kept.weights != repaired.weights

@@ -1,22 +1,28 @@
 """TRL on exported files, and the tune step, on a tiny model."""
 
 import json
+import os
+import shutil
 
 import datasets
 import huggingface_hub.constants
 import pytest
+import torch
 import trl
 from safetensors.torch import load_file
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, TokenizersBackend
 
 from errata.resources.tuning import TuningSettings
 from errata.steps import StepError, TuneTask
-from errata.store import BASE_GGUF, CHECKPOINT
+from errata.store import BASE_GGUF, CHECKPOINT, Store
 from errata.store.manifest import Manifest
 from errata_cli import dataset_files
 from errata_trainer import decided
+from errata_trainer import tune as tuning
+from errata_trainer.formats.architecture import Architecture
 from errata_trainer.tune import tune
 from tests.support.decisions import START, decide, with_tools
+from tests.support.families import MODELS, write_family
 from tests.trainer.bench import Bench, answer_logits, ask
 
 TEMPLATE = (
@@ -68,9 +74,10 @@ def test_tool_calls_may_occur_in_one_slice_alone(tmp_path):
     assert row["rejected"][0]["tool_calls"][0]["function"]["arguments"] == {"days": 2}
 
 
-def run(bench, tmp_path, monkeypatch, decisions):
+def run(bench, tmp_path, monkeypatch, decisions, **changes):
     monkeypatch.setattr(decided, "decisions", lambda model, until: decisions)
-    settings = TuningSettings(held_out_percent=40, min_held_out=5, epochs=2, learning_rate=0.01)
+    small = {"held_out_percent": 40, "min_held_out": 5, "epochs": 2, "min_updates": 1}
+    settings = TuningSettings(**small | {"learning_rate": 0.01} | changes)
     task = TuneTask(
         model="chat",
         fingerprint=bench.base.fingerprint,
@@ -128,3 +135,56 @@ def test_long_pairs_change_every_projection_even_with_two_gpus(bench, tmp_path, 
 def test_too_small_a_slice_is_refused_before_training(bench, tmp_path, monkeypatch):
     with pytest.raises(StepError, match="has 4 prompts with an edited answer, and needs 5"):
         run(bench, tmp_path, monkeypatch, [decide(f"Q{number}?") for number in range(10)])
+
+
+def test_few_pairs_get_the_least_number_of_updates(bench, tmp_path, monkeypatch):
+    decisions = [decide(f"Q{number}?") for number in range(12)]
+    tuned = run(bench, tmp_path, monkeypatch, decisions, min_updates=7)
+    assert (tuned.figures.pairs, tuned.figures.updates) == (7, 8)
+    bench.store.remove("bases", tuned.fingerprint)
+
+
+def test_a_quantised_checkpoint_is_refused(bench, tmp_path, monkeypatch):
+    copy = Bench(tmp_path, Store(tmp_path, "chat"), bench.base)
+    shutil.copytree(bench.directory, copy.directory)
+    quantised = {"quantization_config": {"quant_method": "fp8"}}
+    (copy.checkpoint / "config.json").write_text(json.dumps(quantised))
+    with pytest.raises(StepError, match="quantised by fp8"):
+        run(copy, tmp_path, monkeypatch, [])
+
+
+@pytest.mark.parametrize("family", MODELS)
+def test_the_merged_checkpoint_is_the_model_that_was_trained(family, tmp_path, monkeypatch):
+    trained = []
+
+    class Watched(trl.DPOTrainer):
+        def train(self):
+            super().train()
+            trained.append(self.model.eval())
+
+    monkeypatch.setattr(tuning, "DPOTrainer", Watched)
+    monkeypatch.setattr(tuning, "precision", lambda _: torch.float32)
+    directory = write_family(tmp_path / "base", family)
+    tokenizer = TokenizersBackend(
+        tokenizer_file=str(directory / "tokenizer.json"),
+        chat_template=TEMPLATE,
+        eos_token="<|end|>",
+    )
+    good, bad = ([{"role": "assistant", "content": text}] for text in ("Right.", "Wrong."))
+    pair = {"prompt": [{"role": "user", "content": "Q?"}], "chosen": good, "rejected": bad}
+    settings = TuningSettings(epochs=1, min_updates=1, learning_rate=0.02)
+    factors, *_ = tuning._fit(directory, tokenizer, [pair], 20, settings, tmp_path)
+    tuning.merge(directory, factors, tmp_path / "merged")
+
+    load, tokens = Architecture(directory).loader.from_pretrained, torch.arange(20, 40)[None]
+    with torch.no_grad():
+        adapted, before, merged = (
+            model(input_ids=tokens, use_cache=False).logits
+            for model in (
+                *trained,
+                *(load(d, dtype="float32") for d in (directory, tmp_path / "merged")),
+            )
+        )
+    # What is left is the rounding of the merged weights to bfloat16.
+    assert (merged - adapted).norm() < 0.1 * (before - adapted).norm()
+    assert (trained[0].use_kernels, os.environ["USE_HUB_KERNELS"]) == (False, "NO")

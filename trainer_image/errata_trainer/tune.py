@@ -15,18 +15,21 @@ from huggingface_hub import constants
 from peft import LoraConfig
 from peft.tuners.lora import LoraLayer
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM, TokenizersBackend
+from transformers import TokenizersBackend
 from transformers.utils.logging import disable_progress_bar
 from trl.trainer.dpo_config import DPOConfig
 from trl.trainer.dpo_trainer import DPOTrainer
 
 from errata import dataset
 from errata.endpoint import Json
+from errata.families import quantisation_of
 from errata.resources.tuning import TuningFigures, TuningSettings
 from errata.steps import PrepareTask, StepError, Tuned, TuneTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer import checkpoint, decided
 from errata_trainer.fitting.device import best_device, precision
+from errata_trainer.formats.architecture import Architecture
+from errata_trainer.formats.weights import Weights
 from errata_trainer.prepare import prepare
 from errata_trainer.tokens.chat import MOST_TOKENS, Chat, read_template
 
@@ -39,7 +42,7 @@ _SHORT_TOKENS = 128
 _PLAIN = {"enable_thinking": False}
 
 Factors = dict[str, tuple[torch.Tensor, torch.Tensor]]
-"""By the name of a weight: two matrices whose product is added to it."""
+"""By the name of a stored weight: two matrices whose product is added to it."""
 
 
 def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
@@ -47,6 +50,12 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
     datasets.disable_progress_bars()
     disable_progress_bar()  # type: ignore[no-untyped-call]
     directory = store.fetch("bases", task.fingerprint, f"{CHECKPOINT}/*") / CHECKPOINT
+    if method := quantisation_of(checkpoint.read_json(directory / "config.json")):
+        message = (
+            f"The checkpoint is quantised by {method}, so a change cannot be merged into it. "
+            "To tune, name the checkpoint that it was made from."
+        )
+        raise StepError("NotTunable", message, permanent=True)
     chat, settings = Chat(directory), task.settings
     vocabulary = chat.vocabulary
     data = dataset.build(
@@ -128,11 +137,18 @@ def _fit(
 ) -> tuple[Factors, list[float], int]:
     """Also gives each epoch's loss, and the number of updates."""
     device, short = best_device(), longest <= _SHORT_TOKENS
-    model = AutoModelForCausalLM.from_pretrained(
+    architecture = Architecture(directory)
+    projections = _projections(Weights(directory, architecture))
+    # AdamW moves a weight by about the learning rate in each update, however few the pairs are.
+    epochs = max(
+        settings.epochs, math.ceil(settings.min_updates / math.ceil(len(pairs) / _PAIRS_PER_UPDATE))
+    )
+    model = architecture.loader.from_pretrained(
         directory,
         dtype=precision(device),
         use_safetensors=True,
         trust_remote_code=False,
+        use_kernels=False,  # They are code from the Hub.
     )
     arguments = DPOConfig(
         output_dir=str(scratch / "trainer"),
@@ -140,11 +156,12 @@ def _fit(
         loss_type=["sigmoid", "sft"],
         beta=settings.beta,
         learning_rate=settings.learning_rate,
-        num_train_epochs=settings.epochs,
+        num_train_epochs=epochs,
+        router_aux_loss_coef=0.0,  # Experts and their routers stay as they are.
         per_device_train_batch_size=_PAIRS_PER_UPDATE if short else 1,
         gradient_accumulation_steps=1 if short else _PAIRS_PER_UPDATE,
         activation_checkpointing=not short,
-        precompute_ref_log_probs=settings.epochs > 1,
+        precompute_ref_log_probs=epochs > 1,
         max_length=None,
         pad_to_multiple_of=None,
         use_cpu=device.type == "cpu",
@@ -165,17 +182,32 @@ def _fit(
         processing_class=tokenizer,
         # With alpha equal to the rank, the product of the factors is the whole change.
         peft_config=LoraConfig(
-            r=settings.rank, lora_alpha=settings.rank, target_modules="all-linear"
+            r=settings.rank, lora_alpha=settings.rank, target_modules="|".join(projections)
         ),
     )
     trainer.train()
     factors = {
-        f"{name}.weight": (_factor(layer.lora_B), _factor(layer.lora_A))
+        projections[name]: (_factor(layer.lora_B), _factor(layer.lora_A))
         for name, layer in trainer.model.get_base_model().named_modules()
         if isinstance(layer, LoraLayer)
     }
     losses = [each["loss"] for each in trainer.state.log_history if "loss" in each]
     return factors, losses, trainer.state.global_step
+
+
+def _projections(weights: Weights) -> dict[str, str]:
+    """The names of the modules to adapt, each with the name of its stored weight.
+
+    They are the text model's linear layers, but for routers, whose choice would jump, and Mamba's,
+    whose kernels read the weight and would pass an adapter by.
+    """
+    found = {}
+    for module in weights.decoder.layers.modules():
+        name = weights.names[module]
+        plain = type(module) is torch.nn.Linear and not {"router", "mamba"} & {*name.split(".")}
+        if plain and (stored := weights.stored_name(f"{name}.weight")):
+            found[name] = stored
+    return found
 
 
 def _factor(adapters: torch.nn.Module) -> torch.Tensor:

@@ -192,7 +192,7 @@ def _work(model: ModelSource, round_: Round, kind: str) -> str:
 
 
 def _give_up(draft: Draft, round_: Round, failure: Failure) -> None:
-    phase = Phase.REJECTED if failure.reason == "TooFewDecisions" else Phase.FAILED
+    phase = Phase.REJECTED if failure.reason in ("TooFewDecisions", "NotTunable") else Phase.FAILED
     _enter(draft, round_, phase, failure.reason, failure.message)
 
 

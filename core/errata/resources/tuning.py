@@ -17,7 +17,9 @@ class TuningSettings(Model):
     max_pairs: int = Field(default=10_000, ge=1, le=1_000_000)
     """The most pairs to train on. The newest are taken."""
     epochs: int = Field(default=3, ge=1, le=100)
-    """How many times each pair is trained on."""
+    """How many times each pair is trained on, unless minUpdates needs more."""
+    min_updates: int = Field(default=60, ge=1, le=100_000)
+    """The fewest updates, of four pairs each. A few pairs get more epochs to make them up."""
     learning_rate: float = Field(default=2e-4, ge=1e-8, le=0.1)
     """AdamW's, at the start. It falls to zero."""
     rank: int = Field(default=16, ge=1, le=256)

@@ -66,6 +66,11 @@ class Weights:
             self._check_shape(name, tensor)
         return {name.removeprefix(prefix): tensor for name, tensor in found.items()}
 
+    def stored_name(self, name: str) -> str | None:
+        """What the files call one of the model's tensors, if they hold it as it is."""
+        recipe = self._recipes.get(name)
+        return next(iter(recipe.sources)) if recipe and self._is_plain(recipe) else None
+
     def head(self) -> Tensor:
         own = self.of(self.model.get_output_embeddings())
         return (own or self.of(self.decoder.get_input_embeddings()))["weight"]
