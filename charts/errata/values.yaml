@@ -33,7 +33,8 @@ store:
   existingClaim: ""
   # Empty means the cluster's default.
   storageClass: ""
-  size: 20Gi
+  # Empty means 20Gi, or 100Gi with images.cudaTrainer. A claim that exists then keeps its size.
+  size: ""
   # With ReadWriteOnce, the operator, the engines and the steps all run on one node.
   # Set it for an existing claim too.
   accessMode: ReadWriteOnce

@@ -102,3 +102,16 @@ def test_with_a_shared_store_only_pods_that_use_a_gpu_go_to_gpu_nodes(store):
 def test_the_operator_may_make_claims_only_for_the_cache_of_an_s3_store(s3, may):
     rules = render(store={"s3": s3})["Role/errata-operator"]["rules"]
     assert any("persistentvolumeclaims" in rule["resources"] for rule in rules) is may
+
+
+@pytest.mark.parametrize(
+    ("file", "store", "size"),
+    [
+        ("values-cpu.yaml", {}, "20Gi"),
+        ("values-nvidia.yaml", {}, "100Gi"),
+        ("values-nvidia.yaml", {"size": "7Gi"}, "7Gi"),
+    ],
+)
+def test_a_store_beside_gpus_has_room_for_an_8b_model(file, store, size):
+    claim = render(file, store=store)["PersistentVolumeClaim/errata-store"]
+    assert claim["spec"]["resources"]["requests"] == {"storage": size}

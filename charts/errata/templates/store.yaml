@@ -6,6 +6,9 @@
 {{- fail "The other store.s3 values need store.s3.url." }}
 {{- end }}
 {{- if not (or $s3.url .Values.store.existingClaim) }}
+{{- /* Many storage classes cannot grow a claim, and none can shrink one. */}}
+{{- $claim := lookup "v1" "PersistentVolumeClaim" .Release.Namespace (include "errata.storeClaim" .) }}
+{{- $size := dig "spec" "resources" "requests" "storage" (ternary "100Gi" "20Gi" .Values.images.cudaTrainer) $claim }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -19,5 +22,5 @@ spec:
   storageClassName: {{ quote . }}
   {{- end }}
   resources:
-    requests: {storage: {{ quote .Values.store.size }}}
+    requests: {storage: {{ .Values.store.size | default $size | quote }}}
 {{- end }}
