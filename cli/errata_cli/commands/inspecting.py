@@ -129,6 +129,13 @@ def history(
 
 def doctor(
     ctx: typer.Context,
+    source: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[hf://OWNER/REPO[/FILE.gguf]]",
+            help="A model to look at instead: whether it can be repaired, and what it needs.",
+        ),
+    ] = None,
     state: Annotated[Path, typer.Option(help="A local server's state directory.")] = LOCAL_STATE,
     output: Output = "text",
     namespace: Namespace = None,
@@ -141,6 +148,6 @@ def doctor(
     from errata_cli.doctor import checkup, findings
     from errata_cli.operate import layout
 
-    report = checkup.run(ctx, state)
+    report = checkup.of_source(source) if source else checkup.run(ctx, state)
     layout.emit(output, report, findings.page(report))
     raise typer.Exit(0 if report.healthy else 1)

@@ -1,5 +1,6 @@
-"""Which checks are run, for a cluster and for a gateway."""
+"""Which checks are run, for a cluster, a gateway or a model on the hub."""
 
+import re
 from pathlib import Path
 
 import typer
@@ -29,3 +30,12 @@ def run(ctx: typer.Context, state: Path) -> Checkup:
         found = list(server.check(target, state))
     healthy = all(each.level != "fault" for each in found)
     return Checkup(target=target.place, healthy=healthy, findings=found)
+
+
+def of_source(uri: str) -> Checkup:
+    from errata_cli.doctor import source
+
+    if not re.fullmatch(r"hf://[^/@]+/[^/]+(/.+\.gguf)?", uri, re.IGNORECASE):
+        raise typer.BadParameter("Name a model as hf://OWNER/REPO[@REVISION][/FILE.gguf].")
+    found = list(source.check(uri))
+    return Checkup(target=None, healthy=all(f.level != "fault" for f in found), findings=found)

@@ -19,7 +19,7 @@ class Finding(Model):
 
 class Checkup(Model):
     target: Place | None
-    """None if not even that could be worked out."""
+    """None for a model on the hub, or if not even that could be worked out."""
     release: str = RELEASE
     healthy: bool
     findings: list[Finding]

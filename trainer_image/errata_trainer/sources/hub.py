@@ -48,6 +48,9 @@ class HubSource(Source):
     def listing(self) -> list[str]:
         return list(self._sizes)
 
+    def size(self, name: str) -> int:
+        return self._sizes[name]
+
     def copy(self, name: str, target: Path) -> None:
         source = self
 

@@ -43,6 +43,9 @@ class S3Source(Source):
     def listing(self) -> list[str]:
         return list(self._files)
 
+    def size(self, name: str) -> int:
+        return self._files[name].size
+
     def copy(self, name: str, target: Path) -> None:
         target.touch()
         self._download(

@@ -26,6 +26,10 @@ class Source(ABC):
     def start(self, name: str, count: int) -> tuple[bytes, int]:
         """At most so many bytes of a file that it lists, and the size of the whole."""
 
+    def size(self, name: str) -> int:
+        """Of a file that it lists."""
+        return self.start(name, 1)[1]
+
     def fetch(self, names: Sequence[str], target: Path) -> None:
         """Put those of the named files that the source has into the directory."""
         listed = set(self.listing())
