@@ -107,7 +107,9 @@ def test_prepare_downloads_no_weights_that_would_not_fit(
 ):
     hub.push(ggufs | files)
     little = SimpleNamespace(f_blocks=9, f_bavail=1, f_frsize=1 << 20)
-    monkeypatch.setattr("errata_trainer.sizing.os", SimpleNamespace(statvfs=lambda _: little, environ={}))
+    monkeypatch.setattr(
+        "errata_trainer.sizing.os", SimpleNamespace(statvfs=lambda _: little, environ={})
+    )
     failure = refusal(URI + file, tmp_path)
     assert (failure.reason, "has 1 MiB free" in failure.message) == ("StoreFull", True)
     assert not {WEIGHTS, "q8/model.gguf"} & set(hub.downloads)

@@ -67,6 +67,22 @@ def write_json(path: Path, document: dict[str, Any]) -> None:
     path.write_text(json.dumps(document))
 
 
+def read_template(directory: Path, name: str = "default") -> str:
+    file = directory / "chat_template.jinja"
+    if file.exists():
+        return file.read_text(encoding="utf-8", errors="replace")
+    template = read_json(directory / "tokenizer_config.json").get("chat_template")
+    if isinstance(template, list):
+        named = {entry.get("name"): entry.get("template") for entry in template}
+        template = named.get(name)
+    if not isinstance(template, str) or not template:
+        raise unsupported(
+            "The checkpoint has no chat template. Name its instruction-tuned variant, "
+            "or add chat_template.jinja."
+        )
+    return template
+
+
 def positions(directory: Path) -> int | None:
     """The model's longest context. None with scaled rope, for which vLLM works out a longer one."""
     config = text_config(read_json(directory / "config.json"))

@@ -20,7 +20,7 @@ def require_gpu() -> None:
 def _obstacle() -> str | None:
     import torch
 
-    if not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
+    if not torch.backends.cuda.is_built():
         return "Its image has PyTorch for the CPU: set the chart's images.cudaTrainer."
     needs = f"Its PyTorch is built for CUDA {torch.version.cuda}; see docs/gpus.md for the driver."
     # PyTorch only warns of a driver that is too old.

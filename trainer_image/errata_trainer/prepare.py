@@ -16,6 +16,7 @@ from errata_trainer.formats.gguf_layout import GgufLayout
 from errata_trainer.formats.layout import Layout
 from errata_trainer.formats.modelfile import modelfile
 from errata_trainer.formats.safetensors_layout import SafetensorsLayout
+from errata_trainer.sizing import require_room
 from errata_trainer.sources import open_source
 from errata_trainer.sources.source import Source
 
@@ -25,6 +26,7 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
     source = open_source(task.uri, scratch, task.commit)
     layout = _layout(source, staged)
     _require_engine(task.engine, layout)
+    require_room(staged, layout.sizes())
     fingerprint = layout.fetch()
     _require_engine(task.engine, layout)  # A GGUF's rope factors are among its weights.
     config = checkpoint.read_json(layout.directory / "config.json")

@@ -61,7 +61,9 @@ class Sizes:
             hidden=hidden,
             blocks=blocks,
             adapted_width=_adapted_width(family, widths, _number(text, "intermediate_size")),
-            cache_per_token=_cache(blocks - recurrent, _number(text, "num_key_value_heads") or heads, head),
+            cache_per_token=_cache(
+                blocks - recurrent, _number(text, "num_key_value_heads") or heads, head
+            ),
         )
 
     @classmethod
@@ -86,7 +88,9 @@ class Sizes:
             hidden=hidden,
             blocks=blocks,
             adapted_width=_adapted_width(family, widths, _number(said, "feed_forward_length")),
-            cache_per_token=_cache(blocks - recurrent, _number(said, "attention.head_count_kv") or heads, head),
+            cache_per_token=_cache(
+                blocks - recurrent, _number(said, "attention.head_count_kv") or heads, head
+            ),
         )
 
     @property
@@ -137,7 +141,7 @@ def _bytes_per_weight(config: dict[str, Any]) -> float:
     if (method := quantisation_of(config)) is None:
         named = {str(part.get(key)) for part in (config, text) for key in ("dtype", "torch_dtype")}
         return 4 if "float32" in named else 2
-    settings = config.get("quantization_config") or text.get("quantization_config")
+    settings: Any = config.get("quantization_config") or text.get("quantization_config")
     try:
         first_group, *_ = settings["config_groups"].values()
         bits = _number(first_group["weights"], "num_bits")

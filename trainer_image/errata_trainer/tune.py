@@ -31,7 +31,7 @@ from errata_trainer.fitting.device import best_device, precision
 from errata_trainer.formats.architecture import Architecture
 from errata_trainer.formats.weights import Weights
 from errata_trainer.prepare import prepare
-from errata_trainer.tokens.chat import MOST_TOKENS, Chat, read_template
+from errata_trainer.tokens.chat import MOST_TOKENS, Chat
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
     # Not AutoTokenizer, which goes by the architecture and may add tokens that the engine lacks.
     tokenizer = TokenizersBackend(  # type: ignore[no-untyped-call]
         tokenizer_file=str(directory / "tokenizer.json"),
-        chat_template=read_template(directory),
+        chat_template=checkpoint.read_template(directory),
         bos_token=vocabulary.text(vocabulary.bos) or None,
         eos_token=vocabulary.text(vocabulary.eos) or vocabulary.text(chat.end),
     )

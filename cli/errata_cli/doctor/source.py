@@ -1,4 +1,4 @@
-"""A model on the hub: whether it can be repaired and what it needs, without fetching its weights."""
+"""A model on the hub: whether it can be repaired and what it needs, from its small files."""
 
 import tempfile
 from collections.abc import Iterator
@@ -36,7 +36,11 @@ def check(uri: str) -> Iterator[Finding]:
     with tempfile.TemporaryDirectory() as scratch:
         try:
             source = open_source(uri, Path(scratch))
-            survey = _of_gguf(source, source.file) if source.file else _of_checkpoint(source, Path(scratch))
+            survey = (
+                _of_gguf(source, source.file)
+                if source.file
+                else _of_checkpoint(source, Path(scratch))
+            )
         except StepError as error:
             again = "Try again. HF_ENDPOINT names a mirror of the hub."
             mend = "Mend that, or name another model. See docs/sources.md."

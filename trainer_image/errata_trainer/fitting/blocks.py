@@ -147,7 +147,7 @@ class Blocks:
 
     def _mask(self, index: int, current: Pass) -> Tensor:
         config = self._config
-        window = getattr(config, "sliding_window", None)
+        window = getattr(config, "sliding_window", None) or 0
         kinds = getattr(config, "layer_types", None)
         kind = kinds[index] if kinds else "sliding_attention" if window else "full_attention"
         if kind not in current.masks:

@@ -64,7 +64,7 @@ class Tail:
             raise NotRepairable("UnsupportedVariant", message)
         self.site: nn.Linear = modules[path]
         self._owner: nn.Module = modules[path.rpartition(".")[0]]
-        self._mixer: nn.Module = blocks.recurrent(self._layer) or self._layer.self_attn
+        self._mixer: nn.Module = blocks.recurrent(self._layer) or modules["self_attn"]
 
         self.head = blocks.weights.head().to(blocks.device)
         self._norm = blocks.weights.decoder.norm
@@ -138,7 +138,7 @@ class Tail:
 
         The final norm's divisor is left out.
         """
-        directions = self.head[tokens].float() * (self._gains * self._logit_scale)
+        directions: Tensor = self.head[tokens].float() * (self._gains * self._logit_scale)
         if self._additive:
             return directions * self._residual_scale
         with torch.enable_grad():

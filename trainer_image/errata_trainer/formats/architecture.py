@@ -10,8 +10,9 @@ import torch
 import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 
-from errata.families import FAMILIES, QUANTISATIONS, Family, family_of, quantisation_of
+from errata.families import Family
 from errata_trainer.checkpoint import NotRepairable, invalid, read_json, unsupported
+from errata_trainer.formats import listed
 
 COMMONEST = ("llama", "mistral", "qwen2", "qwen3")
 # Transformers imports a configuration's class late, and that takes a second. Now, it is done before
@@ -25,25 +26,26 @@ GGUF_NAME = "errata_gguf_architecture"
 _LEAST_WINDOW = 4096
 _FULL = "full_attention"
 _NO_ROPE_PERIOD = 4
-_GENERATING = ("CausalLM", "ConditionalGeneration", "LMHeadModel")
 
 
 class Architecture:
     """A checkpoint's configuration. It is refused unless its family is listed."""
 
     def __init__(self, directory: Path) -> None:
-        self.family, self.whole_config = _read_config(directory)
+        raw = read_json(directory / "config.json")
+        self.family, self.whole_config = _read_config(directory, raw)
         self.config = config = self.whole_config.get_text_config(decoder=True)
         """Of the text model, which may stand inside a vision model."""
         self.wrapped = config is not self.whole_config
-        self.name = claimed_name(directory) if self.wrapped else self.family.name
+        self.name = listed.claimed_name(raw) if self.wrapped else self.family.name
         self.rope = dict(config.rope_parameters or {})
         self._refuse_variants()
 
     @property
     def head_size(self) -> int:
         config = self.config
-        return getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+        stated = getattr(config, "head_dim", None)
+        return int(stated or config.hidden_size // config.num_attention_heads)
 
     @property
     def loader(self) -> Any:
@@ -107,16 +109,7 @@ class Architecture:
     def _refuse_variants(self) -> None:
         """Refuse what a GGUF file cannot say, and the engine would compute in its usual way."""
         config, family = self.config, self.family
-        allowed = ["default", "linear", *filter(None, [family.rope])]
-        # Some families have a rope for each kind of block.
-        ropes = [self.rope] if "rope_type" in self.rope else list(filter(None, self.rope.values()))
-        for rope in ropes:
-            if rope["rope_type"] not in allowed:
-                raise NotRepairable(
-                    "UnsupportedVariant",
-                    f"The rope type {rope['rope_type']} is not supported for {self.name}; "
-                    f"these are: {', '.join(allowed)}.",
-                )
+        listed.require_ropes(family, {"rope_parameters": self.rope})
         window = config.sliding_window if config.model_type == "mistral" else None
         setting = "hidden_activation" if hasattr(config, "hidden_activation") else "hidden_act"
         activation = getattr(config, setting)
@@ -156,22 +149,6 @@ def _every(period: int, blocks: int) -> list[bool]:
     return [(block + 1) % period == 0 for block in range(blocks)]
 
 
-def claimed_name(directory: Path) -> str:
-    raw = read_json(directory / "config.json")
-    match raw.get("architectures"):
-        case [str(name), *_]:
-            return name
-    return str(raw.get("model_type"))
-
-
-def not_listed(name: str) -> NotRepairable:
-    return NotRepairable(
-        "UnsupportedArchitecture",
-        f"The architecture {name} cannot be repaired; these can: "
-        f"{', '.join(family.name.removesuffix('ForCausalLM') for family in FAMILIES.values())}.",
-    )
-
-
 def refuse_own_code(config: dict[str, Any], loader: str = "AutoModelForCausalLM") -> None:
     kind = str(config.get("model_type"))
     # Some, such as Phi-3, still ship code that Transformers and vLLM have since built in. With the
@@ -181,29 +158,13 @@ def refuse_own_code(config: dict[str, Any], loader: str = "AutoModelForCausalLM"
         raise unsupported("The checkpoint brings its own model code, which Errata never runs.")
 
 
-def _read_config(directory: Path) -> tuple[Family, PreTrainedConfig]:
-    raw, name = read_json(directory / "config.json"), claimed_name(directory)
-    kind, family = str(raw.get("model_type")), family_of(raw)
+def _read_config(directory: Path, raw: dict[str, Any]) -> tuple[Family, PreTrainedConfig]:
     refuse_own_code(raw)
-    if raw.get("quantization"):
-        raise unsupported("The checkpoint is quantised for MLX, which no engine here loads.")
-    if not (family and name == kind) and not name.endswith(_GENERATING):
-        raise unsupported(
-            f"The architecture {name} does not generate text, and the source has no "
-            "modules.json of sentence-transformers that would make it an embedding model."
-        )
-    if family is None or (kind in FAMILIES and name not in (kind, family.name)):
-        raise not_listed(name)
-    if (method := quantisation_of(raw)) not in (None, *QUANTISATIONS):
-        raise NotRepairable(
-            "Quantised",
-            f"The safetensors are quantised by {method}, and only {', '.join(QUANTISATIONS)} can "
-            "be read. For repairs, name the checkpoint that they were made from, or a GGUF file.",
-        )
+    kind, family = raw.get("model_type"), listed.require_family(raw)
     try:
         config: PreTrainedConfig = AutoConfig.from_pretrained(directory, trust_remote_code=False)
     except Exception as error:
         raise invalid(f"config.json is not a valid {kind} configuration: {error}") from error
     if config.model_type != kind:  # Transformers reads a Mistral with `layer_types` as another.
-        raise not_listed(config.model_type)
+        raise listed.not_listed(config.model_type)
     return family, config

@@ -126,7 +126,7 @@ class Conversion:
 
         def published(module: nn.Module, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
             named = {f"{weights.names[module]}.{name}": part for name, part in tensors.items()}
-            return revert_weight_conversion(model, named)
+            return dict(revert_weight_conversion(model, named))
 
         @lru_cache(maxsize=1)
         def loaded(module: nn.Module) -> dict[str, Tensor]:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from errata_trainer import checkpoint
 from errata_trainer.checkpoint import invalid, read_json, unsupported
-from errata_trainer.formats.architecture import claimed_name, refuse_own_code
+from errata_trainer.formats.architecture import refuse_own_code
 from errata_trainer.formats.layout import Layout
+from errata_trainer.formats.listed import claimed_name
 from errata_trainer.formats.weights import map_files
+from errata_trainer.sizing import Sizes
 from errata_trainer.sources.source import Source
 
 _MODULES, _SETTINGS = "modules.json", "sentence_bert_config.json"
@@ -48,8 +50,9 @@ class EmbeddingLayout(Layout):
         self._require("config.json")
         described = (*checkpoint.DESCRIPTIONS, *checkpoint.FOR_VLLM, _MODULES, _SETTINGS)
         source.fetch((*described, "vocab.txt", "sentencepiece.bpe.model"), self.directory)
-        self.architecture = claimed_name(self.directory)
-        refuse_own_code(read_json(self.directory / "config.json"), "AutoModel")
+        config = read_json(self.directory / "config.json")
+        self.architecture = claimed_name(config)
+        refuse_own_code(config, "AutoModel")
         for kind, folder in modules:
             self._fetch_module(kind, folder)
         self._embeds(self._context())
@@ -84,6 +87,11 @@ class EmbeddingLayout(Layout):
         if type(tokens) is not int or tokens < 1:
             raise invalid(f"{_SETTINGS} does not give the model's max_seq_length.")
         return tokens
+
+    def sizes(self) -> Sizes:
+        config = read_json(self.directory / "config.json")
+        size = sum(map(self.source.size, self._weights))
+        return Sizes.of_checkpoint(config, size, converted=False)
 
     def fetch(self) -> str:
         self.source.fetch(self._weights, self.directory)

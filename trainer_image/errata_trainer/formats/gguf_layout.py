@@ -15,6 +15,8 @@ from errata_trainer.formats.from_gguf import dequantise
 from errata_trainer.formats.from_gguf.parts import Parts
 from errata_trainer.formats.from_gguf.tokenizer import TEMPLATE_KEY, GgufTokenizer
 from errata_trainer.formats.layout import Layout
+from errata_trainer.formats.listed import gguf_tokens, require_gguf_model
+from errata_trainer.sizing import Sizes
 from errata_trainer.sources.source import Source
 
 _GGUF_ENGINES: list[EngineName] = ["llama.cpp", "ollama", "lmstudio"]
@@ -27,7 +29,7 @@ class GgufLayout(Layout):
         super().__init__(source, staged)
         self._parts, self._file = Parts(source, name), staged / BASE_GGUF
         self._header = header = self._parts.header
-        _require_model(header, name)
+        require_gguf_model(header, name)
         self._dequantised = True
         self.architecture = header.architecture
         if tokens := _embedding_tokens(header, name):
@@ -43,7 +45,7 @@ class GgufLayout(Layout):
             self._only_served(finding.why)
         else:
             self.architecture = architecture.name
-            checkpoint.require_rows(len(_tokens(header)), architecture.config.vocab_size)
+            checkpoint.require_rows(len(gguf_tokens(header)), architecture.config.vocab_size)
         # For any architecture: Ollama's template and the count of a prompt's tokens come from it.
         tokenizer = GgufTokenizer(header)
         try:
@@ -55,6 +57,9 @@ class GgufLayout(Layout):
             return
         if tokenizer.merges_leftmost:  # vLLM would split text unlike the trainer.
             self.engines = _GGUF_ENGINES
+
+    def sizes(self) -> Sizes:
+        return Sizes.of_gguf(self._header, dequantised=self._dequantised)
 
     def fetch(self) -> str:
         self._parts.fetch(self._file)
@@ -72,15 +77,6 @@ class GgufLayout(Layout):
     def _only_served(self, why: Unrepairable) -> None:
         self.unrepairable = self.unrepairable or why
         self.engines, self._dequantised = _GGUF_ENGINES, False
-
-
-def _require_model(header: Header, name: str) -> None:
-    if header.metadata.get(gguf.Keys.General.TYPE) == gguf.GGUFType.ADAPTER:
-        raise unsupported(f"{name} is an adapter. Name a whole model, or merge it first.")
-    if not (header.architecture and header.tensors and _tokens(header)):
-        raise unsupported(
-            f"{name} is not a language model: it lacks an architecture, weights or a vocabulary."
-        )
 
 
 def _embedding_tokens(header: Header, name: str) -> int | None:
@@ -103,7 +99,7 @@ def _embedding_tokens(header: Header, name: str) -> int | None:
 
 def _refuse_cased_word_pieces(header: Header, name: str) -> None:
     """Both engines put such a model's text in lower case, which gives other vectors."""
-    if _text(header, gguf.Keys.Tokenizer.MODEL) == "bert" and "\u2581A" in _tokens(header):
+    if _text(header, gguf.Keys.Tokenizer.MODEL) == "bert" and "\u2581A" in gguf_tokens(header):
         raise unsupported(
             f"{name} tells capital letters from small ones, and no engine does that for a GGUF "
             "file of BERT. Serve its sentence-transformers checkpoint on vLLM."
@@ -113,8 +109,3 @@ def _refuse_cased_word_pieces(header: Header, name: str) -> None:
 def _text(header: Header, key: str) -> str | None:
     value = header.metadata.get(key)
     return value if isinstance(value, str) else None
-
-
-def _tokens(header: Header) -> list[str]:
-    tokens = header.metadata.get(gguf.Keys.Tokenizer.LIST)
-    return tokens if isinstance(tokens, list) else []

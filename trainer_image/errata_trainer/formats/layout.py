@@ -11,6 +11,7 @@ from errata.store import CHECKPOINT
 from errata.tools import UNKNOWN_FORMAT
 from errata_trainer import checkpoint
 from errata_trainer.formats.tool_formats import tool_format
+from errata_trainer.sizing import Sizes
 from errata_trainer.sources.source import Source
 from errata_trainer.tokens.chat import Chat
 from errata_trainer.tokens.template import Template, TemplateRefusedError
@@ -34,6 +35,10 @@ class Layout(ABC):
     def __init__(self, source: Source, staged: Path) -> None:
         self.source, self.staged, self.directory = source, staged, staged / CHECKPOINT
         self.directory.mkdir(parents=True)
+
+    @abstractmethod
+    def sizes(self) -> Sizes:
+        """Estimated before the weights are fetched."""
 
     @abstractmethod
     def fetch(self) -> str:

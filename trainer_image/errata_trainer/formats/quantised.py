@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from torch import Tensor
-from transformers.quantizers import AutoHfQuantizer, AutoQuantizationConfig
+from transformers.quantizers.auto import AutoHfQuantizer, AutoQuantizationConfig
 
 from errata_trainer.checkpoint import unsupported
 from errata_trainer.formats.architecture import Architecture
@@ -57,7 +57,8 @@ class Quantisation:
         """
         if self.quantiser:  # AutoFP8 has another name for the same factor.
             return {re.sub("weight_scale$", r"\g<0>_inv", name): stored[name] for name in stored}
-        restated, parts = {}, defaultdict(dict[str, Tensor])
+        restated = {}
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
         for name, tensor in stored.items():
             if found := _PART.fullmatch(name):
                 parts[found[1]][name] = tensor

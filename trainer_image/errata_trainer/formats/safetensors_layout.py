@@ -7,13 +7,15 @@ from errata.families import quantisation_of
 from errata.steps import StepError
 from errata.store import BASE_GGUF
 from errata_trainer import checkpoint
-from errata_trainer.checkpoint import NotRepairable
-from errata_trainer.formats.architecture import COMMONEST, Architecture, claimed_name
+from errata_trainer.checkpoint import NotRepairable, read_template
+from errata_trainer.formats.architecture import COMMONEST, Architecture
 from errata_trainer.formats.convert import Conversion
 from errata_trainer.formats.layout import Layout
+from errata_trainer.formats.listed import claimed_name
 from errata_trainer.formats.weights import map_files, refuse_unreadable
+from errata_trainer.sizing import Sizes
 from errata_trainer.sources.source import Source
-from errata_trainer.tokens.chat import Chat, read_template
+from errata_trainer.tokens.chat import Chat
 
 
 class SafetensorsLayout(Layout):
@@ -21,11 +23,11 @@ class SafetensorsLayout(Layout):
         super().__init__(source, staged)
         self._require("config.json")
         source.fetch(checkpoint.DESCRIPTIONS, self.directory)
-        self.architecture = claimed_name(self.directory)
+        config = checkpoint.read_json(self.directory / "config.json")
+        self.architecture = claimed_name(config)
         with suppress(StepError):
             self.template = read_template(self.directory)
             self.tool_template = read_template(self.directory, "tool_use")
-        config = checkpoint.read_json(self.directory / "config.json")
         self._quantised = quantisation_of(config) is not None
         try:
             self._read()
@@ -46,6 +48,11 @@ class SafetensorsLayout(Layout):
             raise NotRepairable("UnsupportedTokenizer", "The checkpoint has no tokenizer.json.")
         self.chat = Chat(self.directory)
         checkpoint.require_rows(self.chat.vocabulary.size, self._model.config.vocab_size)
+
+    def sizes(self) -> Sizes:
+        config = checkpoint.read_json(self.directory / "config.json")
+        size = sum(map(self.source.size, self._weights))
+        return Sizes.of_checkpoint(config, size, converted=not self.unrepairable)
 
     def fetch(self) -> str:
         self.source.fetch(self._weights, self.directory)

@@ -58,7 +58,8 @@ class Weights:
 
     def of(self, module: nn.Module) -> dict[str, Tensor]:
         """The tensors of a module, by their names within it. Most are views of the mapped files."""
-        prefix, found = f"{self.names[module]}.", {}
+        prefix = f"{self.names[module]}."
+        found: dict[str, Tensor] = {}
         for name, recipe in self._recipes.items():
             if name.startswith(prefix):
                 found |= self._make(name, recipe)
@@ -76,7 +77,7 @@ class Weights:
         return (own or self.of(self.decoder.get_input_embeddings()))["weight"]
 
     def _match(self) -> dict[str, _Recipe]:
-        quantiser = self._quantisation and self._quantisation.quantiser
+        quantiser = self._quantisation.quantiser if self._quantisation else None
         rules = get_model_conversion_mapping(self.model, hf_quantizer=quantiser)
         renamings = [rule for rule in rules if isinstance(rule, WeightRenaming)]
         converters = [rule for rule in rules if isinstance(rule, WeightConverter)]
@@ -140,7 +141,7 @@ class Weights:
         for source, pattern in recipe.sources.items():
             stored = self._stored[source]
             # Transformers calls each of a list of functions, and takes any other list as it is.
-            lazy = stored if callable(stored) else partial(Tensor.detach, stored)
+            lazy: Any = stored if callable(stored) else partial(Tensor.detach, stored)
             converter.add_tensor(name, source, pattern or converter.source_patterns[0], lazy)
         try:
             made = converter.convert(name, model=self.model, config=self.model.config)

@@ -8,7 +8,7 @@ from pathlib import Path
 import gguf
 
 from errata.resources import Message
-from errata_trainer.checkpoint import invalid, read_json, unsupported
+from errata_trainer.checkpoint import invalid, read_template
 from errata_trainer.tokens.template import QUESTION, REPLY, Frame, Template
 from errata_trainer.tokens.template import TemplateRefusedError as TemplateRefusedError
 from errata_trainer.tokens.vocabulary import Vocabulary
@@ -167,19 +167,3 @@ class Chat:
 
 def _malformed(message: str) -> ExampleRefusedError:
     return ExampleRefusedError("MalformedReasoning", message)
-
-
-def read_template(directory: Path, name: str = "default") -> str:
-    file = directory / "chat_template.jinja"
-    if file.exists():
-        return file.read_text(encoding="utf-8", errors="replace")
-    template = read_json(directory / "tokenizer_config.json").get("chat_template")
-    if isinstance(template, list):
-        named = {entry.get("name"): entry.get("template") for entry in template}
-        template = named.get(name)
-    if not isinstance(template, str) or not template:
-        raise unsupported(
-            "The checkpoint has no chat template. Name its instruction-tuned variant, "
-            "or add chat_template.jinja."
-        )
-    return template

@@ -180,7 +180,7 @@ class Reader:
 
     def read(self, text: str) -> Text:
         source = composed(text).translate(_APOSTROPHES)
-        found = [(_spelling(match), *match.span()) for match in _WORD.finditer(source)]
+        found = [(_spelling(m), m.start(), m.end()) for m in _WORD.finditer(source)]
         entries = [self._look_up(spelling) for spelling, _, _ in found]
         languages = _languages(entries)
         column, german = LANGUAGES.index(languages[0]), languages[0] == "de"

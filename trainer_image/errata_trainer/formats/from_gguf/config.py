@@ -8,8 +8,9 @@ from transformers import CONFIG_MAPPING
 from errata.families import FAMILIES
 from errata.gguf_file import Header
 from errata_trainer.checkpoint import NotRepairable, invalid
-from errata_trainer.formats.architecture import GGUF_NAME, attention_scalar, not_listed
+from errata_trainer.formats.architecture import GGUF_NAME, attention_scalar
 from errata_trainer.formats.from_gguf import rope
+from errata_trainer.formats.listed import not_listed
 
 EMBEDDING, HEAD = "token_embd.weight", "output.weight"
 _REQUIRED = {
@@ -101,7 +102,7 @@ def _model_type(kind: str, said: dict[str, Any]) -> str:
     has_experts = any(hasattr(CONFIG_MAPPING[listed], f"num_{x}experts") for x in ("", "local_"))
     if said.get("expert_count") and not has_experts:
         raise not_listed(f"{kind} with experts")
-    return listed
+    return str(listed)
 
 
 def _particular(header: Header, said: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
