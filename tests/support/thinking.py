@@ -16,7 +16,11 @@ def chat(server, question, **extra):
     )
     message = response.parse().choices[0].message
     reasoning = message.model_extra.get("reasoning_content") or message.model_extra.get("reasoning")
-    return (reasoning or "").strip(), message.content.strip(), response.headers["X-Errata-Weights"]
+    return (
+        (reasoning or "").strip(),
+        (message.content or "").strip(),
+        response.headers["X-Errata-Weights"],
+    )
 
 
 def drafted(server, revision):
