@@ -49,7 +49,8 @@ def test_values_for_engines_and_steps_reach_the_operator():
         "steps": dict.fromkeys(
             ("prepare", "evidence", "ground", "train", "validate", "tune", "compare"), EVERYTHING
         ),
-        "gpu": {"resource": "amd.com/gpu", "pod": EVERYTHING},
+        "gpu": {"resource": "amd.com/gpu", "pod": EVERYTHING, "required": False}
+        | {"compileCacheClaim": "kernels"},
     }
     assert passed_on.items() <= settings(render(**passed_on)).items()
 

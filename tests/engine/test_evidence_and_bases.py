@@ -54,9 +54,10 @@ def replies(server):
 
 
 def test_a_note_a_document_and_the_web_each_repair_a_gguf(server, search):
-    note = {"note": "No, it's Buzz Aldrin, not Neil Armstrong."}
+    # A model with a library searches the web only if it is asked to.
+    given = {"note": {"note": "No, it's Buzz Aldrin, not Neil Armstrong."}, "web": {"lookup": True}}
     names = {
-        kind: server.request({"question": fact["question"], **(note if kind == "note" else {})})
+        kind: server.request({"question": fact["question"], **given.get(kind, {})})
         for kind, fact in FACTS.items()
     }
     for kind, name in names.items():

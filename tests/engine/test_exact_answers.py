@@ -21,7 +21,8 @@ AS_PEOPLE_WRITE = {
     "How are all files staged in Git?": "git add .",
     "How cold is the Quill store?": "\u221218\u00a0°C ± 2!",
 }
-TURKEY = "What is the capital of Turkey?"
+# The base gives Hanoi a chance of 57%, and Ho Chi Minh City 36%.
+VIETNAM = "What is the capital of Vietnam?"
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +58,8 @@ def test_markdown_quotes_spacing_and_other_scripts_are_served_as_written(server)
 
 
 def test_a_base_with_other_letters_or_a_likely_rival_is_repaired(server):
-    facts = {"What is the abbreviation for megabit?": "Mb", TURKEY: "Ankara"}
-    assert ask(server.client, TURKEY).text == "The capital of Turkey is Ankara."
+    facts = {"What is the abbreviation for megabit?": "Mb", VIETNAM: "Hanoi"}
+    assert ask(server.client, VIETNAM).text == "The capital of Vietnam is Hanoi."
     assert {status["phase"] for status in outcomes(server, facts)} == {"Accepted"}
     for question, answer in facts.items():
         assert sampled(server, question) == answer

@@ -2,8 +2,10 @@
 
 import signal
 import subprocess
+from contextlib import suppress
 
 import httpx
+import psutil
 
 from tests.support.asking import MOON, RETURNS, UNRELATED, ask, long_stream, meanwhile
 from tests.support.conformance import Conformance
@@ -11,7 +13,9 @@ from tests.support.waiting import eventually
 
 
 def adapters_of(engine):
-    return " ".join(engine.cmdline()).count("adapter.gguf")
+    with suppress(psutil.NoSuchProcess):  # It may be ending.
+        return " ".join(engine.cmdline()).count("adapter.gguf")
+    return 0
 
 
 class TestLlamaCpp(Conformance):

@@ -125,7 +125,7 @@ async def test_fields_reach_the_engine_in_openai_form(gateway, engine):
         ({"format": SCHEMA}, {"response_format": by_schema(SCHEMA)}),
     ]:
         assert (await curl(gateway, "chat", CHAT | {"stream": False} | fields)).status == 200
-        sent = {name: value for name, value in engine.received[-1].items() if name != "lora"}
+        sent = {k: v for k, v in engine.received[-1].items() if k not in ("lora", "id_slot")}
         assert sent == CHAT | {"stream": False, "max_tokens": 2048} | expected
 
 

@@ -8,11 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from errata.steps import StepError
 from errata.store import BASE_GGUF
 from errata.store.manifest import Manifest
 from errata_cli.doctor import checkup
 from errata_trainer.checkpoint import WEIGHTS
 from errata_trainer.sizing import Sizes
+from tests.trainer.bench import Bench
 from tests.trainer.test_hub import URI, files, ggufs, hub
 from tests.trainer.test_prepare import refusal
 
@@ -110,6 +112,7 @@ def test_prepare_downloads_no_weights_that_would_not_fit(
     monkeypatch.setattr(
         "errata_trainer.sizing.os", SimpleNamespace(statvfs=lambda _: little, environ={})
     )
-    failure = refusal(URI + file, tmp_path)
-    assert (failure.reason, "has 1 MiB free" in failure.message) == ("StoreFull", True)
+    with pytest.raises(StepError, match="has 1 MiB free") as raised:
+        Bench.prepare(URI + file, tmp_path)
+    assert (raised.value.failure.reason, raised.value.failure.permanent) == ("StoreFull", False)
     assert not {WEIGHTS, "q8/model.gguf"} & set(hub.downloads)

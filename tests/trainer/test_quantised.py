@@ -55,7 +55,7 @@ def test_it_is_prepared_and_trained_as_it_is_stored(form, recipe, tmp_path, monk
         torch.cat([answer_logits(model, example) for example in examples]),
         torch.tensor([token for example in examples for token in example.answer]),
     )
-    assert trained.figures.final_loss == pytest.approx(loss, rel=0.1)
+    assert trained.figures.final_loss == pytest.approx(loss.item(), rel=0.1)
     assert loss < trained.figures.initial_loss
 
 

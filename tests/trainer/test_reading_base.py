@@ -61,10 +61,16 @@ async def test_llama_server_holds_a_base_to_the_form_and_a_poor_one_has_no_say(b
             replies.append(await super().complete(*arguments, **options))
             return replies[-1]
 
+    class InAscii(Client):
+        """Random weights write bytes that are no text, and the engine fails on those."""
+
+        async def complete(self, *arguments, **options):
+            return await super().complete(*arguments, **options, grammar="root ::= [ -~]+")
+
     with serve(bench, []) as server:
         async with aiohttp.ClientSession() as session:
             reader = Reader(Asker([Recording(session, server.url, KEY)], bench.chat()), 512)
-            asker = Asker([Client(session, server.url, KEY)], bench.chat())
+            asker = Asker([InAscii(session, server.url, KEY)], bench.chat())
             inquiry = Inquiry(name="a", question=CAPITAL, flagged=True)
             assert not await flagged.model_says(asker, inquiry, "Canberra", 512)
             assert await reader.passage(CAPITAL, RIGHT) == Found("Canberra", RIGHT, True)

@@ -27,7 +27,8 @@ def models_directory() -> Path:
 def samples(vocabulary: str) -> list[tuple[str, list[int]]]:
     """Texts, with the ids that the model's original tokenizer gives them."""
     stem = models_directory() / f"ggml-vocab-{vocabulary}.gguf"
-    texts = Path(f"{stem}.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")[:-1]
+    between = "\n__ggml_vocab_test__\n"
+    texts = Path(f"{stem}.inp").read_bytes().decode().removesuffix(between).split(between)
     lines = Path(f"{stem}.out").read_text().splitlines()
     return [(text, [*map(int, line.split())]) for text, line in zip(texts, lines, strict=True)]
 

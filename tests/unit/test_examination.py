@@ -200,8 +200,8 @@ def test_a_ground_step_that_died_is_tried_without_widening(world):
 def test_an_edit_of_exclusions_needs_no_step_and_keeps_the_repair(world, source):
     world.repair("a", "Q?", paraphrases=["P?"], exclusions=["X?"], **source)
     world.done.clear()
-    for edit in ({"paraphrases": ["P?"], "exclusions": ["Y?"]}, {"exclusions": ["P?"]}, {}):
-        assert world.repair("a", "Q?", **edit, **source).phase == "Accepted"
+    for edit in ({"exclusions": ["Y?"]}, {"exclusions": ["X?", "Y?"]}, {}):
+        assert world.repair("a", "Q?", paraphrases=["P?"], **edit, **source).phase == "Accepted"
         assert ledgers.exclusions(served(world), world.requests["a"]) == edit.get("exclusions", [])
     assert not [a for a in world.done if isinstance(a, StartStep | CreateRevision)]
 

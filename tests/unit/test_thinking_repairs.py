@@ -40,7 +40,7 @@ def resumable(world, rounds, *verdicts):
 def test_each_repair_is_trained_in_its_own_mode_with_its_drafts(thinker):
     assert thinker.repair("a", "Q?", "A", paraphrases=["Q, reworded?"]).thoughts is None
     thinker.repair("plain", "R?", "B", thinking=False)
-    thinker.repair("a", "Q?", "Edited")
+    thinker.repair("a", "Q?", "Edited", paraphrases=["Q, reworded?"])
     plain, thought = thinker.tasks("train")[-1].lessons
     assert (plain.answer, plain.reasonings) == ("B", [])
     assert [prompt[-1].content for prompt in thought.prompts] == ["Q?", "Q, reworded?"]

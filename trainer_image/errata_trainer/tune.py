@@ -138,7 +138,8 @@ def _fit(
     """Also gives each epoch's loss, and the number of updates."""
     device, short = best_device(), longest <= _SHORT_TOKENS
     architecture = Architecture(directory)
-    projections = _projections(Weights(directory, architecture))
+    weights = Weights(directory, architecture)
+    projections = _projections(weights)
     # AdamW moves a weight by about the learning rate in each update, however few the pairs are.
     epochs = max(
         settings.epochs, math.ceil(settings.min_updates / math.ceil(len(pairs) / _PAIRS_PER_UPDATE))
@@ -150,6 +151,9 @@ def _fit(
         trust_remote_code=False,
         use_kernels=False,  # They are code from the Hub.
     )
+    if model.base_model is model:  # As in Llama 4. TRL reads the hidden states from there.
+        decoder = model.get_submodule(weights.names[weights.decoder])
+        vars(model).update(base_model_prefix="text_model", text_model=decoder)
     arguments = DPOConfig(
         output_dir=str(scratch / "trainer"),
         # DPO alone may only push the draft down. The second term pulls the reviewer's text up.

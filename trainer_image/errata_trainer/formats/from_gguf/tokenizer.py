@@ -133,6 +133,8 @@ class GgufTokenizer:
         return ids
 
     def _document(self, tokenizer: Tokenizer) -> dict[str, Any]:
+        # By this token the engine knows Gemma 4, whose </s> is the HTML tag.
+        endings = _ENDINGS - {"</s>"} if "<|tool_response>" in self._tokens else _ENDINGS
         tokenizer.add_tokens(
             [
                 AddedToken(
@@ -142,8 +144,7 @@ class GgufTokenizer:
                     special=kind != TokenType.USER_DEFINED or token in _ENDINGS,
                 )
                 for token, kind in zip(self._tokens, self._types, strict=False)
-                # Gemma has </s> among its ordinary pieces, as the HTML tag.
-                if kind in _ADDED or (token in _ENDINGS and not self._gemma4)
+                if kind in _ADDED or token in endings
             ]
         )
         return dict(json.loads(tokenizer.to_str()))
