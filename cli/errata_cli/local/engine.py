@@ -179,7 +179,8 @@ class LocalEngine:
             return [child]
 
         def start(part: Setup) -> Listening:
-            spinning = {n: v for n, v in llama_cpp.BRIEF_SPINNING.items() if n not in os.environ}
+            brief = llama_cpp.brief_spinning(part)
+            spinning = {name: value for name, value in brief.items() if name not in os.environ}
             return self._start(part, engine.workspace, _free_port(), spinning | own)
 
         alone, file = llama_cpp.base_only(setup), (engine.base / BASE_GGUF).stat()

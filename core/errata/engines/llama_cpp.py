@@ -26,9 +26,20 @@ AS_TRAINED = {"preserve_reasoning": False}
 _PER_ARGUMENT = 256
 # Most of a start goes on the page faults of clearing the KV cache. glibc then takes 2 MiB pages.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-# OpenMP's threads spin for milliseconds while they wait for each other. If two processes share the
-# cores, each would spend its time waiting for a thread that the other keeps from running.
-BRIEF_SPINNING = {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "1"}
+_BASE_SPINS = 10_000
+_ADAPTER_SPINS = 500
+
+
+def brief_spinning(setup: Setup) -> dict[str, str]:
+    """The environment of one of two processes that share the cores.
+
+    OpenMP's threads spin for milliseconds while they wait for each other, so each process would
+    spend its time waiting for a thread that the other keeps from running. A thread that sleeps
+    sooner is scheduled sooner when it wakes, which suits the adapters' short replies, but it costs
+    throughput, which the base needs.
+    """
+    spins = _ADAPTER_SPINS if setup.files.adapters else _BASE_SPINS
+    return {"GOMP_SPINCOUNT": str(spins), "KMP_BLOCKTIME": "1"}
 
 
 def selection(adapter_id: int | None) -> list[dict[str, int]]:
