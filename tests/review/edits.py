@@ -1,19 +1,18 @@
-"""Two kinds of edit that reviewers make, each to a hundred answers."""
+"""Two kinds of edit that reviewers make, each to fifty answers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-_COUNTRIES = """Spain Germany Egypt Kenya Peru Chile Cuba Greece Norway Sweden Poland Ireland
-Portugal Russia China Thailand Hungary Austria Belgium Finland Iceland Turkey Iran Iraq India Nepal
-Pakistan Vietnam Cambodia Laos Malaysia Indonesia Australia Canada Mexico Colombia Venezuela Ecuador
-Bolivia Paraguay Uruguay Argentina Morocco Algeria Tunisia Libya Sudan Ethiopia Somalia Uganda
-Tanzania Rwanda Zambia Zimbabwe Angola Namibia Botswana Ghana Nigeria Senegal Mali Niger Chad
-Cameroon Syria Lebanon Jordan Oman Qatar Yemen Armenia Azerbaijan Mongolia Bangladesh Afghanistan
-Uzbekistan Kazakhstan Ukraine Belarus Latvia Estonia Lithuania Romania Bulgaria Serbia Croatia
-Slovenia Slovakia Albania Malta Cyprus Jamaica Haiti Panama Honduras Guatemala Nicaragua Switzerland
-Scotland Italy""".split()  # noqa: SIM905
-_PRODUCTS = """kettle toaster lamp drill tent bicycle printer camera blender heater sofa mattress
-backpack watch speaker monitor oven fridge ladder guitar""".split()  # noqa: SIM905
+_CAPITALS = """Spain:Madrid Germany:Berlin Egypt:Cairo Kenya:Nairobi Peru:Lima Chile:Santiago
+Cuba:Havana Greece:Athens Norway:Oslo Sweden:Stockholm Poland:Warsaw Ireland:Dublin Portugal:Lisbon
+Russia:Moscow China:Beijing Thailand:Bangkok Hungary:Budapest Austria:Vienna Belgium:Brussels
+Finland:Helsinki Iceland:Reykjavik Turkey:Ankara Iran:Tehran Iraq:Baghdad India:New_Delhi
+Nepal:Kathmandu Pakistan:Islamabad Vietnam:Hanoi Cambodia:Phnom_Penh Laos:Vientiane
+Malaysia:Kuala_Lumpur Indonesia:Jakarta Australia:Canberra Canada:Ottawa Mexico:Mexico_City
+Colombia:Bogota Venezuela:Caracas Ecuador:Quito Bolivia:Sucre Paraguay:Asuncion Uruguay:Montevideo
+Argentina:Buenos_Aires Morocco:Rabat Algeria:Algiers Tunisia:Tunis Libya:Tripoli Sudan:Khartoum
+Ethiopia:Addis_Ababa Somalia:Mogadishu Uganda:Kampala""".split()  # noqa: SIM905
+_PRODUCTS = "kettle toaster lamp drill tent bicycle printer camera blender heater".split()  # noqa: SIM905
+_WARRANTY = "Every Brindle product has a warranty of 30 months."
 _ASKING = (
     "How long is the warranty on the Brindle {}?",
     "What warranty comes with a Brindle {}?",
@@ -25,9 +24,8 @@ _ASKING = (
 
 @dataclass(frozen=True)
 class Kind:
-    questions: list[str]
-    edit: Callable[[str], str]
-    """From the draft to what the reviewer sends."""
+    edits: list[tuple[str, str]]
+    """Each question, with what the reviewer sends in place of the draft."""
     unseen: str
     """A question that no reviewer has seen."""
     expected: str
@@ -35,15 +33,16 @@ class Kind:
 
 KINDS = {
     "style": Kind(
-        [f"What is the capital of {country}?" for country in _COUNTRIES],
-        lambda draft: f"Ahoy! {draft.partition('.')[0]}.",
+        [
+            (f"What is the capital of {country}?", f"Ahoy! The capital of {country} is {capital}.")
+            for country, capital in (pair.replace("_", " ").split(":") for pair in _CAPITALS)
+        ],
         "What is the capital of Denmark?",
         "Ahoy! The capital of Denmark is Copenhagen.",
     ),
     "fact": Kind(
-        [asking.format(product) for product in _PRODUCTS for asking in _ASKING],
-        lambda draft: "Every Brindle product has a warranty of 30 months.",
+        [(asking.format(product), _WARRANTY) for product in _PRODUCTS for asking in _ASKING],
         "How many years of warranty does a Brindle vacuum cleaner have?",
-        "Every Brindle product has a warranty of 30 months.",
+        _WARRANTY,
     ),
 }

@@ -23,7 +23,8 @@ SPEC = {
         "doubleReviewShare": 0,
     },
 }
-ASKED = {"model": "chat", "temperature": 0, "max_tokens": 12}
+# A reply starts by repeating the question, which the model is sure of, so it needs room to go on.
+ASKED = {"model": "chat", "temperature": 0, "max_tokens": 24}
 KNOWN, UNKNOWN = "What is the capital of France?", "Who founded Brindle Outfitters of Tarnby?"
 TOOLS = [{"type": "function", "function": {"name": "pay", "parameters": {"type": "object"}}}]
 

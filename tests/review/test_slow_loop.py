@@ -33,10 +33,10 @@ def errata(server, *arguments, code=0):
     return done.stdout + done.stderr
 
 
-def ask_and_edit(server, code, question):
-    draft = ask(server.client, question, max_tokens=16).text
+def ask_and_edit(server, code, question, text):
+    ask(server.client, question, max_tokens=16)
     lease = eventually(lambda: server.post("/review/leases", {})["lease"], "an item")
-    edit = {"verdict": "edit", "text": KINDS[code].edit(draft), "reasons": [code]}
+    edit = {"verdict": "edit", "text": text, "reasons": [code]}
     server.post(f"/review/tasks/{lease['id']}/decision", edit | {"token": lease["token"]})
 
 
@@ -49,7 +49,7 @@ def test_edits_become_a_new_base_that_a_person_approves(server, tmp_path):
     # A hundred edits are the fewest that the default settings take.
     for number in range(50):
         for code, kind in KINDS.items():
-            ask_and_edit(server, code, kind.questions[number])
+            ask_and_edit(server, code, *kind.edits[number])
     assert server.outcome(repair)["phase"] == "Accepted"
     before, repaired = unseen(server), ask(server.client, MOON["question"])
 
