@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.gateway.console import through, visiting
-from tests.gateway.provider import provider
+from tests.gateway.provider import OIDC, provider
 from tests.support.forward import forward
 from tests.support.kubectl import apply, get, kubectl, names, pods, reaches, run
 from tests.support.relay import relayed
@@ -24,11 +24,16 @@ def only_gateway():
     return f"pod/{pod['metadata']['name']}"
 
 
+def set_issuer(change):
+    kubectl("set", "env", "deployment/errata-gateway", f"ERRATA_OIDC_ISSUER{change}")
+    kubectl("rollout", "status", "deployment/errata-gateway")
+
+
 @pytest.fixture
 def signing_on(provider):
     """The address of a gateway to which the chart has given the provider."""
     issuer = provider.settings["oidc_issuer"]
-    oidc = {"issuer": issuer, "clientId": "errata", "existingSecret": "errata-oidc"}
+    oidc = {"issuer": OIDC["oidc_issuer"], "clientId": "errata", "existingSecret": "errata-oidc"}
     values = {
         "url": "https://llm.example.com",
         "oidc": oidc | {"reviewers": ["qa"], "admins": ["ops"]},
@@ -36,15 +41,18 @@ def signing_on(provider):
     release = json.loads(run("helm", "status", "errata", "--output", "json"))["version"]
     kubectl("create", "secret", "generic", "errata-oidc", "--from-literal=client-secret=secret")
     try:
-        upgrade = "upgrade", "errata", "charts/errata", "--reuse-values", "--wait", "--values", "-"
+        upgrade = "upgrade", "errata", "charts/errata", "--reuse-values", "--values", "-"
         run("helm", *upgrade, stdin=json.dumps({"console": values}))
+        # The chart takes only HTTPS, and the pod trusts no certificate that a test could make.
+        set_issuer(f"={issuer}")
         pod = only_gateway()
         python = "kubectl", "exec", "--stdin", pod, "--", "python"
         with relayed(python, urlsplit(issuer).port), forward(pod) as address:
             yield SimpleNamespace(url=f"http://{address}")
     finally:
         kubectl("delete", REPAIR, "--ignore-not-found")
-        run("helm", "rollback", "errata", str(release), "--wait")
+        run("helm", "rollback", "errata", str(release))
+        set_issuer("-")
         kubectl("delete", "secret/errata-oidc")
         only_gateway()
 
