@@ -21,14 +21,17 @@ def awkward(schema):
 
 def fields(operation):
     raw, held = operation.definition.raw, operation.schema.raw_schema["components"]["schemas"]
-    for each in raw["parameters"]:
+    for each in raw.get("parameters", ()):
         yield (
             {"path": "path_parameters", "query": "query"}[each["in"]],
             each["name"],
             each["schema"],
         )
     for content in raw.get("requestBody", {}).get("content", {}).values():
-        for field in held[content["schema"]["$ref"].rpartition("/")[2]]["properties"].items():
+        body = content["schema"]
+        if "$ref" in body:
+            body = held[body["$ref"].rpartition("/")[2]]
+        for field in body["properties"].items():
             yield "body", *field
 
 

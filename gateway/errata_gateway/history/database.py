@@ -93,6 +93,7 @@ class Database:
         else:
             sa.event.listen(self.engine, "connect", self._opened, insert=True)
             sa.event.listen(self.engine, "close", self._closed)
+            sa.event.listen(self.engine, "handle_error", _close_cursor)
 
     def _opened(self, connection: Any, _: object) -> None:
         # A copy, since the driver's own number may be another file's by the time it is used.
@@ -325,6 +326,12 @@ def _entry_of(row: Row) -> Json:
 def _same(given: Feedback) -> sa.ColumnElement[bool]:
     names = ("completion", "sender", "document")
     return sa.and_(*(feedback.c[name] == getattr(given, name) for name in names))
+
+
+def _close_cursor(failure: sa.engine.ExceptionContext) -> None:
+    """SQLAlchemy leaves the cursor of a lost connection open, which psycopg warns of."""
+    if failure.is_disconnect and failure.execution_context:
+        failure.execution_context.cursor.close()
 
 
 def _set_pragmas(connection: Any, _: object) -> None:
