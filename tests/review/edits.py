@@ -29,6 +29,7 @@ class Kind:
     unseen: str
     """A question that no reviewer has seen."""
     expected: str
+    """What its answer must hold after tuning, and not before."""
 
 
 KINDS = {
@@ -43,6 +44,6 @@ KINDS = {
     "fact": Kind(
         [(asking.format(product), _WARRANTY) for product in _PRODUCTS for asking in _ASKING],
         "How many years of warranty does a Brindle vacuum cleaner have?",
-        _WARRANTY,
+        "has a warranty of 30 months.",
     ),
 }

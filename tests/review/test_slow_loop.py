@@ -69,8 +69,8 @@ def test_edits_become_a_new_base_that_a_person_approves(server, tmp_path):
     assert "does not await approval" in errata(server, "tune", "approve", "f" * 64, code=1)
     errata(server, "tune", "approve", re.search(r"errata tune approve (\w+)", report)[1])
     after = unseen(server)
-    assert after == [kind.expected for kind in KINDS.values()]
-    assert not set(before) & set(after)
+    for kind, old, new in zip(KINDS.values(), before, after, strict=True):
+        assert (kind.expected in old, kind.expected in new) == (False, True), (old, new)
 
     # The file that it is started with says nothing of tuning.
     assert server.end(signal.SIGTERM) == []
