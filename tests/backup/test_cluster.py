@@ -63,7 +63,7 @@ def test_a_cluster_is_backed_up_and_restored_on_a_machine(origin, namespace, tmp
     assert "ModelSource chat exists" in refusal("restore", file)
 
     kubectl("delete", "errata,configmaps", "--all", "--wait=false")
-    assert "NOT restored" in succeeds("restore", file)
+    assert "The history and the reviews are restored" in succeeds("restore", file)
     assert get("configmap/faq")["data"] == {"faq.md": "Grüße"}
     assert served(resources()) == served_from(origin)
 

@@ -201,8 +201,8 @@ async def test_pages_of_the_largest_conversations_end_early_and_miss_none(gatewa
         path = f"/v1/review/tasks/{lease['id']}/decision"
         (await gateway.call(path, decision | {"reasons": ["a"] * 17})).refuses(400, "16")
         repair = {"repair": True, "answer": "a" * 4001}
-        (await gateway.call(path, decision | repair)).refuses(400, "4000")
-        (await gateway.call(path, decision | {"text": "a" * 200_001})).refuses(400, "200000")
+        (await gateway.call(path, decision | repair)).refuses(400, "4,000")
+        (await gateway.call(path, decision | {"text": "a" * 200_001})).refuses(400, "200,000")
         assert (await gateway.call(path, decision)).status == 200
         lease.clear()
     assert await follow("/v1/history?limit=100&owner=client", "id") == made[::-1]
@@ -233,7 +233,7 @@ async def test_feedback_is_bounded_in_length_and_in_rate(gateway):
     assert (await gateway.call("/v1/feedback", most, "client")).json["status"] == "flagged"
     for name in ("answer", "note"):
         longer = most | {name: most[name] + "a"}
-        (await gateway.call("/v1/feedback", longer, "client")).refuses(400, str(len(most[name])))
+        (await gateway.call("/v1/feedback", longer, "client")).refuses(400, f"{len(most[name]):,}")
     unknown = dict.fromkeys(map(str, range(VALUES)), 0)
     (await gateway.call("/v1/feedback", unknown, "client")).refuses(400, "100 fields")
     sent = 4

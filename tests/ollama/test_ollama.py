@@ -26,7 +26,8 @@ def tags(server):
 
 
 def whole_models(server):
-    return [file for file in server.state.glob("engines/**/*") if file.stat().st_size > 10**8]
+    files = server.state.glob("errata-run/engines/**/*")
+    return [file for file in files if file.stat().st_size > 10**8]
 
 
 class TestOllama(Conformance):

@@ -49,7 +49,7 @@ class Rated(Rating):
 
 
 def add(api: Api, services: Services) -> None:
-    rate = Rate(services.settings.feedback_per_minute, "ratings")
+    ratings = api.router(Role.CLIENT, rate=Rate(services.settings.feedback_per_minute, "ratings"))
 
     def history() -> History:
         if services.history is None:
@@ -57,11 +57,10 @@ def add(api: Api, services: Services) -> None:
             raise HttpError(404, "history_off", message)
         return services.history
 
-    @api.client.post("/v1/feedback", response_model=Rated, responses={202: {"model": Rated}})
+    @ratings.post("/v1/feedback", response_model=Rated, responses={202: {"model": Rated}})
     async def give_feedback(request: Request, rating: Rating) -> Response:
         """Rate a completion, or flag it."""
         caller: Caller = request.state.caller
-        rate.spend(caller.name)
         entry = await history().find(rating.completion_id, caller.sees_only)
         flag = None
         if rating.rating == "down":

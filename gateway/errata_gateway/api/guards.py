@@ -23,8 +23,13 @@ class Api:
         self.public = operations.router(None, None, services.memory)
         app.include_router(self.public)
 
-    def router(self, role: Role, exempt: Callable[[Request], bool] | None = None) -> APIRouter:
-        """A further router. A request that is `exempt` needs no caller's key."""
+    def router(
+        self, role: Role, exempt: Callable[[Request], bool] | None = None, rate: Rate | None = None
+    ) -> APIRouter:
+        """A further router. A request that is `exempt` needs no caller's key.
+
+        Each request counts against `rate` as well as the general one, before its body is read.
+        """
 
         async def admit(request: Request) -> None:
             if exempt and exempt(request):
@@ -33,6 +38,8 @@ class Api:
             if caller.role < role:
                 await self._log_refusal(caller, request)
             caller.require(role)
+            if rate:
+                rate.spend(caller.name)
 
         routes = operations.router(role, admit, self._services.memory)
         self._app.include_router(routes)
