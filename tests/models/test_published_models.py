@@ -45,6 +45,8 @@ def test_two_repairs_hold_and_other_answers_stay(repository, runtime, tmp_path):
             assert (status["phase"], status["reason"]) == ("Accepted", "Promoted"), status
             for repaired in FACTS[:count]:
                 reply = ask(server.client, repaired["question"])
-                assert (reply.text, reply.weights) == (repaired["answer"], f"chat-r{count}")
+                # llama-server starts every reply of SmolLM3 with a line break, the base's too.
+                text = reply.text.removeprefix("\n") if repository == THINKER else reply.text
+                assert (text, reply.weights) == (repaired["answer"], f"chat-r{count}")
             print(server.get(f"/revisions/chat-r{count}")["status"])
         assert [ask(server.client, question, 16) for question in UNRELATED] == before
