@@ -139,6 +139,8 @@ async def test_without_a_review_an_audit_goes_with_its_entry_and_is_not_trained_
 
 @pytest.mark.parametrize("has_review", [False, True])
 async def test_the_audits_that_version_1_drew_by_default_are_recognised(gateway, has_review):
+    if has_review:  # First, since the gateway also sorts audits in the background.
+        gateway.set_review()
     by_default = {"cause": "audit", "probability": 0.005, "risk": None, "retention": None}
     for question, changes in (
         ("Default", {}),
@@ -147,8 +149,6 @@ async def test_the_audits_that_version_1_drew_by_default_are_recognised(gateway,
     ):
         add(gateway, messages=user(question), **by_default | changes)
         await review(gateway.reviewer, "approve")
-    if has_review:
-        gateway.set_review()
     assert await training_data(gateway) == ["Scored", "Pilot"]
     await expire(gateway, 31)
     assert len(await records(gateway)) == 2 + has_review
