@@ -19,6 +19,9 @@ STEP_HEADER = "X-Errata-Step"
 TOGETHER, ALONE = "together", "alone"
 # On a request to the judge, which may reuse the start of the one before. Only the base may.
 JUDGE_HEADER = "X-Errata-Judge"
+# On a client's request: the application that sent it. Each has a prompt cache of its own, since a
+# reply's timing and cached-token count would show what another has asked.
+APPLICATION_HEADER = "X-Errata-Application"
 # In a chat body: the text that the base continues, with no template, in place of the messages.
 PROMPT_FIELD = "errata_prompt"
 # The route that takes a chat body and says how many tokens its prompt has.
@@ -65,10 +68,16 @@ class Client(Endpoint):
         return Holding.model_validate(found)
 
     async def chat(
-        self, body: bytes, digest: str | None, fingerprint: str | None = None, path: str = CHAT
+        self,
+        body: bytes,
+        digest: str | None,
+        fingerprint: str | None = None,
+        path: str = CHAT,
+        application: str | None = None,
     ) -> aiohttp.ClientResponse:
         """Ask an adapter, or the base if the digest is None."""
-        return await self.post_chat(body, _naming(digest) | _only(fingerprint), path)
+        sender = {APPLICATION_HEADER: application} if application else {}
+        return await self.post_chat(body, _naming(digest) | _only(fingerprint) | sender, path)
 
     async def judge(self, body: Json, fingerprint: str, *, step: bool = False) -> Json:
         """The base's first choice for a request of `errata.judging`. The caller bounds the wait."""

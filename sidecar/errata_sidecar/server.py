@@ -17,6 +17,7 @@ from errata.resources import digest_of
 from errata.sidecar import (
     ADAPTER_HEADER,
     ALONE,
+    APPLICATION_HEADER,
     BASE_HEADER,
     EMBEDDINGS,
     INTERRUPTED,
@@ -94,14 +95,19 @@ def _application(keeper: Keeper, key: str) -> web.Application:
 
     @asynccontextmanager
     async def asking(
-        path: str, body: Json, weights: str, step: str | None
+        path: str, body: Json, weights: str, step: str | None, sender: str | None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """The sender is an application's name, empty for other callers, or None for Errata."""
         process = keeper.api_for(weights)
         async with AsyncExitStack() as stack:
             if engine.slot_field and process is keeper.api:
-                taking = slots.take(weights, body, worth_keeping=weights == BASE and not step)
-                if (slot := stack.enter_context(taking)) is not None:
-                    body = body | {engine.slot_field: slot}
+                await stack.enter_async_context(slots.queue)
+                keep = weights == BASE and not step
+                place = stack.enter_context(slots.take(weights, body, sender, worth_keeping=keep))
+                if place.slot is not None:
+                    body = body | {engine.slot_field: place.slot}
+                if place.foreign and sender is not None:
+                    body = body | engine.fresh_prompt()
             async with await process.post_chat(orjson.dumps(body), path=path) as upstream:
                 yield upstream
 
@@ -153,14 +159,16 @@ def _application(keeper: Keeper, key: str) -> web.Application:
             status = NOT_READY if state == "loading" else NOT_HELD
             return _error(status, f"These weights are {state}.")
         body = await engine.accepted(api, body)
-        step = request.headers.get(STEP_HEADER)
-        extra = _cache_fields(engine, weights, step, judging=JUDGE_HEADER in request.headers)
+        step, judging = request.headers.get(STEP_HEADER), JUDGE_HEADER in request.headers
+        sender = None if step or judging else request.headers.get(APPLICATION_HEADER, "")
+        extra = {} if sender is None else engine.own_cache(sender, body)
+        extra |= _cache_fields(engine, weights, step, judging=judging)
         async with turn(weights), admitted(weights, step):
             if (prompt := body.pop(PROMPT_FIELD, None)) is not None and weights == BASE:
                 path, sent = await engine.completion(api, body, prompt)
             else:
                 path, sent = CHAT, await engine.request(api, body, weights)
-            async with asking(path, sent | extra, weights, step) as upstream:
+            async with asking(path, sent | extra, weights, step, sender) as upstream:
                 streamed = upstream.ok and upstream.content_type == _EVENT_STREAM
                 rewrite = engine.rewriter(weights) or bytes
                 if path != CHAT:
@@ -239,6 +247,8 @@ async def _relay(
     """Whole events. A stream that breaks just ends, and the gateway sees that it lacks its end."""
     response = web.StreamResponse(headers={"Content-Type": _EVENT_STREAM})
     await response.prepare(request)
+    if request.transport:  # A client that reads slowly must not keep others from its slot.
+        request.transport.set_write_buffer_limits(_MOST_BYTES)
     pending = b""
     with suppress(aiohttp.ClientError):
         async for chunk in upstream.content.iter_any():

@@ -4,10 +4,11 @@ Each slot caches its last prompt. Left to itself, the engine gives a short quest
 long conversation if they begin alike, and the default system prompt is enough for that.
 """
 
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import orjson
 
@@ -17,11 +18,23 @@ from errata.endpoint import Json
 _LONG_BYTES, _RECENT_SECONDS = 1000, 300
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a request runs."""
+
+    slot: int | None
+    """None if the engine must choose."""
+    foreign: bool
+    """Whether the prompt that is cached there may be another application's, or Errata's own."""
+
+
 @dataclass
 class _Slot:
     number: int
     weights: str = ""
     prompt: bytes = b""
+    senders: set[str | None] = field(default_factory=set)
+    """Whose prompt it may hold. There are several once the engine has chosen a slot itself."""
     worth_keeping: bool = False
     last_request: int = 0
     busy: bool = False
@@ -31,35 +44,42 @@ class _Slot:
     def reserved(self) -> bool:
         return time.monotonic() < self.reserved_until
 
-    def match(self, weights: str, prompt: bytes) -> int:
+    def match(self, weights: str, prompt: bytes, sender: str | None) -> int:
         """How much of its prompt the new one begins with: all of it, half of it, or else 0."""
-        sizes = (len(self.prompt), len(self.prompt) // 2) if weights == self.weights else ()
+        usable = weights == self.weights and sender in self.senders
+        sizes = (len(self.prompt), len(self.prompt) // 2) if usable else ()
         return next((size for size in sizes if prompt.startswith(self.prompt[:size])), 0)
 
 
 class Slots:
-    """It affects only speed: the engine itself compares the tokens and the weights."""
+    """It cannot affect a reply's content: the engine itself compares tokens and weights."""
 
     def __init__(self, count: int) -> None:
         self._slots = [_Slot(number) for number in range(count)]
         self._requests = self._unplaced = 0
+        self.queue = asyncio.Semaphore(count)
+        """Requests wait here, since in the engine's own queue they could not be given a slot."""
 
     def spare(self) -> int:
         """How many questions a step may ask together, without evicting a conversation."""
         return max(1, sum(not slot.reserved for slot in self._slots))
 
     @contextmanager
-    def take(self, weights: str, body: Json, *, worth_keeping: bool) -> Iterator[int | None]:
-        """The number of an idle slot, or None if the engine must choose.
+    def take(
+        self, weights: str, body: Json, sender: str | None, *, worth_keeping: bool
+    ) -> Iterator[Place]:
+        """An idle slot for an application's request, or for Errata's own if `sender` is None.
 
-        It must when all are busy, or for several choices. Until such a request has ended, nobody
-        else knows which slots are idle.
+        The engine must choose when all are busy, or for several choices. Until such a request has
+        ended, nobody else knows which slots are idle.
         """
         idle = [slot for slot in self._slots if not slot.busy]
         if self._unplaced or not idle or body.get("n") not in (None, 1):
             self._unplaced += 1
+            for slot in self._slots:
+                slot.senders.add(sender)
             try:
-                yield None
+                yield Place(None, any(len(slot.senders) > 1 for slot in self._slots))
             finally:
                 self._unplaced -= 1
             return
@@ -67,11 +87,12 @@ class Slots:
         prompt = _prompt_of(body)
         if not worth_keeping:
             idle = [slot for slot in idle if not slot.reserved] or idle
-        slot = min(idle, key=lambda slot: (-slot.match(weights, prompt), self._loss(slot)))
+        slot = min(idle, key=lambda slot: (-slot.match(weights, prompt, sender), self._loss(slot)))
+        place, slot.senders = Place(slot.number, bool(slot.senders - {sender})), {sender}
         slot.weights, slot.prompt, slot.worth_keeping = weights, prompt, worth_keeping
         slot.last_request, slot.busy = self._requests, True
         try:
-            yield slot.number
+            yield place
         finally:
             reserved = worth_keeping and len(prompt) >= _LONG_BYTES
             slot.reserved_until = time.monotonic() + _RECENT_SECONDS if reserved else 0

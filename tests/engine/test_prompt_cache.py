@@ -91,6 +91,22 @@ def test_a_chat_keeps_its_cache_while_a_repair_is_made(across_the_repair):
     assert after.prompt_tokens_details.cached_tokens >= before.prompt_tokens - 1
 
 
+def test_applications_do_not_share_cached_prompts(server, across_the_repair):
+    def cached(client):
+        reply = client.chat.completions.create(model="chat", messages=secret, max_tokens=1)
+        return reply.usage.prompt_tokens_details.cached_tokens
+
+    secret = user("The merger closes on Friday. " * 8)
+    with (
+        server.client_with_new_key("client-shop") as shop,
+        server.client_with_new_key("client-bank") as bank,
+        ThreadPoolExecutor(8) as pool,
+    ):
+        assert cached(shop) == 0
+        assert min(sorted(pool.map(cached, [shop] * 8))[-4:]) > 40  # It now fills every slot.
+        assert cached(bank) == 0 < cached(bank)
+
+
 @each_layout
 def test_no_state_passes_between_the_base_and_an_adapter(server, unrepaired, restart, processes):
     restart(slots=1)  # So that they share it.

@@ -11,8 +11,8 @@ def chat(*turns):
 
 
 def slot_of(slots, body, weights="base", *, worth_keeping=True):
-    with slots.take(weights, body, worth_keeping=worth_keeping) as slot:
-        return slot
+    with slots.take(weights, body, "", worth_keeping=worth_keeping) as place:
+        return place.slot
 
 
 def test_conversations_keep_their_slots_among_short_questions_and_repaired_ones():
@@ -46,7 +46,9 @@ def test_a_step_s_questions_together_leave_a_conversation_its_slot():
     slot_of(slots, chat("Hello"))
     with ExitStack() as stack:
         taken = {
-            stack.enter_context(slots.take("base", chat(str(number)), worth_keeping=False))
+            stack.enter_context(
+                slots.take("base", chat(str(number)), None, worth_keeping=False)
+            ).slot
             for number in range(slots.spare())
         }
     assert taken == {0, 1, 2, 3} - {kept}
@@ -62,7 +64,18 @@ def test_no_request_is_sent_to_a_slot_that_may_be_busy(events):
             continue
         (text, choices), stack, taken = event, ExitStack(), [slot for slot, _ in running]
         body = chat(text) | {"n": choices}
-        slot = stack.enter_context(slots.take("base", body, worth_keeping=True))
+        slot = stack.enter_context(slots.take("base", body, "", worth_keeping=True)).slot
         assert (slot is None) == (choices > 1 or None in taken or len(taken) == 3)
         assert slot is None or slot not in taken
         running.append((slot, stack))
+
+
+@given(st.lists(st.tuples(st.sampled_from(["shop", "bank", "", None]), st.integers(-3, 2))))
+def test_a_slot_that_last_ran_for_another_sender_is_always_foreign(requests):
+    slots, holders = Slots(3), {}
+    for sender, engines_choice in requests:
+        body = chat("The same opening") | {"n": 1 if engines_choice < 0 else 2}
+        with slots.take("base", body, sender, worth_keeping=True) as place:
+            slot = engines_choice if place.slot is None else place.slot
+            assert place.foreign or holders.get(slot, sender) == sender
+            holders[slot] = sender

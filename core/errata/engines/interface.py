@@ -100,6 +100,10 @@ class Engine(ABC):
         """The fields that make one request read its whole prompt, whatever has been cached."""
         return {}
 
+    def own_cache(self, application: str, body: Json) -> Json:
+        """The fields that keep a request to its application's cached prompts, if there are any."""
+        return {}
+
     def rewriter(self, weights: str) -> Callable[[bytes], bytes] | None:
         """What takes private names out of one reply. It is given whole documents or events."""
         return None

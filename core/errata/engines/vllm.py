@@ -1,5 +1,6 @@
 """vLLM. It loads PEFT adapters while it runs, and forgets them when it restarts."""
 
+import hashlib
 import re
 import secrets
 from collections.abc import Callable
@@ -147,6 +148,11 @@ class Vllm(Engine):
     def fresh_prompt(self) -> Json:
         """Its cache is keyed by the salt too, and no other request has this one."""
         return {"cache_salt": secrets.token_hex(16)}
+
+    def own_cache(self, application: str, body: Json) -> Json:
+        """A client's own salt divides its application's cache further."""
+        salt = repr((application, body.get("cache_salt")))
+        return {"cache_salt": hashlib.sha256(salt.encode()).hexdigest()}
 
     def rewriter(self, weights: str) -> Callable[[bytes], bytes] | None:
         if weights == BASE:

@@ -54,6 +54,7 @@ class ModelClient:
 
     engines: Engines
     model: ModelSource
+    application: str | None
     with_logprobs: bool
     """Whether scoring needs the log-probabilities of a reply's tokens."""
 
@@ -77,7 +78,9 @@ class ModelClient:
         connection = None
         try:
             async with AsyncExitStack() as stack:
-                asking = self.engines.chat(body | added, digest, model.fingerprint)
+                asking = self.engines.chat(
+                    body | added, digest, model.fingerprint, application=self.application
+                )
                 upstream = await stack.enter_async_context(asking)
                 if body.get("stream") and is_stream(upstream):
                     content, connection = reader.stream(upstream), stack.pop_all()

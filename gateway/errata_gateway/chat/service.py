@@ -85,7 +85,7 @@ class ChatService:
             model = self.engines.cache.models.get(model.name, model)
             with suppress(BaseChanged):
                 route = CurrentRoute(self.routers, self.engines.cache, request, model, application)
-                client = ModelClient(self.engines, model, with_logprobs)
+                client = ModelClient(self.engines, model, application, with_logprobs)
                 return await _answer(request, client, route, self._departures)
 
     def _record(self, call: Call, reply: Reply, *, scored: bool) -> None:

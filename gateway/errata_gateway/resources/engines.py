@@ -120,7 +120,12 @@ class Engines:
 
     @asynccontextmanager
     async def chat(
-        self, body: dict[str, Any], digest: str | None, base: str | None, path: str = CHAT
+        self,
+        body: dict[str, Any],
+        digest: str | None,
+        base: str | None,
+        path: str = CHAT,
+        application: str | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """The response of the least busy replica of this base that holds the adapter, if any.
 
@@ -133,7 +138,7 @@ class Engines:
             self.require_base(model, base)
             statuses = set()
             for url, client in self._replicas(model, base):
-                asking = partial(client.chat, sent, digest, base, path)
+                asking = partial(client.chat, sent, digest, base, path, application)
                 async with self._ask(url, asking) as (status, response):
                     if response and status not in (NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY):
                         yield response

@@ -66,11 +66,11 @@ class Stages:
         }
         try:
             fields = {"logprobs": True, "top_logprobs": _ALTERNATIVES}
-            content, said = await self._ask(model, body | fields, None)
+            content, said = await self._ask(model, body | fields, None, answer)
         except EngineError as refusal:
             if not logprobs.may_have_caused(refusal):
                 raise
-            content, said = await self._ask(model, body, None)
+            content, said = await self._ask(model, body, None, answer)
         return read_doubt(content, said)
 
     async def disagreement(self, settings: SelfConsistency, answer: Answer) -> float:
@@ -84,7 +84,7 @@ class Stages:
             body["max_tokens"] = min(body["max_tokens"], room)
         # One at a time, since Ollama has no `n`, and llama-server's takes a slot for each.
         samples = [
-            (await self._ask(answer.model, body, route.digest if route else None))[1]
+            (await self._ask(answer.model, body, route.digest if route else None, answer))[1]
             for _ in range(settings.samples)
         ]
         asked = said_by_user(answer.request.messages)
@@ -93,14 +93,16 @@ class Stages:
         return disagreement(asked[-1] if asked else "", answer.generated, samples)
 
     async def _ask(
-        self, model: ModelSource, body: dict[str, Any], digest: str | None
+        self, model: ModelSource, body: dict[str, Any], digest: str | None, about: Answer
     ) -> tuple[Json, str]:
         """The reply, and its final answer."""
         if not self.engines.cache.engines.get(model.name):
             raise NoSignal(f"no engine of {model.name} is ready")
 
         async def ask() -> tuple[Json, str]:
-            async with self.engines.chat(body, digest, model.fingerprint) as upstream:
+            async with self.engines.chat(
+                body, digest, model.fingerprint, application=about.caller.application
+            ) as upstream:
                 output = await (reader := ReplyReader()).whole(upstream)
             if not isinstance(output, Output) or 0 not in reader.transcript.choices:
                 raise NoSignal(f"the reply of {model.name} cannot be read")
