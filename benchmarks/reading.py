@@ -72,13 +72,19 @@ def with_passages(part: str, rows: list[Row], passages: list[str]) -> list[Row]:
     return [row | {"passage": passage(row)} for row in rows]
 
 
-async def passages(reading: Read, part: str, rows: list[Row], every: int) -> None:
+def one_half(rows: list[Row], *, tuning: bool) -> list[Row]:
+    """The readers were tuned on the first half of the passages."""
     known = list(dict.fromkeys(row["passage"] for row in rows))
     first = set(known[: len(known) // 2])
-    for name, tuning in (("held-out half", False), ("tuning half", True)):
-        half = [row for row in rows if (row["passage"] in first) == tuning][::every]
-        answers = await sure_answers(reading, with_passages(part, half, known))
-        print(f"{part}, {name}: {score(answers, len(half))}", flush=True)
+    return [row for row in rows if (row["passage"] in first) == tuning]
+
+
+async def passages(reading: Read, part: str, rows: list[Row], every: int) -> None:
+    known, asked = list(dict.fromkeys(row["passage"] for row in rows)), rows[::every]
+    answers = await sure_answers(reading, with_passages(part, asked, known))
+    print(f"{part}: {score(answers, len(asked))}", flush=True)
+    if part == "removed":  # The answer may still stand there in other words.
+        print(*(f"    {given!r}, for {gold!r}" for given, gold in answers), sep="\n")
 
 
 async def documents(reader: Reader, rows: list[Row], every: int) -> None:
@@ -138,7 +144,7 @@ async def measure(arguments: argparse.Namespace, asker: Asker | None) -> None:
         print(f"{arguments.source} passes the reading test: {await base.capable()}", flush=True)
     for path in arguments.notes:
         await notes(reader, path)
-    rows = read(arguments.rows) if arguments.rows else []
+    rows = one_half(read(arguments.rows), tuning=arguments.tuning) if arguments.rows else []
     for part in arguments.parts if rows else ():
         started = time.process_time()
         if part == "documents":
@@ -162,6 +168,9 @@ def main() -> None:
     parser.add_argument("--source", help="a base to read beside the small models, as hf://...")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS[:4])
     parser.add_argument("--every", type=int, default=1, help="take every nth row")
+    parser.add_argument(
+        "--tuning", action="store_true", help="the first half, not the held-out one"
+    )
     arguments = parser.parse_args()
     if not (arguments.rows or arguments.notes):
         parser.error("give a file of rows, or --notes")
