@@ -36,6 +36,13 @@ def _no_real_search():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_compiling():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ERRATA_COMPILE_ENGINE", "0")
+        yield
+
+
 @pytest.fixture
 def world():
     """A world whose model is Ready."""

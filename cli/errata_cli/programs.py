@@ -12,6 +12,7 @@ from filelock import FileLock
 from errata.cache import cache_directory
 from errata.engines import ENGINES, lms
 from errata.resources import EngineName, digest_of
+from errata_cli import native
 
 LLAMA_CPP = "llama.cpp ==9222 cpu*"
 OLLAMA = "ollama ==0.24.0 cpu*"
@@ -61,9 +62,11 @@ def llama_server_on_cpu(command: Sequence[str], env: Mapping[str, str]) -> bool:
 
 
 def _find(name: str, tested: str | None) -> Path:
-    """The program on PATH, or else the tested build."""
+    """The program on PATH, or else the one that was compiled here, or else the tested build."""
     if found := shutil.which(name):
         return Path(found).absolute()
+    if name == "llama-server" and (compiled := native.built()):
+        return compiled
     if name == "lms":
         if shutil.which(usual := lms.usual_place()):
             return usual

@@ -14,6 +14,8 @@ from errata.text import THINK_TAGS, exact, fold, quote, same_answer, words
 _WORD = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
 _SUBSCRIPTS = {0x2080 + digit: str(digit) for digit in range(10)}
 _MOST_FINDINGS = 80
+CONTROL_TOKENS = 128
+"""With thinking off, a control's answer must come within this many tokens."""
 _SHOWN_OF_A_DIFFERENCE = 20
 _BOLD = re.compile(r"(?<![\w*])\*\*(\S.*?)\*\*(?![\w*])")
 _WRAPPED = re.compile(r'"(.+)"|\u201c(.+)\u201d|`(.+)`|\$*\s*\\boxed\{(.+)\}\s*\$*')

@@ -14,9 +14,10 @@ ADAPTER_HEADER = "X-Errata-Adapter"
 # During a change of base, replicas of two checkpoints stand under one model's name.
 BASE_HEADER = "X-Errata-Base"
 # On a step's question: whether it may share a batch, and the start of its prompt, with others.
-# That is quicker, and rounds differently from what a lone client gets.
+# That is quicker, and rounds differently from what a lone client gets. In turn, it shares only the
+# start, as a client's next question does.
 STEP_HEADER = "X-Errata-Step"
-TOGETHER, ALONE = "together", "alone"
+TOGETHER, IN_TURN, ALONE = "together", "in-turn", "alone"
 # On a request to the judge, which may reuse the start of the one before. Only the base may.
 JUDGE_HEADER = "X-Errata-Judge"
 # On a client's request: the application that sent it. Each has a prompt cache of its own, since a
@@ -93,12 +94,17 @@ class Client(Endpoint):
         *,
         thinking: bool = False,
         alone: bool = True,
+        reuse: bool = False,
         enough: Callable[[str], bool] | None = None,
         **options: object,
     ) -> Json:
-        """The first choice. Generation is cut short once `enough` holds of the text so far."""
+        """The first choice. Generation is cut short once `enough` holds of the text so far.
+
+        A question that is asked `alone` reads its whole prompt, unless it may `reuse` the last one.
+        """
         body = _chat(messages, thinking) | NO_PENALTY | options
-        headers = _naming(digest) | {STEP_HEADER: ALONE if alone else TOGETHER}
+        manner = (IN_TURN if reuse else ALONE) if alone else TOGETHER
+        headers = _naming(digest) | {STEP_HEADER: manner}
         if enough is None:
             completion = await self.call("POST", CHAT, body, PATIENT, headers)
             return dict(completion["choices"][0])

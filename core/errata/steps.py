@@ -35,6 +35,8 @@ GATEWAY_VARIABLE = "ERRATA_GATEWAY_URL"
 TUNING_KEY_VARIABLE = "ERRATA_TUNING_KEY"
 # Set for a step whose pod holds a GPU, which it must then use.
 GPU_VARIABLE = "ERRATA_HOLDS_GPU"
+# Set for a prepare step that leaves the protected replies to be measured once the engine serves.
+PROTECT_LATER_VARIABLE = "ERRATA_PROTECT_LATER"
 # The reason of a step or an engine that cannot use the GPU that its pod holds.
 GPU_UNUSABLE = "GpuUnusable"
 

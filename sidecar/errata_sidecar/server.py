@@ -16,10 +16,10 @@ from errata.engines import BASE, Engine
 from errata.resources import digest_of
 from errata.sidecar import (
     ADAPTER_HEADER,
-    ALONE,
     APPLICATION_HEADER,
     BASE_HEADER,
     EMBEDDINGS,
+    IN_TURN,
     INTERRUPTED,
     JUDGE_HEADER,
     NOT_HELD,
@@ -75,7 +75,7 @@ def _cache_fields(engine: Engine, weights: str, step: str | None, *, judging: bo
     A cached prompt rounds differently. So the reply that decides a verdict, and the routed reply
     that must equal it, are both computed from the start.
     """
-    if step == TOGETHER or (judging and weights == BASE):
+    if step in (TOGETHER, IN_TURN) or (judging and weights == BASE):
         return engine.reusing_prompt
     return engine.fresh_prompt() if step or weights != BASE else {}
 
@@ -108,6 +108,9 @@ def _application(keeper: Keeper, key: str) -> web.Application:
                     body = body | {engine.slot_field: place.slot}
                 if place.foreign and sender is not None:
                     body = body | engine.fresh_prompt()
+            elif engine.slot_field and step:
+                # Or a question that follows one that was cut off would miss its cached start.
+                body = body | {engine.slot_field: 0}
             async with await process.post_chat(orjson.dumps(body), path=path) as upstream:
                 yield upstream
 
@@ -126,8 +129,10 @@ def _application(keeper: Keeper, key: str) -> web.Application:
                 clients[stack] = weights
                 stack.callback(clients.pop, stack)
             elif not engine.batches_any_weights:
-                room = slots.spare() if keeper.api_for(weights) is api else None
-                await stack.enter_async_context(waves.join(weights, alone=step == ALONE, room=room))
+                # The adapters' own process is on a CPU, where short replies are quicker one by one.
+                room = slots.spare() if keeper.api_for(weights) is api else 1
+                wave = waves.join(weights, alone=step != TOGETHER, room=room)
+                await stack.enter_async_context(wave)
             yield
 
     @web.middleware

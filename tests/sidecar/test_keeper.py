@@ -17,6 +17,7 @@ from errata.resources import Serving
 from errata.sidecar import (
     ADAPTER_HEADER,
     ALONE,
+    IN_TURN,
     JUDGE_HEADER,
     NOT_HELD,
     NOT_READY,
@@ -220,6 +221,7 @@ async def test_free_space_is_checked_before_anything_is_written(tmp_path):
         ({JUDGE_HEADER: "1"}, True, {"reuse": False}),
         ({STEP_HEADER: ALONE}, False, {"reuse": False}),
         ({STEP_HEADER: ALONE}, True, {"reuse": False}),
+        ({STEP_HEADER: IN_TURN}, True, {"reuse": True}),
         ({STEP_HEADER: TOGETHER}, True, {"reuse": True}),
     ],
 )

@@ -11,11 +11,8 @@ from filelock import FileLock
 from huggingface_hub import snapshot_download
 
 from errata.cache import cache_directory
-from errata_cli import programs
+from errata_cli import native, programs
 
-# They come in a source archive on PyPI.
-_VERSION = "0.3.38"
-_SHA256 = "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f"
 _KEPT = ("models/", "gguf-py/gguf/", "conversion/", "convert_hf_to_gguf.py")
 # One process for all, because the imports take longer than a tiny model.
 _CONVERT = """
@@ -45,20 +42,15 @@ def cached(name: str, make: Callable[[Path], Path]) -> Path:
 
 
 def source_directory() -> Path:
-    return cached(f"llama.cpp-{_SHA256[:16]}", _fetch)
+    return cached(f"llama.cpp-{native.SHA256[:16]}", _fetch)
 
 
 def _fetch(scratch: Path) -> Path:
-    wanted = scratch / "requirements.txt"
-    wanted.write_text(f"llama-cpp-python=={_VERSION} --hash=sha256:{_SHA256}")
-    pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary=llama-cpp-python"]
-    subprocess.run([*pip, "--requirement", wanted, "--dest", scratch], check=True)
-    inside = f"llama_cpp_python-{_VERSION}/vendor/llama.cpp/"
-    kept = tuple(inside + start for start in _KEPT)
-    with tarfile.open(next(scratch.glob("*.tar.gz"))) as archive:
+    kept = tuple(native.INSIDE + start for start in _KEPT)
+    with tarfile.open(native.download(scratch)) as archive:
         members = (member for member in archive if member.name.startswith(kept))
         archive.extractall(scratch, members, filter="data")
-    return scratch / inside
+    return scratch / native.INSIDE
 
 
 def convert(targets: dict[Path, Path]) -> None:

@@ -10,7 +10,7 @@ from aiohttp.test_utils import TestServer
 
 from errata import data
 from errata.resources import Adapter, Message
-from errata.sidecar import ADAPTER_HEADER, ALONE, STEP_HEADER
+from errata.sidecar import ADAPTER_HEADER, STEP_HEADER, TOGETHER
 from errata.steps import Ask, GroundTask, Trial, ValidateTask
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, CHECKPOINT, Store, sha256
 from errata.text import THINK_TAGS
@@ -73,7 +73,7 @@ class Sidecar:
         call["text"] = call["messages"][-1]["content"]
         call["thinking"] = call["chat_template_kwargs"]["enable_thinking"]
         call["adapter"] = request.headers.get(ADAPTER_HEADER)
-        call["alone"] = request.headers[STEP_HEADER] == ALONE
+        call["alone"] = request.headers[STEP_HEADER] != TOGETHER
         self.calls.append(call)
         choice = self.script(call)
         if not call.get("stream"):

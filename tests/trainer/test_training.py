@@ -131,9 +131,13 @@ def test_a_base_from_another_release_trains_the_same(bench, trained, tmp_path, c
     if change == "other prompts":
         with monkeypatch.context() as patch:
             patch.setattr(protected, "replies", lambda: {"Hello?": "Hello."})
-            protected.save(copy.directory, copy.chat(), Network(copy.checkpoint, CPU))
+            protected.save(
+                copy.directory / protected.FILE, copy.chat(), Network(copy.checkpoint, CPU)
+            )
     figures = copy.train(LESSONS).figures
     assert figures.final_loss == pytest.approx(trained.figures.final_loss, rel=0.2)
+    monkeypatch.setattr(protected, "_measure", None)  # What the first step measured is kept.
+    assert copy.train(LESSONS).figures.final_loss == figures.final_loss
 
 
 def test_lessons_that_contradict_each_other_miss_the_margin_and_spare_the_rest(bench):

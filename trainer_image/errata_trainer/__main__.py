@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import errno
+import gc
 import logging
 import os
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from errata import logs, steps
+from errata.priority import give_way
 from errata.steps import Failure, Output, Result, Step, StepError, Task
 from errata.store import URL_VARIABLE, Store, open_store
 from errata_trainer.gpu import require_gpu
@@ -111,13 +113,21 @@ def main(given: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
     parser.add_argument("model")
-    parser.add_argument("step")
+    work = parser.add_mutually_exclusive_group(required=True)
+    work.add_argument("step", nargs="?")
+    work.add_argument("--protect", metavar="FINGERPRINT", help="finish preparing this base")
     arguments = parser.parse_args(given)
     logs.configure()
 
     with logs.about(model=arguments.model, step=arguments.step):
         try:
             store = open_store(arguments.store, arguments.model)
+            if arguments.protect:
+                from errata_trainer.prepare import protect
+
+                give_way()
+                protect(store, arguments.protect)
+                return 0
             step = store.read_step(arguments.step)
             if step is None:
                 parser.error(f"the store has no step {arguments.step}")
@@ -139,4 +149,6 @@ def leave(code: int) -> NoReturn:
 
 
 if __name__ == "__main__":
+    # Importing PyTorch and Transformers makes a million objects, and none is garbage.
+    gc.set_threshold(100_000)
     leave(main())

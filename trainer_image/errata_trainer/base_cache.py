@@ -3,9 +3,12 @@
 They are not in the base's manifest, so whatever cannot be read or written is worked out again.
 """
 
+import fcntl
 import logging
+import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +43,16 @@ class CachedFile:
                 store.publish(staged, "bases", self._directory)
         except (OSError, StepError) as error:
             log.warning("%s is not kept for later steps: %s", self.entry, error)
+
+    @contextmanager
+    def one_writer(self) -> Iterator[None]:
+        """Waits for any process that is working the file out, where the file system has locks."""
+        with ExitStack() as stack:
+            with suppress(OSError):
+                base = os.open(self.store.path("bases", self.fingerprint), os.O_RDONLY)
+                stack.callback(os.close, base)
+                fcntl.flock(base, fcntl.LOCK_EX)
+            yield
 
     @property
     def _directory(self) -> str:

@@ -26,10 +26,11 @@ from errata_trainer.__main__ import leave, main
 from errata_trainer.tokens import chat
 
 _STEPS = ("ground", "validate", "train", "prepare", "evidence", "exam")
+_READERS = ("reading.prose", "reading.notes.weighing")
 
 
 def serve(orders: socket.socket) -> NoReturn:
-    for name in _STEPS:
+    for name in (*_STEPS, *_READERS):
         with suppress(ImportError):  # The step that needs it says so.
             importlib.import_module(f"errata_trainer.{name}")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -53,9 +54,13 @@ def serve(orders: socket.socket) -> NoReturn:
 
 
 def _import_family(checkpoint: Path) -> None:
+    from transformers.conversion_mapping import get_checkpoint_conversion_mapping
+
     from errata_trainer.formats.architecture import Architecture
 
-    _ = Architecture(checkpoint).model_class
+    architecture = Architecture(checkpoint)
+    _ = architecture.model_class
+    get_checkpoint_conversion_mapping(architecture.config.model_type)  # It builds a table, once.
 
 
 def _watch(arguments: list[str], log: int, line: int) -> None:

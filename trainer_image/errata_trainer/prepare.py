@@ -1,12 +1,14 @@
 """The prepare step: fetch a checkpoint, convert it, and cache what training reuses."""
 
+import os
+from fnmatch import fnmatch
 from pathlib import Path
 
 from errata.engines.ollama import MODELFILE
 from errata.families import unusual_projection
 from errata.resources import Base, EngineName
-from errata.steps import Prepared, PrepareTask
-from errata.store import BASE_GGUF, Store
+from errata.steps import PROTECT_LATER_VARIABLE, Prepared, PrepareTask
+from errata.store import BASE_GGUF, CHECKPOINT, Store
 from errata_trainer import checkpoint
 from errata_trainer.fitting import protected
 from errata_trainer.fitting.device import best_device
@@ -19,6 +21,7 @@ from errata_trainer.formats.safetensors_layout import SafetensorsLayout
 from errata_trainer.sizing import require_room
 from errata_trainer.sources import open_source
 from errata_trainer.sources.source import Source
+from errata_trainer.tokens.chat import Chat
 
 
 def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
@@ -39,7 +42,8 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
             (staged / MODELFILE).write_text(modelfile(chat).model_dump_json(), encoding="utf-8")
             if not layout.unrepairable:
                 network = Network(layout.directory, best_device())
-                protected.save(staged, chat, network)
+                if not os.environ.get(PROTECT_LATER_VARIABLE):
+                    protected.save(staged / protected.FILE, chat, network)
         if stored:
             store.remove("bases", fingerprint)  # Its engines keep the files that they have open.
         store.publish(staged, "bases", fingerprint)
@@ -62,12 +66,18 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
     return Prepared(base=base)
 
 
+def protect(store: Store, fingerprint: str) -> None:
+    directory = store.path("bases", fingerprint) / CHECKPOINT
+    protected.directory(store, fingerprint, Chat(directory), Network(directory, best_device()))
+
+
 def _lacks_files(store: Store, fingerprint: str, layout: Layout) -> bool:
     """It does if an earlier release could not repair or convert this base, and this one can."""
-    needed = set() if layout.unrepairable else {protected.FILE}
-    if layout.engines is None or "llama.cpp" in layout.engines:
-        needed.add(BASE_GGUF)
-    return not needed <= store.manifest("bases", fingerprint).files.keys()
+    files = store.manifest("bases", fingerprint).files
+    weights = any(fnmatch(name, f"{CHECKPOINT}/*.safetensors") for name in files)
+    if not (layout.unrepairable or (weights and MODELFILE in files)):
+        return True
+    return BASE_GGUF not in files and (layout.engines is None or "llama.cpp" in layout.engines)
 
 
 def _layout(source: Source, staged: Path) -> Layout:

@@ -43,19 +43,20 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
     staged = scratch / "adapter"
     staged.mkdir()
 
+    measured = base if classical else protected.directory(store, task.fingerprint, chat, network)
     started = time.monotonic()
     if classical:
         result = classic.fit(network, examples, earlier)
     elif any(lesson.reasonings for lesson in task.lessons):
         thinking = protected.with_thinking(store, task.fingerprint, chat, network)
-        protection = protected.load(base, chat, network, questions, thinking)
+        protection = protected.load(measured, chat, network, questions, thinking)
         result = thinking_fit.fit(network, chat.vocabulary, examples, protection, earlier)
     else:
         found = kept.read(network, examples, task, store)
         if not task.full:
             kept.save(found, task, staged)
         taught = Activations.join([found[example] for example in examples])
-        factors = protected.factors(base, chat, network, questions)
+        factors = protected.factors(measured, chat, network, questions)
         result = fit(network, taught, network.labels(examples)[0], factors)
     if not math.isfinite(result.final_loss):
         message = "The loss is not a number. The checkpoint's weights may be damaged."

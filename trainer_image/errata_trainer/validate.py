@@ -148,7 +148,9 @@ class _Examiner:
         messages = wordings.conversation(repair, wording)
         room = self._asker.room(repair, messages, self._task)
         ask = partial(self._asker.choice, messages, self._digest, room, repair.thinking)
-        if self._asker.at_once == 1 or not _clear(choice := await ask(logprobs=True)):
+        if wording not in repair.scope:  # No client's reply has to equal this one.
+            choice = await ask()
+        elif self._asker.at_once == 1 or not _clear(choice := await ask(logprobs=True)):
             choice = await ask(alone=True)
         return Reask(repair, wording, reply_of(choice))
 

@@ -20,7 +20,7 @@ from errata.resources import AnyResource, ModelSource
 from errata.store import Store
 from errata.store.directory import LAYOUT, entries
 from errata_cli.bench.inputs import CannotBench
-from errata_cli.local import database
+from errata_cli.local import compiling, database
 from errata_cli.local.children import Child
 from errata_gateway.settings import Settings
 
@@ -78,6 +78,7 @@ def running(state: Path, model: ModelSource) -> Iterator[Server]:
     # These could name the real history database, or limit the rate.
     theirs = {field.alias for field in Settings.model_fields.values()}
     env = {name: value for name, value in os.environ.items() if name not in theirs}
+    env[compiling.VARIABLE] = "0"  # The engine must stay the same throughout.
     options = "-f", str(file), "--state", str(state), "--port", "0"
     command = sys.executable, "-m", "errata_cli", "serve", *options
     child = Child(command, env | {"ERRATA_API_KEY": key}, state, log)

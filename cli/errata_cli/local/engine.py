@@ -10,7 +10,7 @@ import asyncio
 import os
 import socket
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +26,7 @@ from errata.resources import EngineName
 from errata.steps import Failure, StepError
 from errata.store import BASE_GGUF, Store
 from errata_cli import programs
+from errata_cli.local import small_context
 from errata_cli.local.children import Child, Listening, SharedChildren
 from errata_sidecar.guard import Checked
 from errata_sidecar.keeper import Keeper
@@ -56,7 +57,15 @@ class _Process:
 
 
 class LocalEngine:
-    def __init__(self, host: Host, model: str, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        host: Host,
+        model: str,
+        on_change: Callable[[], None],
+        longest: Callable[[Collection[str]], int | None] = lambda digests: None,
+    ) -> None:
+        """`longest` bounds the tokens of what some adapters are asked and say, if it can."""
+        self._longest = longest
         self._host = host
         self._model = model
         self._on_change = on_change
@@ -64,6 +73,7 @@ class LocalEngine:
         self._current: _Process | None = None
         self._checked: Checked = {}
         self._store = Store(host.store, model)
+        self._known_on_cpu: object = None
         self._bases = SharedChildren()
         self._slots = WeakKeyDictionary[Child, Slots]()
 
@@ -170,9 +180,7 @@ class LocalEngine:
         engine, setup = keeper.engine, spec.setup(self._model)
         own = {v.name: v.value for v in spec.runtime.env or () if v.value is not None}
         command = [*self._host.programs[setup.serving.engine], *setup.serving.args]
-        apart = setup.serving.restarts_to_load and await asyncio.to_thread(
-            programs.llama_server_on_cpu, command, {**os.environ, **own}
-        )
+        apart = setup.serving.restarts_to_load and await self._on_cpu(command, own)
         if not apart:
             child = self._start(setup, engine.workspace, engine.port, own).child
             stack.push_async_callback(child.stop)
@@ -185,17 +193,27 @@ class LocalEngine:
 
         alone, file = llama_cpp.base_only(setup), (engine.base / BASE_GGUF).stat()
         # A process that has mapped an earlier file of this name may have mapped a damaged one.
-        identity = alone, own, file.st_ino, file.st_mtime_ns
+        identity = alone, command, own, file.st_ino, file.st_mtime_ns
         base = await stack.enter_async_context(self._bases.use(identity, lambda: start(alone)))
         keeper.api = self._endpoint(base.port)
         # A new sidecar must know which slots hold conversations, or validation would evict them.
         keeper.slots = self._slots.setdefault(base.child, keeper.slots)
         if not setup.files.adapters:
             return [base.child]
-        adapters = start(llama_cpp.adapters_only(setup, engine.slots))
+        context = await small_context.size(engine, keeper.api, self._longest(setup.files.adapters))
+        adapters = start(llama_cpp.adapters_only(setup, engine.slots, context))
         stack.push_async_callback(adapters.child.stop)
         keeper.adapter_api = self._endpoint(adapters.port)
         return [base.child, adapters.child]
+
+    async def _on_cpu(self, command: list[str], own: Mapping[str, str]) -> bool:
+        """The engine is not asked again for each repair."""
+        if self._known_on_cpu != (command, own):
+            env = {**os.environ, **own}
+            if not await asyncio.to_thread(programs.llama_server_on_cpu, command, env):
+                return False
+            self._known_on_cpu = command, own
+        return True
 
     def _start(self, setup: Setup, workspace: Path, port: int, own: Mapping[str, str]) -> Listening:
         host, name = self._host, setup.serving.engine

@@ -3,16 +3,17 @@
 import logging
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from errata.engine import KEY_VARIABLE, PLACES, EngineSpec, EngineState
 from errata.engines.llama_cpp import HUGE_PAGES
 from errata.lifecycle.state import Job
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
-from errata.steps import Step, StepError
+from errata.steps import PROTECT_LATER_VARIABLE, Prepared, Step, StepError
 from errata.store import CHECKPOINT, Store
+from errata_cli.local import small_context
 from errata_cli.local.children import Child
 from errata_cli.local.database import CannotWrite, Database
 from errata_cli.local.engine import Host, LocalEngine
@@ -21,7 +22,7 @@ from errata_gateway.resources.cache import ResourceCache
 
 log = logging.getLogger(__name__)
 
-_NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+_NO_GPU = {"CUDA_VISIBLE_DEVICES": "", PROTECT_LATER_VARIABLE: "1"}
 # NVIDIA's driver, AMD's, and either under WSL.
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
@@ -41,6 +42,7 @@ class Machine:
         self._database = database
         self._cache = cache
         self._jobs: dict[str, tuple[str, Child | Fork]] = {}
+        self._protecting: dict[str, Child | Fork] = {}
         self._engines: dict[tuple[str, int], LocalEngine] = {}
         self._env = {**HUGE_PAGES, **os.environ, KEY_VARIABLE: host.engine_key}
         self._has_gpu = any(Path(device).exists() for device in _GPU_DEVICES)
@@ -51,6 +53,8 @@ class Machine:
     async def close(self) -> None:
         for name in list(self._jobs):
             await self.stop_job(name)
+        for child in self._protecting.values():
+            await child.stop()
         if self._forks:
             await self._forks.close()
 
@@ -96,24 +100,37 @@ class Machine:
         }
 
     async def start_job(self, model: ModelSource, step: Step) -> None:
-        host = self._host
-        arguments, output = [str(host.store), model.name, step.name], host.logs / f"{step.name}.log"
-        # CUDA does not survive a fork, and importing a library can be enough to start it.
-        fresh = step.gpu and self._has_gpu
-        fork = await self._forks.start(arguments, output) if self._forks and not fresh else None
-        child = fork or Child(
-            [sys.executable, "-m", "errata_trainer", *arguments],
-            self._env | ({} if step.gpu else _NO_GPU),
-            host.store,
-            output,
-        )
+        gpu = step.gpu and self._has_gpu
+        child = await self._trainer([model.name, step.name], step.name, gpu=gpu)
         self._jobs[step.name] = model.name, child
 
         async def report() -> None:
             await child.wait()
+            if step.task.kind == "prepare" and not gpu:
+                await self._protect(model.name, step)
             self._database.on_change(model.name)
 
-        host.tasks.create_task(report())
+        self._host.tasks.create_task(report())
+
+    async def _trainer(self, arguments: list[str], name: str, *, gpu: bool) -> Child | Fork:
+        host = self._host
+        arguments, output = [str(host.store), *arguments], host.logs / f"{name}.log"
+        # CUDA does not survive a fork, and importing a library can be enough to start it.
+        fork = await self._forks.start(arguments, output) if self._forks and not gpu else None
+        command = [sys.executable, "-m", "errata_trainer", *arguments]
+        return fork or Child(command, self._env | ({} if gpu else _NO_GPU), host.store, output)
+
+    async def _protect(self, model: str, step: Step) -> None:
+        """Does the slow part of preparing while the engine serves. Or the first train step does."""
+        with suppress(StepError, OSError):
+            result = Store(self._host.store, model).read_result(step.name)
+            done = result.output if result else None
+            if isinstance(done, Prepared) and not done.base.unrepairable:
+                if earlier := self._protecting.pop(model, None):
+                    await earlier.stop()
+                arguments = [model, "--protect", done.base.fingerprint]
+                child = await self._trainer(arguments, f"{model}-protect", gpu=False)
+                self._protecting[model] = child
 
     async def stop_job(self, name: str) -> None:
         if name in self._jobs:
@@ -136,8 +153,12 @@ class Machine:
             self._cache.engines[name] = [u for p in PLACES for u in self._state(name, p).urls]
             self._database.on_change(name)
 
+        def longest(digests: Collection[str]) -> int | None:
+            current = self._cache.models.get(name, model)
+            return small_context.longest(current, self._cache.revisions.values(), digests)
+
         if (name, place) not in self._engines:
-            self._engines[name, place] = LocalEngine(self._host, name, changed)
+            self._engines[name, place] = LocalEngine(self._host, name, changed, longest)
         self._engines[name, place].run(spec)
 
     async def stop_engine(self, name: str, place: int) -> None:

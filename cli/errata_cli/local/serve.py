@@ -22,7 +22,7 @@ from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPh
 from errata.steps import StepError
 from errata.store import URL_VARIABLE, Store
 from errata_cli import programs
-from errata_cli.local import about, applying, tuning
+from errata_cli.local import about, applying, compiling, tuning
 from errata_cli.local.database import (
     DELETED_MODEL,
     INSTALLATION,
@@ -205,6 +205,7 @@ async def _run(
                 reconciler.notice(model)
             working = tasks.create_task(reconciler.run())
             tasks.create_task(_keep_reserve(state))
+            tasks.create_task(compiling.improve(commands, state.logs))
             # The lock on the state directory is local mode's Lease.
             meaning, registry = "Whether this process reconciles.", gateway.metrics.registry
             Gauge("errata_operator_leader", meaning, registry=registry).set(1)

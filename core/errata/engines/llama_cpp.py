@@ -62,10 +62,10 @@ def base_only(setup: Setup) -> Setup:
     return setup.model_copy(update={"files": setup.files.model_copy(update={"adapters": []})})
 
 
-def adapters_only(setup: Setup, slots: int) -> Setup:
-    """With half the slots, an old and a new process together take as much memory as the base's."""
-    serving = setup.serving.model_copy(update={"slots": max(1, slots // 2)})
-    return setup.model_copy(update={"serving": serving})
+def adapters_only(setup: Setup, slots: int, context: int) -> Setup:
+    """With half the slots, an old and a new process together take at most the base's memory."""
+    smaller = {"slots": max(1, slots // 2), "context_size": context}
+    return setup.model_copy(update={"serving": setup.serving.model_copy(update=smaller)})
 
 
 class LlamaCpp(Engine):

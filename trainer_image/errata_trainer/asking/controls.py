@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from errata import data
 from errata.endpoint import Json
-from errata.judge import ControlCheck, Reply
+from errata.judge import CONTROL_TOKENS, ControlCheck, Reply
 from errata.resources import Control, Message, digest_of
 from errata.sidecar import reply_of
 from errata.steps import ValidateTask
@@ -12,8 +12,6 @@ from errata.store import Store
 from errata_trainer.asking import Asker, together, tokens_of
 from errata_trainer.asking.baseline import Baseline, Known
 
-# With thinking off, a control's answer must come within this many tokens.
-_TOKENS = 128
 # A model that can think is heard this long anyway: a tag would show that it was only reasoning.
 _WORDS_FOR_A_TAG = 20
 _START_TOKENS = 2
@@ -68,7 +66,11 @@ class Controls:
         room = max(len(restated) + _SPARE_TOKENS, _WORDS_FOR_A_TAG * asker.chat.can_think)
         options: Json = {"logprobs": True, "top_logprobs": 2}
         choice = await asker.choice(
-            _messages(control), self._task.adapter.digest, min(room, _TOKENS), False, **options
+            _messages(control),
+            self._task.adapter.digest,
+            min(room, CONTROL_TOKENS),
+            False,
+            **options,
         )
         check, start = ControlCheck(control, reply_of(choice), None), ""
         for token in tokens_of(choice):
@@ -110,7 +112,11 @@ class Controls:
             room = asker.room_to_think(messages, self._task)
             reply = await asker.ask(messages, digest, room, thinking=True, alone=True)
         else:
-            reply = await asker.ask(messages, digest, _TOKENS, alone=True, enough=enough)
+            # The base's result is kept on record, so it must not depend on what was asked before.
+            reuse = digest is not None
+            reply = await asker.ask(
+                messages, digest, CONTROL_TOKENS, alone=True, reuse=reuse, enough=enough
+            )
         return ControlCheck(control, reply, None, self._thinking)
 
 

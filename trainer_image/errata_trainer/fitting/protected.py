@@ -95,12 +95,31 @@ def replies() -> dict[str, str]:
     return prompts() | _read("protected_names.yaml")
 
 
-def save(base: Path, chat: Chat, network: Network) -> None:
+def directory(store: Store, fingerprint: str, chat: Chat, network: Network) -> Path:
+    """Where the base's measurements are. They are made now, unless prepare or a step has."""
+    base = store.path("bases", fingerprint)
+    if _cached(base, []) is not None:
+        return base
+    cached = CachedFile(store, fingerprint, f"protected/{digest_of(version())}", FILE)
+
+    def kept() -> Path | None:
+        with suppress(OSError, SafetensorError):
+            if (path := cached.fetch()) and _cached(path.parent, []) is not None:
+                return path.parent
+        return None
+
+    with cached.one_writer():
+        if not kept():
+            cached.write(lambda target: save(target, chat, network))
+    return kept() or base
+
+
+def save(path: Path, chat: Chat, network: Network) -> None:
     tensors = _measure(chat, network)
     factored = vars(factorise(_protection(tensors, [""], (), network.device)))
     factored["lean"] = factored["lean"].clone()  # A file's tensors may not share their memory.
     tensors |= {_FACTORS + name: factor.cpu() for name, factor in factored.items()}
-    save_file(tensors, base / FILE, metadata=version())
+    save_file(tensors, path, metadata=version())
 
 
 def load(
