@@ -23,7 +23,7 @@ from errata.store import CHECKPOINT, Store
 from errata_cli.bench import inputs, report, run
 from errata_cli.bench.result import Result, Share, typical
 
-_FACTS = 256
+_FACTS = 1000
 _PLOT = Path(__file__).parents[1] / "docs" / "performance.svg"
 
 
@@ -68,13 +68,19 @@ def _share(what: str, share: Share | None, least: float) -> Target:
 
 def targets(result: Result, peer_seconds: float | None) -> Iterator[Target]:
     alone, imported, controls = typical(result.alone), result.imported, result.controls
-    yield _ratio("One repair, against the peer", alone, peer_seconds, 0.3)
+    yield _ratio("One repair, against the peer", alone, peer_seconds, 0.12)
+    tokens = alone / result.token_seconds if alone and result.token_seconds else None
+    figure, met = (f"{tokens:.0f}", tokens <= 150) if tokens else ("", None)
+    yield Target("One repair, in tokens of the engine's generation", "at most 150", figure, met)
 
-    yield _share("Accepted", imported and imported.accepted, 0.97)
+    yield _share("Accepted", imported and imported.accepted, 0.99)
     yield _share("Still right at the end", result.retention, 1)
     yield _share("Unseen wordings as served", result.unseen and result.unseen.served.strict, 0.75)
     lost = controls and controls.lost + controls.lost_on_shards
     yield Target("Controls lost", "none", "" if lost is None else str(lost), controls and not lost)
+
+    kept = result.controls_kept
+    yield _share("Candidates of the import that kept every control", kept, 1 - 1 / 30)
 
     each = imported and imported.seconds_per_fact
     either = _ratio("", each, alone, 0.25), _ratio("", each, peer_seconds, 1 / 20)

@@ -44,13 +44,22 @@ def _both(scores: Scores) -> str:
 
 
 def _figures(result: Result) -> Iterator[tuple[str, str]]:
+    if result.start_seconds:
+        yield "Start, until the engine took requests", f"{result.start_seconds:.1f} s"
     if result.alone:
         yield "One repair, to the served answer", _time(result.alone)
+    if result.token_seconds and (seconds := typical(result.alone)):
+        yield (
+            "The same, in generated tokens",
+            f"{seconds / result.token_seconds:.0f}",
+        )
     if imported := result.imported:
         took = f"{imported.seconds:.1f} s, {imported.seconds_per_fact:.2f} s a fact"
         yield f"Import of {counted(imported.facts, 'fact')}", took
         yield "Already correct", str(imported.already_correct)
         yield "Accepted, of the others", str(imported.accepted)
+    if result.controls_kept:
+        yield "Its candidates that kept every control", str(result.controls_kept)
     if result.after:
         yield "One more repair afterwards", _time(result.after)
     if result.retention:

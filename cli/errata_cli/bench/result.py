@@ -138,8 +138,13 @@ class Result(Model):
     error: str | None = None
     """Why it stopped early."""
     start_seconds: float | None = None
+    """From starting the server until the engine took requests."""
+    token_seconds: float | None = None
+    """What the base takes to generate one token for a lone client."""
     alone: list[Single] = []
     imported: Imported | None = None
+    controls_kept: Share | None = None
+    """Of the import's candidates. One that loses a control is trained again, in halves."""
     after: list[Single] = []
     stages: dict[str, dict[str, float]] = {}
     """Seconds by stage: the mean for a repair alone and after, and the sum for the import."""

@@ -89,8 +89,10 @@ def _stages(model: ModelSource, work: Plan, state: Path, result: Result) -> Iter
 
         timer.alone("Alone", work.alone, result.alone)
         result.stages["alone"] = timer.stages(sum(each.served for each in result.alone))
+        result.token_seconds = timer.token_seconds()
         yield
         ended = timer.together(work.imported)
+        result.controls_kept = timer.controls_kept()
         result.imported, result.stages["import"] = timing.summary(ended), timer.stages()
         groups = timing.curve(ended)
         result.curve = [point for point, _ in groups]

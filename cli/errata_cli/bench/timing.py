@@ -19,6 +19,7 @@ from errata_cli.rows.sending import Outcome
 
 _ALONE_PAUSE, _IMPORT_PAUSE = 0.05, 0.5
 _POINTS = 8
+_STORY, _STORY_TOKENS = "Write a long story about a dragon.", 64
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Timer:
         self._server = server
         self._model = model
         self._revisions: dict[str, dict[str, float]] = {}
+        self._kept_controls: dict[str, bool] = {}
         self._counted: set[str] = set()
         self.ended: list[Ended] = []
 
@@ -54,6 +56,26 @@ class Timer:
         async with relaying_session() as session:
             asker = asking.Asker(Endpoint(session, self._server.url, self._server.key), self._model)
             return await asker.ask(asking.question(fact), "served")
+
+    def token_seconds(self) -> float | None:
+        """The best of three replies, from the first piece to the last, so without the prompt."""
+        rates = []
+        for _ in range(3):
+            stream = self._server.client.chat.completions.create(
+                model=self._model.name,
+                messages=[{"role": "user", "content": _STORY}],
+                temperature=0,
+                max_tokens=_STORY_TOKENS,
+                stream=True,
+                stream_options={"include_usage": True},
+            )
+            times, tokens = [], 0
+            for chunk in stream:
+                times.append(time.monotonic())
+                tokens = chunk.usage.completion_tokens if chunk.usage else tokens
+            if tokens > 1:
+                rates.append(round((times[-1] - times[0]) / (tokens - 1), 5))
+        return min(rates, default=None)
 
     def together(self, facts: Sequence[Fact]) -> list[Ended]:
         """In the order of their outcomes."""
@@ -82,6 +104,15 @@ class Timer:
     def _note_revisions(self) -> None:
         for each in client.revisions(self._server.client):
             self._revisions[each.name] = each.document()["status"].get("seconds", {})
+            if verdict := each.status.verdict:
+                reasons = {finding.reason for finding in verdict.findings}
+                self._kept_controls[each.name] = "ControlBroken" not in reasons
+
+    def controls_kept(self) -> Share:
+        """Among the candidates that `stages` has yet to count."""
+        self._note_revisions()
+        judged = self._kept_controls.items()
+        return Share.among(kept for name, kept in judged if name not in self._counted)
 
     def stages(self, divisor: int = 1) -> dict[str, float]:
         """The seconds of the revisions that have been made since the last call."""
