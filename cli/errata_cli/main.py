@@ -1,5 +1,6 @@
 """The `errata` command, which is also `kubectl errata`."""
 
+import gc
 from collections.abc import Callable
 from typing import Annotated
 
@@ -61,6 +62,7 @@ def _show_release(asked: bool) -> None:
 
 @app.callback()
 def errata(
+    ctx: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_release, is_eager=True, help="Show the release."),
@@ -78,3 +80,6 @@ def errata(
     `kubectl errata` works on the current context. So does `errata`, unless ERRATA_URL or
     ERRATA_API_KEY is set: then it works on that gateway, or on `errata serve`. Flags win.
     """
+    if ctx.invoked_subcommand != "serve":
+        # Reading thousands of resources makes no garbage, but sets off many searches for it.
+        gc.set_threshold(100_000)

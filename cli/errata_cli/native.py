@@ -16,8 +16,6 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from filelock import FileLock
-
 from errata.cache import cache_directory
 from errata.priority import give_way
 from errata.resources import digest_of
@@ -58,6 +56,8 @@ def download(scratch: Path) -> Path:
 
 def build(arguments: Sequence[str], jobs: int) -> Path:
     """Returns the program's directory. A build that was interrupted goes on where it stopped."""
+    from filelock import FileLock  # An install that only runs `errata doctor` lacks it.
+
     top = folder()
     top.mkdir(parents=True, exist_ok=True)
     source, target = top / INSIDE, top / "build"

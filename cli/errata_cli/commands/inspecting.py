@@ -91,7 +91,7 @@ def _describe(ctx: typer.Context, form: Output, target: "Target", found: "AnyRes
         usage.add_use(choice.gateway_of(ctx, target), repair)
         layout.emit(form, repair, pages.repair(repair))
     elif isinstance(found, AdapterRevision):
-        revision = views.of_revision(target.place, found, target.snapshot())
+        revision = views.of_revision(target, found)
         layout.emit(form, revision, pages.revision(revision))
     else:
         model = views.of_model(target, found)

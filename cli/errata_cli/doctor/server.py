@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from errata.engines import ENGINES, lms
 from errata.resources import EngineName, ModelSource
 from errata.text import last_lines
+from errata_cli import native
 from errata_cli.doctor import resources
 from errata_cli.doctor.findings import (
     Finding,
@@ -99,6 +100,8 @@ def _state(gateway: Gateway) -> Iterator[Finding]:
 def _engine(engine: EngineName) -> Finding:
     name = ENGINES[engine].program.split()[0]
     if not (path := shutil.which(name) or (name == "lms" and shutil.which(lms.usual_place()))):
+        if engine == "llama.cpp" and (compiled := native.built()):
+            return ok("engine", f"{compiled} was compiled for this processor, and is used.")
         if engine in ("llama.cpp", "ollama"):
             return ok("engine", f"{name} is not on PATH, so conda-forge's build is used.")
         return fault("engine", f"{name} is not on PATH.", f"Install {engine}; see docs/engines.md.")

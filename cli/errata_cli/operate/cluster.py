@@ -113,6 +113,9 @@ class Cluster:
     def repair(self, name: str) -> RepairRequest | None:
         return self._one(RepairRequest, name)
 
+    def repairs(self, names: Sequence[str]) -> dict[str, RepairRequest]:
+        return {name: each for name in names if (each := self._seen.repairs.get(name))}
+
     def revision(self, name: str) -> AdapterRevision | None:
         return self._one(AdapterRevision, name)
 

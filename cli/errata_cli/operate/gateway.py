@@ -92,6 +92,9 @@ class Gateway:
     def repair(self, name: str) -> RepairRequest | None:
         return self._one(RepairRequest, name)
 
+    def repairs(self, names: Sequence[str]) -> dict[str, RepairRequest]:
+        return {each.name: each for each in map(self.repair, names) if each}
+
     def revision(self, name: str) -> AdapterRevision | None:
         return self._one(AdapterRevision, name)
 

@@ -176,17 +176,18 @@ def of_repair(place: Place, repair: RepairRequest, tried: AdapterRevision | None
     )
 
 
-def of_revision(place: Place, revision: AdapterRevision, snapshot: Snapshot) -> RevisionReport:
+def of_revision(target: Target, revision: AdapterRevision) -> RevisionReport:
+    repairs = target.repairs([entry.name for entry in revision.introduced])
     before = {
         entry.name: repair.status.before
         for entry in revision.introduced
-        if (repair := snapshot.repairs.get(entry.name))
+        if (repair := repairs.get(entry.name))
         and repair.version == entry.request
         and repair.status.before
     }
     return RevisionReport(
         **dict(revision_row(revision)),
-        target=place,
+        target=target.place,
         before=before,
         verdict=revision.status.verdict,
         resource=revision,
