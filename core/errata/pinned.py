@@ -92,15 +92,3 @@ ENTAILMENT = Pinned(
     "https://www.apache.org/licenses/LICENSE-2.0\n"
     "It derives from microsoft/deberta-v3-xsmall, Copyright Microsoft Corporation, MIT License.",
 )
-ANSWERING = Pinned(
-    "cross-encoder/qnli-electra-base",
-    "c7dea87c98b2269a935686c31336e97e837cbbeb",
-    {
-        "config.json": "a5589b5e14c631ac3536e122b5327dc1a1e559633e02ef1b10748d15be08484d",
-        "tokenizer.json": "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
-        WEIGHTS: "40ad4b33060068ccbcf22706e43a50df4d4f3e669b676a1caab51de0a15c0085",
-    },
-    "By the Sentence Transformers project, under the Apache License 2.0: "
-    "https://www.apache.org/licenses/LICENSE-2.0\n"
-    "It derives from google/electra-base-discriminator, by Google, under the same license.",
-)

@@ -1,4 +1,4 @@
-"""Puts the readers' models in a folder: `python -m errata_trainer.reading.fetch FOLDER`.
+"""Puts the reader's two models in a folder: `python -m errata_trainer.reading.fetch FOLDER`.
 
 An image runs it with `errata.pinned` alone, before the rest of the source is copied.
 """
@@ -16,7 +16,7 @@ def folder(model: pinned.Pinned, root: Path) -> Path:
 
 def ensure(root: Path) -> None:
     """Download whichever model is not there."""
-    for model in (pinned.EXTRACTOR, pinned.ENTAILMENT, pinned.ANSWERING):
+    for model in (pinned.EXTRACTOR, pinned.ENTAILMENT):
         if not (target := folder(model, root) / pinned.WEIGHTS).exists():
             model.install(target, _halve, "the weights are stored as 16-bit floats")
 

@@ -1,4 +1,4 @@
-"""The small models, loaded when the first text needs them."""
+"""The two small models, loaded when the first text needs them."""
 
 import os
 from dataclasses import dataclass
@@ -44,7 +44,6 @@ def load(root: Path) -> SmallReaders:
     # Imported late: torch takes seconds, and a note such as "that's wrong" does not need it.
     from transformers.utils import logging
 
-    from errata_trainer.reading.answering import Answering
     from errata_trainer.reading.entailment import Entailment
     from errata_trainer.reading.extractor import Extractor
     from errata_trainer.reading.notes.weighing import Notes
@@ -53,5 +52,4 @@ def load(root: Path) -> SmallReaders:
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     extractor = Extractor(fetch.folder(pinned.EXTRACTOR, root))
     entailment = Entailment(fetch.folder(pinned.ENTAILMENT, root))
-    prose = Prose(extractor, entailment, Answering(fetch.folder(pinned.ANSWERING, root)))
-    return SmallReaders(Notes(extractor, entailment, prose), prose)
+    return SmallReaders(Notes(extractor, entailment), Prose(extractor, entailment))

@@ -1,4 +1,4 @@
-"""Finding an answer in ordinary sentences, with the small models."""
+"""Finding an answer in ordinary sentences, with the two small models."""
 
 import re
 from bisect import bisect_right
@@ -9,7 +9,6 @@ from itertools import accumulate, takewhile
 from errata.judge import mentions
 from errata.text import fold
 from errata_trainer.reading import doubts, spans
-from errata_trainer.reading.answering import Answering
 from errata_trainer.reading.entailment import Entailment, Judgement
 from errata_trainer.reading.extractor import Extractor
 from errata_trainer.reading.found import Proposal, Strength, alike
@@ -36,10 +35,9 @@ class Candidate:
 
 
 class Prose:
-    def __init__(self, extractor: Extractor, entailment: Entailment, answering: Answering) -> None:
+    def __init__(self, extractor: Extractor, entailment: Entailment) -> None:
         self._extractor = extractor
         self._entailment = entailment
-        self._answering = answering
 
     def read(self, question: str, sentences: Sequence[str]) -> Proposal | None:
         texts = [plain(sentence) for sentence in sentences]
@@ -166,15 +164,11 @@ class Prose:
         self, question: str, texts: list[str], best: Candidate, above: Sequence[str]
     ) -> bool:
         """Asks again, of the quoted sentence alone, and then with what it may lean on."""
-        views = list(dict.fromkeys(_leaning(texts, best.index, back, above) for back in (0, 1)))
-
-        def found_in(shown: Sequence[str]) -> bool:
+        for shown in dict.fromkeys(_leaning(texts, best.index, back, above) for back in (0, 1)):
             again = self._candidates(question, shown)
-            return sum(one.chance for one in again if alike(one.answer, best.answer)) >= _SUPPORTED
-
-        # The extractor settles for a neighbouring fact, if the text has nothing better.
-        answers = (self._answering(question, " ".join(shown)) for shown in views)
-        return any(map(found_in, views)) and any(answers)
+            if sum(each.chance for each in again if alike(each.answer, best.answer)) >= _SUPPORTED:
+                return True
+        return False
 
     def _has_rival(
         self, question: str, texts: list[str], best: Candidate, above: Sequence[str]

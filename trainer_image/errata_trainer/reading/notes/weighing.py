@@ -36,10 +36,10 @@ class Note:
 
 
 class Notes:
-    def __init__(self, extractor: Extractor, entailment: Entailment, prose: Prose) -> None:
+    def __init__(self, extractor: Extractor, entailment: Entailment) -> None:
         self._extractor = extractor
         self._entailment = entailment
-        self._prose = prose
+        self._prose = Prose(extractor, entailment)
         self._kinds = Kinds(extractor)
 
     def read(self, question: str, parsed: Sequence[Claim], wrong: str) -> Proposal | None:
