@@ -11,7 +11,7 @@ from errata.steps import Inquiry
 from errata_trainer.asking import Asker
 from errata_trainer.evidence import flagged
 from errata_trainer.reading import Found, Reader
-from errata_trainer.reading.base import BaseReader
+from errata_trainer.reading.base import BaseReader, result_file
 from tests.gateway.engine import KEY, Engine
 from tests.trainer.serving import serve
 
@@ -84,6 +84,21 @@ async def test_the_test_stops_at_the_first_failure_and_is_set_once(scripted, eng
     for _ in range(2):
         assert (await reader.note(CAPITAL, NOTE)).sure
     assert len(engine.received) == 1
+
+
+@pytest.mark.parametrize(("replies", "passed"), [([SUPPORTED], False), (PASSING, True)])
+async def test_later_steps_take_the_result_until_the_engine_s_settings_change(
+    scripted, engine, bench, replies, passed
+):
+    async def requests_for_the_result(settings):
+        asker, before = scripted(*replies), len(engine.received)
+        asker.settings = f"{passed} {settings}"
+        record = result_file(bench.store, bench.base.fingerprint, asker)
+        assert await BaseReader(asker, 8192, record).capable() == passed
+        return len(engine.received) - before
+
+    asked = [await requests_for_the_result(settings) for settings in ("old", "old", "new")]
+    assert asked == [len(replies), 0, len(replies)]
 
 
 @pytest.mark.parametrize(

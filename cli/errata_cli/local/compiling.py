@@ -17,13 +17,13 @@ log = logging.getLogger(__name__)
 VARIABLE = "ERRATA_COMPILE_ENGINE"
 # The first start's own downloads go first.
 _DELAY_SECONDS = 60
+# conda-forge's builds for other platforms have their processors' vector instructions.
+_SLOW = (sys.platform, platform.machine()) == ("linux", "x86_64")
 
 
 def _worthwhile() -> bool:
-    """conda-forge's builds for other platforms have their processors' vector instructions."""
-    slow = (sys.platform, platform.machine()) == ("linux", "x86_64")
     fetched = not (shutil.which("llama-server") or native.built())
-    return slow and fetched and os.environ.get(VARIABLE) != "0"
+    return _SLOW and fetched and os.environ.get(VARIABLE) != "0"
 
 
 async def improve(commands: dict[EngineName, list[str]], logs: Path) -> None:

@@ -16,7 +16,7 @@ from errata.resources import (
     RepairRequest,
     Verdict,
 )
-from errata_cli.operate.target import Place, Snapshot, Target
+from errata_cli.operate.target import Place, Target
 
 
 class ModelRow(Model):

@@ -23,6 +23,7 @@ from errata_trainer.evidence.passages import Passage
 from errata_trainer.evidence.relevance import Relevance
 from errata_trainer.evidence.terms import terms
 from errata_trainer.reading import Found, Reader
+from errata_trainer.reading.base import result_file
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ async def gather(task: EvidenceTask, store: Store, scratch: Path) -> Gathered:
         return shelf
 
     async with connect(task.engines, store, task.fingerprint) as asker:
-        reader = Reader(asker, task.context_size)
+        reader = Reader(asker, task.context_size, result_file(store, task.fingerprint, asker))
         evidence = []
         for inquiry in task.inquiries:
             found = await inquire(inquiry, reader, library, task.web)

@@ -3,20 +3,25 @@
 import json
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 
 import yaml
+from pydantic import TypeAdapter
 
 from errata.endpoint import EngineError, Json
 from errata.judge import mentions
-from errata.resources import Message
+from errata.resources import Message, digest_of
+from errata.store import Store
 from errata.text import fold
 from errata_trainer.asking import Asker
+from errata_trainer.base_cache import CachedFile
 from errata_trainer.reading.sentences import plain
 
 log = logging.getLogger(__name__)
 
+_RESULT = TypeAdapter(bool)
 _PROMPTS = yaml.safe_load(files(__package__).joinpath("base.yaml").read_bytes())
 _REPLY_TOKENS, _VERDICT_TOKENS = 96, 32
 # For a sentence's number, and for what an engine adds to the template.
@@ -35,9 +40,16 @@ class NoRoom(Exception):
     """The engine's context is too small for even one sentence."""
 
 
+def result_file(store: Store, fingerprint: str, asker: Asker) -> CachedFile:
+    """It is set again after a change to the test, or to the engine's settings."""
+    entry = f"reading/{digest_of(_PROMPTS, asker.settings)}"
+    return CachedFile(store, fingerprint, entry, "passed.json")
+
+
 class BaseReader:
-    def __init__(self, asker: Asker, context_size: int) -> None:
-        self._asker = asker
+    def __init__(self, asker: Asker, context_size: int, record: CachedFile | None = None) -> None:
+        """`record` keeps the result of the reading test for later steps."""
+        self._asker, self._record = asker, record
         self._context_size = context_size
         # Its reasoning would use up the few tokens that a form is given.
         self._capable: bool | None = False if asker.chat.template.always_thinks else None
@@ -46,7 +58,7 @@ class BaseReader:
     async def capable(self) -> bool:
         if self._capable is None:
             try:
-                self._capable = await self._passes()
+                self._capable = await self._result()
             except NoRoom:
                 self._capable = False
             except EngineError as error:
@@ -55,6 +67,15 @@ class BaseReader:
                 self._capable = False
             log.info("The base %s the reading test", "passed" if self._capable else "failed")
         return self._capable
+
+    async def _result(self) -> bool:
+        with suppress(OSError, ValueError):
+            if self._record and (path := self._record.fetch()):
+                return _RESULT.validate_json(path.read_bytes())
+        passed = await self._passes()
+        if self._record:
+            self._record.write(lambda path: path.write_bytes(_RESULT.dump_json(passed)))
+        return passed
 
     async def _passes(self) -> bool:
         for case in _PROMPTS["support_test"]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from errata.judge import mentions
 from errata_trainer.asking import Asker
+from errata_trainer.base_cache import CachedFile
 from errata_trainer.reading import doubts, models, spans
 from errata_trainer.reading.base import BaseReader, NoRoom
 from errata_trainer.reading.found import Found, Proposal, Strength, alike
@@ -17,9 +18,11 @@ _LONGEST_ANSWER = 300
 
 
 class Reader:
-    def __init__(self, asker: Asker | None = None, context_size: int = 0) -> None:
+    def __init__(
+        self, asker: Asker | None = None, context_size: int = 0, record: CachedFile | None = None
+    ) -> None:
         """Without an engine to ask, the small models read alone."""
-        self._base = asker and BaseReader(asker, context_size)
+        self._base = asker and BaseReader(asker, context_size, record)
         self._turn = asyncio.Lock()
 
     async def note(self, question: str, note: str, wrong: str = "") -> Found | None:
