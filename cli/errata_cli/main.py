@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -82,4 +83,5 @@ def errata(
     """
     if ctx.invoked_subcommand != "serve":
         # Reading thousands of resources makes no garbage, but sets off many searches for it.
+        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(100_000)

@@ -114,7 +114,7 @@ async def serve(directory, checker, linger=0, **settings):
         def client(key):
             direct = openai.DefaultAsyncHttpxClient(trust_env=False, verify=False)
             return openai.AsyncOpenAI(
-                base_url=f"{url}/v1", api_key=key, max_retries=0, http_client=direct
+                base_url=f"{url}/v1", api_key=key, max_retries=0, timeout=600, http_client=direct
             )
 
         clients = [await stack.enter_async_context(client(key)) for key in made]

@@ -16,10 +16,10 @@ def longest(world, *more):
 
 
 def test_it_covers_the_longest_repair_and_control_in_bytes(world):
-    world.request("short", "Where is the depot?", "Oslo")
+    world.apply("short", "Where is the depot?", "Oslo")
     world.settle()
     assert longest(world) < 300
-    world.request("long", "What does the sign say?", "\u754c" * 500)
+    world.apply("long", "What does the sign say?", "\u754c" * 500)
     world.settle()
     assert 1500 < longest(world) < 1800
     world.model.spec.validation.controls = [Control(question="Why? " * 380, answer="So")]
@@ -27,7 +27,7 @@ def test_it_covers_the_longest_repair_and_control_in_bytes(world):
 
 
 def test_there_is_no_telling_for_an_unknown_adapter_or_a_repair_that_thinks(world):
-    world.request("short", "Where is the depot?", "Oslo")
+    world.apply("short", "Where is the depot?", "Oslo")
     world.settle()
     assert longest(world, "f" * 64) is None
     (revision,) = world.revisions.values()
