@@ -43,7 +43,7 @@ class TestVllm(Conformance):
         def hits_after(client):
             client.chat.completions.create(model="chat", messages=secret, max_tokens=1)
             metrics = urllib.request.urlopen(f"http://127.0.0.1:{port_of(server)}/metrics").read()
-            return float(re.search(rb"prefix_cache_hits_total\S* (\S+)\n", metrics)[1])
+            return float(re.search(rb"\nvllm:prefix_cache_hits_total\S* (\S+)\n", metrics)[1])
 
         secret = user("The merger closes on Friday. " * 30)
         with (

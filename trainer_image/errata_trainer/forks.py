@@ -60,7 +60,8 @@ def _import_family(checkpoint: Path) -> None:
 
     architecture = Architecture(checkpoint)
     _ = architecture.model_class
-    get_checkpoint_conversion_mapping(architecture.config.model_type)  # It builds a table, once.
+    # Its first call builds a large table.
+    get_checkpoint_conversion_mapping(architecture.config.model_type)  # type: ignore[no-untyped-call]
 
 
 def _watch(arguments: list[str], log: int, line: int) -> None:
