@@ -39,8 +39,7 @@ def serve(orders: socket.socket) -> NoReturn:
         order = json.loads(message)
         if "base" in order:
             with suppress(StepError, OSError):
-                chat.keep(Path(order["base"]))
-                _import_family(Path(order["base"]))
+                load_ahead(Path(order["base"]))
             continue
         gc.freeze()  # Or each step's first collection would copy every page.
         if os.fork() == 0:
@@ -53,11 +52,13 @@ def serve(orders: socket.socket) -> NoReturn:
             os.close(descriptor)
 
 
-def _import_family(checkpoint: Path) -> None:
+def load_ahead(checkpoint: Path) -> None:
+    """Its tokenizer, and its family's modules."""
     from transformers.conversion_mapping import get_checkpoint_conversion_mapping
 
     from errata_trainer.formats.architecture import Architecture
 
+    chat.keep(checkpoint)
     architecture = Architecture(checkpoint)
     _ = architecture.model_class
     # Its first call builds a large table.
