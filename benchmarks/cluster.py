@@ -28,6 +28,7 @@ from tests.support.asking import ask
 from tests.support.forward import connect
 from tests.support.server import Server
 
+_FILES = ["config.json", "tokenizer*.json", "*.safetensors"]
 SETTINGS = {"runtime": {"contextSize": 2048}, "routing": {"judge": "none"}}
 
 
@@ -46,7 +47,7 @@ def timed(client: openai.OpenAI, facts: list[Row], repair: Callable[[Row], Row])
 
 def local(repository: str, facts: list[Row]) -> float:
     os.environ["PATH"] = f"{programs.install(programs.LLAMA_CPP)}{os.pathsep}{os.environ['PATH']}"
-    files = snapshot_download(repository, local_files_only=True)
+    files = snapshot_download(repository, allow_patterns=_FILES, local_files_only=True)
     spec = {"source": {"uri": f"file://{files}"}, **SETTINGS}
     with TemporaryDirectory() as directory, Server(Path(directory), spec).running() as server:
         return timed(server.client, facts, lambda fact: server.outcome(server.request(fact)))

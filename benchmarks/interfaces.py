@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import aiohttp
+import uvloop
 
 from benchmarks import console, history
 from errata_gateway.history.database import Database
@@ -149,7 +150,7 @@ def main() -> None:
     runs, checker, timings = parser.parse_args().runs, Checker.load(fetch.ensure()), Timings()
     for timings.size in SIZES:
         with TemporaryDirectory() as directory:
-            asyncio.run(measure(Path(directory), checker, timings, runs))
+            uvloop.run(measure(Path(directory), checker, timings, runs))
     checker.close()
     timings.show()
 

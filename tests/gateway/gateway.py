@@ -103,8 +103,6 @@ async def serve(directory, checker, linger=0, **settings):
         cache.ready = True
 
         listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        # uvloop does this for the real server. Without it, each reply waits 40 ms for an ACK.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         server = Server(running, timeout_lame_duck=linger, timeout_graceful_shutdown=1)
         serving = asyncio.create_task(server._serve([listener]))
