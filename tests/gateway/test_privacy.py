@@ -141,6 +141,7 @@ async def test_without_a_review_an_audit_goes_with_its_entry_and_is_not_trained_
 async def test_the_audits_that_version_1_drew_by_default_are_recognised(gateway, has_review):
     if has_review:  # First, since the gateway also sorts audits in the background.
         gateway.set_review()
+        await gateway.services.reviews.sort_old_audits()  # It queues behind a pass that has begun.
     by_default = {"cause": "audit", "probability": 0.005, "risk": None, "retention": None}
     for question, changes in (
         ("Default", {}),

@@ -287,10 +287,16 @@ class Reviews:
 
     async def sort_old_audits(self) -> None:
         """Call it before reading what may be trained on."""
-        reviewed = [name for name, model in self._cache.models.items() if model.spec.review]
-        # With no model at all, the resources are more likely missing than deleted.
+
+        def sort(database: Database) -> bool:
+            # Read only now: the batch may have waited for the database while a model changed.
+            models = list(self._cache.models.values())
+            reviewed = [model.name for model in models if model.spec.review]
+            # With no model at all, the resources are more likely missing than deleted.
+            return bool(models) and retention.sort_old_audits(database, reviewed)
+
         if self._cache.ready and self._cache.models:
-            await self._in_batches(lambda database: retention.sort_old_audits(database, reviewed))
+            await self._in_batches(sort)
 
     async def _in_batches(self, batch: Callable[[Database], bool]) -> None:
         """Repeats it while it says that more remains, and lets other writers in between."""
