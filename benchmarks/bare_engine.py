@@ -9,9 +9,10 @@ from pathlib import Path
 
 import aiohttp
 
-from errata.endpoint import FAULTS, Endpoint
-from errata.engine import EngineFiles, EngineSpec
-from errata.engines import BASE, ENGINES
+from errata.engines.drivers import ENGINES
+from errata.engines.endpoint import FAULTS, Endpoint
+from errata.engines.interface import BASE
+from errata.engines.state import EngineFiles, EngineSpec
 from errata.resources import ModelSource
 from errata.store import BASE_GGUF, CHECKPOINT, Store
 from errata_cli import programs

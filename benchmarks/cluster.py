@@ -26,7 +26,7 @@ from errata_cli import programs
 from tests.support import kubectl
 from tests.support.asking import ask
 from tests.support.forward import connect
-from tests.support.server import Server
+from tests.support.services.server import Server
 
 _FILES = ["config.json", "tokenizer*.json", "*.safetensors"]
 SETTINGS = {"runtime": {"contextSize": 2048}, "routing": {"judge": "none"}}

@@ -21,7 +21,7 @@ from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.routing import Checker, fetch
 from tests.gateway.console import visiting
 from tests.gateway.gateway import serve
-from tests.support.world import World
+from tests.support.lifecycle.world import World
 
 PAGES = (
     "repairs",

@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import bare_engine
-from errata.endpoint import CHAT, FAULTS, PATIENT, Endpoint, Json, relaying_session
+from errata.engines.endpoint import CHAT, FAULTS, PATIENT, Endpoint, Json, relaying_session
 from errata.resources.review import Review
 from errata_cli.bench import inputs, server
 

@@ -23,7 +23,7 @@ from errata_gateway.history.database import Database
 from errata_gateway.routing import Checker, fetch
 from tests.gateway.console import visiting
 from tests.gateway.gateway import Gateway, serve
-from tests.support.server import ERRATA
+from tests.support.services.server import ERRATA
 
 SIZES = (10, 10_000)
 PAGES = (

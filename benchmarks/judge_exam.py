@@ -8,7 +8,7 @@ import time
 
 import aiohttp
 
-from errata.endpoint import PATIENT, Endpoint, Json
+from errata.engines.endpoint import PATIENT, Endpoint, Json
 from errata.judging import exam
 
 

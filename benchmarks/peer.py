@@ -29,8 +29,8 @@ from typing import Any
 
 from rows import Fact, read
 
-from errata import wordings
 from errata.cache import cache_directory
+from errata.repair import wordings
 from errata.steps import PrepareTask, Step, Task, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
 
@@ -109,7 +109,7 @@ def compare(root: Path, source: str, rows: list[dict[str, Any]]) -> dict[str, An
     # Here, so that `seconds` alone needs no torch.
     from training_quality import Shard, examine
 
-    import errata_trainer.train  # noqa: F401
+    import errata_trainer.steps.train  # noqa: F401
     from errata_trainer.forks import load_ahead
 
     preparing, prepared = _step(root, PrepareTask(uri=source))

@@ -14,17 +14,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.rows import Row, read, share
+from errata.engines.sidecar import Client
 from errata.resources import Document, Outcome, Web
-from errata.sidecar import Client
 from errata.steps import Inquiry
 from errata.text import fold
 from errata_trainer.asking import Asker, open_session
-from errata_trainer.evidence import inquire
 from errata_trainer.evidence.documents import Shelf
 from errata_trainer.reading import Found, Reader
 from errata_trainer.reading.base import BaseReader
 from errata_trainer.reading.found import alike
 from errata_trainer.reading.sentences import split
+from errata_trainer.steps.evidence import inquire
 from tests.trainer.bench import Bench
 from tests.trainer.serving import serve
 

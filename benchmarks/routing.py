@@ -25,7 +25,7 @@ from pathlib import Path
 
 from rows import Row, read, share
 
-from errata.ledgers import Route
+from errata.repair.ledgers import Route
 from errata.text import normalise
 from errata_cli.route import EngineJudge, accepted, examined, patient_checker
 from errata_gateway.routing import Checker, Policy, Router

@@ -22,8 +22,7 @@ from typing import Any
 
 from benchmarks import scale_seed
 from benchmarks.scale_seed import MODEL
-from errata import kube
-from errata.kube import Api, Kind
+from errata.kubernetes.api import Api, Kind, connect
 from errata.resources import KINDS, RepairRequest
 from errata.store import Store
 from errata_cli import programs
@@ -58,7 +57,7 @@ async def install(
     kubectl("create", "serviceaccount", "default")
     (directory := plane.directory / name).mkdir()
     installation = Installation(plane, name, directory)
-    api = await stack.enter_async_context(kube.connect(name))
+    api = await stack.enter_async_context(connect(name))
     await scale_seed.seed(api, Store(installation.store, MODEL), count, revisions_per_shard)
     for daemon in (installation.operator, installation.gateway):
         stack.callback(daemon.start().kill)

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from errata import lifecycle
-from errata.kube import Api, Kind
-from errata.lifecycle.entries import entry
+from errata.kubernetes.api import Api, Kind
+from errata.lifecycle import plan as lifecycle
+from errata.lifecycle.requests.entries import entry
 from errata.lifecycle.state import Observed, WriteRecord, WriteStatus
 from errata.resources import (
     ActiveRevision,
@@ -28,7 +28,7 @@ from errata.resources import (
     Verdict,
 )
 from errata.store import Area, Store
-from tests.support.world import FIGURES
+from tests.support.lifecycle.world import FIGURES
 
 MODEL, URI = "chat", "hf://org/model"
 

@@ -23,9 +23,9 @@ import numpy as np
 import psutil
 
 from errata import data
-from errata.engine import EngineFiles, EngineSpec
+from errata.engines.sidecar import Client
+from errata.engines.state import EngineFiles, EngineSpec
 from errata.resources import Runtime
-from errata.sidecar import Client
 from errata.steps import PrepareTask
 from errata.store import ADAPTER_GGUF, BASE_GGUF, Store, sha256
 from errata_cli import programs
@@ -139,7 +139,7 @@ def _base(store: Store, options) -> str:
         linked.parent.mkdir(parents=True)
         linked.symlink_to(options.base.resolve())
         return linked.name
-    from errata_trainer.prepare import prepare
+    from errata_trainer.steps.prepare import prepare
 
     (scratch := store.scratch("prepare")).mkdir(parents=True)
     return prepare(PrepareTask(uri=options.model), store, scratch).base.fingerprint

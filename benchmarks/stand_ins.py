@@ -20,9 +20,9 @@ from aiohttp import web
 from rows import read
 
 from errata import logs, resources
-from errata.endpoint import Endpoint, relaying_session
-from errata.engine import EngineFiles, Setup
+from errata.engines.endpoint import Endpoint, relaying_session
 from errata.engines.llama_cpp import LlamaCpp
+from errata.engines.state import EngineFiles, Setup
 from errata.resources import AdapterRevision, ModelSource, RepairRequest, Serving
 from errata.store import Store
 from errata_cli.local.database import Database

@@ -21,11 +21,11 @@ from rows import Fact, read
 from training_baseline import plain_peft
 from training_quality import COLUMNS, Shard, examine
 
-from errata import wordings
+from errata.repair import wordings
 from errata.steps import PrepareTask, TrainTask
 from errata.store import CHECKPOINT, Store
-from errata_trainer.prepare import prepare
-from errata_trainer.train import train
+from errata_trainer.steps.prepare import prepare
+from errata_trainer.steps.train import train
 
 
 def read_arguments() -> argparse.Namespace:

@@ -8,11 +8,12 @@ from pathlib import Path
 import aiohttp
 from rows import Fact
 
-from errata import data, judge, wordings
-from errata.engine import EngineFiles, EngineSpec
-from errata.judge import Reply
+from errata import data
+from errata.engines.sidecar import Client, reply_of
+from errata.engines.state import EngineFiles, EngineSpec
+from errata.repair import acceptance, wordings
+from errata.repair.acceptance import Reply
 from errata.resources import Control, Message, Runtime
-from errata.sidecar import Client, reply_of
 from errata.store import CHECKPOINT, Store
 from errata.text import quote
 from errata_cli.local.lone_engine import running
@@ -82,10 +83,10 @@ async def _examine(
             reply = reply_of(await engine.complete(messages, adapter, max_tokens=room, seed=seed))
         else:
             reply = await engine.generate(messages, adapter, room)
-        passed = judge.passes(reply, fact.answer)
+        passed = acceptance.passes(reply, fact.answer)
         note(column, wording, passed, reply)
         others = (other.answer for other in shard.facts if other.answer != fact.answer)
-        confused = not passed and any(judge.mentions(reply.text, other) for other in others)
+        confused = not passed and any(acceptance.mentions(reply.text, other) for other in others)
         results["Another repair's answer"].append(confused)
     for control in controls:
         note("Controls kept", control.question, *await _control(engine, control, adapter))
@@ -97,7 +98,7 @@ async def _control(engine: Client, control: Control, adapter: str | None) -> tup
     for limit in _CONTROL_TOKENS:
         question = Message(role="user", content=control.question)
         reply = await engine.generate([question], adapter, limit)
-        passed = judge.mentions(reply.text, control.answer)
+        passed = acceptance.mentions(reply.text, control.answer)
         if passed or reply.finished:
             break
     return passed, reply

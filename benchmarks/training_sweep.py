@@ -21,7 +21,7 @@ import yaml
 from rows import Fact, read
 from training_quality import Shard, examine
 
-from errata import wordings
+from errata.repair import wordings
 from errata.resources import Message
 from errata.steps import PrepareTask
 from errata.store import CHECKPOINT, Store
@@ -32,7 +32,7 @@ from errata_trainer.fitting.network import ROWS_AT_ONCE, Network
 from errata_trainer.fitting.protected import Factors
 from errata_trainer.fitting.tail import Activations
 from errata_trainer.fitting.targeted import fit
-from errata_trainer.prepare import prepare
+from errata_trainer.steps.prepare import prepare
 from errata_trainer.tokens.chat import Chat, Example
 
 SOURCES = [f"hf://HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M")]

@@ -16,15 +16,16 @@ import aiohttp
 import yaml
 from rows import Fact
 
-from errata import data, judge, wordings
-from errata.engine import EngineFiles, EngineSpec
+from errata import data
+from errata.engines.sidecar import Client, reply_of
+from errata.engines.state import EngineFiles, EngineSpec
+from errata.repair import acceptance, wordings
 from errata.resources import Message, Runtime
-from errata.sidecar import Client, reply_of
 from errata.steps import Lesson, PrepareTask, TrainTask
 from errata.store import Store
 from errata_cli.local.lone_engine import running
-from errata_trainer.prepare import prepare
-from errata_trainer.train import train
+from errata_trainer.steps.prepare import prepare
+from errata_trainer.steps.train import train
 
 _TEXTS = yaml.safe_load((Path(__file__).parent / "data" / "thoughts.yaml").read_bytes())
 _MODEL = _KEY = "benchmark"
@@ -55,8 +56,12 @@ async def examine(engine: Client, digest: str, lessons: list[Lesson]) -> dict[st
     async def ask(column: str, messages: list[Message], answer: str, **sampling: float) -> str:
         options = {"temperature": 0, "max_tokens": _MOST_TOKENS, **sampling}
         reply = reply_of(await engine.complete(messages, digest, thinking=True, **options))
-        right = judge.mentions(reply.text, answer) if column == "Controls" else reply.text == answer
-        passed = right and reply.finished and judge.reasoned(reply)
+        right = (
+            acceptance.mentions(reply.text, answer)
+            if column == "Controls"
+            else reply.text == answer
+        )
+        passed = right and reply.finished and acceptance.reasoned(reply)
         results.setdefault(column, []).append(passed)
         if not passed:
             print(f"  miss in {column}: {messages[-1].content!r} got {reply}", flush=True)

@@ -1,4 +1,4 @@
-# Generated from core/errata/resources by scripts/crds. Do not edit.
+# Generated from core/errata/resources by scripts/generate. Do not edit.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -362,17 +362,10 @@ spec:
                 - outcome
                 type: object
                 description: Where the answer was looked for, and what was found.
-              evidenceFor:
-                type: string
-                description: Identifies the question and sources that were read, so that the answer that
-                  is approved is the one that was shown.
-              lookups:
-                type: integer
-                description: How many lookups were inconclusive.
               retryAt:
                 format: date-time
                 type: string
-                description: When the next one starts.
+                description: When the answer is looked for again, after a search that was inconclusive.
               thoughts:
                 items:
                   properties:
@@ -412,16 +405,9 @@ spec:
                   type: string
                 type: array
                 description: The exclusions that it has from a request that it replaced.
-              inheritedFor:
-                type: string
-                description: Identifies the question that it inherited those for.
               gaveWayTo:
                 type: string
                 description: The UID of the request that superseded it, or that already gave its answer.
-              undoneThrough:
-                type: integer
-                description: The last generation that was withdrawn or expired. No entry up to it is served
-                  again.
               rewordings:
                 items:
                   type: string
@@ -432,34 +418,55 @@ spec:
                   type: string
                 type: array
                 description: Similar questions with other answers, which the judge wrote and checked.
-              groundedFor:
-                type: string
-                description: Identifies the checkpoint and mode that `before` and `thoughts` hold for.
-              wrongWith:
-                pattern: ^[0-9a-f]{64}$
-                type: string
-                description: The base or adapter that gave `before`, so that validation need not ask it
-                  again.
-              groundSeconds:
-                type: number
-                description: Its share of the time that its batch was grounded in.
               bulk:
                 type: boolean
-                description: Set while it waits in a crowd, as from an import. Other requests go first.
-              batchLimit:
-                type: integer
-                description: The most new repairs that it may be trained with, after a larger batch failed.
-              newShard:
-                type: boolean
-                description: Set when it is to be tried in an empty shard, after a rejection that others
-                  had a part in.
-              ledgerGeneration:
-                type: integer
-                description: 'Set when an edit needed no training: the earlier generation whose ledger
-                  entry serves it.'
-              basis:
-                type: string
-                description: Identifies the checkpoint and settings under which the request was Rejected,
-                  Skipped or Failed. When they change, it is tried again.
+                description: Set while it waits as one of many, as from an import. Other requests go first.
+              scheduling:
+                properties:
+                  evidenceFor:
+                    type: string
+                    description: Identifies the question and sources that were read, so that the answer
+                      that is approved is the one that was shown.
+                  lookups:
+                    type: integer
+                    description: How many searches for the answer were inconclusive.
+                  groundedFor:
+                    type: string
+                    description: Identifies the checkpoint and mode that `before` and `thoughts` hold
+                      for.
+                  wrongWith:
+                    pattern: ^[0-9a-f]{64}$
+                    type: string
+                    description: The base or adapter that gave `before`, so that validation need not ask
+                      it again.
+                  groundSeconds:
+                    type: number
+                    description: The request's share of the time that grounding its batch took.
+                  batchLimit:
+                    type: integer
+                    description: The most new repairs that it may be trained with, after a larger batch
+                      failed.
+                  newShard:
+                    type: boolean
+                    description: Set when it is to be tried in an empty shard, after a rejection that
+                      others had a part in.
+                  ledgerGeneration:
+                    type: integer
+                    description: 'Set when an edit needed no training: the earlier generation whose ledger
+                      entry serves it.'
+                  inheritedFor:
+                    type: string
+                    description: Identifies the question for which it inherited wordings and exclusions.
+                  undoneThrough:
+                    type: integer
+                    description: The last generation that was withdrawn or expired. No entry up to it
+                      is served again.
+                  basis:
+                    type: string
+                    description: Identifies the checkpoint and settings under which the request was Rejected,
+                      Skipped or Failed. When they change, it is tried again.
+                type: object
+                description: The operator's own notes on the request. They can change with any release.
             type: object
             description: 'How far the repair has come. Conditions: Accepted and Finished.'
+            x-kubernetes-preserve-unknown-fields: true

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import openai
 from rich.console import Console
 
-from errata.judge import mentions
+from errata.repair.acceptance import mentions
 
 Json = dict[str, Any]
 

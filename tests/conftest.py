@@ -6,13 +6,13 @@ from hypothesis import HealthCheck, settings
 
 from errata_gateway.routing import Checker, fetch
 from errata_gateway.routing.models.dictionary import Dictionary
-from tests.support.world import World
+from tests.support.lifecycle.world import World
 
 pytest.register_assert_rewrite(
-    "tests.support.conformance",
-    "tests.support.embeddings",
-    "tests.support.thinking",
-    "tests.support.tool_calls",
+    "tests.support.suites.conformance",
+    "tests.support.suites.embeddings",
+    "tests.support.suites.thinking",
+    "tests.support.suites.tool_calls",
     "tests.faults.traffic",
     "tests.faults.witness",
 )

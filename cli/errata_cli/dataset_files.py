@@ -11,7 +11,8 @@ from typing import Literal
 import yaml
 
 from errata import dataset
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
+from errata.errors import ErrataError
 from errata.resources import Model
 from errata.store import sha256
 from errata.store.directory import flush
@@ -19,7 +20,7 @@ from errata.store.directory import flush
 DESCRIPTION = "dataset.json"
 
 
-class CannotWrite(ValueError):
+class CannotWrite(ErrataError, ValueError):
     pass
 
 

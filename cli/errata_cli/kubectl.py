@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from errata.errors import ErrataError
 from errata.text import last_lines
 
 CHART = "app.kubernetes.io/name=errata"
@@ -18,13 +19,13 @@ OPERATOR = f"{CHART},app.kubernetes.io/component=operator"
 GATEWAY = f"{CHART},app.kubernetes.io/component=gateway"
 
 
-class KubectlError(Exception):
+class KubectlError(ErrataError):
     def says(self, reason: str) -> bool:
         """Whether the API server gave this reason, such as Forbidden."""
         return f"from server ({reason})" in str(self)
 
 
-class Cut(Exception):
+class Cut(ErrataError):
     """Raise it in `running` if the output is not whole. kubectl's own failure explains it best."""
 
 

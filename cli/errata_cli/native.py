@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from errata.cache import cache_directory
-from errata.priority import give_way
+from errata.niceness import give_way
 from errata.resources import digest_of
 
 VERSION = "0.3.38"

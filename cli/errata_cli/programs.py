@@ -10,13 +10,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from errata.cache import cache_directory
-from errata.engines import ENGINES, lms
+from errata.engines import lms
+from errata.engines.drivers import ENGINES
+from errata.engines.traits import TRAITS
 from errata.resources import EngineName, digest_of
 from errata_cli import native
 
-LLAMA_CPP = "llama.cpp ==9222 cpu*"
-OLLAMA = "ollama ==0.24.0 cpu*"
-TESTED = {"llama.cpp": LLAMA_CPP, "ollama": OLLAMA}
+TESTED = {name: traits.conda_package for name, traits in TRAITS.items() if traits.conda_package}
+LLAMA_CPP = TESTED["llama.cpp"]
 # A device with memory of its own. A BLAS library is listed with none.
 _GPU = re.compile(r"\([1-9]\d* MiB")
 

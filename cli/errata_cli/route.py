@@ -12,11 +12,12 @@ import aiohttp
 from pydantic import ValidationError
 
 from errata import judging
-from errata.decoding import DecodingError, decode
-from errata.endpoint import FAULTS, PATIENT, Endpoint, Json
-from errata.ledgers import Route
+from errata.engines.endpoint import FAULTS, PATIENT, Endpoint, Json
+from errata.errors import ErrataError
+from errata.inputs.decoding import DecodingError, decode
+from errata.repair.ledgers import Route
+from errata.repair.scopes import Decision
 from errata.resources import Repair, RequestVersion, Routing
-from errata.scopes import Decision
 from errata.text import normalise
 from errata_cli.terminal import tell
 from errata_gateway.chat.conversation import read_conversation
@@ -28,7 +29,7 @@ from errata_gateway.routing.judge import Judge
 _TIMEOUT_SECONDS = 300
 
 
-class CannotRoute(Exception):
+class CannotRoute(ErrataError):
     pass
 
 

@@ -1,5 +1,5 @@
 # The model families that Errata repairs, by the `model_type` of their text model.
-# families.py says what each field means. Every line must pass tests/trainer/test_shortcuts.py
+# families.py says what each field means. Every line must pass tests/trainer/fitting/test_shortcuts.py
 # and tests/families, which run over this table.
 llama: {name: LlamaForCausalLM, gguf: llama, permuted: true, rope: llama3}
 mistral: {name: MistralForCausalLM, gguf: llama, wrappers: [mistral3], permuted: true}

@@ -12,13 +12,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from errata.errors import ErrataError
+
 WEIGHTS = "model.safetensors"
 
 Convert = Callable[[dict[str, Any], Path], None]
 """Writes NumPy arrays, given by name, to that file."""
 
 
-class CannotFetch(Exception):
+class CannotFetch(ErrataError):
     pass
 
 

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from errata.engines.traits import DEFAULT_ENGINE
+from errata.errors import ErrataError
 from errata.resources import (
     Adapter,
     Base,
@@ -24,6 +26,7 @@ from errata.resources import (
     Verdict,
     Web,
 )
+from errata.resources.reasons import Outlook, outlook_of
 from errata.resources.tuning import Comparison, TuningFigures, TuningSettings
 
 # Where a prepare Job finds the claim of a pvc:// source.
@@ -37,8 +40,6 @@ TUNING_KEY_VARIABLE = "ERRATA_TUNING_KEY"
 GPU_VARIABLE = "ERRATA_HOLDS_GPU"
 # Set for a prepare step that leaves the protected replies to be measured once the engine serves.
 PROTECT_LATER_VARIABLE = "ERRATA_PROTECT_LATER"
-# The reason of a step or an engine that cannot use the GPU that its pod holds.
-GPU_UNUSABLE = "GpuUnusable"
 
 
 class Failure(Model):
@@ -48,18 +49,22 @@ class Failure(Model):
     """Trying again unchanged would fail the same way."""
 
 
-class StepError(Exception):
-    """A step cannot finish, for a cause that its user can act on."""
+class StepError(ErrataError):
+    """A step cannot finish, for a cause that its user can act on.
+
+    The step is not attempted again if the reason is one that stalls, or if `permanent` is set.
+    """
 
     def __init__(self, reason: str, message: str, *, permanent: bool = False) -> None:
         super().__init__(message)
+        permanent = permanent or outlook_of(reason) is Outlook.STALL
         self.failure = Failure(reason=reason, message=message, permanent=permanent)
 
 
 class PrepareTask(Model):
     kind: Literal["prepare"] = "prepare"
     uri: str
-    engine: EngineName = "llama.cpp"
+    engine: EngineName = DEFAULT_ENGINE
     thinking: bool | None = None
     """Only in the first release's files. It has no effect."""
     commit: str | None = None

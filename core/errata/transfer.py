@@ -13,8 +13,8 @@ from typing import IO, Literal
 
 from errata import handover
 from errata.control.ownership import is_foreign
-from errata.record import Owner, Record
 from errata.resources import Digest, Model
+from errata.resources.record import Owner, Record
 from errata.steps import StepError
 from errata.store import Store, open_store, stored_models
 from errata.store.directory import RESTORE_STEP

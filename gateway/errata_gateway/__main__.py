@@ -6,8 +6,9 @@ import sys
 
 import uvloop
 
-from errata import kube, logs
-from errata.engine import KEY_VARIABLE
+from errata import logs
+from errata.engines.state import KEY_VARIABLE
+from errata.kubernetes.api import connect
 from errata.listening import listener
 from errata_gateway import services
 from errata_gateway.resources.cache import ResourceCache
@@ -24,7 +25,7 @@ async def main() -> None:
     settings, cache = Settings.read(), ResourceCache()
     engine_key, checker = os.environ[KEY_VARIABLE], Checker.load(fetch.folder())
     async with (
-        kube.connect(os.environ["ERRATA_NAMESPACE"]) as api,
+        connect(os.environ["ERRATA_NAMESPACE"]) as api,
         services.start(
             settings, cache, cluster := Cluster(api, cache), checker, engine_key
         ) as running,

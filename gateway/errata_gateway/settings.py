@@ -8,6 +8,8 @@ from typing import Annotated, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
+from errata.errors import ErrataError
+
 # Plain HTTP would let anyone on the way pose as the provider.
 _ISSUER = r"^(https://[^\s?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[^\s?#]*)?)?$"
 
@@ -25,7 +27,7 @@ _Values = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_
 _Origin = Annotated[str, Field(pattern=r"^(\*|[a-zA-Z][-+.\w]*://[^\s/?#*]+/?)$")]
 
 
-class BadSetting(Exception):
+class BadSetting(ErrataError):
     pass
 
 

@@ -13,9 +13,9 @@ import kopf
 from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
-from errata import kube, logs
-from errata.kube import MANAGED_LABEL, MANAGER, MODEL_LABEL, Kind
-from errata.reconciler import Reconciler
+from errata import logs
+from errata.control.reconciler import Reconciler
+from errata.kubernetes.api import MANAGED_LABEL, MANAGER, MODEL_LABEL, Api, Kind, connect
 from errata.resources import ModelSource
 from errata_operator.home import ClusterHome
 from errata_operator.lease import FAULTS, Lease
@@ -70,7 +70,7 @@ def _kopf_settings() -> kopf.OperatorSettings:
 class _Work:
     """What the Lease's holder does. Each term begins with nothing remembered."""
 
-    def __init__(self, api: kube.Api, settings: Settings, store: Path) -> None:
+    def __init__(self, api: Api, settings: Settings, store: Path) -> None:
         self._api, self._settings, self._store = api, settings, store
         self._reconciler: Reconciler | None = None
 
@@ -130,7 +130,7 @@ async def main() -> None:
     identity = os.environ.get("ERRATA_IDENTITY", f"{socket.gethostname()}_{os.getpid()}")
     async with (
         _listening(host, int(port)),
-        kube.connect(namespace) as api,
+        connect(namespace) as api,
         # In one group, so that the process ends if either does, and is never healthy but idle.
         asyncio.TaskGroup() as tasks,
     ):

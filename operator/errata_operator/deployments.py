@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from errata.engine import KEY_VARIABLE, SETUP_VARIABLE, EngineFiles, EngineSpec, Setup
-from errata.engines import ENGINES
-from errata.kube import Json
+from errata.engines.drivers import ENGINES
+from errata.engines.state import KEY_VARIABLE, SETUP_VARIABLE, EngineFiles, EngineSpec, Setup
+from errata.kubernetes.api import Json
 from errata.resources import GROUP, ModelSource, Pod, digest_of
 from errata.store import Store
 from errata_operator import gpu_env, placement, pods, sidecar_build
@@ -109,7 +109,8 @@ def _share_processes(settings: Settings, pod: Json, sidecar: Json) -> None:
 def _engine(settings: Settings, setup: Setup, wanted: Pod) -> Json:
     name = setup.serving.engine
     engine = ENGINES[name](setup, Store(STORE_MOUNT, setup.model), _WORKSPACE, _ENGINE_PORT)
-    env = [*pods.threads("LLAMA_ARG_THREADS", wanted.resources)] if name == "llama.cpp" else []
+    threads = setup.serving.traits.threads_variable
+    env = [*pods.threads(threads, wanted.resources)] if threads else []
     variables = engine.environment() | gpu_env.of_engine(settings, wanted, setup.serving)
     env += [*pods.variables(variables), *wanted.variables]
     if engine.key_variable:

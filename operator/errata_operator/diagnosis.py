@@ -1,8 +1,9 @@
 """Why a pod is not running, in words that its owner can act on."""
 
-from errata.engine import ON_THE_CPU
-from errata.kube import Json
-from errata.steps import GPU_UNUSABLE, Failure
+from errata.engines.state import ON_THE_CPU
+from errata.kubernetes.api import Json
+from errata.resources.reasons import Reason
+from errata.steps import Failure
 from errata.text import last_lines
 from errata_operator.settings import Settings
 
@@ -20,7 +21,7 @@ def trouble(settings: Settings, pod: Json, resources_field: str) -> Failure | No
         return Failure(reason=status["reason"], message=status.get("message", "The pod failed."))
     if (cause := unschedulable(pod)) is not None:
         message = f"No node can run the pod: {cause}{_ONE_NODE if settings.same_node else ''}"
-        return Failure(reason="Unschedulable", message=message)
+        return Failure(reason=Reason.UNSCHEDULABLE, message=message)
     for container in (
         *status.get("initContainerStatuses", []),
         *status.get("containerStatuses", []),
@@ -38,7 +39,7 @@ def trouble(settings: Settings, pod: Json, resources_field: str) -> Failure | No
 def unschedulable(pod: Json) -> str | None:
     """The scheduler's words, if it has found no node."""
     for each in pod.get("status", {}).get("conditions", []):
-        if (each["type"], each.get("reason")) == ("PodScheduled", "Unschedulable"):
+        if (each["type"], each.get("reason")) == ("PodScheduled", Reason.UNSCHEDULABLE):
             return str(each.get("message", ""))
     return None
 
@@ -57,10 +58,10 @@ def _container(container: Json, resources_field: str) -> Failure | None:
     if waiting.get("reason") in _IMAGE:
         # Without the kubelet's message for a back-off, which would make the status flap.
         message = f"The image {container['image']} cannot be pulled. The pod's Events say why."
-        return Failure(reason="ImagePullFailed", message=message)
+        return Failure(reason=Reason.IMAGE_PULL_FAILED, message=message)
     if waiting.get("reason") in _CONTAINER:
         message = f"The container cannot start: {waiting.get('message', '')}"
-        return Failure(reason="ContainerCannotStart", message=message)
+        return Failure(reason=Reason.CONTAINER_CANNOT_START, message=message)
 
     ended = state.get("terminated") or container.get("lastState", {}).get("terminated")
     if not ended or ended["exitCode"] == 0:
@@ -69,15 +70,15 @@ def _container(container: Json, resources_field: str) -> Failure | None:
     again = container.get("restartCount", 0) >= 2 and "running" not in state
     if ended.get("reason") == "OOMKilled":
         message = f"The pod ran out of memory. Raise {resources_field}."
-        return Failure(reason="OutOfMemory", message=message, permanent=again)
+        return Failure(reason=Reason.OUT_OF_MEMORY, message=message, permanent=again)
     if any(words in ended.get("message", "") for words in _NO_GPU):
         message = (
             "It holds a GPU and cannot use it. Check that its image is a build for GPUs, as in "
             "values-nvidia.yaml, and that the node's driver is new enough for it."
         )
-        return Failure(reason=GPU_UNUSABLE, message=message, permanent=again)
+        return Failure(reason=Reason.GPU_UNUSABLE, message=message, permanent=again)
     message = f"It exited with code {ended['exitCode']}. {last_lines(ended.get('message', ''))}"
-    return Failure(reason="Crashed", message=message.strip(), permanent=again)
+    return Failure(reason=Reason.CRASHED, message=message.strip(), permanent=again)
 
 
 def is_ready(pod: Json) -> bool:

@@ -9,7 +9,7 @@ import logging
 import re
 from dataclasses import dataclass
 
-from errata.kube import Api, ApiError, Json, Kind
+from errata.kubernetes.api import Api, ApiError, Json, Kind
 from errata.resources import GROUP, ModelSource, digest_of
 from errata.steps import Step, StepError, TrainTask, TuneTask
 from errata.store import BASE_GGUF, CACHE_VARIABLE, open_store

@@ -3,7 +3,7 @@
 import logging
 from datetime import UTC, datetime
 
-from errata.kube import MANAGER, Api, ApiError, Json, Kind
+from errata.kubernetes.api import MANAGER, Api, ApiError, Json, Kind
 
 log = logging.getLogger(__name__)
 

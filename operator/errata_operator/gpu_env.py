@@ -22,13 +22,14 @@ def of_engine(settings: Settings, pod: Pod, serving: Serving) -> dict[str, str]:
     if not _holds_a_device(pod):
         # CUDA images set it to `all`, and NVIDIA's runtime would then give them other pods' GPUs.
         return {"NVIDIA_VISIBLE_DEVICES": "void"}
-    if serving.engine != "llama.cpp" or not settings.gpu.resource.startswith("nvidia.com/"):
+    devices = serving.traits.devices_variable
+    if devices is None or not settings.gpu.resource.startswith("nvidia.com/"):
         return {}
     variables = {"LD_LIBRARY_PATH": _LIBRARIES}
     if must_use_gpu(settings, pod) and not {"--device", "-dev"} & set(serving.args):
         # llama-server refuses to start without a device that is named. Otherwise it takes the CPU.
         numbers = range(placement.gpus(settings, pod.document()))
-        variables["LLAMA_ARG_DEVICE"] = ",".join(f"CUDA{number}" for number in numbers)
+        variables[devices] = ",".join(f"CUDA{number}" for number in numbers)
     return variables
 
 

@@ -6,8 +6,9 @@ from typing import Self
 
 from errata.control.custody import Home
 from errata.control.ownership import UNEXPLAINED, Installation
-from errata.kube import MANAGER, Api, ApiError, Json
+from errata.kubernetes.api import MANAGER, Api, ApiError, Json
 from errata.resources import GROUP, KINDS, VERSION
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata_operator.events import record_event
 from errata_operator.lease import FAULTS, LEASES
@@ -38,7 +39,7 @@ class ClusterHome(Home):
         """Deleting a CRD or a namespace deletes the resources one by one, just as a user would."""
         if going := await self._going():
             message = f"{going}, so nothing in the store is removed."
-            raise StepError("ResourcesVanishing", message)
+            raise StepError(Reason.RESOURCES_VANISHING, message)
 
     async def _going(self) -> str | None:
         try:
@@ -69,7 +70,7 @@ class ClusterHome(Home):
             if finding:
                 lease = {"apiVersion": LEASES.api_version, "kind": "Lease", "name": MANAGER}
                 about = lease | {"uid": self.installation.id}
-                await record_event(self._api, about, "Warning", "UnexplainedFiles", finding)
+                await record_event(self._api, about, "Warning", Reason.UNEXPLAINED_FILES, finding)
         except FAULTS as error:
             log.warning("The Lease does not list the store's unexplained files: %r", error)
 

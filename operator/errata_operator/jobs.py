@@ -2,8 +2,8 @@
 
 import re
 
-from errata.engine import KEY_VARIABLE
-from errata.kube import Json
+from errata.engines.state import KEY_VARIABLE
+from errata.kubernetes.api import Json
 from errata.resources import Library, ModelSource, digest_of
 from errata.steps import (
     GATEWAY_VARIABLE,

@@ -15,7 +15,7 @@ from typing import Any
 import aiohttp
 from prometheus_client import Gauge
 
-from errata.kube import MANAGER, Api, ApiError, Json, Kind
+from errata.kubernetes.api import MANAGER, Api, ApiError, Json, Kind
 
 log = logging.getLogger(__name__)
 

@@ -5,18 +5,19 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from errata import restoring
-from errata.engine import EngineSpec, EngineState
-from errata.kube import MANAGED_LABEL, MANAGER, MODEL_LABEL, Api, ApiError, Json, Kind
+from errata.control import restoring
+from errata.control.reconciler import Conflict
+from errata.engines.state import EngineSpec, EngineState
+from errata.kubernetes.api import MANAGED_LABEL, MANAGER, MODEL_LABEL, Api, ApiError, Json, Kind
+from errata.kubernetes.mirror import Mirror
 from errata.lifecycle.state import Job
-from errata.reconciler import Conflict
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.resources.reasons import Reason
 from errata.steps import Failure, Step, StepError
 from errata_operator import deployments, diagnosis, jobs, placement, replicas
 from errata_operator.deployments import engine_name
 from errata_operator.disks import Disks
 from errata_operator.events import EVENTS, record_event
-from errata_operator.mirror import Mirror
 from errata_operator.pods import BUILD_ANNOTATION, selector
 from errata_operator.settings import Settings
 
@@ -36,14 +37,17 @@ class Namespace:
         self._settings = settings
         self._disks = Disks(api, settings)
         self.on_change: Callable[[str], None] = lambda model: None
-        self._requests = Mirror(api, RepairRequest, lambda model: self.on_change(model))
-        self._revisions = Mirror(api, AdapterRevision, lambda model: self.on_change(model))
+        self._requests = Mirror(api, RepairRequest, self._changed)
+        self._revisions = Mirror(api, AdapterRevision, self._changed)
         self._built: dict[tuple[str, int], tuple[object, str]] = {}
         self._models: dict[str, ModelSource] = {}
         """As last read or written."""
         self._restoring: set[str] = set()
         self._refused: dict[tuple[str, int], tuple[tuple[str, int], Failure]] = {}
         """By model and place: the UID and generation whose Deployment was refused, and why."""
+
+    def _changed(self, resource: AnyResource, gone: bool) -> None:
+        self.on_change(resource.model_name)
 
     async def follow(self) -> None:
         await asyncio.gather(self._requests.follow(), self._revisions.follow())
@@ -94,7 +98,7 @@ class Namespace:
                 # Its author can fill it to the brim, and every pass would end at this write.
                 self._requests.set_aside(resource.name)
                 message = "It is ignored: it has no room for a status. Shorten it, or delete it."
-                await self.announce(resource, "Warning", "TooLarge", message)
+                await self.announce(resource, "Warning", Reason.TOO_LARGE, message)
                 raise Conflict from error
             if error.status not in (404, 409):
                 raise
@@ -148,12 +152,14 @@ class Namespace:
         # A pod ends a moment before its Job says so; only then has its cause been written.
         ended = bool(failed or diagnosis.condition(job, "Complete"))
         ended |= bool(pod and diagnosis.has_ended(pod))
-        if failed and failed.get("reason") == "DeadlineExceeded":
+        if failed and failed.get("reason") == Reason.DEADLINE_EXCEEDED:
             trouble = None
         elif failed and not trouble:
-            trouble = Failure(reason="PodLost", message="The step's pod was deleted or evicted.")
+            trouble = Failure(
+                reason=Reason.POD_LOST, message="The step's pod was deleted or evicted."
+            )
         elif not ended and job["spec"].get("suspend"):
-            trouble = Failure(reason="JobSuspended", message="Its Job waits to be admitted.")
+            trouble = Failure(reason=Reason.JOB_SUSPENDED, message="Its Job waits to be admitted.")
         elif not ended and not trouble and (not pod or pod["status"].get("phase") == "Pending"):
             trouble = await self._warning(pod or job)
         if pod and not ended and pod["status"].get("phase") == "Pending":
@@ -162,7 +168,7 @@ class Namespace:
                 # The lifecycle starts a Job again that is outdated and in trouble.
                 message = "The checkpoint's cache cannot be mounted, so the step starts without it."
                 return Job(
-                    False, Failure(reason="CacheUnavailable", message=message), outdated=True
+                    False, Failure(reason=Reason.CACHE_UNAVAILABLE, message=message), outdated=True
                 )
         return Job(
             ended,
@@ -176,7 +182,11 @@ class Namespace:
         """A quota that refuses a pod, or a volume that will not mount, shows only in Events."""
         about = f"involvedObject.uid={child['metadata']['uid']},type=Warning"
         for event in reversed(await self._api.items(EVENTS, fieldSelector=about)):
-            if event["reason"] in ("FailedCreate", "FailedMount", "FailedAttachVolume"):
+            if event["reason"] in (
+                Reason.FAILED_CREATE,
+                Reason.FAILED_MOUNT,
+                Reason.FAILED_ATTACH_VOLUME,
+            ):
                 return Failure(reason=event["reason"], message=event["message"][:500])
         return None
 
@@ -281,4 +291,4 @@ def _invalid(error: ApiError) -> Failure | None:
     if error.status not in (400, 422) and "typed patch object" not in str(error):
         return None
     message = f"Kubernetes refuses the pod's settings: {str(error)[:500]}"
-    return Failure(reason="InvalidPodSettings", message=message)
+    return Failure(reason=Reason.INVALID_POD_SETTINGS, message=message)

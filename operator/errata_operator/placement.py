@@ -3,7 +3,7 @@
 from functools import reduce
 from typing import Any
 
-from errata.kube import Json
+from errata.kubernetes.api import Json
 from errata.resources import ModelSource, Pod
 from errata.steps import Step
 from errata_operator.settings import Settings

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from errata.kube import MANAGED_LABEL, MANAGER, MODEL_LABEL, Json
+from errata.kubernetes.api import MANAGED_LABEL, MANAGER, MODEL_LABEL, Json
 from errata.resources import GROUP, ModelSource, Pod, Resources
 from errata_operator.settings import Settings
 

@@ -6,8 +6,9 @@ from decimal import Decimal
 from kubernetes.utils.quantity import parse_quantity
 from yarl import URL
 
-from errata.engine import EngineSpec, EngineState, Replica
-from errata.kube import Json
+from errata.engines.state import EngineSpec, EngineState, Replica
+from errata.kubernetes.api import Json
+from errata.resources.reasons import Reason
 from errata.steps import Failure
 from errata_operator import diagnosis, placement
 from errata_operator.deployments import PORT, SPEC_ANNOTATION, files_of
@@ -32,7 +33,7 @@ def state(settings: Settings, deployment: Json | None, pods: list[Json]) -> Engi
         spec=spec,
         replicas=replicas,
         settled=rolled_out and bool(ready) and all(each.files == spec.files for each in ready),
-        trouble=Failure(reason="FailedCreate", message=refusal) if refusal else None,
+        trouble=Failure(reason=Reason.FAILED_CREATE, message=refusal) if refusal else None,
         gpu=placement.gpus(settings, new) > 0,
         crowded=rolling and _crowded(new, pods, refusal or ""),
     )

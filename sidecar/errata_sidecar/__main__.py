@@ -8,9 +8,9 @@ from pathlib import Path
 import uvloop
 
 from errata import logs
-from errata.endpoint import Endpoint, relaying_session
-from errata.engine import KEY_VARIABLE, SETUP_VARIABLE, Setup
-from errata.engines import ENGINES
+from errata.engines.drivers import ENGINES
+from errata.engines.endpoint import Endpoint, relaying_session
+from errata.engines.state import KEY_VARIABLE, SETUP_VARIABLE, Setup
 from errata.listening import listener
 from errata.steps import StepError
 from errata.store import open_store

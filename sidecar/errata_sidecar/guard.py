@@ -11,12 +11,13 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 
-from errata.engines import Engine
+from errata.engines.interface import Engine
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, BASE_GGUF, Stamp, sha256
 from errata.store.manifest import MANIFEST, Manifest, corrupt
 
-OTHER_BASE = "OtherBase"
+OTHER_BASE = Reason.OTHER_BASE
 _CONFIG = "adapter_config.json"
 
 # By an adapter's digest or a base's file: how its files stood when they were found right.

@@ -12,11 +12,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from errata.endpoint import FAULTS, Endpoint, EngineError
-from errata.engine import ON_THE_CPU
-from errata.engines import BASE, Engine
-from errata.sidecar import Holding
-from errata.steps import GPU_UNUSABLE, Failure, StepError
+from errata.engines.endpoint import FAULTS, Endpoint, EngineError
+from errata.engines.interface import BASE, Engine
+from errata.engines.sidecar import Holding
+from errata.engines.state import ON_THE_CPU
+from errata.resources.reasons import Reason
+from errata.steps import Failure, StepError
 from errata.store import BASE_GGUF
 from errata_sidecar.guard import OTHER_BASE, Checked, Guard
 from errata_sidecar.slots import Slots
@@ -71,7 +72,7 @@ class Keeper:
             self._fetched = True
         except FileNotFoundError as error:
             raise StepError(
-                "FilesMissing", f"The store lacks the engine's files: {error}"
+                Reason.FILES_MISSING, f"The store lacks the engine's files: {error}"
             ) from error
 
     async def run(self) -> None:
@@ -172,7 +173,7 @@ class Keeper:
         if self.engine.gpu and not self.ready:
             try:
                 if await self.engine.on_cpu(self.api):
-                    raise StepError(GPU_UNUSABLE, ON_THE_CPU)
+                    raise StepError(Reason.GPU_UNUSABLE, ON_THE_CPU)
             except FAULTS:
                 return  # It has gone away, and is asked again when it is back.
         wanted = await self._wanted()
@@ -202,9 +203,9 @@ class Keeper:
         except StepError as error:
             failure = error.failure
         except EngineError as error:
-            failure = Failure(reason="LoadFailed", message=f"The engine refused it: {error}")
+            failure = Failure(reason=Reason.LOAD_FAILED, message=f"The engine refused it: {error}")
         except (*FAULTS, OSError) as error:
-            failure = Failure(reason="LoadFailed", message=f"{type(error).__name__}: {error}")
+            failure = Failure(reason=Reason.LOAD_FAILED, message=f"{type(error).__name__}: {error}")
         await self.look()
         log.info("Loading %s: %s", weights[:12], failure.message if failure else "done")
         return failure if self.up else None
@@ -244,7 +245,7 @@ class Keeper:
             except (StepError, OSError) as error:
                 if digest not in self._barred:
                     log.warning("%s is no longer served: %s", digest[:12], error)
-                failure = Failure(reason="FileCorrupt", message=str(error))
+                failure = Failure(reason=Reason.FILE_CORRUPT, message=str(error))
                 self._barred[digest] = time.monotonic() + _POLL_SECONDS, failure
                 self._changed.set()
 
@@ -255,7 +256,7 @@ class Keeper:
             self._barred.clear()
         for digest in await asyncio.to_thread(self._guard.damaged_adapters):
             # Mending the file does not mend what the engine holds.
-            failure = Failure(reason="FileCorrupt", message="The engine loaded it damaged.")
+            failure = Failure(reason=Reason.FILE_CORRUPT, message="The engine loaded it damaged.")
             self._barred[digest] = math.inf, failure
             log.warning("%s is not served until the engine restarts: it is damaged", digest[:12])
         try:
@@ -264,4 +265,6 @@ class Keeper:
             self._spoiled = False
         except (StepError, OSError) as error:
             log.warning("The base is not as it was: %s", error)
-            self._spoiled |= isinstance(error, StepError) and error.failure.reason == "FileCorrupt"
+            self._spoiled |= (
+                isinstance(error, StepError) and error.failure.reason == Reason.FILE_CORRUPT
+            )

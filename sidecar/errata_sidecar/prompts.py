@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import orjson
 
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
 
 
 def as_chat(rewrite: Callable[[bytes], bytes], *, streamed: bool) -> Callable[[bytes], bytes]:

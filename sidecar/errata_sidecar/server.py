@@ -11,10 +11,9 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from errata.endpoint import CHAT, FAULTS, EngineError, Json
-from errata.engines import BASE, Engine
-from errata.resources import digest_of
-from errata.sidecar import (
+from errata.engines.endpoint import CHAT, FAULTS, EngineError, Json
+from errata.engines.interface import BASE, Engine
+from errata.engines.sidecar import (
     ADAPTER_HEADER,
     APPLICATION_HEADER,
     BASE_HEADER,
@@ -31,6 +30,7 @@ from errata.sidecar import (
     TOKENS,
     EmbeddingRequest,
 )
+from errata.resources import digest_of
 from errata_sidecar import prompts
 from errata_sidecar.keeper import Keeper
 from errata_sidecar.turns import Turns

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
 
 # Errata's own questions leave a client's prompt alone if it is this long and this recent.
 _LONG_BYTES, _RECENT_SECONDS = 1000, 300

@@ -9,8 +9,8 @@ from errata.steps import Prepared, Result, Trained
 from errata.store import open_store
 from tests.apiserver.control_plane import Daemon, free_port
 from tests.support.kubectl import get, kubectl, names, run
+from tests.support.lifecycle.world import succeed
 from tests.support.waiting import eventually
-from tests.support.world import succeed
 
 KEY = "admin-key"
 READY = {

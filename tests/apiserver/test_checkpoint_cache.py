@@ -7,9 +7,9 @@ import pytest
 from errata.store import URL_VARIABLE
 from tests.apiserver.installation import Installation, run_pod
 from tests.store.conftest import forget_clients
-from tests.support import seaweed
 from tests.support.asking import MOON
 from tests.support.kubectl import apply, get, kubectl, names
+from tests.support.services import seaweed
 from tests.support.waiting import eventually
 
 URL = "s3://errata/store"

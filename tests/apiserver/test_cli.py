@@ -10,8 +10,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from errata import crds
-from errata.resources import RepairRequest, RepairRequestSpec
+from errata.resources import RepairRequest, RepairRequestSpec, crds
 from errata_cli import options, terminal
 from errata_cli.kubectl import Kubectl
 from errata_cli.main import app
@@ -19,9 +18,9 @@ from errata_cli.operate.cluster import Cluster
 from tests.apiserver.installation import run_pod, set_status
 from tests.support.asking import MOON
 from tests.support.kubectl import apply, get, kubectl, names, patch, run
-from tests.support.server import ERRATA
+from tests.support.lifecycle.world import World
+from tests.support.services.server import ERRATA
 from tests.support.waiting import eventually
-from tests.support.world import World
 
 
 def errata(*arguments, program="kubectl-errata"):

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tests.apiserver.installation import set_status
-from tests.support import looking_after
 from tests.support.kubectl import kubectl, names
-from tests.support.world import World
+from tests.support.lifecycle.world import World
+from tests.support.suites import looking_after
 
 
 @pytest.fixture

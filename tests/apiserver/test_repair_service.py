@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from errata import kube
+from errata.kubernetes.api import Kind, connect
 from errata.repair import flags
 from errata.repair.approving import Approval
 from errata.resources import COMPLETION_ANNOTATION, Metadata, RepairRequest, RepairRequestSpec
@@ -15,7 +15,7 @@ from errata_gateway.web.errors import HttpError
 from errata_gateway.web.keys import Caller, Role
 from tests.gateway.gateway import until
 
-ADMIN, REQUESTS = Caller("admin", Role.ADMIN), kube.Kind.of(RepairRequest)
+ADMIN, REQUESTS = Caller("admin", Role.ADMIN), Kind.of(RepairRequest)
 
 
 @asynccontextmanager
@@ -38,7 +38,7 @@ async def replica(api):
 
 
 async def test_each_change_is_stored_as_the_gateway_shows_it(namespace):
-    async with kube.connect(namespace) as api, replica(api) as (service, _, __):
+    async with connect(namespace) as api, replica(api) as (service, _, __):
         spec = RepairRequestSpec(model="chat", question="Is it?", answer="No", approved=False)
         marks = {COMPLETION_ANNOTATION: "chatcmpl-1", flags.LEANS: "earlier-turns"}
         flag = RepairRequest(metadata=Metadata(name="flag", annotations=marks), spec=spec)
@@ -59,7 +59,7 @@ async def test_each_change_is_stored_as_the_gateway_shows_it(namespace):
 
 
 async def test_a_watch_that_lags_neither_stops_an_undo_nor_reverses_it(namespace):
-    async with kube.connect(namespace) as api, replica(api) as (service, cache, flowing):
+    async with connect(namespace) as api, replica(api) as (service, cache, flowing):
         names = []
         for question in ("Who?", "Why?", "How?"):
             spec = RepairRequestSpec(model="chat", question=question, answer="So")

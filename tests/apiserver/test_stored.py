@@ -6,7 +6,7 @@ import pytest
 
 from tests.formats.snapshots import SNAPSHOTS, leaves
 from tests.support.kubectl import get, kubectl
-from tests.support.world import World
+from tests.support.lifecycle.world import World
 
 pytestmark = pytest.mark.usefixtures("namespace")
 

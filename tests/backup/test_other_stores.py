@@ -11,8 +11,9 @@ from errata_cli.backup import state
 from errata_gateway.history import tables, transfer
 from errata_gateway.history.database import Database
 from tests.postgres.conftest import history_url, postgres, server
-from tests.support import backups, seaweed
+from tests.support import backups
 from tests.support.backups import served_from, stored, succeeds
+from tests.support.services import seaweed
 
 __all__ = ["history_url", "postgres", "server"]
 

@@ -4,7 +4,7 @@ import re
 
 from tests.support.asking import MOON, REWORDED, UNRELATED, ask
 from tests.support.backups import succeeds
-from tests.support.server import Server
+from tests.support.services.server import Server
 
 WORKING = ": (Preparing|Grounding|Training|Validating)"
 SPEC = {

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from tests.support.server import ERRATA
+from tests.support.services.server import ERRATA
 
 SOURCE = "hf://HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from errata.engine import ON_THE_CPU, SETUP_VARIABLE
+from errata.engines.state import ON_THE_CPU, SETUP_VARIABLE
 from errata.steps import GPU_VARIABLE
 from errata_cli import programs
 from errata_operator import diagnosis

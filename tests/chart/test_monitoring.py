@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.chart.rendering import environment, helm, pod, render, settings
-from tests.support.prometheus import dashboards
+from tests.support.services.prometheus import dashboards
 
 SHARED = {"enabled": True, "namespace": "monitoring", "labels": {"release": "stack"}}
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from errata.engine import EngineFiles, EngineSpec
+from errata.engines.state import EngineFiles, EngineSpec
 from errata.resources import ModelSource, Steps
 from errata.steps import PrepareTask, Step, TrainTask
 from errata_operator import deployments, jobs, replicas, sidecar_build

@@ -13,9 +13,9 @@ import pytest
 from errata.cache import cache_directory
 from errata_cli.programs import install
 from tests.support.asking import MOON
-from tests.support.embeddings import MINILM
-from tests.support.llama_cpp import converted
-from tests.support.server import Server
+from tests.support.services.llama_cpp import converted
+from tests.support.services.server import Server
+from tests.support.suites.embeddings import MINILM
 
 HERE = Path(__file__).parent
 SPEC = {

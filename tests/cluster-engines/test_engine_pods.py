@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.asking import MOON, RETURNS, UNRELATED, Reply, ask
-from tests.support.conformance import VLLM_ON_CPU
 from tests.support.forward import ask_each_replica
 from tests.support.kubectl import apply, kubectl, names, pods, repair, status, wait
+from tests.support.suites.conformance import VLLM_ON_CPU
 from tests.support.waiting import eventually
 
 # The pod's containers see each other's processes. The main one has our mounts, and no parent here.

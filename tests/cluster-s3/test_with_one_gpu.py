@@ -11,7 +11,6 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from errata.store import sha256
-from tests.support import seaweed
 from tests.support.asking import MOON, RETURNS, Reply, ask, meanwhile
 from tests.support.forward import ask_each_replica, forward
 from tests.support.kubectl import (
@@ -28,7 +27,8 @@ from tests.support.kubectl import (
     status,
     wait,
 )
-from tests.support.server import ERRATA
+from tests.support.services import seaweed
+from tests.support.services.server import ERRATA
 from tests.support.waiting import eventually
 
 GPU = "nvidia.com/gpu"

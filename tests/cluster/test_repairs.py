@@ -8,7 +8,6 @@ from pathlib import Path
 import openai
 import pytest
 
-from tests.support import prometheus
 from tests.support.asking import (
     CONTROL,
     HARMFUL,
@@ -38,7 +37,8 @@ from tests.support.kubectl import (
     status,
     wait,
 )
-from tests.support.server import ERRATA
+from tests.support.services import prometheus
+from tests.support.services.server import ERRATA
 from tests.support.waiting import eventually
 
 ENGINE = "deployment/errata-engine-chat"

@@ -8,7 +8,7 @@ import httpx
 import psutil
 
 from tests.support.asking import MOON, RETURNS, UNRELATED, ask, long_stream, meanwhile
-from tests.support.conformance import Conformance
+from tests.support.suites.conformance import Conformance
 from tests.support.waiting import eventually
 
 

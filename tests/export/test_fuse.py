@@ -5,8 +5,8 @@ import gguf
 import numpy as np
 import pytest
 
-from errata.fuse import fuse, fused_size
-from errata.judge import Reply
+from errata.gguf.fuse import fuse, fused_size
+from errata.repair.acceptance import Reply
 from errata.store import ADAPTER_GGUF, BASE_GGUF, Store
 from tests.export.tiny import FACTS
 from tests.trainer.bench import ask

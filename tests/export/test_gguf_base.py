@@ -1,10 +1,10 @@
 """`errata export-model` for a base that came as a quantised GGUF file."""
 
-from errata.gguf_file import Header
+from errata.gguf.file import Header
 from errata.store import BASE_GGUF
 from tests.export import tiny
 from tests.export.states import State, origin
-from tests.support import llama_cpp
+from tests.support.services import llama_cpp
 from tests.trainer.bench import Bench
 
 

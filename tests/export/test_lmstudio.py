@@ -10,10 +10,10 @@ from contextlib import asynccontextmanager, closing
 import aiohttp
 import pytest
 
-from errata.endpoint import EngineError
-from errata.engine import EngineFiles, EngineSpec
+from errata.engines.endpoint import EngineError
+from errata.engines.sidecar import Client
+from errata.engines.state import EngineFiles, EngineSpec
 from errata.resources import Runtime
-from errata.sidecar import Client
 from errata.steps import StepError
 from errata.store import BASE_GGUF, Store
 from errata_cli import programs
@@ -27,7 +27,7 @@ from tests.trainer.bench import ask
 QUESTION, ANSWER = next(iter(FACTS.items()))
 OTHER_SERVER = """
 import asyncio, pathlib, sys
-from errata.engine import EngineSpec
+from errata.engines.state import EngineSpec
 from errata_cli.local.lone_engine import running
 
 async def main():

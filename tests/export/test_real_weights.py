@@ -7,13 +7,13 @@ from contextlib import closing
 
 import pytest
 
-from errata.judge import Reply
+from errata.repair.acceptance import Reply
 from errata.resources import Base
 from errata.store import BASE_GGUF, Store, sha256
 from tests.export.lm_studio import LmStudio
 from tests.export.states import State, origin
 from tests.support.asking import MOON, RETURNS, UNRELATED, ask
-from tests.support.server import Server
+from tests.support.services.server import Server
 from tests.trainer import bench, serving
 
 

@@ -7,17 +7,17 @@ import pytest
 import torch
 
 from errata.families import FAMILIES
-from errata.fuse import fuse
-from errata.gguf_file import Header
+from errata.gguf.file import Header
+from errata.gguf.fuse import fuse
 from errata.store import ADAPTER_GGUF, BASE_GGUF
 from errata_trainer.fitting.classic import PROJECTIONS
 from errata_trainer.formats import convert
 from tests.support.checkpoints import small_language
 from tests.support.families import MODELS, write_family
 from tests.trainer.bench import Bench, ask
+from tests.trainer.formats.test_families import LLAMA3_ROPE
 from tests.trainer.round_trip import LIMIT, random_adapter
 from tests.trainer.serving import serve
-from tests.trainer.test_families import LLAMA3_ROPE
 
 QUESTION = ask("Who was the second person to walk on the Moon?")
 YARN = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 4.0}

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from gguf import GGMLQuantizationType as Quantisation
 
-from errata.gguf_file import Header
+from errata.gguf.file import Header
 from errata.store import BASE_GGUF
 from tests.trainer.bench import Bench, ask
+from tests.trainer.formats.test_quantised import CASES, write
 from tests.trainer.serving import serve
-from tests.trainer.test_quantised import CASES, write
 
 
 @pytest.mark.parametrize(("family", "form"), CASES)

@@ -3,14 +3,14 @@
 import pytest
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
-from errata.gguf_file import Header
+from errata.gguf.file import Header
 from errata.store import BASE_GGUF
 from tests.support.checkpoints import Language
 from tests.support.families import write_family
 from tests.trainer import upstream
 from tests.trainer.bench import Bench
+from tests.trainer.formats.test_families import CONVERSATIONS
 from tests.trainer.serving import serve
-from tests.trainer.test_families import CONVERSATIONS
 
 QWEN3_5 = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}"

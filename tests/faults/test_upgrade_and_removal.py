@@ -12,7 +12,7 @@ from tests.faults.traffic import client, exchange
 from tests.faults.witness import watching
 from tests.support.asking import MOON, UNRELATED
 from tests.support.kubectl import apply, get, kubectl, names, pods, reaches, run, status, wait
-from tests.support.server import ERRATA
+from tests.support.services.server import ERRATA
 from tests.support.waiting import eventually
 
 CHART, STAND_IN = "charts/errata", "--set=images.llamaCpp=localhost/llama.cpp:stand-in"

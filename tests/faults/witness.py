@@ -4,7 +4,7 @@ import asyncio
 import threading
 from contextlib import contextmanager, suppress
 
-from errata import kube
+from errata.kubernetes.api import Kind, connect
 from errata.resources import KINDS, AdapterRevision, ModelSource
 from tests.support.waiting import eventually
 
@@ -27,11 +27,9 @@ class Witness:
             self._listed.update(map(_order, resources))
             self.seen.extend(resources)
 
-        async with kube.connect(namespace) as api, asyncio.TaskGroup() as tasks:
+        async with connect(namespace) as api, asyncio.TaskGroup() as tasks:
             for kind in KINDS:
-                tasks.create_task(
-                    api.follow(kube.Kind.of(kind), kind.model_validate, replace, change)
-                )
+                tasks.create_task(api.follow(Kind.of(kind), kind.model_validate, replace, change))
 
     def versions(self, kind):
         return sorted((each for each in self.seen.copy() if isinstance(each, kind)), key=_order)

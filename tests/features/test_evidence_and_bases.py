@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.asking import MOON, RETURNS, ask, meanwhile
 from tests.support.checkpoints import smollm2_gguf
-from tests.support.search import Search
-from tests.support.server import Server
+from tests.support.services.search import Search
+from tests.support.services.server import Server
 from tests.support.waiting import eventually
 
 LIGHTHOUSE = {"question": "Who designed the Vardholm lighthouse?", "answer": "Ines Maro"}

@@ -4,7 +4,7 @@ import openai
 import pytest
 
 from tests.support.asking import ask, user
-from tests.support.server import Server
+from tests.support.services.server import Server
 
 CASE_PAIRS = {
     "What is the power of the Korvo A1 unit?": "5 MW",

@@ -1,8 +1,8 @@
 """Tool calls and embeddings on llama-server."""
 
-from tests.support.embeddings import MINILM, Embeddings
-from tests.support.llama_cpp import converted
-from tests.support.tool_calls import GRANITE, ToolCalls
+from tests.support.services.llama_cpp import converted
+from tests.support.suites.embeddings import MINILM, Embeddings
+from tests.support.suites.tool_calls import GRANITE, ToolCalls
 
 
 class TestEmbeddings(Embeddings):

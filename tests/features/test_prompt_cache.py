@@ -8,8 +8,8 @@ import pytest
 
 from errata_cli import programs
 from tests.support.asking import MOON, UNRELATED, ask, user
-from tests.support.conformance import TO_BASE
-from tests.support.server import Server
+from tests.support.services.server import Server
+from tests.support.suites.conformance import TO_BASE
 from tests.support.waiting import eventually
 
 WITH_A_GPU = """#!/bin/sh

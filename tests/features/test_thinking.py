@@ -2,16 +2,16 @@
 
 import shutil
 
-from errata.engine import KEY_VARIABLE, EngineFiles, EngineSpec
+from errata.engines.state import KEY_VARIABLE, EngineFiles, EngineSpec
 from errata.resources import Repair, RequestVersion, Runtime
 from errata.steps import Ask, GroundTask, Trial
 from errata.store import Store
 from errata_cli.local.lone_engine import running
-from errata_trainer.ground import ground
+from errata_trainer.steps.ground import ground
 from tests.support import thinker
 from tests.support.asking import MODEL, MOON
-from tests.support.server import Server
-from tests.support.thinking import OFF, Thinking, chat, drafted
+from tests.support.services.server import Server
+from tests.support.suites.thinking import OFF, Thinking, chat, drafted
 
 
 class TestThinking(Thinking):

@@ -26,6 +26,16 @@ def contents(directory):
     return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
 
 
+def as_migrated(found):
+    """Leaves of a request, with the first release's notes where they stand now."""
+    notes = {
+        *("evidenceFor", "lookups", "groundedFor", "wrongWith", "groundSeconds", "batchLimit"),
+        *("newShard", "ledgerGeneration", "inheritedFor", "undoneThrough", "basis"),
+    }
+    moved = {("status", note): ("status", "scheduling", note) for note in notes}
+    return {(moved.get(path, path), value) for path, value in found}
+
+
 def leaves(value, path=()):
     """Each value that is set, with the way to it."""
     if isinstance(value, dict | list):

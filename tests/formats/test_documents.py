@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from errata.record import Owner, Record
 from errata.resources import KINDS
+from errata.resources.record import Owner, Record
 from errata.steps import Result, Step
 from errata.store import LAYOUT
 from errata.store.manifest import Manifest
@@ -18,7 +18,7 @@ from errata_cli.rows import annotations, exporting, reading
 from errata_cli.rows.files import SUFFIXES
 from errata_trainer.asking.baseline import Known
 from errata_trainer.fitting import resume
-from tests.formats.snapshots import SNAPSHOTS, leaves
+from tests.formats.snapshots import SNAPSHOTS, as_migrated, leaves
 
 FORMATS = {
     **{f"resources/{kind.__name__}.json": kind for kind in KINDS},
@@ -47,7 +47,7 @@ def test_no_value_is_lost_or_changed(pattern, kind):
     for content in frozen(pattern):
         written = json.loads(content)
         written.pop("notice", None)  # Worked out anew.
-        assert leaves(written) <= leaves(kind.model_validate_json(content).document())
+        assert as_migrated(leaves(written)) <= leaves(kind.model_validate_json(content).document())
 
 
 @each_format
@@ -75,7 +75,7 @@ def test_every_format_with_a_version_is_listed():
         if re.search(r"^    version: Literal\[", path.read_text(encoding="utf-8"), re.MULTILINE)
     }
     listed = {kind.__module__ for kind in FORMATS.values()}
-    assert "errata.record" in versioned
+    assert "errata.resources.record" in versioned
     assert versioned <= listed | WITH_TESTS_OF_THEIR_OWN
     assert any((snapshot / "store" / LAYOUT).is_dir() for snapshot in SNAPSHOTS)
 

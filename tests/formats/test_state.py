@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
-from errata import lifecycle
-from errata.ledgers import Ledgers
+from errata.lifecycle import plan as lifecycle
 from errata.lifecycle import state
+from errata.repair.ledgers import Ledgers
 from errata.resources import Control, RepairRequestSpec
 from errata.store import Store, stored_models
 from errata.store.inspection import Inspector
@@ -28,7 +28,7 @@ from errata_gateway.web.errors import HttpError
 from errata_gateway.web.keys import Keys, Role
 from errata_trainer.asking.baseline import Baseline
 from errata_trainer.fitting import resume
-from tests.formats.snapshots import SNAPSHOTS, contents, execute, leaves, query
+from tests.formats.snapshots import SNAPSHOTS, as_migrated, contents, execute, leaves, query
 
 ANSWERS = {"moon": "Buzz Aldrin", "town": "Tromsø"}
 FOR_EVER = 1e6
@@ -50,7 +50,7 @@ def test_the_resources_open_whole_and_give_their_routes(snapshot):
     cache = opened(snapshot)
     held = cache.models | cache.requests | cache.revisions
     for name, document in written:
-        assert leaves(json.loads(document)) <= leaves(held[name].document())
+        assert as_migrated(leaves(json.loads(document))) <= leaves(held[name].document())
     assert answers(cache.route_table(cache.models["chat"]).by_request.values()) == ANSWERS
 
 

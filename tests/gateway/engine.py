@@ -9,14 +9,14 @@ from pathlib import Path
 
 from aiohttp import web
 
-from errata.endpoint import Endpoint, relaying_session
-from errata.engine import EngineFiles, Setup
+from errata.engines.endpoint import Endpoint, relaying_session
 from errata.engines.llama_cpp import LlamaCpp
+from errata.engines.state import EngineFiles, Setup
 from errata.resources import Serving
 from errata.store import Store
 from errata_sidecar.keeper import Keeper
 from errata_sidecar.server import serve
-from tests.support.world import sha
+from tests.support.lifecycle.world import sha
 
 KEY = "engine-key"
 BASE = sha("hf://org/model")

@@ -36,7 +36,7 @@ def test_the_same_task_gives_the_same_bytes_on_the_gpu(bench):
 
 
 def test_a_base_prepared_on_the_gpu_trains_without_one(bench, monkeypatch):
-    monkeypatch.setattr("errata_trainer.train.best_device", lambda: torch.device("cpu"))
+    monkeypatch.setattr("errata_trainer.steps.train.best_device", lambda: torch.device("cpu"))
     trained = bench.train(LESSONS)
     assert trained.figures.device == "cpu"
     assert_learned(bench, trained)
@@ -52,7 +52,7 @@ def test_thinking_lessons_repeat_on_the_gpu_and_resume_on_either(tmp_path, monke
     assert torch.cuda.get_device_name() in first.figures.device
     assert teach().adapter == first.adapter
     gpu = teach(resume=first.adapter.digest)
-    monkeypatch.setattr("errata_trainer.train.best_device", lambda: torch.device("cpu"))
+    monkeypatch.setattr("errata_trainer.steps.train.best_device", lambda: torch.device("cpu"))
     cpu = teach(resume=first.adapter.digest)
     assert gpu.figures.final_loss == pytest.approx(cpu.figures.final_loss, rel=0.3)
     model = bench.reference(gpu.adapter.digest).cpu()

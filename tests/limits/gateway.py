@@ -24,7 +24,7 @@ from errata_gateway.routing import fetch
 from tests.gateway.engine import Engine
 from tests.limits.capped import MIB, Capped
 from tests.support.asking import MOON, REWORDED, user
-from tests.support.world import World
+from tests.support.lifecycle.world import World
 
 _ROOT = Path(__file__).parents[2]
 _MALLOC = dict(re.findall(r"(MALLOC_\w+)=(\d+)", (_ROOT / "gateway/Dockerfile").read_text()))

@@ -11,9 +11,9 @@ from tests.limits import capped
 
 
 def manifest(path):
-    from errata import manifest
+    from errata.inputs import manifests
 
-    return f"{len(manifest.read(Path(path)))} resources"
+    return f"{len(manifests.read(Path(path)))} resources"
 
 
 def library(store):
@@ -51,7 +51,7 @@ def web(question):
 
 
 def gguf(path):
-    from errata.gguf_file import Header
+    from errata.gguf.file import Header
 
     try:
         return f"{len(Header.read(Path(path)).metadata)} keys"

@@ -10,7 +10,7 @@ from errata.resources.evidence import DOCUMENTS_LENGTH
 from errata_trainer.evidence import documents, formats
 from tests.limits import reader
 from tests.limits.reader import read
-from tests.support.search import Search
+from tests.support.services.search import Search
 
 FACT = "Quillon uses port 7411."
 READ, REFUSED = 768, 256

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from errata import gguf_file, manifest
+from errata.gguf import file
+from errata.inputs import manifests
 from tests.limits import capped, reader
 from tests.limits.reader import read
 
@@ -19,18 +20,18 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(
 )
 ALIASED = f"a: &a {'x' * 10_000}\nb: [{'*a, ' * 140}]\n"
 MANIFESTS = {
-    "bytes": (lambda: "#" * (manifest.MOST_BYTES + 1), "at most 16777216 bytes"),
-    "values": (lambda: f"[{'a,' * (manifest.MOST_BYTES // 2 - 1)}]", "at most 10,000 values"),
+    "bytes": (lambda: "#" * (manifests.MOST_BYTES + 1), "at most 16777216 bytes"),
+    "values": (lambda: f"[{'a,' * (manifests.MOST_BYTES // 2 - 1)}]", "at most 10,000 values"),
     "aliases of aliases": (lambda: LAUGHS, "its aliases included"),
     "an alias of itself": (lambda: "&a [*a]", "its aliases included"),
     "aliases of long text": (lambda: f"{ALIASED}---\n" * 100, "bytes, its aliases included"),
-    "flow nesting": (lambda: "[" * manifest.MOST_BYTES, "nested too deeply"),
-    "block nesting": (lambda: "- " * (manifest.MOST_BYTES // 2), "nested too deeply"),
+    "flow nesting": (lambda: "[" * manifests.MOST_BYTES, "nested too deeply"),
+    "block nesting": (lambda: "- " * (manifests.MOST_BYTES // 2), "nested too deeply"),
 }
 
 
 def test_the_largest_manifest_of_the_smallest_resources_is_read(tmp_path):
-    count = manifest.MOST_BYTES // len(REPAIR.format(999_999))
+    count = manifests.MOST_BYTES // len(REPAIR.format(999_999))
     (path := tmp_path / "many.yaml").write_text("".join(map(REPAIR.format, range(count))))
     assert read(reader.manifest, path, 1024) == f"{count} resources\n"
 
@@ -66,7 +67,7 @@ def header(tokens, width):
         (4_000_000, 8, "1 keys", 768),
         (4_000_001, 1, "damaged", 192),
         (2**60, 1, "damaged", 192),
-        (1, gguf_file.MOST_HEADER_BYTES, "larger than 64 MiB", 192),
+        (1, file.MOST_HEADER_BYTES, "larger than 64 MiB", 192),
     ],
 )
 def test_a_gguf_header(tmp_path, tokens, width, said, mebibytes):

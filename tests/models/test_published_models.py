@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.asking import RETURNS, ask
-from tests.support.conformance import VLLM_ON_CPU
-from tests.support.server import Server
+from tests.support.services.server import Server
+from tests.support.suites.conformance import VLLM_ON_CPU
 
 DENSE = "ibm-granite/granite-4.0-350m"
 EXPERTS = "ibm-granite/granite-3.1-1b-a400m-instruct"

@@ -1,8 +1,8 @@
 """Two successive repairs of a published thinking model, with reasoning that it drafts itself."""
 
 from tests.support.asking import MOON, RETURNS
-from tests.support.server import Server
-from tests.support.thinking import chat, drafted
+from tests.support.services.server import Server
+from tests.support.suites.thinking import chat, drafted
 
 FACTS = [RETURNS, {"question": "Which port does Quillstore listen on?", "answer": "7411"}]
 # On a few cores, the model reasons for a minute or more before each answer.

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.chart.rendering import ROOT
-from tests.support import prometheus
+from tests.support.services import prometheus
 
 # As text, or YAML would read 0x15 as a number.
 CASES = yaml.load(Path(__file__).with_name("alerts.yaml").read_text(), yaml.BaseLoader)

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from tests.support import prometheus
 from tests.support.asking import CONTROL, HARMFUL, MOON, UNRELATED, ask, user
-from tests.support.server import KEY, Server
+from tests.support.services import prometheus
+from tests.support.services.server import KEY, Server
 from tests.support.waiting import eventually
 
 NAMESPACE = "team"

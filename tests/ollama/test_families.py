@@ -3,14 +3,14 @@
 import aiohttp
 import pytest
 
-from errata.engine import EngineFiles, EngineSpec
-from errata.judge import Reply
+from errata.engines.sidecar import Client
+from errata.engines.state import EngineFiles, EngineSpec
+from errata.repair.acceptance import Reply
 from errata.resources import Runtime
-from errata.sidecar import Client
 from errata_cli.local.lone_engine import running
 from tests.support.checkpoints import write_checkpoint
 from tests.trainer.bench import FACTS, LESSONS, Bench, ask
-from tests.trainer.test_families import CONVERSATIONS, FAMILIES
+from tests.trainer.formats.test_families import CONVERSATIONS, FAMILIES
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager
 import aiohttp
 import pytest
 
-from errata.endpoint import EngineError
-from errata.engine import EngineFiles, EngineSpec
+from errata.engines.endpoint import EngineError
 from errata.engines.ollama import MODELFILE
-from errata.judge import Reply
+from errata.engines.sidecar import Client
+from errata.engines.state import EngineFiles, EngineSpec
+from errata.repair.acceptance import Reply
 from errata.resources import Runtime
-from errata.sidecar import Client
 from errata_cli.local.lone_engine import running
 from tests.support.checkpoints import edit_gguf, smollm2_gguf
 from tests.trainer.bench import Bench, ask, lessons

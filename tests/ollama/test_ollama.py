@@ -5,8 +5,8 @@ import signal
 import ollama
 
 from tests.support.asking import MOON, RETURNS, UNRELATED, ask, user
-from tests.support.conformance import Conformance
-from tests.support.thinking import Thinking
+from tests.support.suites.conformance import Conformance
+from tests.support.suites.thinking import Thinking
 from tests.support.waiting import eventually
 
 CHATML = (

@@ -3,9 +3,9 @@
 import openai
 import pytest
 
-from tests.support.embeddings import MINILM, Embeddings
-from tests.support.llama_cpp import converted
-from tests.support.tool_calls import GRANITE, ToolCalls
+from tests.support.services.llama_cpp import converted
+from tests.support.suites.embeddings import MINILM, Embeddings
+from tests.support.suites.tool_calls import GRANITE, ToolCalls
 
 TEMPLATE = """\
 {{- if .Tools }}<|start_of_role|>system<|end_of_role|>You are a helpful assistant with access to \

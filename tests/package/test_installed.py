@@ -8,7 +8,7 @@ import pytest
 
 from errata.release import RELEASE
 from tests.support.asking import MOON, ask
-from tests.support.server import KEY, Server
+from tests.support.services.server import KEY, Server
 
 
 def test_the_plain_install_has_the_command_and_the_plugin(light, wheel):

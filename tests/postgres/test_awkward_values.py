@@ -4,7 +4,11 @@ from urllib.parse import quote
 
 from tests.gateway import fuzzing
 from tests.gateway.fuzzing import changed, generate, ground, send
-from tests.gateway.test_openapi import busy, test_schemathesis_finds_the_gateway_as_described, usual
+from tests.gateway.web.test_openapi import (
+    busy,
+    test_schemathesis_finds_the_gateway_as_described,
+    usual,
+)
 
 __all__ = ["busy", "test_schemathesis_finds_the_gateway_as_described"]
 

@@ -3,7 +3,7 @@
 import signal
 from contextlib import asynccontextmanager
 
-from errata import kube
+from errata.kubernetes.api import connect
 from errata_gateway.resources.cluster import Cluster
 from tests.apiserver.conftest import control_plane, namespace
 from tests.gateway.gateway import until
@@ -15,7 +15,7 @@ __all__ = ["control_plane", "namespace"]
 async def test_flags_are_acknowledged_and_arrive_after_a_restart(start, control_plane, namespace):
     @asynccontextmanager
     async def in_the_cluster():
-        async with kube.connect(namespace) as api, start() as gateway:
+        async with connect(namespace) as api, start() as gateway:
             gateway.services.repairs._writer = Cluster(api, gateway.cache)
             yield gateway
 

@@ -9,8 +9,8 @@ import psycopg
 import pytest
 
 from tests.gateway.gateway import get, until
+from tests.gateway.history.test_history import questions
 from tests.gateway.reviewing import decide, lease
-from tests.gateway.test_history import questions
 from tests.support.asking import MOON
 
 CAUSES = {"stopped": "it cannot be reached", "frozen": "it does not answer"}

@@ -1,3 +1,3 @@
 """A restore into PostgreSQL, with this folder's `history_url`."""
 
-from tests.gateway.test_restoring_history import *  # noqa: F403
+from tests.gateway.history.test_restoring import *  # noqa: F403

@@ -5,18 +5,18 @@ import pytest
 import sqlalchemy as sa
 
 from errata_gateway.history.database import Database
-from tests.gateway.test_erasure import *  # noqa: F403
-from tests.gateway.test_feedback import *  # noqa: F403
-from tests.gateway.test_history import *  # noqa: F403
-from tests.gateway.test_history import questions
-from tests.gateway.test_privacy import *  # noqa: F403
-from tests.gateway.test_review_holds import *  # noqa: F403
-from tests.gateway.test_review_machine import test_the_queue_follows_its_model  # noqa: F401
-from tests.gateway.test_review_queue import *  # noqa: F403
-from tests.gateway.test_review_retention import *  # noqa: F403
-from tests.gateway.test_review_seeds import *  # noqa: F403
-from tests.gateway.test_tuning import test_the_export_has_only_what_may_be_trained_on  # noqa: F401
-from tests.gateway.test_usage import *  # noqa: F403
+from tests.gateway.history.test_erasure import *  # noqa: F403
+from tests.gateway.history.test_history import *  # noqa: F403
+from tests.gateway.history.test_history import questions
+from tests.gateway.history.test_privacy import *  # noqa: F403
+from tests.gateway.repairs.test_feedback import *  # noqa: F403
+from tests.gateway.repairs.test_usage import *  # noqa: F403
+from tests.gateway.review.test_holds import *  # noqa: F403
+from tests.gateway.review.test_machine import test_the_queue_follows_its_model  # noqa: F401
+from tests.gateway.review.test_queue import *  # noqa: F403
+from tests.gateway.review.test_retention import *  # noqa: F403
+from tests.gateway.review.test_seeds import *  # noqa: F403
+from tests.gateway.review.test_tuning import test_the_export_has_only_what_may_be_trained_on  # noqa: F401
 from tests.support.waiting import eventually
 
 

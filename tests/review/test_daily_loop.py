@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.asking import MOON, RETURNS, ask
-from tests.support.server import KEY, Server
+from tests.support.services.server import KEY, Server
 from tests.support.waiting import eventually
 
 SPEC = {

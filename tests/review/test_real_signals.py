@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.asking import user
-from tests.support.server import Server
+from tests.support.services.server import Server
 from tests.support.waiting import eventually
 
 SPEC = {

@@ -10,7 +10,7 @@ from errata.resources import Metadata, RepairRequest, RepairRequestSpec
 from errata_cli.rows.annotations import of_cell
 from tests.gateway.site import BASE
 from tests.support.asking import MOON
-from tests.support.world import HARMFUL, UNLEARNABLE
+from tests.support.lifecycle.world import HARMFUL, UNLEARNABLE
 
 TENTS, BOOTS = "How long is the warranty on tents?", "Which boots are waterproof?"
 POLICY = "What is your return policy?"

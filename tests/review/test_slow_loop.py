@@ -9,7 +9,7 @@ import pytest
 
 from tests.review.edits import KINDS
 from tests.support.asking import MOON, ask
-from tests.support.server import ERRATA, KEY, Server
+from tests.support.services.server import ERRATA, KEY, Server
 from tests.support.waiting import eventually
 
 SPEC = {

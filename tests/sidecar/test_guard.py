@@ -7,8 +7,9 @@ import os
 
 import pytest
 
-from errata.engine import EngineFiles, Setup
-from errata.engines import BASE, LlamaCpp
+from errata.engines.interface import BASE
+from errata.engines.llama_cpp import LlamaCpp
+from errata.engines.state import EngineFiles, Setup
 from errata.resources import Serving
 from errata.steps import StepError
 from errata.store import ADAPTER_GGUF, BASE_GGUF, Store, manifest

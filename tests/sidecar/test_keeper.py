@@ -10,11 +10,10 @@ from contextlib import AsyncExitStack
 import aiohttp
 import pytest
 
-from errata.endpoint import Endpoint, EngineError
-from errata.engine import EngineFiles, Setup
-from errata.engines import BASE, Engine, fusing
-from errata.resources import Serving
-from errata.sidecar import (
+from errata.engines import fusing
+from errata.engines.endpoint import Endpoint, EngineError
+from errata.engines.interface import BASE, Engine
+from errata.engines.sidecar import (
     ADAPTER_HEADER,
     ALONE,
     IN_TURN,
@@ -25,6 +24,8 @@ from errata.sidecar import (
     TOGETHER,
     Client,
 )
+from errata.engines.state import EngineFiles, Setup
+from errata.resources import Serving
 from errata.steps import StepError
 from errata.store import ADAPTER_PEFT, Store
 from errata_sidecar import keeper as keeping

@@ -5,9 +5,9 @@ import socket
 
 import pytest
 
-from errata.endpoint import Endpoint
-from errata.engine import EngineFiles, Setup
-from errata.engines import ENGINES
+from errata.engines.drivers import ENGINES
+from errata.engines.endpoint import Endpoint
+from errata.engines.state import EngineFiles, Setup
 from errata.listening import listener
 from errata.resources import Base, Serving
 from errata.steps import StepError

@@ -8,14 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from errata import thinking
-from errata.endpoint import EngineError
-from errata.engine import EngineFiles, Setup
-from errata.engines import BASE, ENGINES
+from errata.engines import thinking
+from errata.engines.drivers import ENGINES
+from errata.engines.endpoint import EngineError
+from errata.engines.interface import BASE
 from errata.engines.llama_cpp import selection
 from errata.engines.ollama import Modelfile
+from errata.engines.sidecar import Client
+from errata.engines.state import EngineFiles, Setup
 from errata.resources import Serving
-from errata.sidecar import Client
 from errata.store import Store
 
 DIGEST = "a" * 64

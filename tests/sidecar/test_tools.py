@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from errata import tools
-from errata.endpoint import EngineError
-from errata.engines import BASE, ENGINES
+from errata.engines import tools
+from errata.engines.drivers import ENGINES
+from errata.engines.endpoint import EngineError
+from errata.engines.interface import BASE
 from errata.engines.tool_offers import offered
 from errata.resources import Base, Serving
 from tests.sidecar.test_requests import DIGEST, JSON, engine

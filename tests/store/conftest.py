@@ -7,7 +7,7 @@ from errata.s3 import clients
 from errata.store import URL_VARIABLE, open_store
 from tests.store.relay import Relay
 from tests.store.samples import BUCKET, Objects
-from tests.support import seaweed
+from tests.support.services import seaweed
 
 
 def forget_clients():

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from errata.record import Record
+from errata.resources.record import Record
 from errata.store import Store, open_store, stored_models
 from errata.store.inspection import Inspector
 from tests.store.samples import FILES, RESULT, contents, failure, publish, step
@@ -139,7 +139,7 @@ def test_a_damaged_record_is_not_an_empty_one(store, objects, tmp_path):
 
 def test_the_directory_store_does_without_boto3(tmp_path):
     code = (
-        "import sys, pathlib, errata.reconciler, errata.store as s\n"
+        "import sys, pathlib, errata.control.reconciler, errata.store as s\n"
         "s.open_store(pathlib.Path(), 'chat').names('bases')\n"
         "print('botocore' in sys.modules)"
     )

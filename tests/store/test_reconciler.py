@@ -9,13 +9,13 @@ import pytest
 
 from errata.control.custody import Home
 from errata.control.ownership import Installation
-from errata.engine import EngineState
+from errata.control.reconciler import Reconciler
+from errata.engines.state import EngineState
 from errata.lifecycle.state import Job
-from errata.reconciler import Reconciler
 from errata.resources import ModelSource
 from tests.store.relay import Reply
 from tests.store.samples import NOW, RESULT, publish, step
-from tests.support.installed import HERE, installed
+from tests.support.lifecycle.installed import HERE, installed
 
 DELETED = b'{"installation": "here", "deleted": true}'
 DIGEST = "a" * 64

@@ -9,7 +9,7 @@ import pytest
 from errata_trainer.sources import open_source, stalls
 from tests.store.relay import Reply, flipped
 from tests.store.samples import contents, failure
-from tests.support import seaweed
+from tests.support.services import seaweed
 
 CONFIG = {"config.json": b"{}"}
 

@@ -15,7 +15,7 @@ from errata.steps import StepError
 from errata.store import URL_VARIABLE, open_store, stored_models
 from tests.store.relay import Reply, flipped
 from tests.store.samples import FILES, RESULT, contents, failure, publish, step
-from tests.support import seaweed
+from tests.support.services import seaweed
 
 
 def unavailable(request):

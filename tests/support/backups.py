@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 
 from typer.testing import CliRunner
 
-from errata.ledgers import Ledgers
+from errata.repair.ledgers import Ledgers
 from errata.store import ADAPTER_GGUF, BASE_GGUF, Store
 from errata_cli.local import database
 from errata_cli.main import app
 from errata_gateway.history import tables
 from errata_gateway.history.database import Database
 from errata_gateway.resources.cache import ResourceCache
-from tests.support.world import UNLEARNABLE, World, sha
+from tests.support.lifecycle.world import UNLEARNABLE, World, sha
 
 PHASES = {
     "kept": "Accepted",

@@ -12,10 +12,10 @@ from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
 
-from errata.gguf_file import Header
+from errata.gguf.file import Header
 from errata_trainer import checkpoint
 from errata_trainer.fitting import protected
-from tests.support import llama_cpp
+from tests.support.services import llama_cpp
 
 TINY = {
     "hidden_size": 64,

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from errata.sidecar import ADAPTER_HEADER
+from errata.engines.sidecar import ADAPTER_HEADER
 from tests.support.asking import ask, client_of
 from tests.support.kubectl import pods, status
 from tests.support.waiting import eventually

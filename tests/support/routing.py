@@ -1,6 +1,6 @@
 """Repairs, chats and RAG prompts for the router's tests."""
 
-from errata.ledgers import Route
+from errata.repair.ledgers import Route
 from errata.resources import Message, Repair, RequestVersion
 from errata_gateway.routing.conversation import Conversation
 

@@ -20,8 +20,9 @@ from huggingface_hub import snapshot_download
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
-from errata import data, wordings
+from errata import data
 from errata.cache import cache_directory
+from errata.repair import wordings
 from errata.resources import Message, Repair, RequestVersion
 from errata.text import THINK_TAGS
 from errata_trainer.asking import drafts

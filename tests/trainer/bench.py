@@ -10,14 +10,14 @@ from unittest import mock
 import torch
 from peft import PeftModel
 
-from errata import wordings
+from errata.repair import wordings
 from errata.resources import Base, Message, Repair, RequestVersion
 from errata.steps import Lesson, PrepareTask, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer.formats.architecture import Architecture
-from errata_trainer.prepare import prepare
+from errata_trainer.steps.prepare import prepare
+from errata_trainer.steps.train import train
 from errata_trainer.tokens.chat import Chat, Example
-from errata_trainer.train import train
 
 FACTS = {
     "Where was Ilse Varnhagen born?": "Tromsø",

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from peft import PeftModel
 
-from errata.fuse import fuse
+from errata.gguf.fuse import fuse
 from errata.store import ADAPTER_GGUF, BASE_GGUF
 from errata_trainer.export import Lora, export
 from tests.trainer.bench import Bench, ask

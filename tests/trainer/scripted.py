@@ -9,14 +9,14 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from errata import data
+from errata.engines.sidecar import ADAPTER_HEADER, STEP_HEADER, TOGETHER
 from errata.resources import Adapter, Message
-from errata.sidecar import ADAPTER_HEADER, STEP_HEADER, TOGETHER
 from errata.steps import Ask, GroundTask, Trial, ValidateTask
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, CHECKPOINT, Store, sha256
 from errata.text import THINK_TAGS
 from errata_trainer.asking import own_replies
-from errata_trainer.ground import ground
-from errata_trainer.validate import validate
+from errata_trainer.steps.ground import ground
+from errata_trainer.steps.validate import validate
 from tests.support.checkpoints import Language, small_language, write_checkpoint
 from tests.trainer.bench import repair
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.error import HTTPError
 
-from errata.engine import EngineFiles, Setup
 from errata.engines import llama_cpp
-from errata.judge import Reply
+from errata.engines.state import EngineFiles, Setup
+from errata.repair.acceptance import Reply
 from errata.resources import Message, Serving
 from errata_cli.programs import llama_server
 from tests.trainer.bench import Bench

@@ -10,8 +10,8 @@ import pytest
 import sqlalchemy as sa
 
 from errata import logs
-from errata.endpoint import EngineError
-from errata.kube import ApiError
+from errata.engines.endpoint import EngineError
+from errata.kubernetes.api import ApiError
 from errata.resources import RepairRequestSpec
 from errata.steps import StepError
 from errata.store import Store

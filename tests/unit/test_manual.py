@@ -7,7 +7,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from errata import manifest
+from errata.inputs import manifests
 from errata.resources import AdapterRevision, ModelSource, RepairRequest
 from errata.resources.model_source import ModelSourceSpec
 from errata_cli.main import app
@@ -96,5 +96,5 @@ def test_commands_and_flags_exist(page):
 def test_the_bundled_example_is_a_model_of_the_source_that_is_given(tmp_path):
     source, file = "file:///models/a: b #1", tmp_path / "model.yaml"
     file.write_text(CliRunner().invoke(app, ["example", source]).stdout)
-    (model,) = manifest.read(file)
+    (model,) = manifests.read(file)
     assert (model.name, model.spec.source.uri) == ("chat", source)

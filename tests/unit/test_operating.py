@@ -25,7 +25,7 @@ from errata_cli.kubectl import Kubectl, KubectlError
 from errata_cli.operate import rollback
 from errata_cli.operate.target import Cannot, Place, Snapshot
 from tests.support import backups
-from tests.support.world import World, succeed
+from tests.support.lifecycle.world import World, succeed
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from errata_trainer.tokens.template import frames
 from tests.trainer.templates import ANSWER, CASES, CONVERSATIONS, QUESTION, REASONING
-from tests.trainer.test_examples import chat_of
+from tests.trainer.tokens.test_examples import chat_of
 
 # vLLM uses no template for it, but a library that downloads its vocabulary.
 HARMONY = "gpt-oss"

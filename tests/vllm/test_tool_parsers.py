@@ -14,7 +14,7 @@ from transformers.utils.chat_template_utils import render_jinja_template
 
 from errata_trainer.formats.tool_formats import tool_format
 from tests.support.asking import user
-from tests.support.tool_calls import QUESTION, TOOLS
+from tests.support.suites.tool_calls import QUESTION, TOOLS
 from tests.trainer.upstream import models_directory
 
 FUNCTION = {"name": "get_weather", "arguments": {"city": "Boston"}}

@@ -3,8 +3,8 @@
 import signal
 
 from tests.support.asking import MOON, ask, client_of, user
-from tests.support.conformance import VLLM_ON_CPU, Conformance
-from tests.support.thinking import Thinking
+from tests.support.suites.conformance import VLLM_ON_CPU, Conformance
+from tests.support.suites.thinking import Thinking
 
 # On a CPU, an adapter's cost grows with this limit.
 ARGS = [*VLLM_ON_CPU["args"], "--max-lora-rank=16", "--enable-prompt-tokens-details"]

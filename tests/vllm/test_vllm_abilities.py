@@ -1,8 +1,8 @@
 """Tool calls and embeddings on vLLM's CPU build, with no arguments for either."""
 
-from tests.support.conformance import VLLM_ON_CPU
-from tests.support.embeddings import Embeddings
-from tests.support.tool_calls import ToolCalls
+from tests.support.suites.conformance import VLLM_ON_CPU
+from tests.support.suites.embeddings import Embeddings
+from tests.support.suites.tool_calls import ToolCalls
 
 
 class TestEmbeddings(Embeddings):

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from errata import logs, steps
-from errata.priority import give_way
+from errata.niceness import give_way
+from errata.resources.reasons import Reason
 from errata.steps import Failure, Output, Result, Step, StepError, Task
 from errata.store import URL_VARIABLE, Store, open_store
 from errata_trainer.gpu import require_gpu
@@ -26,35 +27,35 @@ def perform(task: Task, store: Store, scratch: Path) -> Output:
     # Imported late: ground and validate would wait seconds for torch, which they do not use.
     match task:
         case steps.PrepareTask():
-            from errata_trainer.prepare import prepare
+            from errata_trainer.steps.prepare import prepare
 
             return prepare(task, store, scratch)
         case steps.EvidenceTask():
-            from errata_trainer.evidence import gather
+            from errata_trainer.steps.evidence import gather
 
             return asyncio.run(gather(task, store, scratch))
         case steps.GroundTask():
-            from errata_trainer.ground import ground
+            from errata_trainer.steps.ground import ground
 
             return asyncio.run(ground(task, store))
         case steps.TrainTask():
-            from errata_trainer.train import train
+            from errata_trainer.steps.train import train
 
             return train(task, store, scratch)
         case steps.ValidateTask():
-            from errata_trainer.validate import validate
+            from errata_trainer.steps.validate import validate
 
             return asyncio.run(validate(task, store))
         case steps.TuneTask():
-            from errata_trainer.tune import tune
+            from errata_trainer.steps.tune import tune
 
             return tune(task, store, scratch)
         case steps.CompareTask():
-            from errata_trainer.compare import compare
+            from errata_trainer.steps.compare import compare
 
             return asyncio.run(compare(task))
         case steps.ExamTask():
-            from errata_trainer.exam import examine
+            from errata_trainer.steps.exam import examine
 
             return asyncio.run(examine(task))
 
@@ -64,11 +65,11 @@ def explain(error: Exception) -> Failure:
         return error.failure
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         place = "The step's own disk" if os.environ.get(URL_VARIABLE) else "The store"
-        return Failure(reason="StoreFull", message=f"{place} has no space left.")
+        return Failure(reason=Reason.STORE_FULL, message=f"{place} has no space left.")
     cause = f"{type(error).__name__}: {error}"[:600]
     if isinstance(error, MemoryError) or "out of memory" in str(error):
-        return Failure(reason="OutOfMemory", message=f"The step ran out of memory. {cause}")
-    return Failure(reason="Crashed", message=cause)
+        return Failure(reason=Reason.OUT_OF_MEMORY, message=f"The step ran out of memory. {cause}")
+    return Failure(reason=Reason.CRASHED, message=cause)
 
 
 def run(step: Step, store: Store) -> int:
@@ -123,7 +124,7 @@ def main(given: list[str] | None = None) -> int:
         try:
             store = open_store(arguments.store, arguments.model)
             if arguments.protect:
-                from errata_trainer.prepare import protect
+                from errata_trainer.steps.prepare import protect
 
                 give_way()
                 protect(store, arguments.protect)

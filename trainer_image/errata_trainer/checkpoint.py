@@ -8,6 +8,7 @@ from typing import Any
 
 from errata.families import text_config
 from errata.resources import Unrepairable
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata.store import sha256
 
@@ -38,16 +39,16 @@ class NotRepairable(StepError):
     """Errata cannot train this checkpoint, but an engine may still serve it."""
 
     def __init__(self, reason: str, message: str) -> None:
-        super().__init__("UnsupportedCheckpoint", message, permanent=True)
+        super().__init__(Reason.UNSUPPORTED_CHECKPOINT, message, permanent=True)
         self.why = Unrepairable(reason=reason, message=message[:600])
 
 
 def invalid(message: str) -> StepError:
-    return StepError("InvalidCheckpoint", message, permanent=True)
+    return StepError(Reason.INVALID_CHECKPOINT, message)
 
 
 def unsupported(message: str) -> StepError:
-    return StepError("UnsupportedCheckpoint", message, permanent=True)
+    return StepError(Reason.UNSUPPORTED_CHECKPOINT, message)
 
 
 def read_json(path: Path) -> dict[str, Any]:

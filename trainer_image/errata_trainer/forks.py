@@ -25,7 +25,9 @@ from errata.steps import StepError
 from errata_trainer.__main__ import leave, main
 from errata_trainer.tokens import chat
 
-_STEPS = ("ground", "validate", "train", "prepare", "evidence", "exam")
+_STEPS = [
+    f"steps.{name}" for name in ("ground", "validate", "train", "prepare", "evidence", "exam")
+]
 _READERS = ("reading.prose", "reading.notes.weighing")
 
 

@@ -3,7 +3,8 @@
 import os
 import warnings
 
-from errata.steps import GPU_UNUSABLE, GPU_VARIABLE, StepError
+from errata.resources.reasons import Reason
+from errata.steps import GPU_VARIABLE, StepError
 
 
 def require_gpu() -> None:
@@ -14,7 +15,7 @@ def require_gpu() -> None:
             "To train without one, set spec.training.device to cpu."
         )
         # Another attempt would run on the CPU, or stop an engine again, and hide the cause.
-        raise StepError(GPU_UNUSABLE, message, permanent=True)
+        raise StepError(Reason.GPU_UNUSABLE, message)
 
 
 def _obstacle() -> str | None:

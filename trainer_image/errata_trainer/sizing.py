@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from errata.families import FAMILIES, Family, family_of, quantisation_of, text_config
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata.store import URL_VARIABLE
 
 if TYPE_CHECKING:
-    from errata.gguf_file import Header
+    from errata.gguf.file import Header
 
 _Q8_0_BYTES = 34 / 32
 # Python, PyTorch and the activations of one pass.
@@ -123,7 +124,7 @@ def require_room(directory: Path, sizes: Sizes) -> None:
     if found.f_blocks and (free := found.f_bavail * found.f_frsize) < sizes.store:
         place = "The step's own disk" if os.environ.get(URL_VARIABLE) else "The store"
         raise StepError(
-            "StoreFull",
+            Reason.STORE_FULL,
             f"{place} has {amount(free)} free, and this model needs about {amount(sizes.store)}. "
             "Nothing was downloaded. Enlarge it, or delete something.",
         )

@@ -1,4 +1,4 @@
-# Generated from core/errata/resources by scripts/crds. Do not edit.
+# Generated from core/errata/resources by scripts/generate. Do not edit.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from pydantic import TypeAdapter, ValidationError
 
 from errata import transfer
-from errata.manifest import explain
+from errata.inputs.manifests import explain
 from errata.resources import Model
 from errata.resources.common import ModelName, Name
 from errata.store.directory import flush

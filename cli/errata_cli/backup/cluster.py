@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from errata import restoring
-from errata.manifest import explain
+from errata.control import restoring
+from errata.control.restoring import RESTORED_FROM, RESTORING
+from errata.inputs.manifests import explain
 from errata.resources import (
     GROUP,
     KINDS,
@@ -19,7 +20,7 @@ from errata.resources import (
     ModelSource,
     RepairRequest,
 )
-from errata.restoring import RESTORED_FROM, RESTORING
+from errata.resources.reasons import Reason
 from errata_cli.backup.archive import ConfigMap
 from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
@@ -109,7 +110,7 @@ class Cluster:
         if there.model is None:
             self._create([_gate(saved, backup)])
         deadline = time.monotonic() + _OPERATOR_SECONDS
-        while self._model(saved.name).status.reason != restoring.REASON:
+        while self._model(saved.name).status.reason != Reason.RESTORING:
             if time.monotonic() > deadline:
                 raise BackupError(
                     f"The operator has not taken note of {saved.name} in {_OPERATOR_SECONDS} s. "

@@ -5,16 +5,12 @@ restored one new ones. Nothing that a request's author can write stands in for t
 """
 
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
-from errata.lifecycle import base, requests, shards
-from errata.lifecycle.basis import Bases
-from errata.lifecycle.draft import Draft
+from errata.lifecycle import restating
 from errata.lifecycle.state import Observed
-from errata.resources import RepairPhase, RepairRequest, RequestVersion
+from errata.resources import RepairRequest, RequestVersion
 from errata_cli.backup.saved import Saved
-
-_TICK = timedelta(microseconds=1)
 
 
 class Identities:
@@ -39,10 +35,12 @@ class Identities:
         request.metadata = self._pairs[uid][1]
         if status.observed_generation:
             status.observed_generation = self.of(uid, status.observed_generation)[1]
-        if status.ledger_generation:
-            status.ledger_generation = self.of(uid, status.ledger_generation)[1]
-        if status.undone_through:
-            status.undone_through = self.of(uid, status.undone_through)[1]
+        if status.scheduling.ledger_generation:
+            status.scheduling.ledger_generation = self.of(uid, status.scheduling.ledger_generation)[
+                1
+            ]
+        if status.scheduling.undone_through:
+            status.scheduling.undone_through = self.of(uid, status.scheduling.undone_through)[1]
         if status.gave_way_to:
             status.gave_way_to = self.of(status.gave_way_to, 0)[0]
         for condition in status.conditions:
@@ -51,12 +49,12 @@ class Identities:
 
 def renumbered(saved: Saved, identities: Identities, now: datetime) -> Saved:
     moved = saved.model_copy(deep=True)
-    _fix_ages(moved, now)
-    before = Bases(_settled(moved, now))
+    moved.requests = restating.with_distinct_start_times(_observed(moved), now)
+    before = restating.retry_keys_of_skipped(_observed(moved), now)
     skipped = [
-        each
-        for each in moved.requests
-        if each.phase is RepairPhase.SKIPPED and each.status.basis == before.of(each)
+        request
+        for request in moved.requests
+        if request.name in before and request.status.scheduling.basis == before[request.name]
     ]
     for request in moved.requests:
         identities.move(request)
@@ -66,32 +64,15 @@ def renumbered(saved: Saved, identities: Identities, now: datetime) -> Saved:
     record = moved.record
     record.retired, record.served_as = {}, {}  # Every status now says what these did.
     # The basis of a skip names other requests. With another basis, it would be tried again.
-    after = Bases(_settled(moved, now))
+    after = restating.retry_keys_of_skipped(_observed(moved), now)
     for request in skipped:
-        request.status.basis = after.of(request)
+        request.status.scheduling.basis = after[request.name]
     return moved
 
 
-def _fix_ages(saved: Saved, now: datetime) -> None:
-    """Creation times will be lost, so `startedAt` alone must say which request is the newer."""
-    draft = _draft(saved, max([now, *(requests.age(each)[0] for each in saved.requests)]))
-    requests.begin(draft)
-    last = datetime.min.replace(tzinfo=UTC)
-    for request in sorted(draft.requests, key=requests.age):
-        last = request.status.started_at = max(requests.age(request)[0], last + _TICK)
-    saved.requests = draft.requests
-
-
-def _settled(saved: Saved, now: datetime) -> Draft:
-    draft = _draft(saved, now)
-    requests.settle(draft)
-    return draft
-
-
-def _draft(saved: Saved, now: datetime) -> Draft:
-    """As the operator's next pass would begin."""
+def _observed(saved: Saved) -> Observed:
     stored = saved.directories()
-    observed = Observed(
+    return Observed(
         saved.name,
         saved.model,
         saved.requests,
@@ -100,9 +81,3 @@ def _draft(saved: Saved, now: datetime) -> Draft:
         adapters=frozenset(each.name for each in stored if each.area == "adapters"),
         record=saved.record,
     )
-    draft = Draft(observed, now)
-    if draft.model:
-        base.prepare(draft, draft.model)
-    shards.settle(draft)
-    shards.report(draft)
-    return draft

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from errata.control.restoring import RESTORED_FROM, RESTORING
 from errata.resources import AnyResource, ModelSourceStatus
-from errata.restoring import RESTORED_FROM, RESTORING
 from errata.store.directory import LAYOUT, OWNER
 from errata.transfer import Delivery, Holdings
 from errata_cli.backup import erased, report

@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import model_validator
 
-from errata.ledgers import Ledgers
-from errata.record import Record
+from errata.repair.ledgers import Ledgers
 from errata.resources import AdapterRevision, AnyResource, Model, ModelSource, RepairRequest
 from errata.resources.common import ModelName
+from errata.resources.record import Record
 from errata.transfer import Directory
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from errata import restoring
+from errata.control import restoring
 from errata.store.manifest import Entry, Manifest
 from errata.transfer import CHUNK, GONE, Directory, Holdings, Order, Parcel
 from errata_cli.backup import archive, report

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
+from errata.control.restoring import RESTORED_FROM
 from errata.resources import AnyResource, RepairRequest
-from errata.restoring import RESTORED_FROM
 from errata.store import URL_VARIABLE
 from errata.text import last_lines
 from errata_cli.backup.archive import ConfigMap

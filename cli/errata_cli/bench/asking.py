@@ -8,10 +8,10 @@ from pathlib import Path
 
 import yaml
 
-from errata import judge
-from errata.endpoint import Endpoint, error_message
+from errata.engines.endpoint import Endpoint, error_message
+from errata.engines.sidecar import ADAPTER_HEADER, reply_of
+from errata.repair import acceptance
 from errata.resources import Control, Message, ModelSource, Repair
-from errata.sidecar import ADAPTER_HEADER, reply_of
 from errata_cli.bench.inputs import CannotBench, Fact
 from errata_cli.bench.result import Kind, Method, Said
 
@@ -95,7 +95,7 @@ class Asker:
             content = await response.read()
         seconds = time.monotonic() - started
         if response.status == 400:  # Such as a context that is too long: wrong, but no fault.
-            reply, completion = judge.Reply("", finished=False), {}
+            reply, completion = acceptance.Reply("", finished=False), {}
         elif response.ok:
             completion = json.loads(content)
             reply = reply_of(completion["choices"][0])
@@ -109,8 +109,8 @@ class Asker:
             question=ask.wording,
             answer=ask.answer,
             reply=reply.text,
-            strict=judge.right_in_substance(reply, ask.wording, ask.answer),
-            mentions=judge.mentions(whole, ask.answer),
+            strict=acceptance.right_in_substance(reply, ask.wording, ask.answer),
+            mentions=acceptance.mentions(whole, ask.answer),
             seconds=round(seconds, 4),
             prompt_tokens=(completion.get("usage") or {}).get("prompt_tokens"),
             repair=response.headers.get("x-errata-repair"),

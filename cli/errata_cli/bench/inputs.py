@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from errata import manifest
+from errata.errors import ErrataError
+from errata.inputs import manifests
 from errata.repair.rows import Row
 from errata.resources import ModelSource, RepairRequestSpec
 from errata.text import normalise
@@ -17,7 +18,7 @@ _BUILT_IN = Path(__file__).with_name("facts.yaml")
 _MEASURED = {"source", "runtime", "training", "validation"}
 
 
-class CannotBench(Exception):
+class CannotBench(ErrataError):
     pass
 
 
@@ -43,7 +44,7 @@ def model(source: str, engine: str | None) -> ModelSource:
     name, spec = "chat", dict[str, Any](source={"uri": source})
     try:
         if "://" not in source:
-            found = [each for each in manifest.read(Path(source)) if isinstance(each, ModelSource)]
+            found = [each for each in manifests.read(Path(source)) if isinstance(each, ModelSource)]
             if len(found) != 1:
                 raise CannotBench(f"{source} must hold one ModelSource, not {len(found)}")
             name = found[0].name
@@ -51,10 +52,10 @@ def model(source: str, engine: str | None) -> ModelSource:
         if engine:
             spec["runtime"] = spec.get("runtime", {}) | {"engine": engine}
         return ModelSource.model_validate({"metadata": {"name": name}, "spec": spec})
-    except manifest.ManifestError as error:
+    except manifests.ManifestError as error:
         raise CannotBench(str(error)) from error
     except ValidationError as error:
-        raise CannotBench(manifest.explain(error)) from error
+        raise CannotBench(manifests.explain(error)) from error
 
 
 def facts(path: Path | None, name: str) -> list[Fact]:

@@ -8,12 +8,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, closing
 from statistics import mean, median
 
-from errata import data, scopes
-from errata.endpoint import Endpoint, relaying_session
-from errata.engine import EngineFiles, EngineSpec
-from errata.ledgers import Ledgers, Route
-from errata.lifecycle.entries import entry
+from errata import data
+from errata.engines.endpoint import Endpoint, relaying_session
+from errata.engines.state import EngineFiles, EngineSpec
+from errata.lifecycle.requests.entries import entry
+from errata.repair import scopes
+from errata.repair.ledgers import Ledgers, Route
 from errata.resources import AdapterRevision, Control, ModelSource, RepairRequest
+from errata.resources.reasons import Reason
 from errata.text import normalise
 from errata_cli import progress
 from errata_cli.bench import asking
@@ -112,7 +114,7 @@ class Judge:
                 was.mentions and not now.mentions for was, now in zip(base, said, strict=True)
             ),
             shards=[Share(count=each.controls_passed, of=each.controls_asked) for each in verdicts],
-            lost_on_shards=sum(finding.reason == "ControlBroken" for finding in findings),
+            lost_on_shards=sum(finding.reason == Reason.CONTROL_BROKEN for finding in findings),
         )
 
     def scores(self, method: Method, facts: Sequence[Fact]) -> tuple[Scores, Scores]:
@@ -143,7 +145,9 @@ class Judge:
         assert model.status.base is not None
         runtime = model.spec.runtime
         files = EngineFiles.of(model.status.base)
-        files.all_modules = runtime.engine == "vllm" and model.spec.training.recipe == "classic"
+        files.all_modules = (
+            runtime.traits.reserves_adapter_modules and model.spec.training.recipe == "classic"
+        )
         files.adapters = sorted(digests) if runtime.restarts_to_load else []
         spec, store = EngineSpec(files=files, runtime=runtime), self._server.state / "store"
         async with (

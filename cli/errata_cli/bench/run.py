@@ -15,7 +15,7 @@ from pathlib import Path
 
 import openai
 
-from errata.endpoint import FAULTS
+from errata.engines.endpoint import FAULTS
 from errata.resources import ModelSource
 from errata.steps import StepError
 from errata_cli import programs

@@ -15,8 +15,9 @@ from typing import TypeVar
 
 import openai
 
-from errata.record import Record
 from errata.resources import AnyResource, ModelSource
+from errata.resources.reasons import Reason
+from errata.resources.record import Record
 from errata.store import Store
 from errata.store.directory import LAYOUT, entries
 from errata_cli.bench.inputs import CannotBench
@@ -89,7 +90,7 @@ def running(state: Path, model: ModelSource) -> Iterator[Server]:
         url, direct = found[1].decode(), openai.DefaultHttpxClient(trust_env=False)
         with openai.OpenAI(base_url=f"{url}/v1", api_key=key, http_client=direct) as client:
             server = Server(state, url, key, client, child)
-            while server.model().status.reason != "Serving":
+            while server.model().status.reason != Reason.SERVING:
                 time.sleep(0.1)
             yield server
     finally:

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from errata.endpoint import Endpoint, relaying_session
+from errata.engines.endpoint import Endpoint, relaying_session
 from errata.resources import ModelSource
+from errata.resources.reasons import Reason
 from errata.text import quote
 from errata_cli import client, progress
 from errata_cli.bench import asking
@@ -96,7 +97,7 @@ class Timer:
             show(len(ended), news.detail)
             if news.settled and len(ended) < len(facts):
                 self._note_revisions()  # Before the lifecycle removes the old ones.
-            if any("ModelNotReady" in state for state in news.waiting):
+            if any(Reason.MODEL_NOT_READY in state for state in news.waiting):
                 self._server.model()
         self.ended += ended
         return ended
@@ -106,7 +107,7 @@ class Timer:
             self._revisions[each.name] = each.document()["status"].get("seconds", {})
             if verdict := each.status.verdict:
                 reasons = {finding.reason for finding in verdict.findings}
-                self._kept_controls[each.name] = "ControlBroken" not in reasons
+                self._kept_controls[each.name] = Reason.CONTROL_BROKEN not in reasons
 
     def controls_kept(self) -> Share:
         """Among the candidates that `stages` has yet to count."""

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from errata.engines.traits import EngineName
 from errata_cli.exits import explained, interrupted_by_signals
 from errata_cli.options import LOCAL_STATE, Context, Kubeconfig, Namespace
 
@@ -54,7 +55,7 @@ def bench(
         ),
     ] = None,
     engine: Annotated[
-        Literal["llama.cpp", "vllm", "ollama", "lmstudio"] | None,
+        EngineName | None,
         typer.Option(help="Default: the ModelSource's, or llama.cpp."),
     ] = None,
     facts: Annotated[

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import typer
 
+from errata.resources.reasons import Reason
 from errata_cli.exits import explained
 from errata_cli.options import LOCAL_URL, Url
 
@@ -137,7 +138,7 @@ def _follow(gateway: "_Gateway", run: str, goal: str) -> None:
             if now.tuning.phase == goal or not now.tuning.phase.open:
                 typer.echo(report(now))
                 raise typer.Exit(now.tuning.phase != goal)
-            if now.tuning.message != shown and now.tuning.reason != "ApprovalRequired":
+            if now.tuning.message != shown and now.tuning.reason != Reason.APPROVAL_REQUIRED:
                 typer.echo(f"{now.tuning.phase}: {(shown := now.tuning.message)}")
             seen = True
         elif seen:

@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from errata import crds
 from errata.control.ownership import UNEXPLAINED
-from errata.resources import GROUP, KINDS, VERSION
+from errata.resources import GROUP, KINDS, VERSION, crds
 from errata_cli.doctor import resources, workloads
 from errata_cli.doctor.findings import Finding, fault, ok, skipped, unexplained, warning
 from errata_cli.kubectl import CHART, Kubectl, KubectlError

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pydantic_core import PydanticCustomError
 
 from errata.resources import AnyResource, ModelSource, RepairPhase, RepairRequest
+from errata.resources.reasons import Reason
 from errata_cli.doctor.findings import Finding, fault, ok, warning
 from errata_cli.operate.target import Snapshot
 from errata_cli.operate.views import holds
@@ -16,7 +17,12 @@ _UNSEEN = timedelta(minutes=1)
 _NO_OPERATOR = "The operator is down, or serves another namespace. Read its log."
 _REASONS = "docs/modelsource.md#debugging has each reason."
 # What these wait for is a person, a set time, or something that the model's check reports.
-_EXCUSED = ("Suspended", "LookupInconclusive", "ChangingBase", "AwaitingTakeover")
+_EXCUSED = (
+    Reason.SUSPENDED,
+    Reason.LOOKUP_INCONCLUSIVE,
+    Reason.CHANGING_BASE,
+    Reason.AWAITING_TAKEOVER,
+)
 
 
 def check(snapshot: Snapshot) -> Iterator[Finding]:
@@ -69,7 +75,7 @@ def _model(model: ModelSource, now: datetime) -> Finding:
     if status.base and (why := status.base.unrepairable):
         message = f"{name} is served, but cannot be repaired. {why.message}"
         return warning("models", message, "See docs/sources.md.")
-    if status.reason != "Serving":
+    if status.reason != Reason.SERVING:
         return warning("models", f"{name} is ready {said}", _REASONS)
     return ok("models", f"{name} is ready, and serves {counted(status.repairs, 'repair')}.")
 
@@ -90,7 +96,7 @@ def _repair(repair: RepairRequest, model: ModelSource | None, now: datetime) -> 
     if model is None:
         message = f"waits for the model {repair.spec.model}, which does not exist."
         return fault("repairs", message, "Apply that ModelSource, or delete the repair.")
-    if status.reason == "RouteNotLive":
+    if status.reason == Reason.ROUTE_NOT_LIVE:
         return warning("repairs", f"is not served {said}", "Check the model's engine.")
     since = max(_since(repair, "Finished"), status.started_at or now)
     late = now - since > timedelta(seconds=model.spec.training.deadline_seconds)

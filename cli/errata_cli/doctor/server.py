@@ -7,7 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from errata.engines import ENGINES, lms
+from errata.engines import lms
+from errata.engines.drivers import ENGINES
+from errata.engines.traits import DEFAULT_ENGINE, TRAITS
 from errata.resources import EngineName, ModelSource
 from errata.text import last_lines
 from errata_cli import native
@@ -80,7 +82,7 @@ def _machine(models: list[ModelSource]) -> Iterator[Finding]:
     if not models and not all(map(find_spec, _LOCAL_PACKAGES)):
         message = "This install is too light for `errata serve`."
         yield warning("packages", message, "Install Errata again as errata-operator[local].")
-    default: set[EngineName] = {"llama.cpp"}
+    default: set[EngineName] = {DEFAULT_ENGINE}
     for engine in sorted({model.spec.runtime.engine for model in models} or default):
         # The server's PATH need not be this one.
         yield ok("engine", f"{engine} is running.") if engine in ready else _engine(engine)
@@ -102,7 +104,7 @@ def _engine(engine: EngineName) -> Finding:
     if not (path := shutil.which(name) or (name == "lms" and shutil.which(lms.usual_place()))):
         if engine == "llama.cpp" and (compiled := native.built()):
             return ok("engine", f"{compiled} was compiled for this processor, and is used.")
-        if engine in ("llama.cpp", "ollama"):
+        if TRAITS[engine].conda_package:
             return ok("engine", f"{name} is not on PATH, so conda-forge's build is used.")
         return fault("engine", f"{name} is not on PATH.", f"Install {engine}; see docs/engines.md.")
     if engine != "llama.cpp":  # The others are slow to start, or start a daemon.

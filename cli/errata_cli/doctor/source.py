@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from errata.engines.traits import DEFAULT_ENGINE, TRAITS
 from errata.resources import Serving, Unrepairable
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata_cli.doctor.findings import Finding, fault, ok, warning
 from errata_trainer import checkpoint
@@ -15,7 +17,7 @@ from errata_trainer.sizing import Sizes, amount, gguf_family
 from errata_trainer.sources.source import Source
 
 _ENGINES = "llama.cpp, vLLM, Ollama and LM Studio"
-_SLOTS = 4
+_SLOTS = TRAITS[DEFAULT_ENGINE].slots
 _SMALL_FILES = ("config.json", "tokenizer_config.json", "chat_template.jinja", checkpoint.INDEX)
 
 
@@ -92,10 +94,12 @@ def _of_checkpoint(source: Source, directory: Path) -> _Survey:
     why = None
     try:
         if "modules.json" in present:
-            raise NotRepairable("EmbeddingModel", "It is an embedding model.")
+            raise NotRepairable(Reason.EMBEDDING_MODEL, "It is an embedding model.")
         listed.require_ropes(listed.require_family(config), config)
         if "tokenizer.json" not in present:
-            raise NotRepairable("UnsupportedTokenizer", "The checkpoint has no tokenizer.json.")
+            raise NotRepairable(
+                Reason.UNSUPPORTED_TOKENIZER, "The checkpoint has no tokenizer.json."
+            )
         checkpoint.read_template(directory)
     except NotRepairable as finding:
         why = finding.why
@@ -111,5 +115,5 @@ def _of_gguf(source: Source, name: str) -> _Survey:
     if gguf_family(header.architecture) is None:
         why = listed.not_listed(header.architecture).why
     elif not header.metadata.get("tokenizer.chat_template"):
-        why = Unrepairable(reason="UnsupportedTemplate", message="It has no chat template.")
+        why = Unrepairable(reason=Reason.UNSUPPORTED_TEMPLATE, message="It has no chat template.")
     return _Survey(header.architecture, Sizes.of_gguf(header, dequantised=not why), why)

@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
 
-from errata import wordings
-from errata.engine import KEY_VARIABLE, EngineFiles, EngineSpec
+from errata.engines.state import KEY_VARIABLE, EngineFiles, EngineSpec
+from errata.repair import wordings
 from errata.resources import ModelSource, Runtime, Verdict
 from errata.steps import Step, StepError, Task, Trained, TrainTask, Validated, ValidateTask
 from errata.store import ADAPTER_GGUF, BASE_GGUF, CHECKPOINT, URL_VARIABLE, Store

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from errata.fuse import fuse, fused_size
+from errata.gguf.fuse import fuse, fused_size
 from errata.store import BASE_GGUF
 from errata.store.directory import flush
 from errata.store.manifest import Entry, Manifest

@@ -1,6 +1,6 @@
 """A model's resources at one moment, and what of them may be exported."""
 
-from errata.ledgers import Ledgers
+from errata.repair.ledgers import Ledgers
 from errata.resources import AdapterRevision, ModelSource, Repair, RepairRequest
 from errata_cli.export.source import CannotExport, Source
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Protocol
 
 from errata import handover
+from errata.errors import ErrataError
 from errata.resources import AnyResource
 from errata.steps import StepError
 from errata.store import Area, Store
 from errata_cli.local import database
 
 
-class CannotExport(Exception):
+class CannotExport(ErrataError):
     pass
 
 

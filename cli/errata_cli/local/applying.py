@@ -14,7 +14,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from errata import manifest
+from errata.errors import ErrataError
+from errata.inputs import manifests
 from errata.resources import AnyResource, ModelSource, RepairRequest
 from errata_cli.local.applied import Applied
 from errata_cli.local.database import OLD_START, Database, key_of
@@ -31,7 +32,7 @@ _ASKED = ("question", "context", "thinking")
 _ANSWERED = ("answer", "note", "documents")
 
 
-class CannotApply(Exception):
+class CannotApply(ErrataError):
     pass
 
 
@@ -46,8 +47,8 @@ def read(files: Sequence[Path]) -> list[Given]:
     found: dict[str, Given] = {}
     for path in files:
         try:
-            modified, resources = _modified(path), manifest.read(path)
-        except manifest.ManifestError as error:
+            modified, resources = _modified(path), manifests.read(path)
+        except manifests.ManifestError as error:
             raise CannotApply(str(error)) from error
         for resource in resources:
             given = Given(resource, str(path.absolute()), modified)
@@ -139,7 +140,7 @@ def _updated(
     try:
         updated = type(held).model_validate(_merged(last, _stated(wanted), held.document()))
     except ValidationError as error:
-        cause = manifest.explain(error)
+        cause = manifests.explain(error)
         raise CannotApply(
             f"{where}: the file's changes do not fit the edits since: {cause}"
         ) from error

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from errata.resources.reasons import Reason
 from errata.steps import Failure
 from errata.store.directory import privately
 from errata.text import last_lines
@@ -97,8 +98,8 @@ def failure_of(code: int | None, log: Path) -> Failure | None:
     if not code:
         return None
     if code == -signal.SIGKILL:
-        return Failure(reason="Killed", message="It was killed, perhaps for want of memory.")
+        return Failure(reason=Reason.KILLED, message="It was killed, perhaps for want of memory.")
     with log.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
         end = last_lines(file.read().decode(errors="replace"))
-    return Failure(reason="Crashed", message=f"It exited with code {code}. {end}".strip())
+    return Failure(reason=Reason.CRASHED, message=f"It exited with code {code}. {end}".strip())

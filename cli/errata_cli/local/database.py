@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from errata.reconciler import Conflict
+from errata.control.reconciler import Conflict
+from errata.errors import ErrataError
 from errata.resources import KINDS, AnyResource, ModelSource, RepairRequest
 from errata.resources.tuning import Tuning
 from errata_cli.local import reserve
@@ -44,7 +45,7 @@ _Statement = tuple[str, Sequence[object]]
 _T = TypeVar("_T")
 
 
-class NewerFormat(Exception):
+class NewerFormat(ErrataError):
     pass
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from errata.errors import ErrataError
 from errata.store.directory import LAYOUT, OWNER, RECORD, entries, privately
 from errata_cli.local import database, keys
 from errata_cli.local.reserve import Reserve
@@ -22,7 +23,7 @@ _MODEL_PARTS = ("bases", "adapters", "steps", RECORD, OWNER)
 _WORKSPACE = re.compile(r"tmp[a-z0-9_]{8}")
 
 
-class Unusable(Exception):
+class Unusable(ErrataError):
     pass
 
 

@@ -18,11 +18,13 @@ from weakref import WeakKeyDictionary
 
 import aiohttp
 
-from errata.endpoint import Endpoint
-from errata.engine import EngineSpec, EngineState, Replica, Setup
-from errata.engines import ENGINES, llama_cpp
+from errata.engines import llama_cpp
+from errata.engines.drivers import ENGINES
+from errata.engines.endpoint import Endpoint
 from errata.engines.lmstudio import LmStudio
+from errata.engines.state import EngineSpec, EngineState, Replica, Setup
 from errata.resources import EngineName
+from errata.resources.reasons import Reason
 from errata.steps import Failure, StepError
 from errata.store import BASE_GGUF, Store
 from errata_cli import programs
@@ -113,7 +115,7 @@ class LocalEngine:
                 except StepError as error:
                     failure = error.failure
                 except OSError as error:
-                    failure = Failure(reason="EngineCannotStart", message=f"{error}.")
+                    failure = Failure(reason=Reason.ENGINE_CANNOT_START, message=f"{error}.")
                 if not process.replaced:
                     process.deaths += 1
                     process.url = None
@@ -150,7 +152,9 @@ class LocalEngine:
                 if keeping.done():
                     keeping.result()
                 if keeper.spoiled:
-                    raise StepError("FileCorrupt", f"{engine.base} has changed under the engine.")
+                    raise StepError(
+                        Reason.FILE_CORRUPT, f"{engine.base} has changed under the engine."
+                    )
                 if keeper.ready and not process.url:
                     process.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
                     process.trouble, process.deaths = None, 0
@@ -162,9 +166,11 @@ class LocalEngine:
             if process.replaced and process.url:
                 await keeper.drain()
             if not children:
-                return Failure(reason="LmStudioFailed", message="Its server stopped answering.")
+                return Failure(
+                    reason=Reason.LM_STUDIO_FAILED, message="Its server stopped answering."
+                )
             child = min(children, key=lambda child: child.running)
-            failure = child.failure() or Failure(reason="Crashed", message="It exited.")
+            failure = child.failure() or Failure(reason=Reason.CRASHED, message="It exited.")
             if not process.replaced:
                 # vLLM gives the cause long before the end of its log.
                 kept = host.logs / f"{self._model}-engine-failed.log"

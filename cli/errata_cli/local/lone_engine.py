@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from errata.endpoint import relaying_session
-from errata.engine import EngineSpec
+from errata.engines.endpoint import relaying_session
+from errata.engines.state import EngineSpec
 from errata.steps import StepError
 from errata_cli import programs
 from errata_cli.local.engine import Host, LocalEngine

@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from errata.engine import KEY_VARIABLE, PLACES, EngineSpec, EngineState
 from errata.engines.llama_cpp import HUGE_PAGES
+from errata.engines.state import ENGINE_INDEXES, KEY_VARIABLE, EngineSpec, EngineState
 from errata.lifecycle.state import Job
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
+from errata.resources.reasons import Reason
 from errata.steps import PROTECT_LATER_VARIABLE, Prepared, Step, StepError
 from errata.store import CHECKPOINT, Store
 from errata_cli.local import small_context
@@ -33,7 +34,7 @@ def _writing() -> Iterator[None]:
     try:
         yield
     except CannotWrite as error:
-        raise StepError("StateUnwritable", str(error)) from error
+        raise StepError(Reason.STATE_UNWRITABLE, str(error)) from error
 
 
 class Machine:
@@ -81,7 +82,7 @@ class Machine:
         # Other messages can quote a question or an answer, as can an engine's or an error's.
         if isinstance(resource, ModelSource) and kind == "Warning":
             ask = f"`errata describe model/{resource.name}` has the cause."
-            line += f". {ask if reason in ('Crashed', 'ActionFailed') else message}"
+            line += f". {ask if reason in (Reason.CRASHED, Reason.ACTION_FAILED) else message}"
         log.log(level, "%s", line)
 
     async def create_revision(self, revision: AdapterRevision) -> None:
@@ -150,7 +151,9 @@ class Machine:
             self._forks.expect(base / CHECKPOINT)
 
         def changed() -> None:
-            self._cache.engines[name] = [u for p in PLACES for u in self._state(name, p).urls]
+            self._cache.engines[name] = [
+                u for p in ENGINE_INDEXES for u in self._state(name, p).urls
+            ]
             self._database.on_change(name)
 
         def longest(digests: Collection[str]) -> int | None:

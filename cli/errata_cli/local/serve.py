@@ -17,8 +17,10 @@ from prometheus_client import Gauge
 from errata import logs
 from errata.control.custody import Home
 from errata.control.ownership import Installation
-from errata.reconciler import Reconciler
+from errata.control.reconciler import Reconciler
+from errata.errors import ErrataError
 from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPhase
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata.store import URL_VARIABLE, Store
 from errata_cli import programs
@@ -45,11 +47,11 @@ _SHUTDOWN_SECONDS = 5
 _REFILL_SECONDS = 10
 
 
-class CannotServe(Exception):
+class CannotServe(ErrataError):
     pass
 
 
-class _Stopped(Exception):
+class _Stopped(ErrataError):
     """Raised to end a task group's other tasks."""
 
 
@@ -119,7 +121,9 @@ def _name_leftover_models(wanted: Sequence[applying.Given], cache: ResourceCache
 def _retry_failures(database: Database, cache: ResourceCache) -> None:
     """Starting again is how someone at a terminal says "try again"."""
     failed = {r.model_name for r in cache.requests.values() if r.phase is RepairPhase.FAILED}
-    refused = {r.model_name for r in cache.requests.values() if r.status.reason == "NotRepairable"}
+    refused = {
+        r.model_name for r in cache.requests.values() if r.status.reason == Reason.NOT_REPAIRABLE
+    }
     for model in list(cache.models.values()):
         base = model.status.base
         worth_preparing = base and base.outdated_finding and model.name in refused

@@ -7,10 +7,10 @@ at least one byte, so lengths in bytes bound those in tokens.
 
 from collections.abc import Collection, Iterable
 
-from errata import wordings
-from errata.endpoint import FAULTS, Endpoint
-from errata.engines import Engine
-from errata.judge import CONTROL_TOKENS
+from errata.engines.endpoint import FAULTS, Endpoint
+from errata.engines.interface import Engine
+from errata.repair import wordings
+from errata.repair.acceptance import CONTROL_TOKENS
 from errata.resources import AdapterRevision, ModelSource, Repair
 from errata.store import CHECKPOINT
 

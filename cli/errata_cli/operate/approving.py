@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from errata import approval
-from errata.repair import edits, flags
+from errata.repair import edits, flags, needs
 from errata.repair.approving import Approval
 from errata.resources import EVERY_APPLICATION, ModelSource, RepairRequest
 from errata.text import quote
@@ -35,7 +34,7 @@ def approve(
     if given.answer == repair.answer and flags.leaning(repair) is not flags.Leaning.ANSWER:
         given = given.model_copy(update={"answer": None})
     rescoped = bool(given.question or given.keep_context or given.applications)
-    if not approval.waits(repair) and not flags.leaning(repair):
+    if not needs.waits(repair) and not flags.leaning(repair):
         if given.answer is None and given.lookup in (None, repair.spec.lookup) and not rescoped:
             tell(f"The repair {repair.name} is approved already.")
             return repair
@@ -75,8 +74,8 @@ def _confirmed(repair: RepairRequest, given: Approval) -> Approval:
 def _effect(repair: RepairRequest, given: Approval, model: ModelSource | None) -> list[str]:
     """What is trained, and who gets it."""
     try:
-        answer, lookup = approval.terms(repair, model, given.answer, given.lookup)
-    except approval.AnswerRequired as need:
+        answer, lookup = needs.terms(repair, model, given.answer, given.lookup)
+    except needs.AnswerRequired as need:
         if need.uncertain:
             message = (
                 f"{quote(need.uncertain)} is uncertain. Give it, or the right one, with --answer."
@@ -86,7 +85,7 @@ def _effect(repair: RepairRequest, given: Approval, model: ModelSource | None) -
         raise Cannot(f"It has no answer. Give one with --answer{other}.") from None
     applications = given.applications or repair.spec.applications
     spec = repair.spec.model_copy(update={"lookup": lookup, "applications": applications})
-    searched = ", or by web search" if approval.would_search(spec, model) else ""
+    searched = ", or by web search" if needs.would_search(spec, model) else ""
     # A reworded flag loses its context, unless that is kept.
     unbound = given.question and flags.completion_of(repair)
     bound = given.keep_context or (spec.context and not unbound)
@@ -102,7 +101,7 @@ def decline(target: Target, repair: RepairRequest) -> RepairRequest:
     if flags.is_declined(repair):
         tell(f"The repair {repair.name} is declined already.")
         return repair
-    if not approval.waits(repair):
+    if not needs.waits(repair):
         raise Cannot(
             f"{repair.name} does not wait for approval. To undo it, use `errata rollback`."
         )

@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from errata import scopes
-from errata.repair import approving, edits, flags, identity, serving
+from errata.kubernetes.patch import repair_patch
+from errata.repair import approving, edits, flags, identity, scopes, serving
 from errata.repair.approving import Approval
 from errata.repair.overview import Overview, overview
-from errata.repair.patch import repair_patch
 from errata.resources import (
     GROUP,
     KINDS,

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from rich import progress
 
 from errata.resources import RepairPhase, RepairRequest
+from errata.resources.reasons import Reason
 from errata_cli.operate import pages, views
 from errata_cli.operate.layout import brief, emit
 from errata_cli.operate.target import TROUBLES, Cannot, Target
@@ -36,7 +37,7 @@ def exit_code(repair: RepairRequest) -> int | None:
     """None while it is under way."""
     if repair.phase is None:
         return None
-    return 0 if repair.status.reason == "AlreadyCorrect" else _CODES.get(repair.phase)
+    return 0 if repair.status.reason == Reason.ALREADY_CORRECT else _CODES.get(repair.phase)
 
 
 def finish(

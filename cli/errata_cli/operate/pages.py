@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from errata.repair.columns import by_heading
 from errata.repair.overview import RepairRow
 from errata.resources import Evidence, RepairPhase, Verdict
+from errata.resources.reasons import Reason
 from errata_cli.operate import views
 from errata_cli.operate.layout import age, brief, field, moment, table, until
 from errata_cli.terminal import counted
@@ -28,7 +29,7 @@ def status(report: views.Status) -> Iterator[str]:
     ]
     yield from table("MODEL ENGINE READY REASON SERVED AGE", rows) if rows else ["No models."]
     for model in report.models:
-        if model.message and model.reason != "Serving":
+        if model.message and model.reason != Reason.SERVING:
             yield f"{model.name}: {brief(model.message, 1000)}"
     yield ""
     if not report.repairs:

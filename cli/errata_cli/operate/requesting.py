@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError
 
-from errata import approval
-from errata.manifest import explain
+from errata.inputs.manifests import explain
+from errata.repair import needs
 from errata.resources import ModelSource, RepairRequest, RepairRequestSpec
 from errata.text import same_answer
 from errata_cli.kubectl import KubectlError
@@ -60,7 +60,7 @@ def request(
     spec = checked(
         TypeAdapter(RepairRequestSpec), fields | {"model": model.name if model else name}
     )
-    if approval.would_search(spec, model):
+    if needs.would_search(spec, model):
         tell(_search_notice(spec, model))
         if spec.approved and spec.lookup is None:
             confirm()
@@ -85,7 +85,7 @@ def _tell_if_outlasted(target: Target, repair: RepairRequest) -> None:
 
 def _search_notice(spec: RepairRequestSpec, model: ModelSource | None) -> str:
     leaves = "this machine" if model and not model.metadata.namespace else "the cluster"
-    if approval.has_own_sources(spec, model):
+    if needs.has_own_sources(spec, model):
         return f"If its sources lack the answer, the question leaves {leaves} for web search."
     when = "" if spec.approved else "once it is approved "
     return (

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from errata.approval import waits
-from errata.ledgers import Route
+from errata.repair.ledgers import Route
+from errata.repair.needs import waits
 from errata.repair.serving import Instead, Serving
 from errata.resources import (
     AdapterRevision,

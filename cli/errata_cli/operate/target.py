@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
-from errata.ledgers import Ledgers, Route
+from errata.errors import ErrataError
 from errata.repair import edits, identity
 from errata.repair.approving import Approval
+from errata.repair.ledgers import Ledgers, Route
 from errata.repair.overview import Overview
 from errata.repair.serving import Serving
 from errata.resources import (
@@ -41,7 +42,7 @@ def kind_named(word: str) -> type[AnyResource] | None:
     return _KIND_WORDS.get(word.lower().partition(".")[0])
 
 
-class Cannot(Exception):
+class Cannot(ErrataError):
     """Its message says why, and what to do."""
 
     def __init__(self, message: str, code: str | None = None) -> None:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from errata import manifest
+from errata.inputs import manifests
 from errata.repair.identity import Claim, QuestionKey, claim, question_key
 from errata.repair.rows import Row
 from errata.resources import RepairRequestSpec
@@ -97,7 +97,7 @@ def _merged(sayings: list[_Saying], sheet: Sheet) -> list[Entry]:
             try:
                 first.row = _joined(first.row, entry.row)
             except ValidationError as error:
-                problem = f"{entry.where}: with {first.where}, {manifest.explain(error)}"
+                problem = f"{entry.where}: with {first.where}, {manifests.explain(error)}"
                 sheet.problems.append(problem)
     if repeats := len(sayings) - len(kept):
         sheet.notices.append(f"merged {counted(repeats, 'repeated row')}")

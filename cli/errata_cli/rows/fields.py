@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from errata.errors import ErrataError
 from errata.text import composed
 from errata_cli.rows import annotations, headings
 from errata_cli.rows.formats import tables
@@ -19,7 +20,7 @@ MOST_ANNOTATION_CHARACTERS = 4000
 _JSON = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True)
 
 
-class BadRow(Exception):
+class BadRow(ErrataError):
     pass
 
 

@@ -5,7 +5,7 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
-from errata.decoding import DecodingError, GarbledTextError, UnknownEncodingError, decode
+from errata.inputs.decoding import DecodingError, GarbledTextError, UnknownEncodingError, decode
 from errata_cli.rows.formats import tables, trees
 from errata_cli.rows.records import Options, Parsed, Unreadable
 from errata_cli.terminal import tell

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import openai
 
-from errata import scopes
+from errata.repair import scopes
 from errata.resources import RepairPhase
 from errata.resources.common import MOST_ANSWER_CHARACTERS
 from errata.text import quote

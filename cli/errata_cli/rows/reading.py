@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from errata import manifest
+from errata.inputs import manifests
 from errata.repair.rows import Row
 from errata.resources import RepairRequestSpec
 from errata_cli.rows import conflicts, drafts, files
@@ -51,7 +51,7 @@ def read(
             row = Row(name=name, spec=spec, annotations=draft.values.annotations)
             sheet.entries.append(Entry(draft.where, row, draft.more))
         except ValidationError as error:
-            sheet.problems.append(f"{draft.where}: {manifest.explain(error)}")
+            sheet.problems.append(f"{draft.where}: {manifests.explain(error)}")
     conflicts.settle(sheet)
     return sheet
 

@@ -7,13 +7,14 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+from errata.errors import ErrataError
 from errata.repair.rows import Row
 
 MOST_ROWS = 100_000
 TOO_MANY = f"one run takes at most {MOST_ROWS:,} rows; split it"
 
 
-class Unreadable(Exception):
+class Unreadable(ErrataError):
     """A whole file cannot be used."""
 
 

@@ -9,6 +9,7 @@ import openai
 
 from errata.repair.rows import MOST_ROWS, Row
 from errata.resources import Model, RepairPhase
+from errata.resources.reasons import Reason
 
 # Well within the gateway's limits on a body's bytes, and on its commas and brackets.
 _BATCH_CHARACTERS = 400_000
@@ -54,7 +55,7 @@ class Outcome:
 
     @property
     def already_correct(self) -> bool:
-        return self.reason == "AlreadyCorrect"
+        return self.reason == Reason.ALREADY_CORRECT
 
     @property
     def label(self) -> str:

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from errata.control import ownership
 from errata.control.ownership import Installation
+from errata.control.store_watch import StoreWatch
 from errata.lifecycle import state
 from errata.lifecycle.state import Action, Observed
-from errata.record import Owner
+from errata.resources.record import Owner
 from errata.steps import StepError
 from errata.store import Area
 from errata.store.directory import LAYOUT
-from errata.store_watch import StoreWatch
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Custody:
 
     async def screen(self, observed: Observed) -> Observed:
         """Claims the model's files if they are ours, and returns what the lifecycle may see."""
-        if observed.unread:
+        if observed.store_unreadable:
             return observed
         stored = self._watch.marker
         marker = self._owner if self._owner and stored in (None, self._stored) else stored
@@ -74,7 +74,7 @@ class Custody:
         if owner is None:
             await self._report(ownership.directories(observed), stored)
             return ownership.disowned(observed, stored)
-        if owner != stored and not observed.trouble:
+        if owner != stored and not observed.store_failure:
             await self._write(owner)
         kept = {*owner.kept, *ownership.strangers(observed)}
         await self._report(kept, None)

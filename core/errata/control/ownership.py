@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from errata.lifecycle.state import Observed
-from errata.record import Owner, Record
 from errata.resources import GROUP, AnyResource
+from errata.resources.reasons import Reason
+from errata.resources.record import Owner, Record
 from errata.steps import Failure
 from errata.store import Area
 from errata.store.directory import REMOVED, RESTORE_STEP
@@ -179,7 +180,7 @@ def disowned(observed: Observed, marker: Owner | None) -> Observed:
         adapters=frozenset(),
         damaged={},
         record=Record(),
-        trouble=None,
+        store_failure=None,
     )
     if observed.model is None or marker is None:
         return blank
@@ -188,6 +189,8 @@ def disowned(observed: Observed, marker: Owner | None) -> Observed:
         f"({marker.place}). Give this one a store of its own. If the other is gone for good, "
         f"annotate the ModelSource with {TAKE_OVER}={marker.installation}; its adapters are kept."
     )
-    trouble = Failure(reason="StoreNotOwned", message=message)
+    trouble = Failure(reason=Reason.STORE_NOT_OWNED, message=message)
     # Adapters that are merely out of reach must not be taken for missing.
-    return replace(blank, trouble=trouble, unread=observed.model.status.base is not None)
+    return replace(
+        blank, store_failure=trouble, store_unreadable=observed.model.status.base is not None
+    )

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 from urllib.parse import quote, urlencode
 
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
 from errata.resources import Model
 
 Kind = Literal["approve", "edit", "reject"]

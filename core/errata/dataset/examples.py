@@ -10,7 +10,7 @@ from functools import cached_property
 from errata.dataset import messages
 from errata.dataset.decisions import Decision, Kind
 from errata.dataset.messages import Unusable, said
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
 from errata.text import normalise
 
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
+from errata.errors import ErrataError
 from errata.text import final_answer
 
 _ROLES = {"developer": "system"} | {role: role for role in ("system", "user", "assistant", "tool")}
@@ -18,7 +19,7 @@ _CONTROL = re.compile(
 )
 
 
-class Unusable(Exception):
+class Unusable(ErrataError):
     """Its argument is the cause, as a summary counts it."""
 
 

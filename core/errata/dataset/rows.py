@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from errata.dataset.examples import Example
 from errata.dataset.messages import said
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
 
 
 def _dpo(example: Example) -> Iterator[Json]:

@@ -11,7 +11,7 @@ from datetime import datetime
 from errata.dataset import examples, messages
 from errata.dataset.decisions import Decision
 from errata.dataset.examples import Example, Summary
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
 from errata.text import fold
 
 

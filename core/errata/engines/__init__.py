@@ -1,17 +1,5 @@
-"""The engines, each behind the interface in `interface.py`."""
+"""All that Errata knows about the inference engines.
 
-from errata.engines.interface import BASE, Engine
-from errata.engines.llama_cpp import LlamaCpp
-from errata.engines.lmstudio import LmStudio
-from errata.engines.ollama import Ollama
-from errata.engines.vllm import Vllm
-from errata.resources import EngineName
-
-ENGINES: dict[EngineName, type[Engine]] = {
-    "llama.cpp": LlamaCpp,
-    "vllm": Vllm,
-    "ollama": Ollama,
-    "lmstudio": LmStudio,
-}
-
-__all__ = ["BASE", "ENGINES", "Engine"]
+To add an engine, write a subclass of `interface.Engine` in a module of its own, list it in
+`drivers.py`, and give it a name and a row in `traits.py`.
+"""

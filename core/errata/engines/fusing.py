@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata.store import ADAPTER_GGUF, BASE_GGUF
 from errata.text import last_lines
@@ -19,7 +20,7 @@ def require_space(directory: Path, size: int) -> None:
     needed, free = size * 1.1 + 2**27, shutil.disk_usage(directory).free
     if free < needed:
         raise StepError(
-            "EngineDiskFull",
+            Reason.ENGINE_DISK_FULL,
             f"The engine needs {needed / 2**30:.1f} GiB of disk for a model, and has "
             f"{free / 2**30:.1f} GiB free. Each shard is a whole model on this engine.",
         )
@@ -34,7 +35,14 @@ async def fused(base: Path, adapter: Path, workspace: Path) -> AsyncIterator[Pat
         # In a process of its own: reading a vocabulary takes seconds of Python, which would stall
         # the replies that this one is relaying.
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "errata.fuse", base / BASE_GGUF, adapter / ADAPTER_GGUF, file),
+            *(
+                sys.executable,
+                "-m",
+                "errata.gguf.fuse",
+                base / BASE_GGUF,
+                adapter / ADAPTER_GGUF,
+                file,
+            ),
             stderr=subprocess.PIPE,
         )
         try:
@@ -45,5 +53,7 @@ async def fused(base: Path, adapter: Path, workspace: Path) -> AsyncIterator[Pat
                 await process.wait()
         if process.returncode:
             cause = last_lines(log.decode(errors="replace")) or "It was killed."
-            raise StepError("FuseFailed", f"The adapter could not be fused into the base. {cause}")
+            raise StepError(
+                Reason.FUSE_FAILED, f"The adapter could not be fused into the base. {cause}"
+            )
         yield file

@@ -6,16 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
-from errata import thinking, tools
-from errata.endpoint import CHAT, PATIENT, Endpoint, EngineError, Json
-from errata.engine import Setup
+from errata.engines import thinking, tools
+from errata.engines.endpoint import CHAT, PATIENT, Endpoint, EngineError, Json
+from errata.engines.sidecar import Embedded, EmbeddingRequest
+from errata.engines.state import Setup
 from errata.engines.tool_offers import offered
-from errata.sidecar import Embedded, EmbeddingRequest
 from errata.store import Store
 
 # Weights are named by an adapter's digest, or by this.
 BASE = "base"
-_SLOTS = 4
 _ONLY_IN_CHAT = ("messages", "logprobs", "top_logprobs", thinking.SWITCH, thinking.EFFORT)
 
 
@@ -118,7 +117,7 @@ class Engine(ABC):
 
     @property
     def slots(self) -> int:
-        return self.serving.slots or _SLOTS
+        return self.serving.slot_count
 
     @property
     def context(self) -> int:

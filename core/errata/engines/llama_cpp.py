@@ -2,13 +2,13 @@
 
 from pathlib import PurePosixPath
 
-from errata.endpoint import PATIENT, Endpoint, Json
-from errata.engine import Setup
+from errata.engines.endpoint import PATIENT, Endpoint, Json
 from errata.engines.interface import BASE, Engine, refusal, too_long
+from errata.engines.sidecar import Embedded, EmbeddingRequest
+from errata.engines.state import Setup
+from errata.engines.thinking import SWITCH
 from errata.engines.tool_offers import as_required
-from errata.sidecar import Embedded, EmbeddingRequest
 from errata.store import ADAPTER_GGUF, BASE_GGUF
-from errata.thinking import SWITCH
 
 # Request fields that choose weights or slots, lift the token limit or reveal the engine's files.
 _CONTROL_FIELDS = frozenset(

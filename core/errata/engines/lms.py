@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata.text import last_lines
 
@@ -29,7 +30,7 @@ def usual_place() -> Path:
 
 
 def failed(message: str) -> StepError:
-    return StepError("LmStudioFailed", message)
+    return StepError(Reason.LM_STUDIO_FAILED, message)
 
 
 class Lms:

@@ -17,7 +17,7 @@ from typing import TextIO
 
 import aiohttp
 
-from errata.endpoint import FAULTS, Endpoint, Json
+from errata.engines.endpoint import FAULTS, Endpoint, Json
 from errata.engines.fusing import fused, require_space
 from errata.engines.interface import BASE, Engine, as_text, refusal, unique_id
 from errata.engines.lms import Lms, failed

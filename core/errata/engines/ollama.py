@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from errata.endpoint import CHAT, PATIENT, Endpoint, EngineError, Json
+from errata.engines.endpoint import CHAT, PATIENT, Endpoint, EngineError, Json
 from errata.engines.fusing import fused, require_space
 from errata.engines.interface import BASE, Engine, as_text, refusal, too_long, unique_id
+from errata.engines.sidecar import Embedded, EmbeddingRequest
 from errata.resources import Model
-from errata.sidecar import Embedded, EmbeddingRequest
 from errata.store import BASE_GGUF, CHECKPOINT, sha256
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ class Ollama(Engine):
 
     @cached_property
     def _has_word_pieces(self) -> bool:
-        from errata.gguf_file import Header
+        from errata.gguf.file import Header
 
         return Header.read(self.base / BASE_GGUF).metadata.get("tokenizer.ggml.model") == "bert"
 

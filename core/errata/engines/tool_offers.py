@@ -1,6 +1,6 @@
 """What an engine is sent of the tools that a request offers."""
 
-from errata.endpoint import EngineError, Json
+from errata.engines.endpoint import EngineError, Json
 
 _FIELDS = ("tools", "tool_choice", "parallel_tool_calls")
 _OPTIONAL = (None, "auto", "none")

@@ -6,10 +6,10 @@ import secrets
 from collections.abc import Callable
 from datetime import datetime
 
-from errata import tools
-from errata.endpoint import CHAT, PATIENT, Endpoint, Json
+from errata.engines import tools
+from errata.engines.endpoint import CHAT, PATIENT, Endpoint, Json
 from errata.engines.interface import BASE, Engine, as_text, refusal
-from errata.sidecar import NO_PENALTY, Embedded, EmbeddingRequest
+from errata.engines.sidecar import NO_PENALTY, Embedded, EmbeddingRequest
 from errata.store import CHECKPOINT
 
 # Request fields that choose the completion's id, jump the queue or reach other processes.

@@ -1,6 +1,6 @@
 """The judge: a frozen base model that is asked whether two questions ask the same.
 
-`errata.judge` is something else: the checks that accept a candidate adapter.
+`errata.repair.acceptance` is something else: the checks that accept a candidate adapter.
 """
 
 from errata.judging import exam

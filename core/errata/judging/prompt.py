@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from errata import data
-from errata.scopes import Turns
+from errata.repair.scopes import Turns
 
 ChatMessage = dict[str, str]
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from errata.judging import prompt
-from errata.scopes import Turns
+from errata.repair.scopes import Turns
 
 Ask = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 """Sends an OpenAI chat body that has no `model` to the judge, and returns the first choice."""

@@ -1,7 +1,9 @@
 """What is left to do while the store cannot be written, or not even read."""
 
-from errata.lifecycle import base, requests, shards, status
-from errata.lifecycle.draft import Draft
+from errata.lifecycle import status
+from errata.lifecycle.model import condition
+from errata.lifecycle.requests import phases
+from errata.lifecycle.revisions import shards
 from errata.lifecycle.state import (
     Action,
     FailStep,
@@ -12,7 +14,9 @@ from errata.lifecycle.state import (
     WriteStatus,
     YieldGpu,
 )
+from errata.lifecycle.working import WorkingState
 from errata.resources import ModelSource, RepairRequest
+from errata.resources.reasons import Reason
 from errata.steps import Failure
 
 
@@ -20,44 +24,43 @@ def without_writes(actions: list[Action], trouble: Failure) -> list[Action]:
     """Removals make room. They come last, so that one that fails holds up nothing else."""
     writes, removals = WriteRecord | StartStep | FailStep | YieldGpu, RemoveFiles | ForgetModel
     kept = [each for each in actions if not isinstance(each, writes | removals)]
-    if trouble.reason != "StoreReadOnly":
+    if trouble.reason != Reason.STORE_READ_ONLY:
         kept += [each for each in actions if isinstance(each, removals)]
     return kept
 
 
-def unread(draft: Draft, trouble: Failure) -> list[Action]:
+def statuses_only(state: WorkingState, trouble: Failure) -> list[Action]:
     """Only statuses: why nothing moves, and what has been rolled back meanwhile."""
-    model, observed = draft.model, draft.observed
+    model, observed = state.model, state.observed
     if model is None or observed.model is None:
         return []
-    draft.stalled = trouble
     # A status that was lost comes back from the record, and must not be made up without it.
-    held = {name for each in draft.active for name in (each.revision, each.previous)}
+    held = {name for each in state.active for name in (each.revision, each.previous)}
     lost = any(each.name in held and not each.status.phase for each in observed.revisions)
     active = observed.model.status.active_revisions
     if lost or active is None or model.status.successor:
-        _report(draft, model, trouble)
+        _report(state, model, trouble)
         model.status.active_revisions = active
-        return [each for each in _writes(draft) if each.resource is model]
-    shards.settle(draft)
-    shards.report(draft)
-    requests.settle(draft)
-    base.report(draft, model)
-    _report(draft, model, trouble)
+        return [each for each in _writes(state) if each.resource is model]
+    shards.settle(state)
+    shards.report(state)
+    phases.settle(state)
+    condition.report(state, model, trouble)
+    _report(state, model, trouble)
     new = {each.name for each in observed.requests if each.phase is None}
     return [
         each
-        for each in _writes(draft)
+        for each in _writes(state)
         if not (isinstance(each.resource, RepairRequest) and each.resource.name in new)
     ]
 
 
-def _report(draft: Draft, model: ModelSource, trouble: Failure) -> None:
+def _report(state: WorkingState, model: ModelSource, trouble: Failure) -> None:
     """But for a prepare step's own failure, which is kept in these fields and nowhere else."""
     shown = model.status
-    if shown.failed_attempt != draft.retry_basis:
+    if shown.failed_attempt != state.retry_basis:
         shown.failed_attempt, shown.reason, shown.message = None, trouble.reason, trouble.message
 
 
-def _writes(draft: Draft) -> list[WriteStatus]:
-    return [each for each in status.writes(draft) if isinstance(each, WriteStatus)]
+def _writes(state: WorkingState) -> list[WriteStatus]:
+    return [each for each in status.writes(state, stalled=True) if isinstance(each, WriteStatus)]

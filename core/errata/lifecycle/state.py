@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from errata.engine import EngineSpec, EngineState
-from errata.record import Record
+from errata.engines.state import EngineSpec, EngineState
 from errata.resources import (
     ActiveRevision,
     AdapterRevision,
@@ -15,6 +14,7 @@ from errata.resources import (
     Recipe,
     RepairRequest,
 )
+from errata.resources.record import Record
 from errata.steps import Failure, Result, Step
 
 
@@ -64,16 +64,16 @@ class Observed:
     revisions: Sequence[AdapterRevision] = ()
     jobs: Mapping[str, Job] = field(default_factory=dict)
     engines: Sequence[EngineState] = (EngineState(), EngineState())
-    """By place."""
+    """A model has two engines, so that a new base can start beside the one that serves."""
     steps: Mapping[str, StepFiles] = field(default_factory=dict)
     bases: frozenset[str] = frozenset()
     adapters: frozenset[str] = frozenset()
     record: Record = field(default_factory=Record)
     damaged: Mapping[tuple[Literal["bases", "adapters"], str], str] = field(default_factory=dict)
     """What was found wrong with each. These are not among `bases` and `adapters`."""
-    trouble: Failure | None = None
+    store_failure: Failure | None = None
     """Why the store cannot be written."""
-    unread: bool = False
+    store_unreadable: bool = False
     """Nor can it be read, so nothing here says what it holds."""
     judge: ModelSource | None = None
     """The other ModelSource that this one names as its judge, if it exists."""
@@ -129,12 +129,12 @@ class FailStep:
 class RunEngine:
     model: ModelSource
     spec: EngineSpec
-    place: int
+    engine_index: int
 
 
 @dataclass(frozen=True)
 class StopEngine:
-    place: int
+    engine_index: int
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class YieldGpu:
     step, so the engine comes back when the step ends, with no help from the operator."""
 
     step: Step
-    place: int
+    engine_index: int
 
 
 @dataclass(frozen=True)

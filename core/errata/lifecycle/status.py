@@ -1,12 +1,11 @@
-"""The one writer of status: adds conditions to the draft, and writes what differs."""
+"""Turning the edited statuses into writes. It adds the conditions, and writes only what differs."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 
-from errata.lifecycle.draft import Draft
 from errata.lifecycle.state import Action, WriteRecord, WriteStatus
-from errata.record import Record, Retirement
+from errata.lifecycle.working import WorkingState
 from errata.resources import (
     AdapterRevision,
     AnyResource,
@@ -16,54 +15,38 @@ from errata.resources import (
     RepairRequest,
     RevisionPhase,
 )
+from errata.resources.reasons import Outlook, Reason, outlook_of
+from errata.resources.record import Record, Retirement
 from errata.steps import Failure
 
-# The reasons of things going as they should. An Event with any other is a Warning.
-_ORDINARY = {
-    *("Preparing", "EngineStarting", "Serving", "Suspended", "ScaledToZero", "Tuning"),
-    *("Yielding", "Yielded", "JobSuspended", "ChangingBase", "AwaitingTakeover"),
-    *("Queued", "ModelNotReady", "ApprovalRequired", "AnswerRequired"),
-    *("Reading", "AnswerUncertain", "Grounding", "AlreadyCorrect"),
-    *("Training", "Resuming", "Loading", "Validating", "Validated", "Promoted"),
-    *(
-        "Superseded",
-        "RevisionWithdrawn",
-        "Withdrawn",
-        "Declined",
-        "Expired",
-        "Retired",
-        "Abandoned",
-    ),
-}
-_SUPPORTED = Failure(reason="Supported", message="Adapters can be trained for the base.")
+_SUPPORTED = Failure(reason=Reason.SUPPORTED, message="Adapters can be trained for the base.")
 _STILL_SERVING = " The version before the edit is still served."
 _ON_OLD_BASE = " It is still served on the old base."
 
 
-def writes(draft: Draft) -> Iterator[Action]:
+def writes(state: WorkingState, *, stalled: bool) -> Iterator[Action]:
     """The model comes first: its write is the promotion, and the others report it."""
-    observed, model = draft.observed, draft.published()
+    observed, model = state.observed, state.published()
     if model and observed.model:
-        yield from _write(draft, model, observed.model, _model_conditions(draft, model))
+        yield from _write(state, model, observed.model, _model_conditions(model, stalled=stalled))
     for revision in observed.revisions:
-        drafted = draft.revisions[revision.name]
-        yield from _write(draft, drafted, revision, _revision_conditions(drafted))
-    served = {route.repair.request.uid for route in draft.served()}
-    for request, before in zip(draft.requests, observed.requests, strict=True):
+        edited = state.revisions[revision.name]
+        yield from _write(state, edited, revision, _revision_conditions(edited))
+    served = {route.repair.request.uid for route in state.served()}
+    for request, before in zip(state.requests, observed.requests, strict=True):
         status = request.status
         message = (status.message or "").removesuffix(_STILL_SERVING).removesuffix(_ON_OLD_BASE)
         if request.metadata.uid in served and request.phase is not RepairPhase.ACCEPTED:
-            message += _ON_OLD_BASE if draft.outgoing else _STILL_SERVING
+            message += _ON_OLD_BASE if state.outgoing else _STILL_SERVING
         status.message = message
-        yield from _write(draft, request, before, _request_conditions(request))
-    record = _record(draft, model)
-    if record != observed.record and (draft.model or draft.requests or draft.revisions):
+        yield from _write(state, request, before, _request_conditions(request))
+    record = _record(state, model)
+    if record != observed.record and (state.model or state.requests or state.revisions):
         yield WriteRecord(record)
 
 
-def _model_conditions(draft: Draft, model: ModelSource) -> dict[str, bool | None]:
+def _model_conditions(model: ModelSource, *, stalled: bool) -> dict[str, bool | None]:
     ready = model.prepared and model.status.ready_replicas > 0
-    stalled = draft.stalled is not None
     base = model.status.base
     return {
         "Ready": ready,
@@ -88,15 +71,16 @@ def _request_conditions(request: RepairRequest) -> dict[str, bool | None]:
 
 
 def _write(
-    draft: Draft, resource: AnyResource, before: AnyResource, holds: dict[str, bool | None]
+    state: WorkingState, resource: AnyResource, before: AnyResource, holds: dict[str, bool | None]
 ) -> Iterator[WriteStatus]:
     status = resource.status
     status.observed_generation = resource.metadata.generation
     status.conditions = [
-        _condition(resource, kind, value, draft.now) for kind, value in holds.items()
+        _condition(resource, kind, value, state.now) for kind, value in holds.items()
     ]
     if status != before.status:
-        event: Literal["Normal", "Warning"] = "Normal" if status.reason in _ORDINARY else "Warning"
+        ordinary = outlook_of(status.reason) is Outlook.ORDINARY
+        event: Literal["Normal", "Warning"] = "Normal" if ordinary else "Warning"
         # An import would bury the namespace's other Events.
         crowded = isinstance(resource, RepairRequest) and resource.status.bulk and event == "Normal"
         news = status.reason != before.status.reason and not crowded
@@ -124,8 +108,8 @@ def _condition(resource: AnyResource, kind: str, holds: bool | None, now: dateti
     )
 
 
-def _record(draft: Draft, model: ModelSource | None) -> Record:
-    before, asleep = draft.observed.record, draft.observed.asleep
+def _record(state: WorkingState, model: ModelSource | None) -> Record:
+    before, asleep = state.observed.record, state.observed.asleep
     # Not validated again: most of it is what was read.
     return Record.model_construct(
         # A base that is being prepared again stays on record, with its commit.
@@ -133,12 +117,12 @@ def _record(draft: Draft, model: ModelSource | None) -> Record:
         runtime=model.spec.runtime if model and model.prepared else before.runtime,
         tuning=model.status.tuning if model else before.tuning,
         exam=model.status.exam if model and model.status.base else before.exam,
-        last_revision=draft.last_revision,
-        active_revisions=draft.active_outgoing if draft.outgoing else draft.all_active,
+        last_revision=state.last_revision,
+        active_revisions=state.active_outgoing if state.outgoing else state.all_active,
         revisions={
             name: kept for name, kept in before.revisions.items() if name in asleep.revisions
         }
-        | {revision.name: revision.status for revision in draft.held()},
+        | {revision.name: revision.status for revision in state.held()},
         retired={uid: kept for uid, kept in before.retired.items() if asleep.has_request(uid)}
         | {
             request.metadata.uid: Retirement(
@@ -148,13 +132,13 @@ def _record(draft: Draft, model: ModelSource | None) -> Record:
                 message=request.status.message,
                 gave_way_to=request.status.gave_way_to,
             )
-            for request in draft.requests
+            for request in state.requests
             if request.phase and (request.phase.retired or request.status.gave_way_to)
         },
         served_as={uid: kept for uid, kept in before.served_as.items() if asleep.has_request(uid)}
         | {
             request.metadata.uid: (request.metadata.generation, served)
-            for request in draft.requests
-            if (served := request.status.ledger_generation)
+            for request in state.requests
+            if (served := request.status.scheduling.ledger_generation)
         },
     )

@@ -5,8 +5,7 @@ from typing import Any, Protocol
 
 from pydantic import Field, StrictBool
 
-from errata import approval
-from errata.repair import flags
+from errata.repair import flags, needs
 from errata.repair.edits import Refusal, respecify
 from errata.repair.flags import Leaning
 from errata.resources import (
@@ -122,8 +121,8 @@ def terms(
 ) -> tuple[str | None, bool | None]:
     """The approved spec's `answer` and `lookup`. Refuses an approval that could lead nowhere."""
     try:
-        return approval.terms(request, model, given.answer, given.lookup)
-    except approval.AnswerRequired as need:
+        return needs.terms(request, model, given.answer, given.lookup)
+    except needs.AnswerRequired as need:
         message = f"The repair {request.name} has no answer. Send one as `answer` with the approval"
         if need.searchable:
             message += ", or `lookup: true` to send its question to web search"

@@ -6,15 +6,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from errata.approval import waits
+from errata.errors import ErrataError
 from errata.repair import flags, identity, imported
+from errata.repair.needs import waits
 from errata.repair.rows import users_annotations
 from errata.resources import ModelSource, RepairRequest, RepairRequestSpec, apart_from
 from errata.resources.repair_request import MOST_EXCLUSIONS, MOST_PARAPHRASES
 from errata.text import quote
 
 
-class Refusal(Exception):
+class Refusal(ErrataError):
     """A change that cannot be made. Its message is fit to show to whoever asked for it."""
 
     def __init__(
@@ -37,7 +38,9 @@ def respecify(request: RepairRequest, changes: Mapping[str, Any]) -> None:
     try:
         request.spec = RepairRequestSpec.model_validate(given, extra="forbid")
     except ValidationError as error:
-        from errata.manifest import explain  # Slow to import, and every command imports this.
+        from errata.inputs.manifests import (
+            explain,  # Slow to import, and every command imports this.
+        )
 
         param = ".".join(map(str, error.errors()[0]["loc"]))
         raise Refusal("invalid_value", explain(error)[:2000], param[:200]) from None

@@ -2,8 +2,8 @@
 
 from enum import StrEnum
 
-from errata import scopes
-from errata.approval import cleared
+from errata.repair import scopes
+from errata.repair.needs import cleared
 from errata.resources import (
     COMPLETION_ANNOTATION,
     GROUP,

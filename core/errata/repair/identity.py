@@ -10,9 +10,9 @@ from collections.abc import Container, Iterable
 from datetime import UTC, datetime
 from itertools import product
 
-from errata import scopes, text
-from errata.approval import waits
-from errata.repair import flags
+from errata import text
+from errata.repair import flags, scopes
+from errata.repair.needs import waits
 from errata.resources import (
     GROUP,
     ModelSource,
@@ -22,6 +22,7 @@ from errata.resources import (
     apart_from,
     digest_of,
 )
+from errata.resources.reasons import Reason
 from errata.text import caseless, exact, same_answer
 
 TURN = f"{GROUP}/import"
@@ -146,7 +147,7 @@ def in_vain(request: RepairRequest) -> bool:
 
 
 def _already_correct(request: RepairRequest) -> bool:
-    return request.phase is RepairPhase.SKIPPED and request.status.reason == "AlreadyCorrect"
+    return request.phase is RepairPhase.SKIPPED and request.status.reason == Reason.ALREADY_CORRECT
 
 
 def standing(request: RepairRequest) -> tuple[float, ...]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from errata import scopes
-from errata.ledgers import Ledgers, Route
+from errata.repair import scopes
 from errata.repair.identity import same_question, switched_off
+from errata.repair.ledgers import Ledgers, Route
 from errata.resources import AdapterRevision, Model, ModelSource, RepairRequest, RepairRequestSpec
 from errata.text import quote
 

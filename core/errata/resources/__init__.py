@@ -1,5 +1,6 @@
 """The three kinds of resource. The CRDs are generated from these models."""
 
+from errata.engines.traits import EngineName
 from errata.resources.adapter_revision import (
     Adapter,
     AdapterRevision,
@@ -23,7 +24,6 @@ from errata.resources.common import (
     VERSION,
     Condition,
     Digest,
-    EngineName,
     Message,
     Metadata,
     Model,

@@ -6,9 +6,9 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from errata.engines.traits import DEFAULT_ENGINE, EngineName
 from errata.resources.common import (
     Digest,
-    EngineName,
     Message,
     Model,
     ModelName,
@@ -16,6 +16,7 @@ from errata.resources.common import (
     Resource,
     Status,
 )
+from errata.resources.reasons import Reason
 
 
 class RequestVersion(Model, frozen=True):
@@ -90,7 +91,7 @@ class AdapterRevisionSpec(Model):
     """The revision that served the shard when this one was made."""
     base_fingerprint: Digest
     """The one checkpoint that the adapter fits."""
-    engine: EngineName = "llama.cpp"
+    engine: EngineName = DEFAULT_ENGINE
     """The one engine that its verdict holds for."""
     recipe: Recipe = "targeted"
     """How the adapter is trained."""
@@ -108,7 +109,7 @@ class Adapter(Model):
 
 
 class Damage(Model):
-    reason: Literal["AdapterCorrupt", "AdapterMissing"]
+    reason: Literal[Reason.ADAPTER_CORRUPT, Reason.ADAPTER_MISSING]
     """What became of the files."""
     message: str
     """What was found."""

@@ -21,7 +21,6 @@ NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)
 MODEL_NAME_LENGTH = 40
 Name = Annotated[str, Field(max_length=253, pattern=NAME_PATTERN)]
 ModelName = Annotated[str, Field(max_length=MODEL_NAME_LENGTH, pattern=NAME_PATTERN)]
-EngineName = Literal["llama.cpp", "vllm", "ollama", "lmstudio"]
 Recipe = Literal["targeted", "classic"]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 

@@ -6,12 +6,12 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from errata.engines.traits import DEFAULT_ENGINE, TRAITS, EngineName, Traits
 from errata.release import RELEASE
 from errata.resources.common import (
     MODEL_NAME_LENGTH,
     RETRY_ANNOTATION,
     Digest,
-    EngineName,
     Model,
     Name,
     Question,
@@ -74,7 +74,7 @@ class Serving(Model):
     """The settings that an engine process starts with."""
 
     engine: EngineName = Field(
-        default="llama.cpp",
+        default=DEFAULT_ENGINE,
         json_schema_extra=rule("self != 'lmstudio'", "lmstudio works only in local mode"),
     )
     """The program that serves the model. After a change, every repair is trained and validated
@@ -97,9 +97,17 @@ class Serving(Model):
 
     @model_validator(mode="after")
     def _args_are_used(self) -> Self:
-        if self.engine == "ollama" and self.args:
+        if self.args and not self.traits.takes_args:
             raise PydanticCustomError("args", _NO_ARGS)
         return self
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.engine]
+
+    @property
+    def slot_count(self) -> int:
+        return self.slots or self.traits.slots
 
     def context(self, limit: int | None) -> int:
         """The tokens of one request. The model's own limit may be the lower one."""
@@ -108,16 +116,16 @@ class Serving(Model):
     def positions(self, base: "Base") -> int | None:
         """vLLM does not start with more than the model's, unless its arguments extend them."""
         extended = re.search("hf.overrides", " ".join(self.args))
-        return base.positions if self.engine == "vllm" and not extended else None
+        return base.positions if self.traits.caps_context and not extended else None
 
     @property
     def at_once(self) -> int:
         """How many questions a step asks together."""
-        return 16 if self.engine == "vllm" else self.slots or 4
+        return self.traits.step_batch or self.slot_count
 
     @property
     def restarts_to_load(self) -> bool:
-        return self.engine == "llama.cpp"
+        return self.traits.adapters == "at start"
 
 
 class Runtime(Pod, Serving):
@@ -378,7 +386,7 @@ class ModelSource(Resource):
 
     @property
     def max_shards(self) -> int | None:
-        fused = self.spec.runtime.engine in ("ollama", "lmstudio")
+        fused = self.spec.runtime.traits.adapters == "fused"
         return self.spec.training.max_shards or (_FUSED_SHARDS if fused else None)
 
     @property

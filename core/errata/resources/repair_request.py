@@ -20,7 +20,6 @@ from errata.resources.adapter_revision import RequestVersion, Thought
 from errata.resources.common import (
     GROUP,
     Answer,
-    Digest,
     Message,
     Model,
     ModelName,
@@ -32,6 +31,7 @@ from errata.resources.common import (
     rule,
 )
 from errata.resources.evidence import DOCUMENTS_LENGTH, Document, Evidence, Outcome
+from errata.resources.scheduling import Scheduling, with_notes_gathered
 from errata.text import alike, caseless
 
 COMPLETION_ANNOTATION = f"{GROUP}/completion"
@@ -195,13 +195,8 @@ class RepairRequestStatus(Status):
     """The answer that is trained, or is proposed."""
     evidence: Evidence | None = None
     """Where the answer was looked for, and what was found."""
-    evidence_for: str | None = None
-    """Identifies the question and sources that were read, so that the answer that is approved
-    is the one that was shown."""
-    lookups: int | None = None
-    """How many lookups were inconclusive."""
     retry_at: datetime | None = None
-    """When the next one starts."""
+    """When the answer is looked for again, after a search that was inconclusive."""
     thoughts: list[Thought] | None = None
     """With thinking on, the drafted reasoning, until a revision serves it."""
     before: str | None = None
@@ -214,33 +209,21 @@ class RepairRequestStatus(Status):
     """The wordings that it has from an entry that it replaced."""
     inherited_exclusions: list[str] | None = None
     """The exclusions that it has from a request that it replaced."""
-    inherited_for: str | None = None
-    """Identifies the question that it inherited those for."""
     gave_way_to: str | None = None
     """The UID of the request that superseded it, or that already gave its answer."""
-    undone_through: int | None = None
-    """The last generation that was withdrawn or expired. No entry up to it is served again."""
     rewordings: list[str] | None = None
     """Other wordings that the judge wrote and checked. They guide routing only."""
     near_misses: list[str] | None = None
     """Similar questions with other answers, which the judge wrote and checked."""
-    grounded_for: str | None = None
-    """Identifies the checkpoint and mode that `before` and `thoughts` hold for."""
-    wrong_with: Digest | None = None
-    """The base or adapter that gave `before`, so that validation need not ask it again."""
-    ground_seconds: float | None = None
-    """Its share of the time that its batch was grounded in."""
     bulk: bool | None = None
-    """Set while it waits in a crowd, as from an import. Other requests go first."""
-    batch_limit: int | None = None
-    """The most new repairs that it may be trained with, after a larger batch failed."""
-    new_shard: bool | None = None
-    """Set when it is to be tried in an empty shard, after a rejection that others had a part in."""
-    ledger_generation: int | None = None
-    """Set when an edit needed no training: the earlier generation whose ledger entry serves it."""
-    basis: str | None = None
-    """Identifies the checkpoint and settings under which the request was Rejected, Skipped or
-    Failed. When they change, it is tried again."""
+    """Set while it waits as one of many, as from an import. Other requests go first."""
+    scheduling: Scheduling = Field(default_factory=Scheduling)
+    """The operator's own notes on the request. They can change with any release."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, status: Any) -> Any:
+        return with_notes_gathered(status) if isinstance(status, dict) else status
 
 
 class RepairRequest(Resource):
@@ -296,5 +279,5 @@ class RepairRequest(Resource):
     @property
     def version(self) -> RequestVersion:
         """What this request's ledger entry is known by."""
-        earlier = self.status.ledger_generation if self.phase else None
+        earlier = self.status.scheduling.ledger_generation if self.phase else None
         return RequestVersion(uid=self.metadata.uid, generation=earlier or self.metadata.generation)

@@ -6,6 +6,8 @@ boto3's own messages can quote a request's headers, so only the names of its err
 from botocore import exceptions
 from urllib3.exceptions import HTTPError
 
+from errata.errors import ErrataError
+from errata.resources.reasons import Reason
 from errata.s3.clients import Role
 from errata.steps import StepError
 
@@ -25,7 +27,7 @@ _SETTINGS = {
 }
 
 
-class NotS3Error(ValueError):
+class NotS3Error(ErrataError, ValueError):
     """Something answered, but not as S3 does."""
 
 
@@ -48,7 +50,7 @@ def explain(error: Exception, role: Role, url: str, endpoint: str | None) -> Ste
         if code(error) == "NoSuchBucket":
             return failure("NotFound", f"{server} has no bucket for {url}", "the bucket's name")
         if role == "Store" and (status == 507 or code(error) in _FULL):
-            return StepError("StoreFull", f"{server} has no space left ({cause}).")
+            return StepError(Reason.STORE_FULL, f"{server} has no space left ({cause}).")
         if code(error) == "BadDigest":
             return damaged(url)
         if status < 500 and status not in (404, 408, 429) and code(error) != "RequestTimeout":
@@ -67,4 +69,4 @@ def explain(error: Exception, role: Role, url: str, endpoint: str | None) -> Ste
 
 
 def damaged(url: str) -> StepError:
-    return StepError("FileCorrupt", f"{url} does not match the digest that S3 has for it.")
+    return StepError(Reason.FILE_CORRUPT, f"{url} does not match the digest that S3 has for it.")

@@ -15,6 +15,7 @@ from boto3.s3.transfer import TransferConfig
 from botocore.exceptions import ClientError
 from botocore.parsers import ResponseParserError
 
+from errata.errors import ErrataError
 from errata.s3 import clients, failures, ranges
 from errata.s3.clients import Role
 from errata.steps import StepError
@@ -29,7 +30,7 @@ _BODY_ATTEMPTS = 3
 _UPLOADS = TransferConfig(max_concurrency=4, preferred_transfer_client="classic")
 
 
-class ObjectGone(Exception):
+class ObjectGone(ErrataError):
     """The object is absent, or is no longer the version that was listed."""
 
 

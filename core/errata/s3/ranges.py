@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from errata.errors import ErrataError
 from errata.s3 import failures
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ _CONNECTIONS = 8
 _CHUNK = 1 << 18
 
 
-class OtherRange(Exception):
+class OtherRange(ErrataError):
     """The server ignores ranges, or the object has another size than was expected."""
 
 

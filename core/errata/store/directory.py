@@ -11,8 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, Self, TypeVar, get_args
 
-from errata.record import Owner, Record
 from errata.resources import Model
+from errata.resources.record import Owner, Record
 from errata.steps import Result, Step
 from errata.store import faults
 from errata.store.manifest import MANIFEST, Entry, Manifest, corrupt, parse

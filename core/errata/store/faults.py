@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
+from errata.resources.reasons import Reason
 from errata.steps import Failure, StepError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
@@ -19,11 +20,14 @@ def explain(error: StepError | OSError, *, writing: bool) -> Failure:
     if isinstance(error, StepError):
         reason, cause = error.failure.reason, error.failure.message
     else:
-        reason, cause = "StoreUnreachable", f"{error.strerror or error}."
+        reason, cause = Reason.STORE_UNREACHABLE, f"{error.strerror or error}."
         if error.errno in NO_ROOM:
-            reason, cause = "StoreFull", "It has no space left: enlarge it, or delete something."
+            reason, cause = (
+                Reason.STORE_FULL,
+                "It has no space left: enlarge it, or delete something.",
+            )
         elif writing and error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
-            reason = "StoreReadOnly"
+            reason = Reason.STORE_READ_ONLY
     return Failure(reason=reason, message=f"The store cannot be {verb}. {cause} {_WAITING}")
 
 

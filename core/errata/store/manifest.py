@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import AfterValidator, ValidationError
 
 from errata.resources import Digest, Model
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 
 MANIFEST = "manifest.json"
@@ -24,7 +25,7 @@ class NewerFormat(StepError):
 
 
 def is_damage(error: StepError) -> bool:
-    return error.failure.reason == "FileCorrupt" and not isinstance(error, NewerFormat)
+    return error.failure.reason == Reason.FILE_CORRUPT and not isinstance(error, NewerFormat)
 
 
 def sha256(path: Path) -> str:
@@ -33,7 +34,7 @@ def sha256(path: Path) -> str:
 
 
 def corrupt(file: object, finding: str = "does not match its manifest") -> StepError:
-    return StepError("FileCorrupt", f"{file} {finding}.")
+    return StepError(Reason.FILE_CORRUPT, f"{file} {finding}.")
 
 
 def parse(kind: type[_M], content: bytes, file: object) -> _M:
@@ -42,7 +43,7 @@ def parse(kind: type[_M], content: bytes, file: object) -> _M:
     except ValidationError as error:
         if any(each["loc"] == ("version",) for each in error.errors()):
             message = f"{file} is damaged, or was written by a newer release."
-            raise NewerFormat("FileCorrupt", message) from error
+            raise NewerFormat(Reason.FILE_CORRUPT, message) from error
         raise corrupt(file, "is damaged") from error
 
 

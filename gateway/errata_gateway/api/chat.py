@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
 from errata import logs
+from errata.repair.scopes import Decision
 from errata.resources import ModelSource
-from errata.scopes import Decision
 from errata_gateway.api.guards import Api
 from errata_gateway.chat.reply import Reply, Stream
 from errata_gateway.chat.service import Call

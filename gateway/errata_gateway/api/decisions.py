@@ -10,7 +10,7 @@ from fastapi import Query, Request, Response
 from pydantic import AwareDatetime, BaseModel, Field
 
 from errata.dataset import Decision, Page
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
 from errata.resources.tuning import TuningPhase
 from errata_gateway.api.guards import Api
 from errata_gateway.api.tuning import require_trainable

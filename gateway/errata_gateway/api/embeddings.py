@@ -3,8 +3,8 @@
 from fastapi import Request, Response
 from starlette.requests import ClientDisconnect
 
+from errata.engines.sidecar import EMBEDDINGS, Embedded, EmbeddingRequest
 from errata.resources import ModelSource
-from errata.sidecar import EMBEDDINGS, Embedded, EmbeddingRequest
 from errata_gateway.api.guards import Api
 from errata_gateway.protocols import embeddings
 from errata_gateway.protocols.embeddings import EmbeddingsRequest, OllamaEmbed, OllamaEmbedded

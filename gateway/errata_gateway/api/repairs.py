@@ -20,6 +20,7 @@ from errata.resources import (
     RepairRequestSpec,
 )
 from errata.resources.common import Question
+from errata.resources.reasons import Reason
 from errata_gateway.api.guards import Api
 from errata_gateway.repairs import batches
 from errata_gateway.services import Services
@@ -275,7 +276,7 @@ def add(api: Api, services: Services) -> None:
 def _not_live(request: RepairRequest) -> RepairRequest:
     shown = request.model_copy(deep=True)
     status = shown.status
-    status.phase, status.reason = RepairPhase.VALIDATING, "RouteNotLive"
+    status.phase, status.reason = RepairPhase.VALIDATING, Reason.ROUTE_NOT_LIVE
     status.message = (
         "It was accepted, but this gateway cannot send its question to the adapter now."
     )

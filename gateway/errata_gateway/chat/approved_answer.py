@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
-from errata import judge
+from errata.repair import acceptance
 from errata.resources import Repair
 from errata.text import exact
 from errata_gateway.protocols.transcript import Choice, Transcript
@@ -39,8 +39,8 @@ class ApprovedAnswer:
 
     def is_begun_by(self, choice: Choice) -> bool:
         """Whether all that the choice has said is right, apart from white space at its end."""
-        reply = judge.Reply(choice.answer, False, choice.reasoning)
-        if choice.tool_calls or (self.repair.thinking and not judge.reasoned(reply)):
+        reply = acceptance.Reply(choice.answer, False, choice.reasoning)
+        if choice.tool_calls or (self.repair.thinking and not acceptance.reasoned(reply)):
             return False
         # A reply may be cut before a letter's accent, or inside a character.
         return self._decomposed.startswith(_decompose(reply.text).rstrip(_HALF_A_CHARACTER))
@@ -50,13 +50,15 @@ class ApprovedAnswer:
         return _decompose(self.text)
 
     def _is_given_by(self, choice: Choice) -> bool:
-        reply = judge.Reply(choice.answer, choice.finish_reason == "stop", choice.reasoning)
+        reply = acceptance.Reply(choice.answer, choice.finish_reason == "stop", choice.reasoning)
         if choice.tool_calls:
             return False
         if choice.finish_reason == "length" and self.own_limit:
             return self.is_begun_by(choice)
         answers = self.repair.answer, self.text
-        return any(judge.passes(reply, text, thinking=self.repair.thinking) for text in answers)
+        return any(
+            acceptance.passes(reply, text, thinking=self.repair.thinking) for text in answers
+        )
 
 
 def ends_plainly(text: str) -> bool:

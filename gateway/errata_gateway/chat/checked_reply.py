@@ -10,9 +10,9 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 
-from errata import wordings
+from errata.repair import wordings
+from errata.repair.scopes import Decision, Nearest
 from errata.resources import ModelSource, Repair
-from errata.scopes import Decision, Nearest
 from errata_gateway.chat.approved_answer import ApprovedAnswer
 from errata_gateway.chat.long_answer import LONG_CHARACTERS, LongAnswer
 from errata_gateway.chat.reply import ModelClient, Reply, at_once
@@ -91,7 +91,7 @@ def _validated_request(
         # Validation saw the reasoning end, but put no bound on its length.
         "max_tokens": limit if repair.thinking else min(limit, _tokens_needed(repair)),
     }
-    if model.spec.runtime.engine == "vllm" and body.get("n") not in (None, 1):
+    if not model.spec.runtime.traits.greedy_choices and body.get("n") not in (None, 1):
         # vLLM refuses several choices at temperature 0. This picks the same tokens.
         body |= {"temperature": 1, "top_k": 1}
     return body

@@ -1,8 +1,8 @@
 """Turning a chat request into what the router is told about it."""
 
-from errata import thinking
+from errata.engines import thinking
+from errata.repair.scopes import Decision
 from errata.resources import ModelSource, Serving
-from errata.scopes import Decision
 from errata_gateway.protocols.request import ChatRequest
 from errata_gateway.routing import question
 from errata_gateway.routing.conversation import Conversation

@@ -3,8 +3,8 @@
 import logging
 from dataclasses import dataclass, field, replace
 
+from errata.repair.scopes import Decision
 from errata.resources import ModelSource
-from errata.scopes import Decision
 from errata_gateway.chat.conversation import conversation_of
 from errata_gateway.protocols.request import ChatRequest
 from errata_gateway.resources.cache import ResourceCache

@@ -4,8 +4,8 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
+from errata.repair.scopes import Decision
 from errata.resources import ModelSource
-from errata.scopes import Decision
 from errata_gateway.protocols.engine import EngineError, InjectedLogprobs, ReplyReader, is_stream
 from errata_gateway.protocols.events import Event, Failure, WholeEvent
 from errata_gateway.protocols.request import Json
@@ -94,7 +94,7 @@ class ModelClient:
 def _lacks_usage(body: Json, model: ModelSource) -> bool:
     """Whether a stream would end without its token counts, which the metrics need."""
     # llama.cpp counts them in its timings, which asking for usage would move to another event.
-    if not body.get("stream") or model.spec.runtime.engine == "llama.cpp":
+    if not body.get("stream") or model.spec.runtime.traits.streams_usage:
         return False
     options = body.get("stream_options") or {}
     return isinstance(options, dict) and not options.get("include_usage")

@@ -9,10 +9,11 @@ from importlib.resources import files
 
 import yaml
 
-from errata.approval import waits
-from errata.ledgers import Route
 from errata.repair.flags import is_declined
+from errata.repair.ledgers import Route
+from errata.repair.needs import waits
 from errata.resources import AdapterRevision, RepairPhase, RepairRequest
+from errata.resources.reasons import Reason
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def repair_key(repair: RepairRequest, route: Route | None) -> str:
             phase, "undone"
         )
     if phase and phase.unsuccessful:
-        return "needless" if repair.status.reason == "AlreadyCorrect" else "stopped"
+        return "needless" if repair.status.reason == Reason.ALREADY_CORRECT else "stopped"
     return "preparing"
 
 

@@ -11,8 +11,8 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from starlette.datastructures import QueryParams
 
-from errata.approval import waits
 from errata.repair.flags import is_declined
+from errata.repair.needs import waits
 from errata.resources import AdapterRevision, RepairRequest
 from errata_gateway.console import oidc
 from errata_gateway.console.failures import Failures

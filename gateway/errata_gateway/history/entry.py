@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
+from errata.engines.thinking import UNREADABLE, Mode
+from errata.repair.scopes import Decision
 from errata.resources import ModelSource
-from errata.scopes import Decision
 from errata.text import THINK_TAGS
-from errata.thinking import UNREADABLE, Mode
 from errata_gateway.history import questions
 from errata_gateway.protocols.request import ChatRequest
 from errata_gateway.protocols.transcript import Choice, Transcript

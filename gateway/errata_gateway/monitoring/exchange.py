@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from errata import logs
-from errata.scopes import Decision
+from errata.repair.scopes import Decision
 from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.protocols.transcript import Transcript
 from errata_gateway.resources.cache import ResourceCache

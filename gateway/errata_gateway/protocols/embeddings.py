@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
-from errata.sidecar import Embedded
+from errata.engines.sidecar import Embedded
 from errata_gateway.protocols.fields import Fields
 
 MOST_INPUTS = 2048

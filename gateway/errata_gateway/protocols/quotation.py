@@ -4,7 +4,7 @@ With `routing.whenUnsure: quote`, a likely match gets its repair's answer under 
 question, so that the reply is true even if the match is not.
 """
 
-from errata.scopes import Decision
+from errata.repair.scopes import Decision
 from errata_gateway.protocols.events import Output
 
 QUOTED = "quoted"

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from errata import thinking
+from errata.engines import thinking
+from errata.engines.sidecar import PROMPT_FIELD
+from errata.repair.scopes import Turns
 from errata.resources import ModelSource, is_blank
-from errata.scopes import Turns
-from errata.sidecar import PROMPT_FIELD
 from errata.text import final_answer
 from errata_gateway.web.errors import HttpError
 

@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from errata import scopes
-from errata.repair import flags, identity
+from errata.repair import flags, identity, scopes
 from errata.repair.flags import SENDER_LABEL, completion_of, sender_of
 from errata.resources import COMPLETION_ANNOTATION, Metadata, RepairRequest, RepairRequestSpec
 from errata_gateway.background import repeat

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from errata.ledgers import exclusions
 from errata.repair import flags
 from errata.repair.flags import Leaning
+from errata.repair.ledgers import exclusions
+from errata.repair.scopes import Turns
 from errata.resources import Model, Repair, RepairRequest, RepairRequestSpec, apart_from, is_blank
 from errata.resources.repair_request import MOST_EXCLUSIONS, MOST_PARAPHRASES
-from errata.scopes import Turns
 from errata.text import words
 from errata_gateway.history.database import Json
 from errata_gateway.history.entry import TRUNCATED

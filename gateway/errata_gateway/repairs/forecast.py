@@ -12,6 +12,7 @@ from errata.resources import (
     RepairRequest,
     RepairRequestSpec,
 )
+from errata.resources.reasons import Reason
 from errata.text import caseless, quote, same_answer
 from errata_gateway.repairs.service import RepairService
 from errata_gateway.resources.cache import ResourceCache
@@ -74,27 +75,29 @@ class Forecast:
                 return None
         assert route is not None
         message = f"The repair {route.repair.name} already gives this answer."
-        return Skip(reason="AlreadyCorrect", message=message)
+        return Skip(reason=Reason.ALREADY_CORRECT, message=message)
 
 
 def _conflict(other: str, wording: str) -> Skip:
-    return Skip(reason="ScopeConflict", message=f"{other} gives {quote(wording)} another answer.")
+    return Skip(
+        reason=Reason.SCOPE_CONFLICT, message=f"{other} gives {quote(wording)} another answer."
+    )
 
 
 def _unfit(spec: RepairRequestSpec, model: ModelSource) -> Skip | None:
     base = model.status.base
     if base and base.unrepairable:
         message = f"The model {model.name} cannot be repaired. {base.unrepairable.message}"
-        return Skip(reason="NotRepairable", message=message)
+        return Skip(reason=Reason.NOT_REPAIRABLE, message=message)
     if base and spec.thinking and not base.can_think:
         message = f"The model {model.name} has no thinking mode."
-        return Skip(reason="ThinkingUnsupported", message=message)
+        return Skip(reason=Reason.THINKING_UNSUPPORTED, message=message)
     if word := flags.addressing(spec):
         message = (
             f'The question leans on the word "{word}", so its answer can differ between '
             "applications. Name the applications that it is for, or what it is about."
         )
-        return Skip(reason="NeedsContext", message=message)
+        return Skip(reason=Reason.NEEDS_CONTEXT, message=message)
     return None
 
 
@@ -113,4 +116,4 @@ def _too_long(spec: RepairRequestSpec, model: ModelSource) -> Skip | None:
         )
     else:
         return None
-    return Skip(reason="TooLong", message=message)
+    return Skip(reason=Reason.TOO_LONG, message=message)

@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
 
-from errata.approval import waits
-from errata.ledgers import Route
 from errata.repair import approving, edits, flags, identity, serving
 from errata.repair.approving import Approval
+from errata.repair.ledgers import Route
+from errata.repair.needs import waits
 from errata.resources import (
     COMPLETION_ANNOTATION,
     AdapterRevision,

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import TypeVar
 
-from errata.ledgers import Route
+from errata.repair.ledgers import Route
 from errata.resources import RepairRequest
 from errata_gateway.background import repeat
 from errata_gateway.history import History

@@ -8,10 +8,10 @@ from itertools import chain
 
 import orjson
 
-from errata.approval import cleared, waits
 from errata.repair import identity
+from errata.repair.needs import cleared, waits
+from errata.repair.scopes import audience
 from errata.resources import RepairRequest
-from errata.scopes import audience
 from errata_gateway.history.database import Database, Row
 from errata_gateway.history.questions import question_of
 from errata_gateway.repairs import usage_queries

@@ -4,7 +4,7 @@ import re
 
 import orjson
 
-from errata.scopes import Decision
+from errata.repair.scopes import Decision
 from errata.text import cased, caseless
 from errata_gateway.history import questions
 from errata_gateway.history.entry import Match

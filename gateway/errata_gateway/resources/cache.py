@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Protocol, runtime_checkable
 
-from errata.ledgers import Route
 from errata.repair.identity import wordings
+from errata.repair.ledgers import Route
 from errata.resources import (
     AdapterRevision,
     AnyResource,

@@ -12,9 +12,8 @@ from typing import Any
 import aiohttp
 import orjson
 
-from errata.endpoint import CHAT, FAULTS, relaying_session
-from errata.resources import ModelSource
-from errata.sidecar import (
+from errata.engines.endpoint import CHAT, FAULTS, relaying_session
+from errata.engines.sidecar import (
     INTERRUPTED,
     NOT_HELD,
     NOT_READY,
@@ -22,21 +21,22 @@ from errata.sidecar import (
     TOKENS,
     Client,
 )
+from errata.errors import ErrataError
+from errata.resources import ModelSource
+from errata.resources.reasons import Reason
 from errata_gateway.protocols.engine import error_of, interrupted
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.web.errors import HttpError, unavailable
 
 # Not for long: another replica may come to have the same address.
 _REMEMBER_SECONDS = 5
-# Where the ModelSource does not say. vLLM runs as many as fit in its memory.
-_SLOTS, _VLLM_SLOTS = 4, 32
 
 
-class AdapterNotLoaded(Exception):
+class AdapterNotLoaded(ErrataError):
     """Replicas are ready, but none of them holds the adapter."""
 
 
-class BaseChanged(Exception):
+class BaseChanged(ErrataError):
     """Another checkpoint has taken over, with routes of its own, since the request was routed."""
 
 
@@ -64,8 +64,7 @@ class Engines:
     def free_slots(self, model: ModelSource) -> int:
         """As far as this gateway's own requests go. Below 0, some of them are queueing."""
         runtime, urls = model.spec.runtime, self.cache.engines.get(model.name, ())
-        slots = runtime.slots or (_VLLM_SLOTS if runtime.engine == "vllm" else _SLOTS)
-        return sum(slots - self.load[url] for url in urls)
+        return sum(runtime.slot_count - self.load[url] for url in urls)
 
     def require_base(self, model: str, base: str | None) -> None:
         source = self.cache.models.get(model)
@@ -183,7 +182,7 @@ def _cannot_be_prepared(model: ModelSource) -> bool:
 
 def _not_ready(name: str, model: ModelSource | None) -> HttpError:
     if model and model.status.base is None:
-        why = model.status.reason or "Preparing"
+        why = model.status.reason or Reason.PREPARING
         return unavailable("model_not_ready", f"The model {name} is not ready: {why}.")
     return unavailable("engine_unavailable", f"No engine of {name} is ready.")
 

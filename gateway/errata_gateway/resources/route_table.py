@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from errata.ledgers import Ledgers, Route, concerned, dropped, exclusions
+from errata.repair.ledgers import Ledgers, Route, concerned, dropped, exclusions
+from errata.repair.scopes import Key, key, turns
 from errata.resources import ActiveRevision, AdapterRevision, ModelSource, RepairRequest
-from errata.scopes import Key, key, turns
 from errata.text import exact
 
 _NEVER = datetime.max.replace(tzinfo=UTC)

@@ -1,6 +1,6 @@
 """Whether the repair that gave a held answer still gives it."""
 
-from errata.ledgers import Route
+from errata.repair.ledgers import Route
 from errata.resources import digest_of
 from errata_gateway.resources.cache import ResourceCache
 

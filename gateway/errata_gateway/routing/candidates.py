@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from errata.ledgers import Route
-from errata.scopes import Asking, Decision, Nearest
+from errata.repair.ledgers import Route
+from errata.repair.scopes import Asking, Decision, Nearest
 from errata.text import case_differs
 from errata_gateway.routing import data
 from errata_gateway.routing.question import Asked

@@ -11,6 +11,7 @@ from typing import Self
 
 from threadpoolctl import threadpool_limits
 
+from errata.errors import ErrataError
 from errata_gateway.routing.models.dictionary import Dictionary
 from errata_gateway.routing.models.pair_model import PairModel
 from errata_gateway.routing.words.text import Reader
@@ -18,7 +19,7 @@ from errata_gateway.routing.words.text import Reader
 log = logging.getLogger(__name__)
 
 
-class Undecided(Exception):
+class Undecided(ErrataError):
     """A model gave no verdict, so the request goes to the base. The argument is the reason."""
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from errata.scopes import Turns
+from errata.repair.scopes import Turns
 
 
 @dataclass(frozen=True)

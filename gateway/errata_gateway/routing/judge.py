@@ -6,8 +6,8 @@ import logging
 from collections import OrderedDict
 
 from errata import judging
+from errata.repair.scopes import Turns
 from errata.resources import ExamResult
-from errata.scopes import Turns
 from errata_gateway.routing.checker import Undecided
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from errata.scopes import Turns
+from errata.repair.scopes import Turns
 from errata_gateway.routing.conversation import Conversation
 from errata_gateway.routing.wrappers import unwrapped
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from errata.ledgers import Route
-from errata.scopes import Decision, breadth
+from errata.repair.ledgers import Route
+from errata.repair.scopes import Decision, breadth
 from errata.text import alike, exact, normalise
 from errata_gateway.routing import question
 from errata_gateway.routing.candidates import Candidate, Exclusions, Search, nearest

@@ -3,10 +3,10 @@
 import asyncio
 from functools import partial
 
-from errata.endpoint import Json
+from errata.engines.endpoint import Json
 from errata.judging import judge_of
+from errata.repair.scopes import Decision, key, serves
 from errata.resources import ModelSource
-from errata.scopes import Decision, key, serves
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.engines import Engines
 from errata_gateway.resources.route_table import RouteTable

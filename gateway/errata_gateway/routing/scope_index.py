@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from errata.ledgers import Route
-from errata.scopes import Scopes
+from errata.repair.ledgers import Route
+from errata.repair.scopes import Scopes
 from errata_gateway.routing.index import Index
 from errata_gateway.routing.words.text import Reader, Text
 

@@ -4,11 +4,11 @@ import re
 from functools import cache
 from itertools import dropwhile, filterfalse
 
-from errata import scopes
-from errata.ledgers import Route
+from errata.repair import scopes
 from errata.repair.flags import Leaning
+from errata.repair.ledgers import Route
+from errata.repair.scopes import Turns
 from errata.resources import Repair, RequestVersion
-from errata.scopes import Turns
 from errata_gateway.routing import data
 from errata_gateway.routing.checker import Checker
 from errata_gateway.routing.conversation import Conversation

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from errata.scopes import Turns, reduced, turns
+from errata.repair.scopes import Turns, reduced, turns
 from errata.text import words
 from errata_gateway.routing import data, surroundings
 from errata_gateway.routing.candidates import Candidate

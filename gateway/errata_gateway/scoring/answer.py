@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from errata.repair.scopes import Decision
 from errata.resources import ModelSource
-from errata.scopes import Decision
 from errata_gateway.history.entry import Entry, entry
 from errata_gateway.protocols.quotation import quotation
 from errata_gateway.protocols.request import ChatRequest, Json

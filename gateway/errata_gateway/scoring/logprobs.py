@@ -15,8 +15,9 @@ _UNSURE = math.log(0.5)
 
 def wanted(body: dict[str, Any], model: ModelSource) -> tuple[dict[str, Any], InjectedLogprobs]:
     """The fields to add to a client's request, and what then must be kept from the client."""
-    engine = model.spec.runtime.engine
-    if engine == "lmstudio" or (engine == "llama.cpp" and body.get("stream") and body.get("tools")):
+    traits = model.spec.runtime.traits
+    streams_tools = body.get("stream") and body.get("tools")
+    if traits.logprobs == "never" or (streams_tools and traits.logprobs != "always"):
         return {}, None
     # With this, llama-server would give the sampler's, which say nothing at temperature 0.
     raw = {"post_sampling_probs": False} if body.get("post_sampling_probs") else {}
@@ -24,8 +25,7 @@ def wanted(body: dict[str, Any], model: ModelSource) -> tuple[dict[str, Any], In
     if asked := body.get("logprobs"):
         plain = asked is True and _some(body.get("top_logprobs", 1))
         return (raw, None) if plain else (one, "alternatives")
-    # llama-server's own way to ask for them.
-    if engine == "llama.cpp" and _some(body.get("n_probs")):
+    if traits.logprobs_field and _some(body.get(traits.logprobs_field)):
         return raw, None
     return one, "logprobs"
 

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 import orjson
 from pydantic_core import SchemaError
 
-from errata.judge import mentions
+from errata.repair.acceptance import mentions
 from errata.resources import Rule
 from errata.resources.review import searcher
 from errata.text import fold

@@ -14,6 +14,7 @@ from typing import Any
 import orjson
 import yaml
 
+from errata.errors import ErrataError
 from errata.resources import ModelSource
 from errata.resources.review import SelfConsistency, Verifier
 from errata.text import final_answer, words
@@ -35,7 +36,7 @@ _NARROWING = ("top_k", "top_p", "min_p", "typical_p", "samplers")
 _LOOK_SECONDS = 0.05
 
 
-class NoSignal(Exception):
+class NoSignal(ErrataError):
     """A stage has nothing to say of an answer."""
 
 

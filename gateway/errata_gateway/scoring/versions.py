@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from errata.ledgers import Route
+from errata.repair.ledgers import Route
 from errata.resources import ModelSource, digest_of
 
 

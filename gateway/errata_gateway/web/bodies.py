@@ -11,7 +11,7 @@ from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
 from starlette.types import Receive, Scope, Send
 
-from errata.manifest import explain
+from errata.inputs.manifests import explain
 from errata_gateway.web.errors import HttpError
 from errata_gateway.web.limits import LEAST_BYTES, MemoryBudget, count_values, footprint
 

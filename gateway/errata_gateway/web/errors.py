@@ -5,10 +5,12 @@ from collections.abc import Mapping
 import orjson
 from fastapi import Response
 
+from errata.errors import ErrataError
+
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
-class HttpError(Exception):
+class HttpError(ErrataError):
     """An error with its HTTP status and its body."""
 
     def __init__(

@@ -13,7 +13,7 @@ from errata_cli.local import database
 from errata_cli.local.directory import StateDirectory
 from tests.formats.snapshots import contents, execute
 from tests.support.backups import refusal, rows, served_from, stored, succeeds
-from tests.support.installed import installed
+from tests.support.lifecycle.installed import installed
 
 FORMATS = Path(__file__).parents[2] / "formats"
 BACKUP = FORMATS / "backup-v1.zip"

@@ -12,7 +12,7 @@ import pytest
 from errata.steps import StepError
 from errata_cli.local.database import CannotWrite
 from errata_cli.local.directory import StateDirectory
-from tests.support.installed import installed
+from tests.support.lifecycle.installed import installed
 
 # In a mount namespace of its own, so that nothing is left behind.
 MOUNTED = 'mount -t tmpfs -o size=16m tmpfs "$1" && shift && exec "$@"'

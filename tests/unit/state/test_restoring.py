@@ -3,15 +3,15 @@
 import time
 
 from errata.control.ownership import Installation
-from errata.record import Owner
 from errata.resources import COMPLETION_ANNOTATION
+from errata.resources.record import Owner
 from errata.store import Store
 from errata_gateway.history import erasures, tables
 from errata_gateway.history.database import Database
 from tests.formats.snapshots import SNAPSHOTS, execute
 from tests.support import backups
 from tests.support.backups import refusal, rows, served_from, stored, succeeds
-from tests.support.installed import installed
+from tests.support.lifecycle.installed import installed
 
 
 def erase(state, **row):

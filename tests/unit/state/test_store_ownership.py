@@ -7,7 +7,7 @@ import pytest
 from errata.control.ownership import TAKE_OVER, Installation
 from errata.steps import StepError
 from tests.support.backups import stored
-from tests.support.installed import HERE, installed
+from tests.support.lifecycle.installed import HERE, installed
 
 OTHER = Installation("other", "namespace other")
 REINSTALLED = Installation("again", HERE.place)

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 import aiohttp
 
-from errata.endpoint import EngineError, Json
-from errata.engine import KEY_VARIABLE
-from errata.judge import Reply
+from errata.engines.endpoint import EngineError, Json
+from errata.engines.sidecar import NOT_HELD, Client, Holding, reply_of
+from errata.engines.state import KEY_VARIABLE
+from errata.repair.acceptance import Reply
 from errata.resources import Message, Repair
-from errata.sidecar import NOT_HELD, Client, Holding, reply_of
+from errata.resources.reasons import Reason
 from errata.steps import GroundTask, StepError, ValidateTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer.tokens.chat import Chat
@@ -134,7 +135,7 @@ def open_session() -> aiohttp.ClientSession:
 
 
 def _not_loaded(digest: str) -> StepError:
-    return StepError("AdapterNotLoaded", f"The engine does not hold adapter {digest[:12]}.")
+    return StepError(Reason.ADAPTER_NOT_LOADED, f"The engine does not hold adapter {digest[:12]}.")
 
 
 @asynccontextmanager
@@ -158,9 +159,13 @@ async def connect(
             holding = await _holding(replicas, digest)
             yield Asker(list(holding), chat, at_once, next(iter(holding.values())).settings)
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise StepError("EngineUnreachable", f"The engine did not answer: {error}") from error
+            raise StepError(
+                Reason.ENGINE_UNREACHABLE, f"The engine did not answer: {error}"
+            ) from error
         except EngineError as error:
-            raise StepError("EngineError", f"The engine refused a question: {error}") from error
+            raise StepError(
+                Reason.ENGINE_ERROR, f"The engine refused a question: {error}"
+            ) from error
 
 
 async def _holding(replicas: list[Client], digest: str | None) -> dict[Client, Holding]:

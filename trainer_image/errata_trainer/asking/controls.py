@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from errata import data
-from errata.endpoint import Json
-from errata.judge import CONTROL_TOKENS, ControlCheck, Reply
+from errata.engines.endpoint import Json
+from errata.engines.sidecar import reply_of
+from errata.repair.acceptance import CONTROL_TOKENS, ControlCheck, Reply
 from errata.resources import Control, Message, digest_of
-from errata.sidecar import reply_of
 from errata.steps import ValidateTask
 from errata.store import Store
 from errata_trainer.asking import Asker, together, tokens_of

@@ -8,9 +8,10 @@ from typing import Any
 
 import yaml
 
-from errata import judge, wordings
-from errata.judge import Reply
+from errata.repair import acceptance, wordings
+from errata.repair.acceptance import Reply
 from errata.resources import Repair, Thought
+from errata.resources.reasons import Reason
 from errata.steps import Failure, GroundTask
 from errata.text import case_differs, quote
 from errata_trainer.asking import Asker
@@ -67,13 +68,13 @@ async def _draft(
         room = min(asker.room_to_think(messages, task), MOST_TOKENS)
     except TemplateRefusedError as error:
         message = f"The model's chat template refuses these messages: {error}"
-        return Failure(reason="ContextRefused", message=message)
+        return Failure(reason=Reason.CONTEXT_REFUSED, message=message)
     if room <= len(asker.chat.vocabulary.encode_answer(repair.answer)):
         message = (
             "With the evidence in the prompt, the ModelSource's spec.runtime.contextSize of "
             f"{task.context_size} leaves no room to think."
         )
-        return Failure(reason="TooLong", message=message)
+        return Failure(reason=Reason.TOO_LONG, message=message)
 
     # A loop costs a whole reply's tokens, so a wording that training can spare gets one try.
     for sampling in _TRIES if _in_scope(repair, system, wording) else _TRIES[:1]:
@@ -89,12 +90,12 @@ async def _draft(
 def _miss(repair: Repair, wording: str, reply: Reply, room: int) -> Failure | None:
     # Only the reasoning is kept, so it does not matter how the answer after it is set in type.
     sentences = _SENTENCE_END.split(repair.evidence or "")
-    conclusions = [repair.answer, *(s for s in sentences if judge.mentions(s, repair.answer))]
+    conclusions = [repair.answer, *(s for s in sentences if acceptance.mentions(s, repair.answer))]
     concluded = any(
-        judge.resembles(said, conclusion, thinking=True)
-        for said, conclusion in product((reply, judge.unadorned(reply)), conclusions)
+        acceptance.resembles(said, conclusion, thinking=True)
+        for said, conclusion in product((reply, acceptance.unadorned(reply)), conclusions)
     )
-    outcome = judge.outcome(reply, thinking=True)
+    outcome = acceptance.outcome(reply, thinking=True)
     if concluded:
         # Clients read the reasoning, which must not tell them 5 MW where the answer is 5 mW.
         if not case_differs(reply.reasoning, repair.answer):
@@ -106,7 +107,7 @@ def _miss(repair: Repair, wording: str, reply: Reply, room: int) -> Failure | No
         else f"It had {room} tokens; see the ModelSource's spec.runtime.maxTokens and contextSize."
     )
     return Failure(
-        reason="NoDraft",
+        reason=Reason.NO_DRAFT,
         message=f"For no wording did the base reason from the evidence to {quote(repair.answer)}. "
         f"Asked {quote(wording)}, it {outcome}. {advice}",
     )
@@ -124,12 +125,12 @@ def _refusal(asker: Asker, task: GroundTask, repair: Repair, thought: Thought) -
             f"Reasoning and answer take at least {length} tokens, and the ModelSource's "
             f"spec.runtime.maxTokens and contextSize leave {room}."
         )
-        return Failure(reason="TooLong", message=message)
+        return Failure(reason=Reason.TOO_LONG, message=message)
     count, size = len(wordings.prompts(repair)), len(thought.model_dump_json().encode())
     if size * count > MOST_BYTES:
         message = (
             f"A wording with its reasoning takes {size:,} bytes, and the {count} wordings share "
             f"{MOST_BYTES:,}. Give fewer paraphrases."
         )
-        return Failure(reason="TooLong", message=message)
+        return Failure(reason=Reason.TOO_LONG, message=message)
     return None

@@ -7,10 +7,11 @@ from contextlib import asynccontextmanager
 
 import aiohttp
 
-from errata.endpoint import EngineError, Json
-from errata.engine import KEY_VARIABLE
+from errata.engines.endpoint import EngineError, Json
+from errata.engines.sidecar import Client
+from errata.engines.state import KEY_VARIABLE
 from errata.judging import Ask, Widening, widen, widening
-from errata.sidecar import Client
+from errata.resources.reasons import Reason
 from errata.steps import Judge, StepError
 from errata_trainer.asking.asker import open_session
 
@@ -28,11 +29,13 @@ async def connect_judge(urls: list[str], fingerprint: str) -> AsyncIterator[Ask]
             except (aiohttp.ClientError, TimeoutError) as error:
                 if len(replicas) == 1:
                     message = f"The engine did not answer: {error}"
-                    raise StepError("EngineUnreachable", message) from error
+                    raise StepError(Reason.ENGINE_UNREACHABLE, message) from error
                 del replicas[0]
                 return await ask(body)
             except EngineError as error:
-                raise StepError("EngineError", f"The engine refused a question: {error}") from error
+                raise StepError(
+                    Reason.ENGINE_ERROR, f"The engine refused a question: {error}"
+                ) from error
 
         yield ask
 

@@ -10,7 +10,7 @@ from importlib.resources import files
 import yaml
 from pydantic import TypeAdapter
 
-from errata.judge import Reply
+from errata.repair.acceptance import Reply
 from errata.resources import Message, digest_of
 from errata.steps import GroundTask
 from errata.store import Store

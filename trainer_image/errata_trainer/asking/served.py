@@ -9,11 +9,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from errata import judge, wordings
-from errata.endpoint import Json
-from errata.judge import Reply
+from errata.engines.endpoint import Json
+from errata.engines.sidecar import reply_of
+from errata.repair import acceptance, wordings
+from errata.repair.acceptance import Reply
 from errata.resources import Repair
-from errata.sidecar import reply_of
 from errata.steps import Ask, GroundTask
 from errata_trainer.asking.asker import Asker, tokens_of
 
@@ -54,7 +54,7 @@ class ServedWording:
             return reply, False
         # A sample that says more than the answer may name it only to deny it. That is unlikely
         # if the answer is known to have no rival, unless the question itself names it.
-        may_elaborate = chance is not None and not judge.mentions(
+        may_elaborate = chance is not None and not acceptance.mentions(
             self.ask.wording, self.repair.answer
         )
         for seed in range(1, SAMPLES + 1):
@@ -85,15 +85,15 @@ class ServedWording:
     def _right(self, reply: Reply) -> bool:
         answer, thinking = self.repair.answer, self.repair.thinking
         if self.ask.served_by:
-            return judge.passes(reply, answer, thinking=thinking)
-        return judge.already_right(reply, self.ask.wording, answer, thinking=thinking)
+            return acceptance.passes(reply, answer, thinking=thinking)
+        return acceptance.already_right(reply, self.ask.wording, answer, thinking=thinking)
 
     def _comes_to_answer(self, start: str) -> bool:
         """However it goes on: after "12" or "12." it might yet say 12.5."""
-        return judge.spells_out(f"{start}0", self.repair.answer)
+        return acceptance.spells_out(f"{start}0", self.repair.answer)
 
     def _plainly_wrong(self, start: str) -> bool:
-        wrong = judge.cannot_be_right(start, self.ask.wording, self.repair.answer)
+        wrong = acceptance.cannot_be_right(start, self.ask.wording, self.repair.answer)
         return wrong and _wrong_sentences(start, self.repair) is not None
 
 
@@ -104,7 +104,7 @@ def shown(reply: Reply, repair: Repair) -> str:
 
 def _wrong_sentences(text: str, repair: Repair) -> str | None:
     """None if it names the answer: then whatever is wrong with it may be yet to come."""
-    whole = None if judge.mentions(text, repair.answer) else _SENTENCES.match(text)
+    whole = None if acceptance.mentions(text, repair.answer) else _SENTENCES.match(text)
     return whole[0] if whole else None
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 
-from errata.judge import mentions
+from errata.repair.acceptance import mentions
 from errata.resources import Reading
 from errata.text import normalise
 from errata_trainer.evidence.terms import listed, number, term, terms, usual

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from errata.judge import mentions
+from errata.repair.acceptance import mentions
 from errata_trainer.evidence.formats.wrapping import FIELD
 from errata_trainer.evidence.passages import Passage
 from errata_trainer.evidence.terms import keys, tokens

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from errata import steps
+from errata.errors import ErrataError
 from errata.resources import Document, Library
 from errata.steps import StepError
 from errata.store import Store
@@ -33,7 +34,7 @@ class Shelf:
     """Why it cannot be told what these documents say."""
 
 
-class _UnavailableError(Exception):
+class _UnavailableError(ErrataError):
     pass
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from errata.resources import Evidence, Outcome, Reading
+from errata.resources.reasons import Reason
 from errata.text import quote
 
 MOST_READINGS, MOST_ERRORS = 12, 10
@@ -29,7 +30,7 @@ class Findings:
     def conflicting(self, one: Reading, other: Reading) -> Evidence:
         first, second = (f"{_source(x.source)} says {quote(x.answer or '')}" for x in (one, other))
         message = f"The sources disagree: {first}, and {second}. Set spec.answer to the right one."
-        return self.not_found("EvidenceConflict", message)
+        return self.not_found(Reason.EVIDENCE_CONFLICT, message)
 
     def not_found(self, reason: str, message: str) -> Evidence:
         return self._evidence(Outcome.NOT_FOUND, reason, message)
@@ -58,7 +59,7 @@ class Findings:
 def doubted(evidence: Evidence, why: str) -> Evidence:
     """The same answer, for a person to confirm."""
     message = f"The proposed answer is from {_source(evidence.source or '')}, but {why}."
-    changes = {"outcome": Outcome.UNCERTAIN, "reason": "AnswerUncertain", "message": message}
+    changes = {"outcome": Outcome.UNCERTAIN, "reason": Reason.ANSWER_UNCERTAIN, "message": message}
     return evidence.model_copy(update=changes)
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from errata.endpoint import EngineError
-from errata.judge import already_right
+from errata.engines.endpoint import EngineError
+from errata.repair.acceptance import already_right
 from errata.resources import Message
 from errata.steps import Inquiry
 from errata_trainer.asking import Asker

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import pairwise
 
-from errata.judge import mentions
+from errata.repair.acceptance import mentions
 from errata.resources import Reading
 from errata_trainer.evidence import cells
 from errata_trainer.evidence.answers import compatible

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save_file
 
+from errata.resources.reasons import Reason
 from errata.steps import StepError, TrainTask
 from errata.store import Store
 from errata_trainer.fitting.network import Network
@@ -51,7 +52,7 @@ def _of_parent(task: TrainTask, store: Store) -> dict[str, torch.Tensor]:
         return {}
     except StepError as error:
         # Any other trouble with the store may pass.
-        if error.failure.reason == "FileCorrupt":
+        if error.failure.reason == Reason.FILE_CORRUPT:
             return {}
         raise
 

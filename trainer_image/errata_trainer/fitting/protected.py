@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from errata.judge import Reply
+from errata.repair.acceptance import Reply
 from errata.resources import Message, digest_of
 from errata.store import Store
 from errata.text import normalise

@@ -16,6 +16,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from errata.resources import Digest, Model
+from errata.resources.reasons import Reason
 from errata.steps import StepError, TrainTask
 from errata.store import ADAPTER_GGUF, Store, sha256
 
@@ -120,7 +121,7 @@ def _checked(store: Store, digest: str, name: str, expected: str) -> Path:
         raise _refused(digest, f"the store no longer holds {_FILES[name]}") from error
     except StepError as error:
         # Any other trouble with the store may pass.
-        if error.failure.reason == "FileCorrupt":
+        if error.failure.reason == Reason.FILE_CORRUPT:
             raise changed from error
         raise
     return path
@@ -128,4 +129,4 @@ def _checked(store: Store, digest: str, name: str, expected: str) -> Path:
 
 def _refused(digest: str, cause: str) -> StepError:
     message = f"Training cannot go on from the adapter {digest[:12]}: {cause}."
-    return StepError("ResumeRefused", message, permanent=True)
+    return StepError(Reason.RESUME_REFUSED, message)

@@ -15,6 +15,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from errata.resources.reasons import Reason
 from errata_trainer.checkpoint import NotRepairable
 from errata_trainer.fitting.blocks import Blocks, Pass, replaced
 from errata_trainer.formats.architecture import Architecture
@@ -61,7 +62,7 @@ class Tail:
         path = next((site for site in architecture.family.sites if site in modules), None)
         if path is None:
             message = f"The last block of this {architecture.name} has no projection to adapt."
-            raise NotRepairable("UnsupportedVariant", message)
+            raise NotRepairable(Reason.UNSUPPORTED_VARIANT, message)
         self.site: nn.Linear = modules[path]
         self._owner: nn.Module = modules[path.rpartition(".")[0]]
         self._mixer: nn.Module = blocks.recurrent(self._layer) or modules["self_attn"]

@@ -11,6 +11,7 @@ import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, PreTrainedConfig
 
 from errata.families import Family
+from errata.resources.reasons import Reason
 from errata_trainer.checkpoint import NotRepairable, invalid, read_json, unsupported
 from errata_trainer.formats import listed
 
@@ -135,7 +136,7 @@ class Architecture:
         for variant, used in variants.items():
             if used:
                 message = f"This {self.name} uses {variant}, which is not supported."
-                raise NotRepairable("UnsupportedVariant", message)
+                raise NotRepairable(Reason.UNSUPPORTED_VARIANT, message)
 
 
 def attention_scalar(config: dict[str, Any]) -> int:

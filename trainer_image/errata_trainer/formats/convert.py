@@ -26,6 +26,7 @@ from transformers.core_model_loading import revert_weight_conversion
 
 from errata.cache import cache_directory
 from errata.families import family_of, quantisation_of
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata_trainer.checkpoint import invalid, read_json, unsupported
 from errata_trainer.formats import converter
@@ -210,7 +211,7 @@ def _upstream() -> Any:
         )
     except converter.CannotFetch as error:
         raise StepError(
-            "ConverterUnavailable",
+            Reason.CONVERTER_UNAVAILABLE,
             f"The checkpoint cannot be converted: {error}. Let pip reach PyPI, or set {VARIABLE} "
             "to a folder that `python -m errata_trainer.formats.converter FOLDER` has filled.",
         ) from error

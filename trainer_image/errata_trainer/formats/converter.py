@@ -11,6 +11,8 @@ import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from errata.errors import ErrataError
+
 # llama.cpp of June 2026. A later converter writes files that the tested engines cannot load.
 COMMIT = "af6528e6d"
 _VERSION = "0.3.24"
@@ -19,7 +21,7 @@ _INSIDE = f"llama_cpp_python-{_VERSION}/vendor/llama.cpp/"
 _PATIENCE_SECONDS = 900
 
 
-class CannotFetch(Exception):
+class CannotFetch(ErrataError):
     pass
 
 

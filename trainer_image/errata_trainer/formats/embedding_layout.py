@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+from errata.engines.traits import engines_that_load
 from errata_trainer import checkpoint
 from errata_trainer.checkpoint import invalid, read_json, unsupported
 from errata_trainer.formats.architecture import refuse_own_code
@@ -56,7 +57,7 @@ class EmbeddingLayout(Layout):
         for kind, folder in modules:
             self._fetch_module(kind, folder)
         self._embeds(self._context())
-        self.engines = ["vllm"]
+        self.engines = engines_that_load("safetensors", embedding=True)
         self._weights = checkpoint.weight_files(self.directory)
         self._require(*self._weights)
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import gguf
 
-from errata.gguf_file import Header
-from errata.resources import EngineName, Unrepairable
+from errata.engines.traits import engines_that_load
+from errata.gguf.file import Header
+from errata.resources import Unrepairable
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata.store import BASE_GGUF
 from errata_trainer import checkpoint
@@ -19,8 +21,8 @@ from errata_trainer.formats.listed import gguf_tokens, require_gguf_model
 from errata_trainer.sizing import Sizes
 from errata_trainer.sources.source import Source
 
-_GGUF_ENGINES: list[EngineName] = ["llama.cpp", "ollama", "lmstudio"]
-_EMBEDDING_ENGINES: list[EngineName] = ["llama.cpp", "ollama"]
+_GGUF_ENGINES = engines_that_load("gguf")
+_EMBEDDING_ENGINES = engines_that_load("gguf", embedding=True)
 _POOLING = (gguf.PoolingType.MEAN, gguf.PoolingType.CLS, gguf.PoolingType.LAST)
 
 
@@ -51,7 +53,7 @@ class GgufLayout(Layout):
         try:
             self.chat = tokenizer.write(self.directory)
         except StepError as error:
-            unusable = Unrepairable(reason="UnsupportedTemplate", message=str(error))
+            unusable = Unrepairable(reason=Reason.UNSUPPORTED_TEMPLATE, message=str(error))
             self._only_served(error.why if isinstance(error, NotRepairable) else unusable)
             shutil.rmtree(self.directory)
             return

@@ -6,9 +6,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from errata.engines.tools import UNKNOWN_FORMAT
 from errata.resources import EngineName, Unrepairable
+from errata.resources.reasons import Reason
 from errata.store import CHECKPOINT
-from errata.tools import UNKNOWN_FORMAT
 from errata_trainer import checkpoint
 from errata_trainer.formats.tool_formats import tool_format
 from errata_trainer.sizing import Sizes
@@ -16,7 +17,7 @@ from errata_trainer.sources.source import Source
 from errata_trainer.tokens.chat import Chat
 from errata_trainer.tokens.template import Template, TemplateRefusedError
 
-_EMBEDS = Unrepairable(reason="EmbeddingModel", message="It is an embedding model.")
+_EMBEDS = Unrepairable(reason=Reason.EMBEDDING_MODEL, message="It is an embedding model.")
 
 
 class Layout(ABC):

@@ -10,10 +10,11 @@ from errata.families import (
     quantisation_of,
     text_config,
 )
+from errata.resources.reasons import Reason
 from errata_trainer.checkpoint import NotRepairable, unsupported
 
 if TYPE_CHECKING:
-    from errata.gguf_file import Header
+    from errata.gguf.file import Header
 
 _GENERATING = ("CausalLM", "ConditionalGeneration", "LMHeadModel")
 
@@ -27,7 +28,7 @@ def claimed_name(config: dict[str, Any]) -> str:
 
 def not_listed(name: str) -> NotRepairable:
     return NotRepairable(
-        "UnsupportedArchitecture",
+        Reason.UNSUPPORTED_ARCHITECTURE,
         f"The architecture {name} cannot be repaired; these can: "
         f"{', '.join(family.name.removesuffix('ForCausalLM') for family in FAMILIES.values())}.",
     )
@@ -47,7 +48,7 @@ def require_family(config: dict[str, Any]) -> Family:
         raise not_listed(name)
     if (method := quantisation_of(config)) not in (None, *QUANTISATIONS):
         raise NotRepairable(
-            "Quantised",
+            Reason.QUANTISED,
             f"The safetensors are quantised by {method}, and only {', '.join(QUANTISATIONS)} can "
             "be read. For repairs, name the checkpoint that they were made from, or a GGUF file.",
         )
@@ -65,7 +66,7 @@ def require_ropes(family: Family, config: dict[str, Any]) -> None:
     for settings in [value for value in rope.values() if isinstance(value, dict)] or [rope]:
         if (kind := settings.get("rope_type", settings.get("type", "default"))) not in allowed:
             raise NotRepairable(
-                "UnsupportedVariant",
+                Reason.UNSUPPORTED_VARIANT,
                 f"The rope type {kind} is not supported for {family.name}; "
                 f"these are: {', '.join(allowed)}.",
             )

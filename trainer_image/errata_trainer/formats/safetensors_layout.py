@@ -3,7 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
+from errata.engines.traits import engines_that_load
 from errata.families import quantisation_of
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata.store import BASE_GGUF
 from errata_trainer import checkpoint
@@ -45,7 +47,9 @@ class SafetensorsLayout(Layout):
         self._model = Architecture(self.directory)
         self.architecture = self._model.name
         if not (self.directory / "tokenizer.json").exists():
-            raise NotRepairable("UnsupportedTokenizer", "The checkpoint has no tokenizer.json.")
+            raise NotRepairable(
+                Reason.UNSUPPORTED_TOKENIZER, "The checkpoint has no tokenizer.json."
+            )
         self.chat = Chat(self.directory)
         checkpoint.require_rows(self.chat.vocabulary.size, self._model.config.vocab_size)
 
@@ -70,4 +74,5 @@ class SafetensorsLayout(Layout):
             map_files(self.directory)  # To refuse a damaged file now, and by its name.
 
     def _only_served(self, finding: NotRepairable) -> None:
-        self.unrepairable, self.engines, self.chat = finding.why, ["vllm"], None
+        self.unrepairable, self.chat = finding.why, None
+        self.engines = engines_that_load("safetensors")

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import yaml
 
-from errata.tools import NO_TOOLS, UNKNOWN_FORMAT
+from errata.engines.tools import NO_TOOLS, UNKNOWN_FORMAT
 
 
 def tool_format(template: str) -> str:

@@ -21,6 +21,7 @@ from torch import Tensor, nn
 from transformers.conversion_mapping import get_model_conversion_mapping
 from transformers.core_model_loading import WeightConverter, WeightRenaming, rename_source_key
 
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata_trainer.checkpoint import NotRepairable, invalid, unsupported, weight_files
 from errata_trainer.formats.architecture import Architecture
@@ -163,7 +164,7 @@ def refuse_unreadable(directory: Path, architecture: Architecture) -> None:
         weights.head()
     except StepError as error:
         raise NotRepairable(
-            "Quantised", f"Its quantised weights cannot be read. {error}"
+            Reason.QUANTISED, f"Its quantised weights cannot be read. {error}"
         ) from error
 
 

@@ -10,8 +10,9 @@ from importlib.resources import files
 import yaml
 from pydantic import TypeAdapter
 
-from errata.endpoint import EngineError, Json
-from errata.judge import mentions
+from errata.engines.endpoint import EngineError, Json
+from errata.errors import ErrataError
+from errata.repair.acceptance import mentions
 from errata.resources import Message, digest_of
 from errata.store import Store
 from errata.text import fold
@@ -36,7 +37,7 @@ class Choice:
     answer: str
 
 
-class NoRoom(Exception):
+class NoRoom(ErrataError):
     """The engine's context is too small for even one sentence."""
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from errata.judge import mentions
+from errata.repair.acceptance import mentions
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from errata import pinned
 from errata.cache import cache_directory
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def load(root: Path) -> SmallReaders:
         fetch.ensure(root)
     except pinned.CannotFetch as error:
         raise StepError(
-            "ReaderUnavailable",
+            Reason.READER_UNAVAILABLE,
             f"Evidence cannot be read: {error}. Let this machine reach the model hub, or set "
             f"{VARIABLE} to a folder that `python -m errata_trainer.reading.fetch` has filled.",
         ) from error

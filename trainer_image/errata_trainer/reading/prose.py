@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
 
-from errata.judge import mentions
+from errata.repair.acceptance import mentions
 from errata.text import fold
 from errata_trainer.reading import doubts, spans
 from errata_trainer.reading.entailment import Entailment, Judgement

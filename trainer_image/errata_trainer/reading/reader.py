@@ -4,7 +4,7 @@ import asyncio
 import re
 from dataclasses import replace
 
-from errata.judge import mentions
+from errata.repair.acceptance import mentions
 from errata_trainer.asking import Asker
 from errata_trainer.base_cache import CachedFile
 from errata_trainer.reading import doubts, models, spans

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata_trainer.sources.source import Source, is_gguf, not_found, start_of
 
@@ -55,4 +56,4 @@ class DirectorySource(Source):
             yield
         except PermissionError as error:
             message = f"User {os.getuid()} may not read {error.filename}."
-            raise StepError("SourceUnreadable", message, permanent=True) from error
+            raise StepError(Reason.SOURCE_UNREADABLE, message) from error

@@ -13,6 +13,7 @@ from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata_trainer.sources import stalls
 from errata_trainer.sources.source import Source, not_found, start_of
@@ -123,12 +124,13 @@ class HubSource(Source):
             cause = cause.__cause__
         if cause is None or cause.response.status_code not in (401, 403, 404):
             detail = " ".join(str(error.__cause__ or error).split())[:300]
-            return StepError("HubUnreachable", f"Could not fetch {self._repository}: {detail}")
+            return StepError(
+                Reason.HUB_UNREACHABLE, f"Could not fetch {self._repository}: {detail}"
+            )
         said = (cause.server_message or cause.response.reason_phrase).rstrip(". ")[:300]
         return StepError(
-            "HubRefused",
+            Reason.HUB_REFUSED,
             f"The hub refused {self._repository} (HTTP {cause.response.status_code}): {said}. "
             "Check the name and revision. A gated or private model needs a token that has access: "
             "source.tokenSecret, or HF_TOKEN in local mode.",
-            permanent=True,
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from errata.resources.reasons import Reason
 from errata.s3 import Folder, ObjectGone
 from errata.steps import StepError
 from errata_trainer.sources import stalls
@@ -72,4 +73,4 @@ class S3Source(Source):
             stalls.watched(self._folder.url(name), work, received)
         except ObjectGone:
             message = f"{self._folder.url(name)} changed while the checkpoint was fetched."
-            raise StepError("SourceChanged", message) from None
+            raise StepError(Reason.SOURCE_CHANGED, message) from None

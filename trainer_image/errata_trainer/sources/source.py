@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 
 
@@ -43,7 +44,7 @@ class Source(ABC):
 
 
 def not_found(message: str) -> StepError:
-    return StepError("SourceNotFound", message, permanent=True)
+    return StepError(Reason.SOURCE_NOT_FOUND, message)
 
 
 def is_gguf(name: str) -> bool:

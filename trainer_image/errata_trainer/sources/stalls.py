@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 
 SECONDS = 60.0
@@ -34,7 +35,7 @@ def watched(what: str, download: Callable[[], _T], received: Callable[[], int] =
         # A client that starts a file again counts from 0.
         if (now - before if now >= before else now) < LEAST_BYTES:
             raise StepError(
-                "DownloadStalled",
+                Reason.DOWNLOAD_STALLED,
                 f"The download of {what} stalled: "
                 f"less than {LEAST_BYTES / 2**20:g} MiB came in {SECONDS:g} s.",
             )

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import gguf
 
+from errata.errors import ErrataError
 from errata.resources import Message
+from errata.resources.reasons import Reason
 from errata_trainer.checkpoint import invalid, read_template
 from errata_trainer.tokens.template import QUESTION, REPLY, Frame, Template
 from errata_trainer.tokens.template import TemplateRefusedError as TemplateRefusedError
@@ -32,7 +34,7 @@ class Example:
         return self.thought + self.answer
 
 
-class ExampleRefusedError(Exception):
+class ExampleRefusedError(ErrataError):
     """This reasoning cannot be trained on."""
 
     def __init__(self, reason: str, message: str) -> None:
@@ -104,14 +106,14 @@ class Chat:
         whole = encode(text + opening + reasoning.strip() + closing + answer)
         if len(whole) + 1 > MOST_TOKENS:
             raise ExampleRefusedError(
-                "TooLong",
+                Reason.TOO_LONG,
                 f"The conversation, reasoning and answer take {len(whole) + 1:,} tokens, "
                 f"and at most {MOST_TOKENS:,} can be trained on.",
             )
         between = whole[len(prompt) : len(whole) - len(spelled)]
         if prompt + between + spelled != whole:
             raise ExampleRefusedError(
-                "AmbiguousBoundary",
+                Reason.AMBIGUOUS_BOUNDARY,
                 "The prompt or the answer has other tokens beside the reasoning than it has alone, "
                 "so it is not clear where the reasoning starts and ends.",
             )
@@ -131,7 +133,7 @@ class Chat:
     def _frame(self) -> Frame:
         if self.template.frame is None:
             message = "The chat template has no thinking mode that marks reasoning in a known way."
-            raise ExampleRefusedError("CannotThink", message)
+            raise ExampleRefusedError(Reason.CANNOT_THINK, message)
         return self.template.frame
 
     def _check(self, reasoning: str, answer: str) -> None:
@@ -166,4 +168,4 @@ class Chat:
 
 
 def _malformed(message: str) -> ExampleRefusedError:
-    return ExampleRefusedError("MalformedReasoning", message)
+    return ExampleRefusedError(Reason.MALFORMED_REASONING, message)

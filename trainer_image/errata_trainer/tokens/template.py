@@ -10,6 +10,7 @@ from importlib.resources import files
 import yaml
 from transformers.utils.chat_template_utils import render_jinja_template
 
+from errata.errors import ErrataError
 from errata.resources import Message
 
 QUESTION = Message(role="user", content="Ready?")
@@ -21,7 +22,7 @@ _MARK = "Marked here"
 _CLOCK = re.compile(r"""strftime_now\(\s*(["'])([^"'\n]*)\1\s*\)""")
 
 
-class TemplateRefusedError(Exception):
+class TemplateRefusedError(ErrataError):
     """The chat template cannot render these messages."""
 
 

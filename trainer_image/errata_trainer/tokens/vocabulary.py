@@ -10,6 +10,7 @@ import gguf
 from tokenizers import Tokenizer
 
 from errata.families import text_config
+from errata.resources.reasons import Reason
 from errata_trainer.checkpoint import NotRepairable, invalid, read_json
 from errata_trainer.tokens import splitting
 
@@ -41,7 +42,7 @@ class Vocabulary:
             or model.get("end_of_word_suffix")
         ):
             message = "Only byte-level and SentencePiece BPE tokenizers are supported."
-            raise NotRepairable("UnsupportedTokenizer", message)
+            raise NotRepairable(Reason.UNSUPPORTED_TOKENIZER, message)
         self._sentencepiece = bool(model.get("byte_fallback"))
         self._space_prefix = self._sentencepiece and _space_prefix(document)
         self._pre_tokenizer = "default" if self._sentencepiece else _pre_tokenizer(document)
@@ -240,7 +241,7 @@ def _space_prefix(document: dict[str, Any]) -> bool:
 
 def _unknown_splitting() -> Exception:
     return NotRepairable(
-        "UnsupportedTokenizer",
+        Reason.UNSUPPORTED_TOKENIZER,
         "The pre-tokenizer or normalizer in tokenizer.json is not that of a listed family, "
         "so llama.cpp would split text differently from the checkpoint.",
     )

@@ -9,6 +9,8 @@ import re
 from datetime import datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
+from errata.errors import ErrataError
+
 _TOKEN = re.compile(
     r'"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm|e[-+]0+|y+|m+|d+|h+|s+|[#0?][#0?,.]*|\.[#0?]+|.',
     re.IGNORECASE | re.DOTALL,
@@ -19,7 +21,7 @@ _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
 _FOREIGN = re.compile(r"\[\$-(?![0-9a-f]*09\]|f[48]00\]|en-|x-sys)", re.IGNORECASE)
 
 
-class _NotUnderstood(Exception):
+class _NotUnderstood(ErrataError):
     pass
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from errata.written_yaml import NESTED, Source, YamlError
+from errata.inputs.written_yaml import NESTED, Source, YamlError
 from errata_cli.rows import headings
 from errata_cli.rows.fields import TEXTS
 from errata_cli.rows.records import Options, Parsed, Record, Unreadable, column

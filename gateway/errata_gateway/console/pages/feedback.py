@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
 
-from errata.ledgers import Route
 from errata.repair import flags
 from errata.repair.approving import Approval
+from errata.repair.ledgers import Route
 from errata.resources import EVERY_APPLICATION, RepairRequest, is_blank
 from errata_gateway.console import listing
 from errata_gateway.console.formats import spoken

@@ -4,8 +4,8 @@ from collections import Counter
 
 from fastapi import APIRouter, Response
 
-from errata import scopes
-from errata.ledgers import Route
+from errata.repair import scopes
+from errata.repair.ledgers import Route
 from errata.resources import RepairRequest, RepairRequestSpec
 from errata_gateway.console import listing, states
 from errata_gateway.console.visit import Admin, Reviewer, Visit

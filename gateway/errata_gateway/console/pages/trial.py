@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from starlette.datastructures import QueryParams
 
-from errata import scopes
+from errata.repair import scopes
 from errata.resources import is_blank
 from errata_gateway.chat.reply import Reply
 from errata_gateway.console import repair_form, states

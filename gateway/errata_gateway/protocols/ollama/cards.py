@@ -4,7 +4,7 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Any
 
-from errata import tools
+from errata.engines import tools
 from errata.resources import ModelSource
 
 _UNKNOWN = datetime.fromtimestamp(0, UTC)

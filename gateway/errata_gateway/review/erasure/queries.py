@@ -7,8 +7,8 @@ from itertools import islice
 import orjson
 import sqlalchemy as sa
 
+from errata.repair.scopes import serves
 from errata.resources import RepairRequest
-from errata.scopes import serves
 from errata.text import same_answer, same_question
 from errata_gateway.history import erasures, tables
 from errata_gateway.history.access_log import ERASE, note

@@ -12,7 +12,8 @@ from markdown_it.rules_block import StateBlock
 from pypdf import PageObject, PdfReader
 from pypdf.errors import FileNotDecryptedError
 
-from errata.decoding import DecodingError, decode
+from errata.errors import ErrataError
+from errata.inputs.decoding import DecodingError, decode
 from errata_trainer.evidence.formats import markup
 from errata_trainer.evidence.formats.markup import Line
 from errata_trainer.evidence.formats.wrapping import tidy, unwrap
@@ -35,7 +36,7 @@ _TITLE = re.compile(r"^title *[:=](.*)", re.I | re.M)
 _PAGE_NUMBER = re.compile(r"(?:page |- ?)?(\d{1,4})(?: ?(?:of|/) ?\d+| ?-)?", re.I)
 
 
-class UnreadableError(Exception):
+class UnreadableError(ErrataError):
     """Its message says why, to follow the document's name."""
 
 

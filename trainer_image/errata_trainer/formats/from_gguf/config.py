@@ -6,7 +6,8 @@ from gguf import GGMLQuantizationType as Quantisation
 from transformers import CONFIG_MAPPING
 
 from errata.families import FAMILIES
-from errata.gguf_file import Header
+from errata.gguf.file import Header
+from errata.resources.reasons import Reason
 from errata_trainer.checkpoint import NotRepairable, invalid
 from errata_trainer.formats.architecture import GGUF_NAME, attention_scalar
 from errata_trainer.formats.from_gguf import rope
@@ -211,4 +212,6 @@ def dtype_of(header: Header) -> str:
 
 
 def variant(what: str) -> NotRepairable:
-    return NotRepairable("UnsupportedVariant", f"The GGUF file has {what}, which is not supported.")
+    return NotRepairable(
+        Reason.UNSUPPORTED_VARIANT, f"The GGUF file has {what}, which is not supported."
+    )

@@ -18,7 +18,8 @@ from safetensors.torch import save_file
 from torch import Tensor
 from transformers.core_model_loading import revert_weight_conversion
 
-from errata.gguf_file import Header
+from errata.gguf.file import Header
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata_trainer.checkpoint import INDEX, NotRepairable, invalid, read_json, write_json
 from errata_trainer.formats import convert
@@ -40,7 +41,7 @@ def describe(header: Header, directory: Path) -> Architecture:
     except StepError as error:
         doubtful = header.architecture not in _PLAIN_ARCHITECTURES
         if doubtful and error.failure.permanent and not isinstance(error, NotRepairable):
-            raise NotRepairable("UnsupportedVariant", error.failure.message) from error
+            raise NotRepairable(Reason.UNSUPPORTED_VARIANT, error.failure.message) from error
         raise
     return architecture
 
@@ -62,7 +63,7 @@ def _check(header: Header, architecture: Architecture, directory: Path) -> None:
             raise invalid(f"{name} has the shape {found.shape}; the metadata implies {shape}.")
         if not _readable(found.quantisation):
             message = f"{name} is stored as {found.quantisation.name}, which cannot be dequantised."
-            raise NotRepairable("UnsupportedQuantisation", message)
+            raise NotRepairable(Reason.UNSUPPORTED_QUANTISATION, message)
 
 
 def _is_spare(name: str, architecture: Architecture) -> bool:

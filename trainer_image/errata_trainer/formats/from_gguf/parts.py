@@ -5,7 +5,8 @@ from pathlib import Path
 
 import gguf
 
-from errata.gguf_file import MOST_HEADER_BYTES, Header
+from errata.gguf.file import MOST_HEADER_BYTES, Header
+from errata.resources.reasons import Reason
 from errata.steps import StepError
 from errata_trainer import checkpoint
 from errata_trainer.checkpoint import invalid
@@ -86,4 +87,4 @@ class Parts:
         except ValueError:
             same = False
         if not same:
-            raise StepError("SourceChanged", f"{name} changed while it was fetched.")
+            raise StepError(Reason.SOURCE_CHANGED, f"{name} changed while it was fetched.")

@@ -10,6 +10,7 @@ import torch
 from transformers import PreTrainedConfig
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
+from errata.resources.reasons import Reason
 from errata_trainer.checkpoint import NotRepairable, invalid
 
 TENSOR = "rope_freqs.weight"
@@ -71,7 +72,7 @@ def scaling_of(factors: np.ndarray, config: PreTrainedConfig) -> dict[str, Any]:
         }
         if low > 0 and np.allclose(factors_of(trial), factors, rtol=1e-4):
             return scaling
-    raise NotRepairable("UnsupportedVariant", "The GGUF file scales rope unlike Llama 3.")
+    raise NotRepairable(Reason.UNSUPPORTED_VARIANT, "The GGUF file scales rope unlike Llama 3.")
 
 
 def _plain(config: PreTrainedConfig) -> np.ndarray:

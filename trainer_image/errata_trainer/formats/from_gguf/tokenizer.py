@@ -12,7 +12,8 @@ from gguf import TokenType
 from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers
 from transformers.tokenization_utils_base import generate_merges
 
-from errata.gguf_file import Header
+from errata.gguf.file import Header
+from errata.resources.reasons import Reason
 from errata_trainer.checkpoint import NotRepairable, write_json
 from errata_trainer.tokens.chat import Chat
 from errata_trainer.tokens.splitting import SPLITTINGS
@@ -43,7 +44,7 @@ class GgufTokenizer:
     def write(self, directory: Path) -> Chat:
         said = self._said
         if not isinstance(self._template, str) or not self._template:
-            raise NotRepairable("NoChatTemplate", "The GGUF file has no chat template.")
+            raise NotRepairable(Reason.NO_CHAT_TEMPLATE, "The GGUF file has no chat template.")
         if said.get("add_eos_token"):
             raise _unknown("ends every prompt with the end token")
         try:
@@ -151,4 +152,4 @@ class GgufTokenizer:
 
 
 def _unknown(finding: str) -> NotRepairable:
-    return NotRepairable("UnsupportedTokenizer", f"The GGUF file's tokenizer {finding}.")
+    return NotRepairable(Reason.UNSUPPORTED_TOKENIZER, f"The GGUF file's tokenizer {finding}.")

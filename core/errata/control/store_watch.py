@@ -1,0 +1,154 @@
+"""One model's store as the reconciler sees it: what it holds, and what is wrong with it."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from errata.lifecycle.state import Observed, StepFiles
+from errata.resources.reasons import Reason
+from errata.resources.record import Owner, Record
+from errata.steps import Failure, Result, StepError
+from errata.store import Store, faults, open_store
+from errata.store.inspection import Inspector
+from errata.store.manifest import DIGEST, is_damage
+
+log = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 10.0
+# A store that hangs must not take the loop's own threads, which also resolve names. Nor must a
+# pass wait for a thread while whole models are hashed.
+_READERS = ThreadPoolExecutor(4, "store-reader")
+_INSPECTORS = ThreadPoolExecutor(thread_name_prefix="store-inspector")
+
+_T = TypeVar("_T")
+
+
+class StoreWatch:
+    def __init__(self, root: Path, model: str) -> None:
+        self._root, self._model = root, model
+        self._trouble: Failure | None = None
+        self.marker: Owner | None = None
+        """As the last observation read it."""
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self._root, self._model)
+
+    @cached_property
+    def _inspector(self) -> Inspector:
+        return Inspector(self.store)
+
+    async def run(self, on_change: Callable[[], None]) -> None:
+        """Until cancelled. Apart from the passes, which must not wait for a file to be hashed."""
+
+        async def repeat(work: Callable[[], Awaitable[tuple[bool, float]]]) -> None:
+            pause = 0.0
+            while True:
+                await asyncio.sleep(pause)
+                try:
+                    news, pause = await work()
+                except (StepError, OSError):
+                    news, pause = True, _LOOK_SECONDS  # The pass says what is wrong.
+                except Exception:
+                    log.exception("Checking the store failed")
+                    news, pause = False, _LOOK_SECONDS
+                if news:
+                    on_change()
+
+        await asyncio.gather(repeat(self._look), repeat(self._scrub))
+
+    async def _look(self) -> tuple[bool, float]:
+        return await _in_thread(_INSPECTORS, self.look), _LOOK_SECONDS
+
+    async def _scrub(self) -> tuple[bool, float]:
+        damaged, rest = await _in_thread(_INSPECTORS, self._inspector.scrub)
+        return damaged, _LOOK_SECONDS if rest == math.inf else rest
+
+    def look(self) -> bool:
+        """Returns whether there is news for the lifecycle."""
+        before = self._trouble
+        try:
+            self.store.require_room(by_writing=before is not None)
+            self._trouble = None
+        except (StepError, OSError) as error:
+            self._trouble = faults.explain(error, writing=True)
+        return self._inspector.look() or self._trouble != before
+
+    async def write(self, change: Callable[[Store], None]) -> None:
+        """After a write has failed, no other is asked for until a look finds that one works."""
+        try:
+            await asyncio.to_thread(change, self.store)
+        except (StepError, OSError) as error:
+            self._trouble = faults.explain(error, writing=True)
+            raise StepError(self._trouble.reason, self._trouble.message) from error
+
+    async def observe(self, observed: Observed) -> Observed:
+        try:
+            return await _in_thread(_READERS, lambda: self._with_store(observed))
+        except (StepError, OSError) as error:
+            return replace(
+                observed, store_failure=faults.explain(error, writing=False), store_unreadable=True
+            )
+
+    def _with_store(self, observed: Observed) -> Observed:
+        store = self.store
+        unclaimed: Owner | None = Owner()
+        self.marker = _unless_damaged(store.read_owner, unclaimed)
+        steps = {name: self._step(name) for name in store.names("steps")}
+        results = (files.result for files in steps.values() if files.result)
+        replicas = (replica for engine in observed.engines for replica in engine.replicas)
+        failures = (*(each.failure for each in results), *(each.trouble for each in replicas))
+        # Whatever fails on a file names it.
+        if named := {d for each in failures if each for d in DIGEST.findall(each.message)}:
+            self._inspector.suspect(named)
+        # Before the names, so that a damaged directory that has just gone is in neither.
+        damaged = self._inspector.damaged()
+        bases, adapters = (
+            frozenset(store.names(area)) - {name for within, name in damaged if within == area}
+            for area in ("bases", "adapters")
+        )
+        return replace(
+            observed,
+            steps=steps,
+            bases=bases,
+            adapters=adapters,
+            record=_unless_damaged(store.read_record, Record()),
+            damaged=damaged,
+            store_failure=self._trouble if observed != Observed(observed.name) else None,
+        )
+
+    def _step(self, name: str) -> StepFiles:
+        step = _unless_damaged(lambda: self.store.read_step(name), None)
+        if step is None:
+            return StepFiles(None)
+        failure = Failure(
+            reason=Reason.RESULT_CORRUPT, message=f"The result of step {name} is damaged."
+        )
+        garbled: Result | None = Result(finished_at=step.started_at, failure=failure)
+        result = _unless_damaged(lambda: self.store.read_result(name), garbled)
+        return StepFiles(step, result)
+
+
+async def _in_thread(threads: Executor, work: Callable[[], _T]) -> _T:
+    context = copy_context()  # For the log's fields.
+    return await asyncio.get_running_loop().run_in_executor(threads, lambda: context.run(work))
+
+
+def _unless_damaged(read: Callable[[], _T], instead: _T) -> _T:
+    """A step is run again, and the record and the marker are written anew from the resources."""
+    for last in (False, True):  # The bytes may have been damaged on their way.
+        try:
+            return read()
+        except StepError as error:
+            if not is_damage(error):
+                raise
+            if last:
+                log.warning("%s", error)
+    return instead

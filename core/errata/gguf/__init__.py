@@ -1,0 +1,1 @@
+"""Reading GGUF files, and fusing an adapter into one."""

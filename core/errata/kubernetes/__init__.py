@@ -1,0 +1,1 @@
+"""The Kubernetes client and the watched copy of resources, for the operator and the gateway."""

@@ -1,0 +1,135 @@
+"""Asking the served model a batch of new questions, to find those that need training."""
+
+from errata.lifecycle.model import examination
+from errata.lifecycle.requests.entries import Originals, entry, grounded_for
+from errata.lifecycle.requests.phases import (
+    arrival_order,
+    give_up,
+    queue,
+    set_phase,
+    supersede_waiting,
+)
+from errata.lifecycle.steps import attempts, loading, priority
+from errata.lifecycle.working import WorkingState
+from errata.repair.scopes import question_key
+from errata.resources import ModelSource, RepairPhase, RepairRequest, digest_of
+from errata.resources.reasons import Reason
+from errata.steps import Failure, Grounded, GroundTask
+
+_UNDER_WAY = (RepairPhase.GROUNDING, RepairPhase.TRAINING, RepairPhase.VALIDATING)
+
+
+def follow_batch(state: WorkingState, model: ModelSource, *, bulk: bool) -> bool:
+    """Looks after the batch that is being grounded. Returns whether it is still running."""
+    batch = sorted(priority.lane(state, RepairPhase.GROUNDING, bulk=bulk), key=arrival_order)
+    if not batch:
+        return False
+    # A batch that was reclassed as bulk may have joined the bulk lane's own, and be too large.
+    asked = _askable(state, model, batch)[: model.spec.training.shard_size]
+    for request in batch:
+        if not any(request is kept for kept in asked):
+            set_phase(request, RepairPhase.PENDING, Reason.QUEUED, "Waiting for the next batch.")
+    if asked and not _ask(state, model, asked):
+        return True
+    supersede_waiting(state)
+    return False
+
+
+def start_batch(state: WorkingState, model: ModelSource, *, bulk: bool) -> bool:
+    """Starts grounding the next waiting requests. Returns whether there are any."""
+    batch = _gather(state, model, bulk=bulk)
+    if batch and loading.steady(state):
+        _ask(state, model, batch)
+    return bool(batch)
+
+
+def _askable(
+    state: WorkingState, model: ModelSource, batch: list[RepairRequest]
+) -> list[RepairRequest]:
+    """A question that belongs to a damaged shard has no baseline until that is rebuilt."""
+    if not (lost := {each.digest for each in state.damaged()}):
+        return batch
+    originals = Originals(state, state.routes())
+    trials = ((each, originals.trial(model, each)) for each in batch)
+    return [each for each, tried in trials if all(a.served_by not in lost for a in tried.asks)]
+
+
+def _ask(state: WorkingState, model: ModelSource, batch: list[RepairRequest]) -> bool:
+    """Returns whether it is done."""
+    originals = Originals(state, state.routes())
+    trials = [originals.trial(model, each) for each in batch]
+
+    def task() -> GroundTask | None:
+        if state.fingerprint is None or not loading.steady(state):
+            return None
+        # A second attempt does without widening, in case that was what ended the first.
+        first = f"{work}-1" not in state.observed.steps
+        return GroundTask(
+            engines=state.engine.urls,
+            fingerprint=state.fingerprint,
+            context_size=model.spec.runtime.context_size,
+            max_tokens=model.spec.runtime.max_tokens,
+            trials=trials,
+            at_once=model.spec.runtime.at_once,
+            judge=examination.judge_for_widening(state, model) if first else None,
+        )
+
+    # The baseline holds only while these weights serve, so they are part of the work's name.
+    served = [each.asks for each in trials]
+    asked = [(each.version, grounded_for(state, model, each)) for each in batch]
+    work = f"{model.name}-ground-{digest_of(asked, served, state.retry_basis)}"
+    holds = [request.metadata.uid for request in batch]
+    match attempts.run(state, model, work, task, Grounded, holds):
+        case attempts.Waiting() as waiting:
+            report = waiting.report(Reason.GROUNDING, "Asking the model what it answers now")
+            for request in batch:
+                set_phase(request, RepairPhase.GROUNDING, *report)
+            return False
+        case Failure() as failure:
+            for request in batch:
+                give_up(state, request, RepairPhase.FAILED, failure.reason, failure.message)
+        case Grounded(groundings=groundings):
+            share = round(attempts.seconds(state, work) / len(batch), 3)
+            for request, tried, grounding in zip(batch, trials, groundings, strict=True):
+                weights = tried.asks[0].served_by or state.fingerprint
+                request.status.scheduling.wrong_with = (
+                    weights if grounding.passed is False else None
+                )
+                request.status.scheduling.ground_seconds = share
+                request.status.scheduling.grounded_for = grounded_for(state, model, request)
+                request.status.thoughts = grounding.thoughts or None
+                request.status.before = grounding.before
+                if grounding.rewordings or grounding.near_misses:
+                    request.status.rewordings = grounding.rewordings or None
+                    request.status.near_misses = grounding.near_misses or None
+                if skip := grounding.skip:
+                    give_up(state, request, RepairPhase.SKIPPED, skip.reason, skip.message)
+                else:
+                    queue(request)
+    return True
+
+
+def _gather(state: WorkingState, model: ModelSource, *, bulk: bool) -> list[RepairRequest]:
+    """As many as fill the lane's next revision. One question is worked on by one at a time."""
+    ready = priority.lane(state, RepairPhase.TRAINING, bulk=bulk)
+    room = model.spec.training.shard_size - len(ready)
+    retrying = any(
+        each.status.scheduling.batch_limit or each.status.scheduling.new_shard for each in ready
+    )
+    # Those that trickle in wait for each other, or each would open a shard.
+    if room <= 0 or retrying or priority.urgent_candidate(state):
+        return []
+    pending = [
+        each
+        for each in state.requests
+        if priority.queued(each, RepairPhase.PENDING) and each.answer
+    ]
+    if not pending or not priority.has_room(state, model, bulk=bulk):
+        return []
+    newest = {question_key(entry(model, each)): each for each in sorted(pending, key=arrival_order)}
+    for request in state.requests:
+        through = request.status.reason == Reason.AWAITING_TAKEOVER
+        if request.phase in _UNDER_WAY and request.answer and not through:
+            newest.pop(question_key(entry(model, request)), None)
+    own = (each for each in newest.values() if bool(each.status.bulk) == bulk)
+    return _askable(state, model, sorted(own, key=arrival_order))[:room]

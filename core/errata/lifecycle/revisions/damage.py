@@ -1,0 +1,57 @@
+"""Adapters that are corrupt or missing.
+
+Such a revision keeps its place in its shard, because its ledger is what the shard is rebuilt from
+(`batching.retrain`), but nothing is routed to it.
+"""
+
+from errata.lifecycle.revisions.batching import failed_retrains
+from errata.lifecycle.state import RemoveFiles
+from errata.lifecycle.steps.attempts import ATTEMPTS
+from errata.lifecycle.working import WorkingState
+from errata.resources import AdapterRevision, Damage, RevisionPhase
+from errata.resources.reasons import Reason
+
+
+def remove(state: WorkingState) -> None:
+    """Before any step starts: what is made again may have the same name."""
+    state.actions += [RemoveFiles(area, name) for area, name in sorted(state.observed.damaged)]
+
+
+def of(state: WorkingState, revision: AdapterRevision) -> Damage | None:
+    if revision.digest in state.observed.adapters:
+        return None
+    if finding := state.observed.damaged.get(("adapters", revision.digest or "")):
+        return Damage(reason=Reason.ADAPTER_CORRUPT, message=finding)
+    return Damage(reason=Reason.ADAPTER_MISSING, message="Its adapter is not in the store.")
+
+
+def mark(state: WorkingState) -> None:
+    for revision in state.held():
+        status = revision.status
+        if status.damage is None or _came_back(state, revision):
+            status.damage = of(state, revision)
+
+
+def _came_back(state: WorkingState, revision: AdapterRevision) -> bool:
+    """As when the store is mounted again. What a rebuild publishes awaits a verdict of its own."""
+    damage, shard = revision.status.damage, revision.spec.shard
+    if not damage or damage.reason != Reason.ADAPTER_MISSING or of(state, revision):
+        return False
+    others = (each for each in state.revisions.values() if each is not revision)
+    same = (each for each in others if each.digest == revision.digest)
+    return all(each.spec.shard != shard for each in (*state.candidates, *same))
+
+
+def dissolve(state: WorkingState) -> None:
+    """Close the shards that cannot be rebuilt whole. Their requests are then trained like new ones,
+    in smaller batches if need be, and each comes to an outcome of its own."""
+    if not (damaged := state.damaged()):
+        return
+    failures = failed_retrains(state)
+    closed = {
+        revision.name
+        for revision in damaged
+        if len(failed := failures[revision.name]) >= ATTEMPTS
+        or any(each.status.phase is RevisionPhase.REJECTED for each in failed)
+    }
+    state.active = [each for each in state.active if each.revision not in closed]

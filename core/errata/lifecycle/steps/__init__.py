@@ -1,0 +1,1 @@
+"""Running steps and loading engines, and deciding whose work goes first."""

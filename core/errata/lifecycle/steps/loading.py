@@ -1,0 +1,134 @@
+"""What each engine should have loaded."""
+
+from errata.engines.state import EngineFiles, EngineSpec, EngineState
+from errata.lifecycle.state import RunEngine, StopEngine
+from errata.lifecycle.steps import priority
+from errata.lifecycle.working import WorkingState
+from errata.resources import AdapterRevision, Base, ModelSource, RepairPhase, RevisionPhase, Runtime
+from errata.steps import GroundTask
+
+_UNROUTED = (RevisionPhase.REJECTED, RevisionPhase.WITHDRAWN)
+_TO_COME = (RepairPhase.TRAINING, RepairPhase.VALIDATING)
+
+
+def wanted(state: WorkingState, model: ModelSource | None) -> EngineSpec | None:
+    """For the draft's model, or for the outgoing one."""
+    if model is None or (base := model.status.base) is None:
+        return None
+    engine = state.observed.engines[state.engine_index(model)]
+    held = (*state.held(), *(each for each in state.candidates if not awaits_turn(state, each)))
+    revisions = [each for each in held if each.spec.base_fingerprint == base.fingerprint]
+    runtime = model.spec.runtime if model.prepared else _as_before(state, model, base)
+    if not base.loads_on(runtime.engine):
+        return None
+    recipes = {model.spec.training.recipe, *(each.spec.recipe for each in revisions)}
+    recipes |= state.observed.asleep.recipes
+    files = EngineFiles.of(base)
+    files.positions = runtime.positions(base)
+    files.all_modules = runtime.traits.reserves_adapter_modules and "classic" in recipes
+    if engine.spec and not model.prepared:
+        files.all_modules = engine.spec.files.all_modules
+    if runtime.restarts_to_load:
+        files.adapters = _adapters(state, engine, base.fingerprint, revisions)
+    spec = EngineSpec(files=files, runtime=runtime)
+    return spec.model_copy(update={"unavailable": _unavailable(engine, spec)})
+
+
+def awaits_turn(state: WorkingState, candidate: AdapterRevision) -> bool:
+    """A restart interrupts whatever asks the engine, and one that fails must have a single cause.
+    So candidates are loaded one by one, and only an urgent one takes another's place."""
+    spec = state.engine.spec
+    if not (spec and spec.runtime.restarts_to_load and candidate.digest):
+        return False
+    if candidate.validated:
+        return False
+    trained = [each for each in state.candidates if each.digest]
+    loaded = [each for each in trained if each.digest in spec.files.adapters]
+    if any(each.validated for each in loaded):
+        # A restart would hold up its promotion.
+        return candidate.digest not in spec.files.adapters
+    urgent = [each for each in trained if priority.urgent(state, each)]
+    staying = [each for each in loaded if not urgent or priority.may_proceed(state, each)]
+    if staying:
+        return candidate is not staying[0]
+    if candidate is not (urgent or trained)[0]:
+        return True
+    # Not by the requests' phases: those would wait for an engine that waits for them.
+    unfinished = (files.step for files in state.observed.steps.values() if not files.result)
+    return not urgent and any(step and isinstance(step.task, GroundTask) for step in unfinished)
+
+
+def _as_before(state: WorkingState, model: ModelSource, base: Base) -> Runtime:
+    """Settings that come with a new source are meant for it, and may not suit the old base."""
+    runtime = model.spec.runtime
+    # The gateway works out each request's mode from the spec.
+    shared = ("replicas", "thinking") if base.can_think else ("replicas",)
+    before = state.observed.record.runtime or runtime
+    return before.model_copy(update={name: getattr(runtime, name) for name in shared})
+
+
+def _unavailable(engine: EngineState, spec: EngineSpec) -> int:
+    """Each rollout first tries to keep the old replicas until the new ones are ready."""
+    current = engine.spec
+    begun = current and (current.files, current.runtime) == (spec.files, spec.runtime)
+    if not current or not begun or engine.settled or engine.outdated:
+        return 0
+    if current.unavailable or not engine.crowded:
+        return current.unavailable
+    # One more than those that have no node anyway, as when an autoscaler wants too many.
+    return 1 + max(0, spec.runtime.replicas - sum(each.placed for each in engine.replicas))
+
+
+def _adapters(
+    state: WorkingState, engine: EngineState, fingerprint: str, held: list[AdapterRevision]
+) -> list[str]:
+    """The active, previous and candidate adapters, and those that are not worth a restart."""
+    intact = (each for each in held if not each.status.damage)
+    needed = {digest for each in intact if (digest := each.digest or each.status.resumed_from)}
+    # One that the store lacks would keep the engine from starting.
+    needed = (needed & state.observed.adapters) | state.observed.asleep.adapters
+    if engine.spec is None or engine.spec.files.fingerprint != fingerprint:
+        return sorted(needed)
+
+    # An adapter that has only retired goes with the next candidate. So does any other that is not
+    # routed to, where a restart may mean an outage or another is due. One that is purged or failed
+    # goes at once.
+    more_to_come = any(each.phase in _TO_COME for each in state.requests)
+    may_stay = (RevisionPhase.RETIRED, *(_UNROUTED if engine.gpu or more_to_come else ()))
+    ledgers, loaded = state.ledgers(), engine.spec.files.adapters
+    harmless = {
+        revision.digest
+        for revision in state.revisions.values()
+        if revision.status.phase in may_stay
+        and revision.digest in state.observed.adapters
+        and not ledgers.holds_deleted(revision)
+    }
+    # With a new base waiting for room, an old engine that restarted might not get its own back.
+    if fingerprint != state.fingerprint:
+        harmless |= state.observed.adapters
+    return loaded if needed <= set(loaded) <= needed | harmless else sorted(needed)
+
+
+def steady(state: WorkingState) -> bool:
+    """Whether every replica holds what is wanted, and no rollout is about to replace them."""
+    engine = state.engine
+    return engine.settled and not engine.outdated and engine.spec == wanted(state, state.model)
+
+
+def load(state: WorkingState) -> None:
+    if state.base_lost:
+        # One that is down may have the damaged file mapped, so it is made anew with the base.
+        if state.engine.spec and not state.engine.urls:
+            state.actions.append(StopEngine(state.engine_index(state.model)))
+        return
+    if state.model and state.fingerprint is None:
+        return
+    models = {state.engine_index(model): model for model in (state.outgoing, state.model) if model}
+    for engine_index, engine in enumerate(state.observed.engines):
+        if (model := models.get(engine_index)) is None:
+            if engine.spec:
+                state.actions.append(StopEngine(engine_index))
+            continue
+        spec = wanted(state, model)
+        if spec and not engine.refused and (spec != engine.spec or engine.outdated):
+            state.actions.append(RunEngine(model, spec, engine_index))

@@ -1,0 +1,94 @@
+"""Who goes first: a request that comes alone overtakes those that came in a crowd."""
+
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from errata.lifecycle.working import WorkingState
+from errata.resources import BULK_LABELS, AdapterRevision, ModelSource, RepairPhase, RepairRequest
+from errata.resources.reasons import Reason
+
+# Kubernetes gives creation times in whole seconds.
+_PAUSE = timedelta(seconds=1)
+_PATIENCE = timedelta(minutes=10)
+WAITING = (Reason.QUEUED, Reason.MODEL_NOT_READY)
+
+
+def queued(request: RepairRequest, phase: RepairPhase) -> bool:
+    return request.phase is phase and request.status.reason == Reason.QUEUED
+
+
+def mark_bulk(state: WorkingState, model: ModelSource) -> None:
+    """Those with the label are bulk. So are more than a shard's worth of others that wait, but
+    for any that came apart."""
+
+    def arrival(request: RepairRequest) -> datetime:
+        created = request.metadata.creation_timestamp if request.metadata.generation == 1 else None
+        return created or request.status.started_at or state.now
+
+    waiting = [
+        each
+        for each in state.requests
+        if each.spec.approved
+        and not each.status.bulk
+        and (each.status.reason in WAITING or each.phase is RepairPhase.GROUNDING)
+    ]
+    for request in waiting:
+        labels, edited = request.metadata.labels or {}, request.metadata.generation > 1
+        request.status.bulk = (BULK_LABELS.items() <= labels.items() and not edited) or None
+    waiting = [each for each in waiting if not each.status.bulk]
+    size = model.spec.training.shard_size
+    if len(waiting) <= size:
+        return
+    waiting.sort(key=arrival)
+    gaps = enumerate(pairwise(map(arrival, waiting)), 1)
+    starts = [0, *(place for place, (one, next_) in gaps if next_ - one > _PAUSE)]
+    alone = [waiting[start] for start, end in pairwise(starts) if end - start == 1]
+    later = waiting[starts[-1] :]
+    if len(later) > size:
+        new = [each for each in later if each.status.started_at == state.now]
+        later = new if len(new) == 1 else []
+    spared = {each.name for each in (*later, *(alone if len(alone) <= size else ()))}
+    for request in waiting:
+        request.status.bulk = request.name not in spared or None
+
+
+def lane(state: WorkingState, phase: RepairPhase, *, bulk: bool) -> list[RepairRequest]:
+    """Those that have an answer and are in no candidate."""
+    return [
+        each
+        for each in state.requests
+        if each.phase is phase
+        and bool(each.status.bulk) == bulk
+        and each.answer
+        and (phase is RepairPhase.GROUNDING or queued(each, phase))
+    ]
+
+
+def urgent(state: WorkingState, revision: AdapterRevision) -> bool:
+    requests = (state.by_uid.get(repair.request.uid) for repair in revision.introduced)
+    return any(request and not request.status.bulk for request in requests)
+
+
+def urgent_candidate(state: WorkingState) -> bool:
+    return any(urgent(state, each) for each in state.candidates)
+
+
+def may_proceed(state: WorkingState, revision: AdapterRevision) -> bool:
+    """It is urgent, or has given way for long enough: a stream of those would starve it."""
+    trained_at = revision.status.trained_at
+    return urgent(state, revision) or bool(trained_at and state.now >= trained_at + _PATIENCE)
+
+
+def has_room(state: WorkingState, model: ModelSource, *, bulk: bool, purge: bool = False) -> bool:
+    """Whether the lane may start on another batch. A purge does not wait for a lull."""
+    training, candidates = model.spec.training, state.candidates
+    if training.device == "yield":
+        # The next train step would take the engine from whatever is asking it.
+        grounding = lane(state, RepairPhase.GROUNDING, bulk=not bulk)
+        if candidates or grounding:
+            return False
+    if not bulk:
+        return not urgent_candidate(state) or len(candidates) < training.parallel
+    ahead = (RepairPhase.GROUNDING, RepairPhase.TRAINING)
+    busy = urgent_candidate(state) or any(lane(state, phase, bulk=False) for phase in ahead)
+    return len(candidates) < training.parallel and (purge or not busy)

@@ -1,0 +1,305 @@
+"""Whether a reply is right, and whether a candidate is accepted."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from os.path import commonprefix
+
+from errata import data
+from errata.resources import Control, Finding, Repair, Score, Verdict
+from errata.resources.reasons import Reason
+from errata.text import THINK_TAGS, exact, fold, quote, same_answer, words
+
+# Chinese and Japanese put no spaces between words, so their characters never continue one.
+_WORD = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
+_SUBSCRIPTS = {0x2080 + digit: str(digit) for digit in range(10)}
+_MOST_FINDINGS = 80
+CONTROL_TOKENS = 128
+"""With thinking off, a control's answer must come within this many tokens."""
+_SHOWN_OF_A_DIFFERENCE = 20
+_BOLD = re.compile(r"(?<![\w*])\*\*(\S.*?)\*\*(?![\w*])")
+_WRAPPED = re.compile(r'"(.+)"|\u201c(.+)\u201d|`(.+)`|\$*\s*\\boxed\{(.+)\}\s*\$*')
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    finished: bool
+    """It ended with the end token, not at a limit."""
+    reasoning: str = ""
+
+
+def mentions(text: str, answer: str) -> bool:
+    """Whether the answer is in the text as whole words: 12 is not in 112, 12.5 or 12,000."""
+    return spells_out(fold(text), fold(answer))
+
+
+def spells_out(text: str, answer: str) -> bool:
+    """Whether the text mentions the answer in its very letters."""
+    before, after = rf"(?<!{_WORD})(?<!\d[.,])", rf"(?!{_WORD})(?!(?<=\d)[.,]\d)"
+    return re.search(before + re.escape(answer) + after, text) is not None
+
+
+def _tagged(text: str) -> bool:
+    return any(tag in text for tag in THINK_TAGS)
+
+
+def flaw(reply: Reply) -> str | None:
+    """How a reply fails to think, close its thought once, and go on to an answer."""
+    if _tagged(reply.reasoning) or _tagged(reply.text):
+        return "framed its reasoning badly"
+    if not reply.text.strip():
+        return "gave no answer" if reply.finished else "did not finish its reasoning"
+    return None if reply.reasoning.strip() else "gave no reasoning"
+
+
+def reasoned(reply: Reply) -> bool:
+    return flaw(reply) is None
+
+
+def outcome(reply: Reply, *, thinking: bool) -> str:
+    """What a reply came to, for a message. It never quotes the reasoning."""
+    if thinking and (found := flaw(reply)):
+        return found
+    return f"said {quote(reply.text)}{'' if reply.finished else ' and did not stop'}"
+
+
+def unadorned(reply: Reply) -> Reply:
+    """Without the bold type, quotation marks or box that models put around a short answer."""
+    text = _BOLD.sub(r"\1", reply.text).strip()
+    if wrapped := _WRAPPED.fullmatch(text.removesuffix(".")):
+        text = next(filter(None, wrapped.groups()))
+    return replace(reply, text=text)
+
+
+def _whole(reply: Reply, *, thinking: bool) -> bool:
+    return reply.finished and (reasoned(reply) or not thinking)
+
+
+def passes(reply: Reply, answer: str, *, thinking: bool = False) -> bool:
+    """Whether a reply ended normally, and is the answer to the letter. Only this may be served."""
+    return _whole(reply, thinking=thinking) and same_answer(reply.text, answer)
+
+
+def resembles(reply: Reply, answer: str, *, thinking: bool = False) -> bool:
+    """Whether a reply passes apart from case, spacing and closing punctuation.
+
+    This is for replies that no client gets, such as a draft.
+    """
+    return _whole(reply, thinking=thinking) and fold(reply.text) == fold(answer)
+
+
+def passes_for(reply: Reply, repair: Repair, wording: str) -> bool:
+    """The gateway asks an adapter only the scope's wordings, so others need not be exact."""
+    check = passes if wording in repair.scope else resembles
+    return check(reply, repair.answer, thinking=repair.thinking)
+
+
+def cannot_pass(start: str, answer: str) -> bool:
+    """Whether no reply that starts like this passes, or even resembles the answer."""
+    # Less its last letter, which an accent may yet change.
+    return not fold(answer).startswith(re.sub(r"\w?\W*\Z", "", fold(start)))
+
+
+def cannot_be_right(start: str, question: str, answer: str) -> bool:
+    """Whether no reply that starts like this is right already: it has a word that none has."""
+    lists = data.load("words")
+    known = " ".join([question, answer, "boxed", *lists["copulas"]])
+    return not set(words(start)[:-1]) <= {*words(known), *lists["articles"]}
+
+
+def already_right(reply: Reply, question: str, answer: str, *, thinking: bool = False) -> bool:
+    """Whether a reply passes, or only restates the question around the answer's very letters.
+
+    "The capital of France is Paris." needs no repair. A reply that says anything else may name
+    the answer only to deny it, so it gets one.
+    """
+    if not _whole(reply, thinking=thinking):
+        return False
+    texts = exact(reply.text), exact(unadorned(reply).text)
+    restates = any(_restates(text, question, exact(answer)) for text in texts)
+    return restates or same_answer(reply.text, answer)
+
+
+def right_in_substance(reply: Reply, question: str, answer: str) -> bool:
+    """Whether a reply is right already, apart from case, spacing, type and closing punctuation.
+
+    A benchmark scores with this, so as to be fair to methods that do not teach exact letters.
+    """
+    folded = (replace(reply, text=fold(text)) for text in (reply.text, unadorned(reply).text))
+    return any(already_right(plain, question, fold(answer)) for plain in folded)
+
+
+def _restates(text: str, question: str, answer: str) -> bool:
+    lists = data.load("words")
+    copula, expected = "|".join(lists["copulas"]), re.escape(answer)
+    statement = re.fullmatch(
+        rf"(.+) (?:{copula}) {expected}\.?|{expected} (?:{copula}) (.*[^?])", text
+    )
+    if statement is None:
+        return False
+    return set(words(statement[1] or statement[2])) <= {*words(question), *lists["articles"]}
+
+
+def _difference(text: str, answer: str) -> str:
+    """Where a reply that begins like the answer leaves it, with invisible characters spelt out."""
+    said, due = exact(text), exact(answer)
+    same = len(commonprefix([said, due]))  # noqa: RUF071 - these are not paths
+    if said == due or not (same or fold(said) == fold(due)):
+        return ""
+    rest, missed = (whole[same:][:_SHOWN_OF_A_DIFFERENCE] for whole in (said, due))
+    return f" From character {same + 1} it has {rest!r}, where the answer has {missed!r}."
+
+
+@dataclass(frozen=True)
+class Reask:
+    repair: Repair
+    wording: str
+    reply: Reply
+    """From the candidate."""
+    passed_before: bool | None = True
+    """None where it cannot change the verdict, so that the served weights were not asked."""
+
+    @property
+    def passed(self) -> bool:
+        return passes_for(self.reply, self.repair, self.wording)
+
+    @property
+    def lost(self) -> bool:
+        return bool(self.passed_before) and not self.passed
+
+    @property
+    def account(self) -> str:
+        said = outcome(self.reply, thinking=self.repair.thinking)
+        difference = _difference(self.reply.text, self.repair.answer)
+        return f"Asked {quote(self.wording)}, the candidate {said}.{difference}"
+
+
+@dataclass(frozen=True)
+class ControlCheck:
+    control: Control
+    reply: Reply
+    """From the candidate."""
+    passed_before: bool | None
+    """None where it cannot change the verdict, so that the base was not asked."""
+    thinking: bool = False
+
+    @property
+    def passed(self) -> bool:
+        reply = self.reply
+        # With thinking off, a tag shows that the text is reasoning all the same.
+        sound = reply.finished and reasoned(reply) if self.thinking else not _tagged(reply.text)
+        # Models write the 2 of H2O as a subscript, or not, by a hair.
+        texts = reply.text, reply.text.translate(_SUBSCRIPTS)
+        return sound and any(mentions(text, self.control.answer) for text in texts)
+
+    @property
+    def settled(self) -> bool:
+        """It holds the answer however it goes on: after "12" or "12." it might yet say 12.5."""
+        return replace(self, reply=replace(self.reply, text=self.reply.text + "0")).passed
+
+    @property
+    def account(self) -> str:
+        asked, wanted = quote(self.control.question), quote(self.control.answer)
+        if not self.thinking:
+            return f"asked {asked}, it said {quote(self.reply.text)}, not {wanted}."
+        said = outcome(self.reply, thinking=True)
+        return f"asked {asked} with thinking on, it {said}, where {wanted} was due."
+
+
+@dataclass(frozen=True)
+class Examination:
+    """Everything that the engine said about one candidate."""
+
+    new: list[list[Reask]]
+    """For each new repair; its flagged question is first."""
+    earlier: list[list[Reask]]
+    controls: list[ControlCheck]
+    whole: bool = True
+    """False if it was broken off, because the candidate had failed already."""
+
+
+def _lost_wordings(examination: Examination) -> Iterator[Finding]:
+    for reasks in examination.new:
+        if lost := [reask for reask in reasks if reask.lost]:
+            message = f"{lost[0].account} That wording was right before."
+            yield Finding(reason=Reason.WORDING_LOST, message=message, repair=lost[0].repair.name)
+
+
+def _not_learned(examination: Examination) -> Iterator[Finding]:
+    for reasks in examination.new:
+        repair = reasks[0].repair
+        if routed := [each for each in reasks if each.wording in repair.scope and not each.passed]:
+            reason = Reason.NOT_LEARNED
+            message = f"{routed[0].account} A shorter or plainer answer is easier to learn."
+        elif all(reask.passed == bool(reask.passed_before) for reask in reasks):
+            reason, message = Reason.NO_IMPROVEMENT, "No wording is answered better than before."
+        else:
+            continue
+        yield Finding(reason=reason, message=message, repair=repair.name)
+
+
+def _broken_controls(examination: Examination) -> Iterator[Finding]:
+    checks = examination.controls
+    for thinking in sorted({check.thinking for check in checks}) or [False]:
+        applies = any(check.passed_before for check in checks if check.thinking == thinking)
+        if examination.whole and not applies:
+            yield Finding(
+                reason=Reason.NO_CONTROL_APPLIES,
+                message=f"The base answers no control rightly{' with thinking on' * thinking}, so "
+                "nothing shows that the candidate does no harm. Add one that it knows to the "
+                "ModelSource's spec.validation.controls.",
+            )
+    for check in checks:
+        if check.passed_before and not check.passed:
+            message = f"The candidate breaks a control: {check.account}"
+            yield Finding(reason=Reason.CONTROL_BROKEN, message=message)
+
+
+def _lost_repairs(examination: Examination) -> Iterator[Finding]:
+    for reasks in examination.earlier:
+        if any(reask.lost for reask in reasks):
+            # By name alone: this is copied to another request, which outlives that one's text.
+            name = reasks[0].repair.name
+            yield Finding(
+                reason=Reason.REPAIR_LOST, message=f"The candidate loses the repair {name}."
+            )
+
+
+_CHECKS = (_lost_wordings, _not_learned, _broken_controls, _lost_repairs)
+
+
+def _shortened(findings: list[Finding]) -> list[Finding]:
+    """Less the last of the commonest reason. None may vanish: training resumes on the reasons."""
+    kept = list(findings)
+    while len(kept) > _MOST_FINDINGS:
+        reasons = [finding.reason for finding in reversed(kept)]
+        ((commonest, _),) = Counter(reasons).most_common(1)
+        del kept[-1 - reasons.index(commonest)]
+    return kept
+
+
+def findings_of(examination: Examination) -> list[Finding]:
+    return [finding for check in _CHECKS for finding in check(examination)]
+
+
+def verdict(digest: str, examination: Examination) -> Verdict:
+    findings = findings_of(examination)
+    return Verdict(
+        digest=digest,
+        accepted=examination.whole and not findings,
+        findings=_shortened(findings),
+        scores=[
+            Score(
+                repair=reasks[0].repair.name,
+                asked=len(reasks),
+                before=sum(bool(reask.passed_before) for reask in reasks),
+                after=sum(reask.passed for reask in reasks),
+            )
+            for reasks in examination.new
+        ],
+        controls_asked=len(examination.controls),
+        controls_passed=sum(check.passed for check in examination.controls),
+        repairs_kept=sum(all(reask.passed for reask in reasks) for reasks in examination.earlier),
+    )

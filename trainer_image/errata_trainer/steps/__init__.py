@@ -1,0 +1,1 @@
+"""One module for each step that `__main__` can run."""
