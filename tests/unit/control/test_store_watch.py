@@ -168,4 +168,4 @@ async def test_a_failed_write_is_shown_until_one_works(store, watch, monkeypatch
         observed = await watch.observe(Observed("chat", MODEL))
     assert (observed.store_failure.reason, observed.record.last_revision) == (reason, 1)
     assert watch.look()
-    assert (await watch.observe(Observed("chat", MODEL))).trouble is None
+    assert (await watch.observe(Observed("chat", MODEL))).store_failure is None
