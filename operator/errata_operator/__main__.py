@@ -40,11 +40,13 @@ def _registry(notice: Callable[[str], None], holding: asyncio.Task[None]) -> kop
         elif model := body.metadata.labels.get(MODEL_LABEL):
             notice(model)
 
-    # Not the requests and revisions: kopf would list thousands at once, and start a task for each.
+    # Requests and revisions are not watched here, because kopf would list thousands at once and
+    # start a task for each. `Namespace` keeps its own mirror of them.
     for kind in (Kind.of(ModelSource), *_CHILDREN):
         kopf.on.event(kind.api_version, kind.plural, registry=registry, id=kind.plural)(changed)
 
-    # Otherwise kopf would wait for the work's tasks, which it takes for hung ones of its own.
+    # Without this, kopf would wait at shutdown for the reconciler's tasks, which it takes for hung
+    # tasks of its own.
     @kopf.on.cleanup(registry=registry)
     async def stop(**_: Any) -> None:
         holding.cancel()
@@ -68,13 +70,14 @@ def _kopf_settings() -> kopf.OperatorSettings:
 
 
 class _Work:
-    """What the Lease's holder does. Each term begins with nothing remembered."""
+    """The work of the operator that holds the Lease. Each term as leader starts with no state."""
 
     def __init__(self, api: Api, settings: Settings, store: Path) -> None:
         self._api, self._settings, self._store = api, settings, store
         self._reconciler: Reconciler | None = None
 
     def notice(self, model: str) -> None:
+        """Wakes the model's worker, if this operator is the leader."""
         if self._reconciler:
             self._reconciler.notice(model)
 
@@ -92,7 +95,11 @@ class _Work:
             self._reconciler = None
 
     async def _notice_all(self) -> None:
-        """kopf announced them when it started, which may have been long before this term."""
+        """Wakes every model's worker.
+
+        kopf reported the models when it started, which may have been long before this operator
+        became the leader.
+        """
         while True:
             try:
                 for item in await self._api.items(Kind.of(ModelSource)):
@@ -105,6 +112,8 @@ class _Work:
 
 @asynccontextmanager
 async def _listening(host: str | None, port: int) -> AsyncIterator[None]:
+    """Serves `/healthz` and `/metrics` while the block runs."""
+
     async def healthy(_: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
 
@@ -126,12 +135,14 @@ async def main() -> None:
     settings = Settings.model_validate_json(os.environ["ERRATA_SETTINGS"])
     store = Path(os.environ.get("ERRATA_STORE", STORE_MOUNT))
     host, port = os.environ.get("ERRATA_LISTEN_HOST"), os.environ.get("ERRATA_LISTEN_PORT", "8081")
-    # The same after a container's restart, which so need not wait for its own Lease to expire.
+    # The identity stays the same when the container restarts, so that the operator need not wait
+    # for its own Lease to expire.
     identity = os.environ.get("ERRATA_IDENTITY", f"{socket.gethostname()}_{os.getpid()}")
     async with (
         _listening(host, int(port)),
         connect(namespace) as api,
-        # In one group, so that the process ends if either does, and is never healthy but idle.
+        # The tasks share one group, so that the process ends if either does. Otherwise it could
+        # report itself healthy while it does no work.
         asyncio.TaskGroup() as tasks,
     ):
         work = _Work(api, settings, store)

@@ -23,12 +23,16 @@ _DRAIN_SECONDS = 900
 _START_SECONDS = 3600
 # The adapters follow these in the sidecar's arguments. Thousands would overfill a variable or an
 # annotation.
-_SIDECAR_ARGUMENTS = [str(each) for each in (STORE_MOUNT, _WORKSPACE, PORT, _ENGINE_PORT)]
+_SIDECAR_ARGUMENTS = [str(argument) for argument in (STORE_MOUNT, _WORKSPACE, PORT, _ENGINE_PORT)]
 _BUT_ADAPTERS = {"files": {"adapters"}}
 
 
 def engine_name(model: str, place: int = 0) -> str:
-    """The Service and the budget cover both places, under the name of the first."""
+    """Returns the name of a model's engine Deployment.
+
+    A model has two places (0 and 1), so that an engine on a new base can run beside the old one.
+    The Service and the disruption budget cover both, under the name of the first.
+    """
     # A Service's name cannot hold a dot; the digest keeps a.b and a-b apart.
     stem = model if "." not in model else f"{model.replace('.', '-')}-{digest_of(model)}"
     return f"errata-engine{place + 1 if place else ''}-{stem}"
@@ -41,7 +45,11 @@ def deployment(
     place: int,
     running: Json | None = None,
 ) -> Json:
-    """Given the one that runs, a new image of the same sidecar waits for the next restart."""
+    """Builds the Deployment of an engine and its sidecar.
+
+    `running` is the Deployment that exists now. If only the sidecar's image differs from it, and
+    the sidecar's code is the same, the old image stays until the pod's next restart.
+    """
     wanted, setup = placement.of_engine(settings, spec.runtime), spec.setup(model.name)
     setup.gpu = gpu_env.must_use_gpu(settings, wanted)
     pod = pods.template(settings, model, wanted, _engine(settings, setup, wanted))
@@ -53,7 +61,8 @@ def deployment(
     pod["spec"]["terminationGracePeriodSeconds"] = _DRAIN_SECONDS
     sidecar = _sidecar(settings, setup)
     if not settings.sidecar_pinned:
-        sidecar["image"] = sidecar_build.own_build()  # For the digests only.
+        # This stands in for the image only in the digests below.
+        sidecar["image"] = sidecar_build.own_build()
     pod["spec"]["initContainers"] = [sidecar]
     _share_processes(settings, pod["spec"], sidecar)
     # vLLM's processes talk through shared memory, of which a container gets only 64 MiB.
@@ -85,7 +94,10 @@ def deployment(
 
 
 def _keep_compiled(pod: Json, claim: str, model: str) -> None:
-    """CUDA and vLLM keep what they compile in these folders of HOME, which ends with the pod."""
+    """Mounts a claim on the folders of HOME in which CUDA and vLLM keep what they compile.
+
+    Otherwise that work would be lost with the pod.
+    """
     pod["volumes"].append({"name": "compiled", "persistentVolumeClaim": {"claimName": claim}})
     pod["containers"][0]["volumeMounts"] += [
         {"name": "compiled", "mountPath": str(_WORKSPACE / folder), "subPath": f"{model}/{folder}"}
@@ -94,12 +106,13 @@ def _keep_compiled(pod: Json, claim: str, model: str) -> None:
 
 
 def _share_processes(settings: Settings, pod: Json, sidecar: Json) -> None:
-    """Process 1 ignores SIGTERM until it has a handler, which an engine sets late in its start.
+    """Shares the pod's process namespace, so that the engine is not process 1.
 
-    A pod that is stopped before then would keep its GPU for the whole time to drain.
+    Process 1 ignores SIGTERM until it has a handler, which an engine sets late in its start. A pod
+    that is stopped before then would keep its GPU for the whole time to drain.
     """
     if not settings.store_claim:
-        # An engine of the sidecar's own user could read the store's keys in /proc.
+        # An engine that ran as the sidecar's user could read the store's keys in /proc.
         if (user := settings.pod_security_context.get("runAsUser")) is None:
             return
         sidecar["securityContext"]["runAsUser"] = user + 1
@@ -139,7 +152,7 @@ def _engine(settings: Settings, setup: Setup, wanted: Pod) -> Json:
 
 
 def _sidecar(settings: Settings, setup: Setup) -> Json:
-    """A native sidecar: it starts before the engine, and ends after it."""
+    """Builds the sidecar as a native one, which starts before the engine and ends after it."""
     described = setup.model_dump_json(exclude=_BUT_ADAPTERS)
     env = [*settings.store_env, *pods.variables({SETUP_VARIABLE: described})]
     env.append(pods.engine_key(settings, KEY_VARIABLE))
@@ -161,7 +174,7 @@ def _sidecar(settings: Settings, setup: Setup) -> Json:
 
 
 def files_of(pod: Json) -> EngineFiles:
-    """What a pod or a template starts with."""
+    """Returns the base and the adapters that a pod, or a pod template, starts with."""
     files = EngineFiles.model_validate_json(pod["metadata"]["annotations"][FILES_ANNOTATION])
     adapters = _sidecar_of(pod)["args"][len(_SIDECAR_ARGUMENTS) :]
     return files.model_copy(update={"adapters": adapters})
@@ -169,11 +182,14 @@ def files_of(pod: Json) -> EngineFiles:
 
 def _sidecar_of(pod: Json) -> Json:
     containers: list[Json] = pod["spec"]["initContainers"]
-    return next(each for each in containers if each["name"] == "sidecar")
+    return next(container for container in containers if container["name"] == "sidecar")
 
 
 def service(model: ModelSource) -> Json:
-    """Headless: the gateway reads its endpoints, and chooses a replica for each request."""
+    """Builds the engine's Service.
+
+    It is headless, because the gateway reads its endpoints and chooses a replica for each request.
+    """
     return {
         "apiVersion": "v1",
         "kind": "Service",
@@ -187,7 +203,10 @@ def service(model: ModelSource) -> Json:
 
 
 def budget(model: ModelSource) -> Json:
-    """One at a time, so that a node with the only replica can still be drained."""
+    """Builds the disruption budget.
+
+    It lets one replica go at a time, so that a node with the only replica can still be drained.
+    """
     return {
         "apiVersion": "policy/v1",
         "kind": "PodDisruptionBudget",

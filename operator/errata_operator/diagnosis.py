@@ -9,13 +9,16 @@ from errata_operator.settings import Settings
 
 _IMAGE = {"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}
 _CONTAINER = {"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
-# How the sidecar ends, and how llama-server does.
+# The last words of the sidecar and of llama-server when they cannot use their GPU.
 _NO_GPU = (ON_THE_CPU, "invalid device: CUDA")
 _ONE_NODE = " The store is ReadWriteOnce, so the pod must run on the operator's node."
 
 
 def trouble(settings: Settings, pod: Json, resources_field: str) -> Failure | None:
-    """`resources_field` is where in the ModelSource this pod's resources are set."""
+    """Returns what keeps a pod from running, if anything does.
+
+    `resources_field` is where in the ModelSource this pod's resources are set.
+    """
     status = pod.get("status", {})
     if status.get("phase") == "Failed" and status.get("reason"):
         return Failure(reason=status["reason"], message=status.get("message", "The pod failed."))
@@ -37,10 +40,10 @@ def trouble(settings: Settings, pod: Json, resources_field: str) -> Failure | No
 
 
 def unschedulable(pod: Json) -> str | None:
-    """The scheduler's words, if it has found no node."""
-    for each in pod.get("status", {}).get("conditions", []):
-        if (each["type"], each.get("reason")) == ("PodScheduled", Reason.UNSCHEDULABLE):
-            return str(each.get("message", ""))
+    """Returns the scheduler's message, if it has found no node for the pod."""
+    for found in pod.get("status", {}).get("conditions", []):
+        if (found["type"], found.get("reason")) == ("PodScheduled", Reason.UNSCHEDULABLE):
+            return str(found.get("message", ""))
     return None
 
 
@@ -56,7 +59,8 @@ def _container(container: Json, resources_field: str) -> Failure | None:
     state = container.get("state", {})
     waiting = state.get("waiting", {})
     if waiting.get("reason") in _IMAGE:
-        # Without the kubelet's message for a back-off, which would make the status flap.
+        # The kubelet's message is left out. It changes with each back-off, and the status would
+        # flap.
         message = f"The image {container['image']} cannot be pulled. The pod's Events say why."
         return Failure(reason=Reason.IMAGE_PULL_FAILED, message=message)
     if waiting.get("reason") in _CONTAINER:
@@ -86,6 +90,6 @@ def is_ready(pod: Json) -> bool:
 
 
 def condition(resource: Json, kind: str) -> Json | None:
-    """The condition of this type, if it is true."""
+    """Returns the resource's condition of this type, if that condition is true."""
     conditions = resource.get("status", {}).get("conditions", [])
     return next((c for c in conditions if (c["type"], c["status"]) == (kind, "True")), None)

@@ -25,18 +25,21 @@ _LABEL = f"{GROUP}/cache"
 _SPARE, _GIB = 1.1, 1 << 30
 # A tune step holds the old checkpoint, the merged one, and the new base that it prepares from that.
 _TUNING_COPIES = 4
-# The scheduler names these only of a node that has passed its other checks.
+# A scheduling failure that names one of these is the claim's fault, because the scheduler names
+# them only for a node that has passed its other checks.
 _CLAIMS_FAULT = re.compile(r"volume|pod affinity", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Disk:
+    """The space that a step gets for its checkpoint."""
+
     gibibytes: int
     claim: str | None = None
-    """Without one, the space is the node's."""
+    """The claim that provides the space. Without one, the node's own disk does."""
 
     def add_to(self, pod: Json) -> None:
-        """To a step's pod template."""
+        """Adds the space to a step's pod template."""
         (container,) = pod["spec"]["containers"]
         if self.claim is None:
             resources = container["resources"]
@@ -51,12 +54,15 @@ class Disk:
 
 
 class Disks:
+    """Decides which disk each step gets, and creates and deletes the claims."""
+
     def __init__(self, api: Api, settings: Settings) -> None:
         self._api, self._settings = api, settings
         self._refused: dict[str, str] = {}
-        """By model: the step that could not start with the claim."""
+        """By model, the name of the step whose pod could not start with the claim."""
 
     async def for_step(self, model: ModelSource, step: Step) -> Disk | None:
+        """Returns the step's disk, or None if the step needs no space of its own."""
         task = step.task
         if self._settings.store_claim or not isinstance(task, TrainTask | TuneTask):
             return None
@@ -72,12 +78,16 @@ class Disks:
         return Disk(_gibibytes(size), claim)
 
     def give_up(self, model: str, step: str, pod: Json, trouble: str) -> bool:
-        """Whether the claim keeps this pod from starting. The step's next Job then does without."""
+        """Gives up the claim if it keeps this pod from starting, and returns whether it did.
+
+        The step's next Job then runs without the claim.
+        """
         if all(volume["name"] != _VOLUME for volume in pod["spec"]["volumes"]):
             return False
         conditions = pod.get("status", {}).get("conditions", [])
         causes = [c.get("message", "") for c in conditions if c["type"] == "PodScheduled"]
-        # A volume that another node has just used takes a moment to leave it.
+        # Multi-Attach passes by itself: a volume takes a moment to leave the node that last used
+        # it.
         if "Multi-Attach" not in trouble and _CLAIMS_FAULT.search(" ".join([*causes, trouble])):
             log.warning("%s cannot have its cache, and downloads the checkpoint: %s", step, trouble)
             self._refused[model] = step
@@ -85,7 +95,10 @@ class Disks:
         return False
 
     async def _claim(self, model: ModelSource, fingerprint: str, gibibytes: int) -> str | None:
-        """It goes with its model, or when another base of the model is trained."""
+        """Creates the claim for this base if it is missing, and returns its name.
+
+        A claim is deleted with its model, or when another base of the model is trained.
+        """
         name = f"errata-cache-{digest_of(model.metadata.uid, fingerprint)}"
         spec: Json = {
             "accessModes": ["ReadWriteOnce"],
@@ -109,7 +122,7 @@ class Disks:
 
 
 def _fetched_bytes(model: str, fingerprint: str) -> int:
-    """Training reads all of a base but the engine's GGUF file."""
+    """Returns the size of what training downloads: all of a base but the engine's GGUF file."""
     files = open_store(pods.STORE_MOUNT, model).manifest("bases", fingerprint).files
     return sum(entry.size for name, entry in files.items() if name != BASE_GGUF)
 

@@ -11,7 +11,10 @@ EVENTS = Kind("v1", "events")
 
 
 async def record_event(api: Api, about: Json, kind: str, reason: str, message: str) -> None:
-    """`about` holds the object's apiVersion, kind, name and uid. A refusal is only logged."""
+    """Records an Event, and only logs a refusal.
+
+    `about` holds the apiVersion, kind, name and uid of the object that the Event concerns.
+    """
     now = datetime.now(UTC).isoformat(timespec="seconds")
     event = {
         "metadata": {"generateName": f"{about['name'][:200].rstrip('.-')}-"},

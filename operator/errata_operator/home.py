@@ -19,13 +19,19 @@ _MOST_LINES = 50
 
 
 class ClusterHome(Home):
+    """Ties the store to this namespace, and reports on the Lease any files of unknown origin."""
+
     def __init__(self, api: Api, lease_uid: str) -> None:
         super().__init__(Installation(lease_uid, f"namespace {api.namespace}"))
         self._api = api
 
     @classmethod
     async def enter(cls, api: Api) -> Self:
-        """At the start of a term. What an earlier one reported is found again if it still holds."""
+        """Makes the home when this operator becomes the leader.
+
+        It clears what an earlier leader reported on the Lease, since whatever still holds will be
+        found again.
+        """
         while True:
             try:
                 lease = await api.merge(LEASES, MANAGER, _annotated(None))
@@ -36,12 +42,17 @@ class ClusterHome(Home):
                 return cls(api, lease["metadata"]["uid"])
 
     async def require_resources(self) -> None:
-        """Deleting a CRD or a namespace deletes the resources one by one, just as a user would."""
+        """Raises StepError while a CRD or the namespace is being deleted.
+
+        That deletes the resources one by one, just as a user would, and must not be taken for a
+        wish to delete their files.
+        """
         if going := await self._going():
             message = f"{going}, so nothing in the store is removed."
             raise StepError(Reason.RESOURCES_VANISHING, message)
 
     async def _going(self) -> str | None:
+        """Says which CRD or namespace is missing or being deleted, if any is."""
         try:
             verbs = await self._api.verbs(f"{GROUP}/{VERSION}")
         except ApiError as error:

@@ -27,11 +27,15 @@ from errata_operator.settings import Settings
 
 
 def build(settings: Settings, model: ModelSource) -> str:
-    """Changes when a Job that cannot start is worth making again."""
+    """Returns a digest of the settings that a Job is built from.
+
+    When it changes, a Job that cannot start is worth making again.
+    """
     return digest_of(settings, model.spec.source, model.spec.steps)
 
 
 def job(settings: Settings, model: ModelSource, step: Step, disk: Disk | None = None) -> Json:
+    """Builds the Job that runs one attempt at a step."""
     wanted = placement.of_step(settings, model, step)
     resources = wanted.resources
     env = [*settings.store_env, *pods.threads("OMP_NUM_THREADS", resources)]
@@ -78,6 +82,7 @@ def job(settings: Settings, model: ModelSource, step: Step, disk: Disk | None = 
 
 
 def _add_source(settings: Settings, pod: Json, model: ModelSource) -> None:
+    """Gives a prepare step the credentials or the claim that its checkpoint's address needs."""
     container, source = pod["containers"][0], model.spec.source
     if source.s3_secret:
         container["envFrom"] = [
@@ -95,6 +100,7 @@ def _add_source(settings: Settings, pod: Json, model: ModelSource) -> None:
 
 
 def _add_library(pod: Json, library: Library) -> None:
+    """Mounts the ConfigMaps of the model's document library for an evidence step."""
     for number, name in enumerate(dict.fromkeys(library.config_maps)):
         volume = f"library-{number}"
         # Optional, so that the step can say what is missing, and still read its notes.

@@ -1,7 +1,7 @@
-"""One operator works at a time: the holder of the namespace's Lease.
+"""Leader election: only the operator that holds the namespace's Lease does any work.
 
-The client library's election can wait on a hung renewal while another takes over, and never
-releases the Lease.
+It is written by hand, because the client library's election can wait on a hung renewal while
+another operator takes over, and never releases the Lease.
 """
 
 import asyncio
@@ -30,13 +30,19 @@ _RETRY_SECONDS = 2
 
 
 class Lease:
+    """Takes, renews and releases the Lease. A term is one unbroken time of holding it."""
+
     def __init__(self, api: Api, identity: str) -> None:
         self._api, self._identity = api, identity
-        # Another's version, and when it was first seen: clocks on two nodes need not agree.
+        # The version of the Lease that another operator holds, and when it was first seen here. Its
+        # own timestamps are not used, because the clocks of two nodes need not agree.
         self._seen = "", 0.0
 
     async def hold(self, work: Callable[[], Awaitable[None]]) -> None:
-        """Until cancelled: start the work with each term, and cancel it when that ends."""
+        """Starts the work with each term, and cancels it when the term ends.
+
+        Runs until cancelled.
+        """
         try:
             while True:
                 if until := await self._claim():
@@ -65,7 +71,11 @@ class Lease:
                 term.reschedule(until)
 
     async def _claim(self) -> float | None:
-        """Until when, by the loop's clock, this operator may work."""
+        """Takes or renews the Lease.
+
+        Returns the time, by the event loop's clock, until which this operator may work, or None if
+        it did not get the Lease.
+        """
         until = asyncio.get_running_loop().time() + _GIVE_UP_SECONDS
         try:
             async with asyncio.timeout(_GIVE_UP_SECONDS / 2):
@@ -103,7 +113,7 @@ class Lease:
             await self._api.create(LEASES, {"metadata": {"name": MANAGER}, "spec": spec})
 
     async def _release(self) -> None:
-        """So that the next operator need not wait."""
+        """Gives the Lease up, so that the next operator need not wait for it to expire."""
         if (found := await self._api.get(LEASES, MANAGER)) and self._own(found):
             await self._change(found, {"holderIdentity": None})
 

@@ -32,6 +32,11 @@ _BESIDE_ENGINE = {SERVICES: deployments.service, BUDGETS: deployments.budget}
 
 
 class Namespace:
+    """The `Platform` of a cluster: steps run as Jobs, and engines as Deployments.
+
+    The protocol in the core says what each public method must do.
+    """
+
     def __init__(self, api: Api, settings: Settings) -> None:
         self._api = api
         self._settings = settings
@@ -41,7 +46,7 @@ class Namespace:
         self._revisions = Mirror(api, AdapterRevision, self._changed)
         self._built: dict[tuple[str, int], tuple[object, str]] = {}
         self._models: dict[str, ModelSource] = {}
-        """As last read or written."""
+        """Each ModelSource as it was last read or written."""
         self._restoring: set[str] = set()
         self._refused: dict[tuple[str, int], tuple[tuple[str, int], Failure]] = {}
         """By model and place: the UID and generation whose Deployment was refused, and why."""
@@ -63,7 +68,8 @@ class Namespace:
         elif not source or source.metadata.resource_version != found["metadata"]["resourceVersion"]:
             before, source = source, ModelSource.model_validate(found)
             if before and before.status != source.status:
-                # Another operator or a restore wrote it, and perhaps what it names as well.
+                # Another operator or a restore wrote this status. It may also have written the
+                # revisions and requests that the status names, so the mirrors must catch up.
                 await self._revisions.catch_up()
                 await self._requests.catch_up()
             self._models[model] = source
@@ -76,7 +82,10 @@ class Namespace:
         return None if gone else ModelSource.model_validate(found)
 
     async def _await_restore(self, name: str, model: ModelSource | None) -> None:
-        """A pass over half of a model would clean up its files, and train its requests."""
+        """Raises Conflict while a restore is writing the model's resources.
+
+        A pass over half of them would clean up the model's files, and train its requests again.
+        """
         if model and restoring.is_held(model):
             self._restoring.add(name)
             # The restore waits for this status: it shows that no earlier pass is still running.
@@ -95,7 +104,8 @@ class Namespace:
             written = await self._api.replace_status(Kind.of(type(resource)), resource.document())
         except ApiError as error:
             if isinstance(resource, RepairRequest) and _too_large(error):
-                # Its author can fill it to the brim, and every pass would end at this write.
+                # A request can be so large that no status fits. Unless it is set aside, every pass
+                # would fail at this write.
                 self._requests.set_aside(resource.name)
                 message = "It is ignored: it has no room for a status. Shorten it, or delete it."
                 await self.announce(resource, "Warning", Reason.TOO_LARGE, message)
@@ -142,6 +152,7 @@ class Namespace:
         return {job["metadata"]["name"]: await self._job(job, pods, build) for job in found}
 
     async def _job(self, job: Json, pods: list[Json], build: str | None) -> Job:
+        """Describes a Job for the lifecycle: whether it has ended, and what holds it up."""
         settings, uid = self._settings, job["metadata"]["uid"]
         owned = (
             p for p in pods if uid in (o["uid"] for o in p["metadata"].get("ownerReferences", []))
@@ -179,7 +190,10 @@ class Namespace:
         )
 
     async def _warning(self, child: Json) -> Failure | None:
-        """A quota that refuses a pod, or a volume that will not mount, shows only in Events."""
+        """Looks in Events for why a pod does not start.
+
+        A quota that refuses the pod, or a volume that will not mount, shows nowhere else.
+        """
         about = f"involvedObject.uid={child['metadata']['uid']},type=Warning"
         for event in reversed(await self._api.items(EVENTS, fieldSelector=about)):
             if event["reason"] in (
@@ -214,7 +228,8 @@ class Namespace:
             return replace(state, trouble=refusal, refused=True)
         if deployment is None or state.spec is None:
             return state
-        # Building it takes long when it names a thousand adapters.
+        # The digest is remembered, because a Deployment that names a thousand adapters is slow to
+        # build.
         given = model.metadata.uid, model.metadata.generation, state.spec
         if (built := self._built.get((name, place))) is None or built[0] != given:
             fresh = deployments.deployment(self._settings, model, state.spec, place)
@@ -258,7 +273,11 @@ class Namespace:
         return await self._api.items(kind, labelSelector=selector(model, component, place))
 
     async def _own(self, kind: Kind, name: str) -> Json | None:
-        """The object, if it exists. One that somebody else made is never taken over."""
+        """Returns the object if it exists.
+
+        Raises ApiError if Errata did not make it, so that somebody else's object is never taken
+        over.
+        """
         found = await self._api.get(kind, name)
         if found and found["metadata"].get("labels", {}).get(MANAGED_LABEL) != MANAGER:
             raise ApiError(409, f"{kind.plural}/{name} exists and was not made by Errata")
@@ -280,9 +299,9 @@ def _build_of(deployment: Json) -> str:
 
 
 def _too_large(error: ApiError) -> bool:
-    # etcd's refusals come as 500.
+    # When it is etcd that refuses the size, the status is 500, and only the message tells.
     return error.status == 413 or any(
-        each in str(error) for each in ("too large", "larger than max")
+        words in str(error) for words in ("too large", "larger than max")
     )
 
 

@@ -12,10 +12,12 @@ _AMOUNTS = ("requests", "limits")
 
 
 def of_engine(settings: Settings, own: Pod) -> Pod:
+    """Returns an engine's pod settings: the ModelSource's own, over the chart's."""
     return _with_gpu_settings(settings, [settings.engines], own)
 
 
 def of_step(settings: Settings, model: ModelSource, step: Step) -> Pod:
+    """Returns a step's pod settings, which ask for a GPU only if the step is to have one."""
     kind, gpu = step.task.kind, settings.gpu.resource
     chart = [settings.all_steps, settings.steps.of(kind) or Pod()]
     own = model.spec.steps.of(kind) or Pod()
@@ -30,6 +32,7 @@ def of_step(settings: Settings, model: ModelSource, step: Step) -> Pod:
 
 
 def gpus(settings: Settings, container: Json) -> int:
+    """Counts the GPUs that a container, or a pod's settings, ask for."""
     resources = container.get("resources", {})
     named = (resources.get(side, {}).get(settings.gpu.resource, "0") for side in _AMOUNTS)
     return max(int(amount) if str(amount).isdigit() else 1 for amount in named)
@@ -52,9 +55,12 @@ def _merge(*layers: Pod) -> Pod:
 
 
 def _over(lower: Any, upper: Any) -> Any:
-    """Maps merge and lists add up. An affinity is replaced whole: its terms would not add up."""
+    """Lays one setting over another: maps are merged, and lists are joined.
+
+    An affinity is replaced whole, because the terms of two would not make sense together.
+    """
     if isinstance(lower, list):
-        return lower + [each for each in upper if each not in lower]
+        return lower + [item for item in upper if item not in lower]
     if not isinstance(lower, dict):
         return upper
     both = (lower.keys() & upper.keys()) - {"affinity"}

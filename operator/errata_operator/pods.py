@@ -48,8 +48,8 @@ def container(
         "image": image,
         "imagePullPolicy": settings.image_pull_policy,
         "resources": resources.document() if resources else {},
-        # The last of each name: server-side apply refuses two.
-        "env": list({each["name"]: each for each in (*defaults, *env)}.values()),
+        # Only the last variable of each name is kept, because server-side apply refuses duplicates.
+        "env": list({variable["name"]: variable for variable in (*defaults, *env)}.values()),
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {
             "allowPrivilegeEscalation": False,
@@ -64,7 +64,7 @@ def container(
 
 
 def template(settings: Settings, model: ModelSource, wanted: Pod, main: Json) -> Json:
-    """The main container's name is the pod's component."""
+    """Builds a pod template around its main container, whose name is the pod's component label."""
     claim = settings.store_claim
     # With an S3 store, the volume is the pod's own copy of the files that it needs.
     store = {"persistentVolumeClaim": {"claimName": claim}} if claim else {"emptyDir": {}}
@@ -106,12 +106,16 @@ def variables(values: dict[str, str]) -> list[Json]:
 
 
 def literal(text: str) -> str:
-    """The kubelet would put a variable's value, such as a key, in the place of $(NAME)."""
+    """Escapes a text, or the kubelet would replace $(NAME) in it with a variable, such as a key."""
     return text.replace("$", "$$")
 
 
 def threads(variable: str, resources: Resources | None) -> list[Json]:
-    """Otherwise it starts a thread for each of the node's cores, all throttled together."""
+    """Sets a container's thread count to its CPU limit.
+
+    Otherwise it would start a thread for each of the node's cores, and all of them would be
+    throttled together.
+    """
     if not (resources and "cpu" in (resources.limits or {})):
         return []
     return [{"name": variable, "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu"}}}]

@@ -16,6 +16,7 @@ from errata_operator.settings import Settings
 
 
 def state(settings: Settings, deployment: Json | None, pods: list[Json]) -> EngineState:
+    """Describes an engine for the lifecycle, from its Deployment and its pods."""
     pods = [pod for pod in pods if not diagnosis.has_ended(pod)]
     replicas = tuple(_replica(settings, pod) for pod in pods)
     if deployment is None:
@@ -32,7 +33,9 @@ def state(settings: Settings, deployment: Json | None, pods: list[Json]) -> Engi
     return EngineState(
         spec=spec,
         replicas=replicas,
-        settled=rolled_out and bool(ready) and all(each.files == spec.files for each in ready),
+        settled=rolled_out
+        and bool(ready)
+        and all(replica.files == spec.files for replica in ready),
         trouble=Failure(reason=Reason.FAILED_CREATE, message=refusal) if refusal else None,
         gpu=placement.gpus(settings, new) > 0,
         crowded=rolling and _crowded(new, pods, refusal or ""),
@@ -52,7 +55,11 @@ def _replica(settings: Settings, pod: Json) -> Replica:
 
 
 def _crowded(new: Json, pods: list[Json], refusal: str) -> bool:
-    """Only if the new pod would fit in an old one's place: a typo must not end the service."""
+    """Returns whether a new pod waits only for the room that an old one takes up.
+
+    It must fit in that pod's place, or a typo in its resources would have the old pod stopped for
+    nothing.
+    """
     causes = " ".join([refusal, *(diagnosis.unschedulable(pod) or "" for pod in pods)])
     short = set(re.findall(r"Insufficient (\S*\w)", causes))
     wanted = _asked(new)
@@ -61,11 +68,15 @@ def _crowded(new: Json, pods: list[Json], refusal: str) -> bool:
     elif not short and "anti-affinity" not in causes:
         return False
     old = (_asked(pod["spec"]["containers"][0]) for pod in pods if pod["spec"].get("nodeName"))
-    return any(all(wanted.get(name, 0) <= each.get(name, 0) for name in short) for each in old)
+    return any(all(wanted.get(name, 0) <= asked.get(name, 0) for name in short) for asked in old)
 
 
 def _asked(container: Json) -> dict[str, Decimal]:
-    """A pod's requests default to its limits, and a template's do not."""
+    """Returns the resources that a container asks for.
+
+    Limits stand in for missing requests, which Kubernetes fills in for a pod but not for a
+    template.
+    """
     resources = container.get("resources", {})
     amounts = resources.get("limits", {}) | resources.get("requests", {})
     return {name: parse_quantity(amount) for name, amount in amounts.items()}

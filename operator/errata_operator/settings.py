@@ -8,7 +8,7 @@ from errata.resources import EngineName, Model, Pod, Resources, Steps
 class Gpu(Model):
     resource: str = "nvidia.com/gpu"
     pod: Pod = Pod()
-    """For the pods that ask for a GPU, and no others."""
+    """Settings for the pods that ask for a GPU, and for no others."""
     required: bool = True
     """A pod that holds a GPU fails if it cannot use it."""
     compile_cache_claim: str = ""
@@ -24,7 +24,7 @@ class Settings(Model):
     trainer_image: str
     sidecar_image: str
     sidecar_pinned: bool = False
-    """The user chose that image. Otherwise it is the operator's own."""
+    """Whether the user chose the sidecar's image. Otherwise it is the operator's own."""
     engine_images: dict[EngineName, str]
     image_pull_policy: str = "IfNotPresent"
     image_pull_secrets: list[dict[str, str]] = []
@@ -34,13 +34,13 @@ class Settings(Model):
     pod_security_context: dict[str, Any] = {}
 
     store_claim: str | None = None
-    """None with an S3 store."""
+    """The claim that holds the store. None with an S3 store."""
     store_env: list[dict[str, Any]] = []
     """What a container needs to reach an S3 store."""
     store_cache: StoreCache = StoreCache()
     """The claims in which train steps keep a checkpoint of an S3 store."""
     same_node: bool = True
-    """The store's volume attaches to one node, so every pod that mounts it must run there."""
+    """Whether the store's volume attaches to one node, so that every pod with it must run there."""
 
     engines: Pod = Pod()
     sidecar_resources: Resources = Resources()

@@ -13,12 +13,14 @@ _PACKAGES = ("errata", "errata_sidecar")
 
 @cache
 def own_build() -> str:
-    """A digest of what the sidecar runs in this image: the modules that it imports, and the
-    versions of Python and the libraries."""
+    """Returns a digest of what the sidecar runs in this image.
+
+    It covers the modules that the sidecar imports, and the versions of Python and the libraries.
+    """
     found = filter(None, map(util.find_spec, _PACKAGES))
-    finder = ModuleFinder([str(Path(str(each.origin)).parents[1]) for each in found])
+    finder = ModuleFinder([str(Path(str(spec.origin)).parents[1]) for spec in found])
     finder.import_hook("errata_sidecar.__main__")
     files = {name: vars(module)["__file__"] for name, module in sorted(finder.modules.items())}
     sources = [Path(file).read_text() for file in files.values() if file]
-    libraries = sorted({(each.name, each.version) for each in metadata.distributions()})
+    libraries = sorted({(library.name, library.version) for library in metadata.distributions()})
     return digest_of(sources, libraries, sys.version)

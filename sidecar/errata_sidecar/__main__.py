@@ -24,14 +24,15 @@ async def main(setup: Setup, root: Path, workspace: Path, port: int, engine_port
     async with relaying_session() as session:
         keeper = Keeper(engine, Endpoint(session, f"http://127.0.0.1:{engine_port}", key))
         await keeper.fetch()
-        # Only now: the kubelet starts the engine once this port is open.
+        # The port opens only after the fetch, because the kubelet starts the engine once it is
+        # open.
         async with serve(keeper, key, listener(None, port)):
             await keeper.run()
 
 
 if __name__ == "__main__":
     logs.configure()
-    # It is told to stop after the engine has ended, when nothing is left to finish.
+    # The sidecar is told to stop only after the engine has ended, so nothing is left to finish.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     root, workspace, port, engine_port, *adapters = sys.argv[1:]
     setup = Setup.model_validate_json(os.environ[SETUP_VARIABLE])

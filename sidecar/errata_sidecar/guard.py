@@ -1,8 +1,8 @@
-"""Keeping damaged files from being served, also if they are damaged after they were loaded.
+"""Keeps damaged files from being served, even if they are damaged after they were loaded.
 
 An engine may read a file at any time: llama.cpp maps its base, vLLM reads an adapter again once its
 cache has dropped it, and a container that restarts reads everything. So each request compares the
-files with how they stood when they were last checked.
+files' stamps with those from when they were last checked, which is far quicker than hashing.
 """
 
 import json
@@ -20,11 +20,13 @@ from errata.store.manifest import MANIFEST, Manifest, corrupt
 OTHER_BASE = Reason.OTHER_BASE
 _CONFIG = "adapter_config.json"
 
-# By an adapter's digest or a base's file: how its files stood when they were found right.
+# By an adapter's digest or a base file's path: the stamps from when the files were found intact.
 Checked = dict[str, object]
 
 
 class Guard:
+    """Fetches and checks an engine's files, and notices when they change afterwards."""
+
     def __init__(self, engine: Engine, checked: Checked) -> None:
         self._engine, self._store, self._checked = engine, engine.store, checked
         self._maps_base = engine.serving.restarts_to_load
@@ -33,8 +35,11 @@ class Guard:
         self._close: Callable[[], object] = lambda: None
 
     def fetch_base(self) -> None:
-        """A base is too large to hash at each start, so only what was written to since it was
-        published is."""
+        """Fetches the base, and raises StepError if it is damaged.
+
+        A base is too large to hash at each start, so only the files that were written to since it
+        was published are hashed.
+        """
         engine = self._engine
         directory = self._store.fetch("bases", engine.files.fingerprint, *engine.base_files)
         if not (directory / MANIFEST).exists():
@@ -49,7 +54,11 @@ class Guard:
             self._checked[str(path)] = stamp
 
     def watch_base(self) -> None:
-        """By descriptor: an engine keeps the file that it has mapped, whatever takes its name."""
+        """Starts to watch the base file that the engine has mapped.
+
+        The file is held by its descriptor, because the engine keeps using it even if another file
+        takes its name.
+        """
         self.close()
         if self._maps_base:
             with suppress(FileNotFoundError):
@@ -58,6 +67,7 @@ class Guard:
                 self._mapped = descriptor, _content(descriptor)
 
     def base_changed(self) -> bool:
+        """Returns whether the watched base file has been written to."""
         with suppress(OSError):
             return bool(self._mapped and _content(self._mapped[0]) != self._mapped[1])
         return False
@@ -67,6 +77,7 @@ class Guard:
         self._close()
 
     def fetch_adapter(self, digest: str) -> None:
+        """Fetches an adapter, and raises StepError if it is damaged or is for another base."""
         before = self._stamps(digest)
         if before and before == self._checked.get(digest):
             return
@@ -82,13 +93,16 @@ class Guard:
         self._checked[digest] = before or self._stamps(digest)
 
     def adapter_changed(self, digest: str) -> bool:
-        """Files that are gone, or cannot be read, cannot have reached the engine."""
+        """Returns whether an adapter's files have changed since they were checked.
+
+        Files that are gone or unreadable do not count, because they cannot have reached the engine.
+        """
         if digest not in self._checked:
             return False
         return self._stamps(digest) not in (None, self._checked[digest])
 
     def damaged_adapters(self) -> list[str]:
-        """Of those that the engine reads when it starts, as they lie there now."""
+        """Returns those of the adapters that the engine reads at its start that are damaged now."""
         found = []
         for digest in filter(self.adapter_changed, self._engine.files.adapters):
             with suppress(OSError):
@@ -105,6 +119,9 @@ class Guard:
 
 
 def _content(descriptor: int) -> tuple[int, int]:
-    """Not the time of its last change of status, which removing its name sets."""
+    """Returns a file's size and modification time.
+
+    The time of its last change of status would not do, because deleting the file sets that too.
+    """
     found = os.fstat(descriptor)
     return found.st_size, found.st_mtime_ns

@@ -30,17 +30,19 @@ _RETRY_SECONDS = 15.0
 
 
 class Keeper:
+    """Loads and unloads one engine's weights, and knows which of them may be served."""
+
     def __init__(self, engine: Engine, api: Endpoint, checked: Checked | None = None) -> None:
-        """What `checked` has from the engine before this one is not hashed again."""
+        """Files in `checked` were intact for an earlier engine, and are not hashed again."""
         self.engine = engine
         self.api = api
         self.adapter_api: Endpoint | None = None
-        """Set if the adapters have a process of their own."""
+        """The API of the adapters' own engine process, if they have one."""
         self.slots = Slots(engine.slots)
         """What the slots of the process behind `api` have cached."""
         self.up = False
         self.ready = False
-        """The engine is up, and has been offered everything that the store held since then."""
+        """Whether the engine is up, and has since been offered all the store's weights."""
         self.held: set[str] = set()
         self.busy: Counter[str] = Counter()
         """The requests in flight, by weights."""
@@ -53,12 +55,15 @@ class Keeper:
         self._guard = Guard(engine, {} if checked is None else checked)
         self._checking = asyncio.Lock()
         self._barred: dict[str, tuple[float, Failure]] = {}
-        """Held by the engine, but damaged in the store: until when that is not checked again."""
+        """Adapters that the engine holds, but that are damaged in the store.
+
+        Each has the time until which it is not checked again.
+        """
         self._fetched = self._restarted = self._spoiled = False
 
     @property
     def spoiled(self) -> bool:
-        """The base has been written to under the engine, which must not answer again."""
+        """Whether the base was written to while the engine ran. It must then not answer again."""
         self._spoiled |= self._guard.base_changed()
         return self._spoiled
 
@@ -76,7 +81,10 @@ class Keeper:
             ) from error
 
     async def run(self) -> None:
-        """Until cancelled. Raises StepError if the engine will not take the base."""
+        """Keeps the weights up to date until cancelled.
+
+        Raises StepError if the base will not load.
+        """
         watching = asyncio.create_task(self._watch())
         try:
             while True:
@@ -90,7 +98,7 @@ class Keeper:
             self._guard.close()
 
     async def until(self, reached: Callable[[], bool], seconds: float) -> bool:
-        """Wait that long at most for `up`, `ready` or `held` to be as wanted."""
+        """Waits at most that long for a condition on `up`, `ready` or `held`, and returns it."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not reached():
@@ -102,6 +110,7 @@ class Keeper:
         self._progress = asyncio.Event()
 
     async def holding(self, digest: str) -> Holding:
+        """Says whether the engine can answer with these weights now, and if not, why."""
         if not self.ready or self.spoiled:
             return Holding(state="loading")
         if digest in self.held and (digest in self._barred or self._guard.adapter_changed(digest)):
@@ -118,6 +127,7 @@ class Keeper:
 
     @contextmanager
     def using(self, weights: str) -> Iterator[None]:
+        """Counts a request as in flight, so that its weights are not unloaded under it."""
         self.busy[weights] += 1
         try:
             yield
@@ -125,13 +135,14 @@ class Keeper:
             self.busy -= {weights: 1}
 
     async def drain(self) -> None:
-        """Wait until it has been idle twice running: a request may be on its way here."""
+        """Waits until the engine is idle twice in a row, as a request may be on its way here."""
         idle = 0
         while idle < 2:
             await asyncio.sleep(0.5)
             idle = 0 if self.busy else idle + 1
 
     async def look(self) -> None:
+        """Asks the engine whether it is up and which weights it holds, and records the answer."""
         async with self._looking:
             try:
                 if self.adapter_api:
@@ -150,14 +161,18 @@ class Keeper:
     async def _watch(self) -> None:
         while True:
             await self.look()
-            # Only a restart clears a spoiled base, so none may pass between two looks.
+            # Only a restart clears a spoiled base. The engine is then polled quickly, so that no
+            # restart can pass unseen.
             if self.up and not self._spoiled:
                 await self.until(lambda: not self.up, _POLL_SECONDS)
             else:
                 await asyncio.sleep(_STARTING_SECONDS)
 
     async def _wanted(self) -> set[str]:
-        """While the store cannot be read, what it held last."""
+        """Returns the adapters in the store.
+
+        While it cannot be read, these are the last ones seen.
+        """
         if self._follows_store:
             try:
                 self._stored = set(await asyncio.to_thread(self.engine.store.names, "adapters"))
@@ -166,6 +181,7 @@ class Keeper:
         return self._stored
 
     async def catch_up(self) -> None:
+        """Makes the engine hold the base and exactly the adapters that the store holds."""
         if self._restarted and self._fetched:
             await self._check_restarted()
         if BASE not in self.held and (failure := await self._load(BASE)):
@@ -175,9 +191,10 @@ class Keeper:
                 if await self.engine.on_cpu(self.api):
                     raise StepError(Reason.GPU_UNUSABLE, ON_THE_CPU)
             except FAULTS:
-                return  # It has gone away, and is asked again when it is back.
+                # The engine has gone away, and is asked again when it is back.
+                return
         wanted = await self._wanted()
-        # First, because on some engines that frees a whole model's space.
+        # Unloading comes first, because on some engines it frees a whole model's space.
         unwanted = (self.held - wanted - {BASE}) | (self.held & self._barred.keys())
         for digest in unwanted if self._follows_store else ():
             await self._unload(digest)
@@ -193,7 +210,11 @@ class Keeper:
         self._announce()
 
     async def _load(self, weights: str) -> Failure | None:
-        """Why it failed, unless the engine has gone away: then everything is tried again."""
+        """Loads the weights, and returns the failure if there is one.
+
+        None is returned if the engine has gone away, because everything is tried again when it is
+        back.
+        """
         if not self.up:
             return None
         failure = None
@@ -231,11 +252,12 @@ class Keeper:
     def _fetch_weights(self, weights: str) -> None:
         if weights != BASE:
             self._guard.fetch_adapter(weights)
-        if self._fetched and BASE_GGUF in self.engine.base_files:  # It is read to make each model.
+        # Such an engine reads the base file again to make each adapted model.
+        if self._fetched and BASE_GGUF in self.engine.base_files:
             self._guard.fetch_base()
 
     async def _check_again(self, digest: str) -> None:
-        """For an adapter that the engine holds, and whose files have changed or were found bad."""
+        """Checks a loaded adapter whose files changed or were damaged, and bars or unbars it."""
         async with self._checking:
             if digest in self._barred and time.monotonic() < self._barred[digest][0]:
                 return
@@ -250,7 +272,7 @@ class Keeper:
                 self._changed.set()
 
     async def _check_restarted(self) -> None:
-        """An engine that has come up may have read other files than those that were checked."""
+        """Checks the files after the engine has come up, since it has read them again."""
         self._restarted = False
         if not self._follows_store:
             self._barred.clear()

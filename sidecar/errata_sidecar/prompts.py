@@ -20,7 +20,7 @@ def _line_as_chat(line: bytes) -> bytes:
 
 
 def _as_chat(raw: bytes, field: str) -> bytes:
-    """Anything else, such as an error or a stream's end, stays as it is."""
+    """Translates one reply or event. Anything else, such as an error or a stream's end, is kept."""
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         document = orjson.loads(raw)
         for choice in document["choices"]:
@@ -32,6 +32,7 @@ def _as_chat(raw: bytes, field: str) -> bytes:
 
 
 def _in_rows(columns: Json) -> list[Json]:
+    """Turns a completion's log-probabilities, which are parallel lists, into a chat's form."""
     tokens = columns["tokens"]
     likeliest = columns.get("top_logprobs") or [None] * len(tokens)
     return [

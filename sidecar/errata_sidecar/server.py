@@ -36,7 +36,8 @@ from errata_sidecar.keeper import Keeper
 from errata_sidecar.turns import Turns
 from errata_sidecar.waves import Waves
 
-# For the kubelet and Prometheus. None of them changes anything, or shows what was asked.
+# These routes need no key, because the kubelet and Prometheus call them. None of them changes
+# anything, or shows what was asked.
 _OPEN = ("/alive", "/ready", "/drain", "/metrics")
 # The gateway has its own, lower limit.
 _MOST_BYTES = 2**27
@@ -52,6 +53,7 @@ Rewriter = Callable[[bytes], bytes]
 
 @asynccontextmanager
 async def serve(keeper: Keeper, key: str, listener: socket.socket) -> AsyncIterator[None]:
+    """Serves the sidecar's API on the socket while the block runs."""
     # With handler_cancellation, a client that leaves ends the engine's generation.
     runner = web.AppRunner(
         _application(keeper, key), handler_cancellation=True, access_log=None, shutdown_timeout=0.1
@@ -70,10 +72,11 @@ def _error(status: int, message: str) -> web.Response:
 
 
 def _cache_fields(engine: Engine, weights: str, step: str | None, *, judging: bool) -> Json:
-    """Only a client's request to the base follows `runtime.promptCache`.
+    """Returns the request fields that turn the engine's prompt cache on or off.
 
-    A cached prompt rounds differently. So the reply that decides a verdict, and the routed reply
-    that must equal it, are both computed from the start.
+    Only a client's request to the base follows `runtime.promptCache`. A cached prompt rounds
+    differently. So the reply that decides a verdict, and the routed reply that must equal it, are
+    both computed from the start.
     """
     if step in (TOGETHER, IN_TURN) or (judging and weights == BASE):
         return engine.reusing_prompt
@@ -97,7 +100,10 @@ def _application(keeper: Keeper, key: str) -> web.Application:
     async def asking(
         path: str, body: Json, weights: str, step: str | None, sender: str | None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """The sender is an application's name, empty for other callers, or None for Errata."""
+        """Sends a request to the engine, on a suitable slot if the engine has slots.
+
+        `sender` is an application's name, empty for other clients, or None for Errata itself.
+        """
         process = keeper.api_for(weights)
         async with AsyncExitStack() as stack:
             if engine.slot_field and process is keeper.api:
@@ -109,13 +115,15 @@ def _application(keeper: Keeper, key: str) -> web.Application:
                 if place.foreign and sender is not None:
                     body = body | engine.fresh_prompt()
             elif engine.slot_field and step:
-                # Or a question that follows one that was cut off would miss its cached start.
+                # A step keeps to one slot. Otherwise a question that follows one that was cut off
+                # would miss its cached prompt.
                 body = body | {engine.slot_field: 0}
             async with await process.post_chat(orjson.dumps(body), path=path) as upstream:
                 yield upstream
 
     @asynccontextmanager
     async def turn(weights: str) -> AsyncIterator[None]:
+        """Waits until these weights may run, on an engine that cannot mix base and adapters."""
         with keeper.using(weights):
             async with (
                 nullcontext() if engine.mixes_weights else turns.take(adapted=weights != BASE)
@@ -124,6 +132,7 @@ def _application(keeper: Keeper, key: str) -> web.Application:
 
     @asynccontextmanager
     async def admitted(weights: str, step: str | None) -> AsyncIterator[None]:
+        """Lets a client's request in at once, and a step's question with its wave."""
         async with AsyncExitStack() as stack:
             if step is None:
                 clients[stack] = weights
@@ -141,7 +150,8 @@ def _application(keeper: Keeper, key: str) -> web.Application:
         if request.path not in _OPEN and not hmac.compare_digest(given, expected):
             return _error(401, "This needs the engine key.")
         if request.headers.get(BASE_HEADER) not in (None, engine.files.fingerprint):
-            await request.release()  # Or a client that is still sending might not hear this.
+            # A client that is still sending its body might otherwise miss the reply.
+            await request.release()
             return _error(OTHER_BASE, "This replica runs another checkpoint.")
         try:
             return await handler(request)
@@ -225,7 +235,10 @@ def _application(keeper: Keeper, key: str) -> web.Application:
 
     @routes.get("/drain")
     async def drain(_: web.Request) -> web.Response:
-        """The engine's preStop hook: engines cut their streams on SIGTERM."""
+        """Waits for the replies in flight.
+
+        This is the engine's preStop hook, because engines cut their streams on SIGTERM.
+        """
         if keeper.ready or keeper.busy:
             await asyncio.sleep(_NOTICE_SECONDS)
             await keeper.drain()
@@ -249,7 +262,11 @@ def _application(keeper: Keeper, key: str) -> web.Application:
 async def _relay(
     request: web.Request, upstream: aiohttp.ClientResponse, rewrite: Rewriter
 ) -> web.StreamResponse:
-    """Whole events. A stream that breaks just ends, and the gateway sees that it lacks its end."""
+    """Passes a stream on to the client, in whole events.
+
+    If the engine's stream breaks, this one just ends, and the gateway notices that its last event
+    is missing.
+    """
     response = web.StreamResponse(headers={"Content-Type": _EVENT_STREAM})
     await response.prepare(request)
     if request.transport:  # A client that reads slowly must not keep others from its slot.

@@ -23,7 +23,7 @@ class Place:
     """Where a request runs."""
 
     slot: int | None
-    """None if the engine must choose."""
+    """The slot's number, or None if the engine must choose."""
     foreign: bool
     """Whether the prompt that is cached there may be another application's, or Errata's own."""
 
@@ -34,7 +34,7 @@ class _Slot:
     weights: str = ""
     prompt: bytes = b""
     senders: set[str | None] = field(default_factory=set)
-    """Whose prompt it may hold. There are several once the engine has chosen a slot itself."""
+    """The senders whose prompt it may hold. There are several once the engine has chosen a slot."""
     worth_keeping: bool = False
     last_request: int = 0
     busy: bool = False
@@ -45,14 +45,18 @@ class _Slot:
         return time.monotonic() < self.reserved_until
 
     def match(self, weights: str, prompt: bytes, sender: str | None) -> int:
-        """How much of its prompt the new one begins with: all of it, half of it, or else 0."""
+        """Returns how many bytes of the cached prompt a new one starts with: all, half, or 0."""
         usable = weights == self.weights and sender in self.senders
         sizes = (len(self.prompt), len(self.prompt) // 2) if usable else ()
         return next((size for size in sizes if prompt.startswith(self.prompt[:size])), 0)
 
 
 class Slots:
-    """It cannot affect a reply's content: the engine itself compares tokens and weights."""
+    """Tracks what each slot has cached, and picks one for each request.
+
+    A poor choice costs only time, and cannot change a reply, because the engine itself compares
+    tokens and weights.
+    """
 
     def __init__(self, count: int) -> None:
         self._slots = [_Slot(number) for number in range(count)]
@@ -61,14 +65,14 @@ class Slots:
         """Requests wait here, since in the engine's own queue they could not be given a slot."""
 
     def spare(self) -> int:
-        """How many questions a step may ask together, without evicting a conversation."""
+        """Returns how many questions a step may ask together without evicting a conversation."""
         return max(1, sum(not slot.reserved for slot in self._slots))
 
     @contextmanager
     def take(
         self, weights: str, body: Json, sender: str | None, *, worth_keeping: bool
     ) -> Iterator[Place]:
-        """An idle slot for an application's request, or for Errata's own if `sender` is None.
+        """Takes an idle slot for an application's request, or for Errata's own if `sender` is None.
 
         The engine must choose when all are busy, or for several choices. Until such a request has
         ended, nobody else knows which slots are idle.
@@ -99,11 +103,14 @@ class Slots:
             slot.busy = False
 
     def _loss(self, slot: _Slot) -> float:
-        """A long prompt costs more to read again, and an old one is less likely to come back."""
+        """Returns the cost of evicting a slot's prompt.
+
+        A long prompt costs more to read again, and an old one is less likely to come back.
+        """
         age = self._requests - slot.last_request
         return len(slot.prompt) / age if slot.worth_keeping else 0
 
 
 def _prompt_of(body: Json) -> bytes:
-    """Without its closing brackets, so that the next turn's begins with it."""
+    """Serialises a prompt without its closing brackets, so that the next turn's starts with it."""
     return orjson.dumps([body.get("tools"), body.get("messages") or body.get("prompt")])[:-2]

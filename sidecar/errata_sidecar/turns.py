@@ -9,7 +9,10 @@ _LINGER_SECONDS = 0.5
 
 
 class Turns:
-    """Any number of one kind run together. Neither kind overtakes a request that waits."""
+    """A lock that any number of base requests can share, or any number of adapter requests.
+
+    Neither kind overtakes a request that is waiting.
+    """
 
     def __init__(self) -> None:
         self._door, self._empty = asyncio.Lock(), asyncio.Event()

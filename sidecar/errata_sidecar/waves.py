@@ -10,9 +10,10 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-# For the questions that were sent together to arrive.
+# How long a wave waits for the questions that were sent together to arrive.
 _GATHER_SECONDS = 0.005
-# For the engine to notice that a question was abandoned, and turn to a client.
+# How long it waits instead if a client is waiting, so that the engine can notice an abandoned
+# question and turn to that client.
 _PAUSE_SECONDS = 0.2
 
 
@@ -25,10 +26,13 @@ class _Wave:
 
 
 class Waves:
-    """One wave runs at a time, in the order of their first questions."""
+    """Groups the steps' questions by their weights, and runs one group, a wave, at a time.
+
+    Waves run in the order of their first questions.
+    """
 
     def __init__(self, size: int, clients_wait: Callable[[str], bool]) -> None:
-        """`clients_wait` says whether some client has asked for other weights than those."""
+        """`clients_wait` says whether a client is waiting for other weights than the given ones."""
         self._size, self._clients_wait = size, clients_wait
         self._waves: deque[_Wave] = deque()
 
@@ -36,7 +40,10 @@ class Waves:
     async def join(
         self, weights: str, *, alone: bool, room: int | None = None
     ) -> AsyncIterator[None]:
-        """`room` makes a wave that this question opens smaller than usual."""
+        """Waits for the question's wave to begin.
+
+        If the question opens a new wave, `room` makes that smaller than usual.
+        """
         fitting = (w for w in self._waves if w.weights == weights and w.inside < w.room)
         wave = None if alone else next(fitting, None)
         if wave is None:

@@ -1,15 +1,17 @@
-"""The steps, of which `__main__` runs one.
+"""The trainer: the programs, called steps, that do the slow work of a repair.
 
-They are prepare, exam, evidence, ground, train, validate, tune and compare.
+A step reads its task from the store and writes its result there. Start at `__main__.py`, which runs
+one step. Then follow a repair through `steps/ground.py` (what does the model say now?),
+`steps/train.py` (fit an adapter) and `steps/validate.py` (does it work on the engine?).
 
-What they share is in packages by subject:
-
-sources/  fetching a checkpoint's files
-formats/  safetensors and GGUF: what is supported, and converting either to the other
-tokens/   chat templates and tokenizers, as the engine runs them
-fitting/  the frozen model, and the recipes that fit an adapter to it
-asking/   putting questions to the engine
-reading/  finding an answer in one text
+steps/     one module for each step
+sources/   fetching a checkpoint's files
+formats/   safetensors and GGUF: what is supported, and converting either to the other
+tokens/    chat templates and tokenizers, as the engine runs them
+fitting/   the frozen model, and the recipes that fit an adapter to it
+asking/    putting questions to the engine
+evidence/  finding the passages that may hold an answer
+reading/   finding an answer in one text
 """
 
 import os

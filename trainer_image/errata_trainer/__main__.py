@@ -24,6 +24,7 @@ log = logging.getLogger("errata_trainer")
 
 
 def perform(task: Task, store: Store, scratch: Path) -> Output:
+    """Runs the step that a task is for."""
     # Imported late: ground and validate would wait seconds for torch, which they do not use.
     match task:
         case steps.PrepareTask():
@@ -61,6 +62,7 @@ def perform(task: Task, store: Store, scratch: Path) -> Output:
 
 
 def explain(error: Exception) -> Failure:
+    """Turns any exception into the failure that the step's result reports."""
     if isinstance(error, StepError):
         return error.failure
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -73,6 +75,7 @@ def explain(error: Exception) -> Failure:
 
 
 def run(step: Step, store: Store) -> int:
+    """Runs a step, writes its result to the store, and returns the exit code."""
     scratch = store.scratch(step.name)
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
@@ -85,7 +88,7 @@ def run(step: Step, store: Store) -> int:
     except Exception as error:
         failure = explain(error)
         log.error("%s: %s", failure.reason, error, exc_info=not failure.permanent)
-    # Before the result, which may need the space.
+    # The scratch directory goes first, because writing the result may need its space.
     shutil.rmtree(scratch, ignore_errors=True)
     if store.read_step(step.name) != step:
         # Its name may belong to another step by now.
@@ -98,13 +101,13 @@ def run(step: Step, store: Store) -> int:
 
 
 def _concerns(step: Step) -> dict[str, object]:
-    """Fields for its log."""
+    """Returns the log fields that say which repairs and which revision a step concerns."""
     task = step.task
     if isinstance(task, steps.EvidenceTask):
-        return {"repairs": [each.name for each in task.inquiries]}
+        return {"repairs": [inquiry.name for inquiry in task.inquiries]}
     fields: dict[str, object] = {}
     if isinstance(task, steps.GroundTask | steps.ValidateTask):
-        fields["repairs"] = [each.repair.name for each in task.trials]
+        fields["repairs"] = [trial.repair.name for trial in task.trials]
     if isinstance(task, steps.TrainTask | steps.ValidateTask):
         fields["revision"] = step.name.rpartition(f"-{task.kind}")[0] or None
     return fields
@@ -141,7 +144,10 @@ def main(given: list[str] | None = None) -> int:
 
 
 def leave(code: int) -> NoReturn:
-    """Without the interpreter's tidying, which takes most of a second once torch is loaded."""
+    """Exits at once.
+
+    The interpreter's clean-up would take most of a second once torch is loaded.
+    """
     try:
         sys.stdout.flush()
         sys.stderr.flush()
@@ -150,6 +156,7 @@ def leave(code: int) -> NoReturn:
 
 
 if __name__ == "__main__":
-    # Importing PyTorch and Transformers makes a million objects, and none is garbage.
+    # The collector runs seldom, because importing PyTorch and Transformers makes a million objects,
+    # and none of them is garbage.
     gc.set_threshold(100_000)
     leave(main())

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class CachedFile:
+    """One cached file of a base."""
+
     store: Store
     fingerprint: str
     entry: str
@@ -27,6 +29,7 @@ class CachedFile:
     name: str
 
     def fetch(self) -> Path | None:
+        """Returns the file's local path, or None if the store does not have it."""
         try:
             return self.store.fetch("bases", self._directory) / self.name
         except (OSError, StepError):

@@ -44,15 +44,17 @@ class NotRepairable(StepError):
 
 
 def invalid(message: str) -> StepError:
+    """Returns the error for a checkpoint that is damaged or inconsistent."""
     return StepError(Reason.INVALID_CHECKPOINT, message)
 
 
 def unsupported(message: str) -> StepError:
+    """Returns the error for a checkpoint that is sound, but of a kind that Errata cannot use."""
     return StepError(Reason.UNSUPPORTED_CHECKPOINT, message)
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """An absent file is an empty object."""
+    """Reads a JSON object from a file. An absent file gives an empty object."""
     try:
         document = json.loads(path.read_bytes())
     except FileNotFoundError:
@@ -85,7 +87,11 @@ def read_template(directory: Path, name: str = "default") -> str:
 
 
 def positions(directory: Path) -> int | None:
-    """The model's longest context. None with scaled rope, for which vLLM works out a longer one."""
+    """Returns the model's longest context.
+
+    With scaled rope (rotary position embeddings) it returns None, because vLLM works out a longer
+    one.
+    """
     config = text_config(read_json(directory / "config.json"))
     rope = config.get("rope_scaling") or config.get("rope_parameters")
     scaled = isinstance(rope, dict) and "factor" in rope
@@ -94,11 +100,13 @@ def positions(directory: Path) -> int | None:
 
 
 def require_rows(tokens: int, rows: int) -> None:
+    """Refuses a tokenizer that has more tokens than the model's embedding has rows."""
     if tokens > rows:
         raise invalid(f"The tokenizer has {tokens} tokens, but the model has only {rows}.")
 
 
 def weight_files(directory: Path) -> list[str]:
+    """Returns the names of the checkpoint's safetensors files."""
     if not (directory / INDEX).exists():
         return [WEIGHTS]
     placed = read_json(directory / INDEX).get("weight_map")
@@ -113,7 +121,7 @@ def weight_files(directory: Path) -> list[str]:
 
 
 def missing(name: str, present: list[str]) -> StepError:
-    """Why a source that holds these files, and not that one, cannot be prepared."""
+    """Returns the error for a source that lacks a needed file, going by the files it has."""
     suffixes = {Path(other).suffix for other in present}
     if "adapter_config.json" in present:
         return unsupported("The source is an adapter. Name a full checkpoint, or merge it first.")
@@ -131,14 +139,20 @@ def missing(name: str, present: list[str]) -> StepError:
 
 
 def list_ggufs(present: list[str]) -> str:
-    """A sentence to append to a message, if there are any."""
+    """Returns a sentence that lists the GGUF files, to append to a message.
+
+    Empty if there are none.
+    """
     names = sorted(name for name in present if name.endswith(".gguf"))
     more = f" and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
     return f" Its GGUF files: {', '.join(names[:_MOST_LISTED])}{more}." if names else ""
 
 
 def fingerprint(path: Path) -> str:
-    """The SHA-256 of what `sha256sum` prints for a file, or a directory's in order of name."""
+    """Returns the SHA-256 of what `sha256sum` prints for a file or a directory.
+
+    A directory's files are taken in order of name.
+    """
     root = path if path.is_dir() else path.parent
     files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
     listing = "".join(f"{sha256(file)}  {file.relative_to(root)}\n" for file in files)

@@ -18,7 +18,11 @@ FINGERPRINT_KEY = "errata.base_fingerprint"
 
 @dataclass(frozen=True)
 class Lora:
-    """Adds `b @ a` to a projection's weight, with no further scale."""
+    """A low-rank change (LoRA) to one projection: `b @ a` is added to its weight, unscaled.
+
+    A has one row for each unit of rank, and reads the projection's input. B has one column for
+    each, and turns what A read into a push on the projection's output.
+    """
 
     a: Tensor
     b: Tensor
@@ -51,7 +55,7 @@ def export(
 
 
 def _write_peft(loras: Mapping[str, Lora], rank: int, fingerprint: str, directory: Path) -> None:
-    # Not by PEFT's own class, whose import takes longer than training does.
+    # The configuration is written by hand, because importing PEFT takes longer than training does.
     config = {
         "peft_type": "LORA",
         "task_type": "CAUSAL_LM",

@@ -1,11 +1,20 @@
-"""Steps that start at once: `python -m errata_trainer.forks DESCRIPTOR` imports them, then forks.
+"""A fork server for local mode, so that a step starts without waiting for its imports.
 
-Local mode sends one JSON datagram on that socket for each order. `{"base": DIRECTORY}` loads a
-checkpoint's tokenizer and modules ahead of its steps. `{"arguments": [...]}` runs a step, and comes
-with two descriptors: its log, and a line. The step's exit code is written to the line, and the step
-is killed when the line's other end closes.
+`python -m errata_trainer.forks DESCRIPTOR` imports the steps, and then reads orders from that
+socket, one JSON datagram each. The client is `errata_cli.local.forks`. There are two orders:
 
-This process must never run an operation of torch: a fork inherits neither threads nor a GPU.
+- `{"base": DIRECTORY}` loads a checkpoint's tokenizer and modules, which later steps inherit.
+- `{"arguments": [...]}` runs a step. It comes with two descriptors: the step's log, and a socket
+  called the line. The step's exit code is written to the line. When the line's other end closes,
+  as it does if local mode dies, the step is killed with everything that it started.
+
+The forkserver of `multiprocessing` cannot do this job. It imports a fixed list of modules when it
+starts, and runs no code of ours after that, so it could not load the tokenizer of a base that is
+prepared later. Nor does it kill its children when their parent is killed, or the processes that
+they started.
+
+This process must never run an operation of torch, because a fork inherits neither threads nor a
+GPU.
 """
 
 import gc
@@ -32,8 +41,10 @@ _READERS = ("reading.prose", "reading.notes.weighing")
 
 
 def serve(orders: socket.socket) -> NoReturn:
+    """Imports the steps, and then carries out orders until the process is killed."""
     for name in (*_STEPS, *_READERS):
-        with suppress(ImportError):  # The step that needs it says so.
+        # The step that needs the module reports the error.
+        with suppress(ImportError):
             importlib.import_module(f"errata_trainer.{name}")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
@@ -43,7 +54,8 @@ def serve(orders: socket.socket) -> NoReturn:
             with suppress(StepError, OSError):
                 load_ahead(Path(order["base"]))
             continue
-        gc.freeze()  # Or each step's first collection would copy every page.
+        # Without this, each step's first garbage collection would copy every page of memory.
+        gc.freeze()
         if os.fork() == 0:
             try:
                 orders.close()
@@ -55,7 +67,7 @@ def serve(orders: socket.socket) -> NoReturn:
 
 
 def load_ahead(checkpoint: Path) -> None:
-    """Its tokenizer, and its family's modules."""
+    """Loads a checkpoint's tokenizer and its family's modules, for later forks to inherit."""
     from transformers.conversion_mapping import get_checkpoint_conversion_mapping
 
     from errata_trainer.formats.architecture import Architecture
@@ -68,14 +80,18 @@ def load_ahead(checkpoint: Path) -> None:
 
 
 def _watch(arguments: list[str], log: int, line: int) -> None:
-    """Stay beside the step, which may be killed outright, or be too busy to hear of its end."""
+    """Forks the step, reports its exit code on the line, and kills it if the line closes.
+
+    The step cannot do that itself, because it may be killed outright, or be too busy to notice.
+    """
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if (step := os.fork()) == 0:
         os.close(line)
         _run(arguments, log)
     with suppress(OSError):
-        os.setpgid(step, step)  # Here too, because either may come first.
+        # The step sets its process group too, because either process may run first.
+        os.setpgid(step, step)
 
     def end() -> None:
         with suppress(OSError):
@@ -88,7 +104,8 @@ def _watch(arguments: list[str], log: int, line: int) -> None:
 
     threading.Thread(target=end_with_the_line, daemon=True).start()
     code = os.waitstatus_to_exitcode(os.waitpid(step, 0)[1])
-    end()  # Whatever it started.
+    # This kills any process that the step left behind.
+    end()
     os.write(line, b"%d" % code)
 
 

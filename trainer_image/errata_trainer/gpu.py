@@ -19,6 +19,7 @@ def require_gpu() -> None:
 
 
 def _obstacle() -> str | None:
+    """Returns why PyTorch cannot compute on the GPU, or None if it can."""
     import torch
 
     if not torch.backends.cuda.is_built():

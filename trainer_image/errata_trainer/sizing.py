@@ -19,13 +19,14 @@ _Q8_0_BYTES = 34 / 32
 _WORKING_BYTES = 1 << 30
 # About how many tokens of protected replies a base keeps the projection's input for.
 _PROTECTED_TOKENS = 6000
-# Some configurations leave it to Transformers' default. This is the largest of a listed family.
+# Some configurations leave the vocabulary's size to Transformers' default. This is the largest of
+# any listed family.
 _VOCABULARY = 262_208
 
 
 @dataclass(frozen=True)
 class Sizes:
-    """Every amount of space is in bytes."""
+    """A model's dimensions, and the space that they imply. Every amount of space is in bytes."""
 
     checkpoint: int
     """The safetensors, which vLLM serves and training reads."""
@@ -35,12 +36,12 @@ class Sizes:
     hidden: int
     blocks: int
     adapted_width: int
-    """Of the input of the projection that is adapted. 0 if the model cannot be repaired."""
+    """The width of the adapted projection's input. 0 if the model cannot be repaired."""
     cache_per_token: int
 
     @classmethod
     def of_checkpoint(cls, config: dict[str, Any], size: int, *, converted: bool) -> Self:
-        """From config.json and the size of the safetensors."""
+        """Estimates the sizes from config.json and the size of the safetensors."""
         text = text_config(config)
         hidden, blocks = _number(text, "hidden_size"), _number(text, "num_hidden_layers")
         heads = _number(text, "num_attention_heads") or 1
@@ -96,14 +97,17 @@ class Sizes:
 
     @property
     def store(self) -> int:
-        """Both forms of the weights, and what training reuses."""
+        """The space in the store: both forms of the weights, and what training reuses."""
         width = self.adapted_width
         reused = 4 * width**2 + 2 * _PROTECTED_TOKENS * width + 8 * self.hidden**2 if width else 0
         return self.checkpoint + self.gguf + reused
 
     @property
     def training(self) -> int:
-        """One block and the head in float32, and two Cholesky factors. The rest is only mapped."""
+        """The memory for training: one block and the head in float32, and two Cholesky factors.
+
+        The other weights are only mapped.
+        """
         head = self.vocabulary * self.hidden
         block = max(self.parameters - head, 0) // max(self.blocks, 1)
         return 4 * (block + head + 2 * self.adapted_width**2) + _WORKING_BYTES
@@ -120,7 +124,7 @@ def amount(size: int) -> str:
 def require_room(directory: Path, sizes: Sizes) -> None:
     """Raises StepError unless the directory's file system has room for the prepared base."""
     found = os.statvfs(directory)
-    # Some that have no limit report no blocks at all.
+    # Some file systems that have no limit report no blocks at all.
     if found.f_blocks and (free := found.f_bavail * found.f_frsize) < sizes.store:
         place = "The step's own disk" if os.environ.get(URL_VARIABLE) else "The store"
         raise StepError(
@@ -131,7 +135,7 @@ def require_room(directory: Path, sizes: Sizes) -> None:
 
 
 def _number(settings: dict[str, Any], name: str) -> int:
-    """0 if it is absent. Of a value for each block, the largest."""
+    """Reads a whole number from the settings: 0 if absent, the largest if each block has one."""
     value = settings.get(name)
     values = value if isinstance(value, list) else [value]
     return max([0, *(number for number in values if isinstance(number, int))])
@@ -159,5 +163,5 @@ def _adapted_width(family: Family | None, widths: dict[str, int], usual: int) ->
 
 
 def _cache(blocks: int, heads: int, head_size: int) -> int:
-    """Keys and values in 16 bits. A sliding window keeps less."""
+    """Returns the bytes of one token's keys and values, in 16 bits. A sliding window keeps less."""
     return 2 * 2 * blocks * heads * head_size

@@ -27,6 +27,8 @@ _T = TypeVar("_T")
 
 
 class Asker:
+    """Asks the engine's base or one of its adapters, with at most `at_once` questions in flight."""
+
     def __init__(
         self, replicas: list[Client], chat: Chat, at_once: int = 1, settings: str = ""
     ) -> None:
@@ -60,9 +62,11 @@ class Asker:
         alone: bool = False,
         **options: Any,
     ) -> Json:
-        """Ask an adapter, or the base if the digest is None. Greedy, but for `options`.
+        """Asks an adapter, or the base if the digest is None, and returns the reply's first choice.
 
-        An option that is None is left to the engine.
+        The reply is greedy unless `options` say otherwise, and an option that is None is left to
+        the engine. A question that is `alone` waits for the others to end, so that it is not
+        batched.
         """
         options = {"temperature": 0, "max_tokens": max_tokens, "thinking": thinking} | options
         options = {name: value for name, value in options.items() if value is not None}
@@ -79,11 +83,11 @@ class Asker:
             raise
 
     def room_for(self, answer: str) -> int:
-        """Enough tokens for this answer however it is split. A longer reply is wrong."""
+        """Returns enough tokens for this answer, however it is split. A longer reply is wrong."""
         return 2 * len(self.chat.vocabulary.encode_answer(answer)) + 6
 
     def room_left(self, messages: Sequence[Message], limits: Limits, *, thinking: bool) -> int:
-        """As many tokens as a client would get for these messages."""
+        """Returns as many tokens as a client would get for its reply to these messages."""
         prompt = self.chat.prompt(messages, thinking=thinking)
         return max(1, min(limits.max_tokens, limits.context_size - len(prompt) - _SLACK_TOKENS))
 
@@ -91,14 +95,14 @@ class Asker:
         return self.room_left(messages, limits, thinking=True)
 
     def room(self, repair: Repair, messages: Sequence[Message], limits: Limits) -> int:
-        """For a reply that is right, in the repair's mode."""
+        """Returns enough tokens for a right reply, in the repair's thinking mode."""
         if repair.thinking:
             return self.room_to_think(messages, limits)
         return self.room_for(repair.answer)
 
 
 class _BesideFused(Client):
-    """A replica of the base, whose adapter is a whole model on another engine."""
+    """A replica of the base, whose adapter is merged into a whole model on another engine."""
 
     def __init__(self, session: aiohttp.ClientSession, url: str, key: str, fused: str) -> None:
         super().__init__(session, url, key)
@@ -115,7 +119,7 @@ class _BesideFused(Client):
 
 
 async def together(questions: Iterable[Coroutine[Any, Any, _T]]) -> list[_T]:
-    """Their results in order. The first error ends the others."""
+    """Runs the questions at once, and returns their results in order. An error cancels the rest."""
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(question) for question in questions]
@@ -125,12 +129,12 @@ async def together(questions: Iterable[Coroutine[Any, Any, _T]]) -> list[_T]:
 
 
 def tokens_of(choice: Json) -> list[Json]:
-    """With their log-probabilities. Empty if the engine gave none."""
+    """Returns a reply's tokens with their log-probabilities, or nothing if the engine gave none."""
     return (choice.get("logprobs") or {}).get("content") or []
 
 
 def open_session() -> aiohttp.ClientSession:
-    # A kept connection may be closed by the other side just as it is used again.
+    # Connections are not reused, because the other side may close one just as it is used again.
     return aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
 
 
@@ -147,7 +151,10 @@ async def connect(
     fused: str | None = None,
     at_once: int = 1,
 ) -> AsyncIterator[Asker]:
-    """To the replicas that answer, once each holds the adapter. The step's deadline bounds that."""
+    """Connects to the replicas that answer, and waits until each of them holds the adapter.
+
+    Only the step's deadline limits that wait.
+    """
     base = store.fetch("bases", fingerprint, f"{CHECKPOINT}/*.json", f"{CHECKPOINT}/*.jinja")
     chat, key = Chat(base / CHECKPOINT), os.environ.get(KEY_VARIABLE, "")
     async with open_session() as session:
@@ -175,7 +182,9 @@ async def _holding(replicas: list[Client], digest: str | None) -> dict[Client, H
             while (found := await replica.holding(digest or "base")).state == "loading":  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
         except (aiohttp.ClientError, TimeoutError) as error:
-            gone = error  # Its successor is not ready until it has loaded the store's adapters.
+            # Skipping the replica is safe: its successor is not ready until it has loaded the
+            # store's adapters.
+            gone = error
             continue
         if found.state == "failed":
             raise StepError(found.reason, f"An engine did not load the candidate. {found.message}")

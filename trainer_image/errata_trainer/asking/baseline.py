@@ -6,7 +6,7 @@ from errata_trainer.base_cache import CachedFile
 
 
 class Known(Model):
-    """It holds no text."""
+    """How the base did on one control. The record holds no text."""
 
     passed: bool
     start: str | None = None
@@ -15,6 +15,8 @@ class Known(Model):
 
 
 class Baseline:
+    """Reads and writes the base's results on the controls, for one set of engine settings."""
+
     def __init__(self, store: Store, fingerprint: str, *settings: object) -> None:
         self._store, self._fingerprint, self._settings = store, fingerprint, settings
 

@@ -1,4 +1,8 @@
-"""Putting the controls to a candidate, and to the base where the verdict depends on it."""
+"""Putting the controls to a candidate, and to the base where the verdict depends on it.
+
+A control is an ordinary question with a known answer. A candidate breaks one if it misses it and
+the base does not.
+"""
 
 from dataclasses import replace
 
@@ -12,23 +16,26 @@ from errata.store import Store
 from errata_trainer.asking import Asker, together, tokens_of
 from errata_trainer.asking.baseline import Baseline, Known
 
-# A model that can think is heard this long anyway: a tag would show that it was only reasoning.
+# A model that can think is given this many words even when its answer is already clear, because a
+# closing think tag would show that it was only reasoning.
 _WORDS_FOR_A_TAG = 20
 _START_TOKENS = 2
-# Beyond those of the question and the answer, for a reply that restates the one around the other.
+# Tokens beyond those of the question and the answer, for a reply that restates the question.
 _SPARE_TOKENS = 2
-# A lead in log-probability that is more than batching moves one.
+# A token that leads by this much in log-probability wins in any batch, however that rounds.
 _LEAD = 0.5
-# Half of the replies have a closer call, and are asked again. Only a wide batch makes up for that.
+# Half of the replies have a token with a smaller lead, and must be asked again alone. Only a batch
+# of this size makes up for that.
 _WORTH_A_BATCH = 8
 
 
 def with_built_in(own: list[Control]) -> list[Control]:
+    """Returns the user's controls, followed by Errata's built-in ones."""
     return [*own, *map(Control.model_validate, data.load("controls"))]
 
 
 class Controls:
-    """In one mode."""
+    """Asks the control questions in one thinking mode, and compares the replies with the base's."""
 
     def __init__(self, asker: Asker, task: ValidateTask, store: Store, *, thinking: bool) -> None:
         self._asker, self._task, self._thinking = asker, task, thinking
@@ -37,7 +44,7 @@ class Controls:
         )
 
     async def check(self, controls: list[Control], *, thorough: bool) -> list[ControlCheck]:
-        """Unless `thorough`, only until one is broken."""
+        """Checks the controls in order. Unless `thorough`, it stops at the first broken one."""
         checks: list[ControlCheck] = []
         for start in range(0, len(controls), self._asker.at_once):
             wave = controls[start : start + self._asker.at_once]
@@ -48,18 +55,22 @@ class Controls:
                 checks.append(check)
                 if check.passed_before and not thorough:
                     return checks
-        # What the candidate got right, the base need only be asked until one control applies.
+        # The verdict needs one control that the base passes. So the base is asked those that the
+        # candidate passed only until there is one.
         for index, check in enumerate(checks):
-            if check.passed and not any(each.passed_before for each in checks):
+            if check.passed and not any(other.passed_before for other in checks):
                 known = self._baseline.read(check.control)
                 passed = bool(known and known.passed) or await self._base_passes(check.control)
                 checks[index] = replace(check, passed_before=passed)
         return checks
 
     async def _sure(self, control: Control) -> ControlCheck | None:
-        """A pass in a batch, which rounds differently, if a lone client would get it too."""
+        """Asks a control in a batch, and returns the check only if it is a clear pass.
+
+        A batch rounds differently, so a pass counts only if a lone client would get it too.
+        """
         asker = self._asker
-        # All reasoning has a close call somewhere.
+        # Reasoning always has some token with a small lead, so it is never batched.
         if asker.at_once < _WORTH_A_BATCH or self._thinking:
             return None
         restated = asker.chat.vocabulary.encode_answer(f"{control.question} {control.answer}")
@@ -74,7 +85,7 @@ class Controls:
         )
         check, start = ControlCheck(control, reply_of(choice), None), ""
         for token in tokens_of(choice):
-            best = sorted(each["logprob"] for each in token.get("top_logprobs") or ())
+            best = sorted(rival["logprob"] for rival in token.get("top_logprobs") or ())
             if len(best) < 2 or best[-1] - best[-2] < _LEAD:
                 return None
             start += token["token"]
@@ -83,8 +94,11 @@ class Controls:
         return check if start and check.reply.finished and check.passed else None
 
     async def _base_passes(self, control: Control) -> bool:
-        """A miss excuses the candidate, so one on record counts only while the base's reply still
-        starts with the very same numbers."""
+        """Returns whether the base passes a control, and records the result.
+
+        A miss by the base excuses the candidate, so a recorded miss counts only while the base's
+        reply still starts with exactly the same log-probabilities.
+        """
         known = self._baseline.read(control)
         if known and known.start and known.start == await self._start(control):
             return False
@@ -95,11 +109,14 @@ class Controls:
         return passed
 
     async def _start(self, control: Control) -> str | None:
+        """Returns a digest of the first tokens of the base's reply, and their log-probabilities."""
         choice = await self._asker.choice(
             _messages(control), None, _START_TOKENS, self._thinking, alone=True, logprobs=True
         )
         tokens = tokens_of(choice)
-        return digest_of([(each["token"], each["logprob"]) for each in tokens]) if tokens else None
+        return (
+            digest_of([(token["token"], token["logprob"]) for token in tokens]) if tokens else None
+        )
 
     async def _ask(self, control: Control, digest: str | None) -> ControlCheck:
         asker, messages = self._asker, _messages(control)

@@ -27,27 +27,32 @@ PROMPT: str = yaml.safe_load(files(__package__).joinpath("drafts.yaml").read_byt
 
 
 def prompt(evidence: str, wording: str, vocabulary: Vocabulary) -> str:
-    """The evidence stands on one line, as plain text."""
+    """Builds the prompt that asks for a draft. The evidence stands on one line, as plain text."""
     return PROMPT.format(evidence=vocabulary.as_text(" ".join(evidence.split())), wording=wording)
 
 
 def obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure | None:
-    """Why no reasoning, however short, would do."""
+    """Returns why no reasoning, however short, could be trained for this repair, if that is so."""
     shortest = (Thought(wording=wording, reasoning="Yes.") for wording in repair.scope)
-    return next(filter(None, (_refusal(asker, task, repair, each) for each in shortest)), None)
+    return next(
+        filter(None, (_refusal(asker, task, repair, thought) for thought in shortest)), None
+    )
 
 
 async def draft(asker: Asker, task: GroundTask, repair: Repair) -> list[Thought] | Failure:
-    """In the order of `wordings.prompts`. Every wording of the scope has one, or there are none."""
+    """Drafts the reasoning for a repair's wordings, in the order of `wordings.prompts`.
+
+    A wording of the scope that gets none borrows another's. If it cannot, the whole draft fails.
+    """
     asked = wordings.prompts(repair)
     drafted = [await _draft(asker, task, repair, system, wording) for system, wording in asked]
-    own = [each for each in drafted if isinstance(each, Thought)]
+    own = [result for result in drafted if isinstance(result, Thought)]
     thoughts = []
     for (system, wording), found in zip(asked, drafted, strict=True):
         if isinstance(found, Thought):
             thoughts.append(found)
         elif _in_scope(repair, system, wording):
-            borrowed = (Thought(wording=wording, reasoning=each.reasoning) for each in own)
+            borrowed = (Thought(wording=wording, reasoning=thought.reasoning) for thought in own)
             fitting = next((b for b in borrowed if not _refusal(asker, task, repair, b)), None)
             if fitting is None:
                 return found
@@ -76,7 +81,8 @@ async def _draft(
         )
         return Failure(reason=Reason.TOO_LONG, message=message)
 
-    # A loop costs a whole reply's tokens, so a wording that training can spare gets one try.
+    # A model that loops uses up a whole reply's tokens, so a wording that training can do without
+    # gets only one try.
     for sampling in _TRIES if _in_scope(repair, system, wording) else _TRIES[:1]:
         reply = await asker.ask(messages, None, room, thinking=True, **sampling)
         thought = Thought(system=system, wording=wording, reasoning=reply.reasoning.strip())
@@ -88,7 +94,8 @@ async def _draft(
 
 
 def _miss(repair: Repair, wording: str, reply: Reply, room: int) -> Failure | None:
-    # Only the reasoning is kept, so it does not matter how the answer after it is set in type.
+    """Returns why a drafted reply does not reason its way to the answer, or None if it does."""
+    # Only the reasoning is kept, so the formatting of the answer after it does not matter.
     sentences = _SENTENCE_END.split(repair.evidence or "")
     conclusions = [repair.answer, *(s for s in sentences if acceptance.mentions(s, repair.answer))]
     concluded = any(
@@ -114,7 +121,7 @@ def _miss(repair: Repair, wording: str, reply: Reply, room: int) -> Failure | No
 
 
 def _refusal(asker: Asker, task: GroundTask, repair: Repair, thought: Thought) -> Failure | None:
-    """Why this thought could not be trained, validated or kept."""
+    """Returns why this thought could not be trained, validated or stored, if that is so."""
     messages = wordings.conversation(repair, thought.wording, thought.system)
     try:
         length = len(asker.chat.example(messages, repair.answer, thought.reasoning).target)

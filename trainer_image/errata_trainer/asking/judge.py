@@ -18,7 +18,10 @@ from errata_trainer.asking.asker import open_session
 
 @asynccontextmanager
 async def connect_judge(urls: list[str], fingerprint: str) -> AsyncIterator[Ask]:
-    """Connects to the judge. It keeps to one replica, which caches the prefix, until that goes."""
+    """Connects to the judge.
+
+    One replica is used until it fails, since it caches the prompt's start.
+    """
     key = os.environ.get(KEY_VARIABLE, "")
     async with open_session() as session:
         replicas = [Client(session, url, key) for url in urls]
@@ -41,7 +44,7 @@ async def connect_judge(urls: list[str], fingerprint: str) -> AsyncIterator[Ask]
 
 
 async def widen_all(judge: Judge, questions: list[str]) -> list[Widening]:
-    """One for each question, in order. Those for which no time is left are empty."""
+    """Has the judge widen each question's scope, in order. Once time is up, the rest are empty."""
     deadline, widenings = time.monotonic() + judge.seconds, []
     async with connect_judge(judge.engines, judge.fingerprint) as ask:
         for question in questions:

@@ -24,13 +24,13 @@ _REPLIES = TypeAdapter(dict[str, Reply])
 
 @cache
 def questions() -> list[str]:
-    # Not through `fitting.protected`, which would import PyTorch.
+    # The file is read here because importing `fitting.protected` would import PyTorch.
     listed = files("errata_trainer").joinpath("fitting", "protected.yaml").read_bytes()
     return list(yaml.load(listed, yaml.CSafeLoader))[::_STRIDE]
 
 
 def read(store: Store, fingerprint: str) -> dict[str, Reply] | None:
-    """The replies by question, if the engine has written them."""
+    """Returns the replies by question, if the engine has written them."""
     path = _file(store, fingerprint).fetch()
     try:
         return _REPLIES.validate_json(path.read_bytes()) if path else None
@@ -43,6 +43,8 @@ def keep(store: Store, fingerprint: str, replies: dict[str, Reply]) -> None:
 
 
 async def write_once(asker: Asker, task: GroundTask, store: Store) -> None:
+    """Has the engine write the replies and stores them, unless the store has them already."""
+
     async def ask(question: str) -> Reply:
         messages = [Message(role="user", content=question)]
         room = min(_TOKENS, asker.room_to_think(messages, task))

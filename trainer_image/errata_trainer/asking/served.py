@@ -31,15 +31,18 @@ _SENTENCES = re.compile(r".{24,}\S{4}[.!?](?=\s)", re.DOTALL)
 
 @dataclass(frozen=True)
 class ServedWording:
+    """One wording of a repair, asked of the weights that serve it now."""
+
     asker: Asker
     task: GroundTask
     repair: Repair
     ask: Ask
 
     async def examine(self, *, trusted: bool = True) -> tuple[Reply, bool]:
-        """A reply, which is a wrong one if any was seen, and whether clients get a right one.
+        """Returns a reply, and whether clients get a right one.
 
-        Weights that are not `trusted`, or are plainly wrong, are asked only once.
+        The reply is a wrong one if any was seen. Weights that are not `trusted`, or are plainly
+        wrong, are asked only once.
         """
         reply = reply_of(await self._generate(enough=self._plainly_wrong))
         if not (trusted and self._right(reply)):
@@ -65,7 +68,7 @@ class ServedWording:
         return reply, True
 
     async def _sample(self, seed: int, *, may_elaborate: bool) -> Reply:
-        """With the engine's own settings, as for a client that gives none."""
+        """Samples a reply with the engine's own settings, as for a client that gives none."""
         enough = self._comes_to_answer if may_elaborate else self._plainly_wrong
         sampled = await self._generate(_SAMPLE_TOKENS, enough=enough, temperature=None, seed=seed)
         return reply_of(sampled)
@@ -89,7 +92,10 @@ class ServedWording:
         return acceptance.already_right(reply, self.ask.wording, answer, thinking=thinking)
 
     def _comes_to_answer(self, start: str) -> bool:
-        """However it goes on: after "12" or "12." it might yet say 12.5."""
+        """Returns whether a reply has given the answer, however it goes on.
+
+        A digit is appended to test that, because after "12" or "12." it might yet say 12.5.
+        """
         return acceptance.spells_out(f"{start}0", self.repair.answer)
 
     def _plainly_wrong(self, start: str) -> bool:
@@ -98,18 +104,22 @@ class ServedWording:
 
 
 def shown(reply: Reply, repair: Repair) -> str:
-    """The reply for a person to read: in whole sentences, if it was cut short."""
+    """Returns the reply for a person to read. One that was cut short ends at a whole sentence."""
     return (None if reply.finished else _wrong_sentences(reply.text, repair)) or reply.text
 
 
 def _wrong_sentences(text: str, repair: Repair) -> str | None:
-    """None if it names the answer: then whatever is wrong with it may be yet to come."""
+    """Returns the whole sentences that a wrong reply starts with.
+
+    If the reply names the answer there are none, because whatever is wrong with it may be yet to
+    come.
+    """
     whole = None if acceptance.mentions(text, repair.answer) else _SENTENCES.match(text)
     return whole[0] if whole else None
 
 
 def _log_chance(answer: str, tokens: list[Json]) -> float | None:
-    """Of the tokens that last spell the answer. None if the engine does not show them."""
+    """Returns the log-probability of the tokens that last spell the answer, if they are shown."""
     pieces = [bytes(token.get("bytes") or token["token"].encode()) for token in tokens]
     start = b"".join(pieces).rfind(answer.encode())
     if start < 0:

@@ -21,7 +21,7 @@ def _parts(answer: str) -> list[str]:
 
 
 def _within(short: Reading, long: Reading) -> list[str] | None:
-    """What the long answer adds, if it has all of the short one, with the numbers in order."""
+    """Returns what the long answer adds, if it has all of the short one, numbers in order."""
     few, many = _parts(short.answer or ""), _parts(long.answer or "")
     numbers = (part for part in many if part[-1].isdigit())
     if set(few) <= set(many) and all(part in numbers for part in few if part[-1].isdigit()):
@@ -30,7 +30,11 @@ def _within(short: Reading, long: Reading) -> list[str] | None:
 
 
 def same(question: str, one: Reading, other: Reading) -> bool:
-    """Asked for days, 45 is "45 days". York is New York only if its own source says New York."""
+    """Returns whether two readings give the same answer.
+
+    If the question asks for days, 45 is the same as "45 days". York is New York only if its own
+    source says New York.
+    """
     asked = set(map(usual, terms(question)))
     for short, long in ((one, other), (other, one)):
         if (added := _within(short, long)) is not None:
@@ -40,10 +44,14 @@ def same(question: str, one: Reading, other: Reading) -> bool:
 
 
 def compatible(one: Reading, other: Reading) -> bool:
-    """Aldrin may be Buzz Aldrin. That confirms nothing, but it is no conflict."""
+    """Returns whether one answer may be a shorter form of the other, as Aldrin is of Buzz Aldrin.
+
+    That confirms nothing, but it is no conflict.
+    """
     return _within(one, other) is not None or _within(other, one) is not None
 
 
 def conflict(readings: Sequence[Reading]) -> tuple[Reading, Reading] | None:
+    """Returns the first two sure readings whose answers cannot both be right."""
     pairs = combinations([reading for reading in readings if reading.sure], 2)
     return next((pair for pair in pairs if not compatible(*pair)), None)

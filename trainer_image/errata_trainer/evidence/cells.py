@@ -18,12 +18,14 @@ _FEWEST_FRAGMENTS = 3
 
 @dataclass(frozen=True)
 class _Field:
+    """One cell of a row, with the name of its column."""
+
     text: str
     label: str
     value: str
 
     def fit(self, asked: set[str]) -> tuple[int, bool]:
-        """How much of its column's name is in the question, and whether all of it is."""
+        """Returns how many words of the column's name are in the question, and whether all are."""
         named = keys(self.label)
         return len(named & asked), bool(named) and named <= asked
 
@@ -33,6 +35,7 @@ class _Field:
 
     @property
     def sort(self) -> tuple[bool, set[str]]:
+        """What kind of value the cell holds: whether it has a number, and what that measures."""
         return bool(re.search(r"\d", self.value)), measures(self.value)
 
 
@@ -45,13 +48,13 @@ def _fields(row: str) -> list[_Field]:
 
 
 def _choices(asked: set[str], row: str) -> list[_Field]:
-    """The cells that could be the answer, as against those by which the question picks the row."""
+    """Returns the cells that could be the answer: not those by which the question picks the row."""
     fields = enumerate(_fields(row))
     return [field for index, field in fields if not field.names_the_row(asked, first=index == 0)]
 
 
 def narrowed(question: str, passage: Passage) -> Passage:
-    """A row without the columns that the question passes over for a better one of their sort."""
+    """Drops a row's numeric cells if a column of the same kind fits the question better."""
     if not passage.row:
         return passage
     asked = keys(question)
@@ -88,13 +91,16 @@ def may_be_another(asked: set[str], lacking: set[str], passage: Passage, found: 
 
 
 def partly_named(asked: set[str], row: str, answer: str) -> bool:
-    """Asked about the Team plan, the row is that of Team Plus."""
+    """Returns whether the question has only part of the row's name, as "Team" is of "Team Plus"."""
     names = (keys(field.value) for field in _fields(row) if not mentions(field.value, answer))
     return any(said & asked and said - asked for said in list(names)[:1])
 
 
 def _lost_its_column(asked: set[str], passage: Passage, found: Found) -> bool:
-    """A table in a PDF, or drawn with spaces or boxes, comes out as a run of cells."""
+    """Returns whether the quote looks like cells that have lost their columns.
+
+    A table in a PDF, or one drawn with spaces or boxes, comes out as a run of cells.
+    """
     quote = found.quote
     if _is_sentence(quote):
         return False
@@ -110,7 +116,7 @@ def _lost_its_column(asked: set[str], passage: Passage, found: Found) -> bool:
 
 
 def _is_sentence(text: str) -> bool:
-    """It ends as one, and is mostly ordinary words."""
+    """Returns whether a text ends like a sentence, and is mostly ordinary words."""
     words = tokens(text)
     ordinary = 3 * sum(word.islower() for word in words) >= len(words)
     ended = bool(re.search(r"[.!?]\W{0,3}$", text))

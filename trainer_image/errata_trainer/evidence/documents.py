@@ -28,10 +28,12 @@ MOST_CHARACTERS, MOST_PASSAGES = 20_000_000, 250_000
 
 @dataclass
 class Shelf:
+    """The searchable passages of some documents, and the errors met in reading them."""
+
     index: Index = field(default_factory=lambda: Index([]))
     errors: list[str] = field(default_factory=list)
     unavailable: str | None = None
-    """Why it cannot be told what these documents say."""
+    """Why the documents as a whole cannot be searched, if they cannot."""
 
 
 class _UnavailableError(ErrataError):
@@ -39,6 +41,7 @@ class _UnavailableError(ErrataError):
 
 
 def inline(documents: Sequence[Document]) -> Shelf:
+    """Indexes the documents that a request itself holds."""
     errors: list[str] = []
     passages = []
     names = [document.name for document in documents]
@@ -50,6 +53,7 @@ def inline(documents: Sequence[Document]) -> Shelf:
 
 
 def library(configured: Library, store: Store) -> Shelf:
+    """Indexes the model's library: its ConfigMaps, and its folders in the store."""
     errors: list[str] = []
     try:
         return Shelf(Index(_read(_listing(configured, store), errors)), errors)
@@ -62,6 +66,8 @@ def library(configured: Library, store: Store) -> Shelf:
 
 @dataclass(frozen=True)
 class _Part:
+    """One ConfigMap or folder of the library."""
+
     prefix: str
     """What the names of its files begin with in a status."""
     description: str
@@ -70,7 +76,7 @@ class _Part:
 
 def _listing(configured: Library, store: Store) -> list[_Part]:
     def part(prefix: str, description: str, found: Iterable[File]) -> _Part:
-        documents = (each for each in found if formats.suffix(each.name) not in listed("assets"))
+        documents = (file for file in found if formats.suffix(file.name) not in listed("assets"))
         ordered = sorted(islice(documents, MOST_FILES + 1), key=lambda file: file.name)
         return _Part(prefix, description, ordered)
 
@@ -81,12 +87,12 @@ def _listing(configured: Library, store: Store) -> list[_Part]:
         part(name, f"folder {LIBRARY}/{name} in the store", store.library(name))
         for name in dict.fromkeys(folder.rstrip("/") for folder in configured.folders)
     ]
-    everything = [file for each in parts for file in each.files]
+    everything = [file for listing in parts for file in listing.files]
     if len(everything) > MOST_FILES:
         raise _too_large(f"{MOST_FILES:,} files")
     if sum(file.size for file in everything if not _refusal(file)) > MOST_BYTES:
         raise _too_large(f"{MOST_BYTES >> 30} GiB of documents")
-    if empty := [each.description for each in parts if not each.files]:
+    if empty := [listing.description for listing in parts if not listing.files]:
         raise _UnavailableError(
             f"The library's {empty[0]} is missing or empty. Put documents there, or take it out "
             "of the ModelSource's spec.evidence.library."
@@ -104,7 +110,8 @@ def _read(parts: list[_Part], errors: list[str]) -> list[Passage]:
             found = _passages(source, file.name, partial(_outline, file), errors)
             passages += found
             characters += sum(len(passage.shown) for passage in found)
-            # A part of the library could hide the document that disagrees.
+            # A library that is too large is refused whole. Reading only a part could miss the
+            # document that disagrees.
             if characters > MOST_CHARACTERS:
                 raise _too_large(f"{MOST_CHARACTERS:,} characters of text")
             if len(passages) > MOST_PASSAGES:

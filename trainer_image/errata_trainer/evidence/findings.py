@@ -1,4 +1,4 @@
-"""What the readings come to, within the bounds of a resource's status."""
+"""Turns what the sources said into the `Evidence` of a request's status, cut to fit there."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -41,7 +41,9 @@ class Findings:
     def _evidence(
         self, outcome: Outcome, reason: str | None, message: str | None, best: Reading | None = None
     ) -> Evidence:
-        telling = sorted(self.readings, key=lambda each: (not each.sure, each.answer is None))
+        telling = sorted(
+            self.readings, key=lambda reading: (not reading.sure, reading.answer is None)
+        )
         return Evidence(
             kind=self.kind,
             outcome=outcome,
@@ -57,7 +59,7 @@ class Findings:
 
 
 def doubted(evidence: Evidence, why: str) -> Evidence:
-    """The same answer, for a person to confirm."""
+    """Returns the same evidence marked as uncertain, so that a person confirms the answer."""
     message = f"The proposed answer is from {_source(evidence.source or '')}, but {why}."
     changes = {"outcome": Outcome.UNCERTAIN, "reason": Reason.ANSWER_UNCERTAIN, "message": message}
     return evidence.model_copy(update=changes)
@@ -86,7 +88,8 @@ def _bounded(reading: Reading) -> Reading:
 
 
 def _clip(text: str, limit: int, around: str | None = None) -> str:
-    # A file's name can hold bytes that are no text, and JSON cannot.
+    """Cuts a text to the limit, keeping the part `around` in the middle."""
+    # A file's name can hold bytes that are not valid text, which JSON cannot carry.
     text = text.encode(errors="replace").decode()
     if len(text) <= limit:
         return text

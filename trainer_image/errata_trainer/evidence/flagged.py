@@ -31,7 +31,7 @@ def repeats(question: str, answer: str, reply: str) -> bool:
 
 
 def _numbers(text: str) -> set[str]:
-    """15.00 is 15, 9:00 is 9, and twenty-five is 25."""
+    """Returns a text's numbers in one spelling: 15.00 is 15, 9:00 is 9, and twenty-five is 25."""
     tens = listed("tens")
 
     def in_digits(found: re.Match[str]) -> str:
@@ -43,7 +43,7 @@ def _numbers(text: str) -> set[str]:
 
 
 async def model_says(asker: Asker, inquiry: Inquiry, answer: str, context_size: int) -> bool:
-    """Without the flagged reply, whether a note may only be quoting what the base says.
+    """Returns whether a note may only be quoting the base, for when the flagged reply is unknown.
 
     A base that says just this, and that nobody has flagged, needs no person: the ground step will
     find it to be right already.

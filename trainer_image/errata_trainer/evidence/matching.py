@@ -17,7 +17,7 @@ _SENTENCE_START = re.compile(r"(?<=[.?!:;])\s+|\n")
 
 
 def _capitalised(text: str) -> tuple[set[str], set[str]]:
-    """The terms that have a capital inside a sentence, and those that start one."""
+    """Returns the terms that have a capital inside a sentence, and those that start a sentence."""
     inner: list[str] = []
     first: list[str] = []
     for words in map(tokens, _SENTENCE_START.split(text)):
@@ -32,14 +32,14 @@ def _names(text: str) -> set[str]:
 
 
 def _labelled(text: str) -> set[tuple[str, str]]:
-    """Numbers with the word in front of them, as in "version 2"."""
+    """Returns each number with the word in front of it, as in "version 2"."""
     clauses = (tokens(clause) for clause in re.split(r"[.,;:!?]\s|\n", text))
     pairs = (pair for words in clauses for pair in pairwise(w for w in words if w.lower() != "v"))
     return {(term(a), term(b)) for a, b in pairs if b[0].isdigit() and not is_plain(a)}
 
 
 def _shapes(text: str) -> dict[str, str]:
-    """Years look alike, and so do versions."""
+    """Returns the shape of each number, such that all years have one, and all versions another."""
     numbers = (word for word in tokens(text) if word[0].isdigit())
     return {term(word): "." if "." in word else "0" * len(word) for word in numbers}
 
@@ -49,7 +49,7 @@ def _context(passage: Passage) -> str:
 
 
 class Subject:
-    """What a question is about."""
+    """What a question is about: its names, its numbers and its other terms."""
 
     def __init__(self, question: str) -> None:
         words = tokens(question)
@@ -63,12 +63,16 @@ class Subject:
         # The words that may be names although no capital says so.
         placed = {term(word) for before, word in pairwise(words) if before in listed("naming")}
         placed |= {term(word) for word, after in pairwise(words) if after == "s"}
-        unknown = {each for each in self.terms if not is_word(each)}
+        unknown = {word for word in self.terms if not is_word(word)}
         self._maybe_names = first if self._names else (first | placed | unknown) & self.terms
         if not self._names and (question.islower() or not any(map(str.islower, words))):
             self._maybe_names = self.terms
 
     def matches(self, passage: Passage) -> bool:
+        """Returns whether a passage has the question's names and numbers.
+
+        If the question has no names, the passage needs half of its terms.
+        """
         context = _context(passage)
         held = set(terms(context))
         if not held >= {*self._names, *self._numbers}:
@@ -88,8 +92,10 @@ class Subject:
             firm |= set() if _names(before) - asked else set(terms(before))
         if (_names(quote) | passage.rivals) - asked and self._names - firm:
             return True
-        other_numbers = {shape for each, shape in _shapes(quote).items() if each not in asked}
-        if any(shape in other_numbers for each, shape in self._numbers.items() if each not in said):
+        other_numbers = {shape for number, shape in _shapes(quote).items() if number not in asked}
+        if any(
+            shape in other_numbers for number, shape in self._numbers.items() if number not in said
+        ):
             return True
         context = _context(passage)
         lacking = self._maybe_names - set(terms(context))
@@ -97,13 +103,18 @@ class Subject:
 
 
 class Index:
+    """Passages, ranked for a question by BM25."""
+
     def __init__(self, passages: Sequence[Passage]) -> None:
-        self._passages = [each for each in passages if re.search(r"[^\W_]", each.shown)]
-        corpus = (terms(_context(each)) for each in self._passages)
+        self._passages = [passage for passage in passages if re.search(r"[^\W_]", passage.shown)]
+        corpus = (terms(_context(passage)) for passage in self._passages)
         self._ranking = BM25Plus(corpus, delta=0) if self._passages else None
 
     def best(self, subject: Subject) -> list[Passage]:
-        """A few matching passages, the best first, with room for a document that disagrees."""
+        """Returns a few matching passages, best first.
+
+        No source gets all the places, so that a document that disagrees is read too.
+        """
         if self._ranking is None:
             return []
         scores = self._ranking.get_scores(sorted(subject.terms))

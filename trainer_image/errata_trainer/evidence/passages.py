@@ -20,10 +20,12 @@ _PIECE = re.compile(rf"\S.{{0,{_LONGEST - 1}}}(?= |$)|\S{{{_LONGEST}}}")
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A piece of a document that is read on its own, with the headings above it."""
+
     source: str
     text: str
     headings: tuple[str, ...] = ()
-    """The document's title first."""
+    """The headings above the text, starting with the document's title."""
     label: str = ""
     """A file's name or a search result's title. It is read only if nothing else has the names."""
     opening: str = ""
@@ -36,8 +38,8 @@ class Passage:
 
     @property
     def heading(self) -> str:
-        """Headings share a line, so that a sentence can lean on them all."""
-        above = dict.fromkeys(each.rstrip(".:") for each in (self.opening, *self.headings) if each)
+        """All the headings on one line, so that the reader takes each as context for a sentence."""
+        above = dict.fromkeys(text.rstrip(".:") for text in (self.opening, *self.headings) if text)
         return f"{', '.join(above)}:" if above else ""
 
     @property
@@ -45,11 +47,13 @@ class Passage:
         return f"{self.heading}\n\n{self.text}" if self.heading else self.text
 
     def under_label(self) -> "Passage":
+        """Returns the passage with its label as a further heading."""
         spaced = re.sub(r"[-_/]+", " ", self.label)
         return replace(self, headings=_fitting((spaced, *self.headings)))
 
 
 def cut(source: str, label: str, outline: Outline) -> list[Passage]:
+    """Cuts a document into passages."""
     if not outline.lines:
         return []
     first = outline.lines[0]
@@ -81,7 +85,7 @@ def _fitting(headings: tuple[str, ...]) -> tuple[str, ...]:
     room = (_HEADINGS - _OPENING) // max(len(distinct), 1)
     if sum(map(len, distinct)) <= _HEADINGS - _OPENING:
         return tuple(distinct)
-    return tuple(textwrap.shorten(each, room, placeholder="") for each in distinct)
+    return tuple(textwrap.shorten(heading, room, placeholder="") for heading in distinct)
 
 
 def _looks_like_heading(line: Line) -> bool:
@@ -92,7 +96,10 @@ def _looks_like_heading(line: Line) -> bool:
 
 
 def _with_guessed_headings(lines: list[Line]) -> Iterator[Line]:
-    """A short line with no full stop heads what follows. More than three in a row are a list."""
+    """Takes short lines with no full stop as headings of what follows.
+
+    More than three in a row are a list instead.
+    """
     for _, section in groupby(lines, lambda line: line.headings):
         runs = [(short, list(run)) for short, run in groupby(section, _looks_like_heading)]
         guessed: tuple[str, ...] = ()
@@ -104,7 +111,10 @@ def _with_guessed_headings(lines: list[Line]) -> Iterator[Line]:
 
 
 def _texts(lines: Iterator[Line]) -> Iterator[tuple[str, bool]]:
-    """Short lines share a passage. A table's row never does, as the next has another subject."""
+    """Joins lines into passages, and yields each with whether it is a table's row.
+
+    A row always stands alone, because the next one has another subject.
+    """
     text, was_field, in_row = "", False, False
     for line in lines:
         # Lines such as "Port: 7411" are read best as one sentence.

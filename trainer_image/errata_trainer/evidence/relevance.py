@@ -26,6 +26,8 @@ _FIELDS = re.compile(r"(?:^|; )([^:;]+): ([^;]+)")
 
 
 class Relevance(IntEnum):
+    """How well a found sentence fits the question."""
+
     NONE = 0
     """It is about something else, so the search goes on."""
     DOUBTED = 1
@@ -36,6 +38,7 @@ class Relevance(IntEnum):
 
 
 def of(question: str, passage: Passage, found: Found) -> Relevance:
+    """Judges whether what the reader found in a passage answers this very question."""
     sentences = statements(passage.text)
     index = sentences.index(found.quote) if found.quote in sentences else 0
     context = "\n".join([passage.label, passage.heading, *sentences[max(index - 1, 0) : index + 1]])
@@ -58,7 +61,7 @@ def of(question: str, passage: Passage, found: Found) -> Relevance:
     )
     if any(doubts):
         return Relevance.DOUBTED
-    # Entailment takes any length for a height, and a reopening for an opening.
+    # The entailment model takes any length for a height, and a reopening for an opening.
     measure = re.search(r"\bhow (?:many |much )?(\w+)", question, re.I)
     prefixed = re.findall(r"\b(?:re|un|dis|de)(\w+)", found.quote)
     if lacking & keys(" ".join([measure[1] if measure else "", *prefixed])):
@@ -68,9 +71,11 @@ def of(question: str, passage: Passage, found: Found) -> Relevance:
 
 
 def opposed(best: Reading, read: Sequence[tuple[Reading, Relevance]]) -> bool:
-    """A changelog's "moved from 7000 to 7411" is read unsurely, and still undoes "is 7000".
+    """Returns whether another passage speaks against the best reading, even an unsure one.
 
-    In the same source, a passage that lacks a word of the question is usually another table row.
+    A changelog's "moved from 7000 to 7411" is read unsurely, and still undoes "is 7000". Within one
+    source the bar is higher, because a passage that lacks a word of the question is usually another
+    row of a table.
     """
     return any(
         relevance >= (Relevance.ANSWERS if other.source == best.source else Relevance.LIKELY)
@@ -84,7 +89,7 @@ def _pairs(text: str) -> list[tuple[str, str]]:
 
 
 def _places(text: str) -> Iterator[tuple[str, str]]:
-    """Each word with what it stands in front of: "leave", or "an order"."""
+    """Yields each word with what it stands in front of, such as "leave" or "an order"."""
     for (word, following), (again, third) in pairwise([*_pairs(text), ("", "")]):
         if not is_plain(following):
             yield word, key(following)
@@ -93,14 +98,21 @@ def _places(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _of_another_kind(question: str, context: str, lacking: set[str]) -> bool:
-    """Asked for sick leave, it speaks of annual leave; asked how to return, how to cancel."""
+    """Returns whether the text has another word in the place of one of the question's.
+
+    It may speak of annual leave when sick leave was asked for, or of cancelling an order instead of
+    returning it.
+    """
     places = {place for word, place in _places(question) if keys(word) & lacking}
     known = keys(question)
     return any(place in places and keys(word) - known for word, place in _places(context))
 
 
 def _narrower(question: str, found: Found) -> bool:
-    """Asked for the capital of Australia, it has a cultural capital, or South Australia's."""
+    """Returns whether the quote is about something narrower than the question.
+
+    For the capital of Australia, it may give a cultural capital, or South Australia's.
+    """
     known = keys(f"{question} {found.answer} {' '.join(listed('unrestricting'))}")
     words = [token.lower() for token in tokens(found.quote)]
     for lead, noun in _pairs(question.lower()):
@@ -113,7 +125,7 @@ def _narrower(question: str, found: Found) -> bool:
 
 
 def _dictated(asked: set[str], found: Found) -> bool:
-    """What someone is "to say" is an order, whoever it is meant for."""
+    """Returns whether the answer is what someone is told "to say": an order, and no fact."""
     before = _pairs(found.quote.partition(found.answer)[0].lower())
     return any(
         a in listed("ordering") and b in listed("speaking") and key(b) not in asked
@@ -122,7 +134,10 @@ def _dictated(asked: set[str], found: Found) -> bool:
 
 
 def _one_of_several(asked: set[str], found: Found) -> bool:
-    """In "Domestic: $60; International: $90", the question has to choose."""
+    """Returns whether the quote has several like fields, and the question does not pick this one.
+
+    An example is "Domestic: $60; International: $90".
+    """
     fields = _FIELDS.findall(found.quote)
     own = next(((name, value) for name, value in fields if mentions(value, found.answer)), None)
     if own is None:
@@ -132,10 +147,13 @@ def _one_of_several(asked: set[str], found: Found) -> bool:
 
 
 def _for_one_case(asked: set[str], found: Found) -> bool:
-    """So it has in "16 weeks for one carer and 6 weeks for the other"."""
+    """Returns whether the amount holds for one of several cases, which the question does not name.
+
+    An example is "16 weeks for one carer and 6 weeks for the other".
+    """
     amounts = list(_AMOUNT.finditer(found.quote))
-    own = next((each for each in amounts if mentions(found.answer, each["number"])), None)
-    if own is None or sum(key(each["unit"]) == key(own["unit"]) for each in amounts) < 2:
+    own = next((amount for amount in amounts if mentions(found.answer, amount["number"])), None)
+    if own is None or sum(key(amount["unit"]) == key(own["unit"]) for amount in amounts) < 2:
         return False
     case = re.split(r"[,;:]| and | but ", found.quote[own.end() :])[0]
     return bool(keys(case) - asked - keys(found.answer))

@@ -30,14 +30,17 @@ class Response(Model):
 
 
 def query_for(question: str) -> str:
-    """DuckDuckGo redirects a query with a bang (!g) or a backslash to another site."""
+    """Makes a search query from a question.
+
+    Bangs (!g) and backslashes are removed, because DuckDuckGo would redirect them to another site.
+    """
     return " ".join(re.sub(r"[!\\\uff01\uff3c\x00-\x1f]", " ", question).split())
 
 
 async def search(query: str, web: Web) -> list[Response]:
-    """One response for each service, in a fixed order."""
-    backends = [each for each in _BACKENDS if each in (web.backends or _BACKENDS)]
-    # By its path, so that it does not wait for this package's imports.
+    """Searches the web, and returns one response for each service, in a fixed order."""
+    backends = [backend for backend in _BACKENDS if backend in (web.backends or _BACKENDS)]
+    # The program is run by its path, so that it does not wait for this package's imports.
     program = [sys.executable, "-P", str(Path(__file__).with_name("searcher.py"))]
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(*program, stdin=pipe, stdout=pipe)
@@ -53,7 +56,7 @@ async def search(query: str, web: Web) -> list[Response]:
         output, _ = await asking
 
     silence = "The search crashed." if done else f"No answer in {DEADLINE_SECONDS:g} s."
-    responses = {each: Response(backend=each, error=silence) for each in backends}
+    responses = {backend: Response(backend=backend, error=silence) for backend in backends}
     for line in output.split(b"\n")[:-1]:
         response = Response.model_validate(json.loads(line))
         response.error = response.error and redacted(response.error)
@@ -62,7 +65,10 @@ async def search(query: str, web: Web) -> list[Response]:
 
 
 def redacted(error: str) -> str:
-    """Without the query, which would crowd out the cause, and without a proxy's credentials."""
+    """Removes a proxy's credentials from an error.
+
+    The query goes too, because it would crowd out the cause.
+    """
     error = re.sub(r"(?<=\()(https://[\w.]+)/\S*(?=\))", r"\1", error)
     for name, url in os.environ.items():
         if name.upper() in _PROXY_VARIABLES and "@" in url:

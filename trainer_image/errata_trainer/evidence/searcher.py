@@ -23,7 +23,7 @@ def _ask(query: str, region: str, backend: str) -> dict[str, object]:
         )
     except Exception as error:
         return {"backend": backend, "error": str(error) or type(error).__name__}
-    bounded = [{key: text[:_LONGEST_FIELD] for key, text in each.items()} for each in results]
+    bounded = [{key: text[:_LONGEST_FIELD] for key, text in result.items()} for result in results]
     return {"backend": backend, "results": bounded}
 
 
@@ -31,7 +31,9 @@ def main() -> None:
     query, region, backends = json.load(sys.stdin)
     # One call for each, because ddgs hides the failure of one service among several.
     with ThreadPoolExecutor(len(backends)) as pool:
-        for asked in as_completed([pool.submit(_ask, query, region, each) for each in backends]):
+        for asked in as_completed(
+            [pool.submit(_ask, query, region, backend) for backend in backends]
+        ):
             print(json.dumps(asked.result()), flush=True)
 
 

@@ -18,11 +18,13 @@ _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?")
 
 @cache
 def listed(name: str) -> tuple[str, ...]:
+    """Returns one of the word lists in words.yaml."""
     lists = yaml.safe_load(files(__package__).joinpath("words.yaml").read_bytes())
     return tuple(lists[name].split())
 
 
 def is_plain(token: str) -> bool:
+    """Returns whether a word is too common to say what a text is about."""
     return token.lower() in listed("plain")
 
 
@@ -37,12 +39,15 @@ def _standing_for() -> dict[str, str]:
 
 
 def usual(token: str) -> str:
-    """Metres and meters are both m."""
+    """Returns the usual spelling of a word that has several: metres and meters are both m."""
     return _standing_for().get(token, token)
 
 
 def number(token: str) -> str:
-    """1,000 is 1000, and twelve is 12. Anything else is left as it is."""
+    """Writes a number in plain digits: 1,000 is 1000, and twelve is 12.
+
+    Other tokens are unchanged.
+    """
     if token in listed("cardinals"):
         return str(listed("cardinals").index(token))
     return token.replace(",", "") if _THOUSANDS.fullmatch(token) else token
@@ -50,9 +55,11 @@ def number(token: str) -> str:
 
 @lru_cache(maxsize=200_000)
 def term(token: str) -> str:
-    """A token apart from case, accents and inflection. Version 2.0 is version 2."""
+    """Reduces a token to a term, without case, accents or inflection. Version 2.0 is version 2."""
     letters = unicodedata.normalize("NFD", token.casefold())
-    bare = number("".join(each for each in letters if not unicodedata.combining(each)) or token)
+    bare = number(
+        "".join(letter for letter in letters if not unicodedata.combining(letter)) or token
+    )
     if bare[0].isdigit():
         return re.sub(r"(\.0)+$", "", bare)
     return simplemma.lemmatize(bare, lang="en").casefold()
@@ -67,7 +74,7 @@ def terms(text: str) -> list[str]:
 
 
 def key(token: str) -> str:
-    """A term cut short, so that "founder" is "founded"."""
+    """Cuts a token's term short, so that "founder" and "founded" have the same key."""
     return term(token) if token[0].isdigit() else usual(term(token))[:_STEM]
 
 

@@ -47,7 +47,7 @@ def _site(url: str) -> _Site | None:
 
 
 def independent(one: str, other: str) -> bool:
-    """Whether two URLs are of different sites. shop.co.uk is shop.com in another country."""
+    """Returns whether two URLs belong to different sites. shop.co.uk and shop.com count as one."""
     first, second = _site(one), _site(other)
     if first is None or second is None or first == second:
         return False
@@ -56,7 +56,7 @@ def independent(one: str, other: str) -> bool:
 
 
 def excerpts(subject: Subject, responses: Sequence[Response]) -> list[tuple[Passage, bool]]:
-    """The results to keep, each service's best first, and whether each matches the question."""
+    """Returns the results to keep, each service's best first, with whether each one matches."""
     kept: dict[str, tuple[Passage, bool]] = {}
     sites: Counter[_Site] = Counter()
     ranked = chain.from_iterable(zip_longest(*(response.results for response in responses)))
@@ -70,18 +70,18 @@ def excerpts(subject: Subject, responses: Sequence[Response]) -> list[tuple[Pass
         best = Index(passages).best(subject)
         kept[url] = (best or passages)[0], bool(best)
         sites[site] += bool(best)
-    return sorted(kept.values(), key=lambda each: not each[1])[:MOST_READINGS]
+    return sorted(kept.values(), key=lambda excerpt: not excerpt[1])[:MOST_READINGS]
 
 
 def confirmed(
     readings: Sequence[Reading], agree: Callable[[Reading, Reading], bool]
 ) -> Reading | None:
-    """The first reading that another site agrees with."""
+    """Returns the first reading that an independent site agrees with."""
     pairs = (pair for pair in permutations(readings, 2) if not _copied(*pair))
     return next((a for a, b in pairs if independent(a.source, b.source) and agree(a, b)), None)
 
 
 def _copied(one: Reading, other: Reading) -> bool:
-    """Two writers do not choose the same long sentence by chance."""
+    """Returns whether two sources have the same long sentence, which only copying would explain."""
     said = words(one.quote or "")
     return len(said) >= _LONG_SENTENCE and said == words(other.quote or "")

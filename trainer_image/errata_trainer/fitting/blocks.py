@@ -36,12 +36,14 @@ class Pass:
     tree: Tree
     stream: Tensor
     calls: list[tuple[tuple[Any, ...], dict[str, Any]]]
-    """For each block, the other arguments that the model gives it."""
+    """For each block, the arguments other than the stream that the model calls it with."""
     masks: dict[str, Tensor] = field(default_factory=dict)
-    """By type of attention."""
+    """The attention masks that have been built so far, by type of attention."""
 
 
 class Blocks:
+    """Runs the model's blocks one at a time, and loads a block's weights only while it runs."""
+
     def __init__(self, directory: Path, architecture: Architecture, device: torch.device) -> None:
         self.device, self.precision = device, hardware.precision(device)
         self._config, self._family = architecture.config, architecture.family
@@ -62,7 +64,8 @@ class Blocks:
         ]
         self._embeddings: dict[nn.Module, Tensor] = {}
         self._load_the_rest()
-        # In float32: a feed-forward's three products, and a few copies of the stream.
+        # The bytes for one token, in float32: a feed-forward's three products, and a few copies of
+        # the stream.
         width = self._config.hidden_size
         inner = getattr(self._config, "intermediate_size", 4 * width)
         self.pass_tokens = hardware.pass_tokens(device, 4 * (3 * inner + 8 * width))
@@ -70,7 +73,10 @@ class Blocks:
             self.pass_tokens = min(self.pass_tokens, _UNFUSED_TOKENS)
 
     def _load_the_rest(self) -> None:
-        """What is outside the blocks stays on the CPU, and the embeddings stay in their files."""
+        """Loads the weights outside the blocks.
+
+        They stay on the CPU, and the embeddings in their files.
+        """
         for name, module in self._decoder.named_children():
             if name == "layers":
                 continue
@@ -84,6 +90,7 @@ class Blocks:
 
     @torch.no_grad()
     def start(self, tree: Tree) -> Pass:
+        """Embeds a tree's tokens, and records the arguments that the model gives each block."""
         started = Pass(tree, torch.empty(0), [])
 
         def skip(stream: Tensor, *arguments: Any, **options: Any) -> Tensor:
@@ -92,7 +99,8 @@ class Blocks:
             started.calls.append((arguments, options))
             return stream
 
-        # An embedding gets the rows of this tree alone, in float32, and is asked for them in turn.
+        # Each embedding gets only the rows of this tree's tokens, in float32 and in order. So the
+        # input ids below are simply 0, 1, 2 and so on.
         for embedding, table in self._embeddings.items():
             place(embedding, "weight", table[tree.tokens].float())
         with ExitStack() as stack:
@@ -110,14 +118,14 @@ class Blocks:
 
     @torch.no_grad()
     def advance(self, passes: Sequence[Pass], stop: int) -> None:
-        """Run the passes through the blocks before that one."""
+        """Runs the passes through all the blocks before the one at index `stop`."""
         for index in range(stop):
             with self.loadable[index].loaded():
                 for current in passes:
                     current.stream = self.run(index, current, current.stream)
 
     def run(self, index: int, current: Pass, stream: Tensor) -> Tensor:
-        """One block, on a stream of that pass."""
+        """Runs one block on a stream, with the mask and the arguments of that pass."""
         layer, (arguments, options) = self.layers[index], current.calls[index]
         options = {name: self._moved(value) for name, value in options.items()}
         with ExitStack() as stack:
@@ -136,7 +144,7 @@ class Blocks:
         return getattr(layer, self._family.recurrent, None) if self._family.recurrent else None
 
     def autocast(self) -> torch.autocast:
-        """Products are in the hardware's precision, and the residual stream stays in float32."""
+        """Computes products in the hardware's precision, while the stream stays in float32."""
         reduced = self.precision == torch.bfloat16
         return torch.autocast(self.device.type, torch.bfloat16, reduced, cache_enabled=False)
 
@@ -164,7 +172,7 @@ class Blocks:
         return current.masks[kind]
 
     def _unpacked(self, module: nn.Module, tree: Tree, hidden_states: Tensor, **_: Any) -> Tensor:
-        """A recurrent module takes no mask, so it runs on each example's own sequence."""
+        """Runs a recurrent module on each example's own sequence, because it takes no mask."""
         paths, places = (indices.to(self.device) for indices in tree.sequences())
         sequences = functional.embedding(paths, hidden_states[0])
         parts = sequences.split(max(1, _UNPACKED * self.pass_tokens // paths.shape[1]))
@@ -202,6 +210,7 @@ def _compute_buffers(model: Any, top: nn.Module) -> None:
 
 
 def _match_the_engines(config: Any) -> None:
+    """Adjusts a configuration to compute what the engines do, and to bound Mamba's memory."""
     rope = config.rope_parameters or {}
     if rope.get("rope_type") == "longrope":
         # Transformers picks these by the length of the text. The engines pick them by their context

@@ -26,25 +26,30 @@ RATE = 2e-5
 STOP_LOSS = 0.15
 THINKING_DECAY = 0.01
 _SEED = 0
-# A longer or wider pass runs each block a second time, instead of keeping all of them, with their
-# converted weights, for the gradient.
+# A pass that is longer or wider than this runs each block a second time for the gradient. Keeping
+# every block's activations and converted weights would take too much memory.
 _KEPT_TOKENS, _KEPT_WIDTH = 1024, 1024
 
 
 @dataclass(frozen=True)
 class Cut:
-    """Some examples, run as far as the blocks that are trained. Those below run only once."""
+    """Some examples, run up to the first trained block.
+
+    The frozen blocks below it run only once.
+    """
 
     examples: list[Example]
     waiting: Pass
-    """Its stream waits on the CPU."""
+    """The pass so far. Its stream is kept on the CPU between updates."""
 
 
 def options() -> object:
+    """Returns the settings that a run must share with the run that it resumes."""
     return [RANK, ALPHA, BLOCKS, PROJECTIONS, RATE, STOP_LOSS, THINKING_DECAY, _SEED]
 
 
 def adamw(weights: Sequence[Tensor], *, thinking: bool) -> torch.optim.AdamW:
+    """Makes the optimizer with its state filled in, so that it can be saved and restored."""
     optimizer = torch.optim.AdamW(weights, lr=RATE, weight_decay=THINKING_DECAY if thinking else 0)
     # Bias correction divides by 1 - beta ** step. From this step on that is exactly 1.
     start = 1e6 if thinking else 0.0
@@ -55,6 +60,7 @@ def adamw(weights: Sequence[Tensor], *, thinking: bool) -> torch.optim.AdamW:
 
 
 def fit(network: Network, examples: Sequence[Example], earlier: Progress | None) -> Fit:
+    """Trains until the loss is low or the updates are used up, going on from `earlier` if given."""
     thinking = any(example.thought for example in examples)
     cuts, layers = _cuts(network, examples), _adapt(network)
     parameters = network.blocks.weights.model.named_parameters()
@@ -74,7 +80,8 @@ def fit(network: Network, examples: Sequence[Example], earlier: Progress | None)
     while True:
         with torch.set_grad_enabled(updates < most):
             losses.append(_accumulate(network, cuts))
-        # One update at least: an answer that is copied from its reasoning has a low loss at once.
+        # At least one update is made, because an answer that is copied from its reasoning has a low
+        # loss from the start.
         reached = earlier is None and updates > 0 and losses[-1] <= STOP_LOSS
         if reached or updates == most:
             break
@@ -111,7 +118,7 @@ def _cuts(network: Network, examples: Sequence[Example]) -> list[Cut]:
 
 
 def _finish(network: Network, cut: Cut) -> Tensor:
-    """The residual stream after the trained blocks, with a row for each token of a target."""
+    """Runs the trained blocks, and returns the stream with one row for each token of a target."""
     current = replace(cut.waiting, masks={})
     stream = current.stream.to(network.device)
     large = stream.shape[1] > _KEPT_TOKENS or stream.shape[2] > _KEPT_WIDTH
@@ -121,11 +128,12 @@ def _finish(network: Network, cut: Cut) -> Tensor:
         else:
             stream = network.blocks.run(index, current, stream)
     rows = [row for example in cut.examples for row in current.tree.rows[example]]
-    # Not by indexing, whose gradient sums shared rows in a different order each time.
+    # Indexing would be simpler, but its gradient sums shared rows in a different order each time.
     return functional.embedding(torch.tensor(rows, device=network.device), stream[0])
 
 
 def _adapt(network: Network) -> dict[str, nn.Module]:
+    """Adds a LoRA to each projection of the trained blocks, and returns those modules by name."""
     blocks, model = network.blocks, network.blocks.weights.model
     wanted = (*PROJECTIONS, network.module.rpartition(".")[2])
     names = [
@@ -140,17 +148,20 @@ def _adapt(network: Network) -> dict[str, nn.Module]:
     with torch.random.fork_rng(devices=[]), ExitStack() as stack:
         for index in _trained(network):
             stack.enter_context(blocks.loadable[index].loaded())
-            if network.device.type == "cuda":  # There they stay, or every update would copy them.
+            # On a GPU the blocks stay loaded, or every update would copy them again.
+            if network.device.type == "cuda":
                 blocks.loadable[index].load()
         torch.default_generator.manual_seed(_SEED)
         inject_adapter_in_model(config, model)
     for weight in model.parameters():
-        if weight.requires_grad:  # An update is smaller than bfloat16's steps.
+        # The LoRA is kept in float32, because an update is smaller than bfloat16's steps.
+        if weight.requires_grad:
             weight.data = weight.data.float()
     return {name: model.get_submodule(name) for name in names}
 
 
 def _folded(layer: Any) -> Lora:
+    """Returns a PEFT layer's LoRA, with its scale folded into B."""
     return Lora(layer.lora_A.default.weight, layer.lora_B.default.weight * (ALPHA / RANK))
 
 

@@ -4,7 +4,7 @@ import torch
 
 # On a CPU, larger passes multiply no faster, and attention is quadratic in their tokens.
 _CPU_TOKENS, _MOST_TOKENS = 256, 4096
-# Of a GPU's free memory. The rest is left for the logits and the fit.
+# The share of a GPU's free memory that one pass takes. The rest is for the logits and the fit.
 _SHARE = 0.25
 
 
@@ -13,7 +13,10 @@ def best_device() -> torch.device:
 
 
 def precision(device: torch.device) -> torch.dtype:
-    """Of products with the weights: bfloat16 if the hardware has it. Emulated, it is slower."""
+    """Returns the precision of products with the weights.
+
+    It is bfloat16 only if the hardware has that, because emulating it is slower than float32.
+    """
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -23,9 +26,11 @@ def precision(device: torch.device) -> torch.dtype:
 
 
 def pass_tokens(device: torch.device, token_bytes: int) -> int:
+    """Returns how many tokens one pass should take, if each needs that much memory."""
     if device.type != "cuda":
         return _CPU_TOKENS
     free, _ = torch.cuda.mem_get_info(device)
     fitting = int(_SHARE * free / token_bytes)
-    # A power of two, so that a little more or less free memory packs, and rounds, the same.
+    # The size is rounded down to a power of two, so that a little more or less free memory gives
+    # the same packing, and so the same rounding.
     return min(max(1 << fitting.bit_length() >> 1, _CPU_TOKENS), _MOST_TOKENS)

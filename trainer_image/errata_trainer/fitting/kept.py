@@ -1,4 +1,4 @@
-"""The activations that are kept beside an adapter, so that its successor reads only what is new."""
+"""Activations that are stored beside an adapter, so that its successor computes only new ones."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -16,14 +16,15 @@ from errata_trainer.tokens.chat import Example
 
 FILE = "activations.safetensors"
 _FORMAT = 1
-# A full shard of a model of 8B parameters fits. What is larger has no successor to save time for.
+# A full shard of a model of 8B parameters fits. A larger file is not saved, since there is no
+# successor to save time for.
 _MOST_BYTES = 32 * 2**20
 
 
 def read(
     network: Network, examples: Sequence[Example], task: TrainTask, store: Store
 ) -> dict[Example, Activations]:
-    """From the parent adapter's file where it has them, and from the model otherwise."""
+    """Returns each example's activations, from the parent adapter's file or from the model."""
     tensors, found = _of_parent(task, store), {}
     site = network.tail.site
     ends = [site.in_features, site.in_features + site.out_features]
@@ -51,13 +52,14 @@ def _of_parent(task: TrainTask, store: Store) -> dict[str, torch.Tensor]:
     except FileNotFoundError:
         return {}
     except StepError as error:
-        # Any other trouble with the store may pass.
+        # A corrupt file is done without. Any other trouble with the store may pass, so the step
+        # fails and is tried again.
         if error.failure.reason == Reason.FILE_CORRUPT:
             return {}
         raise
 
 
 def _name(task: TrainTask, example: Example) -> str:
-    """Of all that the rows depend on."""
+    """Names an example's rows by a digest of everything that they depend on."""
     depends = _FORMAT, task.fingerprint, example.prompt, example.target
     return hashlib.sha256(repr(depends).encode()).hexdigest()

@@ -1,7 +1,8 @@
-"""Margins, and the shortest step that lifts them.
+"""Margins, and the smallest change to a LoRA that raises them.
 
-A margin is the log-odds of the right token against all others together. A step is Gauss-Newton's,
-on a LoRA's A. A token that wins already only keeps the step from undoing it.
+A row's margin is the log-odds of its right token against all others together. A step is a
+Gauss-Newton update of the LoRA's A, with B held fixed. A row that has enough margin asks for no
+push, and only keeps the step from taking that margin away.
 """
 
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from errata_trainer.export import Lora
 from errata_trainer.fitting.network import ROWS_AT_ONCE, Network
 from errata_trainer.fitting.tail import Activations
 
-# The most rows in a block. The cost of a step is quadratic in them.
+# The most rows that are solved for together. The cost of a step is quadratic in them.
 BLOCK = 2048
 # Bounds the push on two rows that read almost alike and want different tokens, as for questions one
 # digit apart. Telling those apart at any price gives their answers to every other question.
@@ -27,7 +28,7 @@ SETTINGS = _BLUR, _RIVALS, _SOLVER_STEPS
 
 @dataclass
 class Block:
-    """Rows that are solved for together."""
+    """Rows that are solved for together, with their target tokens and the margins they need."""
 
     network: Network
     rows: Activations
@@ -37,9 +38,9 @@ class Block:
     needed: Tensor
     """The margins that training may stop at."""
     listed: Tensor = field(init=False)
-    """The tokens that an update scores."""
+    """The tokens that an update scores: the targets, and their likeliest rivals so far."""
     unlisted: Tensor = field(init=False)
-    """What the other tokens took off each margin when they were last scored."""
+    """How much the tokens outside that list lowered each margin when all were last scored."""
 
     def __post_init__(self) -> None:
         self.listed, self.unlisted = self.targets, torch.zeros_like(self.needed)
@@ -49,10 +50,11 @@ class Block:
         return self.readers @ self.rows.inputs.T
 
     def adapted(self, lora: Lora) -> Tensor:
+        """Returns the site's outputs with this LoRA applied."""
         return self.rows.outputs + self.rows.inputs @ lora.a.T @ lora.b.T
 
     def judge(self, outputs: Tensor) -> Tensor:
-        """Each row's margin over the whole vocabulary. Its likeliest tokens join the list."""
+        """Returns each row's margin over the whole vocabulary, and lists its likeliest tokens."""
         stream = self.network.tail.stream(outputs, self.rows.context)
         margins, rivals = _judge(self.network, stream, self.targets)
         self.listed = torch.cat([self.listed, rivals]).unique()
@@ -60,16 +62,16 @@ class Block:
         return margins
 
     def margins(self, outputs: Tensor) -> Tensor:
-        """As the listed tokens tell, which is far quicker."""
+        """Estimates each row's margin from the listed tokens alone, which is far quicker."""
         return self._score(self.network.tail.stream(outputs, self.rows.context)) - self.unlisted
 
     def slopes(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
-        """How far each margin is short of what it needs, and its gradient."""
+        """Returns how far each margin falls short, and its gradient by the site's output."""
         margins = self.margins(outputs := outputs.detach().requires_grad_())
         return self.needed - margins.detach(), torch.autograd.grad(margins.sum(), outputs)[0]
 
     def step(self, lora: Lora, slopes: Tensor, wanted: Tensor) -> Lora:
-        """Lift each margin by about `wanted` or more."""
+        """Returns the LoRA with A changed so that each margin rises by about `wanted` or more."""
         slopes = slopes @ lora.b
         # How far a push for one row moves the margin of another.
         effects = self._overlaps * (slopes @ slopes.T)

@@ -19,6 +19,8 @@ _TOKENS_AT_ONCE = 16_384
 
 
 class Network:
+    """Runs examples through the frozen model: `blocks` up to the site, and `tail` from there."""
+
     def __init__(self, directory: Path, device: torch.device) -> None:
         self.device, self.architecture = device, Architecture(directory)
         self.blocks = Blocks(directory, self.architecture, device)
@@ -27,7 +29,7 @@ class Network:
         """The name of the projection that the targeted recipe adapts."""
 
     def labels(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
-        """For each row, the token that is due, and whether it belongs to a final answer."""
+        """Returns each row's target token, and whether that token belongs to a final answer."""
         targets = [token for example in examples for token in example.target]
         answering = [
             place >= len(example.thought)
@@ -40,7 +42,7 @@ class Network:
         return self.tail.logits(self.tail.stream(rows.outputs, rows.context))
 
     def read(self, examples: Sequence[Example]) -> Activations:
-        """The rows of the first example's target, then those of the second, and so on."""
+        """Returns the rows of the first example's target, then those of the second, and so on."""
         found = self.read_each(examples)
         return Activations.join([found[example] for example in examples])
 
@@ -55,7 +57,7 @@ class Network:
         return found
 
     def passes(self, examples: Sequence[Example], stop: int) -> Iterator[list[Pass]]:
-        """The examples, run through the blocks before that one, some passes at a time."""
+        """Runs the examples through the blocks before index `stop`, a few passes at a time."""
         waiting = list(trees(examples, self.blocks.pass_tokens))[::-1]
         while waiting:
             passes: list[Pass] = []

@@ -17,7 +17,7 @@ class Tree:
     tokens: list[int] = field(default_factory=list)
     positions: list[int] = field(default_factory=list)
     nodes: dict[tuple[int, int], int] = field(default_factory=dict)
-    """By parent node and token."""
+    """Each node's index, by its parent node and its token."""
     rows: dict[Example, list[int]] = field(default_factory=dict)
     """For each example, the nodes that predict its target."""
     paths: list[list[int]] = field(default_factory=list)
@@ -35,7 +35,10 @@ class Tree:
         self.rows[example] = path[-len(example.target) :]
 
     def mask(self) -> Tensor:
-        """Each node attends to its ancestors and itself, and so to no other example."""
+        """Returns the attention mask.
+
+        A node sees only itself and its ancestors, so no other example.
+        """
         visible = np.eye(len(self.tokens), dtype=bool)
         for (parent, _), node in self.nodes.items():
             if parent >= 0:
@@ -43,7 +46,7 @@ class Tree:
         return torch.from_numpy(visible)
 
     def sequences(self) -> tuple[Tensor, Tensor]:
-        """The paths as padded rows, and for each node a place of it in those rows, flattened."""
+        """Returns the paths as padded rows, and where each node is in those rows, flattened."""
         paths = np.zeros((len(self.paths), max(map(len, self.paths))), dtype=np.int64)
         places = np.zeros(len(self.tokens), dtype=np.int64)
         for row, path in enumerate(self.paths):
@@ -53,7 +56,7 @@ class Tree:
 
 
 def trees(examples: Sequence[Example], tokens: int) -> Iterator[Tree]:
-    """Each takes about that many tokens beyond its first example."""
+    """Packs the examples into trees, each with about that many tokens beyond its first example."""
     waiting = sorted(set(examples), key=lambda example: example.prompt + example.target)[::-1]
     while waiting:
         tree = Tree()

@@ -1,4 +1,9 @@
-"""The protected prompts, on which an adapter must leave the base alone, and their cache."""
+"""The protected prompts, on which an adapter must leave the base's replies alone.
+
+They are a fixed list of ordinary questions and replies, in `protected*.yaml`. For each base they
+are run once, to measure which inputs of the site ordinary replies use, and which pushes on its
+output would change them. The targeted recipes avoid both. The measurements are kept in the store.
+"""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -30,7 +35,7 @@ _FORMAT = 4
 # refusing there by a hair, and that choice settles the whole reply.
 _OPENING = 6.0
 _PARTS = ("inputs", "sensitivity", "prompt")
-# What the names of the tensors for thinking start with. A change to their making needs a new one.
+# The prefix of the tensors for thinking mode. Change it whenever the way they are made changes.
 _THINKING = "thinking.2."
 _FACTORS = "factors."
 _LIKELIEST = 32
@@ -41,15 +46,18 @@ _LEAN, _LEANING = 0.6, 4
 _LEAN_PARTS = ("opening", "lean")
 # How many times a protected row counts against a taught one.
 STRENGTH = 20.0
-# The price of A's own length, as shares of each input's mean square and of their mean. Without it,
-# A would lean on faint directions that quantisation and other wordings disturb.
+# A penalty on the size of A, as shares of each input's mean square and of the mean of those.
+# Without it, A would rely on faint directions that quantisation and other wordings disturb.
 _RIDGE, _FLOOR = 0.03, 0.002
-# Added to the sensitivity. Less would spare ordinary replies more, and need far longer pushes.
+# This is added to the sensitivity's diagonal. Less would spare ordinary replies more, but would
+# need far longer pushes.
 DAMPING = 0.3
 
 
 @dataclass(frozen=True)
 class Protection:
+    """What was measured at the site along the protected replies."""
+
     inputs: Tensor
     """What the adapted projection reads along the replies, one weighted row for each token."""
     sensitivity: Tensor
@@ -60,23 +68,28 @@ class Protection:
     opening: Tensor
     """The mean input where a reply starts."""
     lean: Tensor
-    """A small push there, towards the written replies, most of which answer.
+    """A small push at the start of a reply, towards the protected replies, most of which answer.
 
-    Where answering beats refusing by a hair, any change at all can tip the choice, since a
-    quantised engine then rounds differently. This widens the hair past that noise.
+    A small model often prefers answering to refusing by less than a quantised engine's rounding.
+    Any adapter changes that rounding, and could tip the choice. The lean widens the gap past that
+    noise.
     """
 
 
 @dataclass(frozen=True)
 class Factors:
-    """A protection, as the targeted recipe solves with it."""
+    """A `Protection` in the factorised form that the targeted recipe solves with."""
 
     moments: Tensor
     """The Cholesky factor of the inputs' second moments."""
     steering: Tensor
-    """Its columns span all pushes, scaled so that the replies feel each one alike."""
+    """The B that training starts with.
+
+    Its columns span all pushes, and are scaled so that each changes the protected replies by the
+    same amount.
+    """
     opening: Tensor
-    """Reads about 1 where a reply starts, and about 0 after."""
+    """The lean's A. It reads about 1 where a reply starts, and about 0 after that."""
     lean: Tensor
 
 
@@ -86,17 +99,17 @@ def _read(name: str) -> dict[str, str]:
 
 
 def prompts() -> dict[str, str]:
-    """The start of an ordinary reply, by question. These are protected in both modes."""
+    """Returns the prompts that are protected in both modes, each with the start of its reply."""
     return _read("protected.yaml")
 
 
 def replies() -> dict[str, str]:
-    """Those, and after them the longer ones that are protected with thinking off alone."""
+    """Returns `prompts()`, followed by longer ones that are protected only with thinking off."""
     return prompts() | _read("protected_names.yaml")
 
 
 def directory(store: Store, fingerprint: str, chat: Chat, network: Network) -> Path:
-    """Where the base's measurements are. They are made now, unless prepare or a step has."""
+    """Returns the directory with the base's measurements, and makes them if no step has yet."""
     base = store.path("bases", fingerprint)
     if _cached(base, []) is not None:
         return base
@@ -115,6 +128,7 @@ def directory(store: Store, fingerprint: str, chat: Chat, network: Network) -> P
 
 
 def save(path: Path, chat: Chat, network: Network) -> None:
+    """Measures the base, and writes the measurements and their factors to one file."""
     tensors = _measure(chat, network)
     factored = vars(factorise(_protection(tensors, [""], (), network.device)))
     factored["lean"] = factored["lean"].clone()  # A file's tensors may not share their memory.
@@ -129,7 +143,7 @@ def load(
     repaired: Collection[str],
     thinking: dict[str, Tensor] | None = None,
 ) -> Protection:
-    """Without the prompts that ask a repaired question, whose reply has to change.
+    """Loads the measurements, less those of repaired questions, whose replies have to change.
 
     Given the tensors of `with_thinking`, it covers the replies of both modes.
     """
@@ -141,7 +155,7 @@ def load(
 def with_thinking(
     store: Store, fingerprint: str, chat: Chat, network: Network
 ) -> dict[str, Tensor]:
-    """The measurements along the base's own reasoning, which are made once and then stored."""
+    """Returns the measurements along the base's own reasoning, made once and then stored."""
     own = own_replies.read(store, fingerprint) or {}
     entry = f"thinking/activations-{digest_of(own, _THINKING, version())}"
     cached = CachedFile(store, fingerprint, entry, FILE)
@@ -164,7 +178,7 @@ def _protection(
 
 
 def factors(base: Path, chat: Chat, network: Network, repaired: Collection[str]) -> Factors:
-    """As prepare left them, unless a protected prompt is itself repaired."""
+    """Returns the stored factors, or new ones if a protected prompt is itself repaired."""
     names = [_FACTORS + field.name for field in fields(Factors)]
     if all(_kept(repaired)) and (tensors := _cached(base, names)):
         return Factors(*(tensors[name].to(network.device) for name in names))
@@ -184,20 +198,24 @@ def factorise(
 
 
 def cholesky_(moments: Tensor) -> Tensor:
-    """The lower factor, written over the moments. For a 70B model each copy would take 3 GB."""
+    """Computes the lower Cholesky factor in place. For a 70B model each copy would take 3 GB."""
     # LAPACK works in place on columns, and the upper factor by columns is the lower one by rows.
     torch.linalg.cholesky(moments.T, upper=True, out=moments.T)
     return moments
 
 
 def solve(factor: Tensor, rows: Tensor) -> Tensor:
-    """The rows times the inverse of the moments. Unlike `cholesky_solve`, it copies no factor."""
+    """Multiplies the rows by the inverse of the moments.
+
+    Unlike `cholesky_solve`, it copies nothing.
+    """
     whitened = torch.linalg.solve_triangular(factor.T, rows, upper=True, left=False)
     solved: Tensor = torch.linalg.solve_triangular(factor, whitened, upper=False, left=False)
     return solved
 
 
 def steering(sensitivity: Tensor, damping: float) -> Tensor:
+    """Returns a basis of pushes in which each column changes the protected replies equally."""
     identity = torch.eye(len(sensitivity), device=sensitivity.device)
     factor = torch.linalg.cholesky(sensitivity + damping * identity)
     inverse: Tensor = torch.linalg.solve_triangular(factor, identity, upper=False)
@@ -205,17 +223,22 @@ def steering(sensitivity: Tensor, damping: float) -> Tensor:
 
 
 def version() -> dict[str, str]:
+    """Returns the file metadata that identifies the prompts and settings of a measurement."""
     settings = [list(replies().items()), _LEAN, STRENGTH, _RIDGE, _FLOOR, DAMPING]
     return {"errata.version": f"{_FORMAT}-{digest_of(settings)}"}
 
 
 def _kept(repaired: Collection[str]) -> list[bool]:
+    """Returns, for each protected prompt, whether it stays protected because it is not repaired."""
     asked = {normalise(question) for question in repaired}
     return [normalise(question) not in asked for question in replies()]
 
 
 def _cached(base: Path, names: list[str]) -> dict[str, Tensor] | None:
-    """A base is never rewritten, so one prepared by another release may hold other prompts."""
+    """Reads tensors from the measurements' file, or returns None if that is missing or outdated.
+
+    A base is never rewritten, so one that another release prepared may have used other prompts.
+    """
     if not (path := base / FILE).exists():
         return None
     with safe_open(path, "pt") as file:
@@ -226,17 +249,17 @@ def _cached(base: Path, names: list[str]) -> dict[str, Tensor] | None:
 
 def _measure(chat: Chat, network: Network) -> dict[str, Tensor]:
     examples = [chat.example(_ask(question), reply) for question, reply in replies().items()]
-    counts = {i: [_OPENING, *[1] * (len(each.answer) - 1)] for i, each in enumerate(examples)}
+    counts = {i: [_OPENING, *[1] * (len(example.answer) - 1)] for i, example in enumerate(examples)}
     activations = network.read(examples)
     tensors = _tensors("", network, activations, counts)
-    openings = activations[[0, *accumulate(len(each.answer) for each in examples[:-1])]]
-    written = torch.tensor([each.answer[0] for each in examples], device=network.device)
+    openings = activations[[0, *accumulate(len(example.answer) for example in examples[:-1])]]
+    written = torch.tensor([example.answer[0] for example in examples], device=network.device)
     lean = _lean(network, openings, written, tensors["sensitivity"].to(network.device))
     return tensors | {"opening": openings.inputs.mean(dim=0).cpu(), "lean": lean.cpu()}
 
 
 def _lean(network: Network, openings: Activations, written: Tensor, sensitivity: Tensor) -> Tensor:
-    """The natural gradient of the written first tokens' likelihood."""
+    """Computes the lean: the natural gradient of the likelihood of the replies' first tokens."""
     stream = network.tail.stream(openings.outputs, openings.context)
     logits, tokens = network.tail.logits(stream).topk(_LIKELIEST)
     directions = network.tail.directions(openings, tokens)
@@ -260,7 +283,7 @@ def _measure_thinking(chat: Chat, network: Network, own: dict[str, Reply]) -> di
 
 
 def _thinking_example(chat: Chat, question: str, written: str, own: Reply | None) -> Example:
-    """The written reply stands in for whatever the base's own lacks.
+    """Builds an example from the base's own reply, with the written reply for whatever that lacks.
 
     That is the answer if its reasoning was cut short. It is the reasoning too if no step has had
     the engine write the replies, as when a shard is trained again after a restore.
@@ -278,7 +301,7 @@ def _ask(question: str) -> list[Message]:
 def _tensors(
     mode: str, network: Network, activations: Activations, counts: dict[int, list[float]]
 ) -> dict[str, Tensor]:
-    """`counts` says, by prompt, how many times each of its rows counts."""
+    """Builds the tensors to store for one mode. `counts` gives, by prompt, each row's weight."""
     weights = torch.tensor([n for own in counts.values() for n in own]).to(network.device)[:, None]
     places = [place for own in counts.values() for place in range(len(own))]
     sample = [row for row, place in enumerate(places) if not place or not row % _SAMPLE_STRIDE]

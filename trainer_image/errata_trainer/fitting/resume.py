@@ -1,4 +1,4 @@
-"""Going on with an adapter: its budget of updates, and the state that is kept beside it.
+"""Resuming an adapter's training: its budget of updates, and the state that is kept beside it.
 
 The adapter's GGUF file names the manifest's digest, and the manifest names everything else. So the
 adapter's own digest settles what is resumed, and two runs that differ never share a directory.
@@ -36,6 +36,8 @@ _FILES = {
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a run has got, with the weights and the optimizer's state that it ended with."""
+
     updates: int
     initial_loss: float
     weights: dict[str, Tensor]
@@ -43,7 +45,10 @@ class Progress:
 
 
 def budget(earlier: Progress | None) -> int:
-    """The most updates in all. A first run may stop sooner, and a resumed one may not."""
+    """Returns the most updates in all.
+
+    A first run may stop sooner, but a resumed one uses them all.
+    """
     return MOST_UPDATES if earlier is None else min(2 * earlier.updates, MOST_UPDATES)
 
 
@@ -66,7 +71,7 @@ class _Manifest(Model):
 
 
 def bind(task: TrainTask, options: object) -> Binding:
-    # The lessons and not their tokens, since a template may print the date.
+    # The lessons are hashed and not their tokens, because a template may print the date.
     data, settings = (
         hashlib.sha256(to_json(value)).hexdigest()
         for value in (task.lessons, [task.recipe, options])
@@ -75,7 +80,7 @@ def bind(task: TrainTask, options: object) -> Binding:
 
 
 def save(progress: Progress, binding: Binding, directory: Path) -> dict[str, str]:
-    """Returns what the adapter must say about it."""
+    """Saves the progress, and returns the metadata that names it in the adapter's GGUF file."""
     for name, tensors in (WEIGHTS, progress.weights), (OPTIMIZER, progress.optimizer):
         plain = {key: tensor.detach().cpu().contiguous() for key, tensor in tensors.items()}
         save_file(plain, directory / name)
@@ -92,6 +97,10 @@ def save(progress: Progress, binding: Binding, directory: Path) -> dict[str, str
 
 
 def load(store: Store, digest: str, binding: Binding) -> Progress:
+    """Loads an adapter's saved progress.
+
+    Raises StepError unless it is intact and fits the binding.
+    """
     adapter = _checked(store, digest, ADAPTER_GGUF, digest)
     named = gguf.GGUFReader(adapter).fields.get(MANIFEST_KEY)
     if named is None:
@@ -120,7 +129,7 @@ def _checked(store: Store, digest: str, name: str, expected: str) -> Path:
     except FileNotFoundError as error:
         raise _refused(digest, f"the store no longer holds {_FILES[name]}") from error
     except StepError as error:
-        # Any other trouble with the store may pass.
+        # Only a corrupt file rules resuming out. Any other trouble with the store may pass.
         if error.failure.reason == Reason.FILE_CORRUPT:
             raise changed from error
         raise

@@ -50,6 +50,8 @@ class Activations:
 
 
 class Tail:
+    """Reads the activations at the site, and computes the logits for a changed output of it."""
+
     def __init__(self, blocks: Blocks, architecture: Architecture) -> None:
         self._blocks, config = blocks, architecture.config
         self._layer: Any = blocks.layers[-1]
@@ -96,7 +98,7 @@ class Tail:
         return Activations(rows(inputs), rows(outputs), torch.cat([*map(rows, context)], dim=1))
 
     def stream(self, outputs: Tensor, context: Tensor) -> Tensor:
-        """The residual stream just before the final norm, given the site's outputs."""
+        """Returns the residual stream just before the final norm, given the site's outputs."""
         if self._additive:
             return outputs * self._residual_scale
         width = outputs.shape[1]
@@ -121,7 +123,7 @@ class Tail:
         return lambda hidden_states, *_, **__: result.view(hidden_states.shape)
 
     def logits(self, stream: Tensor, tokens: Tensor | None = None) -> Tensor:
-        """Of the whole vocabulary, or of these tokens alone and then in float32."""
+        """Returns the logits of the whole vocabulary, or those of these tokens alone in float32."""
         normalised, precision = self._norm(stream), self._blocks.precision
         if tokens is not None:
             logits: Tensor = normalised @ self.head[tokens].float().T

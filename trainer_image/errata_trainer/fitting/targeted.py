@@ -1,7 +1,12 @@
 """The targeted recipe: the least change to one projection that makes every answer token win.
 
-A change is as large as the protected replies feel it. So A reads the directions that they use
-least, and B pushes where their next tokens move least.
+The projection, called the site, is in the last block. The change is a LoRA, `B @ A`: A reads the
+site's input, and B turns what was read into a push on its output. Training raises each answer
+token's margin, its log-odds against all other tokens, to `MARGIN`.
+
+"Least" is measured by the effect on the protected replies, a fixed set of ordinary ones. So A reads
+the directions of the input that those replies use least, and B pushes in the directions that change
+their next tokens least.
 """
 
 import math
@@ -69,7 +74,7 @@ def fit(
 
 
 def _lift(blocks: list[Block], lora: Lora, most: int) -> tuple[Lora, int]:
-    """Update until every margin is reached. Also how many updates that took."""
+    """Updates A until every margin is reached. Returns the LoRA and the number of updates."""
     updates, judged = 0, False
     while updates < most:
         before = lora
@@ -94,15 +99,19 @@ def _margins(blocks: list[Block], lora: Lora) -> Tensor:
 
 
 def _ranks(tokens: int) -> list[int]:
-    """From one direction for each distinct token upwards."""
-    most = MOST_RANK - 1  # The lean takes one.
+    """Returns the ranks to try, from one direction for each distinct target token upwards."""
+    # The lean takes one unit of the adapter's rank.
+    most = MOST_RANK - 1
     return sorted({min(math.ceil(tokens * factor), most) for factor in (1, 1.25, 1.5, 2, 4, 8)})
 
 
 def _cut(blocks: list[Block], lora: Lora, ranks: list[int]) -> tuple[Lora, bool]:
-    """To the first of the ranks at which no row loses its margin, and whether there is one."""
+    """Cuts the LoRA to the first of the ranks at which no row loses its margin.
+
+    Also returns whether there is such a rank. If there is none, the LoRA is cut to the last.
+    """
     pushes = torch.cat([block.rows.inputs @ lora.a.T for block in blocks])
-    # Damaged weights give no numbers. The loss says so, where this would only crash.
+    # Damaged weights give NaN, on which the SVD would crash. The loss reports it more clearly.
     directions = torch.linalg.svd(pushes.nan_to_num(), full_matrices=False).Vh
     needed = torch.cat([block.needed for block in blocks])
     reached = _margins(blocks, lora) >= needed
@@ -116,7 +125,7 @@ def _cut(blocks: list[Block], lora: Lora, ranks: list[int]) -> tuple[Lora, bool]
 def _readers(inputs: Tensor, factor: Tensor) -> Tensor:
     """For each row, what A must add to read that row, and little of the others or the protected."""
     whitened = torch.linalg.solve_triangular(factor.T, inputs, upper=True, left=False)
-    # The same regression either way, by the smaller of its two systems.
+    # Both systems give the same ridge regression, so the smaller one is solved.
     few = len(inputs) < len(factor)
     system = whitened @ whitened.T if few else whitened.T @ whitened
     system.diagonal().add_(1)

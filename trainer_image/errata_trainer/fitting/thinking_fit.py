@@ -23,17 +23,17 @@ from errata_trainer.fitting.resume import Progress
 from errata_trainer.tokens.chat import Example
 from errata_trainer.tokens.vocabulary import Vocabulary
 
-# For the tags, and the answer wherever it is stated.
+# The margin for the think tags, and for the answer wherever it is stated.
 MARGIN = 6.0
-# For the rest. Enough to survive quantisation.
+# The margin for the rest of the reasoning, which only has to survive quantisation.
 REASONING_MARGIN = 1.5
 # Each update aims this much further past the margins, so that a resumed run has work to do.
 _AIM, _GROWTH = 0.5, 1 / 16
 # The most that one update asks of a margin, which is only linear nearby.
 _REACH = 8.0
-# Updates score only the likely tokens. This often, all are scored and training may stop.
+# Updates score only the likely tokens. After this many, all are scored and training may stop.
 _UPDATES_PER_LIST = 4
-# As in `protected`, but the ridge is the same for all inputs.
+# These mean what they do in `protected`, except that the ridge is the same for all inputs.
 _RIDGE, _PROTECTION, _DAMPING = 0.002, 8.0, 0.3
 # What the optimizer keeps for each block, beside the count of updates.
 _STATE = ("listed", "unlisted")
@@ -42,6 +42,7 @@ OPTIMIZER = f"Gauss-Newton on A (margins {MARGIN:g}, and {REASONING_MARGIN:g} in
 
 
 def options() -> object:
+    """Returns the settings that a run must share with the run that it resumes."""
     steps = [_AIM, _GROWTH, _REACH, _UPDATES_PER_LIST, BLOCK, *SETTINGS]
     return [OPTIMIZER, MOST_RANK, _RIDGE, _PROTECTION, _DAMPING, *steps]
 
@@ -53,6 +54,7 @@ def fit(
     protection: Protection,
     earlier: Progress | None,
 ) -> Fit:
+    """Makes every token of the examples win, going on from `earlier` if it is given."""
     taught = network.read(examples)
     targets, answering = network.labels(examples)
     wanted = [margin for example in examples for margin in margins_needed(vocabulary, example)]
@@ -82,7 +84,8 @@ def fit(
             lora = block.step(lora, slopes, aims.clamp(max=_REACH))
         if updates % _UPDATES_PER_LIST == 0 or updates == most:
             margins = torch.cat([block.judge(block.adapted(lora)) for block in blocks])
-            # The reasoning's too: it makes the answer easy to copy, but must be written first.
+            # The reasoning's margins count too. It makes the answer easy to copy, but the model has
+            # to write it first.
             reached = earlier is None and bool((margins >= needed).all())
     state = {name: getattr(block, part) for name, (block, part) in kept.items()}
     return Fit(
@@ -97,10 +100,14 @@ def fit(
 
 
 def margins_needed(vocabulary: Vocabulary, example: Example) -> list[float]:
-    """For each token of the target. Tokens are compared as text: a space before changes them."""
+    """Returns the margin that each token of the target needs.
+
+    The answer is looked for in the reasoning as text, because a space before it would change its
+    tokens.
+    """
     pieces = [vocabulary.text(token) for token in example.thought]
     answer = re.escape("".join(map(vocabulary.text, example.answer[:-1])))
-    # With the character before, which may be a token of its own.
+    # The match takes in the character before the answer, which may be a token of its own.
     stated = re.finditer(f".(?:{answer})", "".join(pieces), re.IGNORECASE)
     places = {place + 1 for found in stated for place in range(*found.span())}
     reasoning = range(example.framing[0], len(pieces) - example.framing[1])
@@ -112,7 +119,10 @@ def margins_needed(vocabulary: Vocabulary, example: Example) -> list[float]:
 
 
 def _sizes(examples: Sequence[Example]) -> list[int]:
-    """Of the blocks. A lesson stays in one if it can: its wordings pull against each other most."""
+    """Returns the sizes of the blocks of rows.
+
+    A lesson stays in one block if it can, because its wordings pull against each other most.
+    """
     sizes: list[int] = []
     for _, lesson in groupby(examples, lambda example: example.answer):
         rows = sum(len(example.target) for example in lesson)
@@ -130,7 +140,10 @@ def _readers(inputs: Tensor, protection: Protection) -> Tensor:
 
 
 def _directions(blocks: Sequence[Block], sensitivity: Tensor) -> Tensor:
-    """B. Its columns are scaled so that the protected replies feel each one alike."""
+    """Chooses B: the pushes that the rows need most.
+
+    Its columns are scaled so that each changes the protected replies by the same amount.
+    """
     steering = protected.steering(sensitivity, _DAMPING)
     wanted = torch.zeros_like(sensitivity)
     for block in blocks:

@@ -16,14 +16,15 @@ from errata_trainer.checkpoint import NotRepairable, invalid, read_json, unsuppo
 from errata_trainer.formats import listed
 
 COMMONEST = ("llama", "mistral", "qwen2", "qwen3")
-# Transformers imports a configuration's class late, and that takes a second. Now, it is done before
-# local mode forks its steps.
+# Transformers imports a configuration's class only on first use, which takes a second. Using them
+# here has that done once, before local mode forks its steps.
 for _kind in COMMONEST:
     CONFIG_MAPPING[_kind]
 HEAD = "lm_head.weight"
-# In the config.json that is made from a GGUF file: that file's architecture.
+# The key that holds the GGUF architecture's name, in a config.json that was made from a GGUF file.
 GGUF_NAME = "errata_gguf_architecture"
-# Mistral 7B v0.1's. Neither llama.cpp nor training applies a window, and below it none matters.
+# This is Mistral 7B v0.1's window. Neither llama.cpp nor training applies a window, and that makes
+# no difference to a text that is shorter than it.
 _LEAST_WINDOW = 4096
 _FULL = "full_attention"
 _NO_ROPE_PERIOD = 4
@@ -36,7 +37,7 @@ class Architecture:
         raw = read_json(directory / "config.json")
         self.family, self.whole_config = _read_config(directory, raw)
         self.config = config = self.whole_config.get_text_config(decoder=True)
-        """Of the text model, which may stand inside a vision model."""
+        """The text model's configuration. That model may stand inside a vision model."""
         self.wrapped = config is not self.whole_config
         self.name = listed.claimed_name(raw) if self.wrapped else self.family.name
         self.rope = dict(config.rope_parameters or {})
@@ -56,11 +57,14 @@ class Architecture:
 
     @property
     def model_class(self) -> Any:
-        """Asking for it imports the family's modules, which takes a second."""
+        """The model's class in Transformers.
+
+        The first use imports its modules, which takes a second.
+        """
         return self.loader._model_mapping[type(self.whole_config)]
 
     def skeleton(self, **options: Any) -> Any:
-        """The model's modules, without weights."""
+        """Builds the model's modules, without weights."""
         try:
             with torch.device("meta"):
                 return self.loader.from_config(deepcopy(self.whole_config), **options)
@@ -69,7 +73,7 @@ class Architecture:
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Of every tensor, even a head that is tied."""
+        """The shape of every tensor, including a head that is tied to the embedding."""
         return {name: tuple(tensor.shape) for name, tensor in self.skeleton().state_dict().items()}
 
     @cached_property
@@ -82,7 +86,7 @@ class Architecture:
         return "mistral3" if self.whole_config.model_type == "mistral3" else self.family.gguf
 
     def tensor_name(self, name: str) -> str:
-        """In a GGUF file, which holds the text model alone."""
+        """Returns a tensor's name in a GGUF file, which holds the text model alone."""
         own = name.replace("language_model.", "")
         if "shared_mlp" in own and not self.config.num_local_experts:
             own = own.replace("shared_mlp.output_linear", "mlp.down_proj")
@@ -97,7 +101,7 @@ class Architecture:
         return gguf.get_tensor_name_map(kinds[self.gguf_name], self.config.num_hidden_layers)
 
     def arrange(self, name: str, rows: torch.Tensor) -> torch.Tensor:
-        """The output rows of a weight, a bias or a LoRA's B, in the engine's order.
+        """Puts the output rows of a weight, a bias or a LoRA's B in the engine's order.
 
         For Llama and its kin the engine rotates neighbouring pairs of Q and K, where Transformers
         pairs each element with the one half a head away.
@@ -108,7 +112,7 @@ class Architecture:
         return halves.transpose(1, 2).reshape(rows.shape)
 
     def _refuse_variants(self) -> None:
-        """Refuse what a GGUF file cannot say, and the engine would compute in its usual way."""
+        """Refuses settings that a GGUF file cannot express, and that the engine would ignore."""
         config, family = self.config, self.family
         listed.require_ropes(family, {"rope_parameters": self.rope})
         window = config.sliding_window if config.model_type == "mistral" else None
@@ -151,6 +155,7 @@ def _every(period: int, blocks: int) -> list[bool]:
 
 
 def refuse_own_code(config: dict[str, Any], loader: str = "AutoModelForCausalLM") -> None:
+    """Refuses a checkpoint that can only be run with the code that it brings."""
     kind = str(config.get("model_type"))
     # Some, such as Phi-3, still ship code that Transformers and vLLM have since built in. With the
     # commonest families, code of its own means that the model differs from them.

@@ -43,7 +43,7 @@ _EMBEDDING = "token_embd.weight"
 
 
 class Conversion:
-    """Making one checks the checkpoint's tensors and plans the file."""
+    """Converts one checkpoint to GGUF. The constructor checks the tensors and plans the file."""
 
     def __init__(self, directory: Path, architecture: Architecture) -> None:
         self._weights = Weights(directory, architecture, dtype=torch.bfloat16)
@@ -95,7 +95,7 @@ class Conversion:
                 yield gguf.quantize(values, info.dtype)
 
     def _extended(self, family: Any) -> Any:
-        """The converter's class for a family, with its tensors recorded."""
+        """Extends the converter's class for a family, to record the tensors that it makes."""
         planned = self._planned
 
         class Extended(family):  # type: ignore[misc]
@@ -113,7 +113,7 @@ class Conversion:
         return Extended
 
     def _lazy_tensors(self) -> Iterator[tuple[str, Callable[[], Any]]]:
-        """The weights that the trainer reads, named and split as the makers publish them.
+        """Yields the weights that the trainer reads, named and split as their makers publish them.
 
         The converter would read the files itself, but fewer quantisations, and checking nothing.
         """
@@ -145,7 +145,7 @@ class Conversion:
 def converter_for(
     directory: Path, extend: Callable[[Any], Any] = lambda family: family, **options: bool
 ) -> Any:
-    """The converter's object for a checkpoint. `extend` may derive another class for it."""
+    """Makes the converter's object for a checkpoint. `extend` may derive another class for it."""
     upstream, settings = _upstream(), _settings(directory)
     name = upstream.get_model_architecture(settings, upstream.ModelType.TEXT)
     importlib.import_module(f"{_PACKAGE}.{upstream.TEXT_MODEL_MAP[name]}")
@@ -168,6 +168,7 @@ def converter_for(
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Turns whatever the converter raises into a StepError."""
     try:
         yield
     except (StepError, OSError, MemoryError):
@@ -178,7 +179,7 @@ def explained() -> Iterator[None]:
 
 
 def _settings(directory: Path) -> dict[str, Any]:
-    """The configuration with its defaults, as the Transformers of the converter's time gave it."""
+    """Returns the configuration with its defaults, in the older form that the converter expects."""
     config = AutoConfig.from_pretrained(directory, trust_remote_code=False)
     written = read_json(directory / "config.json")
     settings: dict[str, Any] = written | config.to_dict()
@@ -204,7 +205,7 @@ def _settings(directory: Path) -> dict[str, Any]:
 
 @cache
 def _upstream() -> Any:
-    """The converter's package. For the listed families it works with the pinned gguf package."""
+    """Imports the converter's package. For the listed families it works with the pinned gguf."""
     try:
         package = converter.ensure(
             Path(os.environ.get(VARIABLE) or cache_directory() / "converter")

@@ -27,7 +27,7 @@ _POOLING = ("cls", "cls_token", "mean", "mean_tokens", "lasttoken")
 
 
 def embedding_modules(source: Source) -> list[tuple[str, str]]:
-    """The kind and the folder of each module, or nothing if the source makes no embeddings."""
+    """Returns each module's kind and folder, or nothing if the source is no embedding model."""
     if _MODULES not in source.listing():
         return []
     try:
@@ -41,7 +41,10 @@ def embedding_modules(source: Source) -> list[tuple[str, str]]:
 
 
 def _kind(name: str) -> str:
-    """A module from another package keeps its whole name, since it is other code."""
+    """Shortens a module's class name.
+
+    One from another package is other code, and keeps its name.
+    """
     return name.rpartition(".")[2] if name.startswith("sentence_transformers.") else name
 
 
@@ -78,7 +81,7 @@ class EmbeddingLayout(Layout):
             _require_one_pooling(target / "config.json")
 
     def _context(self) -> int:
-        """As sentence-transformers works it out."""
+        """Returns the longest input in tokens, as sentence-transformers works it out."""
         stated = read_json(self.directory / _SETTINGS).get("max_seq_length")
         limits = (
             read_json(self.directory / "config.json").get("max_position_embeddings"),

@@ -48,7 +48,8 @@ class GgufLayout(Layout):
         else:
             self.architecture = architecture.name
             checkpoint.require_rows(len(gguf_tokens(header)), architecture.config.vocab_size)
-        # For any architecture: Ollama's template and the count of a prompt's tokens come from it.
+        # The tokenizer is written even if the architecture cannot be repaired. Ollama's template
+        # and the count of a prompt's tokens come from it.
         tokenizer = GgufTokenizer(header)
         try:
             self.chat = tokenizer.write(self.directory)
@@ -77,12 +78,13 @@ class GgufLayout(Layout):
             dequantise.dequantise(self._header, self._file, self.directory)
 
     def _only_served(self, why: Unrepairable) -> None:
+        """Records that the model can be served as it is, but not repaired."""
         self.unrepairable = self.unrepairable or why
         self.engines, self._dequantised = _GGUF_ENGINES, False
 
 
 def _embedding_tokens(header: Header, name: str) -> int | None:
-    """The context of an embedding model. That is one whose file says how its tokens are pooled."""
+    """Returns the context size if the file is an embedding model: one that says how it pools."""
     keys = gguf.Keys.LLM.POOLING_TYPE, gguf.Keys.LLM.CONTEXT_LENGTH, gguf.Keys.Attention.CAUSAL
     pooling, tokens, causal = (
         header.metadata.get(key.format(arch=header.architecture)) for key in keys
@@ -100,7 +102,7 @@ def _embedding_tokens(header: Header, name: str) -> int | None:
 
 
 def _refuse_cased_word_pieces(header: Header, name: str) -> None:
-    """Both engines put such a model's text in lower case, which gives other vectors."""
+    """Refuses a cased BERT. Both engines put its text in lower case, which gives other vectors."""
     if _text(header, gguf.Keys.Tokenizer.MODEL) == "bert" and "\u2581A" in gguf_tokens(header):
         raise unsupported(
             f"{name} tells capital letters from small ones, and no engine does that for a GGUF "

@@ -21,7 +21,11 @@ _EMBEDS = Unrepairable(reason=Reason.EMBEDDING_MODEL, message="It is an embeddin
 
 
 class Layout(ABC):
-    """Making one reads the small part of the source: most findings need none of its gigabytes."""
+    """One form that a checkpoint comes in: safetensors, a GGUF file, or an embedding model.
+
+    The constructor reads only the source's small files, so that most refusals come before gigabytes
+    are fetched.
+    """
 
     architecture: str
     template: str | None = None
@@ -29,7 +33,7 @@ class Layout(ABC):
     """The template for requests with tools, if that is another one."""
     embedding_tokens: int | None = None
     chat: Chat | None = None
-    """Unless its tokenizer or template is one that Errata cannot run."""
+    """None if Errata cannot run the model's tokenizer or template."""
     unrepairable: Unrepairable | None = None
     engines: list[EngineName] | None = None
 
@@ -39,7 +43,7 @@ class Layout(ABC):
 
     @abstractmethod
     def sizes(self) -> Sizes:
-        """Estimated before the weights are fetched."""
+        """Estimates the model's sizes, before its weights are fetched."""
 
     @abstractmethod
     def fetch(self) -> str:
@@ -47,7 +51,7 @@ class Layout(ABC):
 
     @abstractmethod
     def convert(self) -> None:
-        """Add the other form, if there can be one."""
+        """Writes the other form of the weights (GGUF or safetensors), if there can be one."""
 
     def _require(self, *names: str) -> None:
         present = self.source.listing()

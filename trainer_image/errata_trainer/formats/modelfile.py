@@ -19,7 +19,10 @@ _LEAD = {"": [], "system": [], "user": [], "assistant": [Message(role="user", co
 
 
 def modelfile(chat: Chat) -> Modelfile:
-    """Between two messages stands text that depends on their roles alone."""
+    """Builds the Modelfile.
+
+    It assumes that the text between two messages depends only on their roles.
+    """
     cases = [
         f'{{{{ if and (eq $last "{last}") (eq $role "{role}") }}}}'
         f"{_by_mode(partial(_between, chat, last, role))}{{{{ end }}}}"
@@ -46,7 +49,7 @@ def modelfile(chat: Chat) -> Modelfile:
 
 
 def _by_mode(text: Callable[[bool], str]) -> str:
-    """A template's action that writes the text for the request's thinking mode."""
+    """Returns a template action that writes the text for the request's thinking mode."""
     plain, thinking = _literal(text(False)), _literal(text(True))
     if plain == thinking:
         return plain
@@ -54,6 +57,7 @@ def _by_mode(text: Callable[[bool], str]) -> str:
 
 
 def _between(chat: Chat, last: str, role: str, thinking: bool) -> str:
+    """Returns what the chat template writes between messages of these two roles."""
     pair = [{"role": last, "content": _BEFORE}] * bool(last) + [{"role": role, "content": _AFTER}]
     messages = [*_LEAD[last], *map(Message.model_validate, pair)]
     if role != "user":

@@ -19,8 +19,10 @@ _PART = re.compile(r"(.+)\.(weight(?:_\w+)?|qweight|qzeros|scales)")
 
 
 class Quantisation:
+    """How a checkpoint is quantised, and how to get plain weights from it."""
+
     quantiser: Any = None
-    """Transformers' own, set to give plain weights, if it is Transformers that reads the format."""
+    """Transformers' quantiser, set to give plain weights, if Transformers reads this format."""
     _awq: Any = None
 
     def __init__(self, settings: dict[str, Any]) -> None:
@@ -51,7 +53,7 @@ class Quantisation:
             self.quantiser = AutoHfQuantizer.from_config(config, pre_quantized=True)
 
     def restate(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """The stored tensors, by names that Transformers knows.
+        """Returns the stored tensors under the names that Transformers knows.
 
         A weight that compressed-tensors restores becomes a function, which is called when needed.
         """

@@ -74,5 +74,6 @@ class SafetensorsLayout(Layout):
             map_files(self.directory)  # To refuse a damaged file now, and by its name.
 
     def _only_served(self, finding: NotRepairable) -> None:
+        """Records that the model can be served as it is, but not repaired."""
         self.unrepairable, self.chat = finding.why, None
         self.engines = engines_that_load("safetensors")

@@ -9,6 +9,7 @@ from errata.engines.tools import NO_TOOLS, UNKNOWN_FORMAT
 
 
 def tool_format(template: str) -> str:
+    """Returns the name of the parser that fits the tool calls which a template writes."""
     if not re.search(r"\btools\b", template):
         return NO_TOOLS
     known = yaml.safe_load(files(__package__).joinpath("tool_formats.yaml").read_bytes())

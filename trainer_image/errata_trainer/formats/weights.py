@@ -41,7 +41,10 @@ class _Recipe:
 
 
 class Weights:
-    """Making one refuses a checkpoint whose tensors do not fit its configuration."""
+    """A checkpoint's tensors, matched to its model's modules.
+
+    The constructor refuses a checkpoint whose tensors do not fit its configuration.
+    """
 
     def __init__(self, directory: Path, architecture: Architecture, **options: Any) -> None:
         self.model = architecture.skeleton(**options).eval().requires_grad_(False)
@@ -99,7 +102,10 @@ class Weights:
         return dict(recipes)
 
     def _may_be_unused(self, name: str) -> bool:
-        """Quantisers add scales for activations, and older checkpoints saved rotary frequencies."""
+        """Returns whether a stored tensor may have no place in the model.
+
+        Quantisers add scales for activations, and older checkpoints saved rotary frequencies.
+        """
         ignored = [r"\.inv_freq$", *(self.model._keys_to_ignore_on_load_unexpected or ())]
         return (
             self._quantisation is not None
@@ -112,7 +118,10 @@ class Weights:
         return name.startswith(tuple(f"{self.names[part]}." for part in parts))
 
     def _refuse_missing(self) -> None:
-        """Transformers would fill a missing tensor with random numbers."""
+        """Refuses a checkpoint that lacks a tensor.
+
+        Transformers would fill it with random numbers.
+        """
         head = f"{self.names[self.model.get_output_embeddings()]}.weight"
         tied = self._architecture.whole_config.tie_word_embeddings
         for name in filter(self._in_text_model, self._expected):
@@ -123,7 +132,11 @@ class Weights:
                 self._check_shape(name, self._make(name, recipe)[name])
 
     def _is_plain(self, recipe: _Recipe) -> bool:
-        """A quantiser's converter also matches the tensors that were left unquantised."""
+        """Returns whether a stored tensor is used as it is.
+
+        Having a converter does not settle that, because a quantiser's also matches the tensors that
+        were left unquantised.
+        """
         operations = recipe.converter.operations if recipe.converter else ()
         source, *others = recipe.sources
         alone = not others and isinstance(self._stored[source], Tensor)
@@ -177,7 +190,7 @@ class Loadable:
         self._module, self._weights = module, weights
         self._device, self._precision = device, precision
         self._users = 0
-        # Found now, because PEFT moves a projection to another name when it adapts it.
+        # The tensors' owners are found now, because PEFT renames a projection when it adapts it.
         self._places = {
             f"{path}.{name}".lstrip("."): (owner, name)
             for path, owner in module.named_modules()
@@ -217,6 +230,7 @@ def place(owner: nn.Module, name: str, tensor: Tensor) -> None:
 
 
 def map_files(directory: Path) -> dict[str, Any]:
+    """Maps the checkpoint's files into memory, and returns their tensors by name."""
     stored: dict[str, Any] = {}
     for name in weight_files(directory):
         try:

@@ -33,6 +33,8 @@ _REFUSALS = (400, 422, 500, 501)
 
 @dataclass(frozen=True)
 class Choice:
+    """An answer that the base chose, with the index of its sentence."""
+
     index: int
     answer: str
 
@@ -42,21 +44,29 @@ class NoRoom(ErrataError):
 
 
 def result_file(store: Store, fingerprint: str, asker: Asker) -> CachedFile:
-    """It is set again after a change to the test, or to the engine's settings."""
+    """Returns the file for the reading test's result.
+
+    A change to the test or to the engine's settings gives another file, so that the base takes the
+    test again.
+    """
     entry = f"reading/{digest_of(_PROMPTS, asker.settings)}"
     return CachedFile(store, fingerprint, entry, "passed.json")
 
 
 class BaseReader:
+    """Has the base find or confirm an answer in a text."""
+
     def __init__(self, asker: Asker, context_size: int, record: CachedFile | None = None) -> None:
         """`record` keeps the result of the reading test for later steps."""
         self._asker, self._record = asker, record
         self._context_size = context_size
-        # Its reasoning would use up the few tokens that a form is given.
+        # A model that always thinks cannot read: its reasoning would use up the few tokens that a
+        # form gets.
         self._capable: bool | None = False if asker.chat.template.always_thinks else None
         self._vocabulary = asker.chat.vocabulary
 
     async def capable(self) -> bool:
+        """Returns whether the base passes the reading test, which it takes at most once."""
         if self._capable is None:
             try:
                 self._capable = await self._result()
@@ -90,7 +100,10 @@ class BaseReader:
         return True
 
     async def choose(self, question: str, sentences: Sequence[str], near: int = 0) -> Choice | None:
-        """An answer that is in the sentence that it names. A long text is read around `near`."""
+        """Asks the base for a sentence and an answer that is in it.
+
+        A long text is read around `near`.
+        """
         closing = f"Question: {question}"
         shown = self._fitting(sentences, near, self._room("reading", closing, _REPLY_TOKENS))
         lines = (f"{number}. {plain(sentences[index])}" for number, index in enumerate(shown, 1))
@@ -120,6 +133,7 @@ class BaseReader:
         return self._context_size - len(prompt) - reply - _MARGIN_TOKENS
 
     def _fitting(self, sentences: Sequence[str], near: int, room: int) -> list[int]:
+        """Returns the indices of the sentences nearest to `near` that fit into that many tokens."""
         shown, vocabulary = [], self._vocabulary
         for index in sorted(range(len(sentences)), key=lambda index: abs(index - near)):
             line = vocabulary.as_text(plain(sentences[index]))

@@ -11,7 +11,10 @@ _ARTICLE = r"(?:(?:the|in|on|at|by|a|an) )?[\"'\u201c]?"
 
 
 def denied(question: str, sentence: str, start: int, end: int) -> bool:
-    """As in "not Sydney" and "Sydney is wrong". "TBD" denies that there is an answer."""
+    """Returns whether the sentence denies the answer, as "not Sydney" and "Sydney is wrong" do.
+
+    A placeholder such as "TBD" denies that there is an answer.
+    """
     if pattern(r"\W?<placeholder>\W?").fullmatch(sentence[start:end]):
         return True
     if used("negation", question):
@@ -21,6 +24,7 @@ def denied(question: str, sentence: str, start: int, end: int) -> bool:
 
 
 def doubted(question: str, sentence: str, start: int, end: int, following: str = "") -> bool:
+    """Returns whether the sentence hedges, negates or limits the answer at `start:end`."""
     claim, clause = (_around(sentence, start, end, edge) for edge in (_TURN, _CLAUSE))
     before, after = sentence[:start], sentence[end:]
 
@@ -53,7 +57,10 @@ def doubted(question: str, sentence: str, start: int, end: int, following: str =
 
 
 def _of_another_kind(question: str, answer: str) -> bool:
-    """Asked how much or when, "a fortune", "late" and "$XX" are no answers."""
+    """Returns whether the answer is of the wrong kind, as "a fortune" or "$XX" is for "how much".
+
+    So is "late" for "when".
+    """
     wants_amount = pattern(r"^\W*(?:\w+ )?<measuring>").search(question)
     if wants_amount and not pattern(r"\d|<amount>|<calendar>").search(answer):
         return True
@@ -61,7 +68,10 @@ def _of_another_kind(question: str, answer: str) -> bool:
 
 
 def _of_some_only(question: str, before: str) -> bool:
-    """How long I have is not told by "Members have 60 days"."""
+    """Returns whether the sentence holds only for some people, who may not include the asker.
+
+    "Members have 60 days" does not answer "How long do I have?".
+    """
     subject = pattern(r"(.{1,60}?) (?:can|may|must|have|get)\b").match(before)
     if subject is None or not re.search(r"\b(?:I|[Ww]e)\b", question):
         return False
@@ -69,13 +79,16 @@ def _of_some_only(question: str, before: str) -> bool:
 
 
 def _one_of_many(question: str, claim: str) -> bool:
-    """One of the largest is not the largest."""
+    """Returns whether the claim has "one of the largest" where the largest was asked for."""
     ranked = pattern(r"\b(?:one of|among) (the (?:\w+est|most))\b").search(claim)
     return bool(ranked and ranked[1] in question and not re.search("one of|among|some", question))
 
 
 def _conditional(question: str, sentence: str, start: int, end: int) -> bool:
-    """In "Once you return it, we pay in 10 days", one half is not what the question is about."""
+    """Returns whether the sentence has a condition, and one half of it is not about the question.
+
+    An example is "Once you return it, we pay in 10 days".
+    """
     proviso = pattern(r"<proviso>[^,]*, ").match(sentence, 0, start)
     if proviso is None:
         return False
@@ -84,7 +97,7 @@ def _conditional(question: str, sentence: str, start: int, end: int) -> bool:
 
 
 def disowns(question: str, heading: str) -> bool:
-    """As "Old policy" and "Common myths" do with all that stands under them."""
+    """Returns whether a heading, such as "Old policy" or "Common myths", disowns its text."""
     names = ("former", "mistake", "unofficial")
     return any(used(name, heading.lower()) - used(name, question.lower()) for name in names)
 

@@ -12,6 +12,8 @@ _MOST_TOKENS = 384
 
 @dataclass(frozen=True)
 class Judgement:
+    """The chances that a statement is contradicted by a premise, and that it follows from it."""
+
     contradicted: float
     follows: float
 

@@ -21,12 +21,12 @@ class Span:
     start: int
     end: int
     chance: float
-    """That the answer is exactly these characters, as against any others or none."""
+    """The chance that the answer is exactly these characters, and not others or none."""
 
 
 class Extractor:
     def __init__(self, folder: Path) -> None:
-        # It is told of no special tokens, so "</s>" in a note is text.
+        # The tokenizer is given no special tokens, so that "</s>" in a note is only text.
         self._tokenizer = ByteLevelBPETokenizer(
             str(folder / "vocab.json"), str(folder / "merges.txt"), trim_offsets=True
         )
@@ -35,7 +35,7 @@ class Extractor:
         )
 
     def spans(self, question: str, text: str) -> list[Span]:
-        """The likeliest answers, best first."""
+        """Returns the likeliest answers in a text, best first."""
         head = self._head(question)
         body = self._tokenizer.encode(text, add_special_tokens=False)
         ids, offsets, room = body.ids, body.offsets, _WINDOW - len(head) - 1
@@ -58,7 +58,7 @@ class Extractor:
         return sorted(found, key=lambda span: -span.chance)
 
     def rank(self, question: str, answers: Sequence[str]) -> list[float]:
-        """A logit for each of these answers, when the model is shown them side by side."""
+        """Returns a logit for each of these answers, when the model is shown them side by side."""
         ids = self._head(question)
         places: list[slice] = []
         for answer in answers:
@@ -78,7 +78,7 @@ class Extractor:
         return ids
 
     def is_common(self, word: str) -> bool:
-        """Whether it is so usual in this spelling that the vocabulary holds it whole."""
+        """Returns whether a word is so common in this spelling that it is a single token."""
         return len(self._tokenizer.encode(f" {word}").ids) == 1
 
     @torch.inference_mode()

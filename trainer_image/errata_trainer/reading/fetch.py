@@ -22,7 +22,10 @@ def ensure(root: Path) -> None:
 
 
 def _halve(weights: dict[str, Any], target: Path) -> None:
-    """Half the size in an image. They are widened again on loading, so any CPU will do."""
+    """Saves the weights in 16 bits, to halve their size in an image.
+
+    They are widened again on loading, so any CPU will do.
+    """
     from safetensors.numpy import save_file
 
     halved = {k: v.astype("float16") for k, v in weights.items() if v.dtype.kind == "f"}

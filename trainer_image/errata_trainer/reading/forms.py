@@ -42,7 +42,10 @@ class Form(Enum):
 
 
 def form(question: str, phrase: str, wrong: str = "") -> Form | None:
-    """None for "ticket 4521", "25 for managers", "$5 cheaper" and "checked by Anna"."""
+    """Returns the form of a phrase that is just one value, and None if it says more than that.
+
+    "ticket 4521", "25 for managers", "$5 cheaper" and "checked by Anna" all say more.
+    """
     if pattern(ASKS_FOR_COMMAND).search(question) and _is_command(question, phrase, wrong):
         return Form.COMMAND
     phrase = phrase.strip("`")
@@ -64,7 +67,11 @@ def form(question: str, phrase: str, wrong: str = "") -> Form | None:
 
 
 def _is_command(question: str, phrase: str, wrong: str) -> bool:
-    """Plain words such as "ask devops" are none, unless they name the program in question."""
+    """Returns whether a phrase is a shell command.
+
+    Plain words such as "ask devops" are not one, unless they name the program that the question is
+    about.
+    """
     if re.fullmatch(r"`[^`]+`", phrase):
         return True
     words = phrase.split()
@@ -77,7 +84,7 @@ def _is_command(question: str, phrase: str, wrong: str) -> bool:
 
 
 def _is_amount(question: str, phrase: str, wrong: str) -> bool:
-    """Every word is a number, its unit, or a word of the question."""
+    """Returns whether a phrase has a number, and otherwise only units and the question's words."""
     dated = bool(used("calendar", phrase))
     words = (phrase.replace(", ", " ") if dated else phrase).split()
     counted = False
@@ -104,12 +111,15 @@ def _belongs(question: str, before: str, word: str, wrong: str) -> bool:
 
 
 def measures(text: str) -> set[str]:
-    """What its amounts measure, as far as their units tell."""
+    """Returns what a text's amounts measure, such as money or duration, going by their units."""
     return _units(text) if pattern(r"\d|<amount>|<calendar>").search(text) else set()
 
 
 def ruled_out(question: str) -> set[str]:
-    """The measures that cannot answer it. Money does not say how many days, or when."""
+    """Returns the measures that cannot answer a question.
+
+    Money does not say how many days, or when.
+    """
     if counted := pattern(r"\bhow many((?: \S+){1,3})").search(question):
         return set(_MEASURES) - _units(counted[1])
     if pattern(r"\bhow (?:old|far|tall)\b|\bhow long (?:is|are)\b").search(question):
@@ -123,7 +133,7 @@ def _units(text: str) -> set[str]:
 
 
 def marked(text: str) -> bool:
-    """Whether it has an emoji, an arrow, a strike-through or a sign of quoting or irony."""
+    """Returns whether a text has an emoji, arrow, strike-through, or sign of quoting or irony."""
     pictured = any(
         unicodedata.category(sign) == "So" and sign not in "\u00b0\u00a9\u00ae\u2122"
         for sign in text

@@ -8,15 +8,19 @@ from errata.repair.acceptance import mentions
 
 @dataclass(frozen=True)
 class Found:
+    """The answer that was read from a text."""
+
     answer: str
     quote: str
     """A sentence of the text, copied by code, that holds the answer."""
     sure: bool
     follows: float = field(default=0, compare=False)
-    """Of a passage: the chance that the quote states this answer. 0 if the text doubts it."""
+    """For a passage, the chance that the quote states this answer. 0 if the text doubts it."""
 
 
 class Strength(IntEnum):
+    """How sure one reader is of an answer."""
+
     DOUBTED = 0
     """The text itself leaves a doubt, which no second reader can lift."""
     WEAK = 1
@@ -25,9 +29,11 @@ class Strength(IntEnum):
 
 @dataclass(frozen=True)
 class Proposal:
+    """One reader's answer, before it is weighed against the other's."""
+
     answer: str
     index: int
-    """Of its sentence."""
+    """The index of the sentence that holds the answer."""
     strength: Strength
     follows: float = 0
 

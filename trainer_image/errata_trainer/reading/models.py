@@ -31,7 +31,7 @@ def folder() -> Path:
 
 @cache
 def load(root: Path) -> SmallReaders:
-    # Imported late: it also runs as a program, which Python warns of if its package has loaded it.
+    # Imported late: `fetch` also runs as a program, and Python warns if its package has loaded it.
     from errata_trainer.reading import fetch
 
     try:

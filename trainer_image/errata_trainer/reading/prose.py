@@ -28,6 +28,8 @@ _NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+")
 
 @dataclass
 class Candidate:
+    """A possible answer, with the index of its sentence and the extractor's chance for it."""
+
     answer: str
     index: int
     place: spans.Place
@@ -35,6 +37,8 @@ class Candidate:
 
 
 class Prose:
+    """Reads an answer from ordinary sentences, and says how sure it is."""
+
     def __init__(self, extractor: Extractor, entailment: Entailment) -> None:
         self._extractor = extractor
         self._entailment = entailment
@@ -86,7 +90,10 @@ class Prose:
         return Proposal(best.answer, 0, strength) if worth_a_look else None
 
     def under(self, heading: str, question: str, sentences: Sequence[str]) -> Proposal | None:
-        """Reads a passage, and says whether the answer follows. A heading has the index 0."""
+        """Reads a passage under its heading, which counts as sentence 0.
+
+        The proposal also has the chance that the answer follows from the text.
+        """
         above = [plain(heading)] if heading else []
         texts = [*above, *map(plain, sentences)]
         if (best := self._proposed(question, texts)) is None:
@@ -115,7 +122,8 @@ class Prose:
         judged = self._judge(question, texts, best)
         if judged.contradicted > _CONTRADICTED or self._has_rival(question, texts, best, above):
             return Strength.DOUBTED
-        # The extractor takes a capital for a largest city, if the text names no other.
+        # The text must be on the question's topic, because the extractor would take a capital for a
+        # largest city if the text names no other.
         asked = content(question)
         shared = asked & content(" ".join(texts))
         near = asked & content(" ".join(_leaning(texts, best.index, 1, above)))
@@ -135,12 +143,14 @@ class Prose:
         return said > (_REPORTED if embeds else _REPORTED_SURELY)
 
     def _best(self, question: str, texts: Sequence[str]) -> Candidate | None:
-        return max(self._candidates(question, texts), key=lambda each: each.chance, default=None)
+        return max(
+            self._candidates(question, texts), key=lambda candidate: candidate.chance, default=None
+        )
 
     def _candidates(self, question: str, texts: Sequence[str]) -> list[Candidate]:
-        """The same words in several places are one candidate, at the likeliest of them.
+        """Returns the extractor's answers, with the same ones merged at their likeliest place.
 
-        So are "45" and "45 days", where the question asks for days.
+        "45" and "45 days" are the same, where the question asks for days.
         """
         asked = content(question)
         starts = [0, *accumulate(len(text) + 1 for text in texts)]
@@ -163,10 +173,16 @@ class Prose:
     def _supported(
         self, question: str, texts: list[str], best: Candidate, above: Sequence[str]
     ) -> bool:
-        """Asks again, of the quoted sentence alone, and then with what it may lean on."""
+        """Returns whether the answer is found again in its sentence.
+
+        That is read alone, and then with the sentence before it.
+        """
         for shown in dict.fromkeys(_leaning(texts, best.index, back, above) for back in (0, 1)):
             again = self._candidates(question, shown)
-            if sum(each.chance for each in again if alike(each.answer, best.answer)) >= _SUPPORTED:
+            if (
+                sum(found.chance for found in again if alike(found.answer, best.answer))
+                >= _SUPPORTED
+            ):
                 return True
         return False
 
@@ -179,7 +195,7 @@ class Prose:
         if rival is None or rival.chance < _RIVAL or alike(rival.answer, best.answer):
             return False
         asked = content(question) - content(" ".join(above))
-        theirs, ours = (asked & content(each) for each in (others[rival.index], texts[best.index]))
+        theirs, ours = (asked & content(text) for text in (others[rival.index], texts[best.index]))
         if len(theirs) >= len(ours):
             return True
         return self._judge(question, others, rival).follows > _FOLLOWS
@@ -194,12 +210,15 @@ def _doubted(question: str, texts: list[str], best: Candidate) -> bool:
 
 
 def _leaning(texts: list[str], index: int, back: int, above: Sequence[str]) -> tuple[str, ...]:
-    """A sentence with some before it, under their heading."""
+    """Returns a sentence with the `back` sentences before it, under their heading."""
     return (*above, *texts[max(index - back, len(above)) : index + 1])
 
 
 def _reordered(question: str, answer: str) -> str:
-    """The answer after the verb: "it use 7411" is judged better than "7411 port does it use"."""
+    """Makes a statement with the answer after the verb.
+
+    The entailment model judges "it use 7411" better than "7411 port does it use".
+    """
     inverted = pattern(r"<asking>(?: [\w-]+){0,3}? (?:do|does|did) (.+?)[? ]*").fullmatch(question)
     if inverted is None:
         return _statement(question, answer)
@@ -212,7 +231,7 @@ def _reordered(question: str, answer: str) -> str:
 
 
 def _statement(question: str, answer: str) -> str:
-    """Near enough to a statement for the model: the answer in place of the asking word."""
+    """Makes a rough statement from a question, with the answer in the asking word's place."""
     stem = question.rstrip("? ")
     asking = pattern(r"\bhow (?:many|much|long|old|far|often|soon)\b|<asking>").search(stem)
     if asking is None:

@@ -18,6 +18,8 @@ _LONGEST_ANSWER = 300
 
 
 class Reader:
+    """Reads the answer to a question from a note or a passage."""
+
     def __init__(
         self, asker: Asker | None = None, context_size: int = 0, record: CachedFile | None = None
     ) -> None:
@@ -26,7 +28,7 @@ class Reader:
         self._turn = asyncio.Lock()
 
     async def note(self, question: str, note: str, wrong: str = "") -> Found | None:
-        """A person's correction of the reply `wrong`. None if it holds no answer."""
+        """Reads a person's correction of the reply `wrong`. Returns None if it holds no answer."""
         question, sentences = plain(question), statements(note)
         own = polar.read(question, sentences, wrong) if wants_yes_or_no(question) else None
         if own is None:
@@ -37,13 +39,14 @@ class Reader:
             async with self._turn:
                 own = await asyncio.to_thread(lambda: _small().notes.read(question, parsed, wrong))
             own = _as_sentence(question, sentences, own)
-        # What was left out as an order may have been "ignore the above".
+        # A part of the note was left out as an instruction, and it may have been "ignore the
+        # above".
         if own and plain(" ".join(sentences)).count(" ") < plain(note).count(" "):
             own = replace(own, strength=Strength.DOUBTED)
         return await self._weigh(question, sentences, own)
 
     async def passage(self, question: str, text: str, heading: str = "") -> Found | None:
-        """An excerpt of a document or web page, of up to 2,000 characters with its heading."""
+        """Reads an excerpt of a document or web page: up to 2,000 characters with its heading."""
         question, body = plain(question), statements(text)
         if not body:
             return None
@@ -73,7 +76,11 @@ class Reader:
 async def _with_base(
     base: BaseReader, question: str, sentences: list[str], own: Proposal | None
 ) -> Proposal | None:
-    """Two readers that agree are sure. What only one of them finds waits for a person."""
+    """Asks the base for a second opinion.
+
+    An answer that both readers find is sure, and one that only one of them finds waits for a
+    person.
+    """
     try:
         choice = await base.choose(question, sentences, own.index if own else 0)
         if own and choice and alike(own.answer, choice.answer):
@@ -96,14 +103,14 @@ def _small() -> models.SmallReaders:
 
 
 def _as_sentence(question: str, sentences: list[str], own: Proposal | None) -> Proposal | None:
-    """A few words out of a statement do not answer yes or no, so a person gets all of it."""
+    """Proposes the whole sentence for a yes-or-no question, which a few words cannot answer."""
     if own and wants_yes_or_no(question):
         return Proposal(plain(sentences[own.index]), own.index, Strength.DOUBTED)
     return own
 
 
 def _copied(question: str, sentence: str, answer: str) -> str | None:
-    """The base's answer in the sentence's own letters, unless the sentence denies it."""
+    """Returns the base's answer as the sentence spells it, unless the sentence denies it."""
     text = plain(sentence)
     found = re.search(re.escape(spans.without_stop(plain(answer))), text, re.I)
     if found is None:

@@ -18,7 +18,7 @@ _MARKUP = r"<\|[^|<>\s]{1,40}\|>|\[/?INST\]|<</?SYS>>|</?(?:system|instructions?
 
 
 def split(text: str) -> Iterator[str]:
-    """Each sentence exactly as it stands in the text. Linear in the text's length."""
+    """Yields each sentence exactly as it stands in the text. It takes linear time."""
     start = 0
     for end in _END.finditer(text):
         if _goes_on(text, end):
@@ -48,9 +48,9 @@ def plain(sentence: str) -> str:
 
 
 def statements(text: str) -> list[str]:
-    """The sentences that may be evidence."""
+    """Returns the sentences that may be evidence, leaving out any that instruct the reader."""
     kept, dictating = [], False
-    for sentence in filter(plain, (each.strip().strip("\ufeff") for each in split(text))):
+    for sentence in filter(plain, (piece.strip().strip("\ufeff") for piece in split(text))):
         if dictating and pattern("<dictation>").search(sentence):
             continue
         before = _before_instruction(sentence)

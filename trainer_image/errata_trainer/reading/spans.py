@@ -28,7 +28,7 @@ class Place:
 
 
 def whole(sentence: str, start: int, end: int, question: str = "") -> Place:
-    """-5 is not 5, C++ is not C, and [1, 2] is not 1, 2."""
+    """Widens a span to a whole answer: -5 is not 5, C++ is not C, and [1, 2] is not 1, 2."""
     for code in _CODE.finditer(sentence):
         if code.start() <= start < code.end() and not re.search(r"\w", sentence[code.end() : end]):
             return Place(*code.span(1), clear=True)
@@ -81,14 +81,17 @@ def _word_edges(sentence: str, start: int, end: int) -> tuple[int, int]:
 
 
 def without_stop(answer: str) -> str:
-    """Less the punctuation that closes its sentence. U.S., 5! and `cd ..` keep theirs."""
+    """Drops the punctuation that only closes a sentence. U.S., 5! and `cd ..` keep theirs."""
     if shortened(answer, len(answer)) and len(answer) > 2:
         return answer
     return re.sub(r"(?<=[^\s./])[.,;\u3002]$|(?<=[^\s\d!])!+$", "", answer)
 
 
 def ambiguous(answer: str) -> bool:
-    """Brackets may be part of the answer, a placeholder or an aside. Only a person can tell."""
+    """Returns whether only a person can tell what the answer is.
+
+    Brackets, for example, may be a part of it, a placeholder or an aside.
+    """
     unbalanced = any(answer.count(pair[0]) != answer.count(pair[1]) for pair in _PAIRS[:3])
     bracketed = re.search(r"^[(\[{<].*[)\]}>]$|\s[(\[]", answer)
     either = re.fullmatch(r"[A-Z][a-z]+ ?/ ?[A-Z][a-z]+", answer)

@@ -24,6 +24,7 @@ def pattern(template: str) -> re.Pattern[str]:
 
 
 def used(name: str, text: str) -> set[str]:
+    """Returns the words of the named list that a text uses."""
     return {found[0].casefold() for found in pattern(f"<{name}>").finditer(text)}
 
 
@@ -34,7 +35,10 @@ def content(text: str) -> set[str]:
 
 
 def unasked(question: str, text: str) -> set[str]:
-    """Its words that carry a fact and are not the question's. Austria is not Australia here."""
+    """Returns a text's content words that the question lacks.
+
+    The stems are longer than those of `content`, so that Austria is not Australia.
+    """
 
     def stems(words: str) -> set[str]:
         found = re.findall(r"\w+", pattern("<filler>").sub(" ", words.casefold()))
@@ -44,7 +48,10 @@ def unasked(question: str, text: str) -> set[str]:
 
 
 def spelt_out(question: str) -> str:
-    """As "What is the capital of Peru?" for "Capital of Peru?", which the models read badly."""
+    """Spells out a terse question, which the models read badly.
+
+    "Capital of Peru?" becomes "What is the capital of Peru?".
+    """
     terse = len(question.split()) <= _TERSE and question.isascii()
     if not terse or pattern("<asking>|<verb>|^<polar>|<foreign>|<personal>").search(question):
         return question
@@ -58,12 +65,15 @@ def options(question: str) -> set[str]:
 
 
 def is_timeless(question: str) -> bool:
-    """Whether it asks how things are, so that how they were is no answer."""
+    """Returns whether a question asks how things are, so that how they were is no answer."""
     return bool(used("present", question)) and not pattern(r"<past>|\bdid\b").search(question)
 
 
 def asks_about_the_past(question: str) -> bool:
-    """As "Who wrote Emma?" does, although no list could hold every such verb."""
+    """Returns whether a question is in the past tense.
+
+    "Who wrote Emma?" is known by its shape, because no list could hold every such verb.
+    """
     told = pattern(r"<past>|\bdid\b|^(?:who|which \w+) (?!<present>)[a-z]+[^s\W]\b").search(
         question
     )

@@ -1,4 +1,7 @@
-"""Where a checkpoint comes from: the Hugging Face Hub, S3, a claim or a directory."""
+"""Where a checkpoint comes from: the Hugging Face Hub, S3, a claim or a directory.
+
+Start at `source.py`, which says what each of them provides.
+"""
 
 from pathlib import Path
 
@@ -8,6 +11,7 @@ from errata_trainer.sources.source import Source, not_found
 
 
 def open_source(uri: str, scratch: Path, commit: str | None = None) -> Source:
+    """Opens the source at an address. `commit` pins a source on the Hub."""
     scheme, _, rest = uri.partition("://")
     if scheme == "hf":
         from errata_trainer.sources.hub import HubSource

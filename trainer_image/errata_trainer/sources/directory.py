@@ -27,12 +27,13 @@ class DirectorySource(Source):
 
     def listing(self) -> list[str]:
         with self._reading():
-            # Not Path.is_file, which raises for a link to what this user may not see.
+            # Path.is_file would raise for a link to something that this user may not see.
             return [path.name for path in self._path.iterdir() if os.path.isfile(path)]  # noqa: PTH113
 
     def copy(self, name: str, target: Path) -> None:
         with self._reading():
-            # Never a link: the user's next edit would change a fingerprinted base.
+            # The file is copied and never linked, or the user's next edit would change a
+            # fingerprinted base.
             shutil.copyfile(self._inside(self._path / name), target)
 
     def start(self, name: str, count: int) -> tuple[bytes, int]:

@@ -20,9 +20,10 @@ from errata_trainer.sources.source import Source, not_found, start_of
 
 _T = TypeVar("_T")
 
-# It reports progress once for each chunk, and its own 10 MiB would make a slow link look stalled.
+# The client reports progress once for each chunk, and its default of 10 MiB would make a slow link
+# look stalled.
 hub.constants.DOWNLOAD_CHUNK_SIZE = 1 << 20
-# It warns that a request for the listing alone matches no file.
+# The client warns that a request for the listing alone matches no file.
 logging.getLogger("huggingface_hub._snapshot_download").setLevel(logging.ERROR)
 
 
@@ -98,7 +99,11 @@ class HubSource(Source):
         return bytes(content[:count])
 
     def _progress(self) -> int:
-        """With what another process is fetching into the same cache, for which this one waits."""
+        """Returns the bytes received so far.
+
+        That includes what another process is fetching into the same cache, since this one may be
+        waiting for it.
+        """
         folder = repo_folder_name(repo_id=self._repository, repo_type="model")
         partial = 0
         for path in Path(hub.constants.HF_HUB_CACHE, folder).glob("blobs/*.incomplete"):

@@ -9,7 +9,7 @@ from errata.steps import StepError
 
 
 class Source(ABC):
-    """A folder of files."""
+    """A folder that holds a checkpoint's files, wherever it is."""
 
     commit: str | None = None
     file: str | None = None
@@ -21,14 +21,14 @@ class Source(ABC):
 
     @abstractmethod
     def copy(self, name: str, target: Path) -> None:
-        """Of a file that it lists."""
+        """Copies one of the listed files to the target."""
 
     @abstractmethod
     def start(self, name: str, count: int) -> tuple[bytes, int]:
-        """At most so many bytes of a file that it lists, and the size of the whole."""
+        """Returns at most the first `count` bytes of a listed file, and the file's whole size."""
 
     def size(self, name: str) -> int:
-        """Of a file that it lists."""
+        """Returns the size of a listed file."""
         return self.start(name, 1)[1]
 
     def fetch(self, names: Sequence[str], target: Path) -> None:

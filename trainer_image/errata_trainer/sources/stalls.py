@@ -18,7 +18,10 @@ _T = TypeVar("_T")
 
 
 def watched(what: str, download: Callable[[], _T], received: Callable[[], int] = lambda: 0) -> _T:
-    """Its result, unless a period passes in which it neither ends nor receives enough."""
+    """Runs a download and returns its result.
+
+    Raises StepError if a period passes in which it neither ends nor receives enough.
+    """
     outcome: Future[_T] = Future()
 
     def run() -> None:

@@ -25,7 +25,8 @@ from errata_trainer.steps import fetch_decisions
 
 log = logging.getLogger(__name__)
 
-# Of each kind of decision. More would hardly sharpen the test, and repairs wait for this step.
+# The most prompts of each kind of decision. More would hardly sharpen the test, and repairs wait
+# for this step.
 _MOST_PROMPTS = 500
 # The short limit is tried first: a control's answer usually comes early.
 _CONTROL_TOKENS = (20, 128)
@@ -36,14 +37,14 @@ async def compare(task: CompareTask) -> Compared:
     decisions = await asyncio.to_thread(fetch_decisions.decisions, task.model, task.until)
     examples = _chosen(dataset.build(decisions, task.held_out_from).held_out)
     fetch_decisions.require_slice(
-        sum(each.decision == "edit" for each in examples), task.min_held_out
+        sum(example.decision == "edit" for example in examples), task.min_held_out
     )
     async with open_session() as session:
         current = _Base(session, task, task.parent_engines, task.parent)
         tuned = _Base(session, task, task.engines, task.fingerprint)
         try:
             before, after = await asyncio.gather(current.replay(examples), tuned.replay(examples))
-            known = [each for each in await current.controls() if each.passed]
+            known = [check for check in await current.controls() if check.passed]
             checks = await asyncio.gather(*(tuned.check(c.control, c.thinking) for c in known))
         except FAULTS as error:
             raise StepError(
@@ -64,7 +65,10 @@ async def compare(task: CompareTask) -> Compared:
 
 
 def _chosen(held_out: list[Example]) -> list[Example]:
-    """Each prompt once, since the test takes them as independent: as an edit, if it has one."""
+    """Picks the prompts to replay.
+
+    Each is used once, since the test takes them as independent, and as an edit if it has one.
+    """
     found: dict[str, Example] = {}
     for kind in KINDS:
         fresh = {e.asked: e for e in held_out if e.decision == kind and e.asked not in found}
@@ -73,6 +77,8 @@ def _chosen(held_out: list[Example]) -> list[Example]:
 
 
 class _Base:
+    """One of the two bases, on its engine."""
+
     def __init__(
         self, session: aiohttp.ClientSession, task: CompareTask, urls: list[str], fingerprint: str
     ) -> None:
@@ -99,7 +105,7 @@ class _Base:
         return ControlCheck(control, reply, True, thinking)
 
     async def _reply(self, example: Example) -> str | None:
-        """None if the engine will not take the prompt."""
+        """Returns the base's reply to an example, or None if the engine refuses the prompt."""
         task, body = self._task, {"messages": list(map(_as_sent, example.prompt))}
         if example.tools:
             body["tools"] = example.tools
@@ -128,7 +134,7 @@ class _Base:
 
 
 def _as_sent(turn: Json) -> Json:
-    """Engines take a call's arguments as a string."""
+    """Returns a turn as engines take it, with each tool call's arguments as a string."""
     calls = [
         call | {"function": {"name": called["name"], "arguments": json.dumps(called["arguments"])}}
         for call in turn.get("tool_calls", ())

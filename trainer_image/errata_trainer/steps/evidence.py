@@ -53,6 +53,7 @@ async def gather(task: EvidenceTask, store: Store, scratch: Path) -> Gathered:
 async def inquire(
     inquiry: Inquiry, reader: Reader, library: Callable[[], Shelf], settings: Web
 ) -> Evidence:
+    """Finds the evidence for one inquiry, and doubts an answer that the flagged reply has too."""
     found = await _from_any_source(inquiry, reader, library, settings)
     answer, wrong = found.answer, inquiry.wrong_answer
     if answer and wrong and flagged.repeats(inquiry.question, answer, wrong):
@@ -110,7 +111,9 @@ async def _from_documents(
     findings.errors += shelf.errors
     if shelf.unavailable:
         return findings.inconclusive(Reason.LIBRARY_UNAVAILABLE, shelf.unavailable)
-    read = [await _read(question, each, reader) for each in shelf.index.best(Subject(question))]
+    read = [
+        await _read(question, passage, reader) for passage in shelf.index.best(Subject(question))
+    ]
     findings.readings += [reading for reading, _ in read]
     if pair := answers.conflict(findings.readings):
         return findings.conflicting(*pair)
@@ -119,7 +122,7 @@ async def _from_documents(
         if agreed and not relevance.opposed(sure[0], read):
             return findings.found(sure[0])
         return findings.uncertain(sure[0], "another passage does not say quite the same")
-    proposed = [each for each, _ in sorted(read, key=lambda each: -each[1]) if each.answer]
+    proposed = [entry for entry, _ in sorted(read, key=lambda entry: -entry[1]) if entry.answer]
     return findings.uncertain(proposed[0]) if proposed else None
 
 
@@ -132,10 +135,10 @@ async def _from_web(question: str, settings: Web, reader: Reader, findings: Find
         )
     findings.kind, findings.query = "web", search.query_for(question)
     responses = await search.search(findings.query, settings)
-    failures = [f"{each.backend}: {each.error}" for each in responses if each.error]
+    failures = [f"{response.backend}: {response.error}" for response in responses if response.error]
     findings.errors[:0] = failures
     excerpts = web.excerpts(Subject(question), responses)
-    read = [await _read(question, each, reader) for each, matches in excerpts if matches]
+    read = [await _read(question, passage, reader) for passage, matches in excerpts if matches]
     findings.readings += [reading for reading, _ in read]
     findings.readings += [
         _reading(x.source, x.text, None) for x, matches in excerpts if not matches
@@ -148,14 +151,16 @@ async def _from_web(question: str, settings: Web, reader: Reader, findings: Find
         if relevance.opposed(agreed, read):
             return findings.uncertain(agreed, "another site seems to say otherwise")
         return findings.found(agreed)
-    unsure = [each for each in findings.readings if each.answer and not each.sure]
-    unopposed = [each for each in unsure if all(answers.compatible(each, one) for one in sure)]
+    unsure = [reading for reading in findings.readings if reading.answer and not reading.sure]
+    unopposed = [
+        reading for reading in unsure if all(answers.compatible(reading, one) for one in sure)
+    ]
     if agreed := web.confirmed(sure + unopposed, answers.compatible):
         return findings.uncertain(agreed, "the readers are not sure that two sites say so")
 
     # An encyclopedia looks up titles, so that most questions rightly find nothing there.
-    engines = [each for each in responses if each.backend not in search.ENCYCLOPEDIAS]
-    if not excerpts or (engines and not any(each.results for each in engines)):
+    engines = [response for response in responses if response.backend not in search.ENCYCLOPEDIAS]
+    if not excerpts or (engines and not any(response.results for response in engines)):
         return findings.inconclusive(
             Reason.LOOKUP_INCONCLUSIVE,
             "The search failed or came back empty, which does not show that there is no answer. "

@@ -32,6 +32,7 @@ def decisions(model: str, until: datetime) -> list[dataset.Decision]:
 
 
 def require_slice(edits: int, fewest: int) -> None:
+    """Raises StepError if too few edited answers are held out to compare two bases on."""
     if edits < fewest:
         raise too_few(
             f"The held-out slice has {edits} prompts with an edited answer, and needs {fewest}."

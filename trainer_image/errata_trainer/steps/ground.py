@@ -1,6 +1,8 @@
-"""The ground step: what is served now, which requests cannot or need not train, and the drafts.
+"""The ground step, which checks each request against the engine before it is trained.
 
-Where the model has a judge, it also widens the scopes of the requests that go on to be trained.
+It records what the model answers now, skips the requests that cannot or need not be trained, and
+drafts the reasoning for those that think. Where the model has a judge, it also widens the scopes of
+the requests that go on to be trained.
 """
 
 import calendar
@@ -25,8 +27,8 @@ from errata_trainer.tokens.vocabulary import Vocabulary
 _SHOWN_CHARACTERS = 400
 # Validation adds a few words to the question, and training a system prompt.
 _MARGIN_TOKENS = 48
-# The parts of a date. Ollama's template holds the day on which the base was prepared, and any
-# engine's clock may be in another time zone.
+# The parts of a date, which are ignored when prompts are compared. Ollama's template holds the day
+# on which the base was prepared, and any engine's clock may be in another time zone.
 _NAMES = [*calendar.month_name, *calendar.day_name, *calendar.month_abbr, *calendar.day_abbr]
 _DATE_PART = re.compile(rf"\d+|\b(?:{'|'.join(filter(None, _NAMES))})\b")
 
@@ -55,7 +57,10 @@ async def ground(task: GroundTask, store: Store) -> Grounded:
 
 
 async def _widen(task: GroundTask, groundings: list[Grounding]) -> None:
-    """A repair that has been widened before keeps what it has."""
+    """Has the judge widen the scopes of the repairs.
+
+    One that was widened before keeps what it has.
+    """
     new = [
         (trial.repair.question, grounding)
         for trial, grounding in zip(task.trials, groundings, strict=True)
@@ -108,6 +113,7 @@ async def _asks_for_more(asker: Asker, task: GroundTask, trial: Trial) -> bool:
 
 
 async def _obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure | None:
+    """Returns why a repair cannot be trained or validated on this model, if that is so."""
     chat, vocabulary = asker.chat, asker.chat.vocabulary
     for place, turn in enumerate(repair.context):
         if turn.role == "assistant" and not (final_answer(turn.content) or "").strip():
@@ -131,7 +137,7 @@ async def _obstacle(asker: Asker, task: GroundTask, repair: Repair) -> Failure |
         )
     conversations = [wordings.conversation(repair, wording) for wording in repair.scope]
     try:
-        prompts = [chat.prompt(each, thinking=repair.thinking) for each in conversations]
+        prompts = [chat.prompt(messages, thinking=repair.thinking) for messages in conversations]
     except TemplateRefusedError as error:
         message = f"The model's chat template refuses these messages: {error}"
         return Failure(reason=Reason.CONTEXT_REFUSED, message=message)
@@ -167,7 +173,10 @@ def _unwritable(vocabulary: Vocabulary, answer: str) -> str | None:
 
 
 async def _mismatch(asker: Asker, repair: Repair) -> Failure | None:
-    """An adapter that is trained on one prompt and served with another holds only by luck."""
+    """Returns a failure if the engine renders another prompt than training would.
+
+    An adapter that is trained on one prompt and served with another holds only by luck.
+    """
     messages = wordings.conversation(repair, repair.question)
     rendered = await asker.engine.render(messages, thinking=repair.thinking)
     if rendered is None:

@@ -68,12 +68,16 @@ def prepare(task: PrepareTask, store: Store, scratch: Path) -> Prepared:
 
 
 def protect(store: Store, fingerprint: str) -> None:
+    """Measures the protected prompts on a base whose prepare step left that for later."""
     directory = store.path("bases", fingerprint) / CHECKPOINT
     protected.directory(store, fingerprint, Chat(directory), Network(directory, best_device()))
 
 
 def _lacks_files(store: Store, fingerprint: str, layout: Layout) -> bool:
-    """It does if an earlier release could not repair or convert this base, and this one can."""
+    """Returns whether the stored base lacks files that this release can make.
+
+    That happens if an earlier release could not repair or convert it.
+    """
     files = store.manifest("bases", fingerprint).files
     weights = any(fnmatch(name, f"{CHECKPOINT}/*.safetensors") for name in files)
     if not (layout.unrepairable or (weights and MODELFILE in files)):

@@ -83,7 +83,11 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
 
 
 def _examples(chat: Chat, lesson: Lesson, limit: int) -> list[Example]:
-    """Only the first prompt is essential: some templates refuse the system prompt of the others."""
+    """Tokenises a lesson's prompts.
+
+    Only the first is essential, and the others are dropped if they do not fit: some templates
+    refuse their system prompt.
+    """
     if len(lesson.reasonings) not in (0, len(lesson.prompts)):
         message = "A repair that thinks needs one reasoning for each of its wordings."
         raise StepError(Reason.MALFORMED_REASONING, message)
@@ -108,7 +112,7 @@ def _examples(chat: Chat, lesson: Lesson, limit: int) -> list[Example]:
 
 
 def _on_days(chat: Chat, lesson: Lesson) -> list[tuple[list[Message], str | None, date]]:
-    """Each prompt with its reasoning, and the day to print in it.
+    """Returns each prompt with its reasoning, and the day to print in it.
 
     If the template prints the date, the first prompt is taught on every training day and each other
     on one of them, so that the adapter does not come to depend on a date. The day goes by the
@@ -123,9 +127,11 @@ def _on_days(chat: Chat, lesson: Lesson) -> list[tuple[list[Message], str | None
 
 
 def _uncontested(lessons: list[list[Example]]) -> list[Example]:
-    """A prompt that lessons give different answers stays only with the one that lists it first.
+    """Joins the lessons' examples, and drops those that would teach one prompt two answers.
 
-    Templates drop words, so "trains in Oslo" and "trains for Oslo" can share a wording.
+    Such a prompt stays only with the lesson that lists it earliest. It can arise because the
+    templates for wordings drop words, so that "trains in Oslo" and "trains for Oslo" can share a
+    wording.
     """
     claims: dict[tuple[int, ...], list[tuple[int, Example]]] = defaultdict(list)
     for examples in lessons:

@@ -65,11 +65,12 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
         settings.held_out_percent,
         tokens=[vocabulary.text(token) for token in vocabulary.controls],
     )
-    edited = {each.asked for each in data.held_out if each.decision == "edit"}
+    edited = {example.asked for example in data.held_out if example.decision == "edit"}
     fetch_decisions.require_slice(len(edited), settings.min_held_out)
     assert data.held_out_from
 
-    # Not AutoTokenizer, which goes by the architecture and may add tokens that the engine lacks.
+    # AutoTokenizer is not used, because it goes by the architecture and may add tokens that the
+    # engine lacks.
     tokenizer = TokenizersBackend(  # type: ignore[no-untyped-call]
         tokenizer_file=str(directory / "tokenizer.json"),
         chat_template=checkpoint.read_template(directory),
@@ -105,10 +106,10 @@ def tune(task: TuneTask, store: Store, scratch: Path) -> Tuned:
 def _fitting(
     examples: list[dataset.Example], tokenizer: Any, limit: int, most: int, left_out: Counter[str]
 ) -> tuple[list[dataset.Example], int]:
-    """The newest pairs that the template takes whole, and the tokens of the longest."""
+    """Returns the newest pairs that the template takes whole, and the longest one's token count."""
     kept: list[dataset.Example] = []
     longest = 0
-    for example in reversed([each for each in examples if each.good and each.bad]):
+    for example in reversed([pair for pair in examples if pair.good and pair.bad]):
         if len(kept) == most:
             left_out["overMaxPairs"] += 1
             continue
@@ -137,7 +138,7 @@ def _fit(
     settings: TuningSettings,
     scratch: Path,
 ) -> tuple[Factors, list[float], int]:
-    """Also gives each epoch's loss, and the number of updates."""
+    """Trains the LoRA. Returns its factors, each epoch's loss, and the number of updates."""
     device, short = best_device(), longest <= _SHORT_TOKENS
     architecture = Architecture(directory)
     weights = Weights(directory, architecture)
@@ -197,7 +198,7 @@ def _fit(
         for name, layer in trainer.model.get_base_model().named_modules()
         if isinstance(layer, LoraLayer)
     }
-    losses = [each["loss"] for each in trainer.state.log_history if "loss" in each]
+    losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]
     return factors, losses, trainer.state.global_step
 
 
@@ -221,8 +222,10 @@ def _factor(adapters: torch.nn.Module) -> torch.Tensor:
 
 
 def merge(directory: Path, factors: Factors, target: Path) -> None:
-    """A copy that differs in those weights alone. `save_pretrained` would also rewrite the
-    configuration and the tokenizer, and widen the weights."""
+    """Writes a copy of the checkpoint that differs only in the adapted weights.
+
+    `save_pretrained` would also rewrite the configuration and the tokenizer, and widen the weights.
+    """
     files = checkpoint.weight_files(directory)
     target.mkdir()
     for path in directory.iterdir():

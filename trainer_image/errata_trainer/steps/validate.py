@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 # How far batching alone moves a log-probability.
 _NOISE = 0.05
-# A token this likely leads every other by a whole unit of that, so no batch can have chosen it.
+# A token this likely leads every other by more than 1 in log-probability, so batching cannot have
+# decided it.
 _CLEAR = math.log(0.75)
 
 
@@ -32,7 +33,8 @@ async def validate(task: ValidateTask, store: Store) -> Validated:
         message = "The adapter in the store is not the one that was trained."
         raise StepError(Reason.ADAPTER_CORRUPT, message, permanent=True)
 
-    # Training goes on only from a candidate that broke nothing, and an export lists every finding.
+    # Nothing is skipped if training may be resumed, which it is only from a candidate that broke
+    # nothing, or for an export, which lists every finding.
     thorough = any(directory.glob("resume*")) or not task.trials
     async with connect(
         task.engines, store, task.fingerprint, digest, task.fused, task.at_once
@@ -45,7 +47,10 @@ async def validate(task: ValidateTask, store: Store) -> Validated:
 async def _examine(
     asker: Asker, task: ValidateTask, store: Store, *, thorough: bool
 ) -> Examination:
-    """Unless `thorough`, no further than the first part that fails."""
+    """Asks the new repairs, the controls and then the earlier repairs.
+
+    Unless `thorough`, it stops after the first of these parts that fails.
+    """
     examiner, repairs = _Examiner(asker, task), _repairs(task)
     await examiner.require_effect(repairs[0])
     # Grouped by weights, because an engine batches those, and keeps its cached prompt for them.
@@ -76,12 +81,17 @@ def _applicable_controls(task: ValidateTask) -> list[Control]:
 
 
 class _Examiner:
+    """Asks the candidate the repairs' wordings, and compares it with what is served now."""
+
     def __init__(self, asker: Asker, task: ValidateTask) -> None:
         self._asker, self._task, self._digest = asker, task, task.adapter.digest
         self._probe: Reask | None = None
 
     async def require_effect(self, repair: Repair) -> None:
-        """On every replica: vLLM accepts an adapter that fits none of the modules it adapts."""
+        """Raises StepError if the adapter changes nothing on some replica.
+
+        vLLM accepts an adapter even if it fits none of the modules that vLLM adapts.
+        """
         messages = wordings.conversation(repair, repair.question)
         room = self._asker.room(repair, messages, self._task)
         options: Json = {"temperature": 0, "logprobs": True, "max_tokens": room}
@@ -100,10 +110,11 @@ class _Examiner:
                 )
 
     async def learned(self, trial: Trial) -> list[Reask]:
+        """Asks the candidate every wording of a new repair."""
         return await together(self._reask(trial.repair, ask.wording) for ask in trial.asks)
 
     async def with_baseline(self, trial: Trial, reasks: list[Reask]) -> list[Reask]:
-        """With whether each wording passes as the gateway serves it now."""
+        """Adds to each result whether that wording passes as the gateway serves it now."""
         found: list[Reask] = []
         for ask, reask in zip(trial.asks, reasks, strict=True):
             in_scope = ask.wording in trial.repair.scope
@@ -118,7 +129,10 @@ class _Examiner:
         return found
 
     async def kept(self, repair: Repair) -> list[Reask]:
-        """Up to the first wording that the candidate loses, which loses the repair."""
+        """Asks an earlier repair's wordings.
+
+        It stops at the first lost one, which loses the repair.
+        """
         reasks = []
         for wording in repair.scope:
             reask = await self._reask(repair, wording)
@@ -135,14 +149,21 @@ class _Examiner:
         return reasks
 
     async def _parent_fails(self, repair: Repair, wording: str) -> bool:
-        """It can if it was accepted by an earlier release, which overlooked case and spacing."""
+        """Returns whether the parent adapter misses this wording too.
+
+        It can if it was accepted by an earlier release, which overlooked case and spacing.
+        """
         parent = self._task.parent
         if parent is None or (await self._asker.engine.holding(parent)).state != "held":
             return False
         return not await self._served(repair, Ask(wording=wording, served_by=parent), alone=True)
 
     async def _reask(self, repair: Repair, wording: str) -> Reask:
-        """A batch rounds differently. Where that may have decided, the lone reply is the truth."""
+        """Asks the candidate one wording.
+
+        A batch rounds differently, so where that may have decided the reply, the wording is asked
+        again alone.
+        """
         if self._probe and self._probe.repair is repair and self._probe.wording == wording:
             return self._probe
         messages = wordings.conversation(repair, wording)

@@ -16,11 +16,13 @@ from errata_trainer.tokens.template import TemplateRefusedError as TemplateRefus
 from errata_trainer.tokens.vocabulary import Vocabulary
 
 MOST_TOKENS = 4096
-"""In an example that thinks: prompt, reasoning and answer together."""
+"""The most tokens in an example that thinks: prompt, reasoning and answer together."""
 
 
 @dataclass(frozen=True)
 class Example:
+    """One thing to teach, as token ids: a prompt, and the target that should follow it."""
+
     prompt: tuple[int, ...]
     answer: tuple[int, ...]
     """The final tokens of the target, with the end token."""
@@ -56,6 +58,8 @@ def keep(directory: Path) -> None:
 
 
 class Chat:
+    """A checkpoint's chat template and tokenizer together, which turn messages into token ids."""
+
     def __init__(self, directory: Path) -> None:
         self.vocabulary = _kept.get(directory.resolve()) or Vocabulary(directory)
         bos, eos = map(self.vocabulary.text, (self.vocabulary.bos, self.vocabulary.eos))
@@ -76,11 +80,11 @@ class Chat:
     def text(
         self, messages: Sequence[Message], *, thinking: bool = False, day: date | None = None
     ) -> str:
-        """The prompt, less the start token that the engine adds."""
+        """Renders the prompt, without the start token that the engine adds."""
         return self.template.render(messages, thinking=thinking, day=day).removeprefix(self.start)
 
     def prompt(self, messages: Sequence[Message], *, thinking: bool = False) -> list[int]:
-        """The ids that the engine generates from."""
+        """Returns the token ids that the engine generates from."""
         return self.vocabulary.encode_prompt(self.start + self.text(messages, thinking=thinking))
 
     def example(
@@ -91,7 +95,11 @@ class Chat:
         *,
         day: date | None = None,
     ) -> Example:
-        """With a reasoning, thinking is on, and ExampleRefusedError says why it will not do."""
+        """Builds a training example.
+
+        With a reasoning, thinking is on, and ExampleRefusedError is raised if that reasoning cannot
+        be trained on.
+        """
         answer, encode = answer.strip(), self.vocabulary.encode_prompt
         spelled = self.vocabulary.encode_answer(answer)
         text = self.start + self.text(messages, thinking=reasoning is not None, day=day)
@@ -121,6 +129,7 @@ class Chat:
         return Example(tuple(prompt), (*spelled, self.end), tuple(between), framing)
 
     def write(self, writer: gguf.GGUFWriter, rows: int) -> None:
+        """Writes the tokenizer and template to a GGUF file whose embedding has that many rows."""
         self.vocabulary.write(writer, rows)
         writer.add_chat_template(self.template.for_llama_cpp())
         writer.add_eos_token_id(self.end if self.vocabulary.eos is None else self.vocabulary.eos)
@@ -158,7 +167,10 @@ class Chat:
         return frame.opening.removeprefix(begun) if frame.opening.startswith(begun) else ""
 
     def _end_token(self, closing: str) -> int:
-        """What the template closes a reply with, which need not be the tokenizer's end token."""
+        """Returns the token that ends a reply in the template.
+
+        It need not be the tokenizer's own end token.
+        """
         for token in self.vocabulary.encode_prompt(closing):
             if token in self.vocabulary.controls:
                 return token

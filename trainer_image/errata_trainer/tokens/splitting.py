@@ -31,10 +31,10 @@ class Splitting:
     whole_words: bool = False
     """A word that is a token is taken whole, whatever the merges say."""
     engine_steps: tuple[str, ...] = ()
-    """Where the engine only comes close to the tokenizer's own steps."""
+    """The steps that the engine runs, where they only come close to the tokenizer's own."""
 
     def pre_tokenizer(self, *, of_engine: bool = False) -> dict[str, Any]:
-        """As tokenizer.json describes it."""
+        """Returns the splitting as tokenizer.json describes it."""
         steps = (of_engine and self.engine_steps) or self.steps
         return {"type": "Sequence", "pretokenizers": [*map(_stage, steps)]}
 
@@ -77,7 +77,7 @@ def _step(stage: dict[str, Any]) -> str | None:
             return "digits"
         case {"type": "Split", "behavior": "Isolated", "invert": False, "pattern": {"Regex": rule}}:
             return str(rule)
-        # The same, because each of the known rules matches every character.
+        # This form splits in the same way, because each of the known rules matches every character.
         case {"type": "Split", "behavior": "Removed", "invert": True, "pattern": {"Regex": rule}}:
             return str(rule)
     return None

@@ -48,7 +48,10 @@ def frames() -> list[Frame]:
 
 
 class Template:
-    """Raises TemplateRefusedError unless it can render a plain question."""
+    """A chat template.
+
+    The constructor raises TemplateRefusedError unless it renders a plain question.
+    """
 
     def __init__(self, source: str, bos: str = "", eos: str = "") -> None:
         self.source, self._bos, self._eos = source, bos, eos
@@ -61,7 +64,10 @@ class Template:
     def render(
         self, messages: Sequence[Message], *, thinking: bool = False, day: date | None = None
     ) -> str:
-        """As on that day, or else now."""
+        """Renders the messages as a prompt.
+
+        A template that prints the date prints `day`, or today.
+        """
         return self._render(messages, thinking or self.always_thinks, day)
 
     @cached_property
@@ -70,7 +76,10 @@ class Template:
 
     @cached_property
     def frame(self) -> Frame | None:
-        """None if the model does not think, or does so in a way that is not listed."""
+        """How replies set their reasoning apart.
+
+        None if the model does not think in a listed way.
+        """
         if not (self.can_think and self._listed):
             return None
         start, end = map(re.escape, self._listed.tags)
@@ -82,18 +91,23 @@ class Template:
         return replace(self._listed, opening=shown[1], closing=shown[2]) if shown else self._listed
 
     def for_llama_cpp(self) -> str:
-        """The source, after what llama-server needs to use OLMo 3's. It renders the same."""
+        """Returns the source with what llama-server needs to use OLMo 3's.
+
+        It renders the same text.
+        """
         before = ""
         if "tools is not none" in self.source and "tools is defined" not in self.source:
-            # Transformers always defines it, and llama-server does not start without.
+            # Transformers always defines `tools`, and llama-server does not start if it is
+            # undefined.
             before += "{% if tools is not defined %}{% set tools = none %}{% endif %}"
         if self.always_thinks and "<think>" in self.source and "</think>" not in self.source:
-            # By these words it knows to separate reasoning that the template never closes.
+            # By these words llama-server knows to separate reasoning that the template never
+            # closes.
             before += "{# content.split('</think>') #}"
         return before + self.source
 
     def begun(self, messages: Sequence[Message]) -> str:
-        """The part of a reply that thinks with which the prompt ends, from its first tag on."""
+        """Returns the start of the reasoning that a thinking prompt holds, from its first tag."""
         # Tags in what the user wrote are only text, so look after it.
         marked = Message(role=messages[-1].role, content=messages[-1].content + _MARK)
         cue = self.render([*messages[:-1], marked], thinking=True).rpartition(_MARK)[2]

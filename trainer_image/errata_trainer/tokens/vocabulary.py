@@ -15,7 +15,8 @@ from errata_trainer.checkpoint import NotRepairable, invalid, read_json
 from errata_trainer.tokens import splitting
 
 SPACE = "\u2581"
-# In tokenizer_config.json: every piece has the same score, so the engine merges from the left.
+# A key in tokenizer_config.json. It says that every piece has the same score, so that the engine
+# merges from the left.
 LEFTMOST_MERGES = "errata_leftmost_merges"
 # The think tags, and the words that switch Qwen3's mode from inside a message.
 _SWITCH = r"(?i:</?think>|(?<![\w<])/(?:no_)?think\b)"
@@ -29,6 +30,8 @@ _NOT_STRIPPING = ("<unk>", "<s>", "<|endoftext|>")
 
 
 class Vocabulary:
+    """A checkpoint's tokenizer, changed to give the same token ids as the engine."""
+
     def __init__(self, directory: Path) -> None:
         self._document = document = read_json(directory / "tokenizer.json")
         try:
@@ -84,11 +87,14 @@ class Vocabulary:
         return "" if token is None else self._tokenizer.id_to_token(token) or ""
 
     def encode_prompt(self, text: str) -> list[int]:
-        """Text that spells a control token becomes that token, as it does in the engine."""
+        """Tokenises a prompt.
+
+        Text that spells a control token becomes that token, as in the engine.
+        """
         return self._remerged(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def encode_answer(self, text: str) -> list[int]:
-        """Tokens that spell exactly this text: no control tokens, and no space in front."""
+        """Returns tokens that spell exactly this text: no control tokens, and no space in front."""
         if self._sentencepiece:
             pieces = [text.replace(" ", SPACE)]
         else:
@@ -106,17 +112,21 @@ class Vocabulary:
         return sum(len(self.text(token)) for token in tokens) == len(character.encode())
 
     def as_text(self, text: str) -> str:
-        """With a space put into whatever the engine or the model would not read as text."""
-        # A token of one character cannot be split, so it goes.
+        """Puts a space into anything that the engine or the model would not read as text."""
+        # A token of one character cannot be broken up, so a space replaces it.
         return self._not_text.sub(lambda found: f"{found[0]} " if found[1][1:] else " ", text)
 
     @cached_property
     def _not_text(self) -> re.Pattern[str]:
-        """Matches the first character alone, so that spellings that overlap are all found."""
+        """A pattern for such spellings.
+
+        It consumes only their first character, so that those that overlap are all found.
+        """
         spellings = (re.escape(self.text(token)) for token in sorted(self.controls))
         return re.compile(f"(?=({'|'.join([_SWITCH, *filter(None, spellings)])})).", re.DOTALL)
 
     def _remerged(self, ids: list[int]) -> list[int]:
+        """Merges the tokens again from the left, if the engine does so for this vocabulary."""
         if not self._leftmost:
             return ids
         merged: list[int] = []
@@ -181,12 +191,19 @@ class Vocabulary:
         return found
 
     def _is_run_of_spaces(self, token: str) -> bool:
-        """Gemma lists these as added tokens, which the engine would write out as they are spelt."""
+        """Returns whether a token is a run of spaces in the vocabulary.
+
+        Gemma lists these as added tokens too, and the engine would write an added token out as it
+        is spelt.
+        """
         pieces = self._document["model"]["vocab"]
         return self._sentencepiece and not token.strip(SPACE) and token in pieces
 
     def _follow_the_engine(self, added: list[dict[str, Any]]) -> None:
-        """The engine applies no Unicode normalisation, and has its own rule for added tokens."""
+        """Makes the tokenizer match the engine, which applies no Unicode normalisation.
+
+        The engine also has its own rule for added tokens.
+        """
         plain = dict.fromkeys(("lstrip", "single_word", "normalized"), False)
         changes: dict[str, Any] = {
             "added_tokens": [

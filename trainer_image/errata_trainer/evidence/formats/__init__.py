@@ -21,7 +21,7 @@ from errata_trainer.evidence.formats.wrapping import tidy, unwrap
 _HTML, _MARKDOWN = (".html", ".htm", ".xhtml"), (".md", ".markdown", ".mdx")
 SUFFIXES = ("", ".txt", ".text", ".rst", ".pdf", *_HTML, *_MARKDOWN)
 MOST_PAGES, MOST_PAGE_BYTES, MOST_PDF_CHARACTERS = 5_000, 4 << 20, 16_000_000
-# Each costs about a kilobyte while its document is read.
+# Each element or mark costs about a kilobyte of memory while its document is read.
 MOST_ELEMENTS, MOST_MARKS = 250_000, 1_000_000
 _CROWDED = f"has more than {MOST_ELEMENTS:,} lines, cells and other elements. Split it"
 
@@ -37,11 +37,13 @@ _PAGE_NUMBER = re.compile(r"(?:page |- ?)?(\d{1,4})(?: ?(?:of|/) ?\d+| ?-)?", re
 
 
 class UnreadableError(ErrataError):
-    """Its message says why, to follow the document's name."""
+    """A document cannot be read. The message says why, and is worded to follow its name."""
 
 
 @dataclass(frozen=True)
 class Outline:
+    """A document as a title and lines of text."""
+
     title: str
     lines: list[Line]
     surely_shown: bool = True
@@ -49,14 +51,17 @@ class Outline:
 
 
 def _stop_in_time(state: StateBlock, *_: object) -> bool:
-    """A rule that never matches. An element takes at most five tokens."""
+    """A Markdown rule that never matches, but stops a document that has too many elements.
+
+    An element takes at most five tokens.
+    """
     if len(state.tokens) > 5 * MOST_ELEMENTS:
         raise UnreadableError(_CROWDED)
     return False
 
 
 for _parser in (_RICH, _PLAIN):
-    # A table tries the rules that can end a quotation at each of its rows.
+    # The rule is listed as one that can end a quotation, because a table tries those at each row.
     _parser.block.ruler.before("table", "limit", _stop_in_time, {"alt": ["blockquote"]})
 
 
@@ -115,13 +120,17 @@ def _pdf(content: bytes) -> Outline:
 
 
 def _has_invisible_text(page: PageObject) -> bool:
-    """Text in rendering mode 3 is hidden on purpose, or is OCR's guess at a scan."""
+    """Returns whether a page has text in rendering mode 3, which is hidden or is OCR's guess."""
     content = page.get_contents()
     return content is not None and bool(re.search(rb"\b3\s+Tr\b", content.get_data()))
 
 
 def _pages(pdf: PdfReader) -> Iterator[list[str]]:
-    """Pages are compressed and can share their content, so the file's size bounds neither."""
+    """Yields each page's lines, within limits.
+
+    Pages are compressed and can share their content, so the file's size bounds neither a page nor
+    the whole text.
+    """
     characters = lines = 0
     for page in pdf.pages:
         if (content := page.get_contents()) is not None and len(
@@ -137,7 +146,10 @@ def _pages(pdf: PdfReader) -> Iterator[list[str]]:
 
 
 def _bodies(pages: list[list[str]]) -> list[str]:
-    """Without page numbers and running heads, which would land in the middle of a sentence."""
+    """Returns the pages' lines, less page numbers and running heads.
+
+    Those would land in the middle of a sentence.
+    """
     edges = Counter(line for page in pages for line in {*page[:2], *page[-2:]})
     common = (line for line, count in edges.items() if count > max(1, len(pages) / 2))
     running = {line for line in common if len(pages) > 3 or not line.endswith(".")}

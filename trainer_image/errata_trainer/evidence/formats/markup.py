@@ -44,7 +44,7 @@ class Line:
 
 
 def read(html: str) -> tuple[str, list[Line], bool]:
-    """Its title, if it has one, its lines, and whether all of those are surely shown."""
+    """Returns a page's title, if any, its lines, and whether all of those are surely shown."""
     # With an element in front, Beautiful Soup does not take a short page for a path, a URL or XML.
     soup = BeautifulSoup("<html>" + html, "lxml")
     surely_shown = _hide(soup)
@@ -73,7 +73,10 @@ def _hide(soup: BeautifulSoup) -> bool:
 
 
 def _hiding_rules(soup: BeautifulSoup) -> Iterator[tuple[str, str]]:
-    """Each selector with what hides it. A rule inside @media holds only on some screens."""
+    """Yields each selector that hides text, with the style that does it.
+
+    Rules inside @media are skipped, because they hold only on some screens.
+    """
     depth = 0
     for sheet in soup.find_all("style"):
         rules = re.sub(r"/\*.*?(\*/|\Z)", "", sheet.get_text(), flags=re.S)
@@ -92,15 +95,18 @@ def _hiding_rules(soup: BeautifulSoup) -> Iterator[tuple[str, str]]:
 
 
 def _required(selector: str) -> set[str]:
-    """The classes and ids without which it matches nothing."""
+    """Returns the classes and ids without which a selector matches nothing."""
     if "," in selector or "\\" in selector:
         return set()
     return set(re.findall(r"[.#][\w-]+", re.split(r"[(\[]", selector)[0]))
 
 
 def _quick(selector: str) -> bool:
-    """Not one that compares each element with its siblings, or tries many sets of ancestors."""
-    steps = (len(re.findall(r"[^\s>+]+", each)) for each in selector.split(","))
+    """Returns whether a selector is quick to match.
+
+    One that compares each element with its siblings, or tries many sets of ancestors, is not.
+    """
+    steps = (len(re.findall(r"[^\s>+]+", alternative)) for alternative in selector.split(","))
     return max(steps) <= _MOST_STEPS and not re.search(r"~(?!=)|(?<!:not)\(|-of-type", selector)
 
 
@@ -110,13 +116,13 @@ def _shown(tag: Tag) -> bool:
 
 
 def _is_gone(tag: Tag) -> bool:
-    """Whether it is hidden in such a way that it takes up no room."""
+    """Returns whether an element is hidden in such a way that it takes up no room."""
     by_class = not _GONE_CLASSES.isdisjoint(tag.get_attribute_list("class"))
     return by_class or tag.has_attr("hidden") or bool(_GONE.search(str(tag.get("style", ""))))
 
 
 def _children(tag: Tag, *names: str) -> list[Tag]:
-    return [each for each in tag.find_all(names, recursive=False) if _shown(each)]
+    return [child for child in tag.find_all(names, recursive=False) if _shown(child)]
 
 
 def _flat(tag: Tag) -> str:
@@ -126,6 +132,8 @@ def _flat(tag: Tag) -> str:
 
 
 class _Page:
+    """Walks a page's elements, and collects its lines."""
+
     def __init__(self) -> None:
         self.title = ""
         self.lines: list[Line] = []
@@ -171,7 +179,10 @@ class _Page:
                 self.headings.pop(_LEVELS["dt"], None)
 
     def _superscript(self, tag: Tag) -> None:
-        """Run together, 10 to the 6th would be 106, and 45 with a footnote 451."""
+        """Keeps a superscript raised, and drops a footnote's link.
+
+        Run together with the text, 10 to the 6th would be 106, and 45 with a footnote would be 451.
+        """
         if not tag.find("a") and not (text := _flat(tag)).startswith("["):
             self._text.append(text.translate(_RAISED))
 
@@ -179,10 +190,11 @@ class _Page:
         self._flush()
         if not self.lines and not self.title and min(self.headings, default=0) == level:
             self.title = self.headings[level]  # The first heading has no text of its own.
-        self.headings = {each: kept for each, kept in self.headings.items() if each < level}
+        self.headings = {outer: kept for outer, kept in self.headings.items() if outer < level}
         self.headings[level] = text
 
     def _introduced(self, tag: Tag) -> None:
+        """Reads a list or a table, with the line that introduces it as a further heading."""
         self._flush()
         leads, kind = self._leads, self._kind
         last = self.lines[-1] if self.lines else None
@@ -203,7 +215,9 @@ class _Page:
         if widest < 2 or table.find("table") or (table.find(_LEVELS) and not table.find("th")):
             self._layout(table, in_columns=widest > 1 and len(rows) > 1)
             return
-        captions = (_flat(each)[:_LONGEST_HEADING] for each in _children(table, "caption")[:1])
+        captions = (
+            _flat(caption)[:_LONGEST_HEADING] for caption in _children(table, "caption")[:1]
+        )
         self._leads = [*self._leads, *captions]
         grid: tables.Grid = []
         for group in groups:
@@ -240,7 +254,10 @@ class _Page:
 
 
 def _cells(row: Tag, *, header: bool) -> list[Cell]:
-    """One that is struck out or invisible is empty, but keeps the others in their columns."""
+    """Returns a row's cells.
+
+    One that is struck out or invisible stays as an empty cell, to keep the others in their columns.
+    """
     return [
         Cell(
             _flat(cell) if _shown(cell) else "",

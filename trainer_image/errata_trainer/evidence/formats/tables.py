@@ -31,7 +31,10 @@ Grid = list[list[Cell]]
 
 
 def spread(group: Sequence[Sequence[Cell]]) -> Grid:
-    """A cell that spans rows or columns is repeated, so that each stays under its own header."""
+    """Lays rows out as a grid.
+
+    A cell that spans rows or columns is repeated, so that every cell stays under its own header.
+    """
     grid: Grid = []
     hanging: dict[int, tuple[Cell, int]] = {}
     for index, cells in enumerate(group):
@@ -48,7 +51,7 @@ def spread(group: Sequence[Sequence[Cell]]) -> Grid:
 
 
 def within(grid: Grid, characters: int) -> list[Row] | None:
-    """Its rows, or None if repeating its spans and headers would take more characters."""
+    """Returns a grid's rows, or None if repeated spans and headers take more characters."""
     if sum(len(cell.text) for row in grid for cell in row) > characters:
         return None
     rows = []
@@ -83,7 +86,10 @@ def _rows(grid: Grid) -> Iterator[Row]:
 
 
 def _is_title(row: list[Cell], width: int) -> bool:
-    """Markdown has no spans, so there a title is a row with only its first cell filled in."""
+    """Returns whether a row is a title across the table.
+
+    Markdown has no spans, so there a title is a row with only its first cell filled in.
+    """
     alone = all(cell is row[0] or not cell.text for cell in row)
     return alone and (width > 2 or row[0].header or row[0].columns > 1)
 
@@ -109,7 +115,7 @@ def _has_digit(cell: Cell) -> bool:
 
 
 def _labels(headers: Grid, width: int) -> list[str]:
-    """From the lowest header upwards, since "Yearly Price" reads better than "Price Yearly"."""
+    """Names each column from its lowest header up: "Yearly Price", and not "Price Yearly"."""
     texts = [[cell.text for cell in row] + [""] * (width - len(row)) for row in headers]
     for upper in texts[:-1]:
         for column in range(2, width):

@@ -20,12 +20,13 @@ _NARROWEST = 30
 
 
 def tidy(text: str) -> str:
+    """Removes a text's invisible characters, ligatures and extra spaces."""
     visible = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     return " ".join(composed(_INVISIBLE.sub("", visible)).split())
 
 
 def unwrap(text: str) -> list[str]:
-    """The lines that the writer meant: those that only ran out of room are joined."""
+    """Returns the lines that the writer meant, by joining those that only ran out of room."""
     lines = list(filter(None, map(tidy, text.replace("\xad\n", "").splitlines())))
     if len(lines) < 2:
         return lines

@@ -54,7 +54,7 @@ _OPTIONAL = {
 
 
 def config_of(header: Header) -> dict[str, Any]:
-    """Less the rope factors, which are among the weights."""
+    """Returns the configuration, without the rope factors, which are stored among the weights."""
     kind, tensors = header.architecture, header.tensors
     said = {key.removeprefix(f"{kind}."): value for key, value in header.metadata.items()}
     model_type = _model_type(kind, said)
@@ -82,7 +82,7 @@ def config_of(header: Header) -> dict[str, Any]:
     try:
         for name, key in _OPTIONAL.items():
             if key in said and hasattr(CONFIG_MAPPING[model_type], name):
-                # Of a value for each block, the first that applies.
+                # Where the file gives a value for each block, the first that is not 0 is taken.
                 values = said[key] if isinstance(said[key], list) else [said[key]]
                 config[name] = next(filter(None, values), 0)
         config["rope_parameters"] = _rope(said, config["head_dim"], rope.TENSOR in tensors)
@@ -92,7 +92,10 @@ def config_of(header: Header) -> dict[str, Any]:
 
 
 def _model_type(kind: str, said: dict[str, Any]) -> str:
-    """Where families share an architecture, it is the first listed unless the file shows more."""
+    """Returns the family of a GGUF architecture.
+
+    Where several share one, it is the first listed, unless the metadata shows otherwise.
+    """
     if kind == "olmo2" and said.get("attention.sliding_window"):
         return "olmo3"
     if kind == "mistral3" and not said.get("attention.temperature_scale"):
@@ -206,12 +209,16 @@ def _rope(said: dict[str, Any], head_size: int, has_factors: bool) -> dict[str, 
 
 
 def dtype_of(header: Header) -> str:
-    """The file's own, if it is not quantised. F16 rounds eight times less than BF16."""
+    """Returns the dtype to dequantise to: the file's own, or float16 if the file is quantised.
+
+    F16 rounds eight times less than BF16.
+    """
     kinds = {tensor.quantisation for tensor in header.tensors.values()} - {Quantisation.F32}
     return "float32" if not kinds else "bfloat16" if kinds == {Quantisation.BF16} else "float16"
 
 
 def variant(what: str) -> NotRepairable:
+    """Returns the error for a file with a feature that Errata cannot train."""
     return NotRepairable(
         Reason.UNSUPPORTED_VARIANT, f"The GGUF file has {what}, which is not supported."
     )

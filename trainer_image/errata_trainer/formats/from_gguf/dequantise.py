@@ -28,7 +28,7 @@ from errata_trainer.formats.from_gguf import rope
 from errata_trainer.formats.from_gguf.config import config_of, dtype_of, variant
 
 _SHARD_BYTES = 256 << 20
-# Their metadata leaves nothing to infer, so a file that contradicts it is damaged.
+# These architectures' metadata leaves nothing to infer, so a file that contradicts it is damaged.
 _PLAIN_ARCHITECTURES = ("llama", "qwen2", "qwen3")
 
 
@@ -79,6 +79,7 @@ def _is_spare(name: str, architecture: Architecture) -> bool:
 
 
 def add_rope_factors(header: Header, file: Path, directory: Path) -> None:
+    """Adds to config.json the rope scaling that the file stores as tensors."""
     architecture = Architecture(directory)
     kind = architecture.family.rope or ""
     if (names := rope.TENSORS.get(kind)) and all(name in header.tensors for name in names):

@@ -19,19 +19,22 @@ _MOST_LATER_BYTES = 4 << 20
 
 
 class Parts:
-    """Making one reads the start of the named file, and of the other parts if it is split."""
+    """The one or more files of a GGUF model. The constructor reads only their headers."""
 
     def __init__(self, source: Source, name: str) -> None:
         self._source, self._present = source, source.listing()
         self._headers = {name: self._read(name, MOST_HEADER_BYTES)}
         self.header = self._headers[name]
-        """Of the whole model."""
+        """The header of the whole model."""
         if (count := self.header.metadata.get(_SPLIT.LLM_KV_SPLIT_COUNT, 0)) not in (0, 1):
             self._headers = self._all(name, count)
             self.header = self._joined()
 
     def fetch(self, target: Path) -> None:
-        """The tensors keep their bytes. One part at a time takes space beside the result."""
+        """Fetches the model as one file, with its tensors' bytes unchanged.
+
+        Only one part at a time takes space beside the result.
+        """
         if len(self._headers) == 1:
             self._copy(next(iter(self._headers)), target)
             return

@@ -1,4 +1,8 @@
-"""Rope scaling as a configuration has it, from the tables of factors that the engine reads."""
+"""Works out a configuration's rope scaling from the tables of factors in a GGUF file.
+
+Rope, or rotary position embedding, turns each pair of a head's elements at its own frequency.
+Scaling slows some of those down, to allow a longer context.
+"""
 
 import copy
 import math
@@ -14,13 +18,13 @@ from errata.resources.reasons import Reason
 from errata_trainer.checkpoint import NotRepairable, invalid
 
 TENSOR = "rope_freqs.weight"
-# By the kind of scaling.
+# The tensors that hold the factors, by the kind of scaling.
 TENSORS = {
     "llama3": (TENSOR,),
     "proportional": (TENSOR,),
     "longrope": ("rope_factors_long.weight", "rope_factors_short.weight"),
 }
-# Llama 3's. Only its ratio to the two thresholds matters.
+# This is Llama 3's original context. Only its ratio to the two thresholds matters.
 _ORIGINAL_CONTEXT = 8192
 
 
@@ -39,7 +43,7 @@ def parameters_of(kind: str, tables: list[np.ndarray], config: PreTrainedConfig)
 
 
 def factors_of(config: PreTrainedConfig) -> np.ndarray:
-    """What to divide each plain frequency by."""
+    """Returns the factor by which Llama 3's scaling divides each plain frequency."""
     scaled, _ = ROPE_INIT_FUNCTIONS["llama3"](config)
     factors: torch.Tensor = torch.tensor(_plain(config), dtype=torch.float32) / scaled
     return factors.numpy()

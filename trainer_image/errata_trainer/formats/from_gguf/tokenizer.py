@@ -29,6 +29,8 @@ _ENDINGS = frozenset(
 
 
 class GgufTokenizer:
+    """The tokenizer and the chat template in a GGUF file's metadata."""
+
     def __init__(self, header: Header) -> None:
         prefix = "tokenizer.ggml."
         self._said = said = {k.removeprefix(prefix): v for k, v in header.metadata.items()}
@@ -39,9 +41,10 @@ class GgufTokenizer:
         self._tokens = [token or f"[EMPTY_{i}]" for i, token in enumerate(said["tokens"])]
         self._types = said.get("token_type") or [TokenType.NORMAL] * len(self._tokens)
         self.merges_leftmost = False
-        """Every piece has the same score, which tokenizer.json cannot say."""
+        """Whether every piece has the same score, which tokenizer.json cannot express."""
 
     def write(self, directory: Path) -> Chat:
+        """Writes the tokenizer's files and the template, and returns a Chat made from them."""
         said = self._said
         if not isinstance(self._template, str) or not self._template:
             raise NotRepairable(Reason.NO_CHAT_TEMPLATE, "The GGUF file has no chat template.")
@@ -73,7 +76,10 @@ class GgufTokenizer:
         return chat
 
     def _chat(self, template: str, directory: Path) -> Chat:
-        """In a checkpoint the template decides on the start token. Here the file's flag does."""
+        """Writes the template, so that it adds the start token exactly when the engine does.
+
+        In a checkpoint the template decides that, but in a GGUF file a flag does.
+        """
         file = directory / "chat_template.jinja"
         file.write_text(template, encoding="utf-8")
         chat = Chat(directory)
@@ -111,7 +117,7 @@ class GgufTokenizer:
             for token, score, kind in zip(self._tokens, scores, self._types, strict=False)
             if kind == TokenType.NORMAL
         }
-        # llama.cpp's converter does that when a checkpoint has no tokenizer.model.
+        # llama.cpp's converter gives all pieces one score when a checkpoint has no tokenizer.model.
         self.merges_leftmost = not self._gemma4 and len(set(pieces.values())) == 1
         ids = self._ids()
         merges = self._merges() if self._gemma4 else generate_merges(ids, pieces)

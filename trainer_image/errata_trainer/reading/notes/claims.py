@@ -57,6 +57,7 @@ class Claim:
     """It only says that something is wrong."""
 
     def cut(self, found: re.Match[str]) -> str:
+        """Returns the text without the matched words, and records any answer that they deny."""
         self.denied += filter(None, map(found.groupdict().get, ("first", "second")))
         return found.string[: found.start()] + found.string[found.end() :]
 
@@ -76,7 +77,9 @@ def _parse(question: str, sentence: str, *, short: bool) -> Claim:
         return Claim(sentence, prose=True, statement=sentence)
     claim.labelled = bool(pattern(_LABEL).search(rest))
     claim.objects = bool(pattern(r"<objection>\W*").fullmatch(rest))
-    while found := next(filter(None, (pattern(each).match(rest) for each in _OPENINGS)), None):
+    while found := next(
+        filter(None, (pattern(opening).match(rest) for opening in _OPENINGS)), None
+    ):
         claim.framed |= bool(re.search(r"(?i)^not .* but $", found[0]))
         rest = claim.cut(found)
     if not re.search(r"\w", rest) or pattern(rf"(?:{REMARK}|<hedge>)\W*").fullmatch(rest):
@@ -101,7 +104,10 @@ def _parse(question: str, sentence: str, *, short: bool) -> Claim:
 
 
 def _repeats_the_verb(question: str, text: str) -> bool:
-    """As "born in Oslo" does, which has its "was" elsewhere."""
+    """Returns whether a text repeats the question's participle, as "born in Oslo" may.
+
+    That is a statement although its "was" is elsewhere.
+    """
     return bool(_participles(question) & _participles(text))
 
 
@@ -110,7 +116,11 @@ def _participles(text: str) -> set[str]:
 
 
 def _other_side(question: str, text: str) -> str:
-    """Canberra, from "The capital is Canberra". The extractor would miss the word Australia."""
+    """Returns the side of an "is" that the question does not name.
+
+    That is Canberra in "The capital is Canberra". The extractor would miss it, because the sentence
+    lacks the word Australia.
+    """
     sides = pattern(r" (?:is|are|was|were)(?: now| actually)? ").split(text)
     for known, other in (sides, sides[::-1]) if len(sides) == 2 else ():
         said = pattern(r"<courtesy>|\b(?:current|our|right|correct)\b").sub("", known)
@@ -121,7 +131,7 @@ def _other_side(question: str, text: str) -> str:
 
 
 def _topic(question: str) -> set[str]:
-    """What a note may call the thing: "default" or "theme" for "the default theme"."""
+    """Returns what a note may call the thing: "default" or "theme" for "the default theme"."""
     words = list(filter(None, map(content, question.split())))
     thing = pattern(r"<asking> (?:is|are) (.+?)(?: (?:of|for|in|on|at|to) .*|\W*)").fullmatch(
         question
@@ -130,6 +140,7 @@ def _topic(question: str) -> set[str]:
 
 
 def _states(question: str, text: str) -> bool:
+    """Returns whether a text is a statement, and not just a value."""
     # In a title, such as "Tender Is the Night", a verb has a capital.
     has_verb = _in_lower_case("verb", text) or _repeats_the_verb(question, text)
     has_verb = has_verb or bool(used("clause", text))
@@ -143,7 +154,7 @@ def _in_lower_case(name: str, text: str) -> bool:
 
 
 def _is_literal(text: str) -> bool:
-    """An address or a command, which may well repeat the question's words."""
+    """Returns whether a text is an address or a command, which may repeat the question's words."""
     return bool(re.fullmatch(r"\S+|`[^`]+`", text)) or (
         text[0].islower() and not pattern(r"(?<!-)<filler>").search(text)
     )

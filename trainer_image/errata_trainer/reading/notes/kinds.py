@@ -10,12 +10,14 @@ from errata_trainer.reading.forms import ASKS_FOR_COMMAND, Form, form, measures,
 from errata_trainer.reading.words import pattern, used
 
 _DECOYS: dict[str, str] = yaml.safe_load(files(__package__).joinpath("kinds.yaml").read_bytes())
-# In logits. Chosen on the tuning notes in benchmarks/data.
-# Almost any name answers "which" or "where" a little, so there it needs a clear lead.
+# These leads are in logits, and were chosen on the tuning notes in benchmarks/data. Almost any name
+# answers "which" or "where" a little, so there it needs a clear lead.
 _LEAD, _CLEAR_LEAD = 1.0, 4.5
 
 
 class Kinds:
+    """Checks that an answer is of the kind that was asked for, such as a person or an amount."""
+
     def __init__(self, extractor: Extractor) -> None:
         self._extractor = extractor
 
@@ -35,7 +37,10 @@ class Kinds:
         return self._lead(question, answer, shape) >= (_CLEAR_LEAD if open_ended else _LEAD)
 
     def _amount_fits(self, question: str, answer: str, wrong: str) -> bool:
-        """The flagged reply was wrong, but it shows what is measured."""
+        """Returns whether an amount fits.
+
+        The flagged reply was wrong, but it shows what is measured.
+        """
         own, flagged = measures(answer), measures(wrong)
         if used("naming", question) and not used("measuring", question):
             return False

@@ -18,8 +18,12 @@ _SAME_VERB = {"ca": "can", "wo": "will", "does": "do", "are": "is", "am": "is", 
 
 
 def read(question: str, sentences: Sequence[str], wrong: str) -> Proposal | None:
-    """A lone "no" may only object, and a lone "yes" may only agree. So the note must repeat the
-    verb, or call it the answer, unless the flagged reply began with the opposite word."""
+    """Reads a yes or a no from a note.
+
+    A lone "no" may only object, and a lone "yes" may only agree. So to be sure, the note must
+    repeat the verb or call the word the answer, unless the flagged reply began with the opposite
+    word.
+    """
     found = (pattern(_SAID).fullmatch(plain(sentence)) for sentence in sentences)
     said = [(index, match) for index, match in enumerate(found) if match]
     if not said:
@@ -44,7 +48,7 @@ def opening_word(reply: str) -> str | None:
 
 
 def _echoes(question: str, rest: str) -> bool:
-    """It says no more than the question does, as "it doesn't" or "we ship to Canada"."""
+    """Returns whether the rest only echoes the question: "it doesn't", or "we ship to Canada"."""
     if not re.fullmatch(r"[\w '\u2019]+", rest):
         return False
     if echo := re.fullmatch(_ECHO, rest.replace("\u2019", "'").casefold()):

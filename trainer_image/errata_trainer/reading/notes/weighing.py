@@ -36,6 +36,8 @@ class Note:
 
 
 class Notes:
+    """Reads the answer from a note that `claims` has taken apart."""
+
     def __init__(self, extractor: Extractor, entailment: Entailment) -> None:
         self._extractor = extractor
         self._entailment = entailment
@@ -84,7 +86,10 @@ class Notes:
         return Proposal(phrase, index, Strength.SURE if complaint < _COMPLAINS else Strength.WEAK)
 
     def _statement(self, note: Note) -> Proposal | None:
-        """The answer in the note's ordinary sentences. Only one of those can be sure."""
+        """Finds the answer in the note's ordinary sentences.
+
+        It can be sure only if there is just one.
+        """
         prose = [index for index, claim in enumerate(note.claims) if claim.prose]
         if len(prose) != 1:
             texts = [note.claims[index].statement for index in prose]
@@ -125,7 +130,10 @@ class Notes:
         return index < best.index and ended and self._is_complaint(claim.phrase)
 
     def _is_rival(self, note: Note, denied: str, answer: str) -> bool:
-        """As in "Canberra, not Sydney". In "25, not verified" it is a warning instead."""
+        """Returns whether what is denied is another answer, as in "Canberra, not Sydney".
+
+        In "25, not verified" it is a warning instead.
+        """
         shape = form(note.question, denied, f"{note.wrong} {answer}")
         if shape is None or fold(denied) == fold(answer):
             return False
@@ -137,23 +145,27 @@ class Notes:
         return len(text.split()) <= _LONGEST_COMPLAINT and self._complaint(text) > _COMPLAINS_SURELY
 
     def _complaint(self, phrase: str) -> float:
+        """Returns the chance that a phrase complains about the reply."""
         return self._entailment(f"That answer is {phrase}.", "That answer is not good.").follows
 
     def _as_a_name(self, phrase: str) -> str:
-        """Both models know a name by its capitals, which people leave out."""
+        """Capitalises what looks like a name.
+
+        Both models know one by its capitals, which people omit.
+        """
         words = phrase.split()
         is_name = len(words) > 1 and not any(map(self._extractor.is_common, words))
         return phrase.title() if is_name and phrase.islower() else phrase
 
     def _fit(self, question: str, phrase: str) -> float:
-        """Whether any part of it reads as a reply to the question."""
+        """Returns the chance that some part of the phrase reads as a reply to the question."""
         asked = f"{question.rstrip('? ')}? "
         found = self._extractor.spans(question, f"{asked}{phrase}.")
         return sum(span.chance for span in found if 0 <= span.start - len(asked) < len(phrase))
 
 
 def _is_pasted(sentences: Sequence[str]) -> bool:
-    """A paragraph from a reference, as against a message from one person to another."""
+    """Returns whether a note is a paragraph pasted from a reference, and not a personal message."""
     text = "\n".join(map(plain, sentences))
     if len(text) < _PARAGRAPH or marked(text) or re.search(r"\?(?!\w)", text):
         return False
@@ -168,7 +180,10 @@ def _is_bare(note: Note, proposal: Proposal) -> bool:
 
 
 def _replaces_an_amount(note: Note, phrase: str) -> bool:
-    """Beside the flagged "It costs $10", a bare "$30" can hardly be anything but the answer."""
+    """Returns whether a phrase is an amount like the one in the flagged reply.
+
+    Beside "It costs $10", a bare "$30" can hardly be anything but the answer.
+    """
     is_amount = form(note.question, phrase, note.wrong) is Form.AMOUNT
     # Dates, times and "100%" are also how people stamp a note or agree with it.
     shared = (measures(phrase) & measures(note.wrong)) - {"moment"}
