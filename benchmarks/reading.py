@@ -19,7 +19,7 @@ from errata.resources import Document, Outcome, Web
 from errata.steps import Inquiry
 from errata.text import fold
 from errata_trainer.asking import Asker, open_session
-from errata_trainer.evidence.documents import Shelf
+from errata_trainer.evidence.documents import DocumentSet
 from errata_trainer.reading import Found, Reader
 from errata_trainer.reading.base import BaseReader
 from errata_trainer.reading.found import alike
@@ -91,7 +91,7 @@ async def documents(reader: Reader, rows: list[Row], every: int) -> None:
     async def reading(question: str, text: str) -> Found | None:
         given = [Document(text=text)] if text.strip() else []
         inquiry = Inquiry(name="benchmark", question=question, documents=given)
-        found = await inquire(inquiry, reader, Shelf, Web())
+        found = await inquire(inquiry, reader, DocumentSet, Web())
         return Found(found.answer or "", found.quote or "", found.outcome == Outcome.FOUND)
 
     print("As an inline document:")
@@ -111,7 +111,7 @@ async def notes_once(reader: Reader, rows: list[Row], title: str, *, flagged: bo
     for row in rows:
         inquiry = Inquiry(name="benchmark", question=row["question"], note=row["note"])
         inquiry.wrong_answer = row.get("wrong") if flagged else None
-        found = await inquire(inquiry, reader, Shelf, Web())
+        found = await inquire(inquiry, reader, DocumentSet, Web())
         if found.outcome != Outcome.FOUND:
             continue
         given, expected = found.answer or "", row["answer"] or ""

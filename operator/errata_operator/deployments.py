@@ -24,7 +24,7 @@ _START_SECONDS = 3600
 # The adapters follow these in the sidecar's arguments. Thousands would overfill a variable or an
 # annotation.
 _SIDECAR_ARGUMENTS = [str(argument) for argument in (STORE_MOUNT, _WORKSPACE, PORT, _ENGINE_PORT)]
-_BUT_ADAPTERS = {"files": {"adapters"}}
+_WITHOUT_ADAPTERS = {"files": {"adapters"}}
 
 
 def engine_name(model: str, place: int = 0) -> str:
@@ -77,7 +77,7 @@ def deployment(
         "template": pod,
     }
     annotations = {
-        SPEC_ANNOTATION: spec.model_dump_json(exclude=_BUT_ADAPTERS),
+        SPEC_ANNOTATION: spec.model_dump_json(exclude=_WITHOUT_ADAPTERS),
         BUILD_ANNOTATION: digest_of(body, model.metadata.uid),
         _POD_ANNOTATION: digest_of(pod),
     }
@@ -153,7 +153,7 @@ def _engine(settings: Settings, setup: Setup, wanted: Pod) -> Json:
 
 def _sidecar(settings: Settings, setup: Setup) -> Json:
     """Builds the sidecar as a native one, which starts before the engine and ends after it."""
-    described = setup.model_dump_json(exclude=_BUT_ADAPTERS)
+    described = setup.model_dump_json(exclude=_WITHOUT_ADAPTERS)
     env = [*settings.store_env, *pods.variables({SETUP_VARIABLE: described})]
     env.append(pods.engine_key(settings, KEY_VARIABLE))
     image, resources = settings.sidecar_image, settings.sidecar_resources

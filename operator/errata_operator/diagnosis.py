@@ -77,11 +77,12 @@ def _container(container: Json, resources_field: str) -> Failure | None:
         return Failure(reason=Reason.OUT_OF_MEMORY, message=message, permanent=again)
     if any(words in ended.get("message", "") for words in _NO_GPU):
         message = (
-            "It holds a GPU and cannot use it. Check that its image is a build for GPUs, as in "
-            "values-nvidia.yaml, and that the node's driver is new enough for it."
+            "The pod holds a GPU and cannot use it. Check that its image is a build for GPUs, as "
+            "in values-nvidia.yaml, and that the node's driver is new enough for it."
         )
         return Failure(reason=Reason.GPU_UNUSABLE, message=message, permanent=again)
-    message = f"It exited with code {ended['exitCode']}. {last_lines(ended.get('message', ''))}"
+    last_words = last_lines(ended.get("message", ""))
+    message = f"The container exited with code {ended['exitCode']}. {last_words}"
     return Failure(reason=Reason.CRASHED, message=message.strip(), permanent=again)
 
 

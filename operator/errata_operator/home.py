@@ -47,11 +47,11 @@ class ClusterHome(Home):
         That deletes the resources one by one, just as a user would, and must not be taken for a
         wish to delete their files.
         """
-        if going := await self._going():
-            message = f"{going}, so nothing in the store is removed."
+        if deleted := await self._being_deleted():
+            message = f"{deleted}, so nothing in the store is removed."
             raise StepError(Reason.RESOURCES_VANISHING, message)
 
-    async def _going(self) -> str | None:
+    async def _being_deleted(self) -> str | None:
         """Says which CRD or namespace is missing or being deleted, if any is."""
         try:
             verbs = await self._api.verbs(f"{GROUP}/{VERSION}")

@@ -28,7 +28,7 @@ PODS = Kind("v1", "pods")
 DEPLOYMENTS = Kind("apps/v1", "deployments")
 SERVICES = Kind("v1", "services")
 BUDGETS = Kind("policy/v1", "poddisruptionbudgets")
-_BESIDE_ENGINE = {SERVICES: deployments.service, BUDGETS: deployments.budget}
+_SHARED_BY_ENGINES = {SERVICES: deployments.service, BUDGETS: deployments.budget}
 
 
 class Namespace:
@@ -107,7 +107,10 @@ class Namespace:
                 # A request can be so large that no status fits. Unless it is set aside, every pass
                 # would fail at this write.
                 self._requests.set_aside(resource.name)
-                message = "It is ignored: it has no room for a status. Shorten it, or delete it."
+                message = (
+                    "The request is ignored, because it is so large that it leaves no room for a "
+                    "status. Shorten it, or delete it."
+                )
                 await self.announce(resource, "Warning", Reason.TOO_LARGE, message)
                 raise Conflict from error
             if error.status not in (404, 409):
@@ -170,7 +173,10 @@ class Namespace:
                 reason=Reason.POD_LOST, message="The step's pod was deleted or evicted."
             )
         elif not ended and job["spec"].get("suspend"):
-            trouble = Failure(reason=Reason.JOB_SUSPENDED, message="Its Job waits to be admitted.")
+            trouble = Failure(
+                reason=Reason.JOB_SUSPENDED,
+                message="The step's Job waits to be admitted by a queue.",
+            )
         elif not ended and not trouble and (not pod or pod["status"].get("phase") == "Pending"):
             trouble = await self._warning(pod or job)
         if pod and not ended and pod["status"].get("phase") == "Pending":
@@ -234,12 +240,12 @@ class Namespace:
         if (built := self._built.get((name, place))) is None or built[0] != given:
             fresh = deployments.deployment(self._settings, model, state.spec, place)
             built = self._built[name, place] = given, _build_of(fresh)
-        beside = [await self._api.get(kind, engine_name(name)) for kind in _BESIDE_ENGINE]
+        beside = [await self._api.get(kind, engine_name(name)) for kind in _SHARED_BY_ENGINES]
         return replace(state, outdated=built[1] != _build_of(deployment) or None in beside)
 
     async def run_engine(self, model: ModelSource, spec: EngineSpec, place: int) -> None:
         name = engine_name(model.name)
-        for kind, manifest in _BESIDE_ENGINE.items():
+        for kind, manifest in _SHARED_BY_ENGINES.items():
             if not await self._own(kind, name):
                 await self._create(kind, manifest(model))
         running = await self._own(DEPLOYMENTS, engine_name(model.name, place))
@@ -256,7 +262,7 @@ class Namespace:
     async def stop_engine(self, name: str, place: int) -> None:
         self._built.pop((name, place), None)
         last = len(await self._children(DEPLOYMENTS, name, "engine")) < 2
-        shared = [(kind, engine_name(name)) for kind in _BESIDE_ENGINE if last]
+        shared = [(kind, engine_name(name)) for kind in _SHARED_BY_ENGINES if last]
         for kind, child in (*shared, (DEPLOYMENTS, engine_name(name, place))):
             if await self._own(kind, child):
                 await self._api.delete(kind, child)
@@ -289,7 +295,7 @@ class Namespace:
         except ApiError as error:
             if error.status != 409:
                 raise
-            if kind in (JOBS, *_BESIDE_ENGINE):
+            if kind in (JOBS, *_SHARED_BY_ENGINES):
                 await self._own(kind, body["metadata"]["name"])
             raise Conflict from error
 

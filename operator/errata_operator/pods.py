@@ -11,7 +11,7 @@ COMPONENT_LABEL = "app.kubernetes.io/component"
 PLACE_LABEL = f"{GROUP}/place"
 BUILD_ANNOTATION = f"{GROUP}/build"
 
-_AS_IN_A_POD = {
+_POD_SPEC_FIELDS = {
     *("node_selector", "tolerations", "affinity"),
     *("runtime_class_name", "priority_class_name", "service_account_name"),
 }
@@ -85,7 +85,7 @@ def template(settings: Settings, model: ModelSource, wanted: Pod, main: Json) ->
             "securityContext": settings.pod_security_context,
             "containers": [main],
             "volumes": [{"name": "store", **store}, {"name": "tmp", "emptyDir": {}}],
-            **wanted.model_dump(include=_AS_IN_A_POD, exclude_none=True),
+            **wanted.model_dump(include=_POD_SPEC_FIELDS, exclude_none=True),
         },
     }
     if claim and settings.same_node:

@@ -62,16 +62,16 @@ def _crowded(new: Json, pods: list[Json], refusal: str) -> bool:
     """
     causes = " ".join([refusal, *(diagnosis.unschedulable(pod) or "" for pod in pods)])
     short = set(re.findall(r"Insufficient (\S*\w)", causes))
-    wanted = _asked(new)
+    wanted = _requested(new)
     if "exceeded quota" in refusal:
         short |= set(wanted)
     elif not short and "anti-affinity" not in causes:
         return False
-    old = (_asked(pod["spec"]["containers"][0]) for pod in pods if pod["spec"].get("nodeName"))
+    old = (_requested(pod["spec"]["containers"][0]) for pod in pods if pod["spec"].get("nodeName"))
     return any(all(wanted.get(name, 0) <= asked.get(name, 0) for name in short) for asked in old)
 
 
-def _asked(container: Json) -> dict[str, Decimal]:
+def _requested(container: Json) -> dict[str, Decimal]:
     """Returns the resources that a container asks for.
 
     Limits stand in for missing requests, which Kubernetes fills in for a pod but not for a

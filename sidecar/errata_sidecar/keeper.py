@@ -278,7 +278,10 @@ class Keeper:
             self._barred.clear()
         for digest in await asyncio.to_thread(self._guard.damaged_adapters):
             # Mending the file does not mend what the engine holds.
-            failure = Failure(reason=Reason.FILE_CORRUPT, message="The engine loaded it damaged.")
+            failure = Failure(
+                reason=Reason.FILE_CORRUPT,
+                message="The adapter's file was damaged when the engine loaded it.",
+            )
             self._barred[digest] = math.inf, failure
             log.warning("%s is not served until the engine restarts: it is damaged", digest[:12])
         try:
@@ -286,7 +289,7 @@ class Keeper:
             self._guard.watch_base()
             self._spoiled = False
         except (StepError, OSError) as error:
-            log.warning("The base is not as it was: %s", error)
+            log.warning("The base failed its check after the engine came up: %s", error)
             self._spoiled |= (
                 isinstance(error, StepError) and error.failure.reason == Reason.FILE_CORRUPT
             )

@@ -109,10 +109,10 @@ def _application(keeper: Keeper, key: str) -> web.Application:
             if engine.slot_field and process is keeper.api:
                 await stack.enter_async_context(slots.queue)
                 keep = weights == BASE and not step
-                place = stack.enter_context(slots.take(weights, body, sender, worth_keeping=keep))
-                if place.slot is not None:
-                    body = body | {engine.slot_field: place.slot}
-                if place.foreign and sender is not None:
+                choice = stack.enter_context(slots.take(weights, body, sender, worth_keeping=keep))
+                if choice.slot is not None:
+                    body = body | {engine.slot_field: choice.slot}
+                if choice.foreign and sender is not None:
                     body = body | engine.fresh_prompt()
             elif engine.slot_field and step:
                 # A step keeps to one slot. Otherwise a question that follows one that was cut off

@@ -19,7 +19,7 @@ _LONG_BYTES, _RECENT_SECONDS = 1000, 300
 
 
 @dataclass(frozen=True)
-class Place:
+class SlotChoice:
     """Where a request runs."""
 
     slot: int | None
@@ -71,7 +71,7 @@ class Slots:
     @contextmanager
     def take(
         self, weights: str, body: Json, sender: str | None, *, worth_keeping: bool
-    ) -> Iterator[Place]:
+    ) -> Iterator[SlotChoice]:
         """Takes an idle slot for an application's request, or for Errata's own if `sender` is None.
 
         The engine must choose when all are busy, or for several choices. Until such a request has
@@ -83,7 +83,7 @@ class Slots:
             for slot in self._slots:
                 slot.senders.add(sender)
             try:
-                yield Place(None, any(len(slot.senders) > 1 for slot in self._slots))
+                yield SlotChoice(None, any(len(slot.senders) > 1 for slot in self._slots))
             finally:
                 self._unplaced -= 1
             return
@@ -92,11 +92,11 @@ class Slots:
         if not worth_keeping:
             idle = [slot for slot in idle if not slot.reserved] or idle
         slot = min(idle, key=lambda slot: (-slot.match(weights, prompt, sender), self._loss(slot)))
-        place, slot.senders = Place(slot.number, bool(slot.senders - {sender})), {sender}
+        choice, slot.senders = SlotChoice(slot.number, bool(slot.senders - {sender})), {sender}
         slot.weights, slot.prompt, slot.worth_keeping = weights, prompt, worth_keeping
         slot.last_request, slot.busy = self._requests, True
         try:
-            yield place
+            yield choice
         finally:
             reserved = worth_keeping and len(prompt) >= _LONG_BYTES
             slot.reserved_until = time.monotonic() + _RECENT_SECONDS if reserved else 0

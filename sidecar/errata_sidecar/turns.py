@@ -15,12 +15,12 @@ class Turns:
     """
 
     def __init__(self) -> None:
-        self._door, self._empty = asyncio.Lock(), asyncio.Event()
+        self._entry_lock, self._empty = asyncio.Lock(), asyncio.Event()
         self._inside, self._adapted = 0, False
 
     @asynccontextmanager
     async def take(self, *, adapted: bool) -> AsyncIterator[None]:
-        async with self._door:
+        async with self._entry_lock:
             if self._inside and self._adapted != adapted:
                 await self._empty.wait()
             self._inside, self._adapted = self._inside + 1, adapted
@@ -28,7 +28,8 @@ class Turns:
         try:
             yield
         finally:
-            asyncio.get_running_loop().call_later(_LINGER_SECONDS * adapted, self._leave)
+            linger = _LINGER_SECONDS if adapted else 0
+            asyncio.get_running_loop().call_later(linger, self._leave)
 
     def _leave(self) -> None:
         self._inside -= 1

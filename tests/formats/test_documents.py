@@ -16,7 +16,7 @@ from errata_cli.bench import result as bench
 from errata_cli.export.origin import Origin
 from errata_cli.rows import annotations, exporting, reading
 from errata_cli.rows.files import SUFFIXES
-from errata_trainer.asking.baseline import Known
+from errata_trainer.asking.baseline import BaseResult
 from errata_trainer.fitting import resume
 from tests.formats.snapshots import SNAPSHOTS, as_migrated, leaves
 
@@ -28,7 +28,7 @@ FORMATS = {
     "store/**/result.json": Result,
     "store/**/manifest.json": Manifest,
     "store/**/resume.json": resume._Manifest,
-    "store/**/known.json": Known,
+    "store/**/known.json": BaseResult,
     "origin.json": Origin,
     "dataset.json": dataset_files.Description,
     "errata-bench.json": bench.Result,

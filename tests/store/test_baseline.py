@@ -1,7 +1,7 @@
 """What validation keeps of the base's results for the controls."""
 
 from errata.resources import Control
-from errata_trainer.asking.baseline import Baseline, Known
+from errata_trainer.asking.baseline import Baseline, BaseResult
 from tests.store.samples import publish
 
 CONTROL = Control(question="What is the capital of France?", answer="Paris")
@@ -11,7 +11,7 @@ def test_it_is_kept_beside_the_base_for_those_settings_and_ends_with_it(store):
     publish(store, "bases", "a")
     store.fetch("bases", "a")
     baseline = Baseline(store, "a", "settings")
-    for known in Known(passed=True), Known(passed=False, start="numbers"):
+    for known in BaseResult(passed=True), BaseResult(passed=False, start="numbers"):
         baseline.write(CONTROL, known)
         store.sweep()
         assert baseline.read(CONTROL) == known
@@ -19,5 +19,5 @@ def test_it_is_kept_beside_the_base_for_those_settings_and_ends_with_it(store):
     assert store.names("bases") == ["a"]
 
     store.remove("bases", "a")
-    baseline.write(CONTROL, Known(passed=True))
+    baseline.write(CONTROL, BaseResult(passed=True))
     assert (baseline.read(CONTROL), store.names("bases")) == (None, [])

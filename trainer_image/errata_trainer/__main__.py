@@ -18,7 +18,7 @@ from errata.resources.reasons import Reason
 from errata.steps import Failure, Output, Result, Step, StepError, Task
 from errata.store import URL_VARIABLE, Store, open_store
 from errata_trainer.gpu import require_gpu
-from errata_trainer.space import minding_space
+from errata_trainer.space import reporting_full_disk
 
 log = logging.getLogger("errata_trainer")
 
@@ -83,7 +83,7 @@ def run(step: Step, store: Store) -> int:
     output = failure = None
     try:
         require_gpu()
-        with minding_space(scratch):
+        with reporting_full_disk(scratch):
             output = perform(step.task, store, scratch)
     except Exception as error:
         failure = explain(error)
@@ -100,7 +100,7 @@ def run(step: Step, store: Store) -> int:
     return 1 if failure else 0
 
 
-def _concerns(step: Step) -> dict[str, object]:
+def _log_fields(step: Step) -> dict[str, object]:
     """Returns the log fields that say which repairs and which revision a step concerns."""
     task = step.task
     if isinstance(task, steps.EvidenceTask):
@@ -135,7 +135,7 @@ def main(given: list[str] | None = None) -> int:
             step = store.read_step(arguments.step)
             if step is None:
                 parser.error(f"the store has no step {arguments.step}")
-            with logs.about(**_concerns(step)):
+            with logs.about(**_log_fields(step)):
                 return run(step, store)
         except StepError as error:
             # There is nowhere to write a result, so the platform reports the end of the log.
@@ -143,7 +143,7 @@ def main(given: list[str] | None = None) -> int:
             return 1
 
 
-def leave(code: int) -> NoReturn:
+def exit_now(code: int) -> NoReturn:
     """Exits at once.
 
     The interpreter's clean-up would take most of a second once torch is loaded.
@@ -159,4 +159,4 @@ if __name__ == "__main__":
     # The collector runs seldom, because importing PyTorch and Transformers makes a million objects,
     # and none of them is garbage.
     gc.set_threshold(100_000)
-    leave(main())
+    exit_now(main())

@@ -144,7 +144,7 @@ def list_ggufs(present: list[str]) -> str:
     Empty if there are none.
     """
     names = sorted(name for name in present if name.endswith(".gguf"))
-    more = f" and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return f" Its GGUF files: {', '.join(names[:_MOST_LISTED])}{more}." if names else ""
 
 

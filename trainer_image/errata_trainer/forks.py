@@ -31,7 +31,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from errata.steps import StepError
-from errata_trainer.__main__ import leave, main
+from errata_trainer.__main__ import exit_now, main
 from errata_trainer.tokens import chat
 
 _STEPS = [
@@ -59,7 +59,7 @@ def serve(orders: socket.socket) -> NoReturn:
         if os.fork() == 0:
             try:
                 orders.close()
-                _watch(order["arguments"], *descriptors)
+                _supervise(order["arguments"], *descriptors)
             finally:
                 os._exit(0)
         for descriptor in descriptors:
@@ -79,7 +79,7 @@ def load_ahead(checkpoint: Path) -> None:
     get_checkpoint_conversion_mapping(architecture.config.model_type)  # type: ignore[no-untyped-call]
 
 
-def _watch(arguments: list[str], log: int, line: int) -> None:
+def _supervise(arguments: list[str], log: int, line: int) -> None:
     """Forks the step, reports its exit code on the line, and kills it if the line closes.
 
     The step cannot do that itself, because it may be killed outright, or be too busy to notice.
@@ -119,7 +119,7 @@ def _run(arguments: list[str], log: int) -> NoReturn:
     except Exception:
         traceback.print_exc()
     finally:
-        leave(code)
+        exit_now(code)
 
 
 if __name__ == "__main__":

@@ -71,14 +71,14 @@ class Sizes:
     @classmethod
     def of_gguf(cls, header: "Header", *, dequantised: bool) -> Self:
         prefix, tensors = f"{header.architecture}.", header.tensors
-        said = {key.removeprefix(prefix): value for key, value in header.metadata.items()}
-        hidden, blocks = _number(said, "embedding_length"), _number(said, "block_count")
-        heads = _number(said, "attention.head_count") or 1
-        head = _number(said, "attention.key_length") or hidden // heads
+        metadata = {key.removeprefix(prefix): value for key, value in header.metadata.items()}
+        hidden, blocks = _number(metadata, "embedding_length"), _number(metadata, "block_count")
+        heads = _number(metadata, "attention.head_count") or 1
+        head = _number(metadata, "attention.key_length") or hidden // heads
         recurrent = sum(name.endswith(".ssm_out.weight") for name in tensors)
         parameters = sum(math.prod(tensor.shape) for tensor in tensors.values())
         size = sum(tensor.size for tensor in tensors.values())
-        shared = _number(said, "expert_shared_feed_forward_length")
+        shared = _number(metadata, "expert_shared_feed_forward_length")
         widths = {"o_proj": heads * head, "shared_expert": shared, "shared_mlp": shared}
         family = gguf_family(header.architecture) if dequantised else None
         return cls(
@@ -89,9 +89,9 @@ class Sizes:
             vocabulary=len(header.metadata.get("tokenizer.ggml.tokens", ())),
             hidden=hidden,
             blocks=blocks,
-            adapted_width=_adapted_width(family, widths, _number(said, "feed_forward_length")),
+            adapted_width=_adapted_width(family, widths, _number(metadata, "feed_forward_length")),
             cache_per_token=_cache(
-                blocks - recurrent, _number(said, "attention.head_count_kv") or heads, head
+                blocks - recurrent, _number(metadata, "attention.head_count_kv") or heads, head
             ),
         )
 

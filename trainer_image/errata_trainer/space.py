@@ -10,7 +10,7 @@ from errata.store import faults
 
 
 @contextmanager
-def minding_space(scratch: Path) -> Iterator[None]:
+def reporting_full_disk(scratch: Path) -> Iterator[None]:
     """Raise OSError for a full disk, which safetensors and NumPy report in ways of their own."""
     try:
         yield

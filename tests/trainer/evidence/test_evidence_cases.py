@@ -5,7 +5,7 @@ import pytest
 from errata.resources import Document, Outcome, Web
 from errata.steps import Inquiry
 from errata_trainer.evidence import relevance
-from errata_trainer.evidence.documents import Shelf
+from errata_trainer.evidence.documents import DocumentSet
 from errata_trainer.evidence.passages import Passage
 from errata_trainer.reading import Found, Reader
 from errata_trainer.reading.sentences import statements
@@ -24,7 +24,7 @@ def ask():
     async def ask(question, *texts, note=None):
         given = [Document(name=f"{n}.md", text=text) for n, text in enumerate(texts)]
         inquiry = Inquiry(name="a", question=question, note=note, documents=given)
-        return await inquire(inquiry, Reader(), Shelf, Web())
+        return await inquire(inquiry, Reader(), DocumentSet, Web())
 
     return ask
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from errata.resources import Outcome, Web
 from errata.steps import Inquiry
 from errata_trainer.evidence import formats
-from errata_trainer.evidence.documents import Shelf
+from errata_trainer.evidence.documents import DocumentSet
 from errata_trainer.evidence.matching import Index
 from errata_trainer.evidence.passages import cut
 from errata_trainer.reading import Reader
@@ -54,9 +54,9 @@ WITHOUT_COLUMNS = {
 def ask():
     async def ask(question, name, content):
         content = content.encode() if isinstance(content, str) else content
-        shelf = Shelf(Index(cut(name, "", formats.of_file(name, content))))
+        document_set = DocumentSet(Index(cut(name, "", formats.of_file(name, content))))
         inquiry = Inquiry(name="a", question=question)
-        return await inquire(inquiry, Reader(), lambda: shelf, Web())
+        return await inquire(inquiry, Reader(), lambda: document_set, Web())
 
     return ask
 

@@ -104,8 +104,10 @@ def test_nothing_is_independent_of_itself(rest):
 def test_one_site_does_not_crowd_out_the_others():
     pages = [(f"https://big.example/{n}", "Australia has a capital.") for n in range(9)]
     pages += [("https://other.example/", "Peru has a capital."), (PAGE[0], "On Australia.")]
-    results = [search.Result(href=url, body=body, title="") for url, body in pages]
-    found = web.excerpts(Subject(QUESTION), [search.Response(backend="a", results=results)] * 2)
+    results = [search.SearchResult(href=url, body=body, title="") for url, body in pages]
+    found = web.excerpts(
+        Subject(QUESTION), [search.SearchResponse(backend="a", results=results)] * 2
+    )
     assert [(passage.source, matches) for passage, matches in found] == [
         (pages[0][0], True),
         (pages[1][0], True),

@@ -18,8 +18,8 @@ from safetensors.torch import load_file
 from errata.resources import Message
 from errata.steps import Lesson
 from errata_trainer.export import Lora
-from errata_trainer.fitting import classic, device, kept, protected
-from errata_trainer.fitting.margins import Block
+from errata_trainer.fitting import activation_cache, classic, device, protected
+from errata_trainer.fitting.margins import RowBlock
 from errata_trainer.fitting.network import Network
 from errata_trainer.fitting.targeted import MARGIN
 from errata_trainer.tokens.chat import Chat
@@ -129,7 +129,7 @@ def test_one_packed_pass_and_the_labelled_rows_give_the_margins_and_gradients_of
 
     lora = Lora(*(weight.detach().to(network.device) for weight in weights))
     rows, targets = network.read(case.examples), network.labels(case.examples)[0]
-    block = Block(network, rows, rows.inputs, targets, 0.0 * targets)
+    block = RowBlock(network, rows, rows.inputs, targets, 0.0 * targets)
     case.assert_close(block.judge(block.adapted(lora)), expected)
     block.listed = torch.arange(len(network.tail.head), device=network.device)
     slopes = block.slopes(block.adapted(lora))[1]
@@ -140,7 +140,10 @@ def test_one_packed_pass_and_the_labelled_rows_give_the_margins_and_gradients_of
 def test_frozen_blocks_that_run_once_give_the_loss_and_gradients_of_peft(case, monkeypatch):
     monkeypatch.setattr(classic, "BLOCKS", 2)
     monkeypatch.setattr(classic, "ALPHA", 8)
-    cuts, layers = classic._cuts(case.network, case.examples), classic._adapt(case.network)
+    cuts, layers = (
+        classic._run_frozen_blocks(case.network, case.examples),
+        classic._adapt(case.network),
+    )
     model = case.peft(layers)
     loss = losses(model, case.examples)[0]
     loss.backward()
@@ -200,7 +203,7 @@ def test_a_successor_reads_only_its_new_lesson_and_peft_finds_every_margin(
 @pytest.mark.parametrize("bench", ["llama"], indirect=True)
 def test_nothing_is_kept_of_a_lesson_that_left_and_a_lost_file_is_no_failure(bench):
     def file(trained):
-        return bench.store.path("adapters", trained.adapter.digest) / kept.FILE
+        return bench.store.path("adapters", trained.adapter.digest) / activation_cache.FILE
 
     parent = bench.train(LESSONS)
     successor = bench.train(LESSONS[:1], parent=parent.adapter.digest)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from errata.resources import Outcome, Reading, Web
 from errata.steps import Inquiry
 from errata_trainer.evidence import flagged, web
-from errata_trainer.evidence.documents import Shelf
+from errata_trainer.evidence.documents import DocumentSet
 from errata_trainer.reading import Reader
 from errata_trainer.reading.forms import form
 from errata_trainer.steps.evidence import inquire
@@ -60,7 +60,7 @@ def pairs(*tables):
 
 async def read(question, note, wrong):
     inquiry = Inquiry(name="a", question=question, note=note, wrong_answer=wrong)
-    return await inquire(inquiry, Reader(), Shelf, Web())
+    return await inquire(inquiry, Reader(), DocumentSet, Web())
 
 
 @pytest.mark.parametrize(("question", "note"), pairs(NOT_STATED, OF_ANOTHER_KIND))

@@ -101,7 +101,7 @@ class Asker:
         return self.room_for(repair.answer)
 
 
-class _BesideFused(Client):
+class _ReplicaWithFused(Client):
     """A replica of the base, whose adapter is merged into a whole model on another engine."""
 
     def __init__(self, session: aiohttp.ClientSession, url: str, key: str, fused: str) -> None:
@@ -159,7 +159,7 @@ async def connect(
     chat, key = Chat(base / CHECKPOINT), os.environ.get(KEY_VARIABLE, "")
     async with open_session() as session:
         replicas = [
-            _BesideFused(session, url, key, fused) if fused else Client(session, url, key)
+            _ReplicaWithFused(session, url, key, fused) if fused else Client(session, url, key)
             for url in urls
         ]
         try:

@@ -5,7 +5,7 @@ from errata.store import Store
 from errata_trainer.base_cache import CachedFile
 
 
-class Known(Model):
+class BaseResult(Model):
     """How the base did on one control. The record holds no text."""
 
     passed: bool
@@ -24,12 +24,12 @@ class Baseline:
         entry = f"controls/{digest_of(control, *self._settings)}"
         return CachedFile(self._store, self._fingerprint, entry, "known.json")
 
-    def read(self, control: Control) -> Known | None:
+    def read(self, control: Control) -> BaseResult | None:
         path = self._file(control).fetch()
         try:
-            return Known.model_validate_json(path.read_bytes()) if path else None
+            return BaseResult.model_validate_json(path.read_bytes()) if path else None
         except (OSError, ValueError):
             return None
 
-    def write(self, control: Control, known: Known) -> None:
+    def write(self, control: Control, known: BaseResult) -> None:
         self._file(control).write(lambda path: path.write_text(known.model_dump_json()))

@@ -14,7 +14,7 @@ from errata.resources import Control, Message, digest_of
 from errata.steps import ValidateTask
 from errata.store import Store
 from errata_trainer.asking import Asker, together, tokens_of
-from errata_trainer.asking.baseline import Baseline, Known
+from errata_trainer.asking.baseline import Baseline, BaseResult
 
 # A model that can think is given this many words even when its answer is already clear, because a
 # closing think tag would show that it was only reasoning.
@@ -74,7 +74,8 @@ class Controls:
         if asker.at_once < _WORTH_A_BATCH or self._thinking:
             return None
         restated = asker.chat.vocabulary.encode_answer(f"{control.question} {control.answer}")
-        room = max(len(restated) + _SPARE_TOKENS, _WORDS_FOR_A_TAG * asker.chat.can_think)
+        least = _WORDS_FOR_A_TAG if asker.chat.can_think else 0
+        room = max(len(restated) + _SPARE_TOKENS, least)
         options: Json = {"logprobs": True, "top_logprobs": 2}
         choice = await asker.choice(
             _messages(control),
@@ -103,7 +104,7 @@ class Controls:
         if known and known.start and known.start == await self._start(control):
             return False
         passed = (await self._ask(control, None)).passed
-        found = Known(passed=passed, start=None if passed else await self._start(control))
+        found = BaseResult(passed=passed, start=None if passed else await self._start(control))
         if found != known and not self._task.fused:
             self._baseline.write(control, found)
         return passed

@@ -27,7 +27,7 @@ MOST_CHARACTERS, MOST_PASSAGES = 20_000_000, 250_000
 
 
 @dataclass
-class Shelf:
+class DocumentSet:
     """The searchable passages of some documents, and the errors met in reading them."""
 
     index: Index = field(default_factory=lambda: Index([]))
@@ -40,7 +40,7 @@ class _UnavailableError(ErrataError):
     pass
 
 
-def inline(documents: Sequence[Document]) -> Shelf:
+def inline(documents: Sequence[Document]) -> DocumentSet:
     """Indexes the documents that a request itself holds."""
     errors: list[str] = []
     passages = []
@@ -49,19 +49,19 @@ def inline(documents: Sequence[Document]) -> Shelf:
         name = document.name
         source = f"{name} ({number})" if names.count(name) > 1 else name
         passages += _passages(source, name, partial(formats.of_text, name, document.text), errors)
-    return Shelf(Index(passages), errors)
+    return DocumentSet(Index(passages), errors)
 
 
-def library(configured: Library, store: Store) -> Shelf:
+def library(configured: Library, store: Store) -> DocumentSet:
     """Indexes the model's library: its ConfigMaps, and its folders in the store."""
     errors: list[str] = []
     try:
-        return Shelf(Index(_read(_listing(configured, store), errors)), errors)
+        return DocumentSet(Index(_read(_listing(configured, store), errors)), errors)
     except _UnavailableError as error:
-        return Shelf(errors=errors, unavailable=str(error))
+        return DocumentSet(errors=errors, unavailable=str(error))
     except (StepError, OSError) as error:
         cause = error.failure.message if isinstance(error, StepError) else f"{error}."
-        return Shelf(errors=errors, unavailable=f"The library cannot be read. {cause}")
+        return DocumentSet(errors=errors, unavailable=f"The library cannot be read. {cause}")
 
 
 @dataclass(frozen=True)

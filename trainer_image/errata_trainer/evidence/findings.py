@@ -97,4 +97,6 @@ def _clip(text: str, limit: int, around: str | None = None) -> str:
     start = text.find(around) - max(room - len(around), 0) // 2
     start = max(min(start, len(text) - room), 0)
     end = start + room
-    return "\u2026" * (start > 0) + text[start:end] + "\u2026" * (end < len(text))
+    before = "\u2026" if start > 0 else ""
+    after = "\u2026" if end < len(text) else ""
+    return before + text[start:end] + after

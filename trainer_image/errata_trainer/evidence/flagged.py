@@ -50,7 +50,7 @@ async def model_says(asker: Asker, inquiry: Inquiry, answer: str, context_size: 
     """
     messages = [Message(role="user", content=asker.chat.vocabulary.as_text(inquiry.question))]
     thinking = asker.chat.template.always_thinks
-    room = _REPLY_TOKENS + thinking * min(_REASONING_TOKENS, context_size // 2)
+    room = _REPLY_TOKENS + (min(_REASONING_TOKENS, context_size // 2) if thinking else 0)
     try:
         reply = await asker.ask(messages, None, room, thinking=thinking)
     except EngineError as error:

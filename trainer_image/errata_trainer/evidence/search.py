@@ -17,15 +17,15 @@ _BACKENDS = ("duckduckgo", "startpage", "yahoo", *ENCYCLOPEDIAS)
 _PROXY_VARIABLES = ("DDGS_PROXY", "PRIMP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 
 
-class Result(Model):
+class SearchResult(Model):
     title: str
     href: str
     body: str
 
 
-class Response(Model):
+class SearchResponse(Model):
     backend: str
-    results: list[Result] = []
+    results: list[SearchResult] = []
     error: str | None = None
 
 
@@ -37,7 +37,7 @@ def query_for(question: str) -> str:
     return " ".join(re.sub(r"[!\\\uff01\uff3c\x00-\x1f]", " ", question).split())
 
 
-async def search(query: str, web: Web) -> list[Response]:
+async def search(query: str, web: Web) -> list[SearchResponse]:
     """Searches the web, and returns one response for each service, in a fixed order."""
     backends = [backend for backend in _BACKENDS if backend in (web.backends or _BACKENDS)]
     # The program is run by its path, so that it does not wait for this package's imports.
@@ -56,9 +56,9 @@ async def search(query: str, web: Web) -> list[Response]:
         output, _ = await asking
 
     silence = "The search crashed." if done else f"No answer in {DEADLINE_SECONDS:g} s."
-    responses = {backend: Response(backend=backend, error=silence) for backend in backends}
+    responses = {backend: SearchResponse(backend=backend, error=silence) for backend in backends}
     for line in output.split(b"\n")[:-1]:
-        response = Response.model_validate(json.loads(line))
+        response = SearchResponse.model_validate(json.loads(line))
         response.error = response.error and redacted(response.error)
         responses[response.backend] = response
     return list(responses.values())

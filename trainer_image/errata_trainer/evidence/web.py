@@ -16,7 +16,7 @@ from errata_trainer.evidence.formats.markup import Line
 from errata_trainer.evidence.formats.wrapping import tidy
 from errata_trainer.evidence.matching import Index, Subject
 from errata_trainer.evidence.passages import Passage, cut
-from errata_trainer.evidence.search import Response
+from errata_trainer.evidence.search import SearchResponse
 from errata_trainer.evidence.terms import listed
 
 # The list of public suffixes that comes with the package: nothing is fetched or written.
@@ -55,7 +55,7 @@ def independent(one: str, other: str) -> bool:
     return first.name != second.name or not national
 
 
-def excerpts(subject: Subject, responses: Sequence[Response]) -> list[tuple[Passage, bool]]:
+def excerpts(subject: Subject, responses: Sequence[SearchResponse]) -> list[tuple[Passage, bool]]:
     """Returns the results to keep, each service's best first, with whether each one matches."""
     kept: dict[str, tuple[Passage, bool]] = {}
     sites: Counter[_Site] = Counter()

@@ -32,7 +32,7 @@ _KEPT_TOKENS, _KEPT_WIDTH = 1024, 1024
 
 
 @dataclass(frozen=True)
-class Cut:
+class PartialRun:
     """Some examples, run up to the first trained block.
 
     The frozen blocks below it run only once.
@@ -62,7 +62,7 @@ def adamw(weights: Sequence[Tensor], *, thinking: bool) -> torch.optim.AdamW:
 def fit(network: Network, examples: Sequence[Example], earlier: Progress | None) -> Fit:
     """Trains until the loss is low or the updates are used up, going on from `earlier` if given."""
     thinking = any(example.thought for example in examples)
-    cuts, layers = _cuts(network, examples), _adapt(network)
+    partial_runs, layers = _run_frozen_blocks(network, examples), _adapt(network)
     parameters = network.blocks.weights.model.named_parameters()
     weights = {name: weight for name, weight in parameters if weight.requires_grad}
     optimizer = adamw(list(weights.values()), thinking=thinking)
@@ -79,7 +79,7 @@ def fit(network: Network, examples: Sequence[Example], earlier: Progress | None)
     updates, most, losses = earlier.updates if earlier else 0, resume.budget(earlier), []
     while True:
         with torch.set_grad_enabled(updates < most):
-            losses.append(_accumulate(network, cuts))
+            losses.append(_accumulate(network, partial_runs))
         # At least one update is made, because an answer that is copied from its reasoning has a low
         # loss from the start.
         reached = earlier is None and updates > 0 and losses[-1] <= STOP_LOSS
@@ -106,9 +106,9 @@ def _trained(network: Network) -> range:
     return range(len(network.blocks.layers))[-BLOCKS:]
 
 
-def _cuts(network: Network, examples: Sequence[Example]) -> list[Cut]:
+def _run_frozen_blocks(network: Network, examples: Sequence[Example]) -> list[PartialRun]:
     return [
-        Cut(
+        PartialRun(
             [example for example in examples if example in done.tree.rows],
             replace(done, stream=done.stream.cpu(), masks={}),
         )
@@ -117,9 +117,9 @@ def _cuts(network: Network, examples: Sequence[Example]) -> list[Cut]:
     ]
 
 
-def _finish(network: Network, cut: Cut) -> Tensor:
+def _finish(network: Network, run_so_far: PartialRun) -> Tensor:
     """Runs the trained blocks, and returns the stream with one row for each token of a target."""
-    current = replace(cut.waiting, masks={})
+    current = replace(run_so_far.waiting, masks={})
     stream = current.stream.to(network.device)
     large = stream.shape[1] > _KEPT_TOKENS or stream.shape[2] > _KEPT_WIDTH
     for index in _trained(network):
@@ -127,7 +127,7 @@ def _finish(network: Network, cut: Cut) -> Tensor:
             stream = checkpoint(network.blocks.run, index, current, stream, use_reentrant=False)
         else:
             stream = network.blocks.run(index, current, stream)
-    rows = [row for example in cut.examples for row in current.tree.rows[example]]
+    rows = [row for example in run_so_far.examples for row in current.tree.rows[example]]
     # Indexing would be simpler, but its gradient sums shared rows in a different order each time.
     return functional.embedding(torch.tensor(rows, device=network.device), stream[0])
 
@@ -165,16 +165,16 @@ def _folded(layer: Any) -> Lora:
     return Lora(layer.lora_A.default.weight, layer.lora_B.default.weight * (ALPHA / RANK))
 
 
-def _accumulate(network: Network, cuts: Sequence[Cut]) -> float:
+def _accumulate(network: Network, partial_runs: Sequence[PartialRun]) -> float:
     """Add up the gradient of the mean loss on whole targets. Returns the loss on the answers."""
-    examples = [example for cut in cuts for example in cut.examples]
+    examples = [example for run_so_far in partial_runs for example in run_so_far.examples]
     count, total = sum(len(example.target) for example in examples), 0.0
-    for cut in cuts:
-        targets, answering = network.labels(cut.examples)
+    for run_so_far in partial_runs:
+        targets, answering = network.labels(run_so_far.examples)
         # A GPU's faster kernels add up their gradients in a different order each time.
         repeatable = [] if network.device.type == "cuda" else [SDPBackend.FLASH_ATTENTION]
         with sdpa_kernel([*repeatable, SDPBackend.MATH]):
-            outputs = _finish(network, cut)
+            outputs = _finish(network, run_so_far)
             # Logits are as wide as the vocabulary, so only a few rows of them exist at a time.
             rows = outputs.detach().requires_grad_()
             for start in range(0, len(rows), ROWS_AT_ONCE):

@@ -27,7 +27,7 @@ SETTINGS = _BLUR, _RIVALS, _SOLVER_STEPS
 
 
 @dataclass
-class Block:
+class RowBlock:
     """Rows that are solved for together, with their target tokens and the margins they need."""
 
     network: Network

@@ -170,7 +170,7 @@ def with_thinking(
 def _protection(
     tensors: dict[str, Tensor], modes: list[str], repaired: Collection[str], device: torch.device
 ) -> Protection:
-    kept = torch.tensor(_kept(repaired))
+    kept = torch.tensor(_still_protected(repaired))
     inputs = torch.cat([tensors[f"{mode}inputs"][kept[tensors[f"{mode}prompt"]]] for mode in modes])
     sensitivity = torch.stack([tensors[f"{mode}sensitivity"] for mode in modes]).mean(dim=0)
     parts = inputs, sensitivity, tensors["opening"], tensors["lean"]
@@ -180,7 +180,7 @@ def _protection(
 def factors(base: Path, chat: Chat, network: Network, repaired: Collection[str]) -> Factors:
     """Returns the stored factors, or new ones if a protected prompt is itself repaired."""
     names = [_FACTORS + field.name for field in fields(Factors)]
-    if all(_kept(repaired)) and (tensors := _cached(base, names)):
+    if all(_still_protected(repaired)) and (tensors := _cached(base, names)):
         return Factors(*(tensors[name].to(network.device) for name in names))
     return factorise(load(base, chat, network, repaired))
 
@@ -228,7 +228,7 @@ def version() -> dict[str, str]:
     return {"errata.version": f"{_FORMAT}-{digest_of(settings)}"}
 
 
-def _kept(repaired: Collection[str]) -> list[bool]:
+def _still_protected(repaired: Collection[str]) -> list[bool]:
     """Returns, for each protected prompt, whether it stays protected because it is not repaired."""
     asked = {normalise(question) for question in repaired}
     return [normalise(question) not in asked for question in replies()]

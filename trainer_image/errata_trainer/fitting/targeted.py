@@ -17,7 +17,7 @@ from torch import Tensor
 
 from errata_trainer.export import Lora
 from errata_trainer.fitting.fit import MOST_RANK, Fit
-from errata_trainer.fitting.margins import BLOCK, Block, loss_of
+from errata_trainer.fitting.margins import BLOCK, RowBlock, loss_of
 from errata_trainer.fitting.network import Network
 from errata_trainer.fitting.protected import Factors
 from errata_trainer.fitting.tail import Activations
@@ -50,7 +50,7 @@ def fit(
     lean = Lora(factors.opening[None], factors.lean[:, None])
     leaning = taught.outputs + taught.inputs @ lean.a.T @ lean.b.T
     columns = replace(taught, outputs=leaning), readers, targets, needed
-    blocks = [Block(network, *b) for b in zip(*(c.split(BLOCK) for c in columns), strict=True)]
+    blocks = [RowBlock(network, *b) for b in zip(*(c.split(BLOCK) for c in columns), strict=True)]
     initial = torch.cat(
         [block.judge(rows) for block, rows in zip(blocks, taught.outputs.split(BLOCK), strict=True)]
     )
@@ -73,7 +73,7 @@ def fit(
     )
 
 
-def _lift(blocks: list[Block], lora: Lora, most: int) -> tuple[Lora, int]:
+def _lift(blocks: list[RowBlock], lora: Lora, most: int) -> tuple[Lora, int]:
     """Updates A until every margin is reached. Returns the LoRA and the number of updates."""
     updates, judged = 0, False
     while updates < most:
@@ -94,7 +94,7 @@ def _lift(blocks: list[Block], lora: Lora, most: int) -> tuple[Lora, int]:
     return lora, updates
 
 
-def _margins(blocks: list[Block], lora: Lora) -> Tensor:
+def _margins(blocks: list[RowBlock], lora: Lora) -> Tensor:
     return torch.cat([block.margins(block.adapted(lora)) for block in blocks])
 
 
@@ -105,7 +105,7 @@ def _ranks(tokens: int) -> list[int]:
     return sorted({min(math.ceil(tokens * factor), most) for factor in (1, 1.25, 1.5, 2, 4, 8)})
 
 
-def _cut(blocks: list[Block], lora: Lora, ranks: list[int]) -> tuple[Lora, bool]:
+def _cut(blocks: list[RowBlock], lora: Lora, ranks: list[int]) -> tuple[Lora, bool]:
     """Cuts the LoRA to the first of the ranks at which no row loses its margin.
 
     Also returns whether there is such a rank. If there is none, the LoRA is cut to the last.

@@ -16,7 +16,7 @@ from torch.nn import functional
 from errata_trainer.export import Lora
 from errata_trainer.fitting import protected, resume
 from errata_trainer.fitting.fit import MOST_RANK, Fit
-from errata_trainer.fitting.margins import BLOCK, SETTINGS, Block, loss_of
+from errata_trainer.fitting.margins import BLOCK, SETTINGS, RowBlock, loss_of
 from errata_trainer.fitting.network import Network
 from errata_trainer.fitting.protected import Protection
 from errata_trainer.fitting.resume import Progress
@@ -61,7 +61,7 @@ def fit(
     needed = torch.tensor(wanted, device=network.device)
     columns = taught, _readers(taught.inputs, protection), targets, needed
     sizes = _sizes(examples)
-    blocks = [Block(network, *b) for b in zip(*(c.split(sizes) for c in columns), strict=True)]
+    blocks = [RowBlock(network, *b) for b in zip(*(c.split(sizes) for c in columns), strict=True)]
     kept = {f"{part}.{i}": (block, part) for i, block in enumerate(blocks) for part in _STATE}
 
     if earlier:
@@ -139,7 +139,7 @@ def _readers(inputs: Tensor, protection: Protection) -> Tensor:
     return protected.solve(protected.cholesky_(moments), inputs)
 
 
-def _directions(blocks: Sequence[Block], sensitivity: Tensor) -> Tensor:
+def _directions(blocks: Sequence[RowBlock], sensitivity: Tensor) -> Tensor:
     """Chooses B: the pushes that the rows need most.
 
     Its columns are scaled so that each changes the protected replies by the same amount.

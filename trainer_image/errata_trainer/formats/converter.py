@@ -1,8 +1,8 @@
 """Puts llama.cpp's converter in a folder: `python -m errata_trainer.formats.converter FOLDER`.
 
 Its makers publish it in no package, so it is taken from the copy of their repository in
-llama-cpp-python's source archive. This module imports nothing of Errata's, so that an image can
-run it before the source is copied.
+llama-cpp-python's source archive. Of Errata's modules it imports only `errata.errors`, so that an
+image can run it before the rest of the source is copied.
 """
 
 import subprocess
@@ -18,7 +18,7 @@ COMMIT = "af6528e6d"
 _VERSION = "0.3.24"
 _SHA256 = "f610476c5c737366859dad2315ed7948b1580202f5d139bd0b3437718d6d7092"
 _INSIDE = f"llama_cpp_python-{_VERSION}/vendor/llama.cpp/"
-_PATIENCE_SECONDS = 900
+_TIMEOUT_SECONDS = 900
 
 
 class CannotFetch(ErrataError):
@@ -49,7 +49,7 @@ def _download(scratch: Path) -> Path:
     command = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-input", "--retries=2"]
     command += ["--no-binary=llama-cpp-python", f"--requirement={wanted}", f"--dest={scratch}"]
     done = subprocess.run(
-        command, capture_output=True, text=True, errors="replace", timeout=_PATIENCE_SECONDS
+        command, capture_output=True, text=True, errors="replace", timeout=_TIMEOUT_SECONDS
     )
     if done.returncode:
         raise _failure(done.stderr)

@@ -58,7 +58,8 @@ def _by_mode(text: Callable[[bool], str]) -> str:
 
 def _between(chat: Chat, last: str, role: str, thinking: bool) -> str:
     """Returns what the chat template writes between messages of these two roles."""
-    pair = [{"role": last, "content": _BEFORE}] * bool(last) + [{"role": role, "content": _AFTER}]
+    earlier = [{"role": last, "content": _BEFORE}] if last else []
+    pair = [*earlier, {"role": role, "content": _AFTER}]
     messages = [*_LEAD[last], *map(Message.model_validate, pair)]
     if role != "user":
         messages.append(Message(role="user", content="Go on"))

@@ -31,7 +31,7 @@ _PLAIN = (torch.float32, torch.float16, torch.bfloat16)
 
 
 @dataclass
-class _Recipe:
+class _Assembly:
     """How one of the model's tensors is made from the stored ones."""
 
     converter: Any = None
@@ -57,36 +57,36 @@ class Weights:
         self._stored = map_files(directory)
         if self._quantisation:
             self._stored = self._quantisation.restate(self._stored)
-        self._recipes = self._match()
+        self._assemblies = self._match()
         self._refuse_missing()
 
     def of(self, module: nn.Module) -> dict[str, Tensor]:
         """The tensors of a module, by their names within it. Most are views of the mapped files."""
         prefix = f"{self.names[module]}."
         found: dict[str, Tensor] = {}
-        for name, recipe in self._recipes.items():
+        for name, assembly in self._assemblies.items():
             if name.startswith(prefix):
-                found |= self._make(name, recipe)
+                found |= self._make(name, assembly)
         for name, tensor in found.items():
             self._check_shape(name, tensor)
         return {name.removeprefix(prefix): tensor for name, tensor in found.items()}
 
     def stored_name(self, name: str) -> str | None:
         """What the files call one of the model's tensors, if they hold it as it is."""
-        recipe = self._recipes.get(name)
-        return next(iter(recipe.sources)) if recipe and self._is_plain(recipe) else None
+        assembly = self._assemblies.get(name)
+        return next(iter(assembly.sources)) if assembly and self._is_plain(assembly) else None
 
     def head(self) -> Tensor:
         own = self.of(self.model.get_output_embeddings())
         return (own or self.of(self.decoder.get_input_embeddings()))["weight"]
 
-    def _match(self) -> dict[str, _Recipe]:
+    def _match(self) -> dict[str, _Assembly]:
         quantiser = self._quantisation.quantiser if self._quantisation else None
         rules = get_model_conversion_mapping(self.model, hf_quantizer=quantiser)
         renamings = [rule for rule in rules if isinstance(rule, WeightRenaming)]
         converters = [rule for rule in rules if isinstance(rule, WeightConverter)]
         by_pattern = {pattern: rule for rule in converters for pattern in rule.source_patterns}
-        recipes: dict[str, _Recipe] = defaultdict(_Recipe)
+        assemblies: dict[str, _Assembly] = defaultdict(_Assembly)
         for source in sorted(self._stored, key=_natural_order):  # Experts are joined in this order.
             name, pattern = rename_source_key(
                 source, renamings, converters, self.model.base_model_prefix, self._expected
@@ -94,12 +94,12 @@ class Weights:
             if name not in self._expected and source in self._expected:
                 name, pattern = source, None
             if name in self._expected:
-                recipes[name].sources[source] = pattern
-                recipes[name].converter = by_pattern[pattern] if pattern else None
+                assemblies[name].sources[source] = pattern
+                assemblies[name].converter = by_pattern[pattern] if pattern else None
             elif not self._may_be_unused(name):
                 model = self._architecture.name
                 raise unsupported(f"The tensor {source} has no place in a {model} model.")
-        return dict(recipes)
+        return dict(assemblies)
 
     def _may_be_unused(self, name: str) -> bool:
         """Returns whether a stored tensor may have no place in the model.
@@ -125,34 +125,34 @@ class Weights:
         head = f"{self.names[self.model.get_output_embeddings()]}.weight"
         tied = self._architecture.whole_config.tie_word_embeddings
         for name in filter(self._in_text_model, self._expected):
-            if (recipe := self._recipes.get(name)) is None:
+            if (assembly := self._assemblies.get(name)) is None:
                 if not (tied and name == head):
                     raise invalid(f"The weights lack the tensor {name}.")
-            elif self._is_plain(recipe):
-                self._check_shape(name, self._make(name, recipe)[name])
+            elif self._is_plain(assembly):
+                self._check_shape(name, self._make(name, assembly)[name])
 
-    def _is_plain(self, recipe: _Recipe) -> bool:
+    def _is_plain(self, assembly: _Assembly) -> bool:
         """Returns whether a stored tensor is used as it is.
 
         Having a converter does not settle that, because a quantiser's also matches the tensors that
         were left unquantised.
         """
-        operations = recipe.converter.operations if recipe.converter else ()
-        source, *others = recipe.sources
+        operations = assembly.converter.operations if assembly.converter else ()
+        source, *others = assembly.sources
         alone = not others and isinstance(self._stored[source], Tensor)
         return alone and all(hasattr(operation, "hf_quantizer") for operation in operations)
 
-    def _make(self, name: str, recipe: _Recipe) -> dict[str, Tensor]:
-        first = next(iter(recipe.sources))
-        if self._is_plain(recipe):
+    def _make(self, name: str, assembly: _Assembly) -> dict[str, Tensor]:
+        first = next(iter(assembly.sources))
+        if self._is_plain(assembly):
             if (tensor := self._stored[first]).dtype not in _PLAIN:
                 raise unsupported(
                     f"The tensor {first} is stored as {str(tensor.dtype).removeprefix('torch.')}, "
                     "and config.json does not say how it was quantised."
                 )
             return {name: tensor}
-        converter = deepcopy(recipe.converter) or WeightRenaming(first, name)
-        for source, pattern in recipe.sources.items():
+        converter = deepcopy(assembly.converter) or WeightRenaming(first, name)
+        for source, pattern in assembly.sources.items():
             stored = self._stored[source]
             # Transformers calls each of a list of functions, and takes any other list as it is.
             lazy: Any = stored if callable(stored) else partial(Tensor.detach, stored)

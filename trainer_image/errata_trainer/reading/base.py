@@ -32,14 +32,14 @@ _REFUSALS = (400, 422, 500, 501)
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenAnswer:
     """An answer that the base chose, with the index of its sentence."""
 
     index: int
     answer: str
 
 
-class NoRoom(ErrataError):
+class ContextTooSmall(ErrataError):
     """The engine's context is too small for even one sentence."""
 
 
@@ -70,7 +70,7 @@ class BaseReader:
         if self._capable is None:
             try:
                 self._capable = await self._result()
-            except NoRoom:
+            except ContextTooSmall:
                 self._capable = False
             except EngineError as error:
                 if error.status not in _REFUSALS:
@@ -99,7 +99,9 @@ class BaseReader:
                 return False
         return True
 
-    async def choose(self, question: str, sentences: Sequence[str], near: int = 0) -> Choice | None:
+    async def choose(
+        self, question: str, sentences: Sequence[str], near: int = 0
+    ) -> ChosenAnswer | None:
         """Asks the base for a sentence and an answer that is in it.
 
         A long text is read around `near`.
@@ -116,7 +118,7 @@ class BaseReader:
             case {"sentence": int(number), "answer": str(answer)} if 0 < number <= len(shown):
                 index = shown[number - 1]
                 if answer.strip() and mentions(sentences[index], answer):
-                    return Choice(index, answer.strip())
+                    return ChosenAnswer(index, answer.strip())
         return None
 
     async def supports(self, question: str, sentences: Sequence[str], answer: str) -> bool:
@@ -142,7 +144,7 @@ class BaseReader:
                 break
             shown.append(index)
         if not shown:
-            raise NoRoom
+            raise ContextTooSmall
         return sorted(shown)
 
     def _messages(self, task: str, text: str) -> list[Message]:

@@ -27,12 +27,12 @@ _NAME = re.compile(r"(?<=[^.!?] )[A-Z]\w+")
 
 
 @dataclass
-class Candidate:
+class PossibleAnswer:
     """A possible answer, with the index of its sentence and the extractor's chance for it."""
 
     answer: str
     index: int
-    place: spans.Place
+    place: spans.Bounds
     chance: float
 
 
@@ -49,7 +49,7 @@ class Prose:
             return None
         return Proposal(best.answer, best.index, self._strength(question, texts, best))
 
-    def alone(self, question: str, sentence: str) -> Proposal | None:
+    def read_statement(self, question: str, sentence: str) -> Proposal | None:
         """Reads a note's one statement, which is sure only if it says the answer and no more."""
         text = f"{without_stop(plain(sentence)).removesuffix('.')}."
         # A note leaves out the shop that its question names, and the extractor would miss it.
@@ -89,7 +89,9 @@ class Prose:
         worth_a_look = best.chance >= _PROPOSED or (not left_over and best.chance >= _FAINT)
         return Proposal(best.answer, 0, strength) if worth_a_look else None
 
-    def under(self, heading: str, question: str, sentences: Sequence[str]) -> Proposal | None:
+    def read_passage(
+        self, heading: str, question: str, sentences: Sequence[str]
+    ) -> Proposal | None:
         """Reads a passage under its heading, which counts as sentence 0.
 
         The proposal also has the chance that the answer follows from the text.
@@ -102,16 +104,16 @@ class Prose:
         if doubts.disowns(question, heading):
             strength = Strength.DOUBTED
         elif not _doubted(question, texts, best):
-            premise = " ".join(_leaning(texts, best.index, 1, above))
+            premise = " ".join(_with_context(texts, best.index, 1, above))
             follows = self._entailment(premise, _reordered(question, best.answer)).follows
         return Proposal(best.answer, best.index, strength, follows)
 
-    def _proposed(self, question: str, texts: list[str]) -> Candidate | None:
+    def _proposed(self, question: str, texts: list[str]) -> PossibleAnswer | None:
         best = self._best(question, texts)
         return best if best and best.chance >= _PROPOSED else None
 
     def _strength(
-        self, question: str, texts: list[str], best: Candidate, above: Sequence[str] = ()
+        self, question: str, texts: list[str], best: PossibleAnswer, above: Sequence[str] = ()
     ) -> Strength:
         if not best.place.clear or _doubted(question, texts, best):
             return Strength.DOUBTED
@@ -126,7 +128,7 @@ class Prose:
         # largest city if the text names no other.
         asked = content(question)
         shared = asked & content(" ".join(texts))
-        near = asked & content(" ".join(_leaning(texts, best.index, 1, above)))
+        near = asked & content(" ".join(_with_context(texts, best.index, 1, above)))
         in_its_words = 2 * len(shared) >= len(asked) and len(near) >= _NEAR * len(asked)
         on_topic = judged.follows > _FOLLOWS or in_its_words
         sure = best.chance >= _SURE and on_topic and self._supported(question, texts, best, above)
@@ -142,19 +144,19 @@ class Prose:
         said = self._entailment(f"{frame} ...", "Someone said something.").follows
         return said > (_REPORTED if embeds else _REPORTED_SURELY)
 
-    def _best(self, question: str, texts: Sequence[str]) -> Candidate | None:
+    def _best(self, question: str, texts: Sequence[str]) -> PossibleAnswer | None:
         return max(
             self._candidates(question, texts), key=lambda candidate: candidate.chance, default=None
         )
 
-    def _candidates(self, question: str, texts: Sequence[str]) -> list[Candidate]:
+    def _candidates(self, question: str, texts: Sequence[str]) -> list[PossibleAnswer]:
         """Returns the extractor's answers, with the same ones merged at their likeliest place.
 
         "45" and "45 days" are the same, where the question asks for days.
         """
         asked = content(question)
         starts = [0, *accumulate(len(text) + 1 for text in texts)]
-        candidates: dict[str, Candidate] = {}
+        candidates: dict[str, PossibleAnswer] = {}
         for span in self._extractor.spans(question, " ".join(texts)):
             index = bisect_right(starts, span.start) - 1
             text, start, end = texts[index], span.start - starts[index], span.end - starts[index]
@@ -167,17 +169,21 @@ class Prose:
             words = re.sub(r"^(the|an?) ", "", fold(answer)).split()
             told = [word for word in words if not (content(word) and content(word) <= asked)]
             key = " ".join(told if told and told[0][0].isdigit() else words)
-            candidates.setdefault(key, Candidate(answer, index, place, 0)).chance += span.chance
+            candidates.setdefault(
+                key, PossibleAnswer(answer, index, place, 0)
+            ).chance += span.chance
         return list(candidates.values())
 
     def _supported(
-        self, question: str, texts: list[str], best: Candidate, above: Sequence[str]
+        self, question: str, texts: list[str], best: PossibleAnswer, above: Sequence[str]
     ) -> bool:
         """Returns whether the answer is found again in its sentence.
 
         That is read alone, and then with the sentence before it.
         """
-        for shown in dict.fromkeys(_leaning(texts, best.index, back, above) for back in (0, 1)):
+        for shown in dict.fromkeys(
+            _with_context(texts, best.index, back, above) for back in (0, 1)
+        ):
             again = self._candidates(question, shown)
             if (
                 sum(found.chance for found in again if alike(found.answer, best.answer))
@@ -187,7 +193,7 @@ class Prose:
         return False
 
     def _has_rival(
-        self, question: str, texts: list[str], best: Candidate, above: Sequence[str]
+        self, question: str, texts: list[str], best: PossibleAnswer, above: Sequence[str]
     ) -> bool:
         """Whether the text gives another answer, once this one is out of sight."""
         others = [text for text in texts if not mentions(text, best.answer)]
@@ -200,16 +206,16 @@ class Prose:
             return True
         return self._judge(question, others, rival).follows > _FOLLOWS
 
-    def _judge(self, question: str, texts: list[str], candidate: Candidate) -> Judgement:
+    def _judge(self, question: str, texts: list[str], candidate: PossibleAnswer) -> Judgement:
         return self._entailment(texts[candidate.index], _statement(question, candidate.answer))
 
 
-def _doubted(question: str, texts: list[str], best: Candidate) -> bool:
+def _doubted(question: str, texts: list[str], best: PossibleAnswer) -> bool:
     following = "".join(texts[best.index + 1 : best.index + 2])
     return doubts.doubted(question, texts[best.index], best.place.start, best.place.end, following)
 
 
-def _leaning(texts: list[str], index: int, back: int, above: Sequence[str]) -> tuple[str, ...]:
+def _with_context(texts: list[str], index: int, back: int, above: Sequence[str]) -> tuple[str, ...]:
     """Returns a sentence with the `back` sentences before it, under their heading."""
     return (*above, *texts[max(index - back, len(above)) : index + 1])
 

@@ -8,7 +8,7 @@ from errata.repair.acceptance import mentions
 from errata_trainer.asking import Asker
 from errata_trainer.base_cache import CachedFile
 from errata_trainer.reading import doubts, models, spans
-from errata_trainer.reading.base import BaseReader, NoRoom
+from errata_trainer.reading.base import BaseReader, ContextTooSmall
 from errata_trainer.reading.found import Found, Proposal, Strength, alike
 from errata_trainer.reading.notes import claims, polar
 from errata_trainer.reading.sentences import plain, statements
@@ -52,7 +52,9 @@ class Reader:
             return None
         heading = " ".join(statements(heading))
         async with self._turn:
-            own = await asyncio.to_thread(lambda: _small().prose.under(heading, question, body))
+            own = await asyncio.to_thread(
+                lambda: _small().prose.read_passage(heading, question, body)
+            )
         sentences = [heading, *body] if heading else body
         return await self._weigh(question, sentences, _as_sentence(question, sentences, own))
 
@@ -93,7 +95,7 @@ async def _with_base(
             answer = _copied(question, quoted[-1], choice.answer)
             if answer and await base.supports(question, quoted, answer):
                 return Proposal(answer, choice.index, Strength.WEAK, follows=1)
-    except NoRoom:
+    except ContextTooSmall:
         return own
     return own and replace(own, strength=Strength.WEAK)
 

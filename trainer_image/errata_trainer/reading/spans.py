@@ -20,18 +20,18 @@ _OPTIONS = r"(?: --?[a-z][^\s,;]*(?<![.]))+"
 
 
 @dataclass(frozen=True)
-class Place:
+class Bounds:
     start: int
     end: int
     clear: bool
     """Whether the answer's edges are beyond doubt."""
 
 
-def whole(sentence: str, start: int, end: int, question: str = "") -> Place:
+def whole(sentence: str, start: int, end: int, question: str = "") -> Bounds:
     """Widens a span to a whole answer: -5 is not 5, C++ is not C, and [1, 2] is not 1, 2."""
     for code in _CODE.finditer(sentence):
         if code.start() <= start < code.end() and not re.search(r"\w", sentence[code.end() : end]):
-            return Place(*code.span(1), clear=True)
+            return Bounds(*code.span(1), clear=True)
     left, right = _word_edges(sentence, start, end)
     grew = re.search(r"\w", sentence[left:start] + sentence[end:right])
     clear = not grew or bool(_TECHNICAL.search(sentence[left:right]))
@@ -54,7 +54,9 @@ def whole(sentence: str, start: int, end: int, question: str = "") -> Place:
     # One end of a range, or one of two numbers.
     opens = answer[-1:].isdigit() and re.match(_RANGE_END, after)
     closes = re.match(r"\W?\d", answer) and re.search(_RANGE_START, before[-40:])
-    return Place(left, right, clear and not (inside or cut or opens or closes or ambiguous(answer)))
+    return Bounds(
+        left, right, clear and not (inside or cut or opens or closes or ambiguous(answer))
+    )
 
 
 def _word_edges(sentence: str, start: int, end: int) -> tuple[int, int]:

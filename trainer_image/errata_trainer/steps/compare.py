@@ -40,8 +40,8 @@ async def compare(task: CompareTask) -> Compared:
         sum(example.decision == "edit" for example in examples), task.min_held_out
     )
     async with open_session() as session:
-        current = _Base(session, task, task.parent_engines, task.parent)
-        tuned = _Base(session, task, task.engines, task.fingerprint)
+        current = _ServedBase(session, task, task.parent_engines, task.parent)
+        tuned = _ServedBase(session, task, task.engines, task.fingerprint)
         try:
             before, after = await asyncio.gather(current.replay(examples), tuned.replay(examples))
             known = [check for check in await current.controls() if check.passed]
@@ -76,7 +76,7 @@ def _chosen(held_out: list[Example]) -> list[Example]:
     return list(found.values())
 
 
-class _Base:
+class _ServedBase:
     """One of the two bases, on its engine."""
 
     def __init__(

@@ -16,7 +16,7 @@ from errata.steps import EvidenceTask, Gathered, Inquiry, StepError
 from errata.store import Store
 from errata_trainer.asking import connect
 from errata_trainer.evidence import answers, cells, documents, flagged, relevance, search, web
-from errata_trainer.evidence.documents import Shelf
+from errata_trainer.evidence.documents import DocumentSet
 from errata_trainer.evidence.findings import Findings, doubted
 from errata_trainer.evidence.formats.wrapping import FIELD
 from errata_trainer.evidence.matching import Subject
@@ -31,11 +31,11 @@ log = logging.getLogger(__name__)
 
 async def gather(task: EvidenceTask, store: Store, scratch: Path) -> Gathered:
     @cache
-    def library() -> Shelf:
-        shelf = documents.library(task.library, store)
-        for error in shelf.errors:
+    def library() -> DocumentSet:
+        document_set = documents.library(task.library, store)
+        for error in document_set.errors:
             log.warning("%s", error)
-        return shelf
+        return document_set
 
     async with connect(task.engines, store, task.fingerprint) as asker:
         reader = Reader(asker, task.context_size, result_file(store, task.fingerprint, asker))
@@ -51,7 +51,7 @@ async def gather(task: EvidenceTask, store: Store, scratch: Path) -> Gathered:
 
 
 async def inquire(
-    inquiry: Inquiry, reader: Reader, library: Callable[[], Shelf], settings: Web
+    inquiry: Inquiry, reader: Reader, library: Callable[[], DocumentSet], settings: Web
 ) -> Evidence:
     """Finds the evidence for one inquiry, and doubts an answer that the flagged reply has too."""
     found = await _from_any_source(inquiry, reader, library, settings)
@@ -62,15 +62,15 @@ async def inquire(
 
 
 async def _from_any_source(
-    inquiry: Inquiry, reader: Reader, library: Callable[[], Shelf], settings: Web
+    inquiry: Inquiry, reader: Reader, library: Callable[[], DocumentSet], settings: Web
 ) -> Evidence:
     findings = Findings("note" if inquiry.note else "document")
     question = inquiry.question
     try:
         if inquiry.note:
             return await _from_note(inquiry, inquiry.note, reader, findings)
-        for shelf in (partial(documents.inline, inquiry.documents), library):
-            if evidence := await _from_documents(question, shelf(), reader, findings):
+        for document_set in (partial(documents.inline, inquiry.documents), library):
+            if evidence := await _from_documents(question, document_set(), reader, findings):
                 return evidence
         if inquiry.web and settings.enabled:
             return await _from_web(question, settings, reader, findings)
@@ -106,13 +106,14 @@ async def _from_note(inquiry: Inquiry, note: str, reader: Reader, findings: Find
 
 
 async def _from_documents(
-    question: str, shelf: Shelf, reader: Reader, findings: Findings
+    question: str, document_set: DocumentSet, reader: Reader, findings: Findings
 ) -> Evidence | None:
-    findings.errors += shelf.errors
-    if shelf.unavailable:
-        return findings.inconclusive(Reason.LIBRARY_UNAVAILABLE, shelf.unavailable)
+    findings.errors += document_set.errors
+    if document_set.unavailable:
+        return findings.inconclusive(Reason.LIBRARY_UNAVAILABLE, document_set.unavailable)
     read = [
-        await _read(question, passage, reader) for passage in shelf.index.best(Subject(question))
+        await _read(question, passage, reader)
+        for passage in document_set.index.best(Subject(question))
     ]
     findings.readings += [reading for reading, _ in read]
     if pair := answers.conflict(findings.readings):

@@ -14,7 +14,7 @@ from errata.resources.reasons import Reason
 from errata.steps import Lesson, StepError, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer.export import export
-from errata_trainer.fitting import kept, protected, resume, thinking_fit
+from errata_trainer.fitting import activation_cache, protected, resume, thinking_fit
 from errata_trainer.fitting.device import best_device
 from errata_trainer.fitting.network import Network
 from errata_trainer.fitting.tail import Activations
@@ -53,9 +53,9 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
         protection = protected.load(measured, chat, network, questions, thinking)
         result = thinking_fit.fit(network, chat.vocabulary, examples, protection, earlier)
     else:
-        found = kept.read(network, examples, task, store)
+        found = activation_cache.read(network, examples, task, store)
         if not task.full:
-            kept.save(found, task, staged)
+            activation_cache.save(found, task, staged)
         taught = Activations.join([found[example] for example in examples])
         factors = protected.factors(measured, chat, network, questions)
         result = fit(network, taught, network.labels(examples)[0], factors)

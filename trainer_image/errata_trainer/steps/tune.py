@@ -43,7 +43,7 @@ _SHORT_TOKENS = 128
 # A decision is about the final answer, so that is what is taught.
 _PLAIN = {"enable_thinking": False}
 
-Factors = dict[str, tuple[torch.Tensor, torch.Tensor]]
+WeightChanges = dict[str, tuple[torch.Tensor, torch.Tensor]]
 """By the name of a stored weight: two matrices whose product is added to it."""
 
 
@@ -137,7 +137,7 @@ def _fit(
     longest: int,
     settings: TuningSettings,
     scratch: Path,
-) -> tuple[Factors, list[float], int]:
+) -> tuple[WeightChanges, list[float], int]:
     """Trains the LoRA. Returns its factors, each epoch's loss, and the number of updates."""
     device, short = best_device(), longest <= _SHORT_TOKENS
     architecture = Architecture(directory)
@@ -221,7 +221,7 @@ def _factor(adapters: torch.nn.Module) -> torch.Tensor:
     return adapters.get_parameter("default.weight").detach().float().cpu()
 
 
-def merge(directory: Path, factors: Factors, target: Path) -> None:
+def merge(directory: Path, factors: WeightChanges, target: Path) -> None:
     """Writes a copy of the checkpoint that differs only in the adapted weights.
 
     `save_pretrained` would also rewrite the configuration and the tokenizer, and widen the weights.

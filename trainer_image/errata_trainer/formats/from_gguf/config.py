@@ -56,12 +56,12 @@ _OPTIONAL = {
 def config_of(header: Header) -> dict[str, Any]:
     """Returns the configuration, without the rope factors, which are stored among the weights."""
     kind, tensors = header.architecture, header.tensors
-    said = {key.removeprefix(f"{kind}."): value for key, value in header.metadata.items()}
-    model_type = _model_type(kind, said)
+    metadata = {key.removeprefix(f"{kind}."): value for key, value in header.metadata.items()}
+    model_type = _model_type(kind, metadata)
     for key in _REQUIRED.values():
-        if not isinstance(said.get(key), int) or said[key] < 1:
+        if not isinstance(metadata.get(key), int) or metadata[key] < 1:
             raise invalid(f"The GGUF file gives no number for {kind}.{key}.")
-    config: dict[str, Any] = {name: said[key] for name, key in _REQUIRED.items()}
+    config: dict[str, Any] = {name: metadata[key] for name, key in _REQUIRED.items()}
     if EMBEDDING not in tensors or config["num_hidden_layers"] > len(tensors):
         raise invalid("The GGUF file lacks tensors that its metadata implies.")
     heads = config["num_attention_heads"]
@@ -73,46 +73,46 @@ def config_of(header: Header) -> dict[str, Any]:
         "vocab_size": tensors[EMBEDDING].shape[0],
         "tie_word_embeddings": HEAD not in tensors,
         "num_key_value_heads": heads,
-        "head_dim": said.get("attention.key_length", config["hidden_size"] // heads),
+        "head_dim": metadata.get("attention.key_length", config["hidden_size"] // heads),
         # Transformers' defaults are other tokens.
-        "bos_token_id": said.get("tokenizer.ggml.bos_token_id"),
-        "eos_token_id": said.get("tokenizer.ggml.eos_token_id"),
+        "bos_token_id": metadata.get("tokenizer.ggml.bos_token_id"),
+        "eos_token_id": metadata.get("tokenizer.ggml.eos_token_id"),
         "pad_token_id": None,
     }
     try:
         for name, key in _OPTIONAL.items():
-            if key in said and hasattr(CONFIG_MAPPING[model_type], name):
+            if key in metadata and hasattr(CONFIG_MAPPING[model_type], name):
                 # Where the file gives a value for each block, the first that is not 0 is taken.
-                values = said[key] if isinstance(said[key], list) else [said[key]]
+                values = metadata[key] if isinstance(metadata[key], list) else [metadata[key]]
                 config[name] = next(filter(None, values), 0)
-        config["rope_parameters"] = _rope(said, config["head_dim"], rope.TENSOR in tensors)
-        return config | _particular(header, said, config)
+        config["rope_parameters"] = _rope(metadata, config["head_dim"], rope.TENSOR in tensors)
+        return config | _particular(header, metadata, config)
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise variant(f"metadata that {kind} does not usually have ({error!r})") from error
 
 
-def _model_type(kind: str, said: dict[str, Any]) -> str:
+def _model_type(kind: str, metadata: dict[str, Any]) -> str:
     """Returns the family of a GGUF architecture.
 
     Where several share one, it is the first listed, unless the metadata shows otherwise.
     """
-    if kind == "olmo2" and said.get("attention.sliding_window"):
+    if kind == "olmo2" and metadata.get("attention.sliding_window"):
         return "olmo3"
-    if kind == "mistral3" and not said.get("attention.temperature_scale"):
+    if kind == "mistral3" and not metadata.get("attention.temperature_scale"):
         return "mistral"
     listed = next((name for name, family in FAMILIES.items() if family.gguf == kind), None)
     if listed is None:
         raise not_listed(kind)
     has_experts = any(hasattr(CONFIG_MAPPING[listed], f"num_{x}experts") for x in ("", "local_"))
-    if said.get("expert_count") and not has_experts:
+    if metadata.get("expert_count") and not has_experts:
         raise not_listed(f"{kind} with experts")
     return str(listed)
 
 
-def _particular(header: Header, said: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
+def _particular(header: Header, metadata: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
     """The settings that the file gives in another form, or that the engine takes for granted."""
     tensors, turning = header.tensors, config["rope_parameters"]
-    local = {"rope_type": "default", "rope_theta": said.get("rope.freq_base_swa", 10_000.0)}
+    local = {"rope_type": "default", "rope_theta": metadata.get("rope.freq_base_swa", 10_000.0)}
     match config["model_type"]:
         case "llama":
             return {
@@ -122,17 +122,19 @@ def _particular(header: Header, said: dict[str, Any], config: dict[str, Any]) ->
         case "mistral" | "qwen2" | "qwen3" | "smollm3":
             return {"sliding_window": None}
         case "ministral3":
-            scale = said["rope.scaling.yarn_log_multiplier"]
-            beta = {"llama_4_scaling_beta": said["attention.temperature_scale"]}
+            scale = metadata["rope.scaling.yarn_log_multiplier"]
+            beta = {"llama_4_scaling_beta": metadata["attention.temperature_scale"]}
             return {"rope_parameters": turning | beta | {"mscale": 1.0, "mscale_all_dim": scale}}
         case "qwen3_moe":
-            return {"norm_topk_prob": True, "num_experts": said["expert_count"]}
+            return {"norm_topk_prob": True, "num_experts": metadata["expert_count"]}
         case "qwen3_5_text" | "qwen3_5_moe_text":
-            sections = {"mrope_section": said["rope.dimension_sections"][:3]}
+            sections = {"mrope_section": metadata["rope.dimension_sections"][:3]}
             return {
-                "num_hidden_layers": said["block_count"] - said.get("nextn_predict_layers", 0),
-                "full_attention_interval": said.get("full_attention_interval", 4),
-                "linear_value_head_dim": said["ssm.inner_size"] // said["ssm.time_step_rank"],
+                "num_hidden_layers": metadata["block_count"]
+                - metadata.get("nextn_predict_layers", 0),
+                "full_attention_interval": metadata.get("full_attention_interval", 4),
+                "linear_value_head_dim": metadata["ssm.inner_size"]
+                // metadata["ssm.time_step_rank"],
                 "rope_parameters": turning | sections | {"mrope_interleaved": True},
             }
         case "gemma2":
@@ -140,60 +142,66 @@ def _particular(header: Header, said: dict[str, Any], config: dict[str, Any]) ->
         case "gemma3_text":
             return {
                 "query_pre_attn_scalar": attention_scalar(config),
-                "sliding_window": said["attention.sliding_window"],
+                "sliding_window": metadata["attention.sliding_window"],
                 "rope_parameters": {"full_attention": turning, "sliding_attention": local},
             }
         case "gemma4_text":
             ropes = {"full_attention": turning, "sliding_attention": local}
-            return _gemma4(header, said, config) | {"rope_parameters": ropes}
+            return _gemma4(header, metadata, config) | {"rope_parameters": ropes}
         case "olmo3":
-            local["rope_theta"] = said.get("rope.freq_base_swa", turning["rope_theta"])
+            local["rope_theta"] = metadata.get("rope.freq_base_swa", turning["rope_theta"])
             return {"rope_parameters": {"full_attention": turning, "sliding_attention": local}}
         case "phi3":
-            original = said["rope.scaling.original_context_length"]
+            original = metadata["rope.scaling.original_context_length"]
             return {"sliding_window": None, "original_max_position_embeddings": original}
         case "granitemoehybrid":
-            kinds = said["attention.head_count_kv"]
-            rotates = said.get("rope.scaling.finetuned", True)
+            kinds = metadata["attention.head_count_kv"]
+            rotates = metadata.get("rope.scaling.finetuned", True)
             return {
                 "layer_types": ["attention" if heads else "mamba" for heads in kinds],
-                "mamba_expand": said["ssm.inner_size"] // config["hidden_size"],
-                "num_local_experts": said.get("expert_count", 0),
-                "num_experts_per_tok": said.get("expert_used_count", 0),
+                "mamba_expand": metadata["ssm.inner_size"] // config["hidden_size"],
+                "num_local_experts": metadata.get("expert_count", 0),
+                "num_experts_per_tok": metadata.get("expert_used_count", 0),
                 "position_embedding_type": "rope" if rotates else "nope",
             }
         case "llama4_text":
             return {
-                "intermediate_size": said["expert_feed_forward_length"],
-                "intermediate_size_mlp": said["feed_forward_length"],
-                "use_qk_norm": said["expert_count"] != 128,
+                "intermediate_size": metadata["expert_feed_forward_length"],
+                "intermediate_size_mlp": metadata["feed_forward_length"],
+                "use_qk_norm": metadata["expert_count"] != 128,
             }
     return {}
 
 
-def _gemma4(header: Header, said: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
-    sliding, heads = said["attention.sliding_window_pattern"], said["attention.head_count_kv"]
-    widths, full = said["feed_forward_length"], sliding.index(False)
+def _gemma4(header: Header, metadata: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
+    sliding, heads = (
+        metadata["attention.sliding_window_pattern"],
+        metadata["attention.head_count_kv"],
+    )
+    widths, full = metadata["feed_forward_length"], sliding.index(False)
     return {
         "layer_types": ["sliding_attention" if slides else "full_attention" for slides in sliding],
-        "head_dim": said["attention.key_length_swa"],
+        "head_dim": metadata["attention.key_length_swa"],
         "global_head_dim": config["head_dim"],
         "num_global_key_value_heads": heads[full] if isinstance(heads, list) else heads,
         "attention_k_eq_v": f"blk.{full}.attn_v.weight" not in header.tensors,
         "use_double_wide_mlp": isinstance(widths, list) and len(set(widths)) > 1,
-        "enable_moe_block": bool(said.get("expert_count")),
+        "enable_moe_block": bool(metadata.get("expert_count")),
         "vocab_size_per_layer_input": config["vocab_size"],
     }
 
 
-def _rope(said: dict[str, Any], head_size: int, has_factors: bool) -> dict[str, Any]:
-    plain = {"rope_type": "default", "rope_theta": said.get("rope.freq_base", 10_000.0)}
-    if (turned := said.get("rope.dimension_count", head_size)) != head_size:
+def _rope(metadata: dict[str, Any], head_size: int, has_factors: bool) -> dict[str, Any]:
+    plain = {"rope_type": "default", "rope_theta": metadata.get("rope.freq_base", 10_000.0)}
+    if (turned := metadata.get("rope.dimension_count", head_size)) != head_size:
         plain["partial_rotary_factor"] = turned / head_size
-    kind = said.get("rope.scaling.type", "linear")
-    factor = said.get("rope.scaling.factor", said.get("rope.scale_linear")) or 1
+    kind = metadata.get("rope.scaling.type", "linear")
+    factor = metadata.get("rope.scaling.factor", metadata.get("rope.scale_linear")) or 1
     # Phi-3's follows from its two context lengths, in Transformers too.
-    if said.get("rope.scaling.attn_factor", 1) != 1 and said["general.architecture"] != "phi3":
+    if (
+        metadata.get("rope.scaling.attn_factor", 1) != 1
+        and metadata["general.architecture"] != "phi3"
+    ):
         raise variant("a rope attention factor")
     if kind in ("none", "longrope") or (kind == "linear" and factor == 1):
         return plain
@@ -201,10 +209,10 @@ def _rope(said: dict[str, Any], head_size: int, has_factors: bool) -> dict[str, 
         raise variant(f"the rope scaling {kind}")
     scaled = plain | {"rope_type": kind, "factor": float(factor)}
     if kind == "yarn":
-        original = said.get("rope.scaling.original_context_length", said["context_length"])
+        original = metadata.get("rope.scaling.original_context_length", metadata["context_length"])
         scaled["original_max_position_embeddings"] = original
-        scaled["beta_fast"] = said.get("rope.scaling.yarn_beta_fast", 32.0)
-        scaled["beta_slow"] = said.get("rope.scaling.yarn_beta_slow", 1.0)
+        scaled["beta_fast"] = metadata.get("rope.scaling.yarn_beta_fast", 32.0)
+        scaled["beta_slow"] = metadata.get("rope.scaling.yarn_beta_slow", 1.0)
     return scaled
 
 

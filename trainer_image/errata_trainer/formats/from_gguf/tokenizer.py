@@ -33,22 +33,22 @@ class GgufTokenizer:
 
     def __init__(self, header: Header) -> None:
         prefix = "tokenizer.ggml."
-        self._said = said = {k.removeprefix(prefix): v for k, v in header.metadata.items()}
+        self._metadata = metadata = {k.removeprefix(prefix): v for k, v in header.metadata.items()}
         self._template = header.metadata.get(TEMPLATE_KEY)
-        self._sentencepiece = said.get("model") in ("llama", "gemma4")
-        self._gemma4 = said.get("model") == "gemma4"
+        self._sentencepiece = metadata.get("model") in ("llama", "gemma4")
+        self._gemma4 = metadata.get("model") == "gemma4"
         self._strips = bool(re.search("(?i)phi-?3", str(header.metadata.get("general.name"))))
-        self._tokens = [token or f"[EMPTY_{i}]" for i, token in enumerate(said["tokens"])]
-        self._types = said.get("token_type") or [TokenType.NORMAL] * len(self._tokens)
+        self._tokens = [token or f"[EMPTY_{i}]" for i, token in enumerate(metadata["tokens"])]
+        self._types = metadata.get("token_type") or [TokenType.NORMAL] * len(self._tokens)
         self.merges_leftmost = False
         """Whether every piece has the same score, which tokenizer.json cannot express."""
 
     def write(self, directory: Path) -> Chat:
         """Writes the tokenizer's files and the template, and returns a Chat made from them."""
-        said = self._said
+        metadata = self._metadata
         if not isinstance(self._template, str) or not self._template:
             raise NotRepairable(Reason.NO_CHAT_TEMPLATE, "The GGUF file has no chat template.")
-        if said.get("add_eos_token"):
+        if metadata.get("add_eos_token"):
             raise _unknown("ends every prompt with the end token")
         try:
             document = self._pieces() if self._sentencepiece else self._byte_level()
@@ -58,11 +58,12 @@ class GgufTokenizer:
             raise _unknown(f"cannot be rebuilt: {error}") from error
         write_json(directory / "tokenizer.json", document)
         # The engine's defaults, for a file that does not say.
-        usual = {"unknown": 0, "bos": 1, "eos": 2} if said.get("model") == "llama" else {}
+        usual = {"unknown": 0, "bos": 1, "eos": 2} if metadata.get("model") == "llama" else {}
         ids: dict[str, Any] = {
             role: index
             for role in ("unknown", "bos", "eos", "eot", "eom")
-            if (index := said.get(f"{role}_token_id", usual.get(role))) in range(len(self._tokens))
+            if (index := metadata.get(f"{role}_token_id", usual.get(role)))
+            in range(len(self._tokens))
         }
         names = {"unknown": "unk_token", "bos": "bos_token", "eos": "eos_token"}
         settings: dict[str, Any] = {names[r]: self._tokens[ids[r]] for r in names if r in ids}
@@ -83,9 +84,9 @@ class GgufTokenizer:
         file = directory / "chat_template.jinja"
         file.write_text(template, encoding="utf-8")
         chat = Chat(directory)
-        usual = self._sentencepiece or SPLITTINGS[self._said["pre"]].whole_words
+        usual = self._sentencepiece or SPLITTINGS[self._metadata["pre"]].whole_words
         start = chat.vocabulary.text(chat.vocabulary.bos)
-        added = start if self._gemma4 or self._said.get("add_bos_token", usual) else ""
+        added = start if self._gemma4 or self._metadata.get("add_bos_token", usual) else ""
         if chat.start == added:
             return chat
         if added:
@@ -100,7 +101,7 @@ class GgufTokenizer:
         return Chat(directory)
 
     def _byte_level(self) -> dict[str, Any]:
-        model, name = self._said.get("model"), self._said.get("pre")
+        model, name = self._metadata.get("model"), self._metadata.get("pre")
         if model != "gpt2":
             raise _unknown(f"is of the kind {model}")
         if name not in SPLITTINGS:
@@ -111,7 +112,7 @@ class GgufTokenizer:
         return self._document(tokenizer) | {"pre_tokenizer": SPLITTINGS[name].pre_tokenizer()}
 
     def _pieces(self) -> dict[str, Any]:
-        scores = self._said.get("scores") or [0.0] * len(self._tokens)
+        scores = self._metadata.get("scores") or [0.0] * len(self._tokens)
         pieces = {
             token: score
             for token, score, kind in zip(self._tokens, scores, self._types, strict=False)
@@ -122,16 +123,16 @@ class GgufTokenizer:
         ids = self._ids()
         merges = self._merges() if self._gemma4 else generate_merges(ids, pieces)
         tokenizer = Tokenizer(models.BPE(ids, merges, byte_fallback=True))
-        prefix = not self._gemma4 and bool(self._said.get("add_space_prefix", True))
-        tokenizer.normalizer = normalizers.Sequence(
-            [normalizers.Prepend(SPACE)] * prefix + [normalizers.Replace(" ", SPACE)]
-        )
+        prefix = not self._gemma4 and bool(self._metadata.get("add_space_prefix", True))
+        prepend = [normalizers.Prepend(SPACE)] if prefix else []
+        strip = [decoders.Strip(" ", left=1)] if prefix else []
+        tokenizer.normalizer = normalizers.Sequence([*prepend, normalizers.Replace(" ", SPACE)])
         spelling = [decoders.Replace(SPACE, " "), decoders.ByteFallback(), decoders.Fuse()]
-        tokenizer.decoder = decoders.Sequence(spelling + [decoders.Strip(" ", left=1)] * prefix)
+        tokenizer.decoder = decoders.Sequence([*spelling, *strip])
         return self._document(tokenizer)
 
     def _merges(self) -> list[Any]:
-        return [tuple(merge.split(" ", 1)) for merge in self._said["merges"]]
+        return [tuple(merge.split(" ", 1)) for merge in self._metadata["merges"]]
 
     def _ids(self) -> dict[str, int]:
         ids = {token: index for index, token in enumerate(self._tokens)}

@@ -95,7 +95,7 @@ class Notes:
             texts = [note.claims[index].statement for index in prose]
             found = self._prose.read(note.question, texts) if prose else None
             return found and Proposal(found.answer, prose[found.index], Strength.DOUBTED)
-        found = self._prose.alone(note.question, note.claims[prose[0]].statement)
+        found = self._prose.read_statement(note.question, note.claims[prose[0]].statement)
         if found is None:
             return None
         fits = found.strength and self._is_of_the_kind(note, note.claims[prose[0]], found.answer)
