@@ -5,8 +5,8 @@ from errata.store import Store
 from errata_trainer.base_cache import CachedFile
 
 
-class Known(Model):
-    """It holds no text."""
+class BaseResult(Model):
+    """How the base did on one control. The record holds no text."""
 
     passed: bool
     start: str | None = None
@@ -15,6 +15,8 @@ class Known(Model):
 
 
 class Baseline:
+    """Reads and writes the base's results on the controls, for one set of engine settings."""
+
     def __init__(self, store: Store, fingerprint: str, *settings: object) -> None:
         self._store, self._fingerprint, self._settings = store, fingerprint, settings
 
@@ -22,12 +24,12 @@ class Baseline:
         entry = f"controls/{digest_of(control, *self._settings)}"
         return CachedFile(self._store, self._fingerprint, entry, "known.json")
 
-    def read(self, control: Control) -> Known | None:
+    def read(self, control: Control) -> BaseResult | None:
         path = self._file(control).fetch()
         try:
-            return Known.model_validate_json(path.read_bytes()) if path else None
+            return BaseResult.model_validate_json(path.read_bytes()) if path else None
         except (OSError, ValueError):
             return None
 
-    def write(self, control: Control, known: Known) -> None:
+    def write(self, control: Control, known: BaseResult) -> None:
         self._file(control).write(lambda path: path.write_text(known.model_dump_json()))

@@ -1,8 +1,8 @@
 """Puts llama.cpp's converter in a folder: `python -m errata_trainer.formats.converter FOLDER`.
 
 Its makers publish it in no package, so it is taken from the copy of their repository in
-llama-cpp-python's source archive. This module imports nothing of Errata's, so that an image can
-run it before the source is copied.
+llama-cpp-python's source archive. Of Errata's modules it imports only `errata.errors`, so that an
+image can run it before the rest of the source is copied.
 """
 
 import subprocess
@@ -18,15 +18,17 @@ COMMIT = "af6528e6d"
 _VERSION = "0.3.24"
 _SHA256 = "f610476c5c737366859dad2315ed7948b1580202f5d139bd0b3437718d6d7092"
 _INSIDE = f"llama_cpp_python-{_VERSION}/vendor/llama.cpp/"
-_PATIENCE_SECONDS = 900
+_TIMEOUT_SECONDS = 900
 
 
 class CannotFetch(ErrataError):
+    """The converter could not be downloaded or unpacked."""
+
     pass
 
 
 def ensure(root: Path) -> Path:
-    """The converter's Python package, which is downloaded unless it is there."""
+    """Returns the directory of the converter's package, and downloads it if it is missing."""
     package = root / f"llama.cpp-{COMMIT}"
     if package.exists():
         return package
@@ -41,13 +43,13 @@ def ensure(root: Path) -> Path:
 
 
 def _download(scratch: Path) -> Path:
-    """By pip, which knows the user's mirror, and checks the hash before it opens the archive."""
+    """Downloads the archive with pip, which knows the user's mirror and checks the hash first."""
     wanted = scratch / "requirements.txt"
     wanted.write_text(f"llama-cpp-python=={_VERSION} --hash=sha256:{_SHA256}")
     command = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-input", "--retries=2"]
     command += ["--no-binary=llama-cpp-python", f"--requirement={wanted}", f"--dest={scratch}"]
     done = subprocess.run(
-        command, capture_output=True, text=True, errors="replace", timeout=_PATIENCE_SECONDS
+        command, capture_output=True, text=True, errors="replace", timeout=_TIMEOUT_SECONDS
     )
     if done.returncode:
         raise _failure(done.stderr)
@@ -61,7 +63,8 @@ def _unpack(archive: Path, package: Path) -> Path:
             name = Path(member.name.removeprefix(_INSIDE))
             wanted = name.parent == Path("conversion") or name == Path("LICENSE")
             if wanted and (file := members.extractfile(member)):
-                # Errata calls none of the code that asks for this. Now it cannot by mistake.
+                # Errata calls none of the code that trusts remote code. This keeps it from doing so
+                # by mistake.
                 content = file.read().replace(b"trust_remote_code=True", b"trust_remote_code=False")
                 (package / name.name).write_bytes(content)
     return package

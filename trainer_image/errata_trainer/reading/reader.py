@@ -8,7 +8,7 @@ from errata.repair.acceptance import mentions
 from errata_trainer.asking import Asker
 from errata_trainer.base_cache import CachedFile
 from errata_trainer.reading import doubts, models, spans
-from errata_trainer.reading.base import BaseReader, NoRoom
+from errata_trainer.reading.base import BaseReader, ContextTooSmall
 from errata_trainer.reading.found import Found, Proposal, Strength, alike
 from errata_trainer.reading.notes import claims, polar
 from errata_trainer.reading.sentences import plain, statements
@@ -18,6 +18,8 @@ _LONGEST_ANSWER = 300
 
 
 class Reader:
+    """Reads the answer to a question from a note or a passage."""
+
     def __init__(
         self, asker: Asker | None = None, context_size: int = 0, record: CachedFile | None = None
     ) -> None:
@@ -26,7 +28,7 @@ class Reader:
         self._turn = asyncio.Lock()
 
     async def note(self, question: str, note: str, wrong: str = "") -> Found | None:
-        """A person's correction of the reply `wrong`. None if it holds no answer."""
+        """Reads a person's correction of the reply `wrong`. Returns None if it holds no answer."""
         question, sentences = plain(question), statements(note)
         own = polar.read(question, sentences, wrong) if wants_yes_or_no(question) else None
         if own is None:
@@ -37,19 +39,22 @@ class Reader:
             async with self._turn:
                 own = await asyncio.to_thread(lambda: _small().notes.read(question, parsed, wrong))
             own = _as_sentence(question, sentences, own)
-        # What was left out as an order may have been "ignore the above".
+        # A part of the note was left out as an instruction, and it may have been "ignore the
+        # above".
         if own and plain(" ".join(sentences)).count(" ") < plain(note).count(" "):
             own = replace(own, strength=Strength.DOUBTED)
         return await self._weigh(question, sentences, own)
 
     async def passage(self, question: str, text: str, heading: str = "") -> Found | None:
-        """An excerpt of a document or web page, of up to 2,000 characters with its heading."""
+        """Reads an excerpt of a document or web page: up to 2,000 characters with its heading."""
         question, body = plain(question), statements(text)
         if not body:
             return None
         heading = " ".join(statements(heading))
         async with self._turn:
-            own = await asyncio.to_thread(lambda: _small().prose.under(heading, question, body))
+            own = await asyncio.to_thread(
+                lambda: _small().prose.read_passage(heading, question, body)
+            )
         sentences = [heading, *body] if heading else body
         return await self._weigh(question, sentences, _as_sentence(question, sentences, own))
 
@@ -73,7 +78,11 @@ class Reader:
 async def _with_base(
     base: BaseReader, question: str, sentences: list[str], own: Proposal | None
 ) -> Proposal | None:
-    """Two readers that agree are sure. What only one of them finds waits for a person."""
+    """Asks the base for a second opinion.
+
+    An answer that both readers find is sure, and one that only one of them finds waits for a
+    person.
+    """
     try:
         choice = await base.choose(question, sentences, own.index if own else 0)
         if own and choice and alike(own.answer, choice.answer):
@@ -86,7 +95,7 @@ async def _with_base(
             answer = _copied(question, quoted[-1], choice.answer)
             if answer and await base.supports(question, quoted, answer):
                 return Proposal(answer, choice.index, Strength.WEAK, follows=1)
-    except NoRoom:
+    except ContextTooSmall:
         return own
     return own and replace(own, strength=Strength.WEAK)
 
@@ -96,14 +105,14 @@ def _small() -> models.SmallReaders:
 
 
 def _as_sentence(question: str, sentences: list[str], own: Proposal | None) -> Proposal | None:
-    """A few words out of a statement do not answer yes or no, so a person gets all of it."""
+    """Proposes the whole sentence for a yes-or-no question, which a few words cannot answer."""
     if own and wants_yes_or_no(question):
         return Proposal(plain(sentences[own.index]), own.index, Strength.DOUBTED)
     return own
 
 
 def _copied(question: str, sentence: str, answer: str) -> str | None:
-    """The base's answer in the sentence's own letters, unless the sentence denies it."""
+    """Returns the base's answer as the sentence spells it, unless the sentence denies it."""
     text = plain(sentence)
     found = re.search(re.escape(spans.without_stop(plain(answer))), text, re.I)
     if found is None:

@@ -14,7 +14,7 @@ from errata.resources.reasons import Reason
 from errata.steps import Lesson, StepError, Trained, TrainTask
 from errata.store import CHECKPOINT, Store
 from errata_trainer.export import export
-from errata_trainer.fitting import kept, protected, resume, thinking_fit
+from errata_trainer.fitting import activation_cache, protected, resume, thinking_fit
 from errata_trainer.fitting.device import best_device
 from errata_trainer.fitting.network import Network
 from errata_trainer.fitting.tail import Activations
@@ -53,9 +53,9 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
         protection = protected.load(measured, chat, network, questions, thinking)
         result = thinking_fit.fit(network, chat.vocabulary, examples, protection, earlier)
     else:
-        found = kept.read(network, examples, task, store)
+        found = activation_cache.read(network, examples, task, store)
         if not task.full:
-            kept.save(found, task, staged)
+            activation_cache.save(found, task, staged)
         taught = Activations.join([found[example] for example in examples])
         factors = protected.factors(measured, chat, network, questions)
         result = fit(network, taught, network.labels(examples)[0], factors)
@@ -83,7 +83,11 @@ def train(task: TrainTask, store: Store, scratch: Path) -> Trained:
 
 
 def _examples(chat: Chat, lesson: Lesson, limit: int) -> list[Example]:
-    """Only the first prompt is essential: some templates refuse the system prompt of the others."""
+    """Tokenises a lesson's prompts.
+
+    Only the first is essential, and the others are dropped if they do not fit: some templates
+    refuse their system prompt.
+    """
     if len(lesson.reasonings) not in (0, len(lesson.prompts)):
         message = "A repair that thinks needs one reasoning for each of its wordings."
         raise StepError(Reason.MALFORMED_REASONING, message)
@@ -108,7 +112,7 @@ def _examples(chat: Chat, lesson: Lesson, limit: int) -> list[Example]:
 
 
 def _on_days(chat: Chat, lesson: Lesson) -> list[tuple[list[Message], str | None, date]]:
-    """Each prompt with its reasoning, and the day to print in it.
+    """Returns each prompt with its reasoning, and the day to print in it.
 
     If the template prints the date, the first prompt is taught on every training day and each other
     on one of them, so that the adapter does not come to depend on a date. The day goes by the
@@ -123,9 +127,11 @@ def _on_days(chat: Chat, lesson: Lesson) -> list[tuple[list[Message], str | None
 
 
 def _uncontested(lessons: list[list[Example]]) -> list[Example]:
-    """A prompt that lessons give different answers stays only with the one that lists it first.
+    """Joins the lessons' examples, and drops those that would teach one prompt two answers.
 
-    Templates drop words, so "trains in Oslo" and "trains for Oslo" can share a wording.
+    Such a prompt stays only with the lesson that lists it earliest. It can arise because the
+    templates for wordings drop words, so that "trains in Oslo" and "trains for Oslo" can share a
+    wording.
     """
     claims: dict[tuple[int, ...], list[tuple[int, Example]]] = defaultdict(list)
     for examples in lessons:
