@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from errata_gateway.routing import Checker, fetch
-from errata_gateway.routing.models.dictionary import Dictionary
+from errata_gateway.routing.words.dictionary import Dictionary
 from tests.support.lifecycle.world import World
 
 pytest.register_assert_rewrite(

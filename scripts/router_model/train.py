@@ -13,8 +13,8 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from errata.pinned import ENTAILMENT
-from errata_gateway.routing.models import dictionary
 from errata_gateway.routing.models.pair_model import REACH, SAME
+from errata_gateway.routing.words import dictionary
 from errata_gateway.routing.words.text import Reader
 from scripts.router_model import SHIPPED
 from scripts.router_model.examples import Example, Examples

@@ -5,7 +5,7 @@ import torch
 from safetensors.numpy import save_file
 from transformers import AutoModel, AutoTokenizer
 
-from errata_gateway.routing.models import dictionary
+from errata_gateway.routing.words import dictionary
 from scripts.router_model import SHIPPED
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

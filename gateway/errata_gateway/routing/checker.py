@@ -12,8 +12,8 @@ from typing import Self
 from threadpoolctl import threadpool_limits
 
 from errata.errors import ErrataError
-from errata_gateway.routing.models.dictionary import Dictionary
 from errata_gateway.routing.models.pair_model import PairModel
+from errata_gateway.routing.words.dictionary import Dictionary
 from errata_gateway.routing.words.text import Reader
 
 log = logging.getLogger(__name__)

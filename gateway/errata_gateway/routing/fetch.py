@@ -35,7 +35,8 @@ def ensure() -> Path:
 
 
 def fetch(target: Path) -> None:
-    from errata_gateway.routing.models import dictionary, graph
+    from errata_gateway.routing.models import graph
+    from errata_gateway.routing.words import dictionary
 
     def convert(weights: dict[str, graph.Array], path: Path) -> None:
         dictionary.write(path.with_name(dictionary.FILE))

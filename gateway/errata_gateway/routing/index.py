@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from errata_gateway.routing.models.dictionary import DIMENSIONS, Vector, unit
+from errata_gateway.routing.words.dictionary import DIMENSIONS, Vector, unit
 from errata_gateway.routing.words.spelling import RARE
 from errata_gateway.routing.words.text import CONTENT, Text
 

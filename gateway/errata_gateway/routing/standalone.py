@@ -12,8 +12,8 @@ from errata.resources import Repair, RequestVersion
 from errata_gateway.routing import data
 from errata_gateway.routing.checker import Checker
 from errata_gateway.routing.conversation import Conversation
-from errata_gateway.routing.models.dictionary import plain
 from errata_gateway.routing.router import Policy, Router
+from errata_gateway.routing.words.dictionary import plain
 from errata_gateway.routing.words.text import CONTENT, Reader
 
 _QUESTION_MARKS = "?\uff1f"

@@ -22,7 +22,7 @@ SAME, HARMLESS = 0, 1
 """The model's two outputs."""
 
 _UNREADABLE = -20.0
-# Raise it when graph.py or dictionary.py changes what it writes, so that it is written again.
+# Raise it when graph.py or words/dictionary.py changes what it writes, to have it written again.
 _FORMAT = 3
 
 

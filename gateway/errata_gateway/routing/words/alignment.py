@@ -6,8 +6,8 @@ from itertools import compress, product
 
 import numpy as np
 
-from errata_gateway.routing.models.dictionary import Vector
 from errata_gateway.routing.words import spelling
+from errata_gateway.routing.words.dictionary import Vector
 from errata_gateway.routing.words.text import Text, Word
 
 INFLECTION = 0.9375

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from rapidfuzz.distance import OSA
 
-from errata_gateway.routing.models.dictionary import LANGUAGES
+from errata_gateway.routing.words.dictionary import LANGUAGES
 from errata_gateway.routing.words.text import Text, Word
 
 # Frequencies are on the Zipf scale. The dictionary has common misspellings too, but as rare words

@@ -11,7 +11,7 @@ import numpy as np
 import regex
 
 from errata.text import composed
-from errata_gateway.routing.models.dictionary import (
+from errata_gateway.routing.words.dictionary import (
     DIMENSIONS,
     LANGUAGES,
     Dictionary,
