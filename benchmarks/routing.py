@@ -145,7 +145,7 @@ async def score(
                 false.append(f"    {' / '.join(text for _, text in case.chat.turns)}  ->  {got}")
             asked[bool(case.wanted), case.kind] += 1
             routed[bool(case.wanted), case.kind] += bool(got) and not (wrong and case.wanted)
-            missed[decision.reason] += bool(case.wanted and not got)
+            missed[str(decision.reason)] += bool(case.wanted and not got)
     for wanted, title in (True, "reached"), (False, "near misses routed"):
         kinds = sorted(key for key in asked if key[0] == wanted)
         print(f"  {title}: {share(sum(map(routed.get, kinds)), sum(map(asked.get, kinds)))}")

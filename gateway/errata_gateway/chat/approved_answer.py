@@ -8,6 +8,7 @@ from errata.repair import acceptance
 from errata.resources import Repair
 from errata.text import exact
 from errata_gateway.protocols.transcript import Choice, Transcript
+from errata_gateway.route_reasons import RouteReason
 
 _HALF_A_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
@@ -28,14 +29,14 @@ class ApprovedAnswer:
         cuts = (answer.partition(stop)[0] for stop in stops if stop and isinstance(stop, str))
         return min(cuts, key=len, default=answer)
 
-    def fault(self, transcript: Transcript) -> str | None:
+    def fault(self, transcript: Transcript) -> RouteReason | None:
         """The reason why this whole reply cannot be sent, or None if it can."""
         choices = transcript.choices.values()
         whole = transcript.complete and not transcript.malformed and choices
         if whole and all(map(self._is_given_by, choices)):
             return None
         unanswered = self.repair.thinking and any(not choice.answer.strip() for choice in choices)
-        return "reasoning-cut" if unanswered else "wrong-reply"
+        return RouteReason.REASONING_CUT if unanswered else RouteReason.WRONG_REPLY
 
     def is_begun_by(self, choice: Choice) -> bool:
         """Whether all that the choice has said is right, apart from white space at its end."""

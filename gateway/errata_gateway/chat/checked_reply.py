@@ -21,6 +21,7 @@ from errata_gateway.protocols.quotation import quotation, with_quotation
 from errata_gateway.protocols.request import ChatRequest, Json
 from errata_gateway.protocols.transcript import Transcript
 from errata_gateway.resources.engines import AdapterNotLoaded
+from errata_gateway.route_reasons import RouteReason
 
 # The client's fields that shape a reply without steering what it says.
 _SHAPE = ("model", "stream", "stream_options", "n", "stop", "logprobs", "top_logprobs", "n_probs")
@@ -45,7 +46,7 @@ async def checked_reply(
     try:
         reply = await client.ask(body, decision)
     except AdapterNotLoaded:
-        return _left_to_base("adapter-not-loaded", decision, repair)
+        return _left_to_base(RouteReason.ADAPTER_NOT_LOADED, decision, repair)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(reply.aclose)
         content = reply.content
@@ -97,7 +98,7 @@ def _validated_request(
     return body
 
 
-def _left_to_base(reason: str, decision: Decision, repair: Repair) -> Decision:
+def _left_to_base(reason: RouteReason, decision: Decision, repair: Repair) -> Decision:
     return Decision(reason, nearest=decision.nearest or Nearest(repair.name, repair.question, 1.0))
 
 

@@ -8,6 +8,7 @@ from errata.resources import ModelSource
 from errata_gateway.chat.conversation import conversation_of
 from errata_gateway.protocols.request import ChatRequest
 from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing.routers import ModelRouters
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ class CurrentRoute:
                 self._last = state, await self._decide()
         except Exception:
             log.exception("The router failed; the request goes to the base")
-            return Decision("router-error")
+            return Decision(RouteReason.ROUTER_ERROR)
         return self._last[1]
 
     async def _decide(self) -> Decision:
@@ -43,5 +44,5 @@ class CurrentRoute:
         decision = await self.routers.decide(self.model, conversation)
         # The repair may also have ended while the router's models ran.
         if decision.route and not self.cache.serves(self.model, decision.route.repair):
-            return Decision("no-match")
+            return Decision(RouteReason.NO_MATCH)
         return decision

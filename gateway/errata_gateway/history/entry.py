@@ -71,7 +71,7 @@ def entry(
         "model": model.name,
         "weights": route.revision if route else "base",
         "repair": route.repair.name if route else None,
-        "reason": decision.reason,
+        "reason": str(decision.reason),
     }
     document = {
         **columns,

@@ -14,6 +14,7 @@ from errata.repair.scopes import Decision
 from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.protocols.transcript import Transcript
 from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.web.errors import HttpError
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ class Exchange:
     ended: bool = False
 
     model: str | None = None
-    decision: Decision = field(default_factory=lambda: Decision("no-match"))
+    decision: Decision = field(default_factory=lambda: Decision(RouteReason.NO_MATCH))
     transcript: Transcript = field(default_factory=Transcript)
     first_token: float | None = None
     """In seconds, for a stream."""

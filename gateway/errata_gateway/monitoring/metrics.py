@@ -12,6 +12,7 @@ from prometheus_client import (
 
 from errata_gateway.resources.engines import Engines
 from errata_gateway.review.values import Given
+from errata_gateway.route_reasons import RouteReason
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -22,10 +23,21 @@ _OUTCOMES = ("ok", "refused", "failed", "abandoned")
 _WEIGHTS = ("base", "adapter")
 # The usual ones, and those that alerts use. Any other appears with its first request.
 _REASONS = (
-    *("exact", "reworded", "judged", "quoted"),
-    *("no-match", "wrong-reply", "adapter-not-loaded", "router-error"),
-    *("no-router-model", "check-overloaded", "check-timeout", "check-failed"),
-    *("judge-overloaded", "judge-timeout", "judge-failed"),
+    RouteReason.EXACT,
+    RouteReason.REWORDED,
+    RouteReason.JUDGED,
+    RouteReason.QUOTED,
+    RouteReason.NO_MATCH,
+    RouteReason.WRONG_REPLY,
+    RouteReason.ADAPTER_NOT_LOADED,
+    RouteReason.ROUTER_ERROR,
+    RouteReason.NO_ROUTER_MODEL,
+    RouteReason.CHECK_OVERLOADED,
+    RouteReason.CHECK_TIMEOUT,
+    RouteReason.CHECK_FAILED,
+    RouteReason.JUDGE_OVERLOADED,
+    RouteReason.JUDGE_TIMEOUT,
+    RouteReason.JUDGE_FAILED,
 )
 
 

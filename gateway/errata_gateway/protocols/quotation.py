@@ -6,14 +6,12 @@ question, so that the reply is true even if the match is not.
 
 from errata.repair.scopes import Decision
 from errata_gateway.protocols.events import Output
-
-QUOTED = "quoted"
-"""The reason of a decision whose reply begins with a quotation."""
+from errata_gateway.route_reasons import RouteReason
 
 
 def quotation(decision: Decision) -> str:
     """What stands before the adapter's answer, which is nothing unless the reason is `quoted`."""
-    if decision.reason != QUOTED or decision.route is None:
+    if decision.reason != RouteReason.QUOTED or decision.route is None:
         return ""
     lines = decision.route.repair.question.strip().splitlines()
     return "".join(f"> {line}\n" for line in lines) + "\n"

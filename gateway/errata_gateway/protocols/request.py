@@ -8,6 +8,7 @@ from errata.engines.sidecar import PROMPT_FIELD
 from errata.repair.scopes import Turns
 from errata.resources import ModelSource, is_blank
 from errata.text import final_answer
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.web.errors import HttpError
 
 Json = dict[str, Any]
@@ -48,7 +49,7 @@ class ChatRequest:
     """The end user's own words, from `metadata.errata_question`."""
     turns: Turns
     """Each turn's role and text. It is empty if the messages cannot be read as text."""
-    obstacle: str | None
+    obstacle: RouteReason | None
     """Why no repair can apply to this request on any model, if none can."""
     user: str | None = None
     """The client's id for its end user."""
@@ -173,25 +174,25 @@ def _take_named_question(fields: Json) -> str | None:
     return None if is_blank(question) else question
 
 
-def _obstacle(body: Json, turns: Turns | str) -> str | None:
+def _obstacle(body: Json, turns: Turns | RouteReason) -> RouteReason | None:
     options = body.get("chat_template_kwargs") or {}
     if not isinstance(options, dict) or not set(options) <= {"enable_thinking"}:
-        return "template-options"
+        return RouteReason.TEMPLATE_OPTIONS
     if body.get("add_generation_prompt") is False:
-        return "template-options"
+        return RouteReason.TEMPLATE_OPTIONS
     if body.get("response_format") not in (None, {"type": "text"}):
-        return "constrained-output"
+        return RouteReason.CONSTRAINED_OUTPUT
     if body.get("tool_choice") not in (None, "auto", "none"):
-        return "forced-tool"
+        return RouteReason.FORCED_TOOL
     if any(body.get(name) for name in _CONSTRAINTS):
-        return "constrained-output"
+        return RouteReason.CONSTRAINED_OUTPUT
     if isinstance(turns, str):
         return turns
     asks = _role(body["messages"][-1]) in ("user", "tool")
-    return None if asks and any(role == "user" for role, _ in turns) else "no-question"
+    return None if asks and any(role == "user" for role, _ in turns) else RouteReason.NO_QUESTION
 
 
-def read_turns(messages: list[Json]) -> Turns | str:
+def read_turns(messages: list[Json]) -> Turns | RouteReason:
     """The messages as text, or the reason why they cannot be read so.
 
     An assistant's earlier turn counts as its final answer, and is left out if it only calls tools.
@@ -199,17 +200,17 @@ def read_turns(messages: list[Json]) -> Turns | str:
     turns = []
     for number, message in enumerate(messages, 1):
         if (role := _role(message)) is None:
-            return "unknown-role"
+            return RouteReason.UNKNOWN_ROLE
         calls_tools = role == "assistant" and _calls_tools(message)
         earlier_reply = calls_tools or (role == "assistant" and number < len(messages))
         content = message.get("content")
         text = _text("" if content is None and (earlier_reply or role == "tool") else content)
         if text is None:
-            return "not-text"
+            return RouteReason.NOT_TEXT
         if earlier_reply and not (text := final_answer(text) or "").strip():
             if calls_tools:
                 continue
-            return "malformed-history"
+            return RouteReason.MALFORMED_HISTORY
         turns.append((role, text))
     return tuple(turns)
 

@@ -15,9 +15,9 @@ from errata.resources.repair_request import MOST_EXCLUSIONS, MOST_PARAPHRASES
 from errata.text import words
 from errata_gateway.history.database import Json
 from errata_gateway.history.entry import TRUNCATED
-from errata_gateway.protocols.quotation import QUOTED
 from errata_gateway.protocols.request import read_turns
 from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing import Checker, Policy, standalone
 from errata_gateway.routing.conversation import Conversation
 from errata_gateway.routing.question import find
@@ -89,7 +89,7 @@ def flag_of(entry: Json, answer: str | None, note: str | None, *, approved: bool
         owner=entry.get("owner"),
         asked=entry.get("created"),
         # A quoted reply says that it answers another question, so that repair is not at fault.
-        repair=None if entry.get("reason") == QUOTED else entry.get("repair"),
+        repair=None if entry.get("reason") == RouteReason.QUOTED else entry.get("repair"),
         wording=entry.get("scope"),
         after_tools=entry["unfit"] == _TOOL_TURN,
     )

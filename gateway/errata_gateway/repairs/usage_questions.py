@@ -9,6 +9,7 @@ from errata.text import cased, caseless
 from errata_gateway.history import questions
 from errata_gateway.history.entry import Match
 from errata_gateway.history.erasures import digest
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing.standalone import question_in
 
 LEAST_SCORE = 0.5
@@ -52,7 +53,7 @@ def match_of(decision: Decision, message: str | None) -> Match | None:
         request, score = nearest.request, float(nearest.score)
     else:
         return None
-    if decision.reason == "exact" or not (message and questions.kept(message)):
+    if decision.reason == RouteReason.EXACT or not (message and questions.kept(message)):
         return None
     question = question_in(message)
     document = orjson.dumps({"question": question, "score": score, "reason": decision.reason})

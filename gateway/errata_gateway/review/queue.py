@@ -14,12 +14,13 @@ from errata_gateway.history.database import Database, Page, Row, Select
 from errata_gateway.history.questions import headline
 from errata_gateway.history.tables import decisions, items, outbox, tasks, texts
 from errata_gateway.history.tables import seeds as seeds_table
-from errata_gateway.protocols.quotation import QUOTED, without_quotation
+from errata_gateway.protocols.quotation import without_quotation
 from errata_gateway.protocols.transcript import Choice
 from errata_gateway.repairs.flag import Flag, flag_of
 from errata_gateway.review import seeds
 from errata_gateway.review.items import settle, task_id, time_out
 from errata_gateway.review.values import Decision, Given, Json, Lease, Receipt, Task
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.web.errors import HttpError
 from errata_gateway.web.keys import application_of
 
@@ -279,7 +280,7 @@ def _answer(entry: Json, decision: Decision) -> str:
 def repair_answer(entry: Json, text: str) -> str:
     """The answer that a repair would get from a reviewer's text."""
     text = text.strip()
-    if entry.get("reason") == QUOTED:
+    if entry.get("reason") == RouteReason.QUOTED:
         return without_quotation(text, entry["answer"]).strip()
     return text
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from errata.repair.ledgers import Route
 from errata.repair.scopes import Asking, Decision, Nearest
 from errata.text import case_differs
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing import data
 from errata_gateway.routing.question import Asked
 from errata_gateway.routing.scope_index import Found, ScopeIndex
@@ -21,7 +22,6 @@ _MOST_CANDIDATES = 6
 # The search ends at a lower score in the index, or if its best is less like the message than this.
 _HOPELESS = 0.3
 _LEAST_FOLLOW_UP_LIKENESS = 0.6
-_OTHER_NAME = "other-name"
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Search:
         best = _best_of_each_repair(found)
         if not best:
             return [], None
-        if best[0].refusal == _OTHER_NAME:
+        if best[0].refusal == RouteReason.OTHER_NAME:
             # Only the best one's reason is reported, and an earlier veto may apply too.
-            best[0] = replace(best[0], refusal=veto(best[0].pair) or _OTHER_NAME)
+            best[0] = replace(best[0], refusal=veto(best[0].pair) or RouteReason.OTHER_NAME)
         return best, nearest(best[0].route, best[0].pair.likeness)
 
     def follow_ups(self, said_before: str) -> list[Candidate]:
@@ -85,16 +85,16 @@ class Search:
         question = wording if pair.keeps_a_name else pair.question.source
         asking = Asking(asked.context, asked.thinking, asked.application)
         bound = exact.decide_as(wording, question, asking)
-        if bound.reason == "other-context":
+        if bound.reason == RouteReason.OTHER_CONTEXT:
             return exact.decide_as(wording, question, asking._replace(context=asked.system))
         return bound
 
     def _candidate(self, pair: Alignment, hit: Found) -> Candidate:
         wording = hit.wording
         if pair.likeness < _LEAST_LIKENESS:
-            return Candidate(pair, wording, hit.route, "no-match")
+            return Candidate(pair, wording, hit.route, RouteReason.NO_MATCH)
         # Most candidates have the message's form and another subject, so that is checked first.
-        refusal = _OTHER_NAME if other_name(pair) else veto(pair)
+        refusal = RouteReason.OTHER_NAME if other_name(pair) else veto(pair)
         if not refusal and pair.wording is not self.scopes.read(wording):
             # The judge's rewording may have lost a name or a number that the message contradicts.
             refusal = veto(align(pair.question, self.scopes.read(wording), whole=True))
@@ -102,7 +102,7 @@ class Search:
         if bound.route is None:
             return Candidate(pair, wording, hit.route, bound.reason)
         excluded = self._excluded(pair, bound.route)
-        return Candidate(pair, wording, bound.route, "excluded" if excluded else None)
+        return Candidate(pair, wording, bound.route, RouteReason.EXCLUDED if excluded else None)
 
     def _excluded(self, pair: Alignment, route: Route) -> bool:
         """Whether the message is at least as like a question that must not reach the route."""

@@ -12,6 +12,7 @@ from typing import Self
 from threadpoolctl import threadpool_limits
 
 from errata.errors import ErrataError
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing.models.pair_model import PairModel
 from errata_gateway.routing.words.dictionary import Dictionary
 from errata_gateway.routing.words.text import Reader
@@ -20,7 +21,11 @@ log = logging.getLogger(__name__)
 
 
 class Undecided(ErrataError):
-    """A model gave no verdict, so the request goes to the base. The argument is the reason."""
+    """A model gave no verdict, so the request goes to the base."""
+
+    def __init__(self, reason: RouteReason) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 class Checker:
@@ -59,9 +64,9 @@ class Checker:
     async def score(self, question: Callable[[PairModel], float]) -> float:
         """Puts one question to the model, or raises Undecided."""
         if self._model is None:
-            raise Undecided("no-router-model")
+            raise Undecided(RouteReason.NO_ROUTER_MODEL)
         if not self._places.acquire(blocking=False):
-            raise Undecided("check-overloaded")
+            raise Undecided(RouteReason.CHECK_OVERLOADED)
         running = self._thread.submit(question, self._model)
         # Not when the wait ends: a run that has timed out still occupies the thread.
         running.add_done_callback(lambda _: self._places.release())
@@ -69,12 +74,12 @@ class Checker:
             async with asyncio.timeout(self._timeout):
                 score = await asyncio.wrap_future(running)
         except TimeoutError:
-            raise Undecided("check-timeout") from None
+            raise Undecided(RouteReason.CHECK_TIMEOUT) from None
         except Exception as error:
             log.exception("The pair model failed")
-            raise Undecided("check-failed") from error
+            raise Undecided(RouteReason.CHECK_FAILED) from error
         if not math.isfinite(score):
-            raise Undecided("malformed-verdict")
+            raise Undecided(RouteReason.MALFORMED_VERDICT)
         return score
 
     def close(self) -> None:

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from errata import judging
 from errata.repair.scopes import Turns
 from errata.resources import ExamResult
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing.checker import Undecided
 
 log = logging.getLogger(__name__)
@@ -30,26 +31,26 @@ class Judge:
         self._ask = ask
         self._timeout = timeout
         self._verdicts: OrderedDict[bytes, float] = OrderedDict()
-        self._running: dict[bytes, asyncio.Task[str]] = {}
+        self._running: dict[bytes, asyncio.Task[RouteReason]] = {}
 
     async def margin(self, stored: str, message: str, earlier: Turns) -> float:
         """How far the verdict is above the exam's threshold. Without one, it raises Undecided."""
         # A digest, so that the cache keeps nobody's words.
         key = hashlib.sha256(ascii((stored, message, earlier)).encode()).digest()
-        failure = "judge-failed"
+        failure = RouteReason.JUDGE_FAILED
         if key not in self._verdicts:
             if key not in self._running:
                 if len(self._running) >= _AT_ONCE:
-                    raise Undecided("judge-overloaded")
+                    raise Undecided(RouteReason.JUDGE_OVERLOADED)
                 self._running[key] = asyncio.create_task(self._judge(key, stored, message, earlier))
             done, _ = await asyncio.wait([self._running[key]], timeout=self._timeout)
-            failure = done.pop().result() if done else "judge-timeout"
+            failure = done.pop().result() if done else RouteReason.JUDGE_TIMEOUT
         if key not in self._verdicts:
             raise Undecided(failure)
         self._verdicts.move_to_end(key)
         return self._verdicts[key]
 
-    async def _judge(self, key: bytes, stored: str, message: str, earlier: Turns) -> str:
+    async def _judge(self, key: bytes, stored: str, message: str, earlier: Turns) -> RouteReason:
         """Caches the verdict. It returns the reason to give if there is none."""
         try:
             async with asyncio.timeout(_GIVE_UP_AFTER_TIMEOUTS * self._timeout):
@@ -59,13 +60,13 @@ class Judge:
                 if len(self._verdicts) > _CACHED_VERDICTS:
                     self._verdicts.popitem(last=False)
         except Undecided as undecided:
-            return str(undecided)
+            return undecided.reason
         except Exception as error:
             # The error's own text may quote the question, which does not belong in a log.
             log.warning("The judge gave no verdict: %s", type(error).__name__)
         finally:
             del self._running[key]
-        return "judge-failed"
+        return RouteReason.JUDGE_FAILED
 
     def close(self) -> None:
         for task in self._running.values():

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from errata.repair.ledgers import Route
 from errata.repair.scopes import Decision, breadth
 from errata.text import alike, exact, normalise
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing import question
 from errata_gateway.routing.candidates import Candidate, Exclusions, Search, nearest
 from errata_gateway.routing.checker import Checker, Undecided
@@ -51,15 +52,15 @@ class Router:
 
     async def decide(self, conversation: Conversation, policy: Policy = Policy()) -> Decision:
         if not self._scopes:
-            return Decision("no-match")
+            return Decision(RouteReason.NO_MATCH)
         if (asked := question.find(conversation, policy.wrappers)) is None:
-            return Decision("no-question")
+            return Decision(RouteReason.NO_QUESTION)
         verbatim = self._exact(asked, policy)
-        if verbatim.route or verbatim.reason in ("excluded", "ambiguous"):
+        if verbatim.route or verbatim.reason in (RouteReason.EXCLUDED, RouteReason.AMBIGUOUS):
             return verbatim
         if not await self._scopes.complete():
             # Half an index could hide the scope that makes a match ambiguous.
-            return Decision("indexing")
+            return Decision(RouteReason.INDEXING)
         # Of a message that is too long, the end is read, only to name its nearest repair.
         too_long = len(asked.message) > LONGEST_MESSAGE
         message = self._checker.reader.read(asked.message[-200:] if too_long else asked.message)
@@ -67,17 +68,22 @@ class Router:
         candidates, closest = search.candidates() if message.words else ([], None)
         try:
             decision = (
-                Decision("too-long") if too_long else await self._choose(search, candidates, policy)
+                Decision(RouteReason.TOO_LONG)
+                if too_long
+                else await self._choose(search, candidates, policy)
             )
         except Undecided as undecided:
-            decision = Decision(str(undecided))
-        if decision.reason == "no-match" and verbatim.reason == "other-application":
+            decision = Decision(undecided.reason)
+        if (
+            decision.reason == RouteReason.NO_MATCH
+            and verbatim.reason == RouteReason.OTHER_APPLICATION
+        ):
             decision = verbatim
         return decision if decision.route else replace(decision, nearest=closest)
 
     def _exact(self, asked: Asked, policy: Policy) -> Decision:
         """The decision for a message that is a wording, and follows just its repair's turns."""
-        scopes, decision = self._scopes.exact, Decision("no-match")
+        scopes, decision = self._scopes.exact, Decision(RouteReason.NO_MATCH)
         for text in dict.fromkeys((asked.message, asked.turn)):
             # This spares normalising a whole document, and leaves room for spacing.
             if len(text) > 2 * self._scopes.longest + 100:
@@ -86,8 +92,8 @@ class Router:
             if route := decision.route:
                 if not is_barred(text, policy.exclusions(route)):
                     return decision
-                return Decision("excluded", nearest=nearest(route, 1))
-            if decision.reason == "ambiguous" and (
+                return Decision(RouteReason.EXCLUDED, nearest=nearest(route, 1))
+            if decision.reason == RouteReason.AMBIGUOUS and (
                 route := scopes.route_of(text, asked.application)
             ):
                 return replace(decision, nearest=nearest(route, 1))
@@ -97,21 +103,25 @@ class Router:
         self, search: Search, candidates: list[Candidate], policy: Policy
     ) -> Decision:
         if not self._checker.available:
-            return Decision("no-router-model" if candidates else "no-match")
+            return Decision(RouteReason.NO_ROUTER_MODEL if candidates else RouteReason.NO_MATCH)
         weighing = Weighing(self._checker, search.asked, policy.wrappers, policy.judge)
         verdicts = await _weigh(candidates, weighing)
         if policy.judge and weighing.said_before and not any(verdict.sure for verdict in verdicts):
             verdicts += await _weigh(search.follow_ups(weighing.said_before[-1])[:1], weighing)
         accepted = [verdict for verdict in verdicts if verdict.sure]
         if not accepted and policy.quote:
-            accepted = [replace(verdict, reason="quoted") for verdict in verdicts if verdict.likely]
+            accepted = [
+                replace(verdict, reason=RouteReason.QUOTED)
+                for verdict in verdicts
+                if verdict.likely
+            ]
         if not accepted:
-            refusal = candidates[0].refusal if candidates else "no-match"
+            refusal = candidates[0].refusal if candidates else RouteReason.NO_MATCH
             return Decision(refusal or verdicts[0].reason)
         narrowest = min(breadth(verdict.candidate.route.repair) for verdict in accepted)
         accepted = [one for one in accepted if breadth(one.candidate.route.repair) == narrowest]
         if len({exact(verdict.candidate.route.repair.answer) for verdict in accepted}) > 1:
-            return Decision("ambiguous")
+            return Decision(RouteReason.AMBIGUOUS)
         return _routed(accepted[0], search, policy)
 
 
@@ -143,10 +153,10 @@ def _routed(verdict: Verdict, search: Search, policy: Policy) -> Decision:
     # The routes may have changed while the models ran.
     current = search.binding(candidate.pair, candidate.wording)
     if current.route is None or current.route.repair.answer != candidate.route.repair.answer:
-        return Decision("no-match")
+        return Decision(RouteReason.NO_MATCH)
     # A request with another answer puts a false route right, even where the base needs no repair.
     for text in asked.message, candidate.pair.question.source:
         others = policy.pending_answers(text, asked) - {exact(current.route.repair.answer)}
         if others and normalise(text) != normalise(candidate.wording):
-            return Decision("disputed")
+            return Decision(RouteReason.DISPUTED)
     return replace(current, reason=verdict.reason)

@@ -10,6 +10,7 @@ from errata.resources import ModelSource
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.engines import Engines
 from errata_gateway.resources.route_table import RouteTable
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing.checker import Checker, Undecided
 from errata_gateway.routing.conversation import Conversation
 from errata_gateway.routing.judge import Judge
@@ -75,7 +76,7 @@ class ModelRouters:
     async def _ask(self, source: ModelSource, body: Json) -> Json:
         # A verdict must never make a client's request wait for a slot.
         if self._engines.free_slots(source) < 1:
-            raise Undecided("judge-overloaded")
+            raise Undecided(RouteReason.JUDGE_OVERLOADED)
         return await self._engines.judge(source, body)
 
 

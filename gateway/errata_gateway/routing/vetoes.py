@@ -8,6 +8,7 @@ import numpy as np
 import regex
 
 from errata.text import case_differs, normalise
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing import data
 from errata_gateway.routing.words.alignment import INFLECTION, Alignment
 from errata_gateway.routing.words.text import CONTENT, Text, Word
@@ -212,21 +213,21 @@ def _within(text: Text, match: re.Match[str]) -> list[int]:
     return [at for at, word in enumerate(text.words) if match.start() <= word.start < match.end()]
 
 
-VETOES: dict[str, Callable[[Alignment], bool]] = {
-    "other-language": other_language,
-    "other-number": other_number,
-    "other-spelling": other_spelling,
-    "negation": negation,
-    "other-name": other_name,
-    "no-subject": missing_subject,
-    "other-roles": other_roles,
-    "other-order": shuffled,
-    "quotation": quotation,
-    "two-questions": second_question,
+VETOES: dict[RouteReason, Callable[[Alignment], bool]] = {
+    RouteReason.OTHER_LANGUAGE: other_language,
+    RouteReason.OTHER_NUMBER: other_number,
+    RouteReason.OTHER_SPELLING: other_spelling,
+    RouteReason.NEGATION: negation,
+    RouteReason.OTHER_NAME: other_name,
+    RouteReason.NO_SUBJECT: missing_subject,
+    RouteReason.OTHER_ROLES: other_roles,
+    RouteReason.OTHER_ORDER: shuffled,
+    RouteReason.QUOTATION: quotation,
+    RouteReason.TWO_QUESTIONS: second_question,
 }
 
 
-def veto(pair: Alignment) -> str | None:
+def veto(pair: Alignment) -> RouteReason | None:
     """The reason of the first veto that applies."""
     longer = pair.to_end_of_clause
     for reason, applies in VETOES.items():

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from errata.repair.scopes import Turns, reduced, turns
 from errata.text import words
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing import data, surroundings
 from errata_gateway.routing.candidates import Candidate
 from errata_gateway.routing.checker import Checker, Undecided
@@ -36,7 +37,7 @@ _NAMING_TURNS = 2
 @dataclass(frozen=True)
 class Verdict:
     candidate: Candidate
-    reason: str
+    reason: RouteReason
     sure: bool = False
     likely: bool = False
 
@@ -52,23 +53,25 @@ class Weighing:
 
     async def weigh(self, candidate: Candidate) -> Verdict:
         if self._names_another(candidate):
-            return Verdict(candidate, "other-name")
+            return Verdict(candidate, RouteReason.OTHER_NAME)
         # Each lead is how far a score is above the one from which the pair model is sure.
         same = await self._same(candidate) - SAME
         if same < -(OPEN if self.judge else LIKELY):
-            return Verdict(candidate, "other-fact")
+            return Verdict(candidate, RouteReason.OTHER_FACT)
         harmless = await self._harmless(candidate) - HARMLESS
         lead = min(same, harmless)
         if lead >= 0 and not candidate.follow_up:
             verbatim = words(candidate.pair.question.source) == words(candidate.wording)
-            return Verdict(candidate, "exact" if verbatim else "reworded", sure=True)
+            return Verdict(
+                candidate, RouteReason.EXACT if verbatim else RouteReason.REWORDED, sure=True
+            )
         if self.judge and harmless >= -OPEN_SURROUNDINGS:
             stored, earlier = candidate.wording, self._earlier(candidate)
             margin = JUDGE_BONUS + await self.judge.margin(stored, self.asked.message, earlier)
             if min(lead, 0) + margin >= 0:
-                return Verdict(candidate, "judged", sure=True)
+                return Verdict(candidate, RouteReason.JUDGED, sure=True)
             same += margin
-        reason = "other-fact" if same < min(harmless, 0) else "other-context"
+        reason = RouteReason.OTHER_FACT if same < min(harmless, 0) else RouteReason.OTHER_CONTEXT
         return Verdict(candidate, reason, likely=same >= -LIKELY and harmless >= 0)
 
     @cached_property
@@ -96,7 +99,7 @@ class Weighing:
             return -math.inf
         around = read(pair.message.for_model(pair.span))
         if not all(text.supported for text in (around, *(turn for _, turn in earlier))):
-            raise Undecided("other-language")
+            raise Undecided(RouteReason.OTHER_LANGUAGE)
         windows = surroundings.windows(earlier, pair.message, pair.span)
         score = await self.checker.score(
             lambda model: min(model.harmless(pair.wording, window) for window in windows)
@@ -128,7 +131,7 @@ class Weighing:
             return ()
         length = sum(len(text) for _, text in self._turns)
         if len(self.asked.context) > _MOST_TURNS or length > _MOST_EARLIER_CHARACTERS:
-            raise Undecided("too-long")
+            raise Undecided(RouteReason.TOO_LONG)
         return self._turns
 
     @cached_property

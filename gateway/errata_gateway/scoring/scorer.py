@@ -8,11 +8,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from errata.resources import ModelSource
-from errata_gateway.protocols.quotation import QUOTED
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.engines import AdapterNotLoaded, BaseChanged, Engines
 from errata_gateway.review import Item, Reviews, repaired
 from errata_gateway.review.values import Retention
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.scoring import logprobs, risk, rules, triage
 from errata_gateway.scoring.answer import Answer
 from errata_gateway.scoring.calibrations import Calibrations
@@ -157,7 +157,7 @@ def item(answer: Answer, score: Score, selection: Selection) -> Item:
     assert selection.cause
     review, retention = answer.model.review, _retention(answer)
     # The base must not learn to write a quotation that the gateway added.
-    allowed = not review.forbid_training and answer.decision.reason != QUOTED
+    allowed = not review.forbid_training and answer.decision.reason != RouteReason.QUOTED
     return Item(
         entry=answer.entry,
         request_id=answer.request_id,

@@ -7,6 +7,7 @@ import pytest
 
 import errata_gateway.routing
 from errata.text import normalise
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing.vetoes import VETOES, veto
 from errata_gateway.routing.words.alignment import align
 from errata_gateway.routing.words.text import Reader
@@ -116,5 +117,6 @@ def test_exact_matching(one, other, same):
 def test_every_reason_is_documented():
     page = (Path(__file__).parents[3] / "docs/routing.md").read_text()
     source = "".join(map(Path.read_text, Path(errata_gateway.routing.__file__).parent.glob("*.py")))
-    reasons = {*VETOES, *re.findall(r'(?:Decision|Undecided)\("([a-z-]+)"', source)}
+    reasons = {RouteReason[name] for name in re.findall(r"RouteReason\.([A-Z_]+)", source)}
+    assert reasons > VETOES.keys()
     assert [reason for reason in reasons if f"`{reason}`" not in page] == []
