@@ -1,4 +1,4 @@
-"""The gateway in a cluster."""
+"""Runs the gateway in a cluster: `python -m errata_gateway`."""
 
 import asyncio
 import os

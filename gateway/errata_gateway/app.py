@@ -38,6 +38,7 @@ _MODULES = (
 
 
 def create(services: Services) -> FastAPI:
+    """Builds the application: the API's handlers, their middleware, and the console."""
     app = FastAPI(title="Errata", openapi_url=None)
     api = app.state.api = Api(app, services)
     for module in _MODULES:
@@ -57,7 +58,7 @@ def create(services: Services) -> FastAPI:
 
 
 async def _send_error(request: Request, error: HttpError) -> Response:
-    """In the shape of the protocol that was spoken."""
+    """Sends an error in the shape of the protocol that the client spoke."""
     shape = error_shape(request.scope["path"])
     if shape is OllamaError:
         body = ollama_codec.encode_error(error)

@@ -10,6 +10,7 @@ log = logging.getLogger(__name__)
 
 
 async def repeat(work: Callable[[], Awaitable[None]], seconds: float) -> None:
+    """Runs `work` for ever, with a pause between runs. A failure is logged, and never ends it."""
     while True:
         try:
             await work()

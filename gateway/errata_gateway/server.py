@@ -15,6 +15,8 @@ from errata_gateway.web.header_limits import HeaderLimits
 
 
 class Server(uvicorn.Server):
+    """Uvicorn's server, with limits on headers and a shutdown that releases waiting clients."""
+
     def __init__(self, services: Services, **options: Any) -> None:
         self._holds = services.holds
         super().__init__(

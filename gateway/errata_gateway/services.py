@@ -27,6 +27,8 @@ from errata_gateway.web.limits import MemoryBudget
 
 @dataclass(frozen=True, kw_only=True)
 class Services:
+    """Every service of a running gateway."""
+
     settings: Settings
     cache: ResourceCache
     writer: ResourceWriter
@@ -39,7 +41,7 @@ class Services:
     feedback_repairs: FeedbackRepairs
     usage: Usage
     reviews: Reviews | None
-    """None with the history off."""
+    """It is None with the history off, as are `history` and `figures`."""
     scorer: Scorer
     holds: Holds
     chat: ChatService
@@ -55,6 +57,7 @@ async def start(
     checker: Checker,
     engine_key: str,
 ) -> AsyncIterator[Services]:
+    """Builds the services and runs their background work, and stops both when the block ends."""
     fixed = {
         "admin": settings.api_key,
         "reviewer": settings.reviewer_key,

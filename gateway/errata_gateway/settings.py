@@ -15,7 +15,7 @@ _ISSUER = r"^(https://[^\s?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[
 
 
 def _listed(value: object) -> object:
-    """With commas between, or as JSON for values that hold commas, as LDAP's names do."""
+    """Reads a list with commas between, or as JSON for values that hold commas, as LDAP's names do."""
     if not isinstance(value, str):
         return value
     return json.loads(value) if value.startswith("[") else [v.strip() for v in value.split(",")]
@@ -50,7 +50,7 @@ class Settings(BaseModel):
     """The origins whose pages may call the API."""
 
     review_days: float = Field(default=365, gt=0, le=36_500)
-    """For decisions, statistics and the access log."""
+    """How long decisions, statistics and the access log are kept."""
     review_waiting: int = Field(default=100_000, ge=1)
     review_holds: int = Field(default=10_000, ge=1)
     review_lease_seconds: float = Field(default=300, gt=0, le=86_400)
@@ -82,10 +82,15 @@ class Settings(BaseModel):
 
     @classmethod
     def read(cls, **defaults: str) -> Self:
+        """Reads the environment, over these defaults. Raises `BadSetting` for a malformed value.
+
+        pydantic-settings is not used. It would be another dependency, and the stripping of values,
+        the lists with commas and an error without the value would still have to be written here.
+        """
         given = {name: value.strip() for name, value in os.environ.items() if value.strip()}
         try:
             return cls.model_validate(defaults | given)
         except ValidationError as error:
-            # Without the value, which may hold a password.
+            # The message leaves out the value, which may hold a password.
             problem = error.errors()[0]
             raise BadSetting(": ".join(map(str, (*problem["loc"][:1], problem["msg"])))) from None

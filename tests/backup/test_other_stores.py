@@ -49,7 +49,10 @@ def test_a_history_goes_from_sqlite_to_postgresql_whole_or_not_at_all(world, his
     backups.write_history(url := f"sqlite:///{tmp_path}/history.db", world.requests["a"])
     dumped = in_gateway(url, "dump").stdout
     cut = in_gateway(history_url, "load", "one", send=dumped.removesuffix(b"null\n"))
-    assert (cut.returncode, cut.stderr) == (1, b"The history's stream is not whole.\n")
+    assert (cut.returncode, cut.stderr) == (
+        1,
+        b"The history's rows ended early, so none were loaded. Run the restore again.\n",
+    )
     assert in_gateway(history_url, "load", "one", send=dumped).stdout == b"restored\n"
 
     added = {*in_gateway(history_url, "dump").stdout.splitlines()} ^ {*dumped.splitlines()}

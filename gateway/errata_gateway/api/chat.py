@@ -38,7 +38,10 @@ _ROUTING_HEADERS = {
 
 
 def chat_route(body: type[BaseModel], reply: object, stream: str = "text/event-stream") -> Json:
-    """The arguments that describe a chat route, whose handler reads its own body."""
+    """Returns the decorator arguments that describe a chat route in the OpenAPI document.
+
+    FastAPI cannot work them out, because a chat handler reads its own body.
+    """
     headers = {
         name: {"description": meaning, "schema": {"type": "string"}}
         for name, meaning in _ROUTING_HEADERS.items()
@@ -60,6 +63,7 @@ def add(api: Api, services: Services) -> None:
 
 
 def operation(api: Api) -> APIRoute:
+    """Finds the chat completions route, so that `Shortcut` can call it directly."""
     routes = (route for route in api.client.routes if isinstance(route, APIRoute))
     return next(route for route in routes if route.path == _PATH)
 
@@ -71,14 +75,18 @@ def model_of(body: Json, cache: ResourceCache) -> ModelSource:
 
 
 def chat_model(request: Request, body: Json, cache: ResourceCache) -> ModelSource:
-    """From here on, the request is logged and counted as one of this model's chats."""
+    """Finds the body's model, and has the request logged and counted as one of its chats."""
     model = model_of(body, cache)
     request.state.exchange.model = model.name
     return model
 
 
 class ChatResponse(Response):
-    """Asks the engine while it is being sent, so that a client that leaves ends the generation."""
+    """Sends a chat's reply, whole or streamed, in the protocol of its codec.
+
+    It asks the engine only while it is being sent, so that a client that leaves ends the
+    generation.
+    """
 
     def __init__(
         self,
@@ -112,7 +120,8 @@ class ChatResponse(Response):
                 await self._send_whole(send, reply, reply.content)
                 return
             await self._send_stream(send, reply, reply.content)
-        # Only now, since ending the response cancels this task.
+        # This must come after the block: ending the response cancels this task, which would
+        # interrupt the recording of the reply.
         await send({"type": "http.response.body", "body": b""})
 
     async def _send_whole(self, send: Send, reply: Reply, event: WholeEvent) -> None:

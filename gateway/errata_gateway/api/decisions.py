@@ -36,7 +36,10 @@ def add(api: Api, services: Services) -> None:
     key = services.settings.tuning_key
 
     def is_tuning_step(request: Request) -> bool:
-        """The tuning key opens this route alone, and only while a round has a step that reads."""
+        """Whether the request comes from a tuning step, which needs no caller's key.
+
+        The tuning key opens this route alone, and only while a round has a step that reads.
+        """
         given, name = request.headers.get("authorization", ""), request.path_params["name"]
         if not (key and secrets.compare_digest(hashed(given), hashed(f"Bearer {key}"))):
             return False
@@ -63,9 +66,14 @@ def add(api: Api, services: Services) -> None:
 
 
 def _page(database: Database, model: str, query: DecisionsQuery) -> str:
-    """A double review gives two. A seeded task has no item, so the join leaves it out."""
+    """Returns one page of a model's decisions as JSON.
+
+    An answer that was reviewed twice gives two decisions. A seeded task has no item, so the join
+    leaves it out.
+    """
     made = decisions.c
-    # Expressions, so that the database walks the primary key and sorts nothing.
+    # Wrapping the columns in expressions keeps the database from using their indexes, so that it
+    # walks the primary key and sorts nothing.
     wanted = made.model.concat("") == model, made.created + 0 <= query.until.timestamp()
     chosen = (
         sa.select(made.number, made.verdict, made.reasons, made.document)
@@ -86,7 +94,7 @@ def _decision(row: sa.Row[Any]) -> Decision:
         id=row.completion,
         answered_at=datetime.fromtimestamp(row.created, UTC),
         messages=entry["messages"] or [],
-        tools=[each for each in tools if type(each) is dict] if type(tools) is list else [],
+        tools=[tool for tool in tools if type(tool) is dict] if type(tools) is list else [],
         draft={"content": entry["answer"], "tool_calls": _whole(entry["tool_calls"])},
         truncated=entry["finish_reason"] in (None, "length"),
         decision=row.verdict,

@@ -25,7 +25,7 @@ _PATIENCE_SECONDS = 2
 
 
 def _unless_blank(text: object) -> object:
-    """A form sends a field that was left empty."""
+    """Turns a blank text into None, because a form also sends the fields that were left empty."""
     if not isinstance(text, str):
         return text
     return None if is_blank(text) else text.strip()
@@ -66,7 +66,9 @@ def add(api: Api, services: Services) -> None:
         if rating.rating == "down":
             approved = caller.role >= Role.REVIEWER
             flag = flag_of(entry, rating.answer, rating.note, approved=approved)
-        own = [each["repair"] for each in entry["feedback"] if each["sender"] == caller.name]
+        own = [
+            earlier["repair"] for earlier in entry["feedback"] if earlier["sender"] == caller.name
+        ]
         del entry  # It can take megabytes, and many requests may wait below.
         given = Feedback(
             completion=rating.completion_id,

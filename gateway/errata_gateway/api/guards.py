@@ -12,7 +12,7 @@ from errata_gateway.web.limits import Rate
 
 
 class Api:
-    """A router for each role. An operation needs the role of the router that it is added to."""
+    """Holds a router for each role. An operation needs the role of the router it is added to."""
 
     def __init__(self, app: FastAPI, services: Services) -> None:
         self._app, self._services = app, services
@@ -26,7 +26,7 @@ class Api:
     def router(
         self, role: Role, exempt: Callable[[Request], bool] | None = None, rate: Rate | None = None
     ) -> APIRouter:
-        """A further router. A request that is `exempt` needs no caller's key.
+        """Makes another router that needs this role. An `exempt` request needs no caller's key.
 
         Each request counts against `rate` as well as the general one, before its body is read.
         """
@@ -60,7 +60,7 @@ class Api:
             raise unavailable("gateway_starting", "The gateway has not read its routes yet.")
 
     async def _log_refusal(self, caller: Caller, request: Request) -> None:
-        """The access log shows a reviewer who asked for the review data that takes an admin."""
+        """Notes in the access log that a reviewer asked for review data that only admins see."""
         route, reviews = request.scope["route"], self._services.reviews
         if reviews and caller.role is Role.REVIEWER and route.path.startswith("/v1/review/"):
             subject = " ".join(request.path_params.values()) or request.url.query

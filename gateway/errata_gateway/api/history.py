@@ -70,7 +70,7 @@ class Nearest(BaseModel):
 
 
 class HistoryEntry(BaseModel):
-    """An entry, which is sent as it is stored."""
+    """One completion in the history."""
 
     id: str
     request_id: str | None
@@ -137,7 +137,7 @@ def add(api: Api, services: Services) -> None:
 
 
 def _require_own_key(caller: Caller) -> None:
-    """Whoever holds the shared key may read only the entries whose random ids they were given."""
+    """Refuses the shared client key, which may read only the entries whose ids it was given."""
     if caller.role is Role.CLIENT and caller.application is None:
         message = (
             "The shared client key cannot list the history, since other applications may hold it. "

@@ -32,7 +32,7 @@ _SHOWN: dict[str, Any] = {
 
 class DeletionQuery(BaseModel):
     cascade: bool = False
-    """Confirms that the model's repairs go with it."""
+    """Confirms that the model's repairs are deleted with it."""
 
 
 class ModelCard(Reply):
@@ -43,7 +43,7 @@ class ModelCard(Reply):
 
 
 class AnthropicModelCard(Reply):
-    """For a request with the header `anthropic-version`."""
+    """A model, as it is listed for a request with the header `anthropic-version`."""
 
     id: str
     type: Literal["model"] = "model"
@@ -57,7 +57,7 @@ class DeletedModel(Deleted):
 
 
 class ModelSources(Listing[ModelSource]):
-    """Of each spec, only the part that explains the status."""
+    """The ModelSources, each with only the part of its spec that explains its status."""
 
     release: str
 

@@ -1,4 +1,4 @@
-"""The routes under `/api`."""
+"""The routes of Ollama's API, under `/api`."""
 
 from typing import Any
 

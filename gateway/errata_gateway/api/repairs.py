@@ -73,11 +73,11 @@ class PageQuery(Model):
     limit: int = Field(default=MOST_LISTED, ge=1, le=MOST_LISTED)
 
     def of(self, resources: Mapping[str, _R]) -> tuple[list[_R], bool]:
-        """In the order of their names, and whether there are more."""
+        """Returns this page of the resources, ordered by name, and whether more follow."""
         found = [
             name
-            for name, each in resources.items()
-            if name > self.after and self.model in (None, each.spec.model)
+            for name, resource in resources.items()
+            if name > self.after and self.model in (None, resource.spec.model)
         ]
         first = heapq.nsmallest(self.limit, found)
         return [resources[name] for name in first], len(first) < len(found)
@@ -120,7 +120,11 @@ def add(api: Api, services: Services) -> None:
     cache, repairs, engines = services.cache, services.repairs, services.engines
 
     async def as_served(request: RepairRequest, loaded: dict[str, bool]) -> RepairRequest:
-        """Accepted only once this gateway would route it, so that asking at once is safe."""
+        """Returns the request with the phase Accepted only if this gateway would route it now.
+
+        A caller who sees Accepted can therefore ask the question at once. `loaded` remembers, by
+        digest, which adapters the engines have.
+        """
         if request.phase is not RepairPhase.ACCEPTED:
             return request
         model, route = cache.models.get(request.spec.model), cache.route_of(request)
@@ -244,8 +248,12 @@ def add(api: Api, services: Services) -> None:
         served = {
             uid for model in cache.models.values() for uid in cache.route_table(model).by_request
         }
-        held = (one for one in cache.requests.values() if wanted.model in (None, one.spec.model))
-        return overview(held, lambda one: one.metadata.uid in served, wanted.limit)
+        held = (
+            repair
+            for repair in cache.requests.values()
+            if wanted.model in (None, repair.spec.model)
+        )
+        return overview(held, lambda repair: repair.metadata.uid in served, wanted.limit)
 
     @api.reviewer.get("/v1/repairs/{name}/serving")
     async def get_serving(name: str, wanted: Annotated[ServingQuery, Query()]) -> Serving:

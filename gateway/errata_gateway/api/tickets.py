@@ -1,4 +1,4 @@
-"""Scoring's routes: what became of a held answer, and how far a model's risk is calibrated."""
+"""`/v1/tickets` and `/v1/risk`: what became of a held answer, and how well risk is calibrated."""
 
 from fastapi import Request, Response
 
@@ -34,5 +34,9 @@ def add(api: Api, services: Services) -> None:
     async def list_standings() -> Listing[Standing]:
         """Whether each model's risk is calibrated."""
         models = [model for _, model in sorted(services.cache.models.items()) if model.spec.review]
-        found = [each for model in models for each in services.scorer.calibrations.standings(model)]
+        found = [
+            standing
+            for model in models
+            for standing in services.scorer.calibrations.standings(model)
+        ]
         return Listing(data=found)

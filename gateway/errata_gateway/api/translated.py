@@ -29,7 +29,7 @@ def add(api: Api, services: Services) -> None:
     cache, memory = services.cache, services.memory
 
     async def own_entry(request: Request, response: str, param: str) -> Json:
-        """Even an admin continues only their own conversations."""
+        """Finds one of the caller's own entries. Not even an admin may continue another's."""
         if services.history is None:
             raise unsupported(param, "history is turned off. Send whole items, with `store: false`")
         if not response.isprintable():

@@ -1,4 +1,4 @@
-"""`/v1/models/{name}/tuning`: the slow loop, for those without kubectl."""
+"""`/v1/models/{name}/tuning`: rounds of tuning the base, for those without kubectl."""
 
 import secrets
 from datetime import UTC, datetime
@@ -31,7 +31,7 @@ def require_trainable(model: ModelSource) -> None:
 
 
 def add(api: Api, services: Services) -> None:
-    """Reviewers may look. A change takes an admin, since it can change every answer."""
+    """Adds the routes. Reviewers may read; a change needs an admin, as it can alter every answer."""
     find = services.cache.model_named
 
     async def change(model: ModelSource, **fields: object) -> dict[str, Any]:
@@ -64,7 +64,7 @@ def add(api: Api, services: Services) -> None:
         round_ = model.status.tuning
         waits = round_ and round_.phase is TuningPhase.AWAITING_APPROVAL and _is_open(model)
         offered = round_.fingerprint if round_ and waits else None
-        # Clients retry.
+        # The fingerprint that is already approved passes too, so that a client can retry.
         if given.fingerprint not in (offered, model.spec.tuning.approved):
             instead = f"{offered} does" if offered else "No tuned base does"
             message = f"That fingerprint does not await approval. {instead}."
@@ -90,7 +90,7 @@ def add(api: Api, services: Services) -> None:
 
 
 def _is_open(model: ModelSource) -> bool:
-    """Also if the operator has not seen the run yet."""
+    """Whether a round is under way, or has been asked for and the operator has yet to see it."""
     run, round_ = model.spec.tuning.run, model.status.tuning
     return run is not None and (round_ is None or round_.run != run or round_.phase.open)
 

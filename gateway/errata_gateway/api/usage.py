@@ -134,7 +134,7 @@ def _time(seconds: float) -> str:
 
 
 def _use(name: str, use: usage.Use) -> dict[str, object]:
-    """A plain `RepairUse`, since a list can have tens of thousands."""
+    """Builds a `RepairUse` as a plain dict, for speed: a list can have tens of thousands."""
     return {"name": name, "hits": use.hits, "lastHit": use.last_hit and _time(use.last_hit)}
 
 

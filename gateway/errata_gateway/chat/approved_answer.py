@@ -15,7 +15,10 @@ _HALF_A_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
 @dataclass(frozen=True)
 class ApprovedAnswer:
-    """The client's own limit or `stop` may cut the answer short, but never the reasoning."""
+    """A repair's approved answer, against which an adapter's reply is checked.
+
+    The client's own token limit or `stop` may cut the answer short, but never the reasoning.
+    """
 
     repair: Repair
     stop: object

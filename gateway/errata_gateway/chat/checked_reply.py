@@ -29,8 +29,8 @@ _CLOSING_TOKENS = 6
 
 
 Departures = set[tuple[str, str]]
-"""The adapters that have left an answer after its opening was sent, each with the repair's name.
-They would do so again, so their replies to it are held back whole."""
+"""Pairs of an adapter's digest and a repair's name, where the adapter once departed from the answer
+after its opening was sent. It would do so again, so such replies are held back whole."""
 
 
 async def checked_reply(
@@ -84,6 +84,7 @@ def _streams_early(approved: ApprovedAnswer, body: Json) -> bool:
 def _validated_request(
     request: ChatRequest, model: ModelSource, repair: Repair, wording: str
 ) -> Json:
+    """Builds the body that validation sent, with the client's fields that only shape the reply."""
     limit = request.token_limit(model)
     body = {name: request.fields[name] for name in _SHAPE if name in request.fields} | {
         "messages": [message.document() for message in wordings.conversation(repair, wording)],
@@ -114,5 +115,5 @@ def _quote(text: str, events: list[Event], transcript: Transcript) -> list[Event
 
 
 def _tokens_needed(repair: Repair) -> int:
-    """No token is shorter than a byte, so a longer answer is wrong."""
+    """Returns the most tokens that a right answer can take. No token is shorter than a byte."""
     return len(repair.answer.encode()) + _CLOSING_TOKENS

@@ -17,7 +17,7 @@ def conversation_of(request: ChatRequest, mode: thinking.Mode) -> Conversation |
 
 
 def standalone_question(request: ChatRequest, model: ModelSource) -> str | None:
-    """The end user's own words, as the router finds them, whether or not it was asked."""
+    """Returns the end user's own words as the router finds them, even if routing was skipped."""
     conversation = Conversation(request.turns, named_question=request.named_question)
     asked = question.find(conversation, model.spec.routing.wrappers)
     return asked.message if asked else request.named_question

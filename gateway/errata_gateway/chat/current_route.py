@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class CurrentRoute:
+    """Routes one request, and can be asked again later to see whether the route still stands."""
+
     routers: ModelRouters
     cache: ResourceCache
     request: ChatRequest
@@ -25,7 +27,10 @@ class CurrentRoute:
     """The state of the route table at the last decision, and that decision."""
 
     async def decision(self) -> Decision:
-        """The router is asked again only if a repair has changed or expired since the last call."""
+        """Returns the request's decision as the repairs stand now.
+
+        The router is asked again only if a repair has changed or expired since the last call.
+        """
         try:
             table = self.cache.route_table(self.model)
             state = table, table.version, table.noticed

@@ -12,7 +12,7 @@ from errata_gateway.review import Outcome
 from errata_gateway.web.errors import HttpError
 
 _POLL_SECONDS = 5
-# OpenAI's libraries obey it. Asking again would only make another draft, and another hold.
+# OpenAI's libraries obey this header. A retry would only make another draft, and another hold.
 _FINAL = {"x-should-retry": "false"}
 _REFUSALS = {
     "rejected": ("answer_rejected", "A reviewer rejected this answer, so it is withheld."),
@@ -22,6 +22,8 @@ _REFUSALS = {
 
 @dataclass(frozen=True)
 class Delivery:
+    """What the client is sent after review: a completion or an error, with its HTTP status."""
+
     content: Output | Failure
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
@@ -44,7 +46,7 @@ def hold_headers(ticket: str, status: str) -> dict[str, str]:
 
 
 def of(outcome: Outcome) -> Delivery:
-    """What the client gets for a held answer, as that stands now."""
+    """Returns what the client gets for a held answer in its present state."""
     ticket = outcome.completion
     status = "held" if outcome.given == "waiting" else outcome.given
     headers, review = hold_headers(ticket, status), {"status": status, "ticket": ticket}
@@ -61,14 +63,14 @@ def of(outcome: Outcome) -> Delivery:
         notice = f"This answer is waiting for a reviewer. Collect it from GET {url}"
         about: Json = review | {"url": url, "expires": int(outcome.deadline)}
         headers |= {"location": url, "retry-after": str(_POLL_SECONDS)}
-        # A completion, so that a chat window shows the notice and no library asks again.
+        # The notice is sent as a completion, so that a chat window shows it and no library retries.
         return Delivery(_written(outcome, notice, "content_filter", about), 202, headers)
     assert outcome.reply
     return Delivery(Output.of(orjson.loads(outcome.reply) | {"review": review}), 200, headers)
 
 
 def _written(outcome: Outcome, text: str | None, finish_reason: str, review: Json) -> Output:
-    """A completion that takes nothing from the draft, not even its length."""
+    """Builds a completion with this text. It reveals nothing of the draft, not even its length."""
     message = {"role": "assistant", "content": text}
     completion = {
         "id": outcome.completion,
@@ -88,7 +90,10 @@ def not_stored(why: str) -> HttpError:
 
 
 def repair_undone(headers: dict[str, str]) -> HttpError:
-    """OpenAI's libraries send a request again after a 409."""
+    """Returns the error for a held answer whose repair was undone.
+
+    Its status is 409, because OpenAI's libraries then send the request again.
+    """
     message = "The repair that gave this answer was undone before its release. Ask again."
     return HttpError(409, "repair_withdrawn", message, headers=headers)
 

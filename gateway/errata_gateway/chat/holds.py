@@ -34,7 +34,7 @@ class Hold:
 
     waiting: Outcome
     lapsed: Outcome
-    """What its time limit brings."""
+    """The outcome if its time limit passes without a decision."""
     size: int
 
     @property
@@ -43,6 +43,8 @@ class Hold:
 
 
 class Holds:
+    """Scores a finished answer, holds it if it needs review, and waits for the decision."""
+
     def __init__(
         self,
         scorer: Scorer,
@@ -56,13 +58,13 @@ class Holds:
         self._scorer = scorer
         self._history = history
         self._reviews = reviews
-        # Their own, so that clients that wait take no room from clients that ask.
+        # Waiting clients have a budget of their own, so that they cannot crowd out new requests.
         self._room = MemoryBudget()
         self._waits: set[asyncio.Timeout] = set()
         self._closing = False
 
     async def admit(self, answer: Answer, completion: Output) -> Delivery | Hold:
-        """Score a whole reply, and release or hold it. Only now does it enter the history."""
+        """Scores a whole reply, and releases or holds it. Only now does it enter the history."""
         score = await self._scorer.before_release(answer)
         repair = repaired.mark(answer.decision.route)
         if self._undone(answer.model.name, repair):
@@ -119,7 +121,7 @@ class Holds:
         return delivery.of(outcome)
 
     async def stream(self, hold: Hold, limit: HoldTimeout, *, with_usage: bool) -> Stream:
-        """The same wait as a stream, which is kept alive until there is something to deliver."""
+        """Waits as `wait` does, but as a stream that sends keep-alives until the outcome is known."""
         waiting = asyncio.create_task(self.wait(hold, limit.left()))
         try:
             while not waiting.done():
@@ -133,7 +135,7 @@ class Holds:
         if (outcome := await self._settled(hold.waiting, seconds, hold.size)) is None:
             raise delivery.no_ticket()
         if outcome is hold.waiting and time.time() >= outcome.deadline:
-            # The database is away. The policy holds all the same.
+            # The database is unreachable, so the time limit's policy is applied here instead.
             outcome = hold.lapsed
             self._scorer.failed_open(outcome.model)
         return self._unless_undone(outcome)
@@ -142,12 +144,17 @@ class Holds:
         return repair is not None and not repaired.still_served(self._cache, model, repair)
 
     def _unless_undone(self, outcome: Outcome) -> Outcome:
-        """A ticket may be collected long after its approval. An edit is the reviewer's own text."""
+        """Withholds a draft whose repair has been undone since it was approved.
+
+        A ticket may be collected long after the approval. An edit is the reviewer's own text, so it
+        is delivered all the same.
+        """
         if outcome.reply is not None and self._undone(outcome.model, outcome.repair):
             return replace(outcome, given="withdrawn", text=None, reply=None)
         return outcome
 
     async def collect(self, ticket: str, owner: str, seconds: float) -> Outcome:
+        """Returns the outcome of the owner's ticket, after waiting up to `seconds` for it."""
         outcome = await self._reviews.outcome(ticket) if self._reviews else None
         if (
             outcome
@@ -176,7 +183,7 @@ class Holds:
         return outcome
 
     def dismiss(self) -> None:
-        """Give every client that waits its ticket, because the gateway is about to stop."""
+        """Gives every waiting client its ticket, because the gateway is about to stop."""
         self._closing = True
         for wait in self._waits:
             if not wait.expired():

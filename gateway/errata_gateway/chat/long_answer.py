@@ -25,7 +25,7 @@ _OPENING_CHARACTERS = 60
 
 
 class LongAnswer:
-    """One streamed reply with a single choice."""
+    """Checks and passes on one streamed reply that has a single choice, piece by piece."""
 
     def __init__(
         self,
@@ -35,7 +35,8 @@ class LongAnswer:
         stands: Callable[[], bool],
         on_departure: Callable[[], None],
     ) -> None:
-        """`stands` says whether the repair is still served."""
+        """`stands` says whether the repair is still served. `on_departure` is called if the adapter
+        departs from the approved text."""
         self._reply, self._stream, self._approved = reply, stream, approved
         self._stands, self._on_departure = stands, on_departure
         self.held: list[Event] = []
@@ -45,7 +46,10 @@ class LongAnswer:
         self._reasoning: str | None = None
 
     async def opens_rightly(self) -> bool:
-        """Reads the opening. If that cannot be sent, it reads the whole reply into `held`."""
+        """Reads the opening, and returns whether it is correct.
+
+        If it is not, the whole reply has been read into `held`.
+        """
         async for events in self._stream:
             self.held += events
             choice = self._reply.transcript.choices.get(0)
@@ -55,7 +59,7 @@ class LongAnswer:
         return False
 
     def reply(self) -> Reply:
-        """The reply for the client, after a right opening. Its transcript has only what is sent."""
+        """Returns the client's reply after a correct opening. Its transcript has only what is sent."""
         connection = AsyncExitStack()
         connection.push_async_callback(self._reply.aclose)
         content = self._checked(self._release())
@@ -70,7 +74,7 @@ class LongAnswer:
                 yield [Failure(HttpError(409, "repair_withdrawn", message))]
                 return
             if isinstance(events[-1], Failure):
-                # Not the engine's own message, which may quote what the adapter wrote.
+                # The engine's own message is not passed on, as it may quote unchecked text.
                 yield [_unfinished("engine_interrupted", "The engine stopped")]
                 return
             ended = isinstance(events[-1], End)

@@ -44,7 +44,7 @@ class Reply:
 
 
 async def at_once(events: list[Event]) -> Stream:
-    """A stream whose events are all known."""
+    """Makes a stream of events that are all known already."""
     yield events
 
 

@@ -8,8 +8,8 @@ from starlette.datastructures import Headers
 from errata.resources import Review
 from errata_gateway.web.keys import Caller
 
-# Such as TASKS.TITLE_GENERATION.
-# Not `{{TASK}}`, which an Open WebUI that does not know the placeholder sends with every chat.
+# The names of Open WebUI's tasks, such as TASKS.TITLE_GENERATION. It must not match `{{TASK}}`,
+# which an Open WebUI that does not know the placeholder sends with every chat.
 _TASK = re.compile(r"[\w.-]{1,64}")
 # Open WebUI calls its merging of several models' replies a task, but shows it as an answer.
 _SHOWN = "moa_response_generation"
@@ -19,7 +19,10 @@ _LEAST_SILENCE = 0.25
 
 
 def background(headers: Headers, caller: Caller, review: Review) -> bool:
-    """Whether a key that is trusted to say so says that no person waits for this answer."""
+    """Whether the request is a background task, such as a chat's title, that no person waits for.
+
+    Only a key in `backgroundKeys` is believed when it says so.
+    """
     if caller.name not in review.background_keys:
         return False
     task = headers.get("x-errata-task", "")
@@ -27,7 +30,7 @@ def background(headers: Headers, caller: Caller, review: Review) -> bool:
 
 
 def preferred_wait(headers: Headers) -> int | None:
-    """By RFC 7240."""
+    """Returns the seconds that the `Prefer` header (RFC 7240) asks to wait, if it names any."""
     preferences = ",".join(headers.getlist("prefer")).lower()
     if wait := _WAIT.search(preferences):
         return int(wait[1])

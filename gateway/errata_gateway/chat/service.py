@@ -39,6 +39,8 @@ class Call:
 
 @dataclass(frozen=True)
 class ChatService:
+    """Answers chat requests, whichever protocol they came in."""
+
     routers: ModelRouters
     engines: Engines
     scorer: Scorer
@@ -55,7 +57,7 @@ class ChatService:
             async with aclosing(await self._review_first(call)) as reply:
                 yield reply
             return
-        # With neither a queue nor holds, nothing would come of a score.
+        # With the history off there is no review queue, so a score would not be used.
         with_logprobs = scored and review.logprobs and self.history is not None
         reply = await self.answer(
             call.request,
@@ -69,7 +71,7 @@ class ChatService:
                 async with aclosing(reply):
                     yield reply
         finally:
-            # Also for a client that left early, or leaving would be a way round review.
+            # A client that left early is recorded too, or leaving would be a way round review.
             self._record(call, reply, scored=scored)
 
     async def answer(
@@ -126,6 +128,7 @@ class ChatService:
 async def _answer(
     request: ChatRequest, client: ModelClient, route: CurrentRoute, departures: Departures
 ) -> Reply:
+    """Returns the adapter's checked reply if a repair applies, and otherwise the base's reply."""
     decision = await route.decision()
     while decision.route:
         asked, checked = decision, await checked_reply(client, request, decision, departures)

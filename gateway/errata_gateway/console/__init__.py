@@ -1,4 +1,9 @@
-"""The console: pages for reviewers and admins, as an application to mount at /console."""
+"""The console: pages for reviewers and admins, as an application to mount at /console.
+
+Start with `visit.py`, which signs a request in, reads its form and renders its page. The handlers
+are in `pages/`, the HTML is in `templates/`, and `wording.yaml` has the sentences that explain
+states and reasons.
+"""
 
 from pathlib import Path
 
@@ -33,6 +38,7 @@ async def home(_: Request) -> Response:
 
 
 def create(services: Services) -> ASGIApp:
+    """Builds the console's application, which adds the security headers to every response."""
     # A redirect that adds a slash would name http:// behind a proxy that ends TLS.
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.console = Console(services)
@@ -56,7 +62,7 @@ def create(services: Services) -> ASGIApp:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                # Only static files have a tag, and only they may be kept.
+                # Only static files have an ETag, and browsers must cache nothing else.
                 headers["cache-control"] = "no-cache" if "etag" in headers else "no-store"
             await send(message)
 

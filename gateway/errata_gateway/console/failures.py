@@ -11,13 +11,17 @@ _EACH, _THROUGH_ONE_PROXY = 10, 200
 
 
 class Failures:
-    """Counts the current minute's, so that it never holds more than a minute's addresses."""
+    """Limits failed sign-ins by address.
+
+    It counts only the current minute's, so it never holds more than a minute's addresses.
+    """
 
     def __init__(self) -> None:
         self._counts: Counter[tuple[str, ...]] = Counter()
         self._until = 0.0
 
     def require_few(self, request: Request) -> None:
+        """Raises a 429 if too many sign-ins from the request's address have failed."""
         if (left := self._until - time.monotonic()) <= 0:
             self._counts.clear()
         if any(self._counts[source] >= most for source, most in _limits(request).items()):
@@ -32,8 +36,11 @@ class Failures:
 
 
 def _limits(request: Request) -> dict[tuple[str, ...], int]:
-    """Behind a proxy, one person's typing must not shut out the rest. Without one, the header is
-    whatever the sender likes, so the peer has a limit too."""
+    """Returns the sources that a request counts against, each with its limit.
+
+    Behind a proxy, one person's typing must not shut out the rest, so the forwarded address is
+    counted. Without a proxy that header is whatever the sender likes, so the peer has a limit too.
+    """
     peer = request.client.host if request.client else ""
     forwarded = ",".join(request.headers.getlist("x-forwarded-for")).rpartition(",")[2]
     return {(peer,): _THROUGH_ONE_PROXY, (peer, forwarded.strip()[:64]): _EACH}

@@ -41,13 +41,13 @@ def queue_age(backlog: Backlog) -> Plot:
 def calibration(quality: Quality) -> Plot:
     points = [
         Point(
-            each.risk,
-            each.error.rate,
-            (percent(each.risk), *_in_words(each.error)),
-            (each.error.low, each.error.high),
+            band.risk,
+            band.error.rate,
+            (percent(band.risk), *_in_words(band.error)),
+            (band.error.low, band.error.high),
         )
-        for each in quality.bins
-        if each.error.rate is not None
+        for band in quality.bins
+        if band.error.rate is not None
     ]
     calibrated = "On the dashed line, risk means what it says."
     raw = "Too few answers are reviewed to turn scores into probabilities, so these are raw."
@@ -68,20 +68,22 @@ def calibration(quality: Quality) -> Plot:
 def thresholds(quality: Quality, present: float) -> Plot:
     points: list[Point] = []
     shown = [
-        each
-        for each in quality.thresholds
-        if each.error.rate is not None
-        and (round(each.threshold * 100) % 5 == 0 or each.threshold == round(present, 2))
+        option
+        for option in quality.thresholds
+        if option.error.rate is not None
+        and (round(option.threshold * 100) % 5 == 0 or option.threshold == round(present, 2))
     ]
-    widest = max((each.hold_rate for each in shown), default=0)
-    labelled = [each.hold_rate for each in shown if each.threshold == round(present, 2)]
-    for each in shown:
-        error, chosen = each.error, each.threshold == round(present, 2)
-        row = f"{each.threshold:g}", percent(each.hold_rate), *_in_words(error)
-        room = all(abs(each.hold_rate - other) > widest / 8 for other in labelled)
-        labelled += [each.hold_rate] * room
-        interval, label = (error.low, error.high) if chosen else None, row[0] * (room or chosen)
-        points.append(Point(each.hold_rate, error.rate or 0, row, interval, label, chosen))
+    widest = max((option.hold_rate for option in shown), default=0)
+    labelled = [option.hold_rate for option in shown if option.threshold == round(present, 2)]
+    for option in shown:
+        error, chosen = option.error, option.threshold == round(present, 2)
+        row = f"{option.threshold:g}", percent(option.hold_rate), *_in_words(error)
+        room = all(abs(option.hold_rate - other) > widest / 8 for other in labelled)
+        if room:
+            labelled.append(option.hold_rate)
+        interval = (error.low, error.high) if chosen else None
+        label = row[0] if room or chosen else ""
+        points.append(Point(option.hold_rate, error.rate or 0, row, interval, label, chosen))
     return Plot(
         title="What holding more or fewer answers would do",
         caption="Each dot is a risk from which answers could be held. The large dot is the present "

@@ -24,7 +24,7 @@ def percent(share: float | None) -> str:
 
 
 def duration(seconds: float) -> str:
-    """In the two largest units that it has, as review.js counts down."""
+    """Writes a duration in its two largest units, as the countdown in review.js does."""
     left = max(0, round(seconds))
     said: list[str] = []
     for size, unit in _UNITS:
@@ -35,12 +35,12 @@ def duration(seconds: float) -> str:
 
 
 def words(code: str) -> str:
-    """A name such as `wrong-fact`, as a label."""
+    """Turns a code such as `wrong-fact` into a label."""
     return sentence(code.replace("-", " ").replace("_", " "))
 
 
 def sentence(text: str) -> str:
-    """With a capital first, and the rest as it is."""
+    """Capitalises the first letter, and leaves the rest as it is."""
     return text[:1].upper() + text[1:]
 
 
@@ -51,7 +51,7 @@ def utc(moment: datetime | float) -> datetime:
 
 
 def ago(moment: float) -> str:
-    """In its largest unit."""
+    """Says how long ago a moment was, in its largest unit."""
     seconds = time.time() - moment
     return "Just now" if seconds < 60 else f"{' '.join(duration(seconds).split()[:2])} ago"
 
@@ -61,7 +61,7 @@ def times(number: int, noun: str) -> str:
 
 
 def columns(repair: RepairRequest) -> dict[str, str]:
-    """The annotations that people gave it, as from a sheet's other columns, by heading."""
+    """Returns, by heading, the annotations that people gave a repair, such as a sheet's columns."""
     given = by_heading(of_users(repair.metadata.annotations))
     return {sentence(heading): text for heading, text in given.items()}
 
@@ -70,7 +70,7 @@ def spoken(message: dict[str, Any]) -> str:
     """All that a chat message says, in whatever shape a client sent it."""
     content = message.get("content")
     pieces = [*(content if isinstance(content, list) else [content]), message.get("tool_calls")]
-    return "\n".join(_piece(each) for each in pieces if each)
+    return "\n".join(_piece(piece) for piece in pieces if piece)
 
 
 def _piece(piece: object) -> str:
@@ -83,5 +83,5 @@ def _piece(piece: object) -> str:
 
 
 def web_address(text: str) -> bool:
-    """Whether it is safe as a link."""
+    """Whether the text is an http or https address, and so is safe as a link."""
     return re.fullmatch(r"https?://[^\s/\\]\S*", text, re.IGNORECASE | re.ASCII) is not None

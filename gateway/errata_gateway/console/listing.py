@@ -30,11 +30,13 @@ def _searched(resource: RepairRequest | AdapterRevision) -> str:
 
 
 def matching(resources: Iterable[Listed], query: Mapping[str, str]) -> list[Listed]:
-    """Those that have the query's model and every word of its `q`, the newest first."""
+    """Returns the resources with the query's model and every word of its `q`, the newest first."""
     if model := query.get("model"):
         resources = (resource for resource in resources if resource.model_name == model)
     if wanted := set(query.get("q", "")[:200].casefold().split()):
-        resources = (one for one in resources if all(map(_searched(one).__contains__, wanted)))
+        resources = (
+            resource for resource in resources if all(map(_searched(resource).__contains__, wanted))
+        )
     return sorted(resources, key=_age, reverse=True)
 
 

@@ -33,6 +33,8 @@ class Flow(BaseModel):
 
 
 class Provider:
+    """The OpenID Connect provider that the settings name."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         discovery = f"{settings.oidc_issuer.rstrip('/')}/.well-known/openid-configuration"
@@ -49,21 +51,21 @@ class Provider:
         )
         terms = {"oidc_issuer", "oidc_roles_claim", "oidc_reviewers", "oidc_admins"}
         self.terms = hashlib.sha256(settings.model_dump_json(include=terms).encode()).hexdigest()
-        """Changes when the rules for who gets in do."""
+        """A digest of the rules for who may sign in. Sessions end when it changes."""
 
     @property
     def _callback(self) -> str:
-        # Never from the request's Host, which its sender chooses.
+        # This is never taken from the request's Host header, which its sender chooses.
         return str(URL(self._settings.console_url).with_path("/console/oidc/callback"))
 
     async def begin(self, destination: str) -> tuple[str, Flow]:
-        """Where to send the browser."""
+        """Returns the provider's URL to send the browser to, and the flow that it must bring back."""
         with _refusing():
             begun = await self._client.create_authorization_url(self._callback)
         return begun.pop("url"), Flow(**begun, destination=destination)
 
     async def finish(self, flow: Flow, code: str) -> Mapping[str, Any]:
-        """The person's claims."""
+        """Exchanges the provider's code for the person's claims."""
         with _refusing():
             token = await self._client.fetch_access_token(
                 self._callback, code=code, code_verifier=flow.code_verifier
@@ -73,7 +75,7 @@ class Provider:
                 raise HttpError(502, "provider_failed", "The provider sent no ID token.")
             wanted = self._settings.oidc_roles_claim, self._settings.oidc_name_claim
             lacking = any(not _values(claims, name) for name in wanted)
-            # Many providers keep the ID token small.
+            # Many providers keep the ID token small, and give other claims only on request.
             if lacking and "userinfo_endpoint" in self._client.server_metadata:
                 token["userinfo"] = claims
                 return {**await self._client.userinfo(token=token), **claims}
@@ -87,6 +89,7 @@ def name_of(claims: Mapping[str, Any], settings: Settings) -> str:
 
 
 def caller_of(claims: Mapping[str, Any], settings: Settings) -> Caller | None:
+    """Returns the person as a caller, or None if their claims give them no role."""
     held = set(_values(claims, settings.oidc_roles_claim))
     roles = {Role.ADMIN: settings.oidc_admins, Role.REVIEWER: settings.oidc_reviewers}
     role = next((role for role, values in roles.items() if held.intersection(values)), None)

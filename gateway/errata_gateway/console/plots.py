@@ -1,4 +1,4 @@
-"""Where things go on a plot. templates/plot.html draws it."""
+"""The geometry of a plot. templates/review/plot.html draws it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,10 +21,10 @@ class Axis:
 
 
 def from_zero(title: str, most: float, label: Callable[[float], str], least_step: float) -> Axis:
-    """With at most five round steps, the last of them at or above `most`."""
+    """Makes an axis from 0 with at most five round steps, the last of them at or above `most`."""
     rough = max(most / 5, least_step)
     power = 10.0 ** math.floor(math.log10(rough))
-    step = next(power * each for each in (1, 2, 5, 10) if power * each >= rough * (1 - 1e-9))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * (1 - 1e-9))
     count = max(1, math.ceil(most / step - 1e-9))
     return Axis(title, 0, count * step, [(n * step, label(n * step)) for n in range(count + 1)])
 
@@ -34,7 +34,7 @@ def shares(title: str, most: float) -> Axis:
 
 
 def categories(title: str, names: Sequence[str]) -> Axis:
-    """The first is at 0, the second at 1."""
+    """Makes an axis of names, with the first at 0, the second at 1, and so on."""
     return Axis(title, -0.5, max(len(names), 1) - 0.5, list(enumerate(names)))
 
 

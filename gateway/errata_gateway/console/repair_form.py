@@ -88,7 +88,8 @@ def new_spec(form: QueryParams) -> RepairRequestSpec:
 
 
 def changes(form: QueryParams, repair: RepairRequest) -> dict[str, Any]:
-    """Only the fields that were changed, so that a found answer keeps its evidence."""
+    """Returns the fields that the form changes, and no others, so a found answer keeps its
+    evidence."""
     spec, shown = repair.spec, draft_of(repair)
     typed = _typed(form, [*spec.paraphrases, *spec.exclusions])
     held = spec.model_dump(mode="json", by_alias=True)
@@ -110,7 +111,10 @@ def changes(form: QueryParams, repair: RepairRequest) -> dict[str, Any]:
 
 
 def _require_audience(spec: RepairRequestSpec) -> None:
-    """The lifecycle would skip such a repair later. Here, the form is still open."""
+    """Refuses a question that depends on who is asked, unless it names its applications.
+
+    The lifecycle would skip such a repair later. Now the form is still open, and can be corrected.
+    """
     if word := flags.addressing(spec):
         message = f"The question says “{word}”, so its answer depends on who is asked, or when. "
         advice = "Tick the applications that it is for, or reword it."
@@ -122,7 +126,10 @@ def thinking(form: QueryParams) -> bool | None:
 
 
 def _typed(form: QueryParams, known: list[str]) -> dict[str, Any]:
-    """A question of several lines is shown on one. If it is left so, it keeps its line breaks."""
+    """Reads the form's fields, under the names that they have in a spec.
+
+    A question of several lines is shown on one. If it is left so, it keeps its line breaks.
+    """
     whole = {_one_line(question): question for question in known}
 
     def questions(name: str) -> list[str]:
@@ -144,7 +151,7 @@ def _one_line(text: str) -> str:
 
 
 def _as_sent(text: str) -> str:
-    """As a browser sends a text that nobody has touched."""
+    """Returns the text as a browser sends it back when nobody has touched it."""
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 

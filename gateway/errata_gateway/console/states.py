@@ -39,7 +39,7 @@ REVISION_STATES = {
 
 
 def repair_key(repair: RepairRequest, route: Route | None) -> str:
-    """The key of its state, given the route that serves it now."""
+    """Returns the key of a repair's state in wording.yaml, given the route that serves it now."""
     phase = repair.phase
     if is_declined(repair):
         return "declined"

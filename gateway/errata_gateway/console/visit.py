@@ -36,7 +36,7 @@ _MOST_REMEMBERED = 10_000
 
 
 class Console:
-    """What outlives a visit."""
+    """The console's state that is shared by all requests."""
 
     def __init__(self, services: Services) -> None:
         self.services = services
@@ -46,12 +46,16 @@ class Console:
         self.failures = Failures()
         self.logged: set[tuple[str, ...]] = set()
         """What each person has been logged as reading, on pages that refresh themselves."""
-        # Its own, since anyone can send a form, and must not take the room of chat.
+        # Forms have a memory budget of their own, since anyone can send one and must not crowd out
+        # chat.
         self.memory = MemoryBudget(_FORMS_BYTES)
 
     def grounds(self, caller: Caller) -> list[str]:
-        """What a session may rest on. It ends when its key is revoked, or the provider's terms
-        change."""
+        """Returns the credentials on which the caller's sessions may rest now.
+
+        A session stores the one that opened it. So it ends when its key is revoked, or when the
+        provider's rules change.
+        """
         if caller.name.startswith(oidc.PREFIX):
             return [self.provider.terms] if self.provider else []
         return [hashed(digest) for digest in self.services.keys.digests(caller)]
@@ -59,10 +63,13 @@ class Console:
 
 @dataclass
 class Visit:
+    """One request to the console, with what its handler needs to answer it."""
+
     request: Request
     console: Console
     cookie: str
-    """The session's token, or before signing in, a random value for the form's sake."""
+    """The session's token. Before signing in it is a random value, from which the sign-in form's
+    CSRF token is made."""
     form: QueryParams = field(default_factory=QueryParams)
     signed_in: Caller | None = None
 
@@ -97,7 +104,7 @@ class Visit:
 
     @property
     def scripted(self) -> bool:
-        """Whether forms.js sent it, and stays on its page until it has the outcome."""
+        """Whether forms.js sent the request, and so wants JSON and stays on its page."""
         return self.request.headers.get("accept") == "application/json"
 
     def require_own_form(self) -> None:
@@ -121,11 +128,14 @@ class Visit:
         return [request for request in waiting if not is_declined(request)]
 
     async def log(self, action: str, subject: str = "") -> None:
-        """Before text is shown, so that it is never shown unrecorded. Services log changes."""
+        """Writes to the access log. Call it before showing text, so that none is shown unrecorded.
+
+        Changes need no call here, because the services log them.
+        """
         await self.reviews.access.record(self.caller.name, action, subject)
 
     async def log_reading(self, action: str, subject: str) -> None:
-        """For a page that refreshes itself. A refresh that shows nothing new is not logged."""
+        """Logs the reading of a page that refreshes itself, unless a refresh shows nothing new."""
         logged, reading = self.console.logged, (self.cookie, action, subject)
         if "x-refresh" not in self.request.headers or reading not in logged:
             await self.log(action, subject)
@@ -151,6 +161,7 @@ class Visit:
         return HTMLResponse(html.encode(errors="replace"), status)
 
     def go(self, path: str, **query: str | None) -> Response:
+        """Redirects to a page, or tells forms.js to go there."""
         if given := {name: value for name, value in query.items() if value}:
             path += f"?{urlencode(given)}"
         return JSONResponse({"next": path}) if self.scripted else RedirectResponse(path, 303)
@@ -165,6 +176,11 @@ def _visit_of(request: Request) -> Visit:
 
 
 async def _read_form(visit: Visit) -> QueryParams:
+    """Reads a URL-encoded form, within the console's limits.
+
+    Starlette's `request.form()` is not used. It needs python-multipart, which is no dependency, and
+    it would neither count the form against the memory budget nor decode it in pieces.
+    """
     # Other hosts of the same site can plant a cookie, and so know the token that goes with it.
     if visit.request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         raise HttpError(403, "other_site", "The console takes no forms from other sites.")
@@ -173,12 +189,16 @@ async def _read_form(visit: Visit) -> QueryParams:
         raise HttpError(413, "body_too_large", f"A form can have {_MOST_FIELDS} fields.")
     # One emoji makes each character of its field take four bytes.
     bodies.MemoryReservation(visit.console.memory, 5 * len(received))
-    fields = (each.partition(b"=") for each in received.split(b"&") if each)
+    fields = (pair.partition(b"=") for pair in received.split(b"&") if pair)
     return QueryParams([(_unquoted(name), _unquoted(value)) for name, _, value in fields])
 
 
 def _unquoted(text: bytes) -> str:
-    """In pieces that end before an escape, since Python takes 200 bytes of memory for each one."""
+    """Decodes percent escapes.
+
+    It works in pieces that end before an escape, since Python takes 200 bytes of memory for each
+    escape that it decodes in one call.
+    """
     pieces = re.findall(rb"(?s).{1,50000}[^%]*", text.replace(b"+", b" "))
     # A browser sends every line break as CRLF.
     return b"".join(map(unquote_to_bytes, pieces)).decode(errors="replace").replace("\r\n", "\n")
@@ -222,6 +242,7 @@ Admin = Annotated[Visit, Depends(_admin)]
 
 
 async def refused(request: Request, refusal: HttpError) -> Response:
+    """Answers an error with a page, with JSON for forms.js, or with a redirect to sign in."""
     visit, posted = _visit_of(request), request.method == "POST"
     typed = visit.form.get("text")
     if visit.scripted:

@@ -25,8 +25,13 @@ class Access:
 
 
 def printable(text: str) -> str:
-    """PostgreSQL cannot store a NUL, and a line break could pass for another entry."""
-    return "".join(each if each.isprintable() else "\ufffd" for each in text[:_MOST_CHARACTERS])
+    """Makes a text safe to store in the log, and cuts it short.
+
+    PostgreSQL cannot store a NUL, and a line break could pass for another entry.
+    """
+    return "".join(
+        character if character.isprintable() else "\ufffd" for character in text[:_MOST_CHARACTERS]
+    )
 
 
 def _row(actor: str, action: str, subject: str, detail: str) -> Json:
@@ -35,6 +40,7 @@ def _row(actor: str, action: str, subject: str, detail: str) -> Json:
 
 
 def note(actor: str, action: str, subject: str, detail: str = "") -> sa.Insert:
+    """Returns the statement that adds an entry, for a caller that has its own transaction."""
     return sa.insert(accesses).values(_row(actor, action, subject, detail))
 
 
@@ -43,7 +49,7 @@ class AccessLog:
         self._query = history.query
 
     async def record(self, actor: str, action: str, subject: str = "", detail: str = "") -> None:
-        """Committed when it returns. The subject is an id or a path, never a user's text."""
+        """Commits one entry. The subject is an id or a path, never a user's text."""
         await self.record_all(actor, [(action, subject, detail)])
 
     async def record_all(self, actor: str, changes: Iterable[tuple[str, str, str]]) -> None:
@@ -59,7 +65,7 @@ class AccessLog:
         after: int | None = None,
         limit: int = 100,
     ) -> Page[Access]:
-        """The newest first."""
+        """Returns a page of entries, the newest first."""
         query = sa.select(accesses).order_by(accesses.c.number.desc())
         if actor is not None:
             query = query.where(accesses.c.actor == printable(actor))

@@ -11,7 +11,7 @@ UPGRADING = "its tables are being upgraded"
 _FULL, _READ_ONLY, _DAMAGED = "its disk is full", "it is read-only", "it is damaged"
 _LOGIN = "it refuses the gateway's user or password"
 _CROWDED = "it has too many connections"
-# By the start of SQLite's name for the error, or of PostgreSQL's SQLSTATE.
+# The causes, by the start of SQLite's name for the error, or of PostgreSQL's SQLSTATE.
 _CODES = {
     "SQLITE_FULL": _FULL,
     "SQLITE_IOERR": "its disk is full or failing",
@@ -26,7 +26,7 @@ _CODES = {
     "57P": "it is stopping or starting",
     "XX": _DAMAGED,
 }
-# libpq gives no code for a connection that fails.
+# libpq gives no code for a connection that fails, so those causes are found by its words.
 _WORDS = {
     "timeout expired": SILENT,
     "authentication failed": _LOGIN,

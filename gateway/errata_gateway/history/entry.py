@@ -31,7 +31,7 @@ class Match:
 
 @dataclass(frozen=True)
 class Entry:
-    """What entries are filtered by, and the whole entry as JSON."""
+    """A completion as the history stores it: the columns to filter by, and the whole as JSON."""
 
     id: str
     created: float
@@ -55,6 +55,7 @@ def entry(
     request_id: str | None = None,
     question: str | None = None,
 ) -> Entry:
+    """Builds the history's entry for a completion."""
     assert transcript.id is not None
     route, created = decision.route, time.time()
     mode = request.mode(model)
@@ -63,7 +64,8 @@ def entry(
     first, *others = [choice for _, choice in sorted(transcript.choices.items())] or [Choice()]
     messages = orjson.dumps([_without_files(message) for message in request.messages])
     tools = orjson.dumps(request.fields.get("tools"))
-    # Both or neither: without its tools, a conversation would teach calls that nothing offered.
+    # The messages and the tools are kept together or not at all. Without its tools, a conversation
+    # would teach calls that nothing offered.
     kept = len(messages) + len(tools) <= MOST_MESSAGE_BYTES
     columns: dict[str, Any] = {
         "id": transcript.id,
@@ -99,7 +101,7 @@ def entry(
 
 
 def _without_files(message: dict[str, Any]) -> dict[str, Any]:
-    """Of an image, a sound or a file, only its type is kept."""
+    """Returns the message with only the type of each image, sound or file."""
     if not isinstance(parts := message.get("content"), list):
         return message
     content = [
@@ -119,7 +121,8 @@ def _unfit(request: ChatRequest, mode: Mode, transcript: Transcript, kept: bool)
         return obstacle
     if not kept:
         return "too-long"
-    # After what is wrong with the question, since a reviewer's edit overcomes only this.
+    # This comes after the faults of the question, since it is the only one that a reviewer's edit
+    # overcomes.
     if not transcript.complete or any(choice.finish_reason == "length" for choice in choices):
         return TRUNCATED
     if transcript.malformed or not choices or any(map(_malformed, choices)):

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from errata_gateway.history.tables import erasures
 
 REPAIR = "repair"
-"""The field of a RepairRequest that an erasure deleted, which is named by its UID."""
+"""The `field` of a row that records an erased RepairRequest. The row names it by its UID."""
 
 _FIELDS_IN_ACCESS_LOG = ("completion", "request_id", "owner")
 
@@ -57,6 +57,8 @@ def from_access(created: float, subject: str) -> list[dict[str, Any]]:
 
 
 class Record:
+    """The recorded erasures, in memory, for asking whether a conversation has been erased."""
+
     def __init__(self, rows: Iterable[Mapping[Any, Any]]) -> None:
         self._latest: dict[tuple[str, str, str], float] = {}
         for erased in rows:

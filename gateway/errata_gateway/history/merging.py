@@ -19,15 +19,20 @@ _AT_ONCE = 500
 
 
 class Merge:
-    """Within one transaction. Parents must come before the rows that refer to them."""
+    """Merges a backup's rows into the history, within one transaction.
+
+    Add a parent row before the rows that refer to it.
+    """
 
     def __init__(self, database: Database, connection: sa.Connection) -> None:
         self._insert, self._connection = database.insert, connection
         self._offsets = {table: self._last(table) for table in NUMBERED}
         self._known: dict[str, set[object]] = {"item": set(), "seed": set(), "task": set()}
-        """What the history has already. Its own state of these holds, with all that hangs on it."""
+        """The items, seeds and tasks that the history has already. The backup's copies of these are
+        skipped, with every row that refers to them."""
         self._related = False
-        """The two histories share entries, so their counters count some of the same."""
+        """Whether the two histories share entries. Their counters then overlap, and are not added.
+        """
 
     def _last(self, table: sa.Table) -> int:
         return self._connection.scalar(sa.select(sa.func.max(table.c.number))) or 0
@@ -62,7 +67,8 @@ class Merge:
         if table is completions:
             self._related |= bool(held("id"))
         elif table is accesses:
-            # Only among its own rows: several of the backup's may have one time.
+            # Only the history's own rows are compared, since several of the backup's may share a
+            # time.
             own = accesses.c.number <= self._offsets[accesses]
             at = accesses.c.created.in_([row["created"] for row in rows])
             times = set(self._connection.scalars(sa.select(accesses.c.created).where(own, at)))
@@ -94,7 +100,10 @@ class Merge:
                 self._connection.execute(sa.select(sa.func.setval(sequence, last)))
 
     def _sort(self, table: sa.Table) -> None:
-        """The new numbers are all above the old ones, so that none is taken twice meanwhile."""
+        """Renumbers the rows in order of time.
+
+        The new numbers are all above the old ones, so that none is taken twice meanwhile.
+        """
         old = table.alias()
         rank = sa.func.row_number().over(order_by=(old.c.created, old.c.number))
         ranks = sa.select(old.c.number, rank.label("place")).subquery()
@@ -103,7 +112,7 @@ class Merge:
 
 
 def forget_erased(connection: sa.Connection) -> None:
-    """Deletes whatever an erasure covers, of those that either history has recorded."""
+    """Deletes whatever is covered by an erasure that either history has recorded."""
     if connection.scalar(sa.select(sa.func.count()).select_from(tables.erasures)) == 0:
         return
     record = erasures.Record.read(connection)
@@ -133,7 +142,7 @@ def forget_erased(connection: sa.Connection) -> None:
 def _covered(
     connection: sa.Connection, record: erasures.Record, key: sa.Column[str], link: sa.Column[str]
 ) -> set[str]:
-    """The completions among the rows of `key`'s table. `link` leads to those from their users."""
+    """Returns the erased completions in `key`'s table. `link` joins its users' table to it."""
     table, users = key.table, defaultdict(list)
     for completion, digest in connection.execute(
         sa.select(key, link.table.c.digest).join_from(table, link.table)

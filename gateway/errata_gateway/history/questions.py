@@ -6,7 +6,7 @@ from typing import Any
 from errata_gateway.protocols.request import said_by_user
 
 MOST_CHARACTERS = 2000
-"""As many as a repair's question can have."""
+"""The longest question that is kept, which is the longest that a repair can have."""
 
 _EXCERPT_CHARACTERS = 200
 
@@ -16,7 +16,10 @@ def kept(question: str | None) -> str | None:
 
 
 def question_of(entry: Mapping[str, Any]) -> str | None:
-    """For a seed, or an entry from a release that kept no question, it is the last user turn."""
+    """Returns an entry's question.
+
+    For a seed, or an entry from a release that kept no question, that is the last user turn.
+    """
     return entry["question"] if "question" in entry else kept(_last_turn(entry))
 
 

@@ -1,4 +1,4 @@
-"""What waits in memory to be written, within a bound."""
+"""A bounded queue in memory, for rows that wait to be written."""
 
 import sys
 from collections import deque
@@ -20,7 +20,7 @@ class Spool(Generic[_T]):
         self._bytes = 0
 
     def add(self, value: _T, document: str) -> bool:
-        """False if there is no room."""
+        """Queues the value, and returns whether there was room. The document gives its size."""
         size = sys.getsizeof(document)
         if fits := self._bytes + size <= MOST_BYTES:
             self._waiting.append((value, size))
@@ -28,7 +28,7 @@ class Spool(Generic[_T]):
         return fits
 
     async def drain(self, write: Callable[[list[_T]], Awaitable[object]]) -> None:
-        """Write what waits now, for one caller at a time. A batch that fails stays."""
+        """Writes what waits now, in batches. A batch that fails stays. Only one caller may run it."""
         left = len(self._waiting)
         while left > 0:
             totals = accumulate(size for _, size in islice(self._waiting, BATCH))

@@ -32,7 +32,7 @@ completions = sa.Table(
     sa.Column("document", sa.Text, nullable=False),
     sa.Column("request_id", sa.Text, index=True),
     sa.Index("ix_errata_completions_owner", "owner", "number"),
-    # Any filter walks this, which is a tenth of the table's size.
+    # Every filter scans this index, which is a tenth of the table's size.
     sa.Index(
         "ix_errata_completions_filters",
         *("number", "created", "owner", "model", "weights", "repair", "reason"),
@@ -124,7 +124,7 @@ items = sa.Table(
     # What the client got, and when the time limit decided that.
     *_required(sa.Text, "given"),
     sa.Column("lapsed", sa.Double, index=True),
-    # By the first decision.
+    # The first decision sets this.
     *_optional(sa.Boolean, "wrong"),
     # A `Retention`, or null for an item from version 1.
     *_optional(sa.Text, "retention"),

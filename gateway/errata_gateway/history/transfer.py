@@ -30,8 +30,10 @@ from errata_gateway.history.merging import NUMBERED, Merge
 _END = b"null\n"
 _AT_ONCE = 50
 _MOST_LINE_BYTES = 2**27
-# Parents first. A login is not carried over.
-_TABLES = {each.name: each for each in tables.metadata.sorted_tables if each is not tables.sessions}
+# Parent tables come first. The console's sessions are not backed up.
+_TABLES = {
+    table.name: table for table in tables.metadata.sorted_tables if table is not tables.sessions
+}
 
 
 class Origin(BaseModel):
@@ -48,9 +50,12 @@ class Origin(BaseModel):
 
 
 def dump(database: Database, stream: IO[bytes]) -> None:
-    """In the version that the database has: a server of an older release may be using it."""
+    """Writes every row to the stream.
+
+    It does not migrate the database first, because a server of an older release may be using it.
+    """
     with database.engine.connect() as connection:
-        # All tables at one moment.
+        # One transaction reads all the tables as they are at one moment.
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN")
         else:
@@ -82,7 +87,7 @@ def has_restored(connection: sa.Connection, backup: str) -> bool:
 
 
 def load(database: Database, backup: str, stream: IO[bytes]) -> None:
-    """All of it or nothing, beside what the history has."""
+    """Adds a backup's rows to what the history has, all of them or none."""
     with database.change() as connection:
         if connection.dialect.name != "sqlite":
             names = ", ".join(table.name for table in NUMBERED)
@@ -99,7 +104,10 @@ def load(database: Database, backup: str, stream: IO[bytes]) -> None:
 
 
 def erased(database: Database, origins: list[Origin]) -> list[str]:
-    """The UIDs of those that an erasure has deleted, or would have. They are recorded as erased."""
+    """Returns the UIDs of a backup's requests that an erasure has deleted, or would have.
+
+    It records them as erased, too.
+    """
     with database.change() as connection:
         taking = sa.select(tables.erasures).where(~tables.erasures.c.keep_repairs)
         rows = connection.execute(taking).mappings().all()
@@ -128,7 +136,9 @@ def erased(database: Database, origins: list[Origin]) -> list[str]:
 def _rows(stream: IO[bytes]) -> Iterator[tuple[str, Json]]:
     while (line := stream.readline(_MOST_LINE_BYTES)) != _END:
         if not line.endswith(b"\n"):
-            raise ValueError("The history's stream is not whole.")
+            raise ValueError(
+                "The history's rows ended early, so none were loaded. Run the restore again."
+            )
         name, row = orjson.loads(line)
         if name not in _TABLES or not row.keys() <= {*_TABLES[name].c.keys()}:
             raise ValueError("The history was written by a newer release.")
@@ -138,7 +148,7 @@ def _rows(stream: IO[bytes]) -> Iterator[tuple[str, Json]]:
 
 
 def main(url: str, arguments: list[str]) -> None:
-    # Read even if it is not needed, or the sender would meet a closed pipe.
+    # Standard input is read even with the history off, or the sender would meet a closed pipe.
     origins = sys.stdin.buffer.readline() if arguments == ["erased"] else b""
     if url == "off":
         print("off")

@@ -20,11 +20,11 @@ from errata_gateway.web.errors import HttpError
 log = logging.getLogger(__name__)
 
 _HEADER = "x-request-id"
-# What Envoy and nginx make. Anything else that a client sends could be text.
+# Only ids of the form that Envoy and nginx make are logged. Any other could be a user's text.
 _PROXY_ID = re.compile(r"[0-9a-fA-F-]{32,36}")
 _PARAMETER = re.compile(r"\{(\w+)[^}]*\}")
 _NAME = re.compile(r"[\w.-]{1,253}", re.ASCII)
-# With one of these, any holder of the shared key can read that conversation.
+# These are never logged: with one, any holder of the shared key can read that conversation.
 _SECRET_PARAMETERS = ("completion", "ticket")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 _PROBES = {"/", "/healthz", "/readyz", "/metrics"}
@@ -35,7 +35,8 @@ _CLIENT_LEFT = 499
 class Exchange:
     """What is logged and counted of one request. It is kept in `request.state.exchange`."""
 
-    # Never the client's: it names a history entry and a ticket, and audits are drawn by it.
+    # The id is never taken from the client, because it names a history entry and a ticket, and
+    # audits are drawn by it.
     request_id: str = field(default_factory=lambda: f"req-{secrets.token_hex(16)}")
     started: float = field(default_factory=time.monotonic)
     status: int | None = None
@@ -45,7 +46,7 @@ class Exchange:
     decision: Decision = field(default_factory=lambda: Decision(RouteReason.NO_MATCH))
     transcript: Transcript = field(default_factory=Transcript)
     first_token: float | None = None
-    """In seconds, for a stream."""
+    """The seconds until a stream's first token."""
     held: bool = False
 
     def answered(self, decision: Decision, transcript: Transcript) -> None:
@@ -69,7 +70,7 @@ class Exchange:
 
 
 class Recorder:
-    """Middleware."""
+    """Middleware that gives each request an id, and logs and counts it when it ends."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics, cache: ResourceCache) -> None:
         self._cache = cache
@@ -123,7 +124,10 @@ class Recorder:
                 log.log(level, "%s %s %d", method, route, status)
 
     def _with_names(self, route: str, scope: Scope, status: int) -> str:
-        """The route with the names that it was called on. One that names nothing could be text."""
+        """Fills the route's parameters in, for the log.
+
+        A value that names no resource is left out, since it could be a user's text.
+        """
         held = self._cache.models, self._cache.requests, self._cache.revisions
 
         def named(parameter: re.Match[str]) -> str:
@@ -136,7 +140,7 @@ class Recorder:
         return _PARAMETER.sub(named, route)
 
     def _count_chat(self, model: str, exchange: Exchange, seconds: float) -> dict[str, object]:
-        """Returns the log line's fields."""
+        """Counts a chat request in the metrics, and returns the fields for its log line."""
         metrics, decision, outcome = self._metrics, exchange.decision, exchange.outcome
         metrics.admit(model)
         metrics.chats.labels(model, outcome).inc()
@@ -158,7 +162,7 @@ class Recorder:
 
 
 def _route(scope: Scope) -> str:
-    """The pattern that matched. The path is whatever the client wrote."""
+    """Returns the pattern that matched. The path is not used, as it is whatever the client wrote."""
     if f"{scope['path']}/".startswith("/console/"):
         return "/console"
     return str(getattr(scope.get("route"), "path", "other"))

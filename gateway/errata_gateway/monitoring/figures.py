@@ -1,4 +1,4 @@
-"""The figures that are in the database. Every replica on it reports the same ones."""
+"""The metrics that are read from the database. Every replica on it reports the same values."""
 
 import asyncio
 import contextvars
@@ -57,6 +57,8 @@ class _Reading:
 
 
 class Figures(Collector):
+    """Collects the database's metrics for Prometheus, from readings that are cached."""
+
     def __init__(
         self,
         cache: ResourceCache,
@@ -74,14 +76,19 @@ class Figures(Collector):
         self._readings = [_Reading(read) for read in reads]
 
     async def refresh(self) -> None:
-        """Before a scrape. What takes longer than a moment is there for the next one."""
+        """Starts the readings that are due. Call it before a scrape.
+
+        A reading that takes longer than a moment is reported by the next scrape.
+        """
         for reading in self._readings:
             reading.start()
-        if running := [each.task for each in self._readings if each.task]:
+        if running := [reading.task for reading in self._readings if reading.task]:
             await asyncio.wait(running, timeout=PATIENCE_SECONDS)
 
     async def close(self) -> None:
-        running = [each.task for each in self._readings if each.task and each.task.cancel()]
+        running = [
+            reading.task for reading in self._readings if reading.task and reading.task.cancel()
+        ]
         await asyncio.gather(*running, return_exceptions=True)
 
     def collect(self) -> Iterator[Metric]:
@@ -104,7 +111,7 @@ class Figures(Collector):
             if model.spec.review:
                 limit.add_metric([name], model.spec.review.time_limit_seconds)
         yield from (limit, lapse)
-        for metric in (each for reading in self._readings for each in reading.metrics):
+        for metric in (metric for reading in self._readings for metric in reading.metrics):
             metric.samples = [
                 s for s in metric.samples if not s.labels or s.labels["model"] in models
             ]
@@ -153,7 +160,7 @@ class Figures(Collector):
                     error.add_metric([model, bound], value)
             reviewed.add_metric([model], estimate.reviewed)
             people = (await self._reviews.team(model)).reviewers
-            verdicts = sum((each.verdicts for each in people), Counter[str]())
+            verdicts = sum((person.verdicts for person in people), Counter[str]())
             for verdict in get_args(Verdict):
                 decisions.add_metric([model, verdict], verdicts[verdict])
         return [error, reviewed, decisions]

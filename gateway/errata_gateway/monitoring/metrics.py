@@ -16,12 +16,13 @@ from errata_gateway.route_reasons import RouteReason
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
-# OpenTelemetry's for generative AI, and two more for engines on CPUs.
+# OpenTelemetry's buckets for generative AI, and two more for engines on CPUs.
 _SECONDS = tuple(0.01 * 2**power for power in range(16))
 _WAIT_SECONDS = (1, 5, 15, 30, 60, 120, 300, 900, 3600)
 _OUTCOMES = ("ok", "refused", "failed", "abandoned")
 _WEIGHTS = ("base", "adapter")
-# The usual ones, and those that alerts use. Any other appears with its first request.
+# The usual reasons, and those that alerts use, start at 0. Any other appears with its first
+# request.
 _REASONS = (
     RouteReason.EXACT,
     RouteReason.REWORDED,
@@ -90,7 +91,10 @@ class Metrics:
         return made
 
     def admit(self, model: str) -> None:
-        """Before counting for a model. Prometheus sees no increase in a series that begins at 1."""
+        """Starts a model's series at 0. Call it before counting for the model.
+
+        Prometheus sees no increase in a series that begins at 1.
+        """
         if model in self._models:
             return
         self._models.add(model)
@@ -113,7 +117,7 @@ class Metrics:
             self.hold_wait.labels(model).observe(seconds)
 
     def refresh(self) -> None:
-        """Before a scrape."""
+        """Updates the gauges, and drops the series of deleted models. Call it before a scrape."""
         cache, load = self._engines.cache, self._engines.load
         for gone in self._models - cache.models.keys():
             self._models.remove(gone)

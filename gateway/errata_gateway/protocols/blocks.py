@@ -1,4 +1,4 @@
-"""A reply as a row of blocks, for the protocols that frame reasoning, text and calls apart."""
+"""A reply as a list of blocks, for the protocols that frame reasoning, text and calls apart."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -31,8 +31,11 @@ Change = tuple[Stage, Block, str]
 
 @dataclass
 class Blocks:
-    """Reasoning and text are passed on as they come. Calls come whole at the end, because an
-    engine may interleave their fragments."""
+    """Gathers a reply's events into blocks, and yields each change to them.
+
+    Reasoning and text are passed on as they come. Calls come whole at the end, because an engine
+    may interleave their fragments.
+    """
 
     transcript: Transcript = field(default_factory=Transcript)
     found: list[Block] = field(default_factory=list)

@@ -45,7 +45,7 @@ class CompletionsCodec(OpenAiCodec):
         self._echo = prompt if body.get("echo") else ""
         self._alternatives = alternatives
         self._offsets: dict[int, int] = {}
-        """By choice, how many characters of it have been sent."""
+        """How many characters of each choice have been sent, by its index."""
 
     def encode_whole(self, event: WholeEvent) -> bytes:
         if isinstance(event, Unreadable):
@@ -106,7 +106,7 @@ def _conversation(prompt: str) -> list[Json]:
 
 
 def _in_columns(logprobs: Any, alternatives: int, offset: int) -> Json:
-    """A chat's log-probabilities, in the form that this route has."""
+    """Converts a chat's log-probabilities to the parallel lists that text completions have."""
     columns: Json = {"tokens": [], "token_logprobs": [], "top_logprobs": [], "text_offset": []}
     try:
         for token in logprobs["content"] or ():

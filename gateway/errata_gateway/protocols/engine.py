@@ -151,6 +151,7 @@ def _failure(raw: bytes) -> Failure:
 
 
 def error_of(status: int, body: bytes) -> HttpError:
+    """Turns an engine's error reply into the error for the client."""
     if status == 401:
         return HttpError(502, "engine_key_refused", "The engine does not accept the gateway's key.")
     try:

@@ -16,7 +16,8 @@ from errata_gateway.protocols.request import Json
 from errata_gateway.web.errors import HttpError
 
 MOST_VALUES = 100_000
-"""Fewer than in a chat body: while it is translated, each message or call takes a kilobyte."""
+"""The most JSON values in a request that is translated. It is lower than a chat body's limit,
+because each message or call takes a kilobyte during translation."""
 
 _T = TypeVar("_T")
 Items = Annotated[list[_T], Field(fail_fast=True)]

@@ -135,7 +135,10 @@ def _invalid(param: str, message: str) -> HttpError:
 
 
 def _user_id(body: Json, name: str) -> str | None:
-    """An id that was ignored would leave its person's entries beyond an erasure's reach."""
+    """Reads an end user's id, and refuses a malformed one.
+
+    If it were ignored, that person's entries would be beyond an erasure's reach.
+    """
     given = body.get(name)
     if given is None:
         return None
@@ -175,6 +178,7 @@ def _take_named_question(fields: Json) -> str | None:
 
 
 def _obstacle(body: Json, turns: Turns | RouteReason) -> RouteReason | None:
+    """Returns why no repair can answer this request, or None if one may."""
     options = body.get("chat_template_kwargs") or {}
     if not isinstance(options, dict) or not set(options) <= {"enable_thinking"}:
         return RouteReason.TEMPLATE_OPTIONS

@@ -1,6 +1,7 @@
-"""What passes between a client and an engine as plain JSON, for speed and to stay unchanged.
+"""Descriptions of chat's requests and replies, for the OpenAPI document only.
 
-These models only describe it, in the OpenAPI document.
+The gateway does not parse with these models. It passes the bodies on as plain JSON, for speed and
+so that they stay unchanged.
 """
 
 from datetime import datetime
@@ -25,7 +26,7 @@ class ChatMetadata(BaseModel):
 
 
 class ChatRequest(BaseModel):
-    """OpenAI's. The gateway checks these fields, and the engine checks the rest."""
+    """OpenAI's chat request. The gateway checks these fields, and the engine checks the rest."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -41,7 +42,7 @@ class ChatRequest(BaseModel):
 
 
 class CompletionRequest(BaseModel):
-    """OpenAI's. The gateway checks these fields, and the engine checks the rest."""
+    """OpenAI's completion request. The gateway checks these fields, and the engine the rest."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -74,7 +75,7 @@ class Held(BaseModel):
 
 
 class ChatCompletion(BaseModel):
-    """The engine's own, which has more fields."""
+    """The engine's own completion, which has more fields than these."""
 
     id: str
     model: str

@@ -18,12 +18,12 @@ class ToolCall:
     """JSON, unless the model wrote it badly or was cut short."""
 
     def known_as(self, completion: str) -> str:
-        """Its id, or one that is made up the same every time."""
+        """Returns the call's id. If the engine gave none, it makes up the same one every time."""
         return self.id or f"call_{self.index}_{completion}"
 
 
 def join_tool_calls(fragments: Iterable[Any]) -> list[ToolCall]:
-    """The whole calls, in order. A stream cuts them anywhere, and may interleave them."""
+    """Joins fragments into whole calls, in order. A stream may cut and interleave them anywhere."""
     calls: dict[int, ToolCall] = {}
     for position, fragment in enumerate(fragments):
         index, function = _field(fragment, "index"), _field(fragment, "function")
@@ -71,11 +71,11 @@ class Transcript:
     complete: bool = False
     malformed: bool = False
     logprobs: dict[int, list[float]] = field(default_factory=dict)
-    """Those of each choice's tokens, where the engine gave them."""
+    """The log-probabilities of each choice's tokens, where the engine gave them."""
 
     @property
     def tokens(self) -> tuple[int, int]:
-        """The counts of the prompt and of the reply; 0 where the engine has not said."""
+        """The token counts of the prompt and of the reply. One that the engine has not given is 0."""
 
         def count(holder: Any, *names: str) -> int:
             found = (_field(holder, name) for name in names)
@@ -87,7 +87,7 @@ class Transcript:
         )
 
     def add(self, output: Output) -> None:
-        # This runs for every token, and most chunks have neither.
+        # This runs for every token, and most chunks have neither field, so that is checked first.
         if "usage" in output.document or "timings" in output.document:
             self.usage = output.usage or self.usage
             self.timings = output.timings or self.timings

@@ -1,4 +1,4 @@
-"""Taking many repairs at once, so that sending the same ones again changes nothing."""
+"""Importing many repairs at once, so that sending the same rows again changes nothing."""
 
 import asyncio
 from collections.abc import Collection
@@ -41,13 +41,17 @@ class RowResult(Model):
     message: str | None = None
     """Why it was refused."""
     served: Served | None = None
-    """In a dry run, where that is not the row's answer."""
+    """What answers the question now. It is given in a dry run, if it is not the row's answer."""
     skipped: Skip | None = None
-    """In a dry run, if the request would end as Skipped."""
+    """Why the request would end as Skipped. It is given in a dry run, if it would."""
 
 
 def _has_all_of(request: RepairRequest, spec: RepairRequestSpec) -> bool:
-    """A row approves a proposal only if that would add no wording of its own."""
+    """Whether the request already says all that the row does.
+
+    A row that would approve a client's proposal matches it only if the proposal has no wording
+    beyond the row's, so that the row approves nothing that its author has not seen.
+    """
     approves = spec.approved and not request.spec.approved
     extra = approves and apart_from(identity.wordings(request), [spec.question, *spec.paraphrases])
     return says_the_same(request, spec) and identity.covers(request, spec) and not extra
@@ -59,16 +63,24 @@ def _in_force(request: RepairRequest) -> bool:
 
 
 def holder(row: Row, held: list[RepairRequest]) -> RepairRequest | None:
-    """Of the requests for its question, the one that already says what a row does.
+    """Finds, among the requests for a row's question, the one that already says what the row does.
 
-    However that one ended, it stands, so that a file never undoes what was decided since. Only a
+    That request stands however it ended, so that a file never undoes what was decided since. Only a
     later import of another answer makes the row a change again.
     """
     spec = row.spec
     if spec.approved:
         # A row is its author's own word, whatever became of a client's proposal.
-        held = [one for one in held if not (flags.leaning(one) or flags.is_declined(one))]
-    same = [one for one in held if _has_all_of(one, spec) or imported.came_from(one, spec)]
+        held = [
+            request
+            for request in held
+            if not (flags.leaning(request) or flags.is_declined(request))
+        ]
+    same = [
+        request
+        for request in held
+        if _has_all_of(request, spec) or imported.came_from(request, spec)
+    ]
     last = max(map(turn_of, same), default=0)
     overtaken = any(
         turn_of(other) > last and _in_force(other) and not says_the_same(other, spec)
@@ -78,13 +90,17 @@ def holder(row: Row, held: list[RepairRequest]) -> RepairRequest | None:
         return None
     return max(
         same,
-        key=lambda one: (one.name == row.name, one.spec.approved, identity.standing(one)),
+        key=lambda request: (
+            request.name == row.name,
+            request.spec.approved,
+            identity.standing(request),
+        ),
         default=None,
     )
 
 
 def _apply(row: Row, request: RepairRequest) -> None:
-    """What a row changes in the request that says the same. None of it needs training again."""
+    """Applies a row to the request that says the same. None of its changes needs training again."""
     spec, ended = row.spec, identity.in_vain(request) or (request.phase and request.phase.finished)
     if spec.approved and not request.spec.approved and not ended and says_the_same(request, spec):
         lookup = request.spec.lookup if spec.lookup is None else spec.lookup
@@ -97,7 +113,7 @@ def _apply(row: Row, request: RepairRequest) -> None:
 
 
 class Batch:
-    """One call's rows."""
+    """Imports the rows of one API call."""
 
     def __init__(
         self, service: RepairService, cache: ResourceCache, caller: Caller, rows: list[Row]
@@ -109,14 +125,14 @@ class Batch:
         self._named: Collection[str] = {row.name for row in rows if row.name}
 
     async def take(self) -> list[RowResult]:
-        """What became of each row. Raises if the resources cannot be written at all."""
+        """Imports the rows, and returns what became of each. Raises if nothing can be written."""
         results: list[RowResult] = []
         for start in range(0, len(self._rows), _AT_ONCE):
             results += await asyncio.gather(*map(self._take, self._rows[start : start + _AT_ONCE]))
         return results
 
     async def rehearse(self) -> list[RowResult]:
-        """What would become of each row. It changes nothing."""
+        """Returns what would become of each row, and changes nothing."""
         forecast, results = Forecast(self._cache, self._service), []
         for number, row in enumerate(self._rows):
             try:
@@ -167,7 +183,11 @@ class Batch:
             raise HttpError(404, "model_not_found", f"There is no model {spec.model!r}.")
         held = identity.same_question(spec, self._cache.asking(spec.model, spec.question), model)
         # An export can have a row for a repair that was undone beside one for its successor.
-        return [one for one in held if one.name == row.name or one.name not in self._named]
+        return [
+            request
+            for request in held
+            if request.name == row.name or request.name not in self._named
+        ]
 
     def _new(self, row: Row, held: list[RepairRequest]) -> RepairRequest:
         requests, model = self._cache.requests, self._cache.models[row.spec.model]

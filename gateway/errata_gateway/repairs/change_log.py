@@ -23,7 +23,10 @@ _RETRY_SECONDS = 1
 
 
 class ChangeLog:
-    """A change never fails because the history's database does. Its entry then waits in memory."""
+    """Logs who changed which resource.
+
+    A change never fails because the history's database does. Its entry then waits in memory.
+    """
 
     def __init__(self, history: History | None) -> None:
         self._history = history
@@ -32,7 +35,10 @@ class ChangeLog:
         self._flushes: set[asyncio.Task[None]] = set()
 
     async def record(self, actor: str, action: str, name: str, detail: str = "") -> None:
-        """Committed on return, unless the database is slow or away. Give it no user's text."""
+        """Logs one change. Give it no user's text.
+
+        The entry is committed on return, unless the database is slow or unreachable.
+        """
         with logs.about(caller=printable(actor), action=action, resource=name):
             log.info("%s: %s %s%s", printable(actor), action, name, detail and f" ({detail})")
         if self._history is None:

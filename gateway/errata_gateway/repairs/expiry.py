@@ -21,8 +21,11 @@ _SWEEP_SECONDS = 30
 
 
 class Expiry:
-    """It goes by times that Errata wrote. An entry that is merely missing removes nothing, since
-    the history's database may be a new or a restored one."""
+    """Removes expired requests in the background.
+
+    It goes by times that Errata wrote. An entry that is merely missing removes nothing, since the
+    history's database may be a new or a restored one.
+    """
 
     def __init__(
         self,

@@ -29,6 +29,8 @@ _RETRY_SECONDS = 2
 
 
 class FeedbackRepairs:
+    """Makes the RepairRequests for flags, and retries those that cannot be made at once."""
+
     def __init__(
         self, cache: ResourceCache, service: RepairService, checker: Checker, most_waiting: int
     ) -> None:
@@ -41,11 +43,14 @@ class FeedbackRepairs:
 
     @property
     def ready(self) -> bool:
-        """Before the requests have been read, a repeat would not be known as one."""
+        """Whether the requests have been read. Until then, a repeat would not be known as one."""
         return self._cache.ready
 
     async def deliver(self, history: History, given: Feedback, seconds: float) -> Feedback:
-        """The feedback as it then stands: with its request, still queued, or with neither."""
+        """Tries to make the request for a queued flag, and returns the feedback as it then stands.
+
+        It then has its request, or is still queued, or has neither because it was refused.
+        """
         assert given.queued is not None
         ended, request = await self.attempt(given.queued, given.sender, given.completion, seconds)
         if not ended:
@@ -54,7 +59,8 @@ class FeedbackRepairs:
         done = replace(given, queued=None, repair=name, request=uid)
         await history.query(lambda database: database.delivered(done))
         if request:
-            # Evidence that no feedback led to until now may have expired.
+            # The request's evidence may have expired while no feedback referred to it, so it is
+            # stored again.
             history.record_evidence(self._cache.requests.get(request.name, request))
         return done
 
@@ -69,7 +75,7 @@ class FeedbackRepairs:
                 request = await self._request_for(flag, drafted, sender, completion)
         except (HttpError, TimeoutError, ValidationError) as error:
             log.warning("No request was made for a flag of %s: %r", sender, error)
-            # What is invalid would otherwise block the queue for ever.
+            # An invalid flag is given up, or it would block the queue for ever.
             refused = isinstance(error, HttpError) and error.status == 422
             return refused or isinstance(error, ValidationError), None
         return request is not None, request
@@ -80,7 +86,7 @@ class FeedbackRepairs:
         return [(held, completion) for held in requests if (completion := completion_of(held))]
 
     async def remove(self, request: RepairRequest, actor: str = ERRATA.name) -> None:
-        """For an erasure, which takes an admin."""
+        """Deletes a request for an erasure, with an admin's rights. One that is gone is no error."""
         try:
             await self._service.delete(Caller(actor, Role.ADMIN), request.name)
         except HttpError as refusal:
@@ -88,7 +94,7 @@ class FeedbackRepairs:
                 raise
 
     def keep_evidence(self, history: History) -> None:
-        """From now on, copy each flag's evidence into the history, where it outlives the flag."""
+        """From now on, copies each flag's evidence into the history, where it outlives the flag."""
 
         def keep(request: RepairRequest) -> None:
             if sender_of(request):
@@ -109,7 +115,8 @@ class FeedbackRepairs:
         await repeat(deliver_some, _RETRY_SECONDS)
 
     def _full(self) -> set[str]:
-        """The senders that have as many requests as they may that wait, or may come to."""
+        """Returns the senders who are at their limit of requests that wait, or may wait, for
+        approval."""
         flagged = filter(sender_of, self._cache.requests.values())
         counts = Counter(map(sender_of, filter(_piles_up, flagged)))
         return {name for name, count in counts.items() if name and count >= self._most_waiting}
@@ -117,6 +124,8 @@ class FeedbackRepairs:
     async def _request_for(
         self, flag: Flag, drafted: Draft, sender: str, completion: str
     ) -> RepairRequest | None:
+        """Finds the request that the flag repeats, or makes one. Returns None if the sender is
+        full."""
         spec, cache = drafted.spec, self._cache
         caller = Caller(sender, Role.REVIEWER if flag.approved else Role.CLIENT)
         while True:
@@ -143,7 +152,10 @@ class FeedbackRepairs:
         return created
 
     async def _move_flags(self, old: RepairRequest, new: RepairRequest) -> None:
-        """So that they get a request again if the new one is erased with its conversation."""
+        """Points the old request's flags at the new one.
+
+        They then get a request again if the new one is erased with its conversation.
+        """
         if self._history:
             place = {"repair": new.name, "request": new.metadata.uid}
             await self._history.query(lambda db: db.replaced(old.metadata.uid, **place))
@@ -180,7 +192,10 @@ def _piles_up(request: RepairRequest) -> bool:
 
 
 def _mergeable(request: RepairRequest, drafted: Draft, completion: str) -> bool:
-    """A question that leans on its conversation is another question in another conversation."""
+    """Whether a flag may join this request.
+
+    A question that depends on its conversation is another question in another conversation.
+    """
     leans = drafted.leaning or flags.leaning(request)
     return bool(sender_of(request)) and (not leans or completion_of(request) == completion)
 
@@ -190,14 +205,14 @@ def _says_nothing(spec: RepairRequestSpec) -> bool:
 
 
 def _absorbs(request: RepairRequest, flag: RepairRequestSpec) -> bool:
-    """Whether the flag adds nothing. A flag never edits a request that someone may be reading."""
+    """Whether the flag adds nothing to the request. A flag never edits one that may be being read."""
     phase = request.phase
     if identity.switched_off(request) or (phase and (phase.retired or phase.unsuccessful)):
         return False
     if flag.approved and not request.spec.approved:
         return False
     if _says_nothing(flag):
-        # A complaint about a repair that is being served is news.
+        # A complaint about a repair that is already being served needs a request of its own.
         return not (phase and phase.finished)
     return identity.says_the_same(request, flag)
 

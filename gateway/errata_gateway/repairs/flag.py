@@ -33,8 +33,11 @@ class Turn(Model):
 
 
 class Flag(Model):
-    """It holds the conversation, so it stays in the history's database. A queued spec of a
-    RepairRequest reads as one too."""
+    """A thumbs-down with its conversation, from which a RepairRequest is drafted.
+
+    It holds the conversation, so it stays in the history's database. A queued spec of a
+    RepairRequest, which is what release 0.1 stored, can be read as one too.
+    """
 
     model: str
     question: str
@@ -96,7 +99,11 @@ def flag_of(entry: Json, answer: str | None, note: str | None, *, approved: bool
 
 
 def _repeated_words(reply: str, note: str) -> str:
-    """A reply in a conversation may hold a person's data. The note's own words add nothing new."""
+    """Returns only those words of the reply that the note repeats.
+
+    A reply in a conversation may hold a person's data, while the note's own words reveal nothing
+    new.
+    """
     noted = set(words(note))
     pieces = re.findall(r"\w+(?:[.,:/-]\w+)*", reply[:_LONGEST_REPLY])
     return " ".join(piece for piece in pieces if noted.issuperset(words(piece)))
@@ -104,6 +111,8 @@ def _repeated_words(reply: str, note: str) -> str:
 
 @dataclass(frozen=True)
 class Draft:
+    """The spec that is drafted from a flag, and what its question depends on, if anything."""
+
     spec: RepairRequestSpec
     leaning: Leaning | None
 
@@ -121,7 +130,7 @@ async def draft(flag: Flag, sender: str, cache: ResourceCache, checker: Checker)
         "question": question,
         "applications": [application] if application else [],
         **flag.model_dump(include={"model", "thinking", "answer", "note", "wrong_answer"}),
-        # The question is a client's text, whoever flags it.
+        # The question is a client's text, whoever flags it, so it is not looked up on the web.
         "lookup": False,
     }
     needs_a_look = flag.after_tools
@@ -155,7 +164,7 @@ def _serving(flag: Flag, cache: ResourceCache) -> Repair | None:
 
 
 def _scope_of(repair: Repair, request: RepairRequest) -> dict[str, Any]:
-    """With these, a new request takes the place of the repair wherever it applies."""
+    """Returns the fields with which a new request replaces the repair wherever it applies."""
     barred = apart_from(exclusions(repair, request), [repair.question])
     return {
         "question": repair.question,

@@ -20,12 +20,16 @@ from errata_gateway.resources.cache import ResourceCache
 
 class Skip(Model):
     reason: str
-    """As the request's `status.reason` would be, or `Duplicate` for a question's second row."""
+    """The `status.reason` that the request would get, or `Duplicate` for a question's second row.
+    """
     message: str
 
 
 class Forecast:
-    """Ask it about the rows in their order, since a row can clash with an earlier one."""
+    """Predicts which rows of an import would be skipped.
+
+    Ask about the rows in their order, since a row can clash with an earlier one.
+    """
 
     def __init__(self, cache: ResourceCache, service: RepairService) -> None:
         self._cache = cache
@@ -33,7 +37,7 @@ class Forecast:
         self._earlier: dict[tuple[str, str], list[RepairRequest]] = defaultdict(list)
 
     def for_held(self, held: RepairRequest, after: RepairRequest) -> Skip | None:
-        """For a row that an existing request stands for."""
+        """Returns why a row would be skipped, where an existing request already stands for it."""
         if after.spec.approved != held.spec.approved:
             return self.for_new(after.spec)
         if held.phase is RepairPhase.SKIPPED:
@@ -41,6 +45,7 @@ class Forecast:
         return None
 
     def for_new(self, spec: RepairRequestSpec) -> Skip | None:
+        """Returns why a row that makes a new request would be skipped, and remembers the row."""
         if spec.switched_off(datetime.now(UTC)):
             return None
         model = self._cache.models[spec.model]
@@ -102,7 +107,7 @@ def _unfit(spec: RepairRequestSpec, model: ModelSource) -> Skip | None:
 
 
 def _too_long(spec: RepairRequestSpec, model: ModelSource) -> Skip | None:
-    """The gateway has no tokenizer, but a word takes at least one token."""
+    """Finds a repair that is sure to be too long. With no tokenizer here, a word counts as a token."""
     runtime, answer = model.spec.runtime, len((spec.answer or "").split())
     context = sum(len(message.content.split()) for message in spec.context)
     question = max(len(wording.split()) for wording in (spec.question, *spec.paraphrases))

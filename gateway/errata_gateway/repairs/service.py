@@ -41,7 +41,7 @@ _T = TypeVar("_T")
 
 
 class RepairService:
-    """Reviewers make and change repairs. Undoing what has been approved takes an admin."""
+    """Makes and changes repairs. Reviewers may; undoing what has been approved needs an admin."""
 
     def __init__(
         self, cache: ResourceCache, writer: ResourceWriter, history: History | None, reader: Reader
@@ -74,10 +74,15 @@ class RepairService:
     def instead(
         self, request: RepairRequest, *, deleted: bool = False, gone: Container[str] = ()
     ) -> serving.Instead:
-        """What answers its question once it is withdrawn or deleted, without those in `gone`."""
+        """Says what answers the request's question once it is withdrawn or deleted.
+
+        The requests that are named in `gone` count as deleted too.
+        """
         cache, spec = self._cache, request.spec
         revisions = (held for held in cache.revisions.values() if held.spec.model == spec.model)
-        others = [one for one in cache.asking(spec.model, spec.question) if one.name not in gone]
+        others = [
+            other for other in cache.asking(spec.model, spec.question) if other.name not in gone
+        ]
         model = cache.models.get(spec.model)
         return serving.instead(request, model, revisions, others, deleted=deleted)
 
@@ -116,7 +121,10 @@ class RepairService:
     async def create(
         self, caller: Caller, request: RepairRequest, action: str = "create repair"
     ) -> RepairRequest | None:
-        """None if another writer has made one of that name, which the cache then holds."""
+        """Creates the request.
+
+        Returns None if another writer has just made one of that name, which the cache then holds.
+        """
         if request.spec.approved or not flags.completion_of(request):
             caller.require(Role.REVIEWER)
         try:
@@ -141,7 +149,7 @@ class RepairService:
         def change(request: RepairRequest) -> None:
             approving.approve(request, given, model, conversation, self._leaning_of)
 
-        # Never a later version, which the approver cannot have read.
+        # The approval is for this version only, since the approver cannot have read a later one.
         version = held.metadata.resource_version if given.version is None else given.version
         return await self.change(caller, name, "approve repair", change, version)
 
@@ -159,7 +167,7 @@ class RepairService:
     async def edit(
         self, caller: Caller, name: str, changes: Mapping[str, Any], version: str | None = None
     ) -> RepairRequest:
-        """Sets fields of the spec by their names in JSON, and None clears one."""
+        """Sets fields of the spec, by their names in JSON. A value of None clears its field."""
         change = partial(approving.edit, changes=changes, leaning_of=self._leaning_of)
         return await self.change(caller, name, "edit repair", change, version)
 
@@ -237,11 +245,12 @@ class RepairService:
         raise _changed(name)
 
     def require_role(self, caller: Caller, held: RepairRequest, changed: RepairRequest) -> None:
+        """Requires an admin if the change undoes or revives a repair that has been approved."""
         if _undoes_or_revives(held.spec, changed.spec) and self._is_approved(held):
             caller.require(Role.ADMIN)
 
     def _is_approved(self, request: RepairRequest) -> bool:
-        """An edited request can wait while its earlier answer is served."""
+        """Whether the request is approved, or waits after an edit while its old answer is served."""
         undecided = waits(request) or not request.spec.approved
         return not undecided or self._cache.route_of(request) is not None
 
@@ -283,7 +292,7 @@ class RepairService:
         return withdrawn
 
     async def delete_model(self, caller: Caller, name: str, *, cascade: bool = False) -> None:
-        """Its repairs and revisions go with it, so the caller must say so if it has repairs."""
+        """Deletes a model with its repairs and revisions. If it has repairs, `cascade` must be set."""
         caller.require(Role.ADMIN)
         model = self._cache.model_named(name)
         if not isinstance(self._writer, ModelRemover):
@@ -300,8 +309,12 @@ class RepairService:
         await self.log.record(caller.name, "delete model", name, f"repairs: {count}")
 
     def _remember(self, written: RepairRequest, read: RepairRequest | None) -> None:
-        """In a cluster, the watch would bring the change only after the caller's next request.
-        If it has brought something already, that is at least as new."""
+        """Puts a written request into the cache, unless the watch has brought one since it was
+        read.
+
+        In a cluster, the watch would otherwise bring the change only after the caller's next
+        request. Whatever it has brought already is at least as new.
+        """
         if self._cache.requests.get(written.name) is read:
             self._cache.put(written)
 
@@ -329,7 +342,7 @@ def _changed(name: str) -> HttpError:
 
 
 async def _written(write: Awaitable[_T]) -> _T:
-    """Local mode's resources are in a file, whose failure must not be a bare 500."""
+    """Awaits a write, and turns a failure of local mode's file into a 503 that gives the cause."""
     try:
         return await write
     except (sqlite3.Error, OSError) as error:

@@ -27,7 +27,9 @@ _T = TypeVar("_T")
 
 
 class Usage:
-    """Run `keep` as a task, and await `close` before the history's.
+    """Counts each repair's hits, and lists near matches and flagged questions.
+
+    Run `keep` as a task, and await `close` before closing the history.
 
     Hits are counted by a request's UID, so they follow its edits and never pass to a namesake.
     Reading raises a `HttpError` with status 503 while the database is away.
@@ -40,7 +42,8 @@ class Usage:
         self._history = history
         self._unwritten: dict[str, Use] = {}
         self._writing = asyncio.Lock()
-        # One at a time, which leaves the history's other threads to chat and holds.
+        # Only one list is read at a time, which leaves the history's other threads to chat and
+        # holds.
         self._listing = asyncio.Lock()
         self._groups: dict[str, str] = {}
 
@@ -52,7 +55,7 @@ class Usage:
         self._unwritten[uid] = use.plus(self._unwritten.get(uid, Use()))
 
     async def of(self, requests: Iterable[RepairRequest]) -> dict[str, Use]:
-        """By the requests' names."""
+        """Returns the use of each request, by its name."""
         names = {request.metadata.uid: request.name for request in requests}
         counted = self._unwritten
         if self._history:
@@ -78,7 +81,8 @@ class Usage:
         )
 
     async def flagged(self, model: str | None = None, limit: int = 50) -> list[Flagged]:
-        """The flagged questions that have no repair. They are clients' text, so log the reading."""
+        """Lists the flagged questions that have no repair. They are clients' text, so log the
+        reading."""
 
         def listed(database: Database, repairs: Repairs) -> Iterator[Flagged]:
             usage_queries.name_flags(database)
@@ -121,7 +125,10 @@ class Usage:
                 raise
 
     async def _name_flags(self) -> None:
-        """After an upgrade or a restore there can be many, so it pauses only once none is left."""
+        """Works out which question some new flags are about.
+
+        After an upgrade or a restore there can be many, so it pauses only once none is left.
+        """
         more = await self._history.query(usage_queries.name_flags) if self._history else False
         if not more:
             await asyncio.sleep(_WRITE_SECONDS)

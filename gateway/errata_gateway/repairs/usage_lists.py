@@ -32,7 +32,7 @@ class Match:
     score: float | None
     """For a near match, how like the repair's question it is, from 0 to 1."""
     reason: str
-    """The router's."""
+    """The router's reason for its decision."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Flagged:
     last_flagged: float
     notes: list[str]
     answers: list[str]
-    """Those that the senders proposed."""
+    """The answers that the senders proposed."""
     applications: list[str]
     reply: str
     """The start of the last reply that was flagged."""
@@ -58,16 +58,16 @@ class _FlagGroup:
     count: int = 0
     last: float = 0
     questions: list[str] = field(default_factory=list)
-    """As the ratings name it: one for each application that lacks a repair."""
+    """The values of `feedback.question`: one for each application that lacks a repair."""
 
 
 class Repairs:
-    """The requests as they were at one moment, which a thread may read."""
+    """A snapshot of the requests, which a database thread may read."""
 
     def __init__(
         self, requests: Iterable[RepairRequest], served: Collection[str], groups: dict[str, str]
     ) -> None:
-        """`served` has UIDs. `groups` remembers those of the wordings from one list to the next."""
+        """`served` has UIDs. `groups` caches the group of each wording from one list to the next."""
         self.by_uid = {request.metadata.uid: request for request in requests}
         self.by_name = {request.name: request for request in self.by_uid.values()}
         self._served = served
@@ -81,7 +81,7 @@ class Repairs:
         return request.metadata.uid in self._served or under_way
 
     def with_wording(self, model: str, question_group: str) -> list[RepairRequest]:
-        """Those in force that answer this question in any conversation."""
+        """Returns the requests in force that answer this question in any conversation."""
         return self._by_wording.get((model, question_group), [])
 
     @cached_property
@@ -98,7 +98,7 @@ class Repairs:
 def matches(
     database: Database, repairs: Repairs, uid: str | None, model: str | None, *, routed: bool
 ) -> Iterator[Match]:
-    """The most asked first."""
+    """Yields the near matches or, if `routed`, the rewordings, the most asked first."""
     for found in usage_queries.match_groups(database, uid, routed=routed):
         request = repairs.by_uid.get(found.request)
         if request is None or model not in (None, request.spec.model):
@@ -118,7 +118,8 @@ def _settled(request: RepairRequest, question_group: str, repairs: Repairs) -> b
         return True
     barred = (*request.spec.exclusions, *(request.status.inherited_exclusions or ()))
     named = (*barred, *identity.wordings(request))
-    # As they were written first, since finding the question in a text is slower.
+    # The wordings are tried as they were written first, since finding the question in a text is
+    # slower.
     return question_group in map(group, chain(named, map(question_in, named)))
 
 
@@ -129,7 +130,7 @@ def _cover(requests: Iterable[RepairRequest], applications: Iterable[str | None]
 
 
 def flagged(database: Database, repairs: Repairs, model: str | None) -> Iterator[Flagged]:
-    """The most flagged first."""
+    """Yields the flagged questions that have no repair, the most flagged first."""
     groups: dict[tuple[str, str], _FlagGroup] = {}
     for question, count, last in usage_queries.flag_counts(database):
         its_model, named, application = question.split("/")

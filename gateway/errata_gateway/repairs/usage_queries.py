@@ -33,13 +33,13 @@ def add_hits(database: Database, counted: Mapping[str, Use]) -> None:
     new, held = insert.excluded, hits.c
     later = sa.case((new.last_hit > held.last_hit, new.last_hit), else_=held.last_hit)
     sums = {"hits": held.hits + new.hits, "last_hit": later}
-    # In one order, so that two gateways cannot deadlock.
+    # The rows are written in a fixed order, so that two gateways cannot deadlock.
     rows = [{"request": uid, **vars(counted[uid])} for uid in sorted(counted)]
     database.write(insert.on_conflict_do_update(index_elements=[held.request], set_=sums), rows)
 
 
 def read_hits(database: Database, uids: Collection[str]) -> dict[str, Use]:
-    """By UID. For many repairs, it may give others' too."""
+    """Returns the hits by UID. If many are asked for, it returns those of all repairs."""
     query = sa.select(hits)
     if len(uids) <= _AT_ONCE:
         query = query.where(hits.c.request.in_(uids))
@@ -66,7 +66,7 @@ def match_groups(database: Database, uid: str | None, *, routed: bool) -> Iterat
 
 
 def usual_match(database: Database, found: Row, *, routed: bool) -> Json | None:
-    """Of a group's latest documents, one with the most common spelling. None if it was erased."""
+    """Returns a recent match of the group with its most common spelling, or None if all are erased."""
     match = matches.c
     query = sa.select(match.document).where(
         match.routed == routed,

@@ -26,7 +26,7 @@ _PUNCTUATION = re.compile(
 
 
 def key(question: str) -> str:
-    """A question apart from its punctuation, and from case except in a unit or a flag."""
+    """Returns the question without punctuation, and in lower case except for units and flags."""
     plain = caseless(question)
     words = _PUNCTUATION.sub(" ", _APOSTROPHES.sub("", plain)).split() or [plain]
     # In "2 day pass" a word looks like a unit, so only one with inner capitals stands out.
@@ -40,7 +40,7 @@ def _has_telling_case(symbol: str, question: str) -> bool:
 
 
 def group(question: str) -> str:
-    """Names the questions with the same key, without holding their text."""
+    """Returns a digest that is the same for questions with the same key, and holds no text."""
     return digest(key(question))[:16]
 
 

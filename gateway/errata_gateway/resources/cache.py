@@ -23,8 +23,10 @@ class ResourceWriter(Protocol):
 
     async def create_repair(self, request: RepairRequest) -> RepairRequest: ...
     async def update_repair(self, changed: RepairRequest) -> RepairRequest:
-        """Writes its spec, labels and annotations. Refuses with 409 unless its version is the
-        current one."""
+        """Writes the request's spec, labels and annotations.
+
+        It refuses with 409 unless the request's version is the current one.
+        """
 
     async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None: ...
     async def withdraw(self, name: str) -> None: ...
@@ -36,10 +38,12 @@ class ModelRemover(Protocol):
     """Local mode's writer. On a cluster, the gateway has no right to delete a ModelSource."""
 
     async def delete_model(self, model: ModelSource) -> None:
-        """Deletes its repairs and revisions too."""
+        """Deletes the model, with its repairs and revisions."""
 
 
 class ResourceCache:
+    """Holds the models, requests and revisions by name, and each model's route table."""
+
     def __init__(self) -> None:
         self.models: dict[str, ModelSource] = {}
         self.requests: dict[str, RepairRequest] = {}
@@ -47,9 +51,10 @@ class ResourceCache:
         self.engines: dict[str, list[str]] = {}
         """The URLs of each model's ready replicas."""
         self.ready = False
-        """Everything has been read once. Before that, a repaired question would get the base."""
+        """Whether everything has been read once. Until then, a repaired question would get the
+        base."""
         self.on_request: Callable[[RepairRequest], None] = lambda request: None
-        """Sees each version of each request."""
+        """A callback that is given each version of each request."""
         self._tables: dict[str, RouteTable] = {}
         self._asking: dict[tuple[str, str], set[str]] = {}
 
@@ -95,6 +100,7 @@ class ResourceCache:
                     self._asking[asked] = names
 
     def replace(self, kind: type[AnyResource], resources: Iterable[AnyResource]) -> None:
+        """Makes these the only resources of their kind in the cache."""
         fresh = {resource.name: resource for resource in resources}
         for held in [*self._held(kind).values()]:
             if held.name not in fresh:
@@ -121,6 +127,7 @@ class ResourceCache:
         return self.route_table(model).by_request.get(request.metadata.uid) if model else None
 
     def route_table(self, model: ModelSource) -> RouteTable:
+        """Returns the model's route table, brought up to date."""
         if model.name not in self._tables:
             table = self._tables[model.name] = RouteTable()
             for held in (self.requests, self.revisions):

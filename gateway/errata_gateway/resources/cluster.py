@@ -20,6 +20,8 @@ _SLICES = Kind("discovery.k8s.io/v1", "endpointslices")
 
 
 class Cluster:
+    """Fills the cache from the Kubernetes API, and is the `ResourceWriter` in a cluster."""
+
     def __init__(self, api: Api, cache: ResourceCache) -> None:
         self._api = api
         self._cache = cache

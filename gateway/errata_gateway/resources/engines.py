@@ -28,7 +28,7 @@ from errata_gateway.protocols.engine import error_of, interrupted
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.web.errors import HttpError, unavailable
 
-# Not for long: another replica may come to have the same address.
+# A replica's base is not remembered for long, as another may come to have the same address.
 _REMEMBER_SECONDS = 5
 
 
@@ -42,18 +42,22 @@ class BaseChanged(ErrataError):
 
 @dataclass(frozen=True)
 class Engines:
-    """During a change of base, a model has replicas of two checkpoints. Only one may answer."""
+    """Sends requests to a model's replicas.
+
+    During a change of base, a model has replicas of two checkpoints. Only one of them may answer.
+    """
 
     cache: ResourceCache
     session: aiohttp.ClientSession
     key: str
     load: Counter[str]
     _other_base_until: dict[tuple[str, str | None], float] = field(default_factory=dict)
-    """Until when a replica is asked last for a base, having said that it runs another."""
+    """Until when a replica that said it runs another base is asked last, by its URL and our base.
+    """
 
     def _replicas(self, model: str, base: str | None) -> list[tuple[str, Client]]:
         now = time.monotonic()
-        for expired in [each for each, until in self._other_base_until.items() if until < now]:
+        for expired in [pair for pair, until in self._other_base_until.items() if until < now]:
             del self._other_base_until[expired]
         urls = sorted(
             self.cache.engines.get(model, ()),
@@ -62,11 +66,12 @@ class Engines:
         return [(url, Client(self.session, url, self.key)) for url in urls]
 
     def free_slots(self, model: ModelSource) -> int:
-        """As far as this gateway's own requests go. Below 0, some of them are queueing."""
+        """Counts the slots that this gateway's requests leave free. Below 0, some are queueing."""
         runtime, urls = model.spec.runtime, self.cache.engines.get(model.name, ())
         return sum(runtime.slot_count - self.load[url] for url in urls)
 
     def require_base(self, model: str, base: str | None) -> None:
+        """Raises `BaseChanged` if the model no longer serves the base with this fingerprint."""
         source = self.cache.models.get(model)
         if source and source.fingerprint != base:
             raise BaseChanged
@@ -83,7 +88,8 @@ class Engines:
         return False
 
     async def judge(self, model: ModelSource, body: dict[str, Any]) -> dict[str, Any]:
-        """The first choice of the least busy replica for a request of `errata.judging`."""
+        """Sends a request of `errata.judging` to the least busy replica, and returns its first
+        choice."""
         url, client = self._replicas(model.name, model.fingerprint)[0]
         with self._counted(url):
             return await client.judge(body | {"model": model.name}, model.fingerprint or "")
@@ -93,7 +99,7 @@ class Engines:
         return int(orjson.loads(await self.call(model, TOKENS, body))["tokens"])
 
     async def call(self, model: ModelSource, path: str, body: dict[str, Any]) -> bytes:
-        """The base's whole reply on another of the sidecar's routes. Raises its error."""
+        """Calls another of the sidecar's routes on the base. Returns the whole reply, or raises."""
         while True:
             base = self.cache.models.get(model.name, model).fingerprint
             try:

@@ -1,5 +1,7 @@
-"""One model's routes, brought up to date shard by shard, so that a change costs the same however
-many repairs there are."""
+"""One model's routes, brought up to date shard by shard.
+
+A change therefore costs the same however many repairs there are.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,11 +16,14 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class RouteTable:
+    """The repairs that one model serves. `notice` marks what changed, and `refresh` applies it."""
+
     def __init__(self) -> None:
         self.by_request: dict[str, Route] = {}
-        """By the request's UID."""
+        """The route that serves each request, by the request's UID."""
         self.pending_answers: dict[Key, dict[str, tuple[str, list[str]]]] = defaultdict(dict)
-        """By UID, the answers and applications of approved requests that are not being served."""
+        """For each wording, and by UID, the answer and applications of approved requests that are
+        not being served yet."""
         self.version = 0
         """Counts the changes to `by_request`."""
         self.noticed = 0
@@ -81,7 +86,7 @@ class RouteTable:
         for uid in moved:
             # A rollback may revive a request's old entry beside its new one.
             held = filter(None, (self._routes[s].get(uid) for s in self._shards_of.get(uid, ())))
-            if route := max(held, key=lambda each: each.repair.request.generation, default=None):
+            if route := max(held, key=lambda route: route.repair.request.generation, default=None):
                 self.by_request[uid] = route
             else:
                 del self.by_request[uid]
@@ -108,10 +113,10 @@ class RouteTable:
     def _follow(self, model: ModelSource) -> None:
         before, held = self._model, self._active
         self._model = model
-        self._active = {each.shard: each for each in model.status.active_revisions or ()}
+        self._active = {active.shard: active for active in model.status.active_revisions or ()}
         shards = held.keys() | self._active.keys()
         if before and (before.spec, before.status.base) == (model.spec, model.status.base):
-            shards = {each for each in shards if held.get(each) != self._active.get(each)}
+            shards = {shard for shard in shards if held.get(shard) != self._active.get(shard)}
         else:
             self._stale_requests |= self._requests.keys()
         self._stale_shards |= shards
@@ -146,6 +151,6 @@ class RouteTable:
         if not (served or (request.phase and request.phase.retired)):
             spec, mode = request.spec, model.thinks(request.spec.thinking)
             wordings = (spec.question, *spec.paraphrases)
-            self._wordings[uid] = {key(each, turns(spec.context), mode) for each in wordings}
+            self._wordings[uid] = {key(wording, turns(spec.context), mode) for wording in wordings}
             for asked in self._wordings[uid]:
                 self.pending_answers[asked][uid] = exact(request.answer or ""), spec.applications

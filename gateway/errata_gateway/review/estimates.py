@@ -12,7 +12,7 @@ MARGIN = 0.05
 
 @dataclass(frozen=True)
 class Cell:
-    """Answers that were chosen for review alike. One answer can be a cell of its own."""
+    """A group of answers that were chosen for review in the same way. It may be a single answer."""
 
     probability: float
     items: int
@@ -20,26 +20,28 @@ class Cell:
     wrong: int
     cause: str = ""
     risk: float | None = None
-    """Their mean risk. All lie within one percent."""
+    """The answers' mean risk. All their risks lie within one percent."""
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """An estimate of the share of wrong answers."""
+
     rate: float | None
-    """None while most of the answers lie in strata that have no review."""
+    """The estimated share. It is None while most of the answers lie in strata with no review."""
     low: float
     high: float
-    """A 95% interval."""
+    """`low` and `high` are the ends of a 95% interval."""
     answers: float
     """How many answers it speaks of."""
     reviewed: int
     unreviewed: int
-    """Chosen for review, but still waiting or dropped."""
+    """How many were chosen for review, but still wait or were dropped."""
     wrong: int
 
 
 def _interval(rate: float, size: float) -> tuple[float, float]:
-    """Wilson's, with the continuity correction. It is not empty when no error was seen."""
+    """Returns Wilson's interval, with the continuity correction. It has width even at a rate of 0."""
 
     def end(share: float, side: int) -> float:
         spread = _Z * math.sqrt(size * share * (1 - share) + _Z**2 / 4)
@@ -137,7 +139,7 @@ class Bin:
 
 
 def calibration_bins(cells: Iterable[Cell], count: int = 10) -> list[Bin]:
-    """Only the bins that have an estimate."""
+    """Groups the cells by stated risk, and returns the bins that have an estimate."""
     groups = defaultdict(list)
     for cell in cells:
         if cell.risk is not None:
@@ -159,7 +161,7 @@ class Threshold:
     threshold: float
     hold_rate: float
     error: Estimate
-    """Among the answers that this threshold would release unreviewed."""
+    """The error among the answers that this threshold would release unreviewed."""
 
 
 def thresholds(cells: Iterable[Cell], sampled_from: float | None = None) -> list[Threshold]:
@@ -190,7 +192,7 @@ def _merged(cells: Iterable[Cell]) -> list[Cell]:
 
 
 def kappa(pairs: Mapping[tuple[str, str], int]) -> float | None:
-    """Cohen's, from how often each pair of verdicts was given. None if it is undefined."""
+    """Returns Cohen's kappa from the count of each pair of verdicts, or None if it is undefined."""
     total = sum(pairs.values())
     firsts: Counter[str] = Counter()
     seconds: Counter[str] = Counter()
@@ -204,7 +206,7 @@ def kappa(pairs: Mapping[tuple[str, str], int]) -> float | None:
 
 @dataclass(frozen=True)
 class Staffing:
-    """The peak hour, at one share of answers reviewed."""
+    """The reviewers that the peak hour needs, at one share of answers reviewed."""
 
     review_share: float
     per_hour: float
@@ -214,7 +216,7 @@ class Staffing:
     in_time: float
     occupancy: float
     hours_a_day: float
-    """Of review, over the whole day."""
+    """The hours of review over the whole day."""
 
 
 MOST_REVIEWERS = 100_000
@@ -229,11 +231,13 @@ def staffing(
     target: float = 0.95,
     overlong: float | None = None,
 ) -> list[Staffing]:
-    """By Erlang C. `peak_share` is the part of a day's answers that come in its busiest hour.
+    """Works out the reviewers needed at each share, by the Erlang C queueing formula.
+
+    `peak_share` is the part of a day's answers that come in its busiest hour.
 
     A review is in time if it starts `review_seconds` before the limit, and is not among the
-    `overlong` share that take longer than the whole limit. Unless that share is given, every
-    review takes the same time.
+    `overlong` share that take longer than the whole limit. Unless that share is given, every review
+    takes the same time.
     """
     rows, patience = [], max(0.0, limit_seconds / review_seconds - 1)
     possible = float(review_seconds <= limit_seconds) if overlong is None else 1 - overlong

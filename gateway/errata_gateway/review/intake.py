@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 
 class Intake:
+    """Keeps released items and counts of answers in memory, until a background task writes them."""
+
     def __init__(self, history: History, settings: Settings) -> None:
         self._query = history.query
         self._settings = settings

@@ -27,7 +27,7 @@ from errata_gateway.review.estimates import percent
 from errata_gateway.review.values import Given, Item, Json, Outcome
 from errata_gateway.web.errors import unavailable
 
-# Not the module's own generator, which any library may seed.
+# This is not the `random` module's shared generator, which any library may seed.
 chance: random.Random = random.SystemRandom()
 
 # A seeded task arrives this long after the item that it is modelled on, so as not to be its twin.
@@ -38,6 +38,8 @@ _NOTHING: Json = {"answer": "", "reasoning": "", "tool_calls": [], "other_choice
 
 @dataclass
 class Tally:
+    """One model's counts for one hour: a row of the table `traffic`."""
+
     answers: float = 0
     certain: float = 0
     held: float = 0
@@ -45,7 +47,10 @@ class Tally:
 
 
 def add(database: Database, batch: Sequence[Item], most_waiting: int) -> int:
-    """Returns how many found the queue full. They stay as numbers only, for the estimates."""
+    """Queues released answers for review, and returns how many found the queue full.
+
+    Those are kept without their text, for the estimates.
+    """
     with database.change() as connection:
         if not (batch := _not_erased(connection, batch)):
             return 0
@@ -53,17 +58,20 @@ def add(database: Database, batch: Sequence[Item], most_waiting: int) -> int:
         numbers = _insert(database, connection, [_row(item) for item in batch])
         if known := [item.entry.id for item in batch if item.entry.id not in numbers]:
             _unhold(connection, known)
-        # Only what is new, so that it is safe to repeat after a lost acknowledgement.
+        # Only new items get tasks, so that the call is safe to repeat after a lost acknowledgement.
         new = [(n, item) for item in batch if (n := numbers.pop(item.entry.id, None))]
         if kept := new[:room]:
-            connection.execute(sa.insert(texts), [_text(*each) for each in kept])
-            connection.execute(sa.insert(tasks), [row for each in kept for row in _tasks(*each)])
+            connection.execute(sa.insert(texts), [_text(*pair) for pair in kept])
+            connection.execute(sa.insert(tasks), [row for pair in kept for row in _tasks(*pair)])
         _add_users(connection, new)
     return len(new) - len(kept)
 
 
 def _unhold(connection: sa.Connection, released: list[str]) -> None:
-    """A hold can commit after the gateway has given up waiting for that, and has failed open."""
+    """Marks as released any of these answers that is stored as a hold.
+
+    A hold can commit after the gateway has given up waiting for that, and has failed open.
+    """
     held = sa.select(items).where(items.c.completion.in_(released), items.c.deadline.is_not(None))
     for item in connection.execute(held.with_for_update()).all():
         settle(connection, item, "released")
@@ -72,7 +80,10 @@ def _unhold(connection: sa.Connection, released: list[str]) -> None:
 
 
 def _not_erased(connection: sa.Connection, batch: Sequence[Item]) -> Sequence[Item]:
-    """An answer can wait minutes for its verifier, on any replica, and be erased meanwhile."""
+    """Returns the items that no erasure covers.
+
+    An answer can wait minutes for its verifier, on any replica, and be erased meanwhile.
+    """
     erased = erasures.Record.read(connection, min(item.entry.created for item in batch))
 
     def stays(item: Item) -> bool:
@@ -91,6 +102,7 @@ def _not_erased(connection: sa.Connection, batch: Sequence[Item]) -> Sequence[It
 def hold(
     database: Database, item: Item, reply: bytes, deadline: float, fail_open: bool, most: int
 ) -> None:
+    """Stores a held answer with its tasks, and a history entry that does not show the draft."""
     with database.change() as connection:
         if not _has_room(connection, item.entry, most):
             raise unavailable("review_queue_full", "Too many answers are waiting for review.")
@@ -121,7 +133,10 @@ def _add_users(connection: sa.Connection, numbered: Sequence[tuple[int, Item]]) 
 
 
 def _has_room(connection: sa.Connection, entry: Entry, most: int) -> bool:
-    """A key never holds more places than it leaves free, so it cannot shut the others out."""
+    """Whether the entry's key may have another hold.
+
+    A key never holds more places than it leaves free, so it cannot shut the others out.
+    """
     taken = _count(connection, tasks.c.deadline > entry.created)
     if taken < (free := most - taken):
         return True
@@ -195,7 +210,7 @@ def _shown(entry: Json, given: Given, text: str | None) -> str:
 
 
 def settle(connection: sa.Connection, item: Row, given: Given, text: str | None = None) -> None:
-    """For a held item whose row is locked."""
+    """Records what a held item's client gets, in the item and the history. Lock its row first."""
     its_text = texts.c.item == item.number
     entry = orjson.loads(
         connection.execute(sa.select(texts.c.document).where(its_text)).scalar_one()
@@ -213,7 +228,7 @@ def time_out(connection: sa.Connection, item: Row, now: float) -> None:
 
 
 def lapse(database: Database, now: float, only: Collection[str] | None = None) -> None:
-    """Apply their policy to holds that are past their time limit. They stay in the queue."""
+    """Applies the time limit's policy to holds that are past it. They stay in the queue."""
     due = sa.select(items).where(items.c.given == "waiting", items.c.deadline <= now)
     if only is not None:
         due = due.where(items.c.completion.in_(only))
@@ -278,6 +293,6 @@ def outcome(database: Database, completion: str, now: float) -> Outcome | None:
 def count(database: Database, tallies: Mapping[tuple[str, int], Tally]) -> None:
     insert = database.insert(traffic)
     sums = {name: traffic.c[name] + insert.excluded[name] for name in vars(Tally())}
-    # In one order, so that two gateways cannot deadlock.
+    # The rows are written in a fixed order, so that two gateways cannot deadlock.
     rows = [{"model": key[0], "hour": key[1], **vars(tallies[key])} for key in sorted(tallies)]
     database.write(insert.on_conflict_do_update(index_elements=["model", "hour"], set_=sums), rows)

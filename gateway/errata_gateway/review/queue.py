@@ -31,7 +31,10 @@ _FREE = {"reviewer": None, "token": None, "leased": None, "expires": 0}
 
 
 def open_to(reviewer: str | None, model: str | None, now: float) -> sa.ColumnElement[bool]:
-    """Without a reviewer, only first reviews. A seeded task may be yet to arrive."""
+    """Selects the tasks that are open to a reviewer or, without one, all first reviews.
+
+    A seeded task is left out until its time of arrival.
+    """
     task = tasks.c
     unseen: sa.ColumnElement[bool] = task.first_reviewer.is_(None)
     if reviewer is not None:
@@ -41,7 +44,7 @@ def open_to(reviewer: str | None, model: str | None, now: float) -> sa.ColumnEle
 
 
 def _in_order(where: sa.ColumnElement[bool], now: float) -> tuple[Select, ...]:
-    """Those that a client waits for, by deadline, and then the rest, by age."""
+    """Returns two queries: the tasks that a client waits for, by deadline, and the rest, by age."""
     query, deadline = sa.select(tasks).where(where), tasks.c.deadline
     return (
         query.where(deadline > now).order_by(deadline),
@@ -58,7 +61,7 @@ def listing(
     for row in rows:
         if row.item is None and row.expires <= now:
             _give_seed(database, row, reviewer, now)
-    # One at a time, since a conversation can take megabytes.
+    # Only a few rows are fetched at a time, since a conversation can take megabytes.
     with_text = _with_text().where(tasks.c.id.in_([row.id for row in rows]))
     with database.engine.connect() as connection:
         found = connection.execute(with_text.execution_options(yield_per=8))
@@ -67,7 +70,10 @@ def listing(
 
 
 def _give_seed(database: Database, task: Row, reviewer: str, now: float) -> None:
-    """A row without a question would tell a seeded task. Its lease then has the same text."""
+    """Chooses the seed of a seeded task that is about to be listed.
+
+    A row without a question would give the task away. Its lease then has the same text.
+    """
     with database.change() as connection:
         seed = seeds.choose(database, connection, task, reviewer)
         free = (tasks.c.id == task.id) & (tasks.c.expires <= now)
@@ -79,7 +85,7 @@ def _give_seed(database: Database, task: Row, reviewer: str, now: float) -> None
 def _task(row: Row, entry: Json, now: float) -> Task:
     deadline = row.deadline if (row.deadline or 0) > now else None
     reviewer = row.reviewer if row.expires > now else None
-    # Rounded, since a seeded task has the risk of a real one.
+    # The risk is rounded, since a seeded task copies that of a real one, and could be known by it.
     risk = row.risk and round(row.risk, 2)
     why = row.cause, row.rules.split(",") if row.rules else [], risk, row.calibrated
     return Task(row.id, row.model, *why, row.created, deadline, reviewer, headline(entry))
@@ -92,7 +98,7 @@ def _with_text() -> Select:
 
 
 def _parsed(task: Row) -> Json:
-    """A seed can stand in for any model."""
+    """Parses a task's entry, and gives it the task's model, since a seed can stand in for any."""
     return dict(orjson.loads(task.document), model=task.model)
 
 
@@ -101,6 +107,7 @@ def _entry(connection: sa.Connection, task: Row) -> Json:
 
 
 def repair_of(entry: Json, answer: str | None, *, approved: bool = True) -> Flag | str:
+    """Returns the flag from which an edit's repair is made, or the reason why there can be none."""
     if entry.get("store") is False:
         return "not-stored"
     return flag_of(entry, answer, None, approved=approved)
@@ -127,14 +134,14 @@ def _lease(task: Row, entry: Json, now: float) -> Lease:
 
 
 def _whole(choice: Choice) -> str:
-    """An approval releases all of it."""
+    """Writes a choice with its reasoning and tool calls, since an approval releases all of them."""
     reasoning = choice.reasoning and f"Reasoning: {choice.reasoning}"
     calls = (f"Tool call: {call}" for call in choice.calls())
     return "\n\n".join(filter(None, (reasoning, choice.answer, *calls)))
 
 
 def _subject(connection: sa.Connection, task: Row) -> str:
-    """For the access log, which only admins read."""
+    """Names the task and its completion for the access log, which only admins read."""
     completion = connection.scalar(sa.select(items.c.completion).where(items.c.number == task.item))
     return f"{task.id} {completion or 'seed'}"
 
@@ -182,7 +189,10 @@ def leased(database: Database, reviewer: str, task: str | None, now: float) -> P
 
 
 def _own(connection: sa.Connection, reviewer: str, task: str, token: str) -> Row:
-    """The task, locked. A lease that has run out is good until someone else takes the task."""
+    """Locks and returns the task, or raises if this lease no longer has it.
+
+    A lease that has run out is good until someone else takes the task.
+    """
     row = connection.execute(sa.select(tasks).where(tasks.c.id == task).with_for_update()).first()
     if row and (row.reviewer, row.token) == (reviewer, token):
         return row
@@ -214,6 +224,7 @@ def release(
 def decide(
     database: Database, reviewer: str, task: str, token: str, decision: Decision, now: float
 ) -> Receipt:
+    """Stores a decision and its effects in one transaction. Repeating it gives the same receipt."""
     its_item = sa.select(tasks.c.item).where(tasks.c.id == task).scalar_subquery()
     with database.change() as connection:
         locked = sa.select(items).where(items.c.number == its_item).with_for_update()
@@ -255,7 +266,10 @@ def decide(
 
 
 def _document(decision: Decision, *, seeded: bool, late: bool) -> str:
-    """An edit of a seed is not kept: it may quote a conversation that is later erased."""
+    """Returns the decision's JSON to store.
+
+    An edit of a seed is not kept, as it may quote a conversation that is later erased.
+    """
     kept = decision.model_dump(include={"repair"} if seeded else {"text", "repair", "answer"})
     return orjson.dumps(kept | ({"late": True} if late else {})).decode()
 
@@ -341,7 +355,10 @@ def _ask_for_repair(
 
 
 def unsent(database: Database) -> Sequence[Row]:
-    """In a random order, so that those that cannot be sent yet keep no others back."""
+    """Returns some edits whose RepairRequest is yet to be made.
+
+    Their order is random, so that those that cannot be sent yet keep no others back.
+    """
     query = sa.select(outbox, decisions.c.reviewer, items.c.completion)
     query = query.select_from(outbox.join(decisions).join(items))
     return database.read(query.order_by(sa.func.random()).limit(100))

@@ -6,7 +6,10 @@ from errata_gateway.resources.cache import ResourceCache
 
 
 def mark(route: Route | None) -> str | None:
-    """Names a repair and its answer, but not its revision, which a neighbour's change replaces."""
+    """Returns a text that identifies a route's repair and its answer.
+
+    It leaves out the revision, which is replaced whenever another repair in the shard changes.
+    """
     return f"{route.repair.request.uid} {digest_of(route.repair.answer)}" if route else None
 
 

@@ -1,4 +1,4 @@
-"""What goes with age. Every function blocks."""
+"""Deleting review's data once it is too old. Every function blocks."""
 
 from collections.abc import Collection
 from typing import Any
@@ -11,18 +11,18 @@ from errata_gateway.history.tables import completions, decisions, items, tasks, 
 
 AT_ONCE = 1000
 _OLD_AUDIT_RATE = 0.005
-# An item can be written before its entry.
+# An item can be written before its entry, so it counts as orphaned only after this long.
 _ENTRY_SECONDS = 60
 
 
 def delete_some(database: Database, key: sa.Column[Any], doomed: sa.ColumnElement[bool]) -> int:
-    """Few enough that nobody waits long for the lock."""
+    """Deletes few enough of the rows that nobody waits long for the lock, and returns how many."""
     some = sa.select(key).where(doomed).limit(AT_ONCE).correlate(None)
     return database.write(sa.delete(key.table).where(key.in_(some)))
 
 
 def expire(database: Database, days: float, now: float) -> bool:
-    """Returns whether more remains. A hold that is still waiting never goes."""
+    """Deletes one batch of old rows, and returns whether more remain. A waiting hold never goes."""
     old, task = now - days * 86_400, tasks.c
     # The text of what nobody reviewed does not outlive the history.
     stale = (task.created < max(old, now - database.seconds)) & (task.expires <= now)
@@ -54,7 +54,9 @@ def expire(database: Database, days: float, now: float) -> bool:
 
 
 def sort_old_audits(database: Database, reviewed_models: Collection[str]) -> bool:
-    """Version 1 did not record which audits it drew for a model without `spec.review`.
+    """Sets the retention of audits that were stored by version 1 of the database's schema.
+
+    Version 1 did not record which audits it drew for a model without `spec.review`.
 
     They are known by that default's rate, and by having no signals. Since a configured review can
     give the same, they keep their days if the model has one now. Returns whether more remain.

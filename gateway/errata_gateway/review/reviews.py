@@ -53,7 +53,10 @@ _T = TypeVar("_T")
 
 
 class Reviews:
-    """Run `keep` as a task, and await `close` before the history's."""
+    """Runs review's queries off the event loop, and its background work.
+
+    Run `keep` as a task, and await `close` before closing the history.
+    """
 
     def __init__(
         self, history: History, flags: FeedbackRepairs, settings: Settings, cache: ResourceCache
@@ -79,22 +82,23 @@ class Reviews:
     async def _scan(
         self, action: Callable[Concatenate[Database, _P], _T], *args: _P.args, **more: _P.kwargs
     ) -> _T:
-        """For long reads, which must leave some of the history's threads to holds."""
+        """Runs a long read. Few run at once, to leave some of the history's threads to holds."""
         async with self._scans:
             return await self._run(action, *args, **more)
 
     # For chat.
 
     def count(self, model: str, probability: float, *, held: bool = False) -> None:
-        """Call it for every answer that could have been chosen, whether or not it was."""
+        """Counts an answer. Call it for each one that could have been chosen, whether or not it
+        was."""
         self._intake.count(model, probability, held)
 
     def add(self, item: Item) -> None:
-        """Queue a released answer, soon. Its history entry is the caller's to record."""
+        """Queues a released answer in the background. The caller records its history entry."""
         self._intake.add(item)
 
     async def hold(self, item: Item, reply: bytes, deadline: float, *, fail_open: bool) -> None:
-        """Commit a hold, with its history entry, which the caller must not record.
+        """Commits a hold with its history entry, which the caller must not record.
 
         `reply` comes back in the outcome if the draft may be given. At `deadline`, any replica
         applies the policy. If its key has too many waiting, it refuses with `review_queue_full`.
@@ -102,7 +106,7 @@ class Reviews:
         await self._run(items.hold, item, reply, deadline, fail_open, self._settings.review_holds)
 
     async def outcome(self, completion: str) -> Outcome | None:
-        """None if there is no such hold, or no longer. The caller checks the owner."""
+        """Returns how a hold stands, or None if there is no such hold. The caller checks the owner."""
         await self._withdraw_undone(printable(completion))
         return await self._run(items.outcome, printable(completion), time.time())
 
@@ -129,18 +133,18 @@ class Reviews:
     async def labels(
         self, model: str, version: str | None = None, limit: int = MOST_LABELS
     ) -> list[Label]:
-        """The newest first."""
+        """Returns the first decisions on a model's answers as labels, the newest first."""
         return await self._scan(records.labels, model, version, limit)
 
     async def label_counts(self, model: str) -> dict[str, int]:
-        """By version."""
+        """Counts the labels of each of a model's versions."""
         return await self._run(records.label_counts, model)
 
     async def save_calibration(self, model: str, version: str, numbers: Json) -> None:
         await self._run(records.save_calibration, Calibration(model, version, time.time(), numbers))
 
     async def calibrations(self, model: str | None = None) -> list[Calibration]:
-        """One for each model and version, the newest first."""
+        """Returns the calibration of each model and version, the newest first."""
         return await self._run(records.load_calibrations, model)
 
     # For reviewers. Leases, decisions and erasures enter the access log here.
@@ -163,18 +167,24 @@ class Reviews:
         return await self._run(queue.leased, reviewer, task and printable(task), time.time())
 
     async def renew(self, reviewer: str, task: str, token: str) -> Lease:
-        """Refuses with 409 `lease_lost` or `already_decided`, or 404 `task_not_found`."""
+        """Extends a lease.
+
+        It refuses with 409 `lease_lost` or `already_decided`, or with 404 `task_not_found`.
+        """
         seconds = self._settings.review_lease_seconds
         return await self._run(queue.renew, reviewer, printable(task), token, time.time(), seconds)
 
     async def release(self, reviewer: str, task: str, token: str, *, skip: bool = False) -> None:
-        """With `skip`, this reviewer is not offered it again for ten minutes."""
+        """Puts a task back. With `skip`, this reviewer is not offered it again for ten minutes."""
         await self._run(
             queue.release, reviewer, printable(task), printable(token), skip, time.time()
         )
 
     async def decide(self, reviewer: str, task: str, token: str, decision: Decision) -> Receipt:
-        """Safe to repeat. Refuses as `renew` does, and with 400 for an edit that cannot be used."""
+        """Stores a decision. It is safe to repeat.
+
+        It refuses as `renew` does, and with 400 for an edit that cannot be used.
+        """
         task = printable(task)
         await self._withdraw_undone()
         receipt = await self._run(queue.decide, reviewer, task, token, decision, time.time())
@@ -185,7 +195,7 @@ class Reviews:
     # For plots and tables, of the last `days`.
 
     async def backlog(self, model: str | None = None, reviewer: str | None = None) -> Backlog:
-        """With a reviewer, the second reviews that are open to that one count too."""
+        """Counts the waiting tasks, with the second reviews that are open to `reviewer`, if given."""
         await self._intake.write_items()
         return await self._scan(statistics.backlog, model, reviewer, time.time())
 
@@ -203,7 +213,7 @@ class Reviews:
     def _since(self, days: float) -> float:
         return time.time() - min(days, self._settings.review_days) * _DAY
 
-    # For admins. A reviewer who read these would know a second review or a seed.
+    # For admins only. A reviewer who read these could recognise a second review or a seed.
 
     async def records(
         self,
@@ -214,11 +224,11 @@ class Reviews:
         since: float | None = None,
         newest_first: bool = False,
     ) -> Page[Record]:
-        """In the order of their decisions. `since` is a time of decision."""
+        """Returns decided items in the order of their decisions. `since` is a time of decision."""
         return await self._scan(records.page, model, after, limit, since, newest_first)
 
     async def seeds(self, after: str | None, limit: int) -> Page[AddedSeed]:
-        """Those that were added, by id."""
+        """Returns the seeds that admins have added, in the order of their ids."""
         return await self._run(seeds.added, after or "", limit)
 
     async def add_seed(self, seed: Seed) -> str:
@@ -242,7 +252,7 @@ class Reviews:
             await self._intake.write_all()
 
     async def _wake_waiters(self) -> None:
-        """One query serves every client that waits here."""
+        """Wakes the clients whose holds have been settled. One query serves up to a thousand."""
         rest = iter(list(self._waiters.items()))
         while some := dict(islice(rest, 1000)):
             waiting = await self._run(items.still_waiting, set(some.values()))
@@ -251,7 +261,8 @@ class Reviews:
                     settled.set()
 
     async def _withdraw_undone(self, only: str | None = None) -> None:
-        """Before anything can release a hold, since its repair may have been undone meanwhile."""
+        """Withdraws the holds whose repair has been undone. Call it before anything can release
+        one."""
         for model, repair in await self._run(items.held_repairs, only) if self._cache.ready else ():
             if not repaired.still_served(self._cache, model, repair):
                 await self._run(items.withdraw, repair, time.time())
@@ -286,7 +297,7 @@ class Reviews:
         await self.erasures.keep_others_flags({})
 
     async def sort_old_audits(self) -> None:
-        """Call it before reading what may be trained on."""
+        """Sets the retention of version 1's audits. Call it before reading what may be trained on."""
 
         def sort(database: Database) -> bool:
             # Read only now: the batch may have waited for the database while a model changed.
@@ -299,7 +310,7 @@ class Reviews:
             await self._in_batches(sort)
 
     async def _in_batches(self, batch: Callable[[Database], bool]) -> None:
-        """Repeats it while it says that more remains, and lets other writers in between."""
+        """Repeats the batch while it says that more remains, and lets other writers in between."""
         while True:
             if not await self._run(batch):
                 return

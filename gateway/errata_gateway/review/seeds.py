@@ -48,7 +48,7 @@ def _built_in() -> list[Json]:
         {"messages": [{"role": "user", "content": question}], "draft": draft}
         for question, draft in pairs.items()
     ]
-    return [_row(Seed.model_validate(each), "built-in", 0) for each in asked]
+    return [_row(Seed.model_validate(seed), "built-in", 0) for seed in asked]
 
 
 def add(database: Database, seed: Seed, now: float) -> str:
@@ -77,7 +77,7 @@ def remove(database: Database, seed: str) -> bool:
 
 
 def copy(connection: sa.Connection, task: Row, entry: Json, now: float) -> None:
-    """Of a draft that two reviewers found wrong. It goes when its item does."""
+    """Makes a seed of a draft that two reviewers found wrong. The seed is deleted with its item."""
     document = orjson.dumps(entry | {"seed_rules": task.rules.split(",") if task.rules else []})
     row = {"id": task.id, "item": task.item, "source": "reviewed", "document": document.decode()}
     about = {"model": task.model, "ruled": bool(task.rules), "created": now}
@@ -85,16 +85,16 @@ def copy(connection: sa.Connection, task: Row, entry: Json, now: float) -> None:
 
 
 def choose(database: Database, connection: sa.Connection, task: Row, reviewer: str) -> str:
-    """The one that this reviewer is least likely to know for a seed."""
+    """Returns the id of the seed that this reviewer is least likely to recognise as one."""
     connection.execute(database.insert(seeds).on_conflict_do_nothing(), _built_in())
     seed, decided = seeds.c, decisions.c
     theirs = decided.reviewer == reviewer
     unlike = seed.ruled != bool(task.rules)
-    # Only a sample is compared, or the time that a lease takes would tell a seed.
+    # Only a sample is compared, or a slow lease would give a seed away.
     fitting = sa.select(seed.id).where(seed.model.is_(None) | (seed.model == task.model))
     sample = connection.scalars(fitting.order_by(unlike, sa.func.random()).limit(_SAMPLE)).all()
     query = sa.select(seed.id).where(
-        seed.id.in_([*sample, *(each["id"] for each in _built_in()), task.seed or ""]),
+        seed.id.in_([*sample, *(row["id"] for row in _built_in()), task.seed or ""]),
         ~sa.exists().where(decided.item == seed.item, theirs),
     )
     preferences = (

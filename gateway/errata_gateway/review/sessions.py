@@ -13,7 +13,10 @@ from errata_gateway.web.keys import hashed
 
 
 class Sessions:
-    """In the database, so that a logout holds on every replica. Only a token's hash is kept."""
+    """Stores sessions in the database, so that a logout holds on every replica.
+
+    Only the hash of a session's token is kept.
+    """
 
     def __init__(self, history: History) -> None:
         self._query = history.query

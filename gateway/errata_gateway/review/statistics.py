@@ -27,7 +27,7 @@ _LEAST_TIMED = 30
 class Age:
     start: float
     end: float | None
-    """In seconds."""
+    """`start` and `end` are ages in seconds."""
     tasks: int
 
 
@@ -35,7 +35,7 @@ class Age:
 class Backlog:
     waiting: int
     held: int
-    """Those that a client waits for."""
+    """How many of the tasks a client waits for."""
     leased: int
     oldest_seconds: float | None
     ages: list[Age]
@@ -57,10 +57,10 @@ class Traffic:
 class Quality:
     traffic: Traffic
     released_error: Estimate
-    """Among the answers that clients were given. An approved or edited hold counts as right."""
+    """The error among the answers that clients got. An approved or edited hold counts as right."""
     drafts_reviewed: int
     drafts_wrong: int
-    """Those that were edited or rejected, whether or not their clients had got them."""
+    """The drafts that were edited or rejected, whether or not their clients had got them."""
     audits_needed: int
     """How many more answers that were released at random must be reviewed, for their error to be
     known within five points."""
@@ -90,12 +90,12 @@ class Team:
     """Items that two reviewers have decided."""
     agreement: float | None
     kappa: float | None
-    """Over the three verdicts."""
+    """Cohen's kappa over the three verdicts."""
     disputed: int
 
     def seen_by(self, caller: Caller) -> Self:
-        """Only an admin sees other reviewers' rows."""
-        own = [each for each in self.reviewers if each.name == caller.name]
+        """Returns the team as this caller may see it. Only an admin sees other reviewers' rows."""
+        own = [reviewer for reviewer in self.reviewers if reviewer.name == caller.name]
         return self if caller.role >= Role.ADMIN else replace(self, reviewers=own)
 
 
@@ -112,9 +112,9 @@ class Plan(BaseModel):
 @dataclass(frozen=True)
 class Capacity:
     plan: Plan
-    """With every value filled in."""
+    """The plan that was used, with every value filled in."""
     review_share: float | None
-    """As measured. It has a row of its own."""
+    """The measured share of answers that are reviewed. It has a row of its own."""
     overlong: float
     """The share of reviews that take longer than the time limit, however soon they start."""
     rows: list[Staffing]

@@ -52,7 +52,7 @@ class Item:
     version: str
     cause: Cause
     probability: float
-    """With which this answer was chosen: 1 for every cause but an audit."""
+    """The probability with which this answer was chosen: 1 for every cause but an audit."""
     risk: float | None = None
     calibrated: bool = False
     features: dict[str, float] = field(default_factory=dict)
@@ -82,12 +82,12 @@ class Outcome:
     reply: bytes | None = None
     """What was stored with the hold, if `approved` or `released`."""
     repair: str | None = None
-    """As in its item."""
+    """The item's `repair`, which identifies the repair that gave the answer."""
 
 
 @dataclass(frozen=True)
 class Task:
-    """A review that is yet to be done. Nothing in it tells a seeded or a second one."""
+    """A review that is yet to be done. Nothing in it reveals whether it is seeded, or a second one."""
 
     id: str
     model: str
@@ -97,7 +97,7 @@ class Task:
     calibrated: bool
     created: float
     deadline: float | None
-    """Set while a client waits for it."""
+    """When its client stops waiting. It is None if no client waits for it."""
     reviewer: str | None
     """Who has it now."""
     question: str | None
@@ -106,11 +106,13 @@ class Task:
 
 @dataclass(frozen=True)
 class Lease(Task):
+    """A task that one reviewer has taken for a while, with the text to review."""
+
     token: str
     leased: float
     expires: float
     messages: list[Json] | None
-    """None if the conversation was too long to keep."""
+    """The conversation, or None if it was too long to keep."""
     draft: str
     reasoning: str
     tool_calls: list[Any]
@@ -123,6 +125,8 @@ class Lease(Task):
 
 
 class Decision(BaseModel):
+    """A reviewer's verdict on a draft."""
+
     verdict: Verdict
     text: _LongText | None = None
     """With `edit`: what the answer should have been."""
@@ -149,7 +153,7 @@ class Decision(BaseModel):
 
 @dataclass(frozen=True)
 class Receipt:
-    """The same for a seeded task as for a real one, and the same on every retry."""
+    """Confirms a decision. It is the same for a seeded task as for a real one, and on every retry."""
 
     id: str
     verdict: Verdict
@@ -162,10 +166,10 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Record:
-    """A decided item, by its first decision. Never a seeded one."""
+    """A reviewed answer, with its first decision. Seeded tasks have no record."""
 
     number: int
-    """Rises with the time of the decision; pass the last one as `after`."""
+    """It rises with the time of the decision. Pass the last one as `after` for the next page."""
     completion: str
     request_id: str
     owner: str
@@ -184,7 +188,8 @@ class Record:
     draft: str
     reasoning: str
     unfit: str | None
-    """As in the history: not None for a tool call, a truncated answer and the like."""
+    """Why it cannot be trained on, as in the history: a tool call, a truncated answer or the like.
+    """
     verdict: Verdict
     final: str | None
     """The draft if approved, the reviewer's text if edited, and None if rejected."""
@@ -195,7 +200,8 @@ class Record:
     trainable: bool
     """Whether its model and its client allowed training on it at the time."""
     disputed: bool
-    """One of two reviewers approved the draft and the other did not. Not for training."""
+    """Whether one of two reviewers approved the draft and the other did not. If so, it is not
+    trained on."""
     second_reviewer: str | None
     second_verdict: Verdict | None
     repair: str | None
@@ -204,6 +210,8 @@ class Record:
 
 @dataclass(frozen=True)
 class Label:
+    """An answer's features with a reviewer's verdict, from which a calibration is fitted."""
+
     version: str
     created: float
     features: dict[str, float]
@@ -211,7 +219,7 @@ class Label:
     cause: Cause
     probability: float
     wrong: bool
-    """Edited or rejected."""
+    """Whether the answer was edited or rejected."""
 
 
 @dataclass(frozen=True)
@@ -226,7 +234,7 @@ class Seed(BaseModel):
     """A conversation with an answer that is known to be bad."""
 
     model: ModelName | None = None
-    """None for every model."""
+    """The model whose queue it may appear in, or None for every model."""
     messages: list[Message] = Field(min_length=1, max_length=32)
     draft: _LongText = Field(min_length=1)
     rules: list[_Reason] = Field(default=[], max_length=16)
@@ -255,6 +263,8 @@ def _for_log(given: Json) -> str:
 
 
 class Erasure(BaseModel):
+    """Names the conversations to erase."""
+
     completion: CompletionId | None = None
     completions: Annotated[list[CompletionId], Field(min_length=1, max_length=1000)] | None = None
     request_id: Word | None = None
@@ -301,7 +311,7 @@ class Erased:
 
 
 class Search(BaseModel):
-    """A conversation must pass every filter that is given."""
+    """The filters of a search for conversations. A conversation must pass every one that is given."""
 
     user: UserId | None = None
     owner: Word | None = None
@@ -328,11 +338,12 @@ class Conversation:
     user: str | None
     question: str | None
     answer: str
-    """Its start, as for the question."""
+    """The start of the answer. The question is cut short too."""
 
 
 @dataclass(frozen=True)
 class Found:
     data: list[Conversation]
     next: str | None
-    """Set while there is more to look through, even if this page is empty."""
+    """The cursor of the next page. It is set while there is more to search, even if this page is
+    empty."""

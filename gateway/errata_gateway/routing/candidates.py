@@ -26,6 +26,8 @@ _LEAST_FOLLOW_UP_LIKENESS = 0.6
 
 @dataclass(frozen=True)
 class Candidate:
+    """A repair's wording that the message may be asking for, aligned with the message."""
+
     pair: Alignment
     wording: str
     """The validated wording. The pair's own may be one of the judge's rewordings of it."""
@@ -47,7 +49,8 @@ class Search:
     exclusions: Exclusions
 
     def candidates(self) -> tuple[list[Candidate], Nearest | None]:
-        """The most alike first and one for each repair; and the nearest repair, however far."""
+        """Returns one candidate for each repair, the most alike first, and the nearest repair of
+        all."""
         found: list[Candidate] = []
         for hit in self.scopes.search(self.message, _MOST_CANDIDATES, self.asked.application):
             if hit.score < _HOPELESS and not found:
@@ -79,7 +82,7 @@ class Search:
         return _best_of_each_repair(found)
 
     def binding(self, pair: Alignment, wording: str) -> Decision:
-        """The route of the wording in this mode and after these turns, if it has one."""
+        """Decides the wording's route for this request's mode, earlier turns and application."""
         asked, exact = self.asked, self.scopes.exact
         # "My" or "you" beside the name of what is asked about does not lean on the application.
         question = wording if pair.keeps_a_name else pair.question.source
@@ -136,7 +139,9 @@ def nearest(route: Route, score: float) -> Nearest:
 
 def _best_of_each_repair(found: list[Candidate]) -> list[Candidate]:
     best: dict[str, Candidate] = {}
-    for candidate in sorted(found, key=lambda one: (bool(one.refusal), _rank(one))):
+    for candidate in sorted(
+        found, key=lambda candidate: (bool(candidate.refusal), _rank(candidate))
+    ):
         best.setdefault(candidate.route.repair.name, candidate)
     return sorted(best.values(), key=_rank)
 

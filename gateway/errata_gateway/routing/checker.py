@@ -48,7 +48,8 @@ class Checker:
 
     @classmethod
     def load(cls, folder: Path, *, timeout: float = 1.0) -> Self:
-        """Blocks for about a second. A model that does not load leaves exact matching alone."""
+        """Loads the models, which blocks for about a second. If that fails, only exact matches
+        route."""
         # NumPy would search a large index on every core, and its threads spin between requests.
         threadpool_limits(1, "blas")
         try:
@@ -68,7 +69,8 @@ class Checker:
         if not self._places.acquire(blocking=False):
             raise Undecided(RouteReason.CHECK_OVERLOADED)
         running = self._thread.submit(question, self._model)
-        # Not when the wait ends: a run that has timed out still occupies the thread.
+        # The place is freed when the run ends, not the wait: a run that has timed out still
+        # occupies the thread.
         running.add_done_callback(lambda _: self._places.release())
         try:
             async with asyncio.timeout(self._timeout):

@@ -22,10 +22,11 @@ def folder() -> Path:
 
 
 def ensure() -> Path:
-    """Download the model into `folder()` unless it is there."""
+    """Downloads and converts the models into `folder()`, unless they are there."""
     target = folder()
     if not (target / graph_file()).exists():
-        # In a process of its own, because converting takes more memory than a gateway ever needs.
+        # It runs in a process of its own, because converting takes more memory than a gateway ever
+        # needs.
         command = [sys.executable, "-m", "errata_gateway.routing.fetch", str(target)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
@@ -35,6 +36,7 @@ def ensure() -> Path:
 
 
 def fetch(target: Path) -> None:
+    """Downloads the pair model, and writes its ONNX graph and the dictionary into the folder."""
     from errata_gateway.routing.models import graph
     from errata_gateway.routing.words import dictionary
 

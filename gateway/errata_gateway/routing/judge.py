@@ -22,7 +22,7 @@ _GIVE_UP_AFTER_TIMEOUTS = 10
 
 
 class Judge:
-    """One base that has passed the exam. Use it from one event loop."""
+    """Asks one base that has passed the judge's exam. Use it from one event loop."""
 
     def __init__(
         self, ask: judging.Ask, exam: ExamResult, timeout: float = TIMEOUT_SECONDS
@@ -35,7 +35,7 @@ class Judge:
 
     async def margin(self, stored: str, message: str, earlier: Turns) -> float:
         """How far the verdict is above the exam's threshold. Without one, it raises Undecided."""
-        # A digest, so that the cache keeps nobody's words.
+        # The key is a digest, so that the cache keeps nobody's words.
         key = hashlib.sha256(ascii((stored, message, earlier)).encode()).digest()
         failure = RouteReason.JUDGE_FAILED
         if key not in self._verdicts:
@@ -51,7 +51,7 @@ class Judge:
         return self._verdicts[key]
 
     async def _judge(self, key: bytes, stored: str, message: str, earlier: Turns) -> RouteReason:
-        """Caches the verdict. It returns the reason to give if there is none."""
+        """Asks for a verdict and caches it. Returns the reason to give if there is none."""
         try:
             async with asyncio.timeout(_GIVE_UP_AFTER_TIMEOUTS * self._timeout):
                 odds = await judging.log_odds(self._ask, stored, message, earlier)

@@ -10,6 +10,8 @@ from errata_gateway.routing.wrappers import unwrapped
 
 @dataclass(frozen=True)
 class Asked:
+    """The message that a conversation wants answered, with what routing needs to know about it."""
+
     message: str
     """The user's own words: named by the client, inside a wrapper, or else the whole turn."""
     turn: str
@@ -25,7 +27,7 @@ class Asked:
 
 
 def find(conversation: Conversation, wrappers: Sequence[str]) -> Asked | None:
-    """None if the user has said nothing."""
+    """Finds the user's last message. Returns None if the user has said nothing."""
     turns = [turn for turn in conversation.turns if turn[0] != "tool"]
     last = max((at for at, (role, _) in enumerate(turns) if role == "user"), default=None)
     if last is None:

@@ -18,7 +18,8 @@ from errata_gateway.routing.weighing import Verdict, Weighing
 from errata_gateway.routing.words.alignment import Alignment
 
 LONGEST_MESSAGE = 1500
-"""In characters. A longer message is matched only exactly."""
+"""The most characters of a message that is compared with wordings. A longer one must match exactly.
+"""
 
 _MOST_WEIGHED = 3
 # A candidate that is this much less like the message than another is no rival to it.
@@ -51,6 +52,7 @@ class Router:
         await self._scopes.indexed()
 
     async def decide(self, conversation: Conversation, policy: Policy = Policy()) -> Decision:
+        """Returns the route that the conversation asks for, or the reason why the base answers."""
         if not self._scopes:
             return Decision(RouteReason.NO_MATCH)
         if (asked := question.find(conversation, policy.wrappers)) is None:
@@ -82,7 +84,7 @@ class Router:
         return decision if decision.route else replace(decision, nearest=closest)
 
     def _exact(self, asked: Asked, policy: Policy) -> Decision:
-        """The decision for a message that is a wording, and follows just its repair's turns."""
+        """Decides for a message that is a wording to the letter, after just its repair's turns."""
         scopes, decision = self._scopes.exact, Decision(RouteReason.NO_MATCH)
         for text in dict.fromkeys((asked.message, asked.turn)):
             # This spares normalising a whole document, and leaves room for spacing.
@@ -102,6 +104,7 @@ class Router:
     async def _choose(
         self, search: Search, candidates: list[Candidate], policy: Policy
     ) -> Decision:
+        """Asks the models about the candidates, and routes if those accepted give one answer."""
         if not self._checker.available:
             return Decision(RouteReason.NO_ROUTER_MODEL if candidates else RouteReason.NO_MATCH)
         weighing = Weighing(self._checker, search.asked, policy.wrappers, policy.judge)
@@ -119,7 +122,9 @@ class Router:
             refusal = candidates[0].refusal if candidates else RouteReason.NO_MATCH
             return Decision(refusal or verdicts[0].reason)
         narrowest = min(breadth(verdict.candidate.route.repair) for verdict in accepted)
-        accepted = [one for one in accepted if breadth(one.candidate.route.repair) == narrowest]
+        accepted = [
+            verdict for verdict in accepted if breadth(verdict.candidate.route.repair) == narrowest
+        ]
         if len({exact(verdict.candidate.route.repair.answer) for verdict in accepted}) > 1:
             return Decision(RouteReason.AMBIGUOUS)
         return _routed(accepted[0], search, policy)
@@ -154,7 +159,8 @@ def _routed(verdict: Verdict, search: Search, policy: Policy) -> Decision:
     current = search.binding(candidate.pair, candidate.wording)
     if current.route is None or current.route.repair.answer != candidate.route.repair.answer:
         return Decision(RouteReason.NO_MATCH)
-    # A request with another answer puts a false route right, even where the base needs no repair.
+    # If another approved request gives this question another answer, this route is a false one.
+    # That holds even where the base needs no repair, so that the request is never served.
     for text in asked.message, candidate.pair.question.source:
         others = policy.pending_answers(text, asked) - {exact(current.route.repair.answer)}
         if others and normalise(text) != normalise(candidate.wording):

@@ -19,6 +19,8 @@ from errata_gateway.routing.router import Policy, Router
 
 
 class ModelRouters:
+    """Keeps a router and a judge for each model, and routes a conversation with them."""
+
     def __init__(self, cache: ResourceCache, checker: Checker, engines: Engines) -> None:
         self._cache = cache
         self._checker = checker
@@ -82,5 +84,7 @@ class ModelRouters:
 
 def _pending_answers(table: RouteTable, question: str, asked: Asked) -> set[str]:
     keys = (key(question, context, asked.thinking) for context in {asked.context, asked.system, ()})
-    wanted = (one for found in keys for one in table.pending_answers.get(found, {}).values())
+    wanted = (
+        pending for found in keys for pending in table.pending_answers.get(found, {}).values()
+    )
     return {answer for answer, applications in wanted if serves(applications, asked.application)}

@@ -25,6 +25,8 @@ _WAIT_SECONDS = 0.1
 
 
 class Found(NamedTuple):
+    """A text that the index found for a message."""
+
     text: str
     wording: str
     """The validated wording that the text stands for."""
@@ -41,7 +43,7 @@ def _spellings(route: Route) -> Iterator[tuple[str, str]]:
 
 
 class ScopeIndex:
-    """Use it from one event loop."""
+    """Finds one model's routes by exact or by similar wording. Use it from one event loop."""
 
     def __init__(self, reader: Reader) -> None:
         self.exact = Scopes()
@@ -77,7 +79,8 @@ class ScopeIndex:
             self._routes[identity] = route
             self._add(route)
             gone += [old] if old else []
-        # After the additions, so that a wording that moves to a new revision is not read again.
+        # Removals come after the additions, so that a wording that moves to a new revision is not
+        # read again.
         for route in (*gone, *held.values()):
             self._remove(route)
         self._start_indexing()

@@ -121,7 +121,7 @@ def _opening(clauses: list[str]) -> int:
 
 
 def _from_first_asking_word(sentence: str) -> str:
-    """For those who write without commas: "hi im sam what is the fee"."""
+    """Drops an introduction that no comma sets off, as in "hi im sam what is the fee"."""
     before: list[str] = []
     for match in _WORD.finditer(sentence):
         word = plain(match[0])
@@ -195,8 +195,11 @@ def _only_introduces(turn: str) -> bool:
 def _may_leave_out_its_subject(
     question: str, said: list[str], reply: str, checker: Checker
 ) -> bool:
-    """As with "What is the price?" after a product was named. The router cannot tell, since it
-    takes a repair's question to be complete."""
+    """Whether the question may rely on a subject that was named earlier.
+
+    An example is "What is the price?" after a product was named. The router cannot tell, since it
+    takes a repair's question to be complete.
+    """
     read = checker.reader.read
     if any(word.is_name for word in read(question).words) or scopes.situational(question):
         return False

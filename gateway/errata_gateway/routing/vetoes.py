@@ -22,13 +22,13 @@ _SIGN = regex.compile(
     regex.VERBOSE,
 )
 _PICTURE = regex.compile(r"\p{So}")
-# In content words that the two questions share.
+# The lengths of a question, counted in the content words that the two questions share.
 _MEDIUM_QUESTION, _LONG_QUESTION = 5, 7
 _SAME_WORDS = 0.85
 # The similarity below which a word has no counterpart, and the weight from which that matters.
 _RELATED, _TELLING = 0.5, 0.4
 _QUOTED = re.compile(r'["\u201c\u201e\u00ab][^"\u201c\u201d\u00ab\u00bb]{15,}["\u201c\u201d\u00bb]')
-# In words. An error message is seldom this long.
+# The fewest words of a quoted passage. An error message is seldom this long.
 _PASSAGE = 8
 _QUESTION = re.compile(r"(?<![^.?!\n])[^.?!\n]++\?")
 
@@ -57,7 +57,7 @@ def _numbers(text: Text) -> list[str]:
 
 
 def other_spelling(pair: Alignment) -> bool:
-    """A sign differs, or the case of a symbol: 5 mW is not 5 MW, nor Co CO, nor -r -R."""
+    """Whether a sign or a symbol's case differs: 5 mW is not 5 MW, nor Co CO, nor -r -R."""
     message, stored = pair.message, pair.wording.source
     # A sign that touches the question's first or last word belongs to the question.
     start, end = message.words[pair.span[0]].start, message.words[pair.span[1] - 1].end
@@ -79,7 +79,7 @@ def negation(pair: Alignment) -> bool:
 
 
 def other_name(pair: Alignment) -> bool:
-    """The question brings a name of its own, or has something else in the place of one."""
+    """Whether the question brings a name of its own, or has something else in the place of one."""
     extra, missing = pair.unmatched
     if any(pair.question.is_proper(word) for word in extra):
         return True
@@ -102,7 +102,7 @@ def other_name(pair: Alignment) -> bool:
 
 
 def missing_subject(pair: Alignment) -> bool:
-    """The question says "it" where the wording says what it is about."""
+    """Whether the question says "it" where the wording says what it is about."""
     if not any(word.text in data.load("words")["pronouns"] for word in pair.unmatched[0]):
         return False
     words, lost = pair.wording.words, pair.similarity.max(axis=0) < _RELATED
@@ -131,7 +131,7 @@ def _partners(pair: Alignment, heavier_than: float) -> dict[int, int]:
 
 
 def shuffled(pair: Alignment) -> bool:
-    """A long question has its words in another order, which the pair model cannot follow.
+    """Whether a long question has its words in another order, which the pair model cannot follow.
 
     Moving its start to its end, or its end to its start, does not count.
     """
@@ -147,7 +147,7 @@ def shuffled(pair: Alignment) -> bool:
 
 
 def other_roles(pair: Alignment) -> bool:
-    """Two things have changed sides, as in "A bought B" and "B bought A".
+    """Whether two things have changed sides, as in "A bought B" and "B bought A".
 
     If only one question is passive, they must change sides, and it is a veto if they do not.
     """
@@ -186,7 +186,7 @@ def _passive(text: Text, verb: int) -> bool:
 
 
 def quotation(pair: Alignment) -> bool:
-    """The message quotes the question itself, or a passage that the question may be about."""
+    """Whether the message quotes the question itself, or a passage that it may be about."""
     if not pair.surrounded:
         return False
     first, last = pair.span
@@ -199,7 +199,7 @@ def quotation(pair: Alignment) -> bool:
 
 
 def second_question(pair: Alignment) -> bool:
-    """Another sentence asks something too. "Can you help?" has too little content to count."""
+    """Whether another sentence asks something too. "Can you help?" has too little content to count."""
     message, (first, last) = pair.message, pair.span
     for sentence in _QUESTION.finditer(message.source):
         inside = _within(message, sentence)

@@ -25,7 +25,8 @@ OPEN, OPEN_SURROUNDINGS = 3.5, 1.0
 LIKELY = 2.0
 # The exam's threshold is for a judge alone. It is this much too strict beside the pair model.
 JUDGE_BONUS = 1.0
-# Nearly every chat that opens with the assistant opens with a welcome, unlike the training rows.
+# This is added where only the assistant has spoken before. Nearly every such chat opens with a
+# harmless welcome, unlike the rows that the pair model was trained on.
 _WELCOME_BONUS = 4.0
 
 _MOST_EARLIER_CHARACTERS = 3500
@@ -36,6 +37,8 @@ _NAMING_TURNS = 2
 
 @dataclass(frozen=True)
 class Verdict:
+    """The models' judgement of one candidate. A `likely` one may be answered under a quotation."""
+
     candidate: Candidate
     reason: RouteReason
     sure: bool = False

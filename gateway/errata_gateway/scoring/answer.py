@@ -45,7 +45,9 @@ class Answer:
     @cached_property
     def weakest(self) -> int:
         """The choice that the model was least sure of. It is scored, and stands for them all."""
-        means = {n: sum(each) / len(each) for n, each in self.transcript.logprobs.items() if each}
+        means = {
+            n: sum(tokens) / len(tokens) for n, tokens in self.transcript.logprobs.items() if tokens
+        }
         return min(self.transcript.choices, key=lambda index: means.get(index, 0), default=0)
 
     @property

@@ -26,21 +26,26 @@ _GROWTH = 0.02
 
 @dataclass(frozen=True)
 class Standing:
+    """How far one version of a model is calibrated."""
+
     model: str
     version: str
     state: State
     labels: int
     """The decisions on this version's own answers."""
     fit: Fit | None
-    """The one in use. If stale, that of the version before."""
+    """The fit that is in use. If the state is stale, it is that of the version before."""
 
 
 class Calibrations:
+    """Keeps each model version's fit in memory, and fits it again as decisions come in."""
+
     def __init__(self, cache: ResourceCache, reviews: Reviews | None) -> None:
         self._cache = cache
         self._reviews = reviews
         self._fits: dict[str, dict[str, Fit]] = {}
-        """By model, then by version; and by traffic, the newest of its versions."""
+        """The fits by model, and then by version. Under a traffic's name is its newest version's
+        fit."""
         self._counts: dict[str, dict[str, int]] = {}
         self._tried: dict[tuple[str, str], tuple[int, Calibration]] = {}
         self._refitting = asyncio.Lock()
@@ -54,8 +59,11 @@ class Calibrations:
         return risk.estimate(features, fit, stale=stale)
 
     def standings(self, model: ModelSource) -> list[Standing]:
-        """Of the versions that serve now: the base's usual one, and those that have data."""
-        routes = {each.shard: each for each in self._cache.route_table(model).by_request.values()}
+        """Returns the standing of the base's usual version, and of other served ones that have
+        data."""
+        routes = {
+            served.shard: served for served in self._cache.route_table(model).by_request.values()
+        }
         usual, counts = (
             version(model, thinking=model.thinks(None)),
             self._counts.get(model.name, {}),
@@ -74,7 +82,7 @@ class Calibrations:
         return found
 
     async def keep(self) -> None:
-        """A change of a ModelSource, such as a promotion, brings a refit at once."""
+        """Refits in the background: at intervals, and at once when a ModelSource changes."""
         seen: dict[str, tuple[object, float]] = {}
         while True:
             for model in list(self._cache.models.values()):
@@ -91,34 +99,38 @@ class Calibrations:
             await asyncio.sleep(_LOOK_SECONDS)
 
     async def refit(self, model: ModelSource) -> None:
-        """Take up what any replica has stored, and fit each version that has new labels."""
+        """Loads the fits that any replica has stored, and fits each version that has new labels."""
         if not (reviews := self._reviews):
             return
         name, settings = model.name, model.review.calibration
         async with self._refitting:
             stored = await self._load(reviews, model)
             self._counts[name] = await reviews.label_counts(name)
-            for each, count in self._counts[name].items():
-                fit, attempt = stored.get(each), (count, settings)
+            for version_name, count in self._counts[name].items():
+                fit, attempt = stored.get(version_name), (count, settings)
                 same = fit and fit.method == settings.method
                 if fit and same and abs(count - fit.labels) <= _GROWTH * fit.labels:
                     continue
-                if count < settings.min_labels or self._tried.get((name, each)) == attempt:
+                if count < settings.min_labels or self._tried.get((name, version_name)) == attempt:
                     continue
-                labels = await reviews.labels(name, each, max(MOST_LABELS, settings.min_labels))
+                labels = await reviews.labels(
+                    name, version_name, max(MOST_LABELS, settings.min_labels)
+                )
                 fit = await asyncio.to_thread(_fit, labels, settings)
                 if fit.curves:
                     fit.labels = count
-                    await reviews.save_calibration(name, each, fit.model_dump())
+                    await reviews.save_calibration(name, version_name, fit.model_dump())
                     await self._load(reviews, model)
-                self._tried[name, each] = attempt
+                self._tried[name, version_name] = attempt
 
     async def _load(self, reviews: Reviews, model: ModelSource) -> dict[str, Fit]:
         fits: dict[str, Fit] = {}
         least = model.review.calibration.min_labels
         for stored in await reviews.calibrations(model.name):
             fit = Fit.model_validate(stored.numbers)
-            fit.curves = {path: each for path, each in fit.curves.items() if each.labels >= least}
+            fit.curves = {
+                path: curve for path, curve in fit.curves.items() if curve.labels >= least
+            }
             if fit.curves:
                 fits[stored.version] = fit
                 fits.setdefault(Version.named(stored.version).traffic, fit)
@@ -127,7 +139,7 @@ class Calibrations:
 
 
 def _fit(labels: Sequence[Label], settings: Calibration) -> Fit:
-    # Here, so that a gateway that never fits does not load scikit-learn.
+    # It is imported here, so that a gateway that never fits does not load scikit-learn.
     from errata_gateway.scoring import fitting
 
     return fitting.fit(labels, settings)

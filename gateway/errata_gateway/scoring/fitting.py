@@ -14,11 +14,11 @@ from errata_gateway.scoring import risk
 from errata_gateway.scoring.risk import Curve, Fit
 
 LEAST_OF_EACH = 5
-"""Right answers, and wrong ones."""
+"""The fewest right answers, and the fewest wrong ones, that a curve is fitted to."""
 
 
 def fit(labels: Sequence[Label], settings: Calibration) -> Fit:
-    """With a curve for each path through the stages that has labels enough."""
+    """Fits a curve for each path through the stages that has enough labels."""
     groups: dict[tuple[str, ...], list[Label]] = defaultdict(list)
     for label in labels:
         for path in risk.paths(label.features):

@@ -19,7 +19,8 @@ def wanted(body: dict[str, Any], model: ModelSource) -> tuple[dict[str, Any], In
     streams_tools = body.get("stream") and body.get("tools")
     if traits.logprobs == "never" or (streams_tools and traits.logprobs != "always"):
         return {}, None
-    # With this, llama-server would give the sampler's, which say nothing at temperature 0.
+    # With this option, llama-server would give the sampler's probabilities, which say nothing at
+    # temperature 0.
     raw = {"post_sampling_probs": False} if body.get("post_sampling_probs") else {}
     one = {"logprobs": True, "top_logprobs": 1} | raw
     if asked := body.get("logprobs"):
@@ -31,19 +32,22 @@ def wanted(body: dict[str, Any], model: ModelSource) -> tuple[dict[str, Any], In
 
 
 def _some(alternatives: object) -> bool:
-    """For any other number of them, an engine may leave out the chosen token too."""
+    """Whether this is a positive count. With any other, an engine may omit the chosen token too."""
     return type(alternatives) is int and 0 < alternatives < 2**31
 
 
 def may_have_caused(refusal: EngineError) -> bool:
-    """If so, the request is sent again without them, and an error is then the client's own."""
+    """Whether asking for log-probabilities may have caused the engine's error.
+
+    If so, the request is sent again without them, and an error is then the client's own.
+    """
     return refusal.status in (400, 422, 501) or "logprob" in str(refusal).lower()
 
 
 def features(logprobs: Sequence[float]) -> dict[str, float]:
-    if not (values := [min(0.0, max(_FLOOR, each)) for each in logprobs]):
+    if not (values := [min(0.0, max(_FLOOR, logprob)) for logprob in logprobs]):
         return {}
     count = len(values)
-    unsure = sum(each < _UNSURE for each in values)
+    unsure = sum(logprob < _UNSURE for logprob in values)
     found = sum(values) / count, min(values), unsure / count, math.log(count)
     return dict(zip(FEATURES, found, strict=True))

@@ -15,12 +15,14 @@ State = Literal["calibrated", "stale", "uncalibrated"]
 
 RULE, DOUBT, DISAGREEMENT = "rule", "verifier_doubt", "disagreement"
 STAGES = {"logprobs": logprobs.FEATURES, "verifier": (DOUBT,), "consistency": (DISAGREEMENT,)}
-"""In their order, each with the features that it adds."""
+"""The stages of scoring in their order, each with the features that it adds."""
 # Uncalibrated, one stage is at most this sure: just enough to cross the default band.
 _SUREST = 0.95
 
 
 class Curve(BaseModel):
+    """A logistic or isotonic curve from an answer's features to its risk."""
+
     labels: int
     intercept: float
     weights: dict[str, float]
@@ -48,24 +50,25 @@ class Fit(BaseModel):
     method: str
     labels: int
     curves: dict[str, Curve]
-    """By the stages that ran, as in `logprobs+verifier`. A later stage sees only the answers that
-    the ones before left open, so each has a curve of its own."""
+    """The curves by the stages that ran, as in `logprobs+verifier`. A later stage sees only the
+    answers that the ones before left open, so each has a curve of its own."""
 
 
 @dataclass(frozen=True)
 class Risk:
     value: float | None
-    """None for an answer without a signal."""
+    """The probability that the answer is wrong, or None for an answer without a signal."""
     state: State = "uncalibrated"
 
 
 def paths(features: Features) -> list[tuple[str, ...]]:
-    """The stages that had run on an answer, after each of them."""
+    """Lists the stages that had run on an answer after its first stage, its second, and so on."""
     ran = [stage for stage, names in STAGES.items() if names[0] in features]
     return [tuple(ran[: count + 1]) for count in range(len(ran))]
 
 
 def estimate(features: Features, fit: Fit | None, *, stale: bool = False) -> Risk:
+    """Returns an answer's risk, by the fitted curves where there are any, and else by raw signals."""
     risk = Risk(None)
     for path in paths(features):
         if curve := fit.curves.get("+".join(path)) if fit else None:

@@ -23,6 +23,7 @@ _fold_phrase = lru_cache(maxsize=2**15)(fold)
 
 
 def hits(rules: Sequence[Rule], answer: Answer) -> tuple[str, ...]:
+    """Returns the names of the rules that the answer, or its question, matches."""
     if not rules:
         return ()
     written = [text for choice in answer.transcript.choices.values() for text in _written(choice)]

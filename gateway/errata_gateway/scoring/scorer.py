@@ -32,6 +32,8 @@ _QUIET_SECONDS = 60
 
 
 class Scorer:
+    """Scores answers, and hands those that are selected to the review queue."""
+
     def __init__(self, cache: ResourceCache, engines: Engines, reviews: Reviews | None) -> None:
         self.calibrations = Calibrations(cache, reviews)
         self._engines = engines
@@ -43,12 +45,16 @@ class Scorer:
         self._warned: dict[tuple[str, str], float] = {}
 
     async def before_release(self, answer: Answer) -> Score:
+        """Scores an answer that may be held, through every stage that it needs."""
         scores = [self._first(answer)]
         await self._refine(answer, scores, Stages(self._engines, yielding=False))
         return scores[-1]
 
     def after_release(self, answer: Answer) -> None:
-        """Never waits and never raises. With too many waiting, the later stages are left out."""
+        """Scores an answer that the client already has, in the background. It never raises.
+
+        With too many answers waiting, the later stages are left out.
+        """
         if not (answer.request.store or answer.model.spec.review):
             return  # The audits that a model gets by default must not keep it.
         try:
@@ -68,7 +74,8 @@ class Scorer:
             async with self._places:
                 await self._refine(answer, scores, Stages(self._engines, yielding=True))
 
-        # However it ends, and even if it never starts, the answer is routed by what is known.
+        # However the task ends, and even if it never starts, the answer is selected or not by the
+        # last score that is known.
         ending = ExitStack()
         ending.enter_context(self._backlog.hold(answer.size))
         ending.callback(lambda: self.release(answer, scores[-1]))
@@ -94,7 +101,7 @@ class Scorer:
         return replace(score, features=features, risk=estimate)
 
     def _open(self, answer: Answer, score: Score) -> bool:
-        """Whether a later stage should look at it. They can judge only a finished text."""
+        """Whether a later stage should look at the answer. Those can judge only a finished text."""
         review = answer.model.review
         if not (review.verifier or review.self_consistency) or not answer.transcript.complete:
             return False
@@ -129,12 +136,14 @@ class Scorer:
 
     def select(self, answer: Answer, score: Score) -> Selection:
         raised = self._failing_open(answer.model)
-        # A client learns the id as its stream begins. If that told it of an audit, it could leave.
+        # A client learns the request id as its stream begins. The draw mixes in a secret, or the
+        # client could tell that it will be audited, and leave.
         lot = self._engines.key + answer.request_id
         return triage.select(score, answer.model.review, lot, failing_open=raised)
 
     def failed_open(self, model: str) -> None:
-        """For a hold that the database could not be told of."""
+        """Notes that a hold failed open without the database's knowledge, which raises the audit
+        rate."""
         self._failed_open[model] = time.time()
 
     def _failing_open(self, model: ModelSource) -> bool:
@@ -145,7 +154,7 @@ class Scorer:
         return time.time() < last + _RAISED_SECONDS
 
     def release(self, answer: Answer, score: Score) -> None:
-        """Count an answer that its client gets, and queue it if it is selected."""
+        """Counts an answer that its client gets, and queues it if it is selected."""
         if self._reviews:
             selection = self.select(answer, score)
             self._reviews.count(answer.model.name, selection.probability)

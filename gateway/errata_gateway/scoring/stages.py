@@ -31,7 +31,7 @@ _VERDICT_TOKENS, _ALTERNATIVES = 8, 10
 _LEAST_MASS = 0.2
 _SPARE_TOKENS = 64
 _NOT_RESAMPLED = ("stream", "stream_options", "n", "seed", "logprobs", "top_logprobs", "n_probs")
-# A client's own would make the samples agree.
+# A client's own values of these sampling options would make the samples agree.
 _NARROWING = ("top_k", "top_p", "min_p", "typical_p", "samplers")
 _LOOK_SECONDS = 0.05
 
@@ -48,6 +48,8 @@ def _data() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Stages:
+    """Runs the stages of scoring that need an engine."""
+
     engines: Engines
     yielding: bool
     """Whether their requests take only free slots, and give them up to clients."""
@@ -75,7 +77,7 @@ class Stages:
         return read_doubt(content, said)
 
     async def disagreement(self, settings: SelfConsistency, answer: Answer) -> float:
-        """Between the answer and other samples from the same weights."""
+        """Measures how far the answer differs from other samples from the same weights."""
         dropped, route = (*_NOT_RESAMPLED, *_NARROWING), answer.decision.route
         body = {name: value for name, value in answer.sent.items() if name not in dropped}
         body["temperature"] = settings.temperature
@@ -83,7 +85,8 @@ class Stages:
             # Room for twice the answer, at four bytes a token.
             room = len(answer.generated.encode()) // 2 + _SPARE_TOKENS
             body["max_tokens"] = min(body["max_tokens"], room)
-        # One at a time, since Ollama has no `n`, and llama-server's takes a slot for each.
+        # The samples are asked for one at a time, since Ollama has no `n`, and llama-server's takes
+        # a slot for each.
         samples = [
             (await self._ask(answer.model, body, route.digest if route else None, answer))[1]
             for _ in range(settings.samples)
@@ -119,16 +122,19 @@ class Stages:
                         return asking.result()
                 finally:
                     asking.cancel()
-            # Out of step, or two would take the last slot together, and both give it up.
+            # The pause is random, or two stages would take the last slot together, and both give it
+            # up.
             await asyncio.sleep(random.uniform(1, 3) * _LOOK_SECONDS)
         return await ask()
 
 
 def verifier_prompt(answer: Answer, most_characters: int) -> str:
-    """With the end of a long conversation, and the start of a long answer."""
+    """Writes the verifier's prompt, with the end of a long conversation and the start of a long
+    answer."""
     request = answer.request
     turns = request.turns or tuple(("user", text) for text in said_by_user(request.messages))
-    # As JSON strings, so that no text can pass for another line of the prompt.
+    # The turns are written as JSON strings, so that no text can pass for another line of the
+    # prompt.
     lines, room = [], most_characters
     for role, text in reversed(turns):
         if room > 0:
@@ -143,13 +149,13 @@ def _quoted(text: str) -> str:
 
 
 def read_doubt(reply: Json, said: str) -> float:
-    """From the probabilities of Yes and No where it chose between them, or else from its word."""
+    """Reads the verifier's doubt from the probabilities of Yes and No, or else from its first word."""
     with suppress(LookupError, TypeError, OverflowError):
         for token in reply["choices"][0]["logprobs"]["content"]:
             mass = {"yes": 0.0, "no": 0.0}
-            for each in token["top_logprobs"]:
-                if (word := "".join(words(each["token"]))) in mass:
-                    mass[word] += math.exp(each["logprob"])
+            for alternative in token["top_logprobs"]:
+                if (word := "".join(words(alternative["token"]))) in mass:
+                    mass[word] += math.exp(alternative["logprob"])
             if (total := sum(mass.values())) >= _LEAST_MASS:
                 return mass["no"] / total
     if (first := words(said)[:1]) not in (["yes"], ["no"]):
@@ -158,7 +164,9 @@ def read_doubt(reply: Json, said: str) -> float:
 
 
 def disagreement(question: str, answer: str, samples: Sequence[str]) -> float:
-    """By the words that each adds to the question, since all of them restate it.
+    """Measures, from 0 to 1, how little the samples' words overlap with the answer's.
+
+    Only the words that each adds to the question count, since all of them restate it.
 
     The shorter of two is looked for in the longer, so "Paris" agrees with a sentence that has it.
     """

@@ -11,7 +11,7 @@ from errata_gateway.scoring.risk import Risk
 @dataclass(frozen=True)
 class Score:
     rules: tuple[str, ...]
-    """The names of those that it hit."""
+    """The names of the rules that the answer hit."""
     features: dict[str, float]
     risk: Risk
 
@@ -19,9 +19,9 @@ class Score:
 @dataclass(frozen=True)
 class Selection:
     cause: Cause | None
-    """None if it is released, and that is all."""
+    """Why the answer is reviewed, or None if it is not."""
     probability: float
-    """With which an answer with this score is reviewed."""
+    """The probability with which an answer with this score is reviewed."""
 
     @property
     def to_hold(self) -> bool:
@@ -29,16 +29,17 @@ class Selection:
 
 
 def draw(lot: str) -> float:
-    """Uniform on [0, 1), and the same on every replica."""
+    """Turns a text into a number that is uniform on [0, 1), and the same on every replica."""
     return (int.from_bytes(hashlib.sha256(lot.encode()).digest()[:8]) >> 11) / 2**53
 
 
 def borderline(score: Score, review: Review) -> bool:
-    """An answer of which nothing is known is borderline too."""
+    """Whether a score is in the band that later stages look at. One without a risk is too."""
     return not score.rules and (score.risk.value is None or score.risk.value in review.band)
 
 
 def select(score: Score, review: Review, lot: str, *, failing_open: bool) -> Selection:
+    """Decides whether an answer is reviewed. `lot` is the text from which an audit is drawn."""
     if score.rules:
         return Selection("rule", 1)
     if score.risk.value is not None and score.risk.value >= review.hold_threshold:

@@ -28,7 +28,11 @@ _M = TypeVar("_M", bound=BaseModel)
 
 
 async def read(request: Request, memory: MemoryBudget, most: int | None = None) -> bytes:
-    """It counts as it arrives: a length that is only declared takes no room from others."""
+    """Reads a body, within limits on its size, its time and the gateway's memory.
+
+    Bytes count against the budget as they arrive, so a length that is only declared takes no room
+    from others.
+    """
     most = most or MOST_BYTES
     if int(request.headers.get("content-length", 0)) > most:
         raise _too_large(most)
@@ -68,16 +72,19 @@ class MemoryReservation(ExitStack):
 async def read_object(
     request: Request, memory: MemoryBudget, most_values: int = MOST_VALUES
 ) -> tuple[dict[str, Any], MemoryReservation]:
-    """It has its room before it is parsed. No body is the same as an empty object."""
+    """Reads a body as a JSON object, and reserves its memory before parsing it.
+
+    No body is the same as an empty object.
+    """
     received = await read(request, memory) or b"{}"
     room = MemoryReservation(memory, min(footprint(received), _MOST_COUNTED))
     return parse(received, most_values), room
 
 
 async def given(kind: type[_M], request: Request, memory: MemoryBudget) -> _M:
-    """The body of a request that is not a chat."""
+    """Reads a body that is not a chat into a model, strictly."""
     body, _ = await read_object(request, memory)
-    objects = (each for level in _levels(body) for each in level if type(each) is dict)
+    objects = (value for level in _levels(body) for value in level if type(value) is dict)
     if max(map(len, objects)) > _MOST_FIELDS:
         raise HttpError(400, "invalid_value", f"An object can have at most {_MOST_FIELDS} fields.")
     return validate(kind, body, strict=True)
@@ -108,12 +115,12 @@ def _levels(body: dict[str, Any]) -> Iterator[list[Any]]:
     level: list[Any] = [body]
     while level:
         yield level
-        children = (each.values() if type(each) is dict else each for each in level)
+        children = (value.values() if type(value) is dict else value for value in level)
         level = [child for values in children for child in values if type(child) in (dict, list)]
 
 
 def validate(kind: type[_M], body: dict[str, Any], *, strict: bool | None = None) -> _M:
-    """Not strict for a query or a form, where every value is text."""
+    """Validates a body, or raises a 400. A query or a form is not strict, as its values are text."""
     try:
         return kind.model_validate(body, extra="forbid", strict=strict)
     except ValidationError as error:

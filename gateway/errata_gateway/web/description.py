@@ -43,14 +43,17 @@ class OllamaError(BaseModel):
 
 
 def error_shape(path: str) -> type[BaseModel]:
-    """That of the protocol which is spoken at this path."""
+    """Returns the model of the errors of the protocol that is spoken at this path."""
     if f"{path}/".startswith("/api/"):
         return OllamaError
     return MessagesError if path.startswith("/v1/messages") else Error
 
 
 def errors(path: str) -> Responses:
-    """By reference, since FastAPI would build a validator for each operation's errors."""
+    """Describes the errors of a path's operations.
+
+    It gives their schema by reference, since FastAPI would otherwise build a validator for each.
+    """
     content = {"application/json": {"schema": {"$ref": _SCHEMAS + error_shape(path).__name__}}}
     return {
         "4XX": {"description": "Refused", "content": content},
@@ -72,7 +75,7 @@ def document(app: FastAPI) -> Json:
     for shape in (Problem, Error, MessagesError, OllamaError):
         schemas[shape.__name__] = shape.model_json_schema(ref_template=_SCHEMAS + "{model}")
         schemas[shape.__name__].pop("$defs", None)
-    for operation in (one for methods in found["paths"].values() for one in methods.values()):
+    for operation in (method for methods in found["paths"].values() for method in methods.values()):
         for parameter in operation.get("parameters", ()):
             # A query has no null: the parameter is left out.
             parameter["schema"] = parameter["schema"].get("anyOf", [parameter["schema"]])[0]

@@ -1,4 +1,9 @@
-"""What uvicorn's fast parser lacks: limits on a request's head, and declining an upgrade."""
+"""What uvicorn's fast parser lacks: limits on a request's head, and declining an upgrade.
+
+Uvicorn's other parser, h11, has a limit on a head's size. It is not used because it is pure Python,
+and so slower for every request, and has no time limit on a head either. The price is that this
+module overrides private methods of uvicorn, so check it when uvicorn is upgraded.
+"""
 
 import asyncio
 
@@ -16,7 +21,10 @@ _REFUSAL = (
 
 
 class HeaderLimits(HttpToolsProtocol):
-    """Counts all that is not a body, since a body in chunks can end with headers too."""
+    """Uvicorn's httptools protocol, with limits on the size and the time of a request's head.
+
+    It counts all bytes that are not a body, since a body in chunks can end with headers too.
+    """
 
     _kept = 0
 
@@ -30,7 +38,8 @@ class HeaderLimits(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         while data and not self.transport.is_closing():
-            # No more than still fits, or the piece that ends a head could take it past the limit.
+            # No more is parsed than still fits, or the piece that ends a head could take it past
+            # the limit.
             room = MOST_BYTES - self._kept
             piece, data = data[:room], data[room:]
             self._kept += len(piece)
@@ -40,7 +49,7 @@ class HeaderLimits(HttpToolsProtocol):
                 self.transport.close()
 
     def _parse(self, piece: bytes) -> bytes:
-        """Returns what is to be parsed again."""
+        """Feeds the parser, and returns any bytes that must be parsed again."""
         try:
             self.parser.feed_data(piece)
         except httptools.HttpParserError:
@@ -55,10 +64,13 @@ class HeaderLimits(HttpToolsProtocol):
         return self.parser.get_method() != b"CONNECT"
 
     def _without_upgrade(self) -> bytes:
-        """Java's client offers HTTP/2 with each request, and the parser then skips the body."""
+        """Returns the request's head without its Upgrade header, and starts a new parser for it.
+
+        Java's client offers HTTP/2 with each request, and the parser then skips the body.
+        """
         version = self.parser.get_http_version().encode()
         line = b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, version)
-        kept = (b"%b:%b" % each for each in self.headers if each[0] != b"upgrade")
+        kept = (b"%b:%b" % header for header in self.headers if header[0] != b"upgrade")
         self.parser = httptools.HttpRequestParser(self)
         self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn's own.
         return b"\r\n".join((line, *kept, b"\r\n"))

@@ -21,7 +21,7 @@ _RELOAD_SECONDS = 1
 
 
 class Role(IntEnum):
-    """Each may do what those before it may."""
+    """A caller's role. Each may do what those before it may."""
 
     CLIENT = 1
     REVIEWER = 2
@@ -30,6 +30,8 @@ class Role(IntEnum):
 
 @dataclass(frozen=True)
 class Caller:
+    """Who makes a request: the name of a key, or of a person signed in to the console."""
+
     name: str
     role: Role
 
@@ -59,7 +61,10 @@ def hashed(key: str) -> str:
 
 
 class Keys:
-    """A file NAME-key holds that caller's keys, one a line, each as it is or hashed."""
+    """Identifies callers by the keys in a directory, which it reloads.
+
+    A file NAME-key holds that caller's keys, one a line, each as it is or hashed.
+    """
 
     def __init__(self, directory: Path, fixed: Mapping[str, str]) -> None:
         self._directory = directory
@@ -80,7 +85,7 @@ class Keys:
 
     def digests(self, caller: Caller) -> list[str]:
         """The hashes of the keys that identify this caller now."""
-        return [digest for digest, each in self._callers.items() if each == caller]
+        return [digest for digest, holder in self._callers.items() if holder == caller]
 
     def applications(self) -> list[str]:
         """The applications that have a key of their own."""
@@ -98,12 +103,12 @@ class Keys:
                 with suppress(OSError):  # The kubelet is removing it.
                     text = path.read_text(encoding="utf-8-sig", errors="replace")
                     lines = map(str.strip, text.splitlines())
-                    found += [(name, _digest(each)) for each in lines if each[:1] not in ("", "#")]
+                    found += [(name, _digest(line)) for line in lines if line[:1] not in ("", "#")]
         callers = [(key, Caller(name, Role[name.split("-")[0].upper()])) for name, key in found]
         # A key that is listed twice gets the lesser role.
-        fresh = dict(sorted(callers, key=lambda each: each[1].role, reverse=True))
+        fresh = dict(sorted(callers, key=lambda pair: pair[1].role, reverse=True))
         if fresh != self._callers:
-            log.info("Keys for: %s", ", ".join(sorted({each.name for each in fresh.values()})))
+            log.info("Keys for: %s", ", ".join(sorted({caller.name for caller in fresh.values()})))
             self._callers = fresh
 
 

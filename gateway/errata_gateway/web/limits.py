@@ -9,13 +9,14 @@ from errata_gateway.web.errors import HttpError
 
 _HELD_BYTES = 128 * 2**20
 LEAST_BYTES = 64 * 2**10
-# An object with one field is the largest, however few bytes it takes as JSON.
+# The most memory that one parsed JSON value takes. An object with one field is the largest, however
+# few bytes it takes as JSON.
 _VALUE_BYTES = 200
 _BEYOND_16_BITS = (b"\xf0", b"\xf1", b"\xf2", b"\xf3", b"\xf4", b"\\ud", b"\\uD")
 
 
 def count_values(document: bytes) -> int:
-    """At least as many as this JSON holds."""
+    """Returns an upper bound on the number of values in a JSON document, without parsing it."""
     return sum(map(document.count, b"{[,"))
 
 
@@ -24,7 +25,7 @@ def footprint(document: bytes) -> int:
     copies = 2
     if not document.isascii() or b"\\u" in document:
         # Python stores a string at the width of its widest character, and keeps its UTF-8 too.
-        copies += 4 if any(each in document for each in _BEYOND_16_BITS) else 2
+        copies += 4 if any(mark in document for mark in _BEYOND_16_BITS) else 2
     return copies * len(document) + _VALUE_BYTES * count_values(document)
 
 

@@ -8,7 +8,7 @@ _T = TypeVar("_T")
 
 
 class Reply(BaseModel):
-    """A field with a default is always sent, so the description calls it required."""
+    """The base of replies. A field with a default is always sent, so OpenAPI calls it required."""
 
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 

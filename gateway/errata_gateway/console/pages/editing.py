@@ -39,7 +39,7 @@ async def show_edit(visit: Reviewer, name: str) -> Response:
 async def edit(visit: Reviewer, name: str) -> Response:
     repair = visit.services.repairs.named(name)
     metadata = repair.metadata
-    # Not the resource's version, which also changes as training goes on.
+    # The generation is compared, because the resource's version also changes during training.
     if visit.form.get("edition") != f"{metadata.uid}/{metadata.generation}":
         message = "Someone has changed this repair since you opened it. Reload to see that: "
         raise HttpError(409, "repair_changed", message + "what you typed will still be here.")

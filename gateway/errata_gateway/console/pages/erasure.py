@@ -21,7 +21,7 @@ def _given(form: QueryParams, *names: str) -> Json:
 
 
 def _erasure(form: QueryParams) -> Erasure:
-    """Everything of a person or a key, if the form names one, and otherwise what is ticked."""
+    """Returns the form's erasure: all of a named person or key, or else what is ticked."""
     chosen = _given(form, "user", "owner") or {"completions": form.getlist("completions")}
     if not any(chosen.values()):
         raise HttpError(400, "invalid_value", "Tick at least one conversation.")

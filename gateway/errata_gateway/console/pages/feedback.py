@@ -93,7 +93,7 @@ async def list_flagged(visit: Reviewer) -> Response:
 
 @router.post("/flagged")
 async def begin_repair(visit: Reviewer) -> Response:
-    """Opens the form of a new repair. By POST, so that the question stays out of addresses."""
+    """Opens the form of a new repair. It is a POST, so that the question stays out of URLs."""
     form = visit.form
     draft = Draft.model_validate(
         {name: form.get(name, "") for name in ("model", "question", "completion")}
@@ -102,7 +102,7 @@ async def begin_repair(visit: Reviewer) -> Response:
     await visit.log("read history", draft.completion)
     for entry in (await _entries(visit, [draft.completion])).values():
         earlier = (message for message in (entry["messages"] or [])[:-1] if spoken(message))
-        draft.earlier = [Turn(role=str(one.get("role")), content=spoken(one)) for one in earlier]
+        draft.earlier = [Turn(role=str(turn.get("role")), content=spoken(turn)) for turn in earlier]
         draft.said = entry["answer"]
         draft.thinking = {True: "on", False: "off"}.get(entry["thinking"]["requested"], "")
     return new_form(visit, draft)
@@ -139,8 +139,11 @@ def _in_the_pages_terms() -> Iterator[None]:
 
 
 def _approval(visit: Visit, repair: RepairRequest) -> Approval:
-    """To the service, a field that is sent unchanged is one that the approver vouches for. So it
-    is sent only if it was changed, or if the approver chose to leave it as it is."""
+    """Builds the approval that the form asks for.
+
+    The service takes any field that it is sent as one that the approver vouches for. So a field is
+    sent only if it was changed, or if the approver chose to leave it as it is.
+    """
     form, spec = visit.form, repair.spec
     text, question = form.get("text", "").strip(), form.get("question", spec.question).strip()
     if form.get("version") != repair.metadata.resource_version:

@@ -20,7 +20,7 @@ _FLOW_COOKIE, _FLOW_SECONDS = "errata_flow", 600
 
 
 def destination(asked: str | None) -> str:
-    """One of the console's own pages, whatever was asked for."""
+    """Returns where to go after signing in, which is always one of the console's own pages."""
     page = r"/console(/[a-z0-9][-\w.]*)+(\?[-\w.~%&=+*]*)?"
     return asked if asked and len(asked) <= 1000 and re.fullmatch(page, asked, re.ASCII) else HOME
 
@@ -33,7 +33,7 @@ def _set_cookie(visit: Visit, response: Response, name: str, value: str, seconds
         or headers.get("x-forwarded-proto", "").startswith("https")
         or (public.scheme, public.host_port_subcomponent) == ("https", headers.get("host"))
     )
-    # Lax, since the way back from the provider begins on its site.
+    # SameSite must be Lax, since the way back from the provider begins on the provider's site.
     response.set_cookie(
         name, value, int(seconds), path="/console", secure=secure, httponly=True, samesite="lax"
     )
@@ -51,6 +51,7 @@ def _form(visit: Visit, asked: str | None, refusal: HttpError | None = None) -> 
 
 
 async def _admit(visit: Visit, caller: Caller, ground: str, asked: str | None) -> Response:
+    """Opens a session. `ground` is the credential that it rests on: see `Console.credentials`."""
     sessions, seconds = visit.reviews.sessions, visit.services.settings.session_hours * 3600
     if visit.signed_in:
         await sessions.close(visit.cookie)
@@ -154,7 +155,7 @@ async def _vouched_for(visit: Visit, flow: oidc.Flow) -> Caller:
 
 @router.get("/token")
 async def token(visit: Reviewer) -> dict[str, str]:
-    """For a page that was opened in an earlier session. No other origin can read it."""
+    """Gives a fresh CSRF token to a page from an earlier session. No other origin can read it."""
     return {"csrf": visit.csrf}
 
 

@@ -18,7 +18,7 @@ _DAYS = {1: "Last day", 7: "Last 7 days", 30: "Last 30 days", 90: "Last 90 days"
 
 
 def _model(visit: Visit) -> ModelSource | None:
-    """Thresholds and calibrations are a model's own, so these pages show one."""
+    """Returns the one model to show, since thresholds and calibrations are each model's own."""
     models = visit.services.cache.models
     return models.get(visit.query.get("model", "")) or models.get(min(models, default=""))
 
@@ -26,16 +26,16 @@ def _model(visit: Visit) -> ModelSource | None:
 @router.get("/quality")
 async def show_quality(visit: Reviewer) -> Response:
     model, caller, reviews = _model(visit), visit.caller, visit.reviews
-    days = next((each for each in _DAYS if str(each) == visit.query.get("days")), 30)
+    days = next((period for period in _DAYS if str(period) == visit.query.get("days")), 30)
     name = model.name if model else None
-    windows = [each for each in _DAYS if each <= days][-3:]
+    windows = [period for period in _DAYS if period <= days][-3:]
     found, team, backlog = await asyncio.gather(
-        asyncio.gather(*(reviews.quality(name, each) for each in windows)),
+        asyncio.gather(*(reviews.quality(name, period) for period in windows)),
         reviews.team(name, days),
         reviews.backlog(name),
     )
     quality = found[-1]
-    errors = {_DAYS[each]: one.released_error for each, one in zip(windows, found, strict=True)}
+    errors = {_DAYS[period]: one.released_error for period, one in zip(windows, found, strict=True)}
     plots = [
         figures.released_error(errors),
         figures.thresholds(quality, (model.review if model else Review()).hold_threshold),
@@ -50,7 +50,7 @@ async def show_quality(visit: Reviewer) -> Response:
 
 
 class _Inputs(BaseModel):
-    """The form's, in the units that people think in. What is left empty is measured."""
+    """The capacity form's fields, in the units that people think in. An empty one is measured."""
 
     answers: Annotated[float | None, Field(ge=0, le=1e9, title="Answers a day")] = None
     peak: Annotated[float | None, Field(ge=1, le=100, title="The busiest hour's share")] = None

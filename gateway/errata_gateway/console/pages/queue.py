@@ -19,7 +19,10 @@ _VERDICTS = {"approve": "approve", "edit": "edit", "repair": "edit", "reject": "
 async def _onward(
     visit: Visit, done: str | None, task: str | None = None, client: str | None = None
 ) -> Response:
-    """To the next item. `client` says whether the last one's client was still waiting."""
+    """Leases the next item and goes to it.
+
+    `done` is the action just taken, and `client` says whether its client was still waiting.
+    """
     model = visit.model_filter
     try:
         lease = await visit.reviews.lease(visit.caller.name, model, task)

@@ -40,8 +40,8 @@ async def list_repairs(visit: Reviewer) -> Response:
             found.sort(key=lambda repair: uses[repair.name].last_hit or 0)
     page, counts = listing.page(found, query), Counter(keys.values())
     choices = {
-        key: f"{one.label} ({counts[key]:,})"
-        for key, one in states.REPAIR_STATES.items()
+        key: f"{kind.label} ({counts[key]:,})"
+        for key, kind in states.REPAIR_STATES.items()
         if counts[key] or key == state
     }
     return visit.page(
@@ -74,7 +74,7 @@ async def show_repair(visit: Reviewer, name: str) -> Response:
 
 
 async def _answering(visit: Visit, spec: RepairRequestSpec) -> Route | None:
-    """The repair that a client who asks this reaches now, even one that has other words for it."""
+    """Finds the repair that this question reaches now, even one that has other words for it."""
     services = visit.services
     if (route := services.repairs.served(spec)) or spec.model not in services.cache.models:
         return route

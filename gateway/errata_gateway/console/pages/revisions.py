@@ -1,4 +1,4 @@
-"""The pages of revisions, which they call training runs."""
+"""The pages of revisions, which the console calls training runs."""
 
 from fastapi import APIRouter, Response
 

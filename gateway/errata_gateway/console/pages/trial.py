@@ -22,7 +22,7 @@ _ROLES = "system", "user", "assistant"
 
 
 def _trial(form: QueryParams) -> Draft:
-    """What the form holds, as the beginning of a repair that would correct it."""
+    """Reads the form as the start of a repair, so that a wrong answer can be corrected at once."""
     earlier = [Turn(role=role, content=text) for role, text in form.multi_items() if role in _ROLES]
     trial = Draft.model_validate(
         {name: form.get(name, "") for name in ("model", "thinking", "said")}

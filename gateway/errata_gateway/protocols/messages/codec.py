@@ -83,7 +83,7 @@ class MessagesCodec:
                 yield {"type": "content_block_delta", "delta": {"type": kind, field: text}} | where
 
     def _input(self, block: Block) -> Json:
-        """A call's arguments, which this protocol can only give as an object."""
+        """Returns a call's arguments as an object, the only form that this protocol has for them."""
         if block.call is None:
             return {}
         try:
@@ -111,14 +111,18 @@ class MessagesCodec:
         }
 
     def _ending(self) -> Json:
-        """Engines do not agree on telling a stop sequence from the turn's end."""
+        """Returns why the reply ended.
+
+        It never names a stop sequence, because engines do not agree on telling one from the turn's
+        end.
+        """
         choice = self._blocks.choice
         usual = "tool_use" if choice.tool_calls else "end_turn"
         reason = _STOP_REASONS.get(choice.finish_reason or "", usual)
         return {"stop_reason": reason, "stop_sequence": None}
 
     def _usage(self) -> Json:
-        """Here the input's count leaves out what was cached."""
+        """Returns the token counts. In this protocol, the input's count leaves out what was cached."""
         (prompt, reply), cached = self._blocks.transcript.tokens, self._blocks.cached_tokens
         counts = {"input_tokens": max(prompt - cached, 0), "cache_read_input_tokens": cached}
         return counts | {"output_tokens": reply}

@@ -58,7 +58,7 @@ class _Message(Fields):
     content: Annotated[Items[_Block], BeforeValidator(_as_blocks)]
 
     def for_chat(self) -> Iterator[Json]:
-        """Each tool's result is a message of its own there."""
+        """Yields the message in OpenAI's form, where each tool's result is a message of its own."""
         results = self._blocks("tool_result")
         for result in results:
             content = _joined(result.content)
@@ -132,6 +132,7 @@ class MessagesRequest(Fields):
     metadata: _Metadata = _Metadata()
 
     def for_chat(self) -> Json:
+        """Returns the OpenAI chat body that this request means."""
         as_in_chat = {"model", "stream", "max_tokens", "temperature", "top_p", "top_k"}
         body = self.model_dump(include=as_in_chat, exclude_none=True)
         system = [{"role": "system", "content": _joined(self.system)}] if self.system else []

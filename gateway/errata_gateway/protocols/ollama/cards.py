@@ -33,6 +33,7 @@ def _shared(model: ModelSource) -> dict[str, Any]:
 
 
 def listed(model: ModelSource) -> dict[str, Any]:
+    """Describes a model for `/api/tags`."""
     name, base = f"{model.name}:latest", model.status.base
     # The fingerprint itself would tell which public checkpoint this is.
     identity = f"{name} {model.metadata.uid} {base and base.fingerprint}"
@@ -41,11 +42,13 @@ def listed(model: ModelSource) -> dict[str, Any]:
 
 
 def running(model: ModelSource) -> dict[str, Any]:
+    """Describes a model for `/api/ps`."""
     context = _context(model)
     return listed(model) | {"expires_at": _NEVER, "size_vram": 0, "context_length": context}
 
 
 def shown(model: ModelSource) -> dict[str, Any]:
+    """Describes a model for `/api/show`."""
     runtime, base, family = model.spec.runtime, model.status.base, _family(model)
     embeds, context = bool(base and base.embedding_tokens), _context(model)
     able = {

@@ -61,7 +61,11 @@ def encode_loaded(asked: Asking) -> bytes:
 
 
 class OllamaCodec:
-    """Text is sent as it comes. Tool calls and the figures are gathered, and sent at the end."""
+    """Encodes a reply in Ollama's form.
+
+    Text is sent as it comes. Tool calls, token counts and durations are gathered, and sent at the
+    end.
+    """
 
     stream_media_type = "application/x-ndjson"
 

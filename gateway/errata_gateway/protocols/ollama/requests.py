@@ -64,12 +64,12 @@ _Images = Items[Annotated[str, AfterValidator(_data_url)]]
 class _Fields(Fields):
     @classmethod
     def _spelt(cls, name: str) -> str:
-        """Go ignores the case of a name."""
+        """Lowers a field's name, because Ollama's server, written in Go, ignores its case."""
         return name.lower()
 
 
 class _Options(_Fields):
-    """Those that steer a reply. The others load a model, which is the ModelSource's business."""
+    """The options that steer a reply. Ollama's others load a model, which the ModelSource decides."""
 
     temperature: float | None = None
     top_p: float | None = None
@@ -128,7 +128,7 @@ def _content(text: str, images: list[str]) -> str | list[dict[str, Any]]:
 class Show(_Fields):
     model: str = ""
     name: str = ""
-    """What older clients call `model`."""
+    """Another name for `model`. Ollama has deprecated it, but its own server still accepts it."""
 
 
 class Asking(_Fields):
@@ -164,7 +164,7 @@ class Chat(Asking):
     tools: Items[_Tool] = []
 
     def openai(self) -> dict[str, Any] | None:
-        """None if it only loads or unloads the model."""
+        """Returns the OpenAI chat body, or None for a request that only loads or unloads the model."""
         if not self.messages:
             return None
         body = self._settings() | {"messages": list(self._turns())}
@@ -173,7 +173,10 @@ class Chat(Asking):
         return body
 
     def _turns(self) -> Iterator[dict[str, Any]]:
-        """OpenAI ties a result to its call by an id, which most Ollama clients do not keep."""
+        """Yields the messages in OpenAI's form, with an id for each tool call.
+
+        OpenAI ties a result to its call by an id, which most Ollama clients do not keep.
+        """
         unanswered: dict[str, str] = {}
         for number, message in enumerate(self.messages):
             content = _content(message.content, message.images)
@@ -205,7 +208,7 @@ class Generate(Asking):
     context: Items[int] = []
 
     def openai(self) -> dict[str, Any] | None:
-        """None if it only loads or unloads the model."""
+        """Returns the OpenAI chat body, or None for a request that only loads or unloads the model."""
         if not self.prompt:
             return None
         for name in ("raw", "template", "suffix", "context"):

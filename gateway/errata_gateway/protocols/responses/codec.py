@@ -134,7 +134,7 @@ class ResponsesCodec:
 
 
 def encode_entry(entry: Json) -> bytes:
-    """A response from its entry in the history, which keeps few of its settings."""
+    """Encodes a history entry as a response. The history keeps few of the request's settings."""
     messages = entry["messages"] or [{"role": "user"}]
     instructions = messages[0]["content"] if entry.get("instructed") and entry["messages"] else None
     asked = ResponsesRequest(

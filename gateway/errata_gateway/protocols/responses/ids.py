@@ -1,4 +1,4 @@
-"""The ids of a response and its items. Each holds its completion's, which the history knows."""
+"""The ids of a response and of its items. Each contains the completion's id in the history."""
 
 import re
 
@@ -23,6 +23,6 @@ def of_item(completion: str, block: Block) -> str:
 
 
 def read_item(item: str) -> tuple[str, int, str] | None:
-    """Its prefix, its number and its completion; None for an id that Errata did not make."""
+    """Splits an item's id into prefix, number and completion. Returns None for a foreign id."""
     match = _ITEM.fullmatch(item)
     return (match[1], int(match[2]), match[3]) if match else None

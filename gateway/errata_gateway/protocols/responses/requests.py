@@ -111,7 +111,10 @@ class ResponsesRequest(Fields):
         return found
 
     def for_chat(self, previous: Json | None, referenced: Mapping[str, Json]) -> Json:
-        """`previous` and `referenced` are entries of the history."""
+        """Returns the OpenAI chat body that this request means.
+
+        `previous` and `referenced` are the history's entries for the responses that it refers to.
+        """
         for name in ("background", "conversation", "prompt"):
             if getattr(self, name):
                 raise unsupported(name, "Errata keeps only responses, for `previous_response_id`")
@@ -130,7 +133,8 @@ class ResponsesRequest(Fields):
         return body | self._tools() | self._format()
 
     def functions(self) -> list[Json]:
-        """Any other kind of tool would run at OpenAI, so offering one does nothing."""
+        """Returns the function tools. Any other kind would run at OpenAI, so offering it does
+        nothing."""
         return [
             tool.model_dump(include={"name", "description"})
             | {"parameters": tool.parameters or {"type": "object", "properties": {}}}

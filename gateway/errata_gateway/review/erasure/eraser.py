@@ -12,15 +12,18 @@ from errata_gateway.review.erasure.search import search
 from errata_gateway.review.intake import Intake
 from errata_gateway.review.values import Erased, Erasure, Found, Search
 
-# For a write that another replica began before the erasure was recorded.
+# How long to wait for a write that another replica began before the erasure was recorded.
 _REPLICA_SECONDS = 0.3
 _DELIVERY_SECONDS = 2
-# The rest are made in the background.
+# How many requeued flags get their request at once. The rest get theirs in the background.
 _MOST_DELIVERED = 20
 
 
 class Eraser:
-    """For admins. Each call enters the access log, without the text or the user that it names."""
+    """Finds and erases conversations, for admins.
+
+    Each call enters the access log, without the text or the user that it names.
+    """
 
     def __init__(self, history: History, flags: FeedbackRepairs, intake: Intake) -> None:
         self._history = history
@@ -42,7 +45,10 @@ class Eraser:
         return Erased(*counts, [request.name for request in await self._requests(erasure)])
 
     async def erase(self, actor: str, erasure: Erasure) -> Erased:
-        """Safe to repeat. The RepairRequests go first, as only the rows say which they are."""
+        """Deletes what the erasure covers. It is safe to repeat.
+
+        The RepairRequests go first, as only the database's rows say which they are.
+        """
         await self._catch_up()
         logged = await self._query(lambda database: queries.begin(database, actor, erasure))
         await asyncio.sleep(_REPLICA_SECONDS)
@@ -61,7 +67,7 @@ class Eraser:
         return erased
 
     async def keep_others_flags(self, removed: dict[str, RepairRequest]) -> None:
-        """Gives the flags that had joined an erased request one that is made of their own text."""
+        """Gives each other flag that had joined an erased request a new request, from its own text."""
         await self._query(lambda database: queries.requeue_edits(database, removed))
         queued = await self._query(lambda database: queries.requeue_flags(database, removed))
         for given in queued[:_MOST_DELIVERED] if self._flags.ready else ():
@@ -73,7 +79,7 @@ class Eraser:
         await self._intake.write_items()
 
     async def _requests(self, erasure: Erasure) -> list[RepairRequest]:
-        """Those that were made from the conversations, or from the owner's ratings of others."""
+        """Finds the requests made from the erased conversations, or from their owner's ratings."""
         origins = [] if erasure.keep_repairs else self._flags.origins()
         completions = {completion for _, completion in origins}
         covered = await self._query(lambda db: queries.among(db, erasure, completions))

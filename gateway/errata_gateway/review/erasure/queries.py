@@ -27,7 +27,7 @@ Condition = sa.ColumnElement[bool]
 
 
 def _named(erasure: Erasure) -> tuple[Condition, Condition]:
-    """The entries, and the items."""
+    """Returns the conditions that select the erasure's history entries, and its review items."""
     entry, item = completions.c, items.c
     if erasure.ids:
         return entry.id.in_(erasure.ids), item.completion.in_(erasure.ids)
@@ -113,7 +113,7 @@ def erase_feedback(database: Database, erasure: Erasure) -> None:
 
 
 def erase_some(database: Database, erasure: Erasure) -> tuple[int, int]:
-    """How many entries and items went. Whatever refers to them goes with them."""
+    """Deletes one batch, with all that refers to it. Returns how many entries and items went."""
     entries, reviewed = _named(erasure)
     if erased := delete_some(database, completions.c.number, entries):
         return erased, 0
@@ -159,7 +159,10 @@ def _requeue_flags_of(
 
 
 def requeue_edits(database: Database, removed: Mapping[str, RepairRequest]) -> None:
-    """The same for reviewers' edits, whose decisions know their request by its name."""
+    """Queues again the reviewers' edits that had joined an erased request.
+
+    A decision knows its request by name, and not by UID.
+    """
     for request in removed.values():
         joined = decisions.c.repair == request.name
         query = sa.select(decisions.c.task, decisions.c.document, texts.c.document.label("entry"))

@@ -15,7 +15,8 @@ from errata_gateway.history.tables import completions, feedback, item_users, ite
 from errata_gateway.review.values import Conversation, Found, Json, Search
 
 SECONDS = 0.6
-"""No index holds the text, so a search for text ends after this long, and says where it was."""
+"""How long a search for text may run. No index holds the text, so the search then returns a cursor
+from which to go on."""
 
 _WINDOW = 10_000
 _SOURCES = ("entries", "items")
@@ -26,11 +27,11 @@ _SAID = ("messages", "answer", "reasoning", "tool_calls", "other_choices", "ques
 class _Source:
     number: sa.Column[int]
     query: Select
-    """For `number`, `completion` and `document`, with every filter."""
+    """Selects `number`, `completion` and `document`, with every filter applied."""
 
 
 def search(database: Database, wanted: Search) -> Found:
-    """The newest first: the history's entries, and then the items that have outlived theirs."""
+    """Finds conversations, the newest first: history entries, then items that outlived theirs."""
     deadline, found = time.monotonic() + SECONDS, list[Conversation]()
     words = _folded(wanted.text or "").split()
     first, _, cursor = (wanted.after or f"{_SOURCES[0]}:").partition(":")
@@ -103,8 +104,11 @@ def item_of_user(user: str) -> sa.ColumnElement[bool]:
 
 
 def _may_hold(database: Database, document: sa.Column[str], word: str) -> sa.ColumnElement[bool]:
-    """A quick test that lets some other documents through. SQLite knows the case of ASCII only,
-    and an accent can be stored in two ways, so the word is compared up to its first such letter."""
+    """Returns a quick test for documents that may hold the word. It lets some others through.
+
+    SQLite knows the case of ASCII only, and an accent can be stored in two ways, so the word is
+    compared up to its first letter that is not ASCII.
+    """
     pattern = ""
     for character in orjson.dumps(composed(word)).decode()[1:-1]:
         if not character.isascii() and character.lower() != character.upper():

@@ -1,4 +1,8 @@
-"""The router's data files. scripts/router_model reproduces the learned ones."""
+"""The router's data files: word lists, known wrappers and learned weights.
+
+The YAML files are written by hand, and read with `load`. scripts/router_model reproduces the two
+learned files.
+"""
 
 from functools import cache
 from importlib.resources import files

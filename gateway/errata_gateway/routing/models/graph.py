@@ -1,6 +1,10 @@
 """Writes the pair model, a fine-tuned DeBERTa-v3, as an ONNX graph without torch.
 
 The graph takes `ids` of shape [pairs, tokens], with no padding, and returns `scores`.
+
+It is built by hand because Optimum's export needs torch and transformers, which the gateway does
+not install, and this runs wherever the model is downloaded. The router's thresholds also go with
+this graph's quantisation, so another quantiser would mean measuring them again.
 """
 
 from collections.abc import Mapping
@@ -29,7 +33,7 @@ class _Graph:
         self.constants: list[TensorProto] = []
 
     def op(self, kind: str, *inputs: str | Array, **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         output = f"value{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
@@ -45,7 +49,8 @@ class _Graph:
         return self.op("LayerNormalization", x, *self.parameters(name), epsilon=_EPSILON)
 
     def dense(self, x: str, name: str) -> str:
-        """In integers. The weights take seven bits, since AVX2 overflows with eight."""
+        """Adds a linear layer in integers. The weights take seven bits, as AVX2 overflows with
+        eight."""
         weight, bias = self.parameters(name)
         scales = np.abs(weight).max(axis=1) / 63
         packed = np.rint(weight.T / scales).astype(np.int8, order="C")
@@ -54,13 +59,14 @@ class _Graph:
         return self.op("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
 
     def exact_dense(self, x: str, name: str) -> str:
-        """In floats, for an input whose outliers would leave no precision for its other values."""
+        """Adds a linear layer in floats, for an input whose outliers would leave integers no
+        precision."""
         weight, bias = self.parameters(name)
         return self.op("Add", self.op("MatMul", x, weight.T.copy()), bias)
 
 
 def _attention(graph: _Graph, x: str, name: str, positions: Array, distances: str) -> str:
-    """Content to content, content to position and position to content."""
+    """Adds DeBERTa's attention: content to content, content to position and position to content."""
 
     def heads(part: str) -> str:
         shape = np.array([0, 0, _HEADS, _HEAD_SIZE])

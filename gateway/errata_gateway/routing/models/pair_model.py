@@ -41,12 +41,13 @@ def graph_file() -> str:
 
 
 def as_question(text: Text) -> str:
-    """Without what people put before or after a question as they please."""
+    """Returns the text without the punctuation that people put around a question as they please."""
     return text.part(0, len(text.words)).for_model().strip(" .?!\u00bf\u00a1")
 
 
 class PairModel:
-    """Its scores are log-odds: 0 is even, and each step multiplies the odds by 2.7."""
+    """Runs the pair model. Scores are log-odds: 0 is even, and each step multiplies the odds by
+    2.7."""
 
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
@@ -60,12 +61,12 @@ class PairModel:
         self._tokenizer.no_truncation()
 
     def same(self, pair: Alignment) -> float:
-        """Whether the question asks the same as the wording. It reads them in both orders."""
+        """Scores whether the question asks the same as the wording. It reads them in both orders."""
         texts = as_question(pair.wording), as_question(pair.question)
         return fmean(self._run([texts, (texts[1], texts[0])], SAME))
 
     def harmless(self, wording: Text, window: str) -> float:
-        """Whether the wording's answer still holds when it is asked in these surroundings."""
+        """Scores whether the wording's answer still holds when it is asked in these surroundings."""
         return self._run([(as_question(wording), window)], HARMLESS)[0]
 
     def _run(self, pairs: list[tuple[str, str]], output: int) -> list[float]:

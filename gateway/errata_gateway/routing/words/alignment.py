@@ -22,6 +22,8 @@ _ENDINGS = ("ing", "ed")
 
 @dataclass(frozen=True)
 class Alignment:
+    """A message and a wording, with how alike each pair of their words is."""
+
     message: Text
     """The whole message, with its typos put right."""
     span: tuple[int, int]
@@ -63,7 +65,7 @@ class Alignment:
 
     @cached_property
     def to_end_of_clause(self) -> "Alignment":
-        """With the words that follow the question without a break, which may narrow it."""
+        """This alignment, extended to the end of the question's clause, whose words may narrow it."""
         first, last = self.span
         if last == len(self.message.words):
             return self

@@ -37,6 +37,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """What the dictionary knows of one word."""
+
     frequencies: tuple[float, ...]
     """One for each of LANGUAGES. It is 0 where that language does not have the word."""
     vector: Vector | None
@@ -63,6 +65,7 @@ def common_words() -> list[str]:
 
 
 def write(path: Path) -> None:
+    """Writes the dictionary's SQLite file, from wordfreq and the shipped vectors."""
     import wordfreq
 
     tenths: dict[str, bytearray] = {}

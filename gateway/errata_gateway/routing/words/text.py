@@ -50,12 +50,12 @@ _LONGEST_COMPOUND = 40
 
 class Word(NamedTuple):
     text: str
-    """In lower case and without accents."""
+    """The word in lower case and without accents."""
     start: int
     end: int
     entry: Entry
     frequency: float
-    """On the Zipf scale, in the language of its text. It is 0 for an unknown word."""
+    """How common it is in its text's language, on the Zipf scale. It is 0 for an unknown word."""
     capitalised: bool
     """Whether it has a capital letter in a place where that marks a name."""
     weight: float
