@@ -12,7 +12,7 @@ from errata.kubernetes.api import connect
 from errata.listening import listener
 from errata_gateway import services
 from errata_gateway.resources.cache import ResourceCache
-from errata_gateway.resources.cluster import Cluster
+from errata_gateway.resources.cluster import ClusterResources
 from errata_gateway.routing import Checker, fetch
 from errata_gateway.server import Server
 from errata_gateway.settings import BadSetting, Settings
@@ -27,7 +27,7 @@ async def main() -> None:
     async with (
         connect(os.environ["ERRATA_NAMESPACE"]) as api,
         services.start(
-            settings, cache, cluster := Cluster(api, cache), checker, engine_key
+            settings, cache, cluster := ClusterResources(api, cache), checker, engine_key
         ) as running,
         asyncio.TaskGroup() as tasks,
     ):

@@ -22,7 +22,7 @@ from errata_gateway.api import (
     usage,
 )
 from errata_gateway.api.guards import Api
-from errata_gateway.monitoring.exchange import Recorder
+from errata_gateway.monitoring.exchange import RequestRecorder
 from errata_gateway.protocols.messages import codec as messages
 from errata_gateway.protocols.ollama import codec as ollama_codec
 from errata_gateway.services import Services
@@ -45,7 +45,7 @@ def create(services: Services) -> FastAPI:
         module.add(api, services)
     # The last one that is added sees a request first.
     app.add_middleware(Shortcut, chat.operation(api))
-    app.add_middleware(Recorder, services.metrics, services.cache)
+    app.add_middleware(RequestRecorder, services.metrics, services.cache)
     if origins := services.settings.cors_origins:
         app.add_middleware(ApiCors, origins)
     app.add_route("/console", console.home)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from errata_gateway.chat.holds import Holds
 from errata_gateway.chat.service import ChatService
 from errata_gateway.history import History
-from errata_gateway.monitoring.figures import Figures
+from errata_gateway.monitoring.figures import DatabaseMetrics
 from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.repairs.expiry import Expiry
 from errata_gateway.repairs.feedback import FeedbackRepairs
@@ -46,7 +46,7 @@ class Services:
     holds: Holds
     chat: ChatService
     metrics: Metrics
-    figures: Figures | None
+    figures: DatabaseMetrics | None
 
 
 @asynccontextmanager
@@ -82,7 +82,9 @@ async def start(
             feedback_repairs.keep_evidence(history)
             reviews = Reviews(history, feedback_repairs, settings, cache)
             stack.push_async_callback(reviews.close)
-            metrics.registry.register(figures := Figures(cache, history, reviews, usage, settings))
+            metrics.registry.register(
+                figures := DatabaseMetrics(cache, history, reviews, usage, settings)
+            )
             stack.push_async_callback(figures.close)
             work += [history.keep(), feedback_repairs.deliver_queued(history), reviews.keep()]
             work.append(usage.keep())

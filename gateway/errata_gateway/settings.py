@@ -15,7 +15,7 @@ _ISSUER = r"^(https://[^\s?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/[
 
 
 def _listed(value: object) -> object:
-    """Reads a list with commas between, or as JSON for values that hold commas, as LDAP's names do."""
+    """Reads a list with commas between, or as JSON for values with commas, such as LDAP's names."""
     if not isinstance(value, str):
         return value
     return json.loads(value) if value.startswith("[") else [v.strip() for v in value.split(",")]
@@ -28,6 +28,8 @@ _Origin = Annotated[str, Field(pattern=r"^(\*|[a-zA-Z][-+.\w]*://[^\s/?#*]+/?)$"
 
 
 class BadSetting(ErrataError):
+    """An environment variable is missing or malformed. The message names it."""
+
     pass
 
 

@@ -9,7 +9,7 @@ from errata.repair.approving import Approval
 from errata.resources import COMPLETION_ANNOTATION, Metadata, RepairRequest, RepairRequestSpec
 from errata_gateway.repairs.service import RepairService
 from errata_gateway.resources.cache import ResourceCache
-from errata_gateway.resources.cluster import Cluster
+from errata_gateway.resources.cluster import ClusterResources
 from errata_gateway.routing.words.text import Reader
 from errata_gateway.web.errors import HttpError
 from errata_gateway.web.keys import Caller, Role
@@ -28,7 +28,7 @@ async def replica(api):
             await flowing.wait()
             yield event
 
-    api.watch, cluster = lagging, Cluster(api, cache)
+    api.watch, cluster = lagging, ClusterResources(api, cache)
     flowing.set()
     async with asyncio.TaskGroup() as tasks:
         following = tasks.create_task(cluster.follow())

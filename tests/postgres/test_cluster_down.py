@@ -4,7 +4,7 @@ import signal
 from contextlib import asynccontextmanager
 
 from errata.kubernetes.api import connect
-from errata_gateway.resources.cluster import Cluster
+from errata_gateway.resources.cluster import ClusterResources
 from tests.apiserver.conftest import control_plane, namespace
 from tests.gateway.gateway import until
 from tests.support.kubectl import kubectl
@@ -16,7 +16,7 @@ async def test_flags_are_acknowledged_and_arrive_after_a_restart(start, control_
     @asynccontextmanager
     async def in_the_cluster():
         async with connect(namespace) as api, start() as gateway:
-            gateway.services.repairs._writer = Cluster(api, gateway.cache)
+            gateway.services.repairs._writer = ClusterResources(api, gateway.cache)
             yield gateway
 
     async def flag(gateway, answer):

@@ -13,7 +13,7 @@ from errata.repair.scopes import Decision
 from errata.resources import ModelSource
 from errata_gateway.api.guards import Api
 from errata_gateway.chat.reply import Reply, Stream
-from errata_gateway.chat.service import Call
+from errata_gateway.chat.service import ChatCall
 from errata_gateway.protocols import shapes
 from errata_gateway.protocols.codec import Codec
 from errata_gateway.protocols.events import Failure, WholeEvent
@@ -100,7 +100,7 @@ class ChatResponse(Response):
         state = request.state
         self._chat, self._usage = services.chat, services.usage
         self._codec = codec
-        self._call = Call(
+        self._call = ChatCall(
             codec.request, model, state.caller, request.headers, state.exchange, reservation
         )
 

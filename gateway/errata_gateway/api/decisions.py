@@ -54,7 +54,7 @@ def add(api: Api, services: Services) -> None:
     async def list_decisions(
         request: Request, name: str, query: Annotated[DecisionsQuery, Query()]
     ) -> Response:
-        """What may be trained on."""
+        """Reviewers' decisions that may be trained on."""
         actor = request.state.caller.name if hasattr(request.state, "caller") else "tuning"
         require_trainable(find(name))
         if services.history is None or services.reviews is None:
@@ -62,7 +62,7 @@ def add(api: Api, services: Services) -> None:
         await AccessLog(services.history).record(actor, "read decisions", name)
         await services.reviews.sort_old_audits()
         page = await services.history.query(lambda database: _page(database, name, query))
-        return bodies.Counted(orjson.Fragment(page), services.memory)
+        return bodies.CountedResponse(orjson.Fragment(page), services.memory)
 
 
 def _page(database: Database, model: str, query: DecisionsQuery) -> str:

@@ -49,7 +49,7 @@ def add(api: Api, services: Services) -> None:
         body, _ = await bodies.read_object(request, memory)
         asked = EmbeddingsRequest.read(body)
         embedded = await embed(request, cache.model_named(asked.model), asked, cut=False)
-        return bodies.Counted(embeddings.encode(asked, embedded), memory)
+        return bodies.CountedResponse(embeddings.encode(asked, embedded), memory)
 
     @api.client.post(
         "/api/embed", response_model=OllamaEmbedded, openapi_extra=described(OllamaEmbed)
@@ -63,4 +63,4 @@ def add(api: Api, services: Services) -> None:
         reply = OllamaEmbedded(
             model=asked.model, embeddings=embedded.vectors, prompt_eval_count=embedded.tokens
         )
-        return bodies.Counted(reply, memory)
+        return bodies.CountedResponse(reply, memory)

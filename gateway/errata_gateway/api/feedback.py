@@ -21,7 +21,7 @@ from errata_gateway.web.keys import Caller, Role
 from errata_gateway.web.limits import Rate
 
 # How long a reply waits for the Kubernetes API. The flag is stored by then.
-_PATIENCE_SECONDS = 2
+_WAIT_SECONDS = 2
 
 
 def _unless_blank(text: object) -> object:
@@ -79,7 +79,7 @@ def add(api: Api, services: Services) -> None:
         )
         stored = await history().query(lambda database: database.give(given))
         if stored.queued:
-            stored = await services.feedback_repairs.deliver(history(), stored, _PATIENCE_SECONDS)
+            stored = await services.feedback_repairs.deliver(history(), stored, _WAIT_SECONDS)
 
         status: _Status
         status, message, repair = "recorded", "The rating is stored.", stored.repair

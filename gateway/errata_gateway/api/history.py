@@ -70,7 +70,7 @@ class Nearest(BaseModel):
 
 
 class HistoryEntry(BaseModel):
-    """One completion in the history."""
+    """One completion in the history, which is sent as it is stored."""
 
     id: str
     request_id: str | None
@@ -125,7 +125,7 @@ def add(api: Api, services: Services) -> None:
         found = await history().query(lambda database: database.entries(equal, sender=own, **rest))
         last = found[-1]["id"] if found else None
         listing = {"object": "list", "data": found, "last_id": last, "has_more": found.more}
-        return bodies.Counted(listing, services.memory)
+        return bodies.CountedResponse(listing, services.memory)
 
     @api.client.get("/v1/history/{completion}", response_model=HistoryEntry)
     async def get_entry(request: Request, completion: str) -> Response:
@@ -133,7 +133,7 @@ def add(api: Api, services: Services) -> None:
         completion = bodies.validate(_Completion, {"id": completion}).id
         await log_reading(request.state.caller, completion)
         found = await history().find(completion, request.state.caller.sees_only)
-        return bodies.Counted(found, services.memory)
+        return bodies.CountedResponse(found, services.memory)
 
 
 def _require_own_key(caller: Caller) -> None:

@@ -10,7 +10,7 @@ from errata.release import RELEASE
 from errata.resources import ModelSource
 from errata_gateway.api.guards import Api
 from errata_gateway.services import Services
-from errata_gateway.web.replies import Deleted, Listing, Reply
+from errata_gateway.web.replies import ApiReply, Deleted, Listing
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 # Pod settings, engine arguments and kubectl's annotations can hold secrets, and a reviewer has no
@@ -35,14 +35,14 @@ class DeletionQuery(BaseModel):
     """Confirms that the model's repairs are deleted with it."""
 
 
-class ModelCard(Reply):
+class ModelCard(ApiReply):
     id: str
     object: Literal["model"] = "model"
     created: int
     owned_by: str = "errata"
 
 
-class AnthropicModelCard(Reply):
+class AnthropicModelCard(ApiReply):
     """A model, as it is listed for a request with the header `anthropic-version`."""
 
     id: str

@@ -82,7 +82,7 @@ def add(api: Api, services: Services) -> None:
 
     @api.client.get("/api/version")
     async def ollama_version() -> OllamaVersion:
-        """The release whose API this is."""
+        """The release of Ollama whose API this is."""
         return OllamaVersion(version=VERSION)
 
     async def administer() -> None:

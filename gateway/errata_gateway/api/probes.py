@@ -24,7 +24,7 @@ class Readiness(Health):
 def add(api: Api, services: Services) -> None:
     @api.public.get("/", response_class=PlainTextResponse)
     async def greet() -> Response:
-        """That the gateway is running.
+        """Say that the gateway is running.
 
         Load balancers and the `ollama` command ask this first.
         """
@@ -37,7 +37,7 @@ def add(api: Api, services: Services) -> None:
 
     @api.public.get("/readyz")
     async def get_readiness() -> Readiness:
-        """Whether it routes every repair."""
+        """Whether the gateway is ready to route every repair."""
         api.require_ready()
         await services.routers.catch_up()
         history = (services.history.trouble or "ok") if services.history else "off"
@@ -45,7 +45,7 @@ def add(api: Api, services: Services) -> None:
 
     @api.public.get("/metrics", response_class=PlainTextResponse)
     async def get_metrics() -> Response:
-        """For Prometheus."""
+        """Metrics for Prometheus."""
         if services.figures:
             await services.figures.refresh()
         services.metrics.refresh()
@@ -57,5 +57,5 @@ def add(api: Api, services: Services) -> None:
 
     @api.public.get("/openapi.json")
     async def get_description(request: Request) -> description.Json:
-        """This description."""
+        """This OpenAPI document."""
         return written(request.app)

@@ -149,8 +149,8 @@ def add(api: Api, services: Services) -> None:
     @api.reviewer.post("/v1/repairs/batch", response_model=Listing[batches.RowResult])
     async def import_repairs(request: Request, given: Batch) -> dict[str, Any]:
         """Make many repairs."""
-        batch = batches.Batch(repairs, cache, request.state.caller, given.rows)
-        results = await (batch.rehearse() if given.dry_run else batch.take())
+        batch = batches.BatchImport(repairs, cache, request.state.caller, given.rows)
+        results = await (batch.dry_run() if given.dry_run else batch.apply())
         data = [
             {name: value for name, value in result.model_dump().items() if value is not None}
             for result in results
@@ -159,9 +159,9 @@ def add(api: Api, services: Services) -> None:
 
     @api.reviewer.post("/v1/repairs/progress", response_model=Progress)
     async def report_progress(asked: Names) -> dict[str, Any]:
-        """How many repairs stand.
+        """Report the progress of many repairs.
 
-        Those that have come to rest by name, and only a count of the others.
+        Those that are finished or wait for approval are listed by name. The others are counted.
         """
         loaded: dict[str, bool] = {}
         settled, missing, waiting = {}, [], Counter[str]()
@@ -185,7 +185,7 @@ def add(api: Api, services: Services) -> None:
         page, more = query.of(cache.requests)
         loaded: dict[str, bool] = {}
         data = [(await as_served(repair, loaded)).document() for repair in page]
-        return bodies.Json({"object": "list", "data": data, "has_more": more})
+        return bodies.JsonResponse({"object": "list", "data": data, "has_more": more})
 
     @api.reviewer.get("/v1/repairs/{name}")
     async def get_repair(name: str) -> RepairRequest:
@@ -212,14 +212,14 @@ def add(api: Api, services: Services) -> None:
 
     @api.reviewer.post("/v1/repairs/{name}/wordings")
     async def add_wording(request: Request, name: str, given: Wording) -> RepairRequest:
-        """Add another wording of its question."""
+        """Add another wording of a repair's question."""
         return await as_served(
             await repairs.add_wording(request.state.caller, name, given.question), {}
         )
 
     @api.reviewer.post("/v1/repairs/{name}/exclusions")
     async def bar_question(request: Request, name: str, given: Wording) -> RepairRequest:
-        """Keep a question from reaching it."""
+        """Keep a question from reaching a repair."""
         return await as_served(
             await repairs.bar_question(request.state.caller, name, given.question), {}
         )
@@ -268,7 +268,7 @@ def add(api: Api, services: Services) -> None:
         """Revisions, by name."""
         page, more = query.of(cache.revisions)
         data = [revision.document() for revision in page]
-        return bodies.Json({"object": "list", "data": data, "has_more": more})
+        return bodies.JsonResponse({"object": "list", "data": data, "has_more": more})
 
     @api.reviewer.get("/v1/revisions/{name}")
     async def get_revision(name: str) -> AdapterRevision:

@@ -12,7 +12,7 @@ from errata_gateway.review import Reviews, statistics, values
 from errata_gateway.review.statistics import Plan
 from errata_gateway.review.values import Decision, Erasure, Search, Seed, Word
 from errata_gateway.services import Services
-from errata_gateway.web.bodies import Counted
+from errata_gateway.web.bodies import CountedResponse
 from errata_gateway.web.errors import HttpError, history_off
 from errata_gateway.web.replies import Deleted, Listing, Paged, Part
 
@@ -101,7 +101,7 @@ def add(api: Api, services: Services) -> None:
     def listing(page: Page[Any], key: str) -> Response:
         last = getattr(page[-1], key) if page else None
         shown = {"object": "list", "data": page, "last_id": last, "has_more": page.more}
-        return Counted(shown, services.memory)
+        return CountedResponse(shown, services.memory)
 
     async def log(request: Request, action: str, subject: str = "") -> None:
         await reviews().access.record(request.state.caller.name, action, subject)
@@ -166,7 +166,7 @@ def add(api: Api, services: Services) -> None:
     async def list_calibrations(
         query: Annotated[ModelQuery, Query()],
     ) -> Listing[values.Calibration]:
-        """The fitted numbers."""
+        """The fitted calibrations."""
         return Listing(data=await reviews().calibrations(query.model))
 
     @api.admin.get("/v1/review/records", response_model=Paged[values.Record])

@@ -59,7 +59,7 @@ def add(api: Api, services: Services) -> None:
 
     @api.client.post("/v1/responses/input_tokens", openapi_extra=described(ResponsesRequest))
     async def count_input_tokens(request: Request) -> Json:
-        """Count its tokens."""
+        """Count the tokens of a request to the Responses API."""
         body, _ = await bodies.read_object(request, memory, MOST_VALUES)
         asked, model = ResponsesRequest.read(body), model_of(body, cache)
         chat = await chat_of(request, asked)
@@ -82,7 +82,7 @@ def add(api: Api, services: Services) -> None:
 
     @api.client.post("/v1/messages/count_tokens", openapi_extra=described(MessagesRequest))
     async def count_message_tokens(request: Request) -> Json:
-        """Count its tokens."""
+        """Count the tokens of a request to the Messages API."""
         body, _ = await bodies.read_object(request, memory, MOST_VALUES)
         chat, model = ChatRequest.read(MessagesRequest.read(body).for_chat()), model_of(body, cache)
         return {"input_tokens": await services.engines.count_tokens(model, chat.for_base(model))}

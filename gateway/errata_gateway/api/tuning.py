@@ -31,7 +31,10 @@ def require_trainable(model: ModelSource) -> None:
 
 
 def add(api: Api, services: Services) -> None:
-    """Adds the routes. Reviewers may read; a change needs an admin, as it can alter every answer."""
+    """Adds the routes.
+
+    Reviewers may read; a change needs an admin, as it can alter every answer.
+    """
     find = services.cache.model_named
 
     async def change(model: ModelSource, **fields: object) -> dict[str, Any]:
@@ -81,7 +84,7 @@ def add(api: Api, services: Services) -> None:
 
     @api.admin.post(f"{_PATH}/undo", response_model=TuningState)
     async def undo_tuning(name: str) -> dict[str, Any]:
-        """Return to the base before."""
+        """Return to the base from before the last tuning."""
         base = find(name).status.base
         if base is None or not base.tuned_from:
             raise HttpError(409, "not_tuned", f"The base of {name} is not a tuned one.")

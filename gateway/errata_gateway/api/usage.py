@@ -12,7 +12,7 @@ from errata_gateway.history.access_log import AccessLog
 from errata_gateway.repairs import usage
 from errata_gateway.review.values import Word
 from errata_gateway.services import Services
-from errata_gateway.web.bodies import Json
+from errata_gateway.web.bodies import JsonResponse
 from errata_gateway.web.replies import Listing
 
 
@@ -88,20 +88,20 @@ def add(api: Api, services: Services) -> None:
     @api.reviewer.get("/v1/repairs/{name}/usage", response_model=RepairUsage)
     async def get_usage(
         request: Request, name: str, wanted: Annotated[LimitQuery, Query()]
-    ) -> Json:
+    ) -> JsonResponse:
         """A repair's hits, near matches and rewordings."""
         repair, limit = services.repairs.named(name), wanted.limit
         await log_reading(request, "read near matches", name)
         near = await services.usage.matches(repair, limit=limit)
         routed = await services.usage.matches(repair, routed=True, limit=limit)
-        return Json(
+        return JsonResponse(
             _use(name, (await services.usage.of([repair]))[name])
             | {"partial": services.usage.partial}
             | {"nearMatches": list(map(_match, near)), "rewordings": list(map(_match, routed))}
         )
 
     @api.reviewer.get("/v1/usage", response_model=Uses)
-    async def list_usage(wanted: Annotated[UsageQuery, Query()]) -> Json:
+    async def list_usage(wanted: Annotated[UsageQuery, Query()]) -> JsonResponse:
         """Repairs' hits, the most used first."""
         held = services.cache.requests
         names = held if wanted.names is None else wanted.names.split(",")
@@ -111,22 +111,26 @@ def add(api: Api, services: Services) -> None:
         )
         ranked = sorted(uses, key=lambda name: (-uses[name].hits, name))
         data = [_use(name, uses[name]) for name in ranked]
-        return Json({"object": "list", "data": data, "partial": services.usage.partial})
+        return JsonResponse({"object": "list", "data": data, "partial": services.usage.partial})
 
     @api.reviewer.get("/v1/near-matches", response_model=Listing[Match])
-    async def list_near_matches(request: Request, wanted: Annotated[MatchesQuery, Query()]) -> Json:
+    async def list_near_matches(
+        request: Request, wanted: Annotated[MatchesQuery, Query()]
+    ) -> JsonResponse:
         """Questions that almost reached a repair."""
         await log_reading(request, "read near matches", wanted.model)
         found = await services.usage.matches(**vars(wanted))
-        return Json({"object": "list", "data": list(map(_match, found))})
+        return JsonResponse({"object": "list", "data": list(map(_match, found))})
 
     @api.reviewer.get("/v1/flagged", response_model=Listing[Flagged])
-    async def list_flagged(request: Request, wanted: Annotated[FlaggedQuery, Query()]) -> Json:
+    async def list_flagged(
+        request: Request, wanted: Annotated[FlaggedQuery, Query()]
+    ) -> JsonResponse:
         """The most flagged questions that have no repair."""
         await log_reading(request, "read flagged questions", wanted.model)
         found = await services.usage.flagged(wanted.model, wanted.limit)
         data = list(map(_flagged, found))
-        return Json({"object": "list", "data": data})
+        return JsonResponse({"object": "list", "data": data})
 
 
 def _time(seconds: float) -> str:

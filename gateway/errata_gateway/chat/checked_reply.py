@@ -56,7 +56,7 @@ async def checked_reply(
         elif _streams_early(approved, body) and pair not in departures:
             stands = partial(client.engines.cache.serves, model, repair)
             answer = LongAnswer(reply, content, approved, stands, partial(departures.add, pair))
-            if await answer.opens_rightly():
+            if await answer.opening_is_correct():
                 client.engines.require_base(model.name, model.fingerprint)
                 stack.pop_all()
                 return answer.reply()

@@ -14,7 +14,7 @@ from errata_gateway.history import History
 from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.protocols.events import Failure, KeepAlive, Output
 from errata_gateway.resources.cache import ResourceCache
-from errata_gateway.review import Outcome, Reviews, repaired
+from errata_gateway.review import Outcome, Reviews, held_repair
 from errata_gateway.scoring.answer import Answer
 from errata_gateway.scoring.scorer import Scorer, item
 from errata_gateway.scoring.triage import Score
@@ -59,14 +59,14 @@ class Holds:
         self._history = history
         self._reviews = reviews
         # Waiting clients have a budget of their own, so that they cannot crowd out new requests.
-        self._room = MemoryBudget()
+        self._waiting_memory = MemoryBudget()
         self._waits: set[asyncio.Timeout] = set()
         self._closing = False
 
     async def admit(self, answer: Answer, completion: Output) -> Delivery | Hold:
         """Scores a whole reply, and releases or holds it. Only now does it enter the history."""
         score = await self._scorer.before_release(answer)
-        repair = repaired.mark(answer.decision.route)
+        repair = held_repair.mark(answer.decision.route)
         if self._undone(answer.model.name, repair):
             return Delivery(Failure(delivery.repair_undone({})))
         selection = self._scorer.select(answer, score)
@@ -121,7 +121,7 @@ class Holds:
         return delivery.of(outcome)
 
     async def stream(self, hold: Hold, limit: HoldTimeout, *, with_usage: bool) -> Stream:
-        """Waits as `wait` does, but as a stream that sends keep-alives until the outcome is known."""
+        """Waits as `wait` does, in a stream that sends keep-alives until the outcome is known."""
         waiting = asyncio.create_task(self.wait(hold, limit.left()))
         try:
             while not waiting.done():
@@ -141,7 +141,7 @@ class Holds:
         return self._unless_undone(outcome)
 
     def _undone(self, model: str, repair: str | None) -> bool:
-        return repair is not None and not repaired.still_served(self._cache, model, repair)
+        return repair is not None and not held_repair.still_served(self._cache, model, repair)
 
     def _unless_undone(self, outcome: Outcome) -> Outcome:
         """Withholds a draft whose repair has been undone since it was approved.
@@ -170,10 +170,15 @@ class Holds:
         It returns the given outcome if the database is away, or too many clients wait here.
         """
         assert self._reviews
-        if outcome.given != "waiting" or not seconds or self._closing or not self._room.fits(size):
+        if (
+            outcome.given != "waiting"
+            or not seconds
+            or self._closing
+            or not self._waiting_memory.fits(size)
+        ):
             return outcome
         seconds = min(seconds, outcome.deadline - time.time() + _MARGIN_SECONDS)
-        with self._room.hold(size), suppress(TimeoutError, HttpError):
+        with self._waiting_memory.hold(size), suppress(TimeoutError, HttpError):
             async with asyncio.timeout(seconds + _LAST_QUERY_SECONDS) as wait:
                 self._waits.add(wait)
                 try:

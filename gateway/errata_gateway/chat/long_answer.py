@@ -45,7 +45,7 @@ class LongAnswer:
         self._unquoted = {0} if quotation(reply.decision) else set[int]()
         self._reasoning: str | None = None
 
-    async def opens_rightly(self) -> bool:
+    async def opening_is_correct(self) -> bool:
         """Reads the opening, and returns whether it is correct.
 
         If it is not, the whole reply has been read into `held`.
@@ -59,7 +59,10 @@ class LongAnswer:
         return False
 
     def reply(self) -> Reply:
-        """Returns the client's reply after a correct opening. Its transcript has only what is sent."""
+        """Returns the client's reply after a correct opening.
+
+        Its transcript has only what is sent.
+        """
         connection = AsyncExitStack()
         connection.push_async_callback(self._reply.aclose)
         content = self._checked(self._release())

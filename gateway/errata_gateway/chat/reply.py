@@ -32,7 +32,7 @@ class Reply:
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
     connection: AsyncExitStack | None = None
-    """It holds the engine's connection while a stream is being read."""
+    """Holds the engine's connection open while a stream is being read."""
 
     async def aclose(self) -> None:
         try:

@@ -26,7 +26,7 @@ from errata_gateway.web.keys import Caller
 
 
 @dataclass(frozen=True)
-class Call:
+class ChatCall:
     """A client's chat request, with what the gateway knows about it beside its body."""
 
     request: ChatRequest
@@ -49,7 +49,7 @@ class ChatService:
     _departures: Departures = field(default_factory=set)
 
     @asynccontextmanager
-    async def serve(self, call: Call) -> AsyncIterator[Reply]:
+    async def serve(self, call: ChatCall) -> AsyncIterator[Reply]:
         """Gives the reply to send to a client. Leave the block once that is done, or has failed."""
         review = call.model.review
         scored = not review_headers.background(call.headers, call.caller, review)
@@ -90,14 +90,14 @@ class ChatService:
                 client = ModelClient(self.engines, model, application, with_logprobs)
                 return await _answer(request, client, route, self._departures)
 
-    def _record(self, call: Call, reply: Reply, *, scored: bool) -> None:
+    def _record(self, call: ChatCall, reply: Reply, *, scored: bool) -> None:
         if reply.transcript.id and self.history:
             answer = _for_scoring(call, reply)
             self.history.record(answer.entry)
             if scored:
                 self.scorer.after_release(answer)
 
-    async def _review_first(self, call: Call) -> Reply:
+    async def _review_first(self, call: ChatCall) -> Reply:
         """Asks for a whole reply, so that nothing of it is sent or recorded before its score."""
         request, review = call.request, call.model.review
         timeout = review_headers.HoldTimeout(
@@ -145,7 +145,7 @@ async def _answer(
     return await client.ask(request.for_base(client.model), decision)
 
 
-def _for_scoring(call: Call, reply: Reply) -> Answer:
+def _for_scoring(call: ChatCall, reply: Reply) -> Answer:
     return Answer(
         request_id=call.exchange.request_id,
         caller=call.caller,

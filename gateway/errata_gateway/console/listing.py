@@ -11,7 +11,7 @@ Listed = TypeVar("Listed", RepairRequest, AdapterRevision)
 
 
 @dataclass(frozen=True)
-class Page(Generic[Listed]):
+class ListPage(Generic[Listed]):
     rows: Sequence[Listed]
     number: int
     start: int
@@ -37,17 +37,17 @@ def matching(resources: Iterable[Listed], query: Mapping[str, str]) -> list[List
         resources = (
             resource for resource in resources if all(map(_searched(resource).__contains__, wanted))
         )
-    return sorted(resources, key=_age, reverse=True)
+    return sorted(resources, key=_creation_order, reverse=True)
 
 
-def page(found: Sequence[Listed], query: Mapping[str, str], size: int = 50) -> Page[Listed]:
+def page(found: Sequence[Listed], query: Mapping[str, str], size: int = 50) -> ListPage[Listed]:
     asked = query.get("page", "")[:9]
     last = (len(found) + size - 1) // size
     number = max(1, min(int(asked) if asked.isdecimal() else 1, last))
     start = (number - 1) * size
-    return Page(found[start : start + size], number, start, len(found))
+    return ListPage(found[start : start + size], number, start, len(found))
 
 
-def _age(resource: RepairRequest | AdapterRevision) -> tuple[float, int, str]:
+def _creation_order(resource: RepairRequest | AdapterRevision) -> tuple[float, int, str]:
     made = resource.metadata.creation_timestamp
     return made.timestamp() if made else 0, len(resource.name), resource.name

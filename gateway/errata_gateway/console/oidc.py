@@ -59,14 +59,14 @@ class Provider:
         return str(URL(self._settings.console_url).with_path("/console/oidc/callback"))
 
     async def begin(self, destination: str) -> tuple[str, Flow]:
-        """Returns the provider's URL to send the browser to, and the flow that it must bring back."""
-        with _refusing():
+        """Returns the provider's URL to send the browser to, and the flow for it to bring back."""
+        with _as_http_errors():
             begun = await self._client.create_authorization_url(self._callback)
         return begun.pop("url"), Flow(**begun, destination=destination)
 
     async def finish(self, flow: Flow, code: str) -> Mapping[str, Any]:
         """Exchanges the provider's code for the person's claims."""
-        with _refusing():
+        with _as_http_errors():
             token = await self._client.fetch_access_token(
                 self._callback, code=code, code_verifier=flow.code_verifier
             )
@@ -108,7 +108,7 @@ def _values(claims: Mapping[str, Any], name: str) -> list[str]:
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def _as_http_errors() -> Iterator[None]:
     try:
         yield
     except (AuthlibBaseError, httpx2.HTTPError, ValueError, RuntimeError) as error:

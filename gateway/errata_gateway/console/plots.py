@@ -11,6 +11,8 @@ LEFT, RIGHT, TOP, BOTTOM = 74, WIDTH - 24, 14, HEIGHT - 50
 
 @dataclass(frozen=True)
 class Axis:
+    """One axis of a plot: its range, and its labelled ticks."""
+
     title: str
     low: float
     high: float
@@ -43,7 +45,7 @@ class Point:
     x: float
     y: float
     row: Sequence[str]
-    """Its values in words, for the table and the tooltip."""
+    """The point's values in words, for the table and the tooltip."""
     interval: tuple[float, float] | None = None
     label: str = ""
     chosen: bool = False

@@ -31,7 +31,7 @@ class Turn(BaseModel):
     content: str
 
 
-class Draft(BaseModel):
+class FormValues(BaseModel):
     """What a form begins with. Its fields are named as the form's are, so `text` is the answer."""
 
     model: str = ""
@@ -54,9 +54,9 @@ class Draft(BaseModel):
         return json.dumps([turn.model_dump() for turn in self.earlier], ensure_ascii=False)
 
 
-def draft_of(repair: RepairRequest) -> Draft:
+def values_of(repair: RepairRequest) -> FormValues:
     spec = repair.spec
-    return Draft(
+    return FormValues(
         model=spec.model,
         question=spec.question,
         text=repair.answer or "",
@@ -90,7 +90,7 @@ def new_spec(form: QueryParams) -> RepairRequestSpec:
 def changes(form: QueryParams, repair: RepairRequest) -> dict[str, Any]:
     """Returns the fields that the form changes, and no others, so a found answer keeps its
     evidence."""
-    spec, shown = repair.spec, draft_of(repair)
+    spec, shown = repair.spec, values_of(repair)
     typed = _typed(form, [*spec.paraphrases, *spec.exclusions])
     held = spec.model_dump(mode="json", by_alias=True)
     before = {"question": _as_sent(spec.question), "answer": _as_sent(shown.text) or None}

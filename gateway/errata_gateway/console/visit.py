@@ -15,8 +15,8 @@ from errata.repair.flags import is_declined
 from errata.repair.needs import waits
 from errata.resources import AdapterRevision, RepairRequest
 from errata_gateway.console import oidc
-from errata_gateway.console.failures import Failures
 from errata_gateway.console.rendering import templates
+from errata_gateway.console.sign_in_limit import SignInLimit
 from errata_gateway.history import History
 from errata_gateway.review import Reviews
 from errata_gateway.services import Services
@@ -43,14 +43,14 @@ class Console:
         self.provider = oidc.Provider(services.settings) if services.settings.oidc_issuer else None
         self.requests = Rate(services.settings.requests_per_minute, "requests")
         self.trials = Rate(_TRIALS_PER_MINUTE, "questions")
-        self.failures = Failures()
+        self.sign_in_limit = SignInLimit()
         self.logged: set[tuple[str, ...]] = set()
         """What each person has been logged as reading, on pages that refresh themselves."""
         # Forms have a memory budget of their own, since anyone can send one and must not crowd out
         # chat.
         self.memory = MemoryBudget(_FORMS_BYTES)
 
-    def grounds(self, caller: Caller) -> list[str]:
+    def credentials(self, caller: Caller) -> list[str]:
         """Returns the credentials on which the caller's sessions may rest now.
 
         A session stores the one that opened it. So it ends when its key is revoked, or when the
@@ -211,7 +211,7 @@ async def _anyone(request: Request) -> Visit:
         visit.form = await _read_form(visit)
     if visit.cookie and (session := await sessions.find(visit.cookie)):
         caller = Caller(session["name"], Role[session["role"]])
-        if session["ground"] in visit.console.grounds(caller):
+        if session["ground"] in visit.console.credentials(caller):
             visit.signed_in = caller
     return visit
 

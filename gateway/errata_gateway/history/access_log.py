@@ -16,6 +16,8 @@ _MOST_CHARACTERS = 300
 
 @dataclass(frozen=True)
 class Access:
+    """One entry of the access log."""
+
     number: int
     created: float
     actor: str

@@ -28,7 +28,10 @@ class Spool(Generic[_T]):
         return fits
 
     async def drain(self, write: Callable[[list[_T]], Awaitable[object]]) -> None:
-        """Writes what waits now, in batches. A batch that fails stays. Only one caller may run it."""
+        """Writes what waits now, in batches.
+
+        A batch that fails stays. Only one caller may run it.
+        """
         left = len(self._waiting)
         while left > 0:
             totals = accumulate(size for _, size in islice(self._waiting, BATCH))

@@ -69,7 +69,7 @@ class Exchange:
         return "failed" if self.ended else "abandoned"
 
 
-class Recorder:
+class RequestRecorder:
     """Middleware that gives each request an id, and logs and counts it when it ends."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics, cache: ResourceCache) -> None:
@@ -162,7 +162,10 @@ class Recorder:
 
 
 def _route(scope: Scope) -> str:
-    """Returns the pattern that matched. The path is not used, as it is whatever the client wrote."""
+    """Returns the pattern that matched.
+
+    The path is not used, as it is whatever the client wrote.
+    """
     if f"{scope['path']}/".startswith("/console/"):
         return "/console"
     return str(getattr(scope.get("route"), "path", "other"))

@@ -23,9 +23,9 @@ from errata_gateway.web.errors import HttpError
 
 log = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 1.0
+SCRAPE_WAIT_SECONDS = 1.0
 # A reading is kept this many times as long as it took, so scrapes cost the database little.
-_THRIFT = 50
+_CACHE_FACTOR = 50
 _LEAST_SECONDS, _MOST_SECONDS = 1.0, 120.0
 _UNUSED_SECONDS = 30 * 86_400
 _QUEUED = sa.select(sa.func.count()).where(feedback.c.queued.is_not(None))
@@ -52,11 +52,11 @@ class _Reading:
             self.metrics = []
             if not isinstance(error, HttpError):  # The history has logged that.
                 log.exception("Figures for the metrics cannot be read")
-        kept = max(_LEAST_SECONDS, min(_THRIFT * (time.monotonic() - started), _MOST_SECONDS))
+        kept = max(_LEAST_SECONDS, min(_CACHE_FACTOR * (time.monotonic() - started), _MOST_SECONDS))
         self._due, self.task = time.monotonic() + kept, None
 
 
-class Figures(Collector):
+class DatabaseMetrics(Collector):
     """Collects the database's metrics for Prometheus, from readings that are cached."""
 
     def __init__(
@@ -83,7 +83,7 @@ class Figures(Collector):
         for reading in self._readings:
             reading.start()
         if running := [reading.task for reading in self._readings if reading.task]:
-            await asyncio.wait(running, timeout=PATIENCE_SECONDS)
+            await asyncio.wait(running, timeout=SCRAPE_WAIT_SECONDS)
 
     async def close(self) -> None:
         running = [

@@ -43,6 +43,8 @@ _REASONS = (
 
 
 class Metrics:
+    """The gateway's own counters, histograms and gauges, in a registry of their own."""
+
     def __init__(self, engines: Engines) -> None:
         self._engines = engines
         self._models: set[str] = set()

@@ -18,10 +18,12 @@ Stage = Literal["start", "more", "end"]
 
 @dataclass
 class Block:
+    """A run of reasoning or of text, or one tool call."""
+
     kind: Kind
     position: int
     text: str = ""
-    """For a call, its arguments."""
+    """The block's text or, for a call, its arguments."""
     call: ToolCall | None = None
 
 

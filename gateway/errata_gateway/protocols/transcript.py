@@ -49,10 +49,12 @@ def _as_text(value: object) -> str:
 
 @dataclass
 class Choice:
+    """One of a reply's alternative answers, as far as it has been said."""
+
     answer: str = ""
     reasoning: str = ""
     tool_calls: list[Any] = field(default_factory=list)
-    """From a stream, these are the fragments as they came."""
+    """The tool calls. From a stream, these are the fragments as they came."""
     finish_reason: str | None = None
 
     def calls(self) -> list[str]:
@@ -75,7 +77,10 @@ class Transcript:
 
     @property
     def tokens(self) -> tuple[int, int]:
-        """The token counts of the prompt and of the reply. One that the engine has not given is 0."""
+        """The token counts of the prompt and of the reply.
+
+        One that the engine has not given is 0.
+        """
 
         def count(holder: Any, *names: str) -> int:
             found = (_field(holder, name) for name in names)

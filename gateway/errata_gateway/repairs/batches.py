@@ -36,6 +36,8 @@ class Served(Model):
 
 
 class RowResult(Model):
+    """What became of one row of an import."""
+
     change: Literal["created", "updated", "unchanged", "refused"]
     name: str | None = None
     message: str | None = None
@@ -112,7 +114,7 @@ def _apply(row: Row, request: RepairRequest) -> None:
             flags.annotate(request, key, text)
 
 
-class Batch:
+class BatchImport:
     """Imports the rows of one API call."""
 
     def __init__(
@@ -124,26 +126,28 @@ class Batch:
         self._rows = rows
         self._named: Collection[str] = {row.name for row in rows if row.name}
 
-    async def take(self) -> list[RowResult]:
+    async def apply(self) -> list[RowResult]:
         """Imports the rows, and returns what became of each. Raises if nothing can be written."""
         results: list[RowResult] = []
         for start in range(0, len(self._rows), _AT_ONCE):
-            results += await asyncio.gather(*map(self._take, self._rows[start : start + _AT_ONCE]))
+            results += await asyncio.gather(
+                *map(self._apply_row, self._rows[start : start + _AT_ONCE])
+            )
         return results
 
-    async def rehearse(self) -> list[RowResult]:
+    async def dry_run(self) -> list[RowResult]:
         """Returns what would become of each row, and changes nothing."""
         forecast, results = Forecast(self._cache, self._service), []
         for number, row in enumerate(self._rows):
             try:
-                results.append(self._rehearse(row, forecast))
+                results.append(self._dry_run_row(row, forecast))
             except (HttpError, edits.Refusal) as refusal:
                 results.append(RowResult(change="refused", message=str(refusal)))
             if number % _AT_ONCE == 0:
                 await asyncio.sleep(0)  # Chats share this event loop.
         return results
 
-    async def _take(self, row: Row) -> RowResult:
+    async def _apply_row(self, row: Row) -> RowResult:
         service = self._service
         try:
             while True:
@@ -159,7 +163,7 @@ class Batch:
                 raise
             return RowResult(change="refused", message=str(refusal))
 
-    def _rehearse(self, row: Row, forecast: Forecast) -> RowResult:
+    def _dry_run_row(self, row: Row, forecast: Forecast) -> RowResult:
         held = self._held(row)
         if same := holder(row, held):
             _apply(row, after := same.model_copy(deep=True))

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _MOST_WAITING = 20_000
 _AT_ONCE = 500
-_PATIENCE_SECONDS = 0.5
+_WAIT_SECONDS = 0.5
 _RETRY_SECONDS = 1
 
 
@@ -51,7 +51,7 @@ class ChangeLog:
             flush = asyncio.create_task(self.flush())
             self._flushes.add(flush)
             flush.add_done_callback(self._flushes.discard)
-            await asyncio.wait([flush], timeout=_PATIENCE_SECONDS)
+            await asyncio.wait([flush], timeout=_WAIT_SECONDS)
 
     async def keep(self) -> None:
         await repeat(self.flush, _RETRY_SECONDS)

@@ -48,7 +48,7 @@ class Expiry:
             return
         declined_before = now - timedelta(days=flags.DECLINED_DAYS)
         asked_before = now - timedelta(days=self._settings.history_days)
-        asked_before = max(asked_before, await self._crowded_out() or asked_before)
+        asked_before = max(asked_before, await self._oldest_entry_if_full() or asked_before)
         for request in list(filter(flags.undecided, cache.requests.values())):
             declined = _before(request, flags.DECLINED_ANNOTATION, declined_before)
             expired = _before(request, flags.ASKED_ANNOTATION, asked_before)
@@ -63,7 +63,7 @@ class Expiry:
         except HttpError as refusal:
             log.warning("The repair %s cannot be removed yet: %s", request.name, refusal)
 
-    async def _crowded_out(self) -> datetime | None:
+    async def _oldest_entry_if_full(self) -> datetime | None:
         """The time of the oldest entry, if the history is full and so drops entries early."""
         if self._history is None:
             return None

@@ -15,7 +15,7 @@ from errata.resources import COMPLETION_ANNOTATION, Metadata, RepairRequest, Rep
 from errata_gateway.background import repeat
 from errata_gateway.history import History
 from errata_gateway.history.database import Feedback
-from errata_gateway.repairs.flag import Draft, Flag, draft
+from errata_gateway.repairs.flag import DraftedRepair, Flag, draft
 from errata_gateway.repairs.service import ERRATA, RepairService
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.routing import Checker
@@ -86,7 +86,10 @@ class FeedbackRepairs:
         return [(held, completion) for held in requests if (completion := completion_of(held))]
 
     async def remove(self, request: RepairRequest, actor: str = ERRATA.name) -> None:
-        """Deletes a request for an erasure, with an admin's rights. One that is gone is no error."""
+        """Deletes a request for an erasure, with an admin's rights.
+
+        One that is gone is no error.
+        """
         try:
             await self._service.delete(Caller(actor, Role.ADMIN), request.name)
         except HttpError as refusal:
@@ -107,22 +110,22 @@ class FeedbackRepairs:
     async def deliver_queued(self, history: History) -> None:
         async def deliver_some() -> None:
             if self.ready:
-                full = self._full()
+                full = self._senders_at_limit()
                 for given in await history.query(lambda database: database.queued(full, 100)):
                     await self.deliver(history, given, _DELIVERY_SECONDS)
 
         await asyncio.sleep(_RETRY_SECONDS)
         await repeat(deliver_some, _RETRY_SECONDS)
 
-    def _full(self) -> set[str]:
+    def _senders_at_limit(self) -> set[str]:
         """Returns the senders who are at their limit of requests that wait, or may wait, for
         approval."""
         flagged = filter(sender_of, self._cache.requests.values())
-        counts = Counter(map(sender_of, filter(_piles_up, flagged)))
+        counts = Counter(map(sender_of, filter(_counts_against_limit, flagged)))
         return {name for name, count in counts.items() if name and count >= self._most_waiting}
 
     async def _request_for(
-        self, flag: Flag, drafted: Draft, sender: str, completion: str
+        self, flag: Flag, drafted: DraftedRepair, sender: str, completion: str
     ) -> RepairRequest | None:
         """Finds the request that the flag repeats, or makes one. Returns None if the sender is
         full."""
@@ -139,7 +142,7 @@ class FeedbackRepairs:
             decides = spec.approved and not _says_nothing(spec)
             if holder and not (decides and identity.contested(spec, held)):
                 return holder
-            if not (spec.approved and spec.answer) and sender in self._full():
+            if not (spec.approved and spec.answer) and sender in self._senders_at_limit():
                 return None
             request = self._new(flag, drafted, sender, completion)
             if created := await self._service.create(caller, request, "flag"):
@@ -171,7 +174,9 @@ class FeedbackRepairs:
             and identity.question_key(request.spec) == key
         ]
 
-    def _new(self, flag: Flag, drafted: Draft, sender: str, completion: str) -> RepairRequest:
+    def _new(
+        self, flag: Flag, drafted: DraftedRepair, sender: str, completion: str
+    ) -> RepairRequest:
         asked = datetime.fromtimestamp(flag.asked, UTC) if flag.asked else datetime.now(UTC)
         metadata = Metadata(
             name=identity.free_name(identity.stable_name(drafted.spec), self._cache.requests),
@@ -186,12 +191,12 @@ class FeedbackRepairs:
         return request
 
 
-def _piles_up(request: RepairRequest) -> bool:
+def _counts_against_limit(request: RepairRequest) -> bool:
     ended = request.spec.approved and request.phase is not None and request.phase.finished
     return flags.undecided(request) and not (ended or request.spec.withdrawn)
 
 
-def _mergeable(request: RepairRequest, drafted: Draft, completion: str) -> bool:
+def _mergeable(request: RepairRequest, drafted: DraftedRepair, completion: str) -> bool:
     """Whether a flag may join this request.
 
     A question that depends on its conversation is another question in another conversation.
@@ -205,7 +210,10 @@ def _says_nothing(spec: RepairRequestSpec) -> bool:
 
 
 def _absorbs(request: RepairRequest, flag: RepairRequestSpec) -> bool:
-    """Whether the flag adds nothing to the request. A flag never edits one that may be being read."""
+    """Whether the flag adds nothing to the request.
+
+    A flag never edits one that may be being read.
+    """
     phase = request.phase
     if identity.switched_off(request) or (phase and (phase.retired or phase.unsuccessful)):
         return False

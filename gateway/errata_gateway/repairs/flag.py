@@ -110,14 +110,14 @@ def _repeated_words(reply: str, note: str) -> str:
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftedRepair:
     """The spec that is drafted from a flag, and what its question depends on, if anything."""
 
     spec: RepairRequestSpec
     leaning: Leaning | None
 
 
-async def draft(flag: Flag, sender: str, cache: ResourceCache, checker: Checker) -> Draft:
+async def draft(flag: Flag, sender: str, cache: ResourceCache, checker: Checker) -> DraftedRepair:
     """The request for the flag's question alone, for the application in which it was asked.
 
     It is approved only if the flag is, and nothing about it needs a second look.
@@ -151,7 +151,7 @@ async def draft(flag: Flag, sender: str, cache: ResourceCache, checker: Checker)
     if not leaning and _repeats_personal_text(flag, spec.question, checker):
         leaning = Leaning.ANSWER
     spec.approved = flag.approved and not (needs_a_look or leaning or flags.addressing(spec))
-    return Draft(spec, leaning)
+    return DraftedRepair(spec, leaning)
 
 
 def _serving(flag: Flag, cache: ResourceCache) -> Repair | None:

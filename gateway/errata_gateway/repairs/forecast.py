@@ -19,6 +19,8 @@ from errata_gateway.resources.cache import ResourceCache
 
 
 class Skip(Model):
+    """Why a row of an import would be skipped."""
+
     reason: str
     """The `status.reason` that the request would get, or `Duplicate` for a question's second row.
     """
@@ -107,7 +109,10 @@ def _unfit(spec: RepairRequestSpec, model: ModelSource) -> Skip | None:
 
 
 def _too_long(spec: RepairRequestSpec, model: ModelSource) -> Skip | None:
-    """Finds a repair that is sure to be too long. With no tokenizer here, a word counts as a token."""
+    """Finds a repair that is sure to be too long.
+
+    With no tokenizer here, a word counts as a token.
+    """
     runtime, answer = model.spec.runtime, len((spec.answer or "").split())
     context = sum(len(message.content.split()) for message in spec.context)
     question = max(len(wording.split()) for wording in (spec.question, *spec.paraphrases))

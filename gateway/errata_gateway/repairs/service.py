@@ -250,7 +250,7 @@ class RepairService:
             caller.require(Role.ADMIN)
 
     def _is_approved(self, request: RepairRequest) -> bool:
-        """Whether the request is approved, or waits after an edit while its old answer is served."""
+        """Whether the request is approved, or waits after an edit with its old answer served."""
         undecided = waits(request) or not request.spec.approved
         return not undecided or self._cache.route_of(request) is not None
 
@@ -292,7 +292,10 @@ class RepairService:
         return withdrawn
 
     async def delete_model(self, caller: Caller, name: str, *, cascade: bool = False) -> None:
-        """Deletes a model with its repairs and revisions. If it has repairs, `cascade` must be set."""
+        """Deletes a model with its repairs and revisions.
+
+        If it has repairs, `cascade` must be set.
+        """
         caller.require(Role.ADMIN)
         model = self._cache.model_named(name)
         if not isinstance(self._writer, ModelRemover):

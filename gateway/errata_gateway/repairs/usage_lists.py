@@ -25,6 +25,8 @@ _REPLY_CHARACTERS = 2000
 
 @dataclass(frozen=True)
 class Match:
+    """A question that came near a repair, or reached it in other words, with how often."""
+
     repair: str
     question: str
     count: int
@@ -37,6 +39,8 @@ class Match:
 
 @dataclass(frozen=True)
 class Flagged:
+    """A question that clients have flagged, and that has no repair."""
+
     model: str
     question: str
     count: int
@@ -67,7 +71,10 @@ class Repairs:
     def __init__(
         self, requests: Iterable[RepairRequest], served: Collection[str], groups: dict[str, str]
     ) -> None:
-        """`served` has UIDs. `groups` caches the group of each wording from one list to the next."""
+        """`served` has UIDs.
+
+        `groups` caches the group of each wording from one list to the next.
+        """
         self.by_uid = {request.metadata.uid: request for request in requests}
         self.by_name = {request.name: request for request in self.by_uid.values()}
         self._served = served

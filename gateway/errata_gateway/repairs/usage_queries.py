@@ -21,6 +21,8 @@ _SAMPLES = 20
 
 @dataclass(frozen=True)
 class Use:
+    """How often a repair has answered, and when it last did."""
+
     hits: int = 0
     last_hit: float | None = None
 
@@ -66,7 +68,7 @@ def match_groups(database: Database, uid: str | None, *, routed: bool) -> Iterat
 
 
 def usual_match(database: Database, found: Row, *, routed: bool) -> Json | None:
-    """Returns a recent match of the group with its most common spelling, or None if all are erased."""
+    """Returns a recent match with the group's most common spelling, or None if all are erased."""
     match = matches.c
     query = sa.select(match.document).where(
         match.routed == routed,

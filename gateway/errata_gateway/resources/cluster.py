@@ -19,7 +19,7 @@ from errata_gateway.web.errors import HttpError, unavailable
 _SLICES = Kind("discovery.k8s.io/v1", "endpointslices")
 
 
-class Cluster:
+class ClusterResources:
     """Fills the cache from the Kubernetes API, and is the `ResourceWriter` in a cluster."""
 
     def __init__(self, api: Api, cache: ResourceCache) -> None:
@@ -74,33 +74,33 @@ class Cluster:
         named = {"name", "labels", "annotations"}
         metadata = request.metadata.model_dump(include=named, exclude_none=True)
         body = request.document() | {"metadata": metadata}
-        async with _refusing():
+        async with _as_http_errors():
             created = await self._api.create(Kind.of(RepairRequest), body)
         self._requests.written(created, created=True)
         return RepairRequest.model_validate(created)
 
     async def update_repair(self, changed: RepairRequest) -> RepairRequest:
         patch = repair_patch(self._cache.requests.get(changed.name, changed), changed)
-        async with _refusing():
+        async with _as_http_errors():
             updated = await self._api.merge(Kind.of(RepairRequest), changed.name, patch)
         self._requests.written(updated)
         return RepairRequest.model_validate(updated)
 
     async def delete_repair(self, request: RepairRequest, *, only_unchanged: bool) -> None:
         version = request.metadata.resource_version if only_unchanged else None
-        async with _refusing():
+        async with _as_http_errors():
             await self._api.delete(Kind.of(RepairRequest), request.name, version)
         self._requests.deleted(request)
 
     async def withdraw(self, name: str) -> None:
         patch = {"spec": {"withdrawn": True}}
-        async with _refusing():
+        async with _as_http_errors():
             updated = await self._api.merge(Kind.of(AdapterRevision), name, patch)
         self._revisions.written(updated)
 
     async def tune(self, model: ModelSource, tuning: Tuning) -> None:
         patch = {"spec": {"tuning": tuning.model_dump(mode="json")}}
-        async with _refusing():
+        async with _as_http_errors():
             try:
                 await self._api.merge(Kind.of(ModelSource), model.name, patch)
             except ApiError as error:
@@ -111,7 +111,7 @@ class Cluster:
 
 
 @asynccontextmanager
-async def _refusing() -> AsyncIterator[None]:
+async def _as_http_errors() -> AsyncIterator[None]:
     try:
         yield
     except (ApiError, aiohttp.ClientError, TimeoutError) as error:

@@ -93,7 +93,7 @@ class RouteTable:
         self._stale_requests |= moved
         self.version += bool(changed)
         while self._stale_requests:
-            self._want(self._stale_requests.pop(), model)
+            self._update_pending_answers(self._stale_requests.pop(), model)
 
     def exclusions(self, route: Route) -> list[str]:
         """The questions that must not reach a route. An edit of its request counts at once."""
@@ -139,7 +139,7 @@ class RouteTable:
         ledgers = Ledgers((*held, *self._withdrawn.values()), requests, self._now)
         return {route.repair.request.uid: route for route in ledgers.routes(model, [active])}
 
-    def _want(self, uid: str, model: ModelSource) -> None:
+    def _update_pending_answers(self, uid: str, model: ModelSource) -> None:
         for asked in self._wordings.pop(uid, ()):
             del self.pending_answers[asked][uid]
             if not self.pending_answers[asked]:

@@ -41,7 +41,10 @@ class Estimate:
 
 
 def _interval(rate: float, size: float) -> tuple[float, float]:
-    """Returns Wilson's interval, with the continuity correction. It has width even at a rate of 0."""
+    """Returns Wilson's interval, with the continuity correction.
+
+    It has width even at a rate of 0.
+    """
 
     def end(share: float, side: int) -> float:
         spread = _Z * math.sqrt(size * share * (1 - share) + _Z**2 / 4)
@@ -131,6 +134,8 @@ def _percent(cell: Cell) -> int:
 
 @dataclass(frozen=True)
 class Bin:
+    """The answers within one band of stated risk."""
+
     start: float
     end: float
     risk: float
@@ -158,6 +163,8 @@ def calibration_bins(cells: Iterable[Cell], count: int = 10) -> list[Bin]:
 
 @dataclass(frozen=True)
 class Threshold:
+    """What one value of `holdThreshold` would have done."""
+
     threshold: float
     hold_rate: float
     error: Estimate

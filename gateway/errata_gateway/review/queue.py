@@ -188,7 +188,7 @@ def leased(database: Database, reviewer: str, task: str | None, now: float) -> P
     return database.page(query, MOST_LEASES, lambda row: _lease(row, _parsed(row), now))
 
 
-def _own(connection: sa.Connection, reviewer: str, task: str, token: str) -> Row:
+def _locked_task(connection: sa.Connection, reviewer: str, task: str, token: str) -> Row:
     """Locks and returns the task, or raises if this lease no longer has it.
 
     A lease that has run out is good until someone else takes the task.
@@ -209,7 +209,7 @@ def renew(
     database: Database, reviewer: str, task: str, token: str, now: float, seconds: float
 ) -> Lease:
     with database.change() as connection:
-        _own(connection, reviewer, task, token)
+        _locked_task(connection, reviewer, task, token)
         return _extend(connection, task, {"expires": now + seconds}, now)
 
 
@@ -230,7 +230,7 @@ def decide(
         locked = sa.select(items).where(items.c.number == its_item).with_for_update()
         item = connection.execute(locked).first()
         try:
-            row = _own(connection, reviewer, task, token)
+            row = _locked_task(connection, reviewer, task, token)
         except HttpError:
             if receipt := _repeated(connection, reviewer, task, token, decision):
                 return receipt
@@ -257,9 +257,9 @@ def decide(
         connection.execute(sa.delete(tasks).where(tasks.c.id == task))
         connection.execute(note(reviewer, decision.verdict, _subject(connection, row)))
         if item and first:
-            _second(connection, item, row, first, decision, entry, now)
+            _apply_second_review(connection, item, row, first, decision, entry, now)
         elif item:
-            _first(connection, item, row, decision, now)
+            _apply_first_review(connection, item, row, decision, now)
         if item and decision.repair:
             _ask_for_repair(connection, task, entry, decision, first)
     return Receipt(task, decision.verdict, seconds, decision.repair, late)
@@ -312,7 +312,9 @@ def _check(entry: Json, decision: Decision) -> None:
         raise HttpError(400, "answer_required", message, "answer")
 
 
-def _first(connection: sa.Connection, item: Row, task: Row, decision: Decision, now: float) -> None:
+def _apply_first_review(
+    connection: sa.Connection, item: Row, task: Row, decision: Decision, now: float
+) -> None:
     wrong = decision.verdict != "approve"
     connection.execute(sa.update(items).where(items.c.number == item.number).values(wrong=wrong))
     # The policy comes first, since a waiting client may already have been told of it.
@@ -328,7 +330,7 @@ def _first(connection: sa.Connection, item: Row, task: Row, decision: Decision, 
         )
 
 
-def _second(
+def _apply_second_review(
     connection: sa.Connection,
     item: Row,
     task: Row,

@@ -17,7 +17,7 @@ from errata_gateway.history.access_log import AccessLog, printable
 from errata_gateway.history.database import Database, Page
 from errata_gateway.repairs.feedback import FeedbackRepairs
 from errata_gateway.resources.cache import ResourceCache
-from errata_gateway.review import items, queue, records, repaired, retention, seeds, statistics
+from errata_gateway.review import held_repair, items, queue, records, retention, seeds, statistics
 from errata_gateway.review.erasure.eraser import Eraser
 from errata_gateway.review.intake import Intake
 from errata_gateway.review.sessions import Sessions
@@ -106,7 +106,10 @@ class Reviews:
         await self._run(items.hold, item, reply, deadline, fail_open, self._settings.review_holds)
 
     async def outcome(self, completion: str) -> Outcome | None:
-        """Returns how a hold stands, or None if there is no such hold. The caller checks the owner."""
+        """Returns how a hold stands, or None if there is no such hold.
+
+        The caller checks the owner.
+        """
         await self._withdraw_undone(printable(completion))
         return await self._run(items.outcome, printable(completion), time.time())
 
@@ -195,7 +198,7 @@ class Reviews:
     # For plots and tables, of the last `days`.
 
     async def backlog(self, model: str | None = None, reviewer: str | None = None) -> Backlog:
-        """Counts the waiting tasks, with the second reviews that are open to `reviewer`, if given."""
+        """Counts the waiting tasks, with the second reviews open to `reviewer`, if given."""
         await self._intake.write_items()
         return await self._scan(statistics.backlog, model, reviewer, time.time())
 
@@ -264,7 +267,7 @@ class Reviews:
         """Withdraws the holds whose repair has been undone. Call it before anything can release
         one."""
         for model, repair in await self._run(items.held_repairs, only) if self._cache.ready else ():
-            if not repaired.still_served(self._cache, model, repair):
+            if not held_repair.still_served(self._cache, model, repair):
                 await self._run(items.withdraw, repair, time.time())
 
     async def _sweep(self) -> None:
@@ -297,7 +300,10 @@ class Reviews:
         await self.erasures.keep_others_flags({})
 
     async def sort_old_audits(self) -> None:
-        """Sets the retention of version 1's audits. Call it before reading what may be trained on."""
+        """Sets the retention of version 1's audits.
+
+        Call it before reading what may be trained on.
+        """
 
         def sort(database: Database) -> bool:
             # Read only now: the batch may have waited for the database while a model changed.

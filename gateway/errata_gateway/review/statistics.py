@@ -20,11 +20,13 @@ _SHARES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _REVIEW_SECONDS = 60
 _PEAK_SHARE = 0.1
 _LEAST_TIMED = 30
-"""With fewer decisions than this, their times say too little about how reviews vary."""
+"""The fewest decisions whose times say enough about how reviews vary."""
 
 
 @dataclass(frozen=True)
 class Age:
+    """How many tasks have waited for a time within one band."""
+
     start: float
     end: float | None
     """`start` and `end` are ages in seconds."""
@@ -33,6 +35,8 @@ class Age:
 
 @dataclass(frozen=True)
 class Backlog:
+    """The size and age of the review queue."""
+
     waiting: int
     held: int
     """How many of the tasks a client waits for."""
@@ -43,6 +47,8 @@ class Backlog:
 
 @dataclass(frozen=True)
 class Traffic:
+    """How many answers were given in a period, and how many of them went to review."""
+
     answers: int
     held: int
     sampled_from: int
@@ -55,6 +61,8 @@ class Traffic:
 
 @dataclass(frozen=True)
 class Quality:
+    """How often answers were wrong in a period, and how well risk predicted that."""
+
     traffic: Traffic
     released_error: Estimate
     """The error among the answers that clients got. An approved or edited hold counts as right."""
@@ -72,6 +80,8 @@ class Quality:
 
 @dataclass
 class Reviewer:
+    """One reviewer's figures. `caught` counts the seeded tasks that they did not approve."""
+
     name: str
     decisions: int = 0
     verdicts: Counter[str] = field(default_factory=Counter)
@@ -83,6 +93,8 @@ class Reviewer:
 
 @dataclass(frozen=True)
 class Team:
+    """The reviewers' figures, and how well the reviewers agree."""
+
     reviewers: list[Reviewer]
     mean_seconds: float | None
     reasons: dict[str, int]
@@ -111,6 +123,8 @@ class Plan(BaseModel):
 
 @dataclass(frozen=True)
 class Capacity:
+    """How many reviewers it takes to review various shares of the answers."""
+
     plan: Plan
     """The plan that was used, with every value filled in."""
     review_share: float | None

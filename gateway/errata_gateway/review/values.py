@@ -63,7 +63,7 @@ class Item:
     seed_share: float = 0.01
     retention: Retention = "review"
     repair: str | None = None
-    """Identifies the repair that gave the answer, if one did. See `repaired.mark`."""
+    """Identifies the repair that gave the answer, if one did. See `held_repair.mark`."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Task:
-    """A review that is yet to be done. Nothing in it reveals whether it is seeded, or a second one."""
+    """A review that is yet to be done.
+
+    Nothing in it reveals whether it is seeded, or a second one.
+    """
 
     id: str
     model: str
@@ -153,7 +156,10 @@ class Decision(BaseModel):
 
 @dataclass(frozen=True)
 class Receipt:
-    """Confirms a decision. It is the same for a seeded task as for a real one, and on every retry."""
+    """Confirms a decision.
+
+    It is the same for a seeded task as for a real one, and on every retry.
+    """
 
     id: str
     verdict: Verdict
@@ -224,6 +230,8 @@ class Label:
 
 @dataclass(frozen=True)
 class Calibration:
+    """A stored fit of risk for one version of a model."""
+
     model: str
     version: str
     created: float
@@ -297,6 +305,8 @@ class Erasure(BaseModel):
 
 @dataclass(frozen=True)
 class Erased:
+    """What an erasure deleted, or would delete."""
+
     entries: int
     items: int
     repairs: list[str]
@@ -311,7 +321,10 @@ class Erased:
 
 
 class Search(BaseModel):
-    """The filters of a search for conversations. A conversation must pass every one that is given."""
+    """The filters of a search for conversations.
+
+    A conversation must pass every one that is given.
+    """
 
     user: UserId | None = None
     owner: Word | None = None
@@ -331,6 +344,8 @@ class Search(BaseModel):
 
 @dataclass(frozen=True)
 class Conversation:
+    """A conversation that a search found."""
+
     completion: str
     created: float
     owner: str
@@ -343,6 +358,8 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Found:
+    """One page of a search's results."""
+
     data: list[Conversation]
     next: str | None
     """The cursor of the next page. It is set while there is more to search, even if this page is

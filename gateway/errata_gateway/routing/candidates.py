@@ -9,7 +9,7 @@ from errata.text import case_differs
 from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing import data
 from errata_gateway.routing.question import Asked
-from errata_gateway.routing.scope_index import Found, ScopeIndex
+from errata_gateway.routing.scope_index import IndexHit, ScopeIndex
 from errata_gateway.routing.vetoes import other_name, veto
 from errata_gateway.routing.words.alignment import INFLECTION, Alignment, align
 from errata_gateway.routing.words.text import CONTENT, Reader, Text
@@ -39,7 +39,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Search:
+class CandidateSearch:
     """The search for one request's candidates."""
 
     scopes: ScopeIndex
@@ -92,7 +92,7 @@ class Search:
             return exact.decide_as(wording, question, asking._replace(context=asked.system))
         return bound
 
-    def _candidate(self, pair: Alignment, hit: Found) -> Candidate:
+    def _candidate(self, pair: Alignment, hit: IndexHit) -> Candidate:
         wording = hit.wording
         if pair.likeness < _LEAST_LIKENESS:
             return Candidate(pair, wording, hit.route, RouteReason.NO_MATCH)

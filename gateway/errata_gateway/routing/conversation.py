@@ -7,6 +7,8 @@ from errata.repair.scopes import Turns
 
 @dataclass(frozen=True)
 class Conversation:
+    """A chat request's turns, with the facts about it that routing depends on."""
+
     turns: Turns
     """Each turn's role and text. The roles are system, user, assistant and tool, and the last turn
     is the user's or a tool's. An assistant's turn that only calls tools is left out."""

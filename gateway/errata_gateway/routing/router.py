@@ -8,7 +8,7 @@ from errata.repair.scopes import Decision, breadth
 from errata.text import alike, exact, normalise
 from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing import question
-from errata_gateway.routing.candidates import Candidate, Exclusions, Search, nearest
+from errata_gateway.routing.candidates import Candidate, CandidateSearch, Exclusions, nearest
 from errata_gateway.routing.checker import Checker, Undecided
 from errata_gateway.routing.conversation import Conversation
 from errata_gateway.routing.judge import Judge
@@ -66,7 +66,9 @@ class Router:
         # Of a message that is too long, the end is read, only to name its nearest repair.
         too_long = len(asked.message) > LONGEST_MESSAGE
         message = self._checker.reader.read(asked.message[-200:] if too_long else asked.message)
-        search = Search(self._scopes, self._checker.reader, asked, message, policy.exclusions)
+        search = CandidateSearch(
+            self._scopes, self._checker.reader, asked, message, policy.exclusions
+        )
         candidates, closest = search.candidates() if message.words else ([], None)
         try:
             decision = (
@@ -102,7 +104,7 @@ class Router:
         return decision
 
     async def _choose(
-        self, search: Search, candidates: list[Candidate], policy: Policy
+        self, search: CandidateSearch, candidates: list[Candidate], policy: Policy
     ) -> Decision:
         """Asks the models about the candidates, and routes if those accepted give one answer."""
         if not self._checker.available:
@@ -153,7 +155,7 @@ def _outdone(rival: Alignment, identical: Alignment) -> bool:
     return within and not (rival.identical and rival.span == identical.span)
 
 
-def _routed(verdict: Verdict, search: Search, policy: Policy) -> Decision:
+def _routed(verdict: Verdict, search: CandidateSearch, policy: Policy) -> Decision:
     candidate, asked = verdict.candidate, search.asked
     # The routes may have changed while the models ran.
     current = search.binding(candidate.pair, candidate.wording)

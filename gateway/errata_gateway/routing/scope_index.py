@@ -24,7 +24,7 @@ _SPARE_TEXTS = 60
 _WAIT_SECONDS = 0.1
 
 
-class Found(NamedTuple):
+class IndexHit(NamedTuple):
     """A text that the index found for a message."""
 
     text: str
@@ -85,11 +85,11 @@ class ScopeIndex:
             self._remove(route)
         self._start_indexing()
 
-    def search(self, message: Text, most: int, application: str | None) -> Iterator[Found]:
+    def search(self, message: Text, most: int, application: str | None) -> Iterator[IndexHit]:
         """The application's texts that are most like the message, the best first."""
         for text, score in self._index.search(message, most + _SPARE_TEXTS * bool(self._for_some)):
             routes = self._routes_of(text, application)
-            yield from (Found(text, wording, route, score) for wording, route in routes.items())
+            yield from (IndexHit(text, wording, route, score) for wording, route in routes.items())
             if routes and not (most := most - 1):
                 return
 

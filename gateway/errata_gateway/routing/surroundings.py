@@ -14,7 +14,7 @@ _OPENING_WORDS, _CLOSING_WORDS = 50, 25
 
 
 def shortened(role: str, text: str) -> str:
-    """As much of an earlier turn as is read. What it sets up is said at its start or its end."""
+    """Shortens an earlier turn for the pair model. What it sets up is at its start or its end."""
     opening = _ASSISTANT_WORDS if role == "assistant" else _OPENING_WORDS + _CLOSING_WORDS
     words = text[: 20 * opening].split()
     if len(words) <= opening:

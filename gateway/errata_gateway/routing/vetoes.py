@@ -199,7 +199,10 @@ def quotation(pair: Alignment) -> bool:
 
 
 def second_question(pair: Alignment) -> bool:
-    """Whether another sentence asks something too. "Can you help?" has too little content to count."""
+    """Whether another sentence asks something too.
+
+    "Can you help?" has too little content to count.
+    """
     message, (first, last) = pair.message, pair.span
     for sentence in _QUESTION.finditer(message.source):
         inside = _within(message, sentence)

@@ -16,6 +16,8 @@ from errata_gateway.web.keys import Caller
 
 @dataclass(frozen=True)
 class Answer:
+    """A finished reply, with the request and the routing decision that led to it."""
+
     request_id: str
     caller: Caller
     model: ModelSource

@@ -27,7 +27,7 @@ class Curve(BaseModel):
     intercept: float
     weights: dict[str, float]
     knots: list[tuple[float, float]] = []
-    """If isotonic: the probability at each of some rising scores, with straight lines between."""
+    """An isotonic curve's probability at some rising scores, with straight lines between."""
 
     def score(self, features: Features) -> float:
         terms = (weight * features.get(name, 0) for name, weight in self.weights.items())
@@ -68,7 +68,7 @@ def paths(features: Features) -> list[tuple[str, ...]]:
 
 
 def estimate(features: Features, fit: Fit | None, *, stale: bool = False) -> Risk:
-    """Returns an answer's risk, by the fitted curves where there are any, and else by raw signals."""
+    """Returns an answer's risk, by the fitted curves where there are any, or else by raw signals."""
     risk = Risk(None)
     for path in paths(features):
         if curve := fit.curves.get("+".join(path)) if fit else None:

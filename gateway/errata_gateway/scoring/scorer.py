@@ -10,7 +10,7 @@ from dataclasses import replace
 from errata.resources import ModelSource
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.engines import AdapterNotLoaded, BaseChanged, Engines
-from errata_gateway.review import Item, Reviews, repaired
+from errata_gateway.review import Item, Reviews, held_repair
 from errata_gateway.review.values import Retention
 from errata_gateway.route_reasons import RouteReason
 from errata_gateway.scoring import logprobs, risk, rules, triage
@@ -59,7 +59,7 @@ class Scorer:
             return  # The audits that a model gets by default must not keep it.
         try:
             scores = [self._first(answer)]
-            if not self._open(answer, scores[0]):
+            if not self._needs_later_stage(answer, scores[0]):
                 self.release(answer, scores[0])
             elif not self._backlog.fits(answer.size):
                 self._warn(answer, "later stages", "too many answers are waiting for them")
@@ -100,7 +100,7 @@ class Scorer:
         estimate = self.calibrations.estimate(answer.model.name, answer.version, features)
         return replace(score, features=features, risk=estimate)
 
-    def _open(self, answer: Answer, score: Score) -> bool:
+    def _needs_later_stage(self, answer: Answer, score: Score) -> bool:
         """Whether a later stage should look at the answer. Those can judge only a finished text."""
         review = answer.model.review
         if not (review.verifier or review.self_consistency) or not answer.transcript.complete:
@@ -123,9 +123,9 @@ class Scorer:
             except Exception:
                 log.exception("The %s stage of %s failed", stage, answer.model.name)
 
-        if review.verifier and self._open(answer, scores[-1]):
+        if review.verifier and self._needs_later_stage(answer, scores[-1]):
             await run("verifier", stages.doubt(review.verifier, answer))
-        if review.self_consistency and self._open(answer, scores[-1]):
+        if review.self_consistency and self._needs_later_stage(answer, scores[-1]):
             await run("consistency", stages.disagreement(review.self_consistency, answer))
 
     def _warn(self, answer: Answer, stage: str, why: str) -> None:
@@ -181,7 +181,7 @@ def item(answer: Answer, score: Score, selection: Selection) -> Item:
         double_share=review.double_review_share,
         seed_share=review.seeded_share,
         retention=retention,
-        repair=repaired.mark(answer.decision.route),
+        repair=held_repair.mark(answer.decision.route),
     )
 
 

@@ -149,7 +149,7 @@ def _quoted(text: str) -> str:
 
 
 def read_doubt(reply: Json, said: str) -> float:
-    """Reads the verifier's doubt from the probabilities of Yes and No, or else from its first word."""
+    """Reads the verifier's doubt from the probabilities of Yes and No, or from its first word."""
     with suppress(LookupError, TypeError, OverflowError):
         for token in reply["choices"][0]["logprobs"]["content"]:
             mass = {"yes": 0.0, "no": 0.0}

@@ -10,6 +10,8 @@ from errata_gateway.scoring.risk import Risk
 
 @dataclass(frozen=True)
 class Score:
+    """What is known of an answer after some stages of scoring."""
+
     rules: tuple[str, ...]
     """The names of the rules that the answer hit."""
     features: dict[str, float]
@@ -18,6 +20,8 @@ class Score:
 
 @dataclass(frozen=True)
 class Selection:
+    """Whether an answer goes to review, and why."""
+
     cause: Cause | None
     """Why the answer is reviewed, or None if it is not."""
     probability: float

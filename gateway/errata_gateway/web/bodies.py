@@ -81,7 +81,7 @@ async def read_object(
     return parse(received, most_values), room
 
 
-async def given(kind: type[_M], request: Request, memory: MemoryBudget) -> _M:
+async def read_model(kind: type[_M], request: Request, memory: MemoryBudget) -> _M:
     """Reads a body that is not a chat into a model, strictly."""
     body, _ = await read_object(request, memory)
     objects = (value for level in _levels(body) for value in level if type(value) is dict)
@@ -120,7 +120,10 @@ def _levels(body: dict[str, Any]) -> Iterator[list[Any]]:
 
 
 def validate(kind: type[_M], body: dict[str, Any], *, strict: bool | None = None) -> _M:
-    """Validates a body, or raises a 400. A query or a form is not strict, as its values are text."""
+    """Validates a body, or raises a 400.
+
+    A query or a form is not strict, as its values are text.
+    """
     try:
         return kind.model_validate(body, extra="forbid", strict=strict)
     except ValidationError as error:
@@ -128,14 +131,14 @@ def validate(kind: type[_M], body: dict[str, Any], *, strict: bool | None = None
         raise HttpError(400, "invalid_value", explain(error)[:2000], param[:200]) from None
 
 
-class Json(Response):
+class JsonResponse(Response):
     media_type = "application/json"
 
     def render(self, content: object) -> bytes:
         return orjson.dumps(content, default=BaseModel.model_dump)
 
 
-class Counted(Json):
+class CountedResponse(JsonResponse):
     """A reply that can be large. It takes room until its client has read it."""
 
     def __init__(self, content: object, memory: MemoryBudget) -> None:

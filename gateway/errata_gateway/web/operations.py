@@ -56,7 +56,7 @@ def router(role: Role | None, admit: Admit | None, memory: MemoryBudget) -> APIR
                 for field in takes.query_params:
                     arguments[field.name] = bodies.query(_model(field), request)
                 for field in takes.body_params:
-                    arguments[field.name] = await bodies.given(_model(field), request, memory)
+                    arguments[field.name] = await bodies.read_model(_model(field), request, memory)
                 result = await self.endpoint(**arguments)
                 if isinstance(result, Response):
                     return result

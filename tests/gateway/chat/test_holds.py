@@ -278,9 +278,9 @@ async def test_the_time_limit_holds_when_the_database_goes_away_during_a_wait(ga
 async def test_waiting_takes_no_capacity_is_bounded_and_ends_with_a_ticket_at_a_stop(gateway):
     hold(gateway)
     services = gateway.services
-    services.holds._room, free = MemoryBudget(2 * 2**16), services.memory._free
+    services.holds._waiting_memory, free = MemoryBudget(2 * 2**16), services.memory._free
     waiting = [asyncio.create_task(said(gateway, stream)) for stream in (False, True)]
-    await until(lambda: not services.holds._room.fits(0))
+    await until(lambda: not services.holds._waiting_memory.fits(0))
     assert (services.memory._free, services.engines.load) == (free, {})
     assert (await said(gateway, False))[1]["status"] == "held"
     assert not any(each.done() for each in waiting)

@@ -12,7 +12,7 @@ from errata.resources import Metadata, RepairRequest, RepairRequestSpec
 from errata_cli import client
 from errata_cli.main import app
 from errata_cli.rows import exporting, sending
-from errata_gateway.repairs.batches import Batch
+from errata_gateway.repairs.batches import BatchImport
 from errata_gateway.repairs.service import RepairService
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.web.keys import Caller, Role
@@ -129,10 +129,10 @@ async def test_two_replicas_that_get_the_same_rows_make_each_once(gateway, check
     rows = [Row(spec={"model": "chat", "question": f"{n % 3}?", "answer": "x"}) for n in range(6)]
     caller = Caller("admin", Role.ADMIN)
     replicas = (
-        Batch(RepairService(cache, writer, None, checker.reader), cache, caller, rows)
+        BatchImport(RepairService(cache, writer, None, checker.reader), cache, caller, rows)
         for cache in (gateway.cache, behind)
     )
-    first, second = await asyncio.gather(*(replica.take() for replica in replicas))
+    first, second = await asyncio.gather(*(replica.apply() for replica in replicas))
     assert [row.change for row in first + second].count("created") == len(made(gateway)) == 3
 
 

@@ -209,7 +209,7 @@ def test_a_form_that_is_sent_untouched_changes_nothing(question, answer, wording
         model="chat", question=question, answer=answer, paraphrases=wordings, expires=expires
     )
     repair = RepairRequest(metadata=Metadata(name="a"), spec=spec)
-    draft = repair_form.draft_of(repair)
+    draft = repair_form.values_of(repair)
     fields = {"question": draft.question, "text": draft.text, "expires": draft.expires}
     fields["paraphrases"] = "\n".join(draft.paraphrases)
     sent = {name: re.sub(r"\r\n?", "\n", text) for name, text in fields.items()}

@@ -123,7 +123,7 @@ async def test_flags_with_found_answers_pile_up_no_further_than_others(start):
             gateway.report(name, phase, **FOUND)
             assert (await flag(gateway, note=phase))["status"] == "queued"
         await approve(gateway, name)
-        assert not gateway.services.feedback_repairs._full()
+        assert not gateway.services.feedback_repairs._senders_at_limit()
 
 
 async def test_a_found_answer_that_agrees_ends_a_dispute(gateway):

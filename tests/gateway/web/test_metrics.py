@@ -40,8 +40,8 @@ class Scrape:
 @pytest.fixture
 async def http(gateway, monkeypatch):
     monkeypatch.setattr(figures, "_LEAST_SECONDS", 0)
-    monkeypatch.setattr(figures, "_THRIFT", 0)
-    monkeypatch.setattr(figures, "PATIENCE_SECONDS", 20)
+    monkeypatch.setattr(figures, "_CACHE_FACTOR", 0)
+    monkeypatch.setattr(figures, "SCRAPE_WAIT_SECONDS", 20)
     headers = {"Authorization": f"Bearer {gateway.client.api_key}"}
     options = {"trust_env": False, "verify": False, "timeout": 30}
     async with httpx.AsyncClient(base_url=gateway.url, headers=headers, **options) as client:
@@ -149,7 +149,7 @@ async def test_a_scrape_outlasts_the_database(gateway, http, monkeypatch):
     monkeypatch.setattr(spool, "MOST_BYTES", 0)
     await chat(http)
     with monkeypatch.context() as patch:
-        patch.setattr(figures, "PATIENCE_SECONDS", 0.05)
+        patch.setattr(figures, "SCRAPE_WAIT_SECONDS", 0.05)
         assert (await scrape(http))("history_dropped_total") == 1
     freed.set()
     await until(lambda: gateway.services.history._away)

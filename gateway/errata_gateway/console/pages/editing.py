@@ -4,20 +4,20 @@ from fastapi import APIRouter, Response
 
 from errata_gateway.console import repair_form
 from errata_gateway.console.pages.repairs import page_of
-from errata_gateway.console.repair_form import Draft
+from errata_gateway.console.repair_form import FormValues
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.web.errors import HttpError
 
 router = APIRouter()
 
 
-def new_form(visit: Visit, draft: Draft) -> Response:
+def new_form(visit: Visit, draft: FormValues) -> Response:
     return visit.page("repairs/form.html", draft=draft, repair=None, section="repairs")
 
 
 @router.get("/new-repair")
 async def show_new(visit: Reviewer) -> Response:
-    return new_form(visit, Draft(model=visit.query.get("model", "")))
+    return new_form(visit, FormValues(model=visit.query.get("model", "")))
 
 
 @router.post("/new-repair")
@@ -32,7 +32,7 @@ async def create(visit: Reviewer) -> Response:
 async def show_edit(visit: Reviewer, name: str) -> Response:
     repair = visit.services.repairs.named(name)
     await visit.log("read repair", name)
-    return visit.page("repairs/form.html", draft=repair_form.draft_of(repair), repair=repair)
+    return visit.page("repairs/form.html", draft=repair_form.values_of(repair), repair=repair)
 
 
 @router.post("/repairs/{name}/edit")

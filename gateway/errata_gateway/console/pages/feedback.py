@@ -13,7 +13,7 @@ from errata.resources import EVERY_APPLICATION, RepairRequest, is_blank
 from errata_gateway.console import listing
 from errata_gateway.console.formats import spoken
 from errata_gateway.console.pages.editing import new_form
-from errata_gateway.console.repair_form import Draft, Turn
+from errata_gateway.console.repair_form import FormValues, Turn
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.history.database import Database, Json
 from errata_gateway.web import bodies
@@ -95,7 +95,7 @@ async def list_flagged(visit: Reviewer) -> Response:
 async def begin_repair(visit: Reviewer) -> Response:
     """Opens the form of a new repair. It is a POST, so that the question stays out of URLs."""
     form = visit.form
-    draft = Draft.model_validate(
+    draft = FormValues.model_validate(
         {name: form.get(name, "") for name in ("model", "question", "completion")}
     )
     draft.applications = form.getlist("applications")

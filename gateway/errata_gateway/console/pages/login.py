@@ -50,7 +50,7 @@ def _form(visit: Visit, asked: str | None, refusal: HttpError | None = None) -> 
     return page
 
 
-async def _admit(visit: Visit, caller: Caller, ground: str, asked: str | None) -> Response:
+async def _open_session(visit: Visit, caller: Caller, ground: str, asked: str | None) -> Response:
     """Opens a session. `ground` is the credential that it rests on: see `Console.credentials`."""
     sessions, seconds = visit.reviews.sessions, visit.services.settings.session_hours * 3600
     if visit.signed_in:
@@ -74,18 +74,18 @@ async def by_key(visit: Anyone) -> Response:
     key, asked = visit.form.get("key", "").strip(), visit.form.get("next")
     try:
         visit.require_own_form()
-        caller = await _holder(visit, key)
+        caller = await _caller_from_key(visit, key)
     except HttpError as refusal:
         return _form(visit, asked, refusal)
-    return await _admit(visit, caller, hashed(hashed(key)), asked)
+    return await _open_session(visit, caller, hashed(hashed(key)), asked)
 
 
-async def _holder(visit: Visit, key: str) -> Caller:
-    visit.console.failures.require_few(visit.request)
+async def _caller_from_key(visit: Visit, key: str) -> Caller:
+    visit.console.sign_in_limit.require_below_limit(visit.request)
     caller = visit.services.keys.find(key)
     if caller and caller.role >= Role.REVIEWER:
         return caller
-    visit.console.failures.add(visit.request)
+    visit.console.sign_in_limit.add_failure(visit.request)
     peer = visit.request.client.host if visit.request.client else ""
     await visit.reviews.access.record(caller.name if caller else "-", "refused sign in", peer)
     raise HttpError(403, "invalid_api_key", "That is not a reviewer's or an admin's key.")
@@ -113,10 +113,10 @@ async def to_provider(visit: Anyone) -> Response:
 async def from_provider(visit: Anyone) -> Response:
     try:
         flow = _own_flow(visit)
-        caller = await _vouched_for(visit, flow)
+        caller = await _caller_from_provider(visit, flow)
     except HttpError as refusal:
         return _form(visit, None, refusal)
-    response = await _admit(visit, caller, _provider(visit).terms, flow.destination)
+    response = await _open_session(visit, caller, _provider(visit).terms, flow.destination)
     _set_cookie(visit, response, _FLOW_COOKIE, "", 0)
     return response
 
@@ -134,17 +134,17 @@ def _own_flow(visit: Visit) -> oidc.Flow:
     return flow
 
 
-async def _vouched_for(visit: Visit, flow: oidc.Flow) -> Caller:
+async def _caller_from_provider(visit: Visit, flow: oidc.Flow) -> Caller:
     settings = visit.services.settings
     if not (code := visit.query.get("code")):
         why = visit.query.get("error", "no code")[:60]
         raise HttpError(403, "provider_refused", f"The provider did not sign you in: {why}.")
     # Anyone can bring a code, and each makes the gateway call the provider.
-    visit.console.failures.require_few(visit.request)
+    visit.console.sign_in_limit.require_below_limit(visit.request)
     try:
         claims = await _provider(visit).finish(flow, code)
     except HttpError:
-        visit.console.failures.add(visit.request)
+        visit.console.sign_in_limit.add_failure(visit.request)
         raise
     if caller := oidc.caller_of(claims, settings):
         return caller

@@ -35,7 +35,9 @@ async def show_quality(visit: Reviewer) -> Response:
         reviews.backlog(name),
     )
     quality = found[-1]
-    errors = {_DAYS[period]: one.released_error for period, one in zip(windows, found, strict=True)}
+    errors = {
+        _DAYS[period]: result.released_error for period, result in zip(windows, found, strict=True)
+    }
     plots = [
         figures.released_error(errors),
         figures.thresholds(quality, (model.review if model else Review()).hold_threshold),

@@ -16,7 +16,7 @@ _HEAD = 15
 _VERDICTS = {"approve": "approve", "edit": "edit", "repair": "edit", "reject": "reject"}
 
 
-async def _onward(
+async def _go_to_next_item(
     visit: Visit, done: str | None, task: str | None = None, client: str | None = None
 ) -> Response:
     """Leases the next item and goes to it.
@@ -47,7 +47,7 @@ async def show_queue(visit: Reviewer) -> Response:
 
 @router.post("/queue")
 async def take(visit: Reviewer) -> Response:
-    return await _onward(visit, None, visit.form.get("task") or None)
+    return await _go_to_next_item(visit, None, visit.form.get("task") or None)
 
 
 @router.get("/queue/{task}")
@@ -83,7 +83,7 @@ async def decide(visit: Reviewer, task: str) -> Response:
         client = "late"
     if action == "stop":
         return visit.go(HOME, model=visit.model_filter)
-    return await _onward(visit, action, client=client)
+    return await _go_to_next_item(visit, action, client=client)
 
 
 def _decision(visit: Visit) -> Decision:

@@ -8,7 +8,7 @@ from errata.resources import is_blank
 from errata_gateway.chat.reply import Reply
 from errata_gateway.console import repair_form, states
 from errata_gateway.console.pages.editing import new_form
-from errata_gateway.console.repair_form import Draft, Turn
+from errata_gateway.console.repair_form import FormValues, Turn
 from errata_gateway.console.visit import Reviewer, Visit
 from errata_gateway.protocols.events import Failure
 from errata_gateway.protocols.request import ChatRequest, Json
@@ -21,10 +21,10 @@ _MOST_MESSAGES, _MOST_CHARACTERS = 32, 32_000
 _ROLES = "system", "user", "assistant"
 
 
-def _trial(form: QueryParams) -> Draft:
+def _trial(form: QueryParams) -> FormValues:
     """Reads the form as the start of a repair, so that a wrong answer can be corrected at once."""
     earlier = [Turn(role=role, content=text) for role, text in form.multi_items() if role in _ROLES]
-    trial = Draft.model_validate(
+    trial = FormValues.model_validate(
         {name: form.get(name, "") for name in ("model", "thinking", "said")}
     )
     trial.question = form.get("text", "").strip()
@@ -33,17 +33,17 @@ def _trial(form: QueryParams) -> Draft:
     return trial
 
 
-def _page(visit: Visit, trial: Draft, status: int = 200, **values: object) -> Response:
+def _page(visit: Visit, trial: FormValues, status: int = 200, **values: object) -> Response:
     return visit.page("repairs/try.html", status, trial=trial, **values)
 
 
 @router.get("/try")
 async def show(visit: Reviewer) -> Response:
-    trial = Draft()
+    trial = FormValues()
     if repair := visit.services.cache.requests.get(visit.query.get("repair", "")):
         await visit.log("read repair", repair.name)
         spec = repair.spec
-        trial = Draft(model=spec.model, question=spec.question)
+        trial = FormValues(model=spec.model, question=spec.question)
         trial.earlier = [Turn(role=turn.role, content=turn.content) for turn in spec.context]
         trial.applications = list(scopes.audience(spec.applications)[:1])
         trial.thinking = {None: "", True: "on", False: "off"}[spec.thinking]
@@ -66,7 +66,7 @@ async def act(visit: Reviewer) -> Response:
         trial.question = ""
         return _page(visit, trial)
     try:
-        reply = await _tried(visit, trial)
+        reply = await _ask_model(visit, trial)
     except HttpError as refusal:
         return _page(visit, trial, refusal.status, problem=str(refusal))
     choice, decision = reply.transcript.choices.get(0, Choice()), reply.decision
@@ -74,7 +74,7 @@ async def act(visit: Reviewer) -> Response:
     return _page(visit, trial, decision=decision, choice=choice, why=why)
 
 
-def _request(trial: Draft, thinking: bool | None) -> ChatRequest:
+def _request(trial: FormValues, thinking: bool | None) -> ChatRequest:
     if is_blank(trial.question):
         raise HttpError(400, "invalid_value", "Type a question.")
     messages = [*trial.earlier, Turn(role="user", content=trial.question)]
@@ -89,7 +89,7 @@ def _request(trial: Draft, thinking: bool | None) -> ChatRequest:
     return ChatRequest.read(body)
 
 
-async def _tried(visit: Visit, trial: Draft) -> Reply:
+async def _ask_model(visit: Visit, trial: FormValues) -> Reply:
     model = visit.services.cache.model_named(trial.model)
     request = _request(trial, repair_form.thinking(visit.form))
     if model.status.base is None:

@@ -14,7 +14,7 @@ export function link(textContent, href, target = "") {
   return Object.assign(document.createElement("a"), { textContent, href, target });
 }
 
-// In the two largest units that it has, as formats.py writes it.
+// Writes a duration in its two largest units, as formats.py does.
 export function duration(seconds) {
   const said = [];
   for (const [size, unit] of [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]]) {

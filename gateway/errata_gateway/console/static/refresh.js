@@ -27,7 +27,7 @@ async function refresh() {
   stale("");
   document.getElementById(focused)?.focus({ preventScroll: true });
   document.title = page.title;
-  // It is another if the person has signed in again, in another tab.
+  // The form token changes if the person has signed in again, in another tab.
   for (const field of all("[name=csrf]")) field.value = $("[name=csrf]", page).value;
 }
 const timer = region?.dataset.refresh && setInterval(refresh, region.dataset.refresh * 1000);

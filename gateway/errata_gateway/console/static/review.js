@@ -5,7 +5,7 @@ import { $, all, duration, tell } from "./page.js";
 const loaded = performance.now();
 const review = $("#review");
 
-// From the page's own clock, since the computer's may be wrong.
+// The time is counted from the page's own clock, since the computer's may be wrong.
 const clock = $("[data-left]");
 if (clock) {
   setInterval(() => {

@@ -83,7 +83,7 @@ class MessagesCodec:
                 yield {"type": "content_block_delta", "delta": {"type": kind, field: text}} | where
 
     def _input(self, block: Block) -> Json:
-        """Returns a call's arguments as an object, the only form that this protocol has for them."""
+        """Returns a call's arguments as an object, the only form that this protocol allows."""
         if block.call is None:
             return {}
         try:
@@ -122,7 +122,10 @@ class MessagesCodec:
         return {"stop_reason": reason, "stop_sequence": None}
 
     def _usage(self) -> Json:
-        """Returns the token counts. In this protocol, the input's count leaves out what was cached."""
+        """Returns the token counts.
+
+        In this protocol, the input's count leaves out what was cached.
+        """
         (prompt, reply), cached = self._blocks.transcript.tokens, self._blocks.cached_tokens
         counts = {"input_tokens": max(prompt - cached, 0), "cache_read_input_tokens": cached}
         return counts | {"output_tokens": reply}

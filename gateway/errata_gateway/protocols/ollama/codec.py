@@ -18,7 +18,7 @@ from errata_gateway.protocols.events import (
     Unreadable,
     WholeEvent,
 )
-from errata_gateway.protocols.ollama.requests import Asking, Chat
+from errata_gateway.protocols.ollama.requests import Chat, GenerationRequest
 from errata_gateway.protocols.request import ChatRequest, Json
 from errata_gateway.protocols.transcript import join_tool_calls
 from errata_gateway.web.errors import HttpError
@@ -54,7 +54,7 @@ def encode_error(error: HttpError) -> bytes:
     return _line({"error": str(error)})
 
 
-def encode_loaded(asked: Asking) -> bytes:
+def encode_loaded(asked: GenerationRequest) -> bytes:
     """The reply to a request that only loads or unloads a model."""
     done = {"done": True, "done_reason": "unload" if asked.unload else "load"}
     return _line(_object(asked.model, isinstance(asked, Chat)) | done)
@@ -69,7 +69,7 @@ class OllamaCodec:
 
     stream_media_type = "application/x-ndjson"
 
-    def __init__(self, asked: Asking, body: Json) -> None:
+    def __init__(self, asked: GenerationRequest, body: Json) -> None:
         """`body` is the OpenAI chat body that the request means."""
         self.request = ChatRequest.read(body)
         # It does not keep `asked`, which is a second copy of the conversation.

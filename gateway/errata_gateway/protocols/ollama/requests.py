@@ -69,7 +69,10 @@ class _Fields(Fields):
 
 
 class _Options(_Fields):
-    """The options that steer a reply. Ollama's others load a model, which the ModelSource decides."""
+    """The options that steer a reply.
+
+    Ollama's others load a model, which the ModelSource decides.
+    """
 
     temperature: float | None = None
     top_p: float | None = None
@@ -126,12 +129,14 @@ def _content(text: str, images: list[str]) -> str | list[dict[str, Any]]:
 
 
 class Show(_Fields):
+    """A request to `/api/show`."""
+
     model: str = ""
     name: str = ""
     """Another name for `model`. Ollama has deprecated it, but its own server still accepts it."""
 
 
-class Asking(_Fields):
+class GenerationRequest(_Fields):
     """What a chat and a generate request share."""
 
     model: str = Field(min_length=1)
@@ -159,12 +164,14 @@ class Asking(_Fields):
         return body
 
 
-class Chat(Asking):
+class Chat(GenerationRequest):
+    """A request to `/api/chat`."""
+
     messages: Items[_Message] = []
     tools: Items[_Tool] = []
 
     def openai(self) -> dict[str, Any] | None:
-        """Returns the OpenAI chat body, or None for a request that only loads or unloads the model."""
+        """Returns the OpenAI chat body, or None if this only loads or unloads the model."""
         if not self.messages:
             return None
         body = self._settings() | {"messages": list(self._turns())}
@@ -198,7 +205,9 @@ class Chat(Asking):
             yield turn
 
 
-class Generate(Asking):
+class Generate(GenerationRequest):
+    """A request to `/api/generate`."""
+
     prompt: str = ""
     system: str = ""
     images: _Images = []
@@ -208,7 +217,7 @@ class Generate(Asking):
     context: Items[int] = []
 
     def openai(self) -> dict[str, Any] | None:
-        """Returns the OpenAI chat body, or None for a request that only loads or unloads the model."""
+        """Returns the OpenAI chat body, or None if this only loads or unloads the model."""
         if not self.prompt:
             return None
         for name in ("raw", "template", "suffix", "context"):

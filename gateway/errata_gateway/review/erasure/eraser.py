@@ -67,7 +67,7 @@ class Eraser:
         return erased
 
     async def keep_others_flags(self, removed: dict[str, RepairRequest]) -> None:
-        """Gives each other flag that had joined an erased request a new request, from its own text."""
+        """Makes new requests, from their own text, for the flags that had joined an erased one."""
         await self._query(lambda database: queries.requeue_edits(database, removed))
         queued = await self._query(lambda database: queries.requeue_flags(database, removed))
         for given in queued[:_MOST_DELIVERED] if self._flags.ready else ():

@@ -61,12 +61,15 @@ class PairModel:
         self._tokenizer.no_truncation()
 
     def same(self, pair: Alignment) -> float:
-        """Scores whether the question asks the same as the wording. It reads them in both orders."""
+        """Scores whether the question asks the same as the wording.
+
+        It reads them in both orders.
+        """
         texts = as_question(pair.wording), as_question(pair.question)
         return fmean(self._run([texts, (texts[1], texts[0])], SAME))
 
     def harmless(self, wording: Text, window: str) -> float:
-        """Scores whether the wording's answer still holds when it is asked in these surroundings."""
+        """Scores whether the wording's answer still holds when asked in these surroundings."""
         return self._run([(as_question(wording), window)], HARMLESS)[0]
 
     def _run(self, pairs: list[tuple[str, str]], output: int) -> list[float]:

@@ -30,7 +30,7 @@ class Alignment:
     """The range of the message's words that may ask the wording's question."""
     wording: Text
     similarity: Vector
-    """For each word of the span and each word of the wording, from 0 to 1."""
+    """The similarity, from 0 to 1, of each word of the span to each word of the wording."""
 
     @cached_property
     def question(self) -> Text:
@@ -38,7 +38,7 @@ class Alignment:
 
     @cached_property
     def likeness(self) -> float:
-        """From 0 to 1: the share of the two questions' weight that the other accounts for."""
+        """The share of the two questions' weight that the other accounts for, from 0 to 1."""
         return _likeness(self._closest, self.message.weights[slice(*self.span)], self.wording)
 
     @cached_property
@@ -65,7 +65,7 @@ class Alignment:
 
     @cached_property
     def to_end_of_clause(self) -> "Alignment":
-        """This alignment, extended to the end of the question's clause, whose words may narrow it."""
+        """The alignment up to the end of the question's clause, whose last words may narrow it."""
         first, last = self.span
         if last == len(self.message.words):
             return self

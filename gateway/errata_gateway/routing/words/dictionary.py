@@ -36,11 +36,11 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class WordEntry:
     """What the dictionary knows of one word."""
 
     frequencies: tuple[float, ...]
-    """One for each of LANGUAGES. It is 0 where that language does not have the word."""
+    """The word's frequency in each of LANGUAGES. It is 0 where a language does not have it."""
     vector: Vector | None
 
 
@@ -86,19 +86,21 @@ def write(path: Path) -> None:
 
 
 class Dictionary:
+    """Looks words up in the SQLite file that `write` made."""
+
     def __init__(self, folder: Path) -> None:
         address = f"{(folder / FILE).absolute().as_uri()}?immutable=1"
         self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
         self.get("the")  # A file that is no dictionary fails now, and not on the first question.
 
-    def get(self, word: str) -> Entry | None:
+    def get(self, word: str) -> WordEntry | None:
         """The entry of a word that is written as `plain` gives it."""
         query = "SELECT tenths, vector FROM words WHERE word = ?"
         if (row := self._database.execute(query, (word,)).fetchone()) is None:
             return None
         tenths, packed = row
         vector = unit(np.frombuffer(packed, np.int8).astype(np.float32)) if packed else None
-        return Entry(tuple(tenth / 10 for tenth in tenths), vector)
+        return WordEntry(tuple(tenth / 10 for tenth in tenths), vector)
 
     def close(self) -> None:
         self._database.close()

@@ -15,8 +15,8 @@ from errata_gateway.routing.words.dictionary import (
     DIMENSIONS,
     LANGUAGES,
     Dictionary,
-    Entry,
     Vector,
+    WordEntry,
     plain,
 )
 
@@ -38,7 +38,7 @@ _BEFORE_IS = regex.compile(r"(?r)\b(?:what|how|where|when|who|there|it|that)\Z",
 _SENTENCE_END = re.compile(r"[.?!:\n\u00bf\u00a1]|[^\x00-\u2000]")
 _CLAUSE_END = re.compile(r"[.?!:,;\u2026]+[\"')]*\s|[?!\n\"()\u00bf\u00a1]|\s-+\s|[^\x00-\u2000]")
 _APOSTROPHES = str.maketrans("\u2018\u2019\u00b4", "'''")
-_UNKNOWN = Entry((0.0,) * len(LANGUAGES), None)
+_UNKNOWN = WordEntry((0.0,) * len(LANGUAGES), None)
 _NO_VECTOR = np.zeros(DIMENSIONS, np.float32)
 # A language stays plausible while the words are at most a hundred times less likely in it.
 _LANGUAGE_MARGIN = 2.0
@@ -49,11 +49,13 @@ _LONGEST_COMPOUND = 40
 
 
 class Word(NamedTuple):
+    """One word of a `Text`, with its position in the source."""
+
     text: str
     """The word in lower case and without accents."""
     start: int
     end: int
-    entry: Entry
+    entry: WordEntry
     frequency: float
     """How common it is in its text's language, on the Zipf scale. It is 0 for an unknown word."""
     capitalised: bool
@@ -68,6 +70,8 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True)
 class Text:
+    """A text and its words, as `Reader.read` gives them."""
+
     source: str
     words: tuple[Word, ...]
     languages: tuple[str, ...]
@@ -173,7 +177,7 @@ class Reader:
 
     def __init__(self, dictionary: Dictionary | None) -> None:
         @lru_cache(maxsize=30_000)
-        def entry(word: str) -> Entry:
+        def entry(word: str) -> WordEntry:
             return (dictionary and dictionary.get(word)) or _UNKNOWN
 
         self._entry = entry
@@ -209,7 +213,7 @@ class Reader:
             previous = end
         return Text(source, tuple(words), languages)
 
-    def _look_up(self, spelling: str) -> Entry:
+    def _look_up(self, spelling: str) -> WordEntry:
         return self._entry(spelling) if len(spelling) <= _LONGEST_COMPOUND else _UNKNOWN
 
     def _compound(self, spelling: str, start: int, end: int) -> Iterator[tuple[str, int, int]]:
@@ -240,7 +244,7 @@ def _spelling(match: regex.Match) -> str:
     return "not" if spelling == "n't" else spelling
 
 
-def _languages(entries: Sequence[Entry]) -> tuple[str, ...]:
+def _languages(entries: Sequence[WordEntry]) -> tuple[str, ...]:
     table = np.array([_UNKNOWN.frequencies] + [entry.frequencies for entry in entries])
     sums = np.maximum(table, _TELLING).sum(axis=0).tolist()
     likelihoods = dict(zip(LANGUAGES, sums, strict=True))

@@ -7,10 +7,10 @@ from fastapi import Request
 
 from errata_gateway.web.errors import HttpError
 
-_EACH, _THROUGH_ONE_PROXY = 10, 200
+_PER_ADDRESS, _THROUGH_ONE_PROXY = 10, 200
 
 
-class Failures:
+class SignInLimit:
     """Limits failed sign-ins by address.
 
     It counts only the current minute's, so it never holds more than a minute's addresses.
@@ -20,7 +20,7 @@ class Failures:
         self._counts: Counter[tuple[str, ...]] = Counter()
         self._until = 0.0
 
-    def require_few(self, request: Request) -> None:
+    def require_below_limit(self, request: Request) -> None:
         """Raises a 429 if too many sign-ins from the request's address have failed."""
         if (left := self._until - time.monotonic()) <= 0:
             self._counts.clear()
@@ -29,7 +29,7 @@ class Failures:
             message = f"Too many sign-ins from your address have failed. Wait {wait} seconds."
             raise HttpError(429, "too_many_attempts", message, headers={"Retry-After": str(wait)})
 
-    def add(self, request: Request) -> None:
+    def add_failure(self, request: Request) -> None:
         if not self._counts:
             self._until = time.monotonic() + 60
         self._counts.update(_limits(request).keys())
@@ -43,4 +43,4 @@ def _limits(request: Request) -> dict[tuple[str, ...], int]:
     """
     peer = request.client.host if request.client else ""
     forwarded = ",".join(request.headers.getlist("x-forwarded-for")).rpartition(",")[2]
-    return {(peer,): _THROUGH_ONE_PROXY, (peer, forwarded.strip()[:64]): _EACH}
+    return {(peer,): _THROUGH_ONE_PROXY, (peer, forwarded.strip()[:64]): _PER_ADDRESS}
