@@ -18,7 +18,7 @@ from errata.resources.reasons import Reason
 
 @dataclass(frozen=True)
 class State:
-    """A state as a page shows it: a label, the tone of its colour, and a sentence of explanation."""
+    """A state as a page shows it: a label, its colour, and a sentence of explanation."""
 
     label: str
     tone: str

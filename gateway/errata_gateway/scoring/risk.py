@@ -68,7 +68,7 @@ def paths(features: Features) -> list[tuple[str, ...]]:
 
 
 def estimate(features: Features, fit: Fit | None, *, stale: bool = False) -> Risk:
-    """Returns an answer's risk, by the fitted curves where there are any, or else by raw signals."""
+    """Returns an answer's risk, by fitted curves where there are any, or else by raw signals."""
     risk = Risk(None)
     for path in paths(features):
         if curve := fit.curves.get("+".join(path)) if fit else None:
