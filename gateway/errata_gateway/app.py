@@ -22,7 +22,7 @@ from errata_gateway.api import (
     usage,
 )
 from errata_gateway.api.guards import Api
-from errata_gateway.monitoring.exchange import Recorder
+from errata_gateway.monitoring.exchange import RequestRecorder
 from errata_gateway.protocols.messages import codec as messages
 from errata_gateway.protocols.ollama import codec as ollama_codec
 from errata_gateway.services import Services
@@ -38,13 +38,14 @@ _MODULES = (
 
 
 def create(services: Services) -> FastAPI:
+    """Builds the application: the API's handlers, their middleware, and the console."""
     app = FastAPI(title="Errata", openapi_url=None)
     api = app.state.api = Api(app, services)
     for module in _MODULES:
         module.add(api, services)
     # The last one that is added sees a request first.
     app.add_middleware(Shortcut, chat.operation(api))
-    app.add_middleware(Recorder, services.metrics, services.cache)
+    app.add_middleware(RequestRecorder, services.metrics, services.cache)
     if origins := services.settings.cors_origins:
         app.add_middleware(ApiCors, origins)
     app.add_route("/console", console.home)
@@ -57,7 +58,7 @@ def create(services: Services) -> FastAPI:
 
 
 async def _send_error(request: Request, error: HttpError) -> Response:
-    """In the shape of the protocol that was spoken."""
+    """Sends an error in the shape of the protocol that the client spoke."""
     shape = error_shape(request.scope["path"])
     if shape is OllamaError:
         body = ollama_codec.encode_error(error)

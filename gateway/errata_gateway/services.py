@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from errata_gateway.chat.holds import Holds
 from errata_gateway.chat.service import ChatService
 from errata_gateway.history import History
-from errata_gateway.monitoring.figures import Figures
+from errata_gateway.monitoring.figures import DatabaseMetrics
 from errata_gateway.monitoring.metrics import Metrics
 from errata_gateway.repairs.expiry import Expiry
 from errata_gateway.repairs.feedback import FeedbackRepairs
@@ -27,6 +27,8 @@ from errata_gateway.web.limits import MemoryBudget
 
 @dataclass(frozen=True, kw_only=True)
 class Services:
+    """Every service of a running gateway."""
+
     settings: Settings
     cache: ResourceCache
     writer: ResourceWriter
@@ -39,12 +41,12 @@ class Services:
     feedback_repairs: FeedbackRepairs
     usage: Usage
     reviews: Reviews | None
-    """None with the history off."""
+    """It is None with the history off, as are `history` and `figures`."""
     scorer: Scorer
     holds: Holds
     chat: ChatService
     metrics: Metrics
-    figures: Figures | None
+    figures: DatabaseMetrics | None
 
 
 @asynccontextmanager
@@ -55,6 +57,7 @@ async def start(
     checker: Checker,
     engine_key: str,
 ) -> AsyncIterator[Services]:
+    """Builds the services and runs their background work, and stops both when the block ends."""
     fixed = {
         "admin": settings.api_key,
         "reviewer": settings.reviewer_key,
@@ -79,7 +82,9 @@ async def start(
             feedback_repairs.keep_evidence(history)
             reviews = Reviews(history, feedback_repairs, settings, cache)
             stack.push_async_callback(reviews.close)
-            metrics.registry.register(figures := Figures(cache, history, reviews, usage, settings))
+            metrics.registry.register(
+                figures := DatabaseMetrics(cache, history, reviews, usage, settings)
+            )
             stack.push_async_callback(figures.close)
             work += [history.keep(), feedback_repairs.deliver_queued(history), reviews.keep()]
             work.append(usage.keep())

@@ -21,11 +21,11 @@ from errata_gateway.web.keys import Caller, Role
 from errata_gateway.web.limits import Rate
 
 # How long a reply waits for the Kubernetes API. The flag is stored by then.
-_PATIENCE_SECONDS = 2
+_WAIT_SECONDS = 2
 
 
 def _unless_blank(text: object) -> object:
-    """A form sends a field that was left empty."""
+    """Turns a blank text into None, because a form also sends the fields that were left empty."""
     if not isinstance(text, str):
         return text
     return None if is_blank(text) else text.strip()
@@ -66,7 +66,9 @@ def add(api: Api, services: Services) -> None:
         if rating.rating == "down":
             approved = caller.role >= Role.REVIEWER
             flag = flag_of(entry, rating.answer, rating.note, approved=approved)
-        own = [each["repair"] for each in entry["feedback"] if each["sender"] == caller.name]
+        own = [
+            earlier["repair"] for earlier in entry["feedback"] if earlier["sender"] == caller.name
+        ]
         del entry  # It can take megabytes, and many requests may wait below.
         given = Feedback(
             completion=rating.completion_id,
@@ -77,7 +79,7 @@ def add(api: Api, services: Services) -> None:
         )
         stored = await history().query(lambda database: database.give(given))
         if stored.queued:
-            stored = await services.feedback_repairs.deliver(history(), stored, _PATIENCE_SECONDS)
+            stored = await services.feedback_repairs.deliver(history(), stored, _WAIT_SECONDS)
 
         status: _Status
         status, message, repair = "recorded", "The rating is stored.", stored.repair

@@ -10,7 +10,7 @@ from errata.release import RELEASE
 from errata.resources import ModelSource
 from errata_gateway.api.guards import Api
 from errata_gateway.services import Services
-from errata_gateway.web.replies import Deleted, Listing, Reply
+from errata_gateway.web.replies import ApiReply, Deleted, Listing
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 # Pod settings, engine arguments and kubectl's annotations can hold secrets, and a reviewer has no
@@ -32,18 +32,18 @@ _SHOWN: dict[str, Any] = {
 
 class DeletionQuery(BaseModel):
     cascade: bool = False
-    """Confirms that the model's repairs go with it."""
+    """Confirms that the model's repairs are deleted with it."""
 
 
-class ModelCard(Reply):
+class ModelCard(ApiReply):
     id: str
     object: Literal["model"] = "model"
     created: int
     owned_by: str = "errata"
 
 
-class AnthropicModelCard(Reply):
-    """For a request with the header `anthropic-version`."""
+class AnthropicModelCard(ApiReply):
+    """A model, as it is listed for a request with the header `anthropic-version`."""
 
     id: str
     type: Literal["model"] = "model"
@@ -57,7 +57,7 @@ class DeletedModel(Deleted):
 
 
 class ModelSources(Listing[ModelSource]):
-    """Of each spec, only the part that explains the status."""
+    """The ModelSources, each with only the part of its spec that explains its status."""
 
     release: str
 

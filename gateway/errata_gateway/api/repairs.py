@@ -73,11 +73,11 @@ class PageQuery(Model):
     limit: int = Field(default=MOST_LISTED, ge=1, le=MOST_LISTED)
 
     def of(self, resources: Mapping[str, _R]) -> tuple[list[_R], bool]:
-        """In the order of their names, and whether there are more."""
+        """Returns this page of the resources, ordered by name, and whether more follow."""
         found = [
             name
-            for name, each in resources.items()
-            if name > self.after and self.model in (None, each.spec.model)
+            for name, resource in resources.items()
+            if name > self.after and self.model in (None, resource.spec.model)
         ]
         first = heapq.nsmallest(self.limit, found)
         return [resources[name] for name in first], len(first) < len(found)
@@ -120,7 +120,11 @@ def add(api: Api, services: Services) -> None:
     cache, repairs, engines = services.cache, services.repairs, services.engines
 
     async def as_served(request: RepairRequest, loaded: dict[str, bool]) -> RepairRequest:
-        """Accepted only once this gateway would route it, so that asking at once is safe."""
+        """Returns the request with the phase Accepted only if this gateway would route it now.
+
+        A caller who sees Accepted can therefore ask the question at once. `loaded` remembers, by
+        digest, which adapters the engines have.
+        """
         if request.phase is not RepairPhase.ACCEPTED:
             return request
         model, route = cache.models.get(request.spec.model), cache.route_of(request)
@@ -145,8 +149,8 @@ def add(api: Api, services: Services) -> None:
     @api.reviewer.post("/v1/repairs/batch", response_model=Listing[batches.RowResult])
     async def import_repairs(request: Request, given: Batch) -> dict[str, Any]:
         """Make many repairs."""
-        batch = batches.Batch(repairs, cache, request.state.caller, given.rows)
-        results = await (batch.rehearse() if given.dry_run else batch.take())
+        batch = batches.BatchImport(repairs, cache, request.state.caller, given.rows)
+        results = await (batch.dry_run() if given.dry_run else batch.apply())
         data = [
             {name: value for name, value in result.model_dump().items() if value is not None}
             for result in results
@@ -155,9 +159,9 @@ def add(api: Api, services: Services) -> None:
 
     @api.reviewer.post("/v1/repairs/progress", response_model=Progress)
     async def report_progress(asked: Names) -> dict[str, Any]:
-        """How many repairs stand.
+        """Report the progress of many repairs.
 
-        Those that have come to rest by name, and only a count of the others.
+        Those that are finished or wait for approval are listed by name. The others are counted.
         """
         loaded: dict[str, bool] = {}
         settled, missing, waiting = {}, [], Counter[str]()
@@ -181,7 +185,7 @@ def add(api: Api, services: Services) -> None:
         page, more = query.of(cache.requests)
         loaded: dict[str, bool] = {}
         data = [(await as_served(repair, loaded)).document() for repair in page]
-        return bodies.Json({"object": "list", "data": data, "has_more": more})
+        return bodies.JsonResponse({"object": "list", "data": data, "has_more": more})
 
     @api.reviewer.get("/v1/repairs/{name}")
     async def get_repair(name: str) -> RepairRequest:
@@ -208,14 +212,14 @@ def add(api: Api, services: Services) -> None:
 
     @api.reviewer.post("/v1/repairs/{name}/wordings")
     async def add_wording(request: Request, name: str, given: Wording) -> RepairRequest:
-        """Add another wording of its question."""
+        """Add another wording of a repair's question."""
         return await as_served(
             await repairs.add_wording(request.state.caller, name, given.question), {}
         )
 
     @api.reviewer.post("/v1/repairs/{name}/exclusions")
     async def bar_question(request: Request, name: str, given: Wording) -> RepairRequest:
-        """Keep a question from reaching it."""
+        """Keep a question from reaching a repair."""
         return await as_served(
             await repairs.bar_question(request.state.caller, name, given.question), {}
         )
@@ -244,8 +248,12 @@ def add(api: Api, services: Services) -> None:
         served = {
             uid for model in cache.models.values() for uid in cache.route_table(model).by_request
         }
-        held = (one for one in cache.requests.values() if wanted.model in (None, one.spec.model))
-        return overview(held, lambda one: one.metadata.uid in served, wanted.limit)
+        held = (
+            repair
+            for repair in cache.requests.values()
+            if wanted.model in (None, repair.spec.model)
+        )
+        return overview(held, lambda repair: repair.metadata.uid in served, wanted.limit)
 
     @api.reviewer.get("/v1/repairs/{name}/serving")
     async def get_serving(name: str, wanted: Annotated[ServingQuery, Query()]) -> Serving:
@@ -260,7 +268,7 @@ def add(api: Api, services: Services) -> None:
         """Revisions, by name."""
         page, more = query.of(cache.revisions)
         data = [revision.document() for revision in page]
-        return bodies.Json({"object": "list", "data": data, "has_more": more})
+        return bodies.JsonResponse({"object": "list", "data": data, "has_more": more})
 
     @api.reviewer.get("/v1/revisions/{name}")
     async def get_revision(name: str) -> AdapterRevision:

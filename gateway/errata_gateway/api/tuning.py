@@ -1,4 +1,4 @@
-"""`/v1/models/{name}/tuning`: the slow loop, for those without kubectl."""
+"""`/v1/models/{name}/tuning`: rounds of tuning the base, for those without kubectl."""
 
 import secrets
 from datetime import UTC, datetime
@@ -31,7 +31,10 @@ def require_trainable(model: ModelSource) -> None:
 
 
 def add(api: Api, services: Services) -> None:
-    """Reviewers may look. A change takes an admin, since it can change every answer."""
+    """Adds the routes.
+
+    Reviewers may read; a change needs an admin, as it can alter every answer.
+    """
     find = services.cache.model_named
 
     async def change(model: ModelSource, **fields: object) -> dict[str, Any]:
@@ -64,7 +67,7 @@ def add(api: Api, services: Services) -> None:
         round_ = model.status.tuning
         waits = round_ and round_.phase is TuningPhase.AWAITING_APPROVAL and _is_open(model)
         offered = round_.fingerprint if round_ and waits else None
-        # Clients retry.
+        # The fingerprint that is already approved passes too, so that a client can retry.
         if given.fingerprint not in (offered, model.spec.tuning.approved):
             instead = f"{offered} does" if offered else "No tuned base does"
             message = f"That fingerprint does not await approval. {instead}."
@@ -81,7 +84,7 @@ def add(api: Api, services: Services) -> None:
 
     @api.admin.post(f"{_PATH}/undo", response_model=TuningState)
     async def undo_tuning(name: str) -> dict[str, Any]:
-        """Return to the base before."""
+        """Return to the base from before the last tuning."""
         base = find(name).status.base
         if base is None or not base.tuned_from:
             raise HttpError(409, "not_tuned", f"The base of {name} is not a tuned one.")
@@ -90,7 +93,7 @@ def add(api: Api, services: Services) -> None:
 
 
 def _is_open(model: ModelSource) -> bool:
-    """Also if the operator has not seen the run yet."""
+    """Whether a round is under way, or has been asked for and the operator has yet to see it."""
     run, round_ = model.spec.tuning.run, model.status.tuning
     return run is not None and (round_ is None or round_.run != run or round_.phase.open)
 

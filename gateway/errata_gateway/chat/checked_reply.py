@@ -21,6 +21,7 @@ from errata_gateway.protocols.quotation import quotation, with_quotation
 from errata_gateway.protocols.request import ChatRequest, Json
 from errata_gateway.protocols.transcript import Transcript
 from errata_gateway.resources.engines import AdapterNotLoaded
+from errata_gateway.route_reasons import RouteReason
 
 # The client's fields that shape a reply without steering what it says.
 _SHAPE = ("model", "stream", "stream_options", "n", "stop", "logprobs", "top_logprobs", "n_probs")
@@ -28,8 +29,8 @@ _CLOSING_TOKENS = 6
 
 
 Departures = set[tuple[str, str]]
-"""The adapters that have left an answer after its opening was sent, each with the repair's name.
-They would do so again, so their replies to it are held back whole."""
+"""Pairs of an adapter's digest and a repair's name, where the adapter once departed from the answer
+after its opening was sent. It would do so again, so such replies are held back whole."""
 
 
 async def checked_reply(
@@ -45,7 +46,7 @@ async def checked_reply(
     try:
         reply = await client.ask(body, decision)
     except AdapterNotLoaded:
-        return _left_to_base("adapter-not-loaded", decision, repair)
+        return _left_to_base(RouteReason.ADAPTER_NOT_LOADED, decision, repair)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(reply.aclose)
         content = reply.content
@@ -55,7 +56,7 @@ async def checked_reply(
         elif _streams_early(approved, body) and pair not in departures:
             stands = partial(client.engines.cache.serves, model, repair)
             answer = LongAnswer(reply, content, approved, stands, partial(departures.add, pair))
-            if await answer.opens_rightly():
+            if await answer.opening_is_correct():
                 client.engines.require_base(model.name, model.fingerprint)
                 stack.pop_all()
                 return answer.reply()
@@ -83,6 +84,7 @@ def _streams_early(approved: ApprovedAnswer, body: Json) -> bool:
 def _validated_request(
     request: ChatRequest, model: ModelSource, repair: Repair, wording: str
 ) -> Json:
+    """Builds the body that validation sent, with the client's fields that only shape the reply."""
     limit = request.token_limit(model)
     body = {name: request.fields[name] for name in _SHAPE if name in request.fields} | {
         "messages": [message.document() for message in wordings.conversation(repair, wording)],
@@ -97,7 +99,7 @@ def _validated_request(
     return body
 
 
-def _left_to_base(reason: str, decision: Decision, repair: Repair) -> Decision:
+def _left_to_base(reason: RouteReason, decision: Decision, repair: Repair) -> Decision:
     return Decision(reason, nearest=decision.nearest or Nearest(repair.name, repair.question, 1.0))
 
 
@@ -113,5 +115,5 @@ def _quote(text: str, events: list[Event], transcript: Transcript) -> list[Event
 
 
 def _tokens_needed(repair: Repair) -> int:
-    """No token is shorter than a byte, so a longer answer is wrong."""
+    """Returns the most tokens that a right answer can take. No token is shorter than a byte."""
     return len(repair.answer.encode()) + _CLOSING_TOKENS

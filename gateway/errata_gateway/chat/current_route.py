@@ -8,6 +8,7 @@ from errata.resources import ModelSource
 from errata_gateway.chat.conversation import conversation_of
 from errata_gateway.protocols.request import ChatRequest
 from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing.routers import ModelRouters
 
 log = logging.getLogger(__name__)
@@ -15,6 +16,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class CurrentRoute:
+    """Routes one request, and can be asked again later to see whether the route still stands."""
+
     routers: ModelRouters
     cache: ResourceCache
     request: ChatRequest
@@ -24,7 +27,10 @@ class CurrentRoute:
     """The state of the route table at the last decision, and that decision."""
 
     async def decision(self) -> Decision:
-        """The router is asked again only if a repair has changed or expired since the last call."""
+        """Returns the request's decision as the repairs stand now.
+
+        The router is asked again only if a repair has changed or expired since the last call.
+        """
         try:
             table = self.cache.route_table(self.model)
             state = table, table.version, table.noticed
@@ -32,7 +38,7 @@ class CurrentRoute:
                 self._last = state, await self._decide()
         except Exception:
             log.exception("The router failed; the request goes to the base")
-            return Decision("router-error")
+            return Decision(RouteReason.ROUTER_ERROR)
         return self._last[1]
 
     async def _decide(self) -> Decision:
@@ -43,5 +49,5 @@ class CurrentRoute:
         decision = await self.routers.decide(self.model, conversation)
         # The repair may also have ended while the router's models ran.
         if decision.route and not self.cache.serves(self.model, decision.route.repair):
-            return Decision("no-match")
+            return Decision(RouteReason.NO_MATCH)
         return decision

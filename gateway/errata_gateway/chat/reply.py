@@ -32,7 +32,7 @@ class Reply:
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
     connection: AsyncExitStack | None = None
-    """It holds the engine's connection while a stream is being read."""
+    """Holds the engine's connection open while a stream is being read."""
 
     async def aclose(self) -> None:
         try:
@@ -44,7 +44,7 @@ class Reply:
 
 
 async def at_once(events: list[Event]) -> Stream:
-    """A stream whose events are all known."""
+    """Makes a stream of events that are all known already."""
     yield events
 
 

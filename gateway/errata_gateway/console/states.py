@@ -18,6 +18,8 @@ from errata.resources.reasons import Reason
 
 @dataclass(frozen=True)
 class State:
+    """A state as a page shows it: a label, its colour, and a sentence of explanation."""
+
     label: str
     tone: str
     sentence: str = ""
@@ -39,7 +41,7 @@ REVISION_STATES = {
 
 
 def repair_key(repair: RepairRequest, route: Route | None) -> str:
-    """The key of its state, given the route that serves it now."""
+    """Returns the key of a repair's state in wording.yaml, given the route that serves it now."""
     phase = repair.phase
     if is_declined(repair):
         return "declined"

@@ -12,24 +12,39 @@ from prometheus_client import (
 
 from errata_gateway.resources.engines import Engines
 from errata_gateway.review.values import Given
+from errata_gateway.route_reasons import RouteReason
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
-# OpenTelemetry's for generative AI, and two more for engines on CPUs.
+# OpenTelemetry's buckets for generative AI, and two more for engines on CPUs.
 _SECONDS = tuple(0.01 * 2**power for power in range(16))
 _WAIT_SECONDS = (1, 5, 15, 30, 60, 120, 300, 900, 3600)
 _OUTCOMES = ("ok", "refused", "failed", "abandoned")
 _WEIGHTS = ("base", "adapter")
-# The usual ones, and those that alerts use. Any other appears with its first request.
+# The usual reasons, and those that alerts use, start at 0. Any other appears with its first
+# request.
 _REASONS = (
-    *("exact", "reworded", "judged", "quoted"),
-    *("no-match", "wrong-reply", "adapter-not-loaded", "router-error"),
-    *("no-router-model", "check-overloaded", "check-timeout", "check-failed"),
-    *("judge-overloaded", "judge-timeout", "judge-failed"),
+    RouteReason.EXACT,
+    RouteReason.REWORDED,
+    RouteReason.JUDGED,
+    RouteReason.QUOTED,
+    RouteReason.NO_MATCH,
+    RouteReason.WRONG_REPLY,
+    RouteReason.ADAPTER_NOT_LOADED,
+    RouteReason.ROUTER_ERROR,
+    RouteReason.NO_ROUTER_MODEL,
+    RouteReason.CHECK_OVERLOADED,
+    RouteReason.CHECK_TIMEOUT,
+    RouteReason.CHECK_FAILED,
+    RouteReason.JUDGE_OVERLOADED,
+    RouteReason.JUDGE_TIMEOUT,
+    RouteReason.JUDGE_FAILED,
 )
 
 
 class Metrics:
+    """The gateway's own counters, histograms and gauges, in a registry of their own."""
+
     def __init__(self, engines: Engines) -> None:
         self._engines = engines
         self._models: set[str] = set()
@@ -78,7 +93,10 @@ class Metrics:
         return made
 
     def admit(self, model: str) -> None:
-        """Before counting for a model. Prometheus sees no increase in a series that begins at 1."""
+        """Starts a model's series at 0. Call it before counting for the model.
+
+        Prometheus sees no increase in a series that begins at 1.
+        """
         if model in self._models:
             return
         self._models.add(model)
@@ -101,7 +119,7 @@ class Metrics:
             self.hold_wait.labels(model).observe(seconds)
 
     def refresh(self) -> None:
-        """Before a scrape."""
+        """Updates the gauges, and drops the series of deleted models. Call it before a scrape."""
         cache, load = self._engines.cache, self._engines.load
         for gone in self._models - cache.models.keys():
             self._models.remove(gone)

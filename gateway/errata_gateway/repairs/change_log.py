@@ -18,12 +18,15 @@ log = logging.getLogger(__name__)
 
 _MOST_WAITING = 20_000
 _AT_ONCE = 500
-_PATIENCE_SECONDS = 0.5
+_WAIT_SECONDS = 0.5
 _RETRY_SECONDS = 1
 
 
 class ChangeLog:
-    """A change never fails because the history's database does. Its entry then waits in memory."""
+    """Logs who changed which resource.
+
+    A change never fails because the history's database does. Its entry then waits in memory.
+    """
 
     def __init__(self, history: History | None) -> None:
         self._history = history
@@ -32,7 +35,10 @@ class ChangeLog:
         self._flushes: set[asyncio.Task[None]] = set()
 
     async def record(self, actor: str, action: str, name: str, detail: str = "") -> None:
-        """Committed on return, unless the database is slow or away. Give it no user's text."""
+        """Logs one change. Give it no user's text.
+
+        The entry is committed on return, unless the database is slow or unreachable.
+        """
         with logs.about(caller=printable(actor), action=action, resource=name):
             log.info("%s: %s %s%s", printable(actor), action, name, detail and f" ({detail})")
         if self._history is None:
@@ -45,7 +51,7 @@ class ChangeLog:
             flush = asyncio.create_task(self.flush())
             self._flushes.add(flush)
             flush.add_done_callback(self._flushes.discard)
-            await asyncio.wait([flush], timeout=_PATIENCE_SECONDS)
+            await asyncio.wait([flush], timeout=_WAIT_SECONDS)
 
     async def keep(self) -> None:
         await repeat(self.flush, _RETRY_SECONDS)

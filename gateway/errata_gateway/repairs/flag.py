@@ -15,9 +15,9 @@ from errata.resources.repair_request import MOST_EXCLUSIONS, MOST_PARAPHRASES
 from errata.text import words
 from errata_gateway.history.database import Json
 from errata_gateway.history.entry import TRUNCATED
-from errata_gateway.protocols.quotation import QUOTED
 from errata_gateway.protocols.request import read_turns
 from errata_gateway.resources.cache import ResourceCache
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing import Checker, Policy, standalone
 from errata_gateway.routing.conversation import Conversation
 from errata_gateway.routing.question import find
@@ -33,8 +33,11 @@ class Turn(Model):
 
 
 class Flag(Model):
-    """It holds the conversation, so it stays in the history's database. A queued spec of a
-    RepairRequest reads as one too."""
+    """A thumbs-down with its conversation, from which a RepairRequest is drafted.
+
+    It holds the conversation, so it stays in the history's database. A queued spec of a
+    RepairRequest, which is what release 0.1 stored, can be read as one too.
+    """
 
     model: str
     question: str
@@ -89,26 +92,32 @@ def flag_of(entry: Json, answer: str | None, note: str | None, *, approved: bool
         owner=entry.get("owner"),
         asked=entry.get("created"),
         # A quoted reply says that it answers another question, so that repair is not at fault.
-        repair=None if entry.get("reason") == QUOTED else entry.get("repair"),
+        repair=None if entry.get("reason") == RouteReason.QUOTED else entry.get("repair"),
         wording=entry.get("scope"),
         after_tools=entry["unfit"] == _TOOL_TURN,
     )
 
 
 def _repeated_words(reply: str, note: str) -> str:
-    """A reply in a conversation may hold a person's data. The note's own words add nothing new."""
+    """Returns only those words of the reply that the note repeats.
+
+    A reply in a conversation may hold a person's data, while the note's own words reveal nothing
+    new.
+    """
     noted = set(words(note))
     pieces = re.findall(r"\w+(?:[.,:/-]\w+)*", reply[:_LONGEST_REPLY])
     return " ".join(piece for piece in pieces if noted.issuperset(words(piece)))
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftedRepair:
+    """The spec that is drafted from a flag, and what its question depends on, if anything."""
+
     spec: RepairRequestSpec
     leaning: Leaning | None
 
 
-async def draft(flag: Flag, sender: str, cache: ResourceCache, checker: Checker) -> Draft:
+async def draft(flag: Flag, sender: str, cache: ResourceCache, checker: Checker) -> DraftedRepair:
     """The request for the flag's question alone, for the application in which it was asked.
 
     It is approved only if the flag is, and nothing about it needs a second look.
@@ -121,7 +130,7 @@ async def draft(flag: Flag, sender: str, cache: ResourceCache, checker: Checker)
         "question": question,
         "applications": [application] if application else [],
         **flag.model_dump(include={"model", "thinking", "answer", "note", "wrong_answer"}),
-        # The question is a client's text, whoever flags it.
+        # The question is a client's text, whoever flags it, so it is not looked up on the web.
         "lookup": False,
     }
     needs_a_look = flag.after_tools
@@ -142,7 +151,7 @@ async def draft(flag: Flag, sender: str, cache: ResourceCache, checker: Checker)
     if not leaning and _repeats_personal_text(flag, spec.question, checker):
         leaning = Leaning.ANSWER
     spec.approved = flag.approved and not (needs_a_look or leaning or flags.addressing(spec))
-    return Draft(spec, leaning)
+    return DraftedRepair(spec, leaning)
 
 
 def _serving(flag: Flag, cache: ResourceCache) -> Repair | None:
@@ -155,7 +164,7 @@ def _serving(flag: Flag, cache: ResourceCache) -> Repair | None:
 
 
 def _scope_of(repair: Repair, request: RepairRequest) -> dict[str, Any]:
-    """With these, a new request takes the place of the repair wherever it applies."""
+    """Returns the fields with which a new request replaces the repair wherever it applies."""
     barred = apart_from(exclusions(repair, request), [repair.question])
     return {
         "question": repair.question,

@@ -9,6 +9,7 @@ from errata.text import cased, caseless
 from errata_gateway.history import questions
 from errata_gateway.history.entry import Match
 from errata_gateway.history.erasures import digest
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing.standalone import question_in
 
 LEAST_SCORE = 0.5
@@ -25,7 +26,7 @@ _PUNCTUATION = re.compile(
 
 
 def key(question: str) -> str:
-    """A question apart from its punctuation, and from case except in a unit or a flag."""
+    """Returns the question without punctuation, and in lower case except for units and flags."""
     plain = caseless(question)
     words = _PUNCTUATION.sub(" ", _APOSTROPHES.sub("", plain)).split() or [plain]
     # In "2 day pass" a word looks like a unit, so only one with inner capitals stands out.
@@ -39,7 +40,7 @@ def _has_telling_case(symbol: str, question: str) -> bool:
 
 
 def group(question: str) -> str:
-    """Names the questions with the same key, without holding their text."""
+    """Returns a digest that is the same for questions with the same key, and holds no text."""
     return digest(key(question))[:16]
 
 
@@ -52,7 +53,7 @@ def match_of(decision: Decision, message: str | None) -> Match | None:
         request, score = nearest.request, float(nearest.score)
     else:
         return None
-    if decision.reason == "exact" or not (message and questions.kept(message)):
+    if decision.reason == RouteReason.EXACT or not (message and questions.kept(message)):
         return None
     question = question_in(message)
     document = orjson.dumps({"question": question, "score": score, "reason": decision.reason})

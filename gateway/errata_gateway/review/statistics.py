@@ -20,22 +20,26 @@ _SHARES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _REVIEW_SECONDS = 60
 _PEAK_SHARE = 0.1
 _LEAST_TIMED = 30
-"""With fewer decisions than this, their times say too little about how reviews vary."""
+"""The fewest decisions whose times say enough about how reviews vary."""
 
 
 @dataclass(frozen=True)
 class Age:
+    """How many tasks have waited for a time within one band."""
+
     start: float
     end: float | None
-    """In seconds."""
+    """`start` and `end` are ages in seconds."""
     tasks: int
 
 
 @dataclass(frozen=True)
 class Backlog:
+    """The size and age of the review queue."""
+
     waiting: int
     held: int
-    """Those that a client waits for."""
+    """How many of the tasks a client waits for."""
     leased: int
     oldest_seconds: float | None
     ages: list[Age]
@@ -43,6 +47,8 @@ class Backlog:
 
 @dataclass(frozen=True)
 class Traffic:
+    """How many answers were given in a period, and how many of them went to review."""
+
     answers: int
     held: int
     sampled_from: int
@@ -55,12 +61,14 @@ class Traffic:
 
 @dataclass(frozen=True)
 class Quality:
+    """How often answers were wrong in a period, and how well risk predicted that."""
+
     traffic: Traffic
     released_error: Estimate
-    """Among the answers that clients were given. An approved or edited hold counts as right."""
+    """The error among the answers that clients got. An approved or edited hold counts as right."""
     drafts_reviewed: int
     drafts_wrong: int
-    """Those that were edited or rejected, whether or not their clients had got them."""
+    """The drafts that were edited or rejected, whether or not their clients had got them."""
     audits_needed: int
     """How many more answers that were released at random must be reviewed, for their error to be
     known within five points."""
@@ -72,6 +80,8 @@ class Quality:
 
 @dataclass
 class Reviewer:
+    """One reviewer's figures. `caught` counts the seeded tasks that they did not approve."""
+
     name: str
     decisions: int = 0
     verdicts: Counter[str] = field(default_factory=Counter)
@@ -83,6 +93,8 @@ class Reviewer:
 
 @dataclass(frozen=True)
 class Team:
+    """The reviewers' figures, and how well the reviewers agree."""
+
     reviewers: list[Reviewer]
     mean_seconds: float | None
     reasons: dict[str, int]
@@ -90,12 +102,12 @@ class Team:
     """Items that two reviewers have decided."""
     agreement: float | None
     kappa: float | None
-    """Over the three verdicts."""
+    """Cohen's kappa over the three verdicts."""
     disputed: int
 
     def seen_by(self, caller: Caller) -> Self:
-        """Only an admin sees other reviewers' rows."""
-        own = [each for each in self.reviewers if each.name == caller.name]
+        """Returns the team as this caller may see it. Only an admin sees other reviewers' rows."""
+        own = [reviewer for reviewer in self.reviewers if reviewer.name == caller.name]
         return self if caller.role >= Role.ADMIN else replace(self, reviewers=own)
 
 
@@ -111,10 +123,12 @@ class Plan(BaseModel):
 
 @dataclass(frozen=True)
 class Capacity:
+    """How many reviewers it takes to review various shares of the answers."""
+
     plan: Plan
-    """With every value filled in."""
+    """The plan that was used, with every value filled in."""
     review_share: float | None
-    """As measured. It has a row of its own."""
+    """The measured share of answers that are reviewed. It has a row of its own."""
     overlong: float
     """The share of reviews that take longer than the time limit, however soon they start."""
     rows: list[Staffing]

@@ -10,6 +10,7 @@ from errata.resources import ModelSource
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.engines import Engines
 from errata_gateway.resources.route_table import RouteTable
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.routing.checker import Checker, Undecided
 from errata_gateway.routing.conversation import Conversation
 from errata_gateway.routing.judge import Judge
@@ -18,6 +19,8 @@ from errata_gateway.routing.router import Policy, Router
 
 
 class ModelRouters:
+    """Keeps a router and a judge for each model, and routes a conversation with them."""
+
     def __init__(self, cache: ResourceCache, checker: Checker, engines: Engines) -> None:
         self._cache = cache
         self._checker = checker
@@ -75,11 +78,13 @@ class ModelRouters:
     async def _ask(self, source: ModelSource, body: Json) -> Json:
         # A verdict must never make a client's request wait for a slot.
         if self._engines.free_slots(source) < 1:
-            raise Undecided("judge-overloaded")
+            raise Undecided(RouteReason.JUDGE_OVERLOADED)
         return await self._engines.judge(source, body)
 
 
 def _pending_answers(table: RouteTable, question: str, asked: Asked) -> set[str]:
     keys = (key(question, context, asked.thinking) for context in {asked.context, asked.system, ()})
-    wanted = (one for found in keys for one in table.pending_answers.get(found, {}).values())
+    wanted = (
+        pending for found in keys for pending in table.pending_answers.get(found, {}).values()
+    )
     return {answer for answer, applications in wanted if serves(applications, asked.application)}

@@ -24,7 +24,9 @@ _SPARE_TEXTS = 60
 _WAIT_SECONDS = 0.1
 
 
-class Found(NamedTuple):
+class IndexHit(NamedTuple):
+    """A text that the index found for a message."""
+
     text: str
     wording: str
     """The validated wording that the text stands for."""
@@ -41,7 +43,7 @@ def _spellings(route: Route) -> Iterator[tuple[str, str]]:
 
 
 class ScopeIndex:
-    """Use it from one event loop."""
+    """Finds one model's routes by exact or by similar wording. Use it from one event loop."""
 
     def __init__(self, reader: Reader) -> None:
         self.exact = Scopes()
@@ -77,16 +79,17 @@ class ScopeIndex:
             self._routes[identity] = route
             self._add(route)
             gone += [old] if old else []
-        # After the additions, so that a wording that moves to a new revision is not read again.
+        # Removals come after the additions, so that a wording that moves to a new revision is not
+        # read again.
         for route in (*gone, *held.values()):
             self._remove(route)
         self._start_indexing()
 
-    def search(self, message: Text, most: int, application: str | None) -> Iterator[Found]:
+    def search(self, message: Text, most: int, application: str | None) -> Iterator[IndexHit]:
         """The application's texts that are most like the message, the best first."""
         for text, score in self._index.search(message, most + _SPARE_TEXTS * bool(self._for_some)):
             routes = self._routes_of(text, application)
-            yield from (Found(text, wording, route, score) for wording, route in routes.items())
+            yield from (IndexHit(text, wording, route, score) for wording, route in routes.items())
             if routes and not (most := most - 1):
                 return
 

@@ -8,11 +8,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from errata.resources import ModelSource
-from errata_gateway.protocols.quotation import QUOTED
 from errata_gateway.resources.cache import ResourceCache
 from errata_gateway.resources.engines import AdapterNotLoaded, BaseChanged, Engines
-from errata_gateway.review import Item, Reviews, repaired
+from errata_gateway.review import Item, Reviews, held_repair
 from errata_gateway.review.values import Retention
+from errata_gateway.route_reasons import RouteReason
 from errata_gateway.scoring import logprobs, risk, rules, triage
 from errata_gateway.scoring.answer import Answer
 from errata_gateway.scoring.calibrations import Calibrations
@@ -32,6 +32,8 @@ _QUIET_SECONDS = 60
 
 
 class Scorer:
+    """Scores answers, and hands those that are selected to the review queue."""
+
     def __init__(self, cache: ResourceCache, engines: Engines, reviews: Reviews | None) -> None:
         self.calibrations = Calibrations(cache, reviews)
         self._engines = engines
@@ -43,17 +45,21 @@ class Scorer:
         self._warned: dict[tuple[str, str], float] = {}
 
     async def before_release(self, answer: Answer) -> Score:
+        """Scores an answer that may be held, through every stage that it needs."""
         scores = [self._first(answer)]
         await self._refine(answer, scores, Stages(self._engines, yielding=False))
         return scores[-1]
 
     def after_release(self, answer: Answer) -> None:
-        """Never waits and never raises. With too many waiting, the later stages are left out."""
+        """Scores an answer that the client already has, in the background. It never raises.
+
+        With too many answers waiting, the later stages are left out.
+        """
         if not (answer.request.store or answer.model.spec.review):
             return  # The audits that a model gets by default must not keep it.
         try:
             scores = [self._first(answer)]
-            if not self._open(answer, scores[0]):
+            if not self._needs_later_stage(answer, scores[0]):
                 self.release(answer, scores[0])
             elif not self._backlog.fits(answer.size):
                 self._warn(answer, "later stages", "too many answers are waiting for them")
@@ -68,7 +74,8 @@ class Scorer:
             async with self._places:
                 await self._refine(answer, scores, Stages(self._engines, yielding=True))
 
-        # However it ends, and even if it never starts, the answer is routed by what is known.
+        # However the task ends, and even if it never starts, the answer is selected or not by the
+        # last score that is known.
         ending = ExitStack()
         ending.enter_context(self._backlog.hold(answer.size))
         ending.callback(lambda: self.release(answer, scores[-1]))
@@ -93,8 +100,8 @@ class Scorer:
         estimate = self.calibrations.estimate(answer.model.name, answer.version, features)
         return replace(score, features=features, risk=estimate)
 
-    def _open(self, answer: Answer, score: Score) -> bool:
-        """Whether a later stage should look at it. They can judge only a finished text."""
+    def _needs_later_stage(self, answer: Answer, score: Score) -> bool:
+        """Whether a later stage should look at the answer. Those can judge only a finished text."""
         review = answer.model.review
         if not (review.verifier or review.self_consistency) or not answer.transcript.complete:
             return False
@@ -116,9 +123,9 @@ class Scorer:
             except Exception:
                 log.exception("The %s stage of %s failed", stage, answer.model.name)
 
-        if review.verifier and self._open(answer, scores[-1]):
+        if review.verifier and self._needs_later_stage(answer, scores[-1]):
             await run("verifier", stages.doubt(review.verifier, answer))
-        if review.self_consistency and self._open(answer, scores[-1]):
+        if review.self_consistency and self._needs_later_stage(answer, scores[-1]):
             await run("consistency", stages.disagreement(review.self_consistency, answer))
 
     def _warn(self, answer: Answer, stage: str, why: str) -> None:
@@ -129,12 +136,14 @@ class Scorer:
 
     def select(self, answer: Answer, score: Score) -> Selection:
         raised = self._failing_open(answer.model)
-        # A client learns the id as its stream begins. If that told it of an audit, it could leave.
+        # A client learns the request id as its stream begins. The draw mixes in a secret, or the
+        # client could tell that it will be audited, and leave.
         lot = self._engines.key + answer.request_id
         return triage.select(score, answer.model.review, lot, failing_open=raised)
 
     def failed_open(self, model: str) -> None:
-        """For a hold that the database could not be told of."""
+        """Notes that a hold failed open without the database's knowledge, which raises the audit
+        rate."""
         self._failed_open[model] = time.time()
 
     def _failing_open(self, model: ModelSource) -> bool:
@@ -145,7 +154,7 @@ class Scorer:
         return time.time() < last + _RAISED_SECONDS
 
     def release(self, answer: Answer, score: Score) -> None:
-        """Count an answer that its client gets, and queue it if it is selected."""
+        """Counts an answer that its client gets, and queues it if it is selected."""
         if self._reviews:
             selection = self.select(answer, score)
             self._reviews.count(answer.model.name, selection.probability)
@@ -157,7 +166,7 @@ def item(answer: Answer, score: Score, selection: Selection) -> Item:
     assert selection.cause
     review, retention = answer.model.review, _retention(answer)
     # The base must not learn to write a quotation that the gateway added.
-    allowed = not review.forbid_training and answer.decision.reason != QUOTED
+    allowed = not review.forbid_training and answer.decision.reason != RouteReason.QUOTED
     return Item(
         entry=answer.entry,
         request_id=answer.request_id,
@@ -172,7 +181,7 @@ def item(answer: Answer, score: Score, selection: Selection) -> Item:
         double_share=review.double_review_share,
         seed_share=review.seeded_share,
         retention=retention,
-        repair=repaired.mark(answer.decision.route),
+        repair=held_repair.mark(answer.decision.route),
     )
 
 

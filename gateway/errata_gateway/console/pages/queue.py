@@ -16,10 +16,13 @@ _HEAD = 15
 _VERDICTS = {"approve": "approve", "edit": "edit", "repair": "edit", "reject": "reject"}
 
 
-async def _onward(
+async def _go_to_next_item(
     visit: Visit, done: str | None, task: str | None = None, client: str | None = None
 ) -> Response:
-    """To the next item. `client` says whether the last one's client was still waiting."""
+    """Leases the next item and goes to it.
+
+    `done` is the action just taken, and `client` says whether its client was still waiting.
+    """
     model = visit.model_filter
     try:
         lease = await visit.reviews.lease(visit.caller.name, model, task)
@@ -44,7 +47,7 @@ async def show_queue(visit: Reviewer) -> Response:
 
 @router.post("/queue")
 async def take(visit: Reviewer) -> Response:
-    return await _onward(visit, None, visit.form.get("task") or None)
+    return await _go_to_next_item(visit, None, visit.form.get("task") or None)
 
 
 @router.get("/queue/{task}")
@@ -80,7 +83,7 @@ async def decide(visit: Reviewer, task: str) -> Response:
         client = "late"
     if action == "stop":
         return visit.go(HOME, model=visit.model_filter)
-    return await _onward(visit, action, client=client)
+    return await _go_to_next_item(visit, action, client=client)
 
 
 def _decision(visit: Visit) -> Decision:

@@ -64,12 +64,15 @@ _Images = Items[Annotated[str, AfterValidator(_data_url)]]
 class _Fields(Fields):
     @classmethod
     def _spelt(cls, name: str) -> str:
-        """Go ignores the case of a name."""
+        """Lowers a field's name, because Ollama's server, written in Go, ignores its case."""
         return name.lower()
 
 
 class _Options(_Fields):
-    """Those that steer a reply. The others load a model, which is the ModelSource's business."""
+    """The options that steer a reply.
+
+    Ollama's others load a model, which the ModelSource decides.
+    """
 
     temperature: float | None = None
     top_p: float | None = None
@@ -126,12 +129,14 @@ def _content(text: str, images: list[str]) -> str | list[dict[str, Any]]:
 
 
 class Show(_Fields):
+    """A request to `/api/show`."""
+
     model: str = ""
     name: str = ""
-    """What older clients call `model`."""
+    """Another name for `model`. Ollama has deprecated it, but its own server still accepts it."""
 
 
-class Asking(_Fields):
+class GenerationRequest(_Fields):
     """What a chat and a generate request share."""
 
     model: str = Field(min_length=1)
@@ -159,12 +164,14 @@ class Asking(_Fields):
         return body
 
 
-class Chat(Asking):
+class Chat(GenerationRequest):
+    """A request to `/api/chat`."""
+
     messages: Items[_Message] = []
     tools: Items[_Tool] = []
 
     def openai(self) -> dict[str, Any] | None:
-        """None if it only loads or unloads the model."""
+        """Returns the OpenAI chat body, or None if this only loads or unloads the model."""
         if not self.messages:
             return None
         body = self._settings() | {"messages": list(self._turns())}
@@ -173,7 +180,10 @@ class Chat(Asking):
         return body
 
     def _turns(self) -> Iterator[dict[str, Any]]:
-        """OpenAI ties a result to its call by an id, which most Ollama clients do not keep."""
+        """Yields the messages in OpenAI's form, with an id for each tool call.
+
+        OpenAI ties a result to its call by an id, which most Ollama clients do not keep.
+        """
         unanswered: dict[str, str] = {}
         for number, message in enumerate(self.messages):
             content = _content(message.content, message.images)
@@ -195,7 +205,9 @@ class Chat(Asking):
             yield turn
 
 
-class Generate(Asking):
+class Generate(GenerationRequest):
+    """A request to `/api/generate`."""
+
     prompt: str = ""
     system: str = ""
     images: _Images = []
@@ -205,7 +217,7 @@ class Generate(Asking):
     context: Items[int] = []
 
     def openai(self) -> dict[str, Any] | None:
-        """None if it only loads or unloads the model."""
+        """Returns the OpenAI chat body, or None if this only loads or unloads the model."""
         if not self.prompt:
             return None
         for name in ("raw", "template", "suffix", "context"):

@@ -6,8 +6,8 @@ from itertools import compress, product
 
 import numpy as np
 
-from errata_gateway.routing.models.dictionary import Vector
 from errata_gateway.routing.words import spelling
+from errata_gateway.routing.words.dictionary import Vector
 from errata_gateway.routing.words.text import Text, Word
 
 INFLECTION = 0.9375
@@ -22,13 +22,15 @@ _ENDINGS = ("ing", "ed")
 
 @dataclass(frozen=True)
 class Alignment:
+    """A message and a wording, with how alike each pair of their words is."""
+
     message: Text
     """The whole message, with its typos put right."""
     span: tuple[int, int]
     """The range of the message's words that may ask the wording's question."""
     wording: Text
     similarity: Vector
-    """For each word of the span and each word of the wording, from 0 to 1."""
+    """The similarity, from 0 to 1, of each word of the span to each word of the wording."""
 
     @cached_property
     def question(self) -> Text:
@@ -36,7 +38,7 @@ class Alignment:
 
     @cached_property
     def likeness(self) -> float:
-        """From 0 to 1: the share of the two questions' weight that the other accounts for."""
+        """The share of the two questions' weight that the other accounts for, from 0 to 1."""
         return _likeness(self._closest, self.message.weights[slice(*self.span)], self.wording)
 
     @cached_property
@@ -63,7 +65,7 @@ class Alignment:
 
     @cached_property
     def to_end_of_clause(self) -> "Alignment":
-        """With the words that follow the question without a break, which may narrow it."""
+        """The alignment up to the end of the question's clause, whose last words may narrow it."""
         first, last = self.span
         if last == len(self.message.words):
             return self
