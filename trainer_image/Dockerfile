@@ -32,6 +32,7 @@ RUN case "$TORCH" in \
 
 # Built in, because a pod may have no network.
 ENV ERRATA_CONVERTER=/opt/converter
+COPY core/errata/errors.py errata/
 COPY trainer_image/errata_trainer/formats/converter.py ./
 RUN python converter.py /opt/converter \
     && python -m compileall -q /opt/converter && chmod -R a+rX /opt/converter
