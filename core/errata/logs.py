@@ -38,7 +38,7 @@ def configure() -> None:
     logging.root.handlers = [h for h in logging.root.handlers if type(h) is not type(handler)]
     # Below a warning, libraries log bodies, credentials, and URLs with a question in them.
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler])
-    for name in ("__main__", "errata", *(f"errata_{each}" for each in _COMPONENTS)):
+    for name in ("__main__", "errata", *(f"errata_{component}" for component in _COMPONENTS)):
         logging.getLogger(name).setLevel(level)
     # No line shows where it was logged, so that need not be found out for each request.
     logging._srcfile = None
@@ -83,7 +83,7 @@ def cause(error: BaseException, *, expected: bool = False) -> str:
         return (
             f"{kind} {status}: {text}" if getattr(error, "loggable", False) else f"{kind} {status}"
         )
-    bases = {each.__name__ for each in type(error).__mro__}
+    bases = {base.__name__ for base in type(error).__mro__}
     if "OperationalError" in bases:
         # A database's. After an @ in a password, the rest of it is taken for the host.
         return f"{kind}: " + re.sub(r"[^\s'\"]*@", "", text.partition("\n")[0])
@@ -98,8 +98,8 @@ def _traceback(error: BaseException, seen: set[int]) -> Iterator[str]:
         return
     seen.add(id(error))
     earlier = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
-    for each in filter(None, (earlier, *getattr(error, "exceptions", ()))):
-        yield from _traceback(each, seen)
+    for inner in filter(None, (earlier, *getattr(error, "exceptions", ()))):
+        yield from _traceback(inner, seen)
     yield "Traceback (most recent call last):\n"
     yield from traceback.format_tb(error.__traceback__)
     yield f"{cause(error)}\n"

@@ -110,7 +110,7 @@ def _looks_like_symbol(word: str) -> bool:
 
 def cased(question: str) -> list[str]:
     """Its units and flags, whose case carries meaning."""
-    return [each.strip() for each in _CASED.findall(question)]
+    return [found.strip() for found in _CASED.findall(question)]
 
 
 def uncased(text: str) -> bool:

@@ -92,7 +92,7 @@ def contents(root: Path, folders: Sequence[str]) -> Contents:
         for model, store in stores.items()
     }
     library = open_store(root, "").library
-    return Contents(models=models, folders=[each for each in folders if any(library(each))])
+    return Contents(models=models, folders=[folder for folder in folders if any(library(folder))])
 
 
 def send(store: Store, order: Order, stream: IO[bytes]) -> None:

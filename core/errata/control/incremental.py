@@ -67,7 +67,7 @@ class _Links:
         while edge:
             for tag in self.tags.get(edge.pop(), frozenset()) - followed:
                 followed.add(tag)
-                edge += (each for each in self._members[tag] if each not in found)
+                edge += (member for member in self._members[tag] if member not in found)
                 found.update(self._members[tag])
         return found
 
@@ -110,11 +110,13 @@ class Planner:
         awake = {*_with_work_ahead(shown, model, now), *self._newest}
         if plan.actions:
             # Any of them may fail, so whatever they concern is looked at again.
-            awake.update(each for each in self._awake if isinstance(each, int))
-            writes = (each for each in plan.actions if isinstance(each, WriteStatus))
-            awake.update(each.resource.metadata.uid for each in writes)
-        if any(isinstance(each, WriteRecord) for each in plan.actions):
-            awake.update(each.metadata.uid for each in shown.requests if not _in_backlog(each))
+            awake.update(member for member in self._awake if isinstance(member, int))
+            writes = (action for action in plan.actions if isinstance(action, WriteStatus))
+            awake.update(write.resource.metadata.uid for write in writes)
+        if any(isinstance(action, WriteRecord) for action in plan.actions):
+            awake.update(
+                request.metadata.uid for request in shown.requests if not _in_backlog(request)
+            )
         self._awake = awake
         times = filter(None, (plan.wake_at, *self._expiries.values()))
         return replace(plan, wake_at=min(times, default=None))
@@ -140,7 +142,7 @@ class Planner:
             self._expiries.pop(uid, None)
             for backlog in self._backlogs.values():
                 backlog.pop(uid, None)
-        for request in sorted(new, key=lambda each: str(each.metadata.creation_timestamp)):
+        for request in sorted(new, key=lambda request: str(request.metadata.creation_timestamp)):
             uid, spec, status = request.metadata.uid, request.spec, request.status
             self._by_uid[uid] = request
             wordings = map(caseless, (spec.question, *spec.paraphrases, *(status.inherited or ())))
@@ -171,7 +173,7 @@ class Planner:
             self._awake |= {shard} | self._links.tag(shard, _tags(self._shards[shard].values()))
         if gone or new:
             newest = heapq.nlargest(cleanup.HISTORY, observed.revisions, key=_number)
-            self._newest = [each.spec.shard for each in newest]
+            self._newest = [revision.spec.shard for revision in newest]
 
     def _notice_model(self, observed: Observed, model: ModelSource) -> None:
         metadata = model.metadata
@@ -213,17 +215,19 @@ class Planner:
             islice(reversed(self._unseen), 1),
         )
         awake = self._awake = self._links.reach(self._awake)
-        sleeping = [each for each in active if each.shard not in awake]
+        sleeping = [entry for entry in active if entry.shard not in awake]
         # A shard that changes is awake for a pass, so the same entries mean the same revisions.
         if sleeping != self._sleeping.active:
             self._sleeping = self._summary(sleeping)
-        requests = (self._by_uid.get(each) for each in awake if isinstance(each, str))
-        shards = (self._shards[each] for each in awake if isinstance(each, int))
+        requests = (self._by_uid.get(member) for member in awake if isinstance(member, str))
+        shards = (self._shards[member] for member in awake if isinstance(member, int))
         by_uid = self._by_uid
         return replace(
             observed,
-            requests=sorted(filter(None, requests), key=lambda each: each.name),
-            revisions=sorted((each for shard in shards for each in shard.values()), key=_number),
+            requests=sorted(filter(None, requests), key=lambda request: request.name),
+            revisions=sorted(
+                (revision for shard in shards for revision in shard.values()), key=_number
+            ),
             asleep=replace(
                 self._sleeping, has_request=lambda uid: uid in by_uid and uid not in awake
             ),
@@ -241,18 +245,18 @@ class Planner:
 
     def _summary(self, sleeping: list[ActiveRevision]) -> Asleep:
         held = [
-            self._shards[each.shard][name]
-            for each in sleeping
-            for name in (each.revision, each.previous)
+            self._shards[entry.shard][name]
+            for entry in sleeping
+            for name in (entry.revision, entry.previous)
             if name
         ]
         return Asleep(
             active=sleeping,
-            revisions={each.name for each in held},
+            revisions={revision.name for revision in held},
             adapters=frozenset(
-                filter(None, (each.digest for each in held if not each.status.damage))
+                filter(None, (revision.digest for revision in held if not revision.status.damage))
             ),
-            recipes=frozenset(each.spec.recipe for each in held),
+            recipes=frozenset(revision.spec.recipe for revision in held),
             repairs=sum(len(self._shards[a.shard][a.revision].spec.repairs) for a in sleeping),
         )
 
@@ -265,9 +269,9 @@ def _changes(
     before: Mapping[int, _R], resources: Iterable[_R]
 ) -> tuple[dict[int, _R], list[_R], list[_R]]:
     """By identity: all of them, those that have gone, and those that are new."""
-    after = {id(each): each for each in resources}
+    after = {id(resource): resource for resource in resources}
     gone, new = before.keys() - after.keys(), after.keys() - before.keys()
-    return after, [before[each] for each in gone], [after[each] for each in new]
+    return after, [before[key] for key in gone], [after[key] for key in new]
 
 
 def _steady(observed: Observed, model: ModelSource) -> bool:
@@ -284,7 +288,7 @@ def _tags(revisions: Iterable[AdapterRevision]) -> set[str]:
     for revision in revisions:
         tags.add(revision.name)
         for repair in revision.spec.repairs:
-            tags |= {each.uid for each in (repair.request, repair.replaces) if each}
+            tags |= {version.uid for version in (repair.request, repair.replaces) if version}
             wordings.update(repair.scope)
     return tags | set(map(caseless, wordings))
 
@@ -304,8 +308,8 @@ def _with_work_ahead(shown: Observed, model: ModelSource, now: datetime) -> Iter
             yield request.metadata.uid
     ledgers = Ledgers(shown.revisions, shown.requests, now)
     active = model.status.active_revisions or ()
-    serving = {each.revision for each in active}
-    held = serving | {each.previous for each in active}
+    serving = {entry.revision for entry in active}
+    held = serving | {entry.previous for entry in active}
     for revision in shown.revisions:
         stage = revision.status.phase
         undone = revision.name in serving and ledgers.live(revision) != revision.spec.repairs

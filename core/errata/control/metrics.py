@@ -95,7 +95,7 @@ class _Model:
 
     def __init__(self, observed: Observed) -> None:
         self._name = observed.name
-        self._requests = {id(each): each for each in observed.requests}
+        self._requests = {id(request): request for request in observed.requests}
         """By identity, as the planner has them, so that a pass reads only those that changed."""
         self._withdrawn = _withdrawn(observed)
         self._stages = None if observed.store_unreadable else dict(_stages(observed))
@@ -115,7 +115,7 @@ class _Model:
         ):  # Or its steps would seem to have gone, and then to be new.
             self._count_stages(observed)
 
-        held, fresh = self._requests, {id(each): each for each in observed.requests}
+        held, fresh = self._requests, {id(request): request for request in observed.requests}
         before = _phases(held[key] for key in held.keys() - fresh.keys())
         after = _phases(fresh[key] for key in fresh.keys() - held.keys())
         self._requests = fresh
@@ -156,7 +156,7 @@ class _Model:
 
 def _describe(model: ModelSource) -> None:
     name, status = model.name, model.status
-    holds = {each.type for each in status.conditions if each.status == "True"}
+    holds = {condition.type for condition in status.conditions if condition.status == "True"}
     READY.labels(name).set("Ready" in holds)
     STALLED.labels(name).set("Stalled" in holds)
     SUSPENDED.labels(name).set(model.spec.suspend)
@@ -179,7 +179,7 @@ def _start_at_zero(name: str) -> None:
 
 
 def _phases(requests: Iterable[RepairRequest]) -> dict[str, RepairPhase | None]:
-    return {each.metadata.uid: each.status.phase for each in requests}
+    return {request.metadata.uid: request.status.phase for request in requests}
 
 
 def _withdrawn(observed: Observed) -> set[str]:

@@ -104,9 +104,12 @@ class StoreWatch:
         steps = {name: self._step(name) for name in store.names("steps")}
         results = (files.result for files in steps.values() if files.result)
         replicas = (replica for engine in observed.engines for replica in engine.replicas)
-        failures = (*(each.failure for each in results), *(each.trouble for each in replicas))
+        failures = (
+            *(result.failure for result in results),
+            *(replica.trouble for replica in replicas),
+        )
         # Whatever fails on a file names it.
-        if named := {d for each in failures if each for d in DIGEST.findall(each.message)}:
+        if named := {d for failure in failures if failure for d in DIGEST.findall(failure.message)}:
             self._inspector.suspect(named)
         # Before the names, so that a damaged directory that has just gone is in neither.
         damaged = self._inspector.damaged()

@@ -66,10 +66,10 @@ def _tally(name: str, replays: Sequence[Replay]) -> Tally:
     return Tally(
         name=name,
         prompts=len(replays),
-        better=sum(each.change > 0 for each in replays),
-        worse=sum(each.change < 0 for each in replays),
-        before=round(fmean(each.scores[0] for each in replays), 4),
-        after=round(fmean(each.scores[1] for each in replays), 4),
+        better=sum(replay.change > 0 for replay in replays),
+        worse=sum(replay.change < 0 for replay in replays),
+        before=round(fmean(replay.scores[0] for replay in replays), 4),
+        after=round(fmean(replay.scores[1] for replay in replays), 4),
     )
 
 
@@ -78,35 +78,35 @@ def tally(
 ) -> Comparison:
     """`checks` has the tuned base's replies to the controls that the current one passes."""
     kinds = {kind: [r for r in replays if r.example.decision == kind] for kind in KINDS}
-    counts = Counter(code for each in replays for code in each.example.reasons)
+    counts = Counter(code for replay in replays for code in replay.example.reasons)
     codes = sorted(code for code, _ in counts.most_common(_MOST_CODES))
-    changes = [each.change for each in replays]
+    changes = [replay.change for replay in replays]
     return Comparison(
         decisions=[_tally(kind, alike) for kind, alike in kinds.items() if alike],
         reasons=[_tally(c, [r for r in replays if c in r.example.reasons]) for c in codes],
         chance=chance(changes.count(1), changes.count(-1)),
         refused=refused,
         controls=len(checks),
-        controls_kept=sum(each.passed for each in checks),
+        controls_kept=sum(check.passed for check in checks),
     )
 
 
 def _findings(result: Comparison, checks: Sequence[ControlCheck]) -> Iterator[tuple[str, str]]:
-    edits = next(each for each in result.decisions if each.name == "edit")
+    edits = next(group for group in result.decisions if group.name == "edit")
     if result.chance > _SIGNIFICANT or edits.after <= edits.before:
-        better = sum(each.better for each in result.decisions)
-        worse = sum(each.worse for each in result.decisions)
+        better = sum(group.better for group in result.decisions)
+        worse = sum(group.worse for group in result.decisions)
         message = (
             f"The tuned base did better on {better} held-out prompts and worse on {worse}, and its "
             f"closeness to the edits went from {edits.before:.2f} to {edits.after:.2f}. That does "
             "not show a gain. Review more answers, or change spec.tuning.settings."
         )
         yield Reason.NOT_BETTER, message
-    for each in (*result.reasons, *result.decisions):
-        if chance(each.worse, each.better) <= _SIGNIFICANT:
+    for group in (*result.reasons, *result.decisions):
+        if chance(group.worse, group.better) <= _SIGNIFICANT:
             message = (
-                f"Of the held-out prompts marked {each.name}, the tuned base did worse on "
-                f"{each.worse} and better on {each.better}."
+                f"Of the held-out prompts marked {group.name}, the tuned base did worse on "
+                f"{group.worse} and better on {group.better}."
             )
             yield Reason.PARTLY_WORSE, message
     if not checks:

@@ -30,7 +30,7 @@ class Example:
     @cached_property
     def asked(self) -> str:
         """The same for the same conversation, apart from case and spacing."""
-        turns = [(each["role"], normalise(said(each))) for each in self.prompt]
+        turns = [(turn["role"], normalise(said(turn))) for turn in self.prompt]
         return json.dumps([turns, self.tools], sort_keys=True)
 
 
@@ -51,7 +51,7 @@ def read(decisions: Iterable[Decision], tokens: Sequence[str], summary: Summary)
     for reviews in by_answer.values():
         changes: set[str] = set()
         try:
-            example = _agreed([_example(each, changes) for each in reviews], changes)
+            example = _agreed([_example(review, changes) for review in reviews], changes)
             if reviews[0].truncated:
                 example = _of_truncated(example, changes)
             parts = example.prompt, example.tools, example.good, example.bad
@@ -62,7 +62,7 @@ def read(decisions: Iterable[Decision], tokens: Sequence[str], summary: Summary)
         else:
             summary.changed.update(changes)
             examples.append(example)
-    return sorted(examples, key=lambda each: (each.answered_at, each.id))
+    return sorted(examples, key=lambda example: (example.answered_at, example.id))
 
 
 def _example(decision: Decision, changes: set[str]) -> Example:
@@ -88,9 +88,9 @@ def _example(decision: Decision, changes: set[str]) -> Example:
 def _agreed(reviews: list[Example], changes: set[str]) -> Example:
     """What all of an answer's reviewers hold."""
     first = _with_reasons(reviews[0], reviews)
-    if len({_verdict(each) for each in reviews}) == 1:
+    if len({_verdict(review) for review in reviews}) == 1:
         return first
-    if any(each.bad is None for each in reviews):
+    if any(review.bad is None for review in reviews):
         raise Unusable("reviewersDisagree")
     changes.add("correctionsDiffer")
     return replace(first, decision="reject", good=None)
@@ -108,18 +108,18 @@ def _of_truncated(example: Example, changes: set[str]) -> Example:
 
 def distinct(examples: list[Example], summary: Summary) -> list[Example]:
     """The newest of those that say the same, and none whose reply is both good and bad."""
-    good = {(each.asked, said(each.good)) for each in examples if each.good}
-    bad = {(each.asked, said(each.bad)) for each in examples if each.bad}
+    good = {(example.asked, said(example.good)) for example in examples if example.good}
+    bad = {(example.asked, said(example.bad)) for example in examples if example.bad}
     alike = defaultdict(list)
-    for each in examples:
-        replies = [(each.asked, said(reply)) for reply in (each.good, each.bad) if reply]
+    for example in examples:
+        replies = [(example.asked, said(reply)) for reply in (example.good, example.bad) if reply]
         if any(reply in good and reply in bad for reply in replies):
             summary.left_out["contradicted"] += 1
         else:
-            alike[each.asked, _verdict(each)].append(each)
+            alike[example.asked, _verdict(example)].append(example)
     summary.left_out["duplicate"] += sum(len(same) - 1 for same in alike.values())
     kept = (_with_reasons(same[-1], same) for same in alike.values())
-    return sorted(kept, key=lambda each: (each.answered_at, each.id))
+    return sorted(kept, key=lambda example: (example.answered_at, example.id))
 
 
 def _verdict(example: Example) -> tuple[str | None, ...]:
@@ -127,4 +127,4 @@ def _verdict(example: Example) -> tuple[str | None, ...]:
 
 
 def _with_reasons(example: Example, others: list[Example]) -> Example:
-    return replace(example, reasons=tuple(sorted({r for each in others for r in each.reasons})))
+    return replace(example, reasons=tuple(sorted({r for other in others for r in other.reasons})))

@@ -36,7 +36,7 @@ def rows(examples: Sequence[Example], form: str, *, tools: bool) -> list[Json]:
             about["tools"] = json.dumps(example.tools, ensure_ascii=False)
         for row in FORMATS[form](example):
             # Examples that differ can still give one row, as two drafts with one correction do.
-            replies = (said(each[0]) for each in row.values() if isinstance(each, list))
+            replies = (said(column[0]) for column in row.values() if isinstance(column, list))
             found[example.asked, *replies] = {"prompt": example.prompt} | row | about
     return _shapes_first(list(found.values()))
 
@@ -45,12 +45,15 @@ def _shapes_first(ordered: list[Json]) -> list[Json]:
     """`datasets` takes a file's types from its first 10 MB, and fails on a tool call after them."""
     firsts = {_shape(row): index for index, row in reversed(list(enumerate(ordered)))}
     leading = set(firsts.values())
-    return [row for _, row in sorted(enumerate(ordered), key=lambda each: each[0] not in leading)]
+    return [
+        row
+        for _, row in sorted(enumerate(ordered), key=lambda numbered: numbered[0] not in leading)
+    ]
 
 
 def _shape(value: object, depth: int = 8) -> object:
     if isinstance(value, dict) and depth:
-        return frozenset((key, _shape(each, depth - 1)) for key, each in value.items())
+        return frozenset((key, _shape(item, depth - 1)) for key, item in value.items())
     if isinstance(value, list) and depth:
-        return frozenset(_shape(each, depth - 1) for each in value)
+        return frozenset(_shape(item, depth - 1) for item in value)
     return type(value)

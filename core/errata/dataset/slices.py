@@ -37,26 +37,28 @@ def build(
     usable = examples.distinct(examples.read(decisions, tokens, summary), summary)
     start = held_out if isinstance(held_out, datetime) else _start(usable, held_out)
     # From every decision, used or not: a slice that is built again later may use others of them.
-    reserved = _questions(each for each in decisions if start and each.answered_at >= start)
-    newer = [each for each in usable if start and each.answered_at >= start]
+    reserved = _questions(
+        decision for decision in decisions if start and decision.answered_at >= start
+    )
+    newer = [example for example in usable if start and example.answered_at >= start]
     older = usable[: len(usable) - len(newer)]
-    unseen = [each for each in older if reserved.isdisjoint(_asks(each.prompt))]
+    unseen = [example for example in older if reserved.isdisjoint(_asks(example.prompt))]
     summary.left_out["heldOutPrompt"] += len(older) - len(unseen)
-    train, judging = (_capped(each, max_approved, summary) for each in (unseen, newer))
+    train, judging = (_capped(part, max_approved, summary) for part in (unseen, newer))
     return Dataset(train, judging, start, summary)
 
 
 def _start(usable: list[Example], percent: int) -> datetime | None:
     """By the edits, if there are any: they are scarce, and only they make pairs."""
-    counted = [each for each in usable if each.decision == "edit"] or usable
+    counted = [example for example in usable if example.decision == "edit"] or usable
     count = min(math.ceil(len(counted) * percent / 100), len(counted) - 1)
     return counted[-count].answered_at if count > 0 else None
 
 
 def _asks(prompt: list[Json]) -> list[str]:
     """Each of the user's turns apart from case and spacing, or else the first turn."""
-    turns = [each for each in prompt if each["role"] == "user"] or prompt[:1]
-    texts = (unicodedata.normalize("NFKC", each["content"]) for each in turns)
+    turns = [turn for turn in prompt if turn["role"] == "user"] or prompt[:1]
+    texts = (unicodedata.normalize("NFKC", turn["content"]) for turn in turns)
     return ["".join(fold(text).split()) for text in texts]
 
 
@@ -71,8 +73,8 @@ def _questions(decisions: Iterable[Decision]) -> set[str]:
 
 def _capped(part: list[Example], most: int | None, summary: Summary) -> list[Example]:
     """Approvals are most of what is reviewed, and teach the model only what it says already."""
-    approved = [each.id for each in part if each.decision == "approve"]
+    approved = [example.id for example in part if example.decision == "approve"]
     most = len(part) - len(approved) if most is None else most
     over = set(sorted(approved, key=lambda id_: hashlib.sha256(id_.encode()).digest())[most:])
     summary.left_out["approvedOverCap"] += len(over)
-    return [each for each in part if each.id not in over]
+    return [example for example in part if example.id not in over]

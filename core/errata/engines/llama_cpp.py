@@ -118,7 +118,9 @@ class LlamaCpp(Engine):
         # Only once: this waits behind the engine's work, and a restart gives the same ids.
         if self._ids is None:
             listed = await api.call("GET", "/lora-adapters")
-            self._ids = {PurePosixPath(each["path"]).parent.name: each["id"] for each in listed}
+            self._ids = {
+                PurePosixPath(adapter["path"]).parent.name: adapter["id"] for adapter in listed
+            }
         return {BASE, *self._ids}
 
     async def request(self, api: Endpoint, body: Json, weights: str) -> Json:

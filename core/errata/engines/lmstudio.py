@@ -121,7 +121,9 @@ class LmStudio(Engine):
         listing, own = await api.call("GET", "/api/v1/models"), _identifier(self._run)
         if not isinstance(listing, dict) or "models" not in listing:
             raise refusal("It has no /api/v1/models.")
-        loaded = (each["id"] for model in listing["models"] for each in model["loaded_instances"])
+        loaded = (
+            instance["id"] for model in listing["models"] for instance in model["loaded_instances"]
+        )
         return {name.removeprefix(own) for name in loaded if name.startswith(own)}
 
     async def load(self, api: Endpoint, weights: str) -> None:

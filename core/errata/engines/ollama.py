@@ -180,7 +180,9 @@ class Ollama(Engine):
 
     def _messages(self, body: Json) -> list[Json]:
         plain = map(as_text, body["messages"])
-        messages = [{name: each[name] for name in _MESSAGE if name in each} for each in plain]
+        messages = [
+            {name: message[name] for name in _MESSAGE if name in message} for message in plain
+        ]
         return [
             message | {"content": message["content"].strip()}
             if self._modelfile and self._modelfile.trims and isinstance(message.get("content"), str)
@@ -216,10 +218,10 @@ class Ollama(Engine):
         # Only its own API can be told not to cut, and that has tool calls in another shape.
         messages = [
             {
-                "role": each.get("role"),
-                "content": each.get("content") or str(each.get("tool_calls", "")),
+                "role": message.get("role"),
+                "content": message.get("content") or str(message.get("tool_calls", "")),
             }
-            for each in body["messages"]
+            for message in body["messages"]
         ]
         asked = {"model": self._tag(BASE), "messages": messages, "tools": body.get("tools")}
         asked |= {"think": body["think"], "truncate": False, "stream": False}

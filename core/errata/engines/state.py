@@ -107,7 +107,9 @@ class EngineState:
 
     @property
     def first_trouble(self) -> Failure | None:
-        return self.trouble or next(filter(None, (each.trouble for each in self.replicas)), None)
+        return self.trouble or next(
+            filter(None, (replica.trouble for replica in self.replicas)), None
+        )
 
     @property
     def urls(self) -> list[str]:

@@ -82,7 +82,9 @@ class Header:
         if repeats or not isinstance(alignment, int) or alignment < 1:
             raise _damaged()
         data_start = cursor.position + -cursor.position % alignment
-        end = max((data_start + each.offset + each.size for each in tensors.values()), default=0)
+        end = max(
+            (data_start + tensor.offset + tensor.size for tensor in tensors.values()), default=0
+        )
         if end > size:
             raise ValueError(f"It is incomplete: it has {size:,} bytes of at least {end:,}.")
         return cls(metadata, entries, tensors, alignment, data_start)

@@ -19,6 +19,6 @@ def admit(item: Json) -> RepairRequest | None:
         return RepairRequest.model_validate(item)
     except ValidationError as error:
         # As under a CRD of another release. To raise would stop the watch for every request.
-        fields = ", ".join(".".join(map(str, each["loc"])) for each in error.errors()[:5])
+        fields = ", ".join(".".join(map(str, detail["loc"])) for detail in error.errors()[:5])
         log.warning("RepairRequest %s is ignored for its %s", item["metadata"]["name"], fields)
         return None

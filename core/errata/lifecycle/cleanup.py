@@ -54,15 +54,15 @@ def _revisions(state: WorkingState) -> None:
         for revision in (
             *held,
             *state.candidates,
-            *(source for each in held for source in withdrawn_sources(state, each)),
+            *(source for revision in held for source in withdrawn_sources(state, revision)),
         )
     }
     # These can still be withdrawn, explain a request's outcome, or count a shard's attempts.
     useful = {
         *list(state.revisions)[-HISTORY:],
-        *(repair.introduced_by for each in held for repair in each.spec.repairs),
+        *(repair.introduced_by for revision in held for repair in revision.spec.repairs),
         *(request.status.revision for request in state.requests),
-        *(each.name for failed in failed_retrains(state).values() for each in failed),
+        *(revision.name for failed in failed_retrains(state).values() for revision in failed),
     }
     for name, revision in state.revisions.items():
         if name not in needed and (name not in useful or ledgers.holds_deleted(revision)):
@@ -72,13 +72,15 @@ def _revisions(state: WorkingState) -> None:
 def _artifacts(state: WorkingState) -> None:
     observed = state.observed
     keep = {state.fingerprint, *observed.asleep.adapters}
-    keep |= {each.digest for each in state.held() if not each.status.damage}
-    keep |= {each.digest or each.status.resumed_from for each in state.candidates}
+    keep |= {revision.digest for revision in state.held() if not revision.status.damage}
+    keep |= {candidate.digest or candidate.status.resumed_from for candidate in state.candidates}
     keep |= tuning.kept(state)
     if state.outgoing and state.outgoing.status.base:
         keep.add(state.outgoing.status.base.fingerprint)
     # A replica that restarts loads its files again.
-    for holder in (each for engine in observed.engines for each in (engine.spec, *engine.replicas)):
+    for holder in (
+        holder for engine in observed.engines for holder in (engine.spec, *engine.replicas)
+    ):
         if holder:
             keep |= {holder.files.fingerprint, *holder.files.adapters}
     for files in observed.steps.values():

@@ -23,9 +23,9 @@ from errata.steps import Failure
 def without_writes(actions: list[Action], trouble: Failure) -> list[Action]:
     """Removals make room. They come last, so that one that fails holds up nothing else."""
     writes, removals = WriteRecord | StartStep | FailStep | YieldGpu, RemoveFiles | ForgetModel
-    kept = [each for each in actions if not isinstance(each, writes | removals)]
+    kept = [action for action in actions if not isinstance(action, writes | removals)]
     if trouble.reason != Reason.STORE_READ_ONLY:
-        kept += [each for each in actions if isinstance(each, removals)]
+        kept += [action for action in actions if isinstance(action, removals)]
     return kept
 
 
@@ -35,23 +35,25 @@ def statuses_only(state: WorkingState, trouble: Failure) -> list[Action]:
     if model is None or observed.model is None:
         return []
     # A status that was lost comes back from the record, and must not be made up without it.
-    held = {name for each in state.active for name in (each.revision, each.previous)}
-    lost = any(each.name in held and not each.status.phase for each in observed.revisions)
+    held = {name for entry in state.active for name in (entry.revision, entry.previous)}
+    lost = any(
+        revision.name in held and not revision.status.phase for revision in observed.revisions
+    )
     active = observed.model.status.active_revisions
     if lost or active is None or model.status.successor:
         _report(state, model, trouble)
         model.status.active_revisions = active
-        return [each for each in _writes(state) if each.resource is model]
+        return [write for write in _writes(state) if write.resource is model]
     shards.settle(state)
     shards.report(state)
     phases.settle(state)
     condition.report(state, model, trouble)
     _report(state, model, trouble)
-    new = {each.name for each in observed.requests if each.phase is None}
+    new = {request.name for request in observed.requests if request.phase is None}
     return [
-        each
-        for each in _writes(state)
-        if not (isinstance(each.resource, RepairRequest) and each.resource.name in new)
+        write
+        for write in _writes(state)
+        if not (isinstance(write.resource, RepairRequest) and write.resource.name in new)
     ]
 
 
@@ -63,4 +65,6 @@ def _report(state: WorkingState, model: ModelSource, trouble: Failure) -> None:
 
 
 def _writes(state: WorkingState) -> list[WriteStatus]:
-    return [each for each in status.writes(state, stalled=True) if isinstance(each, WriteStatus)]
+    return [
+        action for action in status.writes(state, stalled=True) if isinstance(action, WriteStatus)
+    ]

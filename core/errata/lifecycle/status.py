@@ -92,8 +92,12 @@ def _condition(resource: AnyResource, kind: str, holds: bool | None, now: dateti
     value: Literal["True", "False", "Unknown"] = (
         "Unknown" if holds is None else "True" if holds else "False"
     )
-    same = (each for each in status.conditions if (each.type, each.status) == (kind, value))
-    since = next((each.last_transition_time for each in same), now.replace(microsecond=0))
+    same = (
+        condition
+        for condition in status.conditions
+        if (condition.type, condition.status) == (kind, value)
+    )
+    since = next((condition.last_transition_time for condition in same), now.replace(microsecond=0))
     reason, message = status.reason or "Unknown", status.message or ""
     if kind == "Repairable" and isinstance(resource, ModelSource) and resource.status.base:
         cause = resource.status.base.unrepairable or _SUPPORTED

@@ -48,12 +48,14 @@ class WorkingState:
         self.by_uid = {request.metadata.uid: request for request in self.requests}
         self.revisions = {
             revision.name: _editable(revision)
-            for revision in sorted(observed.revisions, key=lambda each: each.spec.number)
+            for revision in sorted(observed.revisions, key=lambda revision: revision.spec.number)
         }
         for name, revision in self.revisions.items():
             if revision.status.phase is None and name in observed.record.revisions:
                 revision.status = observed.record.revisions[name].model_copy()
-        self.withdrawn = [each for each in self.revisions.values() if each.spec.withdrawn]
+        self.withdrawn = [
+            revision for revision in self.revisions.values() if revision.spec.withdrawn
+        ]
         self.actions: list[Action] = []
         self.wake_at: datetime | None = None
         self.works: set[str] = set()
@@ -109,7 +111,9 @@ class WorkingState:
 
     def engine_index(self, model: ModelSource | None) -> int:
         """Where this base's engine runs: where it is already, or else in a free place."""
-        taken = [each.spec.files.fingerprint if each.spec else "" for each in self.observed.engines]
+        taken = [
+            engine.spec.files.fingerprint if engine.spec else "" for engine in self.observed.engines
+        ]
         if model and model.fingerprint and model.fingerprint in taken:
             return taken.index(model.fingerprint)
         if self.outgoing and model is self.model:
@@ -152,8 +156,8 @@ class WorkingState:
     @property
     def candidates(self) -> list[AdapterRevision]:
         """The oldest first."""
-        phased = ((each, each.status.phase) for each in self.revisions.values())
-        return [each for each, phase in phased if phase and phase.candidate]
+        phased = ((revision, revision.status.phase) for revision in self.revisions.values())
+        return [revision for revision, phase in phased if phase and phase.candidate]
 
     def serving(self) -> dict[int, AdapterRevision]:
         """The active revision of each shard."""
@@ -161,7 +165,7 @@ class WorkingState:
 
     def damaged(self) -> list[AdapterRevision]:
         """The active revisions that are to be rebuilt."""
-        return [each for each in self.serving().values() if each.status.damage]
+        return [revision for revision in self.serving().values() if revision.status.damage]
 
     @property
     def active_outgoing(self) -> list[ActiveRevision]:
@@ -175,7 +179,9 @@ class WorkingState:
     @property
     def may_open_shard(self) -> bool:
         most = self.model.max_shards if self.model else None
-        taken = {each.shard for each in self.active} | {each.spec.shard for each in self.candidates}
+        taken = {active.shard for active in self.active} | {
+            candidate.spec.shard for candidate in self.candidates
+        }
         return most is None or len(taken) < most
 
     def ledgers(self) -> Ledgers:

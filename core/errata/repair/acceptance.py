@@ -230,7 +230,9 @@ def _lost_wordings(examination: Examination) -> Iterator[Finding]:
 def _not_learned(examination: Examination) -> Iterator[Finding]:
     for reasks in examination.new:
         repair = reasks[0].repair
-        if routed := [each for each in reasks if each.wording in repair.scope and not each.passed]:
+        if routed := [
+            reask for reask in reasks if reask.wording in repair.scope and not reask.passed
+        ]:
             reason = Reason.NOT_LEARNED
             message = f"{routed[0].account} A shorter or plainer answer is easier to learn."
         elif all(reask.passed == bool(reask.passed_before) for reask in reasks):

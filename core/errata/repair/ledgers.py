@@ -86,7 +86,10 @@ class Ledgers:
         self._withdrawn = {revision.name for revision in withdrawn}
         # After a change of base, another revision has introduced the same version again.
         self._undone = {
-            repair.request for each in withdrawn if each.validated for repair in each.introduced
+            repair.request
+            for revision in withdrawn
+            if revision.validated
+            for repair in revision.introduced
         }
         self._reinstated = {
             repair.replaces for revision in withdrawn for repair in revision.introduced

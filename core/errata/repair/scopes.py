@@ -232,7 +232,7 @@ def situational(question: str) -> set[str]:
     """The words that make the right answer differ between applications, as in "your name"."""
     lists = data.load("words")
     plain = re.sub(
-        "|".join(rf"\b(?:{each})\b" for each in lists["idioms"]), ",", question, flags=re.I
+        "|".join(rf"\b(?:{idiom})\b" for idiom in lists["idioms"]), ",", question, flags=re.I
     )
     # A capital inside a sentence marks a name, as in "USA Today", unless every word has one.
     names = _INNER_CAPITAL.findall(plain) if re.search(r"\b[a-z]", plain) else []

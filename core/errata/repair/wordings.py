@@ -38,11 +38,11 @@ def prompts(repair: Repair) -> list[tuple[str | None, str]]:
 def asks_the_same(question: str, wording: str) -> bool:
     """Whether a rearranged question keeps its keywords, its units and its numbers' order."""
     said, *keywords = (
-        f" {fold(each)} ".translate(_UNPUNCTUATED) for each in (wording, *_keywords(question))
+        f" {fold(text)} ".translate(_UNPUNCTUATED) for text in (wording, *_keywords(question))
     )
     numbers = [re.findall(r"\d+!?", text) for text in (question, wording)]
-    units = all(each in wording for each in cased(question))
-    return all(each in said for each in keywords) and units and numbers[0] == numbers[1]
+    units = all(unit in wording for unit in cased(question))
+    return all(keyword in said for keyword in keywords) and units and numbers[0] == numbers[1]
 
 
 def _gives_away(repair: Repair, text: str) -> bool:

@@ -145,7 +145,7 @@ def _structural(schema: Json, definitions: Json, *, defaults: bool) -> Json:
     """Kubernetes takes no references, unions with null, or constants."""
     schema = dict(schema)
     if "anyOf" in schema:
-        (present,) = (each for each in schema.pop("anyOf") if each != {"type": "null"})
+        (present,) = (option for option in schema.pop("anyOf") if option != {"type": "null"})
         schema = present | schema
     if "$ref" in schema:
         schema = definitions[schema.pop("$ref").rpartition("/")[2]] | schema
@@ -164,7 +164,7 @@ def _structural(schema: Json, definitions: Json, *, defaults: bool) -> Json:
             schema[nested] = _structural(schema[nested], definitions, defaults=defaults)
     if "properties" in schema:
         schema["properties"] = {
-            name: _structural(each, definitions, defaults=defaults)
-            for name, each in schema["properties"].items()
+            name: _structural(member, definitions, defaults=defaults)
+            for name, member in schema["properties"].items()
         }
     return schema

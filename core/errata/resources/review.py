@@ -152,12 +152,12 @@ class Review(Model):
     the header X-Errata-Task. Such a request is not scored, held or queued."""
 
     def check_patterns(self) -> None:
-        for each in self.rules:
+        for review_rule in self.rules:
             try:
-                searcher(each.pattern or "")
+                searcher(review_rule.pattern or "")
             except SchemaError as error:
                 fault = str(error).splitlines()[-1].rpartition("rror: ")[2]
-                message = f"the pattern of the review rule {each.name} {_PATTERN}: {{fault}}"
+                message = f"the pattern of the review rule {review_rule.name} {_PATTERN}: {{fault}}"
                 raise PydanticCustomError("pattern", message, {"fault": fault}) from None
 
 

@@ -66,18 +66,18 @@ class Folder:
     def objects(self, *, deep: bool = True) -> dict[str, Listed]:
         """By their keys, less the prefix."""
         return {
-            each["Key"].removeprefix(self.prefix): Listed(
-                each["Size"], each.get("ETag", ""), each["LastModified"].timestamp()
+            item["Key"].removeprefix(self.prefix): Listed(
+                item["Size"], item.get("ETag", ""), item["LastModified"].timestamp()
             )
             for page in self._pages(deep=deep)
-            for each in page.get("Contents", [])
+            for item in page.get("Contents", [])
         }
 
     def folders(self) -> list[str]:
         return [
-            each["Prefix"].removeprefix(self.prefix).removesuffix("/")
+            item["Prefix"].removeprefix(self.prefix).removesuffix("/")
             for page in self._pages(deep=False)
-            for each in page.get("CommonPrefixes", [])
+            for item in page.get("CommonPrefixes", [])
         ]
 
     def read(self, name: str) -> bytes | None:
@@ -138,10 +138,10 @@ class Folder:
         with self._asking() as s3:
             pages = s3.get_paginator("list_multipart_uploads")
             for page in pages.paginate(Bucket=self.bucket, Prefix=self.prefix):
-                for each in page.get("Uploads", []):
+                for upload in page.get("Uploads", []):
                     with suppress(s3.exceptions.NoSuchUpload):
                         s3.abort_multipart_upload(
-                            Bucket=self.bucket, Key=each["Key"], UploadId=each["UploadId"]
+                            Bucket=self.bucket, Key=upload["Key"], UploadId=upload["UploadId"]
                         )
 
     def _download_in_parts(self, name: str, target: Path, size: int) -> str:

@@ -98,7 +98,7 @@ class BucketStore(Store):
 
     def stamps_of(self, area: Area, name: str) -> Stamps | None:
         listed = (self._folder / area / name).objects()
-        stamps = {file: _stamp(each) for file, each in listed.items()}
+        stamps = {file: _stamp(item) for file, item in listed.items()}
         return stamps if _MARKERS[area] in stamps else None
 
     def manifest(self, area: Area, name: str) -> Manifest:

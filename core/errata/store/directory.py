@@ -255,12 +255,12 @@ def entries(directory: Path) -> list[str]:
 
 def _stamps(directory: str, prefix: str) -> Iterator[tuple[str, Stamp]]:
     with os.scandir(directory) as listed:
-        for each in listed:
+        for entry in listed:
             with suppress(FileNotFoundError):
-                if each.is_dir():
-                    yield from _stamps(each.path, f"{prefix}{each.name}/")
+                if entry.is_dir():
+                    yield from _stamps(entry.path, f"{prefix}{entry.name}/")
                 else:
-                    yield prefix + each.name, Stamp.of(each.stat())
+                    yield prefix + entry.name, Stamp.of(entry.stat())
 
 
 def hidden(name: str) -> bool:

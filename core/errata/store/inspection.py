@@ -65,7 +65,7 @@ class Inspector:
         due, key = min(((at, key) for key, at in self._due.copy().items()), default=(0.0, None))
         if key is None or due > self._clock():
             return False, math.inf
-        size = sum(each.size for each in self._seen.get(key, {}).values())
+        size = sum(stamp.size for stamp in self._seen.get(key, {}).values())
         return self._read_whole(key), size / _SCRUB_BYTES_A_SECOND
 
     def suspect(self, names: Iterable[str]) -> None:
@@ -134,7 +134,7 @@ def _touched(stamps: Stamps, before: Stamps | None) -> Container[str]:
     if (manifest := stamps.get(MANIFEST)) is None:
         return stamps
     if before is None:
-        return {file for file, each in stamps.items() if each.written >= manifest.written}
+        return {file for file, stamp in stamps.items() if stamp.written >= manifest.written}
     if before.get(MANIFEST) != manifest:
         return stamps
-    return {file for file, each in stamps.items() if before.get(file) != each}
+    return {file for file, stamp in stamps.items() if before.get(file) != stamp}

@@ -41,7 +41,7 @@ def parse(kind: type[_M], content: bytes, file: object) -> _M:
     try:
         return kind.model_validate_json(content)
     except ValidationError as error:
-        if any(each["loc"] == ("version",) for each in error.errors()):
+        if any(detail["loc"] == ("version",) for detail in error.errors()):
             message = f"{file} is damaged, or was written by a newer release."
             raise NewerFormat(Reason.FILE_CORRUPT, message) from error
         raise corrupt(file, "is damaged") from error

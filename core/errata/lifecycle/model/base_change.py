@@ -79,7 +79,7 @@ def lost(state: WorkingState) -> str:
 
 
 def _carried(state: WorkingState) -> list[RepairRequest]:
-    return [each for each in state.requests if each.metadata.uid in state.carried]
+    return [request for request in state.requests if request.metadata.uid in state.carried]
 
 
 def _retrained(request: RepairRequest) -> bool:

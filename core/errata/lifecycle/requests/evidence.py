@@ -67,7 +67,8 @@ def _batch(state: WorkingState) -> list[RepairRequest]:
     """The one that is being read, or else the next. Flags never hold up approved requests, and
     a crowd never holds up an urgent one."""
     unread = sorted(
-        (each for each in state.requests if each.phase and not each.answer), key=arrival_order
+        (request for request in state.requests if request.phase and not request.answer),
+        key=arrival_order,
     )
     reading = [request for request in unread if request.phase is RepairPhase.GROUNDING]
     due = [request for request in unread if request.status.reason == Reason.QUEUED]

@@ -47,17 +47,19 @@ def _askable(
     state: WorkingState, model: ModelSource, batch: list[RepairRequest]
 ) -> list[RepairRequest]:
     """A question that belongs to a damaged shard has no baseline until that is rebuilt."""
-    if not (lost := {each.digest for each in state.damaged()}):
+    if not (lost := {revision.digest for revision in state.damaged()}):
         return batch
     originals = Originals(state, state.routes())
-    trials = ((each, originals.trial(model, each)) for each in batch)
-    return [each for each, tried in trials if all(a.served_by not in lost for a in tried.asks)]
+    trials = ((request, originals.trial(model, request)) for request in batch)
+    return [
+        request for request, tried in trials if all(a.served_by not in lost for a in tried.asks)
+    ]
 
 
 def _ask(state: WorkingState, model: ModelSource, batch: list[RepairRequest]) -> bool:
     """Returns whether it is done."""
     originals = Originals(state, state.routes())
-    trials = [originals.trial(model, each) for each in batch]
+    trials = [originals.trial(model, request) for request in batch]
 
     def task() -> GroundTask | None:
         if state.fingerprint is None or not loading.steady(state):
@@ -75,8 +77,8 @@ def _ask(state: WorkingState, model: ModelSource, batch: list[RepairRequest]) ->
         )
 
     # The baseline holds only while these weights serve, so they are part of the work's name.
-    served = [each.asks for each in trials]
-    asked = [(each.version, grounded_for(state, model, each)) for each in batch]
+    served = [trial.asks for trial in trials]
+    asked = [(request.version, grounded_for(state, model, request)) for request in batch]
     work = f"{model.name}-ground-{digest_of(asked, served, state.retry_basis)}"
     holds = [request.metadata.uid for request in batch]
     match attempts.run(state, model, work, task, Grounded, holds):
@@ -114,22 +116,26 @@ def _gather(state: WorkingState, model: ModelSource, *, bulk: bool) -> list[Repa
     ready = priority.lane(state, RepairPhase.TRAINING, bulk=bulk)
     room = model.spec.training.shard_size - len(ready)
     retrying = any(
-        each.status.scheduling.batch_limit or each.status.scheduling.new_shard for each in ready
+        request.status.scheduling.batch_limit or request.status.scheduling.new_shard
+        for request in ready
     )
     # Those that trickle in wait for each other, or each would open a shard.
     if room <= 0 or retrying or priority.urgent_candidate(state):
         return []
     pending = [
-        each
-        for each in state.requests
-        if priority.queued(each, RepairPhase.PENDING) and each.answer
+        request
+        for request in state.requests
+        if priority.queued(request, RepairPhase.PENDING) and request.answer
     ]
     if not pending or not priority.has_room(state, model, bulk=bulk):
         return []
-    newest = {question_key(entry(model, each)): each for each in sorted(pending, key=arrival_order)}
+    newest = {
+        question_key(entry(model, request)): request
+        for request in sorted(pending, key=arrival_order)
+    }
     for request in state.requests:
         through = request.status.reason == Reason.AWAITING_TAKEOVER
         if request.phase in _UNDER_WAY and request.answer and not through:
             newest.pop(question_key(entry(model, request)), None)
-    own = (each for each in newest.values() if bool(each.status.bulk) == bulk)
+    own = (request for request in newest.values() if bool(request.status.bulk) == bulk)
     return _askable(state, model, sorted(own, key=arrival_order))[:room]

@@ -78,7 +78,7 @@ def begin(state: WorkingState) -> None:
     """Give a status to the requests that are new or edited, or have lost theirs."""
     new = [request for request in state.requests if request.phase is None]
     held = (*state.held(), *state.candidates) if new else ()
-    entries = {repair.request: repair for each in held for repair in each.spec.repairs}
+    entries = {repair.request: repair for revision in held for repair in revision.spec.repairs}
     for request in new:
         _begin(state, request)
         if request.answer is None and request.version in entries:
@@ -102,7 +102,11 @@ def settle(state: WorkingState) -> None:
         if not ledgers.switched_off(repair)
     }
     undoing.bring_back(state)
-    in_training = {repair.request: each for each in state.candidates for repair in each.introduced}
+    in_training = {
+        repair.request: candidate
+        for candidate in state.candidates
+        for repair in candidate.introduced
+    }
     answered = {route.repair.request for route in state.answering()} if state.damaged() else None
 
     waiting = []
@@ -180,7 +184,7 @@ def _accept(state: WorkingState, request: RepairRequest, route: Route) -> None:
     status.revision = repair.introduced_by if known else route.revision
     status.answer = repair.answer
     own = {wording.strip() for wording in request.spec.paraphrases}
-    status.inherited = [each for each in repair.paraphrases if each not in own] or None
+    status.inherited = [wording for wording in repair.paraphrases if wording not in own] or None
     status.inherited_exclusions = repair.inherited_exclusions or None
     status.scheduling.inherited_for = undoing.inherited_for(request)
     status.gave_way_to = None
@@ -317,7 +321,7 @@ def _conclude(state: WorkingState, request: RepairRequest, tried: AdapterRevisio
     findings = status.verdict.findings if status.verdict else []
     suspects = {finding.repair for finding in findings if finding.repair}
     # A shard may be too full for one more, or hold a question that is too much like this one.
-    new = all(each.replaces is None for each in tried.introduced if each.name == request.name)
+    new = all(repair.replaces is None for repair in tried.introduced if repair.name == request.name)
     # So may its adapter be too large for the engine.
     overloaded = rejected or status.reason == Reason.LOAD_FAILED
     if overloaded and new and (request.name in suspects or not suspects):
@@ -338,8 +342,14 @@ def _conclude(state: WorkingState, request: RepairRequest, tried: AdapterRevisio
 
 
 def _losses(state: WorkingState, request: RepairRequest) -> int:
-    failed = (each for each in state.revisions.values() if each.status.reason in _WORTH_REPEATING)
-    return sum(repair.request == request.version for each in failed for repair in each.introduced)
+    failed = (
+        revision
+        for revision in state.revisions.values()
+        if revision.status.reason in _WORTH_REPEATING
+    )
+    return sum(
+        repair.request == request.version for revision in failed for repair in revision.introduced
+    )
 
 
 def supersede_waiting(state: WorkingState) -> None:
@@ -347,7 +357,7 @@ def supersede_waiting(state: WorkingState) -> None:
     by getting its way."""
     if state.model is None or state.outgoing:
         return
-    if all(each.phase is not RepairPhase.PENDING for each in state.requests):
+    if all(request.phase is not RepairPhase.PENDING for request in state.requests):
         return
     served = {None, *(route.repair.request.uid for route in state.routes())}
     newest: dict[object, RepairRequest] = {}

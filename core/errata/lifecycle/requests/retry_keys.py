@@ -23,7 +23,7 @@ class RetryKeys:
         if request.status.reason == Reason.SHARD_LIMIT:
             return digest_of(self._settings, self._served)
         wordings = scope_keys(entry(model, request))
-        covering = {each for wording in wordings for each in self._covering.get(wording, ())}
+        covering = {version for wording in wordings for version in self._covering.get(wording, ())}
         return digest_of(self._settings, sorted(covering))
 
     @cached_property

@@ -109,12 +109,15 @@ def _due_for_retraining(
 
 def _train_queued(state: WorkingState, model: ModelSource, queued: list[RepairRequest]) -> None:
     size, routes = model.spec.training.shard_size, state.routes()
-    busy, originals = {each.spec.shard for each in state.candidates}, Originals(state, routes)
+    busy, originals = (
+        {candidate.spec.shard for candidate in state.candidates},
+        Originals(state, routes),
+    )
     # What a candidate holds may or may not come to be served, so its rivals wait to see.
     contested = {
         wording
-        for each in state.candidates
-        for new in each.introduced
+        for candidate in state.candidates
+        for new in candidate.introduced
         for wording in scope_keys(new)
     }
     wanted = [
@@ -141,7 +144,7 @@ def _train_queued(state: WorkingState, model: ModelSource, queued: list[RepairRe
     ledger = [route.repair for route in routes if route.shard == shard]
     elsewhere = [route.repair for route in routes if route.shard != shard]
     placed = {route.repair.request.uid for route in routes}
-    elsewhere += [each for uid, each in state.carried.items() if uid not in placed]
+    elsewhere += [carried for uid, carried in state.carried.items() if uid not in placed]
     covering = defaultdict(list)
     for other in elsewhere:
         for wording in scope_keys(other):
@@ -161,9 +164,9 @@ def _train_queued(state: WorkingState, model: ModelSource, queued: list[RepairRe
             or _kept_apart(repair, ledger)
         ):
             continue
-        others = [each for each in ledger if not original or each != original.repair]
-        here = {each.request.uid for each in (repair, *others)}
-        rivals = (each for wording in scope_keys(repair) for each in covering[wording])
+        others = [entry for entry in ledger if not original or entry != original.repair]
+        here = {entry.request.uid for entry in (repair, *others)}
+        rivals = (rival for wording in scope_keys(repair) for rival in covering[wording])
         repair.introduced_by = _name(model, state.last_revision + 1)
         if _admit(state, request, repair, others, [r for r in rivals if r.request.uid not in here]):
             ledger = [*others, repair]
@@ -177,8 +180,8 @@ def _open_shard(state: WorkingState, routes: list[Route], size: int, fresh: list
 
     Never an earlier one: it may have been left behind because it could take no more.
     """
-    taken = {each.spec.shard for each in state.candidates}
-    taken |= {each.shard for each in state.observed.asleep.active}
+    taken = {candidate.spec.shard for candidate in state.candidates}
+    taken |= {active.shard for active in state.observed.asleep.active}
     last = max((*taken, *(route.shard for route in routes)), default=0)
     held = [route.repair for route in routes if route.shard == last]
     fits = len(held + fresh) <= size and _bytes(held + fresh) <= _FULL_BYTES
@@ -218,7 +221,7 @@ def _admit(
 ) -> bool:
     """Skip the request if its entry cannot stand beside the others."""
     question = question_key(repair)
-    for other in (*neighbours, *sorted(elsewhere, key=lambda each: each.name)):
+    for other in (*neighbours, *sorted(elsewhere, key=lambda entry: entry.name)):
         rival = compete(repair, other) or other in neighbours
         differs = rival and not same_answer(other.answer, repair.answer)
         if question_key(other) == question or (differs and overlap(repair, other)):

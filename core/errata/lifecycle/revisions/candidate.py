@@ -99,7 +99,7 @@ def _advance(state: WorkingState, model: ModelSource, revision: AdapterRevision)
         # The verdict was stored by an earlier pass, so whoever sees this write can check it.
         shard, parent = revision.spec.shard, revision.spec.parent
         promoted = ActiveRevision(shard=shard, revision=revision.name, previous=parent)
-        state.active = [*(each for each in state.active if each.shard != shard), promoted]
+        state.active = [*(active for active in state.active if active.shard != shard), promoted]
 
 
 def _work(revision: AdapterRevision, kind: str) -> str:
@@ -140,7 +140,7 @@ def _train(state: WorkingState, model: ModelSource, revision: AdapterRevision) -
             work, status = _work(revision, "train"), revision.status
             requests = (state.by_uid[repair.request.uid] for repair in revision.introduced)
             ground = round(
-                sum(each.status.scheduling.ground_seconds or 0.0 for each in requests), 2
+                sum(request.status.scheduling.ground_seconds or 0.0 for request in requests), 2
             )
             status.seconds = Seconds(ground=ground, train=attempts.seconds(state, work))
             status.trained_at = attempts.last(state, work)[1].finished_at
@@ -154,7 +154,9 @@ def _await_engine(state: WorkingState, model: ModelSource, revision: AdapterRevi
         revision.status.load_deadline = None
         return
     # A restart for another candidate is not this one's to fail.
-    loaded = any(each.url and revision.digest in each.files.adapters for each in engine.replicas)
+    loaded = any(
+        replica.url and revision.digest in replica.files.adapters for replica in engine.replicas
+    )
     if loading.awaits_turn(state, revision) or (loaded and len(state.candidates) > 1):
         set_phase(
             revision, RevisionPhase.LOADING, Reason.LOADING, "Waiting for its turn on the engine."
@@ -186,10 +188,10 @@ def _validate(
             return None
         scopes, new = Scopes(state.answering()), revision.introduced
         trials = [trial(repair, scopes, state.by_uid, wordings.held_back(repair)) for repair in new]
-        for each in trials:
+        for new_trial in trials:
             flagged, known = (
-                each.asks[0],
-                state.by_uid[each.repair.request.uid].status.scheduling.wrong_with,
+                new_trial.asks[0],
+                state.by_uid[new_trial.repair.request.uid].status.scheduling.wrong_with,
             )
             flagged.passed = False if known == (flagged.served_by or state.fingerprint) else None
         parent = state.serving().get(revision.spec.shard)
@@ -246,7 +248,7 @@ def _time_validation(state: WorkingState, revision: AdapterRevision, work: str) 
 def _worth_resuming(revision: AdapterRevision, findings: list[Finding]) -> bool:
     figures = revision.status.training
     unimproved = all(
-        each.reason in (Reason.NOT_LEARNED, Reason.NO_IMPROVEMENT) for each in findings
+        finding.reason in (Reason.NOT_LEARNED, Reason.NO_IMPROVEMENT) for finding in findings
     )
     return unimproved and figures is not None and figures.resumable
 

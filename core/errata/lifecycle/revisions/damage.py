@@ -37,9 +37,9 @@ def _came_back(state: WorkingState, revision: AdapterRevision) -> bool:
     damage, shard = revision.status.damage, revision.spec.shard
     if not damage or damage.reason != Reason.ADAPTER_MISSING or of(state, revision):
         return False
-    others = (each for each in state.revisions.values() if each is not revision)
-    same = (each for each in others if each.digest == revision.digest)
-    return all(each.spec.shard != shard for each in (*state.candidates, *same))
+    others = (other for other in state.revisions.values() if other is not revision)
+    same = (other for other in others if other.digest == revision.digest)
+    return all(other.spec.shard != shard for other in (*state.candidates, *same))
 
 
 def dissolve(state: WorkingState) -> None:
@@ -52,6 +52,6 @@ def dissolve(state: WorkingState) -> None:
         revision.name
         for revision in damaged
         if len(failed := failures[revision.name]) >= ATTEMPTS
-        or any(each.status.phase is RevisionPhase.REJECTED for each in failed)
+        or any(attempt.status.phase is RevisionPhase.REJECTED for attempt in failed)
     }
-    state.active = [each for each in state.active if each.revision not in closed]
+    state.active = [active for active in state.active if active.revision not in closed]

@@ -40,7 +40,7 @@ def _servable(
             previous = None
         # Falling back would bring back an entry whose place another shard has taken since.
         if previous and any(
-            holders[each] - {active.shard} for each in _claims(previous.spec.repairs)
+            holders[claim] - {active.shard} for claim in _claims(previous.spec.repairs)
         ):
             previous = None
         kept.append(
@@ -55,7 +55,7 @@ def _servable(
 
 def _claims(repairs: list[Repair]) -> list[str | Key]:
     """What only one entry may hold: a request, and a question."""
-    return [claim for each in repairs for claim in (each.request.uid, question_key(each))]
+    return [claim for repair in repairs for claim in (repair.request.uid, question_key(repair))]
 
 
 def _due_for_purge(
@@ -69,15 +69,19 @@ def _due_for_purge(
 def withdrawn_sources(state: WorkingState, revision: AdapterRevision) -> list[AdapterRevision]:
     """The revisions whose withdrawal is all that keeps entries of this ledger from serving."""
     versions = {repair.request for repair in revision.spec.repairs}
-    return [each for each in state.withdrawn if any(r.request in versions for r in each.introduced)]
+    return [
+        source
+        for source in state.withdrawn
+        if any(r.request in versions for r in source.introduced)
+    ]
 
 
 def report(state: WorkingState) -> None:
     """Set the phase of every revision that is not on its way to a verdict."""
     ready = {active.revision for active in state.active}
     serving = {active.revision for active in state.active_outgoing} if state.outgoing else ready
-    promoted = {each.name for each in state.held()} | {
-        repair.introduced_by for each in state.held() for repair in each.spec.repairs
+    promoted = {revision.name for revision in state.held()} | {
+        repair.introduced_by for revision in state.held() for repair in revision.spec.repairs
     }
     for revision in state.revisions.values():
         phase = revision.status.phase

@@ -99,7 +99,9 @@ def run(
 def last(state: WorkingState, work: str) -> tuple[Step, Result]:
     """The attempt that ended the work."""
     attempts = (state.observed.steps.get(f"{work}-{n}") for n in range(ATTEMPTS, 0, -1))
-    return next((each.step, each.result) for each in attempts if each and each.step and each.result)
+    return next(
+        (files.step, files.result) for files in attempts if files and files.step and files.result
+    )
 
 
 def seconds(state: WorkingState, work: str) -> float:

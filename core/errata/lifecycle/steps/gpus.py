@@ -31,10 +31,10 @@ def share(state: WorkingState, model: ModelSource, step: Step, job: Job | None) 
         if job and _starving(engine):
             state.actions.append(StopJob(step.name))
         return _starving(engine)
-    others = (each for name, each in state.observed.jobs.items() if name != step.name)
+    others = (other for name, other in state.observed.jobs.items() if name != step.name)
     refused = job and job.trouble and job.trouble.reason in _NOT_ADMITTED
     # Another shard's turn on the GPU is shorter than this one's would be on a CPU.
-    in_turn = any(each.gpu and not (each.ended or each.trouble) for each in others)
+    in_turn = any(other.gpu and not (other.ended or other.trouble) for other in others)
     if job and job.gpu and (device == "cpu" or (refused and not in_turn) or _starving(engine)):
         on_cpu = step.model_copy(update={"gpu": False})
         state.actions += [StopJob(step.name), StartStep(model, on_cpu)]

@@ -16,12 +16,17 @@ def wanted(state: WorkingState, model: ModelSource | None) -> EngineSpec | None:
     if model is None or (base := model.status.base) is None:
         return None
     engine = state.observed.engines[state.engine_index(model)]
-    held = (*state.held(), *(each for each in state.candidates if not awaits_turn(state, each)))
-    revisions = [each for each in held if each.spec.base_fingerprint == base.fingerprint]
+    held = (
+        *state.held(),
+        *(candidate for candidate in state.candidates if not awaits_turn(state, candidate)),
+    )
+    revisions = [
+        revision for revision in held if revision.spec.base_fingerprint == base.fingerprint
+    ]
     runtime = model.spec.runtime if model.prepared else _as_before(state, model, base)
     if not base.loads_on(runtime.engine):
         return None
-    recipes = {model.spec.training.recipe, *(each.spec.recipe for each in revisions)}
+    recipes = {model.spec.training.recipe, *(revision.spec.recipe for revision in revisions)}
     recipes |= state.observed.asleep.recipes
     files = EngineFiles.of(base)
     files.positions = runtime.positions(base)
@@ -42,13 +47,13 @@ def awaits_turn(state: WorkingState, candidate: AdapterRevision) -> bool:
         return False
     if candidate.validated:
         return False
-    trained = [each for each in state.candidates if each.digest]
-    loaded = [each for each in trained if each.digest in spec.files.adapters]
-    if any(each.validated for each in loaded):
+    trained = [other for other in state.candidates if other.digest]
+    loaded = [other for other in trained if other.digest in spec.files.adapters]
+    if any(other.validated for other in loaded):
         # A restart would hold up its promotion.
         return candidate.digest not in spec.files.adapters
-    urgent = [each for each in trained if priority.urgent(state, each)]
-    staying = [each for each in loaded if not urgent or priority.may_proceed(state, each)]
+    urgent = [other for other in trained if priority.urgent(state, other)]
+    staying = [other for other in loaded if not urgent or priority.may_proceed(state, other)]
     if staying:
         return candidate is not staying[0]
     if candidate is not (urgent or trained)[0]:
@@ -76,15 +81,17 @@ def _unavailable(engine: EngineState, spec: EngineSpec) -> int:
     if current.unavailable or not engine.crowded:
         return current.unavailable
     # One more than those that have no node anyway, as when an autoscaler wants too many.
-    return 1 + max(0, spec.runtime.replicas - sum(each.placed for each in engine.replicas))
+    return 1 + max(0, spec.runtime.replicas - sum(replica.placed for replica in engine.replicas))
 
 
 def _adapters(
     state: WorkingState, engine: EngineState, fingerprint: str, held: list[AdapterRevision]
 ) -> list[str]:
     """The active, previous and candidate adapters, and those that are not worth a restart."""
-    intact = (each for each in held if not each.status.damage)
-    needed = {digest for each in intact if (digest := each.digest or each.status.resumed_from)}
+    intact = (revision for revision in held if not revision.status.damage)
+    needed = {
+        digest for revision in intact if (digest := revision.digest or revision.status.resumed_from)
+    }
     # One that the store lacks would keep the engine from starting.
     needed = (needed & state.observed.adapters) | state.observed.asleep.adapters
     if engine.spec is None or engine.spec.files.fingerprint != fingerprint:
@@ -93,7 +100,7 @@ def _adapters(
     # An adapter that has only retired goes with the next candidate. So does any other that is not
     # routed to, where a restart may mean an outage or another is due. One that is purged or failed
     # goes at once.
-    more_to_come = any(each.phase in _TO_COME for each in state.requests)
+    more_to_come = any(request.phase in _TO_COME for request in state.requests)
     may_stay = (RevisionPhase.RETIRED, *(_UNROUTED if engine.gpu or more_to_come else ()))
     ledgers, loaded = state.ledgers(), engine.spec.files.adapters
     harmless = {

@@ -26,16 +26,16 @@ def mark_bulk(state: WorkingState, model: ModelSource) -> None:
         return created or request.status.started_at or state.now
 
     waiting = [
-        each
-        for each in state.requests
-        if each.spec.approved
-        and not each.status.bulk
-        and (each.status.reason in WAITING or each.phase is RepairPhase.GROUNDING)
+        request
+        for request in state.requests
+        if request.spec.approved
+        and not request.status.bulk
+        and (request.status.reason in WAITING or request.phase is RepairPhase.GROUNDING)
     ]
     for request in waiting:
         labels, edited = request.metadata.labels or {}, request.metadata.generation > 1
         request.status.bulk = (BULK_LABELS.items() <= labels.items() and not edited) or None
-    waiting = [each for each in waiting if not each.status.bulk]
+    waiting = [request for request in waiting if not request.status.bulk]
     size = model.spec.training.shard_size
     if len(waiting) <= size:
         return
@@ -45,9 +45,9 @@ def mark_bulk(state: WorkingState, model: ModelSource) -> None:
     alone = [waiting[start] for start, end in pairwise(starts) if end - start == 1]
     later = waiting[starts[-1] :]
     if len(later) > size:
-        new = [each for each in later if each.status.started_at == state.now]
+        new = [request for request in later if request.status.started_at == state.now]
         later = new if len(new) == 1 else []
-    spared = {each.name for each in (*later, *(alone if len(alone) <= size else ()))}
+    spared = {request.name for request in (*later, *(alone if len(alone) <= size else ()))}
     for request in waiting:
         request.status.bulk = request.name not in spared or None
 
@@ -55,12 +55,12 @@ def mark_bulk(state: WorkingState, model: ModelSource) -> None:
 def lane(state: WorkingState, phase: RepairPhase, *, bulk: bool) -> list[RepairRequest]:
     """Those that have an answer and are in no candidate."""
     return [
-        each
-        for each in state.requests
-        if each.phase is phase
-        and bool(each.status.bulk) == bulk
-        and each.answer
-        and (phase is RepairPhase.GROUNDING or queued(each, phase))
+        request
+        for request in state.requests
+        if request.phase is phase
+        and bool(request.status.bulk) == bulk
+        and request.answer
+        and (phase is RepairPhase.GROUNDING or queued(request, phase))
     ]
 
 
@@ -70,7 +70,7 @@ def urgent(state: WorkingState, revision: AdapterRevision) -> bool:
 
 
 def urgent_candidate(state: WorkingState) -> bool:
-    return any(urgent(state, each) for each in state.candidates)
+    return any(urgent(state, candidate) for candidate in state.candidates)
 
 
 def may_proceed(state: WorkingState, revision: AdapterRevision) -> bool:
