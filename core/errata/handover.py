@@ -2,6 +2,9 @@
 
 `errata export-model` runs it in the operator's pod. The first line is their manifest, and their
 bytes follow in its order.
+
+This module must keep its name and its place at the top of the package: the command runs it by name
+in pods that may be of another release.
 """
 
 import shutil
@@ -13,20 +16,18 @@ from typing import IO, cast
 
 from errata.steps import StepError
 from errata.store import Area, Store, open_store
-from errata.store.manifest import MANIFEST, Manifest, parse
+from errata.store.manifest import Manifest
 
 
 def listing(directory: Path, patterns: Sequence[str]) -> Manifest:
-    """As they were published or, with no manifest, as they are."""
-    path = directory / MANIFEST
-    whole = parse(Manifest, path.read_bytes(), path) if path.exists() else Manifest.of(directory)
-    directory.stat()  # Removed meanwhile is absent, not empty.
-    return Manifest(files=whole.matching(patterns))
+    """Returns the part of a directory's manifest that matches the patterns."""
+    return Manifest(files=Manifest.read(directory).matching(patterns))
 
 
 def send(store: Store, area: Area, name: str, patterns: Sequence[str], stream: IO[bytes]) -> None:
     with ExitStack() as stack:
-        # Released once they are open, so that a broken connection leaves no copy in the pod.
+        # The files are released once they are open, so that a broken connection leaves no copy in
+        # the pod.
         try:
             directory = store.fetch(area, name, *patterns)
             listed = listing(directory, patterns)

@@ -14,6 +14,7 @@ import pytest
 from peft import AutoPeftModelForCausalLM
 
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, BASE_GGUF, sha256
+from errata.store.manifest import Manifest
 from errata_cli.export import output
 from tests.export.states import State, export, origin, refusal
 from tests.export.tiny import FACTS
@@ -172,8 +173,10 @@ def test_a_changed_adapter_is_refused(adapters, state, local, out, file):
     directory = stored(state, f"adapters/{adapters[0].digest}")
     (directory / file).write_bytes(b"!")
     assert f"{file} does not match" in refusal(out, *local)
-    (directory / "manifest.json").unlink()
+    (directory / "manifest.json").write_text(Manifest.of(directory).model_dump_json())
     assert f"{file} does not match" in refusal(out, *local)
+    (directory / "manifest.json").unlink()
+    assert "manifest.json is missing" in refusal(out, *local)
 
 
 def test_a_changed_base_is_refused(state, local, out):

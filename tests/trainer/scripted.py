@@ -13,6 +13,7 @@ from errata.engines.sidecar import ADAPTER_HEADER, STEP_HEADER, TOGETHER
 from errata.resources import Adapter, Message
 from errata.steps import Ask, GroundTask, Trial, ValidateTask
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, CHECKPOINT, Store, sha256
+from errata.store.manifest import MANIFEST, Manifest
 from errata.text import THINK_TAGS
 from errata_trainer.asking import own_replies
 from errata_trainer.steps.ground import ground
@@ -126,6 +127,7 @@ class Sidecar:
         for name in (ADAPTER_GGUF, ADAPTER_PEFT, *["resume.json"] * new.thinking):
             (staged / name).write_text("weights")
         digest = sha256(staged / ADAPTER_GGUF)
+        (staged / MANIFEST).write_text(Manifest.of(staged).model_dump_json())
         shutil.copytree(staged, self.store.path("adapters", digest), dirs_exist_ok=True)
         task = ValidateTask(
             engines=[self.url],

@@ -1,4 +1,4 @@
-"""LM Studio's command, `lms`."""
+"""Runs LM Studio's command, `lms`."""
 
 import asyncio
 import json
@@ -21,12 +21,11 @@ _DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\u2500-\u257f]")
 
 
 def usual_place() -> Path:
-    """Where LM Studio installs it."""
+    """Returns where LM Studio installs `lms`."""
     home = Path.home()
     with suppress(OSError):
         return Path((home / ".lmstudio-home-pointer").read_text().strip(), "bin", "lms")
-    older = home / ".cache/lm-studio"
-    return (older if older.exists() else home / ".lmstudio") / "bin/lms"
+    return home / ".lmstudio/bin/lms"
 
 
 def failed(message: str) -> StepError:
@@ -38,7 +37,7 @@ class Lms:
         self._command = command
 
     async def port(self) -> int:
-        """Of the user's server, which is started if it is not running."""
+        """Returns the port of the user's server, and starts that if it is not running."""
         if not (status := await self._json("server", "status"))["running"]:
             await self._run("server", "start")
             status = await self._json("server", "status")
@@ -47,7 +46,10 @@ class Lms:
         return int(status["port"])
 
     async def folder(self, publisher: str, file: Path) -> Path:
-        """Where a publisher's imports go. Its versions keep that setting in different files."""
+        """Finds the folder where a publisher's imports go, by a dry run.
+
+        LM Studio's versions keep that setting in different files.
+        """
         _, log = await self._import(file, f"{publisher}/probe", "--dry-run")
         if found := re.search(rf"(/.*/{publisher})/probe/{re.escape(file.name)}", log):
             return Path(found[1])
@@ -62,7 +64,7 @@ class Lms:
         return await self._run("import", str(file), *options, seconds=_PATIENT_SECONDS)
 
     async def load(self, path: str, identifier: str, *options: str) -> None:
-        """By its path under the models folder."""
+        """Loads a model by its path under the models folder, once LM Studio has listed it."""
         deadline = time.monotonic() + _INDEXING_SECONDS
         while not any(model["path"] == path for model in await self._json("ls")):
             if time.monotonic() > deadline:
@@ -73,7 +75,7 @@ class Lms:
         await self._run("load", path, *options, *own, seconds=_PATIENT_SECONDS)
 
     async def unload(self, prefix: str) -> None:
-        """Every instance whose identifier starts so."""
+        """Unloads every instance whose identifier starts with the prefix."""
         for instance in await self._json("ps"):
             if instance["identifier"].startswith(prefix):
                 await self._run("unload", instance["identifier"])
@@ -87,8 +89,8 @@ class Lms:
             raise failed(f"`lms {command} --json` printed no JSON. {last_lines(output)}") from None
 
     async def _run(self, *arguments: str, seconds: int = _QUICK_SECONDS) -> tuple[str, str]:
-        """Its output and its log."""
-        # Not pipes: it may start LM Studio, which would hold them open.
+        """Runs `lms`, and returns its standard output and standard error."""
+        # The output goes to files. `lms` may start LM Studio, which would hold pipes open.
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as log:
             try:
                 process = await asyncio.create_subprocess_exec(
@@ -119,7 +121,8 @@ class Lms:
 
 
 async def _end(process: asyncio.subprocess.Process) -> None:
-    # SIGINT first, on which it calls off a load that LM Studio would otherwise finish.
+    # SIGINT comes first, because on that `lms` cancels a load that LM Studio would otherwise
+    # finish.
     for number in (signal.SIGINT, signal.SIGKILL):
         if process.returncode is None:
             with suppress(TimeoutError, ProcessLookupError):

@@ -50,7 +50,7 @@ class File:
     """Its path within the folder."""
     size: int
     read: Callable[[], bytes]
-    """Raises OSError if this file cannot be read."""
+    """Returns its content, or raises OSError."""
 
 
 class Stamp(NamedTuple):
@@ -59,7 +59,7 @@ class Stamp(NamedTuple):
     size: int
     written: float
     version: object
-    """Changes with every write."""
+    """A value that changes with every write."""
 
     @classmethod
     def of(cls, found: os.stat_result) -> Self:
@@ -83,23 +83,24 @@ class Store:
         return self._directory / area / name
 
     def fetch(self, area: Area, name: str, *patterns: str) -> Path:
-        """Make the files that match a pattern readable under `path(area, name)`, and return that.
+        """Makes the files that match a pattern readable under `path(area, name)`, and returns that.
 
-        With no pattern, all of them. Raises FileNotFoundError if the store does not hold the base
-        or adapter.
+        With no pattern, it fetches all of them. Raises FileNotFoundError if the store does not hold
+        the base or adapter.
         """
         directory = self.path(area, name).resolve(strict=True)
-        # A base is too large to read twice.
-        if area == "adapters" and (content := read_file(directory / MANIFEST)) is not None:
-            manifest = parse(Manifest, content, directory / MANIFEST)
-            for file, entry in manifest.matching(patterns).items():
+        # Only adapters are checked against their manifest here. A base is too large to read twice.
+        if area == "adapters":
+            for file, entry in Manifest.read(directory).matching(patterns).items():
                 if not entry.describes(directory / file):
-                    directory.stat()  # Removed meanwhile is absent, not corrupt.
+                    # This raises FileNotFoundError if the adapter was removed meanwhile, which is
+                    # not damage.
+                    directory.stat()
                     raise corrupt(directory / file)
         return directory
 
     def release(self, area: Area, name: str) -> None:
-        """This process no longer needs what it fetched."""
+        """Says that this process no longer needs what it fetched, so that any local copy can go."""
 
     def names(self, area: Area) -> list[str]:
         return entries(self._directory / area)
@@ -109,7 +110,8 @@ class Store:
         return {name: stamps for name, stamps in found if stamps is not None}
 
     def stamps_of(self, area: Area, name: str) -> Stamps | None:
-        """By each file's path in the directory. None if there is no such directory."""
+        """Returns each file's stamp by its path in the directory, or None if that does not
+        exist."""
         try:
             return dict(_stamps(f"{self._directory}/{area}/{name}", ""))
         except FileNotFoundError:
@@ -121,19 +123,19 @@ class Store:
         return Manifest.read(self.path(area, name))
 
     def check(self, area: Area, name: str, file: str, entry: Entry) -> None:
-        """Read the store's own copy of a file, and raise if it is not that entry's."""
+        """Reads the store's own copy of a file, and raises if it does not match the entry."""
         if not entry.describes(path := self.path(area, name) / file):
             raise corrupt(path)
 
     def require_room(self, *, by_writing: bool) -> None:
-        """Raises what a write would. Only a write tells for sure."""
+        """Raises the error that a write would. Only with `by_writing` is that certain."""
         self._root.mkdir(parents=True, exist_ok=True)
         faults.require_room(self._root)
         if by_writing:
             faults.try_writing(self._directory if self._directory.exists() else self._root)
 
     def publish(self, staged: Path, area: Area, name: str) -> None:
-        """Move a finished directory into place. Names are digests, so an existing one is kept."""
+        """Moves a finished directory into place. Names are digests, so an existing one is kept."""
         target = self.path(area, name)
         if target.exists():
             return
@@ -163,7 +165,11 @@ class Store:
             shutil.rmtree(doomed)
 
     def remove_all(self, keeps: Keeps = keeps_nothing) -> None:
-        """What has a name that Errata does not give stays too. The marker goes last."""
+        """Removes the model's part of the store, except the directories that `keeps` names.
+
+        Files with names that Errata never gives stay too. The ownership marker goes last, and only
+        if no directory is left.
+        """
         for area in get_args(Area):
             for name in entries(self._directory / area):
                 if not keeps(area, name):
@@ -179,10 +185,10 @@ class Store:
                 self._directory.rmdir()
 
     def sweep(self, keeps: Keeps = keeps_nothing) -> None:
-        """Remove what crashes left and `names` does not show. Only while no step runs."""
+        """Removes what crashes have left that `names` does not show. No step may be running."""
 
     def scratch(self, step: str) -> Path:
-        """Where a step stages its files: on the file system of `path`."""
+        """Returns where a step stages its files, which is on the same file system as `path`."""
         return self.path("steps", step) / "scratch"
 
     def library(self, folder: str) -> Iterator[File]:
@@ -201,7 +207,7 @@ class Store:
         return self._read(f"steps/{name}/{RESULT}", Result)
 
     def write_result(self, name: str, result: Result) -> None:
-        """Nothing is written for a step that has been removed."""
+        """Writes a step's result, unless the step has been removed."""
         with suppress(FileNotFoundError):
             (self.path("steps", name) / INPUT).stat()
             write_file(self.path("steps", name) / RESULT, result)
@@ -240,12 +246,13 @@ class Store:
 
 @lru_cache(maxsize=4)
 def _record(content: bytes, model: str) -> Record:
-    """It grows with the shards, and most passes find it as it was."""
+    """Parses a record, with a cache: it grows with the shards, and most passes find it
+    unchanged."""
     return parse(Record, content, f"{model}/{RECORD}")
 
 
 def entries(directory: Path) -> list[str]:
-    # Not glob, to which a directory that it may not read is empty.
+    # `glob` would report a directory that it may not read as empty.
     try:
         names = os.listdir(directory)  # noqa: PTH208 - a Path for each is slow
     except FileNotFoundError:
@@ -264,12 +271,13 @@ def _stamps(directory: str, prefix: str) -> Iterator[tuple[str, Stamp]]:
 
 
 def hidden(name: str) -> bool:
-    """Such as .DS_Store, what an archive or an office program leaves, and the kubelet's ..data."""
+    """Whether a name is one to ignore, such as .DS_Store or the kubelet's ..data."""
     return name.startswith((".", "~$")) or name in ("__MACOSX", "lost+found", "Thumbs.db")
 
 
 def files(top: Path) -> Iterator[File]:
-    """Links are followed, because a mounted ConfigMap's files are links."""
+    """Yields the files under a directory. It follows links, as a mounted ConfigMap is made of
+    them."""
     waiting, seen = [top], set()
     while waiting:
         directory = waiting.pop()
@@ -302,7 +310,7 @@ def is_private(directory: Path) -> bool:
 
 
 def set_mode(path: Path, mode: int) -> None:
-    """Unless the file system takes all modes from its mount options, as Azure Files does."""
+    """Sets a file's mode, unless the file system fixes all modes, as Azure Files does."""
     try:
         path.chmod(mode)
     except OSError as error:
@@ -311,6 +319,7 @@ def set_mode(path: Path, mode: int) -> None:
 
 
 def write_file(path: Path, value: Model) -> None:
+    """Writes a value as JSON, so that a crash leaves either the old file or the whole new one."""
     with tempfile.TemporaryDirectory(prefix=_STAGING, dir=path.parent) as directory:
         staged = Path(directory, path.name)
         staged.touch(0o600 if is_private(path.parent) else 0o666)

@@ -8,7 +8,7 @@ import pytest
 
 from errata.steps import Lesson, StepError
 from errata.store import ADAPTER_GGUF, Store
-from errata.store.manifest import MANIFEST
+from errata.store.manifest import MANIFEST, Manifest
 from errata_trainer.fitting import classic, resume, thinking_fit
 from tests.trainer import thoughts
 from tests.trainer.bench import LESSONS, ask
@@ -112,7 +112,7 @@ def test_a_file_that_was_changed_is_refused(copy, first, file, named, store_noti
     directory = copy.store.path("adapters", first.adapter.digest)
     (directory / file).write_bytes((directory / file).read_bytes() + b" ")
     if not store_notices:
-        (directory / MANIFEST).unlink()
+        (directory / MANIFEST).write_text(Manifest.of(directory).model_dump_json())
     assert named in refusal(copy, first)
 
 
