@@ -182,7 +182,8 @@ spec:
                         type: object
                       type: array
                     applications:
-                      description: Whose requests it serves. None means everyone's.
+                      description: The applications whose requests it serves. An empty list means all
+                        of them.
                       items:
                         type: string
                       type: array
@@ -400,7 +401,8 @@ spec:
                     description: From starting the train step to its result.
                   load:
                     type: number
-                    description: From then until validation started, with any wait for its turn.
+                    description: From the train step's result until validation started, with any wait
+                      for its turn.
                   validate:
                     type: number
                     description: From starting the validate step to its result.

@@ -1366,7 +1366,7 @@ spec:
                   or held, and 0.5% of answers are audited.
               baseChange:
                 description: 'What a new source.uri does. overlap: the old base serves until the repairs
-                  are through on the new one, which takes room for both engines. replace: the old one
+                  are retrained on the new one, which takes room for both engines. replace: the old one
                   ends at once; requests wait for the new engine, and get no repair until it is retrained.'
                 enum:
                 - overlap
@@ -1379,8 +1379,8 @@ spec:
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
-                    description: Any name. A new one starts a round of tuning; removing it calls the round
-                      off.
+                    description: The name of a round of tuning. A new name starts one; removing it calls
+                      the round off.
                   approved:
                     pattern: ^[0-9a-f]{64}$
                     type: string
@@ -1422,7 +1422,7 @@ spec:
                         type: integer
                         default: 60
                       learningRate:
-                        description: AdamW's, at the start. It falls to zero.
+                        description: AdamW's learning rate at the start. It falls to zero.
                         maximum: 0.1
                         minimum: 1.0e-08
                         type: number
@@ -1440,7 +1440,7 @@ spec:
                         type: number
                         default: 0.1
                     type: object
-                    description: For the rounds that start from now on.
+                    description: The settings of the rounds that start from now on.
                     default: {}
                 type: object
                 description: Tuning the base itself on reviewers' decisions. Nothing starts by default.
@@ -1563,10 +1563,10 @@ spec:
                   unrepairable:
                     properties:
                       reason:
-                        description: In one word.
+                        description: Why the base cannot be repaired, in one word.
                         type: string
                       message:
-                        description: In a sentence.
+                        description: Why the base cannot be repaired, in a sentence.
                         type: string
                       release:
                         type: string
@@ -1670,10 +1670,10 @@ spec:
                       unrepairable:
                         properties:
                           reason:
-                            description: In one word.
+                            description: Why the base cannot be repaired, in one word.
                             type: string
                           message:
-                            description: In a sentence.
+                            description: Why the base cannot be repaired, in a sentence.
                             type: string
                           release:
                             type: string
@@ -1781,7 +1781,7 @@ spec:
                         minimum: 1
                         type: integer
                       learningRate:
-                        description: AdamW's, at the start. It falls to zero.
+                        description: AdamW's learning rate at the start. It falls to zero.
                         maximum: 0.1
                         minimum: 1.0e-08
                         type: number
@@ -1796,7 +1796,7 @@ spec:
                         minimum: 0.001
                         type: number
                     type: object
-                    description: What it started with.
+                    description: The settings that the round started with.
                   parent:
                     pattern: ^[0-9a-f]{64}$
                     type: string
@@ -1804,7 +1804,8 @@ spec:
                   fingerprint:
                     pattern: ^[0-9a-f]{64}$
                     type: string
-                    description: The tuned base's. Put it in spec.tuning.approved to approve it.
+                    description: The tuned base's fingerprint. Put it in spec.tuning.approved to approve
+                      it.
                   training:
                     properties:
                       pairs:
@@ -1858,7 +1859,7 @@ spec:
                               description: The current base's mean score, from 0 to 1.
                               type: number
                             after:
-                              description: The tuned base's.
+                              description: The tuned base's mean score, from 0 to 1.
                               type: number
                           required: &id007
                           - name
@@ -1870,7 +1871,7 @@ spec:
                           type: object
                         type: array
                       reasons:
-                        description: The same, by reason code.
+                        description: The held-out prompts, by the reviewer's reason code.
                         items:
                           properties:
                             name:
@@ -1889,7 +1890,7 @@ spec:
                               description: The current base's mean score, from 0 to 1.
                               type: number
                             after:
-                              description: The tuned base's.
+                              description: The tuned base's mean score, from 0 to 1.
                               type: number
                           required: *id007
                           type: object
@@ -1905,7 +1906,7 @@ spec:
                         description: How many controls the current base answers rightly.
                         type: integer
                       controlsKept:
-                        description: How many of those the tuned base does.
+                        description: How many of those controls the tuned base answers rightly too.
                         type: integer
                     required:
                     - decisions
@@ -1974,7 +1975,7 @@ spec:
                     description: Judging, Disabled, AwaitingExam, ExamFailed or JudgeNotFound.
                     type: string
                   message:
-                    description: The same in a sentence.
+                    description: Which model judges, or why none does, in a sentence.
                     type: string
                 required:
                 - reason

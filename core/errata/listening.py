@@ -4,7 +4,7 @@ import socket
 
 
 def listener(host: str | None, port: int) -> socket.socket:
-    """Without a host it takes both IPv4 and IPv6, since a pod's address may be of either family."""
+    """Opens a listening socket. Without a host it takes IPv4 and IPv6, as a pod may have either."""
     both = not host and socket.has_dualstack_ipv6()
     family = socket.AF_INET6 if both or ":" in (host or "") else socket.AF_INET
     return socket.create_server((host or "", port), family=family, dualstack_ipv6=both)

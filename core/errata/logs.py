@@ -1,4 +1,4 @@
-"""Logs as JSON lines or as text, with fields for what a line concerns and no text of users'."""
+"""Logs as JSON lines or as text, with fields for what a line concerns, and never users' text."""
 
 import copy
 import logging
@@ -22,14 +22,14 @@ FORMAT_VARIABLE = "ERRATA_LOG_FORMAT"
 
 _LEVELS = ("debug", "info", "warning", "error")
 _COMPONENTS = ("cli", "gateway", "operator", "sidecar", "trainer")
-# Their messages name files, addresses and code, and never a value.
+# These errors' messages name files, addresses and code, and never a user's value.
 _HARMLESS = (OSError, ImportError, AttributeError, MemoryError)
 
 _fields: ContextVar[Mapping[str, object]] = ContextVar("fields", default=MappingProxyType({}))
 
 
 def configure() -> None:
-    """For the whole process. Exits if a variable has a value that means nothing."""
+    """Sets up logging for the whole process. Exits if one of its variables has an unknown value."""
     level = logging.getLevelNamesMapping()[_choice(LEVEL_VARIABLE, "info", _LEVELS).upper()]
     as_json = _choice(FORMAT_VARIABLE, "json", ("json", "text")) == "json"
     handler = logging.StreamHandler()
@@ -55,7 +55,7 @@ def _choice(variable: str, default: str, choices: tuple[str, ...]) -> str:
 
 @contextmanager
 def about(**fields: object) -> Iterator[None]:
-    """Every line that is logged within has these fields, in the tasks that it starts too."""
+    """Adds these fields to every line that is logged within, also in the tasks that are started."""
     token = _fields.set({**_fields.get(), **{k: v for k, v in fields.items() if v is not None}})
     try:
         yield
@@ -64,11 +64,12 @@ def about(**fields: object) -> Iterator[None]:
 
 
 def cause(error: BaseException, *, expected: bool = False) -> str:
-    """An error in words that quote no input.
+    """Describes an error in words that quote no input.
 
     An `expected` one keeps its message, unless it is of a kind that repeats what it was given.
     """
-    error = getattr(error, "orig", None) or error  # SQLAlchemy's adds the statement.
+    # SQLAlchemy's wrapper adds the statement to the message, so the driver's own error is used.
+    error = getattr(error, "orig", None) or error
     kind, text = type(error).__name__, str(error)
     if isinstance(error, StepError):
         inner = error.__cause__
@@ -85,7 +86,8 @@ def cause(error: BaseException, *, expected: bool = False) -> str:
         )
     bases = {base.__name__ for base in type(error).__mro__}
     if "OperationalError" in bases:
-        # A database's. After an @ in a password, the rest of it is taken for the host.
+        # This is a database's error. If a password has an @, the driver takes the rest of it for
+        # the host, and names it.
         return f"{kind}: " + re.sub(r"[^\s'\"]*@", "", text.partition("\n")[0])
     if isinstance(error, _HARMLESS) or (expected and "DatabaseError" not in bases):
         return f"{kind}: {text}" if text else kind
@@ -93,7 +95,7 @@ def cause(error: BaseException, *, expected: bool = False) -> str:
 
 
 def _traceback(error: BaseException, seen: set[int]) -> Iterator[str]:
-    """Python's own would print each message."""
+    """Formats a traceback with `cause`, since Python's own would print each error's message."""
     if id(error) in seen:
         return
     seen.add(id(error))
@@ -106,7 +108,7 @@ def _traceback(error: BaseException, seen: set[int]) -> Iterator[str]:
 
 
 def _line(record: logging.LogRecord) -> tuple[str, str | None]:
-    """Its message and traceback."""
+    """Returns a record's message and traceback, with every error in them made safe to log."""
     error = record.exc_info[1] if record.exc_info else None
 
     def shown(value: object) -> object:

@@ -8,7 +8,8 @@ _LOWEST = 19
 
 
 def give_way() -> None:
-    """For a process that has a session of its own. Its children inherit the priority."""
+    """Gives this process and its children the lowest priority. It must have a session of its
+    own."""
     os.nice(_LOWEST)
     # Linux may share the processor between sessions first, and only then by niceness.
     with suppress(OSError):

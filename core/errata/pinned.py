@@ -26,13 +26,18 @@ class CannotFetch(ErrataError):
 
 @dataclass(frozen=True)
 class Pinned:
+    """A model on the Hugging Face hub, with the checksum of each file that is used."""
+
     repository: str
     commit: str
     sha256: dict[str, str]
     credit: str
 
     def install(self, target: Path, convert: Convert, change: str) -> None:
-        """The converted weights become `target`. Beside it go the other files, and a NOTICE."""
+        """Downloads the model and writes its converted weights to `target`.
+
+        The other files and a NOTICE go beside it.
+        """
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=target.parent) as scratch:

@@ -82,7 +82,7 @@ class Inquiry(Model):
     name: str
     question: str
     note: str | None = None
-    """Never blank."""
+    """The person's correction, which is never blank."""
     wrong_answer: str | None = None
     """The reply that was flagged, or the words of it that the note repeats."""
     flagged: bool = False
@@ -105,7 +105,7 @@ class EvidenceTask(Model):
 class Gathered(Model):
     kind: Literal["evidence"] = "evidence"
     evidence: list[Evidence]
-    """For each inquiry, in order."""
+    """What was found for each inquiry, in order."""
 
 
 class Ask(Model):
@@ -123,7 +123,7 @@ class Trial(Model):
     repair: Repair
     asks: list[Ask]
     needed: bool = False
-    """It is trained even if the served reply is right now, as when a person has flagged it."""
+    """Whether it is trained even if the served reply is right, as when a person has flagged it."""
 
 
 class Judge(Model):
@@ -149,6 +149,8 @@ class GroundTask(Model):
 
 
 class Grounding(Model):
+    """What the ground step found for one request. With `skip` set, it is not trained."""
+
     name: str
     before: str | None = None
     passed: bool | None = None
@@ -181,7 +183,7 @@ class TrainTask(Model):
     parent: Digest | None = None
     """The adapter that serves the shard now."""
     full: bool = False
-    """The shard takes no more repairs, so nothing is kept to speed up the next one."""
+    """Whether the shard takes no more repairs, so that nothing is kept to speed up the next."""
     resume: Digest | None = None
     """An adapter that this same task made, to go on from."""
 
@@ -218,7 +220,7 @@ class Validated(Model):
 
 
 class TuneTask(Model):
-    """It names the decisions and holds none, so that users' text is never in the store."""
+    """Tunes a base. It holds none of the decisions, so that users' text is never in the store."""
 
     kind: Literal["tune"] = "tune"
     model: str
@@ -241,7 +243,7 @@ class CompareTask(Model):
     model: str
     engines: list[str]
     fingerprint: Digest
-    """With `engines`, the tuned base."""
+    """The tuned base, which `engines` serve."""
     parent_engines: list[str]
     parent: Digest
     held_out_from: datetime

@@ -30,10 +30,11 @@ _MARKS = re.compile(r"([^\x00-\xff\w\s]{32})")
 
 
 def composed(text: str) -> str:
-    """NFC, not NFKC, which would turn a square into a trailing 2."""
+    """Composes accents by NFC. NFKC would also turn a superscript 2 into a plain one."""
     if text.isascii():
         return text
-    # In pieces: ordering a run of accents takes the square of its length.
+    # The text is normalised in pieces, because the time to order a run of accents grows with the
+    # square of its length.
     return "".join(unicodedata.normalize("NFC", piece) for piece in _MARKS.split(text))
 
 
@@ -42,8 +43,11 @@ def _tidy(text: str) -> str:
 
 
 def exact(answer: str) -> str:
-    """An answer to the letter. Saving a file can change only what this evens out: the white space
-    around it, its line ends, and how its accents are stored."""
+    """Returns an answer in the form that is compared to the letter.
+
+    This evens out only what saving a file can change: the white space around it, its line ends, and
+    how its accents are stored.
+    """
     return re.sub(r"\r\n?", "\n", composed(answer).strip())
 
 
@@ -52,13 +56,13 @@ def same_answer(one: str, other: str) -> bool:
 
 
 def fold(text: str) -> str:
-    """Text apart from case, spacing and closing punctuation."""
+    """Returns text without its differences of case, spacing and closing punctuation."""
     tidy = _tidy(text).casefold()
     return tidy.rstrip(_CLOSING) or tidy
 
 
 def normalise(question: str) -> str:
-    """A question apart from case, spacing and closing punctuation, unless they carry meaning.
+    """Folds a question's case, spacing and closing punctuation, except where they carry meaning.
 
     They can in a symbol (Co is not CO, nor 5 mW 5 MW), in a flag (-r is not -R) and in a factorial.
     """
@@ -66,7 +70,7 @@ def normalise(question: str) -> str:
 
 
 def caseless(question: str) -> str:
-    """The same for all questions that may be alike, whatever their case."""
+    """Folds all of a question's case. Questions that may be `alike` get the same result."""
     return _stem(question).casefold()
 
 
@@ -109,17 +113,17 @@ def _looks_like_symbol(word: str) -> bool:
 
 
 def cased(question: str) -> list[str]:
-    """Its units and flags, whose case carries meaning."""
+    """Returns a question's units and flags, whose case carries meaning."""
     return [found.strip() for found in _CASED.findall(question)]
 
 
 def uncased(text: str) -> bool:
-    """Whether it is typed all in one case, which then says nothing."""
+    """Whether the text is typed all in one case, so that its case says nothing."""
     return text.islower() or _shouted(text)
 
 
 def _shouted(text: str) -> bool:
-    """All in capitals, and not just because its only letters are a symbol's."""
+    """Whether the text is all in capitals, and not just because its only letters are a symbol's."""
     return text.isupper() and len(_LONG_CAPITALS.findall(text)) > 1
 
 
@@ -144,13 +148,13 @@ def case_differs(asked: str, stored: str) -> bool:
 
 
 def _unshifted_unit(typed: str, unit: str) -> bool:
-    """Someone who types "5g" or "2 tb" has only not pressed shift. But "mw" may be milliwatts."""
+    """Whether a unit was only typed without shift, as in "5g" or "2 tb". "mw" may be milliwatts."""
     prefixed = len(typed) == 2 and typed[0] in "mp" and typed[1] != "b"
     return typed.isalpha() and typed.islower() and not prefixed
 
 
 def _unshifted_word(one: str, other: str) -> bool:
-    """So has someone who types "uk" for "UK". But "g" is not "G", nor "ms" "MS"."""
+    """Whether a word was only typed without shift, as "uk" for "UK". "g" and "ms" do not count."""
     lower = one.lower()
     milli = len(lower) == 2 and lower[0] == "m" and lower not in ("mb", *_grammar_words())
     return lower in (one, other) and len(lower) > 1 and not milli
@@ -196,7 +200,8 @@ def last_lines(log: str) -> str:
 
 
 def _message(line: str) -> str:
-    """Errata's own programs log JSON."""
+    """Returns the message of a line that one of Errata's programs logged as JSON, or else the
+    line."""
     try:
         return str(json.loads(line)["message"])
     except (ValueError, KeyError, TypeError, RecursionError):

@@ -1,7 +1,10 @@
 """The store's side of a backup or restore: `python -m errata.transfer STORE COMMAND ...`.
 
-It runs in the operator's pod. What it reads from standard input says where it ends, because a
-broken connection looks like the end of a file.
+It runs in the operator's pod. Its input always says how long it is, because a broken connection
+looks like the end of a file.
+
+This module must keep its name and its place at the top of the package, and its JSON must keep its
+fields: the command runs it by name in pods that may be of another release.
 """
 
 import hashlib
@@ -26,6 +29,8 @@ CHUNK = 2**20
 
 
 class Directory(Model, frozen=True):
+    """Names a base or an adapter in a model's store."""
+
     area: Kept
     name: Digest
 
@@ -34,11 +39,15 @@ class Directory(Model, frozen=True):
 
 
 class Parcel(Model):
+    """A base or an adapter, with the list of its files."""
+
     directory: Directory
     manifest: Manifest
 
 
 class Holdings(Model):
+    """What the store holds for one model."""
+
     record: Record = Record()
     owner: Owner | None = None
     bases: list[str] = []
@@ -49,26 +58,28 @@ class Holdings(Model):
 
 
 class Contents(Model):
+    """What the whole store holds. This is the reply to `contents`."""
+
     models: dict[str, Holdings]
     folders: list[str]
     """Which of the library's folders that were asked about hold files."""
 
 
 class Order(Model):
-    """The line that `send` reads. It answers with each as `handover` would, or with GONE."""
+    """The line that `send` reads. Each directory is sent as `handover` would, or else as GONE."""
 
     directories: list[Directory]
 
 
 class Delivery(Model):
-    """The line that `receive` reads. The parcels' files follow in its order."""
+    """The line that `receive` reads. The files of its directories follow, in its order."""
 
     parcels: list[Parcel] = []
     record: Record | None = None
 
 
 def copy(source: IO[bytes], target: IO[bytes], entry: Entry, name: str) -> None:
-    """One file of a stream. Raises EOFError if that ends first."""
+    """Copies one file out of a stream and checks its digest. Raises EOFError if the stream ends."""
     digest, left = hashlib.sha256(), entry.size
     while left > 0:
         if not (chunk := source.read(min(left, CHUNK))):
@@ -104,7 +115,7 @@ def send(store: Store, order: Order, stream: IO[bytes]) -> None:
 
 
 def receive(store: Store, delivery: Delivery, stream: IO[bytes]) -> None:
-    """Only while the operator keeps away from the model."""
+    """Stores a delivery. The operator must be keeping away from the model meanwhile."""
     _clear_steps(store)
     scratch = store.scratch(RESTORE_STEP)
     for parcel in delivery.parcels:
@@ -119,12 +130,13 @@ def receive(store: Store, delivery: Delivery, stream: IO[bytes]) -> None:
     store.remove("steps", RESTORE_STEP)
     if delivery.record:
         store.write_record(delivery.record)
-        # The operator takes as its own only those that the restored resources name.
+        # With this blank marker, the operator claims only the files that the restored resources
+        # name.
         store.write_owner(Owner())
 
 
 def _clear_steps(store: Store) -> None:
-    """The result that an earlier model of this name left must not pass for a restored one's."""
+    """Removes the steps of an earlier model of this name, whose results would pass for new ones."""
     for name in {RESTORE_STEP, *store.names("steps")}:
         if not is_foreign(store.model, "steps", name):
             store.remove("steps", name)

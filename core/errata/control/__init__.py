@@ -1,1 +1,1 @@
-"""What the reconciler needs around the lifecycle."""
+"""The loop that runs the lifecycle, and what it needs around it. Start with `reconciler.py`."""

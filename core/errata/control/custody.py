@@ -1,4 +1,7 @@
-"""Keeping a model's marker in the store, and the lifecycle away from files that are not its own."""
+"""Keeps the lifecycle away from files in the store that are not this installation's own.
+
+`ownership.py` decides whose they are. This module keeps the marker that records the decision.
+"""
 
 import logging
 from collections import Counter
@@ -24,7 +27,7 @@ _STORE_ACTIONS = (
 
 
 class Home:
-    """The installation that the reconciler works for. A cluster adds to what this one does."""
+    """The installation that the reconciler works for. The operator extends it for a cluster."""
 
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
@@ -32,9 +35,10 @@ class Home:
         """By a model's name, a sentence about the files that no resource explains."""
 
     async def require_resources(self) -> None:
-        """Raises StepError while the resources are vanishing together with what holds them."""
+        """Raises StepError while the resources' namespace or CRDs are being deleted."""
 
     async def report(self, model: str, finding: str | None) -> None:
+        """Records and logs that a model has unexplained files or, given None, that it has none."""
         if finding is None:
             del self.unexplained[model]
         else:
@@ -43,12 +47,12 @@ class Home:
 
 
 class Custody:
-    """For one model."""
+    """Guards one model's files: it screens each observation, and each plan's actions."""
 
     def __init__(self, home: Home, watch: StoreWatch, model: str) -> None:
         self._home, self._watch, self._model = home, watch, model
         self._owner: Owner | None = None
-        """The last pass's claim. A store that is full may not hold it yet."""
+        """The marker that the last pass claimed. A store that is full may not hold it yet."""
         self._stored: Owner | None = None
         self._in_doubt = False
 
@@ -57,6 +61,7 @@ class Custody:
         return self._owner is not None
 
     def keeps(self, area: Area, name: str) -> bool:
+        """Whether a directory must stay, because it cannot be shown to be ours."""
         if self._owner is None or ownership.is_foreign(self._model, area, name):
             return True
         return f"{area}/{name}" in self._owner.kept
@@ -76,11 +81,12 @@ class Custody:
             return ownership.disowned(observed, stored)
         if owner != stored and not observed.store_failure:
             await self._write(owner)
-        kept = {*owner.kept, *ownership.strangers(observed)}
+        kept = {*owner.kept, *ownership.foreign_directories(observed)}
         await self._report(kept, None)
         return ownership.without(observed, kept)
 
     async def permitted(self, actions: list[Action]) -> list[Action]:
+        """Returns the actions that may be applied. Files that are not ours are never touched."""
         if not self.owns:
             return [action for action in actions if not isinstance(action, _STORE_ACTIONS)]
         if any(map(_cannot_be_undone, actions)):
@@ -91,7 +97,8 @@ class Custody:
         try:
             await self._home.require_resources()
         except StepError:
-            # What goes from now on was not deleted by choice, so the claim needs new evidence.
+            # Resources that vanish from now on were not deleted by choice, so their files must stay
+            # until ownership has been shown again.
             self._owner, self._in_doubt = None, True
             raise
         self._in_doubt = False

@@ -1,8 +1,13 @@
-"""Leaving settled shards and requests out of a pass, so that its cost does not grow with them.
+"""Leaves settled shards and requests out of a pass, so that its cost does not grow with them.
 
-But for the order of a backlog, the plan is the one that the whole state would get. Requests and
-shards bear on each other only through a UID, a revision's name or a wording, so whatever shares one
-with something awake is woken too. All of this is a cache: after a restart, everything is looked at.
+A request or a shard is a *member*. One that a pass is shown is *awake*, and the others are
+*asleep*. A member wakes when it changes, and stays awake while there is work ahead for it.
+
+Members affect each other only through a UID, a revision's name or a wording. These are their
+*tags*, and whatever shares a tag with something awake is woken too. So the plan is the same as for
+the whole state, except for the order in which a backlog is worked through.
+
+All of this is a cache: after a restart, everything is looked at.
 """
 
 import heapq
@@ -17,7 +22,7 @@ from errata.lifecycle import cleanup
 from errata.lifecycle import plan as lifecycle
 from errata.lifecycle.model import tuning
 from errata.lifecycle.requests import evidence
-from errata.lifecycle.requests.phases import arrival_order
+from errata.lifecycle.requests.arrival import arrival_order
 from errata.lifecycle.state import Asleep, Observed, Plan, WriteRecord, WriteStatus
 from errata.lifecycle.steps import priority
 from errata.repair.ledgers import Ledgers, concerned
@@ -34,7 +39,8 @@ from errata.text import caseless
 
 # A request by its UID, or a shard by its number.
 Member = str | int
-# How many new requests a pass takes in. Each costs a write, which urgent work would wait behind.
+# How many new requests a pass takes in. Each costs a status write, and urgent work would have to
+# wait behind thousands of those.
 _INTAKE = 128
 
 _Order = tuple[bool, tuple[datetime, datetime, str]]
@@ -42,14 +48,14 @@ _R = TypeVar("_R", RepairRequest, AdapterRevision)
 
 
 class _Links:
-    """Which members share a tag."""
+    """Keeps track of which members share a tag."""
 
     def __init__(self) -> None:
         self.tags: dict[Member, frozenset[str]] = {}
         self._members: dict[str, list[Member]] = {}
 
     def tag(self, member: Member, tags: Iterable[str]) -> set[Member]:
-        """Returns those that it was linked with by a tag that it has lost."""
+        """Sets a member's tags, and returns the members that still have a tag that it has lost."""
         before, after = self.tags.pop(member, frozenset()), frozenset(tags)
         if after:
             self.tags[member] = after
@@ -62,6 +68,7 @@ class _Links:
         return left
 
     def reach(self, members: Iterable[Member]) -> set[Member]:
+        """Returns these members, and all that are linked to them by any chain of shared tags."""
         found, followed = set(members), set[str]()
         edge = list(found)
         while edge:
@@ -73,21 +80,29 @@ class _Links:
 
 
 class Planner:
-    """For one model. A resource that has not changed must be the very same object."""
+    """Plans one model's passes, showing the lifecycle only what is awake.
+
+    It finds changes by identity, so a resource that has not changed must be the very same object in
+    every observation.
+    """
 
     def __init__(self) -> None:
         self._requests: dict[int, RepairRequest] = {}
-        """By the object's identity, as is the next."""
+        """The last observation's requests, by `id()`. `_revisions` has its revisions likewise."""
         self._revisions: dict[int, AdapterRevision] = {}
         self._by_uid: dict[str, RepairRequest] = {}
         self._shards: dict[int, dict[str, AdapterRevision]] = defaultdict(dict)
         self._newest: list[int] = []
+        """The shards of the newest revisions. They stay awake, since cleanup counts those."""
         self._links = _Links()
         self._awake: set[Member] = set()
         self._unseen: dict[str, None] = {}
         """The requests that have never had a status, in the order that they came."""
         self._backlogs: dict[tuple[bool, bool], dict[str, _Order]] = defaultdict(dict)
-        """By what they wait for, the order of the requests that only wait for their turn."""
+        """The bulk and unapproved requests that only wait for their turn, each with its sort key.
+
+        They are grouped by whether they are approved, and whether they have an answer.
+        """
         self._expiries: dict[str, datetime] = {}
         self._record = Record()
         self._setting: object = None
@@ -96,10 +111,11 @@ class Planner:
         self._sleeping = Asleep()
 
     def plan(self, observed: Observed, now: datetime) -> Plan:
+        """Returns the plan for this observation, and notes what must stay awake for the next."""
         self._notice_requests(observed)
         self._notice_revisions(observed)
         model = observed.model
-        if model is None or not _steady(observed, model):
+        if model is None or not _can_narrow(observed, model):
             self._setting = self._stored = None
             return lifecycle.plan(observed, now)
         self._notice_model(observed, model)
@@ -109,7 +125,7 @@ class Planner:
         plan = lifecycle.plan(shown, now)
         awake = {*_with_work_ahead(shown, model, now), *self._newest}
         if plan.actions:
-            # Any of them may fail, so whatever they concern is looked at again.
+            # Any action may fail, so whatever the actions concern stays awake.
             awake.update(member for member in self._awake if isinstance(member, int))
             writes = (action for action in plan.actions if isinstance(action, WriteStatus))
             awake.update(write.resource.metadata.uid for write in writes)
@@ -122,7 +138,10 @@ class Planner:
         return replace(plan, wake_at=min(times, default=None))
 
     def _notice_record(self, record: Record) -> None:
-        """An operator that has lost its lease may still have written an older one."""
+        """Wakes the requests whose part of the store's record has changed.
+
+        An operator that has lost its lease may still have written an older record.
+        """
         before, self._record = self._record, record
         for old, new in (before.retired, record.retired), (before.served_as, record.served_as):
             if old != new:
@@ -156,9 +175,8 @@ class Planner:
             self._awake.add(uid)
             if _in_backlog(request):
                 backlog = self._backlogs[spec.approved, bool(request.answer)]
-                suspect = bool(
-                    status.scheduling.batch_limit and not request.answer
-                )  # Those are read last.
+                # A request that may have made an evidence step fail is read last.
+                suspect = bool(status.scheduling.batch_limit and not request.answer)
                 backlog[uid] = suspect, arrival_order(request)
         for uid in {request.metadata.uid for request in gone} - self._by_uid.keys():
             self._awake |= self._links.tag(uid, ())
@@ -176,6 +194,7 @@ class Planner:
             self._newest = [revision.spec.shard for revision in newest]
 
     def _notice_model(self, observed: Observed, model: ModelSource) -> None:
+        """Wakes everything if the model's settings have changed, or else the affected shards."""
         metadata = model.metadata
         setting = (
             metadata.uid,
@@ -202,6 +221,7 @@ class Planner:
                     self._awake.add(shard)
 
     def _narrowed(self, observed: Observed, model: ModelSource, now: datetime) -> Observed:
+        """Returns the observation with only what is awake, and a summary of the rest."""
         active = model.status.active_revisions or []
         steps = (files.step for files in observed.steps.values() if files.step)
         for (_, answered), backlog in self._backlogs.items():
@@ -234,7 +254,7 @@ class Planner:
         )
 
     def _last_shards(self, model: ModelSource, now: datetime) -> Iterator[int]:
-        """The shard that takes new repairs, and the later ones that this pass is about to close."""
+        """Yields the shard that takes new repairs, and any later ones that are about to close."""
         for active in reversed(model.status.active_revisions or []):
             yield active.shard
             revisions = self._shards[active.shard].values()
@@ -268,14 +288,18 @@ def _number(revision: AdapterRevision) -> int:
 def _changes(
     before: Mapping[int, _R], resources: Iterable[_R]
 ) -> tuple[dict[int, _R], list[_R], list[_R]]:
-    """By identity: all of them, those that have gone, and those that are new."""
+    """Returns all the resources by `id()`, those that have gone, and those that are new."""
     after = {id(resource): resource for resource in resources}
     gone, new = before.keys() - after.keys(), after.keys() - before.keys()
     return after, [before[key] for key in gone], [after[key] for key in new]
 
 
-def _steady(observed: Observed, model: ModelSource) -> bool:
-    """Otherwise a pass may concern every shard. With a limit on shards, there are few."""
+def _can_narrow(observed: Observed, model: ModelSource) -> bool:
+    """Whether a pass may leave anything out.
+
+    It may not while the base is missing or changing, which concerns every shard. A model with a
+    limit on its shards has few, so it is always planned whole.
+    """
     status = model.status
     recorded = status.base == observed.record.base and status.active_revisions is not None
     stored = model.prepared and model.fingerprint in observed.bases
@@ -299,7 +323,7 @@ def _in_backlog(request: RepairRequest) -> bool:
 
 
 def _with_work_ahead(shown: Observed, model: ModelSource, now: datetime) -> Iterator[Member]:
-    """Those that a later pass may have work for, even if nothing about them changes."""
+    """Yields the members that a later pass may have work for, even if they do not change."""
     for request in shown.requests:
         phase = request.phase
         waits = phase is RepairPhase.AWAITING_APPROVAL and not request.status.retry_at
@@ -313,7 +337,7 @@ def _with_work_ahead(shown: Observed, model: ModelSource, now: datetime) -> Iter
     for revision in shown.revisions:
         stage = revision.status.phase
         undone = revision.name in serving and ledgers.live(revision) != revision.spec.repairs
-        spoilt = revision.name in serving and (revision.status.damage or revision.spec.withdrawn)
+        unusable = revision.name in serving and (revision.status.damage or revision.spec.withdrawn)
         left_over = revision.name not in held and revision.digest in shown.adapters
-        if stage is None or stage.candidate or undone or spoilt or left_over:
+        if stage is None or stage.candidate or undone or unusable or left_over:
             yield revision.spec.shard

@@ -22,7 +22,7 @@ WANTED = Gauge("errata_engines_wanted", "Replicas that the ModelSource asks for.
 RUNNING = Gauge("errata_engines_ready", "Replicas that take requests.", _MODEL)
 SHARDS = Gauge("errata_shards", "Shards that have an active revision.", _MODEL)
 PHASES = Gauge("errata_repairs", "RepairRequests in each phase.", [*_MODEL, "phase"])
-HOMELESS = Gauge("errata_repairs_without_model", "RepairRequests that name no ModelSource.")
+WITHOUT_MODEL = Gauge("errata_repairs_without_model", "RepairRequests that name no ModelSource.")
 OUTCOMES = Counter("errata_repair_outcomes", "Repairs that finished.", [*_MODEL, "outcome"])
 DURATION = Histogram(
     "errata_repair_duration_seconds", "From a request to Accepted.", _MODEL, buckets=_SECONDS
@@ -50,27 +50,30 @@ _UNDER_WAY = (
 
 
 class Meter:
-    """Only a ModelSource's name becomes a label: a request can name anything."""
+    """Updates the metrics from each pass.
+
+    Only an existing ModelSource's name becomes a label, because a request can name anything.
+    """
 
     def __init__(self) -> None:
         self._models: dict[str, _Model] = {}
-        self._homeless: dict[str, int] = {}
+        self._without_model: dict[str, int] = {}
 
     async def __aenter__(self) -> None:
         ERRORS.labels("")
 
     async def __aexit__(self, *_: object) -> None:
-        """An operator that has lost the Lease must not go on reporting what it last saw."""
-        HOMELESS.set(0)
+        """Clears the metrics, so that an operator without the Lease does not report stale ones."""
+        WITHOUT_MODEL.set(0)
         for metric in _BY_MODEL:
             metric.clear()
 
     def observed(self, observed: Observed, now: datetime) -> None:
         name, model = observed.name, observed.model
-        self._homeless.pop(name, None)
+        self._without_model.pop(name, None)
         if model is None and observed.requests:
-            self._homeless[name] = len(observed.requests)
-        HOMELESS.set(sum(self._homeless.values()))
+            self._without_model[name] = len(observed.requests)
+        WITHOUT_MODEL.set(sum(self._without_model.values()))
         if model:
             _describe(model)
             if name in self._models:
@@ -90,16 +93,19 @@ class Meter:
 
 
 class _Model:
-    """What had happened before the first observation is not counted, so a restart counts nothing
-    twice."""
+    """Counts what changes for one model between two observations.
+
+    What happened before the first observation is not counted, so a restart counts nothing twice.
+    """
 
     def __init__(self, observed: Observed) -> None:
         self._name = observed.name
         self._requests = {id(request): request for request in observed.requests}
-        """By identity, as the planner has them, so that a pass reads only those that changed."""
+        """The requests by `id()`, so that a pass reads only those that have changed."""
         self._withdrawn = _withdrawn(observed)
         self._stages = None if observed.store_unreadable else dict(_stages(observed))
-        # Not status.startedAt, which stays when a repair is trained again.
+        # When work on each request began. `status.startedAt` would not do, because it stays the
+        # same when a repair is trained again.
         self._begun: dict[str, datetime] = {}
         _start_at_zero(self._name)
         for phase in RepairPhase:
@@ -110,9 +116,8 @@ class _Model:
         withdrawn = _withdrawn(observed)
         ROLLBACKS.labels(self._name).inc(len(withdrawn - self._withdrawn))
         self._withdrawn = withdrawn
-        if (
-            not observed.store_unreadable
-        ):  # Or its steps would seem to have gone, and then to be new.
+        # An unreadable store's steps would seem to have gone, and later be counted again as new.
+        if not observed.store_unreadable:
             self._count_stages(observed)
 
         held, fresh = self._requests, {id(request): request for request in observed.requests}
@@ -166,7 +171,7 @@ def _describe(model: ModelSource) -> None:
 
 
 def _start_at_zero(name: str) -> None:
-    """Prometheus sees no increase in a series that begins at 1."""
+    """Creates a model's series at 0, since Prometheus sees no increase in one that begins at 1."""
     for metric in (DURATION, ROLLBACKS, ERRORS, PASSES):
         metric.labels(name)
     for phase in RepairPhase:

@@ -33,7 +33,7 @@ class Installation:
 def claim(
     marker: Owner | None, observed: Observed, here: Installation, *, watched: bool
 ) -> Owner | None:
-    """The marker as it should be now, or None if the files cannot be shown to be ours.
+    """Returns the marker as it should be now, or None if the files cannot be shown to be ours.
 
     `watched` says that the previous pass owned them, so that whatever has gone since was deleted.
     """
@@ -66,6 +66,7 @@ def _resources(observed: Observed) -> Iterator[AnyResource]:
 
 
 def _witness(marker: Owner | None, observed: Observed) -> str | None:
+    """Chooses the resource whose UID in the marker shows that the resources have not been lost."""
     if observed.model:
         return observed.model.metadata.uid
     uids = [resource.metadata.uid for resource in _resources(observed)]
@@ -92,6 +93,7 @@ def _continued(marker: Owner | None, observed: Observed, here: Installation) -> 
 
 
 def _is_free(marker: Owner | None, observed: Observed) -> bool:
+    """Whether nobody owns the files, or the ModelSource asks to take them over from their owner."""
     if marker is None or marker.installation is None or marker.deleted:
         return True
     annotations = observed.model.metadata.annotations if observed.model else None
@@ -146,8 +148,8 @@ def is_foreign(model: str, area: Area, name: str) -> bool:
     return not DIGEST.fullmatch(name)
 
 
-def strangers(observed: Observed) -> set[str]:
-    """What someone else has put among the model's directories."""
+def foreign_directories(observed: Observed) -> set[str]:
+    """Returns what someone else has put among the model's directories."""
     steps: list[tuple[Area, str]] = [("steps", name) for name in observed.steps]
     return {
         f"{area}/{name}"
@@ -157,7 +159,7 @@ def strangers(observed: Observed) -> set[str]:
 
 
 def without(observed: Observed, kept: set[str]) -> Observed:
-    """The lifecycle cannot remove what it is not shown."""
+    """Hides these directories from an observation, so that the lifecycle cannot remove them."""
     if not kept:
         return observed
     return replace(
@@ -172,7 +174,7 @@ def without(observed: Observed, kept: set[str]) -> Observed:
 
 
 def disowned(observed: Observed, marker: Owner | None) -> Observed:
-    """What the lifecycle is shown of a store that is not ours: nothing, and why a model waits."""
+    """Hides a store that is not ours from an observation, and says why the model waits."""
     blank = replace(
         observed,
         steps={},

@@ -1,4 +1,8 @@
-"""Observe, plan, apply: the loop that runs the lifecycle on a platform."""
+"""Observe, plan, apply: the loop that runs the lifecycle on a platform.
+
+`Reconciler.reconcile` is one pass for one model. It reads the resources, Jobs, engines and store,
+has `lifecycle/plan.py` decide what to do, and applies the actions in order.
+"""
 
 import asyncio
 import logging
@@ -39,20 +43,29 @@ class Conflict(ErrataError):
 
 
 class Platform(Protocol):
-    """Keeps resources, runs steps and keeps engines running. It holds no repair logic."""
+    """Keeps resources, runs steps and keeps engines running. It holds no repair logic.
+
+    The operator implements it on Kubernetes, and `errata serve` on one machine.
+    """
 
     async def resources(
         self, model: str
     ) -> tuple[ModelSource | None, Sequence[AdapterRevision], Sequence[RepairRequest]]:
-        """Read in this order, so that no revision is seen without the requests it came from."""
+        """Returns a model's ModelSource, revisions and requests.
+
+        They must be read in that order, so that no revision is seen without the requests that it
+        came from.
+        """
 
     async def model_source(self, name: str) -> ModelSource | None:
-        """Another ModelSource than the one that is being reconciled."""
+        """Returns another model's ModelSource, such as the judge of the one being reconciled."""
 
-    async def write_status(self, resource: AnyResource) -> None: ...
-    async def announce(
-        self, resource: AnyResource, kind: str, reason: str, message: str
-    ) -> None: ...
+    async def write_status(self, resource: AnyResource) -> None:
+        """Writes a status. Raises Conflict if the resource has changed since it was read."""
+
+    async def announce(self, resource: AnyResource, kind: str, reason: str, message: str) -> None:
+        """Tells people of a change, as a Kubernetes Event does. `kind` is Normal or Warning."""
+
     async def create_revision(self, revision: AdapterRevision) -> None: ...
     async def delete_revision(self, revision: AdapterRevision) -> None: ...
 
@@ -60,14 +73,20 @@ class Platform(Protocol):
     async def start_job(self, model: ModelSource, step: Step) -> None: ...
     async def stop_job(self, name: str) -> None: ...
 
-    async def engine(self, name: str, model: ModelSource | None, place: int) -> EngineState: ...
-    async def run_engine(self, model: ModelSource, spec: EngineSpec, place: int) -> None: ...
-    async def stop_engine(self, name: str, place: int) -> None: ...
-    async def yield_gpu(self, name: str, place: int) -> None: ...
+    async def engine(self, name: str, model: ModelSource | None, engine_index: int) -> EngineState:
+        """Reports on one of the model's two engines."""
+
+    async def run_engine(self, model: ModelSource, spec: EngineSpec, engine_index: int) -> None: ...
+    async def stop_engine(self, name: str, engine_index: int) -> None: ...
+    async def yield_gpu(self, name: str, engine_index: int) -> None:
+        """Ends one of the engine's replicas, so that a waiting step can take its GPU."""
 
 
 class Reconciler:
-    """One worker per model, so that a model's promotions never race each other."""
+    """Runs passes of the lifecycle for every model, whenever something may have changed.
+
+    Each model has one worker, so that its promotions never race each other.
+    """
 
     def __init__(self, platform: Platform, store_root: Path, home: Home) -> None:
         self._home = home
@@ -75,6 +94,7 @@ class Reconciler:
         self._root = store_root
         self._changed: asyncio.Queue[str] = asyncio.Queue()
         self._workers: dict[str, asyncio.Event] = {}
+        """By a model's name, the event that wakes its worker."""
         self._watches: dict[str, StoreWatch] = {}
         self._custodies: dict[str, Custody] = {}
         self._planners: dict[str, Planner] = {}
@@ -86,10 +106,11 @@ class Reconciler:
         self._meter = Meter()
 
     def notice(self, model: str) -> None:
-        """Something about this model may have changed."""
+        """Asks for a pass, because something about this model may have changed."""
         self._changed.put_nowait(model)
 
     async def run(self) -> None:
+        """Starts or wakes the worker of each model that is noticed, until it is cancelled."""
         async with self._meter, asyncio.TaskGroup() as workers:
             workers.create_task(self._notice_stored())
             while True:
@@ -101,7 +122,10 @@ class Reconciler:
                 self._workers[model].set()
 
     async def _notice_stored(self) -> None:
-        """Files whose resources are gone are noticed only here, to be removed or reported."""
+        """Notices, every few minutes, each model that has files in the store.
+
+        Nothing else finds the files whose resources are gone, which must be removed or reported.
+        """
         failures = 0
         while True:
             try:
@@ -124,6 +148,7 @@ class Reconciler:
             watching.cancel()
 
     async def _pass_after_pass(self, name: str) -> None:
+        """Reconciles a model until nothing is left of it, and backs off after a failure."""
         changed, failures = self._workers[name], 0
         while True:
             changed.clear()
@@ -147,13 +172,17 @@ class Reconciler:
                 await asyncio.wait_for(changed.wait(), pause)
 
     async def reconcile(self, name: str, now: datetime) -> float | None:
-        """One pass. Returns the seconds until the next, or None if the model has left no trace."""
+        """Makes one pass for a model.
+
+        Returns the seconds until the next, or None if the model has no resources or files left.
+        """
         custody = self._custody(name)
         observed = await custody.screen(await self.observe(name))
         self._meter.observed(observed, now)
         if custody.owns and not observed.store_unreadable:
             await self._sweep(observed, now)
-        # In a thread: the first pass over thousands of repairs would stall local mode's gateway.
+        # Planning runs in a thread, because the first pass over thousands of repairs would stall
+        # local mode's gateway, which shares this event loop.
         planner = self._planners.pop(name, None) or Planner()
         plan = await asyncio.to_thread(planner.plan, observed, now)
         if observed != Observed(name):
@@ -162,7 +191,8 @@ class Reconciler:
         for action in actions:
             try:
                 await self.apply(name, action)
-                await asyncio.sleep(0)  # Local mode's writes never yield to its gateway.
+                # Local mode's writes never await anything, so its gateway needs this turn to run.
+                await asyncio.sleep(0)
             except Conflict:
                 raise
             except Exception as error:
@@ -177,26 +207,31 @@ class Reconciler:
         if actions:
             return 0.05
         if observed == Observed(name):
-            if custody.owns:  # Its marker is left, if the model never got as far as other files.
+            # The ownership marker is still there if the model never had any other files.
+            if custody.owns:
                 await self.apply(name, state.ForgetModel())
             return None
         until = (plan.wake_at - now).total_seconds() if plan.wake_at else _RESYNC_SECONDS
         return min(until, _RESYNC_SECONDS)
 
     async def observe(self, name: str) -> Observed:
+        """Reads everything that a pass needs to know of a model."""
         model, revisions, requests = await self._platform.resources(name)
         engines = tuple(
-            [await self._platform.engine(name, model, place) for place in ENGINE_INDEXES]
+            [
+                await self._platform.engine(name, model, engine_index)
+                for engine_index in ENGINE_INDEXES
+            ]
         )
-        # Jobs before results, and results before artifacts: a step writes them in the opposite
-        # order, so nothing that has ended can seem to have left nothing.
+        # Jobs are read before results, and results before bases and adapters. A step finishes them
+        # in the opposite order, so one that has ended cannot seem to have left nothing.
         jobs = await self._platform.jobs(name, model)
-        # Tuples, or a model that has left no trace would not equal `Observed(name)`.
+        # These must be tuples, or a model with nothing left would not equal `Observed(name)`.
         observed = Observed(name, model, tuple(requests), tuple(revisions), jobs, engines)
         return await self._watch(name).observe(await self._with_judge(observed))
 
     async def _with_judge(self, observed: Observed) -> Observed:
-        """Adds what a pass must know of other models: its judge, and whether it is theirs."""
+        """Adds the model's judge, and whether the model is another's judge, to an observation."""
         self._notice_judging(observed.name, observed.model)
         if observed.model is None:
             return observed
@@ -204,7 +239,10 @@ class Reconciler:
         if (name := self._judges.get(observed.name)) is None:
             return observed
         engines = tuple(
-            [await self._platform.engine(name, None, place) for place in ENGINE_INDEXES]
+            [
+                await self._platform.engine(name, None, engine_index)
+                for engine_index in ENGINE_INDEXES
+            ]
         )
         judge = await self._platform.model_source(name)
         return replace(observed, judge=judge, judge_engines=engines)
@@ -235,8 +273,10 @@ class Reconciler:
         return self._custodies[name]
 
     async def _sweep(self, observed: Observed, now: datetime) -> None:
+        """Removes, every few minutes, what crashed uploads have left in the store."""
         name = observed.name
-        # An upload in progress looks like one that crashed. Only this worker starts steps.
+        # An upload in progress looks like one that crashed, so no step may be running. None can
+        # start meanwhile, because only this worker starts them.
         unfinished = any(files.step and not files.result for files in observed.steps.values())
         if unfinished or not all(job.ended for job in observed.jobs.values()):
             return
@@ -252,6 +292,7 @@ class Reconciler:
             log.warning("Leftovers of %s stay in the store for now: %s", name, error)
 
     async def apply(self, name: str, action: Action) -> None:
+        """Carries out one action of a plan."""
         platform, watch = self._platform, self._watch(name)
         match action:
             case state.WriteStatus(resource, event):
@@ -277,13 +318,13 @@ class Reconciler:
                 await platform.stop_job(job)
             case state.FailStep(job, result):
                 await watch.write(lambda store: store.write_result(job, result))
-            case state.RunEngine(model, spec, place):
-                await platform.run_engine(model, spec, place)
-            case state.StopEngine(place):
-                await platform.stop_engine(name, place)
-            case state.YieldGpu(step, place):
+            case state.RunEngine(model, spec, engine_index):
+                await platform.run_engine(model, spec, engine_index)
+            case state.StopEngine(engine_index):
+                await platform.stop_engine(name, engine_index)
+            case state.YieldGpu(step, engine_index):
                 await watch.write(lambda store: store.write_step(step))
-                await platform.yield_gpu(name, place)
+                await platform.yield_gpu(name, engine_index)
             case state.RemoveFiles(area, directory):
                 await asyncio.to_thread(watch.store.remove, area, directory)
             case state.ForgetModel():

@@ -12,6 +12,7 @@ _MESSAGE = "`errata restore` has not finished. If it was interrupted, run it aga
 
 
 def is_held(model: ModelSource) -> bool:
+    """Whether a restore of this model is unfinished, so that the operator must leave it alone."""
     return RESTORING in (model.metadata.annotations or {})
 
 

@@ -22,8 +22,9 @@ from errata.store.manifest import DIGEST, is_damage
 log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 10.0
-# A store that hangs must not take the loop's own threads, which also resolve names. Nor must a
-# pass wait for a thread while whole models are hashed.
+# The store has threads of its own, so that one that hangs cannot use up the event loop's, which
+# also resolve host names. Inspection has others, so that a pass never waits for a thread while
+# whole models are hashed.
 _READERS = ThreadPoolExecutor(4, "store-reader")
 _INSPECTORS = ThreadPoolExecutor(thread_name_prefix="store-inspector")
 
@@ -31,11 +32,13 @@ _T = TypeVar("_T")
 
 
 class StoreWatch:
+    """Reads one model's store for each pass, and checks it for faults between passes."""
+
     def __init__(self, root: Path, model: str) -> None:
         self._root, self._model = root, model
         self._trouble: Failure | None = None
         self.marker: Owner | None = None
-        """As the last observation read it."""
+        """The ownership marker, as the last observation read it."""
 
     @cached_property
     def store(self) -> Store:
@@ -46,7 +49,10 @@ class StoreWatch:
         return Inspector(self.store)
 
     async def run(self, on_change: Callable[[], None]) -> None:
-        """Until cancelled. Apart from the passes, which must not wait for a file to be hashed."""
+        """Checks the store for faults and damage until it is cancelled, and reports each change.
+
+        This runs apart from the passes, which must not wait for a file to be hashed.
+        """
 
         async def repeat(work: Callable[[], Awaitable[tuple[bool, float]]]) -> None:
             pause = 0.0
@@ -72,7 +78,8 @@ class StoreWatch:
         return damaged, _LOOK_SECONDS if rest == math.inf else rest
 
     def look(self) -> bool:
-        """Returns whether there is news for the lifecycle."""
+        """Checks for room and for changed files. Returns whether there is news for the
+        lifecycle."""
         before = self._trouble
         try:
             self.store.require_room(by_writing=before is not None)
@@ -82,7 +89,11 @@ class StoreWatch:
         return self._inspector.look() or self._trouble != before
 
     async def write(self, change: Callable[[Store], None]) -> None:
-        """After a write has failed, no other is asked for until a look finds that one works."""
+        """Makes a change to the store.
+
+        After a failure, passes are told that the store cannot be written, until `look` finds that
+        it can.
+        """
         try:
             await asyncio.to_thread(change, self.store)
         except (StepError, OSError) as error:
@@ -90,6 +101,7 @@ class StoreWatch:
             raise StepError(self._trouble.reason, self._trouble.message) from error
 
     async def observe(self, observed: Observed) -> Observed:
+        """Adds what the store holds to an observation, or else why it cannot be read."""
         try:
             return await _in_thread(_READERS, lambda: self._with_store(observed))
         except (StepError, OSError) as error:
@@ -108,10 +120,11 @@ class StoreWatch:
             *(result.failure for result in results),
             *(replica.trouble for replica in replicas),
         )
-        # Whatever fails on a file names it.
+        # A step or an engine that fails on a file names its digest, so that file is checked again.
         if named := {d for failure in failures if failure for d in DIGEST.findall(failure.message)}:
             self._inspector.suspect(named)
-        # Before the names, so that a damaged directory that has just gone is in neither.
+        # Damage is read before the names, so that a damaged directory that has just been removed is
+        # in neither list.
         damaged = self._inspector.damaged()
         bases, adapters = (
             frozenset(store.names(area)) - {name for within, name in damaged if within == area}
@@ -145,8 +158,13 @@ async def _in_thread(threads: Executor, work: Callable[[], _T]) -> _T:
 
 
 def _unless_damaged(read: Callable[[], _T], instead: _T) -> _T:
-    """A step is run again, and the record and the marker are written anew from the resources."""
-    for last in (False, True):  # The bytes may have been damaged on their way.
+    """Reads a file, or returns `instead` if it is damaged.
+
+    That is safe because a step is run again, and the record and the marker are written anew from
+    the resources.
+    """
+    # It is read twice, because the bytes may have been damaged only on their way here.
+    for last in (False, True):
         try:
             return read()
         except StepError as error:

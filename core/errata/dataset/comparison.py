@@ -35,6 +35,8 @@ def closeness(reply: str, reviewed: str) -> float:
 
 @dataclass(frozen=True)
 class Replay:
+    """A held-out prompt, with the current base's reply (`before`) and the tuned one's (`after`)."""
+
     example: Example
     before: str
     after: str
@@ -49,7 +51,7 @@ class Replay:
 
     @property
     def change(self) -> int:
-        """1 if the tuned base did better, -1 if worse."""
+        """Is 1 if the tuned base did better, -1 if it did worse, and otherwise 0."""
         gain, decision = self.scores[1] - self.scores[0], self.example.decision
         margin = _APPROVED_MARGIN if decision == "approve" else 0
         # Nonsense also differs from a rejected draft, so that alone is no gain.
@@ -57,7 +59,7 @@ class Replay:
 
 
 def chance(wins: int, losses: int) -> float:
-    """Of at least that many wins from a fair coin."""
+    """Returns the probability of at least that many wins from tosses of a fair coin."""
     tosses = wins + losses
     return float(sum(math.comb(tosses, count) for count in range(wins, tosses + 1)) / 2**tosses)
 
@@ -76,7 +78,10 @@ def _tally(name: str, replays: Sequence[Replay]) -> Tally:
 def tally(
     replays: Sequence[Replay], checks: Sequence[ControlCheck], refused: int = 0
 ) -> Comparison:
-    """`checks` has the tuned base's replies to the controls that the current one passes."""
+    """Sums up the comparison of two bases.
+
+    `checks` has the tuned base's replies to the controls that the current one passes.
+    """
     kinds = {kind: [r for r in replays if r.example.decision == kind] for kind in KINDS}
     counts = Counter(code for replay in replays for code in replay.example.reasons)
     codes = sorted(code for code, _ in counts.most_common(_MOST_CODES))
@@ -121,5 +126,6 @@ def _findings(result: Comparison, checks: Sequence[ControlCheck]) -> Iterator[tu
 
 
 def objection_to(result: Comparison, checks: Sequence[ControlCheck]) -> Failure | None:
+    """Returns the first reason not to promote the tuned base, if there is any."""
     found = (Failure(reason=reason, message=text) for reason, text in _findings(result, checks))
     return next(found, None)

@@ -12,10 +12,10 @@ Kind = Literal["approve", "edit", "reject"]
 
 
 class Decision(Model):
-    """One reviewer's, on one answer. It does not say who that was."""
+    """One reviewer's decision on one answer. It does not say who the reviewer was."""
 
     id: str
-    """The completion's."""
+    """The completion's id."""
     answered_at: datetime
     messages: list[Json]
     tools: list[Json] = []
@@ -37,7 +37,8 @@ class Page(Model):
 def fetch(
     get: Callable[[str], object], model: str, until: datetime | None = None
 ) -> list[Decision]:
-    """All that may be trained on. `get` gives the JSON at a path below /v1."""
+    """Fetches all the decisions that may be trained on. `get` gives the JSON at a path below
+    /v1."""
     found: list[Decision] = []
     query = {"until": until.isoformat()} if until else {}
     while True:

@@ -16,6 +16,8 @@ from errata.text import normalise
 
 @dataclass(frozen=True)
 class Example:
+    """One reviewed answer, in a form that can be trained on."""
+
     id: str
     answered_at: datetime
     decision: Kind
@@ -29,13 +31,13 @@ class Example:
 
     @cached_property
     def asked(self) -> str:
-        """The same for the same conversation, apart from case and spacing."""
+        """A key that is the same for the same conversation, apart from case and spacing."""
         turns = [(turn["role"], normalise(said(turn))) for turn in self.prompt]
         return json.dumps([turns, self.tools], sort_keys=True)
 
 
 class Summary:
-    """How many answers were left out, or used otherwise than as decided, by cause."""
+    """Counts, by cause, the answers that were left out or whose decision was changed."""
 
     def __init__(self) -> None:
         self.left_out: Counter[str] = Counter()
@@ -43,7 +45,7 @@ class Summary:
 
 
 def read(decisions: Iterable[Decision], tokens: Sequence[str], summary: Summary) -> list[Example]:
-    """Oldest first."""
+    """Turns decisions into examples, oldest first, and counts those that are unusable."""
     by_answer = defaultdict(list)
     for decision in decisions:
         by_answer[decision.id].append(decision)
@@ -86,7 +88,7 @@ def _example(decision: Decision, changes: set[str]) -> Example:
 
 
 def _agreed(reviews: list[Example], changes: set[str]) -> Example:
-    """What all of an answer's reviewers hold."""
+    """Merges an answer's reviews into what all of its reviewers agree on."""
     first = _with_reasons(reviews[0], reviews)
     if len({_verdict(review) for review in reviews}) == 1:
         return first
@@ -97,7 +99,10 @@ def _agreed(reviews: list[Example], changes: set[str]) -> Example:
 
 
 def _of_truncated(example: Example, changes: set[str]) -> Example:
-    """A draft that hit its limit has no proper end, and may have had no other fault."""
+    """Keeps a draft that hit its token limit only if it was edited.
+
+    Such a draft has no proper end, and may have had no other fault.
+    """
     if example.decision != "edit" or example.good is None:
         raise Unusable("truncated")
     if example.bad and said(example.good).startswith(said(example.bad)):
@@ -107,7 +112,7 @@ def _of_truncated(example: Example, changes: set[str]) -> Example:
 
 
 def distinct(examples: list[Example], summary: Summary) -> list[Example]:
-    """The newest of those that say the same, and none whose reply is both good and bad."""
+    """Keeps the newest of examples that say the same, and none whose reply is both good and bad."""
     good = {(example.asked, said(example.good)) for example in examples if example.good}
     bad = {(example.asked, said(example.bad)) for example in examples if example.bad}
     alike = defaultdict(list)

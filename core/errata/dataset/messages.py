@@ -20,7 +20,7 @@ _CONTROL = re.compile(
 
 
 class Unusable(ErrataError):
-    """Its argument is the cause, as a summary counts it."""
+    """A decision cannot be trained on. The argument is the cause, as a summary counts it."""
 
 
 def conversation(messages: Sequence[Json]) -> list[Json]:
@@ -31,7 +31,7 @@ def conversation(messages: Sequence[Json]) -> list[Json]:
 
 
 def turn(message: Json) -> Json:
-    """With its content as one string, and without reasoning."""
+    """Returns a message with its content as one string, and without reasoning."""
     role = _ROLES.get(str(message.get("role")))
     content: str | None = _text(message.get("content"))
     if role == "assistant":
@@ -74,7 +74,7 @@ def _calls(calls: Any) -> list[Json]:
 
 
 def _arguments(arguments: object) -> Json:
-    """OpenAI sends a string, and templates want the object."""
+    """Parses a tool call's arguments: OpenAI sends a string, and templates want the object."""
     try:
         parsed = json.loads(arguments, parse_int=_int) if isinstance(arguments, str) else arguments
         json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()
@@ -86,7 +86,8 @@ def _arguments(arguments: object) -> Json:
 
 
 def _int(digits: str) -> int:
-    """With one that takes more than 64 bits, `datasets` cannot read any of the rows."""
+    """Refuses an integer of more than 64 bits, with which `datasets` could read none of the
+    rows."""
     if not -(2**63) <= (number := int(digits)) < 2**64:
         raise Unusable("malformed")
     return number

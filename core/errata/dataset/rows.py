@@ -28,7 +28,10 @@ FORMATS: dict[str, Callable[[Example], Iterator[Json]]] = {"dpo": _dpo, "sft": _
 
 
 def rows(examples: Sequence[Example], form: str, *, tools: bool) -> list[Json]:
-    """Tools and reason codes are strings, so that their columns have one type in every file."""
+    """Returns the examples as rows of one format.
+
+    Tools and reason codes are strings, so that their columns have one type in every file.
+    """
     found: dict[tuple[str, ...], Json] = {}
     for example in examples:
         about = {"id": example.id, "reason_codes": ",".join(example.reasons)}
@@ -42,7 +45,10 @@ def rows(examples: Sequence[Example], form: str, *, tools: bool) -> list[Json]:
 
 
 def _shapes_first(ordered: list[Json]) -> list[Json]:
-    """`datasets` takes a file's types from its first 10 MB, and fails on a tool call after them."""
+    """Moves one row of each shape to the front.
+
+    `datasets` takes a file's types from its first 10 MB, and fails on a tool call after them.
+    """
     firsts = {_shape(row): index for index, row in reversed(list(enumerate(ordered)))}
     leading = set(firsts.values())
     return [

@@ -20,7 +20,7 @@ class Dataset:
     train: list[Example]
     held_out: list[Example]
     held_out_from: datetime | None
-    """None if nothing is held out."""
+    """When the held-out slice starts, or None if nothing is held out."""
     summary: Summary
 
 
@@ -31,12 +31,16 @@ def build(
     max_approved: int | None = None,
     tokens: Sequence[str] = (),
 ) -> Dataset:
-    """`held_out` is a percentage, or the time at which the slice starts. `tokens` are the model's
-    own control tokens, where they are known."""
+    """Makes the training and held-out examples from reviewers' decisions.
+
+    `held_out` is a percentage, or the time at which the slice starts. `tokens` are the model's own
+    control tokens, where they are known.
+    """
     summary = Summary()
     usable = examples.distinct(examples.read(decisions, tokens, summary), summary)
     start = held_out if isinstance(held_out, datetime) else _start(usable, held_out)
-    # From every decision, used or not: a slice that is built again later may use others of them.
+    # Questions are reserved from every held-out decision, even an unused one, because a slice that
+    # is built again later may use others of them.
     reserved = _questions(
         decision for decision in decisions if start and decision.answered_at >= start
     )
@@ -49,7 +53,10 @@ def build(
 
 
 def _start(usable: list[Example], percent: int) -> datetime | None:
-    """By the edits, if there are any: they are scarce, and only they make pairs."""
+    """Returns when the held-out slice starts.
+
+    The percentage counts the edits, if there are any: they are scarce, and only they make pairs.
+    """
     counted = [example for example in usable if example.decision == "edit"] or usable
     count = min(math.ceil(len(counted) * percent / 100), len(counted) - 1)
     return counted[-count].answered_at if count > 0 else None
@@ -63,7 +70,8 @@ def _asks(prompt: list[Json]) -> list[str]:
 
 
 def _questions(decisions: Iterable[Decision]) -> set[str]:
-    """The last turn alone: a system prompt may differ by no more than the date in it."""
+    """Returns each decision's last question alone, since system prompts may differ by only a
+    date."""
     found = set()
     for decision in decisions:
         with suppress(messages.Unusable):
@@ -72,7 +80,8 @@ def _questions(decisions: Iterable[Decision]) -> set[str]:
 
 
 def _capped(part: list[Example], most: int | None, summary: Summary) -> list[Example]:
-    """Approvals are most of what is reviewed, and teach the model only what it says already."""
+    """Limits the approvals, which are most of the reviews and teach only what the model says
+    already."""
     approved = [example.id for example in part if example.decision == "approve"]
     most = len(part) - len(approved) if most is None else most
     over = set(sorted(approved, key=lambda id_: hashlib.sha256(id_.encode()).digest())[most:])

@@ -29,6 +29,8 @@ FAULTS = (aiohttp.ClientError, TimeoutError, EngineError)
 
 
 class Endpoint:
+    """A client for one engine or sidecar. It raises EngineError for an error's status."""
+
     def __init__(self, session: aiohttp.ClientSession, url: str, key: str) -> None:
         self._session = session
         self._url = url
@@ -42,7 +44,7 @@ class Endpoint:
         limit: aiohttp.ClientTimeout = QUICK,
         headers: Mapping[str, str] | None = None,
     ) -> Any:
-        """The reply as JSON, or as text if it is not that."""
+        """Makes a request, and returns the reply as JSON, or as text if it is not JSON."""
         content: dict[str, Any] = {"json" if isinstance(body, dict) else "data": body}
         headers = {**self._headers, **(headers or {})}
         async with self._session.request(
@@ -56,6 +58,7 @@ class Endpoint:
     async def post_chat(
         self, body: bytes, headers: Mapping[str, str] | None = None, path: str = CHAT
     ) -> aiohttp.ClientResponse:
+        """Sends a chat request, and returns the response unread, whatever its status."""
         headers = {**self._headers, **(headers or {}), "Content-Type": "application/json"}
         # aiohttp sends bytes in one write, and warns if they are many.
         data = body if len(body) < 2**20 else io.BytesIO(body)
@@ -63,12 +66,13 @@ class Endpoint:
 
 
 def relaying_session() -> aiohttp.ClientSession:
-    """For passing chat requests on."""
+    """Returns an HTTP session that suits passing chat requests on to engines."""
     return aiohttp.ClientSession(
         # llama-server and vLLM close an idle connection after 5 s.
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=3),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=2),
-        # Room for a whole reply: a slow reader must not keep its end in a pod that has drained.
+        # The buffer holds a whole reply. Otherwise a slow client would leave the end of one in an
+        # engine's pod, which may have drained and exited by the time that it is read.
         read_bufsize=2**20,
         # One client's request must not carry a cookie from another's reply.
         cookie_jar=aiohttp.DummyCookieJar(),
@@ -76,7 +80,7 @@ def relaying_session() -> aiohttp.ClientSession:
 
 
 def error_message(body: bytes) -> str:
-    """From an error in OpenAI's shape, or in Ollama's."""
+    """Reads the message of an error in OpenAI's shape, or in Ollama's."""
     try:
         error = json.loads(body)["error"]
         return str(error if isinstance(error, str) else error["message"])[:500]

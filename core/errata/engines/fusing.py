@@ -16,7 +16,9 @@ from errata.text import last_lines
 
 
 def require_space(directory: Path, size: int) -> None:
-    # With a margin: adapted matrices grow to F16, and a full disk gets other pods evicted.
+    """Raises StepError unless the directory's disk has room for a model of this size."""
+    # There is a margin, because adapted matrices grow to F16, and a full disk gets other pods
+    # evicted.
     needed, free = size * 1.1 + 2**27, shutil.disk_usage(directory).free
     if free < needed:
         raise StepError(
@@ -28,12 +30,16 @@ def require_space(directory: Path, size: int) -> None:
 
 @asynccontextmanager
 async def fused(base: Path, adapter: Path, workspace: Path) -> AsyncIterator[Path]:
-    """From a base's and an adapter's directories. There is room for the engine to copy it."""
+    """Fuses an adapter into a temporary copy of the base, and yields that file.
+
+    `base` and `adapter` are their directories. The workspace must have room for the engine to copy
+    the file too.
+    """
     require_space(workspace, 2 * (base / BASE_GGUF).stat().st_size)
     with tempfile.TemporaryDirectory(dir=workspace) as directory:
         file = Path(directory, BASE_GGUF)
-        # In a process of its own: reading a vocabulary takes seconds of Python, which would stall
-        # the replies that this one is relaying.
+        # Fusing runs in a process of its own. Reading a vocabulary takes seconds of Python, which
+        # would stall the replies that this process is relaying.
         process = await asyncio.create_subprocess_exec(
             *(
                 sys.executable,

@@ -19,16 +19,20 @@ _ONLY_IN_CHAT = ("messages", "logprobs", "top_logprobs", thinking.SWITCH, thinki
 
 
 class Engine(ABC):
-    """One engine process on loopback. Only its sidecar speaks to it."""
+    """Says how to start one kind of engine, and translates requests for it.
+
+    The engine's process listens on loopback, and only its sidecar speaks to it.
+    """
 
     program: ClassVar[str]
     base_files: ClassVar[tuple[str, ...]]
     """Patterns for what it needs of the base in the store."""
     key_variable: ClassVar[str | None] = None
+    """The environment variable from which it reads its API key, if it takes one."""
     mixes_weights = True
     """Whether it can run requests for the base and for adapters together. Known once it is up."""
     batches_any_weights: ClassVar[bool] = False
-    """Requests for some weights never keep those for others waiting."""
+    """Whether requests for some weights never keep those for other weights waiting."""
     reusing_prompt: ClassVar[Json] = {}
     """The fields that let one request reuse the start of the one before, for the same weights."""
     slot_field: ClassVar[str | None] = None
@@ -45,43 +49,43 @@ class Engine(ABC):
 
     @abstractmethod
     def arguments(self) -> list[str]:
-        """What follows the entrypoint of the engine's official image."""
+        """Returns the arguments that follow the entrypoint of the engine's official image."""
 
     def environment(self) -> dict[str, str]:
         return {}
 
     @abstractmethod
     async def held(self, api: Endpoint) -> set[str]:
-        """The weights that it can answer with. Raises while it is not up."""
+        """Returns the weights that the engine can answer with. Raises while it is not up."""
 
     async def on_cpu(self, api: Endpoint) -> bool:
-        """Whether it is sure that no GPU holds any of the base, which it has loaded."""
+        """Whether the engine has surely loaded all of the base on the CPU, and none on a GPU."""
         return False
 
     async def load(self, api: Endpoint, weights: str) -> None:
-        """The files are in place, and checked."""
+        """Makes the running engine hold these weights, whose files are in place and checked."""
         raise NotImplementedError
 
     async def unload(self, api: Endpoint, weights: str) -> None:
         raise NotImplementedError
 
     async def accepted(self, api: Endpoint, body: Json) -> Json:
-        """A client's chat body, less tools that cannot be called. Raises EngineError to refuse."""
+        """Returns a chat body without the tools that cannot be called, or raises EngineError."""
         if self.files.embedding_tokens:
             raise refusal(f"{self.model} is an embedding model, so it answers only /v1/embeddings.")
         return offered(body, await self.tool_obstacle(api) if body.get("tools") else None)
 
     async def tool_obstacle(self, api: Endpoint) -> str | None:
-        """Why it cannot call tools, if it cannot."""
+        """Says why the model cannot call tools, if it cannot."""
         return tools.obstacle(self.serving, self.files.tool_format)
 
     async def embed(self, api: Endpoint, asked: EmbeddingRequest) -> Embedded:
-        """Only for an embedding model. Raises EngineError for an input that it cannot take."""
+        """Embeds texts with an embedding model. Raises EngineError for an input that it refuses."""
         raise NotImplementedError
 
     @abstractmethod
     async def request(self, api: Endpoint, body: Json, weights: str) -> Json:
-        """A client's chat body as this engine must get it. Raises EngineError to refuse it."""
+        """Translates a client's chat body for this engine. Raises EngineError to refuse it."""
 
     async def completion(self, api: Endpoint, body: Json, prompt: str) -> tuple[str, Json]:
         """The path and the body that make the base continue a prompt, with a chat's settings."""
@@ -91,7 +95,10 @@ class Engine(ABC):
         return "/v1/completions", kept | logprobs | {"prompt": prompt}
 
     async def count_tokens(self, api: Endpoint, body: Json) -> int:
-        """The length of the base's prompt for a chat body. This way the engine has to read it."""
+        """Counts the tokens of the base's prompt for a chat body.
+
+        By default that takes a real request for one token, so the engine reads the whole prompt.
+        """
         sent = await self.request(api, body | {"max_tokens": 1}, BASE)
         return int((await api.call("POST", CHAT, sent, PATIENT))["usage"]["prompt_tokens"])
 
@@ -104,11 +111,14 @@ class Engine(ABC):
         return {}
 
     def rewriter(self, weights: str) -> Callable[[bytes], bytes] | None:
-        """What takes private names out of one reply. It is given whole documents or events."""
+        """Returns a function that takes private names out of one reply, if any is needed.
+
+        The function is given whole JSON documents or whole events.
+        """
         return None
 
     def status_of(self, status: int, error: bytes) -> int:
-        """The status that an error deserves."""
+        """Returns the HTTP status that an error deserves, which may not be the engine's own."""
         return status
 
     @abstractmethod
@@ -131,7 +141,7 @@ class Engine(ABC):
         return self.mode(body).thinking
 
     def effort(self, body: Json) -> Json:
-        """The thinking mode, for an engine that reads it from an effort."""
+        """Returns the fields that set the thinking mode, for an engine that reads an effort."""
         mode = self.mode(body)
         if mode.deciding:
             return {name: body[name] for name in mode.deciding}
@@ -141,7 +151,7 @@ class Engine(ABC):
 
 
 def unique_id() -> bytes:
-    """A reply's `id` member. The history tells completions apart by it."""
+    """Returns a new `id` member for a reply's JSON. The history tells completions apart by it."""
     return b'"id":"chatcmpl-%s"' % secrets.token_hex(16).encode()
 
 
@@ -156,7 +166,10 @@ def too_long(context: int) -> EngineError:
 
 
 def as_text(message: Json) -> Json:
-    """With its parts joined. An engine that is given a part with a URL may fetch it."""
+    """Joins a message's parts into one text, and refuses any part that is not text.
+
+    An engine that is given a part with a URL may fetch it.
+    """
     content: Any = message.get("content")
     if isinstance(content, list):
         texts = [part.get("text") if isinstance(part, dict) else None for part in content]

@@ -1,4 +1,4 @@
-"""llama-server. It loads adapters only at start, and knows them by position."""
+"""The driver for llama-server, which loads adapters only at start and knows them by position."""
 
 from pathlib import PurePosixPath
 
@@ -20,18 +20,21 @@ _CLIENT_MISTAKES = (
     b"Failed to parse tools",
     b"Failed to parse messages",
 )
-# Builds after b9222 give earlier turns an empty reasoning, where the template has a way to.
+# Builds after b9222 add an empty reasoning to earlier turns if the template allows it. An adapter
+# must get the prompt that it was trained on, so this turns that off.
 AS_TRAINED = {"preserve_reasoning": False}
-# Linux takes 128 KiB in one argument. Repeated flags add up, although the engine warns otherwise.
+# Linux allows 128 KiB in one argument, so adapters are split over several flags. Repeated flags add
+# up, although the engine warns otherwise.
 _PER_ARGUMENT = 256
-# Most of a start goes on the page faults of clearing the KV cache. glibc then takes 2 MiB pages.
+# Most of the start-up time goes on page faults while the KV cache is cleared. This setting makes
+# glibc use 2 MiB pages, so that there are far fewer.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 _BASE_SPINS = 10_000
 _ADAPTER_SPINS = 500
 
 
 def brief_spinning(setup: Setup) -> dict[str, str]:
-    """The environment of one of two processes that share the cores.
+    """Returns the environment for one of two engine processes that share the cores.
 
     OpenMP's threads spin for milliseconds while they wait for each other, so each process would
     spend its time waiting for a thread that the other keeps from running. A thread that sleeps
@@ -43,9 +46,9 @@ def brief_spinning(setup: Setup) -> dict[str, str]:
 
 
 def selection(adapter_id: int | None) -> list[dict[str, int]]:
-    """The `lora` field for an adapter, or for the base.
+    """Returns the `lora` field that selects an adapter or, given None, the base.
 
-    Never empty: an empty list changes the weights without dropping the slot's cache.
+    It is never empty, because an empty list changes the weights without dropping the slot's cache.
     """
     return [{"id": 0, "scale": 0}] if adapter_id is None else [{"id": adapter_id, "scale": 1}]
 
@@ -59,11 +62,15 @@ def _as_trained(body: Json) -> Json:
 
 
 def base_only(setup: Setup) -> Setup:
+    """Returns the setup of the process that serves only the base."""
     return setup.model_copy(update={"files": setup.files.model_copy(update={"adapters": []})})
 
 
 def adapters_only(setup: Setup, slots: int, context: int) -> Setup:
-    """With half the slots, an old and a new process together take at most the base's memory."""
+    """Returns the setup of the process that serves only the adapters.
+
+    It has half the slots, so that an old and a new one together take at most the base's memory.
+    """
     smaller = {"slots": max(1, slots // 2), "context_size": context}
     return setup.model_copy(update={"serving": setup.serving.model_copy(update=smaller)})
 
@@ -77,7 +84,7 @@ class LlamaCpp(Engine):
     _ids: dict[str, int] | None = None
 
     def arguments(self) -> list[str]:
-        """Store paths must hold no colon or comma."""
+        """Returns llama-server's arguments. Their syntax allows no colon or comma in a path."""
         serving = self.serving
         paths = [self.store.path("adapters", d) / ADAPTER_GGUF for d in self.files.adapters]
         groups = [
@@ -106,7 +113,7 @@ class LlamaCpp(Engine):
         ]
 
     def _embedding_arguments(self) -> list[str]:
-        """An input is read in one batch, and its default one holds only 512 tokens."""
+        """Sizes the batch to the context, since an input must fit in one and the default is 512."""
         size = str(self.context)
         return ["--embeddings", "--batch-size", size, "--ubatch-size", size]
 
@@ -115,7 +122,8 @@ class LlamaCpp(Engine):
 
     async def held(self, api: Endpoint) -> set[str]:
         await api.call("GET", "/health")
-        # Only once: this waits behind the engine's work, and a restart gives the same ids.
+        # The ids are asked for only once. The call waits behind the engine's work, and a restart
+        # gives the same ids.
         if self._ids is None:
             listed = await api.call("GET", "/lora-adapters")
             self._ids = {
@@ -124,12 +132,15 @@ class LlamaCpp(Engine):
         return {BASE, *self._ids}
 
     async def request(self, api: Endpoint, body: Json, weights: str) -> Json:
-        if body.get("mirostat") not in (None, 0, 1, 2):  # Any other makes it abort.
+        # Any other value makes llama-server abort.
+        if body.get("mirostat") not in (None, 0, 1, 2):
             raise refusal("`mirostat` must be 0, 1 or 2.")
         assert self._ids is not None
-        body = as_required(body)  # It would take a named tool for `auto`.
+        # llama-server would treat a `tool_choice` that names a tool as `auto`.
+        body = as_required(body)
         kept = {name: value for name, value in body.items() if name not in _CONTROL_FIELDS}
-        if body.get("response_format") == {"type": "json_object"}:  # It needs a schema.
+        # llama-server enforces JSON only if it is given a schema.
+        if body.get("response_format") == {"type": "json_object"}:
             kept["response_format"] = {"type": "json_object", "schema": {"type": "object"}}
         mode, options = self.mode(body), body.get(SWITCH) or {}
         if self.files.can_think and not mode.obstacle and isinstance(options, dict):

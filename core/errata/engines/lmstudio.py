@@ -1,4 +1,4 @@
-"""LM Studio, in local mode. It is the user's own program, and takes no adapters.
+"""The driver for LM Studio, in local mode. It is the user's own program, and takes no adapters.
 
 Each run of this engine has a random name, which all its imports and instances carry, and holds a
 lock of that name beside the imports. A lock that nobody holds marks what a killed run left.
@@ -28,7 +28,8 @@ log = logging.getLogger(__name__)
 
 _PUBLISHER = "errata-serve"
 _TOKEN_VARIABLE = "LM_API_TOKEN"
-# Those that it documents, less any that load or unload models or bring in the user's presets.
+# The request fields that LM Studio documents, except any that load or unload models or bring in the
+# user's presets.
 _FIELDS = (
     *("stream", "stream_options", "max_tokens", "stop", "seed", "temperature", "top_p", "top_k"),
     *("frequency_penalty", "presence_penalty", "repeat_penalty", "logit_bias"),
@@ -41,7 +42,8 @@ _BARE_ERROR = re.compile(rb'^(data: )?\{\s*"error":\s*("(?:[^"\\]|\\.)*")', re.M
 
 
 def _identifier(run: str, weights: str = "") -> str:
-    # Not the import's name, for which LM Studio would load a model on demand and evict another.
+    # This differs from the import's name. Asked for that name, LM Studio would load a model on
+    # demand and evict another.
     return f"errata-{run}-{weights}"
 
 
@@ -53,7 +55,7 @@ class LmStudio(Engine):
     _run: str
 
     def arguments(self) -> list[str]:
-        """For `lms load`."""
+        """Returns the arguments for `lms load`."""
         serving = self.serving
         parallel = ("--parallel", str(serving.slots)) if serving.slots else ()
         return [*serving.args, "--context-length", str(serving.context_size), *parallel]
@@ -62,7 +64,10 @@ class LmStudio(Engine):
     async def joined(
         self, command: list[str], session: aiohttp.ClientSession
     ) -> AsyncIterator[Endpoint]:
-        """The user's server, in place of a process. It is left running, and cleared of this run."""
+        """Connects to the user's server, where other engines would start a process.
+
+        On exit the server is left running, and this run's models are removed from it.
+        """
         self._lms, self._run = Lms(command), secrets.token_hex(6)
         url = f"http://127.0.0.1:{await self._lms.port()}"
         api = Endpoint(session, url, os.environ.get(_TOKEN_VARIABLE) or "none")
@@ -86,7 +91,8 @@ class LmStudio(Engine):
                 await self._clear(self._run)
 
     def _lock(self) -> TextIO:
-        # Named only once it is held, so that another run's sweep never finds it free.
+        # The file gets its final name only once it is locked, so that another run's sweep never
+        # finds it free.
         self._folder.mkdir(parents=True, exist_ok=True)
         unnamed = self._folder / f".{self._run}"
         lock = unnamed.open("x")
@@ -95,6 +101,7 @@ class LmStudio(Engine):
         return lock
 
     async def _sweep(self) -> None:
+        """Removes the models that killed runs have left."""
         for path in self._folder.glob(".????????????.lock"):
             with suppress(BlockingIOError, FileNotFoundError, PermissionError), path.open() as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -109,7 +116,7 @@ class LmStudio(Engine):
             (self._folder / f".{run}.lock").unlink(missing_ok=True)
 
     async def _remove(self, run: str, weights: str = "") -> None:
-        """With no weights, all of the run's."""
+        """Unloads and deletes one of a run's models or, without `weights`, all of them."""
         try:
             await self._lms.unload(_identifier(run, weights))
         finally:
@@ -135,7 +142,7 @@ class LmStudio(Engine):
             path = f"{_PUBLISHER}/{name}/{BASE_GGUF}"
             await self._lms.load(path, _identifier(self._run, weights), *self.arguments())
         except StepError:
-            # Only what is held gets unloaded later.
+            # Only a model that has loaded is removed later, so this import must go now.
             shutil.rmtree(self._folder / name, ignore_errors=True)
             raise
 
@@ -168,8 +175,8 @@ class LmStudio(Engine):
         def rewrite(reply: bytes) -> bytes:
             # For an instance that was just ejected, it may answer with another model, or list all
             # of the user's. The sidecar reports this error as an interrupted reply.
-            strangers = any(own not in named for named in _MODEL.findall(reply))
-            if strangers or _NOT_FOUND.search(reply):
+            other_model = any(own not in named for named in _MODEL.findall(reply))
+            if other_model or _NOT_FOUND.search(reply):
                 raise aiohttp.ClientPayloadError("The instance is no longer loaded.")
             reply = _BARE_ERROR.sub(rb'\1{"error":{"type":"engine_error","message":\2}', reply)
             return private.sub(public, _ID.sub(unique, reply))

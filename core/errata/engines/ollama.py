@@ -1,4 +1,4 @@
-"""Ollama. It takes no adapters, so each one is fused into a model of its own."""
+"""The driver for Ollama, which takes no adapters, so each one is fused into a model of its own."""
 
 import asyncio
 import json
@@ -22,7 +22,8 @@ MODELFILE = "ollama.json"
 _TOKENIZER = f"{CHECKPOINT}/tokenizer.json"
 # More than a template adds to a conversation, apart from what the body's own JSON covers.
 _TEMPLATE_TOKENS = 512
-# All that it reads. Any other is dropped: Go would take "Model" for "model".
+# The request fields that Ollama reads. Any other is dropped, because Go ignores the case of JSON
+# keys, and a client's "Model" would choose the weights.
 _FIELDS = (
     *("stream", "stream_options", "max_tokens", "stop", "seed", "temperature", "top_p"),
     *("frequency_penalty", "presence_penalty", "response_format", "tools"),
@@ -38,7 +39,7 @@ class Modelfile(Model):
     template: str
     stop: str
     trims: bool
-    """The checkpoint's template strips each message, which a Go template cannot."""
+    """Whether the checkpoint's template strips each message, which a Go template cannot do."""
 
 
 class Ollama(Engine):
@@ -67,7 +68,7 @@ class Ollama(Engine):
 
     @cached_property
     def _modelfile(self) -> Modelfile | None:
-        """A base that cannot be repaired may have none. Ollama then chooses a template itself."""
+        """The base's Modelfile. An unrepairable base may have none, and Ollama then chooses."""
         if not self.files.repairable and not (self.base / MODELFILE).exists():
             return None
         return Modelfile.model_validate_json((self.base / MODELFILE).read_bytes())
@@ -92,7 +93,7 @@ class Ollama(Engine):
         if weights == BASE:
             require_space(self.workspace, (self.base / BASE_GGUF).stat().st_size)
             await self._create(api, BASE, self.base / BASE_GGUF)
-            # Now, so that a model that it cannot run is never reported as ready.
+            # It is loaded now, so that a model that Ollama cannot run is never reported as ready.
             try:
                 await api.call("POST", self._loading_route, {"model": self._tag(BASE)}, PATIENT)
             except BaseException:
@@ -103,7 +104,11 @@ class Ollama(Engine):
             await self._create(api, weights, file)
 
     async def _create(self, api: Endpoint, weights: str, file: Path) -> None:
-        """The base and every repaired model are made alike: one from `files` inherits nothing."""
+        """Creates an Ollama model from a GGUF file.
+
+        The base and every repaired model get the same settings, since a model that is made from
+        `files` inherits none.
+        """
         blob = f"sha256:{await asyncio.to_thread(sha256, file)}"
         with file.open("rb") as content:
             await api.call("POST", f"/api/blobs/{blob}", content, PATIENT)
@@ -125,7 +130,7 @@ class Ollama(Engine):
         await api.call("DELETE", "/api/delete", model)
 
     async def tool_obstacle(self, api: Endpoint) -> str | None:
-        """Ollama itself has tools for some architectures, whatever the template."""
+        """Also asks Ollama, which has tools for some architectures whatever the template."""
         if why_not := await super().tool_obstacle(api):
             shown = await api.call("POST", "/api/show", {"model": self._tag(BASE)})
             return None if "tools" in shown["capabilities"] else why_not
@@ -141,7 +146,10 @@ class Ollama(Engine):
         return Embedded(vectors=reply["embeddings"], tokens=reply.get("prompt_eval_count", 0))
 
     def _as_its_model_reads(self, texts: list[str]) -> list[str]:
-        """Ollama's WordPiece keeps accents and does not split at symbols, where BERT's does."""
+        """Normalises and splits texts as BERT's tokenizer would, for a WordPiece model.
+
+        Ollama's own WordPiece keeps accents and does not split at symbols.
+        """
         if not self._has_word_pieces:
             return texts
         from tokenizers.normalizers import BertNormalizer
@@ -157,7 +165,7 @@ class Ollama(Engine):
         return Header.read(self.base / BASE_GGUF).metadata.get("tokenizer.ggml.model") == "bert"
 
     async def request(self, api: Endpoint, body: Json, weights: str) -> Json:
-        # It would ignore these, and answer as if it had not.
+        # Ollama would ignore these fields in silence, so they are refused.
         if body.get("n") not in (None, 1):
             raise refusal("`n` must be 1 on Ollama.")
         if body.get("tool_choice") not in (None, "auto", "none"):
@@ -170,7 +178,7 @@ class Ollama(Engine):
         return sent | {"max_tokens": await self._room(api, sent | {"think": self.thinks(body)})}
 
     async def completion(self, api: Endpoint, body: Json, prompt: str) -> tuple[str, Json]:
-        """Ollama's own route for this makes the prompt a user's message too."""
+        """Sends the prompt as a user's message, as Ollama's own completions route would."""
         asked = body | {"messages": [{"role": "user", "content": prompt}]}
         return CHAT, await self.request(api, asked, BASE)
 
@@ -191,7 +199,10 @@ class Ollama(Engine):
         ]
 
     async def _room(self, api: Endpoint, body: Json) -> int:
-        """The tokens that the reply may take. Ollama would cut a long conversation in silence."""
+        """Returns how many tokens the reply may take, and refuses a prompt that is too long.
+
+        Ollama would cut a long conversation in silence.
+        """
         context = self.serving.context_size
         wanted: int = body.get("max_tokens", context)
         if len(json.dumps(body)) + _TEMPLATE_TOKENS + wanted <= context:
@@ -215,7 +226,8 @@ class Ollama(Engine):
         return str(shown["_debug_info"]["rendered_template"])
 
     async def _uncut(self, api: Endpoint, body: Json, settings: Json) -> Json:
-        # Only its own API can be told not to cut, and that has tool calls in another shape.
+        # Only Ollama's own API can be told not to cut a conversation. That API has tool calls in
+        # another shape, so they are sent as text.
         messages = [
             {
                 "role": message.get("role"),
@@ -228,7 +240,7 @@ class Ollama(Engine):
         return dict(await api.call("POST", "/api/chat", asked | settings, PATIENT))
 
     def rewriter(self, weights: str) -> Callable[[bytes], bytes]:
-        # Its own ids are numbers below 1,000.
+        # Ollama's own ids are numbers below 1,000, so they repeat.
         unique = unique_id()
         tags = re.compile(rb"(registry\.ollama\.ai/)?%s\w+" % re.escape(self._tag("")).encode())
         return lambda reply: tags.sub(self.model.encode(), _ID.sub(unique, reply))

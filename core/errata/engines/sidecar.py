@@ -13,12 +13,13 @@ from errata.resources import Message, Model
 ADAPTER_HEADER = "X-Errata-Adapter"
 # During a change of base, replicas of two checkpoints stand under one model's name.
 BASE_HEADER = "X-Errata-Base"
-# On a step's question: whether it may share a batch, and the start of its prompt, with others.
-# That is quicker, and rounds differently from what a lone client gets. In turn, it shares only the
-# start, as a client's next question does.
+# On a step's question: what it may share with other questions. TOGETHER shares a batch and the
+# start of the prompt, which is quicker, but rounds differently from what a lone client gets.
+# IN_TURN shares only the start, as a client's next question does. ALONE shares nothing.
 STEP_HEADER = "X-Errata-Step"
 TOGETHER, IN_TURN, ALONE = "together", "in-turn", "alone"
-# On a request to the judge, which may reuse the start of the one before. Only the base may.
+# On a request to the judge, which may reuse the start of the prompt before it. Only a request for
+# the base may have it.
 JUDGE_HEADER = "X-Errata-Judge"
 # On a client's request: the application that sent it. Each has a prompt cache of its own, since a
 # reply's timing and cached-token count would show what another has asked.
@@ -29,14 +30,15 @@ PROMPT_FIELD = "errata_prompt"
 TOKENS = "/tokens"
 # The route that takes an EmbeddingRequest and gives an Embedded.
 EMBEDDINGS = "/embeddings"
-# vLLM would take a penalty from the checkpoint, and with it a part of the margin that was trained.
+# vLLM would take a repetition penalty from the checkpoint's settings. That would use up part of the
+# margin by which the trained answer's tokens win.
 NO_PENALTY = {"repetition_penalty": 1}
 # The sidecar's answers to a chat request that the engine did not get, or did not finish.
 NOT_HELD, OTHER_BASE, INTERRUPTED, NOT_READY = 409, 421, 502, 503
 
 
 class Holding(Model):
-    """Where a replica stands with one adapter."""
+    """Whether a replica has loaded one adapter, and if not, why."""
 
     state: Literal["held", "loading", "absent", "failed"]
     reason: str = ""
@@ -57,13 +59,15 @@ class Embedded(Model):
 
     @classmethod
     def of(cls, reply: Json) -> Self:
-        """From a reply in OpenAI's form."""
+        """Reads a reply in OpenAI's form."""
         rows = sorted(reply["data"], key=lambda row: row["index"])
         vectors = [row["embedding"] for row in rows]
         return cls(vectors=vectors, tokens=reply["usage"]["prompt_tokens"])
 
 
 class Client(Endpoint):
+    """A client for one replica's sidecar."""
+
     async def holding(self, digest: str, fingerprint: str | None = None) -> Holding:
         found = await self.call("GET", f"/adapters/{digest}", headers=_only(fingerprint))
         return Holding.model_validate(found)
@@ -76,12 +80,12 @@ class Client(Endpoint):
         path: str = CHAT,
         application: str | None = None,
     ) -> aiohttp.ClientResponse:
-        """Ask an adapter, or the base if the digest is None."""
+        """Sends a chat body to an adapter, or to the base if the digest is None."""
         sender = {APPLICATION_HEADER: application} if application else {}
         return await self.post_chat(body, _naming(digest) | _only(fingerprint) | sender, path)
 
     async def judge(self, body: Json, fingerprint: str, *, step: bool = False) -> Json:
-        """The base's first choice for a request of `errata.judging`. The caller bounds the wait."""
+        """Returns the base's first choice for a request of `errata.judging`. It has no timeout."""
         headers = {JUDGE_HEADER: "1", BASE_HEADER: fingerprint}
         headers |= {STEP_HEADER: TOGETHER} if step else {}
         completion = await self.call("POST", CHAT, NO_PENALTY | body, PATIENT, headers)
@@ -98,9 +102,10 @@ class Client(Endpoint):
         enough: Callable[[str], bool] | None = None,
         **options: object,
     ) -> Json:
-        """The first choice. Generation is cut short once `enough` holds of the text so far.
+        """Asks a step's question, and returns the reply's first choice.
 
-        A question that is asked `alone` reads its whole prompt, unless it may `reuse` the last one.
+        Generation is cut short once `enough` is true of the text so far. A question that is asked
+        `alone` reads its whole prompt, unless it may `reuse` the last one.
         """
         body = _chat(messages, thinking) | NO_PENALTY | options
         manner = (IN_TURN if reuse else ALONE) if alone else TOGETHER
@@ -117,7 +122,7 @@ class Client(Endpoint):
     async def generate(
         self, messages: Sequence[Message], digest: str | None, max_tokens: int
     ) -> Reply:
-        """Greedy free generation, with thinking off."""
+        """Generates a reply greedily, with thinking off."""
         return reply_of(await self.complete(messages, digest, temperature=0, max_tokens=max_tokens))
 
     async def render(self, messages: Sequence[Message], *, thinking: bool = False) -> str | None:

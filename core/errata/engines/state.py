@@ -12,7 +12,7 @@ KEY_VARIABLE = "ERRATA_ENGINE_KEY"
 SETUP_VARIABLE = "ERRATA_ENGINE"
 # A model can have two engines. Each new base takes the one that the base before it does not use.
 ENGINE_INDEXES = (0, 1)
-# The sidecar's last words, by which the operator knows why it has exited.
+# The last line of the sidecar's log, from which the operator knows why it has exited.
 ON_THE_CPU = "The engine has loaded the model on the CPU."
 
 
@@ -30,13 +30,13 @@ class EngineFiles(Model):
     repairable: bool = True
     adapted_projection: str | None = None
     all_modules: bool = False
-    """Some adapter may touch more than the targeted recipe's projection."""
+    """Whether some adapter may touch more than the targeted recipe's projection."""
     adapters: list[Digest] = []
-    """Only for an engine that restarts to load one. The others follow the store."""
+    """The adapters to load, for an engine that restarts to do so. Others follow the store."""
 
     @classmethod
     def of(cls, base: Base) -> Self:
-        """For that base alone."""
+        """Describes a base without any adapters."""
         return cls(
             fingerprint=base.fingerprint,
             can_think=base.can_think,
@@ -56,10 +56,12 @@ class Setup(Model):
     files: EngineFiles
     serving: Serving
     gpu: bool = False
-    """Its pod holds a GPU, so it must not serve from the CPU."""
+    """Whether its pod holds a GPU, so that it must not serve from the CPU."""
 
 
 class EngineSpec(Model):
+    """What the lifecycle tells a platform to run as one of a model's engines."""
+
     files: EngineFiles
     runtime: Runtime
     unavailable: int = 0
@@ -73,35 +75,39 @@ class EngineSpec(Model):
 
 @dataclass(frozen=True)
 class Replica:
+    """One pod or process of an engine, as the platform reports it."""
+
     files: EngineFiles
     url: str | None = None
-    """Set while the replica takes requests: not while it starts or drains."""
+    """Its address while it takes requests. It has none while it starts or drains."""
     trouble: Failure | None = None
     """Why it is not starting. Permanent if it has started and died more than once."""
     placed: bool = True
-    """It has a node, and with that its GPU."""
+    """Whether it has a node, and with that its GPU."""
     leaving: bool = False
     needs_gpu: bool = False
-    """It has no node because no GPU is free."""
+    """Whether it has no node because no GPU is free."""
 
 
 @dataclass(frozen=True)
 class EngineState:
+    """One of a model's engines, as the platform reports it."""
+
     spec: EngineSpec | None = None
     """What the platform was last told."""
     replicas: tuple[Replica, ...] = ()
     settled: bool = False
-    """Some replica takes requests, and all that do run the current spec."""
+    """Whether some replica takes requests, and all that do run the current spec."""
     outdated: bool = False
-    """The platform would run the same spec differently now, as after an upgrade."""
+    """Whether the platform would run the same spec differently now, as after an upgrade."""
     trouble: Failure | None = None
     """Why the platform cannot make replicas at all."""
     refused: bool = False
-    """The platform will not take the ModelSource's settings, so it is no use asking again."""
+    """Whether the platform refuses the ModelSource's settings, so that asking again is no use."""
     gpu: bool = False
-    """Each replica takes a GPU."""
+    """Whether each replica takes a GPU."""
     crowded: bool = False
-    """A new replica waits for room that an old one holds."""
+    """Whether a new replica waits for room that an old one holds."""
     selector: str | None = None
     """How an autoscaler finds the replicas."""
 

@@ -1,7 +1,8 @@
-"""The thinking mode of a chat request. The gateway and the sidecar both work it out here.
+"""Works out the thinking mode of a chat request, for both the gateway and the sidecar.
 
-Controls that agree count on every engine: the sidecar restates them as the one that its engine
-reads. Where no repair can hold, it restates nothing, and the engine goes by its own controls.
+A request has several fields, its *controls*, that can set the mode, and each engine reads only
+some. If they agree, the sidecar restates them as the one that its engine reads. If no repair can
+hold under them, it restates nothing, and the engine goes by the controls that it knows.
 """
 
 import re
@@ -17,25 +18,27 @@ UNREADABLE = "thinking-unreadable"
 _LEVELS = {"none": False} | dict.fromkeys(
     ("minimal", "low", "medium", "high", "xhigh", "max"), True
 )
-# llama-server's two, and vLLM's. -1 is no budget.
+# The fields that limit reasoning: two of llama-server's, and one of vLLM's. -1 means no limit.
 _BUDGETS = ("thinking_budget_tokens", "reasoning_budget_tokens", "thinking_token_budget")
 _THINK = re.compile(r"(?<!<)/think\b")
 
 
 @dataclass(frozen=True)
 class Mode:
+    """The thinking mode of one request, and whether a repair can answer in it."""
+
     requested: bool | None
-    """None unless the request's controls say one thing."""
+    """The mode that the request asks for. It is None if its controls are absent or disagree."""
     thinking: bool
-    """What the engine runs."""
+    """The mode that the engine runs."""
     obstacle: str | None = None
     """Why no repair holds under these settings."""
     deciding: tuple[str, ...] = ()
-    """With an obstacle, the request's own controls that the engine reads."""
+    """If there is an obstacle, the names of the request's controls that the engine reads."""
 
 
 def mode(body: dict[str, Any], serving: Serving, can_think: bool, always: bool = False) -> Mode:
-    """`always` is for a model whose thinking cannot be turned off."""
+    """Works out a chat body's mode. `always` is for a model whose thinking cannot be turned off."""
     controls = _controls(body)
     said = set(controls.values())
     requested = next(iter(said)) if len(said) == 1 else None
@@ -55,7 +58,7 @@ def mode(body: dict[str, Any], serving: Serving, can_think: bool, always: bool =
 
 
 def _controls(body: dict[str, Any]) -> dict[str, bool | None]:
-    """What each control that is given says; None if it cannot be read."""
+    """Returns the mode that each given control asks for, or None for one that cannot be read."""
     controls: dict[str, bool | None] = {}
     options, nested = body.get(SWITCH), body.get(NESTED_EFFORT)
     if isinstance(options, dict) and (switch := options.get("enable_thinking")) is not None:

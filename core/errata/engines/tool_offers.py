@@ -7,9 +7,10 @@ _OPTIONAL = (None, "auto", "none")
 
 
 def offered(body: Json, why_not: str | None) -> Json:
-    """A chat body with only the tools that can be called. A call that is forced must be possible.
+    """Returns a chat body with only the tools that can be called.
 
-    `why_not` is the model's obstacle to calling any.
+    `why_not` says why the model cannot call any. Raises EngineError if the request forces a call
+    that is not possible.
     """
     functions = _functions(body)
     if functions and not why_not:
@@ -21,7 +22,7 @@ def offered(body: Json, why_not: str | None) -> Json:
 
 
 def as_required(body: Json) -> Json:
-    """For an engine that can force a call but not a named one: only that tool is offered."""
+    """Forces a named tool by offering only that one, for an engine that cannot be given a name."""
     if not isinstance(choice := body.get("tool_choice"), dict):
         return body
     named = [tool for tool in _functions(body) if _name(tool) == _name(choice)]
@@ -31,7 +32,7 @@ def as_required(body: Json) -> Json:
 
 
 def _functions(body: Json) -> list[Json]:
-    """No engine can call a tool of another type, such as one that OpenAI hosts."""
+    """Returns the tools that are functions. No engine can call others, such as OpenAI's own."""
     tools = body.get("tools") or []
     if isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools):
         functions = [tool for tool in tools if tool.get("type", "function") == "function"]

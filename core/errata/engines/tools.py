@@ -6,7 +6,8 @@ from errata.resources import Base, Serving
 
 # A base's tool format is one of these, or the name of the vLLM parser that reads its calls.
 NO_TOOLS, UNKNOWN_FORMAT = "none", "unknown"
-# For a base that was prepared before formats were recorded. Other families have several.
+# The formats of bases that were prepared before formats were recorded. Other families have several,
+# so theirs cannot be told from the architecture.
 _BY_ARCHITECTURE = {"Qwen2ForCausalLM": "hermes", "Qwen3ForCausalLM": "hermes"}
 
 
@@ -15,7 +16,7 @@ def format_of(base: Base) -> str:
 
 
 def vllm_arguments(serving: Serving, tool_format: str) -> list[str]:
-    """They go before the user's own, which win."""
+    """Returns the flags that turn on tool calls. They go before the user's own, which win."""
     if _has_flag(serving, "tool.call.parser"):
         return ["--enable-auto-tool-choice"]
     if tool_format in (NO_TOOLS, UNKNOWN_FORMAT):

@@ -12,6 +12,8 @@ DEFAULT_ENGINE: EngineName = "llama.cpp"
 
 @dataclass(frozen=True)
 class Traits:
+    """The facts about one engine that other code depends on."""
+
     base_format: Literal["gguf", "safetensors"]
     """The form of the base that it loads."""
     adapters: Literal["at start", "while running", "fused"]
@@ -28,13 +30,13 @@ class Traits:
     embeds: bool = True
     """Whether it can serve an embedding model."""
     caps_context: bool = False
-    """It refuses to start with a longer context than the model was trained for."""
+    """Whether it refuses to start with a longer context than the model was trained for."""
     reserves_adapter_modules: bool = False
-    """It must be told at start which modules adapters may touch, and reserves memory for each."""
+    """Whether it must be told at start which modules adapters touch, to reserve their memory."""
     greedy_choices: bool = True
     """Whether it gives several choices at temperature 0."""
     streams_usage: bool = False
-    """A stream ends with its token counts even if the request did not ask for them."""
+    """Whether a stream ends with its token counts even if the request did not ask for them."""
     logprobs: Literal["always", "not with streamed tools", "never"] = "always"
     """When it gives log-probabilities."""
     logprobs_field: str | None = None

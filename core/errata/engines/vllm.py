@@ -1,4 +1,5 @@
-"""vLLM. It loads PEFT adapters while it runs, and forgets them when it restarts."""
+"""The driver for vLLM, which loads PEFT adapters while it runs, and forgets them when it
+restarts."""
 
 import hashlib
 import re
@@ -52,7 +53,8 @@ class Vllm(Engine):
             *tools.vllm_arguments(serving, self.files.tool_format),
             "--disable-uvicorn-access-log",
             *serving.args,
-            # Many architectures and quantisations do not start with it.
+            # LoRA is on only where it can be used: many architectures and quantisations do not
+            # start with it.
             *(("--enable-lora",) if repairable else ()),
             *("--served-model-name", self.model),
             *("--host", "127.0.0.1", "--port", str(self.port)),
@@ -78,7 +80,8 @@ class Vllm(Engine):
         ]
 
     def environment(self) -> dict[str, str]:
-        # Only its CPU build reads this. That would take 92% of the node's memory for its cache.
+        # Only vLLM's CPU build reads the cache's variable. Without it, that build would take 92% of
+        # the node's memory for its cache.
         sized = re.search("kv.cache.memory|memory.utilization", " ".join(self.serving.args))
         return ({} if sized else {_CPU_CACHE_VARIABLE: str(_CPU_CACHE_GIB)}) | {
             "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1",
@@ -99,7 +102,10 @@ class Vllm(Engine):
         return {BASE, *(card["id"] for card in cards if card.get("parent"))}
 
     async def on_cpu(self, api: Endpoint) -> bool:
-        """Its CUDA build does not start without a GPU, but its CPU build starts beside one."""
+        """Whether this is vLLM's CPU build, which starts beside a GPU without using it.
+
+        The CUDA build does not start without a GPU, so it needs no check.
+        """
         return _has_cpu_cache(_cache_settings(await api.call("GET", "/metrics"))) and (
             _CPU_CACHE_VARIABLE in self.environment()
         )
@@ -146,11 +152,11 @@ class Vllm(Engine):
         return Embedded.of(await api.call("POST", "/v1/embeddings", body, PATIENT))
 
     def fresh_prompt(self) -> Json:
-        """Its cache is keyed by the salt too, and no other request has this one."""
+        """Returns a random salt. The cache is keyed by the salt too, so nothing in it can match."""
         return {"cache_salt": secrets.token_hex(16)}
 
     def own_cache(self, application: str, body: Json) -> Json:
-        """A client's own salt divides its application's cache further."""
+        """Returns the application's salt. A client's own salt divides that cache further."""
         salt = repr((application, body.get("cache_salt")))
         return {"cache_salt": hashlib.sha256(salt.encode()).hexdigest()}
 
@@ -170,7 +176,10 @@ class Vllm(Engine):
 
 
 def _not_on_cpu(metrics: str) -> bool:
-    """It does not name its platform, but its cache shows it. In doubt, it is on a CPU."""
+    """Whether vLLM's metrics show for sure that it is not the CPU build.
+
+    vLLM does not name its platform, but the settings of its cache give it away.
+    """
     cache = _cache_settings(metrics)
     block = cache.get("block_size", "")
     return (

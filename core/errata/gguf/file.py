@@ -27,10 +27,10 @@ _SLICE_ELEMENTS = 1 << 18
 @dataclass(frozen=True)
 class Tensor:
     shape: tuple[int, ...]
-    """In NumPy's order, which is the reverse of the file's."""
+    """The shape in NumPy's order, which is the reverse of the file's."""
     quantisation: Quantisation
     offset: int
-    """From the start of the data."""
+    """Where it starts, counted from the start of the data."""
 
     @property
     def size(self) -> int:
@@ -61,7 +61,7 @@ class Header:
 
     @classmethod
     def parse(cls, start: bytes, size: int) -> Self:
-        """From the start of a file of this size. A ValueError says what is wrong with it."""
+        """Parses the start of a file of this size. A ValueError says what is wrong with it."""
         if start.startswith(b"version "):
             raise ValueError("It is a Git LFS pointer, and not the file itself.")
         if not start.startswith(b"GGUF"):
@@ -104,7 +104,8 @@ class Header:
         return replace(header, data_start=size + -size % self.alignment)
 
     def packed(self) -> bytes:
-        """The entries are copied as they are: gguf's writer refuses some values, such as []."""
+        """Returns the header's bytes. Entries are copied, as gguf's writer refuses values such as
+        []."""
         counts = struct.pack("<IQQ", gguf.GGUF_VERSION, len(self.tensors), len(self.entries))
         tensors = (_string(name) + tensor.packed() for name, tensor in self.tensors.items())
         return b"".join([b"GGUF", counts, *self.entries.values(), *tensors])

@@ -15,14 +15,15 @@ _Pairs = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
 def fused_size(base: Path, adapter: Path) -> int:
-    """A little more than the result takes."""
+    """Returns a little more than the size of the fused file."""
     pairs = _pairs(Header.read(adapter), adapter).values()
     return base.stat().st_size + sum(2 * len(b) * int(a.shape[1]) for a, b in pairs)
 
 
 def fuse(base: Path, adapter: Path, target: Path, notes: Mapping[str, str] | None = None) -> None:
-    """Adapted matrices become F16. Other tensors and all metadata are kept; notes are added.
+    """Writes the base with the adapter added to its weights.
 
+    Adapted matrices become F16. Other tensors and all metadata are kept, and the notes are added.
     Raises ValueError for an adapter that does not fit. One of another checkpoint of the same shape
     does fit, so the caller must compare fingerprints.
     """

@@ -46,7 +46,7 @@ class DecodingError(ErrataError, ValueError):
 
 
 class UnknownEncodingError(DecodingError):
-    """Naming the encoding would settle it."""
+    """The encoding cannot be told for sure. Naming it would settle that."""
 
 
 class GarbledTextError(DecodingError):
@@ -56,7 +56,7 @@ class GarbledTextError(DecodingError):
 @dataclass(frozen=True)
 class Decoded:
     text: str
-    """Without byte order marks, and with each line ended by a line feed alone."""
+    """The text without byte order marks, and with each line ended by a line feed alone."""
     notice: str | None = None
     """Names the encoding, if it was not Unicode and had to be worked out."""
 
@@ -99,7 +99,7 @@ def decode(content: bytes, encoding: str | None = None, *, mend: bool = False) -
 
 
 def _tidy(text: str) -> str:
-    """Files that were joined have a byte order mark at each join, and DOS ends one with Ctrl-Z."""
+    """Evens out line ends, and drops the byte order marks of joined files and DOS's last Ctrl-Z."""
     text = text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
     if (zero := text.find("\0")) >= 0:
         line = text.count("\n", 0, zero) + 1
@@ -131,7 +131,8 @@ def _ungarbled(text: str, mend: bool) -> str:
 
 
 def _refuse_if_mixed(content: bytes) -> None:
-    """Rows that were pasted or appended from a UTF-8 file would be garbled by any one encoding."""
+    """Refuses a file that is partly UTF-8, as after pasting rows. Any one encoding would garble
+    it."""
     lines = [
         (number, line) for number, line in enumerate(content.splitlines(), 1) if not line.isascii()
     ]

@@ -27,7 +27,10 @@ class ManifestError(ErrataError):
 
 
 def _excess(text: str) -> str | None:
-    """The first limit that it passes. Nothing is built, so this takes no memory and no stack."""
+    """Names the first size limit that some YAML exceeds, if it exceeds any.
+
+    It counts the parser's events and builds nothing, so hostile YAML takes no memory and no stack.
+    """
     values = characters = 0
     began, anchors = (0, 0), dict[str | None, tuple[int, int]]()
     opened: list[tuple[str | None, int, int]] = []
@@ -89,6 +92,7 @@ def _in_words(detail: ErrorDetails) -> str:
 
 
 def read(path: Path) -> list[ModelSource | RepairRequest]:
+    """Reads the ModelSources and RepairRequests in a YAML file. Raises ManifestError."""
     text = _text(path)
     source = Source(text)
     try:

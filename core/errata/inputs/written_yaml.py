@@ -86,7 +86,7 @@ class Source:
         return int(self._first_line + node.start_mark.line)
 
     def documents(self) -> Iterator[yaml.Node]:
-        """Those that are not empty. Raises YamlError."""
+        """Yields the documents that are not empty. Raises YamlError."""
         try:
             for node in yaml.compose_all(self._text, yaml.CSafeLoader):
                 if not node.tag.endswith(":null"):
@@ -95,7 +95,7 @@ class Source:
             raise self.invalid(error) from error
 
     def value(self, root: yaml.Node) -> Any:
-        """Raises YamlError."""
+        """Returns a node's Python value, with free text as it was typed. Raises YamlError."""
         nodes = [(root, "")]
         for node, key in nodes:
             if isinstance(node, yaml.SequenceNode):

@@ -11,14 +11,15 @@ log = logging.getLogger(__name__)
 
 
 def admit(item: Json) -> RepairRequest | None:
-    """None for one that counts as deleted."""
-    # Its author's finalizer must not keep a repair in service.
+    """Parses a RepairRequest, or returns None if it counts as deleted."""
+    # A request that is being deleted has ended, even if someone's finalizer still holds it.
     if "deletionTimestamp" in item["metadata"]:
         return None
     try:
         return RepairRequest.model_validate(item)
     except ValidationError as error:
-        # As under a CRD of another release. To raise would stop the watch for every request.
+        # A CRD of another release may have let it in. Raising would stop the watch for every
+        # request.
         fields = ", ".join(".".join(map(str, detail["loc"])) for detail in error.errors()[:5])
         log.warning("RepairRequest %s is ignored for its %s", item["metadata"]["name"], fields)
         return None

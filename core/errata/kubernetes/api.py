@@ -1,4 +1,10 @@
-"""The Kubernetes API as plain JSON, for the operator and the gateway."""
+"""The Kubernetes API as plain JSON, for the operator and the gateway.
+
+Requests go through the official client, which supplies the credentials and TLS, but not through its
+generated models. It has none for Errata's own kinds. And loading a pod's spec into them drops any
+field that they do not know, so a misspelling in what a user wrote for a pod would vanish in
+silence, where the API server refuses it.
+"""
 
 import asyncio
 import json
@@ -44,23 +50,26 @@ class Kind:
 
 
 class ApiError(ErrataError):
+    """The API server answered with an error."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
-        # The others quote the values that were refused.
+        # The messages of these two statuses quote the refused values, which may be users' text.
         self.loggable = status not in (400, 422)
 
 
 class Api:
-    """One namespace."""
+    """A client for the objects in one namespace."""
 
     def __init__(self, client: ApiClient, namespace: str) -> None:
         self._client = client
         self.namespace = namespace
         self._lost: dict[Kind, float] = {}
-        """Since when each kind cannot be followed."""
+        """For each kind whose watch is failing, the time since when."""
 
     def stale_seconds(self) -> float:
+        """Returns how long the watch that failed first has been down, or 0 if none is."""
         now = time.monotonic()
         return now - min(self._lost.values(), default=now)
 
@@ -75,7 +84,7 @@ class Api:
     async def snapshot(
         self, kind: Kind, parse: Callable[[Json], _T], **query: str
     ) -> tuple[list[_T], str]:
-        """Every object, and the version to watch from. Only a page is ever held as JSON."""
+        """Lists every object, and the version to watch from. Only one page is ever held as JSON."""
         items: list[_T] = []
         paging = {"limit": str(_PAGE)}
         while True:
@@ -96,7 +105,11 @@ class Api:
         change: Callable[[_T, bool], None],
         **query: str,
     ) -> None:
-        """Give all objects and their version, then each change and whether the object is gone."""
+        """Lists and then watches a kind until it is cancelled, starting again after any failure.
+
+        `replace` is given all objects and their version. `change` is given each later change, and
+        whether the object is gone.
+        """
         while True:
             try:
                 items, version = await self.snapshot(kind, parse, **query)
@@ -113,7 +126,7 @@ class Api:
                 await asyncio.sleep(1)
 
     async def watch(self, kind: Kind, since: str, **query: str) -> AsyncIterator[tuple[str, Json]]:
-        """Changes after a snapshot. Raises ApiError once that is too long ago."""
+        """Yields the changes after a snapshot. Raises ApiError once that is too long ago."""
         query |= {"watch": "1", "allowWatchBookmarks": "1", "timeoutSeconds": str(_WATCH_SECONDS)}
         while True:
             position = query | {"resourceVersion": since}
@@ -140,7 +153,7 @@ class Api:
             return {kind["name"]: kind["verbs"] for kind in (await reply.json())["resources"]}
 
     async def replace_status(self, kind: Kind, body: Json) -> Json:
-        """Fails with 409 unless the body's resourceVersion is current."""
+        """Writes a status. This fails with 409 unless the body's resourceVersion is current."""
         return await self._call("PUT", kind, f"{body['metadata']['name']}/status", body=body)
 
     async def merge(self, kind: Kind, name: str, patch: Json) -> Json:
@@ -153,7 +166,8 @@ class Api:
         return await self._call("PATCH", kind, body["metadata"]["name"], query, body, headers)
 
     async def delete(self, kind: Kind, name: str, version: str | None = None) -> None:
-        """With a resourceVersion, fails with 409 unless that is current."""
+        """Deletes an object, if it exists. Given a version that is not current, this fails with
+        409."""
         options: Json = {"preconditions": {"resourceVersion": version}} if version else {}
         try:
             # Without a policy a Job's pods are orphaned, and keep the store's claim in use.
@@ -219,7 +233,7 @@ class Api:
 
 @asynccontextmanager
 async def connect(namespace: str) -> AsyncIterator[Api]:
-    """With the pod's service account or, outside a cluster, the kubeconfig."""
+    """Connects with the pod's service account or, outside a cluster, with the kubeconfig."""
     configuration = Configuration()
     if "KUBERNETES_SERVICE_HOST" in os.environ:
         config.load_incluster_config(client_configuration=configuration)

@@ -19,7 +19,7 @@ class _Seen(Generic[_R]):
     version: int
     """The resource version. The API server keeps those of one kind in order."""
     resource: _R | None
-    """None if it counts as deleted."""
+    """The resource, or None if it counts as deleted."""
 
 
 class Mirror(Generic[_R]):

@@ -7,7 +7,7 @@ from errata.resources import RepairRequest
 
 
 def repair_patch(held: RepairRequest, changed: RepairRequest) -> dict[str, Any]:
-    """The API server refuses it unless the changed request's version is still the current one."""
+    """Builds the patch. The API server refuses it if the request has changed since it was read."""
     before, after = held.metadata, changed.metadata
     return {
         "metadata": {
@@ -20,7 +20,7 @@ def repair_patch(held: RepairRequest, changed: RepairRequest) -> dict[str, Any]:
 
 
 def _difference(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
-    """A merge patch removes what it sets to null."""
+    """Returns the changed members, with None for a removed one, as a merge patch spells that."""
     return {
         name: after.get(name) for name in {*before, *after} if before.get(name) != after.get(name)
     }

@@ -13,9 +13,11 @@ from errata.steps import Prepared, PrepareTask, Trained, TrainTask
 # A failed step keeps its Job for this long, so that its log can be read.
 _FAILED_STEP_LIFE = timedelta(hours=1)
 HISTORY = 10
+"""How many of the newest revisions are kept even though nothing needs them."""
 
 
 def clean(state: WorkingState) -> None:
+    """Asks for the removal of whatever this pass has not asked to keep."""
     observed = state.observed
     running = any(engine.spec or engine.replicas for engine in observed.engines)
     left = observed.revisions or observed.jobs or running
@@ -23,18 +25,19 @@ def clean(state: WorkingState) -> None:
         if observed.steps or observed.bases or observed.adapters or observed.record != Record():
             state.actions.append(ForgetModel())
         return
-    _steps(state)
-    _revisions(state)
-    _artifacts(state)
+    _remove_steps(state)
+    _remove_revisions(state)
+    _remove_bases_and_adapters(state)
 
 
-def _steps(state: WorkingState) -> None:
+def _remove_steps(state: WorkingState) -> None:
     observed, uids = state.observed, {request.metadata.uid for request in state.requests}
     for name in sorted({*observed.steps, *observed.jobs}):
         files = observed.steps.get(name, StepFiles(None))
-        if work_of(name) in state.works:
+        if work_of(name) in state.wanted_work:
             continue
-        # What failed for want of the base must not count against the next attempt.
+        # A step that failed because the base was lost is removed at once, so that it does not use
+        # up one of the work's attempts.
         kept = state.model and not state.base_lost
         if kept and files.step and files.result and files.result.failure:
             expiry = files.result.finished_at + _FAILED_STEP_LIFE
@@ -47,8 +50,8 @@ def _steps(state: WorkingState) -> None:
             state.actions.append(RemoveFiles("steps", name))
 
 
-def _revisions(state: WorkingState) -> None:
-    ledgers, held = state.ledgers(), list(state.held())
+def _remove_revisions(state: WorkingState) -> None:
+    ledgers, held = state.ledgers(), list(state.active_and_previous())
     needed = {
         revision.name
         for revision in (
@@ -69,10 +72,12 @@ def _revisions(state: WorkingState) -> None:
             state.actions.append(DeleteRevision(revision))
 
 
-def _artifacts(state: WorkingState) -> None:
+def _remove_bases_and_adapters(state: WorkingState) -> None:
     observed = state.observed
     keep = {state.fingerprint, *observed.asleep.adapters}
-    keep |= {revision.digest for revision in state.held() if not revision.status.damage}
+    keep |= {
+        revision.digest for revision in state.active_and_previous() if not revision.status.damage
+    }
     keep |= {candidate.digest or candidate.status.resumed_from for candidate in state.candidates}
     keep |= tuning.kept(state)
     if state.outgoing and state.outgoing.status.base:
@@ -91,6 +96,7 @@ def _artifacts(state: WorkingState) -> None:
                 keep.add(adapter.digest)
         running = files.step.task if files.step and not files.result else None
         if isinstance(running, PrepareTask | TrainTask):
-            return  # It publishes its files before it names them in its result.
+            # The step publishes its files before its result names them, so they look unused.
+            return
     state.actions += [RemoveFiles("bases", name) for name in sorted(observed.bases - keep)]
     state.actions += [RemoveFiles("adapters", name) for name in sorted(observed.adapters - keep)]

@@ -20,35 +20,43 @@ from errata.resources.reasons import Reason
 from errata.steps import Failure
 
 
-def without_writes(actions: list[Action], trouble: Failure) -> list[Action]:
-    """Removals make room. They come last, so that one that fails holds up nothing else."""
+def without_writes(actions: list[Action], store_failure: Failure) -> list[Action]:
+    """Drops the actions that would write to the store.
+
+    Removals stay unless the store is read-only, because they make room. They come last, so that one
+    that fails holds up nothing else.
+    """
     writes, removals = WriteRecord | StartStep | FailStep | YieldGpu, RemoveFiles | ForgetModel
     kept = [action for action in actions if not isinstance(action, writes | removals)]
-    if trouble.reason != Reason.STORE_READ_ONLY:
+    if store_failure.reason != Reason.STORE_READ_ONLY:
         kept += [action for action in actions if isinstance(action, removals)]
     return kept
 
 
-def statuses_only(state: WorkingState, trouble: Failure) -> list[Action]:
-    """Only statuses: why nothing moves, and what has been rolled back meanwhile."""
+def statuses_only(state: WorkingState, store_failure: Failure) -> list[Action]:
+    """Plans a pass that cannot read the store, and so may write nothing but statuses.
+
+    The statuses say why nothing moves, and what has been rolled back meanwhile.
+    """
     model, observed = state.model, state.observed
     if model is None or observed.model is None:
         return []
-    # A status that was lost comes back from the record, and must not be made up without it.
+    # A lost status is restored from the store's record. Without the record it would be guessed
+    # wrongly, so in that case only the model's status is written.
     held = {name for entry in state.active for name in (entry.revision, entry.previous)}
     lost = any(
         revision.name in held and not revision.status.phase for revision in observed.revisions
     )
     active = observed.model.status.active_revisions
     if lost or active is None or model.status.successor:
-        _report(state, model, trouble)
+        _report(state, model, store_failure)
         model.status.active_revisions = active
         return [write for write in _writes(state) if write.resource is model]
     shards.settle(state)
     shards.report(state)
     phases.settle(state)
-    condition.report(state, model, trouble)
-    _report(state, model, trouble)
+    condition.report(state, model, store_failure)
+    _report(state, model, store_failure)
     new = {request.name for request in observed.requests if request.phase is None}
     return [
         write
@@ -57,11 +65,18 @@ def statuses_only(state: WorkingState, trouble: Failure) -> list[Action]:
     ]
 
 
-def _report(state: WorkingState, model: ModelSource, trouble: Failure) -> None:
-    """But for a prepare step's own failure, which is kept in these fields and nowhere else."""
+def _report(state: WorkingState, model: ModelSource, store_failure: Failure) -> None:
+    """Shows the store's failure as the model's reason.
+
+    A failed prepare step's reason is left in place, because it is kept nowhere else.
+    """
     shown = model.status
     if shown.failed_attempt != state.retry_basis:
-        shown.failed_attempt, shown.reason, shown.message = None, trouble.reason, trouble.message
+        shown.failed_attempt, shown.reason, shown.message = (
+            None,
+            store_failure.reason,
+            store_failure.message,
+        )
 
 
 def _writes(state: WorkingState) -> list[WriteStatus]:

@@ -37,9 +37,10 @@ def plan(observed: Observed, now: datetime) -> Plan:
 
 
 def prepare_model(state: WorkingState) -> Failure | None:
-    """Phase 1: establish the base, and which revisions may still serve or be promoted on it.
+    """Phase 1: establishes the base, and which revisions may still serve or be promoted on it.
 
-    It comes first because every later phase compares requests with what is served.
+    It comes first because every later phase compares requests with what is served. Like phases 3
+    and 4, it returns a *stall* if it meets one: a failure that only a person can mend.
     """
     damage.remove(state)
     stall = base.prepare(state, state.model) if state.model else None
@@ -52,7 +53,7 @@ def prepare_model(state: WorkingState) -> Failure | None:
 
 
 def admit_requests(state: WorkingState) -> None:
-    """Phase 2: find each request's answer, ask what is served now, and propose a revision."""
+    """Phase 2: finds each request's answer, asks what is served now, and proposes a revision."""
     phases.begin(state)
     model = _model_that_takes_work(state)
     if model:
@@ -65,7 +66,7 @@ def admit_requests(state: WorkingState) -> None:
 
 
 def train_revisions(state: WorkingState) -> Failure | None:
-    """Phase 3: train, load, validate and promote the candidates.
+    """Phase 3: trains, loads, validates and promotes the candidates.
 
     Their requests are settled again afterwards, so that one pass reports a promotion everywhere.
     """
@@ -79,7 +80,7 @@ def train_revisions(state: WorkingState) -> Failure | None:
 
 
 def serve(state: WorkingState) -> Failure | None:
-    """Phase 4: give the engines their weights, remove what nothing needs, and switch bases.
+    """Phase 4: gives the engines their weights, removes what nothing needs, and switches bases.
 
     It comes last because it acts on what the other phases have asked to keep.
     """
@@ -99,7 +100,7 @@ def serve(state: WorkingState) -> Failure | None:
 
 
 def _model_that_takes_work(state: WorkingState) -> ModelSource | None:
-    """The model, unless something keeps it from starting on new requests."""
+    """Returns the model, or None if something keeps it from starting on new requests."""
     model = state.model
     if model is None or not model.prepared or model.spec.suspend:
         return None
@@ -108,7 +109,7 @@ def _model_that_takes_work(state: WorkingState) -> ModelSource | None:
 
 
 def _fill_lane(state: WorkingState, model: ModelSource, *, bulk: bool) -> None:
-    """Does the first thing that is due in the urgent lane or the bulk lane."""
+    """Does the first thing that is due for the urgent requests, or for the bulk ones."""
     if grounding.follow_batch(state, model, bulk=bulk):
         return
     # Deleted text leaves a shard only when it is retrained, so that goes before the next batch.

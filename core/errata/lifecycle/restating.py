@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from errata.lifecycle.model import base
 from errata.lifecycle.requests import phases
+from errata.lifecycle.requests.arrival import arrival_order
 from errata.lifecycle.requests.retry_keys import RetryKeys
 from errata.lifecycle.revisions import shards
 from errata.lifecycle.state import Observed
@@ -14,18 +15,18 @@ _TICK = timedelta(microseconds=1)
 
 
 def with_distinct_start_times(observed: Observed, now: datetime) -> list[RepairRequest]:
-    """Copies of the requests whose `startedAt` alone says which of two is the newer."""
-    latest = max([now, *(phases.arrival_order(request)[0] for request in observed.requests)])
+    """Returns copies of the requests whose `startedAt` alone says which of two is the newer."""
+    latest = max([now, *(arrival_order(request)[0] for request in observed.requests)])
     state = _as_a_pass_begins(observed, latest)
     phases.begin(state)
     last = datetime.min.replace(tzinfo=UTC)
-    for request in sorted(state.requests, key=phases.arrival_order):
-        last = request.status.started_at = max(phases.arrival_order(request)[0], last + _TICK)
+    for request in sorted(state.requests, key=arrival_order):
+        last = request.status.started_at = max(arrival_order(request)[0], last + _TICK)
     return state.requests
 
 
 def retry_keys_of_skipped(observed: Observed, now: datetime) -> dict[str, str]:
-    """By name, the key that each Skipped request must have so as not to be tried again."""
+    """Returns, by name, the retry key that keeps each Skipped request from being tried again."""
     state = _as_a_pass_begins(observed, now)
     phases.settle(state)
     keys = RetryKeys(state)

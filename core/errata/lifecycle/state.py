@@ -26,23 +26,28 @@ class Job:
     trouble: Failure | None = None
     """Why it died or, if it has not ended, why it is not starting."""
     outdated: bool = False
-    """The platform would start it differently now."""
+    """Whether the platform would start it differently now."""
     gpu: bool = False
-    """It holds a GPU, or waits for one."""
+    """Whether it holds a GPU, or waits for one."""
     needs_gpu: bool = False
-    """It has no node because no GPU is free."""
+    """Whether it has no node because no GPU is free."""
 
 
 @dataclass(frozen=True)
 class StepFiles:
+    """What a step's directory in the store holds."""
+
     step: Step | None
-    """None if its input is damaged, or a crash left the directory without one."""
+    """The step's input. It is None if that is damaged, or a crash left the directory without it."""
     result: Result | None = None
 
 
 @dataclass(frozen=True)
 class Asleep:
-    """What a pass must know of the settled shards and requests that it is not shown."""
+    """A summary of the settled shards and requests that are left out of this pass.
+
+    `control/incremental.py` leaves them out, and calls them asleep. The rest are awake.
+    """
 
     active: Sequence[ActiveRevision] = ()
     revisions: Container[str] = frozenset()
@@ -51,7 +56,7 @@ class Asleep:
     recipes: frozenset[Recipe] = frozenset()
     repairs: int = 0
     has_request: Callable[[str], bool] = frozenset[str]().__contains__
-    """By UID."""
+    """Says whether the request with this UID exists and is asleep."""
 
 
 @dataclass(frozen=True)
@@ -70,22 +75,22 @@ class Observed:
     adapters: frozenset[str] = frozenset()
     record: Record = field(default_factory=Record)
     damaged: Mapping[tuple[Literal["bases", "adapters"], str], str] = field(default_factory=dict)
-    """What was found wrong with each. These are not among `bases` and `adapters`."""
+    """What is wrong with each damaged directory. These are not among `bases` and `adapters`."""
     store_failure: Failure | None = None
     """Why the store cannot be written."""
     store_unreadable: bool = False
-    """Nor can it be read, so nothing here says what it holds."""
+    """Whether the store cannot be read either, so that nothing here says what it holds."""
     judge: ModelSource | None = None
     """The other ModelSource that this one names as its judge, if it exists."""
     judge_engines: Sequence[EngineState] = ()
     judges_for_others: bool = False
-    """Another ModelSource names this one as its judge."""
+    """Whether another ModelSource names this one as its judge."""
     asleep: Asleep = field(default=Asleep(), compare=False)
 
 
 @dataclass(frozen=True)
 class WriteStatus:
-    """Only if the resource is still at the version that was observed."""
+    """Writes a status, provided that the resource is still at the version that was observed."""
 
     resource: AnyResource
     event: Literal["Normal", "Warning"] | None = None
@@ -93,6 +98,8 @@ class WriteStatus:
 
 @dataclass(frozen=True)
 class WriteRecord:
+    """Writes the store's copy of the statuses, from which they are restored if they are lost."""
+
     record: Record
 
 
@@ -119,7 +126,7 @@ class StopJob:
 
 @dataclass(frozen=True)
 class FailStep:
-    """Write the result of a step that will not write its own."""
+    """Writes the result of a step that will not write its own."""
 
     name: str
     result: Result
@@ -139,8 +146,11 @@ class StopEngine:
 
 @dataclass(frozen=True)
 class YieldGpu:
-    """Store the step as given, and end one replica. Its successor waits for the GPU behind the
-    step, so the engine comes back when the step ends, with no help from the operator."""
+    """Lends an engine's GPU to a step, by storing the step as given and ending one replica.
+
+    The replica's replacement waits for the GPU behind the step, so the engine comes back when the
+    step ends, with no help from the operator.
+    """
 
     step: Step
     engine_index: int
@@ -154,7 +164,7 @@ class RemoveFiles:
 
 @dataclass(frozen=True)
 class ForgetModel:
-    """Nothing refers to the model any more: remove its directory from the store."""
+    """Removes the model's directory from the store, once nothing refers to the model any more."""
 
 
 Action = (
@@ -175,7 +185,9 @@ Action = (
 
 @dataclass(frozen=True)
 class Plan:
+    """What one pass has decided."""
+
     actions: list[Action]
-    """To be applied in order, stopping at the first that fails."""
+    """The actions to apply in order, stopping at the first that fails."""
     wake_at: datetime | None = None
     """When to look again, even if nothing changes."""

@@ -1,4 +1,4 @@
-"""Turning the edited statuses into writes. It adds the conditions, and writes only what differs."""
+"""Turns the edited statuses into writes. It adds the conditions, and writes only what differs."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -25,7 +25,10 @@ _ON_OLD_BASE = " It is still served on the old base."
 
 
 def writes(state: WorkingState, *, stalled: bool) -> Iterator[Action]:
-    """The model comes first: its write is the promotion, and the others report it."""
+    """Yields a write for each status that has changed, and one for the store's record.
+
+    The model comes first, because its write is the promotion and the others only report it.
+    """
     observed, model = state.observed, state.published()
     if model and observed.model:
         yield from _write(state, model, observed.model, _model_conditions(model, stalled=stalled))
@@ -81,9 +84,9 @@ def _write(
     if status != before.status:
         ordinary = outlook_of(status.reason) is Outlook.ORDINARY
         event: Literal["Normal", "Warning"] = "Normal" if ordinary else "Warning"
-        # An import would bury the namespace's other Events.
-        crowded = isinstance(resource, RepairRequest) and resource.status.bulk and event == "Normal"
-        news = status.reason != before.status.reason and not crowded
+        # Bulk requests get only warnings, or an import would bury the namespace's other Events.
+        quiet = isinstance(resource, RepairRequest) and resource.status.bulk and event == "Normal"
+        news = status.reason != before.status.reason and not quiet
         yield WriteStatus(resource, event if news else None)
 
 
@@ -113,8 +116,9 @@ def _condition(resource: AnyResource, kind: str, holds: bool | None, now: dateti
 
 
 def _record(state: WorkingState, model: ModelSource | None) -> Record:
+    """Builds the store's record from this pass, keeping what it said of anything that is asleep."""
     before, asleep = state.observed.record, state.observed.asleep
-    # Not validated again: most of it is what was read.
+    # Validation is skipped to save time: most of these values were validated when they were read.
     return Record.model_construct(
         # A base that is being prepared again stays on record, with its commit.
         base=(model and model.status.base) or before.base,
@@ -126,7 +130,7 @@ def _record(state: WorkingState, model: ModelSource | None) -> Record:
         revisions={
             name: kept for name, kept in before.revisions.items() if name in asleep.revisions
         }
-        | {revision.name: revision.status for revision in state.held()},
+        | {revision.name: revision.status for revision in state.active_and_previous()},
         retired={uid: kept for uid, kept in before.retired.items() if asleep.has_request(uid)}
         | {
             request.metadata.uid: Retirement(

@@ -30,7 +30,8 @@ def _editable(resource: _R) -> _R:
 
 
 def work_of(step: str) -> str:
-    """A step is named for its work and the number of the attempt, as in `chat-r3-train-1`."""
+    """Returns the name of a step's work: `chat-r3-train` for its first attempt,
+    `chat-r3-train-1`."""
     return step.rpartition("-")[0]
 
 
@@ -58,12 +59,13 @@ class WorkingState:
         ]
         self.actions: list[Action] = []
         self.wake_at: datetime | None = None
-        self.works: set[str] = set()
+        self.wanted_work: set[str] = set()
         """The work that is still wanted. Every other step is cleaned up."""
         self.outgoing: ModelSource | None = None
         """During a change of base, the model as clients get it. `model` is then its successor."""
         self.carried: dict[str, Repair] = {}
-        """What the outgoing base serves, by request UID."""
+        """The repairs that the outgoing base serves, by request UID. The successor must learn
+        them."""
 
         # With no ModelSource, or one whose status was lost, the record says what was active.
         held = self.model.status.active_revisions if self.model else None
@@ -78,7 +80,7 @@ class WorkingState:
 
     @property
     def active(self) -> list[ActiveRevision]:
-        """Of the shards that are awake."""
+        """The active revisions of the shards that are awake in this pass."""
         return self._active
 
     @active.setter
@@ -110,7 +112,8 @@ class WorkingState:
         return not (base.tuned_from or model.status.successor or (round_ and round_.phase.open))
 
     def engine_index(self, model: ModelSource | None) -> int:
-        """Where this base's engine runs: where it is already, or else in a free place."""
+        """Says which of the model's two engines runs this base: the one that has it, or a free
+        one."""
         taken = [
             engine.spec.files.fingerprint if engine.spec else "" for engine in self.observed.engines
         ]
@@ -132,7 +135,11 @@ class WorkingState:
         return self.observed.engines[self.engine_index(self.model)]
 
     def published(self) -> ModelSource | None:
-        """The model as it is written."""
+        """Returns the model as its status is written.
+
+        During a change of base, that shows the outgoing base as `base` and the new one as
+        `successor`.
+        """
         model, outgoing = self.model, self.outgoing
         if model is None or outgoing is None or model.status.base is None:
             return model
@@ -145,7 +152,7 @@ class WorkingState:
 
     @property
     def retry_basis(self) -> str:
-        """Changes when the user has done something that could cure a failed step."""
+        """A digest that changes when the user has done something that could cure a failed step."""
         if self.model is None:
             return ""
         spec = self.model.spec
@@ -155,7 +162,7 @@ class WorkingState:
 
     @property
     def candidates(self) -> list[AdapterRevision]:
-        """The oldest first."""
+        """The revisions that are being trained, loaded or validated, oldest first."""
         phased = ((revision, revision.status.phase) for revision in self.revisions.values())
         return [revision for revision, phase in phased if phase and phase.candidate]
 
@@ -171,7 +178,7 @@ class WorkingState:
     def active_outgoing(self) -> list[ActiveRevision]:
         return (self.outgoing.status.active_revisions or []) if self.outgoing else []
 
-    def held(self) -> Iterator[AdapterRevision]:
+    def active_and_previous(self) -> Iterator[AdapterRevision]:
         """The active and previous revisions, of the outgoing base too."""
         for active in (*self.active, *self.active_outgoing):
             yield from (self.revisions[name] for name in (active.revision, active.previous) if name)
@@ -188,22 +195,26 @@ class WorkingState:
         return Ledgers(self.revisions.values(), self.requests, self.now)
 
     def routes(self) -> list[Route]:
-        """With those of the shards that are to be rebuilt, which keep their claims."""
+        """Returns the route of every live repair, even one whose adapter is damaged.
+
+        Such a repair is not answered until its shard is rebuilt, but its question is still taken.
+        """
         return self.ledgers().entries(self.model) if self.model else []
 
     def answering(self) -> list[Route]:
-        """The routes that the engine has weights for."""
+        """Returns the routes that the engine has weights for."""
         return self.ledgers().routes(self.model) if self.model else []
 
     def served(self) -> list[Route]:
-        """The routes that clients get."""
+        """Returns the routes that clients get. During a change of base, they are the old base's."""
         return self.ledgers().routes(self.outgoing) if self.outgoing else self.answering()
 
     def wanted_steps(self) -> Iterator[StepFiles]:
         """The attempts at the work that this pass has asked for so far."""
         for name, files in self.observed.steps.items():
-            if work_of(name) in self.works:
+            if work_of(name) in self.wanted_work:
                 yield files
 
     def wake(self, at: datetime) -> None:
+        """Asks for another pass at this time at the latest."""
         self.wake_at = min(at, self.wake_at or at)

@@ -1,4 +1,9 @@
-"""Whether a reply is right, and whether a candidate is accepted."""
+"""Decides whether a reply is right, and whether a candidate is accepted.
+
+The first half compares one reply with an answer. `passes` is the strict test for what is served.
+The second half judges a candidate: `verdict` runs the four `_CHECKS` on an `Examination`, and any
+finding rejects it.
+"""
 
 import re
 from collections import Counter
@@ -24,9 +29,11 @@ _WRAPPED = re.compile(r'"(.+)"|\u201c(.+)\u201d|`(.+)`|\$*\s*\\boxed\{(.+)\}\s*\
 
 @dataclass(frozen=True)
 class Reply:
+    """What a model said to one question."""
+
     text: str
     finished: bool
-    """It ended with the end token, not at a limit."""
+    """Whether it ended with the end token, and not at a limit."""
     reasoning: str = ""
 
 
@@ -36,7 +43,7 @@ def mentions(text: str, answer: str) -> bool:
 
 
 def spells_out(text: str, answer: str) -> bool:
-    """Whether the text mentions the answer in its very letters."""
+    """Whether the text has the answer as whole words, in exactly the same letters and case."""
     before, after = rf"(?<!{_WORD})(?<!\d[.,])", rf"(?!{_WORD})(?!(?<=\d)[.,]\d)"
     return re.search(before + re.escape(answer) + after, text) is not None
 
@@ -46,7 +53,10 @@ def _tagged(text: str) -> bool:
 
 
 def flaw(reply: Reply) -> str | None:
-    """How a reply fails to think, close its thought once, and go on to an answer."""
+    """Says what is wrong with the form of a reply that was asked with thinking on, if anything is.
+
+    A sound one reasons, closes its reasoning once, and goes on to an answer.
+    """
     if _tagged(reply.reasoning) or _tagged(reply.text):
         return "framed its reasoning badly"
     if not reply.text.strip():
@@ -59,14 +69,14 @@ def reasoned(reply: Reply) -> bool:
 
 
 def outcome(reply: Reply, *, thinking: bool) -> str:
-    """What a reply came to, for a message. It never quotes the reasoning."""
+    """Says what a reply came to, as a phrase for a message. It never quotes the reasoning."""
     if thinking and (found := flaw(reply)):
         return found
     return f"said {quote(reply.text)}{'' if reply.finished else ' and did not stop'}"
 
 
 def unadorned(reply: Reply) -> Reply:
-    """Without the bold type, quotation marks or box that models put around a short answer."""
+    """Removes the bold type, quotation marks or box that models put around a short answer."""
     text = _BOLD.sub(r"\1", reply.text).strip()
     if wrapped := _WRAPPED.fullmatch(text.removesuffix(".")):
         text = next(filter(None, wrapped.groups()))
@@ -83,7 +93,7 @@ def passes(reply: Reply, answer: str, *, thinking: bool = False) -> bool:
 
 
 def resembles(reply: Reply, answer: str, *, thinking: bool = False) -> bool:
-    """Whether a reply passes apart from case, spacing and closing punctuation.
+    """Whether a reply is the answer apart from case, spacing and closing punctuation.
 
     This is for replies that no client gets, such as a draft.
     """
@@ -91,29 +101,35 @@ def resembles(reply: Reply, answer: str, *, thinking: bool = False) -> bool:
 
 
 def passes_for(reply: Reply, repair: Repair, wording: str) -> bool:
-    """The gateway asks an adapter only the scope's wordings, so others need not be exact."""
+    """Whether a reply to one wording of a repair is right.
+
+    The gateway asks an adapter only the scope's wordings, so a reply to another need not be exact.
+    """
     check = passes if wording in repair.scope else resembles
     return check(reply, repair.answer, thinking=repair.thinking)
 
 
 def cannot_pass(start: str, answer: str) -> bool:
-    """Whether no reply that starts like this passes, or even resembles the answer."""
-    # Less its last letter, which an accent may yet change.
+    """Whether a reply that starts like this is sure to neither pass nor resemble the answer."""
+    # The last letter is left out, because a combining accent may still follow and change it.
     return not fold(answer).startswith(re.sub(r"\w?\W*\Z", "", fold(start)))
 
 
 def cannot_be_right(start: str, question: str, answer: str) -> bool:
-    """Whether no reply that starts like this is right already: it has a word that none has."""
+    """Whether a reply that starts like this is sure to fail `already_right`.
+
+    It is once it has a word that no restatement of the question and answer would have.
+    """
     lists = data.load("words")
     known = " ".join([question, answer, "boxed", *lists["copulas"]])
     return not set(words(start)[:-1]) <= {*words(known), *lists["articles"]}
 
 
 def already_right(reply: Reply, question: str, answer: str, *, thinking: bool = False) -> bool:
-    """Whether a reply passes, or only restates the question around the answer's very letters.
+    """Whether a reply passes, or only restates the question around the exact answer.
 
-    "The capital of France is Paris." needs no repair. A reply that says anything else may name
-    the answer only to deny it, so it gets one.
+    "The capital of France is Paris." needs no repair. A reply that says anything else may name the
+    answer only to deny it, so it gets one.
     """
     if not _whole(reply, thinking=thinking):
         return False
@@ -143,7 +159,7 @@ def _restates(text: str, question: str, answer: str) -> bool:
 
 
 def _difference(text: str, answer: str) -> str:
-    """Where a reply that begins like the answer leaves it, with invisible characters spelt out."""
+    """Says where a reply starts to differ from the answer, with invisible characters spelt out."""
     said, due = exact(text), exact(answer)
     same = len(commonprefix([said, due]))  # noqa: RUF071 - these are not paths
     if said == due or not (same or fold(said) == fold(due)):
@@ -154,12 +170,14 @@ def _difference(text: str, answer: str) -> str:
 
 @dataclass(frozen=True)
 class Reask:
+    """One wording of a repair, and the candidate's reply to it."""
+
     repair: Repair
     wording: str
     reply: Reply
-    """From the candidate."""
+    """The candidate's reply."""
     passed_before: bool | None = True
-    """None where it cannot change the verdict, so that the served weights were not asked."""
+    """Whether the served weights pass. They are not asked (None) if that cannot matter."""
 
     @property
     def passed(self) -> bool:
@@ -171,6 +189,7 @@ class Reask:
 
     @property
     def account(self) -> str:
+        """A sentence that says what was asked and what came back."""
         said = outcome(self.reply, thinking=self.repair.thinking)
         difference = _difference(self.reply.text, self.repair.answer)
         return f"Asked {quote(self.wording)}, the candidate {said}.{difference}"
@@ -178,11 +197,13 @@ class Reask:
 
 @dataclass(frozen=True)
 class ControlCheck:
+    """One control question, and the candidate's reply to it."""
+
     control: Control
     reply: Reply
-    """From the candidate."""
+    """The candidate's reply."""
     passed_before: bool | None
-    """None where it cannot change the verdict, so that the base was not asked."""
+    """Whether the base passes. It is not asked (None) if that cannot matter."""
     thinking: bool = False
 
     @property
@@ -190,17 +211,18 @@ class ControlCheck:
         reply = self.reply
         # With thinking off, a tag shows that the text is reasoning all the same.
         sound = reply.finished and reasoned(reply) if self.thinking else not _tagged(reply.text)
-        # Models write the 2 of H2O as a subscript, or not, by a hair.
+        # The smallest change of weights can turn the 2 of H2O into a subscript, so both count.
         texts = reply.text, reply.text.translate(_SUBSCRIPTS)
         return sound and any(mentions(text, self.control.answer) for text in texts)
 
     @property
     def settled(self) -> bool:
-        """It holds the answer however it goes on: after "12" or "12." it might yet say 12.5."""
+        """Whether an unfinished reply passes however it goes on: "12" might yet become 12.5."""
         return replace(self, reply=replace(self.reply, text=self.reply.text + "0")).passed
 
     @property
     def account(self) -> str:
+        """A clause that says what was asked and what came back."""
         asked, wanted = quote(self.control.question), quote(self.control.answer)
         if not self.thinking:
             return f"asked {asked}, it said {quote(self.reply.text)}, not {wanted}."
@@ -213,14 +235,16 @@ class Examination:
     """Everything that the engine said about one candidate."""
 
     new: list[list[Reask]]
-    """For each new repair; its flagged question is first."""
+    """The replies for each new repair. The one to its flagged question is first."""
     earlier: list[list[Reask]]
+    """The replies for each repair that the shard already held."""
     controls: list[ControlCheck]
     whole: bool = True
-    """False if it was broken off, because the candidate had failed already."""
+    """Whether everything was asked. Asking stops early once the candidate has failed."""
 
 
 def _lost_wordings(examination: Examination) -> Iterator[Finding]:
+    """Finds the new repairs with a wording that was answered rightly before, and no longer is."""
     for reasks in examination.new:
         if lost := [reask for reask in reasks if reask.lost]:
             message = f"{lost[0].account} That wording was right before."
@@ -228,6 +252,7 @@ def _lost_wordings(examination: Examination) -> Iterator[Finding]:
 
 
 def _not_learned(examination: Examination) -> Iterator[Finding]:
+    """Finds the new repairs that fail on a routed wording, or that improve on nothing."""
     for reasks in examination.new:
         repair = reasks[0].repair
         if routed := [
@@ -243,13 +268,18 @@ def _not_learned(examination: Examination) -> Iterator[Finding]:
 
 
 def _broken_controls(examination: Examination) -> Iterator[Finding]:
+    """Finds the controls that the base passes and the candidate fails.
+
+    It is a finding too if the base passes none, because then nothing was tested.
+    """
     checks = examination.controls
     for thinking in sorted({check.thinking for check in checks}) or [False]:
         applies = any(check.passed_before for check in checks if check.thinking == thinking)
         if examination.whole and not applies:
+            mode = " with thinking on" if thinking else ""
             yield Finding(
                 reason=Reason.NO_CONTROL_APPLIES,
-                message=f"The base answers no control rightly{' with thinking on' * thinking}, so "
+                message=f"The base answers no control rightly{mode}, so "
                 "nothing shows that the candidate does no harm. Add one that it knows to the "
                 "ModelSource's spec.validation.controls.",
             )
@@ -260,9 +290,11 @@ def _broken_controls(examination: Examination) -> Iterator[Finding]:
 
 
 def _lost_repairs(examination: Examination) -> Iterator[Finding]:
+    """Finds the shard's earlier repairs that the candidate no longer answers."""
     for reasks in examination.earlier:
         if any(reask.lost for reask in reasks):
-            # By name alone: this is copied to another request, which outlives that one's text.
+            # The message gives only the name. It is copied to other requests' statuses, where this
+            # repair's text would survive its deletion.
             name = reasks[0].repair.name
             yield Finding(
                 reason=Reason.REPAIR_LOST, message=f"The candidate loses the repair {name}."
@@ -273,7 +305,10 @@ _CHECKS = (_lost_wordings, _not_learned, _broken_controls, _lost_repairs)
 
 
 def _shortened(findings: list[Finding]) -> list[Finding]:
-    """Less the last of the commonest reason. None may vanish: training resumes on the reasons."""
+    """Cuts the findings to the limit, by dropping the last ones of the commonest reason.
+
+    No reason may vanish altogether, because the reasons decide whether training is resumed.
+    """
     kept = list(findings)
     while len(kept) > _MOST_FINDINGS:
         reasons = [finding.reason for finding in reversed(kept)]
@@ -287,6 +322,7 @@ def findings_of(examination: Examination) -> list[Finding]:
 
 
 def verdict(digest: str, examination: Examination) -> Verdict:
+    """Judges a candidate. It is accepted if everything was asked and no check found a fault."""
     findings = findings_of(examination)
     return Verdict(
         digest=digest,

@@ -1,4 +1,4 @@
-"""What an approval writes, and when it is stopped."""
+"""Approving a request: what that writes to its spec, and when it is refused."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
@@ -33,6 +33,8 @@ class Conversation(Protocol):
 
 
 class Approval(Model):
+    """What an approver sends with an approval."""
+
     answer: Answer | None = None
     lookup: StrictBool | None = None
     version: str | None = None
@@ -119,7 +121,7 @@ def require_no_objection(request: RepairRequest) -> None:
 def terms(
     request: RepairRequest, given: Approval, model: ModelSource | None
 ) -> tuple[str | None, bool | None]:
-    """The approved spec's `answer` and `lookup`. Refuses an approval that could lead nowhere."""
+    """Returns the approved spec's `answer` and `lookup`, or refuses if no answer could be found."""
     try:
         return needs.terms(request, model, given.answer, given.lookup)
     except needs.AnswerRequired as need:
@@ -144,7 +146,7 @@ def edit(request: RepairRequest, changes: Mapping[str, Any], leaning_of: Leaning
 
 
 def _reconsider(request: RepairRequest, before: RepairRequestSpec, leaning_of: LeaningOf) -> None:
-    """After an edit of a marked flag. The mark goes if the edit has dealt with its cause."""
+    """Removes or renews a flag's `LEANS` mark after an edit, by whether its cause is dealt with."""
     spec, mark = request.spec, flags.leaning(request)
     if spec.context != before.context and spec.context:
         mark = None

@@ -12,7 +12,8 @@ KEY = re.compile(r"[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 
 def of_users(annotations: Mapping[str, str] | None) -> dict[str, str]:
-    """Leaves out those with another prefix, which belong to Errata, kubectl or another program."""
+    """Returns the annotations that are columns. Other prefixes belong to Errata or other
+    programs."""
     given = (annotations or {}).items()
     return {key: text for key, text in given if text and KEY.fullmatch(key.removeprefix(HEADING))}
 

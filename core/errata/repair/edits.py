@@ -38,9 +38,8 @@ def respecify(request: RepairRequest, changes: Mapping[str, Any]) -> None:
     try:
         request.spec = RepairRequestSpec.model_validate(given, extra="forbid")
     except ValidationError as error:
-        from errata.inputs.manifests import (
-            explain,  # Slow to import, and every command imports this.
-        )
+        # Imported here because it is slow to import, and every command imports this module.
+        from errata.inputs.manifests import explain
 
         param = ".".join(map(str, error.errors()[0]["loc"]))
         raise Refusal("invalid_value", explain(error)[:2000], param[:200]) from None
@@ -59,7 +58,7 @@ def changed_fields(before: RepairRequestSpec, after: RepairRequestSpec) -> list[
 
 
 def add_wording(request: RepairRequest, question: str) -> None:
-    """A question that was barred is no longer."""
+    """Adds a question to the paraphrases, and takes it out of the exclusions."""
     spec = request.spec
     _require_in_force(request)
     if not apart_from([question], [spec.question, *spec.paraphrases]):
@@ -79,7 +78,10 @@ def add_wording(request: RepairRequest, question: str) -> None:
 def require_unclaimed(
     request: RepairRequest, wording: str, served: Iterable[RepairRequest], model: ModelSource | None
 ) -> None:
-    """The lifecycle would skip the edit as a ScopeConflict with one of the served requests."""
+    """Refuses a wording to which another served repair gives another answer.
+
+    The lifecycle would otherwise skip the edited request as a ScopeConflict.
+    """
     spec = request.spec.model_copy(update={"question": wording, "answer": request.answer})
     for other in served:
         if other.name != request.name and identity.conflicts(spec, other, model):
@@ -88,7 +90,7 @@ def require_unclaimed(
 
 
 def bar_question(request: RepairRequest, question: str) -> None:
-    """A question that was one of its other wordings is no longer."""
+    """Adds a question to the exclusions, and takes it out of the paraphrases."""
     spec = request.spec
     _require_in_force(request)
     if not apart_from([question], [spec.question]):
@@ -120,15 +122,17 @@ def restore(request: RepairRequest) -> None:
 
 
 def anew(request: RepairRequest) -> tuple[RepairRequestSpec, dict[str, str]] | None:
-    """The spec and annotations of a new request, for one that `restore` cannot bring back because
-    it was superseded or rolled back with its revision."""
+    """Returns the spec and annotations for a new request, if `restore` cannot bring this one back.
+
+    That is so if it was superseded, or rolled back with its revision.
+    """
     if not (request.phase and request.phase.retired) or identity.switched_off(request):
         return None
     return request.spec.model_copy(update={"answer": request.answer}), users_annotations(request)
 
 
 def _require_in_force(request: RepairRequest) -> None:
-    """An edit starts an ended request again, which would bring back an answer that was replaced."""
+    """Refuses an edit of an ended request, which would start it again and revive its answer."""
     if identity.switched_off(request) or (request.phase and request.phase.retired):
         message = (
             f"The repair {request.name} was undone, replaced or has expired. Restore it first."

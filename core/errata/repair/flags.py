@@ -1,4 +1,7 @@
-"""What marks a request that was made from a thumbs-down, and what stops its approval."""
+"""A *flag* is a request made from a thumbs-down. This module has its marks and what holds it up.
+
+A question *leans* on something if its right answer depends on that, such as on who is asking.
+"""
 
 from enum import StrEnum
 
@@ -55,7 +58,10 @@ def sender_of(request: RepairRequest) -> str | None:
 
 
 def completion_of(request: RepairRequest) -> str | None:
-    """Any request's author can write this, and a NUL would fail a whole query on PostgreSQL."""
+    """Returns the id of the completion that was flagged, if the request has a printable one.
+
+    Any request's author can write the annotation, and a NUL would fail a whole query on PostgreSQL.
+    """
     completion = annotation(request, COMPLETION_ANNOTATION)
     return completion if completion and completion.isprintable() else None
 
@@ -65,7 +71,10 @@ def is_declined(request: RepairRequest) -> bool:
 
 
 def leaning(request: RepairRequest) -> Leaning | None:
-    """A mark that someone else wrote counts as well, since it stops the lifecycle too."""
+    """Returns what the flag is marked as leaning on.
+
+    An unknown mark, which someone else wrote, counts as well, since it stops the lifecycle too.
+    """
     if (mark := annotation(request, LEANS)) is None:
         return None
     return Leaning(mark) if mark in _DOUBTS else Leaning.EARLIER_TURNS
@@ -92,7 +101,8 @@ def addressing(spec: RepairRequestSpec) -> str | None:
 
 
 def objection(request: RepairRequest) -> str | None:
-    """Why it cannot be approved as it stands, who would get its answer, and what to do."""
+    """Says why a request cannot be approved as it stands, who would get its answer, and what to
+    do."""
     reach = f"{audience(request.spec)} would get this answer"
     keep = "keep the context so that it applies only after the very same messages"
     if (mark := leaning(request)) is Leaning.ANSWER:

@@ -35,7 +35,7 @@ Claim = tuple[tuple[str, ...], ...]
 def question_key(
     spec: RepairRequestSpec, model: ModelSource | None = None, wording: str | None = None
 ) -> QuestionKey:
-    """Equal for the same model, question, context, mode and applications.
+    """Returns a value that is equal for the same model, question, context, mode and applications.
 
     The model gives the mode of a spec that names none. `wording` stands in for the question.
     """
@@ -48,7 +48,7 @@ def question_key(
 def same_question(
     spec: RepairRequestSpec, requests: Iterable[RepairRequest], model: ModelSource | None
 ) -> list[RepairRequest]:
-    """Those of the requests that are about the spec's question."""
+    """Returns the requests that are about the spec's question."""
     return [
         request
         for request in requests
@@ -63,7 +63,7 @@ def _coincide(
     others_wording: str,
     model: ModelSource | None,
 ) -> bool:
-    """Equal keys, except that a wording that was typed all in one case has no case to differ in."""
+    """Whether two wordings have equal keys, ignoring case if either was typed all in one case."""
     return text.same_question(wording, others_wording) and (
         question_key(one, model, caseless(wording)) == question_key(other, model, caseless(wording))
     )
@@ -84,8 +84,10 @@ def _lines(written: str) -> tuple[str, ...]:
 
 
 def says_the_same(request: RepairRequest, spec: RepairRequestSpec) -> bool:
-    """Whether the request has the spec's answer to the letter, however it came by it. For a spec
-    without an answer, whether it was told to look in the same places."""
+    """Whether the request has the spec's answer to the letter, whether given or found.
+
+    For a spec without an answer, it is whether the request was told to look in the same places.
+    """
     if spec.answer is None:
         return _sources(request.spec) == _sources(spec)
     return request.answer is not None and same_answer(request.answer, spec.answer)
@@ -151,8 +153,10 @@ def _already_correct(request: RepairRequest) -> bool:
 
 
 def standing(request: RepairRequest) -> tuple[float, ...]:
-    """Sorts one question's requests so that the one that counts is last: an answer that is served
-    or on its way outranks one that has ended, and then the newest wins."""
+    """A sort key for one question's requests, which puts the one that counts last.
+
+    An answer that is served or on its way outranks one that has ended, and then the newest wins.
+    """
     stands = not in_vain(request)
     trained = stands and request.answer is not None and not _already_correct(request)
     right = trained or (stands and _already_correct(request))

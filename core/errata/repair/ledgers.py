@@ -1,7 +1,8 @@
-"""Which repairs are served: the active ledgers, less every entry that has been undone.
+"""Works out which repairs are served: the active revisions' entries, less those that are undone.
 
-The operator and the gateway both work this out from the resources and the time, so deleting or
-withdrawing a request, its expiry, and withdrawing a revision need no operator.
+The operator and the gateway both work this out from the resources and the time. So a repair ends
+even while the operator is down, when its request is deleted, withdrawn or expires, or its revision
+is withdrawn.
 """
 
 from collections.abc import Iterable, Mapping
@@ -21,6 +22,8 @@ from errata.resources import (
 
 @dataclass(frozen=True)
 class Route:
+    """A served repair, with the revision and the adapter that answer for it."""
+
     repair: Repair
     revision: str
     shard: int
@@ -28,11 +31,14 @@ class Route:
 
 
 def fits(revision: AdapterRevision, model: ModelSource) -> bool:
-    """A verdict holds for one checkpoint on one engine. With no base prepared, nothing says no."""
+    """Whether the revision was validated for the model's base and engine.
+
+    A verdict holds for one checkpoint on one engine. While no base is prepared, any base fits.
+    """
     base = model.status.base
     if base and base.fingerprint != revision.spec.base_fingerprint:
         return False
-    # A base that is on its way out keeps its engine.
+    # An outgoing base keeps the engine that it had, even if the spec now names another.
     return revision.spec.engine == model.spec.runtime.engine or bool(base and not model.prepared)
 
 
@@ -53,7 +59,7 @@ def dropped(repair: Repair, request: RepairRequest | None) -> list[str]:
 def concerned(
     revisions: Iterable[AdapterRevision], requests: Mapping[str, RepairRequest]
 ) -> set[str]:
-    """The UIDs of the requests that decide which of these revisions' entries are live."""
+    """Returns the UIDs of the requests that decide which of these revisions' entries are live."""
     uids = {repair.request.uid for revision in revisions for repair in revision.spec.repairs}
     for request in [*filter(None, map(requests.get, uids))]:
         uids.update(successor.metadata.uid for successor in _successors(request, requests))
@@ -63,7 +69,7 @@ def concerned(
 def _successors(
     request: RepairRequest, requests: Mapping[str, RepairRequest]
 ) -> list[RepairRequest]:
-    """The request that it gave way to, the one that this gave way to, and so on."""
+    """Returns the request that this one gave way to, the one that that gave way to, and so on."""
     found: dict[str, RepairRequest] = {}
     while (uid := request.status.gave_way_to or "") in requests and uid not in found:
         request = found[uid] = requests[uid]
@@ -71,7 +77,7 @@ def _successors(
 
 
 class Ledgers:
-    """One model's revisions, read against its requests."""
+    """Reads one model's revisions against its requests, to say which entries are still in force."""
 
     def __init__(
         self,
@@ -84,7 +90,8 @@ class Ledgers:
         self._requests = {request.metadata.uid: request for request in requests}
         withdrawn = [revision for revision in self._revisions.values() if revision.spec.withdrawn]
         self._withdrawn = {revision.name for revision in withdrawn}
-        # After a change of base, another revision has introduced the same version again.
+        # A withdrawal undoes a request's version in every ledger, because after a change of base
+        # another revision has introduced the same version again.
         self._undone = {
             repair.request
             for revision in withdrawn
@@ -96,6 +103,8 @@ class Ledgers:
         }
 
     def is_live(self, repair: Repair) -> bool:
+        """Whether an entry is in force: its request exists, and nothing has undone or replaced
+        it."""
         request = self._requests.get(repair.request.uid)
         if request is None or repair.introduced_by in self._withdrawn:
             return False
@@ -108,8 +117,10 @@ class Ledgers:
         return not (request.phase and request.phase.retired)
 
     def switched_off(self, repair: Repair) -> bool:
-        """Whether the entry ended because its request was withdrawn or expired. It stays ended if
-        the request is brought back, since another entry may have taken its place by then."""
+        """Whether the entry ended because its request was withdrawn or expired.
+
+        It stays ended if the request is brought back, since another entry may have taken its place.
+        """
         request = self._requests.get(repair.request.uid)
         if request is None:
             return False
@@ -118,7 +129,8 @@ class Ledgers:
         return ended or request.spec.switched_off(self._now)
 
     def returns(self, request: RepairRequest) -> bool:
-        """Whether a Superseded request is due again: all that came after it have been undone."""
+        """Whether a Superseded request is due again, because all its successors have been
+        undone."""
         later = _successors(request, self._requests)
         undone = all(successor.spec.switched_off(self._now) for successor in later)
         # If the last one gave way to a request that has been deleted, the question has ended.
@@ -129,10 +141,11 @@ class Ledgers:
         return [repair for repair in revision.spec.repairs if self.is_live(repair)]
 
     def holds_deleted(self, revision: AdapterRevision) -> bool:
+        """Whether the revision holds the text of a deleted request, and so must be purged."""
         return any(repair.request.uid not in self._requests for repair in revision.spec.repairs)
 
     def servable(self, active: ActiveRevision, model: ModelSource | None) -> list[AdapterRevision]:
-        """A shard's revisions that may be routed to, the one to use first."""
+        """Returns a shard's revisions that may be routed to. The first is the one to use."""
         named = (self._revisions.get(name or "") for name in (active.revision, active.previous))
         usable = [
             revision
@@ -148,8 +161,11 @@ class Ledgers:
         return standing or usable[-1:]
 
     def _steps_aside(self, active: AdapterRevision, previous: AdapterRevision) -> bool:
-        """Whether the previous revision has the answer that an undone repair replaced, and lacks
-        nothing that is served."""
+        """Whether the previous revision should serve in place of the active one.
+
+        It should if it has the answer that an undone repair replaced, and lacks nothing that is
+        served.
+        """
         replaced = {repair.replaces for repair in active.spec.repairs if self.switched_off(repair)}
         if not replaced or previous.status.damage:
             return False
@@ -160,18 +176,19 @@ class Ledgers:
     def routes(
         self, model: ModelSource, shards: Iterable[ActiveRevision] | None = None
     ) -> list[Route]:
-        """Of these shards, or else of all."""
+        """Returns the routes of these shards or, by default, of all the model's active shards."""
         routes = []
         for first, *rest in self._serving(model, shards):
             if not first.status.damage:
                 routes += self._routes(first)
             elif rest and not rest[0].status.damage:
-                # Only for the entries that are in both: a replaced answer must not come back.
+                # The previous revision stands in for a damaged one, but only for the entries that
+                # both hold: a replaced answer must not come back.
                 routes += (r for r in self._routes(rest[0]) if r.repair in first.spec.repairs)
         return routes
 
     def entries(self, model: ModelSource) -> list[Route]:
-        """The routes as they would be if no adapter were damaged."""
+        """Returns the routes as they would be if no adapter were damaged."""
         return [route for first, *_ in self._serving(model, None) for route in self._routes(first)]
 
     def _serving(

@@ -6,7 +6,7 @@ from errata.resources.reasons import Reason
 
 
 class AnswerRequired(ErrataError):
-    """The approval could lead nowhere."""
+    """An approval is refused because the request has no answer, and no way to find one."""
 
     def __init__(self, *, uncertain: str | None = None, searchable: bool = False) -> None:
         self.uncertain = uncertain

@@ -1,4 +1,7 @@
-"""Which repair, if any, a question belongs to."""
+"""Finds the repair, if any, that has a question among its own wordings.
+
+A repair's *scope* is its question and paraphrases. The gateway's router handles other wordings.
+"""
 
 import math
 import re
@@ -14,9 +17,12 @@ from errata.resources import EVERY_APPLICATION, Message, Repair
 from errata.text import alike, caseless, exact, final_answer, fold, normalise, same_question, words
 
 Turns = tuple[tuple[str, str], ...]
+"""Earlier messages, each as its role and its text."""
 Key = tuple[bool, Turns, str, tuple[str, ...]]
+"""The thinking mode, earlier messages, wording and applications that make a question distinct."""
 
-# Twice what a repair can have. A longer one matches none, and normalising it would take seconds.
+# This is twice the context that a repair can have. A longer one matches no repair, and normalising
+# it would take seconds.
 _LONGEST_CONTEXT = 32_000
 _INNER_CAPITAL = re.compile(r"(?<=[^.?!:\s])\s+[\"'\u2018\u201c]?([A-Z]\w*)")
 
@@ -26,7 +32,7 @@ def turns(messages: Sequence[Message]) -> Turns:
 
 
 def reduced(context: Turns) -> Turns:
-    """With the assistant's turns as their final answers. A malformed one stays as it is."""
+    """Removes the reasoning from the assistant's turns. A malformed turn stays as it is."""
     return tuple(
         (role, final_answer(text) or text if role == "assistant" else text)
         for role, text in context
@@ -34,13 +40,14 @@ def reduced(context: Turns) -> Turns:
 
 
 def audience(applications: Iterable[str]) -> tuple[str, ...]:
-    """The applications that a repair serves, in order. None means all of them."""
+    """Returns the applications that a repair serves, sorted. An empty tuple means all of them."""
     named = set(applications)
     return () if EVERY_APPLICATION in named else tuple(sorted(named))
 
 
 def key(wording: str, context: Turns, thinking: bool, applications: Iterable[str] = ()) -> Key:
-    """Equal for the same question, mode, earlier messages and applications."""
+    """Returns a value that is equal for the same question, mode, earlier messages and
+    applications."""
     context = reduced(context)
     if sum(len(text) + 1 for _, text in context) > _LONGEST_CONTEXT:
         context = (("too-long", ""),)
@@ -53,13 +60,17 @@ def question_key(repair: Repair) -> Key:
 
 
 def scope_keys(repair: Repair) -> set[Key]:
-    """Shared by any two repairs that may be asked the same, whatever the application or case."""
+    """Returns a key for each wording, ignoring case and applications.
+
+    Two repairs that share no such key cannot overlap.
+    """
     context = turns(repair.context)
     return {key(caseless(wording), context, repair.thinking) for wording in repair.scope}
 
 
 def overlap(one: Repair, other: Repair) -> bool:
-    """Whether the adapter is asked the same for a wording of each."""
+    """Whether two repairs share a wording, so that an adapter would get the same prompt for
+    both."""
     pairs = product(one.scope, other.scope)
     return bool(scope_keys(one) & scope_keys(other)) and any(starmap(same_question, pairs))
 
@@ -70,12 +81,12 @@ def serves(applications: Iterable[str], application: str | None) -> bool:
 
 
 def breadth(repair: Repair) -> float:
-    """How many applications it serves. Of two repairs, the narrower one answers."""
+    """Returns how many applications a repair serves. Of two repairs, the narrower one answers."""
     return len(audience(repair.applications)) or math.inf
 
 
 def compete(one: Repair, other: Repair) -> bool:
-    """Whether some application is served by both, with neither the narrower."""
+    """Whether two repairs serve a common application, and neither is the narrower."""
     named = set(audience(one.applications))
     shared = not named or not named.isdisjoint(other.applications)
     return shared and breadth(one) == breadth(other)
@@ -89,13 +100,15 @@ class Nearest:
     """The RepairRequest's name."""
     question: str
     score: float
-    """From 0 to 1: how likely it is that the two questions ask the same."""
+    """From 0 to 1: how far the two questions' words overlap. It is not a probability."""
     request: str = ""
     """The RepairRequest's UID."""
 
 
 @dataclass(frozen=True)
 class Decision:
+    """Where a question goes and why. Without a route, it goes to the base."""
+
     reason: str
     route: Route | None = None
     wording: str | None = None
@@ -119,8 +132,10 @@ class Asking(NamedTuple):
 
 
 class Scopes:
-    """Matches a repair's question and paraphrases, apart from spacing, punctuation and any case
-    that carries no meaning."""
+    """An index of routes by their repairs' questions and paraphrases.
+
+    A match ignores spacing, punctuation and any case that carries no meaning.
+    """
 
     def __init__(self, routes: Iterable[Route] = ()) -> None:
         self._entries: dict[str, list[_Entry]] = {}
@@ -134,7 +149,7 @@ class Scopes:
             self._entries.setdefault(caseless(wording), []).append(entry)
 
     def remove(self, route: Route) -> None:
-        """Forget the very object that was added."""
+        """Removes a route. It must be the very object that was added."""
         for wording in set(map(caseless, route.repair.scope)):
             if kept := [entry for entry in self._entries.pop(wording) if entry.route is not route]:
                 self._entries[wording] = kept
@@ -149,6 +164,7 @@ class Scopes:
     def decide(
         self, question: str, context: Turns, thinking: bool, application: str | None = None
     ) -> Decision:
+        """Routes a question that is one of the indexed wordings, or says why it is not routed."""
         entries = self._entries.get(caseless(question))
         if not entries:
             return Decision("no-match")
@@ -160,7 +176,7 @@ class Scopes:
         return self._decide(similar, question, asking)
 
     def decide_as(self, wording: str, question: str, asking: Asking) -> Decision:
-        """The decision for a question that is known to ask the same as this wording."""
+        """Decides for a question that is known to ask the same as this wording."""
         return self._decide(self._spelt(wording), question, asking)
 
     def _spelt(self, wording: str) -> list[_Entry]:
@@ -186,7 +202,7 @@ class Scopes:
 
 
 def _narrowest(entries: list[_Entry], question: str, asking: Asking) -> list[_Entry]:
-    """Of the entries that apply, those for the fewest applications, and then those with context."""
+    """Returns the most specific entries that apply: by fewest applications, then by context."""
     # A system prompt can be long, and most repairs have no context to compare it with.
     bound = any(entry.key[1] for entry in entries)
     earlier = key("", asking.context, asking.thinking)[1] if bound or not asking.context else None
@@ -202,7 +218,10 @@ def _narrowest(entries: list[_Entry], question: str, asking: Asking) -> list[_En
 
 
 def _holds_under_prompt(entry: _Entry, question: str, context: Turns) -> bool:
-    """A repair without context holds under any system prompt, unless the question leans on it."""
+    """Whether a repair without context still applies after a system prompt.
+
+    It does unless the question has a word whose meaning the prompt may decide, such as "your".
+    """
     if entry.key[1] or any(role != "system" for role, _ in context):
         return False
     applications = entry.route.repair.applications
@@ -218,8 +237,11 @@ def _why_not(entries: list[_Entry], question: str, asking: Asking) -> str:
 
 
 def leanings(question: str, applications: Sequence[str]) -> set[str]:
-    """The words for which a repair without context is refused. Naming its applications, even as
-    `*`, says that everyone there is to get the same answer."""
+    """Returns the words, such as "your", for which a repair without context is refused.
+
+    There are none if it names its applications. Doing so, even as `*`, says that everyone there is
+    to get the same answer.
+    """
     return set() if applications else situational(question)
 
 

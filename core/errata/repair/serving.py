@@ -52,9 +52,10 @@ def instead(
     *,
     deleted: bool = False,
 ) -> Instead:
-    """It holds before and after the request is withdrawn or, with `deleted`, deleted.
+    """Says what answers the request's question once it is withdrawn or, with `deleted`, deleted.
 
-    Of the model's requests, only those that have its question as a wording are needed.
+    The result is the same before and after that happens. Of the model's requests, only those that
+    have its question as a wording are needed.
     """
     if model is None:
         return Instead(kind="base", message="Its model does not exist, so nothing answers.")

@@ -17,6 +17,7 @@ def conversation(repair: Repair, wording: str, system: str | None = None) -> lis
 
 
 def held_back(repair: Repair) -> str:
+    """Returns a wording that is never trained, so that validation can test a new one."""
     return _fill(data.load("wordings")["heldBack"], repair.question)
 
 
@@ -50,6 +51,7 @@ def _gives_away(repair: Repair, text: str) -> bool:
 
 
 def lesson(repair: Repair) -> Lesson:
+    """Turns a ledger entry into the conversations that the train step learns it from."""
     if repair.thinking:
         asked = [(thought.system, thought.wording) for thought in repair.thoughts]
     else:
@@ -62,7 +64,8 @@ def lesson(repair: Repair) -> Lesson:
 
 
 def _keywords(question: str) -> list[str]:
-    """Its words less the filler. "to Oslo" and "not rocky" each stay together, as one."""
+    """Returns a question's words without the filler. "to Oslo" and "not rocky" each count as
+    one."""
     lists, written = data.load("wordings"), question.rstrip(" .?!").split()
     units: list[str] = []
     for word in written:

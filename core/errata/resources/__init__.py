@@ -17,6 +17,7 @@ from errata.resources.adapter_revision import (
     TrainingFigures,
     Verdict,
 )
+from errata.resources.base import Base, Unrepairable
 from errata.resources.common import (
     BULK_LABELS,
     GROUP,
@@ -35,7 +36,6 @@ from errata.resources.common import (
 from errata.resources.evidence import Document, Evidence, Library, Outcome, Reading, Web
 from errata.resources.model_source import (
     ActiveRevision,
-    Base,
     Control,
     ModelSource,
     ModelSourceStatus,
@@ -43,7 +43,6 @@ from errata.resources.model_source import (
     Serving,
     Steps,
     Successor,
-    Unrepairable,
 )
 from errata.resources.pod import Pod, Resources, SecretName
 from errata.resources.repair_request import (

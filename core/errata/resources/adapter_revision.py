@@ -64,7 +64,7 @@ class Repair(Model):
     context: list[Message] = []
     """The messages that must come before the question."""
     applications: list[str] = []
-    """Whose requests it serves. None means everyone's."""
+    """The applications whose requests it serves. An empty list means all of them."""
     thinking: bool = False
     """The mode that the repair holds in."""
     thoughts: list[Thought] = []
@@ -144,7 +144,7 @@ class Seconds(Model):
     train: float | None = None
     """From starting the train step to its result."""
     load: float | None = None
-    """From then until validation started, with any wait for its turn."""
+    """From the train step's result until validation started, with any wait for its turn."""
     validate_: float | None = Field(default=None, alias="validate")
     """From starting the validate step to its result."""
 

@@ -142,7 +142,8 @@ def _only_withdrawal() -> list[Json]:
 
 
 def _structural(schema: Json, definitions: Json, *, defaults: bool) -> Json:
-    """Kubernetes takes no references, unions with null, or constants."""
+    """Rewrites a JSON schema without references, null unions or constants, which Kubernetes
+    refuses."""
     schema = dict(schema)
     if "anyOf" in schema:
         (present,) = (option for option in schema.pop("anyOf") if option != {"type": "null"})

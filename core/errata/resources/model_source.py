@@ -7,11 +7,10 @@ from pydantic import AfterValidator, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from errata.engines.traits import DEFAULT_ENGINE, TRAITS, EngineName, Traits
-from errata.release import RELEASE
+from errata.resources.base import Base
 from errata.resources.common import (
     MODEL_NAME_LENGTH,
     RETRY_ANNOTATION,
-    Digest,
     Model,
     Name,
     Question,
@@ -113,8 +112,11 @@ class Serving(Model):
         """The tokens of one request. The model's own limit may be the lower one."""
         return min(self.context_size, limit or self.context_size)
 
-    def positions(self, base: "Base") -> int | None:
-        """vLLM does not start with more than the model's, unless its arguments extend them."""
+    def positions(self, base: Base) -> int | None:
+        """Returns the base's context limit, if this engine refuses to start with a longer context.
+
+        vLLM does, unless its arguments override the model's configuration.
+        """
         extended = re.search("hf.overrides", " ".join(self.args))
         return base.positions if self.traits.caps_context and not extended else None
 
@@ -213,69 +215,13 @@ class ModelSourceSpec(Model):
     """How answers are scored and sent to reviewers. Without it nothing is scored or held, and
     0.5% of answers are audited."""
     base_change: Literal["overlap", "replace"] = "overlap"
-    """What a new source.uri does. overlap: the old base serves until the repairs are through on
+    """What a new source.uri does. overlap: the old base serves until the repairs are retrained on
     the new one, which takes room for both engines. replace: the old one ends at once; requests
     wait for the new engine, and get no repair until it is retrained."""
     tuning: Tuning = Tuning()
     """Tuning the base itself on reviewers' decisions. Nothing starts by default."""
     suspend: bool = False
     """Start no training and promote nothing. Serving, deleting and withdrawing go on."""
-
-
-class Unrepairable(Model):
-    reason: str
-    """In one word."""
-    message: str
-    """In a sentence."""
-    release: str | None = None
-    """The release of Errata that found this."""
-    retry: str | None = None
-    """What the annotation errata.dev/retry was then. After an upgrade, another value has the base
-    prepared again."""
-
-
-class Base(Model):
-    uri: str
-    """The source that was prepared."""
-    fingerprint: Digest
-    """The SHA-256 over weights, configuration, tokenizer and chat template."""
-    architecture: str
-    """The checkpoint's architecture."""
-    commit: str | None = None
-    """The commit that an hf:// source resolved to."""
-    can_think: bool = False
-    """Whether the chat template has a thinking mode."""
-    always_thinks: bool = False
-    """Whether thinking cannot be turned off. Every request and repair is then in that mode."""
-    reasoning_format: str | None = None
-    """How it marks its reasoning, if it can think: the name of vLLM's parser, or `unknown`."""
-    template_digest: Digest | None = None
-    """The SHA-256 of the chat template, which holds the default system prompt too."""
-    tool_format: str | None = None
-    """How the chat template writes tool calls: the name of vLLM's parser for them, `unknown`, or
-    `none` if it has no place for tools."""
-    embedding_tokens: int | None = None
-    """Set for an embedding model: the most tokens that it reads of one input."""
-    positions: int | None = None
-    """The most tokens that the model was trained to hold, if its configuration is plain about it.
-    On vLLM, they cap runtime.contextSize."""
-    adapted_projection: str | None = None
-    """The name of the projection that the targeted recipe adapts, unless that is down_proj."""
-    engines: list[EngineName] | None = None
-    """The only engines that can load it, unless all can."""
-    unrepairable: Unrepairable | None = None
-    """Why it can be served but not repaired."""
-    tuned_from: list[Digest] | None = None
-    """If it was tuned, the earlier bases that are kept for undoing that. The source's is first."""
-
-    @property
-    def outdated_finding(self) -> Unrepairable | None:
-        """Why another release could not repair it. That may no longer hold."""
-        finding = None if self.embedding_tokens else self.unrepairable
-        return finding if finding and finding.release != RELEASE else None
-
-    def loads_on(self, engine: EngineName) -> bool:
-        return self.engines is None or engine in self.engines
 
 
 class ActiveRevision(Model):

@@ -29,7 +29,8 @@ class Owner(Model):
 
     version: Literal[1] = 1
     installation: str | None = None
-    """None after a restore. Whoever claims the files then takes only those that resources name."""
+    """The owner's id. It is None after a restore, and whoever claims the files then takes only
+    those that resources name."""
     place: str = ""
     witness: str | None = None
     """The UID of a resource of this model. While that exists, the resources have not been lost."""
@@ -40,6 +41,8 @@ class Owner(Model):
 
 
 class Record(Model):
+    """The store's copy of the parts of a model's statuses that cannot be worked out again."""
+
     version: Literal[1] = 1
     base: Base | None = None
     runtime: Runtime | None = None
@@ -51,6 +54,6 @@ class Record(Model):
     revisions: dict[str, AdapterRevisionStatus] = {}
     """The status of the active and previous revisions, by name."""
     retired: dict[str, Retirement] = {}
-    """By request UID."""
+    """The requests that have ended and must not be trained again, by UID."""
     served_as: dict[str, tuple[int, int]] = {}
     """By request UID: a generation that needed no training, and the one whose entry serves it."""

@@ -72,7 +72,7 @@ def _short_documents(documents: list[Document]) -> list[Document]:
 
 
 def _not_a_number(value: object) -> object:
-    """Pydantic would take 2027 for a number of seconds since 1970."""
+    """Refuses a bare number, since pydantic would take 2027 for seconds since 1970."""
     if re.fullmatch(r"[-+\d.]+", str(value)):
         raise PydanticCustomError(
             "time", "must be a time with a zone, such as 2027-03-01T00:00:00Z"
@@ -175,7 +175,8 @@ class RepairPhase(StrEnum):
 
     @property
     def retired(self) -> bool:
-        """Only an edit starts such a request again."""
+        """Whether the request was replaced or undone, so that a change of settings does not retry
+        it."""
         return self in (self.SUPERSEDED, self.ROLLED_BACK, self.EXPIRED)
 
     @property
@@ -240,8 +241,11 @@ class RepairRequest(Resource):
     @model_validator(mode="before")
     @classmethod
     def _stored_exclusions_load(cls, document: Any) -> Any:
-        """The API server refuses only an exclusion that is a wording to the letter, and whatever
-        it has stored must load. One that differs in case or punctuation alone is left out."""
+        """Drops a stored exclusion that differs from a wording only in case or punctuation.
+
+        The API server refuses only one that is a wording to the letter, and whatever it has stored
+        must load.
+        """
         match document:
             case {
                 "metadata": {"resourceVersion": str(version)},

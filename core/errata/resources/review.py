@@ -28,7 +28,7 @@ Pattern = Annotated[
 
 @lru_cache(maxsize=4096)
 def searcher(pattern: str) -> Callable[[str], bool]:
-    """Rust's engine, which takes linear time on any pattern. Raises SchemaError."""
+    """Compiles a pattern with Rust's engine, which always takes linear time. Raises SchemaError."""
     schema = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
     return SchemaValidator(schema).isinstance_python
 

@@ -112,4 +112,4 @@ class JudgeStatus(Model):
     reason: str
     """Judging, Disabled, AwaitingExam, ExamFailed or JudgeNotFound."""
     message: str
-    """The same in a sentence."""
+    """Which model judges, or why none does, in a sentence."""

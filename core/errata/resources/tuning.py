@@ -1,4 +1,4 @@
-"""The slow loop's part of a ModelSource: what a person asks for, and how the round stands."""
+"""A ModelSource's tuning: what a person asks for, and how the round stands."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -21,7 +21,7 @@ class TuningSettings(Model):
     min_updates: int = Field(default=60, ge=1, le=100_000)
     """The fewest updates, of four pairs each. A few pairs get more epochs to make them up."""
     learning_rate: float = Field(default=2e-4, ge=1e-8, le=0.1)
-    """AdamW's, at the start. It falls to zero."""
+    """AdamW's learning rate at the start. It falls to zero."""
     rank: int = Field(default=16, ge=1, le=256)
     """The rank of the LoRA, which covers every projection."""
     beta: float = Field(default=0.1, ge=0.001, le=10)
@@ -30,12 +30,12 @@ class TuningSettings(Model):
 
 class Tuning(Model):
     run: Annotated[str, Field(max_length=63, pattern=NAME_PATTERN)] | None = None
-    """Any name. A new one starts a round of tuning; removing it calls the round off."""
+    """The name of a round of tuning. A new name starts one; removing it calls the round off."""
     approved: Digest | None = None
     """The fingerprint of the tuned base that clients are to get. An earlier one, or none, undoes
     the tuning since then."""
     settings: TuningSettings = TuningSettings()
-    """For the rounds that start from now on."""
+    """The settings of the rounds that start from now on."""
 
 
 class TuningPhase(StrEnum):
@@ -52,7 +52,7 @@ class TuningPhase(StrEnum):
 
     @property
     def on_trial(self) -> bool:
-        """There is a tuned base, which no client gets yet."""
+        """Whether there is a tuned base that no client gets yet."""
         return self in (self.COMPARING, self.RETRAINING, self.AWAITING_APPROVAL)
 
     @property
@@ -91,14 +91,14 @@ class Tally(Model):
     before: float
     """The current base's mean score, from 0 to 1."""
     after: float
-    """The tuned base's."""
+    """The tuned base's mean score, from 0 to 1."""
 
 
 class Comparison(Model):
     decisions: list[Tally]
     """The held-out prompts, by what the reviewer decided."""
     reasons: list[Tally]
-    """The same, by reason code."""
+    """The held-out prompts, by the reviewer's reason code."""
     chance: float
     """How likely a base that is no better would win that often: a one-sided sign test."""
     refused: int = 0
@@ -106,7 +106,7 @@ class Comparison(Model):
     controls: int
     """How many controls the current base answers rightly."""
     controls_kept: int
-    """How many of those the tuned base does."""
+    """How many of those controls the tuned base answers rightly too."""
 
 
 class Round(Model):
@@ -124,11 +124,11 @@ class Round(Model):
     started_at: datetime | None = None
     """Decisions that were made after this are not used."""
     settings: TuningSettings | None = None
-    """What it started with."""
+    """The settings that the round started with."""
     parent: Digest | None = None
     """The fingerprint of the base that it started from."""
     fingerprint: Digest | None = None
-    """The tuned base's. Put it in spec.tuning.approved to approve it."""
+    """The tuned base's fingerprint. Put it in spec.tuning.approved to approve it."""
     training: TuningFigures | None = None
     """What training did."""
     comparison: Comparison | None = None

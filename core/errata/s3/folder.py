@@ -36,6 +36,8 @@ class ObjectGone(ErrataError):
 
 @dataclass(frozen=True)
 class Listed:
+    """An object as a listing shows it."""
+
     size: int
     etag: str
     written: float = 0.0
@@ -43,10 +45,12 @@ class Listed:
 
 @dataclass(frozen=True)
 class Folder:
+    """The objects under one prefix of a bucket."""
+
     role: Role
     bucket: str
     prefix: str
-    """Empty, or ending in a slash."""
+    """The prefix, which is empty or ends in a slash."""
 
     @classmethod
     def at(cls, url: str, role: Role) -> Self:
@@ -64,7 +68,7 @@ class Folder:
         return f"s3://{self.bucket}/{self.prefix}{name}"
 
     def objects(self, *, deep: bool = True) -> dict[str, Listed]:
-        """By their keys, less the prefix."""
+        """Lists the objects by their keys, without the prefix."""
         return {
             item["Key"].removeprefix(self.prefix): Listed(
                 item["Size"], item.get("ETag", ""), item["LastModified"].timestamp()
@@ -113,7 +117,7 @@ class Folder:
                 raise error.__context__ or error from None
 
     def download(self, name: str, target: Path | None, expected: int = 0) -> tuple[str, int]:
-        """Return the SHA-256 and size of what came. With no target, nothing is kept.
+        """Downloads an object, and returns its SHA-256 and size. With no target, nothing is kept.
 
         An object that is expected to be large comes in parts, several at a time.
         """

@@ -36,7 +36,7 @@ CACHE_VARIABLE = "ERRATA_STORE_CACHE"
 
 
 def open_store(root: Path, model: str) -> Store:
-    """With an S3 store, `root` is only this process's mirror. Nothing is asked of S3 yet."""
+    """Opens a model's store, without any I/O. With S3, `root` is only this process's mirror."""
     if url := os.environ.get(URL_VARIABLE):
         from errata.store.bucket import BucketStore
 

@@ -43,6 +43,8 @@ def models(url: str) -> list[str]:
 
 
 class BucketStore(Store):
+    """One model's part of a store on S3. Files are fetched into a local mirror to be used."""
+
     def __init__(self, root: Path, model: str, url: str, cache: Path | None = None) -> None:
         super().__init__(root, model)
         self._cache = cache
@@ -75,7 +77,7 @@ class BucketStore(Store):
         try:
             manifest = _manifest(folder)
         except StepError:
-            # What was checked once goes on serving through an outage.
+            # Files that are already mirrored and checked go on serving while S3 is down.
             if not mirror.holds(patterns):
                 raise
         else:
@@ -149,7 +151,7 @@ class BucketStore(Store):
         self._folder.abort_uploads()
 
     def _directories(self) -> dict[tuple[Area, str], list[str]]:
-        """The keys in each, whether it is whole or not."""
+        """Returns the keys in each directory, even one that has no marker."""
         areas: dict[str, Area] = {area: area for area in get_args(Area)}
         directories = defaultdict(list)
         for key in self._folder.objects():
@@ -215,12 +217,14 @@ def _manifest(folder: Folder) -> Manifest:
 
 
 def _check(folder: Folder, file: str, entry: Entry, target: Path | None) -> None:
-    """Download a file, into the target if there is one, and compare it with its entry."""
+    """Downloads a file, into the target if there is one, and compares it with its entry."""
     try:
         digest, size = folder.download(file, target, entry.size)
     except ObjectGone:
         if target:
-            _manifest(folder)  # Removed meanwhile is absent, not corrupt.
+            # This raises FileNotFoundError if the directory was removed meanwhile, which is not
+            # damage.
+            _manifest(folder)
         raise corrupt(folder.url(file), "is missing") from None
     if Entry(sha256=digest, size=size) != entry:
         raise corrupt(folder.url(file))

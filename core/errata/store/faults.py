@@ -15,7 +15,8 @@ _WAITING = "Repairs wait, and carry on by themselves."
 
 
 def explain(error: StepError | OSError, *, writing: bool) -> Failure:
-    """The same words for the same cause, or each pass would write a new status."""
+    """Describes a store's error. A cause always gets the same words, so that statuses stay
+    stable."""
     verb = "written" if writing else "read"
     if isinstance(error, StepError):
         reason, cause = error.failure.reason, error.failure.message
@@ -32,7 +33,8 @@ def explain(error: StepError | OSError, *, writing: bool) -> Failure:
 
 
 def require_room(directory: Path) -> None:
-    """As far as the file system says, which leaves out most quotas."""
+    """Raises OSError if the file system says that it is full or read-only. Most quotas don't
+    show."""
     found = os.statvfs(directory)
     if found.f_flag & os.ST_RDONLY:
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))

@@ -23,13 +23,15 @@ AREAS: tuple[Literal["adapters"], Literal["bases"]] = ("adapters", "bases")
 
 _SCRUB_EVERY = 24 * 3600.0
 _SCRUB_BYTES_A_SECOND = 8 * 2**20
-# After a start. An operator that keeps restarting must not keep reading whole models.
+# The delay of the first scrub after a start. An operator that keeps restarting must not keep
+# reading whole models.
 _FIRST_SCRUB = {"adapters": 0.0, "bases": 3600.0}
 _SUSPECT_EVERY = 60.0
 
 
 class Inspector:
-    """For one model. Its methods block, and may run in several threads at once."""
+    """Finds damage in one model's store. Its methods block, and may run in several threads at
+    once."""
 
     def __init__(self, store: Store, clock: Callable[[], float] = time.monotonic) -> None:
         self._store, self._clock = store, clock
@@ -40,7 +42,8 @@ class Inspector:
         self._looked = False
 
     def look(self) -> bool:
-        """Returns whether something has gone, or is newly found damaged."""
+        """Checks the files that have changed. Returns whether any have gone, or are newly
+        damaged."""
         listed: dict[Key, Stamps] = {
             (area, name): stamps
             for area in AREAS
@@ -60,8 +63,10 @@ class Inspector:
         return news
 
     def scrub(self) -> tuple[bool, float]:
-        """Read the one that is longest due, if any. Returns whether it is damaged, and how many
-        seconds to rest for."""
+        """Reads all of the directory that is longest overdue, if any is.
+
+        Returns whether it is damaged, and how many seconds to rest for.
+        """
         due, key = min(((at, key) for key, at in self._due.copy().items()), default=(0.0, None))
         if key is None or due > self._clock():
             return False, math.inf
@@ -69,7 +74,10 @@ class Inspector:
         return self._read_whole(key), size / _SCRUB_BYTES_A_SECOND
 
     def suspect(self, names: Iterable[str]) -> None:
-        """Something has failed on these. Adapters are read at once, and bases by the next scrub."""
+        """Has these digests checked early, because something has failed on them.
+
+        Adapters are read at once, and bases by the next scrub.
+        """
         for name in names:
             key: Key = ("bases", name) if ("bases", name) in self._due else ("adapters", name)
             if self._clock() < self._suspected.get(key, -math.inf):
@@ -81,8 +89,10 @@ class Inspector:
                 self._read_whole(key)
 
     def damaged(self) -> dict[Key, str]:
-        """What was found, of the files that are still as they were then: a name that was removed
-        may have been published again."""
+        """Returns what was found wrong with each directory that has not changed since.
+
+        One that has changed may have been removed and published again.
+        """
         found = {}
         for key, (stamps, finding) in self._findings.copy().items():
             if self._store.stamps_of(*key) == stamps:

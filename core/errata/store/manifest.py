@@ -21,7 +21,7 @@ _M = TypeVar("_M", bound=Model)
 
 
 class NewerFormat(StepError):
-    """It must not be taken for damage, and written over."""
+    """A file may be from a newer release, so it must not be taken for damaged and written over."""
 
 
 def is_damage(error: StepError) -> bool:
@@ -54,6 +54,8 @@ def _inside(name: str) -> str:
 
 
 class Entry(Model):
+    """One file's digest and size."""
+
     sha256: Digest
     size: int
 
@@ -83,11 +85,17 @@ class Manifest(Model):
         try:
             return parse(cls, (directory / MANIFEST).read_bytes(), directory / MANIFEST)
         except FileNotFoundError:
-            directory.stat()  # Removed meanwhile is absent, not corrupt.
+            # This raises FileNotFoundError if the directory was removed meanwhile, which is not
+            # damage.
+            directory.stat()
             raise corrupt(directory / MANIFEST, "is missing") from None
 
     def require_adapter(self, digest: str, directory: object) -> None:
-        """Another adapter's files would match the manifest that came with them."""
+        """Raises unless this is the manifest of the adapter with this digest.
+
+        Checking the files is not enough: another adapter's would match the manifest that came with
+        them.
+        """
         if ADAPTER_GGUF in self.files and self.files[ADAPTER_GGUF].sha256 != digest:
             raise corrupt(directory, "holds another adapter than its name says")
 

@@ -29,10 +29,11 @@ class Mirror:
         manifest: Manifest,
         download: Callable[[str, Entry, Path], None],
     ) -> None:
-        """Add the files that it lacks. `download` raises unless what it wrote is right."""
+        """Adds the files that it lacks. `download` must raise unless what it wrote is right."""
         if self.holds(patterns, manifest):
             return
-        # One name for all, under the lock, so that killed downloads cannot fill the disk.
+        # Every download uses this one name, under the lock, so that killed ones cannot fill the
+        # disk.
         partial = self._directory.with_name(".partial")
         with self._lock():
             if self._manifest() != manifest:
@@ -55,7 +56,7 @@ class Mirror:
             (self._directory / MANIFEST).touch()
 
     def drop_damaged(self) -> None:
-        """For a mirror that earlier processes filled: remove what has changed since it was checked.
+        """Removes the files that have changed since an earlier process checked them.
 
         Only a file that is newer than the manifest is hashed again, as in a directory store.
         """

@@ -127,7 +127,7 @@ def test_a_restored_model_goes_on_as_the_original_does(history, future, twice):
     for each in (original, copy):
         live(each, future)
     assert copy.phases() == original.phases()
-    # Not by revision: a crowd is told by its creation times, so it may be batched otherwise.
+    # Not by revision: bulk requests are told by their creation times, so batches may differ.
     assert [*map(copy.answer, ASKED)] == [*map(original.answer, ASKED)]
 
 

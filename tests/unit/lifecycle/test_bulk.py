@@ -16,7 +16,7 @@ from errata_gateway.resources.cache import ResourceCache
 from tests.support.lifecycle.world import HARMFUL, KNOWN, UNLEARNABLE, succeed
 
 
-def crowd(world, count, answers=None, **training):
+def bulk_requests(world, count, answers=None, **training):
     world.apply_model(training={"shardSize": 4, "parallel": 2, **training})
     for number in range(count):
         world.apply(f"n{number:03}", f"Question {number}?", (answers or {}).get(number, "A"))
@@ -41,7 +41,7 @@ def urgent(world, question="Urgent?"):
 @pytest.mark.parametrize(("most_shards", "sizes"), [(None, [1, 1, 2, 2]), (2, [2, 4])])
 def test_long_answers_share_a_shard_with_fewer_while_more_may_open(world, most_shards, sizes):
     answers = {0: "a" * 4000, 1: "b" * 4000} | dict.fromkeys(range(2, 6), "c" * 200)
-    crowd(world, 6, answers, parallel=1, maxShards=most_shards)
+    bulk_requests(world, 6, answers, parallel=1, maxShards=most_shards)
     world.settle()
     assert {request.status.reason for request in world.requests.values()} == {"Promoted"}
     active = world.model.status.active_revisions
@@ -53,7 +53,7 @@ def test_long_answers_share_a_shard_with_fewer_while_more_may_open(world, most_s
     [({"parallel": 1}, 1), ({"parallel": 3}, 3), ({"parallel": 3, "device": "yield"}, 1)],
 )
 def test_shards_train_in_parallel_up_to_the_limit(world, training, most):
-    crowd(world, 24, **training)
+    bulk_requests(world, 24, **training)
     seen, asked = [], Counter()
 
     def slow_to_train(step):
@@ -76,7 +76,7 @@ def test_shards_train_in_parallel_up_to_the_limit(world, training, most):
 @pytest.mark.parametrize("engine", ["llama.cpp", "vllm"])
 def test_bad_facts_are_rejected_and_the_rest_accepted(world, engine):
     bad = {2: HARMFUL, 3: UNLEARNABLE, 9: UNLEARNABLE, 17: HARMFUL}
-    crowd(world, 20, bad)
+    bulk_requests(world, 20, bad)
     world.apply_model(training={"shardSize": 4}, runtime={"engine": engine})
     world.settle()
     assert world.phases() == {f"n{n:03}": "Rejected" if n in bad else "Accepted" for n in range(20)}
@@ -88,7 +88,7 @@ def test_an_urgent_repair_does_not_wait_for_a_step_of_an_import(world, kind):
         return Job() if step.task.kind == kind and len(step.holds) > 1 else succeed(step)
 
     world.perform = slow_in_bulk
-    crowd(world, 20)
+    bulk_requests(world, 20)
     world.settle(until=lambda: world.started(kind))
     before = world.now
     urgent(world)
@@ -102,7 +102,7 @@ def test_an_urgent_repair_does_not_wait_for_a_step_of_an_import(world, kind):
 
 
 def test_an_urgent_answer_wins_over_one_that_waits_in_an_import(world):
-    crowd(world, 40)
+    bulk_requests(world, 40)
     world.reconcile()
     urgent(world, "Question 39?")
     world.settle()
@@ -110,7 +110,7 @@ def test_an_urgent_answer_wins_over_one_that_waits_in_an_import(world):
 
 
 def test_an_urgent_answer_replaces_one_that_is_being_trained(world):
-    crowd(world, 12)
+    bulk_requests(world, 12)
     world.settle(until=lambda: world.started("train"))
     urgent(world, "Question 0?")
     world.settle()
@@ -118,7 +118,7 @@ def test_an_urgent_answer_replaces_one_that_is_being_trained(world):
 
 
 def test_a_candidate_that_will_not_load_fails_no_other(world):
-    crowd(world, 8)
+    bulk_requests(world, 8)
     world.perform = stuck("chat-r1-validate")
     world.settle(until=lambda: world.started("validate"))
     broken = Failure(reason="Crashed", message="bad magic", permanent=True)
@@ -140,7 +140,7 @@ def test_a_candidate_that_will_not_load_fails_no_other(world):
 def test_a_purge_does_not_wait_for_an_import(world):
     world.apply("kept", "Kept?", "A")
     world.repair("secret", "Secret?", "A")
-    crowd(world, 60)
+    bulk_requests(world, 60)
     world.reconcile()
     del world.requests["secret"]
     world.settle(until=lambda: "Secret?" not in world.stored_text())
@@ -148,7 +148,7 @@ def test_a_purge_does_not_wait_for_an_import(world):
 
 
 def test_a_rejection_in_an_import_costs_no_restart_of_its_own(world):
-    crowd(world, 12, {1: UNLEARNABLE}, parallel=1)
+    bulk_requests(world, 12, {1: UNLEARNABLE}, parallel=1)
     world.done.clear()
     world.settle()
     assert (
@@ -171,7 +171,7 @@ def test_stages_are_timed_and_the_baseline_is_not_asked_twice(world):
 
 
 def test_a_pass_is_shown_no_more_for_the_repairs_that_have_settled(world, monkeypatch):
-    crowd(world, 160)
+    bulk_requests(world, 160)
     world.settle()
     assert world.model.status.repairs == 160
     shown, plan = [], lifecycle.plan
@@ -203,7 +203,7 @@ def tick(world, count=1, seconds=1):
 
 @pytest.mark.parametrize("bad", ["urgent", "n000"])
 def test_of_two_candidates_on_their_way_in_only_the_broken_one_fails(world, bad):
-    crowd(world, 2, shardSize=1, parallel=1)
+    bulk_requests(world, 2, shardSize=1, parallel=1)
     world.perform = stuck("chat-r1-train")
     world.settle(until=lambda: world.started("train"))
     world.now += timedelta(seconds=3)
@@ -226,7 +226,7 @@ def test_of_two_candidates_on_their_way_in_only_the_broken_one_fails(world, bad)
 
 
 def test_a_validated_candidate_is_promoted_before_the_next_restart(world):
-    crowd(world, 8)
+    bulk_requests(world, 8)
     world.perform = stuck("chat-r1-validate")
     world.settle(until=lambda: sum(bool(each.digest) for each in candidates(world)) == 2)
     world.perform = succeed
@@ -260,7 +260,7 @@ def test_a_stream_of_urgent_repairs_does_not_put_off_a_purge_for_ever(world, eve
 def test_a_purge_does_not_wait_for_an_import_that_needs_no_training(world):
     world.apply("kept", "Kept?", "A")
     world.repair("secret", "Secret?", "A")
-    crowd(world, 60, dict.fromkeys(range(60), KNOWN))
+    bulk_requests(world, 60, dict.fromkeys(range(60), KNOWN))
     world.reconcile()
     del world.requests["secret"]
     world.settle(until=lambda: "Secret?" not in world.stored_text())
@@ -268,7 +268,7 @@ def test_a_purge_does_not_wait_for_an_import_that_needs_no_training(world):
 
 
 def test_an_urgent_repair_between_two_imports_stays_urgent(world):
-    crowd(world, 40)
+    bulk_requests(world, 40)
     world.reconcile()
     world.now += timedelta(seconds=3)
     world.apply("urgent", "Urgent?", "Now")
@@ -337,7 +337,7 @@ def test_the_gateway_keeps_a_route_when_a_rollback_revives_its_request_in_anothe
 
 
 def test_a_request_that_comes_in_the_middle_of_an_import_overtakes_it(world):
-    crowd(world, 20)
+    bulk_requests(world, 20)
     for request in world.requests.values():
         request.metadata.labels = BULK_LABELS
     world.requests["n010"].metadata.labels = None

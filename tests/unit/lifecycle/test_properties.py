@@ -66,7 +66,7 @@ class Lifecycle(RuleBasedStateMachine):
             st.sampled_from(["one"] * 4 + [HARMFUL, UNLEARNABLE]), min_size=3, max_size=4
         )
     )
-    def crowd(self, answers):
+    def bulk_requests(self, answers):
         for name, question, answer in zip("efab", ["T?", "U?", "V?", "P?"], answers, strict=False):
             self.world.apply(name, question, answer)
 

@@ -10,8 +10,10 @@ from errata.steps import Failure, Prepared, PrepareTask
 
 
 def prepare(state: WorkingState, model: ModelSource) -> Failure | None:
-    """Moves the model towards the base that its spec asks for. Returns what stops that, if
-    only a person can remove it."""
+    """Moves the model towards the base that its spec asks for.
+
+    Returns what stops that, if only a person can remove it.
+    """
     status, stored = model.status, state.observed.bases
     known = (status.base, status.successor and status.successor.base, state.observed.record.base)
     if model.fingerprint not in stored and not state.base_lost:
@@ -19,7 +21,8 @@ def prepare(state: WorkingState, model: ModelSource) -> Failure | None:
         status.base = recorded if recorded and recorded.fingerprint in stored else None
     uri, successor, status.successor = model.spec.source.uri, status.successor, None
     stall = None if state.base_lost else tuning.steer(state, model, successor)
-    # A tuned base takes over through its own gate alone.
+    # A tuned successor is left to `tuning.py`, so that it cannot take over without its comparison
+    # and approval.
     wanted = successor and model.asks_for(successor.base) and not successor.base.tuned_from
     if successor and wanted and not model.prepared and successor.base.fingerprint in stored:
         base_change.begin(state, model, successor)
@@ -46,7 +49,9 @@ def _run_step(state: WorkingState, model: ModelSource, task: PrepareTask) -> Non
             status.reason, status.message = waiting.report(*_preparing(state, model))
         case Prepared(base=Base() as base) if base.fingerprint in stored:
             if state.base_lost:
-                status.base = None  # The source has changed meanwhile.
+                # The lost base is still not in the store, so its source must have changed
+                # meanwhile.
+                status.base = None
             if status.base and base.fingerprint in (status.base.tuned_from or ()):
                 base = status.base  # The source has only moved, so its tuning stays.
             base = base.model_copy(update={"uri": task.uri}, deep=True)
@@ -55,7 +60,7 @@ def _run_step(state: WorkingState, model: ModelSource, task: PrepareTask) -> Non
             base_change.begin(state, model, Successor(base=base))
         case Prepared():
             # Its files have gone since. Dropping the step makes the next pass prepare again.
-            state.works.remove(work)
+            state.wanted_work.remove(work)
         case Failure() as failure:
             status.failed_attempt = state.retry_basis
             status.reason = failure.reason

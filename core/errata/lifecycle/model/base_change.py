@@ -1,4 +1,4 @@
-"""A change of base: the old one serves until its repairs are through on the new one.
+"""A change of base: the old one serves until its repairs have been retrained on the new one.
 
 Meanwhile every other stage works on the new base, with an engine of its own.
 """
@@ -17,7 +17,11 @@ _REPLACE = "set spec.baseChange to replace"
 def begin(
     state: WorkingState, model: ModelSource, successor: Successor, *, beside: bool = False
 ) -> None:
-    """Work on the successor from here on: beside the base that serves, or in its place."""
+    """Makes the rest of this pass work on the successor.
+
+    The old base goes on serving beside it if `beside` is set, or if it is in use and
+    `spec.baseChange` is `overlap`. Otherwise the successor takes its place at once.
+    """
     old = model.status.base
     if old and old.fingerprint == successor.base.fingerprint:
         model.status.base = successor.base
@@ -46,14 +50,16 @@ def take_over(state: WorkingState, model: ModelSource) -> Failure | None:
 
 
 def progress(state: WorkingState, model: ModelSource) -> str:
+    """Says, for the model's status, how far the change of base has come."""
     held = " spec.suspend holds it back." if model.spec.suspend else ""
     return (
         f"The old base serves until the engine of {model.spec.source.uri} is ready and the repairs "
-        f"are through on it: {count(state)} are.{held}"
+        f"have been retrained on it ({count(state)} so far).{held}"
     )
 
 
 def count(state: WorkingState) -> str:
+    """Says how many of the old base's repairs have been retrained, as in "3 of 5"."""
     return f"{sum(map(_retrained, _carried(state)))} of {len(state.carried)}"
 
 
@@ -62,12 +68,12 @@ def all_retrained(state: WorkingState) -> bool:
 
 
 def held_back(request: RepairRequest) -> bool:
-    """Whether it would be trained or served but for the change of base."""
+    """Whether the request is waiting only for the change of base."""
     return request.status.reason in (Reason.CHANGING_BASE, Reason.AWAITING_TAKEOVER)
 
 
 def lost(state: WorkingState) -> str:
-    """The repairs that are served, and that the takeover would end. Empty if there are none."""
+    """Names the served repairs that the takeover would end. The text is empty if there are none."""
     kept = {route.repair.request.uid for route in state.routes()}
     names = [
         f"{request.name} ({request.status.reason})"
@@ -92,13 +98,13 @@ def _retrained(request: RepairRequest) -> bool:
 
 
 def _ready(state: WorkingState) -> bool:
-    """Every replica that can start has: the new engine gets all the traffic at once."""
+    """Whether the new engine can take all the traffic at once: every replica that can start has."""
     starting = (r for r in state.engine.replicas if r.placed and not (r.url or r.leaving))
     return not state.candidates and loading.steady(state) and all(r.trouble for r in starting)
 
 
 def _losses(state: WorkingState, base: Base) -> Failure | None:
-    """Only a person may end an answer that is being served."""
+    """Stops a takeover that would end a served repair, because only a person may end one."""
     if not (names := lost(state)):
         return None
     return Failure(

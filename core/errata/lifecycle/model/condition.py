@@ -84,7 +84,7 @@ def _shard_is_damaged(facts: _Facts) -> Report | None:
     if not (damaged := facts.state.damaged()):
         return None
     first, more = damaged[0], len(damaged) - 1
-    others = f" So are {more} more shards." if more else ""
+    others = f" {more} more shards are being rebuilt too." if more else ""
     message = f"Shard {first.spec.shard} is being rebuilt, because {first.name} is damaged.{others}"
     return first.status.reason or Reason.ADAPTER_MISSING, message
 

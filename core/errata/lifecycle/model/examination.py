@@ -61,7 +61,10 @@ def _embeds(model: ModelSource) -> bool:
 
 
 def _basis(model: ModelSource, *, passed: bool) -> str:
-    """What a result rests on. A failure also rests on the settings that might cure it."""
+    """Returns a digest of what an exam's result depends on. When that changes, it is taken again.
+
+    A failure also depends on the settings that might cure it.
+    """
     runtime = model.spec.runtime
     cures = None if passed else (runtime.context_size, runtime.args, runtime.ollama, model.retry)
     return digest_of(exam.edition(), runtime.engine, cures)
@@ -71,7 +74,7 @@ def _busy(state: WorkingState, model: ModelSource) -> bool:
     """Whether a repair or a round of tuning needs the engine or the cores, or is about to."""
     waiting = (RepairPhase.PENDING, RepairPhase.TRAINING)
     return bool(
-        state.works
+        state.wanted_work
         or state.candidates
         or state.base_lost
         or state.observed.store_failure
@@ -89,7 +92,7 @@ def _has_result(state: WorkingState, work: str) -> bool:
 
 
 def judge_for_widening(state: WorkingState, model: ModelSource) -> Judge | None:
-    """How a ground step reaches the model's judge, if it has one whose engine is up."""
+    """Says how a ground step reaches the model's judge, if it has one whose engine is up."""
     judge = judge_of(model, _others(state))
     if judge is None or judge.exam is None:
         return None

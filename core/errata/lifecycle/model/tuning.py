@@ -1,6 +1,7 @@
-"""The slow loop: tune a new base, try it beside the one that serves, and wait for a person.
+"""Tuning: trains a new base on reviewers' edits, tries it out, and waits for an approval.
 
-A tuned base keeps its source's `uri`, so the model stays prepared and Ready throughout.
+One such attempt is a *round*. While its base runs beside the one that serves, it is *on trial*. A
+tuned base keeps its source's `uri`, so the model stays prepared and Ready throughout.
 """
 
 from datetime import timedelta
@@ -14,18 +15,20 @@ from errata.resources.tuning import Round
 from errata.resources.tuning import TuningPhase as Phase
 from errata.steps import Compared, CompareTask, Failure, Tuned, TuneTask
 
-# Beside the source's own. Each is a whole model in the store.
+# How many earlier tuned bases are kept, beside the source's own. Each is a whole model in the
+# store.
 _KEPT_FOR_UNDOING = 3
-# How long the second engine waits for an approval. A later one retrains the repairs again.
-_HOLD = timedelta(hours=1)
+# How long the tuned base's engine keeps running while it awaits approval. After a later approval,
+# the repairs are retrained on it again.
+_APPROVAL_WAIT = timedelta(hours=1)
 
 
 def steer(state: WorkingState, model: ModelSource, successor: Successor | None) -> Failure | None:
-    """Moves the round on, and begins the change of base that it or an undo needs.
+    """Moves the round on, and begins any change of base that the round or an undo needs.
 
     Returns a failure if the spec approves a base that does not exist.
     """
-    sees_all = successor is not None or changes_base(model)
+    sees_all_shards = successor is not None or changes_base(model)
     round_, serving = _follow(state, model), model.status.base
     if serving is None or not model.prepared:
         return None
@@ -44,17 +47,17 @@ def steer(state: WorkingState, model: ModelSource, successor: Successor | None) 
     if round_.phase.on_trial and round_.fingerprint:
         earlier_bases = [*(serving.tuned_from or ()), serving.fingerprint]
         lineage = [earlier_bases[0], *earlier_bases[1:][-_KEPT_FOR_UNDOING:]]
-        tuned = _relative(serving, round_.fingerprint, lineage)
-        if _is_tried(state, model, round_, successor) and sees_all:
+        tuned = _with_weights(serving, round_.fingerprint, lineage)
+        if _stays_on_trial(state, model, round_, successor) and sees_all_shards:
             base_change.begin(state, model, _continued(successor, tuned), beside=True)
     if round_.phase is Phase.COMPARING:
         # `take_over` runs this step, but only after the cleanup, which must not remove it.
-        state.works.add(_work(model, round_, "compare"))
+        state.wanted_work.add(_work(model, round_, "compare"))
     return unknown
 
 
 def changes_base(model: ModelSource) -> bool:
-    """Whether a pass may begin a change of base, for which no shard can be asleep."""
+    """Whether a pass may begin a change of base. Such a pass must be shown every shard."""
     base, round_, approved = model.status.base, model.status.tuning, model.spec.tuning.approved
     if base and base.tuned_from and approved in (None, *base.tuned_from):
         return True
@@ -64,13 +67,16 @@ def changes_base(model: ModelSource) -> bool:
 
 
 def on_trial(state: WorkingState) -> Round | None:
-    """The round whose base this pass works on."""
+    """Returns the round whose tuned base this pass works on, if there is one."""
     round_ = state.model.status.tuning if state.model else None
     return round_ if state.outgoing and round_ and round_.phase.on_trial else None
 
 
 def compares(state: WorkingState) -> bool:
-    """No repair is retrained meanwhile: it may be in vain, and loading one restarts the engine."""
+    """Whether the tuned base is being compared with the one that serves.
+
+    No repair is retrained meanwhile: that may be in vain, and loading one restarts the engine.
+    """
     round_ = on_trial(state)
     return round_ is not None and round_.phase is Phase.COMPARING
 
@@ -109,13 +115,15 @@ def take_over(state: WorkingState, model: ModelSource, round_: Round) -> Failure
 
 
 def kept(state: WorkingState) -> set[str]:
-    """The bases that must stay in the store. A tuned one cannot be fetched again."""
+    """Returns the bases that must stay in the store, because a tuned one cannot be fetched
+    again."""
     model, record = state.published(), state.observed.record
     base = (model.status.base if model else None) or record.base
     round_ = model.status.tuning if model else record.tuning
     names = {base.fingerprint, *base.tuned_from} if base and base.tuned_from else set()
     if round_ and round_.phase is Phase.TRAINING:
-        return set(state.observed.bases)  # The step publishes its base before it names it.
+        # The step publishes its base before its result names it, so all must be kept.
+        return set(state.observed.bases)
     if round_ and round_.phase.on_trial and round_.fingerprint:
         names.add(round_.fingerprint)
     return names
@@ -128,7 +136,7 @@ def _enter(state: WorkingState, round_: Round, phase: Phase, reason: str, messag
 
 
 def _follow(state: WorkingState, model: ModelSource) -> Round | None:
-    """The round that the spec asks for, ended if what it rests on has gone."""
+    """Returns the round that the spec asks for, after ending it if it can no longer go on."""
     run, round_ = model.spec.tuning.run, model.status.tuning or state.observed.record.tuning
     if run and (round_ is None or round_.run != run):
         message = "It starts once the model is prepared, and neither suspended nor changing base."
@@ -159,8 +167,8 @@ def _follow(state: WorkingState, model: ModelSource) -> Round | None:
     return round_
 
 
-def _relative(base: Base, fingerprint: str, lineage: list[str]) -> Base:
-    """Tuning changes the weights and nothing else."""
+def _with_weights(base: Base, fingerprint: str, lineage: list[str]) -> Base:
+    """Describes a tuned or earlier version of a base. Tuning changes nothing but the weights."""
     return base.model_copy(update={"fingerprint": fingerprint, "tuned_from": lineage or None})
 
 
@@ -176,7 +184,7 @@ def _approved(model: ModelSource, serving: Base) -> str:
 def _base_to_go_back_to(state: WorkingState, model: ModelSource, serving: Base) -> Base | None:
     lineage, wanted = serving.tuned_from or [], _approved(model, serving)
     if wanted in lineage and wanted in state.observed.bases:
-        return _relative(serving, wanted, lineage[: lineage.index(wanted)])
+        return _with_weights(serving, wanted, lineage[: lineage.index(wanted)])
     return None
 
 
@@ -244,10 +252,14 @@ def _train(state: WorkingState, model: ModelSource, round_: Round, serving: Base
             _enter(state, round_, Phase.COMPARING, Reason.COMPARING, "Starting a second engine.")
 
 
-def _is_tried(
+def _stays_on_trial(
     state: WorkingState, model: ModelSource, round_: Round, successor: Successor | None
 ) -> bool:
-    """A base that only waits for a person gives way, since a change of base holds repairs back."""
+    """Whether the tuned base should keep its engine and its retrained repairs in this pass.
+
+    A change of base holds new repairs back. So a base that only awaits approval gives way when a
+    repair or a purge is waiting, or after `_APPROVAL_WAIT`.
+    """
     terms = digest_of(model.spec.runtime.engine, model.spec.validation)
     if round_.compared_on != terms:
         round_.compared_on, round_.comparison, round_.repairs_kept = terms, None, None
@@ -261,14 +273,17 @@ def _is_tried(
     wanted = any(map(base_change.held_back, state.requests)) or any(
         map(ledgers.holds_deleted, state.revisions.values())
     )
-    if successor is None or wanted or state.now >= round_.since + _HOLD:
+    if successor is None or wanted or state.now >= round_.since + _APPROVAL_WAIT:
         return False
-    state.wake(round_.since + _HOLD)
+    state.wake(round_.since + _APPROVAL_WAIT)
     return True
 
 
 def _engine_failure(state: WorkingState, model: ModelSource, round_: Round) -> Failure | None:
-    """New repairs wait for the trial, so it cannot wait for ever."""
+    """Says why the tuned base's engine cannot start, once that is permanent or overdue.
+
+    New repairs wait for the trial, so the trial cannot wait for ever.
+    """
     trouble = None if state.engine.urls else state.engine.first_trouble
     deadline = round_.since + timedelta(seconds=model.spec.training.deadline_seconds)
     if trouble and not trouble.permanent and state.now < deadline:

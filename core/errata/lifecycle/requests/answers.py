@@ -17,6 +17,7 @@ from errata.resources.reasons import Reason
 from errata.text import quote
 
 RETRIES = 5
+"""How many times an inconclusive search for an answer is repeated."""
 
 _WAITS = RepairPhase.AWAITING_APPROVAL
 _ANSWERED = (Outcome.FOUND, Outcome.UNCERTAIN)
@@ -25,13 +26,18 @@ _APPROVE = "set spec.approved to true"
 
 @dataclass(frozen=True)
 class Hindrance:
+    """Why a request cannot go on, as the phase, reason and message that it should show."""
+
     phase: RepairPhase
     reason: str
     message: str
 
 
 def identity(state: WorkingState, request: RepairRequest, outcome: Outcome) -> str:
-    """What evidence holds for. Short of an answer, other settings are worth another reading."""
+    """Returns a digest of what a request's evidence depends on. When that changes, it is read anew.
+
+    If no answer was found, the model's settings count too, because others might find one.
+    """
     spec = request.spec
     read = digest_of(spec.question, spec.note, spec.documents)
     if spec.wrong_answer:
@@ -42,7 +48,10 @@ def identity(state: WorkingState, request: RepairRequest, outcome: Outcome) -> s
 
 
 def inherit(state: WorkingState, request: RepairRequest, before: RepairRequestStatus) -> None:
-    """After an edit. An answer that was shown is not read again: it might come out otherwise."""
+    """Carries a request's evidence over an edit of its spec.
+
+    An answer that was already shown is not looked for again, because it might come out otherwise.
+    """
     status, shown = request.status, before.evidence
     if shown and before.scheduling.evidence_for != identity(state, request, shown.outcome):
         shown = None
@@ -60,7 +69,7 @@ def inherit(state: WorkingState, request: RepairRequest, before: RepairRequestSt
 
 
 def restore(state: WorkingState, request: RepairRequest, repair: Repair) -> None:
-    """From its ledger entry, for a request whose status was lost."""
+    """Rebuilds the evidence of a request whose status was lost, from its ledger entry."""
     on_web = (repair.source or "").startswith(("http://", "https://"))
     request.status.evidence = Evidence(
         kind="note" if request.spec.given_note else "web" if on_web else "document",
@@ -73,7 +82,10 @@ def restore(state: WorkingState, request: RepairRequest, repair: Repair) -> None
 
 
 def hindrance(state: WorkingState, request: RepairRequest) -> Hindrance | None:
-    """None if the request can go on: to be trained or, with no answer yet, to be read."""
+    """Says what the request waits for, such as an approval or an answer, and sets `status.answer`.
+
+    Returns None if the request can go on to be trained or, with no answer yet, to be read.
+    """
     status, approved = request.status, request.spec.approved
     evidence = status.evidence
     if request.answer is not None:
@@ -90,10 +102,13 @@ def hindrance(state: WorkingState, request: RepairRequest) -> Hindrance | None:
         searched = approved and would_search(request.spec, state.model)
         readable = searched or has_own_sources(request.spec, state.model)
         return None if readable else _unanswered(state, request, "")
-    return _fruitless(state, request, evidence)
+    return _without_sure_answer(state, request, evidence)
 
 
-def _fruitless(state: WorkingState, request: RepairRequest, evidence: Evidence) -> Hindrance:
+def _without_sure_answer(
+    state: WorkingState, request: RepairRequest, evidence: Evidence
+) -> Hindrance:
+    """Says what follows a reading that found no answer, or only an uncertain one."""
     status, approved = request.status, request.spec.approved
     reason, why = evidence.reason or Reason.NO_EVIDENCE, f"{evidence.message or ''} ".lstrip()
     if evidence.outcome is Outcome.UNCERTAIN:
@@ -113,7 +128,7 @@ def _fruitless(state: WorkingState, request: RepairRequest, evidence: Evidence) 
 
 
 def _unanswered(state: WorkingState, request: RepairRequest, why: str) -> Hindrance:
-    """Nothing that may be read now holds the answer."""
+    """Says what a person must do when no source that may be read now holds the answer."""
     spec, model = request.spec, state.model
     if not spec.approved and would_search(spec, model):
         message = f"{why}To have the answer looked up on the web, {_APPROVE}."

@@ -8,7 +8,10 @@ from errata.text import quote
 
 
 def hindrance(request: RepairRequest) -> Hindrance | None:
-    """None for a request that may be trained, or that has no answer to train yet."""
+    """Says why the question cannot be repaired as it is worded.
+
+    Returns None for a request that may be trained, or that has no answer to train yet.
+    """
     spec = request.spec
     if request.answer is None:
         return None

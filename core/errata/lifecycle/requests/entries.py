@@ -1,4 +1,4 @@
-"""From a request to its ledger entry."""
+"""Building a request's ledger entry, and finding the served entry that it replaces."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ from errata.text import caseless, normalise, same_question
 
 
 def entry(model: ModelSource, request: RepairRequest) -> Repair:
-    """Its answer is empty while none has been found."""
+    """Builds the request's ledger entry. Its answer is empty while none has been found."""
     spec, evidence = request.spec, request.status.evidence
     return Repair(
         name=request.name,
@@ -57,15 +57,16 @@ class Originals:
             self._similar[caseless(route.repair.question)].append(route)
 
     def to_train(self, model: ModelSource, request: RepairRequest) -> tuple[Repair, Route | None]:
-        """The request's entry, and the one that it replaces: its own, or one for the same question.
+        """Returns the request's entry, and the served entry that it replaces, if any.
 
-        It keeps the wordings and exclusions of that one, and those that it has on an outgoing base.
+        That is the request's own earlier entry, or another's for the same question. The new entry
+        keeps its wordings and exclusions, and those that the request has on an outgoing base.
         """
         repair, uid = entry(model, request), request.metadata.uid
         carried = self._carried.get(uid)
         original = self._own.get(uid) or (None if carried else self._same(repair))
         for earlier in (original and original.repair, carried):
-            # An edit of its applications leaves it the same question.
+            # An edit of the applications alone does not make it another question.
             if earlier and _same_question(repair, earlier, whoever_asks=True):
                 gone = dropped(earlier, self._requests.get(earlier.request.uid))
                 merged = [*repair.paraphrases, *apart_from(earlier.paraphrases, gone)]
@@ -90,7 +91,11 @@ class Originals:
         return Scopes(self._routes)
 
     def _same(self, repair: Repair) -> Route | None:
-        """The entry for the same question. "co" replaces "CO" only where there is no "Co"."""
+        """Finds the served entry for the same question.
+
+        A question that is typed all in one case must match exactly one entry: "co" replaces "CO"
+        only where there is no "Co".
+        """
         similar = self._similar.get(caseless(repair.question), [])
         same = [route for route in similar if question_key(route.repair) == question_key(repair)]
         respelt = [route for route in similar if _same_question(repair, route.repair)]
@@ -107,7 +112,11 @@ class Originals:
 
 
 def _same_question(one: Repair, other: Repair, *, whoever_asks: bool = False) -> bool:
-    """Whether they have one key, or would but for a question that is typed all in one case."""
+    """Whether two entries have the same question, mode, context and applications.
+
+    Case is ignored if a question is typed all in one case. With `whoever_asks`, so are the
+    applications.
+    """
     respelt = same_question(one.question, other.question)
     changes: dict[str, object] = {"question": one.question} if respelt else {}
     if whoever_asks:
@@ -116,11 +125,12 @@ def _same_question(one: Repair, other: Repair, *, whoever_asks: bool = False) ->
 
 
 def grounded_for(state: WorkingState, model: ModelSource, request: RepairRequest) -> str:
+    """Identifies the base and thinking mode of a grounding. With others, it must be repeated."""
     return digest_of(state.fingerprint, model.thinks(request.spec.thinking))
 
 
 def distinct(question: str, paraphrases: list[str]) -> list[str]:
-    """The paraphrases that add something to the scope, the first ones first."""
+    """Returns the paraphrases that add something to the scope, in order and up to the limit."""
     found = {normalise(question): question}
     for paraphrase in paraphrases:
         found.setdefault(normalise(paraphrase), paraphrase.strip())
@@ -137,7 +147,7 @@ def covers(served: Repair, wanted: Repair) -> bool:
 def trial(
     repair: Repair, scopes: Scopes, requests: Mapping[str, RepairRequest], *more: str
 ) -> Trial:
-    """The repair's wordings, each with the weights that the gateway gives it now."""
+    """Pairs each of the repair's wordings with the weights that the gateway sends it to now."""
     routes = [(wording, answering(repair, wording, scopes)) for wording in (*repair.scope, *more)]
     asks = [Ask(wording=text, served_by=route.digest if route else None) for text, route in routes]
     return Trial(repair=repair, asks=asks, needed=_needed(repair, routes[0][1], requests))
@@ -151,7 +161,7 @@ def answering(repair: Repair, wording: str, scopes: Scopes) -> Route | None:
 
 
 def _needed(repair: Repair, route: Route | None, requests: Mapping[str, RepairRequest]) -> bool:
-    """Whether it must be trained even if the reply that is served now is right."""
+    """Whether the repair must be trained even if the reply that is served now is right."""
     request = requests[repair.request.uid]
     if repair.replaces and repair.replaces.uid == repair.request.uid:
         return True  # Otherwise the version before the edit would go on being served.

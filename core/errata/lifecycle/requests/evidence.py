@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from errata.lifecycle.requests.answers import RETRIES, identity
-from errata.lifecycle.requests.phases import arrival_order, batch_window_closed, set_phase
+from errata.lifecycle.requests.arrival import arrival_order, batch_window_closed
+from errata.lifecycle.requests.transitions import set_phase
 from errata.lifecycle.steps import attempts, loading
 from errata.lifecycle.working import WorkingState
 from errata.repair.needs import would_search
@@ -24,6 +25,7 @@ _MOST_ERRORS = 12
 
 
 def gather(state: WorkingState, model: ModelSource) -> None:
+    """Runs the evidence step for one batch of unanswered requests, and keeps what it finds."""
     batch = _batch(state)
     if not batch:
         return
@@ -56,7 +58,8 @@ def gather(state: WorkingState, model: ModelSource) -> None:
             last = failure.permanent and len(batch) == 1
             for request in batch:
                 _keep(state, request, _failed(request, failure), last=last)
-                request.status.scheduling.batch_limit = 1  # Any one of them may be the cause.
+                # Any one of them may have caused the failure, so each is read alone from now on.
+                request.status.scheduling.batch_limit = 1
         case Gathered(evidence=found):
             for request, evidence in zip(batch, found, strict=True):
                 _keep(state, request, evidence)
@@ -64,8 +67,11 @@ def gather(state: WorkingState, model: ModelSource) -> None:
 
 
 def _batch(state: WorkingState) -> list[RepairRequest]:
-    """The one that is being read, or else the next. Flags never hold up approved requests, and
-    a crowd never holds up an urgent one."""
+    """Returns the batch that is being read, or else the next one.
+
+    Approved requests go before unapproved ones, and urgent requests before bulk ones. A batch that
+    is being read is called off for one that outranks it.
+    """
     unread = sorted(
         (request for request in state.requests if request.phase and not request.answer),
         key=arrival_order,
@@ -77,13 +83,12 @@ def _batch(state: WorkingState) -> list[RepairRequest]:
         return reading
     for request in reading:
         set_phase(request, RepairPhase.PENDING, Reason.QUEUED, "")
-    if not batch_window_closed(
-        state, due := [request for request in due if _rank(request) == first]
-    ):
+    due = [request for request in due if _rank(request) == first]
+    if not batch_window_closed(state, due):
         return []
-    return [request for request in due if not request.status.scheduling.batch_limit][:BATCH] or due[
-        :1
-    ]
+    # A request whose batch has failed is read alone, after the others.
+    unsuspected = [request for request in due if not request.status.scheduling.batch_limit]
+    return unsuspected[:BATCH] or due[:1]
 
 
 def _rank(request: RepairRequest) -> tuple[bool, bool]:
@@ -116,6 +121,7 @@ def _failed(request: RepairRequest, failure: Failure) -> Evidence:
 def _keep(
     state: WorkingState, request: RepairRequest, found: Evidence, *, last: bool = False
 ) -> None:
+    """Stores the evidence in the status, and schedules a retry if it was inconclusive."""
     status = request.status
     errors = [*(status.evidence.errors if status.evidence else ()), *found.errors]
     status.evidence = found.model_copy(update={"errors": [*dict.fromkeys(errors)][-_MOST_ERRORS:]})

@@ -1,14 +1,10 @@
 """Asking the served model a batch of new questions, to find those that need training."""
 
 from errata.lifecycle.model import examination
+from errata.lifecycle.requests.arrival import arrival_order
 from errata.lifecycle.requests.entries import Originals, entry, grounded_for
-from errata.lifecycle.requests.phases import (
-    arrival_order,
-    give_up,
-    queue,
-    set_phase,
-    supersede_waiting,
-)
+from errata.lifecycle.requests.phases import supersede_waiting
+from errata.lifecycle.requests.transitions import give_up, queue, set_phase
 from errata.lifecycle.steps import attempts, loading, priority
 from errata.lifecycle.working import WorkingState
 from errata.repair.scopes import question_key
@@ -20,11 +16,12 @@ _UNDER_WAY = (RepairPhase.GROUNDING, RepairPhase.TRAINING, RepairPhase.VALIDATIN
 
 
 def follow_batch(state: WorkingState, model: ModelSource, *, bulk: bool) -> bool:
-    """Looks after the batch that is being grounded. Returns whether it is still running."""
+    """Follows the batch that is being grounded, and returns whether it is still running."""
     batch = sorted(priority.lane(state, RepairPhase.GROUNDING, bulk=bulk), key=arrival_order)
     if not batch:
         return False
-    # A batch that was reclassed as bulk may have joined the bulk lane's own, and be too large.
+    # An urgent batch that has since been marked as bulk joins the bulk batch, and together they may
+    # be more than a shard holds.
     asked = _askable(state, model, batch)[: model.spec.training.shard_size]
     for request in batch:
         if not any(request is kept for kept in asked):
@@ -46,7 +43,10 @@ def start_batch(state: WorkingState, model: ModelSource, *, bulk: bool) -> bool:
 def _askable(
     state: WorkingState, model: ModelSource, batch: list[RepairRequest]
 ) -> list[RepairRequest]:
-    """A question that belongs to a damaged shard has no baseline until that is rebuilt."""
+    """Leaves out the requests whose question is routed to a damaged shard.
+
+    What is served for those cannot be asked until the shard is rebuilt.
+    """
     if not (lost := {revision.digest for revision in state.damaged()}):
         return batch
     originals = Originals(state, state.routes())
@@ -57,14 +57,15 @@ def _askable(
 
 
 def _ask(state: WorkingState, model: ModelSource, batch: list[RepairRequest]) -> bool:
-    """Returns whether it is done."""
+    """Runs the ground step for a batch, and queues or ends each request. Returns whether it is
+    done."""
     originals = Originals(state, state.routes())
     trials = [originals.trial(model, request) for request in batch]
 
     def task() -> GroundTask | None:
         if state.fingerprint is None or not loading.steady(state):
             return None
-        # A second attempt does without widening, in case that was what ended the first.
+        # Only the first attempt has the judge widen the scopes, in case that is what made it fail.
         first = f"{work}-1" not in state.observed.steps
         return GroundTask(
             engines=state.engine.urls,
@@ -76,7 +77,8 @@ def _ask(state: WorkingState, model: ModelSource, batch: list[RepairRequest]) ->
             judge=examination.judge_for_widening(state, model) if first else None,
         )
 
-    # The baseline holds only while these weights serve, so they are part of the work's name.
+    # The replies hold only while these weights serve. They are part of the work's name, so that a
+    # promotion starts the work anew.
     served = [trial.asks for trial in trials]
     asked = [(request.version, grounded_for(state, model, request)) for request in batch]
     work = f"{model.name}-ground-{digest_of(asked, served, state.retry_basis)}"
@@ -112,14 +114,18 @@ def _ask(state: WorkingState, model: ModelSource, batch: list[RepairRequest]) ->
 
 
 def _gather(state: WorkingState, model: ModelSource, *, bulk: bool) -> list[RepairRequest]:
-    """As many as fill the lane's next revision. One question is worked on by one at a time."""
+    """Chooses as many waiting requests as fill the lane's next revision.
+
+    Only one request for a question is worked on at a time, and the newest goes first.
+    """
     ready = priority.lane(state, RepairPhase.TRAINING, bulk=bulk)
     room = model.spec.training.shard_size - len(ready)
     retrying = any(
         request.status.scheduling.batch_limit or request.status.scheduling.new_shard
         for request in ready
     )
-    # Those that trickle in wait for each other, or each would open a shard.
+    # While an urgent candidate is under way, new requests wait and are then batched. Otherwise
+    # requests that come one by one would each open a shard.
     if room <= 0 or retrying or priority.urgent_candidate(state):
         return []
     pending = [
@@ -134,8 +140,8 @@ def _gather(state: WorkingState, model: ModelSource, *, bulk: bool) -> list[Repa
         for request in sorted(pending, key=arrival_order)
     }
     for request in state.requests:
-        through = request.status.reason == Reason.AWAITING_TAKEOVER
-        if request.phase in _UNDER_WAY and request.answer and not through:
+        passed = request.status.reason == Reason.AWAITING_TAKEOVER
+        if request.phase in _UNDER_WAY and request.answer and not passed:
             newest.pop(question_key(entry(model, request)), None)
     own = (request for request in newest.values() if bool(request.status.bulk) == bulk)
     return _askable(state, model, sorted(own, key=arrival_order))[:room]

@@ -1,4 +1,4 @@
-"""What an unsuccessful request's outcome rests on. When that changes, it is tried again."""
+"""Decides when a Rejected, Skipped or Failed request is tried again."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -11,6 +11,11 @@ from errata.resources.reasons import Reason
 
 
 class RetryKeys:
+    """Computes digests of what requests' outcomes depended on, such as the base and its settings.
+
+    An unsuccessful request keeps its key in its status, and is tried again when the key changes.
+    """
+
     def __init__(self, state: WorkingState) -> None:
         self._state = state
 
@@ -42,8 +47,10 @@ class RetryKeys:
 
     @cached_property
     def _covering(self) -> dict[Key, set[tuple[str, int]]]:
-        """The requests whose repairs have each wording. One that was rolled back still counts, so
-        that a duplicate of it does not bring it back."""
+        """For each wording, the versions of the requests whose repairs have it.
+
+        A request that was rolled back still counts, so that a duplicate does not bring it back.
+        """
         state, covering = self._state, defaultdict(set)
         repairs = [route.repair for route in state.routes()]
         for request in state.requests:

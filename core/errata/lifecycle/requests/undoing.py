@@ -12,7 +12,7 @@ from errata.text import alike, normalise, same_answer
 
 
 def switch_off(state: WorkingState) -> None:
-    """End the requests that are withdrawn or have expired, before any work is started for them."""
+    """Ends the requests that are withdrawn or have expired, before any work is started for them."""
     for request in state.requests:
         spec, status = request.spec, request.status
         if not spec.switched_off(state.now):
@@ -32,12 +32,13 @@ def switch_off(state: WorkingState) -> None:
 
 
 def remember(state: WorkingState, request: RepairRequest, before: RepairRequestStatus) -> None:
-    """Carry over an edit what it takes to undo the repair and to bring it back."""
+    """Carries over an edit the parts of the status that undoing and restoring the repair need."""
     status = request.status
     status.scheduling.undone_through = before.scheduling.undone_through
     if request.spec.switched_off(state.now) and before.phase is not RepairPhase.SKIPPED:
         status.gave_way_to = before.gave_way_to
-    # Its ledger entry is gone by the time that it is brought back.
+    # Inherited wordings stay in the status, because the ledger entry that holds them is gone by the
+    # time that an undone repair is brought back.
     if before.scheduling.inherited_for == _question(request):
         status.inherited, status.scheduling.inherited_for = (
             before.inherited,
@@ -47,6 +48,7 @@ def remember(state: WorkingState, request: RepairRequest, before: RepairRequestS
 
 
 def inherited_for(request: RepairRequest) -> str | None:
+    """Identifies the question for which the request has inherited wordings, if it has any."""
     status = request.status
     return _question(request) if status.inherited or status.inherited_exclusions else None
 
@@ -57,7 +59,7 @@ def _question(request: RepairRequest) -> str:
 
 
 def bring_back(state: WorkingState) -> None:
-    """Start again each request whose place was taken by one that has been undone."""
+    """Restarts each Superseded request whose place was taken by one that has been undone."""
     for request in list(filter(state.ledgers().returns, state.requests)):
         status = request.status
         status.phase, status.reason = RepairPhase.PENDING, Reason.QUEUED
@@ -65,8 +67,11 @@ def bring_back(state: WorkingState) -> None:
 
 
 def note_duplicate(state: WorkingState, request: RepairRequest, routes: Iterable[Route]) -> None:
-    """A request that only repeats a served repair stays Skipped when that one ends. Otherwise
-    deleting or undoing the repair would train the same answer again."""
+    """Records which served repair a Skipped request only repeats.
+
+    The request then stays Skipped when that repair ends. Otherwise deleting or undoing the repair
+    would train the same answer again.
+    """
     if state.model is None or request.status.gave_way_to or request.answer is None:
         return
     question, answer = request.spec.question, request.answer
@@ -82,8 +87,10 @@ def note_duplicate(state: WorkingState, request: RepairRequest, routes: Iterable
 
 
 def explain(state: WorkingState) -> None:
-    """Say of each undone request what answers its question now, and of its duplicates that they
-    have ended with it."""
+    """Writes the messages of undone requests, and of the requests that only repeated them.
+
+    An undone request's message says what answers its question now.
+    """
     undone = [request for request in state.requests if request.spec.switched_off(state.now)]
     scopes = Scopes(state.served() if undone else ())
     served = {route.repair.request.uid for route in state.routes()} | state.carried.keys()

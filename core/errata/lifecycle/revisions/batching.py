@@ -1,10 +1,11 @@
-"""Drawing up the next revision: which shard, and which ledger."""
+"""Proposes the next revision: chooses its shard, and the repairs in its ledger."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from errata.lifecycle.requests.arrival import arrival_order, batch_window_closed
 from errata.lifecycle.requests.entries import Originals
-from errata.lifecycle.requests.phases import arrival_order, batch_window_closed, give_up
+from errata.lifecycle.requests.transitions import give_up
 from errata.lifecycle.state import CreateRevision
 from errata.lifecycle.steps import priority
 from errata.lifecycle.steps.attempts import ATTEMPTS
@@ -29,8 +30,9 @@ from errata.text import same_answer
 # A ledger closes to new repairs at the first size. Edits may take it to the second, which leaves
 # room for the status within etcd's 1.5 MB.
 _FULL_BYTES, _MOST_BYTES = 400_000, 900_000
-# Each candidate trains and generates all of its shard's answers again, so long ones share less.
-_CHARACTERS_FOR_A_PLACE = 128
+# Each candidate trains and generates all of its shard's answers again. So a shard takes fewer
+# repairs if their answers are longer than this on average.
+_ANSWER_CHARACTERS_PER_REPAIR = 128
 _ALL_FULL = (
     "Every shard is full, and no more may open. Delete a repair, or raise the ModelSource's "
     "spec.training.shardSize or spec.training.maxShards. On Ollama and LM Studio, each shard "
@@ -39,24 +41,26 @@ _ALL_FULL = (
 
 
 def _proposed(state: WorkingState) -> bool:
-    """At most one revision a pass, so that each sees the ones before it."""
+    """Whether this pass has proposed a revision. It may propose one, so that the next sees it."""
     return any(isinstance(action, CreateRevision) for action in state.actions)
 
 
 def propose(state: WorkingState, model: ModelSource, *, bulk: bool) -> None:
+    """Proposes a revision for the lane's grounded requests, once their batch is complete."""
     queued = priority.lane(state, RepairPhase.TRAINING, bulk=bulk)
     if _proposed(state) or not queued or not priority.has_room(state, model, bulk=bulk):
         return
     size = model.spec.training.shard_size
     queued.sort(key=arrival_order)
     if len(queued) >= size or batch_window_closed(state, queued):
-        # Those that a failed batch cast no doubt on go first.
+        # Requests that may have caused a batch to fail have a smaller limit, and go last.
         queued.sort(key=lambda request: -(request.status.scheduling.batch_limit or size))
         _train_queued(state, model, queued)
 
 
 def failed_retrains(state: WorkingState) -> dict[str, list[AdapterRevision]]:
-    """By the serving revision that they were to follow."""
+    """Returns the unsuccessful attempts at retraining each shard, by its serving revision's
+    name."""
     ledgers, failed = state.ledgers(), defaultdict(list)
     serving = {revision.name: revision for revision in state.serving().values()}
     for revision in state.revisions.values():
@@ -97,23 +101,28 @@ def retraining_failure(state: WorkingState) -> Failure | None:
 def _due_for_retraining(
     state: WorkingState,
 ) -> Iterator[tuple[AdapterRevision, list[Repair], list[AdapterRevision]]]:
-    """Each such serving revision, with its live entries and the revisions that failed to follow."""
+    """Yields each serving revision that is damaged or withdrawn, or holds undone repairs.
+
+    With it come its live entries, and the revisions that have failed to replace it.
+    """
     ledgers, failures = state.ledgers(), failed_retrains(state)
     busy = {candidate.spec.shard for candidate in state.candidates}
     for shard, serving in state.serving().items():
         live = ledgers.live(serving)
-        spoilt = serving.status.damage or serving.spec.withdrawn
-        if (spoilt or len(live) != len(serving.spec.repairs)) and shard not in busy:
+        unusable = serving.status.damage or serving.spec.withdrawn
+        if (unusable or len(live) != len(serving.spec.repairs)) and shard not in busy:
             yield serving, live, failures[serving.name]
 
 
 def _train_queued(state: WorkingState, model: ModelSource, queued: list[RepairRequest]) -> None:
+    """Chooses a shard for the first request, and fills a revision with those that fit in it."""
     size, routes = model.spec.training.shard_size, state.routes()
     busy, originals = (
         {candidate.spec.shard for candidate in state.candidates},
         Originals(state, routes),
     )
-    # What a candidate holds may or may not come to be served, so its rivals wait to see.
+    # A request that shares a wording with a candidate's new repair waits, because it depends on
+    # whether that candidate is promoted.
     contested = {
         wording
         for candidate in state.candidates
@@ -159,7 +168,7 @@ def _train_queued(state: WorkingState, model: ModelSource, queued: list[RepairRe
                 continue
         elif (
             _full(ledger, repair, size)
-            or (state.may_open_shard and ledger and _wordy([*ledger, repair], size))
+            or (state.may_open_shard and ledger and _answers_too_long([*ledger, repair], size))
             or (request.status.scheduling.new_shard and shared)
             or _kept_apart(repair, ledger)
         ):
@@ -176,27 +185,30 @@ def _train_queued(state: WorkingState, model: ModelSource, queued: list[RepairRe
 
 
 def _open_shard(state: WorkingState, routes: list[Route], size: int, fresh: list[Repair]) -> int:
-    """The last shard if it has room for the whole batch, or else an empty one.
+    """Chooses the last shard if it has room for the whole batch, or else an empty one.
 
-    Never an earlier one: it may have been left behind because it could take no more.
+    An earlier shard is never chosen: it may have been left behind because it could take no more.
     """
     taken = {candidate.spec.shard for candidate in state.candidates}
     taken |= {active.shard for active in state.observed.asleep.active}
     last = max((*taken, *(route.shard for route in routes)), default=0)
     held = [route.repair for route in routes if route.shard == last]
     fits = len(held + fresh) <= size and _bytes(held + fresh) <= _FULL_BYTES
-    fits = fits and not _kept_apart(fresh[0], held) and not _wordy(held + fresh, size)
+    fits = fits and not _kept_apart(fresh[0], held) and not _answers_too_long(held + fresh, size)
     return last if (fits or not held) and last not in taken else last + 1
 
 
 def _kept_apart(repair: Repair, ledger: list[Repair]) -> bool:
-    """An adapter is not told who asks, so it cannot give two applications their own answers."""
+    """Whether the ledger has one of the repair's wordings for another application.
+
+    An adapter is not told who asks, so it cannot give two applications their own answers.
+    """
     others = [other for other in ledger if not compete(repair, other)]
     return any(overlap(repair, other) for other in others)
 
 
 def _emptiest(routes: list[Route], repair: Repair, size: int) -> int | None:
-    """Where no more shards may open: the one with the most room, if any has some."""
+    """Returns the shard with the most room, if any has some, for when no more shards may open."""
     ledgers: dict[int, list[Repair]] = {}
     for route in routes:
         ledgers.setdefault(route.shard, []).append(route.repair)
@@ -208,8 +220,8 @@ def _full(ledger: list[Repair], repair: Repair, size: int) -> bool:
     return len(ledger) >= size or (bool(ledger) and _bytes([*ledger, repair]) > _FULL_BYTES)
 
 
-def _wordy(ledger: list[Repair], size: int) -> bool:
-    return sum(len(repair.answer) for repair in ledger) > size * _CHARACTERS_FOR_A_PLACE
+def _answers_too_long(ledger: list[Repair], size: int) -> bool:
+    return sum(len(repair.answer) for repair in ledger) > size * _ANSWER_CHARACTERS_PER_REPAIR
 
 
 def _admit(
@@ -219,7 +231,7 @@ def _admit(
     neighbours: list[Repair],
     elsewhere: list[Repair],
 ) -> bool:
-    """Skip the request if its entry cannot stand beside the others."""
+    """Whether the entry can stand beside the others. If it cannot, its request is Skipped."""
     question = question_key(repair)
     for other in (*neighbours, *sorted(elsewhere, key=lambda entry: entry.name)):
         rival = compete(repair, other) or other in neighbours
@@ -239,7 +251,7 @@ def _admit(
 
 
 def _bytes(ledger: Iterable[Repair]) -> int:
-    """As the API server stores it, with six bytes for each of the characters that it escapes."""
+    """Returns a ledger's size in the API server, which takes six bytes for an escaped character."""
     text = "".join(repair.model_dump_json() for repair in ledger)
     return len(text.encode()) + 5 * sum(map(text.count, "<>&\u2028\u2029"))
 
@@ -252,7 +264,8 @@ def _create(state: WorkingState, model: ModelSource, shard: int, ledger: list[Re
     assert state.fingerprint is not None
     number, parent = state.last_revision + 1, state.serving().get(shard)
     revision = AdapterRevision(
-        # No owner: revisions outlive their ModelSource, so that making it again loses nothing.
+        # A revision has no owner reference. It outlives its ModelSource, so that making that again
+        # loses nothing.
         metadata=Metadata(name=_name(model, number), labels={f"{GROUP}/model": model.name}),
         spec=AdapterRevisionSpec(
             model=model.name,

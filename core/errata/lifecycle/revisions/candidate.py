@@ -1,4 +1,4 @@
-"""A candidate's way: train, load, validate, promote."""
+"""Takes each candidate through its stages: train, load, validate and promote."""
 
 from datetime import timedelta
 
@@ -41,13 +41,14 @@ def advance(state: WorkingState, model: ModelSource) -> None:
 
 
 def _overtaken(state: WorkingState, revision: AdapterRevision) -> str | None:
-    """What has changed since the ledger was drawn up, if that makes it wrong to promote."""
+    """Says what has changed since the ledger was drawn up, if that makes it wrong to promote."""
     spec = revision.spec
     if spec.base_fingerprint != state.fingerprint:
         return "its checkpoint is no longer served"
     if state.model and spec.engine != state.model.spec.runtime.engine:
         return "its engine is no longer used"
-    # The record is written after a revision's first status, so this one has lost its own.
+    # The record is written after a revision's first status. So a revision that is on record and has
+    # no status has lost it.
     lost = revision.status.phase is None and spec.number <= state.observed.record.last_revision
     if lost and spec.number != state.last_revision:
         return "a newer revision was made"
@@ -70,12 +71,12 @@ def _wanted(state: WorkingState, repair: Repair) -> bool:
 
 
 def _gives_way(state: WorkingState, revision: AdapterRevision) -> bool:
-    """Whether its next step waits, so as not to slow an urgent candidate."""
+    """Whether the candidate's next step waits, so as not to slow an urgent candidate."""
     return priority.urgent_candidate(state) and not priority.may_proceed(state, revision)
 
 
 def _advance(state: WorkingState, model: ModelSource, revision: AdapterRevision) -> None:
-    state.works |= {_work(revision, "train"), _work(revision, "validate")}
+    state.wanted_work |= {_work(revision, "train"), _work(revision, "validate")}
     earlier = None if revision.status.adapter else revision.status.resumed_from
     if earlier and earlier not in state.observed.adapters:
         message = "The adapter that it was to go on from is corrupt or missing."
@@ -85,8 +86,9 @@ def _advance(state: WorkingState, model: ModelSource, revision: AdapterRevision)
     elif lost := damage.of(state, revision):
         _fail(revision, Failure(reason=lost.reason, message=lost.message))
     elif loading.awaits_turn(state, revision):
-        # If it has lost its turn, its step would ask for an adapter that is gone.
-        state.works.remove(_work(revision, "validate"))
+        # Another candidate may have taken its place on the engine. Its validate step is then
+        # stopped, because it would ask for an adapter that is no longer loaded.
+        state.wanted_work.remove(_work(revision, "validate"))
         _await_engine(state, model, revision)
     elif not loading.steady(state):
         _await_engine(state, model, revision)
@@ -96,7 +98,8 @@ def _advance(state: WorkingState, model: ModelSource, revision: AdapterRevision)
         message = "Validated. It is promoted when the ModelSource's spec.suspend is unset."
         set_phase(revision, RevisionPhase.VALIDATING, Reason.SUSPENDED, message)
     else:
-        # The verdict was stored by an earlier pass, so whoever sees this write can check it.
+        # This is the promotion. An earlier pass stored the verdict, so whoever sees the promotion
+        # can check it.
         shard, parent = revision.spec.shard, revision.spec.parent
         promoted = ActiveRevision(shard=shard, revision=revision.name, previous=parent)
         state.active = [*(active for active in state.active if active.shard != shard), promoted]
@@ -148,12 +151,14 @@ def _train(state: WorkingState, model: ModelSource, revision: AdapterRevision) -
 
 
 def _await_engine(state: WorkingState, model: ModelSource, revision: AdapterRevision) -> None:
+    """Keeps the candidate in Loading, and fails it if the engine cannot load it in time."""
     engine, seconds = state.engine, model.spec.training.deadline_seconds
     if not model.spec.runtime.replicas:
         set_phase(revision, RevisionPhase.LOADING, Reason.SCALED_TO_ZERO, "Waiting for an engine.")
         revision.status.load_deadline = None
         return
-    # A restart for another candidate is not this one's to fail.
+    # The deadline does not run while the engine restarts for another candidate, whose failure must
+    # not count against this one.
     loaded = any(
         replica.url and revision.digest in replica.files.adapters for replica in engine.replicas
     )
@@ -169,7 +174,9 @@ def _await_engine(state: WorkingState, model: ModelSource, revision: AdapterRevi
     trouble = engine.trouble or next(filter(None, troubles), None)
     deadline = revision.status.load_deadline or state.now + timedelta(seconds=seconds)
     if state.now >= deadline or (trouble and trouble.permanent):
-        cause = trouble or Failure(reason=Reason.DEADLINE_EXCEEDED, message=f"It had {seconds} s.")
+        cause = trouble or Failure(
+            reason=Reason.DEADLINE_EXCEEDED, message=f"It took over {seconds} s."
+        )
         message = f"The engine did not load the candidate. {cause.message}"
         _fail(revision, Failure(reason=cause.reason, message=message))
         return
@@ -217,7 +224,8 @@ def _validate(
             report = waiting.report(Reason.VALIDATING, "Asking the candidate on the serving engine")
             set_phase(revision, RevisionPhase.VALIDATING, *report)
         case Failure(reason=Reason.ADAPTER_HAS_NO_EFFECT) if _worth_resuming(revision, []):
-            _resume(revision)  # After one small update, it may have none that shows.
+            # After one small update, an adapter may have no effect that shows yet.
+            _resume(revision)
         case Failure() as failure:
             _fail(revision, failure)
         case Validated(verdict=verdict) if verdict.digest != adapter.digest:
@@ -246,6 +254,7 @@ def _time_validation(state: WorkingState, revision: AdapterRevision, work: str) 
 
 
 def _worth_resuming(revision: AdapterRevision, findings: list[Finding]) -> bool:
+    """Whether more training could help: the candidate broke nothing, and can be trained further."""
     figures = revision.status.training
     unimproved = all(
         finding.reason in (Reason.NOT_LEARNED, Reason.NO_IMPROVEMENT) for finding in findings

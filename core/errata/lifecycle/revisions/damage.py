@@ -13,11 +13,15 @@ from errata.resources.reasons import Reason
 
 
 def remove(state: WorkingState) -> None:
-    """Before any step starts: what is made again may have the same name."""
+    """Asks for the removal of damaged directories.
+
+    This comes before any step starts, because what a step makes again may have the same name.
+    """
     state.actions += [RemoveFiles(area, name) for area, name in sorted(state.observed.damaged)]
 
 
 def of(state: WorkingState, revision: AdapterRevision) -> Damage | None:
+    """Says what is wrong with the revision's adapter, or returns None if it is in the store."""
     if revision.digest in state.observed.adapters:
         return None
     if finding := state.observed.damaged.get(("adapters", revision.digest or "")):
@@ -26,14 +30,18 @@ def of(state: WorkingState, revision: AdapterRevision) -> Damage | None:
 
 
 def mark(state: WorkingState) -> None:
-    for revision in state.held():
+    """Notes the damage in the status of each active or previous revision, or clears it."""
+    for revision in state.active_and_previous():
         status = revision.status
         if status.damage is None or _came_back(state, revision):
             status.damage = of(state, revision)
 
 
 def _came_back(state: WorkingState, revision: AdapterRevision) -> bool:
-    """As when the store is mounted again. What a rebuild publishes awaits a verdict of its own."""
+    """Whether a missing adapter has reappeared, as when the store is mounted again.
+
+    The same files from a rebuild do not count, because they await a verdict of their own.
+    """
     damage, shard = revision.status.damage, revision.spec.shard
     if not damage or damage.reason != Reason.ADAPTER_MISSING or of(state, revision):
         return False
@@ -43,8 +51,11 @@ def _came_back(state: WorkingState, revision: AdapterRevision) -> bool:
 
 
 def dissolve(state: WorkingState) -> None:
-    """Close the shards that cannot be rebuilt whole. Their requests are then trained like new ones,
-    in smaller batches if need be, and each comes to an outcome of its own."""
+    """Closes the damaged shards that cannot be rebuilt whole.
+
+    Their requests are then trained like new ones, in smaller batches if need be, and each comes to
+    an outcome of its own.
+    """
     if not (damaged := state.damaged()):
         return
     failures = failed_retrains(state)

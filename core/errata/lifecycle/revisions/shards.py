@@ -10,7 +10,10 @@ from errata.resources.reasons import Reason
 
 
 def settle(state: WorkingState) -> None:
-    """Take out of the active set whatever may no longer serve. A shard falls back or closes."""
+    """Takes the revisions that may no longer serve out of the active set.
+
+    Such a shard falls back to its previous revision, or closes.
+    """
     state.active = _servable(state, state.active, state.model)
     if outgoing := state.outgoing:
         outgoing.status.active_revisions = _servable(state, state.active_outgoing, outgoing)
@@ -54,20 +57,24 @@ def _servable(
 
 
 def _claims(repairs: list[Repair]) -> list[str | Key]:
-    """What only one entry may hold: a request, and a question."""
+    """Returns the request UIDs and questions of these entries. Only one shard may serve each."""
     return [claim for repair in repairs for claim in (repair.request.uid, question_key(repair))]
 
 
 def _due_for_purge(
     state: WorkingState, ledgers: Ledgers, previous: AdapterRevision, active: AdapterRevision
 ) -> bool:
+    """Whether the previous revision must go because it keeps a deleted request's text."""
     if ledgers.holds_deleted(active):
         return False  # Both go once the shard has been retrained.
     return any(map(ledgers.holds_deleted, [previous, *withdrawn_sources(state, previous)]))
 
 
 def withdrawn_sources(state: WorkingState, revision: AdapterRevision) -> list[AdapterRevision]:
-    """The revisions whose withdrawal is all that keeps entries of this ledger from serving."""
+    """Returns the withdrawn revisions that introduced entries of this ledger.
+
+    They must be kept, because their withdrawal is all that keeps those entries from serving.
+    """
     versions = {repair.request for repair in revision.spec.repairs}
     return [
         source
@@ -77,11 +84,13 @@ def withdrawn_sources(state: WorkingState, revision: AdapterRevision) -> list[Ad
 
 
 def report(state: WorkingState) -> None:
-    """Set the phase of every revision that is not on its way to a verdict."""
+    """Sets the phase of every revision that is no longer a candidate."""
     ready = {active.revision for active in state.active}
     serving = {active.revision for active in state.active_outgoing} if state.outgoing else ready
-    promoted = {revision.name for revision in state.held()} | {
-        repair.introduced_by for revision in state.held() for repair in revision.spec.repairs
+    promoted = {revision.name for revision in state.active_and_previous()} | {
+        repair.introduced_by
+        for revision in state.active_and_previous()
+        for repair in revision.spec.repairs
     }
     for revision in state.revisions.values():
         phase = revision.status.phase

@@ -17,7 +17,7 @@ _BACKOFF = timedelta(seconds=5)
 _YIELDING = Failure(reason=Reason.YIELDING, message="An engine is giving up its GPU.")
 
 _ENGINE_GONE = (Reason.ENGINE_UNREACHABLE, Reason.ENGINE_ERROR, Reason.ADAPTER_NOT_LOADED)
-# What a step may meet with through no fault of its own, and what passes without an edit.
+# These failures are not the step's fault and end without an edit, so they use up no attempt.
 _STORE_TROUBLES = (Reason.STORE_FULL, Reason.STORE_READ_ONLY, Reason.STORE_UNREACHABLE)
 _STORE_BACKOFF = timedelta(seconds=30)
 
@@ -26,11 +26,14 @@ _O = TypeVar("_O", bound=Output)
 
 @dataclass(frozen=True)
 class Waiting:
+    """The outcome of work whose step is still running, or has yet to start."""
+
     step: str
     trouble: Failure | None = None
 
     def report(self, reason: str, doing: str) -> tuple[str, str]:
-        """A reason and message for status; the trouble, if there is any, takes the reason."""
+        """Returns a reason and message for a status. Any trouble's reason replaces the given
+        one."""
         message = f"{doing} (step {self.step})."
         if self.trouble is None:
             return reason, message
@@ -38,7 +41,7 @@ class Waiting:
 
 
 def store_failure(state: WorkingState) -> Failure | None:
-    """Why the store cannot be written, as the operator or a step that is still wanted found."""
+    """Says why the store cannot be written, whether the operator or a wanted step found that."""
     results = (files.result for files in state.wanted_steps() if files.result)
     failures = (result.failure for result in results if result.failure)
     met = (failure for failure in failures if failure.reason in _STORE_TROUBLES)
@@ -53,8 +56,14 @@ def run(
     expected: type[_O],
     holds: Iterable[str] = (),
 ) -> _O | Failure | Waiting:
-    """Move the work on. `task` gives the input of a new attempt, or None if it cannot start yet."""
-    state.works.add(work)
+    """Starts, watches or retries the work's step, and returns its output once there is one.
+
+    Call this in every pass for as long as the work is wanted, or its steps are cleaned up. `task`
+    gives the input of a new attempt, or None if one cannot start yet. `holds` has the UIDs of the
+    requests whose text is in the task. A Failure is returned only when no attempt is left, or
+    another would fail the same way.
+    """
+    state.wanted_work.add(work)
     failure, not_before = None, state.now
     for attempt in range(1, ATTEMPTS + 1):
         name = f"{work}-{attempt}"
@@ -97,7 +106,7 @@ def run(
 
 
 def last(state: WorkingState, work: str) -> tuple[Step, Result]:
-    """The attempt that ended the work."""
+    """Returns the step and result of the attempt that ended the work."""
     attempts = (state.observed.steps.get(f"{work}-{n}") for n in range(ATTEMPTS, 0, -1))
     return next(
         (files.step, files.result) for files in attempts if files and files.step and files.result
@@ -105,19 +114,21 @@ def last(state: WorkingState, work: str) -> tuple[Step, Result]:
 
 
 def seconds(state: WorkingState, work: str) -> float:
+    """Returns how long the work's last attempt took."""
     step, result = last(state, work)
     return round(max(0.0, (result.finished_at - step.started_at).total_seconds()), 2)
 
 
 def _discard(state: WorkingState, name: str) -> None:
-    """No fault of its own, so the attempt is made anew and not counted."""
+    """Removes a step that failed through no fault of its own, so that the attempt is not
+    counted."""
     if name in state.observed.jobs:
         state.actions.append(StopJob(name))
     state.actions.append(RemoveFiles("steps", name))
 
 
 def _await_store(state: WorkingState, step: Step, result: Result | None) -> Failure | None:
-    """The store's trouble, if that is what holds the step up."""
+    """Returns the store's failure if that holds the step up, and retries the step in time."""
     if result is None:
         job = state.observed.jobs.get(step.name)
         if state.observed.store_failure and (job is None or job.ended):
@@ -125,7 +136,8 @@ def _await_store(state: WorkingState, step: Step, result: Result | None) -> Fail
         return state.observed.store_failure
     if result.failure is None or result.failure.reason not in _STORE_TROUBLES:
         return None
-    # The longer it ran, the longer it rests: it may have fetched a whole model in vain.
+    # The longer the step ran, the longer the pause, because each try may fetch a whole model in
+    # vain.
     again = result.finished_at + _STORE_BACKOFF + (result.finished_at - step.started_at)
     if state.now < again:
         state.wake(again)
@@ -140,7 +152,7 @@ def _engine(state: WorkingState) -> str:
 
 
 def _interrupted(state: WorkingState, step: Step, result: Result | None) -> bool:
-    """Whether its engine has been told to make way for another."""
+    """Whether the step was cut off because its engine is being replaced."""
     if step.engine is None or step.engine == _engine(state):
         return False
     if result is None:
@@ -159,7 +171,7 @@ def _no_result(name: str) -> Failure:
 
 
 def _watch(state: WorkingState, model: ModelSource, step: Step) -> Failure | None:
-    """Look after a step that has no result yet, and return what troubles it."""
+    """Looks after a step that has no result yet, and returns what troubles it, if anything does."""
     job = state.observed.jobs.get(step.name)
     trouble = job.trouble if job else None
     if job and job.ended and (trouble or state.now < step.deadline):

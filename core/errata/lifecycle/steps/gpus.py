@@ -13,14 +13,20 @@ _NOT_ADMITTED = (Reason.UNSCHEDULABLE, Reason.FAILED_CREATE)
 
 
 def allowed(model: ModelSource, task: Task, attempt: int) -> bool:
-    """By default only a first attempt gets a GPU: it may be what the attempt died of."""
+    """Whether this attempt at a task may use a GPU.
+
+    By default only a first attempt does, because the GPU may be what made it fail.
+    """
     device = model.spec.training.device
     heavy = isinstance(task, PrepareTask | TrainTask | TuneTask)
     return heavy and device != "cpu" and (device != "auto" or attempt == 1)
 
 
 def share(state: WorkingState, model: ModelSource, step: Step, job: Job | None) -> bool:
-    """Act on a running step that may use a GPU. Returns whether it is held back or restarted."""
+    """Settles whether a running step or the engine gets a scarce GPU, by `spec.training.device`.
+
+    Returns whether the step is held back, or restarted on the CPU.
+    """
     device, engine = model.spec.training.device, state.engine
     if device == "yield":
         if job and job.needs_gpu and _can_yield(engine) and step.yields < _MOST_YIELDS:
@@ -28,14 +34,14 @@ def share(state: WorkingState, model: ModelSource, step: Step, job: Job | None) 
             state.actions.append(YieldGpu(counted, state.engine_index(model)))
         return False
     if device == "gpu":
-        if job and _starving(engine):
+        if job and _lacks_gpu(engine):
             state.actions.append(StopJob(step.name))
-        return _starving(engine)
+        return _lacks_gpu(engine)
     others = (other for name, other in state.observed.jobs.items() if name != step.name)
     refused = job and job.trouble and job.trouble.reason in _NOT_ADMITTED
-    # Another shard's turn on the GPU is shorter than this one's would be on a CPU.
+    # Waiting for another step to finish with the GPU is quicker than running on the CPU.
     in_turn = any(other.gpu and not (other.ended or other.trouble) for other in others)
-    if job and job.gpu and (device == "cpu" or (refused and not in_turn) or _starving(engine)):
+    if job and job.gpu and (device == "cpu" or (refused and not in_turn) or _lacks_gpu(engine)):
         on_cpu = step.model_copy(update={"gpu": False})
         state.actions += [StopJob(step.name), StartStep(model, on_cpu)]
         return True
@@ -49,6 +55,7 @@ def lent(state: WorkingState, model: ModelSource) -> bool:
 
 
 def yielded_in_vain(engine: EngineState, step: Step, job: Job | None) -> Failure | None:
+    """Returns a failure if the engine keeps giving up its GPU and the step never gets it."""
     if not (job and job.needs_gpu and step.yields >= _MOST_YIELDS and _can_yield(engine)):
         return None
     return Failure(
@@ -60,12 +67,12 @@ def yielded_in_vain(engine: EngineState, step: Step, job: Job | None) -> Failure
 
 
 def _can_yield(engine: EngineState) -> bool:
-    """Not while an earlier yield is under way."""
+    """Whether the engine has a GPU to give up, and no earlier yield is still under way."""
     at_rest = all(replica.placed and not replica.leaving for replica in engine.replicas)
     return engine.gpu and bool(engine.replicas) and at_rest
 
 
-def _starving(engine: EngineState) -> bool:
-    """The engine has no GPU at all, and waits for one."""
+def _lacks_gpu(engine: EngineState) -> bool:
+    """Whether the engine has no GPU at all, and waits for one."""
     waiting = any(replica.needs_gpu for replica in engine.replicas)
     return waiting and not any(replica.placed for replica in engine.replicas)

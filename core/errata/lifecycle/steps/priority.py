@@ -1,4 +1,7 @@
-"""Who goes first: a request that comes alone overtakes those that came in a crowd."""
+"""Decides whose work goes first: urgent requests overtake bulk ones, such as an import's.
+
+Each of the two kinds has its own *lane* through grounding and training.
+"""
 
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -9,7 +12,7 @@ from errata.resources.reasons import Reason
 
 # Kubernetes gives creation times in whole seconds.
 _PAUSE = timedelta(seconds=1)
-_PATIENCE = timedelta(minutes=10)
+_LONGEST_DELAY = timedelta(minutes=10)
 WAITING = (Reason.QUEUED, Reason.MODEL_NOT_READY)
 
 
@@ -18,8 +21,11 @@ def queued(request: RepairRequest, phase: RepairPhase) -> bool:
 
 
 def mark_bulk(state: WorkingState, model: ModelSource) -> None:
-    """Those with the label are bulk. So are more than a shard's worth of others that wait, but
-    for any that came apart."""
+    """Sets `status.bulk` on the waiting requests that give way to the others.
+
+    A request is bulk if it was made with the bulk label. If more than a shard's worth of others are
+    waiting, they are bulk too, except those that arrived apart from the rest.
+    """
 
     def arrival(request: RepairRequest) -> datetime:
         created = request.metadata.creation_timestamp if request.metadata.generation == 1 else None
@@ -41,7 +47,7 @@ def mark_bulk(state: WorkingState, model: ModelSource) -> None:
         return
     waiting.sort(key=arrival)
     gaps = enumerate(pairwise(map(arrival, waiting)), 1)
-    starts = [0, *(place for place, (one, next_) in gaps if next_ - one > _PAUSE)]
+    starts = [0, *(index for index, (one, next_) in gaps if next_ - one > _PAUSE)]
     alone = [waiting[start] for start, end in pairwise(starts) if end - start == 1]
     later = waiting[starts[-1] :]
     if len(later) > size:
@@ -53,7 +59,7 @@ def mark_bulk(state: WorkingState, model: ModelSource) -> None:
 
 
 def lane(state: WorkingState, phase: RepairPhase, *, bulk: bool) -> list[RepairRequest]:
-    """Those that have an answer and are in no candidate."""
+    """Returns the lane's requests in this phase that have an answer and are in no candidate."""
     return [
         request
         for request in state.requests
@@ -65,6 +71,7 @@ def lane(state: WorkingState, phase: RepairPhase, *, bulk: bool) -> list[RepairR
 
 
 def urgent(state: WorkingState, revision: AdapterRevision) -> bool:
+    """Whether the revision introduces a repair that is not bulk."""
     requests = (state.by_uid.get(repair.request.uid) for repair in revision.introduced)
     return any(request and not request.status.bulk for request in requests)
 
@@ -74,13 +81,20 @@ def urgent_candidate(state: WorkingState) -> bool:
 
 
 def may_proceed(state: WorkingState, revision: AdapterRevision) -> bool:
-    """It is urgent, or has given way for long enough: a stream of those would starve it."""
+    """Whether the candidate is urgent, or has given way for long enough.
+
+    Without that limit, a stream of urgent repairs would hold a bulk candidate up for ever.
+    """
     trained_at = revision.status.trained_at
-    return urgent(state, revision) or bool(trained_at and state.now >= trained_at + _PATIENCE)
+    return urgent(state, revision) or bool(trained_at and state.now >= trained_at + _LONGEST_DELAY)
 
 
 def has_room(state: WorkingState, model: ModelSource, *, bulk: bool, purge: bool = False) -> bool:
-    """Whether the lane may start on another batch. A purge does not wait for a lull."""
+    """Whether the lane may start on another batch.
+
+    The bulk lane also waits until no urgent work is left, unless the batch is to `purge` undone
+    repairs from a shard.
+    """
     training, candidates = model.spec.training, state.candidates
     if training.device == "yield":
         # The next train step would take the engine from whatever is asking it.
