@@ -16,6 +16,8 @@ from errata.text import normalise
 
 @dataclass(frozen=True)
 class Example:
+    """One reviewed answer, in a form that can be trained on."""
+
     id: str
     answered_at: datetime
     decision: Kind
@@ -29,13 +31,13 @@ class Example:
 
     @cached_property
     def asked(self) -> str:
-        """The same for the same conversation, apart from case and spacing."""
-        turns = [(each["role"], normalise(said(each))) for each in self.prompt]
+        """A key that is the same for the same conversation, apart from case and spacing."""
+        turns = [(turn["role"], normalise(said(turn))) for turn in self.prompt]
         return json.dumps([turns, self.tools], sort_keys=True)
 
 
 class Summary:
-    """How many answers were left out, or used otherwise than as decided, by cause."""
+    """Counts, by cause, the answers that were left out or whose decision was changed."""
 
     def __init__(self) -> None:
         self.left_out: Counter[str] = Counter()
@@ -43,7 +45,7 @@ class Summary:
 
 
 def read(decisions: Iterable[Decision], tokens: Sequence[str], summary: Summary) -> list[Example]:
-    """Oldest first."""
+    """Turns decisions into examples, oldest first, and counts those that are unusable."""
     by_answer = defaultdict(list)
     for decision in decisions:
         by_answer[decision.id].append(decision)
@@ -51,7 +53,7 @@ def read(decisions: Iterable[Decision], tokens: Sequence[str], summary: Summary)
     for reviews in by_answer.values():
         changes: set[str] = set()
         try:
-            example = _agreed([_example(each, changes) for each in reviews], changes)
+            example = _agreed([_example(review, changes) for review in reviews], changes)
             if reviews[0].truncated:
                 example = _of_truncated(example, changes)
             parts = example.prompt, example.tools, example.good, example.bad
@@ -62,7 +64,7 @@ def read(decisions: Iterable[Decision], tokens: Sequence[str], summary: Summary)
         else:
             summary.changed.update(changes)
             examples.append(example)
-    return sorted(examples, key=lambda each: (each.answered_at, each.id))
+    return sorted(examples, key=lambda example: (example.answered_at, example.id))
 
 
 def _example(decision: Decision, changes: set[str]) -> Example:
@@ -86,18 +88,21 @@ def _example(decision: Decision, changes: set[str]) -> Example:
 
 
 def _agreed(reviews: list[Example], changes: set[str]) -> Example:
-    """What all of an answer's reviewers hold."""
+    """Merges an answer's reviews into what all of its reviewers agree on."""
     first = _with_reasons(reviews[0], reviews)
-    if len({_verdict(each) for each in reviews}) == 1:
+    if len({_verdict(review) for review in reviews}) == 1:
         return first
-    if any(each.bad is None for each in reviews):
+    if any(review.bad is None for review in reviews):
         raise Unusable("reviewersDisagree")
     changes.add("correctionsDiffer")
     return replace(first, decision="reject", good=None)
 
 
 def _of_truncated(example: Example, changes: set[str]) -> Example:
-    """A draft that hit its limit has no proper end, and may have had no other fault."""
+    """Keeps a draft that hit its token limit only if it was edited.
+
+    Such a draft has no proper end, and may have had no other fault.
+    """
     if example.decision != "edit" or example.good is None:
         raise Unusable("truncated")
     if example.bad and said(example.good).startswith(said(example.bad)):
@@ -107,19 +112,19 @@ def _of_truncated(example: Example, changes: set[str]) -> Example:
 
 
 def distinct(examples: list[Example], summary: Summary) -> list[Example]:
-    """The newest of those that say the same, and none whose reply is both good and bad."""
-    good = {(each.asked, said(each.good)) for each in examples if each.good}
-    bad = {(each.asked, said(each.bad)) for each in examples if each.bad}
+    """Keeps the newest of examples that say the same, and none whose reply is both good and bad."""
+    good = {(example.asked, said(example.good)) for example in examples if example.good}
+    bad = {(example.asked, said(example.bad)) for example in examples if example.bad}
     alike = defaultdict(list)
-    for each in examples:
-        replies = [(each.asked, said(reply)) for reply in (each.good, each.bad) if reply]
+    for example in examples:
+        replies = [(example.asked, said(reply)) for reply in (example.good, example.bad) if reply]
         if any(reply in good and reply in bad for reply in replies):
             summary.left_out["contradicted"] += 1
         else:
-            alike[each.asked, _verdict(each)].append(each)
+            alike[example.asked, _verdict(example)].append(example)
     summary.left_out["duplicate"] += sum(len(same) - 1 for same in alike.values())
     kept = (_with_reasons(same[-1], same) for same in alike.values())
-    return sorted(kept, key=lambda each: (each.answered_at, each.id))
+    return sorted(kept, key=lambda example: (example.answered_at, example.id))
 
 
 def _verdict(example: Example) -> tuple[str | None, ...]:
@@ -127,4 +132,4 @@ def _verdict(example: Example) -> tuple[str | None, ...]:
 
 
 def _with_reasons(example: Example, others: list[Example]) -> Example:
-    return replace(example, reasons=tuple(sorted({r for each in others for r in each.reasons})))
+    return replace(example, reasons=tuple(sorted({r for other in others for r in other.reasons})))

@@ -28,7 +28,7 @@ Pattern = Annotated[
 
 @lru_cache(maxsize=4096)
 def searcher(pattern: str) -> Callable[[str], bool]:
-    """Rust's engine, which takes linear time on any pattern. Raises SchemaError."""
+    """Compiles a pattern with Rust's engine, which always takes linear time. Raises SchemaError."""
     schema = core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
     return SchemaValidator(schema).isinstance_python
 
@@ -152,12 +152,12 @@ class Review(Model):
     the header X-Errata-Task. Such a request is not scored, held or queued."""
 
     def check_patterns(self) -> None:
-        for each in self.rules:
+        for review_rule in self.rules:
             try:
-                searcher(each.pattern or "")
+                searcher(review_rule.pattern or "")
             except SchemaError as error:
                 fault = str(error).splitlines()[-1].rpartition("rror: ")[2]
-                message = f"the pattern of the review rule {each.name} {_PATTERN}: {{fault}}"
+                message = f"the pattern of the review rule {review_rule.name} {_PATTERN}: {{fault}}"
                 raise PydanticCustomError("pattern", message, {"fault": fault}) from None
 
 

@@ -36,6 +36,8 @@ class ObjectGone(ErrataError):
 
 @dataclass(frozen=True)
 class Listed:
+    """An object as a listing shows it."""
+
     size: int
     etag: str
     written: float = 0.0
@@ -43,10 +45,12 @@ class Listed:
 
 @dataclass(frozen=True)
 class Folder:
+    """The objects under one prefix of a bucket."""
+
     role: Role
     bucket: str
     prefix: str
-    """Empty, or ending in a slash."""
+    """The prefix, which is empty or ends in a slash."""
 
     @classmethod
     def at(cls, url: str, role: Role) -> Self:
@@ -64,20 +68,20 @@ class Folder:
         return f"s3://{self.bucket}/{self.prefix}{name}"
 
     def objects(self, *, deep: bool = True) -> dict[str, Listed]:
-        """By their keys, less the prefix."""
+        """Lists the objects by their keys, without the prefix."""
         return {
-            each["Key"].removeprefix(self.prefix): Listed(
-                each["Size"], each.get("ETag", ""), each["LastModified"].timestamp()
+            item["Key"].removeprefix(self.prefix): Listed(
+                item["Size"], item.get("ETag", ""), item["LastModified"].timestamp()
             )
             for page in self._pages(deep=deep)
-            for each in page.get("Contents", [])
+            for item in page.get("Contents", [])
         }
 
     def folders(self) -> list[str]:
         return [
-            each["Prefix"].removeprefix(self.prefix).removesuffix("/")
+            item["Prefix"].removeprefix(self.prefix).removesuffix("/")
             for page in self._pages(deep=False)
-            for each in page.get("CommonPrefixes", [])
+            for item in page.get("CommonPrefixes", [])
         ]
 
     def read(self, name: str) -> bytes | None:
@@ -113,7 +117,7 @@ class Folder:
                 raise error.__context__ or error from None
 
     def download(self, name: str, target: Path | None, expected: int = 0) -> tuple[str, int]:
-        """Return the SHA-256 and size of what came. With no target, nothing is kept.
+        """Downloads an object, and returns its SHA-256 and size. With no target, nothing is kept.
 
         An object that is expected to be large comes in parts, several at a time.
         """
@@ -138,10 +142,10 @@ class Folder:
         with self._asking() as s3:
             pages = s3.get_paginator("list_multipart_uploads")
             for page in pages.paginate(Bucket=self.bucket, Prefix=self.prefix):
-                for each in page.get("Uploads", []):
+                for upload in page.get("Uploads", []):
                     with suppress(s3.exceptions.NoSuchUpload):
                         s3.abort_multipart_upload(
-                            Bucket=self.bucket, Key=each["Key"], UploadId=each["UploadId"]
+                            Bucket=self.bucket, Key=upload["Key"], UploadId=upload["UploadId"]
                         )
 
     def _download_in_parts(self, name: str, target: Path, size: int) -> str:
