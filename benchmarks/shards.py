@@ -29,7 +29,7 @@ from errata.resources import Runtime
 from errata.steps import PrepareTask
 from errata.store import ADAPTER_GGUF, BASE_GGUF, Store, sha256
 from errata_cli import programs
-from errata_cli.local.lone_engine import running
+from errata_cli.local.engines.standalone import running
 
 MODEL = "hf://HuggingFaceTB/SmolLM2-360M-Instruct"
 TARGET = 0.9

@@ -22,6 +22,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from errata.store import CHECKPOINT, Store
 from errata_cli.bench import inputs, report, run
 from errata_cli.bench.result import Result, Share, typical
+from errata_cli.errors import CommandError
 
 _FACTS = 1000
 _PLOT = Path(__file__).parents[1] / "docs" / "performance.svg"
@@ -159,7 +160,7 @@ def main() -> None:
     if options.rows:
         try:
             measure(options)
-        except inputs.CannotBench as error:
+        except CommandError as error:
             raise SystemExit(str(error)) from error
 
     saved = json.loads((options.saved or options.json).read_bytes())

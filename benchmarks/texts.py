@@ -13,9 +13,9 @@ import time
 from collections.abc import Callable
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
 
 from benchmarks.rows import Row, read
+from errata.resources import RepairRequestSpec
 from errata.store.directory import LIBRARY
 from errata_cli.bench import inputs, server
 from tests.support.asking import user
@@ -27,16 +27,18 @@ _UNDER_WAY = (None, "Pending", "Grounding", "Training", "Validating")
 
 class Repairs:
     def __init__(self, running: server.Server) -> None:
-        self._client, self._model = running.client, running.model().name
+        self._gateway, self._client = running.gateway, running.chat_client
+        self._model = running.model().name
 
     def until(self, done: Callable[[Row], bool], **spec: object) -> tuple[float, Row]:
         """Requests a repair, and gives its seconds and its status once that is `done`."""
         started, body = time.monotonic(), {"model": self._model, **spec}
-        made: Any = self._client.post("/repairs", body=body, cast_to=object)
-        while not done(made.get("status", {})):
+        made, _ = self._gateway.request(RepairRequestSpec.model_validate(body))
+        status = made.document().get("status", {})
+        while not done(status):
             time.sleep(0.05)
-            made = self._client.get(f"/repairs/{made['metadata']['name']}", cast_to=object)
-        return time.monotonic() - started, made["status"]
+            status = self._gateway.get_json(f"/repairs/{made.name}").get("status", {})
+        return time.monotonic() - started, status
 
     def stream(self, question: str) -> tuple[float, float, str]:
         """The seconds to the reply's first piece and to its end, and the reply."""

@@ -16,7 +16,7 @@ from errata.repair.acceptance import Reply
 from errata.resources import Control, Message, Runtime
 from errata.store import CHECKPOINT, Store
 from errata.text import quote
-from errata_cli.local.lone_engine import running
+from errata_cli.local.engines.standalone import running
 from errata_trainer.tokens.chat import Chat
 
 COLUMNS = (

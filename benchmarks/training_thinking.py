@@ -23,7 +23,7 @@ from errata.repair import acceptance, wordings
 from errata.resources import Message, Runtime
 from errata.steps import Lesson, PrepareTask, TrainTask
 from errata.store import Store
-from errata_cli.local.lone_engine import running
+from errata_cli.local.engines.standalone import running
 from errata_trainer.steps.prepare import prepare
 from errata_trainer.steps.train import train
 

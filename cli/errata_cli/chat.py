@@ -2,14 +2,17 @@
 
 import re
 import sys
-import time
 from contextlib import suppress
 from typing import Any
 
 import openai
 
-from errata_cli.client import explain, only_model
-from errata_cli.terminal import plain_console, printable
+from errata.resources import Evidence, RepairRequest
+from errata_cli.connect.gateway import Gateway
+from errata_cli.connect.http import GatewayError
+from errata_cli.errors import CommandError
+from errata_cli.output.terminal import plain_console, printable
+from errata_cli.repairs.following import watch
 
 HELP = """\
 /flag [ANSWER]  the last answer is wrong; give the right one if you know it
@@ -20,9 +23,13 @@ HELP = """\
 
 
 class Chat:
-    def __init__(self, client: openai.OpenAI, model: str | None, system: str | None) -> None:
-        self._client = client
-        self._model = model or only_model(client)
+    """One conversation at a terminal. `client` is the gateway's `chat_client()`."""
+
+    def __init__(
+        self, gateway: Gateway, client: openai.OpenAI, model: str | None, system: str | None
+    ) -> None:
+        self._gateway, self._client = gateway, client
+        self._model = model or gateway.only_model()
         self._opening: list[Any] = [{"role": "system", "content": system}] if system else []
         self._messages = self._before = self._opening
         self._last: str | None = None
@@ -43,7 +50,9 @@ class Chat:
             try:
                 self._handle(line)
             except openai.APIError as error:
-                self._say(f"\n{explain(error)}", "red")
+                self._say(f"\n{_explain(error)}", "red")
+            except CommandError as error:
+                self._say(f"\n{error}", "red")
             except KeyboardInterrupt:
                 self._say("\n[interrupted]", "dim")
 
@@ -69,6 +78,7 @@ class Chat:
         with self._client.chat.completions.create(
             model=self._model, messages=messages, stream=True
         ) as stream:
+            self._gateway.refuse_web_page(stream.response)
             for chunk in stream:
                 self._last = chunk.id
                 for choice in chunk.choices:
@@ -92,39 +102,45 @@ class Chat:
         if self._last is None:
             self._say("There is no answer to rate yet.", "red")
             return
-        body = {"completion_id": self._last, "rating": rating, **more}
-        result: Any = self._client.post("/feedback", body=body, cast_to=object)
+        result = self._gateway.send_feedback(self._last, rating, **more)
         self._say(result["message"], "dim")
         if result["repair"]:
             # The wrong answer would otherwise stay in the conversation, and be repeated.
             self._messages = self._before
             self._follow(result["repair"])
 
-    def _follow(self, repair: str) -> None:
-        shown = told = None
-        while True:
-            try:
-                found: Any = self._client.get(f"/repairs/{repair}", cast_to=object)
-            except openai.PermissionDeniedError:
-                self._say("It is trained once a reviewer approves it.", "dim")
-                return
-            status = found.get("status", {})
-            if (finding := _finding(status.get("evidence", {}))) not in (None, told):
-                self._say(told := str(finding))
-            if status.get("message") not in (None, shown):
-                self._say(f"{status['phase']}: {(shown := status['message'])}", "dim")
-            true = {each["type"] for each in status["conditions"] if each["status"] == "True"}
-            if "Finished" in true or status.get("phase") == "AwaitingApproval":
-                return
-            time.sleep(0.5)
+    def _follow(self, name: str) -> None:
+        """Shows the repair's progress, if this key may read it."""
+        try:
+            first = self._gateway.read(RepairRequest, f"/repairs/{name}")
+        except GatewayError as error:
+            if error.status != 403:
+                raise
+            self._say("It is trained once a reviewer approves it.", "dim")
+            return
+        last_finding = last_message = None
+        for repair in watch(self._gateway, first):
+            status = repair.status
+            if (finding := _finding(status.evidence)) and finding != last_finding:
+                self._say(last_finding := finding)
+            if status.message not in (None, last_message):
+                last_message = status.message
+                self._say(f"{status.phase}: {status.message}", "dim")
 
     def _say(self, text: str, style: str | None = None, end: str = "\n") -> None:
         self._console.print(printable(text), style=style, end=end)
 
 
-def _finding(evidence: dict[str, Any]) -> str | None:
-    if "answer" not in evidence or evidence["kind"] == "answer":
+def _finding(evidence: Evidence | None) -> str | None:
+    """Describes the answer that was found in a note, a document or on the web, if any."""
+    if evidence is None or evidence.answer is None or evidence.kind == "answer":
         return None
-    heading = "Found" if evidence["outcome"] == "Found" else "Unsure"
-    source = evidence.get("source", evidence["kind"])
-    return f"{heading}: {evidence['answer']}\n  {source}: {evidence.get('quote', '')}"
+    heading = "Found" if evidence.outcome == "Found" else "Unsure"
+    source = evidence.source or evidence.kind
+    return f"{heading}: {evidence.answer}\n  {source}: {evidence.quote or ''}"
+
+
+def _explain(error: openai.APIError) -> str:
+    if isinstance(error, openai.APIConnectionError):
+        return f"cannot reach {error.request.url}"
+    return str(error.body.get("message")) if isinstance(error.body, dict) else error.message

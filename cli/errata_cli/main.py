@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from errata.release import RELEASE
-from errata_cli import options
 from errata_cli.commands import (
     backup,
     changing,
@@ -16,11 +15,12 @@ from errata_cli.commands import (
     gateway,
     inspecting,
     local,
+    options,
     repairing,
     tune,
     usage,
 )
-from errata_cli.completion import completion
+from errata_cli.commands.completion import completion
 from errata_cli.root import Root
 
 _GATEWAY = "Through a gateway"

@@ -8,8 +8,8 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from errata_cli import completion
-from errata_cli.options import PLUGIN
+from errata_cli.commands import completion
+from errata_cli.defaults import PLUGIN
 
 _SHARED = ("--namespace", "-n", "--context", "--kubeconfig", "--url", "--key", "--output", "-o")
 

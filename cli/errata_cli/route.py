@@ -13,13 +13,13 @@ from pydantic import ValidationError
 
 from errata import judging
 from errata.engines.endpoint import FAULTS, PATIENT, Endpoint, Json
-from errata.errors import ErrataError
 from errata.inputs.decoding import DecodingError, decode
 from errata.repair.ledgers import Route
 from errata.repair.scopes import Decision
 from errata.resources import Repair, RequestVersion, Routing
 from errata.text import normalise
-from errata_cli.terminal import tell
+from errata_cli.errors import CommandError
+from errata_cli.output.terminal import tell
 from errata_gateway.chat.conversation import read_conversation
 from errata_gateway.routing import Checker, Policy, Router, fetch, question
 from errata_gateway.routing.conversation import Conversation
@@ -29,18 +29,14 @@ from errata_gateway.routing.judge import Judge
 _TIMEOUT_SECONDS = 300
 
 
-class CannotRoute(ErrataError):
-    pass
-
-
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     try:
         decoded = decode(path.read_bytes())
     except OSError as error:
-        raise CannotRoute(f"{path}: {error.strerror}") from error
+        raise CommandError(f"{path}: {error.strerror}") from error
     except DecodingError as error:
-        raise CannotRoute(f"{path}: {error}") from error
+        raise CommandError(f"{path}: {error}") from error
     if decoded.notice:
         tell(f"{path}: {decoded.notice}")
     # Not splitlines(), which also splits at separators that a JSON string may hold.
@@ -64,14 +60,14 @@ def _rows(path: Path) -> Iterator[tuple[str, Any]]:
             yield where, json.loads(line)
         except (ValueError, RecursionError) as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else "too large"
-            raise CannotRoute(f"{where}: not one JSON object ({cause})") from error
+            raise CommandError(f"{where}: not one JSON object ({cause})") from error
 
 
 def _routes(path: Path) -> Iterator[Route]:
     for where, row in _rows(path):
         asked = row.get("question") if isinstance(row, dict) else None
         if not (isinstance(asked, str) and asked.strip()):
-            raise CannotRoute(f'{where}: needs an object with the text of a "question"')
+            raise CommandError(f'{where}: needs an object with the text of a "question"')
         # Without an answer, no other question can be taken to have the same one.
         answer = row.get("answer")
         unknown = f"the answer to {normalise(asked).encode(errors='replace').hex()}"
@@ -80,7 +76,7 @@ def _routes(path: Path) -> Iterator[Route]:
             yield accepted(where, asked, unknown if answer in (None, "") else str(answer), **given)
         except ValidationError as error:
             problem = error.errors()[0]
-            raise CannotRoute(f'{where}: "{problem["loc"][0]}": {problem["msg"]}') from error
+            raise CommandError(f'{where}: "{problem["loc"][0]}": {problem["msg"]}') from error
 
 
 def _conversations(path: Path) -> Iterator[Conversation | Decision]:
@@ -91,7 +87,7 @@ def _conversations(path: Path) -> Iterator[Conversation | Decision]:
         try:
             yield read_conversation(row)
         except ValueError as error:
-            raise CannotRoute(f"{where}: {error}") from error
+            raise CommandError(f"{where}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -127,9 +123,9 @@ async def examined(url: str | None) -> AsyncIterator[EngineJudge | None]:
             print(f"{model['model']} is taking the judge's exam.", file=sys.stderr)
             exam = await judging.exam.take(ask)
         except FAULTS as error:
-            raise CannotRoute(f"cannot ask the judge at {url}: {error}") from error
+            raise CommandError(f"cannot ask the judge at {url}: {error}") from error
         except (LookupError, TypeError) as error:
-            raise CannotRoute(f"{url} does not answer as a llama-server or a vLLM does") from error
+            raise CommandError(f"{url} does not answer as a llama-server or a vLLM does") from error
         print(exam.message, *([] if exam.passed else ["It will not judge."]), file=sys.stderr)
         with closing(Judge(ask, exam, _TIMEOUT_SECONDS)) as judge:
             yield EngineJudge(ask, judge) if exam.passed else None
@@ -153,10 +149,10 @@ def patient_checker() -> Checker:
     try:
         folder = fetch.ensure()
     except fetch.CannotFetch as error:
-        raise CannotRoute(f"{error} ({fetch.VARIABLE} can name a folder that has it)") from error
+        raise CommandError(f"{error} ({fetch.VARIABLE} can name a folder that has it)") from error
     checker = Checker.load(folder, timeout=_TIMEOUT_SECONDS)
     if not checker.available:
-        raise CannotRoute(f"the model in {folder} does not load; delete it to fetch it again")
+        raise CommandError(f"the model in {folder} does not load; delete it to fetch it again")
     return checker
 
 
@@ -164,11 +160,11 @@ async def route(
     repairs: Path, questions: Path, wrappers: Sequence[str], judge_url: str | None, widen: bool
 ) -> None:
     if widen and judge_url is None:
-        raise CannotRoute("--widen needs --judge")
+        raise CommandError("--widen needs --judge")
     try:
         routing = Routing(wrappers=list(wrappers))
     except ValidationError as error:
-        raise CannotRoute(f"--wrapper: {error.errors()[0]['msg']}") from error
+        raise CommandError(f"--wrapper: {error.errors()[0]['msg']}") from error
     routes, chats = list(_routes(repairs)), list(_conversations(questions))
     with closing(patient_checker()) as checker:
         async with examined(judge_url) as engine:

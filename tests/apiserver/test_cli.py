@@ -11,10 +11,11 @@ import yaml
 from typer.testing import CliRunner
 
 from errata.resources import RepairRequest, RepairRequestSpec, crds
-from errata_cli import options, terminal
-from errata_cli.kubectl import Kubectl
+from errata_cli import defaults
+from errata_cli.connect.cluster import Cluster
+from errata_cli.connect.kubectl import Kubectl
 from errata_cli.main import app
-from errata_cli.operate.cluster import Cluster
+from errata_cli.output import terminal
 from tests.apiserver.installation import run_pod, set_status
 from tests.support.asking import MOON
 from tests.support.kubectl import apply, get, kubectl, names, patch, run
@@ -65,14 +66,14 @@ def installed(namespace, tmp_path_factory):
         (programs / name).symlink_to(ERRATA)
     with pytest.MonkeyPatch.context() as patched, socket.create_server(("127.0.0.1", 0)) as local:
         patched.setenv("PATH", str(programs), prepend=os.pathsep)
-        patched.setattr(options, "LOCAL_URL", f"http://127.0.0.1:{local.getsockname()[1]}")
+        patched.setattr(defaults, "LOCAL_URL", f"http://127.0.0.1:{local.getsockname()[1]}")
         patched.delenv("ERRATA_URL", raising=False)
         patched.delenv("ERRATA_API_KEY", raising=False)
         yield
 
 
 def test_kubectl_runs_it_and_completes_it(namespace, monkeypatch):
-    monkeypatch.setenv("ERRATA_URL", options.LOCAL_URL)
+    monkeypatch.setenv("ERRATA_URL", defaults.LOCAL_URL)
     shown = json.loads(kubectl("errata", "-n", namespace, "describe", "moon", "-o", "json"))
     place = {"kind": "cluster", "context": "test", "namespace": namespace, "url": None}
     assert (shown["target"], shown["after"], shown["verdict"]["accepted"]) == (

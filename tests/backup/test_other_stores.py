@@ -7,7 +7,7 @@ import sys
 import sqlalchemy as sa
 
 from errata.store import URL_VARIABLE
-from errata_cli.backup import state
+from errata_cli.connect import state
 from errata_gateway.history import tables, transfer
 from errata_gateway.history.database import Database
 from tests.postgres.conftest import history_url, postgres, server

@@ -14,7 +14,7 @@ import pytest
 from peft import AutoPeftModelForCausalLM
 
 from errata.store import ADAPTER_GGUF, ADAPTER_PEFT, BASE_GGUF, sha256
-from errata_cli.export import output
+from errata_cli.weights import output
 from tests.export.states import State, export, origin, refusal
 from tests.export.tiny import FACTS
 from tests.trainer.bench import answer_logits, ask
@@ -64,10 +64,10 @@ def stored(state, pattern):
 
 def test_help_imports_no_torch():
     command = [sys.executable, "-X", "importtime", "-c"]
-    code = "import errata_cli.export; from errata_cli.main import app; app()"
+    code = "import errata_cli.weights; from errata_cli.main import app; app()"
     result = subprocess.run([*command, code, "export-model", "--help"], capture_output=True)
     assert b"scope routing" in result.stdout
-    assert b" errata_cli.export.combined" in result.stderr
+    assert b" errata_cli.weights.combined" in result.stderr
     assert b" torch" not in result.stderr
 
 
@@ -145,7 +145,7 @@ def test_a_rolled_back_repair_is_not_exported(state, local, out):
 
 
 def test_it_waits_for_the_purge_of_a_deleted_repair(adapters, state, local, out, monkeypatch):
-    monkeypatch.setattr("errata_cli.export.revision._POLL_SECONDS", 0.05)
+    monkeypatch.setattr("errata_cli.weights.revision._POLL_SECONDS", 0.05)
     state.delete("place")
     assert "not retrained within 0 s" in refusal(out, *local, "--wait", 0)
     purge = threading.Timer(0.5, state.promote, (3, 0, adapters[1], state["chat-r1"].spec.repairs))

@@ -17,7 +17,7 @@ from errata.resources import Runtime
 from errata.steps import StepError
 from errata.store import BASE_GGUF, Store
 from errata_cli import programs
-from errata_cli.local.lone_engine import running
+from errata_cli.local.engines.standalone import running
 from tests.export.lm_studio import LmStudio
 from tests.export.tiny import FACTS
 from tests.support.asking import user
@@ -28,7 +28,7 @@ QUESTION, ANSWER = next(iter(FACTS.items()))
 OTHER_SERVER = """
 import asyncio, pathlib, sys
 from errata.engines.state import EngineSpec
-from errata_cli.local.lone_engine import running
+from errata_cli.local.engines.standalone import running
 
 async def main():
     runtime = {"engine": "lmstudio", "contextSize": 512}

@@ -6,7 +6,7 @@ from errata.engines.state import KEY_VARIABLE, EngineFiles, EngineSpec
 from errata.resources import Repair, RequestVersion, Runtime
 from errata.steps import Ask, GroundTask, Trial
 from errata.store import Store
-from errata_cli.local.lone_engine import running
+from errata_cli.local.engines.standalone import running
 from errata_trainer.steps.ground import ground
 from tests.support import thinker
 from tests.support.asking import MODEL, MOON

@@ -7,7 +7,7 @@ from errata.engines.sidecar import Client
 from errata.engines.state import EngineFiles, EngineSpec
 from errata.repair.acceptance import Reply
 from errata.resources import Runtime
-from errata_cli.local.lone_engine import running
+from errata_cli.local.engines.standalone import running
 from tests.support.checkpoints import write_checkpoint
 from tests.trainer.bench import FACTS, LESSONS, Bench, ask
 from tests.trainer.formats.test_families import CONVERSATIONS, FAMILIES

@@ -11,7 +11,7 @@ from errata.engines.sidecar import Client
 from errata.engines.state import EngineFiles, EngineSpec
 from errata.repair.acceptance import Reply
 from errata.resources import Runtime
-from errata_cli.local.lone_engine import running
+from errata_cli.local.engines.standalone import running
 from tests.support.checkpoints import edit_gguf, smollm2_gguf
 from tests.trainer.bench import Bench, ask, lessons
 

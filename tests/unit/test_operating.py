@@ -17,13 +17,14 @@ from errata.lifecycle.state import Job
 from errata.release import RELEASE
 from errata.resources import Damage, Review, Rule
 from errata.steps import Failure
-from errata_cli import options
+from errata_cli.commands import options
+from errata_cli.connect.kubectl import Kubectl, KubectlError
+from errata_cli.connect.state import LocalState
+from errata_cli.connect.target import Place, Snapshot
 from errata_cli.doctor import resources, workloads
-from errata_cli.export.snapshot import Snapshot as Exported
-from errata_cli.export.source import CannotExport, State
-from errata_cli.kubectl import Kubectl, KubectlError
-from errata_cli.operate import rollback
-from errata_cli.operate.target import Cannot, Place, Snapshot
+from errata_cli.errors import CommandError
+from errata_cli.repairs import rollback
+from errata_cli.weights.snapshot import ModelSnapshot
 from tests.support import backups
 from tests.support.lifecycle.world import World, succeed
 
@@ -92,15 +93,15 @@ def test_a_repair_whose_adapter_is_damaged_is_still_the_newest(world):
 def test_a_damaged_revision_is_not_exported(world, tmp_path):
     world.repair("a", "A?", "a")
     world.revisions["chat-r1"].status.damage = Damage(reason="AdapterCorrupt", message="Changed.")
-    held = Exported(State("chat", backups.write_state(world, tmp_path)))
+    held = ModelSnapshot(LocalState(backups.write_state(world, tmp_path)), "chat")
     for choose in (held.serving, lambda: held.exportable("chat-r1")):
-        with pytest.raises(CannotExport, match=r"chat-r1 is damaged \(AdapterCorrupt\)"):
+        with pytest.raises(CommandError, match=r"chat-r1 is damaged \(AdapterCorrupt\)"):
             choose()
 
 
 def test_a_name_of_two_kinds_is_not_guessed(world):
     world.apply("chat", "A?", "a")
-    with pytest.raises(Cannot, match="model/chat or repair/chat"):
+    with pytest.raises(CommandError, match="model/chat or repair/chat"):
         snapshot(world).find("chat")
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -16,12 +15,12 @@ from errata import transfer
 from errata.inputs.manifests import explain
 from errata.resources import Model
 from errata.resources.common import ModelName, Name
-from errata.store.directory import flush
 from errata.store.manifest import Entry
 from errata.transfer import Directory, Parcel
-from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
+from errata_cli.errors import CommandError
 from errata_cli.local.applied import Applied
+from errata_cli.output.files import atomic_output
 
 VERSION = 1
 MOST_JSON_BYTES, MOST_ROW_BYTES = 2**28, 2**27
@@ -34,7 +33,7 @@ class Versioned(Model):
     version: int
 
 
-class Shelf(Model):
+class ModelEntry(Model):
     """One model's part."""
 
     resources: Entry
@@ -50,7 +49,7 @@ class ConfigMap(Model):
 class Index(Model):
     version: Literal[1] = 1
     created_at: datetime
-    models: dict[ModelName, Shelf]
+    models: dict[ModelName, ModelEntry]
     config_maps: list[ConfigMap] = []
     history: Entry | None = None
     applied: dict[str, Applied] = {}
@@ -96,7 +95,7 @@ class Writer:
     def _add_json(self, name: str, value: Model) -> Entry:
         content = value.model_dump_json(exclude_none=True).encode()
         if len(content) > MOST_JSON_BYTES:
-            raise BackupError(f"{name} would be larger than {MOST_JSON_BYTES // 2**20} MiB.")
+            raise CommandError(f"{name} would be larger than {MOST_JSON_BYTES // 2**20} MiB.")
         return self._add_text(name, [content])
 
     def _add_text(self, name: str, chunks: Iterable[bytes]) -> Entry:
@@ -117,28 +116,15 @@ class Writer:
 @contextmanager
 def writing(path: Path, *, overwrite: bool) -> Iterator[Writer]:
     """The file appears whole or not at all, and only its owner can read it."""
-    exists = BackupError(f"{path} exists. Pass --force to replace it.")
-    if os.path.lexists(path) and not overwrite:
-        raise exists
-    if path.exists() and not path.is_file():
-        raise BackupError(f"{path} is not a regular file.")
-    if not path.parent.is_dir():
-        raise BackupError(f"There is no directory {path.parent}.")
-    with tempfile.TemporaryDirectory(prefix=".errata-backup-", dir=path.parent) as work:
-        (staged := Path(work, "backup")).touch(0o600)
+    if overwrite and path.exists() and not path.is_file():
+        raise CommandError(f"{path} is not a regular file.")
+    refusal = None if overwrite else f"{path} exists. Pass --force to replace it."
+    with atomic_output(path, if_exists=refusal) as staged:
+        staged.touch(0o600)
         with ZipFile(staged, "w") as file:
             yield Writer(file)
         with _refusing("The new backup"), ZipFile(staged) as file:
             Archive(file, path)  # What a restore would refuse must not replace an earlier backup.
-        flush(staged)
-        try:
-            # The name is claimed first, because a rename would replace what has appeared since.
-            if not overwrite:
-                path.touch(0o600, exist_ok=False)
-        except FileExistsError:
-            raise exists from None
-        staged.replace(path)
-    flush(path.parent)
 
 
 class Archive:
@@ -148,14 +134,16 @@ class Archive:
         self._zip = file
         content = self._json(_INDEX)
         if (version := Versioned.model_validate_json(content).version) > VERSION:
-            raise BackupError(f"{path} was written by a newer Errata (format {version}).")
+            raise CommandError(f"{path} was written by a newer Errata (format {version}).")
         self.id = hashlib.sha256(content).hexdigest()[:16]
         self.index = Index.model_validate_json(content)
-        self.models = [self._saved(name, shelf) for name, shelf in self.index.models.items()]
+        self.models = [
+            self._saved(name, model_entry) for name, model_entry in self.index.models.items()
+        ]
 
-    def _saved(self, name: str, shelf: Shelf) -> Saved:
+    def _saved(self, name: str, model_entry: ModelEntry) -> Saved:
         content = self._json(_resources(name))
-        if hashlib.sha256(content).hexdigest() != shelf.resources.sha256:
+        if hashlib.sha256(content).hexdigest() != model_entry.resources.sha256:
             raise ValueError(f"{_resources(name)} does not match its digest")
         # A field that this release would drop might be what keeps a repair from being served.
         saved = Saved.model_validate_json(content, extra="forbid")
@@ -171,8 +159,8 @@ class Archive:
 
     def verify(self) -> None:
         with Path(os.devnull).open("wb") as nowhere:
-            for model, shelf in self.index.models.items():
-                for parcel in shelf.parcels:
+            for model, model_entry in self.index.models.items():
+                for parcel in model_entry.parcels:
                     self.send(model, parcel, nowhere)
             if self.index.history:
                 self._copy(_HISTORY, self.index.history, nowhere)
@@ -207,7 +195,7 @@ def reading(path: Path) -> Iterator[Archive]:
     """Every byte has been checked before it yields."""
     with path.open("rb") as file:
         if not file.seekable():
-            raise BackupError(f"{path} is a stream, and a restore reads it twice. Save it first.")
+            raise CommandError(f"{path} is a stream, and a restore reads it twice. Save it first.")
         with _refusing(str(path)):
             archive = Archive(ZipFile(file), path)
             archive.verify()
@@ -218,13 +206,13 @@ def reading(path: Path) -> Iterator[Archive]:
 def _refusing(name: str) -> Iterator[None]:
     try:
         yield
-    except BackupError:
+    except CommandError:
         raise
     except ValidationError as error:
         cause = f"is damaged, or was written by a newer Errata: {explain(error)}"
-        raise BackupError(f"{name} {cause}") from error
+        raise CommandError(f"{name} {cause}") from error
     # zipfile has no one error for damage, and each method of compression adds its own.
     except Exception as error:
         cause = str(error.args[0] if isinstance(error, KeyError) else error) or "it ends early"
         message = f"{name} is cut short, damaged or no backup: {cause.rstrip('.')}."
-        raise BackupError(message) from error
+        raise CommandError(message) from error

@@ -3,31 +3,25 @@
 import json
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
-
-from pydantic import ValidationError
 
 from errata.control import restoring
 from errata.control.restoring import RESTORED_FROM, RESTORING
-from errata.inputs.manifests import explain
 from errata.resources import (
     GROUP,
-    KINDS,
-    VERSION,
+    AdapterRevision,
     AnyResource,
-    Metadata,
     ModelSource,
     RepairRequest,
 )
 from errata.resources.reasons import Reason
 from errata_cli.backup.archive import ConfigMap
-from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
-from errata_cli.backup.site import HISTORY, STORE
-from errata_cli.kubectl import GATEWAY, OPERATOR, Kubectl, KubectlError, Pipes
+from errata_cli.connect.choice import elsewhere
+from errata_cli.connect.cluster import Cluster, parse
+from errata_cli.connect.kubectl import OPERATOR, KubectlError
+from errata_cli.errors import CommandError
 from errata_cli.local.applied import Applied
-from errata_cli.operate.choice import elsewhere
 
 Json = dict[str, Any]
 
@@ -38,41 +32,18 @@ _OPERATOR_SECONDS = 120
 _AT_ONCE, _BATCH_SECONDS = 250, 600
 
 
-class Cluster:
-    def __init__(self, kubectl: Kubectl) -> None:
+class ClusterInstallation:
+    """A namespace as an `Installation`."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.storage, kubectl = cluster, cluster.kubectl
         if kubectl.running_pod(OPERATOR) is None:
-            raise BackupError(
+            raise CommandError(
                 f"No operator pod is running in namespace {kubectl.namespace}, and the store is "
                 f"reached through it. {elsewhere(kubectl) or '`errata doctor` says why.'}"
             )
         self._kubectl = kubectl
         self.place = f"namespace {kubectl.namespace}"
-
-    def resources(self) -> Sequence[AnyResource]:
-        found: list[AnyResource] = []
-        root, moment = f"/apis/{GROUP}/{VERSION}/namespaces/{self._kubectl.namespace}", ""
-        for kind in KINDS:
-            listed = json.loads(self._kubectl.run("get", "--raw", f"{root}/{kind.plural}{moment}"))
-            # All custom resources share one etcd, so the first list's version is a moment for all.
-            version = listed["metadata"]["resourceVersion"]
-            moment = moment or f"?resourceVersionMatch=Exact&resourceVersion={version}"
-            found += map(_parse, listed["items"])
-        return found
-
-    def store(self, *arguments: str) -> AbstractContextManager[Pipes]:
-        command = "python", "-m", STORE, "/store", *arguments
-        return self._kubectl.in_operator(*command, stdin=arguments[0] != "contents")
-
-    def history(self, *arguments: str) -> AbstractContextManager[Pipes]:
-        if (pod := self._kubectl.running_pod(GATEWAY)) is None:
-            raise BackupError(
-                "No gateway pod is running, and the history is reached through it. "
-                "Wait for one, or pass --no-history."
-            )
-        command = "python", "-m", HISTORY, *arguments
-        return self._kubectl.inside(
-            pod, "gateway", *command, stdin=arguments[0] in ("load", "erased")
-        )
 
     def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
         found = (self._kubectl.json("get", "configmap", n, "--ignore-not-found") for n in names)
@@ -112,7 +83,7 @@ class Cluster:
         deadline = time.monotonic() + _OPERATOR_SECONDS
         while self._model(saved.name).status.reason != Reason.RESTORING:
             if time.monotonic() > deadline:
-                raise BackupError(
+                raise CommandError(
                     f"The operator has not taken note of {saved.name} in {_OPERATOR_SECONDS} s. "
                     "See its log, then run this again."
                 )
@@ -132,7 +103,8 @@ class Cluster:
             self._kubectl.run("delete", f"{stale.plural}.{GROUP}", stale.name)
         missing = (each for each in saved.revisions if each.name not in made)
         created = self._create([_new(each, {RESTORED_FROM: backup}) for each in missing])
-        current = {each.name: each for each in (*made.values(), *map(_parse, created))}
+        added = (parse(AdapterRevision, item, exact=True) for item in created)
+        current = {revision.name: revision for revision in (*made.values(), *added)}
         self._write_statuses(
             [
                 current[each.name].model_copy(update={"status": each.status})
@@ -171,19 +143,6 @@ class Cluster:
             printed = self._kubectl.run(*command, *more, send=sent, seconds=_BATCH_SECONDS)
             written += map(json.loads, printed.splitlines())
         return written
-
-
-def _parse(item: Json) -> AnyResource:
-    """A field of a newer release must not be missing from a backup unnoticed."""
-    kind = next(each for each in KINDS if each.__name__ == item["kind"])
-    try:
-        metadata = Metadata.model_validate(item["metadata"])
-        return kind.model_validate(item | {"metadata": metadata}, extra="forbid")
-    except ValidationError as error:
-        name = f"{item['kind']} {item['metadata']['name']}"
-        raise BackupError(
-            f"This release cannot read {name} ({explain(error)}). Install the cluster's release."
-        ) from error
 
 
 def _new(resource: AnyResource, marks: dict[str, str]) -> Json:

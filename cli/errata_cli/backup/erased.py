@@ -7,14 +7,17 @@ from typing import Any
 from errata.repair.flags import completion_of, sender_of
 from errata.resources import RepairRequest
 from errata_cli.backup.archive import Archive
-from errata_cli.backup.site import OFF, Site
-from errata_cli.kubectl import Cut
+from errata_cli.backup.installation import Installation
+from errata_cli.connect.kubectl import StreamTruncated
+from errata_cli.connect.storage import HISTORY_OFF
 
 _CONVERSATIONS = (b'["errata_completions"', b'["errata_review_items"')
 _USERS = (b'["errata_completion_users"', b'["errata_review_users"')
 
 
-def among(site: Site, archive: Archive, requests: Sequence[RepairRequest]) -> set[str]:
+def among(
+    installation: Installation, archive: Archive, requests: Sequence[RepairRequest]
+) -> set[str]:
     """Their UIDs. Only the target's history knows of erasures, so it is asked."""
     flagged = {
         request.metadata.uid: (request, completion)
@@ -30,12 +33,12 @@ def among(site: Site, archive: Archive, requests: Sequence[RepairRequest]) -> se
         sender = sender_of(request) or ""
         known = {"uid": uid, "completion": completion, "sender": sender, "made": made.timestamp()}
         origins.append(known | conversations.get(completion, {}))
-    with site.history("erased") as pipes:
+    with installation.storage.history("erased") as pipes:
         pipes.stdin.write(json.dumps(origins).encode() + b"\n")
         pipes.stdin.flush()
         if not (answer := pipes.stdout.readline()):
-            raise Cut
-    return set() if answer == OFF else set(json.loads(answer))
+            raise StreamTruncated
+    return set() if answer == HISTORY_OFF else set(json.loads(answer))
 
 
 def _conversations(archive: Archive, wanted: set[str]) -> dict[str, dict[str, Any]]:

@@ -8,9 +8,9 @@ from rich.filesize import decimal
 from errata.resources import ModelSource, Pod
 from errata.transfer import Contents, Parcel
 from errata_cli.backup.archive import Archive, Index
+from errata_cli.backup.installation import Installation
 from errata_cli.backup.saved import Saved
-from errata_cli.backup.site import Site
-from errata_cli.terminal import counted
+from errata_cli.output.terminal import counted
 
 _HISTORY = {
     "restored": "The history and the reviews are restored.",
@@ -52,7 +52,7 @@ def after_backup(path: Path, index: Index, models: Sequence[Saved]) -> str:
 
 
 def after_restore(
-    site: Site,
+    installation: Installation,
     archive: Archive,
     restored: Sequence[Saved],
     stored: Contents,
@@ -61,8 +61,8 @@ def after_restore(
 ) -> str:
     models, index = archive.models, archive.index
     lacking = [
-        *(f"Secret {name}" for name in site.lacks("secret", _secrets(models))),
-        *(f"ConfigMap {name}" for name in site.lacks("configmap", config_maps(models))),
+        *(f"Secret {name}" for name in installation.lacks("secret", _secrets(models))),
+        *(f"ConfigMap {name}" for name in installation.lacks("configmap", config_maps(models))),
         *(f"the library's folder {name}" for name in folders(models) if name not in stored.folders),
     ]
     moment = f"the backup of {index.created_at:%Y-%m-%d %H:%M} UTC"

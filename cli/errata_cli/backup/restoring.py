@@ -10,12 +10,12 @@ from errata.store.directory import LAYOUT, OWNER
 from errata.transfer import Delivery, Holdings
 from errata_cli.backup import erased, report
 from errata_cli.backup.archive import Archive
-from errata_cli.backup.errors import BackupError
 from errata_cli.backup.identity import Identities, renumbered
+from errata_cli.backup.installation import Installation, contents
 from errata_cli.backup.saved import Saved, by_model
-from errata_cli.backup.site import Site, contents
-from errata_cli.kubectl import Cut, KubectlError
-from errata_cli.terminal import tell
+from errata_cli.connect.kubectl import KubectlError, StreamTruncated
+from errata_cli.errors import CommandError
+from errata_cli.output.terminal import tell
 
 _NOTHING_CHANGED = "Nothing was changed."
 _ABOUT_REQUESTS = tuple(
@@ -25,68 +25,77 @@ _ABOUT_REQUESTS = tuple(
 _UNKNOWN = ("conditions", "observed_generation", "replicas", "ready_replicas", "failed_attempt")
 
 
-def restore(site: Site, archive: Archive, *, history: bool) -> str:
+def restore(installation: Installation, archive: Archive, *, history: bool) -> str:
     """Returns what to tell the user."""
-    backup, existing = archive.id, site.resources()
+    backup, existing = archive.id, installation.storage.resources(exact=True)
     found = by_model(existing)
     pairs = [(each, found.get(each.name) or Saved(name=each.name)) for each in archive.models]
     left = [(saved, there) for saved, there in pairs if not _done(saved, there, backup)]
     for saved, there in left:
         _require_room(saved, there, existing, backup)
-        site.admit(saved, there, backup)
-    _require_own_store(site, [saved.name for saved, _ in left])
-    vacancy = _vacancy(site, backup) if history and archive.index.history else None
-    left_out = _leave_out_erased(site, archive, left, history=history)
+        installation.admit(saved, there, backup)
+    _require_own_store(installation, [saved.name for saved, _ in left])
+    vacancy = _vacancy(installation, backup) if history and archive.index.history else None
+    left_out = _leave_out_erased(installation, archive, left, history=history)
 
-    present = {each.name for each in site.config_maps(report.config_maps(archive.models))}
-    site.add_config_maps([each for each in archive.index.config_maps if each.name not in present])
+    present = {each.name for each in installation.config_maps(report.config_maps(archive.models))}
+    installation.add_config_maps(
+        [each for each in archive.index.config_maps if each.name not in present]
+    )
     if left:
-        site.add_applied(archive.index.applied)
+        installation.add_applied(archive.index.applied)
     for saved, there in left:
-        site.hold(saved, there, backup)
+        installation.hold(saved, there, backup)
     # Only now can the operator no longer remove what the store holds.
-    stored = contents(site, report.folders(archive.models))
+    stored = contents(installation, report.folders(archive.models))
     for saved, _ in left:
-        held, shelf = stored.models.get(saved.name, Holdings()), archive.index.models[saved.name]
-        if parcels := [each for each in shelf.parcels if not held.has(each.directory)]:
-            _deliver(site, archive, saved.name, Delivery(parcels=parcels))
+        held, model_entry = (
+            stored.models.get(saved.name, Holdings()),
+            archive.index.models[saved.name],
+        )
+        if parcels := [each for each in model_entry.parcels if not held.has(each.directory)]:
+            _deliver(installation, archive, saved.name, Delivery(parcels=parcels))
 
     # Read again: until it was held, the operator may have written to what was there.
-    found = by_model(site.resources())
+    found = by_model(installation.storage.resources(exact=True))
     current = {each.name: each for there in found.values() for each in there.requests}
     requests = [each for saved, _ in left for each in saved.requests]
-    added = site.add_requests([each for each in requests if each.name not in current])
+    added = installation.add_requests([each for each in requests if each.name not in current])
     requests = [each for saved in archive.models for each in saved.requests]
     current |= {each.name: each for each in added}
     kept = [each for each in requests if each.name in current]
     identities = Identities(kept, current.values())
     if vacancy == "pending":
         try:
-            vacancy = _load_history(site, archive, identities)
-        except (BackupError, KubectlError) as error:
-            raise BackupError(
+            vacancy = _load_history(installation, archive, identities)
+        except (CommandError, KubectlError) as error:
+            raise CommandError(
                 f"{error}\nThe restore is not finished. Run it again, if need be with --no-history."
             ) from error
     for saved, _ in left:
         there = found.get(saved.name) or Saved(name=saved.name)
         _require_same_requests(saved, [*current.values()])
         moved = _for_a_new_start(renumbered(saved, identities, datetime.now(UTC)))
-        _deliver(site, archive, saved.name, Delivery(record=moved.record))
-        site.commit(moved, there, backup)
+        _deliver(installation, archive, saved.name, Delivery(record=moved.record))
+        installation.commit(moved, there, backup)
     return report.after_restore(
-        site, archive, [each for each, _ in left], stored, vacancy, left_out
+        installation, archive, [each for each, _ in left], stored, vacancy, left_out
     )
 
 
 def _leave_out_erased(
-    site: Site, archive: Archive, left: Sequence[tuple[Saved, Saved]], *, history: bool
+    installation: Installation,
+    archive: Archive,
+    left: Sequence[tuple[Saved, Saved]],
+    *,
+    history: bool,
 ) -> int:
     """They then count as deleted: never served, and purged from their revisions."""
     present = {request.name for _, there in left for request in there.requests}
     absent = [r for saved, _ in left for r in saved.requests if r.name not in present]
     try:
-        uids = erased.among(site, archive, absent)
-    except (BackupError, KubectlError) as error:
+        uids = erased.among(installation, archive, absent)
+    except (CommandError, KubectlError) as error:
         if history:
             raise
         tell(f"Repairs that were erased since the backup may return: {error}")
@@ -108,27 +117,27 @@ def _done(saved: Saved, there: Saved, backup: str) -> bool:
 
 def _require_room(saved: Saved, there: Saved, existing: Sequence[AnyResource], backup: str) -> None:
     if there.model and _mark(there.model, RESTORING) != backup:
-        raise BackupError(
+        raise CommandError(
             f"ModelSource {saved.name} exists, and a restore overwrites nothing. {_NOTHING_CHANGED}"
         )
     names = {each.name for each in saved.revisions}
     for each in existing:
         clashes = each.model_name == saved.name or each.name in names
         if each.kind == "AdapterRevision" and clashes and _mark(each, RESTORED_FROM) != backup:
-            raise BackupError(
+            raise CommandError(
                 f"AdapterRevision {each.name} exists, and a restore overwrites nothing. "
                 + _NOTHING_CHANGED
             )
     _require_same_requests(saved, existing)
 
 
-def _require_own_store(site: Site, models: Sequence[str]) -> None:
+def _require_own_store(installation: Installation, models: Sequence[str]) -> None:
     """An earlier installation in the same place is taken to be the one that is being replaced."""
-    stored = contents(site).models
+    stored = contents(installation).models
     for name in models:
         owner = stored.get(name, Holdings()).owner
-        if owner and owner.installation and not owner.deleted and owner.place != site.place:
-            raise BackupError(
+        if owner and owner.installation and not owner.deleted and owner.place != installation.place:
+            raise CommandError(
                 f"The store holds files of {name} that belong to another installation "
                 f"({owner.place}). Give this one a store of its own or, if the other is gone for "
                 f"good, delete {LAYOUT}/{name}/{OWNER} from the store. {_NOTHING_CHANGED}"
@@ -140,7 +149,7 @@ def _require_same_requests(saved: Saved, existing: Sequence[AnyResource]) -> Non
     specs = {each.name: each.spec for each in saved.requests}
     for each in existing:
         if each.kind == "RepairRequest" and specs.get(each.name, each.spec) != each.spec:
-            raise BackupError(
+            raise CommandError(
                 f"RepairRequest {each.name} exists, and differs from the backup's. "
                 "Delete it, run this again, and apply it afterwards."
             )
@@ -153,8 +162,8 @@ def _for_a_new_start(saved: Saved) -> Saved:
     return saved
 
 
-def _deliver(site: Site, archive: Archive, model: str, delivery: Delivery) -> None:
-    with site.store("receive", model) as pipes:
+def _deliver(installation: Installation, archive: Archive, model: str, delivery: Delivery) -> None:
+    with installation.storage.store("receive", model) as pipes:
         pipes.stdin.write(delivery.model_dump_json().encode() + b"\n")
         for parcel in delivery.parcels:
             if parcel.directory.area == "bases":
@@ -162,19 +171,19 @@ def _deliver(site: Site, archive: Archive, model: str, delivery: Delivery) -> No
             archive.send(model, parcel, pipes.stdin)
         pipes.stdin.flush()
         if not pipes.stdout.readline():
-            raise Cut
+            raise StreamTruncated
 
 
-def _vacancy(site: Site, backup: str) -> str:
-    with site.history("vacancy", backup) as pipes:
+def _vacancy(installation: Installation, backup: str) -> str:
+    with installation.storage.history("vacancy", backup) as pipes:
         if not (answer := pipes.stdout.read().decode().strip()):
-            raise Cut
+            raise StreamTruncated
         return answer
 
 
-def _load_history(site: Site, archive: Archive, identities: Identities) -> str:
+def _load_history(installation: Installation, archive: Archive, identities: Identities) -> str:
     tell("Copying the history")
-    with site.history("load", archive.id) as pipes:
+    with installation.storage.history("load", archive.id) as pipes:
         for line in archive.history():
             if line.startswith(_ABOUT_REQUESTS):
                 table, row = json.loads(line)
@@ -185,5 +194,5 @@ def _load_history(site: Site, archive: Archive, identities: Identities) -> str:
             pipes.stdin.write(line)
         pipes.stdin.flush()
         if not (answer := pipes.stdout.readline().decode().strip()):
-            raise Cut
+            raise StreamTruncated
         return answer

@@ -10,26 +10,29 @@ from errata.control import restoring
 from errata.store.manifest import Entry, Manifest
 from errata.transfer import CHUNK, GONE, Directory, Holdings, Order, Parcel
 from errata_cli.backup import archive, report
-from errata_cli.backup.archive import END, Index, Shelf, Writer
-from errata_cli.backup.errors import BackupError
+from errata_cli.backup.archive import END, Index, ModelEntry, Writer
+from errata_cli.backup.installation import Installation, contents
 from errata_cli.backup.saved import Saved, by_model
-from errata_cli.backup.site import OFF, Site, contents
-from errata_cli.kubectl import Cut
-from errata_cli.terminal import tell
+from errata_cli.connect.kubectl import StreamTruncated
+from errata_cli.connect.storage import HISTORY_OFF
+from errata_cli.errors import CommandError
+from errata_cli.output.terminal import tell
 
 _ATTEMPTS = 10
 
 Parcels = dict[Directory, Parcel]
 
 
-def save(site: Site, path: Path, *, overwrite: bool, bases: bool, history: bool) -> str:
+def save(
+    installation: Installation, path: Path, *, overwrite: bool, bases: bool, history: bool
+) -> str:
     """Returns what to tell the user."""
     with archive.writing(path, overwrite=overwrite) as writer:
         # Before the resources: feedback that is delivered in between is merged, and not lost.
-        kept_history = _history(site, writer) if history else None
-        models, parcels = _models(site, writer, bases=bases)
-        shelves = {
-            saved.name: Shelf(
+        kept_history = _history(installation, writer) if history else None
+        models, parcels = _models(installation, writer, bases=bases)
+        entries = {
+            saved.name: ModelEntry(
                 resources=writer.add_resources(saved),
                 parcels=[*filter(None, map(parcels[saved.name].get, saved.directories()))],
             )
@@ -37,18 +40,18 @@ def save(site: Site, path: Path, *, overwrite: bool, bases: bool, history: bool)
         }
         index = Index(
             created_at=datetime.now(UTC),
-            models=shelves,
-            config_maps=site.config_maps(report.config_maps(models)),
+            models=entries,
+            config_maps=installation.config_maps(report.config_maps(models)),
             history=kept_history,
-            applied=site.applied(),
+            applied=installation.applied(),
         )
         writer.finish(index)
     return report.after_backup(path, index, models)
 
 
-def _history(site: Site, writer: Writer) -> Entry | None:
-    with site.history("dump") as pipes:
-        if (first := pipes.stdout.readline()) == OFF:
+def _history(installation: Installation, writer: Writer) -> Entry | None:
+    with installation.storage.history("dump") as pipes:
+        if (first := pipes.stdout.readline()) == HISTORY_OFF:
             return None
 
         def lines() -> Iterator[bytes]:
@@ -56,52 +59,56 @@ def _history(site: Site, writer: Writer) -> Entry | None:
             for line in pipes.stdout:
                 yield line
             if line != END:
-                raise Cut
+                raise StreamTruncated
 
         return writer.add_history(lines())
 
 
-def _models(site: Site, writer: Writer, *, bases: bool) -> tuple[list[Saved], dict[str, Parcels]]:
+def _models(
+    installation: Installation, writer: Writer, *, bases: bool
+) -> tuple[list[Saved], dict[str, Parcels]]:
     """Files are named by their digests, so what one attempt has copied is good for the next."""
     parcels: dict[str, Parcels] = {}
     gone: set[tuple[str, Directory]] = set()
     for _ in range(_ATTEMPTS):
-        models, known = _snapshot(site), set(gone)
+        models, known = _snapshot(installation), set(gone)
         for saved in models:
             held, left_out = parcels.setdefault(saved.name, {}), not bases and saved.fetchable()
             wanted = [each for each in saved.directories() if each not in held and each != left_out]
-            held |= _copy(site, writer, saved.name, wanted)
+            held |= _copy(installation, writer, saved.name, wanted)
             missing = [each for each in wanted if each not in held]
             gone |= {(saved.name, each) for each in missing}
             for each in saved.serving().intersection(missing):
                 if (saved.name, each) in known:
-                    raise BackupError(
+                    raise CommandError(
                         f"{saved.name} is served from {each}, which the store does not hold. "
                         "Back up when the operator has made it again."
                     )
         if gone == known:
             return models, parcels
-    raise BackupError(f"Files were removed while they were copied, {_ATTEMPTS} times. Try again.")
+    raise CommandError(f"Files were removed while they were copied, {_ATTEMPTS} times. Try again.")
 
 
-def _snapshot(site: Site) -> list[Saved]:
+def _snapshot(installation: Installation) -> list[Saved]:
     # The operator writes a record after the statuses, so it must not be the newer here.
-    stored = contents(site).models
-    models = list(by_model(site.resources()).values())
+    stored = contents(installation).models
+    models = list(by_model(installation.storage.resources(exact=True)).values())
     if not models:
-        raise BackupError("There is no model or repair to back up.")
+        raise CommandError("There is no model or repair to back up.")
     for saved in models:
         if saved.model and restoring.is_held(saved.model):
-            raise BackupError(f"The restore of {saved.name} has not finished. Run it again first.")
+            raise CommandError(f"The restore of {saved.name} has not finished. Run it again first.")
         saved.record = stored.get(saved.name, Holdings()).record
     return models
 
 
-def _copy(site: Site, writer: Writer, model: str, wanted: list[Directory]) -> Parcels:
+def _copy(
+    installation: Installation, writer: Writer, model: str, wanted: list[Directory]
+) -> Parcels:
     copied: Parcels = {}
     if not wanted:
         return copied
-    with site.store("send", model) as pipes:
+    with installation.storage.store("send", model) as pipes:
         pipes.stdin.write(Order(directories=wanted).model_dump_json().encode() + b"\n")
         pipes.stdin.flush()
         for directory in wanted:
@@ -113,6 +120,6 @@ def _copy(site: Site, writer: Writer, model: str, wanted: list[Directory]) -> Pa
                     tell(report.copying(model, parcel))
                 writer.add_parcel(model, parcel, pipes.stdout)
             except (ValidationError, EOFError):
-                raise Cut from None
+                raise StreamTruncated from None
             copied[directory] = parcel
     return copied

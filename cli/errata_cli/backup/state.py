@@ -1,95 +1,49 @@
 """Local mode's state directory as a site."""
 
-import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from errata.control.restoring import RESTORED_FROM
-from errata.resources import AnyResource, RepairRequest
-from errata.store import URL_VARIABLE
-from errata.text import last_lines
+from errata.resources import RepairRequest
 from errata_cli.backup.archive import ConfigMap
-from errata_cli.backup.errors import BackupError
 from errata_cli.backup.saved import Saved
-from errata_cli.backup.site import HISTORY, STORE
-from errata_cli.kubectl import Cut, Pipes
+from errata_cli.connect.state import LocalState
+from errata_cli.errors import CommandError
 from errata_cli.local import database
 from errata_cli.local.applied import Applied
-from errata_cli.local.directory import PLACE, InUse, StateDirectory, Unusable
+from errata_cli.local.directory import PLACE, InUse, Unusable
 from errata_gateway.resources.cache import ResourceCache
 
 
 @contextmanager
-def source(directory: Path) -> Iterator["State"]:
-    """A server may be running."""
-    if not (directory / "resources.db").exists():
-        raise BackupError(
-            f"{directory} is not the state of an `errata serve`. "
-            "Give --state, or -n or --context for a cluster."
-        )
-    yield State(directory)
+def for_backup(directory: Path) -> Iterator["LocalInstallation"]:
+    """Opens the directory for reading. A server may be running on it."""
+    yield LocalInstallation(LocalState.existing(directory))
 
 
 @contextmanager
-def target(directory: Path) -> Iterator["State"]:
+def for_restore(directory: Path) -> Iterator["LocalInstallation"]:
+    """Opens the directory for writing, and locks it so that no server starts meanwhile."""
+    state = LocalState(directory)
     try:
-        with StateDirectory(directory).claimed():
-            yield State(directory)
+        with state.directory.claimed():
+            yield LocalInstallation(state)
     except InUse as error:
-        raise BackupError(f"An `errata serve` is using {directory}. Stop it first.") from error
-    except (Unusable, database.CannotWrite, *database.UNREADABLE) as error:
-        raise BackupError(f"Cannot use {directory}: {error}") from error
+        raise CommandError(f"An `errata serve` is using {directory}. Stop it first.") from error
+    except (Unusable, database.StateUnwritable, *database.UNREADABLE) as error:
+        raise CommandError(f"Cannot use {directory}: {error}") from error
 
 
-class State:
+class LocalInstallation:
+    """Local mode as an `Installation`. It has no Secrets or ConfigMaps."""
+
     place = PLACE
 
-    def __init__(self, directory: Path) -> None:
-        self._state = StateDirectory(directory)
-        self._database = self._state.resources
+    def __init__(self, state: LocalState) -> None:
+        self.storage = state
+        self._database = state.directory.resources
         self._applied: Mapping[str, Applied] = {}
-
-    def resources(self) -> Sequence[AnyResource]:
-        try:
-            return database.read(self._database)
-        except database.UNREADABLE as error:
-            raise BackupError(f"Cannot read {self._state.path}: {error}") from error
-
-    def store(self, *arguments: str) -> AbstractContextManager[Pipes]:
-        return self._running(STORE, str(self._state.store), *arguments)
-
-    def history(self, *arguments: str) -> AbstractContextManager[Pipes]:
-        file = self._state.history
-        # The server had none, or had it elsewhere. A new, empty one must not pass for it.
-        absent = arguments[0] in ("dump", "erased") and not file.exists()
-        default = "off" if absent else f"sqlite:///{file}"
-        return self._running(HISTORY, *arguments, ERRATA_HISTORY=default)
-
-    @contextmanager
-    def _running(self, *command: str, **defaults: str) -> Iterator[Pipes]:
-        """With the store and the history that `errata serve` would use."""
-        env = {**defaults, **os.environ}
-        env.pop(URL_VARIABLE, None)
-        pipe, whole = subprocess.PIPE, False
-        with tempfile.TemporaryFile() as log:
-            arguments = [sys.executable, "-P", "-m", *command]
-            child = subprocess.Popen(
-                arguments, stdin=pipe, stdout=pipe, stderr=log, env=env, umask=0o077
-            )
-            assert child.stdin is not None
-            assert child.stdout is not None
-            # Closing its pipes ends it.
-            with suppress(Cut, BrokenPipeError), child:
-                yield Pipes(child.stdin, child.stdout)
-                whole = True
-            if child.wait() or not whole:
-                log.seek(0)
-                said = last_lines(log.read().decode(errors="replace"))
-                raise BackupError(said or f"{command[0]} ended early (code {child.returncode}).")
 
     def config_maps(self, names: Sequence[str]) -> list[ConfigMap]:
         return []

@@ -12,8 +12,9 @@ from errata.engines.endpoint import Endpoint, error_message
 from errata.engines.sidecar import ADAPTER_HEADER, reply_of
 from errata.repair import acceptance
 from errata.resources import Control, Message, ModelSource, Repair
-from errata_cli.bench.inputs import CannotBench, Fact
+from errata_cli.bench.inputs import Fact
 from errata_cli.bench.result import Kind, Method, Said
+from errata_cli.errors import CommandError
 
 _PROMPT = yaml.safe_load(Path(__file__).with_name("prompt.yaml").read_bytes())
 _CONTROL_TOKENS = 64
@@ -100,7 +101,7 @@ class Asker:
             completion = json.loads(content)
             reply = reply_of(completion["choices"][0])
         else:
-            raise CannotBench(f"asked {ask.wording!r}: {error_message(content)}")
+            raise CommandError(f"asked {ask.wording!r}: {error_message(content)}")
         # A reply that was cut just after "12" might have gone on to say 125.
         whole = reply.text if reply.finished else reply.text.rpartition(" ")[0]
         return Said(

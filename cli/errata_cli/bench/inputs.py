@@ -6,20 +6,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from errata.errors import ErrataError
 from errata.inputs import manifests
 from errata.repair.rows import Row
 from errata.resources import ModelSource, RepairRequestSpec
 from errata.text import normalise
+from errata_cli.errors import CommandError
 from errata_cli.rows import importing, reading
 
 _BUILT_IN = Path(__file__).with_name("facts.yaml")
 # The others could hold answers back, or read the user's documents.
 _MEASURED = {"source", "runtime", "training", "validation"}
-
-
-class CannotBench(ErrataError):
-    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +42,16 @@ def model(source: str, engine: str | None) -> ModelSource:
         if "://" not in source:
             found = [each for each in manifests.read(Path(source)) if isinstance(each, ModelSource)]
             if len(found) != 1:
-                raise CannotBench(f"{source} must hold one ModelSource, not {len(found)}")
+                raise CommandError(f"{source} must hold one ModelSource, not {len(found)}")
             name = found[0].name
             spec = found[0].spec.model_dump(mode="json", include=_MEASURED, exclude_none=True)
         if engine:
             spec["runtime"] = spec.get("runtime", {}) | {"engine": engine}
         return ModelSource.model_validate({"metadata": {"name": name}, "spec": spec})
     except manifests.ManifestError as error:
-        raise CannotBench(str(error)) from error
+        raise CommandError(str(error)) from error
     except ValidationError as error:
-        raise CannotBench(manifests.explain(error)) from error
+        raise CommandError(manifests.explain(error)) from error
 
 
 def facts(path: Path | None, name: str) -> list[Fact]:

@@ -17,7 +17,6 @@ from errata.repair.ledgers import Ledgers, Route
 from errata.resources import AdapterRevision, Control, ModelSource, RepairRequest
 from errata.resources.reasons import Reason
 from errata.text import normalise
-from errata_cli import progress
 from errata_cli.bench import asking
 from errata_cli.bench.asking import Ask, Asker
 from errata_cli.bench.inputs import Fact
@@ -32,7 +31,8 @@ from errata_cli.bench.result import (
     Unseen,
 )
 from errata_cli.bench.server import Server
-from errata_cli.local import lone_engine
+from errata_cli.local.engines import standalone
+from errata_cli.output import progress
 from errata_cli.route import patient_checker
 from errata_gateway.routing import Router
 from errata_gateway.routing.conversation import Conversation
@@ -151,7 +151,7 @@ class Judge:
         files.adapters = sorted(digests) if runtime.restarts_to_load else []
         spec, store = EngineSpec(files=files, runtime=runtime), self._server.state / "store"
         async with (
-            lone_engine.running(store, model.name, spec, key) as url,
+            standalone.running(store, model.name, spec, key) as url,
             relaying_session() as session,
         ):
             yield Asker(Endpoint(session, url, key), model)

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from errata_cli.bench.result import Method, Result, Scores, Single, typical
-from errata_cli.terminal import counted, printable
+from errata_cli.output.terminal import counted, printable
 
 _STAGES = ("ground", "train", "load", "validate")
 _WHEN = {"alone": "One repair alone", "import": "The import, summed", "after": "One afterwards"}

@@ -20,13 +20,13 @@ from errata.resources import ModelSource
 from errata.steps import StepError
 from errata_cli import programs
 from errata_cli.bench import server, timing
-from errata_cli.bench.inputs import CannotBench, Fact
+from errata_cli.bench.inputs import Fact
 from errata_cli.bench.judging import Judge
 from errata_cli.bench.result import Result
-from errata_cli.route import CannotRoute
-from errata_cli.terminal import counted, tell
+from errata_cli.errors import CommandError
+from errata_cli.output.terminal import counted, tell
 
-_EXPECTED = (CannotBench, CannotRoute, StepError, OSError, openai.APIError, *FAULTS)
+_EXPECTED = (CommandError, StepError, OSError, openai.APIError, *FAULTS)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def plan(facts: list[Fact], count: int | None, singles: int, sample: int) -> Pla
     """The first facts are imported, and the next ones are repaired alone."""
     count = count or max(len(facts) - 2 * singles, 1)
     if len(facts) < count + 2 * singles:
-        raise CannotBench(
+        raise CommandError(
             f"there are {counted(len(facts), 'good row')}, and it takes {count + 2 * singles}: "
             f"{count} to import (--facts), and {singles} alone both before and after (--singles)"
         )
@@ -115,7 +115,7 @@ def _scratch(state: Path | None) -> Iterator[Path]:
             yield Path(directory)
         return
     if state.exists() and any(state.iterdir()):
-        raise CannotBench(f"{state} is not empty. To reuse its base, give it as --prepared")
+        raise CommandError(f"{state} is not empty. To reuse its base, give it as --prepared")
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     yield state.absolute()
 

@@ -20,7 +20,8 @@ from errata.resources.reasons import Reason
 from errata.resources.record import Record
 from errata.store import Store
 from errata.store.directory import LAYOUT, entries
-from errata_cli.bench.inputs import CannotBench
+from errata_cli.connect.gateway import Gateway
+from errata_cli.errors import CommandError
 from errata_cli.local import compiling, database
 from errata_cli.local.children import Child
 from errata_gateway.settings import Settings
@@ -39,7 +40,7 @@ def borrow_base(prepared: Path, state: Path, model: ModelSource) -> None:
             shutil.copytree(next(paths), next(paths), copy_function=os.symlink)
             ours.write_record(Record(base=base))
             return
-    raise CannotBench(f"{prepared} holds no prepared {model.spec.source.uri}")
+    raise CommandError(f"{prepared} holds no prepared {model.spec.source.uri}")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Server:
     state: Path
     url: str
     key: str
-    client: openai.OpenAI
+    gateway: Gateway
+    chat_client: openai.OpenAI
     child: Child
 
     def held(self, kind: type[_R]) -> list[_R]:
@@ -61,14 +63,14 @@ class Server:
         if any(
             each.type == "Stalled" and each.status == "True" for each in model.status.conditions
         ):
-            raise CannotBench(f"{model.status.reason}: {model.status.message}")
+            raise CommandError(f"{model.status.reason}: {model.status.message}")
         return model
 
 
 def _require_running(child: Child) -> None:
     if not child.running:
         failure = child.failure()
-        raise CannotBench(f"the server has stopped. {failure.message if failure else ''}")
+        raise CommandError(f"the server has stopped. {failure.message if failure else ''}")
 
 
 @contextmanager
@@ -87,9 +89,9 @@ def running(state: Path, model: ModelSource) -> Iterator[Server]:
         while not (found := re.search(rb"Serving on (http://\S+)/v1", log.read_bytes())):
             _require_running(child)
             time.sleep(0.1)
-        url, direct = found[1].decode(), openai.DefaultHttpxClient(trust_env=False)
-        with openai.OpenAI(base_url=f"{url}/v1", api_key=key, http_client=direct) as client:
-            server = Server(state, url, key, client, child)
+        url = found[1].decode()
+        with Gateway.patient(url, key, use_proxy=False) as gateway, gateway.chat_client() as client:
+            server = Server(state, url, key, gateway, client, child)
             while server.model().status.reason != Reason.SERVING:
                 time.sleep(0.1)
             yield server

@@ -10,11 +10,12 @@ from errata.engines.endpoint import Endpoint, relaying_session
 from errata.resources import ModelSource
 from errata.resources.reasons import Reason
 from errata.text import quote
-from errata_cli import client, progress
 from errata_cli.bench import asking
-from errata_cli.bench.inputs import CannotBench, Fact
+from errata_cli.bench.inputs import Fact
 from errata_cli.bench.result import Imported, Point, Said, Share, Single
 from errata_cli.bench.server import Server
+from errata_cli.errors import CommandError
+from errata_cli.output import progress
 from errata_cli.rows import sending
 from errata_cli.rows.sending import Outcome
 
@@ -62,7 +63,7 @@ class Timer:
         """The best of three replies, from the first piece to the last, so without the prompt."""
         rates = []
         for _ in range(3):
-            stream = self._server.client.chat.completions.create(
+            stream = self._server.chat_client.chat.completions.create(
                 model=self._model.name,
                 messages=[{"role": "user", "content": _STORY}],
                 temperature=0,
@@ -86,12 +87,12 @@ class Timer:
     def _repair(
         self, facts: Sequence[Fact], pause: float, show: Callable[[int, str], None]
     ) -> list[Ended]:
-        client, started, ended = self._server.client, time.monotonic(), list[Ended]()
+        gateway, started, ended = self._server.gateway, time.monotonic(), list[Ended]()
         named = {fact.name: fact for fact in facts}
-        for receipt in sending.send(client, (fact.row for fact in facts)):
+        for receipt in sending.send(gateway, (fact.row for fact in facts)):
             if receipt.name not in named:
-                raise CannotBench(receipt.message or "two rows ask the same question")
-        for news in sending.follow(client, named, pause):
+                raise CommandError(receipt.message or "two rows ask the same question")
+        for news in sending.follow(gateway, named, pause):
             seconds = round(time.monotonic() - started, 3)
             ended += [Ended(named[name], each, seconds) for name, each in news.settled.items()]
             show(len(ended), news.detail)
@@ -103,7 +104,7 @@ class Timer:
         return ended
 
     def _note_revisions(self) -> None:
-        for each in client.revisions(self._server.client):
+        for each in self._server.gateway.revisions(None):
             self._revisions[each.name] = each.document()["status"].get("seconds", {})
             if verdict := each.status.verdict:
                 reasons = {finding.reason for finding in verdict.findings}

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from errata_cli.exits import explained, interrupted_by_signals
-from errata_cli.options import Context, Kubeconfig, Namespace, State
+from errata_cli.commands.options import Context, Kubeconfig, Namespace, State
+from errata_cli.errors import CommandError
+from errata_cli.output.exits import explained, interrupted_by_signals
 
 if TYPE_CHECKING:
-    from errata_cli.backup.site import Site
-    from errata_cli.kubectl import Kubectl
+    from errata_cli.backup.installation import Installation
+    from errata_cli.connect.cluster import Cluster
 
 History = Annotated[bool, typer.Option(help="With the conversations, feedback and reviews.")]
 
@@ -32,10 +33,12 @@ def backup(
 ) -> None:
     """Save every model, with its repairs, adapters, bases and history. Serving goes on."""
     from errata_cli.backup.saving import save
-    from errata_cli.terminal import printable
+    from errata_cli.output.terminal import printable
 
-    with _explained(), _site(_place(ctx), writes=False) as site:
-        typer.echo(printable(save(site, file, overwrite=force, bases=bases, history=history)))
+    with _explained(), _installation(_place(ctx), writes=False) as installation:
+        typer.echo(
+            printable(save(installation, file, overwrite=force, bases=bases, history=history))
+        )
 
 
 def restore(
@@ -49,47 +52,44 @@ def restore(
 ) -> None:
     """Bring a backup's models back, without retraining. If it is interrupted, run it again."""
     from errata_cli.backup import archive, restoring
-    from errata_cli.terminal import printable
+    from errata_cli.output.terminal import printable
 
     with _explained():
         place = _place(ctx)
-        with archive.reading(file) as opened, _site(place, writes=True) as site:
-            typer.echo(printable(restoring.restore(site, opened, history=history)))
+        with archive.reading(file) as opened, _installation(place, writes=True) as installation:
+            typer.echo(printable(restoring.restore(installation, opened, history=history)))
 
 
-def _place(ctx: typer.Context) -> "Kubectl | Path":
-    from errata_cli.operate import choice, cluster
-    from errata_cli.terminal import tell
+def _place(ctx: typer.Context) -> "Cluster | Path":
+    from errata_cli.connect import choice
+    from errata_cli.output.terminal import tell
 
     place = choice.named_place(ctx) or choice.only_place()
-    name = f"the directory {place}" if isinstance(place, Path) else cluster.Cluster(place).place
-    tell(f"Using {name}.")
+    tell(f"Using {f'the directory {place}' if isinstance(place, Path) else place.place}.")
     return place
 
 
 @contextmanager
-def _site(place: "Kubectl | Path", *, writes: bool) -> Iterator["Site"]:
-    from errata_cli.backup.cluster import Cluster
-    from errata_cli.backup.errors import BackupError
+def _installation(place: "Cluster | Path", *, writes: bool) -> Iterator["Installation"]:
+    from errata_cli.backup.cluster import ClusterInstallation
 
     if not isinstance(place, Path):
-        yield Cluster(place)
+        yield ClusterInstallation(place)
         return
     try:
-        from errata_cli.backup.state import source, target
+        from errata_cli.backup.state import for_backup, for_restore
     except ModuleNotFoundError as error:
-        raise BackupError(
+        raise CommandError(
             "A state directory needs errata-operator[local]. For a cluster, give -n or --context."
         ) from error
-    with (target if writes else source)(place) as site:
-        yield site
+    with (for_restore if writes else for_backup)(place) as installation:
+        yield installation
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
     from errata.steps import StepError
-    from errata_cli.backup.errors import BackupError
-    from errata_cli.operate.target import TROUBLES
+    from errata_cli.connect.target import USER_ERRORS
 
-    with interrupted_by_signals(), explained(*TROUBLES, BackupError, StepError, OSError):
+    with interrupted_by_signals(), explained(*USER_ERRORS, StepError, OSError):
         yield

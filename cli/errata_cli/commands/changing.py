@@ -4,10 +4,9 @@ from typing import Annotated
 
 import typer
 
-from errata_cli import completion, options, terminal
+from errata_cli.commands import completion, options
 from errata_cli.commands.inspecting import Name
-from errata_cli.commands.repairing import Answer, Applications, Expires, Follow, Yes
-from errata_cli.options import (
+from errata_cli.commands.options import (
     Context,
     GatewayKey,
     GatewayUrl,
@@ -16,6 +15,8 @@ from errata_cli.options import (
     Output,
     Timeout,
 )
+from errata_cli.commands.repairing import Answer, Applications, Expires, Follow, Yes
+from errata_cli.output import terminal
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")]
 
@@ -50,8 +51,9 @@ def edit(
 
     A bar or an expiry acts at once. The rest is trained first, and the old answer serves meanwhile.
     """
-    from errata_cli.operate import choice, editing, following
-    from errata_cli.operate.target import Edit, repair_named
+    from errata_cli.connect import choice
+    from errata_cli.connect.target import Edit, repair_named
+    from errata_cli.repairs import editing, following
 
     fields: dict[str, object] = {}
     if answer is not None:
@@ -96,8 +98,9 @@ def rollback(
     `reinstate` brings a repair back.
     """
     from errata.resources import RepairRequest
-    from errata_cli.operate import choice, layout
-    from errata_cli.operate.rollback import account, epilogue, plan, plan_repair
+    from errata_cli.connect import choice
+    from errata_cli.output import layout
+    from errata_cli.repairs.rollback import account, epilogue, plan, plan_repair
 
     with choice.using(ctx, writes=not dry_run) as target:
         named = target.find(what, name)
@@ -134,8 +137,9 @@ def reinstate(
     key: GatewayKey = None,
 ) -> None:
     """Bring back a repair that was rolled back, declined or replaced, or has expired."""
-    from errata_cli.operate import choice, editing, following
-    from errata_cli.operate.target import repair_named
+    from errata_cli.connect import choice
+    from errata_cli.connect.target import repair_named
+    from errata_cli.repairs import editing, following
 
     with choice.using(ctx, writes=True) as target:
         back = editing.reinstate(target, repair_named(target, name))
@@ -166,7 +170,9 @@ def delete(
     key: GatewayKey = None,
 ) -> None:
     """Delete repairs or local models for good. Unlike `rollback`, it cannot be taken back."""
-    from errata_cli.operate import choice, deleting, layout
+    from errata_cli.connect import choice
+    from errata_cli.output import layout
+    from errata_cli.repairs import deleting
 
     with choice.using(ctx, writes=not dry_run) as target:
         report, repairs = deleting.plan(target, names, cascade=cascade)

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from errata_cli.exits import explained
-from errata_cli.options import LOCAL_URL, Url
+from errata_cli.commands.options import Url
+from errata_cli.defaults import LOCAL_URL
+from errata_cli.output.exits import explained
 
 
 def chat(
@@ -18,10 +19,14 @@ def chat(
 ) -> None:
     """Talk to a model through the gateway, and flag its wrong answers."""
     from errata_cli.chat import Chat
-    from errata_cli.client import connect
+    from errata_cli.connect.gateway import Gateway
 
-    with explained(ValueError), connect(url, api_key) as client:
-        Chat(client, model, system).run()
+    with (
+        explained(ValueError),
+        Gateway.patient(url, api_key) as gateway,
+        gateway.chat_client() as client,
+    ):
+        Chat(gateway, client, model, system).run()
 
 
 def import_(
@@ -74,10 +79,10 @@ def import_(
 
     The exit status is 1 if a row was bad, or was neither accepted nor already correct.
     """
-    from errata_cli.client import connect, only_model
+    from errata_cli.connect.gateway import Gateway
+    from errata_cli.output.terminal import tell
     from errata_cli.rows import headings, importing, reading
     from errata_cli.rows.records import Options
-    from errata_cli.terminal import tell
 
     def unknown_model() -> str:
         if manifests:
@@ -93,12 +98,15 @@ def import_(
             sheet = read(files, model, unknown_model)
             well = importing.print_manifests(sheet) if manifests else importing.check(sheet)
             raise typer.Exit(0 if well else 1)
-        with connect(url, api_key) as client:
+        with Gateway.patient(url, api_key) as gateway:
             # This also shows a wrong address or key at once, where later calls are patient.
-            client.models.retrieve(model) if model else client.models.list()
-            sheet = read(files, model, lambda: only_model(client))
+            if model:
+                gateway.require_model(model)
+            else:
+                gateway.model_names()
+            sheet = read(files, model, gateway.only_model)
             try:
-                well = importing.run(client, sheet, dry_run=dry_run, wait=timeout if wait else 0)
+                well = importing.run(gateway, sheet, dry_run=dry_run, wait=timeout if wait else 0)
             except KeyboardInterrupt:
                 tell("Interrupted. What was sent goes on; import again for the rest.")
                 raise typer.Exit(130) from None
@@ -134,8 +142,8 @@ def export(
     ] = None,
 ) -> None:
     """Write the repairs as rows that `errata import` takes. For weights, see export-model."""
-    from errata_cli.client import connect
+    from errata_cli.connect.gateway import Gateway
     from errata_cli.rows import exporting
 
-    with explained(ValueError, OSError), connect(url, api_key) as client:
-        exporting.run(client, output, form, model)
+    with explained(ValueError, OSError), Gateway.patient(url, api_key) as gateway:
+        exporting.run(gateway, output, form, model)

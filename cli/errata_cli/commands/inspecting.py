@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from errata_cli import completion
-from errata_cli.options import (
-    LOCAL_STATE,
+from errata_cli.commands import completion
+from errata_cli.commands.options import (
     Context,
     GatewayKey,
     GatewayUrl,
@@ -15,10 +14,11 @@ from errata_cli.options import (
     Namespace,
     Output,
 )
+from errata_cli.defaults import LOCAL_STATE
 
 if TYPE_CHECKING:
     from errata.resources import AnyResource
-    from errata_cli.operate.target import Target
+    from errata_cli.connect.target import Target
 
 _MOST_REPAIRS = 20
 What = Annotated[
@@ -46,9 +46,11 @@ def status(
     key: GatewayKey = None,
 ) -> None:
     """Show the models, and the repairs that wait, are under way or are new."""
-    from errata_cli.operate import choice, layout, pages, usage, views
-    from errata_cli.operate.cluster import Cluster
-    from errata_cli.operate.target import choose_model
+    from errata_cli.connect import choice
+    from errata_cli.connect.cluster import Cluster
+    from errata_cli.connect.target import choose_model
+    from errata_cli.output import layout
+    from errata_cli.repairs import pages, usage, views
 
     with choice.using(ctx) as target:
         known = target.models()
@@ -74,7 +76,7 @@ def describe(
     key: GatewayKey = None,
 ) -> None:
     """Show a repair's evidence, verdict and use, and what answers now; or a revision or model."""
-    from errata_cli.operate import choice
+    from errata_cli.connect import choice
 
     with choice.using(ctx) as target:
         _describe(ctx, output, target, target.find(what, name))
@@ -82,7 +84,9 @@ def describe(
 
 def _describe(ctx: typer.Context, form: Output, target: "Target", found: "AnyResource") -> None:
     from errata.resources import AdapterRevision, RepairRequest
-    from errata_cli.operate import choice, layout, pages, usage, views
+    from errata_cli.connect import choice
+    from errata_cli.output import layout
+    from errata_cli.repairs import pages, usage, views
 
     if isinstance(found, RepairRequest):
         tried = target.revision(found.status.revision) if found.status.revision else None
@@ -115,8 +119,10 @@ def history(
     key: GatewayKey = None,
 ) -> None:
     """List a model's revisions, and the repairs that each brought."""
-    from errata_cli.operate import choice, layout, pages, views
-    from errata_cli.operate.target import choose_model
+    from errata_cli.connect import choice
+    from errata_cli.connect.target import choose_model
+    from errata_cli.output import layout
+    from errata_cli.repairs import pages, views
 
     with choice.using(ctx) as target:
         name = choose_model(target.models(), model).name
@@ -146,7 +152,7 @@ def doctor(
 ) -> None:
     """Look for what is wrong, and say how to fix it. The exit status is 1 on a fault."""
     from errata_cli.doctor import checkup, findings
-    from errata_cli.operate import layout
+    from errata_cli.output import layout
 
     report = checkup.of_source(source) if source else checkup.run(ctx, state)
     layout.emit(output, report, findings.page(report))

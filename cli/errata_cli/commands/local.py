@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from errata.engines.traits import EngineName
-from errata_cli.exits import explained, interrupted_by_signals
-from errata_cli.options import LOCAL_STATE, Context, Kubeconfig, Namespace
+from errata_cli.commands.options import Context, Kubeconfig, Namespace
+from errata_cli.defaults import LOCAL_STATE
+from errata_cli.errors import CommandError
+from errata_cli.output.exits import explained, interrupted_by_signals
 
 
 def serve(
@@ -28,7 +30,7 @@ def serve(
     """
     from errata_cli.local import serve as local
 
-    with explained(local.CannotServe):
+    with explained():
         local.serve([*(files or ()), *(more_files or ())], state, port)
 
 
@@ -79,16 +81,16 @@ def bench(
 ) -> None:
     """Measure how fast and how well a model is repaired, on a private server of its own."""
     from errata_cli.bench import inputs, report, run
-    from errata_cli.terminal import tell
+    from errata_cli.output.terminal import tell
 
-    with interrupted_by_signals(), explained(inputs.CannotBench, OSError):
+    with interrupted_by_signals(), explained(OSError):
         source = inputs.model(model, engine)
         work = run.plan(inputs.facts(rows, source.name), facts, singles, sample)
         result = run.bench(source, work, output, state, prepared)
         report.show(result)
         tell(f"Saved {output}.")
         if result.error is not None:
-            raise inputs.CannotBench(f"the benchmark stopped early: {result.error}")
+            raise CommandError(f"the benchmark stopped early: {result.error}")
 
 
 def export_model(
@@ -123,23 +125,22 @@ def export_model(
     Such a file has no scope routing: it changes every answer a little, and near misses get the
     repair's answer.
     """
-    from errata_cli import export
-    from errata_cli.operate.choice import named_place
-    from errata_cli.operate.target import TROUBLES
+    from errata_cli import weights
+    from errata_cli.connect.choice import named_place
+    from errata_cli.connect.state import LocalState
+    from errata_cli.connect.target import USER_ERRORS
 
     if all_repairs and (revision or form != "fused"):
         raise typer.BadParameter("--all-repairs makes a fused model, and takes no --revision.")
     logging.basicConfig(format="%(message)s")
-    logging.getLogger(export.__name__).setLevel(logging.INFO)
-    with interrupted_by_signals(), explained(*TROUBLES, export.CannotExport, OSError):
+    logging.getLogger(weights.__name__).setLevel(logging.INFO)
+    with interrupted_by_signals(), explained(*USER_ERRORS, OSError):
         place = named_place(ctx) or LOCAL_STATE
-        source: export.Source = (
-            export.State(model, place) if isinstance(place, Path) else export.Cluster(model, place)
-        )
+        storage = LocalState.existing(place) if isinstance(place, Path) else place
         if all_repairs:
-            typer.echo(export.all_repairs(source, output))
+            typer.echo(weights.all_repairs(storage, model, output))
         else:
-            typer.echo(export.one_revision(source, output, form, revision, wait))
+            typer.echo(weights.one_revision(storage, model, output, form, revision, wait))
 
 
 def route(
@@ -168,5 +169,5 @@ def route(
 
     from errata_cli import route as routing
 
-    with explained(routing.CannotRoute):
+    with explained():
         asyncio.run(routing.route(repairs, questions, wrapper or (), judge, widen))

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from errata_cli import completion, options, terminal
-from errata_cli.options import (
+from errata_cli.commands import completion, options
+from errata_cli.commands.options import (
     Context,
     GatewayKey,
     GatewayUrl,
@@ -16,6 +16,7 @@ from errata_cli.options import (
     Output,
     Timeout,
 )
+from errata_cli.output import terminal
 
 Answer = Annotated[
     str | None, typer.Option("--answer", "-a", help="The whole reply that the model should give.")
@@ -94,7 +95,8 @@ def repair(
     Exit status: 0 Accepted or already correct, 1 an error, 3 Rejected, 4 Skipped, 5 Failed,
     6 AwaitingApproval, 7 Superseded, RolledBack or Expired, 124 timed out, 130 interrupted.
     """
-    from errata_cli.operate import choice, following, requesting
+    from errata_cli.connect import choice
+    from errata_cli.repairs import following, requesting
 
     # It would count as none, and send the question to web search.
     if note is not None and not note.strip():
@@ -157,8 +159,9 @@ def approve(
     from pydantic import TypeAdapter
 
     from errata.repair.approving import Approval
-    from errata_cli.operate import approving, choice, following, requesting
-    from errata_cli.operate.target import repair_named
+    from errata_cli.connect import choice
+    from errata_cli.connect.target import repair_named
+    from errata_cli.repairs import approving, following, requesting
 
     if keep_context and (question is not None or as_is):
         raise typer.BadParameter("--keep-context does not go with --question or --as-is.")
@@ -195,8 +198,10 @@ def decline(
     key: GatewayKey = None,
 ) -> None:
     """Set a waiting repair aside. `reinstate` takes that back."""
-    from errata_cli.operate import approving, choice, layout, views
-    from errata_cli.operate.target import repair_named
+    from errata_cli.connect import choice
+    from errata_cli.connect.target import repair_named
+    from errata_cli.output import layout
+    from errata_cli.repairs import approving, views
 
     with choice.using(ctx, writes=True) as target:
         declined = approving.decline(target, repair_named(target, name))

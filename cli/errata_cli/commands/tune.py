@@ -1,22 +1,18 @@
 """`errata dataset` and `errata tune`: reviewers' decisions as files, and as a new base."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from errata.resources.reasons import Reason
-from errata_cli.exits import explained
-from errata_cli.options import LOCAL_URL, Url
+from errata_cli.commands.options import Url
+from errata_cli.defaults import LOCAL_URL
+from errata_cli.output.exits import explained
 
 if TYPE_CHECKING:
-    from openai import OpenAI
-
-    from errata.resources import ModelSourceStatus
+    from errata_cli.connect.gateway import Gateway
 
 Key = Annotated[str, typer.Option("--key", envvar="ERRATA_API_KEY", help="An admin's key.")]
 Name = Annotated[str | None, typer.Option("--model", help="Needed if there are several.")]
@@ -45,11 +41,11 @@ def dataset(
 ) -> None:
     """Write reviewers' decisions as DPO, SFT and KTO rows for TRL, with an evaluation slice."""
     from errata.dataset import fetch
-    from errata_cli import dataset_files
+    from errata_cli.tuning import dataset_files
 
-    with _connected(url, key, model) as gateway:
+    with _connected(url, key, model) as (gateway, name):
         dataset_files.require_free(output)
-        name, decisions = gateway.model, fetch(gateway.get, gateway.model)
+        decisions = fetch(gateway.get_json, name)
         typer.echo(dataset_files.write(output, name, decisions, held_out_percent, max_approved))
 
 
@@ -79,21 +75,21 @@ def start(
         "rank": rank,
         "beta": beta,
     }
-    given = {name: value for name, value in settings.items() if value is not None}
-    with _connected(url, key, model) as gateway:
-        run = gateway.change("start", **given)
+    given = {field: value for field, value in settings.items() if value is not None}
+    with _connected(url, key, model) as (gateway, name):
+        run = gateway.change_tuning(name, "start", **given)
         typer.echo(f"Started round {run}. It goes on without this command.")
         if wait:
-            _follow(gateway, run, "AwaitingApproval")
+            _follow(gateway, name, run, "AwaitingApproval")
 
 
 @app.command()
 def status(key: Key, url: Url = LOCAL_URL, model: Name = None) -> None:
     """Show the latest round, and how its base compares with the one before."""
-    from errata_cli.tune_report import report
+    from errata_cli.tuning.report import report
 
-    with _connected(url, key, model) as gateway:
-        typer.echo(report(gateway.status()))
+    with _connected(url, key, model) as (gateway, name):
+        typer.echo(report(gateway.tuning_status(name)))
 
 
 @app.command()
@@ -105,71 +101,39 @@ def approve(
     wait: Annotated[bool, typer.Option(help="Follow it until clients get it.")] = True,
 ) -> None:
     """Let the tuned base take over."""
-    with _connected(url, key, model) as gateway:
-        run = gateway.change("approve", fingerprint=fingerprint)
+    with _connected(url, key, model) as (gateway, name):
+        run = gateway.change_tuning(name, "approve", fingerprint=fingerprint)
         typer.echo("Approved.")
         if wait and run:
-            _follow(gateway, run, "Promoted")
+            _follow(gateway, name, run, "Promoted")
 
 
 @app.command()
 def cancel(key: Key, url: Url = LOCAL_URL, model: Name = None) -> None:
     """Call off a round or an undo, or decline a tuned base."""
-    with _connected(url, key, model) as gateway:
-        gateway.change("cancel")
+    with _connected(url, key, model) as (gateway, name):
+        gateway.change_tuning(name, "cancel")
     typer.echo("Clients go on getting the base that they get now.")
 
 
 @app.command()
 def undo(key: Key, url: Url = LOCAL_URL, model: Name = None) -> None:
     """Go back to the base before the last tuning. The tuned one is then deleted."""
-    with _connected(url, key, model) as gateway:
-        gateway.change("undo")
+    with _connected(url, key, model) as (gateway, name):
+        gateway.change_tuning(name, "undo")
     typer.echo("The earlier base takes over once the repairs are retrained on it.")
 
 
-def _follow(gateway: "_Gateway", run: str, goal: str) -> None:
-    from errata_cli.tune_report import report
+def _follow(gateway: "Gateway", model: str, run: str, goal: str) -> None:
+    from errata_cli.tuning.following import follow
 
-    shown, seen = None, False
-    while True:
-        now = gateway.status()
-        if now.tuning and now.tuning.run == run:
-            if now.tuning.phase == goal or not now.tuning.phase.open:
-                typer.echo(report(now))
-                raise typer.Exit(now.tuning.phase != goal)
-            if now.tuning.message != shown and now.tuning.reason != Reason.APPROVAL_REQUIRED:
-                typer.echo(f"{now.tuning.phase}: {(shown := now.tuning.message)}")
-            seen = True
-        elif seen:
-            raise ValueError("another round has taken its place")
-        time.sleep(1)
-
-
-class _Gateway:
-    def __init__(self, client: "OpenAI", model: str) -> None:
-        self._client, self.model = client, model
-        self._tuning = f"/models/{quote(model, safe='')}/tuning"
-
-    def get(self, path: str) -> Any:
-        return self._client.get(path, cast_to=object)
-
-    def status(self) -> "ModelSourceStatus":
-        from errata.resources import ModelSourceStatus
-
-        return ModelSourceStatus.model_validate(self.get(self._tuning)["status"])
-
-    def change(self, verb: str, **body: object) -> str:
-        """Returns the run that the spec then names."""
-        # Not retried: a second undo would go back further.
-        once = self._client.with_options(max_retries=0)
-        changed: Any = once.post(f"{self._tuning}/{verb}", body=body, cast_to=object)
-        return str(changed["spec"].get("run", ""))
+    raise typer.Exit(0 if follow(gateway, model, run, goal) else 1)
 
 
 @contextmanager
-def _connected(url: str, key: str, model: str | None) -> Iterator[_Gateway]:
-    from errata_cli.client import connect, only_model
+def _connected(url: str, key: str, model: str | None) -> Iterator[tuple["Gateway", str]]:
+    """Yields the gateway, and the name of the model to work on."""
+    from errata_cli.connect.gateway import Gateway
 
-    with explained(ValueError, OSError), connect(url, key) as client:
-        yield _Gateway(client, model or only_model(client))
+    with explained(ValueError, OSError), Gateway.patient(url, key) as gateway:
+        yield gateway, model or gateway.only_model()

@@ -4,8 +4,16 @@ from typing import Annotated
 
 import typer
 
-from errata_cli import completion, terminal
-from errata_cli.options import Context, GatewayKey, GatewayUrl, Kubeconfig, Namespace, Output
+from errata_cli.commands import completion
+from errata_cli.commands.options import (
+    Context,
+    GatewayKey,
+    GatewayUrl,
+    Kubeconfig,
+    Namespace,
+    Output,
+)
+from errata_cli.output import terminal
 
 OneModel = Annotated[
     str | None,
@@ -35,8 +43,10 @@ def matches(
     key: GatewayKey = None,
 ) -> None:
     """List the questions that almost reached a repair, the most asked first."""
-    from errata_cli.operate import choice, layout, usage
-    from errata_cli.operate.target import choose_model, repair_named
+    from errata_cli.connect import choice
+    from errata_cli.connect.target import choose_model, repair_named
+    from errata_cli.output import layout
+    from errata_cli.repairs import usage
 
     if review and not (terminal.attended() and output == "text"):
         raise typer.BadParameter("--review needs a terminal. In a script, use `errata edit`.")
@@ -73,8 +83,10 @@ def flagged(
     key: GatewayKey = None,
 ) -> None:
     """List the most flagged questions that have no repair, with their notes."""
-    from errata_cli.operate import choice, layout, usage
-    from errata_cli.operate.target import choose_model
+    from errata_cli.connect import choice
+    from errata_cli.connect.target import choose_model
+    from errata_cli.output import layout
+    from errata_cli.repairs import usage
 
     with choice.using(ctx) as target:
         gateway = choice.required_gateway(ctx, target, "Flagged questions")

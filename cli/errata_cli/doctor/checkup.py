@@ -5,12 +5,12 @@ from pathlib import Path
 
 import typer
 
+from errata_cli.connect.choice import choose
+from errata_cli.connect.cluster import Cluster
+from errata_cli.connect.target import USER_ERRORS
 from errata_cli.doctor import cluster
 from errata_cli.doctor.findings import Checkup, fault
-from errata_cli.operate.choice import choose
-from errata_cli.operate.cluster import Cluster
-from errata_cli.operate.target import TROUBLES
-from errata_cli.terminal import tell
+from errata_cli.output.terminal import tell
 
 _SECONDS = 30
 
@@ -18,7 +18,7 @@ _SECONDS = 30
 def run(ctx: typer.Context, state: Path) -> Checkup:
     try:
         target = choose(ctx, seconds=_SECONDS)
-    except TROUBLES as error:
+    except USER_ERRORS as error:
         fix = "For a cluster, `kubectl get namespaces` must work. For a gateway, check --url."
         return Checkup(target=None, healthy=False, findings=[fault("access", str(error), fix)])
     tell(f"Using {target.place}.")

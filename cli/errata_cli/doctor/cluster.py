@@ -6,10 +6,10 @@ from typing import Any
 
 from errata.control.ownership import UNEXPLAINED
 from errata.resources import GROUP, KINDS, VERSION, crds
+from errata_cli.connect.cluster import Cluster
+from errata_cli.connect.kubectl import CHART, Kubectl, KubectlError
 from errata_cli.doctor import resources, workloads
 from errata_cli.doctor.findings import Finding, fault, ok, skipped, unexplained, warning
-from errata_cli.kubectl import CHART, Kubectl, KubectlError
-from errata_cli.operate.cluster import Cluster
 
 _UPGRADE = "`helm upgrade` the release that installed them. With crds.install off, apply crds/."
 _READ = [f"list {kind.plural}.{GROUP}" for kind in KINDS]

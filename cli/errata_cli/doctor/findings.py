@@ -5,9 +5,9 @@ from typing import Literal
 
 from errata.release import RELEASE
 from errata.resources import Model
-from errata_cli.operate.layout import brief
-from errata_cli.operate.target import Place
-from errata_cli.terminal import counted
+from errata_cli.connect.target import Place
+from errata_cli.output.layout import brief
+from errata_cli.output.terminal import counted
 
 
 class Finding(Model):

@@ -8,10 +8,10 @@ from pydantic_core import PydanticCustomError
 
 from errata.resources import AnyResource, ModelSource, RepairPhase, RepairRequest
 from errata.resources.reasons import Reason
+from errata_cli.connect.target import Snapshot
 from errata_cli.doctor.findings import Finding, fault, ok, warning
-from errata_cli.operate.target import Snapshot
-from errata_cli.operate.views import holds
-from errata_cli.terminal import counted
+from errata_cli.output.terminal import counted
+from errata_cli.repairs.views import holds
 
 _UNSEEN = timedelta(minutes=1)
 _NO_OPERATOR = "The operator is down, or serves another namespace. Read its log."

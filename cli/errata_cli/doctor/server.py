@@ -13,6 +13,8 @@ from errata.engines.traits import DEFAULT_ENGINE, TRAITS
 from errata.resources import EngineName, ModelSource
 from errata.text import last_lines
 from errata_cli import native
+from errata_cli.connect.gateway import Gateway
+from errata_cli.connect.http import GatewayError
 from errata_cli.doctor import resources
 from errata_cli.doctor.findings import (
     Finding,
@@ -24,9 +26,8 @@ from errata_cli.doctor.findings import (
     unexplained,
     warning,
 )
-from errata_cli.operate.gateway import Gateway, Refused
-from errata_cli.operate.target import Cannot
-from errata_cli.operate.views import holds
+from errata_cli.errors import CommandError
+from errata_cli.repairs.views import holds
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _LOCAL_PACKAGES = ("torch", "fastapi", "onnxruntime", "rattler")
@@ -38,10 +39,10 @@ def check(gateway: Gateway, state: Path) -> Iterator[Finding]:
     local = urlsplit(url).hostname in _LOOPBACK
     try:
         release, snapshot = gateway.release(), gateway.snapshot()
-    except Cannot as error:
+    except CommandError as error:
         yield _refusal(error, local=local)
         answers = False
-        here = local and isinstance(error, Refused) and error.status is None
+        here = local and isinstance(error, GatewayError) and error.status is None
     else:
         answers = True
         yield ok("server", f"{url} answers.")
@@ -62,12 +63,12 @@ def check(gateway: Gateway, state: Path) -> Iterator[Finding]:
 def _history(gateway: Gateway) -> Finding:
     try:
         return history(gateway.history_state())
-    except Cannot:  # An ingress may pass on nothing but /v1.
+    except CommandError:  # An ingress may pass on nothing but /v1.
         return skipped("history", f"{gateway.place.url}/readyz does not say.")
 
 
-def _refusal(error: Cannot, *, local: bool) -> Finding:
-    status = error.status if isinstance(error, Refused) else 0
+def _refusal(error: CommandError, *, local: bool) -> Finding:
+    status = error.status if isinstance(error, GatewayError) else 0
     if status in (401, 403):
         fix = "Set ERRATA_API_KEY to a reviewer's or admin's key."
         return fault("key", str(error), fix + " `errata key admin` makes one." * local)
@@ -92,7 +93,7 @@ def _state(gateway: Gateway) -> Iterator[Finding]:
     """Only the server knows which directory it was given."""
     try:
         about = gateway.local_state()
-    except Cannot:
+    except CommandError:
         yield skipped("disk", "The server does not say where its state directory is.")
         return
     yield from (_disk(Path(path), free) for path, free in about["free_bytes"].items())

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from errata.resources import GROUP
+from errata_cli.connect.choice import elsewhere
+from errata_cli.connect.kubectl import Kubectl, KubectlError
 from errata_cli.doctor.findings import Finding, fault, history, ok, same_release, skipped, warning
-from errata_cli.kubectl import Kubectl, KubectlError
-from errata_cli.operate.choice import elsewhere
-from errata_cli.terminal import counted
+from errata_cli.output.terminal import counted
 
 _STARTING = ("ContainerCreating", "PodInitializing")
 _PROXY_SECONDS = 10

@@ -14,9 +14,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from errata.errors import ErrataError
 from errata.inputs import manifests
 from errata.resources import AnyResource, ModelSource, RepairRequest
+from errata_cli.errors import CommandError
 from errata_cli.local.applied import Applied
 from errata_cli.local.database import OLD_START, Database, key_of
 from errata_gateway.resources.cache import ResourceCache
@@ -32,10 +32,6 @@ _ASKED = ("question", "context", "thinking")
 _ANSWERED = ("answer", "note", "documents")
 
 
-class CannotApply(ErrataError):
-    pass
-
-
 @dataclass(frozen=True)
 class Given:
     resource: ModelSource | RepairRequest
@@ -49,13 +45,13 @@ def read(files: Sequence[Path]) -> list[Given]:
         try:
             modified, resources = _modified(path), manifests.read(path)
         except manifests.ManifestError as error:
-            raise CannotApply(str(error)) from error
+            raise CommandError(str(error)) from error
         for resource in resources:
             given = Given(resource, str(path.absolute()), modified)
             if found.setdefault(key_of(resource), given).resource != resource:
-                raise CannotApply(f"{path}: there are two {resource.kind}s named {resource.name}.")
+                raise CommandError(f"{path}: there are two {resource.kind}s named {resource.name}.")
             if isinstance(resource, ModelSource) and resource.spec.evidence.library.config_maps:
-                raise CannotApply(
+                raise CommandError(
                     f"ModelSource {resource.name}: local mode has no ConfigMaps. "
                     "Use spec.evidence.library.folders."
                 )
@@ -93,7 +89,7 @@ def apply(wanted: Sequence[Given], database: Database, cache: ResourceCache) -> 
         else:
             changes.append(resource)
     if not cache.models and not any(isinstance(change, ModelSource) for change in changes):
-        raise CannotApply("There is no model to serve. Pass a file with a ModelSource to -f.")
+        raise CommandError("There is no model to serve. Pass a file with a ModelSource to -f.")
     database.apply_files(changes, {k: now for k, now in after.items() if now != before.get(k)})
 
 
@@ -136,12 +132,12 @@ def _updated(
 ) -> ModelSource | RepairRequest:
     where = f"{held.kind} {held.name}"
     if held.model_name != wanted.model_name:
-        raise CannotApply(f"{where}: spec.model cannot be changed. Rename it.")
+        raise CommandError(f"{where}: spec.model cannot be changed. Rename it.")
     try:
         updated = type(held).model_validate(_merged(last, _stated(wanted), held.document()))
     except ValidationError as error:
         cause = manifests.explain(error)
-        raise CannotApply(
+        raise CommandError(
             f"{where}: the file's changes do not fit the edits since: {cause}"
         ) from error
     if isinstance(updated, RepairRequest):

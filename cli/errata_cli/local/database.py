@@ -49,7 +49,7 @@ class NewerFormat(ErrataError):
     pass
 
 
-class CannotWrite(HttpError):
+class StateUnwritable(HttpError):
     def __init__(self, path: Path, error: sqlite3.Error) -> None:
         message = f"Nothing was changed: {path.name} cannot be written, as {cause_of(error)}."
         if _lacks_room(error):
@@ -239,7 +239,7 @@ class Database:
         try:
             self._with_room(attempt, leaving)
         except sqlite3.Error as error:
-            raise CannotWrite(self._path, error) from error
+            raise StateUnwritable(self._path, error) from error
 
     def _transact(self, statements: Sequence[_Statement]) -> None:
         with self._connection:

@@ -3,10 +3,10 @@
 import os
 import re
 import secrets
-import tempfile
 from pathlib import Path
 
 from errata.store.directory import privately
+from errata_cli.output.files import atomic_output
 from errata_gateway.web.keys import NAME, hashed
 
 KEYS = "keys"
@@ -29,10 +29,8 @@ def make(state: Path, name: str, *, replace: bool) -> str:
             file.write(line)
         return key
     # A full disk must not leave the caller with no key at all.
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as work:
-        with open(staged := Path(work, "key"), "w", opener=privately) as file:
-            file.write(line)
-        staged.replace(path)
+    with atomic_output(path) as staged, open(staged, "w", opener=privately) as file:
+        file.write(line)
     return key
 
 

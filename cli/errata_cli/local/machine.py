@@ -14,10 +14,10 @@ from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRe
 from errata.resources.reasons import Reason
 from errata.steps import PROTECT_LATER_VARIABLE, Prepared, Step, StepError
 from errata.store import CHECKPOINT, Store
-from errata_cli.local import small_context
 from errata_cli.local.children import Child
-from errata_cli.local.database import CannotWrite, Database
-from errata_cli.local.engine import Host, LocalEngine
+from errata_cli.local.database import Database, StateUnwritable
+from errata_cli.local.engines import small_context
+from errata_cli.local.engines.supervisor import Host, LocalEngine
 from errata_cli.local.forks import Fork, Forks
 from errata_gateway.resources.cache import ResourceCache
 
@@ -33,7 +33,7 @@ def _writing() -> Iterator[None]:
     """The reconciler logs a StepError as one line, and tries again."""
     try:
         yield
-    except CannotWrite as error:
+    except StateUnwritable as error:
         raise StepError(Reason.STATE_UNWRITABLE, str(error)) from error
 
 

@@ -21,19 +21,20 @@ from errata.control.reconciler import Reconciler
 from errata.errors import ErrataError
 from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPhase
 from errata.resources.reasons import Reason
-from errata.steps import StepError
+from errata.steps import GATEWAY_VARIABLE, TUNING_KEY_VARIABLE, StepError
 from errata.store import URL_VARIABLE, Store
 from errata_cli import programs
-from errata_cli.local import about, applying, compiling, tuning
+from errata_cli.errors import CommandError
+from errata_cli.local import about, applying, compiling
 from errata_cli.local.database import (
     DELETED_MODEL,
     INSTALLATION,
     UNREADABLE,
-    CannotWrite,
     Database,
+    StateUnwritable,
 )
 from errata_cli.local.directory import PLACE, InUse, StateDirectory, Unusable
-from errata_cli.local.engine import Host
+from errata_cli.local.engines.supervisor import Host
 from errata_cli.local.machine import Machine
 from errata_gateway import services
 from errata_gateway.resources.cache import ResourceCache
@@ -45,10 +46,6 @@ log = logging.getLogger(__name__)
 
 _SHUTDOWN_SECONDS = 5
 _REFILL_SECONDS = 10
-
-
-class CannotServe(ErrataError):
-    pass
 
 
 class _Stopped(ErrataError):
@@ -65,19 +62,17 @@ def serve(files: Sequence[Path], path: Path, port: int) -> None:
             wanted = applying.read(files)
             database = _open(state, cache, stack)
             listener = stack.enter_context(_listen(port))
-            tuning.admit_steps(listener.getsockname()[1])
+            _admit_tuning_steps(listener.getsockname()[1])
             settings = _settings(state)
             applying.apply(wanted, database, cache)
         except InUse as error:
-            raise CannotServe(f"Another `errata serve` is using {state.path}.") from error
-        except applying.CannotApply as error:
-            raise CannotServe(str(error)) from error
+            raise CommandError(f"Another `errata serve` is using {state.path}.") from error
         except sqlite3.Error as error:
-            raise CannotServe(f"Cannot use {state.resources}: {error}") from error
-        except (OSError, Unusable, CannotWrite, *UNREADABLE) as error:
-            raise CannotServe(f"Cannot use {state.path}: {error}") from error
+            raise CommandError(f"Cannot use {state.resources}: {error}") from error
+        except (OSError, Unusable, StateUnwritable, *UNREADABLE) as error:
+            raise CommandError(f"Cannot use {state.path}: {error}") from error
         _name_leftover_models(wanted, cache)
-        with suppress(CannotWrite):
+        with suppress(StateUnwritable):
             _retry_failures(database, cache)
         commands = _commands(cache, state.store)
         checker = stack.enter_context(closing(_checker()))
@@ -138,7 +133,16 @@ def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server(("127.0.0.1", port), backlog=2048)
     except OSError as error:
-        raise CannotServe(f"Cannot listen on port {port}: {error.strerror}") from error
+        raise CommandError(f"Cannot listen on port {port}: {error.strerror}") from error
+
+
+def _admit_tuning_steps(port: int) -> None:
+    """Sets the address and key with which tuning steps fetch decisions from the gateway.
+
+    The gateway's settings and the steps both read these variables.
+    """
+    os.environ[GATEWAY_VARIABLE] = f"http://127.0.0.1:{port}"
+    os.environ[TUNING_KEY_VARIABLE] = secrets.token_urlsafe(24)
 
 
 def _commands(cache: ResourceCache, store: Path) -> dict[EngineName, list[str]]:
@@ -151,7 +155,7 @@ def _commands(cache: ResourceCache, store: Path) -> dict[EngineName, list[str]]:
     try:
         return {engine: programs.command(engine) for engine in engines}
     except FileNotFoundError as error:
-        raise CannotServe(str(error)) from error
+        raise CommandError(str(error)) from error
 
 
 def _checker() -> Checker:
@@ -171,7 +175,7 @@ def _settings(state: StateDirectory) -> Settings:
             ERRATA_HISTORY=f"sqlite:///{state.history}",
         )
     except BadSetting as error:
-        raise CannotServe(str(error)) from error
+        raise CommandError(str(error)) from error
     if settings.history.startswith("sqlite:///"):
         with suppress(OSError):  # If it cannot be made, the gateway says why.
             Path(settings.history.removeprefix("sqlite:///")).touch(0o600, exist_ok=False)

@@ -11,8 +11,8 @@ from errata.repair.identity import Claim, QuestionKey, claim, question_key
 from errata.repair.rows import Row
 from errata.resources import RepairRequestSpec
 from errata.text import normalise, quote
+from errata_cli.output.terminal import counted
 from errata_cli.rows.records import Entry, Sheet
-from errata_cli.terminal import counted
 
 
 @dataclass(frozen=True, eq=False)

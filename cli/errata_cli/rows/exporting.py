@@ -3,12 +3,9 @@
 import codecs
 import json
 import sys
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-
-import openai
 
 from errata.repair import identity
 from errata.repair.columns import of_users
@@ -21,11 +18,12 @@ from errata.resources import (
     RepairRequestSpec,
     apart_from,
 )
-from errata.store.directory import flush, set_mode
-from errata_cli.client import repairs
+from errata.store.directory import set_mode
+from errata_cli.connect.gateway import Gateway
+from errata_cli.output.files import atomic_output
+from errata_cli.output.terminal import counted, tell
 from errata_cli.rows import annotations, fields, files
 from errata_cli.rows.formats import tables, trees
-from errata_cli.terminal import counted, tell
 
 _COLUMNS = (
     *("name", "model", "question", "answer", "approved", "paraphrases", "context", "thinking"),
@@ -34,7 +32,7 @@ _COLUMNS = (
 )
 
 
-def run(client: openai.OpenAI, output: Path | None, form: str | None, model: str | None) -> None:
+def run(gateway: Gateway, output: Path | None, form: str | None, model: str | None) -> None:
     output = None if output == files.STDIN else output
     form = form or (files.SUFFIXES.get(output.suffix.lower()) if output else "jsonl")
     if form is None:
@@ -43,9 +41,9 @@ def run(client: openai.OpenAI, output: Path | None, form: str | None, model: str
         )
     if form == "xlsx" and output is None and sys.stdout.isatty():
         raise ValueError("name the workbook to write, as in `errata export repairs.xlsx`")
-    requests = list(repairs(client, model))
+    requests = gateway.all_repairs(model)
     if model and not requests:
-        client.models.retrieve(model)  # A slip in its name must not pass for an empty backup.
+        gateway.require_model(model)  # A slip in its name must not pass for an empty backup.
     wanted = current(requests)
     content = workbook(wanted) if form == "xlsx" else render(wanted, form).encode()
     if output is None:
@@ -181,13 +179,7 @@ def _replace(path: Path, content: bytes) -> None:
     if path.exists() and not path.is_file():
         path.write_bytes(content)
         return
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise ValueError(f"there is no directory {path.parent}")
-    with tempfile.TemporaryDirectory(prefix=".errata-export-", dir=path.parent) as directory:
-        staged = Path(directory, path.name)
+    with atomic_output(path.resolve()) as staged:
         staged.write_bytes(content)
         if path.exists():
             set_mode(staged, path.stat().st_mode)
-        flush(staged)
-        staged.replace(path)

@@ -13,7 +13,6 @@ from errata_cli.rows import annotations, headings
 from errata_cli.rows.formats import tables
 from errata_cli.rows.records import Cell
 
-TEXTS = ("question", "answer", "note", "wrongAnswer")
 # In a row without an answer, this says that `lookup` is unset on purpose.
 LOOKUP_UNSET = "auto"
 MOST_ANNOTATION_CHARACTERS = 4000
@@ -75,7 +74,7 @@ def read(cells: Mapping[str, Any], roles: Mapping[str, str], *, table: bool) -> 
 def _check_cell(role: str, value: object) -> None:
     if isinstance(value, Cell) and value.problem:
         raise BadRow(f"{role}: {value.problem}")
-    if role in TEXTS and type(value) is str:
+    if role in headings.TEXTS and type(value) is str:
         if re.fullmatch(tables.ERRORS, value):
             raise BadRow(f"{role}: {value} is a spreadsheet's error, not the text")
         if re.fullmatch(r"(?=.*\?\?)[? ,.]+", value):
@@ -87,7 +86,7 @@ def _value(role: str, value: object) -> object:
         return _json_list(role, value) if isinstance(value, str) else value
     if role == "expires" and isinstance(value, str):
         return _moment(value)
-    if role in (*TEXTS, "name", "model") and isinstance(value, bool):
+    if role in (*headings.TEXTS, "name", "model") and isinstance(value, bool):
         return json.dumps(value)
     return _tidy(value)
 

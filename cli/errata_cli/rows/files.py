@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from errata.inputs.decoding import DecodingError, GarbledTextError, UnknownEncodingError, decode
+from errata_cli.output.terminal import tell
 from errata_cli.rows.formats import tables, trees
 from errata_cli.rows.records import Options, Parsed, Unreadable
-from errata_cli.terminal import tell
 
 MOST_BYTES = 64 * 2**20
 # Every value needs one, and costs far more memory than its text.

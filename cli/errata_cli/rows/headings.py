@@ -14,6 +14,7 @@ from errata.text import quote
 from errata_cli.rows.records import UnclearColumns, column
 
 ANNOTATION, IGNORE, PHASE = "annotation", "ignore", "phase"
+TEXTS = ("question", "answer", "note", "wrongAnswer")
 LISTS = ("paraphrases", "exclusions", "applications")
 # A heading that starts so is an annotation, whatever follows.
 MARKED = re.compile(rf"{ANNOTATION}: *(?=\S)", re.IGNORECASE)

@@ -5,17 +5,16 @@ import time
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
-import openai
-
 from errata.repair import scopes
 from errata.resources import RepairPhase
 from errata.resources.common import MOST_ANSWER_CHARACTERS
 from errata.text import quote
-from errata_cli import progress
+from errata_cli.connect.gateway import Gateway
+from errata_cli.output import progress
+from errata_cli.output.terminal import counted, tell
 from errata_cli.rows import exporting, sending
 from errata_cli.rows.records import Entry, Sheet
 from errata_cli.rows.sending import Outcome, Receipt
-from errata_cli.terminal import counted, tell
 
 
 def report(sheet: Sheet) -> bool:
@@ -51,12 +50,12 @@ def check(sheet: Sheet) -> bool:
     return sound
 
 
-def run(client: openai.OpenAI, sheet: Sheet, *, dry_run: bool, wait: float | None) -> bool:
+def run(gateway: Gateway, sheet: Sheet, *, dry_run: bool, wait: float | None) -> bool:
     """Waits that many seconds for outcomes, or with None for as long as they take."""
     report(sheet)
     if sheet.stopped:
         return False
-    changes, named = _send(client, sheet.entries, dry_run)
+    changes, named = _send(gateway, sheet.entries, dry_run)
     bad = len(sheet.problems) + changes["refused"]
     print(
         f"{'Dry run, so nothing was changed: ' if dry_run else ''}{changes['created']:,} new, "
@@ -69,7 +68,7 @@ def run(client: openai.OpenAI, sheet: Sheet, *, dry_run: bool, wait: float | Non
         print(f"What is served now differs from {counted(changes['differing'], 'row')}.")
     if dry_run or not named:
         return not (bad or changes["skipped"])
-    outcomes, waiting = _await(client, list(named), wait)
+    outcomes, waiting = _await(gateway, list(named), wait)
     failed = False
     for name, entries in named.items():
         for entry in entries:
@@ -85,10 +84,10 @@ def run(client: openai.OpenAI, sheet: Sheet, *, dry_run: bool, wait: float | Non
 
 
 def _send(
-    client: openai.OpenAI, entries: list[Entry], dry_run: bool
+    gateway: Gateway, entries: list[Entry], dry_run: bool
 ) -> tuple[Counter[str], dict[str, list[Entry]]]:
     changes, named = Counter[str](), defaultdict[str, list[Entry]](list)
-    receipts = sending.send(client, (entry.row for entry in entries), dry_run=dry_run)
+    receipts = sending.send(gateway, (entry.row for entry in entries), dry_run=dry_run)
     with progress.showing("Checked" if dry_run else "Sent", len(entries)) as show:
         for done, (entry, receipt) in enumerate(zip(entries, receipts, strict=True), 1):
             changes.update([receipt.change, *_tell_forecast(entry, receipt)])
@@ -125,11 +124,11 @@ def _tell_forecast(entry: Entry, receipt: Receipt) -> list[str]:
 
 
 def _await(
-    client: openai.OpenAI, names: list[str], wait: float | None
+    gateway: Gateway, names: list[str], wait: float | None
 ) -> tuple[dict[str, Outcome], dict[str, int]]:
     started, outcomes = time.monotonic(), dict[str, Outcome]()
     with progress.showing("Finished", len(names)) as show:
-        for news in sending.follow(client, names):
+        for news in sending.follow(gateway, names):
             outcomes |= news.settled
             show(len(outcomes), news.detail)
             if wait is not None and time.monotonic() - started >= wait:

@@ -5,16 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import openai
-
 from errata.repair.rows import MOST_ROWS, Row
 from errata.resources import Model, RepairPhase
 from errata.resources.reasons import Reason
+from errata_cli.connect.gateway import Gateway
 
 # Well within the gateway's limits on a body's bytes, and on its commas and brackets.
 _BATCH_CHARACTERS = 400_000
-# Every call can be repeated, so a rate limit or a gateway's restart is waited out.
-_RETRIES = 10
 # Another replica may not have seen a new request yet.
 _MISSING_SECONDS = 10
 _NAMES_A_SECOND = 2000
@@ -75,10 +72,6 @@ class News:
         return ", ".join(f"{count:,} {state}" for state, count in sorted(self.waiting.items()))
 
 
-def _post(client: openai.OpenAI, path: str, body: dict[str, Any]) -> Any:
-    return client.post(path, body=body, cast_to=object, options={"max_retries": _RETRIES})
-
-
 def _batches(rows: Iterable[Row]) -> Iterator[list[dict[str, Any]]]:
     batch, size = list[dict[str, Any]](), 0
     for row in rows:
@@ -92,17 +85,16 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[dict[str, Any]]]:
         yield batch
 
 
-def send(client: openai.OpenAI, rows: Iterable[Row], *, dry_run: bool = False) -> Iterator[Receipt]:
+def send(gateway: Gateway, rows: Iterable[Row], *, dry_run: bool = False) -> Iterator[Receipt]:
     for batch in _batches(rows):
-        reply = _post(client, "/repairs/batch", {"rows": batch, "dryRun": dry_run})
-        yield from map(Receipt.model_validate, reply["data"])
+        yield from map(Receipt.model_validate, gateway.submit_rows(batch, dry_run=dry_run))
 
 
-def follow(client: openai.OpenAI, names: Iterable[str], pause: float = 0.5) -> Iterator[News]:
+def follow(gateway: Gateway, names: Iterable[str], pause: float = 0.5) -> Iterator[News]:
     """Until each has finished or waits for a person. The more there are, the less often it asks."""
     seen = dict.fromkeys(names, time.monotonic())
     while seen:
-        reply, now = _post(client, "/repairs/progress", {"names": list(seen)}), time.monotonic()
+        reply, now = gateway.progress(list(seen)), time.monotonic()
         settled = {name: Outcome(**given) for name, given in reply["settled"].items()}
         for name in reply["missing"]:
             if now - seen[name] > _MISSING_SECONDS:

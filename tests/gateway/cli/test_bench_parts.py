@@ -7,6 +7,7 @@ from errata.resources.record import Record
 from errata.store import Store
 from errata_cli.bench import asking, inputs, run, server, timing
 from errata_cli.bench.asking import Ask
+from errata_cli.errors import CommandError
 from errata_cli.rows.sending import Outcome
 from tests.support.asking import MOON
 
@@ -27,7 +28,7 @@ def test_no_fact_is_used_twice():
     work = run.plan(facts, None, singles=3, sample=4)
     assert [*work.imported, *work.alone, *work.after] == facts
     assert set(work.compared) < set(work.imported)
-    with pytest.raises(inputs.CannotBench, match="it takes 262"):
+    with pytest.raises(CommandError, match="it takes 262"):
         run.plan(facts, 256, singles=3, sample=4)
 
 

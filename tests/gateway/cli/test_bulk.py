@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from errata.repair.rows import MOST_ROWS, Row
 from errata.resources import Metadata, RepairRequest, RepairRequestSpec
-from errata_cli import client
+from errata_cli.connect.gateway import Gateway
 from errata_cli.main import app
 from errata_cli.rows import exporting, sending
 from errata_gateway.repairs.batches import Batch
@@ -149,7 +149,7 @@ async def test_a_rate_limit_is_waited_out(start, monkeypatch):
 async def test_an_export_restores_what_is_wanted_and_approves_nothing(
     gateway, start, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("errata_cli.client._PAGE", 2)
+    monkeypatch.setattr("errata_cli.connect.gateway._PAGE", 2)
     context = [{"role": "system", "content": "Be brief,\r\nZoë. "}]
     held = {
         "found": ({"note": "It is Her.", "context": context}, "Accepted", FOUND),
@@ -191,8 +191,8 @@ async def test_repairs_and_revisions_come_in_pages(gateway):
         assert (len(page["data"]), page["has_more"]) == (500, True)
         with pytest.raises(openai.BadRequestError, match="500"):
             await get(gateway.reviewer, path, limit=501)
-    with client.connect(gateway.url, gateway.reviewer.api_key) as reviewer:
-        listed = await asyncio.to_thread(list, client.revisions(reviewer))
+    with Gateway.patient(gateway.url, gateway.reviewer.api_key) as reviewer:
+        listed = await asyncio.to_thread(reviewer.revisions, None)
     assert [each.name for each in listed] == sorted(gateway.cache.revisions)
 
 

@@ -13,9 +13,10 @@ import yaml
 from typer.testing import CliRunner
 
 from errata.resources import Pod
-from errata_cli import options, terminal
+from errata_cli import defaults
 from errata_cli.main import app
-from errata_cli.operate import following
+from errata_cli.output import terminal
+from errata_cli.repairs import following
 from errata_gateway.history import History
 from tests.gateway.gateway import FOUND, get, until
 from tests.support.asking import MOON
@@ -44,7 +45,7 @@ app()
 
 @pytest.fixture(autouse=True)
 def at_the_default_address(gateway, monkeypatch, tmp_path):
-    monkeypatch.setattr(options, "LOCAL_URL", gateway.url)
+    monkeypatch.setattr(defaults, "LOCAL_URL", gateway.url)
     monkeypatch.setitem(following._PAUSE, "gateway", 0.02)
     monkeypatch.setenv("ERRATA_API_KEY", gateway.admin.api_key)
     monkeypatch.delenv("ERRATA_URL", raising=False)

@@ -48,7 +48,7 @@ async def test_a_reviewer_s_note_is_followed_to_the_answer_that_it_gave(gateway)
 async def test_a_wrong_key_is_named(gateway):
     code, output = await chat(gateway, "wrong")
     assert code == 1
-    assert output.startswith("errata: Send a valid key")
+    assert output.startswith(f"errata: {gateway.url} does not know this key")
 
 
 async def test_a_pasted_key_works_and_a_wrong_address_is_named(gateway):

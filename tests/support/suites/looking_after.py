@@ -5,8 +5,8 @@ import json
 from typer.testing import CliRunner
 
 from errata.resources import COMPLETION_ANNOTATION, LEANS_ANNOTATION
-from errata_cli import terminal
 from errata_cli.main import app
+from errata_cli.output import terminal
 
 POLICY = "What is your return policy?"
 

@@ -16,7 +16,7 @@ from errata.resources.tuning import TuningSettings
 from errata.steps import StepError, TuneTask
 from errata.store import BASE_GGUF, CHECKPOINT, Store
 from errata.store.manifest import Manifest
-from errata_cli import dataset_files
+from errata_cli.tuning import dataset_files
 from errata_trainer.formats.architecture import Architecture
 from errata_trainer.steps import fetch_decisions
 from errata_trainer.steps import tune as tuning

@@ -13,9 +13,12 @@ from filelock import FileLock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from errata_cli.backup import archive, cluster
-from errata_cli.backup.errors import BackupError
-from errata_cli.backup.state import State
+from errata.resources import ModelSource
+from errata_cli.backup import archive
+from errata_cli.connect import cluster
+from errata_cli.connect.kubectl import KubectlError
+from errata_cli.connect.state import LocalState
+from errata_cli.errors import CommandError
 from errata_cli.local import database
 from errata_gateway.resources.cache import ResourceCache
 from tests.formats.snapshots import leaves
@@ -79,18 +82,18 @@ def test_nothing_is_overwritten(state, tmp_path):
 
 
 def test_a_promotion_during_a_backup_is_followed(world, state, tmp_path, monkeypatch):
-    read = State.resources
+    read = LocalState.resources
 
-    def overtaken(site):
-        monkeypatch.setattr(State, "resources", read)
-        found = read(site)
+    def overtaken(site, **how):
+        monkeypatch.setattr(LocalState, "resources", read)
+        found = read(site, **how)
         del world.requests["a"]
         world.repair("a", "Q?", "two")
         shutil.rmtree(state)
         backups.write_state(world, state)
         return found
 
-    monkeypatch.setattr(State, "resources", overtaken)
+    monkeypatch.setattr(LocalState, "resources", overtaken)
     said = succeeds("backup", tmp_path / "backup", "--state", state, "--no-history", "--no-bases")
     assert "the base of chat" in said
     with archive.reading(tmp_path / "backup") as opened:
@@ -211,10 +214,10 @@ def test_what_a_restore_would_refuse_does_not_replace_a_backup(state, tmp_path, 
 def test_a_newer_release_s_field_is_not_left_out_unnoticed(world):
     item = world.model.document()
     item["metadata"]["managedFields"] = []
-    assert cluster._parse(item) == world.model
+    assert cluster.parse(ModelSource, item, exact=True) == world.model
     item["spec"]["runtime"]["novelty"] = True
-    with pytest.raises(BackupError, match=r"spec\.runtime\.novelty"):
-        cluster._parse(item)
+    with pytest.raises(KubectlError, match=r"spec\.runtime\.novelty"):
+        cluster.parse(ModelSource, item, exact=True)
 
 
 def test_resources_past_the_limit_are_not_read(tmp_path, monkeypatch):
@@ -233,5 +236,5 @@ def test_a_changed_or_cut_file_is_refused_or_reads_the_same(tmp_path, place, fli
         try:
             with archive.reading(tmp_path / "backup") as read:
                 assert (read.index, read.models) == (good.index, good.models)
-        except BackupError as error:
+        except CommandError as error:
             assert str(tmp_path / "backup") in str(error)  # noqa: PT017 - either outcome is right

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from errata_cli import options
+from errata_cli import defaults
 from tests.support.backups import errata
 
 BACKUP = Path(__file__).parents[2] / "formats" / "backup-v1.zip"
@@ -44,7 +44,7 @@ def local_port(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
-        monkeypatch.setattr(options, "LOCAL_URL", f"http://127.0.0.1:{port.getsockname()[1]}")
+        monkeypatch.setattr(defaults, "LOCAL_URL", f"http://127.0.0.1:{port.getsockname()[1]}")
         yield port
 
 
@@ -77,7 +77,7 @@ def test_errata_alone_does_not_guess_between_a_context_and_local_mode(
 ):
     {
         "variable": lambda: monkeypatch.setenv("ERRATA_API_KEY", "key"),
-        "directory": options.LOCAL_STATE.mkdir,
+        "directory": defaults.LOCAL_STATE.mkdir,
         "server": local_port.listen,
     }[sign]()
     assert "This could mean" in errata(*words, program="errata").stderr

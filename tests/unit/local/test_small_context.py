@@ -7,7 +7,7 @@ import pytest
 
 from errata.resources import Control
 from errata.store import CHECKPOINT
-from errata_cli.local import small_context
+from errata_cli.local.engines import small_context
 
 
 def longest(world, *more):

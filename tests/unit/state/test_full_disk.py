@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from errata.steps import StepError
-from errata_cli.local.database import CannotWrite
+from errata_cli.local.database import StateUnwritable
 from errata_cli.local.directory import StateDirectory
 from tests.support.lifecycle.installed import installed
 
@@ -54,7 +54,7 @@ async def undo_on_a_full_disk(directory):
         fill(directory)
         huge = site.cache.requests["d"].model_copy(deep=True)
         huge.metadata.annotations = {"note": "x" * 2**21}
-        with pytest.raises(CannotWrite, match="its disk is full") as refused:
+        with pytest.raises(StateUnwritable, match="its disk is full") as refused:
             site.database.apply(huge)
         assert refused.value.status == 507
         assert not site.cache.requests["d"].metadata.annotations

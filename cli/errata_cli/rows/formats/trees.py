@@ -10,10 +10,9 @@ from typing import Any
 import yaml
 
 from errata.inputs.written_yaml import NESTED, Source, YamlError
+from errata_cli.output.terminal import counted
 from errata_cli.rows import headings
-from errata_cli.rows.fields import TEXTS
 from errata_cli.rows.records import Options, Parsed, Record, Unreadable, column
-from errata_cli.terminal import counted
 
 # Each one costs a pass over the file.
 _MOST_SYNTAX_ERRORS = 1000
@@ -101,7 +100,7 @@ def parse_yaml(text: str, options: Options) -> Parsed:
     @cache
     def is_text(key: str) -> bool:
         role = chosen.get(column(key)) or headings.field_named(key) or key
-        return role in (*TEXTS, "paraphrases", "exclusions", "content", "text", "q", "a")
+        return role in (*headings.TEXTS, "paraphrases", "exclusions", "content", "text", "q", "a")
 
     for line, document in _pieces(text, r"---(?!\S)", 1):
         records = _yaml_records(document, line, is_text)

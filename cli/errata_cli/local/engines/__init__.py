@@ -1,0 +1,1 @@
+"""Running inference engines as child processes of this one."""

@@ -1,0 +1,1 @@
+"""What commands write: text for a terminal, progress, errors, and files."""
