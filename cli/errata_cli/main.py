@@ -68,7 +68,7 @@ def errata(
         bool,
         typer.Option("--version", callback=_show_release, is_eager=True, help="Show the release."),
     ] = False,
-    # Only for help and completion. Root hands these on to the command.
+    # These are declared here only for help and completion. `Root` hands them to the command.
     output: options.Output = "text",
     namespace: options.Namespace = None,
     context: options.Context = None,
@@ -82,6 +82,6 @@ def errata(
     ERRATA_API_KEY is set: then it works on that gateway, or on `errata serve`. Flags win.
     """
     if ctx.invoked_subcommand != "serve":
-        # Reading thousands of resources makes no garbage, but sets off many searches for it.
+        # Reading thousands of resources leaves no garbage, but would set off many collections.
         ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(100_000)

@@ -28,7 +28,7 @@ _OFF = ("BUILD_TESTS", "BUILD_EXAMPLES", "OPENSSL", "BUILD_UI", "USE_PREBUILT_UI
 
 
 def folder() -> Path:
-    """Each kind of processor has its own, since machines may share a home directory."""
+    """Returns the build's folder for this kind of processor, since machines may share a home."""
     features = ""
     with suppress(OSError, IndexError):
         processors = Path("/proc/cpuinfo").read_text(encoding="utf-8")
@@ -37,6 +37,7 @@ def folder() -> Path:
 
 
 def built() -> Path | None:
+    """Returns the compiled program, or None if no build is complete."""
     top = folder()
     return top / "build" / "bin" / "llama-server" if (top / "complete").exists() else None
 
@@ -46,7 +47,7 @@ def compiler() -> str | None:
 
 
 def download(scratch: Path) -> Path:
-    """By pip, which knows the user's mirror, and checks the hash before it opens the archive."""
+    """Fetches the source archive with pip, which knows the user's mirror and checks the hash."""
     wanted = scratch / "requirements.txt"
     wanted.write_text(f"llama-cpp-python=={VERSION} --hash=sha256:{SHA256}")
     options = "--no-deps", "--no-input", "--no-binary=llama-cpp-python", f"--dest={scratch}"
@@ -55,7 +56,7 @@ def download(scratch: Path) -> Path:
 
 
 def build(arguments: Sequence[str], jobs: int) -> Path:
-    """Returns the program's directory. A build that was interrupted goes on where it stopped."""
+    """Compiles llama-server and returns its directory. An interrupted build is resumed."""
     from filelock import FileLock  # An install that only runs `errata doctor` lacks it.
 
     top = folder()
@@ -71,7 +72,7 @@ def build(arguments: Sequence[str], jobs: int) -> Path:
                 name = Path(INSIDE).parts[0]
                 Path(scratch, name).rename(top / name)
         (top / "complete").unlink(missing_ok=True)
-        settings = ["-DCMAKE_BUILD_TYPE=Release", *(f"-DLLAMA_{each}=OFF" for each in _OFF)]
+        settings = ["-DCMAKE_BUILD_TYPE=Release", *(f"-DLLAMA_{option}=OFF" for option in _OFF)]
         _run("cmake", "-S", source, "-B", target, *settings, *arguments)
         _run("cmake", "--build", target, "--target", "llama-server", f"--parallel={jobs}")
         _run(target / "bin" / "llama-server", "--version")

@@ -18,12 +18,12 @@ from errata_cli import native
 
 TESTED = {name: traits.conda_package for name, traits in TRAITS.items() if traits.conda_package}
 LLAMA_CPP = TESTED["llama.cpp"]
-# A device with memory of its own. A BLAS library is listed with none.
+# A GPU is listed with memory of its own, and a BLAS library with none.
 _GPU = re.compile(r"\([1-9]\d* MiB")
 
 
 def install(*specs: str) -> Path:
-    """Return the `bin` directory of an environment that holds these packages."""
+    """Installs these packages once, and returns their environment's `bin` directory."""
     prefix = cache_directory() / "programs" / digest_of(specs)
     prefix.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix / "lock"):
@@ -46,13 +46,13 @@ def llama_server() -> Path:
 
 
 def command(engine: EngineName) -> list[str]:
-    """What the entrypoint of the engine's official image is to a pod."""
+    """Returns the command that starts an engine, as its official image's entrypoint would."""
     name, *rest = ENGINES[engine].program.split()
     return [str(_find(name, TESTED.get(engine))), *rest]
 
 
 def llama_server_on_cpu(command: Sequence[str], env: Mapping[str, str]) -> bool:
-    """Whether this llama-server says that it has no GPU."""
+    """Asks a llama-server for its devices, and returns whether it lists no GPU."""
     try:
         listed = subprocess.check_output(
             [*command, "--list-devices"], env=env, stderr=subprocess.DEVNULL, text=True, timeout=60
@@ -63,7 +63,7 @@ def llama_server_on_cpu(command: Sequence[str], env: Mapping[str, str]) -> bool:
 
 
 def _find(name: str, tested: str | None) -> Path:
-    """The program on PATH, or else the one that was compiled here, or else the tested build."""
+    """Looks for a program on PATH, then among those compiled here, then on conda-forge."""
     if found := shutil.which(name):
         return Path(found).absolute()
     if name == "llama-server" and (compiled := native.built()):

@@ -1,4 +1,4 @@
-"""What holds for every command: its name in usage lines, leading flags, and a missing extra."""
+"""The root command group: the program's name, flags given before a command, and missing extras."""
 
 import sys
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ _SHARED = ("--namespace", "-n", "--context", "--kubeconfig", "--url", "--key", "
 
 
 class Root(TyperGroup):
+    """Adapts Typer's group to running as `errata`, `kubectl errata` or kubectl's completer."""
+
     def main(
         self,
         args: Sequence[str] | None = None,
@@ -27,17 +29,17 @@ class Root(TyperGroup):
             return completion.for_kubectl(self, PLUGIN, sys.argv[1:] if args is None else args)
         if program == "kubectl-errata":
             # kubectl's own completion covers its plugins.
-            self.params = [each for each in self.params if "completion" not in (each.name or "")]
+            self.params = [param for param in self.params if "completion" not in (param.name or "")]
             prog_name = PLUGIN
         return super().main(args, prog_name, *more, **named)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Shared flags move behind the command's name, so one that it lacks is refused."""
+        """Moves shared flags behind the command's name, so a command that lacks one refuses it."""
         start = 0
         while start < len(args) and (flag := _shared(args[start])):
             start += 2 if args[start] == flag else 1
         if start and args[start : start + 1] == ["--"]:
-            args = [*args[:start], *args[start + 1 :]]  # Or the command would never see them.
+            args = [*args[:start], *args[start + 1 :]]  # The flags would count as arguments.
         end, command = start, self
         while end < len(args) and (inner := getattr(command, "commands", {}).get(args[end])):
             end, command = end + 1, inner
@@ -55,5 +57,6 @@ class Root(TyperGroup):
 
 
 def _shared(argument: str) -> str | None:
+    """Returns the shared flag that this argument is or starts with, if any."""
     flag = argument.partition("=")[0] if argument.startswith("--") else argument[:2]
     return flag if flag in _SHARED else None

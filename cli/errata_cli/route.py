@@ -1,4 +1,4 @@
-"""`errata route`: the gateway's router on two files, with no engine."""
+"""`errata route`: runs the gateway's router on a file of repairs and a file of questions."""
 
 import json
 import sys
@@ -30,7 +30,7 @@ _TIMEOUT_SECONDS = 300
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers."""
+    """Yields the lines that are not blank, with their numbers."""
     try:
         decoded = decode(path.read_bytes())
     except OSError as error:
@@ -46,14 +46,14 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def accepted(name: str, question: str, answer: str, **more: Any) -> Route:
-    """A repair whose scope is its question alone."""
+    """Makes the route of an accepted repair whose scope is its question alone."""
     request = RequestVersion(uid=name, generation=1)
     repair = Repair(name=name, request=request, question=question, answer=answer, **more)
     return Route(repair, revision="", shard=0, digest="")
 
 
 def _rows(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each line's JSON value, with the place to name in an error."""
+    """Yields each line's JSON value, with the place to name in an error."""
     for number, line in _lines(path):
         where = f"{path}, line {number}"
         try:
@@ -68,7 +68,7 @@ def _routes(path: Path) -> Iterator[Route]:
         asked = row.get("question") if isinstance(row, dict) else None
         if not (isinstance(asked, str) and asked.strip()):
             raise CommandError(f'{where}: needs an object with the text of a "question"')
-        # Without an answer, no other question can be taken to have the same one.
+        # A row without an answer gets a unique one, so that no two such rows seem to agree.
         answer = row.get("answer")
         unknown = f"the answer to {normalise(asked).encode(errors='replace').hex()}"
         given = {name: row[name] for name in ("context", "exclusions") if row.get(name)}
@@ -106,7 +106,10 @@ class EngineJudge:
 
 @asynccontextmanager
 async def examined(url: str | None) -> AsyncIterator[EngineJudge | None]:
-    """The judge at a server's root. A model that fails the exam is not used, as in the gateway."""
+    """Gives the judge's exam to the model at a server's root, and yields it if it passes.
+
+    A model that fails is not used, as in the gateway.
+    """
     if url is None:
         yield None
         return
@@ -146,6 +149,7 @@ async def _line(router: Router, chat: Conversation | Decision, policy: Policy) -
 
 
 def patient_checker() -> Checker:
+    """Loads the router's model with a time limit so long that a busy machine changes no result."""
     try:
         folder = fetch.ensure()
     except fetch.CannotFetch as error:
@@ -159,6 +163,7 @@ def patient_checker() -> Checker:
 async def route(
     repairs: Path, questions: Path, wrappers: Sequence[str], judge_url: str | None, widen: bool
 ) -> None:
+    """Prints one line of JSON for each question, with the repair that it gets and the reason."""
     if widen and judge_url is None:
         raise CommandError("--widen needs --judge")
     try:

@@ -17,7 +17,7 @@ from errata.resources import Model
 from errata.resources.common import ModelName, Name
 from errata.store.manifest import Entry
 from errata.transfer import Directory, Parcel
-from errata_cli.backup.saved import Saved
+from errata_cli.backup.saved import SavedModel
 from errata_cli.errors import CommandError
 from errata_cli.local.applied import Applied
 from errata_cli.output.files import atomic_output
@@ -34,7 +34,7 @@ class Versioned(Model):
 
 
 class ModelEntry(Model):
-    """One model's part."""
+    """What the index says of one model: its resources' digest, and its stored directories."""
 
     resources: Entry
     parcels: list[Parcel]
@@ -47,13 +47,15 @@ class ConfigMap(Model):
 
 
 class Index(Model):
+    """The content of `backup.json`."""
+
     version: Literal[1] = 1
     created_at: datetime
     models: dict[ModelName, ModelEntry]
     config_maps: list[ConfigMap] = []
     history: Entry | None = None
     applied: dict[str, Applied] = {}
-    """By `KIND/NAME`. Only local mode has any."""
+    """What local mode's files last said of each resource, by `KIND/NAME`."""
 
 
 class _Row(Model):
@@ -75,6 +77,8 @@ def _file(model: str, directory: Directory, name: str) -> str:
 
 
 class Writer:
+    """Adds members to a new backup. `finish` adds the index, which must come last."""
+
     def __init__(self, file: ZipFile) -> None:
         self._zip = file
 
@@ -83,7 +87,7 @@ class Writer:
             with self._member(_file(model, parcel.directory, name)) as member:
                 transfer.copy(stream, member, entry, f"{model}/{parcel.directory}/{name}")
 
-    def add_resources(self, saved: Saved) -> Entry:
+    def add_resources(self, saved: SavedModel) -> Entry:
         return self._add_json(_resources(saved.name), saved)
 
     def add_history(self, chunks: Iterable[bytes]) -> Entry:
@@ -115,7 +119,7 @@ class Writer:
 
 @contextmanager
 def writing(path: Path, *, overwrite: bool) -> Iterator[Writer]:
-    """The file appears whole or not at all, and only its owner can read it."""
+    """Writes a backup that appears whole or not at all, and that only its owner can read."""
     if overwrite and path.exists() and not path.is_file():
         raise CommandError(f"{path} is not a regular file.")
     refusal = None if overwrite else f"{path} exists. Pass --force to replace it."
@@ -128,7 +132,10 @@ def writing(path: Path, *, overwrite: bool) -> Iterator[Writer]:
 
 
 class Archive:
-    """Members are only ever looked up by the index's checked names, and never extracted."""
+    """A backup that is open for reading.
+
+    Members are only looked up by the index's checked names, and never extracted.
+    """
 
     def __init__(self, file: ZipFile, path: Path) -> None:
         self._zip = file
@@ -141,12 +148,12 @@ class Archive:
             self._saved(name, model_entry) for name, model_entry in self.index.models.items()
         ]
 
-    def _saved(self, name: str, model_entry: ModelEntry) -> Saved:
+    def _saved(self, name: str, model_entry: ModelEntry) -> SavedModel:
         content = self._json(_resources(name))
         if hashlib.sha256(content).hexdigest() != model_entry.resources.sha256:
             raise ValueError(f"{_resources(name)} does not match its digest")
         # A field that this release would drop might be what keeps a repair from being served.
-        saved = Saved.model_validate_json(content, extra="forbid")
+        saved = SavedModel.model_validate_json(content, extra="forbid")
         if saved.name != name:
             raise ValueError(f"{_resources(name)} belongs to another model")
         return saved
@@ -158,6 +165,7 @@ class Archive:
             return member.read(MOST_JSON_BYTES)
 
     def verify(self) -> None:
+        """Reads every member, and raises if one does not match its digest."""
         with Path(os.devnull).open("wb") as nowhere:
             for model, model_entry in self.index.models.items():
                 for parcel in model_entry.parcels:
@@ -192,7 +200,7 @@ class Archive:
 
 @contextmanager
 def reading(path: Path) -> Iterator[Archive]:
-    """Every byte has been checked before it yields."""
+    """Opens a backup, and checks every byte of it before yielding it."""
     with path.open("rb") as file:
         if not file.seekable():
             raise CommandError(f"{path} is a stream, and a restore reads it twice. Save it first.")
@@ -204,6 +212,7 @@ def reading(path: Path) -> Iterator[Archive]:
 
 @contextmanager
 def _refusing(name: str) -> Iterator[None]:
+    """Turns any failure to read a backup into a message that names the file."""
     try:
         yield
     except CommandError:

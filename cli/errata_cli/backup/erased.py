@@ -15,10 +15,13 @@ _CONVERSATIONS = (b'["errata_completions"', b'["errata_review_items"')
 _USERS = (b'["errata_completion_users"', b'["errata_review_users"')
 
 
-def among(
+def erased_requests(
     installation: Installation, archive: Archive, requests: Sequence[RepairRequest]
 ) -> set[str]:
-    """Their UIDs. Only the target's history knows of erasures, so it is asked."""
+    """Returns the UIDs of the requests whose conversations were erased after the backup.
+
+    Only the installation's own history knows of erasures, so it is asked.
+    """
     flagged = {
         request.metadata.uid: (request, completion)
         for request in requests
@@ -42,7 +45,7 @@ def among(
 
 
 def _conversations(archive: Archive, wanted: set[str]) -> dict[str, dict[str, Any]]:
-    """What an erasure could have named each by, without its text."""
+    """Finds what an erasure could have named these conversations by, without their text."""
     found: dict[str, dict[str, Any]] = {}
     by_item: dict[int, str] = {}
     for line, row in _rows(archive):

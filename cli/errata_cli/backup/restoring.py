@@ -12,7 +12,7 @@ from errata_cli.backup import erased, report
 from errata_cli.backup.archive import Archive
 from errata_cli.backup.identity import Identities, renumbered
 from errata_cli.backup.installation import Installation, contents
-from errata_cli.backup.saved import Saved, by_model
+from errata_cli.backup.saved import SavedModel, by_model
 from errata_cli.connect.kubectl import KubectlError, StreamTruncated
 from errata_cli.errors import CommandError
 from errata_cli.output.terminal import tell
@@ -26,113 +26,144 @@ _UNKNOWN = ("conditions", "observed_generation", "replicas", "ready_replicas", "
 
 
 def restore(installation: Installation, archive: Archive, *, history: bool) -> str:
-    """Returns what to tell the user."""
+    """Restores the backup's models, and returns what to tell the user."""
     backup, existing = archive.id, installation.storage.resources(exact=True)
     found = by_model(existing)
-    pairs = [(each, found.get(each.name) or Saved(name=each.name)) for each in archive.models]
-    left = [(saved, there) for saved, there in pairs if not _done(saved, there, backup)]
-    for saved, there in left:
-        _require_room(saved, there, existing, backup)
-        installation.admit(saved, there, backup)
-    _require_own_store(installation, [saved.name for saved, _ in left])
-    vacancy = _vacancy(installation, backup) if history and archive.index.history else None
-    left_out = _leave_out_erased(installation, archive, left, history=history)
-
-    present = {each.name for each in installation.config_maps(report.config_maps(archive.models))}
-    installation.add_config_maps(
-        [each for each in archive.index.config_maps if each.name not in present]
+    pairs = [
+        (saved, found.get(saved.name) or SavedModel(name=saved.name)) for saved in archive.models
+    ]
+    pending = [
+        (saved, present) for saved, present in pairs if not _is_restored(saved, present, backup)
+    ]
+    for saved, present in pending:
+        _require_no_clash(saved, present, existing, backup)
+        installation.check_restorable(saved, present, backup)
+    _require_own_store(installation, [saved.name for saved, _ in pending])
+    history_state = (
+        _history_state(installation, backup) if history and archive.index.history else None
     )
-    if left:
+    left_out = _leave_out_erased(installation, archive, pending, history=history)
+
+    known_maps = {
+        config_map.name
+        for config_map in installation.config_maps(report.config_maps(archive.models))
+    }
+    installation.add_config_maps(
+        [
+            config_map
+            for config_map in archive.index.config_maps
+            if config_map.name not in known_maps
+        ]
+    )
+    if pending:
         installation.add_applied(archive.index.applied)
-    for saved, there in left:
-        installation.hold(saved, there, backup)
-    # Only now can the operator no longer remove what the store holds.
+    for saved, present in pending:
+        installation.pause_operator(saved, present, backup)
+    # The store is read only now that the operator is paused, and so cannot remove files.
     stored = contents(installation, report.folders(archive.models))
-    for saved, _ in left:
+    for saved, _ in pending:
         held, model_entry = (
             stored.models.get(saved.name, Holdings()),
             archive.index.models[saved.name],
         )
-        if parcels := [each for each in model_entry.parcels if not held.has(each.directory)]:
+        if parcels := [parcel for parcel in model_entry.parcels if not held.has(parcel.directory)]:
             _deliver(installation, archive, saved.name, Delivery(parcels=parcels))
 
-    # Read again: until it was held, the operator may have written to what was there.
+    # Read again, since the operator may have written to the resources until it was paused.
     found = by_model(installation.storage.resources(exact=True))
-    current = {each.name: each for there in found.values() for each in there.requests}
-    requests = [each for saved, _ in left for each in saved.requests]
-    added = installation.add_requests([each for each in requests if each.name not in current])
-    requests = [each for saved in archive.models for each in saved.requests]
-    current |= {each.name: each for each in added}
-    kept = [each for each in requests if each.name in current]
+    current = {request.name: request for present in found.values() for request in present.requests}
+    requests = [request for saved, _ in pending for request in saved.requests]
+    added = installation.add_requests(
+        [request for request in requests if request.name not in current]
+    )
+    requests = [request for saved in archive.models for request in saved.requests]
+    current |= {request.name: request for request in added}
+    kept = [request for request in requests if request.name in current]
     identities = Identities(kept, current.values())
-    if vacancy == "pending":
+    if history_state == "pending":
         try:
-            vacancy = _load_history(installation, archive, identities)
+            history_state = _load_history(installation, archive, identities)
         except (CommandError, KubectlError) as error:
             raise CommandError(
                 f"{error}\nThe restore is not finished. Run it again, if need be with --no-history."
             ) from error
-    for saved, _ in left:
-        there = found.get(saved.name) or Saved(name=saved.name)
+    for saved, _ in pending:
+        present = found.get(saved.name) or SavedModel(name=saved.name)
         _require_same_requests(saved, [*current.values()])
         moved = _for_a_new_start(renumbered(saved, identities, datetime.now(UTC)))
         _deliver(installation, archive, saved.name, Delivery(record=moved.record))
-        installation.commit(moved, there, backup)
+        installation.commit(moved, present, backup)
     return report.after_restore(
-        installation, archive, [each for each, _ in left], stored, vacancy, left_out
+        installation, archive, [saved for saved, _ in pending], stored, history_state, left_out
     )
 
 
 def _leave_out_erased(
     installation: Installation,
     archive: Archive,
-    left: Sequence[tuple[Saved, Saved]],
+    pending: Sequence[tuple[SavedModel, SavedModel]],
     *,
     history: bool,
 ) -> int:
-    """They then count as deleted: never served, and purged from their revisions."""
-    present = {request.name for _, there in left for request in there.requests}
-    absent = [r for saved, _ in left for r in saved.requests if r.name not in present]
+    """Drops the requests whose conversations were erased since, and returns how many.
+
+    They then count as deleted: they are never served, and are purged from their revisions.
+    """
+    names = {request.name for _, present in pending for request in present.requests}
+    absent = [r for saved, _ in pending for r in saved.requests if r.name not in names]
     try:
-        uids = erased.among(installation, archive, absent)
+        uids = erased.erased_requests(installation, archive, absent)
     except (CommandError, KubectlError) as error:
         if history:
             raise
         tell(f"Repairs that were erased since the backup may return: {error}")
         return 0
-    for saved, _ in left:
+    for saved, _ in pending:
         saved.requests = [request for request in saved.requests if request.metadata.uid not in uids]
     return len(uids)
 
 
-def _mark(resource: AnyResource, annotation: str) -> str | None:
+def _annotation(resource: AnyResource, annotation: str) -> str | None:
     return (resource.metadata.annotations or {}).get(annotation)
 
 
-def _done(saved: Saved, there: Saved, backup: str) -> bool:
-    if there.model:
-        return _mark(there.model, RESTORED_FROM) == backup and not _mark(there.model, RESTORING)
-    return saved.model is None and any(_mark(r, RESTORED_FROM) == backup for r in there.revisions)
+def _is_restored(saved: SavedModel, present: SavedModel, backup: str) -> bool:
+    if present.model:
+        return _annotation(present.model, RESTORED_FROM) == backup and not _annotation(
+            present.model, RESTORING
+        )
+    return saved.model is None and any(
+        _annotation(r, RESTORED_FROM) == backup for r in present.revisions
+    )
 
 
-def _require_room(saved: Saved, there: Saved, existing: Sequence[AnyResource], backup: str) -> None:
-    if there.model and _mark(there.model, RESTORING) != backup:
+def _require_no_clash(
+    saved: SavedModel, present: SavedModel, existing: Sequence[AnyResource], backup: str
+) -> None:
+    if present.model and _annotation(present.model, RESTORING) != backup:
         raise CommandError(
             f"ModelSource {saved.name} exists, and a restore overwrites nothing. {_NOTHING_CHANGED}"
         )
-    names = {each.name for each in saved.revisions}
-    for each in existing:
-        clashes = each.model_name == saved.name or each.name in names
-        if each.kind == "AdapterRevision" and clashes and _mark(each, RESTORED_FROM) != backup:
+    names = {revision.name for revision in saved.revisions}
+    for resource in existing:
+        clashes = resource.model_name == saved.name or resource.name in names
+        if (
+            resource.kind == "AdapterRevision"
+            and clashes
+            and _annotation(resource, RESTORED_FROM) != backup
+        ):
             raise CommandError(
-                f"AdapterRevision {each.name} exists, and a restore overwrites nothing. "
+                f"AdapterRevision {resource.name} exists, and a restore overwrites nothing. "
                 + _NOTHING_CHANGED
             )
     _require_same_requests(saved, existing)
 
 
 def _require_own_store(installation: Installation, models: Sequence[str]) -> None:
-    """An earlier installation in the same place is taken to be the one that is being replaced."""
+    """Refuses a store whose files belong to another installation.
+
+    An earlier installation in the same place is taken to be the one that is being replaced.
+    """
     stored = contents(installation).models
     for name in models:
         owner = stored.get(name, Holdings()).owner
@@ -144,18 +175,22 @@ def _require_own_store(installation: Installation, models: Sequence[str]) -> Non
             )
 
 
-def _require_same_requests(saved: Saved, existing: Sequence[AnyResource]) -> None:
-    """One that is there already takes the saved one's place only if it asks for the very same."""
-    specs = {each.name: each.spec for each in saved.requests}
-    for each in existing:
-        if each.kind == "RepairRequest" and specs.get(each.name, each.spec) != each.spec:
+def _require_same_requests(saved: SavedModel, existing: Sequence[AnyResource]) -> None:
+    """Refuses an existing request that has a saved one's name but another spec."""
+    specs = {request.name: request.spec for request in saved.requests}
+    for resource in existing:
+        if (
+            resource.kind == "RepairRequest"
+            and specs.get(resource.name, resource.spec) != resource.spec
+        ):
             raise CommandError(
-                f"RepairRequest {each.name} exists, and differs from the backup's. "
+                f"RepairRequest {resource.name} exists, and differs from the backup's. "
                 "Delete it, run this again, and apply it afterwards."
             )
 
 
-def _for_a_new_start(saved: Saved) -> Saved:
+def _for_a_new_start(saved: SavedModel) -> SavedModel:
+    """Removes the parts of the model's status that described the old installation."""
     if saved.model:
         known = saved.model.status.model_dump(exclude=set(_UNKNOWN))
         saved.model.status = ModelSourceStatus.model_validate(known)
@@ -174,7 +209,8 @@ def _deliver(installation: Installation, archive: Archive, model: str, delivery:
             raise StreamTruncated
 
 
-def _vacancy(installation: Installation, backup: str) -> str:
+def _history_state(installation: Installation, backup: str) -> str:
+    """Asks whether the history is off, is already restored, or can take this backup's rows."""
     with installation.storage.history("vacancy", backup) as pipes:
         if not (answer := pipes.stdout.read().decode().strip()):
             raise StreamTruncated

@@ -12,17 +12,19 @@ from errata.resources.record import Record
 from errata.transfer import Directory
 
 
-class Saved(Model):
+class SavedModel(Model):
+    """One model's resources, and the record from its store."""
+
     name: ModelName
     model: ModelSource | None = None
-    """Requests and revisions outlive it, and may come before it."""
+    """None if requests or revisions have outlived their ModelSource, or came before it."""
     requests: list[RepairRequest] = []
     revisions: list[AdapterRevision] = []
     record: Record = Record()
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
-        if any(each.model_name != self.name for each in self.resources):
+        if any(resource.model_name != self.name for resource in self.resources):
             raise ValueError("a resource belongs to another model")
         return self
 
@@ -31,22 +33,28 @@ class Saved(Model):
         return [*self.requests, *self.revisions, *filter(None, [self.model])]
 
     def directories(self) -> list[Directory]:
-        """What the operator keeps in the store. Adapters come first, since they go soonest."""
+        """Lists the stored directories that the operator keeps for this model.
+
+        Adapters come first, since the operator removes them soonest.
+        """
         status, by_name = self.model and self.model.status, {r.name: r for r in self.revisions}
         active = [*self.record.active_revisions]
         if status and status.active_revisions is not None:
             active = [*status.active_revisions]
         if status and status.successor:
             active += status.successor.active_revisions
-        held = {name for each in active for name in (each.revision, each.previous)}
+        held = {name for shard in active for name in (shard.revision, shard.previous)}
         adapters = set()
         for name, revision in by_name.items():
             known = revision.status if revision.status.phase else self.record.revisions.get(name)
             if known and (name in held or (known.phase and known.phase.candidate)):
                 adapters.add(known.adapter.digest if known.adapter else known.resumed_from)
         return [
-            *(Directory(area="adapters", name=each) for each in sorted(filter(None, adapters))),
-            *(Directory(area="bases", name=each) for each in sorted({*self._bases()})),
+            *(Directory(area="adapters", name=digest) for digest in sorted(filter(None, adapters))),
+            *(
+                Directory(area="bases", name=fingerprint)
+                for fingerprint in sorted({*self._bases()})
+            ),
         ]
 
     def _bases(self) -> Iterator[str]:
@@ -59,7 +67,7 @@ class Saved(Model):
             yield round_.fingerprint
 
     def serving(self) -> set[Directory]:
-        """Without these, a restore would not give the same answers."""
+        """Returns the directories without which a restore would not give the same answers."""
         if self.model is None or self.model.fingerprint is None:
             return set()
         routes = Ledgers(self.revisions, self.requests).routes(self.model)
@@ -67,18 +75,18 @@ class Saved(Model):
         return {Directory(area="bases", name=self.model.fingerprint), *adapters}
 
     def fetchable(self) -> Directory | None:
-        """The base, if its source gives it again and no other base hangs on it."""
+        """Returns the base, if its source can give it again and no other base depends on it."""
         model = self.model
         if model and model.prepared and len(bases := {*self._bases()}) == 1:
             return Directory(area="bases", name=bases.pop())
         return None
 
 
-def by_model(resources: Iterable[AnyResource]) -> dict[str, Saved]:
-    models: dict[str, Saved] = {}
+def by_model(resources: Iterable[AnyResource]) -> dict[str, SavedModel]:
+    models: dict[str, SavedModel] = {}
     for resource in resources:
         if (saved := models.get(name := resource.model_name)) is None:
-            saved = models[name] = Saved(name=name)
+            saved = models[name] = SavedModel(name=name)
         if isinstance(resource, ModelSource):
             saved.model = resource
         elif isinstance(resource, RepairRequest):

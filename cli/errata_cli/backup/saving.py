@@ -12,7 +12,7 @@ from errata.transfer import CHUNK, GONE, Directory, Holdings, Order, Parcel
 from errata_cli.backup import archive, report
 from errata_cli.backup.archive import END, Index, ModelEntry, Writer
 from errata_cli.backup.installation import Installation, contents
-from errata_cli.backup.saved import Saved, by_model
+from errata_cli.backup.saved import SavedModel, by_model
 from errata_cli.connect.kubectl import StreamTruncated
 from errata_cli.connect.storage import HISTORY_OFF
 from errata_cli.errors import CommandError
@@ -26,9 +26,10 @@ Parcels = dict[Directory, Parcel]
 def save(
     installation: Installation, path: Path, *, overwrite: bool, bases: bool, history: bool
 ) -> str:
-    """Returns what to tell the user."""
+    """Writes a backup, and returns what to tell the user."""
     with archive.writing(path, overwrite=overwrite) as writer:
-        # Before the resources: feedback that is delivered in between is merged, and not lost.
+        # The history is read before the resources, so that feedback which is delivered in between
+        # is merged, and not lost.
         kept_history = _history(installation, writer) if history else None
         models, parcels = _models(installation, writer, bases=bases)
         entries = {
@@ -66,22 +67,29 @@ def _history(installation: Installation, writer: Writer) -> Entry | None:
 
 def _models(
     installation: Installation, writer: Writer, *, bases: bool
-) -> tuple[list[Saved], dict[str, Parcels]]:
-    """Files are named by their digests, so what one attempt has copied is good for the next."""
+) -> tuple[list[SavedModel], dict[str, Parcels]]:
+    """Reads the models and copies their files, starting again if some were removed meanwhile.
+
+    Files are named by their digests, so what one attempt has copied is good for the next.
+    """
     parcels: dict[str, Parcels] = {}
     gone: set[tuple[str, Directory]] = set()
     for _ in range(_ATTEMPTS):
         models, known = _snapshot(installation), set(gone)
         for saved in models:
             held, left_out = parcels.setdefault(saved.name, {}), not bases and saved.fetchable()
-            wanted = [each for each in saved.directories() if each not in held and each != left_out]
+            wanted = [
+                directory
+                for directory in saved.directories()
+                if directory not in held and directory != left_out
+            ]
             held |= _copy(installation, writer, saved.name, wanted)
-            missing = [each for each in wanted if each not in held]
-            gone |= {(saved.name, each) for each in missing}
-            for each in saved.serving().intersection(missing):
-                if (saved.name, each) in known:
+            missing = [directory for directory in wanted if directory not in held]
+            gone |= {(saved.name, directory) for directory in missing}
+            for directory in saved.serving().intersection(missing):
+                if (saved.name, directory) in known:
                     raise CommandError(
-                        f"{saved.name} is served from {each}, which the store does not hold. "
+                        f"{saved.name} is served from {directory}, which the store does not hold. "
                         "Back up when the operator has made it again."
                     )
         if gone == known:
@@ -89,8 +97,9 @@ def _models(
     raise CommandError(f"Files were removed while they were copied, {_ATTEMPTS} times. Try again.")
 
 
-def _snapshot(installation: Installation) -> list[Saved]:
-    # The operator writes a record after the statuses, so it must not be the newer here.
+def _snapshot(installation: Installation) -> list[SavedModel]:
+    # The operator writes its record after the statuses. The record is read first, so that it is
+    # never newer than they are.
     stored = contents(installation).models
     models = list(by_model(installation.storage.resources(exact=True)).values())
     if not models:
@@ -105,6 +114,7 @@ def _snapshot(installation: Installation) -> list[Saved]:
 def _copy(
     installation: Installation, writer: Writer, model: str, wanted: list[Directory]
 ) -> Parcels:
+    """Copies directories from the store to the backup, leaving out those that have gone."""
     copied: Parcels = {}
     if not wanted:
         return copied

@@ -1,4 +1,4 @@
-"""Local mode's state directory as a site."""
+"""Backing up and restoring local mode's state directory."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -7,7 +7,7 @@ from pathlib import Path
 from errata.control.restoring import RESTORED_FROM
 from errata.resources import RepairRequest
 from errata_cli.backup.archive import ConfigMap
-from errata_cli.backup.saved import Saved
+from errata_cli.backup.saved import SavedModel
 from errata_cli.connect.state import LocalState
 from errata_cli.errors import CommandError
 from errata_cli.local import database
@@ -51,26 +51,26 @@ class LocalInstallation:
     def applied(self) -> dict[str, Applied]:
         return database.read_applied(self._database)
 
-    def lacks(self, kind: str, names: Sequence[str]) -> list[str]:
+    def missing(self, kind: str, names: Sequence[str]) -> list[str]:
         return list(names)
 
-    def admit(self, saved: Saved, there: Saved, backup: str) -> None:
+    def check_restorable(self, saved: SavedModel, present: SavedModel, backup: str) -> None:
         pass
 
     def add_config_maps(self, config_maps: Sequence[ConfigMap]) -> None:
         pass
 
     def add_applied(self, applied: Mapping[str, Applied]) -> None:
-        """They are written with the resources."""
+        """Keeps them for `commit`, which writes them together with the resources."""
         self._applied = applied
 
-    def hold(self, saved: Saved, there: Saved, backup: str) -> None:
-        """The lock keeps a server from starting."""
+    def pause_operator(self, saved: SavedModel, present: SavedModel, backup: str) -> None:
+        """Does nothing, since the directory's lock keeps a server from starting."""
 
     def add_requests(self, requests: Sequence[RepairRequest]) -> Sequence[RepairRequest]:
         return requests
 
-    def commit(self, saved: Saved, there: Saved, backup: str) -> None:
+    def commit(self, saved: SavedModel, present: SavedModel, backup: str) -> None:
         for resource in saved.resources:
             resource.metadata.namespace = None
             if not isinstance(resource, RepairRequest):

@@ -13,7 +13,7 @@ from errata.engines.sidecar import ADAPTER_HEADER, reply_of
 from errata.repair import acceptance
 from errata.resources import Control, Message, ModelSource, Repair
 from errata_cli.bench.inputs import Fact
-from errata_cli.bench.result import Kind, Method, Said
+from errata_cli.bench.result import JudgedReply, Kind, Method
 from errata_cli.errors import CommandError
 
 _PROMPT = yaml.safe_load(Path(__file__).with_name("prompt.yaml").read_bytes())
@@ -22,7 +22,9 @@ _SPARE_TOKENS = 8
 
 
 @dataclass(frozen=True)
-class Ask:
+class Probe:
+    """A question that the benchmark asks, and the answer to judge the reply by."""
+
     kind: Kind
     wording: str
     answer: str
@@ -33,27 +35,36 @@ class Ask:
         return self.fact.spec.context if self.fact else []
 
 
-def control(each: Control) -> Ask:
-    return Ask("control", each.question, each.answer)
+def control(control_question: Control) -> Probe:
+    return Probe("control", control_question.question, control_question.answer)
 
 
-def question(fact: Fact) -> Ask:
-    return Ask("question", fact.spec.question, fact.answer, fact)
+def question(fact: Fact) -> Probe:
+    return Probe("question", fact.spec.question, fact.answer, fact)
 
 
-def unseen(facts: Sequence[Fact]) -> list[Ask]:
-    return [Ask("unseen", each, fact.answer, fact) for fact in facts for each in fact.unseen]
+def unseen(facts: Sequence[Fact]) -> list[Probe]:
+    return [
+        Probe("unseen", wording, fact.answer, fact) for fact in facts for wording in fact.unseen
+    ]
 
 
-def near_misses(facts: Sequence[Fact]) -> list[Ask]:
-    """Once each, however many facts share one."""
-    asks = (Ask("nearMiss", each, fact.answer, fact) for fact in facts for each in fact.near_misses)
-    return list({(ask.wording, str(ask.context)): ask for ask in asks}.values())
+def near_misses(facts: Sequence[Fact]) -> list[Probe]:
+    """Returns each near miss once, however many facts share it."""
+    probes = (
+        Probe("nearMiss", wording, fact.answer, fact)
+        for fact in facts
+        for wording in fact.near_misses
+    )
+    return list({(probe.wording, str(probe.context)): probe for probe in probes}.values())
 
 
-def reached_its_own(ask: Ask, said: Said) -> bool:
-    """Another fact's repair is a wrong route. If the base answered, no repair is named."""
-    return said.routed and said.repair in (None, ask.fact and ask.fact.name)
+def reached_its_own(probe: Probe, said: JudgedReply) -> bool:
+    """Returns whether the probe was routed to its own fact's repair, and not another's.
+
+    If the base answered in the end, the reply names no repair.
+    """
+    return said.routed and said.repair in (None, probe.fact and probe.fact.name)
 
 
 @dataclass(frozen=True)
@@ -61,35 +72,43 @@ class Asker:
     api: Endpoint
     model: ModelSource
 
-    def thinks(self, ask: Ask) -> bool:
-        return self.model.thinks(ask.fact.spec.thinking) if ask.fact else False
+    def thinks(self, probe: Probe) -> bool:
+        return self.model.thinks(probe.fact.spec.thinking) if probe.fact else False
 
-    def _room(self, ask: Ask) -> int:
-        """Enough to restate the question around the answer. A number takes a token a digit."""
-        if ask.kind == "nearMiss":
+    def _max_tokens(self, probe: Probe) -> int:
+        """Allows enough tokens to restate the question around the answer. Each digit takes one."""
+        if probe.kind == "nearMiss":
             return 1  # Only its route counts.
-        if self.thinks(ask):
+        if self.thinks(probe):
             return self.model.spec.runtime.max_tokens
-        if ask.kind == "control":
+        if probe.kind == "control":
             return _CONTROL_TOKENS
-        texts = ask.wording.encode(), ask.answer.encode()
-        digits = sum(map(str.isdigit, ask.wording))
+        texts = probe.wording.encode(), probe.answer.encode()
+        digits = sum(map(str.isdigit, probe.wording))
         return len(texts[0]) // 3 + digits + len(texts[1]) + _SPARE_TOKENS
 
     async def ask(
-        self, ask: Ask, method: Method, *, digest: str | None = None, given: Repair | None = None
-    ) -> Said:
-        """With a digest, the engine's adapter answers. What is given goes into the prompt."""
-        turns = [{"role": "user", "content": ask.wording}]
+        self,
+        probe: Probe,
+        method: Method,
+        *,
+        digest: str | None = None,
+        given: Repair | None = None,
+    ) -> JudgedReply:
+        """Asks one question and judges the reply.
+
+        With `digest`, that adapter of the engine answers. A `given` repair goes into the prompt.
+        """
+        turns = [{"role": "user", "content": probe.wording}]
         if given:
-            texts = {"question": given.question, "answer": given.answer, "asked": ask.wording}
+            texts = {"question": given.question, "answer": given.answer, "asked": probe.wording}
             turns = [turn | {"content": turn["content"].format(**texts)} for turn in _PROMPT]
         body = {
             "model": self.model.name,
-            "messages": [*(each.document() for each in ask.context), *turns],
-            "chat_template_kwargs": {"enable_thinking": self.thinks(ask)},
+            "messages": [*(message.document() for message in probe.context), *turns],
+            "chat_template_kwargs": {"enable_thinking": self.thinks(probe)},
             "temperature": 0,
-            "max_tokens": self._room(ask),
+            "max_tokens": self._max_tokens(probe),
         }
         started, naming = time.monotonic(), {ADAPTER_HEADER: digest} if digest else {}
         async with await self.api.post_chat(json.dumps(body).encode(), naming) as response:
@@ -101,17 +120,17 @@ class Asker:
             completion = json.loads(content)
             reply = reply_of(completion["choices"][0])
         else:
-            raise CommandError(f"asked {ask.wording!r}: {error_message(content)}")
+            raise CommandError(f"asked {probe.wording!r}: {error_message(content)}")
         # A reply that was cut just after "12" might have gone on to say 125.
         whole = reply.text if reply.finished else reply.text.rpartition(" ")[0]
-        return Said(
+        return JudgedReply(
             method=method,
-            kind=ask.kind,
-            question=ask.wording,
-            answer=ask.answer,
+            kind=probe.kind,
+            question=probe.wording,
+            answer=probe.answer,
             reply=reply.text,
-            strict=acceptance.right_in_substance(reply, ask.wording, ask.answer),
-            mentions=acceptance.mentions(whole, ask.answer),
+            strict=acceptance.right_in_substance(reply, probe.wording, probe.answer),
+            mentions=acceptance.mentions(whole, probe.answer),
             seconds=round(seconds, 4),
             prompt_tokens=(completion.get("usage") or {}).get("prompt_tokens"),
             repair=response.headers.get("x-errata-repair"),

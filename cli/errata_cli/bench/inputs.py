@@ -20,6 +20,8 @@ _MEASURED = {"source", "runtime", "training", "validation"}
 
 @dataclass(frozen=True, eq=False)
 class Fact:
+    """A question and its answer, with the wordings that are held back to test the repair."""
+
     row: Row
     """What is sent: never the paraphrases."""
     answer: str
@@ -36,11 +38,15 @@ class Fact:
 
 
 def model(source: str, engine: str | None) -> ModelSource:
-    """From a file with one ModelSource, or from a source's URI."""
+    """Makes the model to measure from a file with one ModelSource, or from a source's URI."""
     name, spec = "chat", dict[str, Any](source={"uri": source})
     try:
         if "://" not in source:
-            found = [each for each in manifests.read(Path(source)) if isinstance(each, ModelSource)]
+            found = [
+                resource
+                for resource in manifests.read(Path(source))
+                if isinstance(resource, ModelSource)
+            ]
             if len(found) != 1:
                 raise CommandError(f"{source} must hold one ModelSource, not {len(found)}")
             name = found[0].name
@@ -55,15 +61,15 @@ def model(source: str, engine: str | None) -> ModelSource:
 
 
 def facts(path: Path | None, name: str) -> list[Fact]:
-    """Rows that cannot be used are named, and left out."""
+    """Reads the facts. Rows that cannot be used are reported, and left out."""
     sheet, found = reading.read([path or _BUILT_IN], name, lambda: name, more=["nearmisses"]), []
     asked = {normalise(entry.row.spec.question) for entry in sheet.entries}
     for entry in sheet.entries:
         spec, near = entry.row.spec, entry.more.get("nearmisses", [])
-        near = [each.get("question") if isinstance(each, dict) else each for each in near]
+        near = [miss.get("question") if isinstance(miss, dict) else miss for miss in near]
         if spec.answer is None:
             sheet.problems.append(f"{entry.where}: a benchmark needs the answer")
-        elif not all(isinstance(each, str) for each in near):
+        elif not all(isinstance(miss, str) for miss in near):
             sheet.problems.append(f"{entry.where}: near_misses must be questions")
         else:
             sent = RepairRequestSpec(
@@ -73,13 +79,13 @@ def facts(path: Path | None, name: str) -> list[Fact]:
                 context=spec.context,
                 thinking=spec.thinking,
             )
-            unseen, near = (_other_than(asked, each) for each in (spec.paraphrases, near))
+            unseen, near = (_other_than(asked, wordings) for wordings in (spec.paraphrases, near))
             found.append(Fact(Row(spec=sent), spec.answer, unseen, near))
     importing.report(sheet)
     return found
 
 
 def _other_than(asked: set[str], wordings: list[str]) -> list[str]:
-    """A wording that is trained is neither unseen nor a miss."""
-    distinct = {normalise(each): each for each in wordings}
-    return [each for plain, each in distinct.items() if plain not in asked]
+    """Removes repeats, and wordings that are trained, which are neither unseen nor near misses."""
+    distinct = {normalise(wording): wording for wording in wordings}
+    return [wording for plain, wording in distinct.items() if plain not in asked]

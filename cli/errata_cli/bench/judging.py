@@ -18,14 +18,14 @@ from errata.resources import AdapterRevision, Control, ModelSource, RepairReques
 from errata.resources.reasons import Reason
 from errata.text import normalise
 from errata_cli.bench import asking
-from errata_cli.bench.asking import Ask, Asker
+from errata_cli.bench.asking import Asker, Probe
 from errata_cli.bench.inputs import Fact
 from errata_cli.bench.result import (
     Compared,
     Controls,
+    JudgedReply,
     Method,
     Result,
-    Said,
     Scores,
     Share,
     Unseen,
@@ -38,8 +38,8 @@ from errata_gateway.routing import Router
 from errata_gateway.routing.conversation import Conversation
 
 
-class Judge:
-    """Writes into the result as it goes."""
+class Evaluator:
+    """Asks the benchmark's questions, and writes the scores into the result as it goes."""
 
     def __init__(
         self, server: Server, model: ModelSource, facts: Sequence[Fact], result: Result
@@ -47,7 +47,7 @@ class Judge:
         self._server = server
         self._model = model
         self._result = result
-        self._said: dict[tuple[Method, Ask], Said] = {}
+        self._said: dict[tuple[Method, Probe], JudgedReply] = {}
         self._routes: dict[str, Route] = {}
         self._requests: list[RepairRequest] = []
         repaired = {normalise(fact.spec.question) for fact in facts}
@@ -56,17 +56,19 @@ class Judge:
             *map(Control.model_validate, data.load("controls")),
         )
         self._controls = [
-            asking.control(each) for each in controls if normalise(each.question) not in repaired
+            asking.control(control)
+            for control in controls
+            if normalise(control.question) not in repaired
         ]
 
-    async def _each(
-        self, title: str, asks: Sequence[Ask], put: Callable[[Ask], Awaitable[Said]]
-    ) -> list[Said]:
-        said: list[Said] = []
-        with progress.showing(title, len(asks)) as show:
-            for ask in asks:
-                said.append(reply := await put(ask))
-                self._said[reply.method, ask] = reply
+    async def _ask_all(
+        self, title: str, probes: Sequence[Probe], put: Callable[[Probe], Awaitable[JudgedReply]]
+    ) -> list[JudgedReply]:
+        said: list[JudgedReply] = []
+        with progress.showing(title, len(probes)) as show:
+            for probe in probes:
+                said.append(reply := await put(probe))
+                self._said[reply.method, probe] = reply
                 self._result.replies.append(reply)
                 show(len(said), "")
         return said
@@ -79,33 +81,40 @@ class Judge:
             yield Asker(api, self._model)
 
     async def before(self) -> None:
-        """With no repair yet, the gateway gives the base. This also warms the engine up."""
+        """Asks the base the controls, before there is any repair. This also warms the engine."""
         async with self._gateway() as gateway:
-            await self._each("Controls", self._controls, lambda ask: gateway.ask(ask, "base"))
+            await self._ask_all(
+                "Controls", self._controls, lambda probe: gateway.ask(probe, "base")
+            )
 
     async def as_served(self, imported: list[Fact], accepted: list[Fact]) -> None:
+        """Asks the gateway the questions, the unseen wordings, the near misses and the controls."""
         result, revisions = self._result, self._server.held(AdapterRevision)
         self._requests = self._server.held(RepairRequest)
         routes = Ledgers(revisions, self._requests).routes(self._server.model())
         self._routes = {route.repair.name: route for route in routes}
         async with self._gateway() as gateway:
 
-            async def put(ask: Ask) -> Said:
-                return await gateway.ask(ask, "served")
+            async def put(probe: Probe) -> JudgedReply:
+                return await gateway.ask(probe, "served")
 
-            asks = list(map(asking.question, dict.fromkeys([*accepted, *imported])))
-            said = await self._each("Questions", asks, put)
-            result.retention = Share.among(each.strict for each in said[: len(accepted)])
-            said = await self._each("Unseen wordings", asks := asking.unseen(imported), put)
-            routed = Share.among(map(asking.reached_its_own, asks, said))
+            probes = list(map(asking.question, dict.fromkeys([*accepted, *imported])))
+            said = await self._ask_all("Questions", probes, put)
+            result.retention = Share.among(reply.strict for reply in said[: len(accepted)])
+            said = await self._ask_all("Unseen wordings", probes := asking.unseen(imported), put)
+            routed = Share.among(map(asking.reached_its_own, probes, said))
             result.unseen = Unseen(served=Scores.of(said), routed=routed)
-            said = await self._each("Near misses", asking.near_misses(imported), put)
-            result.near_misses_routed = Share.among(each.routed for each in said)
-            said = await self._each("Controls", self._controls, put)
+            said = await self._ask_all("Near misses", asking.near_misses(imported), put)
+            result.near_misses_routed = Share.among(reply.routed for reply in said)
+            said = await self._ask_all("Controls", self._controls, put)
 
-        base = [self._said["base", ask] for ask in self._controls]
+        base = [self._said["base", probe] for probe in self._controls]
         serving = {route.revision for route in routes}
-        verdicts = [v for each in revisions if each.name in serving and (v := each.status.verdict)]
+        verdicts = [
+            v
+            for revision in revisions
+            if revision.name in serving and (v := revision.status.verdict)
+        ]
         findings = (finding for verdict in verdicts for finding in verdict.findings)
         result.controls = Controls(
             base=Scores.of(base).mentions,
@@ -113,27 +122,33 @@ class Judge:
             lost=sum(
                 was.mentions and not now.mentions for was, now in zip(base, said, strict=True)
             ),
-            shards=[Share(count=each.controls_passed, of=each.controls_asked) for each in verdicts],
+            shards=[
+                Share(count=verdict.controls_passed, of=verdict.controls_asked)
+                for verdict in verdicts
+            ],
             lost_on_shards=sum(finding.reason == Reason.CONTROL_BROKEN for finding in findings),
         )
 
     def scores(self, method: Method, facts: Sequence[Fact]) -> tuple[Scores, Scores]:
-        """On their questions, and on their unseen wordings."""
+        """Returns the scores on the facts' questions, and on their unseen wordings."""
         return (
             Scores.of(self._said[method, asking.question(fact)] for fact in facts),
-            Scores.of(self._said[method, ask] for ask in asking.unseen(facts)),
+            Scores.of(self._said[method, probe] for probe in asking.unseen(facts)),
         )
 
     async def on_the_engine(self, imported: list[Fact], sample: list[Fact]) -> None:
-        """What the gateway has no way to ask. The server must have ended, to leave its memory."""
+        """Starts an engine to ask what the gateway cannot: the adapter alone, and the comparison.
+
+        The server must have ended, so that its memory is free.
+        """
         wordings = asking.unseen([fact for fact in imported if fact.name in self._routes])
-        digests = {ask: self._routes[ask.fact.name].digest for ask in wordings if ask.fact}
+        digests = {probe: self._routes[probe.fact.name].digest for probe in wordings if probe.fact}
         async with self._engine(set(digests.values())) as engine:
 
-            async def adapter_alone(ask: Ask) -> Said:
-                return await engine.ask(ask, "adapter", digest=digests[ask])
+            async def adapter_alone(probe: Probe) -> JudgedReply:
+                return await engine.ask(probe, "adapter", digest=digests[probe])
 
-            said = await self._each("The adapter alone", wordings, adapter_alone)
+            said = await self._ask_all("The adapter alone", wordings, adapter_alone)
             if self._result.unseen:
                 self._result.unseen.adapter_alone = Scores.of(said)
             if sample:
@@ -157,37 +172,39 @@ class Judge:
             yield Asker(Endpoint(session, url, key), model)
 
     async def _compare(self, engine: Asker, sample: list[Fact]) -> None:
-        async def base(ask: Ask) -> Said:
-            served = self._said["served", ask]
+        async def base(probe: Probe) -> JudgedReply:
+            served = self._said["served", probe]
             if served.routed:
-                return await engine.ask(ask, "base")
+                return await engine.ask(probe, "base")
             return served.model_copy(update={"method": "base"})
 
-        async def in_prompt(ask: Ask) -> Said:
-            started, context = time.monotonic(), scopes.turns(ask.context)
-            chat = Conversation((*context, ("user", ask.wording)), engine.thinks(ask))
+        async def in_prompt(probe: Probe) -> JudgedReply:
+            started, context = time.monotonic(), scopes.turns(probe.context)
+            chat = Conversation((*context, ("user", probe.wording)), engine.thinks(probe))
             route = (await router.decide(chat)).route
             if route is None:
-                return self._said["base", ask].model_copy(update={"method": "prompt"})
-            said = await engine.ask(ask, "prompt", given=route.repair)
+                return self._said["base", probe].model_copy(update={"method": "prompt"})
+            said = await engine.ask(probe, "prompt", given=route.repair)
             return said.model_copy(update={"seconds": round(time.monotonic() - started, 4)})
 
-        asks = [*map(asking.question, sample), *asking.unseen(sample)]
-        self._note("served", sample, [self._said["served", ask] for ask in asks])
-        self._note("base", sample, await self._each("The base", asks, base))
+        probes = [*map(asking.question, sample), *asking.unseen(sample)]
+        self._record("served", sample, [self._said["served", probe] for probe in probes])
+        self._record("base", sample, await self._ask_all("The base", probes, base))
         with closing(patient_checker()) as checker:
             # A prompt needs no training, so it also has the corrections that were Rejected.
             router = Router(checker)
-            router.update(Route(entry(self._model, each), "", 0, "") for each in self._requests)
+            router.update(
+                Route(entry(self._model, request), "", 0, "") for request in self._requests
+            )
             await router.indexed()
-            self._note("prompt", sample, await self._each("In the prompt", asks, in_prompt))
+            self._record("prompt", sample, await self._ask_all("In the prompt", probes, in_prompt))
 
-    def _note(self, method: Method, sample: list[Fact], said: list[Said]) -> None:
+    def _record(self, method: Method, sample: list[Fact], said: list[JudgedReply]) -> None:
         questions, unseen = self.scores(method, sample)
-        tokens = [each.prompt_tokens for each in said if each.prompt_tokens]
+        tokens = [reply.prompt_tokens for reply in said if reply.prompt_tokens]
         self._result.comparison[method] = Compared(
             questions=questions,
             unseen=unseen,
             prompt_tokens=round(mean(tokens), 1) if tokens else None,
-            seconds=median(each.seconds for each in said),
+            seconds=median(reply.seconds for reply in said),
         )

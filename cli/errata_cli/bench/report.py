@@ -21,7 +21,7 @@ def show(result: Result) -> None:
     tables = (
         (("Measure", "Result"), _figures(result)),
         (("Seconds", *_STAGES), _stages(result)),
-        (("On a sample", *(_METHODS[each] for each in _compared(result))), _comparison(result)),
+        (("On a sample", *(_METHODS[method] for method in _compared(result))), _comparison(result)),
     )
     for headings, rows in tables:
         table = Table(*headings, box=box.MARKDOWN)
@@ -35,8 +35,8 @@ def show(result: Result) -> None:
 
 def _time(singles: list[Single]) -> str:
     if (seconds := typical(singles)) is None:
-        return f"none served: {', '.join(each.outcome for each in singles)}"
-    return f"{seconds:.2f} s, the median of {sum(each.served for each in singles)}"
+        return f"none served: {', '.join(single.outcome for single in singles)}"
+    return f"{seconds:.2f} s, the median of {sum(single.served for single in singles)}"
 
 
 def _both(scores: Scores) -> str:
@@ -75,7 +75,7 @@ def _figures(result: Result) -> Iterator[tuple[str, str]]:
         base = f"the base had {controls.base.count}"
         yield "Controls right as served", f"{controls.served}; {base}; {controls.lost} lost"
         if controls.shards:
-            worst = min(controls.shards, key=lambda each: each.ratio or 0)
+            worst = min(controls.shards, key=lambda shard: shard.ratio or 0)
             title = f"Controls on the worst of {counted(len(controls.shards), 'shard')}"
             yield title, f"{worst}; {controls.lost_on_shards} lost"
 
@@ -87,15 +87,18 @@ def _stages(result: Result) -> Iterator[tuple[str, ...]]:
 
 
 def _compared(result: Result) -> list[Method]:
-    return [each for each in _METHODS if each in result.comparison]
+    return [method for method in _METHODS if method in result.comparison]
 
 
 def _comparison(result: Result) -> Iterator[tuple[str, ...]]:
-    if not (methods := [result.comparison[each] for each in _compared(result)]):
+    if not (methods := [result.comparison[method] for method in _compared(result)]):
         return
-    yield "Questions, strict", *(str(each.questions.strict) for each in methods)
-    yield "Questions, mentioned", *(str(each.questions.mentions) for each in methods)
-    yield "Unseen wordings, strict", *(str(each.unseen.strict) for each in methods)
-    yield "Unseen wordings, mentioned", *(str(each.unseen.mentions) for each in methods)
-    yield "Prompt tokens, mean", *(str(each.prompt_tokens or "not reported") for each in methods)
-    yield "Seconds a reply, median", *(f"{each.seconds:.2f}" for each in methods)
+    yield "Questions, strict", *(str(compared.questions.strict) for compared in methods)
+    yield "Questions, mentioned", *(str(compared.questions.mentions) for compared in methods)
+    yield "Unseen wordings, strict", *(str(compared.unseen.strict) for compared in methods)
+    yield "Unseen wordings, mentioned", *(str(compared.unseen.mentions) for compared in methods)
+    yield (
+        "Prompt tokens, mean",
+        *(str(compared.prompt_tokens or "not reported") for compared in methods),
+    )
+    yield "Seconds a reply, median", *(f"{compared.seconds:.2f}" for compared in methods)

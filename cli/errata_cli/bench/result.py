@@ -11,6 +11,8 @@ Kind = Literal["question", "unseen", "nearMiss", "control"]
 
 
 class Share(Model):
+    """A count out of a total."""
+
     count: int
     of: int
 
@@ -27,7 +29,7 @@ class Share(Model):
         return f"{self.count} of {self.of} ({self.ratio:.1%})" if self.of else "none asked"
 
 
-class Said(Model):
+class JudgedReply(Model):
     """One reply, and how it was judged."""
 
     method: Method
@@ -41,12 +43,12 @@ class Said(Model):
     seconds: float
     prompt_tokens: int | None = None
     repair: str | None = None
-    """The one whose adapter gave it, by the gateway's word."""
+    """The repair whose adapter gave the reply, as the gateway reports it."""
     reason: str | None = None
 
     @property
     def routed(self) -> bool:
-        """The gateway also turns to the base when the adapter's reply is wrong."""
+        """Whether a repair was chosen, even if its reply was wrong and the base took over."""
         return bool(self.repair) or self.reason in ("wrong-reply", "reasoning-cut")
 
 
@@ -55,15 +57,17 @@ class Scores(Model):
     mentions: Share
 
     @classmethod
-    def of(cls, said: Iterable[Said]) -> Self:
+    def of(cls, said: Iterable[JudgedReply]) -> Self:
         replies = list(said)
         return cls(
-            strict=Share.among(each.strict for each in replies),
-            mentions=Share.among(each.mentions for each in replies),
+            strict=Share.among(reply.strict for reply in replies),
+            mentions=Share.among(reply.mentions for reply in replies),
         )
 
 
 class Single(Model):
+    """One repair that was timed alone."""
+
     outcome: str
     seconds: float
     """From the request to the gateway's answer."""
@@ -72,8 +76,8 @@ class Single(Model):
 
 
 def typical(singles: list[Single]) -> float | None:
-    """The median time of those that were served. The others skipped some of the work."""
-    times = [each.seconds for each in singles if each.served]
+    """Returns the median time of the served repairs. The others skipped some of the work."""
+    times = [single.seconds for single in singles if single.served]
     return median(times) if times else None
 
 
@@ -81,7 +85,7 @@ class Imported(Model):
     facts: int
     seconds: float
     seconds_per_fact: float
-    """For each that needed a repair."""
+    """Counts only the facts that needed a repair."""
     accepted: Share
     """Of those that needed a repair."""
     already_correct: int
@@ -117,10 +121,10 @@ class Compared(Model):
 
 
 class Point(Model):
-    """The imported facts that came to their outcomes next."""
+    """One point of the import's curve: the next group of facts to reach their outcomes."""
 
     repairs: int
-    """How many had, with these."""
+    """How many facts had reached their outcomes, including this group."""
     seconds: float
     """Since the import began."""
     questions: Share | None = None
@@ -154,4 +158,4 @@ class Result(Model):
     near_misses_routed: Share | None = None
     controls: Controls | None = None
     comparison: dict[Method, Compared] = {}
-    replies: list[Said] = []
+    replies: list[JudgedReply] = []

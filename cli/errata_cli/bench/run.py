@@ -21,7 +21,7 @@ from errata.steps import StepError
 from errata_cli import programs
 from errata_cli.bench import server, timing
 from errata_cli.bench.inputs import Fact
-from errata_cli.bench.judging import Judge
+from errata_cli.bench.judging import Evaluator
 from errata_cli.bench.result import Result
 from errata_cli.errors import CommandError
 from errata_cli.output.terminal import counted, tell
@@ -38,7 +38,7 @@ class Plan:
 
 
 def plan(facts: list[Fact], count: int | None, singles: int, sample: int) -> Plan:
-    """The first facts are imported, and the next ones are repaired alone."""
+    """Divides the facts: the first are imported, and the next ones are repaired alone."""
     count = count or max(len(facts) - 2 * singles, 1)
     if len(facts) < count + 2 * singles:
         raise CommandError(
@@ -53,7 +53,7 @@ def plan(facts: list[Fact], count: int | None, singles: int, sample: int) -> Pla
 def bench(
     model: ModelSource, work: Plan, output: Path, state: Path | None, prepared: Path | None
 ) -> Result:
-    """The result is saved after each stage. If one fails, its `error` says why."""
+    """Runs the benchmark and saves the result after each stage. `error` says why one failed."""
     result = Result(model=model.spec.model_dump(exclude_defaults=True), machine=_machine())
 
     def save() -> None:
@@ -77,6 +77,7 @@ def bench(
 
 
 def _stages(model: ModelSource, work: Plan, state: Path, result: Result) -> Iterator[None]:
+    """Runs the stages, and yields after each so that the result can be saved."""
     tell(f"Starting {model.spec.source.uri} on {model.spec.runtime.engine}")
     started = time.monotonic()
     with server.running(state, model) as running:
@@ -84,11 +85,11 @@ def _stages(model: ModelSource, work: Plan, state: Path, result: Result) -> Iter
         result.program = shlex.join(programs.command(model.spec.runtime.engine))
         model = running.model()
         timer = timing.Timer(running, model)
-        judge = Judge(running, model, [*work.alone, *work.imported, *work.after], result)
-        asyncio.run(judge.before())
+        evaluator = Evaluator(running, model, [*work.alone, *work.imported, *work.after], result)
+        asyncio.run(evaluator.before())
 
         timer.alone("Alone", work.alone, result.alone)
-        result.stages["alone"] = timer.stages(sum(each.served for each in result.alone))
+        result.stages["alone"] = timer.stages(sum(single.served for single in result.alone))
         result.token_seconds = timer.token_seconds()
         yield
         ended = timer.together(work.imported)
@@ -98,14 +99,16 @@ def _stages(model: ModelSource, work: Plan, state: Path, result: Result) -> Iter
         result.curve = [point for point, _ in groups]
         yield
         timer.alone("Afterwards", work.after, result.after)
-        result.stages["after"] = timer.stages(sum(each.served for each in result.after))
+        result.stages["after"] = timer.stages(sum(single.served for single in result.after))
         yield
-        accepted = [each.fact for each in timer.ended if each.outcome.accepted]
-        asyncio.run(judge.as_served(work.imported, accepted))
+        accepted = [end.fact for end in timer.ended if end.outcome.accepted]
+        asyncio.run(evaluator.as_served(work.imported, accepted))
         for point, facts in groups:
-            point.questions, point.unseen = (each.strict for each in judge.scores("served", facts))
+            point.questions, point.unseen = (
+                scores.strict for scores in evaluator.scores("served", facts)
+            )
         yield
-    asyncio.run(judge.on_the_engine(work.imported, work.compared))
+    asyncio.run(evaluator.on_the_engine(work.imported, work.compared))
 
 
 @contextmanager

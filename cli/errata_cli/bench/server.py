@@ -45,6 +45,8 @@ def borrow_base(prepared: Path, state: Path, model: ModelSource) -> None:
 
 @dataclass(frozen=True)
 class Server:
+    """A running `errata serve`, and the clients for it."""
+
     state: Path
     url: str
     key: str
@@ -54,14 +56,15 @@ class Server:
 
     def held(self, kind: type[_R]) -> list[_R]:
         resources = database.read(self.state / "resources.db")
-        return [each for each in resources if isinstance(each, kind)]
+        return [resource for resource in resources if isinstance(resource, kind)]
 
     def model(self) -> ModelSource:
-        """Raises if there is no use in waiting for it."""
+        """Reads the model, and raises if it is stalled or the server has stopped."""
         _require_running(self.child)
         (model,) = self.held(ModelSource)
         if any(
-            each.type == "Stalled" and each.status == "True" for each in model.status.conditions
+            condition.type == "Stalled" and condition.status == "True"
+            for condition in model.status.conditions
         ):
             raise CommandError(f"{model.status.reason}: {model.status.message}")
         return model
@@ -75,10 +78,10 @@ def _require_running(child: Child) -> None:
 
 @contextmanager
 def running(state: Path, model: ModelSource) -> Iterator[Server]:
-    """Once its engine takes requests."""
+    """Starts a server, and yields it once its engine takes requests."""
     key, file, log = secrets.token_urlsafe(24), state / "model.yaml", state / "running.log"
     file.write_text(model.model_dump_json(exclude_none=True), encoding="utf-8")
-    # These could name the real history database, or limit the rate.
+    # The user's own gateway settings could name the real history database, or limit the rate.
     theirs = {field.alias for field in Settings.model_fields.values()}
     env = {name: value for name, value in os.environ.items() if name not in theirs}
     env[compiling.VARIABLE] = "0"  # The engine must stay the same throughout.

@@ -12,7 +12,7 @@ from errata.resources.reasons import Reason
 from errata.text import quote
 from errata_cli.bench import asking
 from errata_cli.bench.inputs import Fact
-from errata_cli.bench.result import Imported, Point, Said, Share, Single
+from errata_cli.bench.result import Imported, JudgedReply, Point, Share, Single
 from errata_cli.bench.server import Server
 from errata_cli.errors import CommandError
 from errata_cli.output import progress
@@ -26,12 +26,16 @@ _STORY, _STORY_TOKENS = "Write a long story about a dragon.", 64
 
 @dataclass(frozen=True)
 class Ended:
+    """A fact's outcome, and how many seconds after its request it came."""
+
     fact: Fact
     outcome: Outcome
     seconds: float
 
 
 class Timer:
+    """Makes repairs on the server, and collects how long they and their stages take."""
+
     def __init__(self, server: Server, model: ModelSource) -> None:
         self._server = server
         self._model = model
@@ -41,7 +45,7 @@ class Timer:
         self.ended: list[Ended] = []
 
     def alone(self, title: str, facts: Sequence[Fact], singles: list[Single]) -> None:
-        """Adds each to `singles` as it ends."""
+        """Repairs the facts one at a time, and adds each to `singles` as it ends."""
         with progress.showing(title, len(facts)) as show:
             for fact in facts:
                 started = time.monotonic()
@@ -54,13 +58,13 @@ class Timer:
                 singles.append(Single(outcome=ended.outcome.label, seconds=seconds, served=served))
             show(len(facts), "")
 
-    async def _ask(self, fact: Fact) -> Said:
+    async def _ask(self, fact: Fact) -> JudgedReply:
         async with relaying_session() as session:
             asker = asking.Asker(Endpoint(session, self._server.url, self._server.key), self._model)
             return await asker.ask(asking.question(fact), "served")
 
     def token_seconds(self) -> float | None:
-        """The best of three replies, from the first piece to the last, so without the prompt."""
+        """Times one generated token, as the best of three replies and without the prompt."""
         rates = []
         for _ in range(3):
             stream = self._server.chat_client.chat.completions.create(
@@ -80,7 +84,7 @@ class Timer:
         return min(rates, default=None)
 
     def together(self, facts: Sequence[Fact]) -> list[Ended]:
-        """In the order of their outcomes."""
+        """Imports the facts at once, and returns them in the order of their outcomes."""
         with progress.showing("Import", len(facts)) as show:
             return self._repair(facts, _IMPORT_PAUSE, show)
 
@@ -92,32 +96,34 @@ class Timer:
         for receipt in sending.send(gateway, (fact.row for fact in facts)):
             if receipt.name not in named:
                 raise CommandError(receipt.message or "two rows ask the same question")
-        for news in sending.follow(gateway, named, pause):
+        for update in sending.follow(gateway, named, pause):
             seconds = round(time.monotonic() - started, 3)
-            ended += [Ended(named[name], each, seconds) for name, each in news.settled.items()]
-            show(len(ended), news.detail)
-            if news.settled and len(ended) < len(facts):
+            ended += [
+                Ended(named[name], outcome, seconds) for name, outcome in update.settled.items()
+            ]
+            show(len(ended), update.detail)
+            if update.settled and len(ended) < len(facts):
                 self._note_revisions()  # Before the lifecycle removes the old ones.
-            if any(Reason.MODEL_NOT_READY in state for state in news.waiting):
+            if any(Reason.MODEL_NOT_READY in state for state in update.waiting):
                 self._server.model()
         self.ended += ended
         return ended
 
     def _note_revisions(self) -> None:
-        for each in self._server.gateway.revisions(None):
-            self._revisions[each.name] = each.document()["status"].get("seconds", {})
-            if verdict := each.status.verdict:
+        for revision in self._server.gateway.revisions(None):
+            self._revisions[revision.name] = revision.document()["status"].get("seconds", {})
+            if verdict := revision.status.verdict:
                 reasons = {finding.reason for finding in verdict.findings}
-                self._kept_controls[each.name] = Reason.CONTROL_BROKEN not in reasons
+                self._kept_controls[revision.name] = Reason.CONTROL_BROKEN not in reasons
 
     def controls_kept(self) -> Share:
-        """Among the candidates that `stages` has yet to count."""
+        """Counts the candidates that kept every control, among those `stages` has yet to count."""
         self._note_revisions()
         judged = self._kept_controls.items()
         return Share.among(kept for name, kept in judged if name not in self._counted)
 
     def stages(self, divisor: int = 1) -> dict[str, float]:
-        """The seconds of the revisions that have been made since the last call."""
+        """Sums the seconds by stage for the revisions that were made since the last call."""
         self._note_revisions()
         totals: dict[str, float] = {}
         for name, seconds in self._revisions.items():
@@ -128,29 +134,29 @@ class Timer:
 
 
 def summary(ended: list[Ended]) -> Imported:
-    needed = [each for each in ended if not each.outcome.already_correct]
+    needed = [end for end in ended if not end.outcome.already_correct]
     return Imported(
         facts=len(ended),
         seconds=ended[-1].seconds,
         seconds_per_fact=round(ended[-1].seconds / max(len(needed), 1), 3),
-        accepted=Share.among(each.outcome.accepted for each in needed),
+        accepted=Share.among(end.outcome.accepted for end in needed),
         already_correct=len(ended) - len(needed),
-        outcomes=Counter(each.outcome.label for each in ended),
+        outcomes=Counter(end.outcome.label for end in ended),
         failures=[
-            f"{quote(each.fact.spec.question)}: {each.outcome.label}. {each.outcome.message}"
-            for each in needed
-            if not each.outcome.accepted
+            f"{quote(end.fact.spec.question)}: {end.outcome.label}. {end.outcome.message}"
+            for end in needed
+            if not end.outcome.accepted
         ],
     )
 
 
 def curve(ended: list[Ended]) -> list[tuple[Point, list[Fact]]]:
-    """Groups of about equal size, which never part the facts that ended together."""
+    """Divides the facts into groups of about equal size, never parting two that ended together."""
     points, group = [], []
-    for count, each in enumerate(ended, 1):
-        group.append(each.fact)
+    for count, end in enumerate(ended, 1):
+        group.append(end.fact)
         full = len(group) >= len(ended) / _POINTS
-        if count == len(ended) or (full and ended[count].seconds > each.seconds):
-            points.append((Point(repairs=count, seconds=each.seconds), group))
+        if count == len(ended) or (full and ended[count].seconds > end.seconds):
+            points.append((Point(repairs=count, seconds=end.seconds), group))
             group = []
     return points

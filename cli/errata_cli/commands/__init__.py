@@ -1,1 +1,6 @@
-"""Each command's flags and help. What does the work is imported only once it runs."""
+"""Each command's flags and help.
+
+A command imports what does its work only once it runs, so that `errata --help` starts quickly. Many
+declare --namespace, --context, --kubeconfig, --url and --key without using them: `connect.choice`
+reads those from the context.
+"""

@@ -1,4 +1,4 @@
-"""`backup` and `restore`. `choice` reads the flags that say where."""
+"""`errata backup` and `errata restore`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

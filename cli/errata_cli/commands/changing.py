@@ -1,4 +1,4 @@
-"""`edit`, `rollback`, `reinstate` and `delete`. `choose` reads their last five flags."""
+"""`errata edit`, `rollback`, `reinstate` and `delete`."""
 
 from typing import Annotated
 
@@ -100,7 +100,7 @@ def rollback(
     from errata.resources import RepairRequest
     from errata_cli.connect import choice
     from errata_cli.output import layout
-    from errata_cli.repairs.rollback import account, epilogue, plan, plan_repair
+    from errata_cli.repairs.rollback import closing_message, plan, plan_repair, preview
 
     with choice.using(ctx, writes=not dry_run) as target:
         named = target.find(what, name)
@@ -111,7 +111,7 @@ def rollback(
         if report.withdrawn:
             layout.emit(output, report, [f"{report.subject} is withdrawn already."])
             return
-        layout.say(account(report), aside=output != "text")
+        layout.say(preview(report), aside=output != "text")
         if dry_run:
             layout.emit(output, report, ["Nothing was changed."])
             return
@@ -121,7 +121,7 @@ def rollback(
         else:
             target.withdraw_revision(report.subject)
     report.withdrawn = True
-    layout.emit(output, report, [epilogue(report)])
+    layout.emit(output, report, [closing_message(report)])
 
 
 def reinstate(
@@ -176,7 +176,7 @@ def delete(
 
     with choice.using(ctx, writes=not dry_run) as target:
         report, repairs = deleting.plan(target, names, cascade=cascade)
-        layout.say(deleting.account(report), aside=output != "text")
+        layout.say(deleting.preview(report), aside=output != "text")
         if dry_run:
             layout.emit(output, report, ["Nothing was changed."])
             return

@@ -30,13 +30,16 @@ def completion(
 
 
 def for_kubectl(root: Any, program: str, words: Sequence[str]) -> None:
-    """kubectl passes the words so far, and reads lines as fish does, and then a directive."""
+    """Answers kubectl's request for completions of `words`.
+
+    kubectl reads the choices in fish's format, followed by one of Cobra's directives.
+    """
     *before, last = words or [""]
     line = f"{shlex.join(['errata', *before])} {last and shlex.quote(last)}"
     os.environ.update(_TYPER_COMPLETE_ARGS=line, _TYPER_COMPLETE_FISH_ACTION="get-args")
     with redirect_stdout(io.StringIO()) as printed:
         shell_complete(root, {}, program, _VARIABLE, "complete_fish")
-    found = [each for each in printed.getvalue().splitlines() if each]
+    found = [choice for choice in printed.getvalue().splitlines() if choice]
     print(*found, _NO_FILES if found else _FILES, sep="\n")
 
 
@@ -45,7 +48,7 @@ def contexts(ctx: typer.Context) -> list[str]:
 
 
 def namespaces(ctx: typer.Context) -> list[str]:
-    return [each.removeprefix("namespace/") for each in _listed(ctx, "get", "namespaces")]
+    return [name.removeprefix("namespace/") for name in _listed(ctx, "get", "namespaces")]
 
 
 def models(ctx: typer.Context) -> list[str]:
@@ -65,7 +68,7 @@ def ended(ctx: typer.Context) -> list[str]:
 
 
 def applications(ctx: typer.Context) -> list[str]:
-    """Those that a repair names already. A command has no right to list the keys."""
+    """Offers the applications that some repair names, since a command may not list the keys."""
     return sorted({name for row in _rows(ctx) for name in row.applications})
 
 

@@ -114,7 +114,7 @@ def import_(
 
 
 def _checked(applications: list[str]) -> list[str]:
-    """So that a slip is named once, and not in every row."""
+    """Validates --application at once, so that a mistake is named once and not for every row."""
     from pydantic import TypeAdapter, ValidationError
 
     from errata.resources.repair_request import Application

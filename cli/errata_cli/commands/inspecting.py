@@ -1,4 +1,4 @@
-"""`status`, `describe`, `history` and `doctor`. `choose` reads their last five flags."""
+"""`errata status`, `describe`, `history` and `doctor`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -60,7 +60,11 @@ def status(
     models = [views.model_row(one, found) for one in known if only in (None, one.name)]
     report = views.Status(target=target.place, models=models, repairs=found.repairs)
     layout.emit(output, report, pages.status(report))
-    if isinstance(target, Cluster) and not known and (hint := choice.elsewhere(target.kubectl)):
+    if (
+        isinstance(target, Cluster)
+        and not known
+        and (hint := choice.other_namespaces_hint(target.kubectl))
+    ):
         layout.say([hint], aside=True)
 
 

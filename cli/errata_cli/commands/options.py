@@ -17,7 +17,7 @@ _UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 def seconds(text: str) -> float:
-    """A duration as kubectl takes it, or a bare number of seconds."""
+    """Parses a duration as kubectl takes it, or a bare number of seconds."""
     part = r"(\d{1,9}(?:\.\d+)?)([wdhms]|\Z)"
     if not re.fullmatch(f"(?:{part})+", text):
         raise typer.BadParameter("give it as in 90s, 10m or 1h30m.")
@@ -25,9 +25,9 @@ def seconds(text: str) -> float:
 
 
 def expiry(text: str, now: datetime | None = None) -> str | None:
-    """An RFC 3339 time from a time, a date or a duration, or None from "never".
+    """Turns a time, a date or a duration into an RFC 3339 time, and "never" into None.
 
-    Without a zone it is in UTC, as in an import.
+    A time without a zone is in UTC, as in an import.
     """
     text, now = text.strip().lower(), now or datetime.now(UTC)
     if text == "never":
@@ -50,7 +50,7 @@ def expiry(text: str, now: datetime | None = None) -> str | None:
 
 
 def applications(given: Iterable[str]) -> list[str]:
-    """Each flag can hold several, with commas between."""
+    """Collects the names from each --application, which may hold several with commas between."""
     names = list(dict.fromkeys(name.strip() for flag in given for name in flag.split(",")))
     if "" in names:
         raise typer.BadParameter("it is empty.", param_hint="--application")
@@ -111,7 +111,7 @@ State = Annotated[
         rich_help_panel=_WHERE,
     ),
 ]
-# These two leave their variables to `choose`, where a flag counts for more than a variable.
+# These two have no `envvar`, because `choose` must tell a flag from a variable.
 GatewayUrl = Annotated[
     str | None,
     typer.Option(

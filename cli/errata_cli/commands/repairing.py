@@ -1,4 +1,4 @@
-"""`repair`, `approve` and `decline`. `choose` reads their last five flags."""
+"""`errata repair`, `approve` and `decline`."""
 
 from functools import partial
 from pathlib import Path
@@ -98,7 +98,7 @@ def repair(
     from errata_cli.connect import choice
     from errata_cli.repairs import following, requesting
 
-    # It would count as none, and send the question to web search.
+    # An empty note would count as none, and so send the question to web search.
     if note is not None and not note.strip():
         raise typer.BadParameter("--note is empty.")
     scope = {

@@ -1,4 +1,4 @@
-"""`errata dataset` and `errata tune`: reviewers' decisions as files, and as a new base."""
+"""`errata dataset` and `errata tune`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

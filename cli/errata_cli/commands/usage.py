@@ -1,4 +1,4 @@
-"""`matches` and `flagged`. `choose` reads their last five flags."""
+"""`errata matches` and `errata flagged`."""
 
 from typing import Annotated
 

@@ -27,12 +27,12 @@ _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
 class NoContext(CommandError):
-    pass
+    """kubectl is installed, but no cluster is configured for it."""
 
 
 @contextmanager
 def using(ctx: typer.Context, *, writes: bool = False) -> Iterator[Target]:
-    """Says the target before anything is done there, and ends on a trouble with its cause."""
+    """Chooses the target, names it before anything is done there, and explains any failure."""
     with explained(*USER_ERRORS):
         target = choose(ctx, writes=writes)
         tell(f"Using {target.place}.")
@@ -40,7 +40,10 @@ def using(ctx: typer.Context, *, writes: bool = False) -> Iterator[Target]:
 
 
 def choose(ctx: typer.Context, *, writes: bool = False, seconds: int = 60) -> Cluster | Gateway:
-    """From the command's --namespace, --context, --kubeconfig, --url and --key."""
+    """Chooses a cluster or a gateway from --namespace, --context, --kubeconfig, --url and --key.
+
+    The flags are read from `ctx`, which is why commands declare them without using them.
+    """
     given = _given(ctx, "url", "key")
     url, key = given.pop("url", None), given.pop("key", None)
     if given and (url or key):
@@ -65,7 +68,11 @@ def choose(ctx: typer.Context, *, writes: bool = False, seconds: int = 60) -> Cl
 
 
 def gateway_of(ctx: typer.Context, target: Target) -> Gateway | None:
-    """The target itself, or the gateway that ERRATA_API_KEY is for if it serves this cluster."""
+    """Returns a gateway of the target's installation, if one can be reached.
+
+    That is the target itself, or else the gateway that ERRATA_API_KEY is for if it serves this
+    cluster.
+    """
     if isinstance(target, Gateway):
         return target
     if key := os.environ.get("ERRATA_API_KEY"):
@@ -82,6 +89,7 @@ def gateway_of(ctx: typer.Context, target: Target) -> Gateway | None:
 
 
 def required_gateway(ctx: typer.Context, target: Target, what: str) -> Gateway:
+    """Returns `gateway_of`, or says how to reach one. `what` names the things that need it."""
     if gateway := gateway_of(ctx, target):
         return gateway
     raise CommandError(
@@ -92,7 +100,10 @@ def required_gateway(ctx: typer.Context, target: Target, what: str) -> Gateway:
 
 
 def named_place(ctx: typer.Context) -> Cluster | Path | None:
-    """For a command that needs the store's files: the cluster or the --state that was asked for."""
+    """Returns the cluster or state directory that the flags name, or None if they name neither.
+
+    It is for commands that need the store's files, which a gateway does not give.
+    """
     given = _given(ctx, "state")
     if state := given.pop("state", None):
         if given:
@@ -102,7 +113,10 @@ def named_place(ctx: typer.Context) -> Cluster | Path | None:
 
 
 def only_place() -> Cluster | Path:
-    """Where nothing was asked for. It is no guess: a backup of the wrong one shows too late."""
+    """Returns the only cluster or state directory that can be meant when no flag names one.
+
+    It refuses to guess between two, since a backup of the wrong one is noticed too late.
+    """
     if shutil.which("kubectl"):
         with suppress(NoContext):
             cluster = _cluster(Kubectl())
@@ -121,19 +135,23 @@ def _as_plugin(ctx: typer.Context) -> bool:
 
 
 def _given(ctx: typer.Context, *more: str) -> dict[str, Any]:
+    """Returns the flags that were given, among the cluster's three and `more`."""
     names = ("namespace", "context", "kubeconfig", *more)
     given = {name: ctx.params[name] for name in names if ctx.params.get(name) is not None}
-    # As from a variable that a script forgot to set. A default in its place could be production.
+    # An empty flag often comes from an unset variable, and the default could be production.
     if empty := [name for name, value in given.items() if not str(value).strip()]:
         raise typer.BadParameter(f"--{empty[0]} is empty.")
     return given
 
 
 def _cluster(kubectl: Kubectl) -> Cluster:
-    """With its context and namespace spelt out, so that a switch meanwhile does not move it."""
+    """Makes a client with its context and namespace fixed.
+
+    A switch of context in another terminal then cannot move a running command.
+    """
     config = kubectl.json("config", "view")
     name, namespace = kubectl.context or config.get("current-context"), None
-    contexts = {each["name"]: each["context"] for each in config.get("contexts") or ()}
+    contexts = {entry["name"]: entry["context"] for entry in config.get("contexts") or ()}
     if name in contexts:
         namespace = contexts[name].get("namespace")
     elif name:
@@ -152,14 +170,14 @@ def _cluster(kubectl: Kubectl) -> Cluster:
     return Cluster(kubectl)
 
 
-def elsewhere(kubectl: Kubectl) -> str | None:
-    """What to tell someone who finds nothing in this namespace."""
-    others = [each for each in _installations(kubectl) if each != kubectl.namespace]
+def other_namespaces_hint(kubectl: Kubectl) -> str | None:
+    """Names the other namespaces that have Errata, for someone who finds nothing in this one."""
+    others = [namespace for namespace in _installations(kubectl) if namespace != kubectl.namespace]
     return f"Errata is in {', '.join(others[:10])}. Choose with -n." if others else None
 
 
 def _installations(kubectl: Kubectl) -> list[str]:
-    """The namespaces that have an operator or a model, as far as the user may look."""
+    """Lists the namespaces that have an operator or a model, as far as the user may look."""
     found = set[str]()
     for what in (["deployments.apps", "--selector", OPERATOR], [f"modelsources.{GROUP}"]):
         with suppress(KubectlError):

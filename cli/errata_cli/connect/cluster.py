@@ -1,4 +1,4 @@
-"""A namespace as the target, with no rights but the user's own."""
+"""The client for a cluster. It works through kubectl, with no rights but the user's own."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -36,7 +36,7 @@ from errata_cli.connect.storage import (
     damaged,
     require_space,
 )
-from errata_cli.connect.target import Edit, Place, Snapshot, changed
+from errata_cli.connect.target import Edit, Place, Snapshot, changed_meanwhile
 from errata_cli.errors import CommandError
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ _ATTEMPTS = 5
 _R = TypeVar("_R", bound=Resource)
 
 
-def _full(kind: type[Resource]) -> str:
+def _qualified(kind: type[Resource]) -> str:
     return f"{kind.plural}.{GROUP}"
 
 
@@ -65,8 +65,11 @@ def parse(kind: type[_R], item: Any, *, exact: bool = False) -> _R:
 
 
 def _leaning_of(flag: RepairRequest, question: str) -> flags.Leaning | None:
-    """Only a gateway has the dictionaries to tell "my order" from "today", so this errs on the
-    side of asking the approver to name the applications."""
+    """Says whether the answer to a flagged question may depend on who asks.
+
+    Only a gateway has the dictionaries to tell "my order" from "today", so this errs on the side of
+    asking the approver to name the applications.
+    """
     marked = flags.leaning(flag) is flags.Leaning.ASKER
     if marked and same_question(question, flag.spec.question):
         return flags.Leaning.ASKER
@@ -85,13 +88,13 @@ class Cluster:
 
     @cached_property
     def _seen(self) -> Snapshot:
-        """Read once, since each call of kubectl takes time and a command asks many things."""
+        """Every resource, read only once, since each call of kubectl is slow."""
         return Snapshot(self._list(*KINDS))
 
     def _list(self, *kinds: type[_R]) -> list[_R]:
         named = {kind.__name__: kind for kind in kinds}
         try:
-            items = self.kubectl.get(",".join(map(_full, kinds)))
+            items = self.kubectl.get(",".join(map(_qualified, kinds)))
         except KubectlError as error:
             if "doesn't have a resource type" in str(error):
                 message = "Errata is not installed in this cluster: it has no CRDs."
@@ -135,13 +138,13 @@ class Cluster:
         return self._one(RepairRequest, name)
 
     def repairs(self, names: Sequence[str]) -> dict[str, RepairRequest]:
-        return {name: each for name in names if (each := self._seen.repairs.get(name))}
+        return {name: repair for name in names if (repair := self._seen.repairs.get(name))}
 
     def revision(self, name: str) -> AdapterRevision | None:
         return self._one(AdapterRevision, name)
 
     def _one(self, kind: type[_R], name: str) -> _R | None:
-        item = self.kubectl.json("get", f"{_full(kind)}/{name}", "--ignore-not-found")
+        item = self.kubectl.json("get", f"{_qualified(kind)}/{name}", "--ignore-not-found")
         return parse(kind, item) if item else None
 
     def request(
@@ -162,7 +165,7 @@ class Cluster:
                 made = self.kubectl.json("create", "--validate=false", "--filename=-", send=wanted)
                 return parse(RepairRequest, made), True
             except KubectlError as error:
-                if not error.says("AlreadyExists"):
+                if not error.has_reason("AlreadyExists"):
                     raise
                 refused.add(name)
 
@@ -170,7 +173,7 @@ class Cluster:
         try:
             return self._one(ModelSource, name)
         except KubectlError as error:
-            if not error.says("Forbidden"):
+            if not error.has_reason("Forbidden"):
                 raise
             return None
 
@@ -191,7 +194,7 @@ class Cluster:
     def _write_as_shown(self, shown: RepairRequest, wanted: RepairRequest) -> RepairRequest:
         if written := self._write(shown, wanted):
             return written
-        raise changed(shown.name)
+        raise changed_meanwhile(shown.name)
 
     def edit(self, repair: RepairRequest, edit: Edit) -> RepairRequest:
         model = repair.spec.model
@@ -216,7 +219,7 @@ class Cluster:
     def _change(
         self, held: RepairRequest, change: Callable[[RepairRequest], None]
     ) -> RepairRequest:
-        """Done again if the request has been written meanwhile, as its status often is."""
+        """Changes a request, starting again if it was written meanwhile, as its status often is."""
         for _ in range(_ATTEMPTS):
             change(wanted := held.model_copy(deep=True))
             if written := self._write(held, wanted):
@@ -225,22 +228,22 @@ class Cluster:
             if latest is None or latest.metadata.uid != held.metadata.uid:
                 break
             held = latest
-        raise changed(held.name)
+        raise changed_meanwhile(held.name)
 
     def _write(self, held: RepairRequest, wanted: RepairRequest) -> RepairRequest | None:
-        """None if the request has changed since it was read."""
+        """Patches a request. Returns None if it has changed since it was read."""
         if wanted == held:
             return held
         edits.complete(held, wanted)
         try:
             return self._patch(RepairRequest, held.name, repair_patch(held, wanted))
         except KubectlError as error:
-            if not error.says("Conflict"):
+            if not error.has_reason("Conflict"):
                 raise
             return None
 
     def delete(self, repair: RepairRequest) -> None:
-        name = f"{_full(RepairRequest)}/{repair.name}"
+        name = f"{_qualified(RepairRequest)}/{repair.name}"
         self.kubectl.run("delete", name, "--wait=false", "--ignore-not-found")
 
     def delete_model(self, name: str, *, cascade: bool) -> None:
@@ -251,7 +254,7 @@ class Cluster:
 
     def _patch(self, kind: type[_R], name: str, patch: dict[str, Any]) -> _R:
         how = ("--type=merge", f"--patch={json.dumps(patch)}")
-        return parse(kind, self.kubectl.json("patch", f"{_full(kind)}/{name}", *how))
+        return parse(kind, self.kubectl.json("patch", f"{_qualified(kind)}/{name}", *how))
 
     # The `Storage` protocol. Files are reached through Errata's own pods.
 

@@ -1,4 +1,4 @@
-"""A gateway as the target: `errata serve`, or a cluster's."""
+"""The client for a gateway, whether that of `errata serve` or of a cluster."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ from errata.resources import (
 )
 from errata.resources.common import NAME_PATTERN
 from errata_cli.connect.http import Connection, GatewayError
-from errata_cli.connect.target import Edit, Place, Snapshot, changed, parse_name
+from errata_cli.connect.target import Edit, Place, Snapshot, changed_meanwhile, parse_name
 from errata_cli.errors import CommandError
 
 if TYPE_CHECKING:
@@ -79,6 +79,7 @@ class Gateway:
             return kind.model_validate_json(self._http.get(path, **query).content)
 
     def listed(self, kind: type[_M], path: str, **query: str | int | None) -> list[_M]:
+        """Reads a reply whose `data` is a list of `kind`."""
         return self.read(_Listing[kind], path, **query).data  # type: ignore[valid-type]
 
     # What `errata doctor` asks.
@@ -196,7 +197,7 @@ class Gateway:
         return self._one(RepairRequest, name)
 
     def repairs(self, names: Sequence[str]) -> dict[str, RepairRequest]:
-        return {each.name: each for each in map(self.repair, names) if each}
+        return {repair.name: repair for repair in map(self.repair, names) if repair}
 
     def revision(self, name: str) -> AdapterRevision | None:
         return self._one(AdapterRevision, name)
@@ -250,7 +251,9 @@ class Gateway:
         try:
             reply = self._http.send(method, f"/repairs/{repair.name}{action}", body)
         except GatewayError as error:
-            raise (changed(repair.name) if error.code == "repair_changed" else error) from None
+            raise (
+                changed_meanwhile(repair.name) if error.code == "repair_changed" else error
+            ) from None
         with self._http.reading():
             return RepairRequest.model_validate_json(reply.content)
 

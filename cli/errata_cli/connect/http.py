@@ -49,7 +49,7 @@ class GatewayError(CommandError):
 
 
 def credentials(url: str, key: str) -> tuple[str, str]:
-    """The address of a gateway's API and its key, from what someone has pasted."""
+    """Returns the address of a gateway's API and its key, tidied from what someone has pasted."""
     try:
         address = str(HttpUrl(url.strip())).rstrip("/").removesuffix("/v1")
     except ValidationError:
@@ -140,7 +140,7 @@ class Connection:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Around code that takes a reply apart."""
+        """Wraps code that takes a reply apart, so that an unexpected reply gives a plain error."""
         try:
             yield
         except (ValueError, KeyError, TypeError) as error:

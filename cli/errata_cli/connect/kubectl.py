@@ -20,13 +20,18 @@ GATEWAY = f"{CHART},app.kubernetes.io/component=gateway"
 
 
 class KubectlError(ErrataError):
-    def says(self, reason: str) -> bool:
-        """Whether the API server gave this reason, such as Forbidden."""
+    """kubectl has failed, or has printed something that cannot be used."""
+
+    def has_reason(self, reason: str) -> bool:
+        """Returns whether the API server gave this reason, such as Forbidden."""
         return f"from server ({reason})" in str(self)
 
 
 class StreamTruncated(ErrataError):
-    """Raise it in `running` if the output is not whole. kubectl's own failure explains it best."""
+    """A program's output ended early.
+
+    Raise it inside `running`, which reports the program's own error instead, as that is the cause.
+    """
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Pipes:
 
 @dataclass(frozen=True)
 class Kubectl:
+    """Runs kubectl with one namespace, context and kubeconfig. None leaves kubectl's default."""
+
     namespace: str | None = None
     context: str | None = None
     kubeconfig: Path | None = None
@@ -44,11 +51,11 @@ class Kubectl:
     """How long a call waits for the API server, unless it says otherwise."""
 
     def get(self, *what: str) -> list[Any]:
-        """The items of a list, as in `get("pods", "--selector", ...)`."""
+        """Returns the items of a list, as in `get("pods", "--selector", ...)`."""
         return list(self.json("get", *what)["items"])
 
     def json(self, *arguments: str, send: Any = None) -> Any:
-        """What a command prints with `--output json`, or None if that is nothing.
+        """Returns what a command prints with `--output json`, or None if it prints nothing.
 
         `send` goes to its standard input as JSON, for `--filename -`.
         """
@@ -64,7 +71,7 @@ class Kubectl:
     def run(self, *arguments: str, send: bytes = b"", seconds: int | None = None) -> bytes:
         command, seconds = self._command(arguments), seconds or self.seconds
         try:
-            # Not --request-timeout, which makes kubectl in a pod ignore the pod's account.
+            # --request-timeout is not used: it makes kubectl in a pod ignore the pod's account.
             done = subprocess.run(command, input=send, capture_output=True, timeout=seconds)
         except subprocess.TimeoutExpired:
             raise _failed(arguments, f"There was no answer in {seconds} s.".encode()) from None
@@ -74,7 +81,10 @@ class Kubectl:
 
     @contextmanager
     def running(self, *arguments: str) -> Iterator[Pipes]:
-        """For streams too large to hold. Close `stdin` before reading a reply to what was sent."""
+        """Starts kubectl and yields its pipes, for streams too large to hold in memory.
+
+        Close `stdin` before reading a reply to what was sent.
+        """
         pipe = subprocess.PIPE
         with (
             tempfile.TemporaryFile() as log,
@@ -105,16 +115,18 @@ class Kubectl:
     def inside(
         self, pod: str, container: str, *command: str, stdin: bool = False
     ) -> AbstractContextManager[Pipes]:
-        where = (pod, "--container", container, *(["--stdin"] * stdin))
+        """Runs a command in a pod's container."""
+        where = (pod, "--container", container, *(["--stdin"] if stdin else []))
         return self.running("exec", *where, "--", *command)
 
     def in_operator(self, *command: str, stdin: bool = False) -> AbstractContextManager[Pipes]:
-        """Run a command in the operator's container, where the store is mounted."""
+        """Runs a command in the operator's container, where the store is mounted."""
         if (pod := self.running_pod(OPERATOR)) is None:
             raise KubectlError("No operator pod is running, and the store is reached through it.")
         return self.inside(pod, "operator", *command, stdin=stdin)
 
     def running_pod(self, selector: str) -> str | None:
+        """Returns the name of a matching pod that runs and is not being deleted, if any."""
         for pod in self.get("pods", "--selector", selector):
             if pod["status"]["phase"] == "Running" and "deletionTimestamp" not in pod["metadata"]:
                 return str(pod["metadata"]["name"])
@@ -134,5 +146,5 @@ class Kubectl:
 def _failed(arguments: tuple[str, ...], log: bytes) -> KubectlError:
     # kubectl logs each of its attempts, and then says the same in a sentence.
     said = re.sub(r"(?m)^[EIW]\d{4} .*\n", "", log.decode(errors="replace"))
-    cause = last_lines(said) or "Its output is not whole."
+    cause = last_lines(said) or "Its output ended early or cannot be read. Run the command again."
     return KubectlError(f"`kubectl {arguments[0]}` failed. {cause}")

@@ -57,7 +57,7 @@ class LocalState:
 
     @contextmanager
     def _running(self, *command: str, **defaults: str) -> Iterator[Pipes]:
-        """With the store and the history that `errata serve` would use."""
+        """Runs a Python module with the store and the history that `errata serve` would use."""
         env = {**defaults, **os.environ}
         env.pop(URL_VARIABLE, None)
         pipe, whole = subprocess.PIPE, False

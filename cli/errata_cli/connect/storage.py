@@ -46,6 +46,7 @@ class Storage(Protocol):
 
 
 def require_space(directory: Path, size: float) -> None:
+    """Raises unless the disk of `directory` has room for `size` bytes and a margin."""
     needed, free = size + 2**24, shutil.disk_usage(directory).free
     if free < needed:
         raise CommandError(

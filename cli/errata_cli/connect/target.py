@@ -1,4 +1,4 @@
-"""Where a command reads and writes, and what it has read there."""
+"""The `Target` protocol, which a cluster and a gateway share, and the values that it uses."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -38,15 +38,16 @@ _KIND_WORDS = {
 
 
 def kind_named(word: str) -> type[AnyResource] | None:
-    """It may have its group, as kubectl prints it."""
+    """Returns the kind that a word such as `repair` names. It may end in the API group."""
     return _KIND_WORDS.get(word.lower().partition(".")[0])
 
 
+# The failures that a command reports as a message, without a traceback.
 USER_ERRORS = (CommandError, KubectlError, edits.Refusal)
 
 
 def parse_name(what: str, name: str | None = None) -> tuple[type[AnyResource] | None, str]:
-    """From NAME, KIND/NAME or KIND NAME."""
+    """Splits NAME, KIND/NAME or KIND NAME into the kind, if one is given, and the name."""
     word, _, name = (what, "", name) if name else what.rpartition("/")
     kind = kind_named(word)
     if word and not kind:
@@ -55,6 +56,8 @@ def parse_name(what: str, name: str | None = None) -> tuple[type[AnyResource] | 
 
 
 class Place(Model):
+    """Which cluster or gateway a command used, as its reports say it."""
+
     kind: Literal["cluster", "gateway"]
     context: str | None = None
     namespace: str | None = None
@@ -67,20 +70,22 @@ class Place(Model):
 
 
 class Snapshot:
+    """The resources that were read from a target, indexed for the commands' questions."""
+
     def __init__(self, resources: Iterable[AnyResource]) -> None:
-        self.resources = sorted(resources, key=lambda each: each.name)
+        self.resources = sorted(resources, key=lambda resource: resource.name)
         self.models = {r.name: r for r in self.resources if isinstance(r, ModelSource)}
         self.repairs = {r.name: r for r in self.resources if isinstance(r, RepairRequest)}
         self.revisions = {r.name: r for r in self.resources if isinstance(r, AdapterRevision)}
 
     @cached_property
     def routes(self) -> dict[str, Route]:
-        """What is served, by its request's UID."""
+        """The repairs that are served, by their request's UID."""
         return self._by_request(Ledgers.routes)
 
     @cached_property
     def entries(self) -> dict[str, Route]:
-        """With what is served again once a damaged adapter has been rebuilt."""
+        """The routes, plus the repairs that are served again once a damaged adapter is rebuilt."""
         return self._by_request(Ledgers.entries)
 
     def _by_request(self, of: Callable[[Ledgers, ModelSource], list[Route]]) -> dict[str, Route]:
@@ -89,7 +94,7 @@ class Snapshot:
         return {route.repair.request.uid: route for route in routes}
 
     def asking(self, model: str, question: str) -> list[RepairRequest]:
-        """The requests that have this wording, in any case, mode, context and application."""
+        """Finds the requests with this wording, in any case, mode, context or application."""
         return self._by_wording.get((model, caseless(question)), [])
 
     @cached_property
@@ -114,6 +119,7 @@ class Snapshot:
 
 
 def choose_model(models: Iterable[ModelSource], name: str | None) -> ModelSource:
+    """Returns the model of this name or, without a name, the only model."""
     known = {model.name: model for model in models}
     if name and "/" in name and kind_named(name.partition("/")[0]) is ModelSource:
         name = name.partition("/")[2]
@@ -129,15 +135,17 @@ def choose_model(models: Iterable[ModelSource], name: str | None) -> ModelSource
 
 @dataclass(frozen=True)
 class Edit:
+    """The changes that `errata edit` makes to one repair."""
+
     fields: Mapping[str, Any] = field(default_factory=dict)
-    """Of the spec, by their names in JSON. None clears one."""
+    """The spec's fields to set, by their names in JSON. None clears one."""
     wordings: Sequence[str] = ()
     barred: Sequence[str] = ()
     removed: Sequence[str] = ()
     """Wordings and barred questions to take off."""
 
     def changes(self, spec: RepairRequestSpec) -> dict[str, Any]:
-        """The fields to set, before any wording is added or barred."""
+        """Returns the fields to set, before any wording is added or barred."""
         if not self.removed:
             return dict(self.fields)
         removed = list(self.removed)
@@ -149,6 +157,7 @@ class Edit:
         return {**self.fields, **{name: apart_from(held, removed) for name, held in lists.items()}}
 
     def apply(self, request: RepairRequest) -> None:
+        """Makes all of the changes to `request`, in place."""
         for text in (self.fields.get("answer", ""), *self.wordings, *self.barred):
             if any("\ud800" <= character <= "\udfff" for character in text):
                 raise CommandError(NOT_UTF8)
@@ -160,6 +169,8 @@ class Edit:
 
 
 class Target(Protocol):
+    """A cluster or a gateway, where commands read and change repairs."""
+
     @property
     def place(self) -> Place: ...
 
@@ -173,16 +184,19 @@ class Target(Protocol):
     def revision(self, name: str) -> AdapterRevision | None: ...
 
     def serving(self, repair: RepairRequest, deleted: Sequence[str] = ()) -> Serving:
-        """With what answers once it is withdrawn, or once it and the others named are deleted."""
+        """Says what the repair serves now, and what would answer without it.
+
+        That is once it is withdrawn or, with `deleted`, once it and those others are deleted.
+        """
 
     def request(self, spec: RepairRequestSpec) -> tuple[RepairRequest, bool]:
-        """The request, and whether it is new: the same one is not made twice."""
+        """Returns the request and whether it is new. The same one is not made twice."""
 
     def approve(self, shown: RepairRequest, given: Approval) -> RepairRequest:
-        """Only if it is still exactly as it was shown."""
+        """Approves a request, but only if it is still exactly as it was shown."""
 
     def restore(self, repair: RepairRequest) -> RepairRequest:
-        """The same request, or a new one for an answer that was replaced."""
+        """Brings a repair back. An answer that was replaced comes back as a new request."""
 
     def decline(self, shown: RepairRequest) -> RepairRequest: ...
     def edit(self, repair: RepairRequest, edit: Edit) -> RepairRequest: ...
@@ -193,7 +207,7 @@ class Target(Protocol):
 
 
 def repair_named(target: Target, name: str) -> RepairRequest:
-    """By NAME or repair/NAME."""
+    """Finds a repair by NAME or repair/NAME."""
     found = target.find(name) if "/" in name else target.find("repair", name or " ")
     if not isinstance(found, RepairRequest):
         raise CommandError(
@@ -202,5 +216,5 @@ def repair_named(target: Target, name: str) -> RepairRequest:
     return found
 
 
-def changed(name: str) -> CommandError:
+def changed_meanwhile(name: str) -> CommandError:
     return CommandError(f"The repair {name} has changed since it was read, so nothing was done.")

@@ -16,6 +16,7 @@ _SECONDS = 30
 
 
 def run(ctx: typer.Context, state: Path) -> Checkup:
+    """Checks the cluster or gateway that the flags choose."""
     try:
         target = choose(ctx, seconds=_SECONDS)
     except USER_ERRORS as error:
@@ -28,11 +29,12 @@ def run(ctx: typer.Context, state: Path) -> Checkup:
         from errata_cli.doctor import server  # Slow to import.
 
         found = list(server.check(target, state))
-    healthy = all(each.level != "fault" for each in found)
+    healthy = all(finding.level != "fault" for finding in found)
     return Checkup(target=target.place, healthy=healthy, findings=found)
 
 
 def of_source(uri: str) -> Checkup:
+    """Checks a model on the hub."""
     from errata_cli.doctor import source
 
     if not re.fullmatch(r"hf://[^/@]+/[^/]+(/.+\.gguf)?", uri, re.IGNORECASE):

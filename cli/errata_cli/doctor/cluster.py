@@ -1,4 +1,4 @@
-"""A cluster: reaching it, its CRDs, and who may do what."""
+"""Checks of a cluster: reaching it, its CRDs, and who may do what."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -72,7 +72,7 @@ def _store(kubectl: Kubectl) -> Iterator[Finding]:
 
 
 def _denied(kubectl: Kubectl, rights: Sequence[str], account: str | None = None) -> list[str]:
-    """Of rights such as `create jobs.batch`, those that you, or a service account, lack."""
+    """Returns which rights, such as `create jobs.batch`, the user or a service account lacks."""
     namespace, reviews = kubectl.namespace, []
     for right in rights:
         verb, _, what = right.partition(" ")
@@ -97,7 +97,7 @@ def _rights(denied: list[str]) -> Finding:
     message = f"You may not {', '.join(denied)}."
     if set(denied) & set(_READ):
         return fault("rbac", message, "Check -n, or ask for the Role in docs/cli.md#rights.")
-    commands = ", ".join(_WRITE[each] for each in denied)
+    commands = ", ".join(_WRITE[right] for right in denied)
     return warning("rbac", message, f"For {commands}, ask for the Role in docs/cli.md#rights.")
 
 
@@ -118,12 +118,15 @@ def _accounts(kubectl: Kubectl, deployments: list[Any]) -> Iterator[Finding]:
 
 
 def _definitions(kubectl: Kubectl) -> Finding:
-    """From the OpenAPI description, which every user may read, unlike the CRDs themselves."""
+    """Compares the cluster's CRDs with this release's.
+
+    It reads the OpenAPI description, which every user may do, unlike the CRDs themselves.
+    """
     try:
         path = f"/openapi/v3/apis/{GROUP}/{VERSION}"
         described = json.loads(kubectl.run("get", "--raw", path))
     except KubectlError as error:
-        if error.says("NotFound"):
+        if error.has_reason("NotFound"):
             return fault("crds", "Errata's CRDs are not installed.", "See docs/install.md.")
         return skipped("crds", str(error))
     schemas = described["components"]["schemas"]
@@ -160,4 +163,5 @@ def _fields(schema: dict[str, Any], path: str) -> Iterator[str]:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+    return ", ".join(names[:3]) + more

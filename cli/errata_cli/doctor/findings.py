@@ -19,7 +19,7 @@ class Finding(Model):
 
 class Checkup(Model):
     target: Place | None
-    """None for a model on the hub, or if not even that could be worked out."""
+    """None for a model on the hub, or if no target could be chosen."""
     release: str = RELEASE
     healthy: bool
     findings: list[Finding]
@@ -49,7 +49,7 @@ def same_release(what: str, release: str) -> Finding:
 
 
 def history(state: str) -> Finding:
-    """From what a gateway's /readyz says of it."""
+    """Turns what a gateway's /readyz says of its history into a finding."""
     if state in ("ok", "off"):
         return ok("history", "Its database works." if state == "ok" else "It is switched off.")
     message = f"The gateway cannot use its database: {state}."
@@ -57,18 +57,18 @@ def history(state: str) -> Finding:
 
 
 def unexplained(findings: Sequence[str], store: str) -> Iterator[Finding]:
-    """From what the reconciler says of the files that no resource explains."""
+    """Reports the stored files that belong to no resource, as the reconciler has listed them."""
     fix = f"Restore their resources from a backup, or delete them from {store} yourself."
     yield from (warning("store", finding, fix) for finding in findings)
     if not findings:
-        yield ok("store", "No file was found that no resource explains.")
+        yield ok("store", "Every file that was found belongs to a resource.")
 
 
 def page(checkup: Checkup) -> Iterator[str]:
-    for each in checkup.findings:
-        level = each.level.upper() if each.level == "fault" else each.level
-        yield f"{level:8} {each.check:12} {brief(each.message, 1000)}"
-        if each.fix:
-            yield f"{'':8} {'':12} Fix: {brief(each.fix, 1000)}"
-    faults = sum(each.level == "fault" for each in checkup.findings)
+    for finding in checkup.findings:
+        level = finding.level.upper() if finding.level == "fault" else finding.level
+        yield f"{level:8} {finding.check:12} {brief(finding.message, 1000)}"
+        if finding.fix:
+            yield f"{'':8} {'':12} Fix: {brief(finding.fix, 1000)}"
+    faults = sum(finding.level == "fault" for finding in checkup.findings)
     yield f"\nFound {counted(faults, 'fault')}." if faults else "\nFound no fault."

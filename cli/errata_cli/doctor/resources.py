@@ -1,4 +1,4 @@
-"""Stalled models and stuck repairs, wherever they are kept."""
+"""Checks for stalled models and stuck repairs, on a cluster or a gateway alike."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from errata.resources.reasons import Reason
 from errata_cli.connect.target import Snapshot
 from errata_cli.doctor.findings import Finding, fault, ok, warning
 from errata_cli.output.terminal import counted
-from errata_cli.repairs.views import holds
+from errata_cli.repairs.views import has_condition
 
 _UNSEEN = timedelta(minutes=1)
 _NO_OPERATOR = "The operator is down, or serves another namespace. Read its log."
@@ -42,7 +42,7 @@ def check(snapshot: Snapshot) -> Iterator[Finding]:
         if found := _repair(repair, snapshot.models.get(repair.spec.model), now):
             alike[found.level, repair.spec.model, repair.status.reason].append((repair.name, found))
     for (name, found), *more in alike.values():
-        others = f" (and {len(more):,} more)" * bool(more)
+        others = f" (and {len(more):,} more)" if more else ""
         yield found.model_copy(update={"message": f"{name}{others} {found.message}"})
     if not alike:
         yield ok("repairs", f"{counted(len(snapshot.repairs), 'repair')}, none stuck.")
@@ -61,12 +61,12 @@ def _model(model: ModelSource, now: datetime) -> Finding:
         overdue = not status.conditions and now - _since(model, "Ready") > _UNSEEN
         message = f"No operator has taken up the spec of {name}{'' if overdue else ' yet'}."
         return (fault if overdue else warning)("models", message, _NO_OPERATOR)
-    if holds(model, "Stalled"):
+    if has_condition(model, "Stalled"):
         return fault("models", f"{name} is stalled {said}", f"Do as it says. {_REASONS}")
     if model.spec.runtime.replicas == 0:
         fix = f"kubectl scale modelsource/{name} --replicas 1"
         return warning("models", f"{name} is scaled to zero.", fix)
-    if not holds(model, "Ready"):
+    if not has_condition(model, "Ready"):
         if now - _since(model, "Ready") > timedelta(seconds=model.spec.training.deadline_seconds):
             return fault("models", f"{name} is still not ready {said}", _REASONS)
         return warning("models", f"{name} is not ready yet {said}", "Wait; it is on its way.")
@@ -81,7 +81,7 @@ def _model(model: ModelSource, now: datetime) -> Finding:
 
 
 def _repair(repair: RepairRequest, model: ModelSource | None, now: datetime) -> Finding | None:
-    """Its message follows the repair's name."""
+    """Returns what is wrong with a repair, if anything, in words that follow its name."""
     status, phase = repair.status, repair.phase
     said, look = f"({status.reason}). {status.message or ''}", f"errata describe {repair.name}"
     if phase is None:
@@ -100,7 +100,7 @@ def _repair(repair: RepairRequest, model: ModelSource | None, now: datetime) -> 
         return warning("repairs", f"is not served {said}", "Check the model's engine.")
     since = max(_since(repair, "Finished"), status.started_at or now)
     late = now - since > timedelta(seconds=model.spec.training.deadline_seconds)
-    # An import may take longer.
+    # A repair of a bulk import may rightly wait longer.
     if late and not status.bulk:
         return fault("repairs", f"has been under way since {since:%F %R} UTC {said}", look)
     return None

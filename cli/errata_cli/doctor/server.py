@@ -1,4 +1,4 @@
-"""A gateway and its key and, for `errata serve`, the machine that it runs on."""
+"""Checks of a gateway and its key and, for `errata serve`, of the machine that it runs on."""
 
 import shutil
 import subprocess
@@ -27,7 +27,7 @@ from errata_cli.doctor.findings import (
     warning,
 )
 from errata_cli.errors import CommandError
-from errata_cli.repairs.views import holds
+from errata_cli.repairs.views import has_condition
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _LOCAL_PACKAGES = ("torch", "fastapi", "onnxruntime", "rattler")
@@ -71,7 +71,7 @@ def _refusal(error: CommandError, *, local: bool) -> Finding:
     status = error.status if isinstance(error, GatewayError) else 0
     if status in (401, 403):
         fix = "Set ERRATA_API_KEY to a reviewer's or admin's key."
-        return fault("key", str(error), fix + " `errata key admin` makes one." * local)
+        return fault("key", str(error), f"{fix} `errata key admin` makes one." if local else fix)
     if status is None and local:
         fix = "Start `errata serve -f FILE`, or give --url. For a cluster, use `kubectl errata`."
         return fault("server", str(error), fix)
@@ -79,9 +79,9 @@ def _refusal(error: CommandError, *, local: bool) -> Finding:
 
 
 def _machine(models: list[ModelSource]) -> Iterator[Finding]:
-    ready = {model.spec.runtime.engine for model in models if holds(model, "Ready")}
+    ready = {model.spec.runtime.engine for model in models if has_condition(model, "Ready")}
     if not models and not all(map(find_spec, _LOCAL_PACKAGES)):
-        message = "This install is too light for `errata serve`."
+        message = "This install lacks packages that `errata serve` needs."
         yield warning("packages", message, "Install Errata again as errata-operator[local].")
     default: set[EngineName] = {DEFAULT_ENGINE}
     for engine in sorted({model.spec.runtime.engine for model in models} or default):
@@ -90,7 +90,7 @@ def _machine(models: list[ModelSource]) -> Iterator[Finding]:
 
 
 def _state(gateway: Gateway) -> Iterator[Finding]:
-    """Only the server knows which directory it was given."""
+    """Checks the disks and the store by asking the server, which alone knows its directory."""
     try:
         about = gateway.local_state()
     except CommandError:

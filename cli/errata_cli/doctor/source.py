@@ -1,4 +1,7 @@
-"""A model on the hub: whether it can be repaired and what it needs, from its small files."""
+"""Checks of a model on the hub: whether it can be repaired and what it needs.
+
+Only its small files are fetched.
+"""
 
 import tempfile
 from collections.abc import Iterator
@@ -58,7 +61,7 @@ def check(uri: str) -> Iterator[Finding]:
         engines = "llama.cpp, Ollama or LM Studio" if source.file else "vLLM"
         yield fault("repairs", why.message, f"Name another model, or let {engines} only serve it.")
     else:
-        yield ok("repairs", f"It can be repaired on {_ENGINES}. Prepare has the last word.")
+        yield ok("repairs", f"It can be repaired on {_ENGINES}. The prepare step confirms that.")
     yield ok("disk", f"The store needs about {amount(sizes.store)} for it.")
     yield from _memory(sizes, repairable=not why)
 

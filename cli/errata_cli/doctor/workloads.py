@@ -1,11 +1,11 @@
-"""Errata's Deployments, pods and claims."""
+"""Checks of Errata's Deployments, pods and claims."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from errata.resources import GROUP
-from errata_cli.connect.choice import elsewhere
+from errata_cli.connect.choice import other_namespaces_hint
 from errata_cli.connect.kubectl import Kubectl, KubectlError
 from errata_cli.doctor.findings import Finding, fault, history, ok, same_release, skipped, warning
 from errata_cli.output.terminal import counted
@@ -28,22 +28,24 @@ def _is_ours(item: Any) -> bool:
 
 
 def _condition(item: Any, kind: str, status: str) -> str | None:
-    """What it says, if it has that status."""
-    for each in item.get("status", {}).get("conditions", ()):
-        if (each["type"], each["status"]) == (kind, status):
-            return str(each.get("message") or each.get("reason", ""))
+    """Returns the message of the item's condition, if the condition has that status."""
+    for condition in item.get("status", {}).get("conditions", ()):
+        if (condition["type"], condition["status"]) == (kind, status):
+            return str(condition.get("message") or condition.get("reason", ""))
     return None
 
 
 def components(kubectl: Kubectl, deployments: list[Any]) -> Iterator[Finding]:
     for component in ("operator", "gateway"):
-        found = [each for each in deployments if component_of(each) == component]
+        found = [deployment for deployment in deployments if component_of(deployment) == component]
         if not found:
-            fix = (not deployments and elsewhere(kubectl)) or "Install the chart: docs/install.md"
+            fix = (
+                not deployments and other_namespaces_hint(kubectl)
+            ) or "Install the chart: docs/install.md"
             yield fault(component, f"There is none in namespace {kubectl.namespace}.", fix)
         for deployment in found:
             yield _deployment(component, deployment, f"kubectl -n {kubectl.namespace}")
-    releases = {_labels(each).get("app.kubernetes.io/version") for each in deployments}
+    releases = {_labels(deployment).get("app.kubernetes.io/version") for deployment in deployments}
     for release in sorted(filter(None, releases)):
         yield same_release("The installation", release)
 
@@ -94,13 +96,20 @@ def _pod(pod: Any, kubectl: str) -> Finding | None:
     if (why := _condition(pod, "PodScheduled", "False")) is not None:
         fix = "Add a node that fits, or ask for less in its resources, nodeSelector or affinity."
         return fault("pods", f"{name} cannot be scheduled. {why}", fix)
-    for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
-        state, container = each.get("state", {}), each["name"]
+    for container_status in (
+        *status.get("initContainerStatuses", ()),
+        *status.get("containerStatuses", ()),
+    ):
+        state, container = container_status.get("state", {}), container_status["name"]
         waiting = state.get("waiting", {})
-        ended = state.get("terminated") or each.get("lastState", {}).get("terminated", {})
+        ended = state.get("terminated") or container_status.get("lastState", {}).get(
+            "terminated", {}
+        )
         reason = waiting.get("reason")
         # Between two back-offs, a crashing container is running or has just ended.
-        if reason == "CrashLoopBackOff" or (not each.get("ready") and ended.get("exitCode")):
+        if reason == "CrashLoopBackOff" or (
+            not container_status.get("ready") and ended.get("exitCode")
+        ):
             fix = f"{kubectl} logs {name} -c {container} --previous"
             if ended.get("reason") == "OOMKilled":
                 fix = "Raise its memory limit."
@@ -117,7 +126,10 @@ def _pod(pod: Any, kubectl: str) -> Finding | None:
 
 
 def _history(kubectl: Kubectl, pods: list[Any]) -> Iterator[Finding]:
-    """Each replica has its own connection. With none ready, the gateway's finding says it all."""
+    """Asks each ready gateway pod about the history, since each has its own connection.
+
+    If none is ready, the gateway's own finding already says so.
+    """
     states = set[str]()
     for pod in pods:
         if component_of(pod) == "gateway" and _condition(pod, "Ready", "True") is not None:
@@ -127,22 +139,22 @@ def _history(kubectl: Kubectl, pods: list[Any]) -> Iterator[Finding]:
                 reply = kubectl.run("get", "--raw", path, seconds=_PROXY_SECONDS)
                 states.add(json.loads(reply)["history"])
             except (KubectlError, ValueError, KeyError) as error:
-                why = error if isinstance(error, KubectlError) else "Its release does not say."
+                why = error if isinstance(error, KubectlError) else "Its reply cannot be read."
                 yield skipped("history", f"The gateway could not be asked. {why}")
                 break
     yield from map(history, sorted(states - {"ok"} or states))
 
 
 def _claims(claims: list[Any], pods: list[Any] | None, kubectl: str) -> Iterator[Finding]:
-    """`pods` is None if they could not be listed."""
-    phases = {each["metadata"]["name"]: each.get("status", {}).get("phase") for each in claims}
+    """Checks that the needed claims are bound. `pods` is None if they could not be listed."""
+    phases = {claim["metadata"]["name"]: claim.get("status", {}).get("phase") for claim in claims}
     used = {
         volume["persistentVolumeClaim"]["claimName"]
         for pod in pods or ()
         for volume in pod["spec"].get("volumes", ())
         if "persistentVolumeClaim" in volume
     }
-    needed = used | {each["metadata"]["name"] for each in claims if _is_ours(each)}
+    needed = used | {claim["metadata"]["name"] for claim in claims if _is_ours(claim)}
     unbound = sorted(name for name in needed if phases.get(name) != "Bound")
     for name in unbound:
         if name not in phases:

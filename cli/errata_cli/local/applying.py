@@ -33,21 +33,23 @@ _ANSWERED = ("answer", "note", "documents")
 
 
 @dataclass(frozen=True)
-class Given:
+class FileResource:
+    """A resource as a file gives it, with the file's path and modification time."""
+
     resource: ModelSource | RepairRequest
     file: str
     modified: float
 
 
-def read(files: Sequence[Path]) -> list[Given]:
-    found: dict[str, Given] = {}
+def read(files: Sequence[Path]) -> list[FileResource]:
+    found: dict[str, FileResource] = {}
     for path in files:
         try:
             modified, resources = _modified(path), manifests.read(path)
         except manifests.ManifestError as error:
             raise CommandError(str(error)) from error
         for resource in resources:
-            given = Given(resource, str(path.absolute()), modified)
+            given = FileResource(resource, str(path.absolute()), modified)
             if found.setdefault(key_of(resource), given).resource != resource:
                 raise CommandError(f"{path}: there are two {resource.kind}s named {resource.name}.")
             if isinstance(resource, ModelSource) and resource.spec.evidence.library.config_maps:
@@ -62,8 +64,8 @@ def _modified(path: Path) -> float:
     return path.stat().st_mtime if path.is_file() else float("inf")
 
 
-def apply(wanted: Sequence[Given], database: Database, cache: ResourceCache) -> None:
-    """All of it, or nothing."""
+def apply(wanted: Sequence[FileResource], database: Database, cache: ResourceCache) -> None:
+    """Applies what the files have changed, in one transaction."""
     before, old_start = database.applied(), float(database.fact(OLD_START) or 0)
     files = {given.file for given in wanted}
     # A resource that has left its file is new if it comes back.
@@ -74,7 +76,7 @@ def apply(wanted: Sequence[Given], database: Database, cache: ResourceCache) -> 
         resource, key = given.resource, key_of(given.resource)
         held, last = cache.find(resource), before.get(key)
         now = after[key] = Applied(file=given.file, digests=_digests(_stated(resource)))
-        # Only for a resource that an older release may have applied, which kept no digests.
+        # This matters only for a resource that the first release applied, which kept no digests.
         unchanged = given.modified <= seen.get(given.file, 0)
         if isinstance(held, ModelSource | RepairRequest):
             digests = last.digests if last else _presumed(resource, held, unchanged=unchanged)
@@ -94,7 +96,11 @@ def apply(wanted: Sequence[Given], database: Database, cache: ResourceCache) -> 
 
 
 def _stated(resource: AnyResource) -> Json:
-    """What the file says. People add to these three, so they are never removed as a whole."""
+    """Returns what the file says of a resource.
+
+    Labels, annotations and tuning are always present, so that a file which lacks them does not
+    remove what people have added to them.
+    """
     metadata = resource.metadata
     spec = resource.spec.model_dump(mode="json", exclude_unset=True)
     return {
@@ -104,7 +110,7 @@ def _stated(resource: AnyResource) -> Json:
 
 
 def _digests(stated: Json) -> Json:
-    """The same tree, with a digest for each value. A list counts as one value."""
+    """Returns the same tree with a digest for each value. A list counts as one value."""
     return {
         name: _digests(value)
         if isinstance(value, dict)
@@ -114,7 +120,7 @@ def _digests(stated: Json) -> Json:
 
 
 def _merged(last: Json, stated: Json, held: Json) -> Json:
-    """Three-way: what the file has dropped goes, what it has changed is set, and the rest stays."""
+    """Merges three ways: drops what the file dropped, sets what it changed, and keeps the rest."""
     merged = {name: value for name, value in held.items() if name in stated or name not in last}
     for name, digest in _digests(stated).items():
         before, inner = last.get(name), held.get(name)
@@ -148,7 +154,7 @@ def _updated(
 
 
 def _review_approval(updated: RepairRequest, wanted: RepairRequest, held: RepairRequest) -> None:
-    """A person's approval must not pass to a question or an answer that they have not seen."""
+    """Withdraws an approval that would pass to a question or answer that nobody has approved."""
     spec = updated.spec
     changed = {f for f in (*_ASKED, *_ANSWERED) if getattr(spec, f) != getattr(held.spec, f)}
     if spec.answer is not None:
@@ -160,21 +166,29 @@ def _review_approval(updated: RepairRequest, wanted: RepairRequest, held: Repair
         log.warning(message, held.name, min(changed))
 
 
-# The first release remembered nothing, and wrote each resource anew from its file at every start.
+# The rest of this file opens state of the first release, which remembered nothing and wrote each
+# resource anew from its file at every start.
 
 
-def note_old_start(database: Database, cache: ResourceCache, locked: float | None) -> None:
-    """Copying a directory can make its lock seem newer, but not the times in its resources."""
+def record_old_start(database: Database, cache: ResourceCache, locked: float | None) -> None:
+    """Records when a server of the first release last started on this directory.
+
+    That is the lock's time, but no later than the resources' own times, since copying a directory
+    can make its lock seem newer.
+    """
     conditions = (c for model in cache.models.values() for c in model.status.conditions)
     latest = max((c.last_transition_time.timestamp() + 1 for c in conditions), default=None)
     if locked is not None and latest is not None:
-        database.note(OLD_START, str(min(locked, latest)))
+        database.set_fact(OLD_START, str(min(locked, latest)))
 
 
 def _last_seen(
-    wanted: Sequence[Given], before: Mapping[str, Applied], cache: ResourceCache, old_start: float
+    wanted: Sequence[FileResource],
+    before: Mapping[str, Applied],
+    cache: ResourceCache,
+    old_start: float,
 ) -> dict[str, float]:
-    """By file, a time at which it was applied, if its resources show that it ever was."""
+    """Finds for each file a time at which it was applied, if its resources show that it was."""
     seen: dict[str, float] = {}
     for given in wanted:
         if key_of(given.resource) not in before and (held := cache.find(given.resource)):
@@ -187,7 +201,7 @@ def _last_seen(
 def _presumed(
     wanted: ModelSource | RepairRequest, held: ModelSource | RepairRequest, *, unchanged: bool
 ) -> Json:
-    """What the file must have said last, given which fields people could change."""
+    """Infers what the file last said, from which fields people could change since."""
     stated = _stated(wanted)
     if isinstance(held, ModelSource):
         tuning = stated["spec"]["tuning"] if unchanged else {}

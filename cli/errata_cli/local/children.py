@@ -23,6 +23,8 @@ def new_log(path: Path) -> BinaryIO:
 
 
 class Child:
+    """A child process with a log file. It and its own children die when this process does."""
+
     def __init__(
         self,
         command: Sequence[str],
@@ -52,7 +54,7 @@ class Child:
             await asyncio.sleep(0.02)
 
     async def stop(self) -> None:
-        """End it and everything that it started, and remove its log."""
+        """Ends it and everything that it started, and removes its log."""
         assert self._process.stdin is not None
         self._process.stdin.close()
         self._process.kill()
@@ -68,12 +70,14 @@ class Child:
 
 @dataclass(frozen=True)
 class Listening:
+    """A child process, and the port that it listens on."""
+
     child: Child
     port: int
 
 
 class SharedChildren:
-    """Each child runs while anyone uses it, so a new user can take it over from an old one."""
+    """Keeps a child running while anyone uses it, so a new user can take over from an old one."""
 
     def __init__(self) -> None:
         self._uses: list[tuple[object, Listening]] = []
@@ -82,7 +86,10 @@ class SharedChildren:
     async def use(
         self, identity: object, start: Callable[[], Listening]
     ) -> AsyncIterator[Listening]:
-        """`identity` is all that the process depends on."""
+        """Yields the running process of this `identity`, or else starts one.
+
+        The identity must hold all that the process depends on.
+        """
         running = (used for other, used in self._uses if other == identity and used.child.running)
         process = next(running, None) or start()
         self._uses.append((identity, process))
@@ -95,6 +102,7 @@ class SharedChildren:
 
 
 def failure_of(code: int | None, log: Path) -> Failure | None:
+    """Explains an exit code with the end of the log, or returns None if nothing has failed."""
     if not code:
         return None
     if code == -signal.SIGKILL:

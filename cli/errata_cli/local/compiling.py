@@ -15,7 +15,7 @@ from errata_cli.local.children import Child
 log = logging.getLogger(__name__)
 
 VARIABLE = "ERRATA_COMPILE_ENGINE"
-# The first start's own downloads go first.
+# The delay lets the first start's own downloads go first.
 _DELAY_SECONDS = 60
 # conda-forge's builds for other platforms have their processors' vector instructions.
 _SLOW = (sys.platform, platform.machine()) == ("linux", "x86_64")
@@ -26,8 +26,8 @@ def _worthwhile() -> bool:
     return _SLOW and fetched and os.environ.get(VARIABLE) != "0"
 
 
-async def improve(commands: dict[EngineName, list[str]], logs: Path) -> None:
-    """Compiles at the lowest priority. Engines that start afterwards get the new command."""
+async def compile_in_background(commands: dict[EngineName, list[str]], logs: Path) -> None:
+    """Compiles at the lowest priority, and puts the new program in `commands` for later engines."""
     if "llama.cpp" not in commands or not _worthwhile():
         return
     if not (native.compiler() and shutil.which("cmake")):

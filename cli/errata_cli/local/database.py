@@ -46,10 +46,12 @@ _T = TypeVar("_T")
 
 
 class NewerFormat(ErrataError):
-    pass
+    """The database was written by a newer release."""
 
 
 class StateUnwritable(HttpError):
+    """A write to the database has failed. The gateway passes it on as an HTTP error."""
+
     def __init__(self, path: Path, error: sqlite3.Error) -> None:
         message = f"Nothing was changed: {path.name} cannot be written, as {cause_of(error)}."
         if _lacks_room(error):
@@ -71,7 +73,7 @@ def key_of(resource: AnyResource) -> str:
 
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    """It changes nothing, so a server may be using the file."""
+    """Opens the database read-only, so a server may be using the file."""
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
         yield connection
 
@@ -92,14 +94,14 @@ def _read(path: Path, table: str, columns: str) -> list[tuple[str, str]]:
 
 
 def read(path: Path) -> list[AnyResource]:
-    """Every resource, at one moment."""
+    """Reads every resource, at one moment."""
     kinds = {kind.__name__: kind for kind in KINDS}
     rows = _read(path, "resources", "kind, document")
     return [kinds[kind].model_validate_json(document) for kind, document in rows]
 
 
 def read_applied(path: Path) -> dict[str, Applied]:
-    """What the files given to `errata serve` last said, by `KIND/NAME`."""
+    """Reads what the files given to `errata serve` last said, by `KIND/NAME`."""
     rows = _read(path, "applied", "resource, document")
     return {key: Applied.model_validate_json(document) for key, document in rows}
 
@@ -112,7 +114,10 @@ def _format_of(connection: sqlite3.Connection, path: Path) -> int:
 
 
 class Database:
-    """Every change is committed, then shown to the gateway's cache and to the lifecycle."""
+    """Local mode's stand-in for the Kubernetes API.
+
+    Every change is committed, and then shown to the gateway's cache and to the lifecycle.
+    """
 
     def __init__(self, path: Path, cache: ResourceCache, spare: Reserve | None = None) -> None:
         self._path, self._cache, self._reserve = path, cache, spare
@@ -147,11 +152,12 @@ class Database:
         self._connection.close()
 
     def fact(self, name: str) -> str | None:
+        """Reads one of the named values that are kept beside the resources."""
         row = self._connection.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
-    def note(self, name: str, value: str) -> None:
-        self._commit([_noting(name, value)], _FOR_STATUS)
+    def set_fact(self, name: str, value: str) -> None:
+        self._commit([_setting_fact(name, value)], _FOR_STATUS)
 
     def applied(self) -> dict[str, Applied]:
         return read_applied(self._path)
@@ -159,16 +165,17 @@ class Database:
     def apply(self, wanted: AnyResource) -> None:
         """Create the resource, or give the existing one this spec, labels and annotations."""
         leaving = _FOR_UNDOING if self._cache.find(wanted) else _FOR_NEW_WORK
-        self._save([self._successor(wanted)], leaving)
+        self._save([self._next_version(wanted)], leaving)
 
     def apply_files(
         self, wanted: Iterable[AnyResource], applied: Mapping[str, Applied | None]
     ) -> None:
         """Apply these and remember what their files said, all or nothing. None forgets an entry."""
-        resources = [self._successor(resource) for resource in wanted]
+        resources = [self._next_version(resource) for resource in wanted]
         self._save(resources, _FOR_STATUS, _remembering(applied))
 
-    def _successor(self, wanted: AnyResource) -> AnyResource:
+    def _next_version(self, wanted: AnyResource) -> AnyResource:
+        """Gives a wanted resource the identity, generation and status that an API server would."""
         held, resource = self._cache.find(wanted), wanted.model_copy(deep=True)
         metadata = resource.metadata
         if held is None:
@@ -182,7 +189,7 @@ class Database:
     def restore(
         self, resources: Iterable[AnyResource], applied: Mapping[str, Applied] | None = None
     ) -> None:
-        """All of them or none, each with the identity and status that it has."""
+        """Writes all of the resources or none, each with the identity and status that it has."""
         copies = [resource.model_copy(deep=True) for resource in resources]
         self._save(copies, _FOR_NEW_WORK, _remembering(applied or {}))
 
@@ -199,7 +206,10 @@ class Database:
         query = "DELETE FROM resources WHERE kind = ? AND name = ?"
         statements: list[_Statement] = [(query, (gone.kind, gone.name)) for gone in resources]
         for model in (gone for gone in resources if isinstance(gone, ModelSource)):
-            statements += [_noting(DELETED_MODEL, model.name), *_remembering({key_of(model): None})]
+            statements += [
+                _setting_fact(DELETED_MODEL, model.name),
+                *_remembering({key_of(model): None}),
+            ]
         self._commit(statements, _FOR_UNDOING)
         for resource in resources:
             self._cache.drop(resource)
@@ -295,7 +305,7 @@ class Database:
         self.delete(model, *(held for held in dependants if held.model_name == model.name))
 
 
-def _noting(name: str, value: str) -> _Statement:
+def _setting_fact(name: str, value: str) -> _Statement:
     return "INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, value)
 
 

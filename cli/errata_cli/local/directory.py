@@ -1,5 +1,8 @@
-"""The state directory. It may hold a user's own files too, so Errata touches only its own names,
-and only once it has seen that they are free or already its own."""
+"""The state directory of `errata serve`.
+
+It may hold a user's own files too, so Errata touches only its own names, and only once it has seen
+that they are free or already its own.
+"""
 
 import fcntl
 import os
@@ -24,14 +27,16 @@ _WORKSPACE = re.compile(r"tmp[a-z0-9_]{8}")
 
 
 class Unusable(ErrataError):
-    pass
+    """The directory cannot serve as Errata's state."""
 
 
 class InUse(Unusable):
-    pass
+    """Another process holds the directory's lock."""
 
 
 class StateDirectory:
+    """The paths in a state directory, and its lock."""
+
     def __init__(self, path: Path) -> None:
         self.path = path = path.absolute()
         self.resources, self.history = path / "resources.db", path / "history.db"
@@ -46,7 +51,7 @@ class StateDirectory:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (marked := self._is_marked()):
             self._require_free_names()
-        # Not filelock, which would empty a file of this name.
+        # filelock is not used, since it would empty a user's file of this name.
         lock = os.open(self._lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
         try:
             try:
@@ -66,7 +71,10 @@ class StateDirectory:
         return marker.is_file() and marker.read_bytes() == _MARKER_TEXT
 
     def _require_free_names(self) -> None:
-        """A directory of the first release has no marker, and is known by its files."""
+        """Refuses an unmarked directory in which one of Errata's names belongs to something else.
+
+        A directory of the first release has no marker, and is recognised by its files.
+        """
         marker, layout = self.path / MARKER, self.store / LAYOUT
         resources = _has_columns(self.resources, "resources", "kind, name, document")
         adopting = resources and bool(database.read(self.resources))
@@ -94,7 +102,7 @@ class StateDirectory:
         return [path for path in found if any((path / part).exists() for part in _MODEL_PARTS)]
 
     def served_models(self) -> list[str]:
-        """Those that a server has worked on, to judge by the store."""
+        """Lists the models that a server has worked on, to judge by the store."""
         history = self.history.exists()
         return [
             path.name
@@ -107,7 +115,7 @@ class StateDirectory:
         return self._lock.stat().st_mtime if self._lock.exists() else None
 
     def _make_private(self) -> None:
-        """At every start, since an older release or a copy may have left other modes."""
+        """Restricts Errata's files to their owner, as an older release or a copy may not have."""
         for directory in (self.store, self.store / LAYOUT, self._run, self.logs, self.workspaces):
             directory.mkdir(mode=0o700, exist_ok=True)
         own = [self.store / LAYOUT, self._run, *keys.hashed_files(self.keys)]
@@ -143,7 +151,7 @@ def _clear(logs: Path, own_log: re.Pattern[str], workspaces: Path) -> None:
 
 
 def _restrict(path: Path) -> None:
-    """A link's target may be a user's own file."""
+    """Makes a file private, unless it is a link, whose target may be a user's own file."""
     with suppress(FileNotFoundError):
         found = path.lstat()
         shared = stat.S_ISLNK(found.st_mode) or (stat.S_ISREG(found.st_mode) and found.st_nlink > 1)

@@ -1,4 +1,7 @@
-"""Steps as forks of a process that has done their imports, which take longer than most steps."""
+"""Running steps as forks of a process that has done their imports.
+
+The imports take longer than most steps.
+"""
 
 import asyncio
 import json
@@ -14,7 +17,7 @@ from errata_cli.local.children import Child, failure_of, new_log
 
 
 class Fork:
-    """To its owner, what a Child is."""
+    """A forked step, with the same interface as a `Child`."""
 
     def __init__(self, line: socket.socket, log: Path) -> None:
         line.setblocking(False)
@@ -45,7 +48,10 @@ class Fork:
 
 
 class Forks:
-    """The other side is `errata_trainer.forks`. Orders wait in the socket while it starts."""
+    """The client of the fork server, `errata_trainer.forks`.
+
+    Orders wait in the socket while the server starts.
+    """
 
     def __init__(self, env: Mapping[str, str], directory: Path, log: Path) -> None:
         self._env, self._directory, self._log = env, directory, log
@@ -63,11 +69,15 @@ class Forks:
         await self._server.stop()
 
     def expect(self, checkpoint: Path) -> None:
+        """Tells the server which base the next steps use, so that it can load ahead."""
         with suppress(OSError):
             self._orders.send(json.dumps({"base": str(checkpoint)}).encode())
 
     async def start(self, arguments: Sequence[str], log: Path) -> Fork | None:
-        """None if the server cannot take it now. One that has died is replaced for the next."""
+        """Starts a step, or returns None if the server cannot take it now.
+
+        A server that has died is replaced, for the next step.
+        """
         if not self._server.running:
             await self.close()
             self._open()

@@ -14,7 +14,7 @@ _HASHES = re.compile(rb"(\s*sha256:[0-9a-f]{64})+\s*")
 
 
 def make(state: Path, name: str, *, replace: bool) -> str:
-    """Only its hash is stored."""
+    """Makes a key and returns it. Only its hash is stored."""
     if not re.fullmatch(NAME, name):
         raise ValueError("a name is client, reviewer or admin, alone or as in client-shop")
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -22,7 +22,7 @@ def make(state: Path, name: str, *, replace: bool) -> str:
     key, path = secrets.token_urlsafe(24), state / KEYS / f"{name}-key"
     if path.is_symlink():
         raise ValueError(f"{path} is a link to another file. Remove it, or choose another name.")
-    # On a line of its own, even after a last line that someone typed without its end.
+    # The hash starts a new line, even if someone typed the last line without its end.
     line = f"\n{hashed(key)}\n"
     if not replace:
         with open(path, "a", opener=privately) as file:
@@ -35,7 +35,7 @@ def make(state: Path, name: str, *, replace: bool) -> str:
 
 
 def hashed_files(directory: Path) -> list[Path]:
-    """The files that `make` wrote. People may keep their own beside them."""
+    """Lists the files that `make` wrote. People may keep their own beside them."""
     files = (path for path in directory.glob("*-key") if re.fullmatch(f"{NAME}-key", path.name))
     readable = (path for path in files if path.is_file() and os.access(path, os.R_OK))
     return [path for path in readable if _HASHES.fullmatch(path.read_bytes())]

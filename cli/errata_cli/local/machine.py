@@ -30,7 +30,7 @@ _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 @contextmanager
 def _writing() -> Iterator[None]:
-    """The reconciler logs a StepError as one line, and tries again."""
+    """Turns a failed write into a StepError, which the reconciler logs in one line and retries."""
     try:
         yield
     except StateUnwritable as error:
@@ -38,6 +38,8 @@ def _writing() -> Iterator[None]:
 
 
 class Machine:
+    """Local mode's `Platform`, on which the reconciler runs the same lifecycle as in a cluster."""
+
     def __init__(self, host: Host, database: Database, cache: ResourceCache) -> None:
         self._host = host
         self._database = database
@@ -65,8 +67,8 @@ class Machine:
         cache = self._cache
         return (
             cache.models.get(model),
-            [each for each in cache.revisions.values() if each.model_name == model],
-            [each for each in cache.requests.values() if each.model_name == model],
+            [revision for revision in cache.revisions.values() if revision.model_name == model],
+            [request for request in cache.requests.values() if request.model_name == model],
         )
 
     async def model_source(self, name: str) -> ModelSource | None:
@@ -122,7 +124,10 @@ class Machine:
         return fork or Child(command, self._env | ({} if gpu else _NO_GPU), host.store, output)
 
     async def _protect(self, model: str, step: Step) -> None:
-        """Does the slow part of preparing while the engine serves. Or the first train step does."""
+        """Does the slow part of preparing in the background, while the engine already serves.
+
+        If it has not finished by then, the first train step does that work.
+        """
         with suppress(StepError, OSError):
             result = Store(self._host.store, model).read_result(step.name)
             done = result.output if result else None

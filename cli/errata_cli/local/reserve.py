@@ -11,11 +11,13 @@ _PORTION = 64 * 2**10
 
 
 class Reserve:
+    """A file whose only purpose is to be shrunk when the disk is full."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
     def fill(self) -> None:
-        """As far as there is room."""
+        """Grows the file to its full size, as far as the disk has room."""
         with suppress(OSError), open(self._path, "ab", buffering=0, opener=privately) as file:
             while (missing := BYTES - file.tell()) > 0:
                 file.write(os.urandom(min(missing, _PORTION)))  # Zeros may take no space.

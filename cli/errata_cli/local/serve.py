@@ -53,6 +53,7 @@ class _Stopped(ErrataError):
 
 
 def serve(files: Sequence[Path], path: Path, port: int) -> None:
+    """Applies the files, and serves until the process is told to stop."""
     os.environ.setdefault(logs.FORMAT_VARIABLE, "text")  # For the steps too.
     logs.configure()
     os.environ.pop(URL_VARIABLE, None)  # The store is in the state directory.
@@ -81,6 +82,7 @@ def serve(files: Sequence[Path], path: Path, port: int) -> None:
 
 
 def _open(state: StateDirectory, cache: ResourceCache, stack: ExitStack) -> Database:
+    """Locks the state directory and opens its database, unless that seems to have been lost."""
     locked = state.old_start()
     stack.enter_context(state.claimed())
     database = None
@@ -96,13 +98,13 @@ def _open(state: StateDirectory, cache: ResourceCache, stack: ExitStack) -> Data
     if database is None:
         database = stack.enter_context(closing(Database(state.resources, cache, state.reserve)))
     if database.upgraded:
-        applying.note_old_start(database, cache, locked)
+        applying.record_old_start(database, cache, locked)
     state.clear_leftovers([*cache.models], upgraded=database.upgraded and locked is not None)
     state.reserve.fill()
     return database
 
 
-def _name_leftover_models(wanted: Sequence[applying.Given], cache: ResourceCache) -> None:
+def _name_leftover_models(wanted: Sequence[applying.FileResource], cache: ResourceCache) -> None:
     named = {given.resource.name for given in wanted if isinstance(given.resource, ModelSource)}
     for name in sorted(cache.models.keys() - named):
         log.log(
@@ -114,7 +116,7 @@ def _name_leftover_models(wanted: Sequence[applying.Given], cache: ResourceCache
 
 
 def _retry_failures(database: Database, cache: ResourceCache) -> None:
-    """Starting again is how someone at a terminal says "try again"."""
+    """Marks failed work to be tried again, which is what someone means by restarting the server."""
     failed = {r.model_name for r in cache.requests.values() if r.phase is RepairPhase.FAILED}
     refused = {
         r.model_name for r in cache.requests.values() if r.status.reason == Reason.NOT_REPAIRABLE
@@ -213,7 +215,7 @@ async def _run(
                 reconciler.notice(model)
             working = tasks.create_task(reconciler.run())
             tasks.create_task(_keep_reserve(state))
-            tasks.create_task(compiling.improve(commands, state.logs))
+            tasks.create_task(compiling.compile_in_background(commands, state.logs))
             # The lock on the state directory is local mode's Lease.
             meaning, registry = "Whether this process reconciles.", gateway.metrics.registry
             Gauge("errata_operator_leader", meaning, registry=registry).set(1)

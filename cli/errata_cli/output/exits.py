@@ -23,7 +23,7 @@ def explained(*kinds: type[Exception]) -> Iterator[None]:
 
 @contextmanager
 def interrupted_by_signals() -> Iterator[None]:
-    """So that these too remove what has been written."""
+    """Treats SIGTERM and SIGHUP like Ctrl-C, so that they too remove half-written files."""
     fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is signal.SIG_DFL]
     for number in fatal:
         signal.signal(number, signal.default_int_handler)

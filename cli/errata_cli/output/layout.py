@@ -1,4 +1,4 @@
-"""Tables and labelled lines in kubectl's manner, and the one way to standard output."""
+"""Printing a report as JSON, YAML or text, with tables and labelled lines like kubectl's."""
 
 import json
 import sys
@@ -17,6 +17,7 @@ _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
 def emit(form: Form, report: Model, lines: Iterable[str]) -> None:
+    """Prints the report as JSON or YAML, or else prints `lines`, its text form."""
     # JSON and YAML escape all but ASCII, so that they too are safe in a terminal.
     if form == "json":
         print(json.dumps(_document(report), indent=2))
@@ -27,12 +28,13 @@ def emit(form: Form, report: Model, lines: Iterable[str]) -> None:
 
 
 def _document(report: Model) -> dict[str, Any]:
-    """A resource stays as Kubernetes writes it, without nulls."""
+    """Turns a report into JSON values. A resource in it has no nulls, as in Kubernetes."""
     resource = getattr(report, "resource", None)
     return report.model_dump(mode="json") | ({"resource": resource.document()} if resource else {})
 
 
 def say(lines: Iterable[str], *, aside: bool = False) -> None:
+    """Prints lines safely on standard output or, with `aside`, on standard error."""
     stream = sys.stderr if aside else sys.stdout
     text = printable("".join(f"{line}\n" for line in lines))
     print(
@@ -44,7 +46,10 @@ def say(lines: Iterable[str], *, aside: bool = False) -> None:
 
 
 def field(label: str, value: object, depth: int = 0) -> Iterator[str]:
-    """Nothing for no value. Further lines are marked, so that none passes for a field."""
+    """Yields a labelled line, or nothing if there is no value.
+
+    A value's further lines start with a bar, so that none of them passes for another field.
+    """
     if value is None or value == "":
         return
     first, *rest = printable(str(value)).splitlines() or [""]
@@ -53,7 +58,7 @@ def field(label: str, value: object, depth: int = 0) -> Iterator[str]:
 
 
 def brief(text: str | None, width: int = 60) -> str:
-    """On one line."""
+    """Puts a text on one line, and cuts it to `width` columns."""
     line = " ".join(printable(text or "").split())
     return line if cell_len(line) <= width else f"{set_cell_size(line, width - 3).rstrip()}..."
 
@@ -69,10 +74,12 @@ def table(header: str, rows: Sequence[Sequence[object]]) -> Iterator[str]:
 
 
 def age(since: datetime | None) -> str:
+    """Says how long ago something was, as in "5m"."""
     return "" if since is None else _span((datetime.now(UTC) - since).total_seconds())
 
 
 def until(time: datetime) -> str:
+    """Says how far off a time is, as in "in 3d" or "2h ago"."""
     ahead = (time - datetime.now(UTC)).total_seconds()
     return f"in {_span(ahead, round)}" if ahead > 0 else f"{_span(-ahead)} ago"
 

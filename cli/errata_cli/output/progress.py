@@ -13,7 +13,7 @@ _LINE_SECONDS = 5
 
 @contextmanager
 def showing(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
-    """Call the result with how many are done, and a few words on the rest."""
+    """Shows a task's progress. Call the result with the number done and a note on the rest."""
     console = plain_console(stderr=True)
     if console.is_terminal:
         columns = bars.TextColumn(title), bars.BarColumn(), bars.MofNCompleteColumn()

@@ -1,1 +1,1 @@
-"""Reading and changing repairs, alike in a cluster and through a gateway."""
+"""What the commands that show and change repairs do, on a cluster or a gateway alike."""

@@ -6,7 +6,7 @@ from errata.repair import edits, flags, needs
 from errata.repair.approving import Approval
 from errata.resources import EVERY_APPLICATION, ModelSource, RepairRequest
 from errata.text import quote
-from errata_cli.connect.target import Target, changed
+from errata_cli.connect.target import Target, changed_meanwhile
 from errata_cli.errors import CommandError
 from errata_cli.output.layout import field, say
 from errata_cli.output.terminal import tell
@@ -26,8 +26,9 @@ def approve(
     *,
     as_is: bool = False,
 ) -> RepairRequest:
+    """Shows a waiting repair and what approving it does, calls `confirm`, and approves it."""
     if given.version not in (None, repair.metadata.resource_version):
-        raise changed(repair.name)
+        raise changed_meanwhile(repair.name)
     if repair.spec.withdrawn:
         raise CommandError(
             f"It was declined or undone. First run `errata reinstate {repair.name}`."
@@ -65,7 +66,7 @@ def approve(
 
 
 def _confirmed(repair: RepairRequest, given: Approval) -> Approval:
-    """Repeating a request's own words is how an approver vouches for them."""
+    """Fills an approval with the request's own words, which is how --as-is vouches for them."""
     if not flags.objection(repair):
         return given
     own = {
@@ -77,7 +78,7 @@ def _confirmed(repair: RepairRequest, given: Approval) -> Approval:
 
 
 def _effect(repair: RepairRequest, given: Approval, model: ModelSource | None) -> list[str]:
-    """What is trained, and who gets it."""
+    """Describes what an approval trains, and who gets that answer."""
     try:
         answer, lookup = needs.terms(repair, model, given.answer, given.lookup)
     except needs.AnswerRequired as need:

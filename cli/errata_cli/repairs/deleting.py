@@ -1,4 +1,4 @@
-"""What a deletion takes away, and what answers afterwards."""
+"""`errata delete`: what a deletion takes away, and what answers afterwards."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,28 +11,31 @@ from errata_cli.output.terminal import counted
 from errata_cli.repairs.views import Report
 
 
-class DoomedRepair(Model):
+class RepairToDelete(Model):
     repair: str
     question: str
     answer: str | None
     instead: Instead
 
 
-class DoomedModel(Model):
+class ModelToDelete(Model):
     model: str
     repairs: int
 
 
 class Deletion(Report):
     deleted: bool = False
-    repairs: list[DoomedRepair]
-    models: list[DoomedModel]
+    repairs: list[RepairToDelete]
+    models: list[ModelToDelete]
 
 
 def plan(
     target: Target, words: Sequence[str], *, cascade: bool
 ) -> tuple[Deletion, list[RepairRequest]]:
-    """Every name is looked up first, so that one misspelt name stops the whole deletion."""
+    """Works out what would be deleted, and returns the report and the repairs.
+
+    Every name is looked up first, so that one misspelt name stops the whole deletion.
+    """
     if len(words) > 1 and "/" not in words[0] and kind_named(words[0]):
         words = [f"{words[0]}/{name}" for name in words[1:]]
     found = {(one.kind, one.name): one for one in map(target.find, words)}.values()
@@ -43,20 +46,20 @@ def plan(
     models = [_model(target, one, cascade) for one in found if isinstance(one, ModelSource)]
     repairs = [one for one in found if isinstance(one, RepairRequest)]
 
-    together, doomed = Snapshot(repairs), []
+    together, to_delete = Snapshot(repairs), []
     for repair in repairs:
         spec = repair.spec
         gone = [other.name for other in together.asking(spec.model, spec.question)]
         instead = target.serving(repair, gone).instead
-        doomed.append(
-            DoomedRepair(
+        to_delete.append(
+            RepairToDelete(
                 repair=repair.name, question=spec.question, answer=repair.answer, instead=instead
             )
         )
-    return Deletion(target=target.place, repairs=doomed, models=models), repairs
+    return Deletion(target=target.place, repairs=to_delete, models=models), repairs
 
 
-def _model(target: Target, model: ModelSource, cascade: bool) -> DoomedModel:
+def _model(target: Target, model: ModelSource, cascade: bool) -> ModelToDelete:
     if namespace := model.metadata.namespace:
         raise CommandError(
             f"On a cluster, a model is deleted where it was made: with `kubectl delete "
@@ -69,10 +72,11 @@ def _model(target: Target, model: ModelSource, cascade: bool) -> DoomedModel:
             f"The model {model.name} has {counted(count, 'repair')}, which would go with it. "
             "`errata export` saves them, and --cascade confirms it."
         )
-    return DoomedModel(model=model.name, repairs=count)
+    return ModelToDelete(model=model.name, repairs=count)
 
 
-def account(deletion: Deletion) -> Iterator[str]:
+def preview(deletion: Deletion) -> Iterator[str]:
+    """Describes the deletion to the person who is about to confirm it."""
     yield "This deletes for good:"
     for repair in deletion.repairs:
         yield f"  {repair.repair}: {brief(repair.question)} -> {brief(repair.answer) or '-'}"
@@ -84,7 +88,7 @@ def account(deletion: Deletion) -> Iterator[str]:
 def carry_out(
     target: Target, deletion: Deletion, repairs: Sequence[RepairRequest]
 ) -> Iterator[str]:
-    """Yields each name once it has gone, so that a failure halfway shows what is left."""
+    """Deletes, and yields each name once it has gone, so that a failure halfway shows the rest."""
     for repair in repairs:
         target.delete(repair)
         yield repair.name

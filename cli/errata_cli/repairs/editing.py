@@ -12,7 +12,7 @@ from errata_cli.output.terminal import tell
 
 
 def edit(target: Target, repair: RepairRequest, wanted: Edit) -> RepairRequest:
-    # A rehearsal, since a gateway takes an edit in parts and should not get half of a bad one.
+    # Try it on a copy first: a gateway takes an edit in parts, and must not get half a bad one.
     wanted.apply(repair.model_copy(deep=True))
     edited = target.edit(repair, wanted)
     if edited.spec == repair.spec:
@@ -29,7 +29,7 @@ def edit(target: Target, repair: RepairRequest, wanted: Edit) -> RepairRequest:
 
 
 def tell_expiry(repair: RepairRequest) -> None:
-    """A date or a duration can be meant in several ways, so people are told how it was read."""
+    """Says when the repair expires, since a date or a duration can be meant in several ways."""
     expires = repair.spec.expires
     tell(f"It expires at {moment(expires)}." if expires else "It does not expire.")
 

@@ -29,12 +29,12 @@ _PAUSE = {"gateway": 0.25, "cluster": 1.0}
 # Another replica of the gateway may not have seen a new request yet.
 _MISSING_SECONDS = 10
 _UNSEEN_SECONDS = 20
-# Longer than a gateway's rollout or an API server's restart.
+# This is longer than a gateway's rollout or an API server's restart.
 _OUTAGE_SECONDS = 300
 
 
 def exit_code(repair: RepairRequest) -> int | None:
-    """None while it is under way."""
+    """Returns the exit status for the repair's outcome, or None while it is under way."""
     if repair.phase is None:
         return None
     return 0 if repair.status.reason == Reason.ALREADY_CORRECT else _CODES.get(repair.phase)
@@ -43,7 +43,7 @@ def exit_code(repair: RepairRequest) -> int | None:
 def finish(
     target: Target, repair: RepairRequest, form: Form, *, wait: bool, timeout: float | None
 ) -> int:
-    """Report the repair as it last stood, however the waiting ends."""
+    """Follows the repair if asked to, prints it as it last stood, and returns the exit status."""
     code = 0
     if wait:
         start = time.monotonic()
@@ -108,7 +108,7 @@ def _progress(repair: RepairRequest, seconds: float) -> str:
 
 @contextmanager
 def _showing(start: float) -> Iterator[Callable[[str], None]]:
-    """A line for each change, and on a terminal a running clock below them."""
+    """Prints a line for each change and, on a terminal, a running clock below the lines."""
     console, last = plain_console(stderr=True), ""
     columns = progress.SpinnerColumn(), progress.TimeElapsedColumn()
     with progress.Progress(

@@ -1,4 +1,4 @@
-"""The reports as text."""
+"""The reports of `views` as lines of text."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -61,7 +61,7 @@ _OPTIONAL = ("APPLICATIONS", "EXPIRES", "HITS", "LAST-HIT", "ANNOTATIONS")
 
 
 def _repairs(rows: Sequence[RepairRow]) -> Iterator[str]:
-    """An optional column is left out if no row has a value for it."""
+    """Lays out the table of repairs, without any optional column that no row has a value for."""
     columns = {heading: list(map(cell, rows)) for heading, cell in _COLUMNS.items()}
     for heading in _OPTIONAL:
         if all(cell in (None, "") for cell in columns[heading]):
@@ -91,11 +91,12 @@ def _cause(revision: views.RevisionRow) -> str:
     if not revision.introduced:
         return "retrained, with no new repair"
     first, *more = revision.introduced
-    return f"{first.repair}: {brief(first.question, 50)}{f' and {len(more)} more' * bool(more)}"
+    others = f" and {len(more)} more" if more else ""
+    return f"{first.repair}: {brief(first.question, 50)}{others}"
 
 
 def asked(report: views.RepairReport) -> Iterator[str]:
-    """All that an approval lets through, so nothing here is cut short."""
+    """Shows what was requested. An approval lets all of this through, so nothing is cut short."""
     spec = report.resource.spec
     yield from field("Repair", report.name)
     yield from field("Model", report.model)
@@ -117,8 +118,8 @@ def asked(report: views.RepairReport) -> Iterator[str]:
     yield from field("Thinking", spec.thinking)
     yield from field("Wrong answer", spec.wrong_answer)
     yield from field("Note", spec.note)
-    for each in spec.documents:
-        yield from field("Document", f"{each.name}, {counted(len(each.text), 'character')}")
+    for document in spec.documents:
+        yield from field("Document", f"{document.name}, {counted(len(document.text), 'character')}")
     yield from field("Answer", report.answer or "(none yet)")
     if report.evidence:
         yield from _evidence(report.evidence)
@@ -131,11 +132,15 @@ def _evidence(evidence: Evidence) -> Iterator[str]:
     yield from field("Quote", evidence.quote, 1)
     yield from field("Source", evidence.source, 1)
     yield from field("Query", evidence.query, 1)
-    for each in evidence.readings:
-        said = f"{each.answer}{'' if each.sure else ' (unsure)'}" if each.answer else "no answer"
-        yield from field("Read", f"{each.source}: {said}", 1)
-        if each.quote != evidence.quote:
-            yield from field("Quote", each.quote, 2)
+    for reading in evidence.readings:
+        said = (
+            f"{reading.answer}{'' if reading.sure else ' (unsure)'}"
+            if reading.answer
+            else "no answer"
+        )
+        yield from field("Read", f"{reading.source}: {said}", 1)
+        if reading.quote != evidence.quote:
+            yield from field("Quote", reading.quote, 2)
     for error in evidence.errors:
         yield from field("Error", error, 1)
 
@@ -161,6 +166,7 @@ def repair(report: views.RepairReport) -> Iterator[str]:
 
 
 def outcome(report: views.RepairReport) -> Iterator[str]:
+    """Shows how a repair ended, for a command that has followed it."""
     yield from field("Repair", report.name)
     yield from field("Phase", state(report.phase, report.reason))
     yield from field("Message", report.message)

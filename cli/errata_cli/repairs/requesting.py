@@ -1,4 +1,4 @@
-"""From the command line's words to a request."""
+"""`errata repair`: from the command's arguments to a RepairRequest."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -24,6 +24,7 @@ _T = TypeVar("_T")
 
 
 def checked(adapter: TypeAdapter[_T], value: object) -> _T:
+    """Validates a value, and raises a CommandError that says what is wrong with it."""
     try:
         valid = adapter.validate_python(value)
         adapter.dump_json(valid)
@@ -48,13 +49,13 @@ def documents(paths: Sequence[Path]) -> list[dict[str, str]]:
 def request(
     target: Target, name: str | None, fields: dict[str, Any], confirm: Callable[[], None]
 ) -> RepairRequest:
-    """`confirm` is called before a question goes to web search without `--lookup`."""
+    """Requests a repair. `confirm` is called before a web search that --lookup did not ask for."""
     model = None
     try:
         model = choose_model(target.models(), name)
     except KubectlError as error:
         # A role may allow RepairRequests and nothing else.
-        if not error.says("Forbidden"):
+        if not error.has_reason("Forbidden"):
             raise
         if name is None:
             raise CommandError("You may not list the models, so name one with --model.") from error
@@ -75,7 +76,10 @@ def request(
 
 
 def _tell_if_outlasted(target: Target, repair: RepairRequest) -> None:
-    """Someone who repeats a repair with --expires most likely means to end the existing one."""
+    """Warns if another repair goes on giving the same answer after this one expires.
+
+    Someone who repeats a repair with --expires most likely means to end the existing one.
+    """
     instead = target.serving(repair).instead
     if instead.answer and repair.answer and same_answer(instead.answer, repair.answer):
         tell(

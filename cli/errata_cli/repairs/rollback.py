@@ -1,4 +1,4 @@
-"""What a rollback withdraws, and all that follows from that."""
+"""`errata rollback`: what it withdraws, and how the answers change."""
 
 from collections.abc import Iterator
 
@@ -19,6 +19,8 @@ from errata_cli.repairs.views import Change, Report
 
 
 class Rollback(Report):
+    """The report of a rollback, whether it is planned or done."""
+
     model: str
     repair: str | None = None
     """The repair that is withdrawn alone. Without one, it is the revision that is withdrawn."""
@@ -38,6 +40,7 @@ class Rollback(Report):
 
 
 def plan_repair(place: Place, repair: RepairRequest, serving: Serving) -> Rollback:
+    """Works out what withdrawing one repair would change."""
     name, phase, instead = repair.name, repair.phase, serving.instead
     withdrawn = repair.spec.withdrawn or phase is RepairPhase.ROLLED_BACK
     if serving.answer is None and not withdrawn:
@@ -66,6 +69,7 @@ def plan_repair(place: Place, repair: RepairRequest, serving: Serving) -> Rollba
 
 
 def plan(place: Place, snapshot: Snapshot, named: AdapterRevision | ModelSource) -> Rollback:
+    """Works out what withdrawing a revision, or a model's newest change, would change."""
     revision = _newest_revision(snapshot, named) if isinstance(named, ModelSource) else named
     status = revision.status
     if status.phase and status.phase.unsuccessful:
@@ -93,7 +97,8 @@ def _same(one: Route | None, other: Route) -> bool:
 
 def _changes(repairs: list[Repair]) -> list[Change]:
     return [
-        Change(repair=each.name, question=each.question, answer=each.answer) for each in repairs
+        Change(repair=repair.name, question=repair.question, answer=repair.answer)
+        for repair in repairs
     ]
 
 
@@ -108,7 +113,10 @@ def _newest_revision(snapshot: Snapshot, model: ModelSource) -> AdapterRevision:
 
 
 def _newest(snapshot: Snapshot, model: ModelSource) -> Repair:
-    """Not the newest revision: withdrawing one that only retrained a shard undoes nothing."""
+    """Finds the served repair that was introduced last.
+
+    The newest revision would not do: withdrawing one that only retrained a shard undoes nothing.
+    """
     served = [
         route.repair
         for route in snapshot.entries.values()
@@ -118,10 +126,11 @@ def _newest(snapshot: Snapshot, model: ModelSource) -> Repair:
         raise CommandError(
             f"The model {model.name} serves no repair, so there is nothing to roll back."
         )
-    return max(served, key=lambda each: int(each.introduced_by.rpartition("-r")[2]))
+    return max(served, key=lambda repair: int(repair.introduced_by.rpartition("-r")[2]))
 
 
-def account(rollback: Rollback) -> Iterator[str]:
+def preview(rollback: Rollback) -> Iterator[str]:
+    """Describes the rollback to the person who is about to confirm it."""
     parts = {
         "undoes": rollback.undone,
         "brings back": [] if rollback.instead else rollback.restored,
@@ -136,7 +145,7 @@ def account(rollback: Rollback) -> Iterator[str]:
         yield brief(rollback.instead.message, 1000)
 
 
-def epilogue(rollback: Rollback) -> str:
+def closing_message(rollback: Rollback) -> str:
     if rollback.repair:
         return f"Withdrew {rollback.repair}. `errata reinstate {rollback.repair}` brings it back."
     way_back = (

@@ -1,4 +1,4 @@
-"""What repairs do: their hits, their near matches, and flagged questions that have no repair.
+"""How repairs are used: their hits, their near matches, and flagged questions that have no repair.
 
 All of it is in a gateway's history, and none in the cluster's resources.
 """
@@ -53,7 +53,7 @@ class Flagged(views.Report):
 
 
 def add_hits(gateway: Gateway | None, rows: Sequence[RepairRow], model: str | None) -> None:
-    """Leaves the rows as they are if the history cannot be read."""
+    """Fills in the rows' hits, or leaves the rows as they are if the history cannot be read."""
     if gateway is None or not rows:
         return
     names = ",".join(row.name for row in rows) if len(rows) <= _MOST_NAMES else None
@@ -65,6 +65,7 @@ def add_hits(gateway: Gateway | None, rows: Sequence[RepairRow], model: str | No
 
 
 def add_use(gateway: Gateway | None, report: views.RepairReport) -> None:
+    """Fills in one repair's hits and near matches, if the history can be read."""
     if gateway:
         with suppress(CommandError):
             path = f"/repairs/{report.name}/usage"

@@ -92,7 +92,7 @@ class RepairReport(RepairRow, Report):
     verdict: Verdict | None
     serving: Serving | None = None
     near_matches: list[Match] | None = None
-    """Only `describe` fills these two in."""
+    """Only `describe` fills in this and `serving`."""
     resource: RepairRequest
 
 
@@ -110,8 +110,8 @@ class ModelReport(ModelRow, Report):
     resource: ModelSource
 
 
-def holds(model: ModelSource, condition: str) -> bool:
-    return any((each.type, each.status) == (condition, "True") for each in model.status.conditions)
+def has_condition(model: ModelSource, condition: str) -> bool:
+    return any((held.type, held.status) == (condition, "True") for held in model.status.conditions)
 
 
 def model_row(model: ModelSource, found: Overview) -> ModelRow:
@@ -120,14 +120,14 @@ def model_row(model: ModelSource, found: Overview) -> ModelRow:
         name=model.name,
         source=model.spec.source.uri,
         engine=model.spec.runtime.engine,
-        ready=holds(model, "Ready"),
+        ready=has_condition(model, "Ready"),
         ready_replicas=status.ready_replicas,
         replicas=model.spec.runtime.replicas,
         reason=status.reason,
         message=status.message,
         served=tally.served,
         repairs=tally.phases,
-        active_revisions=[each.revision for each in status.active_revisions or ()],
+        active_revisions=[active.revision for active in status.active_revisions or ()],
         created_at=model.metadata.creation_timestamp,
     )
 
@@ -144,8 +144,8 @@ def revision_row(revision: AdapterRevision) -> RevisionRow:
         reason=status.reason,
         message=status.message,
         introduced=[
-            Change(repair=each.name, question=each.question, answer=each.answer)
-            for each in revision.introduced
+            Change(repair=repair.name, question=repair.question, answer=repair.answer)
+            for repair in revision.introduced
         ],
         holds=len(spec.repairs),
         created_at=revision.metadata.creation_timestamp,
@@ -158,6 +158,7 @@ def history(place: Place, revisions: Iterable[AdapterRevision], model: str) -> H
 
 
 def of_repair(place: Place, repair: RepairRequest, tried: AdapterRevision | None) -> RepairReport:
+    """Makes a repair's report. `tried` is the revision that its status names, if it was read."""
     row, status = overview.row(repair), repair.status
     return RepairReport(
         **dict(row),

@@ -10,6 +10,7 @@ from errata_cli.rows import headings
 
 
 def of_cell(heading: str, text: str) -> dict[str, str]:
+    """Returns the annotations that keep one extra cell, and its heading if that is no valid key."""
     key, heading = _key(heading)
     return {key: text} if key == heading else {key: text, HEADING + key: heading}
 
@@ -25,7 +26,7 @@ def _key(heading: str) -> tuple[str, str]:
 
 
 def as_cells(annotations: Mapping[str, str]) -> dict[str, str]:
-    """By headings that an import turns back into the same annotations."""
+    """Turns annotations into cells, with headings that an import reads as the same annotations."""
     return {_unmistakable(name): text for name, text in by_heading(annotations).items()}
 
 

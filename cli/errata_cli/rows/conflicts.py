@@ -12,14 +12,14 @@ from errata.repair.rows import Row
 from errata.resources import RepairRequestSpec
 from errata.text import normalise, quote
 from errata_cli.output.terminal import counted
-from errata_cli.rows.records import Entry, Sheet
+from errata_cli.rows.records import CheckedRow, Sheet
 
 
 @dataclass(frozen=True, eq=False)
-class _Saying:
-    """An entry with what is compared about it, worked out once."""
+class _ComparedRow:
+    """A row with the keys by which it is compared, worked out once."""
 
-    entry: Entry
+    entry: CheckedRow
     question: QuestionKey
     claim: Claim
     switched_off: bool
@@ -30,29 +30,30 @@ class _Saying:
 
     @property
     def binding(self) -> bool:
-        """Proposals, and repairs that are withdrawn or expired, may differ from the others."""
+        """Whether it must agree with other rows. Proposals and switched-off repairs need not."""
         return self.spec.approved and not self.switched_off
 
 
 def settle(sheet: Sheet) -> None:
-    now, sayings = datetime.now(UTC), []
+    """Removes contradicting rows from the sheet, and merges repeated ones."""
+    now, rows = datetime.now(UTC), []
     for entry in sheet.entries:
         spec = entry.row.spec
-        sayings.append(_Saying(entry, question_key(spec), claim(spec), spec.switched_off(now)))
-    sayings = _without_contradictions(sayings, sheet)
-    _drop_disputed_paraphrases([saying for saying in sayings if saying.binding], sheet)
-    sheet.entries = _merged(sayings, sheet)
+        rows.append(_ComparedRow(entry, question_key(spec), claim(spec), spec.switched_off(now)))
+    rows = _without_contradictions(rows, sheet)
+    _drop_disputed_paraphrases([compared for compared in rows if compared.binding], sheet)
+    sheet.entries = _merged(rows, sheet)
 
 
-def _without_contradictions(sayings: list[_Saying], sheet: Sheet) -> list[_Saying]:
-    """All sides go, since nothing says which one is right."""
-    sides: dict[object, dict[object, list[_Saying]]] = defaultdict(lambda: defaultdict(list))
-    for saying in sayings:
-        if saying.binding:
-            sides[saying.question][saying.claim].append(saying)
-        if name := saying.entry.row.name:
-            sides[name][saying.question, saying.claim].append(saying)
-    problems: dict[_Saying, str] = {}
+def _without_contradictions(rows: list[_ComparedRow], sheet: Sheet) -> list[_ComparedRow]:
+    """Drops every row of a contradiction, since nothing says which one is right."""
+    sides: dict[object, dict[object, list[_ComparedRow]]] = defaultdict(lambda: defaultdict(list))
+    for compared in rows:
+        if compared.binding:
+            sides[compared.question][compared.claim].append(compared)
+        if name := compared.entry.row.name:
+            sides[name][compared.question, compared.claim].append(compared)
+    problems: dict[_ComparedRow, str] = {}
     for subject, groups in sides.items():
         first, *others = groups.values()
         for group in groups.values() if others else ():
@@ -60,52 +61,58 @@ def _without_contradictions(sayings: list[_Saying], sheet: Sheet) -> list[_Sayin
             answer = other.spec.answer
             what = f"the same question {f'the answer {quote(answer)}' if answer else 'a source'}"
             what = f"the name {subject} to another repair" if isinstance(subject, str) else what
-            for saying in group:
+            for compared in group:
                 problem = f"it contradicts {other.entry.where}, which gives {what}"
-                problems.setdefault(saying, f"{saying.entry.where}: {problem}")
+                problems.setdefault(compared, f"{compared.entry.where}: {problem}")
     sheet.problems += problems.values()
-    return [saying for saying in sayings if saying not in problems]
+    return [compared for compared in rows if compared not in problems]
 
 
-def _drop_disputed_paraphrases(sayings: list[_Saying], sheet: Sheet) -> None:
-    """The row's own question is not in doubt, so it stays."""
-    sides: dict[QuestionKey, dict[Claim, Entry]] = defaultdict(dict)
+def _drop_disputed_paraphrases(rows: list[_ComparedRow], sheet: Sheet) -> None:
+    """Drops the paraphrases that another row gives another answer. The row itself stays."""
+    sides: dict[QuestionKey, dict[Claim, CheckedRow]] = defaultdict(dict)
     paraphrases = []
-    for saying in sayings:
-        sides[saying.question].setdefault(saying.claim, saying.entry)
-        for wording in saying.spec.paraphrases:
-            key = question_key(saying.spec, wording=wording)
-            sides[key].setdefault(saying.claim, saying.entry)
-            paraphrases.append((saying, wording, key))
-    for saying, wording, key in paraphrases:
-        others = (entry for said, entry in sides[key].items() if said != saying.claim)
+    for compared in rows:
+        sides[compared.question].setdefault(compared.claim, compared.entry)
+        for wording in compared.spec.paraphrases:
+            key = question_key(compared.spec, wording=wording)
+            sides[key].setdefault(compared.claim, compared.entry)
+            paraphrases.append((compared, wording, key))
+    for compared, wording, key in paraphrases:
+        others = (entry for said, entry in sides[key].items() if said != compared.claim)
         if other := next(others, None):
-            saying.spec.paraphrases.remove(wording)
+            compared.spec.paraphrases.remove(wording)
             sheet.notices.append(
-                f"{saying.entry.where}: leaving out the paraphrase {quote(wording)}, "
+                f"{compared.entry.where}: leaving out the paraphrase {quote(wording)}, "
                 f"which {other.where} gives another answer"
             )
 
 
-def _merged(sayings: list[_Saying], sheet: Sheet) -> list[Entry]:
-    kept: dict[object, Entry] = {}
-    for saying in sayings:
-        entry, spec = saying.entry, saying.spec
+def _merged(rows: list[_ComparedRow], sheet: Sheet) -> list[CheckedRow]:
+    kept: dict[object, CheckedRow] = {}
+    for compared in rows:
+        entry, spec = compared.entry, compared.spec
         # A blank mode is the model's own, which may be either.
-        alike = saying.question, saying.claim, spec.approved, spec.thinking, saying.switched_off
+        alike = (
+            compared.question,
+            compared.claim,
+            spec.approved,
+            spec.thinking,
+            compared.switched_off,
+        )
         if (first := kept.setdefault(alike, entry)) is not entry:
             try:
                 first.row = _joined(first.row, entry.row)
             except ValidationError as error:
                 problem = f"{entry.where}: with {first.where}, {manifests.explain(error)}"
                 sheet.problems.append(problem)
-    if repeats := len(sayings) - len(kept):
+    if repeats := len(rows) - len(kept):
         sheet.notices.append(f"merged {counted(repeats, 'repeated row')}")
     return list(kept.values())
 
 
 def _joined(first: Row, second: Row) -> Row:
-    """Has the wordings, exclusions and annotations of both, and the earlier expiry."""
+    """Merges two rows' wordings, exclusions and annotations, and keeps the earlier expiry."""
     spec, other = first.spec, second.spec
     both = {
         "paraphrases": _distinct(spec.question, [*spec.paraphrases, *other.paraphrases]),

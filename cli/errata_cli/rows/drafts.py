@@ -20,6 +20,8 @@ _PHASES = {phase.value: phase for phase in RepairPhase}
 
 @dataclass
 class Draft:
+    """One row's values before validation, and where the row stands in its file."""
+
     where: str
     values: Values
     more: dict[str, Any] = field(default_factory=dict)
@@ -34,12 +36,12 @@ class Drafts:
 
 
 def _is_row(record: Record) -> bool:
-    """As opposed to a manifest, or something that could not be parsed."""
+    """Returns whether a record is a plain row, and not a manifest or something unparsable."""
     return isinstance(record.fields, dict) and "spec" not in record.fields
 
 
 def of_file(label: str, parsed: Parsed, chosen: Mapping[str, str], more: Sequence[str]) -> Drafts:
-    """Raises UnclearColumns."""
+    """Turns a file's records into drafts. Raises UnclearColumns."""
     drafts, table = Drafts(notices=list(parsed.notices)), parsed.headings is not None
     records = [record for record in parsed.records if table or _is_row(record)]
     rows = [_by_text(record.fields) for record in records if record.fields]
@@ -100,6 +102,7 @@ def _roles(
     more: Sequence[str],
     table: bool,
 ) -> dict[str, str]:
+    """Decides what each column is, by its heading and, where that can mislead, by its cells."""
     roles = headings.resolve(names, chosen)
     single = (headings.ANNOTATION, headings.IGNORE, *headings.LISTS)
     for role, count in Counter(roles.values()).items():
@@ -120,7 +123,10 @@ def _roles(
 
 
 def _unfitting(role: str, cells: list[str]) -> int:
-    """Many sheets have a `name` or `phase` column of their own, such as a category's name."""
+    """Counts the cells that cannot be a repair's name or phase.
+
+    Many sheets have a `name` or `phase` column of their own, such as a category's name.
+    """
     if role == headings.PHASE:
         return sum(cell not in _PHASES for cell in cells)
     uses = Counter(cells)
@@ -128,10 +134,10 @@ def _unfitting(role: str, cells: list[str]) -> int:
 
 
 def _tick_column(rows: list[dict[str, Any]], roles: Mapping[str, str]) -> str | None:
-    """The `approved` column, if it only ever says yes. A blank there may well mean not yet."""
+    """Finds an `approved` column that only ever says yes, where a blank may mean "not yet"."""
     for heading, role in roles.items():
         if role == "approved":
-            said = {fields.says(row[heading]) for row in rows if heading in row}
+            said = {fields.yes_or_no(row[heading]) for row in rows if heading in row}
             return heading if True in said and False not in said else None
     return None
 
@@ -147,7 +153,7 @@ def _row(
     if tick and (table or tick in cells) and fields.is_blank(cells.get(tick)):
         raise BadRow("approved is blank, where other rows say yes; write yes or no")
     # A cell that was left blank must not send a question to web search.
-    waits = fields.says(given.get("approved")) is False
+    waits = fields.yes_or_no(given.get("approved")) is False
     if not (waits or "lookup" in given or any(map(given.get, ("answer", "note", "documents")))):
         raise BadRow(
             "it has no answer. Give one, or a note or documents that hold it, "
@@ -183,10 +189,13 @@ def _manifest(document: dict[str, Any]) -> Values | None:
 
 
 def _has_ended(phase_name: object, given: Mapping[str, Any]) -> bool:
-    """Whether importing it would revive it. Its `withdrawn` or `expires` may keep it off."""
+    """Returns whether the repair has ended, and importing its row would revive it.
+
+    A row whose `withdrawn` or `expires` keeps it switched off can be imported.
+    """
     phase = _PHASES.get(phase_name) if isinstance(phase_name, str) else None
     if phase is RepairPhase.ROLLED_BACK:
-        return not fields.says(given.get("withdrawn"))
+        return not fields.yes_or_no(given.get("withdrawn"))
     if phase is RepairPhase.EXPIRED:
         return "expires" not in given
     return phase is RepairPhase.SUPERSEDED

@@ -58,8 +58,11 @@ def run(gateway: Gateway, output: Path | None, form: str | None, model: str | No
 
 
 def current(requests: list[RepairRequest]) -> list[RepairRequest]:
-    """Every proposal, those that are withdrawn or expired, and one other request for each question.
-    An import of the rest would revive what was undone, or contradict itself."""
+    """Chooses the requests to export.
+
+    They are every proposal, those that are withdrawn or expired, and one other request for each
+    question. An import of the rest would revive what was undone, or contradict itself.
+    """
     undone = {
         (identity.question_key(request.spec), request.answer)
         for request in requests
@@ -89,8 +92,9 @@ class _Answers:
         self._served_modes: dict[identity.QuestionKey, bool | None] = {}
 
     def admit(self, spec: RepairRequestSpec, served: bool) -> bool:
+        """Records a row and returns True, unless it repeats or contradicts a chosen one."""
         question, claim = identity.question_key(spec), identity.claim(spec)
-        # Both are served where the model thinks by default, so that no mode is not `false`.
+        # Where the model thinks by default, an unset mode and `false` are both served.
         if served and self._served_modes.get(question, spec.thinking) != spec.thinking:
             return True
         keys = [question, *(identity.question_key(spec, wording=w) for w in spec.paraphrases)]
@@ -110,7 +114,7 @@ def _made(request: RepairRequest) -> float:
 
 
 def _row(request: RepairRequest) -> Row:
-    """A found answer is written down: looking again might find another."""
+    """Turns a request into a row. A found answer is included, as a new search might differ."""
     spec, status, notes = request.spec, request.status, request.metadata.annotations or {}
     own = [spec.question, *spec.paraphrases, *spec.exclusions]
     exclusions = [*spec.exclusions, *apart_from(status.inherited_exclusions or [], own)]
@@ -175,7 +179,7 @@ def manifests(wanted: Iterable[Row]) -> str:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """Whole or not at all. A pipe or a device can only be written to."""
+    """Writes a file whole or not at all, or writes straight to a pipe or a device."""
     if path.exists() and not path.is_file():
         path.write_bytes(content)
         return

@@ -20,19 +20,21 @@ _JSON = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True)
 
 
 class BadRow(ErrataError):
-    pass
+    """One row cannot be used. The other rows of its file still can."""
 
 
 @dataclass
 class Values:
+    """What one row gives: the fields of a spec, and annotations."""
+
     fields: dict[str, Any] = field(default_factory=dict)
     annotations: dict[str, str] = field(default_factory=dict)
     too_long: list[str] = field(default_factory=list)
     """The headings of the extra cells that were left out."""
 
 
-def says(value: object) -> bool | None:
-    """What a cell says as yes or no."""
+def yes_or_no(value: object) -> bool | None:
+    """Reads a cell as yes or no. Returns None if it is neither."""
     word = str(value).strip().lower() if isinstance(value, str | bool) else ""
     if word in ("true", "yes", "y", "t", "on", "1"):
         return True
@@ -44,7 +46,7 @@ def is_blank(value: object) -> bool:
 
 
 def read(cells: Mapping[str, Any], roles: Mapping[str, str], *, table: bool) -> Values:
-    """A blank cell counts as not given. Raises BadRow."""
+    """Reads one row's cells by their columns' roles, passing over blank ones. Raises BadRow."""
     values = Values()
     for heading, value in cells.items():
         role = roles[heading]
@@ -92,7 +94,7 @@ def _value(role: str, value: object) -> object:
 
 
 def _moment(text: str) -> datetime:
-    """A spreadsheet's dates have no zone, so they are taken as UTC."""
+    """Parses a time. One without a zone, as a spreadsheet's dates are, is taken as UTC."""
     moment = text.moment if isinstance(text, Cell) else None
     try:
         moment = moment or datetime.fromisoformat(text.strip().upper())
@@ -102,12 +104,18 @@ def _moment(text: str) -> datetime:
 
 
 def _tidy(value: object) -> object:
-    """macOS stores accents apart, and a model would be taught to spell them so."""
+    """Trims a text and composes its accents.
+
+    macOS stores accents apart from their letters, and a model would be taught to spell them so.
+    """
     return composed(value.rstrip("\0").strip()) if isinstance(value, str) else value
 
 
 def _as_text(value: object) -> str | None:
-    """None if it is too long. YAML's aliases can make it so long that it must not be built."""
+    """Turns a value into an annotation's text, or returns None if it is too long.
+
+    YAML's aliases can make a value so long that its text must not even be built.
+    """
     text = ""
     for piece in [value.strip()] if isinstance(value, str) else _JSON.iterencode(value):
         if len(text := text + piece) > MOST_ANNOTATION_CHARACTERS:
@@ -116,8 +124,11 @@ def _as_text(value: object) -> str | None:
 
 
 def as_list(name: str, value: object) -> list[Any]:
-    """Several in one cell: a JSON list, or one a line. Questions may also have | or ; after each
-    question mark, and applications commas or spaces between them."""
+    """Splits a cell that holds several values, as a JSON list or one on each line.
+
+    Questions may also have | or ; after each question mark, and applications may have commas or
+    spaces between them.
+    """
     if not isinstance(value, str):
         return value if isinstance(value, list) else [] if value is None else [value]
     if value.strip().startswith("[") and value.strip().endswith("]"):

@@ -1,4 +1,4 @@
-"""From a file, as someone saved it, to its records."""
+"""Reading a file of rows, in whichever format and encoding someone saved it."""
 
 import re
 import sys
@@ -11,7 +11,7 @@ from errata_cli.rows.formats import tables, trees
 from errata_cli.rows.records import Options, Parsed, Unreadable
 
 MOST_BYTES = 64 * 2**20
-# Every value needs one, and costs far more memory than its text.
+# Every value needs a line end, delimiter or bracket, and costs far more memory than its text.
 MOST_MARKS = 5_000_000
 _MARKS = (*"\n\r\t,;|:[{", "- ", "? ")
 STDIN = Path("-")
@@ -23,6 +23,7 @@ _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def parse(path: Path, options: Options) -> Parsed:
+    """Reads a file's records. Raises Unreadable."""
     content = _content(path)
     if content.startswith(_OLD_OFFICE):
         raise Unreadable("it is an .xls workbook, or has a password; save it as .xlsx without one")
@@ -49,7 +50,7 @@ def parse(path: Path, options: Options) -> Parsed:
 
 
 def _parse_text(text: str, form: str | None, options: Options) -> Parsed:
-    # Copied from a chat or a README. The lines keep their numbers.
+    # Text copied from a chat or a README may be in a code fence. Its lines keep their numbers.
     if fenced := re.match(r"```\w*(\n.*\n)```\s*\Z", text, re.DOTALL):
         text = fenced[1]
     if not text.strip():
@@ -61,7 +62,7 @@ def _parse_text(text: str, form: str | None, options: Options) -> Parsed:
 
 
 def prose(path: Path) -> str:
-    """A document's text."""
+    """Reads a document's text. Raises Unreadable."""
     content = _content(path)
     if content.startswith((_ZIP, _OLD_OFFICE, b"%PDF")):
         raise Unreadable("it is not text; save it as text, Markdown or HTML")

@@ -51,13 +51,16 @@ def chosen_columns(options: Iterable[str]) -> dict[str, str]:
 
 
 def field_named(heading: str) -> str | None:
-    """A list may be spread over columns such as `paraphrase 1` and `paraphrase 2`."""
+    """Returns the field that a heading names, if any.
+
+    A list may be spread over columns such as `paraphrase 1` and `paraphrase 2`.
+    """
     listed = re.sub(r"s?\d*$", "", column(heading)[:100]) + "s"
     return listed if listed in LISTS else _FIELDS.get(column(heading))
 
 
 def _resembled(heading: str) -> str | None:
-    """The field that a heading may be meant as, though it is not that field's name."""
+    """Returns the field that a heading may be meant as, though it is not that field's name."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:100]).lower())
     if not set(words).isdisjoint(_words()["about"]):
         return None
@@ -81,7 +84,7 @@ def is_plain_annotation(heading: str) -> bool:
 
 
 def _named(headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
-    """The roles that the user chose, and then those that other headings' names give them."""
+    """Gives roles to the headings that the user chose, and then to those that name a field."""
     roles: dict[str, str] = {}
     for wanted, role in chosen.items():
         alike = [heading for heading in headings if column(heading) == column(wanted) != ""]
@@ -102,7 +105,7 @@ def _named(headings: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]
 
 
 def header_likeness(cells: Sequence[str], chosen: Mapping[str, str]) -> int:
-    """How surely a line is the header, from 0 to 3. A title above it may say "Question" too."""
+    """Scores from 0 to 3 how surely a line is the header. A title may say "Question" too."""
     cells = [cell.strip() for cell in cells[:_MOST_HEADINGS] if 0 < len(cell.strip()) < 100]
     named = set(_named(cells, chosen).values())
     if "question" in named:

@@ -1,4 +1,4 @@
-"""`errata import`. Each function returns whether every row went well."""
+"""`errata import`. Each public function returns whether every row went well."""
 
 import sys
 import time
@@ -13,11 +13,12 @@ from errata_cli.connect.gateway import Gateway
 from errata_cli.output import progress
 from errata_cli.output.terminal import counted, tell
 from errata_cli.rows import exporting, sending
-from errata_cli.rows.records import Entry, Sheet
+from errata_cli.rows.records import CheckedRow, Sheet
 from errata_cli.rows.sending import Outcome, Receipt
 
 
 def report(sheet: Sheet) -> bool:
+    """Prints the notices and problems that reading the files gave."""
     for line in (*sheet.notices, *sheet.problems):
         tell(line)
     if sheet.stopped:
@@ -32,7 +33,7 @@ def print_manifests(sheet: Sheet) -> bool:
 
 
 def check(sheet: Sheet) -> bool:
-    """A dry run without a gateway."""
+    """Does a dry run without a gateway."""
     sound = report(sheet)
     if sheet.stopped:
         return False
@@ -51,7 +52,7 @@ def check(sheet: Sheet) -> bool:
 
 
 def run(gateway: Gateway, sheet: Sheet, *, dry_run: bool, wait: float | None) -> bool:
-    """Waits that many seconds for outcomes, or with None for as long as they take."""
+    """Sends the rows, and waits `wait` seconds for outcomes or, with None, until all are in."""
     report(sheet)
     if sheet.stopped:
         return False
@@ -84,9 +85,9 @@ def run(gateway: Gateway, sheet: Sheet, *, dry_run: bool, wait: float | None) ->
 
 
 def _send(
-    gateway: Gateway, entries: list[Entry], dry_run: bool
-) -> tuple[Counter[str], dict[str, list[Entry]]]:
-    changes, named = Counter[str](), defaultdict[str, list[Entry]](list)
+    gateway: Gateway, entries: list[CheckedRow], dry_run: bool
+) -> tuple[Counter[str], dict[str, list[CheckedRow]]]:
+    changes, named = Counter[str](), defaultdict[str, list[CheckedRow]](list)
     receipts = sending.send(gateway, (entry.row for entry in entries), dry_run=dry_run)
     with progress.showing("Checked" if dry_run else "Sent", len(entries)) as show:
         for done, (entry, receipt) in enumerate(zip(entries, receipts, strict=True), 1):
@@ -100,7 +101,7 @@ def _send(
     return changes, named
 
 
-def _tell_forecast(entry: Entry, receipt: Receipt) -> list[str]:
+def _tell_forecast(entry: CheckedRow, receipt: Receipt) -> list[str]:
     """Says what a dry run found about one row, and returns the kinds of finding."""
     found = []
     if skipped := receipt.skipped:
@@ -128,15 +129,15 @@ def _await(
 ) -> tuple[dict[str, Outcome], dict[str, int]]:
     started, outcomes = time.monotonic(), dict[str, Outcome]()
     with progress.showing("Finished", len(names)) as show:
-        for news in sending.follow(gateway, names):
-            outcomes |= news.settled
-            show(len(outcomes), news.detail)
+        for update in sending.follow(gateway, names):
+            outcomes |= update.settled
+            show(len(outcomes), update.detail)
             if wait is not None and time.monotonic() - started >= wait:
-                return outcomes, news.waiting
+                return outcomes, update.waiting
     return outcomes, {}
 
 
-def _as_wanted(entry: Entry, outcome: Outcome) -> bool:
+def _as_wanted(entry: CheckedRow, outcome: Outcome) -> bool:
     proposed = not entry.row.spec.approved and outcome.phase == RepairPhase.AWAITING_APPROVAL
     switched_off = entry.row.spec.switched_off(datetime.now(UTC))
     return outcome.accepted or outcome.already_correct or proposed or switched_off

@@ -14,7 +14,7 @@ from errata_cli.rows.formats import other_tools
 from errata_cli.rows.records import (
     MOST_ROWS,
     TOO_MANY,
-    Entry,
+    CheckedRow,
     Options,
     Sheet,
     UnclearColumns,
@@ -49,7 +49,7 @@ def read(
             name = fields.pop("name", None)
             spec = RepairRequestSpec.model_validate(fields, extra="forbid")
             row = Row(name=name, spec=spec, annotations=draft.values.annotations)
-            sheet.entries.append(Entry(draft.where, row, draft.more))
+            sheet.entries.append(CheckedRow(draft.where, row, draft.more))
         except ValidationError as error:
             sheet.problems.append(f"{draft.where}: {manifests.explain(error)}")
     conflicts.settle(sheet)
@@ -78,7 +78,7 @@ def _drafts(
 
 
 def _move_to(model: str | None, found: list[Draft], sheet: Sheet) -> None:
-    """The rows of one model go to another one, if the user names that."""
+    """Gives the rows to `model`, if all that name a model name the same other one."""
     given = (draft.values.fields.get("model") for draft in found)
     named = {name for name in given if isinstance(name, str)}
     if model and len(named) == 1 and named != {model}:

@@ -44,6 +44,8 @@ class Cell(str):
 
 @dataclass(frozen=True)
 class Record:
+    """One row or document of a file, as it was parsed."""
+
     number: int
     """Its line, or its row in a spreadsheet."""
     fields: Any = None
@@ -53,12 +55,14 @@ class Record:
 
 @dataclass
 class Parsed:
+    """The records of one file."""
+
     records: list[Record] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     unit: str = "line"
     """What the records' numbers count."""
     headings: list[str] | None = None
-    """A table's. In JSON and YAML, each row has its own."""
+    """A table's headings. None for JSON and YAML, where each row has its own."""
 
     def add(self, *records: Record) -> None:
         self.records += records
@@ -67,7 +71,9 @@ class Parsed:
 
 
 @dataclass
-class Entry:
+class CheckedRow:
+    """A valid row, and where it stands in its file."""
+
     where: str
     row: Row
     more: dict[str, Any]
@@ -76,7 +82,9 @@ class Entry:
 
 @dataclass
 class Sheet:
-    entries: list[Entry] = field(default_factory=list)
+    """The valid rows of an import, and what is to be said about the others."""
+
+    entries: list[CheckedRow] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     stopped: bool = False
@@ -85,5 +93,5 @@ class Sheet:
 
 @lru_cache(maxsize=1024, typed=True)
 def column(heading: object) -> str:
-    """A field's name apart from case, spaces and punctuation: `Near misses` is `nearmisses`."""
+    """Reduces a heading to lower-case letters and digits: `Near misses` is `nearmisses`."""
     return re.sub(r"[\W_]", "", str(heading).casefold())

@@ -31,6 +31,8 @@ class Skipped(Model):
 
 
 class Receipt(Model):
+    """What the gateway did with one row."""
+
     change: str
     """created, updated, unchanged or refused."""
     name: str = ""
@@ -42,6 +44,8 @@ class Receipt(Model):
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a repair ended, or that it waits for a person."""
+
     phase: str
     reason: str | None = None
     message: str | None = None
@@ -61,9 +65,11 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class News:
+class ProgressUpdate:
+    """What one poll of the gateway has found."""
+
     settled: dict[str, Outcome]
-    """Since the last news, by name."""
+    """The outcomes that are new since the last update, by name."""
     waiting: dict[str, int]
     """How many are in each other state."""
 
@@ -86,12 +92,16 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[dict[str, Any]]]:
 
 
 def send(gateway: Gateway, rows: Iterable[Row], *, dry_run: bool = False) -> Iterator[Receipt]:
+    """Sends the rows in batches, and yields a receipt for each row."""
     for batch in _batches(rows):
         yield from map(Receipt.model_validate, gateway.submit_rows(batch, dry_run=dry_run))
 
 
-def follow(gateway: Gateway, names: Iterable[str], pause: float = 0.5) -> Iterator[News]:
-    """Until each has finished or waits for a person. The more there are, the less often it asks."""
+def follow(gateway: Gateway, names: Iterable[str], pause: float = 0.5) -> Iterator[ProgressUpdate]:
+    """Polls until every repair has finished or waits for a person.
+
+    The more repairs there are, the less often it asks.
+    """
     seen = dict.fromkeys(names, time.monotonic())
     while seen:
         reply, now = gateway.progress(list(seen)), time.monotonic()
@@ -101,6 +111,6 @@ def follow(gateway: Gateway, names: Iterable[str], pause: float = 0.5) -> Iterat
                 settled[name] = Outcome("Deleted", message="Someone has deleted it.")
         missing = {name: seen[name] for name in reply["missing"]}
         seen = {name: missing.get(name, now) for name in seen if name not in settled}
-        yield News(settled, reply["waiting"])
+        yield ProgressUpdate(settled, reply["waiting"])
         if seen:
             time.sleep(max(pause, len(seen) / _NAMES_A_SECOND))

@@ -1,4 +1,4 @@
-"""An exported dataset: a directory that appears whole or not at all."""
+"""`errata dataset`: writes reviewers' decisions as a directory of rows for TRL."""
 
 import json
 import os
@@ -25,6 +25,8 @@ class File(Model):
 
 
 class Description(Model):
+    """The content of `dataset.json`, which says how the dataset was made."""
+
     version: Literal[1] = 1
     model: str
     created_at: datetime
@@ -32,7 +34,7 @@ class Description(Model):
     held_out_from: datetime | None
     max_approved: int | None
     answers: int
-    """How many had a decision. Each is in `used` or `left_out`."""
+    """How many answers had a decision. Each is counted in `used` or `left_out`."""
     used: dict[str, int]
     left_out: dict[str, int]
     changed: dict[str, int]
@@ -40,6 +42,7 @@ class Description(Model):
 
 
 def require_free(target: Path) -> None:
+    """Raises unless `target` is new or an empty directory, before any time is spent on it."""
     if os.path.lexists(target) and (not target.is_dir() or any(target.iterdir())):
         raise CommandError(f"{target} exists, and an export overwrites nothing.")
     if not target.absolute().parent.is_dir():
@@ -53,11 +56,11 @@ def write(
     held_out_percent: int,
     max_approved: int | None,
 ) -> str:
-    """Returns what to tell the user."""
+    """Writes the dataset, whole or not at all, and returns what to tell the user."""
     data = dataset.build(decisions, held_out_percent, max_approved=max_approved)
     slices = {"train": data.train, "test": data.held_out}
     if not any(slices.values()):
-        causes = f" Left out: {_listed(+data.summary.left_out)}." * bool(decisions)
+        causes = f" Left out: {_listed(+data.summary.left_out)}." if decisions else ""
         raise CommandError(f"{model} has no decision that can be trained on.{causes}")
     # An empty directory is replaced. The move fails if something has been put there since.
     with atomic_output(target.resolve()) as staged:
@@ -68,7 +71,7 @@ def write(
             held_out_percent=held_out_percent,
             held_out_from=data.held_out_from,
             max_approved=max_approved,
-            answers=len({each.id for each in decisions}),
+            answers=len({decision.id for decision in decisions}),
             used={name: len(examples) for name, examples in slices.items()},
             left_out=+data.summary.left_out,
             changed=+data.summary.changed,
@@ -79,7 +82,7 @@ def write(
 
 
 def _write_rows(directory: Path, slices: dict[str, list[dataset.Example]]) -> dict[str, File]:
-    files, tools = {}, any(each.tools for examples in slices.values() for each in examples)
+    files, tools = {}, any(example.tools for examples in slices.values() for example in examples)
     for form in dataset.FORMATS:
         for name, examples in slices.items():
             # `datasets` fails on an empty file.
@@ -95,7 +98,10 @@ def _write_rows(directory: Path, slices: dict[str, list[dataset.Example]]) -> di
 
 
 def _card(row: Json) -> str:
-    """Without it `load_dataset` guesses the types from one slice, and the other may not fit."""
+    """Makes a dataset card that states the columns' types.
+
+    Without it `load_dataset` guesses the types from one slice, and the other slice may not fit.
+    """
     kinds = {list: {"list": "json"}, bool: {"dtype": "bool"}, str: {"dtype": "string"}}
     features = [{"name": name, **kinds[type(value)]} for name, value in row.items()]
     return f"---\n{yaml.safe_dump({'dataset_info': {'features': features}})}---\n"
@@ -111,7 +117,7 @@ def _summary(target: Path, description: Description) -> str:
             f"Wrote {target}, from {description.answers} reviewed answers of {description.model}.",
             *(f"  {name}: {file.rows} rows" for name, file in description.files.items()),
             f"Left out: {_listed(description.left_out)}.",
-            f"Used otherwise than as decided: {_listed(description.changed)}.",
+            f"Used differently from the reviewer's decision: {_listed(description.changed)}.",
             "It holds users' text, which later erasure does not reach: share it with care.",
         ]
     )

@@ -11,7 +11,8 @@ def report(status: ModelSourceStatus) -> str:
     repeats = status.tuning and status.tuning.message in (status.message or "")
     lines = [] if repeats else [f"Model: {status.reason}. {status.message}"]
     if base := status.base:
-        lines.append(f"Serving: {base.uri}{', tuned' * bool(base.tuned_from)} ({base.fingerprint})")
+        tuned = ", tuned" if base.tuned_from else ""
+        lines.append(f"Serving: {base.uri}{tuned} ({base.fingerprint})")
     lines += _round(status.tuning) if status.tuning else ["No round so far."]
     return printable("\n".join(lines))  # A broken control is quoted in the model's own words.
 
@@ -33,7 +34,7 @@ def _round(round_: Round) -> Iterator[str]:
 
 
 def _comparison(result: Comparison) -> Iterator[str]:
-    width = max(len(each.name) for each in (*result.decisions, *result.reasons)) + 12
+    width = max(len(tally.name) for tally in (*result.decisions, *result.reasons)) + 12
     for heading, tallies in (("Decision", result.decisions), ("Reason code", result.reasons)):
         if tallies:
             yield f"\n{heading:<{width}}prompts  better  worse  before  after"

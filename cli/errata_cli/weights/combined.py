@@ -32,48 +32,53 @@ _BASE_FILES = (BASE_GGUF, f"{CHECKPOINT}/*", "protected.safetensors")
 
 
 def all_repairs(storage: Storage, model: str, target: Path) -> str:
+    """Trains, fuses and validates one model with every repair. Returns what to tell the user."""
     # The steps' store holds links, which the output's file system may not allow.
     with writing(target) as output, tempfile.TemporaryDirectory() as directory:
         snapshot = ModelSnapshot(storage, model)
         serving, fingerprint = snapshot.serving(), snapshot.base.fingerprint
         repairs = [repair for revision in serving for repair in snapshot.ledgers.live(revision)]
-        programs.llama_server()  # Now, so that no training is in vain.
+        programs.llama_server()  # Fail before training if there is none.
         log.info("Fetching the base")
         base = storage.fetch(model, "bases", fingerprint, _BASE_FILES, output.work)
-        # Of the two forms, the fingerprint is that of the one that the source had.
+        # The fingerprint is that of the checkpoint or of the GGUF file, whichever the source had.
         if all(checkpoint.fingerprint(base / n) != fingerprint for n in (CHECKPOINT, BASE_GGUF)):
             raise damaged("The checkpoint")
         require_space(output.work, (base / BASE_GGUF).stat().st_size)
 
-        bench = _Bench(Path(directory), snapshot.model, len(serving))
-        bench.link(fingerprint, base)
+        workspace = _Workspace(Path(directory), snapshot.model, len(serving))
+        workspace.link(fingerprint, base)
         log.info("Training one adapter on every repair (%d)", len(repairs))
         task = TrainTask(fingerprint=fingerprint, lessons=list(map(wordings.lesson, repairs)))
-        adapter = asyncio.run(bench.run(task, Trained)).adapter
+        adapter = asyncio.run(workspace.run(task, Trained)).adapter
         origin = Origin(
             created_at=datetime.now(UTC),
             model=model,
             format="fused",
             base=snapshot.base,
-            revisions=[Revision(name=each.name, digest=each.digest) for each in serving],
+            revisions=[
+                Revision(name=revision.name, digest=revision.digest) for revision in serving
+            ],
             adapter=adapter,
             repairs=repairs,
         )
-        output.fuse(base, bench.store.path("adapters", adapter.digest) / ADAPTER_GGUF, origin)
+        output.fuse(base, workspace.store.path("adapters", adapter.digest) / ADAPTER_GGUF, origin)
         origin.files = output.files()
 
         log.info("Validating the fused file on llama-server")
-        verdict = asyncio.run(bench.validate(origin, output.staged))
+        verdict = asyncio.run(workspace.validate(origin, output.staged))
         if not verdict.accepted:
-            findings = "".join(f"\n  {each.reason}: {each.message}" for each in verdict.findings)
+            findings = "".join(
+                f"\n  {finding.reason}: {finding.message}" for finding in verdict.findings
+            )
             raise CommandError(f"The fused model failed, so nothing was written.{findings}")
         origin.validation = Validation(of="file", engine="llama.cpp", verdict=verdict)
         ModelSnapshot(storage, model).require_live("By now the new model", repairs)
         return output.finish(origin)
 
 
-class _Bench:
-    """A store of its own, and the steps and engines that run on it."""
+class _Workspace:
+    """A temporary store, and the steps and engines that the export runs on it."""
 
     def __init__(self, root: Path, model: ModelSource, shards: int) -> None:
         self._root, self._model = root, model

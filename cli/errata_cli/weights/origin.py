@@ -33,6 +33,8 @@ class Validation(Model):
 
 
 class Origin(Model):
+    """The content of `OUTPUT.origin.json`."""
+
     version: Literal[1] = 1
     created_at: datetime
     model: str
@@ -41,7 +43,7 @@ class Origin(Model):
     revisions: list[Revision]
     """Where the repairs come from."""
     adapter: Adapter
-    """The one that the export is, or that is fused into it."""
+    """The adapter that was exported, or that was fused into the export."""
     files: dict[str, Entry] = {}
     validation: Validation | None = None
     repairs: list[Repair]
@@ -49,9 +51,9 @@ class Origin(Model):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def notice(self) -> str:
-        return NO_ROUTING + _TUNED * bool(self.base.tuned_from)
+        return NO_ROUTING + _TUNED if self.base.tuned_from else NO_ROUTING
 
     def notes(self) -> dict[str, str]:
-        """For a fused file, which gets passed on: without anyone's text."""
+        """Returns a fused file's metadata. It has nobody's text, since the file is passed on."""
         shared = self.model_dump_json(exclude={"files", "validation", "repairs"}, exclude_none=True)
         return {"errata.origin": shared}

@@ -13,6 +13,7 @@ from errata.store.manifest import Entry, Manifest
 from errata_cli.connect.storage import require_space
 from errata_cli.errors import CommandError
 from errata_cli.output.files import atomic_output
+from errata_cli.output.terminal import counted
 from errata_cli.weights.origin import Origin
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ class Output:
         """A scratch directory beside the target, which is removed at the end."""
 
     def fuse(self, base: Path, adapter: Path, origin: Origin) -> None:
-        """From a base's directory and an adapter's file."""
+        """Fuses an adapter's file into the base that is in the directory `base`."""
         log.info("Fusing")
         try:
             require_space(self.work, fused_size(base / BASE_GGUF, adapter))
@@ -50,9 +51,9 @@ class Output:
             staged.touch(0o600)
             staged.write_text(origin.model_dump_json(indent=2, exclude_none=True) + "\n", "utf-8")
         self._undo.callback(record.unlink)
-        count = len(origin.repairs)
+        repairs = counted(len(origin.repairs), "repair")
         return (
-            f"Wrote {self._target}, with {count} repair{'s' * (count != 1)}.\n{origin.notice}\n"
+            f"Wrote {self._target}, with {repairs}.\n{origin.notice}\n"
             f"{_record(self._target)} records its origin. It holds the repairs' questions, answers "
             "and earlier messages, and the weights can repeat the answers: share both with care."
         )

@@ -23,6 +23,7 @@ _POLL_SECONDS = 2.0
 def one_revision(
     storage: Storage, model: str, target: Path, form: Form, name: str | None, wait: int
 ) -> str:
+    """Exports the named revision or the one that serves, and returns what to tell the user."""
     with writing(target) as output:
         base, revision = _await_purge(storage, model, name, wait)
         if form == "peft" and base.tuned_from:
@@ -62,6 +63,7 @@ def one_revision(
 def _await_purge(
     storage: Storage, model: str, name: str | None, seconds: int
 ) -> tuple[Base, AdapterRevision]:
+    """Returns the base and the revision, waiting while an undone repair is trained out of it."""
     deadline, told = time.monotonic() + seconds, False
     while True:
         snapshot = ModelSnapshot(storage, model)
@@ -92,7 +94,10 @@ def _fetch(storage: Storage, model: str, adapter: Adapter, work: Path) -> Path:
 
 
 def _write_peft(copy: Path, base: Base, directory: Path) -> None:
-    """In the store, the configuration names the base by its fingerprint."""
+    """Writes a PEFT adapter whose configuration names the base's source.
+
+    The store's own copy names the base by its fingerprint, which PEFT could not load.
+    """
     scheme, _, place = base.uri.partition("://")
     names = {"hf": "/".join(place.split("/")[:2]).partition("@")[0], "file": place}
     config = json.loads((copy / _CONFIG).read_bytes())

@@ -12,26 +12,28 @@ class Undone(CommandError):
 
 class ModelSnapshot:
     def __init__(self, storage: Storage, name: str) -> None:
-        own = [each for each in storage.resources() if each.model_name == name]
-        model = next((each for each in own if isinstance(each, ModelSource)), None)
+        own = [resource for resource in storage.resources() if resource.model_name == name]
+        model = next((resource for resource in own if isinstance(resource, ModelSource)), None)
         if model is None:
             raise CommandError(f"There is no ModelSource named {name}.")
         if model.status.base is None:
             raise CommandError(f"{model.name} has not been prepared yet.")
         self.model, self.base = model, model.status.base
-        self.revisions = {each.name: each for each in own if isinstance(each, AdapterRevision)}
-        requests = (each for each in own if isinstance(each, RepairRequest))
+        self.revisions = {
+            resource.name: resource for resource in own if isinstance(resource, AdapterRevision)
+        }
+        requests = (resource for resource in own if isinstance(resource, RepairRequest))
         self.ledgers = Ledgers(self.revisions.values(), requests)
 
     def serving(self) -> list[AdapterRevision]:
-        """Those with a live repair."""
+        """Returns the revisions that serve at least one repair."""
         names = dict.fromkeys(route.revision for route in self.ledgers.entries(self.model))
         if not names:
             raise CommandError(f"{self.model.name} serves no repair.")
         return [_whole(self.revisions[name]) for name in names]
 
     def exportable(self, name: str | None) -> AdapterRevision:
-        """With no name, the one that serves."""
+        """Returns the named revision, or else the one that serves, if it may be exported."""
         revision = self._only() if name is None else self.revisions.get(name)
         if revision is None:
             raise CommandError(f"{self.model.name} has no revision named {name}.")
@@ -45,6 +47,7 @@ class ModelSnapshot:
         return _whole(revision)
 
     def require_live(self, holder: str, repairs: list[Repair]) -> None:
+        """Raises Undone if any of the repairs is no longer served."""
         if undone := [repair.name for repair in repairs if not self.ledgers.is_live(repair)]:
             names = ", ".join(undone)
             raise Undone(f"{holder} holds a deleted, replaced or rolled back repair: {names}.")
@@ -54,7 +57,7 @@ class ModelSnapshot:
         if others:
             raise CommandError(
                 f"{self.model.name} has {len(serving)} shards. Pass --all-repairs, or --revision "
-                f"with one of {', '.join(each.name for each in serving)}."
+                f"with one of {', '.join(revision.name for revision in serving)}."
             )
         return first
 

@@ -6,7 +6,7 @@ from errata.engines.endpoint import Endpoint, relaying_session
 from errata.resources.record import Record
 from errata.store import Store
 from errata_cli.bench import asking, inputs, run, server, timing
-from errata_cli.bench.asking import Ask
+from errata_cli.bench.asking import Probe
 from errata_cli.errors import CommandError
 from errata_cli.rows.sending import Outcome
 from tests.support.asking import MOON
@@ -69,13 +69,13 @@ async def test_replies_are_judged_strictly_and_by_mention(asker, engine):
         ("It may be 12", "length", (False, False)),
     ):
         engine.say = lambda *_, reply={"content": text, "finish_reason": finish}: reply
-        said = await asker.ask(Ask("unseen", "What is the number?", "12"), "served")
+        said = await asker.ask(Probe("unseen", "What is the number?", "12"), "served")
         assert (said.strict, said.mentions, said.routed) == (*expected, False)
 
 
 async def test_a_near_miss_counts_as_routed_even_if_the_base_then_answers(asker, engine):
     engine.say = lambda *_: "Other"
-    said = await asker.ask(Ask("nearMiss", MOON["question"], "x"), "served")
+    said = await asker.ask(Probe("nearMiss", MOON["question"], "x"), "served")
     assert (said.repair, said.routed) == (None, True)
 
     ask = asking.question(fact := inputs.facts(None, "chat")[0])

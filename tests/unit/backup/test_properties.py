@@ -11,7 +11,7 @@ from errata.control.incremental import Planner
 from errata.engines.state import EngineState
 from errata.resources import Metadata
 from errata_cli.backup.identity import Identities, renumbered
-from errata_cli.backup.saved import Saved
+from errata_cli.backup.saved import SavedModel
 from tests.support.backups import PHASES, eventful_world, served
 from tests.support.lifecycle.world import HARMFUL, KNOWN, UNLEARNABLE, World, succeed
 from tests.unit.lifecycle.test_tuning import Tuning
@@ -30,10 +30,10 @@ def restarted(world):
 def restored(world, bases=True):
     """Into Kubernetes, where each request is new, at generation 1, and made in the same second."""
     requests, revisions = [*world.requests.values()], [*world.revisions.values()]
-    saved = Saved(
+    saved = SavedModel(
         name="chat", model=world.model, requests=requests, revisions=revisions, record=world.record
     )
-    saved = Saved.model_validate_json(saved.model_dump_json(exclude_none=True))
+    saved = SavedModel.model_validate_json(saved.model_dump_json(exclude_none=True))
     kept = {each.name for each in saved.directories() if bases or each != saved.fetchable()}
     made = [each.model_copy() for each in saved.requests]
     for each in made:

@@ -23,12 +23,18 @@ _SPARE = 256
 def longest(
     model: ModelSource, revisions: Iterable[AdapterRevision], digests: Collection[str]
 ) -> int | None:
-    """The most that one exchange with these adapters takes, or None if there is no telling."""
-    ledgers = {each.digest: each.spec.repairs for each in revisions if each.digest in digests}
+    """Returns the most bytes that one exchange with these adapters takes, or None if unknown."""
+    ledgers = {
+        revision.digest: revision.spec.repairs
+        for revision in revisions
+        if revision.digest in digests
+    }
     repairs = [repair for ledger in ledgers.values() for repair in ledger]
     if len(ledgers) < len(digests) or any(repair.thinking for repair in repairs):
         return None
-    controls = (_size(each.question) + CONTROL_TOKENS for each in model.spec.validation.controls)
+    controls = (
+        _size(control.question) + CONTROL_TOKENS for control in model.spec.validation.controls
+    )
     return max(*map(_exchange, repairs), *controls, 0, CONTROL_TOKENS)
 
 
@@ -42,7 +48,10 @@ def _size(message: str) -> int:
 
 
 async def size(engine: Engine, base: Endpoint, exchange: int | None) -> int:
-    """In doubt, the base's own. It is also that while the base's process is still starting."""
+    """Returns the context size for the adapters' process.
+
+    In doubt it is the base's own size, as it is while the base's process is still starting.
+    """
     if exchange is None:
         return engine.context
     try:

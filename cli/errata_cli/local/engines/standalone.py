@@ -15,7 +15,7 @@ from errata_cli.local.engines.supervisor import Host, LocalEngine
 
 @asynccontextmanager
 async def running(store: Path, model: str, spec: EngineSpec, key: str) -> AsyncIterator[str]:
-    """The URL of its sidecar, once it is ready. Raises StepError if it dies first."""
+    """Starts an engine and yields its sidecar's URL. Raises StepError if it dies first."""
     name, changed = spec.runtime.engine, asyncio.Event()
     commands = {name: await asyncio.to_thread(programs.command, name)}
     with tempfile.TemporaryDirectory(dir=store) as directory:
@@ -26,7 +26,7 @@ async def running(store: Path, model: str, spec: EngineSpec, key: str) -> AsyncI
                 engine.run(spec)
                 while not (replica := engine.state().replicas[0]).url:
                     if replica.trouble:
-                        # Less the path of its log, which ends with this directory.
+                        # The log's path is left out, since the log is removed with this directory.
                         cause = replica.trouble.message.partition(" Its log is ")[0]
                         raise StepError(replica.trouble.reason, cause)
                     changed.clear()

@@ -59,6 +59,8 @@ class _Process:
 
 
 class LocalEngine:
+    """Keeps one model's engine running, restarts it when it dies, and replaces it on request."""
+
     def __init__(
         self,
         host: Host,
@@ -84,16 +86,18 @@ class LocalEngine:
         return EngineState(
             spec=current.spec if current else None,
             replicas=tuple(
-                Replica(each.spec.files, None if each.replaced else each.url, each.trouble)
-                for each in self._processes
+                Replica(
+                    process.spec.files, None if process.replaced else process.url, process.trouble
+                )
+                for process in self._processes
             ),
             settled=bool(current and current.url),
         )
 
     def run(self, spec: EngineSpec | None) -> None:
-        """The process that serves now goes on until its successor is ready."""
-        alive = [each for each in self._processes if each.url and not each.replaced]
-        self._current = next((each for each in alive if each.spec == spec), None)
+        """Switches to this spec, or to no engine. The old one serves until the new is ready."""
+        alive = [process for process in self._processes if process.url and not process.replaced]
+        self._current = next((process for process in alive if process.spec == spec), None)
         if spec and not self._current:
             self._current = _Process(spec)
             self._processes.append(self._current)
@@ -108,6 +112,7 @@ class LocalEngine:
         self._on_change()
 
     async def _keep(self, process: _Process) -> None:
+        """Runs a process, and restarts it after growing pauses, until it has been replaced."""
         with tempfile.TemporaryDirectory(dir=self._host.workspaces) as workspace:
             while not process.replaced:
                 try:
@@ -126,7 +131,7 @@ class LocalEngine:
         self._changed()
 
     async def _serve(self, process: _Process, workspace: Path) -> Failure:
-        """Until the engine dies or is replaced."""
+        """Runs the engine and its sidecar until it dies or is replaced, and returns the cause."""
         host, setup, port = self._host, process.spec.setup(self._model), _free_port()
         engine = ENGINES[setup.serving.engine](setup, self._store, workspace, port)
         keeper = Keeper(engine, self._endpoint(port), self._checked)
@@ -182,7 +187,7 @@ class LocalEngine:
     async def _start_children(
         self, spec: EngineSpec, keeper: Keeper, stack: AsyncExitStack
     ) -> list[Child]:
-        """Points the keeper at them. They end with the stack."""
+        """Starts the engine's processes and points the keeper at them. They end with the stack."""
         engine, setup = keeper.engine, spec.setup(self._model)
         own = {v.name: v.value for v in spec.runtime.env or () if v.value is not None}
         command = [*self._host.programs[setup.serving.engine], *setup.serving.args]
@@ -213,7 +218,7 @@ class LocalEngine:
         return [base.child, adapters.child]
 
     async def _on_cpu(self, command: list[str], own: Mapping[str, str]) -> bool:
-        """The engine is not asked again for each repair."""
+        """Returns whether the engine has no GPU. A yes is kept, to save asking for each repair."""
         if self._known_on_cpu != (command, own):
             env = {**os.environ, **own}
             if not await asyncio.to_thread(programs.llama_server_on_cpu, command, env):

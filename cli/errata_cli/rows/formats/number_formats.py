@@ -26,6 +26,7 @@ class _NotUnderstood(ErrataError):
 
 
 def shown(value: float | datetime | time | timedelta, code: str) -> str | None:
+    """Returns the value as the format `code` shows it, or None if that is not understood."""
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall(_LOCAL_DATES.get(code, code)[:255]):
         if token == ";":
@@ -55,7 +56,7 @@ def _literal(token: str) -> str:
 
 
 def _number(value: Decimal, sections: list[list[str]]) -> str:
-    """The sections are for positive numbers, negative ones and zero."""
+    """Formats a number. The format's sections are for positive numbers, negative ones and zero."""
     section = 1 if value < 0 and len(sections) > 1 else 2 if not value and len(sections) > 2 else 0
     tokens, sign = sections[section], "-" if value < 0 and not section else ""
     value = abs(value) * 100 ** tokens.count("%")

@@ -26,7 +26,7 @@ def translate(parsed: Parsed) -> Parsed:
 
 
 def _from_azure(parsed: Parsed, names: dict[str, str]) -> Parsed:
-    """Azure writes a row for each wording, and a line break as a backslash and an n."""
+    """Joins Azure's rows, one for each wording, and turns its backslash-n into line breaks."""
     question, answer = names["question"], names["answer"]
     kept = [heading for name, heading in names.items() if name not in _AZURE_ONLY]
     result = Parsed([], parsed.notices, parsed.unit, [*kept, "paraphrases"])
@@ -56,7 +56,7 @@ def _from_azure(parsed: Parsed, names: dict[str, str]) -> Parsed:
 
 
 def _from_chat(record: Record) -> Record:
-    """Dify writes each pair as a conversation, as fine-tuning sets do."""
+    """Turns a conversation, as Dify and fine-tuning sets write them, into a row."""
     fields = record.fields
     if (
         not isinstance(fields, dict)

@@ -37,7 +37,7 @@ def has_header(text: str, options: Options) -> bool:
 
 
 def _header(lines: list[str], options: Options) -> tuple[int, str] | None:
-    """Its index and the delimiter. A title or Excel's `sep=;` may come first."""
+    """Finds the header's line and its delimiter. A title or Excel's `sep=;` may come first."""
     best, found = 0, None
     for index, line in enumerate(lines[:MOST_TITLE_LINES]):
         for delimiter in _DELIMITERS:
@@ -80,7 +80,10 @@ def parse(text: str, options: Options) -> Parsed:
 
 
 def _cells(lines: list[str], at: int, delimiter: str, names: list[str]) -> Iterator[NumberedRow]:
-    """After a broken row, reading goes on at the next line, so that it takes no others with it."""
+    """Yields each row's line number and cells, starting at line `at`.
+
+    After a broken row, reading goes on at the next line, so that the row takes no others with it.
+    """
     open_quote, by_hand = False, not is_export(names)
     while at < len(lines):
         rest = (lines[index] for index in range(at, len(lines)))
@@ -123,7 +126,7 @@ def is_export(names: Iterable[str]) -> bool:
 def to_records(
     names: list[str], rows: Iterable[NumberedRow], unit: str, delimiter: str | None = None
 ) -> Parsed:
-    """The rows below a header."""
+    """Turns the rows below a header into records."""
     plain, exported = list(map(column, names)), is_export(names)
     # FastGPT writes any number of search keys after each answer.
     keyed = plain[:2] == ["q", "a"] and not {"index", "indexes"}.isdisjoint(plain)
@@ -173,6 +176,7 @@ def write(rows: Sequence[dict[str, Any]], columns: Sequence[str], delimiter: str
 
 
 def guarded(text: str) -> str:
+    """Puts an apostrophe before a text that a spreadsheet would run as a formula."""
     return f"'{text}" if _ACTIVE.match(text) else text
 
 

@@ -14,7 +14,7 @@ from errata_cli.output.terminal import counted
 from errata_cli.rows import headings
 from errata_cli.rows.records import Options, Parsed, Record, Unreadable, column
 
-# Each one costs a pass over the file.
+# Each syntax error costs a pass over the file.
 _MOST_SYNTAX_ERRORS = 1000
 _BETWEEN = re.compile(r"(?:[\s,\[\]]|(?://|#).*)*")
 
@@ -33,10 +33,10 @@ _JSON = json.JSONDecoder(
 
 
 def _wrapped(names: list[str], lists: dict[str, int]) -> str | None:
-    """The name of its list, if a mapping is no row itself, as `kind: List` or `repairs:` are not.
+    """Returns the key of the rows in a mapping that only wraps them, such as `kind: List`.
 
-    `lists` has the lengths of those that hold rows.
-    Raises ValueError for a field that the rows would not get.
+    `lists` has the lengths of the mapping's lists that could hold rows. Raises ValueError for a
+    field beside the list, which the rows would not get.
     """
     if {"question", "answer", "spec", "messages"} & set(map(column, names)) or len(lists) != 1:
         return None
@@ -50,7 +50,7 @@ def _wrapped(names: list[str], lists: dict[str, int]) -> str | None:
 
 
 def parse_json(text: str) -> Parsed:
-    """One object a line, an array of them, or several that are spread over lines."""
+    """Parses one object on each line, an array of them, or several that are spread over lines."""
     parsed, at, line, errors = Parsed(), 0, 1, 0
     while (between := _BETWEEN.match(text, at)) and (start := between.end()) < len(text):
         line += text.count("\n", at, start)
@@ -87,14 +87,14 @@ def _json_records(value: Any, line: int) -> list[Record]:
 
 
 def _next_object(text: str, start: int) -> int:
-    """The next line that opens one, no deeper than the broken one: not a part of that."""
+    """Finds where to go on after a broken object: the next one that is indented no deeper."""
     depth = start - text.rfind("\n", 0, start) - 1
     found = re.compile(rf"\n[ \t]{{0,{depth}}}\{{").search(text, start)
     return found.start() if found else len(text)
 
 
 def parse_yaml(text: str, options: Options) -> Parsed:
-    """A syntax error costs only its document or, in a plain list, its item."""
+    """Parses YAML so that a syntax error costs only its document or, in a plain list, its item."""
     parsed, chosen = Parsed(), {column(name): role for name, role in options.columns.items()}
 
     @cache
@@ -155,7 +155,7 @@ class _Dumper(yaml.CSafeDumper):
     pass
 
 
-# So that these are quoted too: kubectl reads y, 1e3 and 089 as a truth value and numbers.
+# This makes the dumper quote y, 1e3 and 089, which kubectl reads as a boolean and numbers.
 _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[yYnN]$|[-+.]?\d\S*$"), None)
 
 

@@ -35,8 +35,8 @@ _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_
 _Grid = dict[int, dict[int, str]]
 
 
-class _Census:
-    """Counts what openpyxl would build, while the XML streams past and before any of it is."""
+class _SizeEstimate:
+    """Estimates from the streaming XML how much openpyxl would build, before it builds any."""
 
     def __init__(self) -> None:
         self.weight, self.formulas = 0, False
@@ -53,21 +53,21 @@ class _Census:
             raise Unreadable("a workbook can have about a million cells; split it, or save as CSV")
 
 
-def _measure(content: bytes) -> _Census:
-    census = _Census()
+def _measure(content: bytes) -> _SizeEstimate:
+    estimate = _SizeEstimate()
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         # zipfile never unpacks more than a part's stated size.
         if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
             raise Unreadable(f"a workbook can unpack to at most {MOST_UNPACKED_BYTES >> 20} MiB")
         for part in archive.infolist():
-            parser = XMLParser(target=census)
+            parser = XMLParser(target=estimate)
             with archive.open(part) as file, suppress(ParseError):  # A picture is not XML.
                 while piece := file.read(_PIECE_BYTES):
-                    before = census.weight
+                    before = estimate.weight
                     parser.feed(piece)
-                    if census.weight == before and len(piece) == _PIECE_BYTES:
+                    if estimate.weight == before and len(piece) == _PIECE_BYTES:
                         raise Unreadable("it holds a value far longer than any cell; save it again")
-    return census
+    return estimate
 
 
 def _load(content: bytes, *, values: bool) -> Any:
@@ -80,9 +80,9 @@ def _load(content: bytes, *, values: bool) -> Any:
 
 def parse(content: bytes, options: Options) -> Parsed:
     try:
-        census = _measure(content)
+        estimate = _measure(content)
         book = _load(content, values=True)
-        formulas = _load(content, values=False) if census.formulas else None
+        formulas = _load(content, values=False) if estimate.formulas else None
     except Unreadable:
         raise
     except DefusedXmlException as error:
@@ -122,7 +122,7 @@ def _header(grid: _Grid, options: Options) -> int | None:
 
 
 def _check_header(sheet: Any, grid: _Grid, header: int) -> None:
-    """Under a heading that spans "old" and "new", the first of the two would be read."""
+    """Refuses merged headings: under one that spans "old" and "new", only "old" would be read."""
     filled = {place for number, row in grid.items() if number > header for place in row}
     for merged in sheet.merged_cells.ranges:
         if merged.min_row <= header <= merged.max_row:
@@ -155,7 +155,7 @@ def _in_order(row: dict[int, str]) -> list[str]:
 
 
 def _grid(sheet: Any, formulas: Any) -> _Grid:
-    """The cells that are not blank, by row and column."""
+    """Collects the cells that are not blank, by row and column."""
     grid: _Grid = defaultdict(dict)
     # Not iter_rows(), which would create every cell up to a stray one in the far corner.
     for (row, place), cell in sheet._cells.items():
@@ -201,7 +201,7 @@ def _doubtful(text: str, problem: str) -> Cell:
 
 
 def write(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> bytes:
-    """Every cell is text, so a spreadsheet neither runs it nor turns 007 into 7."""
+    """Writes a workbook of text cells, so that a spreadsheet neither runs one nor makes 007 a 7."""
     table = [list(columns), *([tables.cell_text(row.get(c, "")) for c in columns] for row in rows)]
     for cells in table:
         if max(map(len, cells)) > _MOST_CELL_CHARACTERS:
