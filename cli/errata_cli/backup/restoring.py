@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from errata.control.restoring import RESTORED_FROM, RESTORING
 from errata.resources import AnyResource, ModelSourceStatus
 from errata.store.directory import LAYOUT, OWNER
-from errata.transfer import Delivery, Holdings
+from errata.transfer import Contents, Delivery, Holdings
 from errata_cli.backup import erased, report
 from errata_cli.backup.archive import Archive
 from errata_cli.backup.identity import Identities, renumbered
@@ -44,17 +44,7 @@ def restore(installation: Installation, archive: Archive, *, history: bool) -> s
     )
     left_out = _leave_out_erased(installation, archive, pending, history=history)
 
-    known_maps = {
-        config_map.name
-        for config_map in installation.config_maps(report.config_maps(archive.models))
-    }
-    installation.add_config_maps(
-        [
-            config_map
-            for config_map in archive.index.config_maps
-            if config_map.name not in known_maps
-        ]
-    )
+    _add_missing_config_maps(installation, archive)
     if pending:
         installation.add_applied(archive.index.applied)
     for saved, present in pending:
@@ -62,12 +52,7 @@ def restore(installation: Installation, archive: Archive, *, history: bool) -> s
     # The store is read only now that the operator is paused, and so cannot remove files.
     stored = contents(installation, report.folders(archive.models))
     for saved, _ in pending:
-        held, model_entry = (
-            stored.models.get(saved.name, Holdings()),
-            archive.index.models[saved.name],
-        )
-        if parcels := [parcel for parcel in model_entry.parcels if not held.has(parcel.directory)]:
-            _deliver(installation, archive, saved.name, Delivery(parcels=parcels))
+        _deliver_missing_files(installation, archive, saved.name, stored)
 
     # Read again, since the operator may have written to the resources until it was paused.
     found = by_model(installation.storage.resources(exact=True))
@@ -96,6 +81,22 @@ def restore(installation: Installation, archive: Archive, *, history: bool) -> s
     return report.after_restore(
         installation, archive, [saved for saved, _ in pending], stored, history_state, left_out
     )
+
+
+def _add_missing_config_maps(installation: Installation, archive: Archive) -> None:
+    existing = installation.config_maps(report.config_maps(archive.models))
+    names = {config_map.name for config_map in existing}
+    installation.add_config_maps(
+        [new for new in archive.index.config_maps if new.name not in names]
+    )
+
+
+def _deliver_missing_files(
+    installation: Installation, archive: Archive, model: str, stored: Contents
+) -> None:
+    held, parcels = stored.models.get(model, Holdings()), archive.index.models[model].parcels
+    if missing := [parcel for parcel in parcels if not held.has(parcel.directory)]:
+        _deliver(installation, archive, model, Delivery(parcels=missing))
 
 
 def _leave_out_erased(
@@ -210,7 +211,7 @@ def _deliver(installation: Installation, archive: Archive, model: str, delivery:
 
 
 def _history_state(installation: Installation, backup: str) -> str:
-    """Asks whether the history is off, is already restored, or can take this backup's rows."""
+    """Asks whether this backup's history is "restored" or "pending" here, or is "off"."""
     with installation.storage.history("vacancy", backup) as pipes:
         if not (answer := pipes.stdout.read().decode().strip()):
             raise StreamTruncated

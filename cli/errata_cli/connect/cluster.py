@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import ValidationError
 
-from errata.inputs.manifests import explain
 from errata.kubernetes.patch import repair_patch
 from errata.repair import approving, edits, flags, identity, scopes, serving
 from errata.repair.approving import Approval
@@ -58,6 +57,8 @@ def parse(kind: type[_R], item: Any, *, exact: bool = False) -> _R:
         metadata = Metadata.model_validate(item["metadata"])  # Kubernetes adds its own fields.
         return kind.model_validate(item | {"metadata": metadata}, extra="forbid")
     except ValidationError as error:
+        from errata.inputs.manifests import explain  # Slow to import, and seldom needed.
+
         name = f"{item['kind']} {item['metadata']['name']}"
         raise KubectlError(
             f"This release cannot read {name} ({explain(error)}). Install the cluster's release."
