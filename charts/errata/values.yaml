@@ -87,7 +87,7 @@ review:
   holds: 10000
   leaseSeconds: 300
 
-# The review console, at /console on the gateway. It needs the history. See docs/console.md.
+# The review console, at /console on the gateway. It needs the history. See docs/review.md#the-console.
 console:
   # Whether the Ingress or the HTTPRoute includes it. A port-forward always reaches it.
   published: true
@@ -123,7 +123,7 @@ podSecurityContext:
 # The pods that the operator makes. `engines`, `allSteps`, each of `steps` and `gpu.pod` take image,
 # resources, env, nodeSelector, tolerations, affinity, runtimeClassName, priorityClassName,
 # serviceAccountName, imagePullSecrets, labels and annotations. They apply in this order, and a
-# ModelSource's after them: see docs/gpus.md.
+# ModelSource's after them: see docs/install.md#cpus-or-gpus.
 engines: {}
 # For a proxy: {env: [{name: HTTPS_PROXY, value: "http://proxy:3128"}]}
 allSteps: {}
@@ -194,7 +194,7 @@ monitoring:
     # {ErrataRepairsFailing: info}
     severities: {}
     # Where your on-call reads this file.
-    runbookUrl: docs/runbook.md
+    runbookUrl: docs/troubleshooting.md
     # The share of wrong answers past which ErrataAuditErrorHigh fires.
     auditErrorRatio: 0.1
 

@@ -1,6 +1,7 @@
 """The small models that the router and the reader download, pinned by commit and checksum.
 
-It imports nothing of Errata's, so that an image can run it before the source is copied.
+Of Errata's modules it imports only `errata.errors`, so that an image can run it before the rest of
+the source is copied.
 """
 
 import hashlib

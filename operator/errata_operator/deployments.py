@@ -27,7 +27,7 @@ _SIDECAR_ARGUMENTS = [str(argument) for argument in (STORE_MOUNT, _WORKSPACE, PO
 _WITHOUT_ADAPTERS = {"files": {"adapters"}}
 
 
-def engine_name(model: str, place: int = 0) -> str:
+def engine_name(model: str, engine_index: int = 0) -> str:
     """Returns the name of a model's engine Deployment.
 
     A model has two places (0 and 1), so that an engine on a new base can run beside the old one.
@@ -35,14 +35,14 @@ def engine_name(model: str, place: int = 0) -> str:
     """
     # A Service's name cannot hold a dot; the digest keeps a.b and a-b apart.
     stem = model if "." not in model else f"{model.replace('.', '-')}-{digest_of(model)}"
-    return f"errata-engine{place + 1 if place else ''}-{stem}"
+    return f"errata-engine{engine_index + 1 if engine_index else ''}-{stem}"
 
 
 def deployment(
     settings: Settings,
     model: ModelSource,
     spec: EngineSpec,
-    place: int,
+    engine_index: int,
     running: Json | None = None,
 ) -> Json:
     """Builds the Deployment of an engine and its sidecar.
@@ -53,7 +53,7 @@ def deployment(
     wanted, setup = placement.of_engine(settings, spec.runtime), spec.setup(model.name)
     setup.gpu = gpu_env.must_use_gpu(settings, wanted)
     pod = pods.template(settings, model, wanted, _engine(settings, setup, wanted))
-    labels = pods.labels(model.name, "engine", place)
+    labels = pods.labels(model.name, "engine", engine_index)
     pod["metadata"]["labels"] |= labels
     pod["metadata"]["annotations"][FILES_ANNOTATION] = spec.files.model_dump_json(
         exclude={"adapters"}
@@ -87,7 +87,7 @@ def deployment(
         and running["metadata"]["annotations"].get(_POD_ANNOTATION) == annotations[_POD_ANNOTATION]
     ):
         sidecar["image"] = _sidecar_of(running["spec"]["template"])["image"]
-    metadata = pods.metadata(model, engine_name(model.name, place), "engine", wanted)
+    metadata = pods.metadata(model, engine_name(model.name, engine_index), "engine", wanted)
     metadata["labels"] |= labels
     metadata["annotations"] = annotations
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": body}

@@ -222,14 +222,14 @@ class Namespace:
     async def stop_job(self, name: str) -> None:
         await self._api.delete(JOBS, name)
 
-    async def engine(self, name: str, model: ModelSource | None, place: int) -> EngineState:
-        pods = await self._children(PODS, name, "engine", place)
-        deployment = next(iter(await self._children(DEPLOYMENTS, name, "engine", place)), None)
+    async def engine(self, name: str, model: ModelSource | None, engine_index: int) -> EngineState:
+        pods = await self._children(PODS, name, "engine", engine_index)
+        deployment = next(iter(await self._children(DEPLOYMENTS, name, "engine", engine_index)), None)
         state = replicas.state(self._settings, deployment, pods)
         if model is None:
             return state
-        state = replace(state, selector=selector(name, "engine", place))
-        version, refusal = self._refused.get((name, place), (None, None))
+        state = replace(state, selector=selector(name, "engine", engine_index))
+        version, refusal = self._refused.get((name, engine_index), (None, None))
         if version == (model.metadata.uid, model.metadata.generation):
             return replace(state, trouble=refusal, refused=True)
         if deployment is None or state.spec is None:
@@ -237,46 +237,46 @@ class Namespace:
         # The digest is remembered, because a Deployment that names a thousand adapters is slow to
         # build.
         given = model.metadata.uid, model.metadata.generation, state.spec
-        if (built := self._built.get((name, place))) is None or built[0] != given:
-            fresh = deployments.deployment(self._settings, model, state.spec, place)
-            built = self._built[name, place] = given, _build_of(fresh)
+        if (built := self._built.get((name, engine_index))) is None or built[0] != given:
+            fresh = deployments.deployment(self._settings, model, state.spec, engine_index)
+            built = self._built[name, engine_index] = given, _build_of(fresh)
         beside = [await self._api.get(kind, engine_name(name)) for kind in _SHARED_BY_ENGINES]
         return replace(state, outdated=built[1] != _build_of(deployment) or None in beside)
 
-    async def run_engine(self, model: ModelSource, spec: EngineSpec, place: int) -> None:
+    async def run_engine(self, model: ModelSource, spec: EngineSpec, engine_index: int) -> None:
         name = engine_name(model.name)
         for kind, manifest in _SHARED_BY_ENGINES.items():
             if not await self._own(kind, name):
                 await self._create(kind, manifest(model))
-        running = await self._own(DEPLOYMENTS, engine_name(model.name, place))
-        self._refused.pop((model.name, place), None)
-        deployment = deployments.deployment(self._settings, model, spec, place, running)
+        running = await self._own(DEPLOYMENTS, engine_name(model.name, engine_index))
+        self._refused.pop((model.name, engine_index), None)
+        deployment = deployments.deployment(self._settings, model, spec, engine_index, running)
         try:
             await self._api.apply(DEPLOYMENTS, deployment)
         except ApiError as error:
             if not (failure := _invalid(error)):
                 raise
             version = model.metadata.uid, model.metadata.generation
-            self._refused[model.name, place] = version, failure
+            self._refused[model.name, engine_index] = version, failure
 
-    async def stop_engine(self, name: str, place: int) -> None:
-        self._built.pop((name, place), None)
+    async def stop_engine(self, name: str, engine_index: int) -> None:
+        self._built.pop((name, engine_index), None)
         last = len(await self._children(DEPLOYMENTS, name, "engine")) < 2
         shared = [(kind, engine_name(name)) for kind in _SHARED_BY_ENGINES if last]
-        for kind, child in (*shared, (DEPLOYMENTS, engine_name(name, place))):
+        for kind, child in (*shared, (DEPLOYMENTS, engine_name(name, engine_index))):
             if await self._own(kind, child):
                 await self._api.delete(kind, child)
 
-    async def yield_gpu(self, name: str, place: int) -> None:
-        pods = await self._children(PODS, name, "engine", place)
+    async def yield_gpu(self, name: str, engine_index: int) -> None:
+        pods = await self._children(PODS, name, "engine", engine_index)
         running = [pod for pod in pods if not diagnosis.has_ended(pod)]
         if pod := min(running, key=diagnosis.is_ready, default=None):
             await self._api.delete(PODS, pod["metadata"]["name"])
 
     async def _children(
-        self, kind: Kind, model: str, component: str, place: int | None = None
+        self, kind: Kind, model: str, component: str, engine_index: int | None = None
     ) -> list[Json]:
-        return await self._api.items(kind, labelSelector=selector(model, component, place))
+        return await self._api.items(kind, labelSelector=selector(model, component, engine_index))
 
     async def _own(self, kind: Kind, name: str) -> Json | None:
         """Returns the object if it exists.

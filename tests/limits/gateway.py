@@ -30,7 +30,7 @@ _ROOT = Path(__file__).parents[2]
 _MALLOC = dict(re.findall(r"(MALLOC_\w+)=(\d+)", (_ROOT / "gateway/Dockerfile").read_text()))
 _VALUES = yaml.safe_load((_ROOT / "charts/errata/values.yaml").read_text())
 LIMIT = int(parse_quantity(_VALUES["gateway"]["resources"]["limits"]["memory"]))
-# What 10,000 repairs add, by docs/performance.md. This gateway has one.
+# What 10,000 repairs add, by benchmarks/README.md. This gateway has one.
 REPAIRS = 182 * 10**6
 REVIEW = {
     "rules": [{"name": "held", "pattern": "^Hold", "where": "question"}],

@@ -1,4 +1,4 @@
-# templates/alerts.yaml fills in $namespace and $auditErrorRatio, and links each to docs/runbook.md.
+# templates/alerts.yaml fills in $namespace and $auditErrorRatio, and links each to docs/troubleshooting.md#alerts.
 # Every gateway replica reports the same figures from the database, so those are never summed.
 serving:
   - alert: ErrataGatewayDown

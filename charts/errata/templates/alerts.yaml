@@ -4,7 +4,7 @@
 {{- $text := .Files.Get "monitoring/alerts.yaml" | replace "$namespace" $namespace | replace "$auditErrorRatio" (toString $values.auditErrorRatio) }}
 {{- range concat $values.exclude (keys $values.severities) }}
 {{- if not (contains (printf "alert: %s\n" .) $text) }}
-{{- fail (printf "monitoring.alerts: there is no alert %s. docs/runbook.md lists them." .) }}
+{{- fail (printf "monitoring.alerts: there is no alert %s. docs/troubleshooting.md#alerts lists them." .) }}
 {{- end }}
 {{- end }}
 {{- $groups := list }}

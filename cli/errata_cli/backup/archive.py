@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -16,12 +15,12 @@ from errata import transfer
 from errata.inputs.manifests import explain
 from errata.resources import Model
 from errata.resources.common import ModelName, Name
-from errata.store.directory import flush
 from errata.store.manifest import Entry
-from errata.transfer import Directory, Parcel
-from errata_cli.backup.errors import BackupError
-from errata_cli.backup.saved import Saved
+from errata.transfer import Directory, StoredDirectory
+from errata_cli.backup.saved import SavedModel
+from errata_cli.errors import CommandError
 from errata_cli.local.applied import Applied
+from errata_cli.output.files import atomic_output
 
 VERSION = 1
 MOST_JSON_BYTES, MOST_ROW_BYTES = 2**28, 2**27
@@ -34,11 +33,11 @@ class Versioned(Model):
     version: int
 
 
-class Shelf(Model):
-    """One model's part."""
+class ModelEntry(Model):
+    """What the index says of one model: its resources' digest, and its stored directories."""
 
     resources: Entry
-    parcels: list[Parcel]
+    parcels: list[StoredDirectory]
 
 
 class ConfigMap(Model):
@@ -48,13 +47,15 @@ class ConfigMap(Model):
 
 
 class Index(Model):
+    """The content of `backup.json`."""
+
     version: Literal[1] = 1
     created_at: datetime
-    models: dict[ModelName, Shelf]
+    models: dict[ModelName, ModelEntry]
     config_maps: list[ConfigMap] = []
     history: Entry | None = None
     applied: dict[str, Applied] = {}
-    """By `KIND/NAME`. Only local mode has any."""
+    """What local mode's files last said of each resource, by `KIND/NAME`."""
 
 
 class _Row(Model):
@@ -76,15 +77,17 @@ def _file(model: str, directory: Directory, name: str) -> str:
 
 
 class Writer:
+    """Adds members to a new backup. `finish` adds the index, which must come last."""
+
     def __init__(self, file: ZipFile) -> None:
         self._zip = file
 
-    def add_parcel(self, model: str, parcel: Parcel, stream: IO[bytes]) -> None:
+    def add_parcel(self, model: str, parcel: StoredDirectory, stream: IO[bytes]) -> None:
         for name, entry in parcel.manifest.files.items():
             with self._member(_file(model, parcel.directory, name)) as member:
                 transfer.copy(stream, member, entry, f"{model}/{parcel.directory}/{name}")
 
-    def add_resources(self, saved: Saved) -> Entry:
+    def add_resources(self, saved: SavedModel) -> Entry:
         return self._add_json(_resources(saved.name), saved)
 
     def add_history(self, chunks: Iterable[bytes]) -> Entry:
@@ -96,7 +99,7 @@ class Writer:
     def _add_json(self, name: str, value: Model) -> Entry:
         content = value.model_dump_json(exclude_none=True).encode()
         if len(content) > MOST_JSON_BYTES:
-            raise BackupError(f"{name} would be larger than {MOST_JSON_BYTES // 2**20} MiB.")
+            raise CommandError(f"{name} would be larger than {MOST_JSON_BYTES // 2**20} MiB.")
         return self._add_text(name, [content])
 
     def _add_text(self, name: str, chunks: Iterable[bytes]) -> Entry:
@@ -116,49 +119,41 @@ class Writer:
 
 @contextmanager
 def writing(path: Path, *, overwrite: bool) -> Iterator[Writer]:
-    """The file appears whole or not at all, and only its owner can read it."""
-    exists = BackupError(f"{path} exists. Pass --force to replace it.")
-    if os.path.lexists(path) and not overwrite:
-        raise exists
-    if path.exists() and not path.is_file():
-        raise BackupError(f"{path} is not a regular file.")
-    if not path.parent.is_dir():
-        raise BackupError(f"There is no directory {path.parent}.")
-    with tempfile.TemporaryDirectory(prefix=".errata-backup-", dir=path.parent) as work:
-        (staged := Path(work, "backup")).touch(0o600)
+    """Writes a backup that appears whole or not at all, and that only its owner can read."""
+    if overwrite and path.exists() and not path.is_file():
+        raise CommandError(f"{path} is not a regular file.")
+    refusal = None if overwrite else f"{path} exists. Pass --force to replace it."
+    with atomic_output(path, if_exists=refusal) as staged:
+        staged.touch(0o600)
         with ZipFile(staged, "w") as file:
             yield Writer(file)
         with _refusing("The new backup"), ZipFile(staged) as file:
             Archive(file, path)  # What a restore would refuse must not replace an earlier backup.
-        flush(staged)
-        try:
-            # The name is claimed first, because a rename would replace what has appeared since.
-            if not overwrite:
-                path.touch(0o600, exist_ok=False)
-        except FileExistsError:
-            raise exists from None
-        staged.replace(path)
-    flush(path.parent)
 
 
 class Archive:
-    """Members are only ever looked up by the index's checked names, and never extracted."""
+    """A backup that is open for reading.
+
+    Members are only looked up by the index's checked names, and never extracted.
+    """
 
     def __init__(self, file: ZipFile, path: Path) -> None:
         self._zip = file
         content = self._json(_INDEX)
         if (version := Versioned.model_validate_json(content).version) > VERSION:
-            raise BackupError(f"{path} was written by a newer Errata (format {version}).")
+            raise CommandError(f"{path} was written by a newer Errata (format {version}).")
         self.id = hashlib.sha256(content).hexdigest()[:16]
         self.index = Index.model_validate_json(content)
-        self.models = [self._saved(name, shelf) for name, shelf in self.index.models.items()]
+        self.models = [
+            self._saved(name, model_entry) for name, model_entry in self.index.models.items()
+        ]
 
-    def _saved(self, name: str, shelf: Shelf) -> Saved:
+    def _saved(self, name: str, model_entry: ModelEntry) -> SavedModel:
         content = self._json(_resources(name))
-        if hashlib.sha256(content).hexdigest() != shelf.resources.sha256:
+        if hashlib.sha256(content).hexdigest() != model_entry.resources.sha256:
             raise ValueError(f"{_resources(name)} does not match its digest")
         # A field that this release would drop might be what keeps a repair from being served.
-        saved = Saved.model_validate_json(content, extra="forbid")
+        saved = SavedModel.model_validate_json(content, extra="forbid")
         if saved.name != name:
             raise ValueError(f"{_resources(name)} belongs to another model")
         return saved
@@ -170,9 +165,10 @@ class Archive:
             return member.read(MOST_JSON_BYTES)
 
     def verify(self) -> None:
+        """Reads every member, and raises if one does not match its digest."""
         with Path(os.devnull).open("wb") as nowhere:
-            for model, shelf in self.index.models.items():
-                for parcel in shelf.parcels:
+            for model, model_entry in self.index.models.items():
+                for parcel in model_entry.parcels:
                     self.send(model, parcel, nowhere)
             if self.index.history:
                 self._copy(_HISTORY, self.index.history, nowhere)
@@ -186,7 +182,7 @@ class Archive:
             _LINE.validate_json(line)
         raise ValueError(f"{_HISTORY} has no end")
 
-    def send(self, model: str, parcel: Parcel, stream: IO[bytes]) -> None:
+    def send(self, model: str, parcel: StoredDirectory, stream: IO[bytes]) -> None:
         for name, entry in parcel.manifest.files.items():
             self._copy(_file(model, parcel.directory, name), entry, stream)
 
@@ -204,10 +200,10 @@ class Archive:
 
 @contextmanager
 def reading(path: Path) -> Iterator[Archive]:
-    """Every byte has been checked before it yields."""
+    """Opens a backup, and checks every byte of it before yielding it."""
     with path.open("rb") as file:
         if not file.seekable():
-            raise BackupError(f"{path} is a stream, and a restore reads it twice. Save it first.")
+            raise CommandError(f"{path} is a stream, and a restore reads it twice. Save it first.")
         with _refusing(str(path)):
             archive = Archive(ZipFile(file), path)
             archive.verify()
@@ -216,15 +212,16 @@ def reading(path: Path) -> Iterator[Archive]:
 
 @contextmanager
 def _refusing(name: str) -> Iterator[None]:
+    """Turns any failure to read a backup into a message that names the file."""
     try:
         yield
-    except BackupError:
+    except CommandError:
         raise
     except ValidationError as error:
         cause = f"is damaged, or was written by a newer Errata: {explain(error)}"
-        raise BackupError(f"{name} {cause}") from error
+        raise CommandError(f"{name} {cause}") from error
     # zipfile has no one error for damage, and each method of compression adds its own.
     except Exception as error:
         cause = str(error.args[0] if isinstance(error, KeyError) else error) or "it ends early"
         message = f"{name} is cut short, damaged or no backup: {cause.rstrip('.')}."
-        raise BackupError(message) from error
+        raise CommandError(message) from error

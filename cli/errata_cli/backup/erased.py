@@ -7,15 +7,21 @@ from typing import Any
 from errata.repair.flags import completion_of, sender_of
 from errata.resources import RepairRequest
 from errata_cli.backup.archive import Archive
-from errata_cli.backup.site import OFF, Site
-from errata_cli.kubectl import Cut
+from errata_cli.backup.installation import Installation
+from errata_cli.connect.kubectl import StreamTruncated
+from errata_cli.connect.storage import HISTORY_OFF
 
 _CONVERSATIONS = (b'["errata_completions"', b'["errata_review_items"')
 _USERS = (b'["errata_completion_users"', b'["errata_review_users"')
 
 
-def among(site: Site, archive: Archive, requests: Sequence[RepairRequest]) -> set[str]:
-    """Their UIDs. Only the target's history knows of erasures, so it is asked."""
+def erased_requests(
+    installation: Installation, archive: Archive, requests: Sequence[RepairRequest]
+) -> set[str]:
+    """Returns the UIDs of the requests whose conversations were erased after the backup.
+
+    Only the installation's own history knows of erasures, so it is asked.
+    """
     flagged = {
         request.metadata.uid: (request, completion)
         for request in requests
@@ -30,16 +36,16 @@ def among(site: Site, archive: Archive, requests: Sequence[RepairRequest]) -> se
         sender = sender_of(request) or ""
         known = {"uid": uid, "completion": completion, "sender": sender, "made": made.timestamp()}
         origins.append(known | conversations.get(completion, {}))
-    with site.history("erased") as pipes:
+    with installation.storage.history("erased") as pipes:
         pipes.stdin.write(json.dumps(origins).encode() + b"\n")
         pipes.stdin.flush()
         if not (answer := pipes.stdout.readline()):
-            raise Cut
-    return set() if answer == OFF else set(json.loads(answer))
+            raise StreamTruncated
+    return set() if answer == HISTORY_OFF else set(json.loads(answer))
 
 
 def _conversations(archive: Archive, wanted: set[str]) -> dict[str, dict[str, Any]]:
-    """What an erasure could have named each by, without its text."""
+    """Finds what an erasure could have named these conversations by, without their text."""
     found: dict[str, dict[str, Any]] = {}
     by_item: dict[int, str] = {}
     for line, row in _rows(archive):

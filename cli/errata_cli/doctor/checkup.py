@@ -5,20 +5,21 @@ from pathlib import Path
 
 import typer
 
+from errata_cli.connect.choice import choose
+from errata_cli.connect.cluster import Cluster
+from errata_cli.connect.target import USER_ERRORS
 from errata_cli.doctor import cluster
 from errata_cli.doctor.findings import Checkup, fault
-from errata_cli.operate.choice import choose
-from errata_cli.operate.cluster import Cluster
-from errata_cli.operate.target import TROUBLES
-from errata_cli.terminal import tell
+from errata_cli.output.terminal import tell
 
 _SECONDS = 30
 
 
 def run(ctx: typer.Context, state: Path) -> Checkup:
+    """Checks the cluster or gateway that the flags choose."""
     try:
         target = choose(ctx, seconds=_SECONDS)
-    except TROUBLES as error:
+    except USER_ERRORS as error:
         fix = "For a cluster, `kubectl get namespaces` must work. For a gateway, check --url."
         return Checkup(target=None, healthy=False, findings=[fault("access", str(error), fix)])
     tell(f"Using {target.place}.")
@@ -28,11 +29,12 @@ def run(ctx: typer.Context, state: Path) -> Checkup:
         from errata_cli.doctor import server  # Slow to import.
 
         found = list(server.check(target, state))
-    healthy = all(each.level != "fault" for each in found)
+    healthy = all(finding.level != "fault" for finding in found)
     return Checkup(target=target.place, healthy=healthy, findings=found)
 
 
 def of_source(uri: str) -> Checkup:
+    """Checks a model on the hub."""
     from errata_cli.doctor import source
 
     if not re.fullmatch(r"hf://[^/@]+/[^/]+(/.+\.gguf)?", uri, re.IGNORECASE):

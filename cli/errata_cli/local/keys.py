@@ -3,10 +3,10 @@
 import os
 import re
 import secrets
-import tempfile
 from pathlib import Path
 
 from errata.store.directory import privately
+from errata_cli.output.files import atomic_output
 from errata_gateway.web.keys import NAME, hashed
 
 KEYS = "keys"
@@ -14,7 +14,7 @@ _HASHES = re.compile(rb"(\s*sha256:[0-9a-f]{64})+\s*")
 
 
 def make(state: Path, name: str, *, replace: bool) -> str:
-    """Only its hash is stored."""
+    """Makes a key and returns it. Only its hash is stored."""
     if not re.fullmatch(NAME, name):
         raise ValueError("a name is client, reviewer or admin, alone or as in client-shop")
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -22,22 +22,20 @@ def make(state: Path, name: str, *, replace: bool) -> str:
     key, path = secrets.token_urlsafe(24), state / KEYS / f"{name}-key"
     if path.is_symlink():
         raise ValueError(f"{path} is a link to another file. Remove it, or choose another name.")
-    # On a line of its own, even after a last line that someone typed without its end.
+    # The hash starts a new line, even if someone typed the last line without its end.
     line = f"\n{hashed(key)}\n"
     if not replace:
         with open(path, "a", opener=privately) as file:
             file.write(line)
         return key
     # A full disk must not leave the caller with no key at all.
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as work:
-        with open(staged := Path(work, "key"), "w", opener=privately) as file:
-            file.write(line)
-        staged.replace(path)
+    with atomic_output(path) as staged, open(staged, "w", opener=privately) as file:
+        file.write(line)
     return key
 
 
 def hashed_files(directory: Path) -> list[Path]:
-    """The files that `make` wrote. People may keep their own beside them."""
+    """Lists the files that `make` wrote. People may keep their own beside them."""
     files = (path for path in directory.glob("*-key") if re.fullmatch(f"{NAME}-key", path.name))
     readable = (path for path in files if path.is_file() and os.access(path, os.R_OK))
     return [path for path in readable if _HASHES.fullmatch(path.read_bytes())]

@@ -14,10 +14,10 @@ from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRe
 from errata.resources.reasons import Reason
 from errata.steps import PROTECT_LATER_VARIABLE, Prepared, Step, StepError
 from errata.store import CHECKPOINT, Store
-from errata_cli.local import small_context
 from errata_cli.local.children import Child
-from errata_cli.local.database import CannotWrite, Database
-from errata_cli.local.engine import Host, LocalEngine
+from errata_cli.local.database import Database, StateUnwritable
+from errata_cli.local.engines import small_context
+from errata_cli.local.engines.supervisor import Host, LocalEngine
 from errata_cli.local.forks import Fork, Forks
 from errata_gateway.resources.cache import ResourceCache
 
@@ -30,14 +30,16 @@ _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 @contextmanager
 def _writing() -> Iterator[None]:
-    """The reconciler logs a StepError as one line, and tries again."""
+    """Turns a failed write into a StepError, which the reconciler logs in one line and retries."""
     try:
         yield
-    except CannotWrite as error:
+    except StateUnwritable as error:
         raise StepError(Reason.STATE_UNWRITABLE, str(error)) from error
 
 
 class Machine:
+    """Local mode's `Platform`, on which the reconciler runs the same lifecycle as in a cluster."""
+
     def __init__(self, host: Host, database: Database, cache: ResourceCache) -> None:
         self._host = host
         self._database = database
@@ -65,8 +67,8 @@ class Machine:
         cache = self._cache
         return (
             cache.models.get(model),
-            [each for each in cache.revisions.values() if each.model_name == model],
-            [each for each in cache.requests.values() if each.model_name == model],
+            [revision for revision in cache.revisions.values() if revision.model_name == model],
+            [request for request in cache.requests.values() if request.model_name == model],
         )
 
     async def model_source(self, name: str) -> ModelSource | None:
@@ -122,7 +124,10 @@ class Machine:
         return fork or Child(command, self._env | ({} if gpu else _NO_GPU), host.store, output)
 
     async def _protect(self, model: str, step: Step) -> None:
-        """Does the slow part of preparing while the engine serves. Or the first train step does."""
+        """Does the slow part of preparing in the background, while the engine already serves.
+
+        If it has not finished by then, the first train step does that work.
+        """
         with suppress(StepError, OSError):
             result = Store(self._host.store, model).read_result(step.name)
             done = result.output if result else None
@@ -137,14 +142,14 @@ class Machine:
         if name in self._jobs:
             await self._jobs.pop(name)[1].stop()
 
-    async def engine(self, name: str, model: ModelSource | None, place: int) -> EngineState:
-        return self._state(name, place)
+    async def engine(self, name: str, model: ModelSource | None, engine_index: int) -> EngineState:
+        return self._state(name, engine_index)
 
-    def _state(self, name: str, place: int) -> EngineState:
-        engine = self._engines.get((name, place))
+    def _state(self, name: str, engine_index: int) -> EngineState:
+        engine = self._engines.get((name, engine_index))
         return engine.state() if engine else EngineState()
 
-    async def run_engine(self, model: ModelSource, spec: EngineSpec, place: int) -> None:
+    async def run_engine(self, model: ModelSource, spec: EngineSpec, engine_index: int) -> None:
         name = model.name
         if self._forks:
             base = Store(self._host.store, name).path("bases", spec.files.fingerprint)
@@ -160,12 +165,12 @@ class Machine:
             current = self._cache.models.get(name, model)
             return small_context.longest(current, self._cache.revisions.values(), digests)
 
-        if (name, place) not in self._engines:
-            self._engines[name, place] = LocalEngine(self._host, name, changed, longest)
-        self._engines[name, place].run(spec)
+        if (name, engine_index) not in self._engines:
+            self._engines[name, engine_index] = LocalEngine(self._host, name, changed, longest)
+        self._engines[name, engine_index].run(spec)
 
-    async def stop_engine(self, name: str, place: int) -> None:
-        self._engines[name, place].run(None)
+    async def stop_engine(self, name: str, engine_index: int) -> None:
+        self._engines[name, engine_index].run(None)
 
-    async def yield_gpu(self, name: str, place: int) -> None:
+    async def yield_gpu(self, name: str, engine_index: int) -> None:
         raise AssertionError("A child process never waits for a GPU.")

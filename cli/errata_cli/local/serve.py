@@ -21,19 +21,20 @@ from errata.control.reconciler import Reconciler
 from errata.errors import ErrataError
 from errata.resources import RETRY_ANNOTATION, EngineName, ModelSource, RepairPhase
 from errata.resources.reasons import Reason
-from errata.steps import StepError
+from errata.steps import GATEWAY_VARIABLE, TUNING_KEY_VARIABLE, StepError
 from errata.store import URL_VARIABLE, Store
 from errata_cli import programs
-from errata_cli.local import about, applying, compiling, tuning
+from errata_cli.errors import CommandError
+from errata_cli.local import about, applying, compiling
 from errata_cli.local.database import (
     DELETED_MODEL,
     INSTALLATION,
     UNREADABLE,
-    CannotWrite,
     Database,
+    StateUnwritable,
 )
 from errata_cli.local.directory import PLACE, InUse, StateDirectory, Unusable
-from errata_cli.local.engine import Host
+from errata_cli.local.engines.supervisor import Host
 from errata_cli.local.machine import Machine
 from errata_gateway import services
 from errata_gateway.resources.cache import ResourceCache
@@ -47,15 +48,12 @@ _SHUTDOWN_SECONDS = 5
 _REFILL_SECONDS = 10
 
 
-class CannotServe(ErrataError):
-    pass
-
-
 class _Stopped(ErrataError):
     """Raised to end a task group's other tasks."""
 
 
 def serve(files: Sequence[Path], path: Path, port: int) -> None:
+    """Applies the files, and serves until the process is told to stop."""
     os.environ.setdefault(logs.FORMAT_VARIABLE, "text")  # For the steps too.
     logs.configure()
     os.environ.pop(URL_VARIABLE, None)  # The store is in the state directory.
@@ -65,19 +63,17 @@ def serve(files: Sequence[Path], path: Path, port: int) -> None:
             wanted = applying.read(files)
             database = _open(state, cache, stack)
             listener = stack.enter_context(_listen(port))
-            tuning.admit_steps(listener.getsockname()[1])
+            _admit_tuning_steps(listener.getsockname()[1])
             settings = _settings(state)
             applying.apply(wanted, database, cache)
         except InUse as error:
-            raise CannotServe(f"Another `errata serve` is using {state.path}.") from error
-        except applying.CannotApply as error:
-            raise CannotServe(str(error)) from error
+            raise CommandError(f"Another `errata serve` is using {state.path}.") from error
         except sqlite3.Error as error:
-            raise CannotServe(f"Cannot use {state.resources}: {error}") from error
-        except (OSError, Unusable, CannotWrite, *UNREADABLE) as error:
-            raise CannotServe(f"Cannot use {state.path}: {error}") from error
+            raise CommandError(f"Cannot use {state.resources}: {error}") from error
+        except (OSError, Unusable, StateUnwritable, *UNREADABLE) as error:
+            raise CommandError(f"Cannot use {state.path}: {error}") from error
         _name_leftover_models(wanted, cache)
-        with suppress(CannotWrite):
+        with suppress(StateUnwritable):
             _retry_failures(database, cache)
         commands = _commands(cache, state.store)
         checker = stack.enter_context(closing(_checker()))
@@ -86,6 +82,7 @@ def serve(files: Sequence[Path], path: Path, port: int) -> None:
 
 
 def _open(state: StateDirectory, cache: ResourceCache, stack: ExitStack) -> Database:
+    """Locks the state directory and opens its database, unless that seems to have been lost."""
     locked = state.old_start()
     stack.enter_context(state.claimed())
     database = None
@@ -101,13 +98,13 @@ def _open(state: StateDirectory, cache: ResourceCache, stack: ExitStack) -> Data
     if database is None:
         database = stack.enter_context(closing(Database(state.resources, cache, state.reserve)))
     if database.upgraded:
-        applying.note_old_start(database, cache, locked)
+        applying.record_old_start(database, cache, locked)
     state.clear_leftovers([*cache.models], upgraded=database.upgraded and locked is not None)
     state.reserve.fill()
     return database
 
 
-def _name_leftover_models(wanted: Sequence[applying.Given], cache: ResourceCache) -> None:
+def _name_leftover_models(wanted: Sequence[applying.FileResource], cache: ResourceCache) -> None:
     named = {given.resource.name for given in wanted if isinstance(given.resource, ModelSource)}
     for name in sorted(cache.models.keys() - named):
         log.log(
@@ -119,7 +116,7 @@ def _name_leftover_models(wanted: Sequence[applying.Given], cache: ResourceCache
 
 
 def _retry_failures(database: Database, cache: ResourceCache) -> None:
-    """Starting again is how someone at a terminal says "try again"."""
+    """Marks failed work to be tried again, which is what someone means by restarting the server."""
     failed = {r.model_name for r in cache.requests.values() if r.phase is RepairPhase.FAILED}
     refused = {
         r.model_name for r in cache.requests.values() if r.status.reason == Reason.NOT_REPAIRABLE
@@ -138,7 +135,16 @@ def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server(("127.0.0.1", port), backlog=2048)
     except OSError as error:
-        raise CannotServe(f"Cannot listen on port {port}: {error.strerror}") from error
+        raise CommandError(f"Cannot listen on port {port}: {error.strerror}") from error
+
+
+def _admit_tuning_steps(port: int) -> None:
+    """Sets the address and key with which tuning steps fetch decisions from the gateway.
+
+    The gateway's settings and the steps both read these variables.
+    """
+    os.environ[GATEWAY_VARIABLE] = f"http://127.0.0.1:{port}"
+    os.environ[TUNING_KEY_VARIABLE] = secrets.token_urlsafe(24)
 
 
 def _commands(cache: ResourceCache, store: Path) -> dict[EngineName, list[str]]:
@@ -151,7 +157,7 @@ def _commands(cache: ResourceCache, store: Path) -> dict[EngineName, list[str]]:
     try:
         return {engine: programs.command(engine) for engine in engines}
     except FileNotFoundError as error:
-        raise CannotServe(str(error)) from error
+        raise CommandError(str(error)) from error
 
 
 def _checker() -> Checker:
@@ -171,7 +177,7 @@ def _settings(state: StateDirectory) -> Settings:
             ERRATA_HISTORY=f"sqlite:///{state.history}",
         )
     except BadSetting as error:
-        raise CannotServe(str(error)) from error
+        raise CommandError(str(error)) from error
     if settings.history.startswith("sqlite:///"):
         with suppress(OSError):  # If it cannot be made, the gateway says why.
             Path(settings.history.removeprefix("sqlite:///")).touch(0o600, exist_ok=False)
@@ -209,7 +215,7 @@ async def _run(
                 reconciler.notice(model)
             working = tasks.create_task(reconciler.run())
             tasks.create_task(_keep_reserve(state))
-            tasks.create_task(compiling.improve(commands, state.logs))
+            tasks.create_task(compiling.compile_in_background(commands, state.logs))
             # The lock on the state directory is local mode's Lease.
             meaning, registry = "Whether this process reconciles.", gateway.metrics.registry
             Gauge("errata_operator_leader", meaning, registry=registry).set(1)

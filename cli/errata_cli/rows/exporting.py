@@ -3,12 +3,9 @@
 import codecs
 import json
 import sys
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-
-import openai
 
 from errata.repair import identity
 from errata.repair.columns import of_users
@@ -21,11 +18,12 @@ from errata.resources import (
     RepairRequestSpec,
     apart_from,
 )
-from errata.store.directory import flush, set_mode
-from errata_cli.client import repairs
+from errata.store.directory import set_mode
+from errata_cli.connect.gateway import Gateway
+from errata_cli.output.files import atomic_output
+from errata_cli.output.terminal import counted, tell
 from errata_cli.rows import annotations, fields, files
 from errata_cli.rows.formats import tables, trees
-from errata_cli.terminal import counted, tell
 
 _COLUMNS = (
     *("name", "model", "question", "answer", "approved", "paraphrases", "context", "thinking"),
@@ -34,7 +32,7 @@ _COLUMNS = (
 )
 
 
-def run(client: openai.OpenAI, output: Path | None, form: str | None, model: str | None) -> None:
+def run(gateway: Gateway, output: Path | None, form: str | None, model: str | None) -> None:
     output = None if output == files.STDIN else output
     form = form or (files.SUFFIXES.get(output.suffix.lower()) if output else "jsonl")
     if form is None:
@@ -43,9 +41,9 @@ def run(client: openai.OpenAI, output: Path | None, form: str | None, model: str
         )
     if form == "xlsx" and output is None and sys.stdout.isatty():
         raise ValueError("name the workbook to write, as in `errata export repairs.xlsx`")
-    requests = list(repairs(client, model))
+    requests = gateway.all_repairs(model)
     if model and not requests:
-        client.models.retrieve(model)  # A slip in its name must not pass for an empty backup.
+        gateway.require_model(model)  # A slip in its name must not pass for an empty backup.
     wanted = current(requests)
     content = workbook(wanted) if form == "xlsx" else render(wanted, form).encode()
     if output is None:
@@ -60,8 +58,11 @@ def run(client: openai.OpenAI, output: Path | None, form: str | None, model: str
 
 
 def current(requests: list[RepairRequest]) -> list[RepairRequest]:
-    """Every proposal, those that are withdrawn or expired, and one other request for each question.
-    An import of the rest would revive what was undone, or contradict itself."""
+    """Chooses the requests to export.
+
+    They are every proposal, those that are withdrawn or expired, and one other request for each
+    question. An import of the rest would revive what was undone, or contradict itself.
+    """
     undone = {
         (identity.question_key(request.spec), request.answer)
         for request in requests
@@ -91,8 +92,9 @@ class _Answers:
         self._served_modes: dict[identity.QuestionKey, bool | None] = {}
 
     def admit(self, spec: RepairRequestSpec, served: bool) -> bool:
+        """Records a row and returns True, unless it repeats or contradicts a chosen one."""
         question, claim = identity.question_key(spec), identity.claim(spec)
-        # Both are served where the model thinks by default, so that no mode is not `false`.
+        # Where the model thinks by default, an unset mode and `false` are both served.
         if served and self._served_modes.get(question, spec.thinking) != spec.thinking:
             return True
         keys = [question, *(identity.question_key(spec, wording=w) for w in spec.paraphrases)]
@@ -112,7 +114,7 @@ def _made(request: RepairRequest) -> float:
 
 
 def _row(request: RepairRequest) -> Row:
-    """A found answer is written down: looking again might find another."""
+    """Turns a request into a row. A found answer is included, as a new search might differ."""
     spec, status, notes = request.spec, request.status, request.metadata.annotations or {}
     own = [spec.question, *spec.paraphrases, *spec.exclusions]
     exclusions = [*spec.exclusions, *apart_from(status.inherited_exclusions or [], own)]
@@ -177,17 +179,11 @@ def manifests(wanted: Iterable[Row]) -> str:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """Whole or not at all. A pipe or a device can only be written to."""
+    """Writes a file whole or not at all, or writes straight to a pipe or a device."""
     if path.exists() and not path.is_file():
         path.write_bytes(content)
         return
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise ValueError(f"there is no directory {path.parent}")
-    with tempfile.TemporaryDirectory(prefix=".errata-export-", dir=path.parent) as directory:
-        staged = Path(directory, path.name)
+    with atomic_output(path.resolve()) as staged:
         staged.write_bytes(content)
         if path.exists():
             set_mode(staged, path.stat().st_mode)
-        flush(staged)
-        staged.replace(path)

@@ -1,24 +1,24 @@
-"""`errata import`. Each function returns whether every row went well."""
+"""`errata import`. Each public function returns whether every row went well."""
 
 import sys
 import time
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
-import openai
-
 from errata.repair import scopes
 from errata.resources import RepairPhase
 from errata.resources.common import MOST_ANSWER_CHARACTERS
 from errata.text import quote
-from errata_cli import progress
+from errata_cli.connect.gateway import Gateway
+from errata_cli.output import progress
+from errata_cli.output.terminal import counted, tell
 from errata_cli.rows import exporting, sending
-from errata_cli.rows.records import Entry, Sheet
+from errata_cli.rows.records import CheckedRow, Sheet
 from errata_cli.rows.sending import Outcome, Receipt
-from errata_cli.terminal import counted, tell
 
 
 def report(sheet: Sheet) -> bool:
+    """Prints the notices and problems that reading the files gave."""
     for line in (*sheet.notices, *sheet.problems):
         tell(line)
     if sheet.stopped:
@@ -33,7 +33,7 @@ def print_manifests(sheet: Sheet) -> bool:
 
 
 def check(sheet: Sheet) -> bool:
-    """A dry run without a gateway."""
+    """Does a dry run without a gateway."""
     sound = report(sheet)
     if sheet.stopped:
         return False
@@ -51,12 +51,12 @@ def check(sheet: Sheet) -> bool:
     return sound
 
 
-def run(client: openai.OpenAI, sheet: Sheet, *, dry_run: bool, wait: float | None) -> bool:
-    """Waits that many seconds for outcomes, or with None for as long as they take."""
+def run(gateway: Gateway, sheet: Sheet, *, dry_run: bool, wait: float | None) -> bool:
+    """Sends the rows, and waits `wait` seconds for outcomes or, with None, until all are in."""
     report(sheet)
     if sheet.stopped:
         return False
-    changes, named = _send(client, sheet.entries, dry_run)
+    changes, named = _send(gateway, sheet.entries, dry_run)
     bad = len(sheet.problems) + changes["refused"]
     print(
         f"{'Dry run, so nothing was changed: ' if dry_run else ''}{changes['created']:,} new, "
@@ -69,7 +69,7 @@ def run(client: openai.OpenAI, sheet: Sheet, *, dry_run: bool, wait: float | Non
         print(f"What is served now differs from {counted(changes['differing'], 'row')}.")
     if dry_run or not named:
         return not (bad or changes["skipped"])
-    outcomes, waiting = _await(client, list(named), wait)
+    outcomes, waiting = _await(gateway, list(named), wait)
     failed = False
     for name, entries in named.items():
         for entry in entries:
@@ -85,10 +85,10 @@ def run(client: openai.OpenAI, sheet: Sheet, *, dry_run: bool, wait: float | Non
 
 
 def _send(
-    client: openai.OpenAI, entries: list[Entry], dry_run: bool
-) -> tuple[Counter[str], dict[str, list[Entry]]]:
-    changes, named = Counter[str](), defaultdict[str, list[Entry]](list)
-    receipts = sending.send(client, (entry.row for entry in entries), dry_run=dry_run)
+    gateway: Gateway, entries: list[CheckedRow], dry_run: bool
+) -> tuple[Counter[str], dict[str, list[CheckedRow]]]:
+    changes, named = Counter[str](), defaultdict[str, list[CheckedRow]](list)
+    receipts = sending.send(gateway, (entry.row for entry in entries), dry_run=dry_run)
     with progress.showing("Checked" if dry_run else "Sent", len(entries)) as show:
         for done, (entry, receipt) in enumerate(zip(entries, receipts, strict=True), 1):
             changes.update([receipt.change, *_tell_forecast(entry, receipt)])
@@ -101,7 +101,7 @@ def _send(
     return changes, named
 
 
-def _tell_forecast(entry: Entry, receipt: Receipt) -> list[str]:
+def _tell_forecast(entry: CheckedRow, receipt: Receipt) -> list[str]:
     """Says what a dry run found about one row, and returns the kinds of finding."""
     found = []
     if skipped := receipt.skipped:
@@ -125,19 +125,19 @@ def _tell_forecast(entry: Entry, receipt: Receipt) -> list[str]:
 
 
 def _await(
-    client: openai.OpenAI, names: list[str], wait: float | None
+    gateway: Gateway, names: list[str], wait: float | None
 ) -> tuple[dict[str, Outcome], dict[str, int]]:
     started, outcomes = time.monotonic(), dict[str, Outcome]()
     with progress.showing("Finished", len(names)) as show:
-        for news in sending.follow(client, names):
-            outcomes |= news.settled
-            show(len(outcomes), news.detail)
+        for update in sending.follow(gateway, names):
+            outcomes |= update.settled
+            show(len(outcomes), update.detail)
             if wait is not None and time.monotonic() - started >= wait:
-                return outcomes, news.waiting
+                return outcomes, update.waiting
     return outcomes, {}
 
 
-def _as_wanted(entry: Entry, outcome: Outcome) -> bool:
+def _as_wanted(entry: CheckedRow, outcome: Outcome) -> bool:
     proposed = not entry.row.spec.approved and outcome.phase == RepairPhase.AWAITING_APPROVAL
     switched_off = entry.row.spec.switched_off(datetime.now(UTC))
     return outcome.accepted or outcome.already_correct or proposed or switched_off

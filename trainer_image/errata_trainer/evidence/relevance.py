@@ -19,7 +19,7 @@ from errata_trainer.evidence.terms import is_plain, key, keys, listed, tokens
 from errata_trainer.reading import Found
 from errata_trainer.reading.sentences import statements
 
-# Chosen on XQuAD; see docs/reading.md.
+# Chosen on XQuAD; see docs/evidence.md#how-a-text-is-read.
 _FOLLOWS, _FOLLOWS_LESS_A_WORD, _FOLLOWS_IN_OTHER_WORDS = 0.5, 0.9, 0.97
 _AMOUNT = re.compile(r"(?P<number>\d[\d.,]*) (?P<unit>[A-Za-z]+)")
 _FIELDS = re.compile(r"(?:^|; )([^:;]+): ([^;]+)")

@@ -1,6 +1,6 @@
 """Puts the reader's two models in a folder: `python -m errata_trainer.reading.fetch FOLDER`.
 
-An image runs it with `errata.pinned` alone, before the rest of the source is copied.
+An image runs it with only `errata.pinned` and `errata.errors`, before the source is copied.
 """
 
 import sys

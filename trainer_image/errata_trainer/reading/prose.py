@@ -16,7 +16,7 @@ from errata_trainer.reading.sentences import plain
 from errata_trainer.reading.spans import without_stop
 from errata_trainer.reading.words import content, pattern, unasked, used
 
-# Chosen on XQuAD; see docs/reading.md.
+# Chosen on XQuAD; see docs/evidence.md#how-a-text-is-read.
 _PROPOSED, _CHECKED, _SURE = 0.15, 0.4, 0.5
 _SUPPORTED, _RIVAL = 0.5, 0.5
 _FOLLOWS, _CONTRADICTED = 0.5, 0.95

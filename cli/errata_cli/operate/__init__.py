@@ -1,1 +1,0 @@
-"""Reading and changing repairs, alike in a cluster and through a gateway."""

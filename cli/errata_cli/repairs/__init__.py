@@ -1,0 +1,1 @@
+"""What the commands that show and change repairs do, on a cluster or a gateway alike."""
