@@ -1972,7 +1972,8 @@ spec:
                     type: string
                     description: The ModelSource whose base judges for this model, if there is one.
                   reason:
-                    description: Judging, Disabled, AwaitingExam, ExamFailed or JudgeNotFound.
+                    description: Judging, Disabled, AwaitingExam, ExamFailed, JudgeNotFound, EmbeddingModel
+                      or AlwaysThinks.
                     type: string
                   message:
                     description: Which model judges, or why none does, in a sentence.

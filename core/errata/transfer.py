@@ -38,14 +38,14 @@ class Directory(Model, frozen=True):
         return f"{self.area}/{self.name[:12]}"
 
 
-class Parcel(Model):
+class StoredDirectory(Model):
     """A base or an adapter, with the list of its files."""
 
     directory: Directory
     manifest: Manifest
 
 
-class Holdings(Model):
+class Inventory(Model):
     """What the store holds for one model."""
 
     record: Record = Record()
@@ -60,12 +60,12 @@ class Holdings(Model):
 class Contents(Model):
     """What the whole store holds. This is the reply to `contents`."""
 
-    models: dict[str, Holdings]
+    models: dict[str, Inventory]
     folders: list[str]
     """Which of the library's folders that were asked about hold files."""
 
 
-class Order(Model):
+class SendRequest(Model):
     """The line that `send` reads. Each directory is sent as `handover` would, or else as GONE."""
 
     directories: list[Directory]
@@ -74,7 +74,7 @@ class Order(Model):
 class Delivery(Model):
     """The line that `receive` reads. The files of its directories follow, in its order."""
 
-    parcels: list[Parcel] = []
+    parcels: list[StoredDirectory] = []
     record: Record | None = None
 
 
@@ -94,7 +94,7 @@ def copy(source: IO[bytes], target: IO[bytes], entry: Entry, name: str) -> None:
 def contents(root: Path, folders: Sequence[str]) -> Contents:
     stores = {model: open_store(root, model) for model in stored_models(root)}
     models = {
-        model: Holdings(
+        model: Inventory(
             record=store.read_record(),
             owner=store.read_owner(),
             bases=store.names("bases"),
@@ -106,8 +106,8 @@ def contents(root: Path, folders: Sequence[str]) -> Contents:
     return Contents(models=models, folders=[folder for folder in folders if any(library(folder))])
 
 
-def send(store: Store, order: Order, stream: IO[bytes]) -> None:
-    for directory in order.directories:
+def send(store: Store, request: SendRequest, stream: IO[bytes]) -> None:
+    for directory in request.directories:
         try:
             handover.send(store, directory.area, directory.name, (), stream)
         except FileNotFoundError:
@@ -118,15 +118,15 @@ def receive(store: Store, delivery: Delivery, stream: IO[bytes]) -> None:
     """Stores a delivery. The operator must be keeping away from the model meanwhile."""
     _clear_steps(store)
     scratch = store.scratch(RESTORE_STEP)
-    for parcel in delivery.parcels:
+    for stored in delivery.parcels:
         scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=scratch) as work:
             (staged := Path(work, "files")).mkdir()
-            for name, entry in parcel.manifest.files.items():
+            for name, entry in stored.manifest.files.items():
                 (staged / name).parent.mkdir(parents=True, exist_ok=True)
                 with (staged / name).open("xb") as file:
                     copy(stream, file, entry, name)
-            store.publish(staged, parcel.directory.area, parcel.directory.name)
+            store.publish(staged, stored.directory.area, stored.directory.name)
     store.remove("steps", RESTORE_STEP)
     if delivery.record:
         store.write_record(delivery.record)
@@ -148,7 +148,7 @@ def main(root: Path, command: str, arguments: Sequence[str]) -> None:
         case "contents", folders:
             stdout.write(contents(root, folders).model_dump_json().encode() + b"\n")
         case "send", [model]:
-            send(open_store(root, model), Order.model_validate_json(stdin.readline()), stdout)
+            send(open_store(root, model), SendRequest.model_validate_json(stdin.readline()), stdout)
         case "receive", [model]:
             receive(open_store(root, model), Delivery.model_validate_json(stdin.readline()), stdin)
             stdout.write(b"{}\n")

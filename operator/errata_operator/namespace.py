@@ -49,7 +49,7 @@ class Namespace:
         """Each ModelSource as it was last read or written."""
         self._restoring: set[str] = set()
         self._refused: dict[tuple[str, int], tuple[tuple[str, int], Failure]] = {}
-        """By model and place: the UID and generation whose Deployment was refused, and why."""
+        """By model and engine index: the UID and generation whose Deployment was refused, and why."""
 
     def _changed(self, resource: AnyResource, gone: bool) -> None:
         self.on_change(resource.model_name)
@@ -224,7 +224,9 @@ class Namespace:
 
     async def engine(self, name: str, model: ModelSource | None, engine_index: int) -> EngineState:
         pods = await self._children(PODS, name, "engine", engine_index)
-        deployment = next(iter(await self._children(DEPLOYMENTS, name, "engine", engine_index)), None)
+        deployment = next(
+            iter(await self._children(DEPLOYMENTS, name, "engine", engine_index)), None
+        )
         state = replicas.state(self._settings, deployment, pods)
         if model is None:
             return state

@@ -17,13 +17,13 @@ _POD_SPEC_FIELDS = {
 }
 
 
-def labels(model: str, component: str, place: int | None = None) -> dict[str, str]:
-    placed = {} if place is None else {PLACE_LABEL: str(place)}
+def labels(model: str, component: str, engine_index: int | None = None) -> dict[str, str]:
+    placed = {} if engine_index is None else {PLACE_LABEL: str(engine_index)}
     return {MANAGED_LABEL: MANAGER, MODEL_LABEL: model, COMPONENT_LABEL: component} | placed
 
 
-def selector(model: str, component: str, place: int | None = None) -> str:
-    return ",".join(map("=".join, labels(model, component, place).items()))
+def selector(model: str, component: str, engine_index: int | None = None) -> str:
+    return ",".join(map("=".join, labels(model, component, engine_index).items()))
 
 
 def metadata(model: ModelSource, name: str, component: str, wanted: Pod | None = None) -> Json:

@@ -14,9 +14,9 @@ from errata.store.manifest import Manifest
 from errata_cli.bench import result as bench
 from errata_cli.rows import annotations, exporting, reading
 from errata_cli.rows.files import SUFFIXES
-from errata_trainer.asking.baseline import BaseResult
 from errata_cli.tuning import dataset_files
 from errata_cli.weights.origin import Origin
+from errata_trainer.asking.baseline import BaseResult
 from errata_trainer.fitting import resume
 from tests.formats.snapshots import SNAPSHOTS, as_migrated, leaves
 

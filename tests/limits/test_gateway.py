@@ -1,4 +1,4 @@
-"""The limits of docs/gateway.md, feedback.md, review.md, risk.md, console.md and bulk.md.
+"""The limits of docs/gateway.md, history.md, review.md and bulk.md.
 
 One process takes them all, so that what one test leaves behind counts in the next.
 """

@@ -67,9 +67,11 @@ def test_each_alert_fires_when_it_should_and_for_its_own_namespace_only(file, tm
 
 
 def test_each_alert_links_to_its_entry_in_the_runbook(file):
-    headings = re.findall(r"^### (\w+)$", (ROOT / "docs/troubleshooting.md#alerts").read_text(), re.M)
+    page = (ROOT / "docs/troubleshooting.md").read_text()
+    alerts = page.partition("\n## Alerts\n")[2].partition("\n## ")[0]
+    headings = re.findall(r"^### (\w+)$", alerts, re.M)
     links = {name: rule["annotations"]["runbook_url"] for name, rule in by_name(file).items()}
-    assert links == {name: f"docs/troubleshooting.md#alerts#{name.lower()}" for name in headings}
+    assert links == {name: f"docs/troubleshooting.md#{name.lower()}" for name in headings}
 
 
 def test_alerts_can_be_left_out_labelled_and_tuned(file):

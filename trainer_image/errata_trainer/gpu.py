@@ -24,7 +24,7 @@ def _obstacle() -> str | None:
 
     if not torch.backends.cuda.is_built():
         return "Its image has PyTorch for the CPU: set the chart's images.cudaTrainer."
-    needs = f"Its PyTorch is built for CUDA {torch.version.cuda}; see docs/install.md#cpus-or-gpus for the driver."
+    needs = f"Its PyTorch is built for CUDA {torch.version.cuda}; docs/install.md names the driver."
     # PyTorch only warns of a driver that is too old.
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")

@@ -125,7 +125,9 @@ def _copy(
             if (line := pipes.stdout.readline(CHUNK)) == GONE:
                 continue
             try:
-                parcel = StoredDirectory(directory=directory, manifest=Manifest.model_validate_json(line))
+                parcel = StoredDirectory(
+                    directory=directory, manifest=Manifest.model_validate_json(line)
+                )
                 if directory.area == "bases":
                     tell(report.copying(model, parcel))
                 writer.add_parcel(model, parcel, pipes.stdout)

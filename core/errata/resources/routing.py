@@ -110,6 +110,7 @@ class JudgeStatus(Model):
     model: str | None = None
     """The ModelSource whose base judges for this model, if there is one."""
     reason: str
-    """Judging, Disabled, AwaitingExam, ExamFailed or JudgeNotFound."""
+    """Judging, Disabled, AwaitingExam, ExamFailed, JudgeNotFound, EmbeddingModel or
+    AlwaysThinks."""
     message: str
     """Which model judges, or why none does, in a sentence."""
