@@ -49,7 +49,7 @@ class Namespace:
         """Each ModelSource as it was last read or written."""
         self._restoring: set[str] = set()
         self._refused: dict[tuple[str, int], tuple[tuple[str, int], Failure]] = {}
-        """By model and engine index: the UID and generation whose Deployment was refused, and why."""
+        """By model and engine: the UID and generation whose Deployment was refused, and why."""
 
     def _changed(self, resource: AnyResource, gone: bool) -> None:
         self.on_change(resource.model_name)
