@@ -118,7 +118,7 @@ class Ask(Model):
 
 
 class Trial(Model):
-    """A new repair, and the wordings to try it with. The flagged question comes first."""
+    """A new repair, and the wordings to try it with. Its own question comes first."""
 
     repair: Repair
     asks: list[Ask]

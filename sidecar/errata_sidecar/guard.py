@@ -29,7 +29,7 @@ class Guard:
 
     def __init__(self, engine: Engine, checked: Checked) -> None:
         self._engine, self._store, self._checked = engine, engine.store, checked
-        self._maps_base = engine.serving.restarts_to_load
+        self._maps_base = engine.serving.traits.maps_base
         self._files = (_CONFIG, ADAPTER_GGUF, *(() if self._maps_base else (ADAPTER_PEFT,)))
         self._mapped: tuple[int, tuple[int, int]] | None = None
         self._close: Callable[[], object] = lambda: None

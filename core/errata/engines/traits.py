@@ -45,6 +45,8 @@ class Traits:
     """The variable that sets its threads, if it would otherwise count all of a node's cores."""
     devices_variable: str | None = None
     """The variable that names its CUDA devices, if it would otherwise fall back to the CPU."""
+    maps_base: bool = False
+    """It maps the store's own file of the base, so a change to that file reaches its replies."""
     conda_package: str | None = None
     """The tested build on conda-forge, which local mode fetches if the program is not on PATH."""
 
@@ -59,6 +61,7 @@ TRAITS: dict[EngineName, Traits] = {
         logprobs_field="n_probs",
         threads_variable="LLAMA_ARG_THREADS",
         devices_variable="LLAMA_ARG_DEVICE",
+        maps_base=True,
         conda_package="llama.cpp ==9222 cpu*",
     ),
     "vllm": Traits(

@@ -13,6 +13,12 @@ These terms are used throughout:
 - A *step* is one attempt at a piece of *work*, such as training a candidate. It runs as a Job or a
   process, and exchanges files with the lifecycle through the store.
 - *Grounding* asks the served model a request's question before anything is trained.
-- A *bulk* request is one of many, as from an import. Any other is *urgent*, and goes first.
-- During a change of base, the *outgoing* base serves until its *successor* takes over.
+- A *bulk* request is one of many, as from an import. Any other is *urgent*, and goes first. Each
+  kind waits in a *lane* of its own.
+- A *trial* is a new repair with the wordings that a step is to ask.
+- A *stall* is a failure that only a person can mend.
+- The *record* is a file in the store that repeats the statuses, in case the resources lose theirs.
+- Shards and requests are *asleep* when they are settled, and a pass is not shown them.
+- During a change of base, the *outgoing* base serves until its *successor* takes over. The repairs
+  that it serves are *carried* to the successor, by training them again.
 """

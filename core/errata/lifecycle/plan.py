@@ -1,7 +1,7 @@
 """One pass of the lifecycle, in the four phases that a repair meets.
 
 A repair takes many passes. Each pass moves every request and revision at most a stage or two on,
-and what it starts is found finished by a later pass.
+and what it starts is found finished by a later pass. `__init__.py` defines the terms.
 """
 
 from datetime import datetime
@@ -42,13 +42,15 @@ def prepare_model(state: WorkingState) -> Failure | None:
     It comes first because every later phase compares requests with what is served. Like phases 3
     and 4, it returns a *stall* if it meets one: a failure that only a person can mend.
     """
-    damage.remove(state)
+    damage.remove_files(state)
     stall = base.prepare(state, state.model) if state.model else None
+    # Choose each shard's serving revision on that base, and note those whose adapter is lost.
     shards.settle(state)
     damage.mark(state)
+    # A candidate that was withdrawn or promoted must have its new phase before the others start.
     shards.report(state)
-    candidate.review(state)
-    damage.dissolve(state)
+    candidate.start_or_abandon(state)
+    damage.close_hopeless_shards(state)
     return stall
 
 

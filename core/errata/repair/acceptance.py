@@ -1,7 +1,7 @@
 """Decides whether a reply is right, and whether a candidate is accepted.
 
 The first half compares one reply with an answer. `passes` is the strict test for what is served.
-The second half judges a candidate: `verdict` runs the four `_CHECKS` on an `Examination`, and any
+The second half judges a candidate: `verdict` runs the four `_CHECKS` on an `Observations`, and any
 finding rejects it.
 """
 
@@ -231,7 +231,7 @@ class ControlCheck:
 
 
 @dataclass(frozen=True)
-class Examination:
+class Observations:
     """Everything that the engine said about one candidate."""
 
     new: list[list[Reask]]
@@ -243,17 +243,17 @@ class Examination:
     """Whether everything was asked. Asking stops early once the candidate has failed."""
 
 
-def _lost_wordings(examination: Examination) -> Iterator[Finding]:
+def _lost_wordings(observations: Observations) -> Iterator[Finding]:
     """Finds the new repairs with a wording that was answered rightly before, and no longer is."""
-    for reasks in examination.new:
+    for reasks in observations.new:
         if lost := [reask for reask in reasks if reask.lost]:
             message = f"{lost[0].account} That wording was right before."
             yield Finding(reason=Reason.WORDING_LOST, message=message, repair=lost[0].repair.name)
 
 
-def _not_learned(examination: Examination) -> Iterator[Finding]:
+def _not_learned(observations: Observations) -> Iterator[Finding]:
     """Finds the new repairs that fail on a routed wording, or that improve on nothing."""
-    for reasks in examination.new:
+    for reasks in observations.new:
         repair = reasks[0].repair
         if routed := [
             reask for reask in reasks if reask.wording in repair.scope and not reask.passed
@@ -267,15 +267,15 @@ def _not_learned(examination: Examination) -> Iterator[Finding]:
         yield Finding(reason=reason, message=message, repair=repair.name)
 
 
-def _broken_controls(examination: Examination) -> Iterator[Finding]:
+def _broken_controls(observations: Observations) -> Iterator[Finding]:
     """Finds the controls that the base passes and the candidate fails.
 
     It is a finding too if the base passes none, because then nothing was tested.
     """
-    checks = examination.controls
+    checks = observations.controls
     for thinking in sorted({check.thinking for check in checks}) or [False]:
         applies = any(check.passed_before for check in checks if check.thinking == thinking)
-        if examination.whole and not applies:
+        if observations.whole and not applies:
             mode = " with thinking on" if thinking else ""
             yield Finding(
                 reason=Reason.NO_CONTROL_APPLIES,
@@ -289,9 +289,9 @@ def _broken_controls(examination: Examination) -> Iterator[Finding]:
             yield Finding(reason=Reason.CONTROL_BROKEN, message=message)
 
 
-def _lost_repairs(examination: Examination) -> Iterator[Finding]:
+def _lost_repairs(observations: Observations) -> Iterator[Finding]:
     """Finds the shard's earlier repairs that the candidate no longer answers."""
-    for reasks in examination.earlier:
+    for reasks in observations.earlier:
         if any(reask.lost for reask in reasks):
             # The message gives only the name. It is copied to other requests' statuses, where this
             # repair's text would survive its deletion.
@@ -317,16 +317,16 @@ def _shortened(findings: list[Finding]) -> list[Finding]:
     return kept
 
 
-def findings_of(examination: Examination) -> list[Finding]:
-    return [finding for check in _CHECKS for finding in check(examination)]
+def findings_of(observations: Observations) -> list[Finding]:
+    return [finding for check in _CHECKS for finding in check(observations)]
 
 
-def verdict(digest: str, examination: Examination) -> Verdict:
+def verdict(digest: str, observations: Observations) -> Verdict:
     """Judges a candidate. It is accepted if everything was asked and no check found a fault."""
-    findings = findings_of(examination)
+    findings = findings_of(observations)
     return Verdict(
         digest=digest,
-        accepted=examination.whole and not findings,
+        accepted=observations.whole and not findings,
         findings=_shortened(findings),
         scores=[
             Score(
@@ -335,9 +335,9 @@ def verdict(digest: str, examination: Examination) -> Verdict:
                 before=sum(bool(reask.passed_before) for reask in reasks),
                 after=sum(reask.passed for reask in reasks),
             )
-            for reasks in examination.new
+            for reasks in observations.new
         ],
-        controls_asked=len(examination.controls),
-        controls_passed=sum(check.passed for check in examination.controls),
-        repairs_kept=sum(all(reask.passed for reask in reasks) for reasks in examination.earlier),
+        controls_asked=len(observations.controls),
+        controls_passed=sum(check.passed for check in observations.controls),
+        repairs_kept=sum(all(reask.passed for reask in reasks) for reasks in observations.earlier),
     )

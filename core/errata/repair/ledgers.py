@@ -69,7 +69,7 @@ def concerned(
 def _successors(
     request: RepairRequest, requests: Mapping[str, RepairRequest]
 ) -> list[RepairRequest]:
-    """Returns the request that this one gave way to, the one that that gave way to, and so on."""
+    """Returns the chain of requests that have taken this one's place, the newest last."""
     found: dict[str, RepairRequest] = {}
     while (uid := request.status.gave_way_to or "") in requests and uid not in found:
         request = found[uid] = requests[uid]
@@ -157,7 +157,8 @@ class Ledgers:
         standing = [revision for revision in usable if not revision.spec.withdrawn]
         if len(standing) == 2 and self._steps_aside(*standing):
             return standing[1:]
-        # Until it has been retrained, a withdrawn one answers for what it did not introduce.
+        # If all are withdrawn, the oldest still serves the repairs that it took over from earlier
+        # revisions, until its shard has been retrained.
         return standing or usable[-1:]
 
     def _steps_aside(self, active: AdapterRevision, previous: AdapterRevision) -> bool:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from errata import data
 from errata.repair import acceptance
-from errata.repair.acceptance import ControlCheck, Examination, Reask, Reply
+from errata.repair.acceptance import ControlCheck, Observations, Reask, Reply
 from errata.resources import Control, Repair, RequestVersion
 from errata.text import fold, normalise
 
@@ -54,7 +54,7 @@ def test_a_reply_passes_only_as_the_answer(reply, passes):
 )
 def test_other_letters_are_not_learned_and_the_finding_shows_where(answer, text, difference):
     reask = Reask(MOON.model_copy(update={"answer": answer}), MOON.question, said(text), False)
-    (finding,) = acceptance.verdict("0" * 64, Examination([[reask]], [], [KEPT])).findings
+    (finding,) = acceptance.verdict("0" * 64, Observations([[reask]], [], [KEPT])).findings
     assert finding.reason == "NotLearned"
     assert f"From character {difference}." in finding.message
 
@@ -156,15 +156,15 @@ LEARNED, KEPT = reasks((False, True), (False, False)), control(True, True)
     ],
 )
 def test_the_gate(new, earlier, controls, reasons):
-    verdict = acceptance.verdict("0" * 64, Examination([new], earlier, controls))
+    verdict = acceptance.verdict("0" * 64, Observations([new], earlier, controls))
     assert [finding.reason for finding in verdict.findings] == reasons
     assert verdict.accepted is (reasons == [])
 
 
 def test_a_long_list_of_findings_keeps_every_reason():
     new = [reasks((False, False))] * 63 + [reasks((False, True), (True, False))]
-    examination = Examination(new, [reasks((True, False))], [control(True, False)] * 90)
-    reasons = [finding.reason for finding in acceptance.verdict("0" * 64, examination).findings]
+    observations = Observations(new, [reasks((True, False))], [control(True, False)] * 90)
+    reasons = [finding.reason for finding in acceptance.verdict("0" * 64, observations).findings]
     assert len(reasons) == 80
     assert set(reasons) == {"NotLearned", "WordingLost", "ControlBroken", "RepairLost"}
 

@@ -8,7 +8,7 @@ from functools import partial
 from errata.engines.endpoint import Json
 from errata.engines.sidecar import reply_of
 from errata.repair import acceptance, wordings
-from errata.repair.acceptance import Examination, Reask
+from errata.repair.acceptance import Observations, Reask
 from errata.resources import Control, Repair
 from errata.resources.reasons import Reason
 from errata.steps import Ask, StepError, Trial, Validated, ValidateTask
@@ -33,20 +33,20 @@ async def validate(task: ValidateTask, store: Store) -> Validated:
         message = "The adapter in the store is not the one that was trained."
         raise StepError(Reason.ADAPTER_CORRUPT, message, permanent=True)
 
-    # Nothing is skipped if training may be resumed, which it is only from a candidate that broke
-    # nothing, or for an export, which lists every finding.
+    # Validation normally stops at the first failed check. It runs them all for an export, which
+    # lists every finding, and for a candidate that may be trained further if it broke nothing.
     thorough = any(directory.glob("resume*")) or not task.trials
     async with connect(
         task.engines, store, task.fingerprint, digest, task.fused, task.at_once
     ) as asker:
-        verdict = acceptance.verdict(digest, await _examine(asker, task, store, thorough=thorough))
+        verdict = acceptance.verdict(digest, await _observe(asker, task, store, thorough=thorough))
     log.info("Accepted: %s; findings: %s", verdict.accepted, [f.reason for f in verdict.findings])
     return Validated(verdict=verdict)
 
 
-async def _examine(
+async def _observe(
     asker: Asker, task: ValidateTask, store: Store, *, thorough: bool
-) -> Examination:
+) -> Observations:
     """Asks the new repairs, the controls and then the earlier repairs.
 
     Unless `thorough`, it stops after the first of these parts that fails.
@@ -56,7 +56,7 @@ async def _examine(
     # Grouped by weights, because an engine batches those, and keeps its cached prompt for them.
     reasks = await together(map(examiner.learned, task.trials))
     new = await together(map(examiner.with_baseline, task.trials, reasks))
-    so_far = Examination(new, [], [], whole=False)
+    so_far = Observations(new, [], [], whole=False)
     # The adapter is only ever asked in the mode of one of its repairs.
     for thinking in sorted({repair.thinking for repair in repairs}):
         if thorough or not acceptance.findings_of(so_far):
@@ -121,7 +121,8 @@ class _Examiner:
             improved = any(done.passed and done.passed_before is False for done in found)
             passed = ask.passed
             if in_scope and (trial.needed or ask.served_by is None):
-                # Clients get the base sampled and unchecked, so a checked answer is always a gain.
+                # Even a base that is right here may be wrong when a client samples it, so this
+                # wording counts as not answered before.
                 passed = False
             elif passed is None and (in_scope or not (improved and reask.passed)):
                 passed = await self._served(trial.repair, ask, alone=not reask.passed)

@@ -191,7 +191,7 @@ class LocalEngine:
         engine, setup = keeper.engine, spec.setup(self._model)
         own = {v.name: v.value for v in spec.runtime.env or () if v.value is not None}
         command = [*self._host.programs[setup.serving.engine], *setup.serving.args]
-        apart = setup.serving.restarts_to_load and await self._on_cpu(command, own)
+        apart = isinstance(engine, llama_cpp.LlamaCpp) and await self._on_cpu(command, own)
         if not apart:
             child = self._start(setup, engine.workspace, engine.port, own).child
             stack.push_async_callback(child.stop)

@@ -1,4 +1,4 @@
-"""Finding the answer to the requests that give none. It runs beside training, not before it."""
+"""Finding the answer to the requests that give none. Other requests are trained meanwhile."""
 
 from datetime import timedelta
 

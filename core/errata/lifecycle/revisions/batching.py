@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from errata.lifecycle.requests.arrival import arrival_order, batch_window_closed
 from errata.lifecycle.requests.entries import Originals
@@ -11,7 +12,7 @@ from errata.lifecycle.steps import priority
 from errata.lifecycle.steps.attempts import ATTEMPTS
 from errata.lifecycle.working import WorkingState
 from errata.repair.ledgers import Route
-from errata.repair.scopes import compete, overlap, question_key, scope_keys
+from errata.repair.scopes import Key, compete, overlap, question_key, scope_keys
 from errata.resources import (
     GROUP,
     AdapterRevision,
@@ -106,7 +107,7 @@ def _due_for_retraining(
     With it come its live entries, and the revisions that have failed to replace it.
     """
     ledgers, failures = state.ledgers(), failed_retrains(state)
-    busy = {candidate.spec.shard for candidate in state.candidates}
+    busy = _busy_shards(state)
     for shard, serving in state.serving().items():
         live = ledgers.live(serving)
         unusable = serving.status.damage or serving.spec.withdrawn
@@ -114,54 +115,81 @@ def _due_for_retraining(
             yield serving, live, failures[serving.name]
 
 
+class _Wanted(NamedTuple):
+    """A queued request, its new ledger entry, and the served entry that this would replace."""
+
+    request: RepairRequest
+    repair: Repair
+    original: Route | None
+
+
 def _train_queued(state: WorkingState, model: ModelSource, queued: list[RepairRequest]) -> None:
     """Chooses a shard for the first request, and fills a revision with those that fit in it."""
-    size, routes = model.spec.training.shard_size, state.routes()
-    busy, originals = (
-        {candidate.spec.shard for candidate in state.candidates},
-        Originals(state, routes),
+    routes = state.routes()
+    wanted = _free_to_train(state, model, queued, routes)
+    shard = _choose_shard(state, model, wanted, routes) if wanted else None
+    if shard is not None and (ledger := _new_ledger(state, model, wanted, routes, shard)):
+        _create(state, model, shard, ledger)
+
+
+def _busy_shards(state: WorkingState) -> set[int]:
+    return {candidate.spec.shard for candidate in state.candidates}
+
+
+def _free_to_train(
+    state: WorkingState, model: ModelSource, queued: list[RepairRequest], routes: list[Route]
+) -> list[_Wanted]:
+    """Leaves out the requests whose entry depends on whether a candidate is promoted.
+
+    Such a request replaces an entry of a candidate's shard, or shares a wording with its repairs.
+    """
+    busy, originals = _busy_shards(state), Originals(state, routes)
+    in_training = (repair for candidate in state.candidates for repair in candidate.introduced)
+    contested = {wording for repair in in_training for wording in scope_keys(repair)}
+    free = []
+    for request in queued:
+        repair, original = originals.to_train(model, request)
+        if not (original and original.shard in busy) and contested.isdisjoint(scope_keys(repair)):
+            free.append(_Wanted(request, repair, original))
+    return free
+
+
+def _choose_shard(
+    state: WorkingState, model: ModelSource, wanted: list[_Wanted], routes: list[Route]
+) -> int | None:
+    """Returns the shard for the first request, or None if no shard can take it now."""
+    first, size = wanted[0], model.spec.training.shard_size
+    if first.original:
+        return first.original.shard
+    new = [repair for _, repair, original in wanted if original is None]
+    # With no room allowed, only an empty shard will do.
+    room = 0 if first.request.status.scheduling.new_shard else size
+    shard = _open_shard(state, routes, room, new[:size])
+    if state.may_open_shard or any(route.shard == shard for route in routes):
+        return shard
+    # The model is at its limit of shards, so the request must join an existing one.
+    busy = _busy_shards(state)
+    unfit = busy | {route.shard for route in routes if _kept_apart(first.repair, [route.repair])}
+    emptiest = _emptiest(
+        [route for route in routes if route.shard not in unfit], first.repair, size
     )
-    # A request that shares a wording with a candidate's new repair waits, because it depends on
-    # whether that candidate is promoted.
-    contested = {
-        wording
-        for candidate in state.candidates
-        for new in candidate.introduced
-        for wording in scope_keys(new)
-    }
-    wanted = [
-        (request, repair, original)
-        for request in queued
-        for repair, original in [originals.to_train(model, request)]
-        if not (original and original.shard in busy) and contested.isdisjoint(scope_keys(repair))
-    ]
-    if not wanted:
-        return
+    if emptiest is None and not busy:
+        give_up(state, first.request, RepairPhase.SKIPPED, Reason.SHARD_LIMIT, _ALL_FULL)
+    return emptiest
 
-    foremost, first, original = wanted[0]
-    fresh = [repair for _, repair, replaced in wanted if replaced is None]
-    room = 0 if foremost.status.scheduling.new_shard else size
-    shard = original.shard if original else _open_shard(state, routes, room, fresh[:size])
-    if not state.may_open_shard and all(route.shard != shard for route in routes):
-        unfit = busy | {route.shard for route in routes if _kept_apart(first, [route.repair])}
-        idle = [route for route in routes if route.shard not in unfit]
-        if (emptiest := _emptiest(idle, first, size)) is None:
-            if not busy:
-                give_up(state, foremost, RepairPhase.SKIPPED, Reason.SHARD_LIMIT, _ALL_FULL)
-            return
-        shard = emptiest
+
+def _new_ledger(
+    state: WorkingState, model: ModelSource, wanted: list[_Wanted], routes: list[Route], shard: int
+) -> list[Repair] | None:
+    """Returns the shard's entries with the wanted ones that fit, or None if none does."""
+    size = model.spec.training.shard_size
     ledger = [route.repair for route in routes if route.shard == shard]
-    elsewhere = [route.repair for route in routes if route.shard != shard]
-    placed = {route.repair.request.uid for route in routes}
-    elsewhere += [carried for uid, carried in state.carried.items() if uid not in placed]
-    covering = defaultdict(list)
-    for other in elsewhere:
-        for wording in scope_keys(other):
-            covering[wording].append(other)
-
-    added, shared = 0, bool(ledger) and state.may_open_shard
+    elsewhere = _entries_outside(state, routes, shard)
+    an_empty_shard_is_better = bool(ledger) and state.may_open_shard
+    added = 0
     for request, repair, original in wanted:
-        if added >= (request.status.scheduling.batch_limit or size):
+        notes = request.status.scheduling
+        if added >= (notes.batch_limit or size):
             break
         if original:
             if original.shard != shard or original.repair not in ledger:
@@ -169,19 +197,33 @@ def _train_queued(state: WorkingState, model: ModelSource, queued: list[RepairRe
         elif (
             _full(ledger, repair, size)
             or (state.may_open_shard and ledger and _answers_too_long([*ledger, repair], size))
-            or (request.status.scheduling.new_shard and shared)
+            or (notes.new_shard and an_empty_shard_is_better)
             or _kept_apart(repair, ledger)
         ):
             continue
         others = [entry for entry in ledger if not original or entry != original.repair]
         here = {entry.request.uid for entry in (repair, *others)}
-        rivals = (rival for wording in scope_keys(repair) for rival in covering[wording])
+        sharing = (entry for wording in scope_keys(repair) for entry in elsewhere[wording])
+        rivals = [entry for entry in sharing if entry.request.uid not in here]
         repair.introduced_by = _name(model, state.last_revision + 1)
-        if _admit(state, request, repair, others, [r for r in rivals if r.request.uid not in here]):
+        if _admit(state, request, repair, others, rivals):
             ledger = [*others, repair]
             added += 1
-    if added:
-        _create(state, model, shard, ledger)
+    return ledger if added else None
+
+
+def _entries_outside(
+    state: WorkingState, routes: list[Route], shard: int
+) -> defaultdict[Key, list[Repair]]:
+    """By wording, the entries of other shards, and those that only the outgoing base has yet."""
+    entries = [route.repair for route in routes if route.shard != shard]
+    retrained = {route.repair.request.uid for route in routes}
+    entries += [entry for uid, entry in state.carried.items() if uid not in retrained]
+    by_wording = defaultdict(list)
+    for entry in entries:
+        for wording in scope_keys(entry):
+            by_wording[wording].append(entry)
+    return by_wording
 
 
 def _open_shard(state: WorkingState, routes: list[Route], size: int, fresh: list[Repair]) -> int:
@@ -189,7 +231,7 @@ def _open_shard(state: WorkingState, routes: list[Route], size: int, fresh: list
 
     An earlier shard is never chosen: it may have been left behind because it could take no more.
     """
-    taken = {candidate.spec.shard for candidate in state.candidates}
+    taken = _busy_shards(state)
     taken |= {active.shard for active in state.observed.asleep.active}
     last = max((*taken, *(route.shard for route in routes)), default=0)
     held = [route.repair for route in routes if route.shard == last]

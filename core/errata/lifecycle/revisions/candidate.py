@@ -23,7 +23,7 @@ from errata.resources.reasons import Reason
 from errata.steps import Failure, Trained, TrainTask, Validated, ValidateTask
 
 
-def review(state: WorkingState) -> None:
+def start_or_abandon(state: WorkingState) -> None:
     """Abandons the candidates that events have overtaken, and gives new revisions a phase."""
     for revision in state.revisions.values():
         if revision.status.phase and not revision.status.phase.candidate:
@@ -47,8 +47,8 @@ def _overtaken(state: WorkingState, revision: AdapterRevision) -> str | None:
         return "its checkpoint is no longer served"
     if state.model and spec.engine != state.model.spec.runtime.engine:
         return "its engine is no longer used"
-    # The record is written after a revision's first status. So a revision that is on record and has
-    # no status has lost it.
+    # A revision with no phase is either new, or has lost its status. The store's record tells
+    # them apart, because it counts a revision only after its first status has been written.
     lost = revision.status.phase is None and spec.number <= state.observed.record.last_revision
     if lost and spec.number != state.last_revision:
         return "a newer revision was made"
@@ -196,11 +196,10 @@ def _validate(
         scopes, new = Scopes(state.answering()), revision.introduced
         trials = [trial(repair, scopes, state.by_uid, wordings.held_back(repair)) for repair in new]
         for new_trial in trials:
-            flagged, known = (
-                new_trial.asks[0],
-                state.by_uid[new_trial.repair.request.uid].status.scheduling.wrong_with,
-            )
-            flagged.passed = False if known == (flagged.served_by or state.fingerprint) else None
+            # Validation need not ask the question again of weights that grounding found wrong.
+            question, request = new_trial.asks[0], state.by_uid[new_trial.repair.request.uid]
+            weights = question.served_by or state.fingerprint
+            question.passed = False if request.status.scheduling.wrong_with == weights else None
         parent = state.serving().get(revision.spec.shard)
         return ValidateTask(
             engines=state.engine.urls,

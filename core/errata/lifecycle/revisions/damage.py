@@ -12,7 +12,7 @@ from errata.resources import AdapterRevision, Damage, RevisionPhase
 from errata.resources.reasons import Reason
 
 
-def remove(state: WorkingState) -> None:
+def remove_files(state: WorkingState) -> None:
     """Asks for the removal of damaged directories.
 
     This comes before any step starts, because what a step makes again may have the same name.
@@ -50,7 +50,7 @@ def _came_back(state: WorkingState, revision: AdapterRevision) -> bool:
     return all(other.spec.shard != shard for other in (*state.candidates, *same))
 
 
-def dissolve(state: WorkingState) -> None:
+def close_hopeless_shards(state: WorkingState) -> None:
     """Closes the damaged shards that cannot be rebuilt whole.
 
     Their requests are then trained like new ones, in smaller batches if need be, and each comes to
