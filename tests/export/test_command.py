@@ -209,7 +209,7 @@ def test_mistakes_are_explained(adapters, state, local, out):
 
 @pytest.mark.parametrize(
     ("fault", "complaint"),
-    [("cut", "not whole"), ("flipped", "does not match its digest"), ("down", "No operator pod")],
+    [("cut", "ended early"), ("flipped", "does not match its digest"), ("down", "No operator pod")],
 )
 def test_a_failed_transfer_leaves_nothing(cluster, out, monkeypatch, fault, complaint):
     monkeypatch.setenv("CLUSTER_FAULT", fault)
