@@ -131,7 +131,10 @@ def test_by_default_a_repair_trains_on_the_cpu_and_no_request_fails(gateway):
         assert repair("moon", MOON)["phase"] == "Accepted"
     assert set(replies) == {"base"}
     assert ask(gateway, MOON["question"]) == Reply("Buzz Aldrin", "chat-r1", "moon")
-    assert GPU in events("FailedScheduling", "chat-r1-train")[0]["message"]
+    # This cluster has no provisioner, so the step first gives up its cache, and then the GPU.
+    assert events("CacheUnavailable", "chat-r1")
+    refusals = events("FailedScheduling", "chat-r1-train")
+    assert sum(GPU in refusal["message"] for refusal in refusals) == 1
     assert len(events("Scheduled", "errata-engine-chat")) == 1
 
 
