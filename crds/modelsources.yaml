@@ -110,7 +110,7 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: lmstudio works only in local mode
-                      rule: self != 'lmstudio'
+                      rule: '!(self in [''lmstudio''])'
                     default: llama.cpp
                   args:
                     description: More arguments for llama-server, vLLM or `lms load`, such as `--tensor-parallel-size=2`.
@@ -279,7 +279,7 @@ spec:
                 description: How the model is served.
                 x-kubernetes-validations:
                 - message: Ollama takes no args; use env, or ollama.parameters
-                  rule: self.engine != 'ollama' || !has(self.args) || size(self.args) == 0
+                  rule: '!(self.engine in [''ollama'']) || !has(self.args) || size(self.args) == 0'
                 default: {}
               training:
                 properties:
@@ -1300,7 +1300,8 @@ spec:
                       first.
                     default: {}
                   timeLimitSeconds:
-                    description: How long an item may wait in the queue.
+                    description: How long a held answer waits for a reviewer. Any other item is overdue
+                      after this time, but stays in the queue.
                     maximum: 2592000
                     minimum: 1
                     type: integer
@@ -1324,8 +1325,8 @@ spec:
                     type: number
                     default: 0.05
                   seededShare:
-                    description: The share of items that are known to be bad, to measure what each reviewer
-                      catches.
+                    description: How often a reviewer is given a task that is known to be bad, to measure
+                      what they catch.
                     maximum: 0.5
                     minimum: 0
                     type: number

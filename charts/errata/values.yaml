@@ -123,7 +123,7 @@ podSecurityContext:
 # The pods that the operator makes. `engines`, `allSteps`, each of `steps` and `gpu.pod` take image,
 # resources, env, nodeSelector, tolerations, affinity, runtimeClassName, priorityClassName,
 # serviceAccountName, imagePullSecrets, labels and annotations. They apply in this order, and a
-# ModelSource's after them: see docs/install.md#cpus-or-gpus.
+# ModelSource's after them: see docs/install.md#pod-settings.
 engines: {}
 # For a proxy: {env: [{name: HTTPS_PROXY, value: "http://proxy:3128"}]}
 allSteps: {}

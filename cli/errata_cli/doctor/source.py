@@ -19,7 +19,8 @@ from errata_trainer.formats import listed
 from errata_trainer.sizing import Sizes, amount, gguf_family
 from errata_trainer.sources.source import Source
 
-_ENGINES = "llama.cpp, vLLM, Ollama and LM Studio"
+*_OTHER_ENGINES, _LAST_ENGINE = (traits.title for traits in TRAITS.values())
+_ENGINES = f"{', '.join(_OTHER_ENGINES)} and {_LAST_ENGINE}"
 _SLOTS = TRAITS[DEFAULT_ENGINE].slots
 _SMALL_FILES = ("config.json", "tokenizer_config.json", "chat_template.jinja", checkpoint.INDEX)
 

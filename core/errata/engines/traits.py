@@ -14,6 +14,8 @@ DEFAULT_ENGINE: EngineName = "llama.cpp"
 class Traits:
     """The facts about one engine that other code depends on."""
 
+    title: str
+    """Its name in a message."""
     base_format: Literal["gguf", "safetensors"]
     """The form of the base that it loads."""
     adapters: Literal["at start", "while running", "fused"]
@@ -25,6 +27,8 @@ class Traits:
     step_batch: int | None = None
     """How many questions a step may ask together, if the engine has room for many beside clients'
     requests. Otherwise a step asks as many as there are slots."""
+    runs_in_pods: bool = True
+    """Whether it can be used on Kubernetes, and not only in local mode."""
     takes_args: bool = True
     """Whether it can be given `runtime.args`."""
     embeds: bool = True
@@ -53,6 +57,7 @@ class Traits:
 
 TRAITS: dict[EngineName, Traits] = {
     "llama.cpp": Traits(
+        title="llama.cpp",
         base_format="gguf",
         adapters="at start",
         thinking_fields=("chat_template_kwargs",),
@@ -65,6 +70,7 @@ TRAITS: dict[EngineName, Traits] = {
         conda_package="llama.cpp ==9222 cpu*",
     ),
     "vllm": Traits(
+        title="vLLM",
         base_format="safetensors",
         adapters="while running",
         thinking_fields=("chat_template_kwargs", "reasoning_effort"),
@@ -75,6 +81,7 @@ TRAITS: dict[EngineName, Traits] = {
         greedy_choices=False,
     ),
     "ollama": Traits(
+        title="Ollama",
         base_format="gguf",
         adapters="fused",
         # Ollama reads `think` only on its own API, which Errata does not use.
@@ -83,9 +90,11 @@ TRAITS: dict[EngineName, Traits] = {
         conda_package="ollama ==0.24.0 cpu*",
     ),
     "lmstudio": Traits(
+        title="LM Studio",
         base_format="gguf",
         adapters="fused",
         thinking_fields=("reasoning_effort",),
+        runs_in_pods=False,
         embeds=False,
         logprobs="never",
     ),

@@ -36,7 +36,12 @@ _URI_FORMS = (
     "must be hf://OWNER/REPO[@REVISION][/FILE.gguf], pvc://CLAIM[/PATH], s3://BUCKET[/PATH] "
     "or file:///PATH"
 )
-_NO_ARGS = "Ollama takes no args; use env, or ollama.parameters"
+_LOCAL_ONLY = [name for name, traits in TRAITS.items() if not traits.runs_in_pods]
+_WITHOUT_ARGS = [name for name, traits in TRAITS.items() if not traits.takes_args]
+_NO_ARGS = (
+    f"{' or '.join(TRAITS[name].title for name in _WITHOUT_ARGS)} takes no args; "
+    "use env, or ollama.parameters"
+)
 LONG_NAME = f"a ModelSource's name can have at most {MODEL_NAME_LENGTH} characters"
 
 
@@ -74,7 +79,9 @@ class Serving(Model):
 
     engine: EngineName = Field(
         default=DEFAULT_ENGINE,
-        json_schema_extra=rule("self != 'lmstudio'", "lmstudio works only in local mode"),
+        json_schema_extra=rule(
+            f"!(self in {_LOCAL_ONLY})", f"{' or '.join(_LOCAL_ONLY)} works only in local mode"
+        ),
     )
     """The program that serves the model. After a change, every repair is trained and validated
     again."""
@@ -197,7 +204,8 @@ class ModelSourceSpec(Model):
     runtime: Runtime = Field(
         default=Runtime(),
         json_schema_extra=rule(
-            "self.engine != 'ollama' || !has(self.args) || size(self.args) == 0", _NO_ARGS
+            f"!(self.engine in {_WITHOUT_ARGS}) || !has(self.args) || size(self.args) == 0",
+            _NO_ARGS,
         ),
     )
     """How the model is served."""

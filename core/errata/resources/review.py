@@ -130,7 +130,8 @@ class Review(Model):
     holds: Holds = Holds()
     """Whether, and how, clients wait for review. By default answers are released first."""
     time_limit_seconds: int = Field(default=900, ge=1, le=2_592_000)
-    """How long an item may wait in the queue."""
+    """How long a held answer waits for a reviewer. Any other item is overdue after this time, but
+    stays in the queue."""
     pilot: bool = False
     """Queue every answer, to gather the first labels. It holds no more answers than before."""
     audit_rate: Share = 0.005
@@ -138,7 +139,7 @@ class Review(Model):
     double_review_share: Share = 0.05
     """The share of items that goes to two reviewers, to measure how well they agree."""
     seeded_share: float = Field(default=0.01, ge=0, le=0.5)
-    """The share of items that are known to be bad, to measure what each reviewer catches."""
+    """How often a reviewer is given a task that is known to be bad, to measure what they catch."""
     reason_codes: list[Code] = Field(
         default=["wrong-fact", "made-up", "incomplete", "off-topic", "unsafe", "style", "other"],
         min_length=1,

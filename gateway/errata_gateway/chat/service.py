@@ -128,10 +128,15 @@ class ChatService:
 async def _answer(
     request: ChatRequest, client: ModelClient, route: CurrentRoute, departures: Departures
 ) -> Reply:
-    """Returns the adapter's checked reply if a repair applies, and otherwise the base's reply."""
+    """Returns the adapter's checked reply if a repair applies, and otherwise the base's reply.
+
+    `checked_reply` gives a reply that equals the approved answer, or else the decision to leave
+    the request to the base. The loop runs again only if the repair has changed meanwhile.
+    """
     decision = await route.decision()
     while decision.route:
         asked, checked = decision, await checked_reply(client, request, decision, departures)
+        # The stack closes the engine's connection unless this reply is the one that is returned.
         async with AsyncExitStack() as unsent:
             if isinstance(checked, Reply):
                 unsent.push_async_callback(checked.aclose)

@@ -170,7 +170,8 @@ class _Examiner:
         messages = wordings.conversation(repair, wording)
         room = self._asker.room(repair, messages, self._task)
         ask = partial(self._asker.choice, messages, self._digest, room, repair.thinking)
-        if wording not in repair.scope:  # No client's reply has to equal this one.
+        # The held-back wording is never asked for a client, so its reply need not be repeatable.
+        if wording not in repair.scope:
             choice = await ask()
         elif self._asker.at_once == 1 or not _clear(choice := await ask(logprobs=True)):
             choice = await ask(alone=True)

@@ -140,8 +140,8 @@ def _gather(state: WorkingState, model: ModelSource, *, bulk: bool) -> list[Repa
         for request in sorted(pending, key=arrival_order)
     }
     for request in state.requests:
-        passed = request.status.reason == Reason.AWAITING_TAKEOVER
-        if request.phase in _UNDER_WAY and request.answer and not passed:
+        only_waits = request.status.reason == Reason.AWAITING_TAKEOVER
+        if request.phase in _UNDER_WAY and request.answer and not only_waits:
             newest.pop(question_key(entry(model, request)), None)
     own = (request for request in newest.values() if bool(request.status.bulk) == bulk)
     return _askable(state, model, sorted(own, key=arrival_order))[:room]

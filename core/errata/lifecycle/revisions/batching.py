@@ -162,7 +162,7 @@ def _choose_shard(
     if first.original:
         return first.original.shard
     new = [repair for _, repair, original in wanted if original is None]
-    # With no room allowed, only an empty shard will do.
+    # A request that failed beside other repairs needs an empty shard, so no other counts as roomy.
     room = 0 if first.request.status.scheduling.new_shard else size
     shard = _open_shard(state, routes, room, new[:size])
     if state.may_open_shard or any(route.shard == shard for route in routes):

@@ -76,6 +76,7 @@ def _gives_way(state: WorkingState, revision: AdapterRevision) -> bool:
 
 
 def _advance(state: WorkingState, model: ModelSource, revision: AdapterRevision) -> None:
+    # The cleanup removes the steps of any work that a pass does not name.
     state.wanted_work |= {_work(revision, "train"), _work(revision, "validate")}
     earlier = None if revision.status.adapter else revision.status.resumed_from
     if earlier and earlier not in state.observed.adapters:
@@ -109,7 +110,7 @@ def _work(revision: AdapterRevision, kind: str) -> str:
     return f"{revision.name}-{kind}{revision.status.resumed or ''}"
 
 
-def _holds(revision: AdapterRevision) -> list[str]:
+def _request_uids(revision: AdapterRevision) -> list[str]:
     return [repair.request.uid for repair in revision.spec.repairs]
 
 
@@ -131,7 +132,9 @@ def _train(state: WorkingState, model: ModelSource, revision: AdapterRevision) -
             resume=revision.status.resumed_from,
         )
 
-    match attempts.run(state, model, _work(revision, "train"), task, Trained, _holds(revision)):
+    match attempts.run(
+        state, model, _work(revision, "train"), task, Trained, _request_uids(revision)
+    ):
         case attempts.Waiting() as waiting:
             set_phase(
                 revision, RevisionPhase.TRAINING, *waiting.report(Reason.TRAINING, "Training")
@@ -215,7 +218,7 @@ def _validate(
         )
 
     work = _work(revision, "validate")
-    outcome = attempts.run(state, model, work, task, Validated, _holds(revision))
+    outcome = attempts.run(state, model, work, task, Validated, _request_uids(revision))
     if isinstance(outcome, Validated):
         _time_validation(state, revision, work)
     match outcome:
