@@ -11,10 +11,10 @@ from aiohttp import web
 from errata.engines.state import KEY_VARIABLE
 from errata.resources import Document, Library, Outcome, Reading, Web
 from errata.steps import EvidenceTask, Inquiry, StepError
-from errata_trainer import evidence
 from errata_trainer.evidence import documents, formats
 from errata_trainer.evidence.findings import Findings
 from errata_trainer.reading import Reader
+from errata_trainer.steps import evidence
 from tests.gateway.engine import KEY, Engine
 from tests.support.services.search import Search
 
