@@ -60,7 +60,7 @@ class Engine:
         self.gate, self.abandoned = asyncio.Event(), asyncio.Event()
         self.gate.set()
 
-    async def start(self):
+    async def start(self, slots=None):
         app = web.Application(client_max_size=2**25)
         app.router.add_get("/health", self._adapters)
         app.router.add_get("/lora-adapters", self._adapters)
@@ -77,7 +77,7 @@ class Engine:
         stack.push_async_callback(self._runner.cleanup)
 
         port = listener.getsockname()[1]
-        setup = Setup(model="chat", files=self.files, serving=Serving())
+        setup = Setup(model="chat", files=self.files, serving=Serving(slots=slots))
         session = await stack.enter_async_context(relaying_session())
         api = Endpoint(session, f"http://127.0.0.1:{port}", KEY)
         self.keeper = Keeper(LlamaCpp(setup, Store(Path(), "chat"), Path(), port), api)

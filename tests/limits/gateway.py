@@ -120,7 +120,8 @@ async def running(directory, prefix=(), review=REVIEW, **settings):
     world.model.spec.review = Review.model_validate(review)
     with closing(Database(directory / "resources.db", ResourceCache())) as writer:
         writer._save([world.model, *world.requests.values(), *world.revisions.values()], 0)
-    engine = await Engine(["0" * 64, world.revisions["chat-r1"].digest]).start()
+    # With a slot for each request of a crowd, or the sidecar would keep some from the engine.
+    engine = await Engine(["0" * 64, world.revisions["chat-r1"].digest]).start(slots=64)
     engine.say = lambda _, adapter: MOON["answer"] if adapter else "Base."
 
     keys = {"api_key": "admin", "reviewer_key": "reviewer", "client_key": "client"}
