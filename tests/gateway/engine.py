@@ -77,7 +77,8 @@ class Engine:
         stack.push_async_callback(self._runner.cleanup)
 
         port = listener.getsockname()[1]
-        setup = Setup(model="chat", files=self.files, serving=Serving(slots=slots))
+        serving = Serving().model_copy(update={"slots": slots})  # A ModelSource allows fewer.
+        setup = Setup(model="chat", files=self.files, serving=serving)
         session = await stack.enter_async_context(relaying_session())
         api = Endpoint(session, f"http://127.0.0.1:{port}", KEY)
         self.keeper = Keeper(LlamaCpp(setup, Store(Path(), "chat"), Path(), port), api)

@@ -121,7 +121,7 @@ async def running(directory, prefix=(), review=REVIEW, **settings):
     with closing(Database(directory / "resources.db", ResourceCache())) as writer:
         writer._save([world.model, *world.requests.values(), *world.revisions.values()], 0)
     # With a slot for each request of a crowd, or the sidecar would keep some from the engine.
-    engine = await Engine(["0" * 64, world.revisions["chat-r1"].digest]).start(slots=64)
+    engine = await Engine(["0" * 64, world.revisions["chat-r1"].digest]).start(slots=2048)
     engine.say = lambda _, adapter: MOON["answer"] if adapter else "Base."
 
     keys = {"api_key": "admin", "reviewer_key": "reviewer", "client_key": "client"}
