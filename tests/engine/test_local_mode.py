@@ -82,3 +82,12 @@ class TestLlamaCpp(Conformance):
     def test_a_stopped_server_leaves_no_child(self, server):
         assert server.end(signal.SIGINT) == []
         assert server.process.returncode == 0
+
+    def test_a_server_stops_when_its_state_is_moved_away(self, server):
+        server.start()
+        children = server.descendants()
+        server.state.rename(server.state.with_name("moved"))
+        assert server.process.wait(60) == 1
+        assert "was deleted or moved while the server ran" in server.log.read_text()
+        _, alive = psutil.wait_procs(children, timeout=10)
+        assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)

@@ -44,6 +44,7 @@ class StateDirectory:
         self._lock, self._run = path / "lock", path / "errata-run"
         self.logs, self.workspaces = self._run / "logs", self._run / "engines"
         self.reserve = Reserve(self._run / "reserve")
+        self._locked: os.stat_result | None = None
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -58,6 +59,7 @@ class StateDirectory:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InUse from None
+            self._locked = os.fstat(lock)
             if not marked:
                 with open(self.path / MARKER, "wb", opener=privately) as file:
                     file.write(_MARKER_TEXT)
@@ -65,6 +67,16 @@ class StateDirectory:
             yield
         finally:
             os.close(lock)
+
+    def is_claimed(self) -> bool:
+        """Whether the file that was locked is still at its path.
+
+        Once it is deleted or moved, another server can claim a directory at that path.
+        """
+        try:
+            return self._locked is not None and os.path.samestat(self._locked, self._lock.stat())
+        except (FileNotFoundError, NotADirectoryError):
+            return False
 
     def _is_marked(self) -> bool:
         marker = self.path / MARKER

@@ -46,10 +46,27 @@ log = logging.getLogger(__name__)
 
 _SHUTDOWN_SECONDS = 5
 _REFILL_SECONDS = 10
+_LOCK_SECONDS = 0.5
 
 
 class _Stopped(ErrataError):
     """Raised to end a task group's other tasks."""
+
+
+class _LocalHome(Home):
+    """The installation in a state directory. It deletes nothing once it has lost the lock."""
+
+    def __init__(self, state: StateDirectory, database: Database) -> None:
+        super().__init__(Installation(database.fact(INSTALLATION) or "", PLACE))
+        self._state = state
+
+    async def require_resources(self) -> None:
+        if not self._state.is_claimed():
+            raise StepError(Reason.STATE_UNWRITABLE, _lost(self._state))
+
+
+def _lost(state: StateDirectory) -> str:
+    return f"{state.path} or its file `lock` was deleted or moved while the server ran."
 
 
 def serve(files: Sequence[Path], path: Path, port: int) -> None:
@@ -79,6 +96,8 @@ def serve(files: Sequence[Path], path: Path, port: int) -> None:
         checker = stack.enter_context(closing(_checker()))
         gateway = services.start(settings, cache, database, checker, secrets.token_urlsafe(24))
         uvloop.run(_run(state, commands, listener, database, gateway))
+        if not state.is_claimed():
+            raise CommandError(f"{_lost(state)} It has stopped, since another may use that path.")
 
 
 def _open(state: StateDirectory, cache: ResourceCache, stack: ExitStack) -> Database:
@@ -193,6 +212,15 @@ async def _keep_reserve(state: StateDirectory) -> None:
         state.reserve.fill()
 
 
+async def _stop_when_unclaimed(
+    state: StateDirectory, working: asyncio.Task[None], server: Server
+) -> None:
+    while state.is_claimed():  # noqa: ASYNC110 - no event says that a file was deleted
+        await asyncio.sleep(_LOCK_SECONDS)
+    working.cancel()
+    server.should_exit = True
+
+
 async def _run(
     state: StateDirectory,
     commands: dict[EngineName, list[str]],
@@ -201,7 +229,7 @@ async def _run(
     starting: AbstractAsyncContextManager[services.Services],
 ) -> None:
     store = state.store
-    home = Home(Installation(database.fact(INSTALLATION) or "", PLACE))
+    home = _LocalHome(state, database)
     try:
         async with starting as gateway, asyncio.TaskGroup() as tasks:
             cache, engines = gateway.cache, gateway.engines
@@ -229,6 +257,7 @@ async def _run(
             app = server.config.app
             assert isinstance(app, FastAPI)
             about.add_route(app, state.path, store, home)
+            tasks.create_task(_stop_when_unclaimed(state, working, server))
             await server.serve([listener])
             working.cancel()
             await machine.close()

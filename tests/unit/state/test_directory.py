@@ -6,10 +6,13 @@ import sqlite3
 import stat
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from errata.steps import StepError
 from errata_cli.local import database
+from errata_cli.local import serve as serving
 from errata_cli.local.directory import StateDirectory
 from tests.formats.snapshots import contents, execute
 from tests.support.backups import refusal, rows, served_from, stored, succeeds
@@ -191,3 +194,14 @@ def test_deleting_the_last_model_is_no_loss_of_state(model, tmp_path):
         asyncio.run(site.database.delete_model(site.cache.models["chat"]))
     succeeds(*serve(state, model))
     assert [resource.name for resource in database.read(state / "resources.db")] == ["chat"]
+
+
+@pytest.mark.parametrize("lose", [shutil.rmtree, lambda path: path.rename(path.with_name("moved"))])
+async def test_a_server_deletes_nothing_once_another_has_its_path(tmp_path, lose):
+    first, second = StateDirectory(tmp_path / "state"), StateDirectory(tmp_path / "state")
+    home = serving._LocalHome(first, SimpleNamespace(fact=str))
+    with first.claimed():
+        await home.require_resources()
+        lose(first.path)
+        with second.claimed(), pytest.raises(StepError, match="was deleted or moved"):
+            await home.require_resources()
