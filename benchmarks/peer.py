@@ -110,12 +110,12 @@ def compare(root: Path, source: str, rows: list[dict[str, Any]]) -> dict[str, An
     from training_quality import Shard, examine
 
     import errata_trainer.steps.train  # noqa: F401
-    from errata_trainer.forks import load_ahead
+    from errata_trainer.ahead import load_base
 
     preparing, prepared = _step(root, PrepareTask(uri=source))
     fingerprint = prepared.base.fingerprint
     checkpoint = Store(root, _MODEL).path("bases", fingerprint) / CHECKPOINT
-    load_ahead(checkpoint)
+    load_base(checkpoint)
     times, shards = [], []
     for row in rows:
         fact = Fact(row["question"], row["answer"], row["paraphrases"])

@@ -290,6 +290,10 @@ Task = (
 Output = Prepared | Gathered | Grounded | Trained | Validated | Tuned | Compared | Examined
 
 
+UpcomingKind = Literal["train", "validate"]
+"""The kinds of step whose process can be started before their input is known."""
+
+
 class Step(Model):
     """One attempt at a task: the content of `input.json`."""
 

@@ -18,9 +18,10 @@ from errata.control.reconciler import Reconciler
 from errata.kubernetes.api import MANAGED_LABEL, MANAGER, MODEL_LABEL, Api, Kind, connect
 from errata.resources import ModelSource
 from errata_operator.home import ClusterHome
+from errata_operator.jobs import JOBS
 from errata_operator.lease import FAULTS, Lease
-from errata_operator.namespace import DEPLOYMENTS, JOBS, PODS, Namespace
-from errata_operator.pods import STORE_MOUNT
+from errata_operator.namespace import DEPLOYMENTS, Namespace
+from errata_operator.pods import PODS, STORE_MOUNT
 from errata_operator.settings import Settings
 
 log = logging.getLogger("errata_operator")

@@ -3,27 +3,25 @@
 import re
 
 from errata.engines.state import KEY_VARIABLE
-from errata.kubernetes.api import Json
+from errata.kubernetes.api import Json, Kind
+from errata.lifecycle.state import Upcoming
 from errata.resources import Library, ModelSource, digest_of
 from errata.steps import (
     GATEWAY_VARIABLE,
     LIBRARY_MOUNT,
     SOURCE_MOUNT,
     TUNING_KEY_VARIABLE,
-    CompareTask,
     EvidenceTask,
-    ExamTask,
-    GroundTask,
     PrepareTask,
     Step,
-    TuneTask,
-    ValidateTask,
 )
 from errata.store import Store
-from errata_operator import gpu_env, placement, pods
+from errata_operator import diagnosis, gpu_env, placement, pods
 from errata_operator.disks import Disk
 from errata_operator.pods import BUILD_ANNOTATION, STORE_MOUNT
 from errata_operator.settings import Settings
+
+JOBS = Kind("batch/v1", "jobs")
 
 
 def build(settings: Settings, model: ModelSource) -> str:
@@ -36,46 +34,79 @@ def build(settings: Settings, model: ModelSource) -> str:
 
 def job(settings: Settings, model: ModelSource, step: Step, disk: Disk | None = None) -> Json:
     """Builds the Job that runs one attempt at a step."""
-    wanted = placement.of_step(settings, model, step)
-    resources = wanted.resources
-    env = [*settings.store_env, *pods.threads("OMP_NUM_THREADS", resources)]
-    env += pods.variables(gpu_env.of_step(settings, wanted))
-    if not step.gpu:
-        env += pods.variables({"CUDA_VISIBLE_DEVICES": ""})
-    if isinstance(step.task, EvidenceTask | GroundTask | ValidateTask | CompareTask | ExamTask):
-        env.append(pods.engine_key(settings, KEY_VARIABLE))
-    if isinstance(step.task, TuneTask | CompareTask):
-        key = pods.from_secret(TUNING_KEY_VARIABLE, settings.keys_secret, "tuning-key")
-        # Optional, so that the step can say what is missing.
-        key["valueFrom"]["secretKeyRef"]["optional"] = True
-        env += [key, *pods.variables({GATEWAY_VARIABLE: settings.gateway_url})]
-    if isinstance(step.task, PrepareTask):
-        downloads = Store(STORE_MOUNT, model.name).scratch(step.name) / "hub"
-        env += pods.variables({"HF_HOME": str(downloads)})
-        if secret := model.spec.source.token_secret:
-            env.append(pods.from_secret("HF_TOKEN", secret, "token"))
-
-    image = wanted.image or settings.trainer_image
-    container = pods.container(settings, "step", image, resources, *env, *wanted.variables)
-    container["args"] = [str(STORE_MOUNT), model.name, step.name]
-    pod = pods.template(settings, model, wanted, container)
-    pod["spec"] |= {"restartPolicy": "Never", "terminationGracePeriodSeconds": 1}
+    seconds = int((step.deadline - step.started_at).total_seconds())
+    built = _job(settings, model, step.name, step.task.kind, seconds, gpu=step.gpu)
+    pod = built["spec"]["template"]
     if isinstance(step.task, PrepareTask):
         _add_source(settings, pod["spec"], model)
     if isinstance(step.task, EvidenceTask):
         _add_library(pod["spec"], step.task.library)
     if disk:
         disk.add_to(pod)
+    return built
+
+
+def job_ahead(settings: Settings, model: ModelSource, step: Upcoming) -> Json:
+    """Builds a Job that gets ready for a step, and runs it once the store has its input."""
+    seconds = model.spec.training.deadline_seconds
+    built = _job(settings, model, step.name, step.kind, seconds, gpu=step.gpu)
+    (container,) = built["spec"]["template"]["spec"]["containers"]
+    container["args"] += ["--ahead", step.kind, step.fingerprint]
+    return built
+
+
+def pod_of(job: Json, found: list[Json]) -> Json | None:
+    """Picks a Job's pod by its owner, since an earlier Job of that name may have left one."""
+    for pod in found:
+        owners = pod["metadata"].get("ownerReferences", [])
+        if any(owner["uid"] == job["metadata"]["uid"] for owner in owners):
+            return pod
+    return None
+
+
+def is_ending(job: Json) -> bool:
+    """Whether a Job has ended, or is about to once its pod has."""
+    endings = "Complete", "Failed", "SuccessCriteriaMet", "FailureTarget"
+    return any(diagnosis.condition(job, ending) for ending in endings)
+
+
+def _job(
+    settings: Settings, model: ModelSource, name: str, kind: str, seconds: int, *, gpu: bool
+) -> Json:
+    wanted = placement.of_step(settings, model, kind, gpu=gpu)
+    resources = wanted.resources
+    env = [*settings.store_env, *pods.threads("OMP_NUM_THREADS", resources)]
+    env += pods.variables(gpu_env.of_step(settings, wanted))
+    if not gpu:
+        env += pods.variables({"CUDA_VISIBLE_DEVICES": ""})
+    if kind in ("evidence", "ground", "validate", "compare", "exam"):
+        env.append(pods.engine_key(settings, KEY_VARIABLE))
+    if kind in ("tune", "compare"):
+        key = pods.from_secret(TUNING_KEY_VARIABLE, settings.keys_secret, "tuning-key")
+        # Optional, so that the step can say what is missing.
+        key["valueFrom"]["secretKeyRef"]["optional"] = True
+        env += [key, *pods.variables({GATEWAY_VARIABLE: settings.gateway_url})]
+    if kind == "prepare":
+        downloads = Store(STORE_MOUNT, model.name).scratch(name) / "hub"
+        env += pods.variables({"HF_HOME": str(downloads)})
+        if secret := model.spec.source.token_secret:
+            env.append(pods.from_secret("HF_TOKEN", secret, "token"))
+
+    image = wanted.image or settings.trainer_image
+    container = pods.container(settings, "step", image, resources, *env, *wanted.variables)
+    container["args"] = [str(STORE_MOUNT), model.name, name]
+    pod = pods.template(settings, model, wanted, container)
+    pod["spec"] |= {"restartPolicy": "Never", "terminationGracePeriodSeconds": 1}
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": pods.metadata(model, step.name, "step", wanted)
+        "metadata": pods.metadata(model, name, "step", wanted)
         | {"annotations": {BUILD_ANNOTATION: build(settings, model)}},
         "spec": {
             # The lifecycle retries, with a fresh input and a Job of its own for each attempt.
             "backoffLimit": 0,
             # The lifecycle has the same deadline. This one frees the GPU if the operator is down.
-            "activeDeadlineSeconds": int((step.deadline - step.started_at).total_seconds()),
+            "activeDeadlineSeconds": seconds,
             "template": pod,
         },
     }

@@ -10,7 +10,7 @@ from errata.control.reconciler import Conflict
 from errata.engines.state import EngineSpec, EngineState
 from errata.kubernetes.api import MANAGED_LABEL, MANAGER, MODEL_LABEL, Api, ApiError, Json, Kind
 from errata.kubernetes.mirror import Mirror
-from errata.lifecycle.state import Job
+from errata.lifecycle.state import Job, Upcoming
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.resources.reasons import Reason
 from errata.steps import Failure, Step, StepError
@@ -18,13 +18,13 @@ from errata_operator import deployments, diagnosis, jobs, placement, replicas
 from errata_operator.deployments import engine_name
 from errata_operator.disks import Disks
 from errata_operator.events import EVENTS, record_event
-from errata_operator.pods import BUILD_ANNOTATION, selector
+from errata_operator.jobs import JOBS
+from errata_operator.pods import BUILD_ANNOTATION, PODS, selector
 from errata_operator.settings import Settings
+from errata_operator.standby import Standby
 
 log = logging.getLogger(__name__)
 
-JOBS = Kind("batch/v1", "jobs")
-PODS = Kind("v1", "pods")
 DEPLOYMENTS = Kind("apps/v1", "deployments")
 SERVICES = Kind("v1", "services")
 BUDGETS = Kind("policy/v1", "poddisruptionbudgets")
@@ -41,6 +41,7 @@ class Namespace:
         self._api = api
         self._settings = settings
         self._disks = Disks(api, settings)
+        self._standby = Standby(api, settings)
         self.on_change: Callable[[str], None] = lambda model: None
         self._requests = Mirror(api, RepairRequest, self._changed)
         self._revisions = Mirror(api, AdapterRevision, self._changed)
@@ -149,18 +150,15 @@ class Namespace:
         self._revisions.drop(revision.name)
 
     async def jobs(self, name: str, model: ModelSource | None) -> Mapping[str, Job]:
-        found = await self._children(JOBS, name, "step")
+        found = self._standby.hide(name, await self._children(JOBS, name, "step"))
         pods = await self._children(PODS, name, "step") if found else []
         build = jobs.build(self._settings, model) if model else None
         return {job["metadata"]["name"]: await self._job(job, pods, build) for job in found}
 
     async def _job(self, job: Json, pods: list[Json], build: str | None) -> Job:
         """Describes a Job for the lifecycle: whether it has ended, and what holds it up."""
-        settings, uid = self._settings, job["metadata"]["uid"]
-        owned = (
-            p for p in pods if uid in (o["uid"] for o in p["metadata"].get("ownerReferences", []))
-        )
-        pod, failed = next(owned, None), diagnosis.condition(job, "Failed")
+        settings = self._settings
+        pod, failed = jobs.pod_of(job, pods), diagnosis.condition(job, "Failed")
         field = "resources for it in spec.steps"
         trouble = diagnosis.trouble(settings, pod, field) if pod else None
         # A pod ends a moment before its Job says so; only then has its cause been written.
@@ -211,16 +209,23 @@ class Namespace:
         return None
 
     async def start_job(self, model: ModelSource, step: Step) -> None:
+        if await self._standby.hand_over(model, step):
+            return
         disk = await self._disks.for_step(model, step)
         try:
             await self._create(JOBS, jobs.job(self._settings, model, step, disk))
         except ApiError as error:
             if failure := _invalid(error):
                 raise StepError(failure.reason, failure.message, permanent=True) from error
+            # A waiting Job may be what fills the namespace's quota of Jobs.
+            await self._standby.keep(model, ())
             raise
 
     async def stop_job(self, name: str) -> None:
         await self._api.delete(JOBS, name)
+
+    async def stand_by(self, model: ModelSource, upcoming: Sequence[Upcoming]) -> None:
+        await self._standby.keep(model, upcoming)
 
     async def engine(self, name: str, model: ModelSource | None, engine_index: int) -> EngineState:
         pods = await self._children(PODS, name, "engine", engine_index)

@@ -5,7 +5,6 @@ from typing import Any
 
 from errata.kubernetes.api import Json
 from errata.resources import ModelSource, Pod
-from errata.steps import Step
 from errata_operator.settings import Settings
 
 _AMOUNTS = ("requests", "limits")
@@ -16,18 +15,18 @@ def of_engine(settings: Settings, own: Pod) -> Pod:
     return _with_gpu_settings(settings, [settings.engines], own)
 
 
-def of_step(settings: Settings, model: ModelSource, step: Step) -> Pod:
+def of_step(settings: Settings, model: ModelSource, kind: str, *, gpu: bool) -> Pod:
     """Returns a step's pod settings, which ask for a GPU only if the step is to have one."""
-    kind, gpu = step.task.kind, settings.gpu.resource
+    resource = settings.gpu.resource
     chart = [settings.all_steps, settings.steps.of(kind) or Pod()]
     own = model.spec.steps.of(kind) or Pod()
     pod = _merge(*chart, own)
-    if not step.gpu:
+    if not gpu:
         resources = pod.resources.document() if pod.resources else {}
-        without = {side: _without(amounts, gpu) for side, amounts in resources.items()}
+        without = {side: _without(amounts, resource) for side, amounts in resources.items()}
         return Pod.model_validate(pod.document() | {"resources": without})
     if model.spec.training.device != "auto" and not gpus(settings, pod.document()):
-        chart.append(Pod.model_validate({"resources": {"limits": {gpu: 1}}}))
+        chart.append(Pod.model_validate({"resources": {"limits": {resource: 1}}}))
     return _with_gpu_settings(settings, chart, own)
 
 

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from errata.kubernetes.api import MANAGED_LABEL, MANAGER, MODEL_LABEL, Json
+from errata.kubernetes.api import MANAGED_LABEL, MANAGER, MODEL_LABEL, Json, Kind
 from errata.resources import GROUP, ModelSource, Pod, Resources
 from errata_operator.settings import Settings
 
+PODS = Kind("v1", "pods")
 STORE_MOUNT = Path("/store")
 COMPONENT_LABEL = "app.kubernetes.io/component"
 PLACE_LABEL = f"{GROUP}/place"

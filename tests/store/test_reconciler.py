@@ -43,6 +43,9 @@ class Platform:
     async def start_job(self, model, step):
         self.running[step.name] = Job()
 
+    async def stand_by(self, model, upcoming):
+        pass
+
     async def engine(self, name, model, place):
         return EngineState()
 

@@ -17,6 +17,7 @@ from errata.niceness import give_way
 from errata.resources.reasons import Reason
 from errata.steps import Failure, Output, Result, Step, StepError, Task
 from errata.store import URL_VARIABLE, Store, open_store
+from errata_trainer.ahead import await_step
 from errata_trainer.gpu import require_gpu
 from errata_trainer.space import reporting_full_disk
 
@@ -120,6 +121,12 @@ def main(given: list[str] | None = None) -> int:
     work = parser.add_mutually_exclusive_group(required=True)
     work.add_argument("step", nargs="?")
     work.add_argument("--protect", metavar="FINGERPRINT", help="finish preparing this base")
+    parser.add_argument(
+        "--ahead",
+        nargs=2,
+        metavar=("KIND", "FINGERPRINT"),
+        help="get ready for a step of this kind on this base, and wait for its input",
+    )
     arguments = parser.parse_args(given)
     logs.configure()
 
@@ -133,6 +140,9 @@ def main(given: list[str] | None = None) -> int:
                 protect(store, arguments.protect)
                 return 0
             step = store.read_step(arguments.step)
+            if step is None and arguments.ahead:
+                log.info("Waiting for the step's input")
+                step = await_step(store, arguments.step, *arguments.ahead)
             if step is None:
                 parser.error(f"the store has no step {arguments.step}")
             with logs.about(**_log_fields(step)):

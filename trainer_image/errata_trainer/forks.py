@@ -32,7 +32,7 @@ from typing import NoReturn
 
 from errata.steps import StepError
 from errata_trainer.__main__ import exit_now, main
-from errata_trainer.tokens import chat
+from errata_trainer.ahead import load_base
 
 _STEPS = [
     f"steps.{name}" for name in ("ground", "validate", "train", "prepare", "evidence", "exam")
@@ -52,7 +52,7 @@ def serve(orders: socket.socket) -> NoReturn:
         order = json.loads(message)
         if "base" in order:
             with suppress(StepError, OSError):
-                load_ahead(Path(order["base"]))
+                load_base(Path(order["base"]))
             continue
         # Without this, each step's first garbage collection would copy every page of memory.
         gc.freeze()
@@ -64,19 +64,6 @@ def serve(orders: socket.socket) -> NoReturn:
                 os._exit(0)
         for descriptor in descriptors:
             os.close(descriptor)
-
-
-def load_ahead(checkpoint: Path) -> None:
-    """Loads a checkpoint's tokenizer and its family's modules, for later forks to inherit."""
-    from transformers.conversion_mapping import get_checkpoint_conversion_mapping
-
-    from errata_trainer.formats.architecture import Architecture
-
-    chat.keep(checkpoint)
-    architecture = Architecture(checkpoint)
-    _ = architecture.model_class
-    # Its first call builds a large table.
-    get_checkpoint_conversion_mapping(architecture.config.model_type)  # type: ignore[no-untyped-call]
 
 
 def _supervise(arguments: list[str], log: int, line: int) -> None:

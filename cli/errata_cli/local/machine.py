@@ -9,7 +9,7 @@ from pathlib import Path
 
 from errata.engines.llama_cpp import HUGE_PAGES
 from errata.engines.state import ENGINE_INDEXES, KEY_VARIABLE, EngineSpec, EngineState
-from errata.lifecycle.state import Job
+from errata.lifecycle.state import Job, Upcoming
 from errata.resources import AdapterRevision, AnyResource, ModelSource, RepairRequest
 from errata.resources.reasons import Reason
 from errata.steps import PROTECT_LATER_VARIABLE, Prepared, Step, StepError
@@ -141,6 +141,9 @@ class Machine:
     async def stop_job(self, name: str) -> None:
         if name in self._jobs:
             await self._jobs.pop(name)[1].stop()
+
+    async def stand_by(self, model: ModelSource, upcoming: Sequence[Upcoming]) -> None:
+        """Does nothing, because the fork server is always ready."""
 
     async def engine(self, name: str, model: ModelSource | None, engine_index: int) -> EngineState:
         return self._state(name, engine_index)

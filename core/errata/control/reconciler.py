@@ -23,7 +23,7 @@ from errata.control.store_watch import StoreWatch
 from errata.engines.state import ENGINE_INDEXES, EngineSpec, EngineState
 from errata.errors import ErrataError
 from errata.lifecycle import state
-from errata.lifecycle.state import Action, Job, Observed
+from errata.lifecycle.state import Action, Job, Observed, Upcoming
 from errata.resources import AdapterRevision, AnyResource, ExamStatus, ModelSource, RepairRequest
 from errata.resources.common import NAME_PATTERN
 from errata.resources.reasons import Reason
@@ -72,6 +72,8 @@ class Platform(Protocol):
     async def jobs(self, name: str, model: ModelSource | None) -> Mapping[str, Job]: ...
     async def start_job(self, model: ModelSource, step: Step) -> None: ...
     async def stop_job(self, name: str) -> None: ...
+    async def stand_by(self, model: ModelSource, upcoming: Sequence[Upcoming]) -> None:
+        """Gets ready for these steps and no others, if that makes them start sooner."""
 
     async def engine(self, name: str, model: ModelSource | None, engine_index: int) -> EngineState:
         """Reports on one of the model's two engines."""
@@ -202,6 +204,8 @@ class Reconciler:
                         observed.model, "Warning", Reason.ACTION_FAILED, message
                     )
                 raise
+        if observed.model:
+            await self._platform.stand_by(observed.model, plan.upcoming if custody.owns else ())
         if observed.store_unreadable and observed.store_failure:
             raise StepError(observed.store_failure.reason, observed.store_failure.message)
         if actions:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +15,7 @@ from typing import TypeVar
 from errata.lifecycle.state import Observed, StepFiles
 from errata.resources.reasons import Reason
 from errata.resources.record import Owner, Record
-from errata.steps import Failure, Result, StepError
+from errata.steps import Failure, Result, Step, StepError
 from errata.store import Store, faults, open_store
 from errata.store.inspection import Inspector
 from errata.store.manifest import DIGEST, is_damage
@@ -22,6 +23,7 @@ from errata.store.manifest import DIGEST, is_damage
 log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 10.0
+_SHORTEST_PAUSE = 0.05
 # The store has threads of its own, so that one that hangs cannot use up the event loop's, which
 # also resolve host names. Inspection has others, so that a pass never waits for a thread while
 # whole models are hashed.
@@ -39,6 +41,9 @@ class StoreWatch:
         self._trouble: Failure | None = None
         self.marker: Owner | None = None
         """The ownership marker, as the last observation read it."""
+        self._awaited: list[Step] = []
+        """The running steps that ask the engine, whose results are worth looking out for."""
+        self._observed = asyncio.Event()
 
     @cached_property
     def store(self) -> Store:
@@ -49,7 +54,7 @@ class StoreWatch:
         return Inspector(self.store)
 
     async def run(self, on_change: Callable[[], None]) -> None:
-        """Checks the store for faults and damage until it is cancelled, and reports each change.
+        """Checks the store for faults, damage and results until it is cancelled, and reports news.
 
         This runs apart from the passes, which must not wait for a file to be hashed.
         """
@@ -68,7 +73,24 @@ class StoreWatch:
                 if news:
                     on_change()
 
-        await asyncio.gather(repeat(self._look), repeat(self._scrub))
+        await asyncio.gather(repeat(self._look), repeat(self._scrub), repeat(self._results))
+
+    async def _results(self) -> tuple[bool, float]:
+        """Looks for the results of the steps that ask the engine, less often as those go on.
+
+        Kubernetes takes a second or two longer to say that their pods have ended. Other steps are
+        left to end, because what follows them may need their pod's GPU or memory.
+        """
+        while not (awaited := self._awaited):
+            self._observed.clear()
+            await self._observed.wait()
+        age = datetime.now(UTC) - max(step.started_at for step in awaited)
+        found = await _in_thread(_INSPECTORS, lambda: any(map(self._has_result, awaited)))
+        pause = min(_SHORTEST_PAUSE + abs(age.total_seconds()) / 100, _LOOK_SECONDS)
+        return found, pause
+
+    def _has_result(self, step: Step) -> bool:
+        return self.store.read_result(step.name) is not None
 
     async def _look(self) -> tuple[bool, float]:
         return await _in_thread(_INSPECTORS, self.look), _LOOK_SECONDS
@@ -103,11 +125,15 @@ class StoreWatch:
     async def observe(self, observed: Observed) -> Observed:
         """Adds what the store holds to an observation, or else why it cannot be read."""
         try:
-            return await _in_thread(_READERS, lambda: self._with_store(observed))
+            observed = await _in_thread(_READERS, lambda: self._with_store(observed))
         except (StepError, OSError) as error:
             return replace(
                 observed, store_failure=faults.explain(error, writing=False), store_unreadable=True
             )
+        running = (files.step for files in observed.steps.values() if not files.result)
+        self._awaited = [step for step in running if step and step.engine is not None]
+        self._observed.set()
+        return observed
 
     def _with_store(self, observed: Observed) -> Observed:
         store = self.store

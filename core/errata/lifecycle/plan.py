@@ -6,7 +6,7 @@ and what it starts is found finished by a later pass. `__init__.py` defines the 
 
 from datetime import datetime
 
-from errata.lifecycle import cleanup, outage, status
+from errata.lifecycle import cleanup, outage, status, upcoming
 from errata.lifecycle.model import base, base_change, condition, examination, tuning
 from errata.lifecycle.requests import evidence, grounding, phases
 from errata.lifecycle.revisions import batching, candidate, damage, shards
@@ -33,7 +33,7 @@ def plan(observed: Observed, now: datetime) -> Plan:
     actions = [*status.writes(state, stalled=stalled), *state.actions]
     if store_failure:
         actions = outage.without_writes(actions, store_failure)
-    return Plan(actions, state.wake_at)
+    return Plan(actions, state.wake_at, upcoming.foresee(state))
 
 
 def prepare_model(state: WorkingState) -> Failure | None:

@@ -15,7 +15,7 @@ from errata.resources import (
     RepairRequest,
 )
 from errata.resources.record import Record
-from errata.steps import Failure, Result, Step
+from errata.steps import Failure, Result, Step, UpcomingKind
 
 
 @dataclass(frozen=True)
@@ -184,6 +184,18 @@ Action = (
 
 
 @dataclass(frozen=True)
+class Upcoming:
+    """A step that is likely to start soon."""
+
+    name: str
+    kind: UpcomingKind
+    gpu: bool
+    """Whether it may use a GPU."""
+    fingerprint: str
+    """The base that it will work on."""
+
+
+@dataclass(frozen=True)
 class Plan:
     """What one pass has decided."""
 
@@ -191,3 +203,4 @@ class Plan:
     """The actions to apply in order, stopping at the first that fails."""
     wake_at: datetime | None = None
     """When to look again, even if nothing changes."""
+    upcoming: Sequence[Upcoming] = ()

@@ -7,6 +7,7 @@ import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -169,3 +170,17 @@ async def test_a_failed_write_is_shown_until_one_works(store, watch, monkeypatch
     assert (observed.store_failure.reason, observed.record.last_revision) == (reason, 1)
     assert watch.look()
     assert (await watch.observe(Observed("chat", MODEL))).store_failure is None
+
+
+@pytest.mark.parametrize("engine", ["engine", None])
+async def test_only_the_result_of_a_step_that_asks_the_engine_is_news(store, watch, engine):
+    store.write_step(step("work-1").model_copy(update={"engine": engine}))
+    await watch.observe(Observed("chat", MODEL))
+    await asyncio.to_thread(watch.look)
+    store.write_result("work-1", RESULT)
+    news = asyncio.Event()
+    watching = asyncio.create_task(watch.run(news.set))
+    with suppress(TimeoutError):
+        await asyncio.wait_for(news.wait(), 10 if engine else 0.3)
+    watching.cancel()
+    assert news.is_set() == bool(engine)

@@ -16,7 +16,7 @@ from errata.resources import Message, Repair
 from errata.resources.reasons import Reason
 from errata.steps import GroundTask, StepError, ValidateTask
 from errata.store import CHECKPOINT, Store
-from errata_trainer.tokens.chat import Chat
+from errata_trainer.tokens.chat import FILES, Chat
 
 # The tasks that know the engine's context size and its limit on a reply.
 Limits = GroundTask | ValidateTask
@@ -155,7 +155,7 @@ async def connect(
 
     Only the step's deadline limits that wait.
     """
-    base = store.fetch("bases", fingerprint, f"{CHECKPOINT}/*.json", f"{CHECKPOINT}/*.jinja")
+    base = store.fetch("bases", fingerprint, *FILES)
     chat, key = Chat(base / CHECKPOINT), os.environ.get(KEY_VARIABLE, "")
     async with open_session() as session:
         replicas = [

@@ -10,6 +10,7 @@ import gguf
 from errata.errors import ErrataError
 from errata.resources import Message
 from errata.resources.reasons import Reason
+from errata.store import CHECKPOINT
 from errata_trainer.checkpoint import invalid, read_template
 from errata_trainer.tokens.template import QUESTION, REPLY, Frame, Template
 from errata_trainer.tokens.template import TemplateRefusedError as TemplateRefusedError
@@ -47,6 +48,9 @@ class ExampleRefusedError(ErrataError):
 
 _kept: dict[Path, Vocabulary] = {}
 _MOST_KEPT = 4
+
+FILES = f"{CHECKPOINT}/*.json", f"{CHECKPOINT}/*.jinja"
+"""The files of a base that a `Chat` reads."""
 
 
 def keep(directory: Path) -> None:

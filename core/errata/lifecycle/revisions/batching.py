@@ -205,7 +205,7 @@ def _new_ledger(
         here = {entry.request.uid for entry in (repair, *others)}
         sharing = (entry for wording in scope_keys(repair) for entry in elsewhere[wording])
         rivals = [entry for entry in sharing if entry.request.uid not in here]
-        repair.introduced_by = _name(model, state.last_revision + 1)
+        repair.introduced_by = revision_name(model, state.last_revision + 1)
         if _admit(state, request, repair, others, rivals):
             ledger = [*others, repair]
             added += 1
@@ -298,7 +298,7 @@ def _bytes(ledger: Iterable[Repair]) -> int:
     return len(text.encode()) + 5 * sum(map(text.count, "<>&\u2028\u2029"))
 
 
-def _name(model: ModelSource, number: int) -> str:
+def revision_name(model: ModelSource, number: int) -> str:
     return f"{model.name}-r{number}"
 
 
@@ -308,7 +308,7 @@ def _create(state: WorkingState, model: ModelSource, shard: int, ledger: list[Re
     revision = AdapterRevision(
         # A revision has no owner reference. It outlives its ModelSource, so that making that again
         # loses nothing.
-        metadata=Metadata(name=_name(model, number), labels={f"{GROUP}/model": model.name}),
+        metadata=Metadata(name=revision_name(model, number), labels={f"{GROUP}/model": model.name}),
         spec=AdapterRevisionSpec(
             model=model.name,
             number=number,

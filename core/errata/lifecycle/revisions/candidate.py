@@ -106,8 +106,12 @@ def _advance(state: WorkingState, model: ModelSource, revision: AdapterRevision)
         state.active = [*(active for active in state.active if active.shard != shard), promoted]
 
 
+def work_name(revision: str, kind: str, resumed: int | None = None) -> str:
+    return f"{revision}-{kind}{resumed or ''}"
+
+
 def _work(revision: AdapterRevision, kind: str) -> str:
-    return f"{revision.name}-{kind}{revision.status.resumed or ''}"
+    return work_name(revision.name, kind, revision.status.resumed)
 
 
 def _request_uids(revision: AdapterRevision) -> list[str]:

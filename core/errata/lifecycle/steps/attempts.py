@@ -83,7 +83,7 @@ def run(
                     deadline=deadline,
                     holds=[*holds],
                     task=ready,
-                    gpu=gpus.allowed(model, ready, attempt),
+                    gpu=gpus.allowed(model, ready.kind, attempt),
                     engine=_engine(state) if hasattr(ready, "engines") else None,
                 )
                 state.actions.append(StartStep(model, step))

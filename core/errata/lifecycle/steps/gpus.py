@@ -5,20 +5,20 @@ from errata.lifecycle.state import Job, StartStep, StopJob, YieldGpu
 from errata.lifecycle.working import WorkingState
 from errata.resources import ModelSource
 from errata.resources.reasons import Reason
-from errata.steps import Failure, PrepareTask, Step, Task, TrainTask, TuneTask
+from errata.steps import Failure, Step
 
 # The engine's replacement can win the race for the GPU that was freed, but seldom twice.
 _MOST_YIELDS = 3
 _NOT_ADMITTED = (Reason.UNSCHEDULABLE, Reason.FAILED_CREATE)
 
 
-def allowed(model: ModelSource, task: Task, attempt: int) -> bool:
-    """Whether this attempt at a task may use a GPU.
+def allowed(model: ModelSource, kind: str, attempt: int) -> bool:
+    """Whether this attempt at a kind of step may use a GPU.
 
     By default only a first attempt does, because the GPU may be what made it fail.
     """
     device = model.spec.training.device
-    heavy = isinstance(task, PrepareTask | TrainTask | TuneTask)
+    heavy = kind in ("prepare", "train", "tune")
     return heavy and device != "cpu" and (device != "auto" or attempt == 1)
 
 
