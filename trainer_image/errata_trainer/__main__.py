@@ -17,7 +17,6 @@ from errata.niceness import give_way
 from errata.resources.reasons import Reason
 from errata.steps import Failure, Output, Result, Step, StepError, Task
 from errata.store import URL_VARIABLE, Store, open_store
-from errata_trainer.ahead import await_step
 from errata_trainer.gpu import require_gpu
 from errata_trainer.space import reporting_full_disk
 
@@ -141,6 +140,8 @@ def main(given: list[str] | None = None) -> int:
                 return 0
             step = store.read_step(arguments.step)
             if step is None and arguments.ahead:
+                from errata_trainer.ahead import await_step
+
                 log.info("Waiting for the step's input")
                 step = await_step(store, arguments.step, *arguments.ahead)
             if step is None:
