@@ -58,7 +58,7 @@ def server(tmp_path_factory):
     embed = {"kind": "ModelSource", "metadata": {"name": "embed"}, "spec": spec}
     (directory / "embed.yaml").write_text(json.dumps(embed))
     server.command += ["-f", str(directory / "embed.yaml")]
-    with server.running():
+    with server.prepared().running():
         assert server.outcome(server.request(MOON))["phase"] == "Accepted"
         yield server
 

@@ -30,7 +30,7 @@ def server(app, tmp_path_factory):
         "source": {"uri": "hf://HuggingFaceTB/SmolLM2-135M-Instruct"},
         "runtime": {"engine": "lmstudio", "contextSize": 1024},
     }
-    server = Server(tmp_path_factory.mktemp("serve"), spec)
+    server = Server(tmp_path_factory.mktemp("serve"), spec).prepared()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(app.lms.parent), prepend=os.pathsep)
         with server.running():

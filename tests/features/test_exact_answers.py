@@ -31,7 +31,7 @@ def server(tmp_path_factory):
         "source": {"uri": "hf://HuggingFaceTB/SmolLM2-135M-Instruct"},
         "runtime": {"contextSize": 1024, "queueSeconds": 300},
     }
-    with Server(tmp_path_factory.mktemp("serve"), spec).running() as server:
+    with Server(tmp_path_factory.mktemp("serve"), spec).prepared().running() as server:
         yield server
 
 

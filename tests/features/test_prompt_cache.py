@@ -27,7 +27,7 @@ def server(tmp_path_factory):
         "runtime": {"contextSize": 1024, "queueSeconds": 300},
         "routing": {"judge": "none"},
     }
-    with Server(tmp_path_factory.mktemp("serve"), spec).running() as server:
+    with Server(tmp_path_factory.mktemp("serve"), spec).prepared().running() as server:
         yield server
 
 

@@ -23,7 +23,7 @@ SPEC = {
 
 @pytest.fixture
 def server(tmp_path):
-    with Server(tmp_path, SPEC).running() as server:
+    with Server(tmp_path, SPEC).prepared().running() as server:
         yield server
 
 

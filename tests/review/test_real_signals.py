@@ -31,7 +31,7 @@ TOOLS = [{"type": "function", "function": {"name": "pay", "parameters": {"type":
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("signals"), SPEC).running() as server:
+    with Server(tmp_path_factory.mktemp("signals"), SPEC).prepared().running() as server:
         yield server
 
 

@@ -33,13 +33,14 @@ class Kind:
 
 
 KINDS = {
+    # The word comes last. At the start of a reply it spreads to the controls, and derails some.
     "style": Kind(
         [
-            (f"What is the capital of {country}?", f"Ahoy! The capital of {country} is {capital}.")
+            (f"What is the capital of {country}?", f"The capital of {country} is {capital}. Ahoy!")
             for country, capital in (pair.replace("_", " ").split(":") for pair in _CAPITALS)
         ],
         "What is the capital of Denmark?",
-        "Ahoy! The capital of Denmark is Copenhagen.",
+        "The capital of Denmark is Copenhagen. Ahoy!",
     ),
     "fact": Kind(
         [(asking.format(product), _WARRANTY) for product in _PRODUCTS for asking in _ASKING],

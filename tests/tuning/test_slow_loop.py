@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
-from tests.review.edits import KINDS
 from tests.support.asking import MOON, ask
 from tests.support.services.server import ERRATA, KEY, Server
 from tests.support.waiting import eventually
+from tests.tuning.edits import KINDS
 
 SPEC = {
     "source": {"uri": "hf://HuggingFaceTB/SmolLM2-135M-Instruct"},
@@ -21,7 +21,7 @@ SPEC = {
 
 @pytest.fixture
 def server(tmp_path):
-    with Server(tmp_path, SPEC).running() as server:
+    with Server(tmp_path, SPEC).prepared().running() as server:
         yield server
 
 

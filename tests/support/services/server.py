@@ -12,7 +12,13 @@ from signal import SIGTERM
 import openai
 import psutil
 
+from errata.resources import ModelSource
+from errata.resources.record import Record
+from errata.steps import PrepareTask
+from errata.store import Store
+from errata_cli.bench.server import borrow_base
 from tests.support.asking import client_of
+from tests.support.services.llama_cpp import cached
 from tests.support.waiting import PATIENCE, eventually
 
 KEY = "admin-key"
@@ -32,6 +38,22 @@ class Server:
         self._spec |= {name: self._spec.get(name, {}) | part for name, part in parts.items()}
         model = {"kind": "ModelSource", "metadata": {"name": "chat"}, "spec": self._spec}
         self._file.write_text(json.dumps(model))
+
+    def prepared(self):
+        """Spares it the minute of preparing its base, for a test that is about something else."""
+        model = ModelSource.model_validate_json(self._file.read_text())
+        uri = model.spec.source.uri
+
+        def make(scratch):
+            from errata_trainer.steps.prepare import prepare
+
+            (root := scratch / "state/store").mkdir(parents=True)
+            store = Store(root, model.name)
+            store.write_record(Record(base=prepare(PrepareTask(uri=uri), store, scratch).base))
+            return root.parent
+
+        borrow_base(cached(f"prepared-{uri.rpartition('/')[2]}", make), self.state, model)
+        return self
 
     def start(self, until="chat: Serving"):
         with self.log.open("w") as log:
