@@ -7,9 +7,10 @@ does not come is removed.
 
 from collections.abc import Iterator
 
+from errata.engines.state import EngineState, Replica
 from errata.lifecycle.revisions.batching import revision_name
 from errata.lifecycle.revisions.candidate import work_name
-from errata.lifecycle.state import StartStep, Upcoming
+from errata.lifecycle.state import Job, StartStep, Upcoming
 from errata.lifecycle.steps import gpus, priority
 from errata.lifecycle.working import WorkingState
 from errata.resources import ModelSource, RepairPhase
@@ -53,5 +54,6 @@ def _held_up(state: WorkingState) -> bool:
     observed = state.observed
     running = (job for job in observed.jobs.values() if not job.ended)
     replicas = (replica for engine in observed.engines for replica in engine.replicas)
-    troubled = any(part.trouble for part in (*running, *observed.engines, *replicas))
+    parts: list[Job | EngineState | Replica] = [*running, *observed.engines, *replicas]
+    troubled = any(part.trouble for part in parts)
     return troubled or state.base_lost or observed.store_failure is not None
