@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
+from unittest import mock
 
 import pytest
 import torch
@@ -12,6 +14,7 @@ from errata.repair.acceptance import Reply
 from errata.resources import Message
 from errata.store import BASE_GGUF
 from errata_trainer.formats.from_gguf import dequantise
+from errata_trainer.steps import train
 from errata_trainer.tokens.chat import Chat, Example
 from tests.support.checkpoints import write_checkpoint
 from tests.trainer import round_trip, upstream
@@ -74,10 +77,10 @@ def family(request, tmp_path_factory) -> Iterator[Family]:
     kind, _, language, settings = FAMILIES[request.param]
     root = tmp_path_factory.mktemp(request.param)
     bench = Bench.prepare(write_checkpoint(root / "source", kind, language(), **settings), root)
-    digests = [
-        bench.train(LESSONS).adapter.digest,
-        round_trip.random_adapter(bench, ("q_proj", "k_proj")),
-    ]
+    # Llama 3's template prints the date, and random weights carry nothing over to another day.
+    with mock.patch.object(train, "TRAINING_DAYS", (datetime.now().astimezone().date(),)):
+        trained = bench.train(LESSONS).adapter.digest
+    digests = [trained, round_trip.random_adapter(bench, ("q_proj", "k_proj"))]
     with serve(bench, digests) as engine:
         yield Family(request.param, bench, bench.chat(), engine, digests)
 
