@@ -24,3 +24,4 @@ jobs:
       - run: scripts/check
       - run: scripts/test --durations 10
       - run: scripts/test features export trainer apiserver --durations 10
+      - run: scripts/test package limits clients --durations 10
