@@ -2,10 +2,21 @@
 
 import json
 
+from errata_operator.standby import ANNOTATION
 from tests.faults import node
 from tests.faults.installation import active, request, serves
 from tests.support.kubectl import get, kubectl, reaches, status, wait
 from tests.support.waiting import eventually
+
+
+def begun(step):
+    """Waits until the step has its Job, which may have been started ahead of it."""
+
+    def working():
+        jobs = get("jobs", "--field-selector", f"metadata.name={step}")["items"]
+        return any(ANNOTATION not in job["metadata"]["annotations"] for job in jobs)
+
+    eventually(working, step)
 
 
 def test_a_killed_trainer_and_a_deleted_validation_pod_are_retried(
@@ -20,6 +31,7 @@ def test_a_killed_trainer_and_a_deleted_validation_pod_are_retried(
 
     pod = node.one("step", f"{revision}-validate-1")
     node.signal(pod, "SIGSTOP")  # Or it might finish in its second of grace.
+    begun(f"{revision}-validate-1")
     kubectl("delete", "pod", pod["metadata"]["name"], "--now", "--wait=false")
     assert reaches("repair/killed", "Promoted")["revision"] == revision
     messages = [each.message or "" for each in witness.statuses(revision)]
@@ -33,7 +45,7 @@ def test_a_missing_result_is_retried_and_one_for_another_digest_fails(witness, t
     def tamper(step, change):
         """After the step has written its result, and before the operator has read it."""
         operator = node.one("operator")
-        eventually(lambda: get("jobs", "--field-selector", f"metadata.name={step}")["items"], step)
+        begun(step)
         with node.frozen(operator):
             wait(f"job/{step}", "Complete")
             change(node.files("steps", step, "result.json"))
