@@ -1,4 +1,4 @@
-"""What a step's process can do before it has its input: import modules, and load the base's."""
+"""What a step's process can do before it has its input: import modules and load a tokenizer."""
 
 import importlib
 import time

@@ -204,3 +204,4 @@ class Plan:
     wake_at: datetime | None = None
     """When to look again, even if nothing changes."""
     upcoming: Sequence[Upcoming] = ()
+    """The steps that a platform may get ready for."""
